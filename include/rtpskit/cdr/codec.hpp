@@ -1,0 +1,69 @@
+#pragma once
+
+#include <concepts>
+#include <rtpskit/core/bytes.hpp>
+#include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/representation.hpp>
+#include <rtpskit/core/result.hpp>
+
+namespace rtpskit {
+
+/// Specialize this to give a sample type its `type_name` and, optionally, its `key`.
+template <class Sample>
+struct Topic {};
+
+/// Turns samples into serialized payloads, encapsulation header included, and back. Described structs get
+/// theirs from cdr/described_codec.hpp; specialize it to supply your own.
+template <class Sample>
+struct Codec {};
+
+/// `size` checks the sample and gives the exact length that `serialize` then fills, every byte of it.
+/// `deserialize` overwrites all of its target, and trusts nothing in the payload.
+///
+/// Optional: `static constexpr std::size_t max_size`, the longest payload, which sizes fixed storage, and
+/// `static constexpr Representation default_representation`, else XCDR1.
+template <class Sample>
+concept Serializable =
+    requires(const Sample& sample, Sample& target, Representation as, ByteSpan out, ByteView payload) {
+      { Codec<Sample>::size(sample, as) } -> std::same_as<Result<std::size_t>>;
+      Codec<Sample>::serialize(sample, as, out);
+      { Codec<Sample>::deserialize(payload, target) } -> std::same_as<Result<>>;
+    };
+
+/// A codec with a key. The `*_key` functions are the three above for a payload of the key fields alone.
+///
+/// Optional: `static constexpr std::size_t max_key_size`, the longest such payload, and, where the hash is
+/// the key itself and not a digest, `static Result<> key_from_hash(const KeyHash&, Sample&)`.
+template <class Sample>
+concept Keyed = Serializable<Sample> && requires(const Sample& sample, Sample& target, Representation as,
+                                                 ByteSpan out, ByteView payload) {
+  { Codec<Sample>::key_hash(sample) } -> std::same_as<KeyHash>;
+  { Codec<Sample>::key_size(sample, as) } -> std::same_as<Result<std::size_t>>;
+  Codec<Sample>::serialize_key(sample, as, out);
+  { Codec<Sample>::deserialize_key(payload, target) } -> std::same_as<Result<>>;
+};
+
+template <class Sample>
+concept KeyFitsHash = Keyed<Sample> && requires(const KeyHash& hash, Sample& target) {
+  { Codec<Sample>::key_from_hash(hash, target) } -> std::same_as<Result<>>;
+};
+
+template <class Sample>
+inline constexpr std::size_t max_payload_size = unlimited;
+template <class Sample>
+  requires requires { Codec<Sample>::max_size; }
+inline constexpr std::size_t max_payload_size<Sample> = Codec<Sample>::max_size;
+
+template <class Sample>
+inline constexpr std::size_t max_key_payload_size = max_payload_size<Sample>;
+template <class Sample>
+  requires requires { Codec<Sample>::max_key_size; }
+inline constexpr std::size_t max_key_payload_size<Sample> = Codec<Sample>::max_key_size;
+
+template <class Sample>
+inline constexpr Representation default_representation = Representation::xcdr1;
+template <class Sample>
+  requires requires { Codec<Sample>::default_representation; }
+inline constexpr Representation default_representation<Sample> = Codec<Sample>::default_representation;
+
+}  // namespace rtpskit

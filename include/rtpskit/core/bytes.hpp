@@ -1,0 +1,45 @@
+#pragma once
+
+#include <boost/endian/conversion.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+namespace rtpskit {
+
+using ByteView = std::span<const std::uint8_t>;
+using ByteSpan = std::span<std::uint8_t>;
+
+enum class ByteOrder : std::uint8_t { big, little };
+
+inline constexpr ByteOrder native_order =
+    boost::endian::order::native == boost::endian::order::little ? ByteOrder::little : ByteOrder::big;
+
+/// A size or count that has no bound.
+inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+/// `alignment` is a power of two.
+constexpr std::size_t align_up(std::size_t size, std::size_t alignment) {
+  return (size + alignment - 1) & ~(alignment - 1);
+}
+
+/// Reads a number from memory of any alignment.
+template <class Number>
+Number load(const std::uint8_t* from, ByteOrder order) {
+  using boost::endian::endian_load;
+  return order == ByteOrder::little ? endian_load<Number, sizeof(Number), boost::endian::order::little>(from)
+                                    : endian_load<Number, sizeof(Number), boost::endian::order::big>(from);
+}
+
+/// Writes a number to memory of any alignment.
+template <class Number>
+void store(std::uint8_t* to, Number value, ByteOrder order) {
+  if (order == ByteOrder::little) {
+    boost::endian::endian_store<Number, sizeof(Number), boost::endian::order::little>(to, value);
+  } else {
+    boost::endian::endian_store<Number, sizeof(Number), boost::endian::order::big>(to, value);
+  }
+}
+
+}  // namespace rtpskit

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+
+namespace rtpskit {
+
+struct ProtocolVersion {
+  std::uint8_t major = 0;
+  std::uint8_t minor = 0;
+  friend constexpr bool operator==(ProtocolVersion, ProtocolVersion) = default;
+};
+
+inline constexpr ProtocolVersion protocol_version{2, 3};
+
+enum class VendorId : std::uint16_t {
+  /// What rtpskit announces: borrowing a registered id would switch on that vendor's private behaviour.
+  unknown = 0x0000,
+  rti_connext = 0x0101,
+  opendds = 0x0103,
+  fast_dds = 0x010f,
+  cyclone_dds = 0x0110,
+};
+
+/// Names a participant. All zero means "unknown", or as a destination "anyone".
+struct GuidPrefix {
+  std::array<std::uint8_t, 12> bytes{};
+  friend constexpr auto operator<=>(const GuidPrefix&, const GuidPrefix&) = default;
+};
+
+/// Names an entity within its participant: three key bytes, then the kind (RTPS 2.3 §9.3.1.2).
+enum class EntityId : std::uint32_t {
+  unknown = 0,
+  participant = 0x000001c1,
+  spdp_writer = 0x000100c2,
+  spdp_reader = 0x000100c7,
+  sedp_publications_writer = 0x000003c2,
+  sedp_publications_reader = 0x000003c7,
+  sedp_subscriptions_writer = 0x000004c2,
+  sedp_subscriptions_reader = 0x000004c7,
+};
+
+enum class EntityKind : std::uint8_t {
+  writer_with_key = 0x02,
+  writer_no_key = 0x03,
+  reader_no_key = 0x04,
+  reader_with_key = 0x07,
+};
+
+constexpr EntityId make_entity_id(std::uint32_t key, EntityKind kind) {
+  return EntityId{key << 8U | static_cast<std::uint32_t>(kind)};
+}
+
+/// The kind without its built-in and vendor bits.
+constexpr EntityKind kind_of(EntityId id) {
+  return static_cast<EntityKind>(static_cast<std::uint32_t>(id) & 0x3fU);
+}
+
+constexpr bool is_builtin(EntityId id) { return (static_cast<std::uint32_t>(id) & 0xc0U) == 0xc0U; }
+
+constexpr bool is_writer(EntityId id) {
+  return kind_of(id) == EntityKind::writer_with_key || kind_of(id) == EntityKind::writer_no_key;
+}
+
+constexpr bool is_reader(EntityId id) {
+  return kind_of(id) == EntityKind::reader_with_key || kind_of(id) == EntityKind::reader_no_key;
+}
+
+constexpr bool has_key(EntityId id) {
+  return kind_of(id) == EntityKind::writer_with_key || kind_of(id) == EntityKind::reader_with_key;
+}
+
+struct Guid {
+  GuidPrefix prefix;
+  EntityId entity = EntityId::unknown;
+  friend constexpr auto operator<=>(const Guid&, const Guid&) = default;
+};
+
+/// Names an instance of a topic (RTPS 2.3 §9.6.3.8). All zero for a topic without a key.
+struct KeyHash {
+  std::array<std::uint8_t, 16> bytes{};
+  friend constexpr auto operator<=>(const KeyHash&, const KeyHash&) = default;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+namespace rtpskit {
+
+enum class LocatorKind : std::uint8_t { invalid = 0, udp_v4 = 1, udp_v6 = 2 };
+
+/// Where a datagram can be sent. Kinds that no transport here can use are dropped when they are parsed.
+struct Locator {
+  LocatorKind kind = LocatorKind::invalid;
+  std::uint16_t port = 0;
+  /// In network order. An IPv4 address takes the last four bytes.
+  std::array<std::uint8_t, 16> address{};
+
+  static constexpr Locator udp_v4(std::array<std::uint8_t, 4> ip, std::uint16_t port) {
+    Locator locator{LocatorKind::udp_v4, port, {}};
+    std::copy(ip.begin(), ip.end(), locator.address.begin() + 12);
+    return locator;
+  }
+
+  constexpr std::array<std::uint8_t, 4> ip_v4() const {
+    return {address[12], address[13], address[14], address[15]};
+  }
+
+  constexpr bool is_multicast() const {
+    return kind == LocatorKind::udp_v4 ? (address[12] & 0xf0U) == 0xe0U : address[0] == 0xff;
+  }
+
+  friend constexpr bool operator==(const Locator&, const Locator&) = default;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+namespace rtpskit {
+
+enum class Error : std::uint8_t {
+  none,
+  history_full,
+  too_many_instances,
+  sample_too_large,
+  bound_exceeded,
+  truncated_payload,
+  invalid_payload,
+  unsupported_encoding,
+  invalid_name,
+  names_too_long,
+  invalid_timing,
+  invalid_limits,
+  entity_id_in_use,
+  announcement_too_large,
+  too_many_endpoints,
+  out_of_memory,
+  cancelled,
+  closed,
+};
+
+/// The cause and, where there is one, the cure.
+constexpr const char* message(Error error) {
+  switch (error) {
+    case Error::none:
+      return "no error";
+    case Error::history_full:
+      return "the history is full: wait for readers to acknowledge, or raise its limits";
+    case Error::too_many_instances:
+      return "the history holds as many instances as it may: unregister one, or raise its limits";
+    case Error::sample_too_large:
+      return "the sample is larger than this endpoint can store or send";
+    case Error::bound_exceeded:
+      return "a string or sequence is longer than its bound";
+    case Error::truncated_payload:
+      return "the payload ends before its type does";
+    case Error::invalid_payload:
+      return "the payload holds a value that its type does not allow";
+    case Error::unsupported_encoding:
+      return "the payload's encoding is not one that this type can read";
+    case Error::invalid_name:
+      return "a topic or type name is empty, or a name is longer than 255 bytes or holds a NUL";
+    case Error::names_too_long:
+      return "the topic, type and partition names do not fit: raise Capacity::name_bytes";
+    case Error::invalid_timing:
+      return "a duration is negative, a period is zero, or the lease is not longer than the announcement "
+             "period";
+    case Error::invalid_limits:
+      return "a limit is zero, so no sample would fit";
+    case Error::entity_id_in_use:
+      return "another endpoint of this participant has that entity id";
+    case Error::announcement_too_large:
+      return "the discovery announcement does not fit: shorten the names, or raise announcement_bytes";
+    case Error::too_many_endpoints:
+      return "the participant has as many endpoints as its configuration allows";
+    case Error::out_of_memory:
+      return "out of memory";
+    case Error::cancelled:
+      return "the operation was cancelled";
+    case Error::closed:
+      return "the endpoint or its participant is closed";
+  }
+  return "unknown error";
+}
+
+/// A value, or the reason that there is none.
+template <class Value = void>
+class [[nodiscard]] Result {
+ public:
+  constexpr Result(Value value) : value_{std::move(value)} {}
+  constexpr Result(Error error) : error_{error} {}
+
+  constexpr explicit operator bool() const { return value_.has_value(); }
+  constexpr Error error() const { return error_; }
+
+  // As with std::optional, the caller checks first.
+  // NOLINTBEGIN(bugprone-unchecked-optional-access)
+  constexpr Value& operator*() & { return *value_; }
+  constexpr const Value& operator*() const& { return *value_; }
+  constexpr Value&& operator*() && { return *std::move(value_); }
+  constexpr Value* operator->() { return &*value_; }
+  constexpr const Value* operator->() const { return &*value_; }
+  // NOLINTEND(bugprone-unchecked-optional-access)
+
+ private:
+  std::optional<Value> value_;
+  Error error_ = Error::none;
+};
+
+template <>
+class [[nodiscard]] Result<void> {
+ public:
+  constexpr Result() = default;
+  constexpr Result(Error error) : error_{error} {}
+
+  constexpr explicit operator bool() const { return error_ == Error::none; }
+  constexpr Error error() const { return error_; }
+
+ private:
+  Error error_ = Error::none;
+};
+
+}  // namespace rtpskit

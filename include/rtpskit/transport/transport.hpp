@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <optional>
+#include <rtpskit/core/bytes.hpp>
+#include <rtpskit/core/locator.hpp>
+#include <rtpskit/core/time.hpp>
+#include <span>
+
+namespace rtpskit {
+
+struct OutgoingDatagram {
+  Locator destination;
+  ByteView bytes;
+};
+
+struct IncomingDatagram {
+  Locator source;
+  ByteView bytes;  ///< Borrowed until `receive` returns.
+  bool multicast = false;
+};
+
+/// Where a participant listens, and where it announces itself. The spans borrow from the transport.
+struct TransportLocators {
+  std::span<const Locator> metatraffic_unicast;
+  std::span<const Locator> metatraffic_multicast;
+  std::span<const Locator> default_unicast;
+  std::span<const Locator> default_multicast;
+  /// Discovery groups, probed ports and configured peers.
+  std::span<const Locator> announce_to;
+  /// Reaches this participant's own user port, for its endpoints that match each other.
+  Locator self;
+};
+
+/// The participant, as its transport sees it. Both calls may run the user's callbacks, which may send or
+/// throw.
+class TransportClient {
+ public:
+  /// Only from within the transport's own `receive`.
+  virtual void receive(const IncomingDatagram& datagram) = 0;
+
+  /// Calls the transport's `receive`, runs what is due, sends, and calls `wake_at` with the next deadline.
+  virtual Instant poll() = 0;
+
+ protected:
+  ~TransportClient() = default;
+};
+
+template <class T>
+concept TransportTime = requires(T& transport) {
+  { transport.now() } -> std::same_as<Instant>;
+  // Empty on a board that has no wall clock.
+  { transport.wall_time() } -> std::same_as<std::optional<Timestamp>>;
+};
+
+template <class T>
+concept TransportAddressing = requires(T& transport, std::span<const Locator> announced, Locator source) {
+  { transport.domain() } -> std::same_as<std::uint32_t>;
+  // The tail of the GUID prefix: different for every participant, and after every restart.
+  { transport.unique_id() } -> std::same_as<std::array<std::uint8_t, 10>>;
+  { transport.locators() } -> std::same_as<TransportLocators>;
+  // The way to reach a peer that announced these unicast locators from `source`; empty if none is in range.
+  { transport.select(announced, source) } -> std::same_as<std::optional<Locator>>;
+};
+
+template <class T>
+concept TransportDatagrams = requires(T& transport, std::span<const OutgoingDatagram> batch) {
+  // The participant holds `max_batch` buffers of `max_datagram_size` bytes.
+  { T::max_datagram_size } -> std::convertible_to<std::size_t>;
+  { T::max_batch } -> std::convertible_to<std::size_t>;
+  // The most that the links carry in one piece, which is no more than `max_datagram_size`.
+  { transport.datagram_size() } -> std::same_as<std::size_t>;
+  // Never blocks. Returns how many it has dealt with, from the front: sent, or dropped and counted. If that
+  // is not all, the transport polls its client when it can take more.
+  { transport.send(batch) } -> std::same_as<std::size_t>;
+  // Never blocks. Hands a bounded number of waiting datagrams to the client; true if more may be waiting.
+  { transport.receive() } -> std::same_as<bool>;
+};
+
+template <class T>
+concept TransportLoop = requires(T& transport, TransportClient& client, Instant deadline) {
+  // From `attach` to `detach`, a transport that has a loop polls the client when datagrams wait.
+  transport.attach(client);
+  transport.detach();
+  // Poll the client no later than this, but never from within this call. It replaces the earlier request.
+  transport.wake_at(deadline);
+};
+
+/// How datagrams and time arrive and leave. Two members are optional:
+///
+/// - `async_retry<Value>(WaitList&, attempt, token)` makes the endpoints' `async_*` calls work. `attempt()`
+///   returns `std::optional<Result<Value>>`, empty for "not yet". It is tried at once if nobody else waits,
+///   and otherwise whenever its `Waiter` is retried. The token completes with the `Result<Value>`.
+/// - `static void raise(Error, std::string_view subject)` is told when a participant or an endpoint cannot
+///   be set up, so that it can throw. Without it, the error stays in that object's `error()`.
+template <class T>
+concept TransportPolicy = std::move_constructible<T> && TransportTime<T> && TransportAddressing<T> &&
+                          TransportDatagrams<T> && TransportLoop<T>;
+
+}  // namespace rtpskit
