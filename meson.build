@@ -1,0 +1,45 @@
+project(
+  'rtpskit',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=release',
+    'b_ndebug=if-release',
+    'warning_level=3',
+    'default_library=static',
+  ],
+)
+
+boost_version = '1.81'
+boost_dep = dependency('boost', version: '>=' + boost_version, include_type: 'system')
+threads_dep = dependency('threads')
+
+rtpskit_dep = declare_dependency(include_directories: 'include', dependencies: [boost_dep, threads_dep])
+meson.override_dependency('rtpskit', rtpskit_dep)
+
+if meson.is_subproject()
+  subdir_done()
+endif
+
+install_subdir('include/rtpskit', install_dir: get_option('includedir'))
+subdir('packaging')
+
+if not get_option('programs')
+  subdir_done()
+endif
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(cpp.get_supported_arguments('-Wshadow', '-Wconversion'), language: 'cpp')
+
+cli11_dep = dependency('CLI11', include_type: 'system')
+fmt_dep = dependency('fmt', include_type: 'system')
+program_deps = [rtpskit_dep, cli11_dep, fmt_dep, declare_dependency(include_directories: 'tools/support')]
+
+subdir('bench')
+subdir('examples')
+
+if get_option('tests')
+  subdir('test')
+endif

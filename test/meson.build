@@ -1,0 +1,42 @@
+catch_nomain_dep = dependency('catch2', version: '>=2.13', include_type: 'system')
+
+# Tests keep their assertions, and compile much faster unoptimized.
+test_options = ['optimization=0', 'b_ndebug=false']
+
+catch_nomain_dep = declare_dependency(dependencies: catch_nomain_dep, include_directories: 'unit')
+catch_main = static_library(
+  'catch_main',
+  'unit/main.cpp',
+  dependencies: catch_nomain_dep,
+  override_options: test_options,
+)
+catch_dep = declare_dependency(dependencies: catch_nomain_dep, link_with: catch_main)
+
+subdir('unit')
+
+peers = get_option('peers')
+cyclone_dep = dependency('CycloneDDS', required: peers, include_type: 'system')
+fastrtps = cpp.find_library('fastrtps', has_headers: 'fastrtps/config.h', required: peers)
+fastcdr = cpp.find_library('fastcdr', has_headers: 'fastcdr/Cdr.h', required: peers)
+fastdds_dep = declare_dependency(dependencies: [fastrtps, fastcdr, threads_dep])
+json_dep = dependency('nlohmann_json', required: peers, allow_fallback: true, include_type: 'system')
+idlc = find_program('idlc', required: peers)
+fastddsgen = find_program('fastddsgen', required: peers)
+# Debian's name comes first: it runs the Python that Debian's plug-ins are installed for.
+pytest = find_program('pytest-3', 'pytest', required: peers)
+
+foreach needed : [cyclone_dep, fastrtps, fastcdr, json_dep, idlc, fastddsgen, pytest]
+  if not needed.found()
+    message('The peer tests are left out. They need Cyclone DDS, Fast DDS, nlohmann_json and pytest.')
+    subdir_done()
+  endif
+endforeach
+
+# idlc writes C.
+add_languages('c', native: false)
+
+foreach folder : ['cdr_peers', 'interop', 'udp_hosts']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach

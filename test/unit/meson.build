@@ -1,0 +1,13 @@
+# Each NAME is built from NAME_test.cpp.
+unit_tests = [
+]
+
+foreach name : unit_tests
+  program = executable(
+    name + '_test',
+    name + '_test.cpp',
+    dependencies: [rtpskit_dep, catch_dep],
+    override_options: test_options,
+  )
+  test(name, program, suite: 'unit', timeout: 300)
+endforeach
