@@ -1,0 +1,227 @@
+#pragma once
+
+#include <array>
+#include <rtpskit/cdr/scalars.hpp>
+#include <rtpskit/core/bounded.hpp>
+#include <string>
+#include <vector>
+
+namespace rtpskit::cdr {
+namespace detail {
+
+/// Runs `body` after the DHEADER, if a collection of `Element` has one.
+template <class Element, class Body>
+void collection(auto& stream, const Body& body) {
+  if constexpr (Primitive<Element>) {
+    body();
+  } else {
+    stream.delimited(body);
+  }
+}
+
+template <class Element>
+constexpr std::size_t collection_start(std::size_t offset, Representation as) {
+  return Primitive<Element> ? offset : end_of_delimiter(offset, as);
+}
+
+/// An element ends at a fixed distance from its widest alignment, so all but the first take the same room.
+template <class Element>
+constexpr std::size_t max_end_of_elements(std::size_t offset, std::size_t count, Representation as) {
+  if (count == 0) return offset;
+  const std::size_t first = Field<Element>::max_end(offset, as);
+  if (count == 1 || first == unlimited) return first;
+  const std::size_t second = Field<Element>::max_end(first, as);
+  return second == unlimited ? unlimited : end_of(first, count - 1, second - first);
+}
+
+template <std::size_t Bound>
+struct StringField {
+  using Parts = boost::mp11::mp_list<>;
+  static constexpr std::size_t min_size(Representation /*as*/) { return 4; }
+  static constexpr std::size_t max_end(std::size_t offset, Representation as) {
+    return end_of(end_of(end_of_numbers(offset, 1, 4, as), Bound, 1), 1, 1);
+  }
+};
+
+/// `text` has a NUL after its `size` characters.
+void write_string(auto& out, const char* text, std::size_t size) {
+  out.number(static_cast<std::uint32_t>(size + 1));
+  out.template numbers<1>(text, size + 1);
+}
+
+template <class Sequence, std::size_t Bound>
+struct SequenceField {
+  using Element = typename Sequence::value_type;
+  using Parts = boost::mp11::mp_list<Element>;
+
+  static constexpr std::size_t min_size(Representation /*as*/) { return 4; }
+
+  static constexpr std::size_t max_end(std::size_t offset, Representation as) {
+    if constexpr (Bound == unlimited) {
+      return unlimited;
+    } else {
+      return max_end_of_elements<Element>(end_of_numbers(collection_start<Element>(offset, as), 1, 4, as),
+                                          Bound, as);
+    }
+  }
+
+  static void write(auto& out, const Sequence& sequence) {
+    collection<Element>(out, [&] {
+      out.number(static_cast<std::uint32_t>(sequence.size()));
+      if constexpr (Number<Element>) {
+        out.template numbers<sizeof(Element)>(sequence.data(), sequence.size());
+      } else if (!sequence.empty()) {
+        out.nested([&] {
+          for (const auto& element : sequence) Field<Element>::write(out, element);
+        });
+      }
+    });
+  }
+
+  static void read(Reader& in, Sequence& sequence) {
+    constexpr std::size_t min_xcdr1 = Field<Element>::min_size(Representation::xcdr1);
+    constexpr std::size_t min_xcdr2 = Field<Element>::min_size(Representation::xcdr2);
+    // Nothing in the payload would limit how many there are.
+    static_assert(min_xcdr1 > 0, "the elements of a sequence need at least one field");
+
+    collection<Element>(in, [&] {
+      const std::size_t count =
+          in.length(in.representation() == Representation::xcdr2 ? min_xcdr2 : min_xcdr1);
+      if constexpr (Number<Element> && sizeof(Element) == 1) {
+        assign(in, sequence, reinterpret_cast<const Element*>(in.bytes(count).data()), count);
+      } else if (resize(in, sequence, count)) {
+        read_elements(in, sequence);
+      }
+    });
+  }
+
+ private:
+  static void assign(Reader& in, Sequence& sequence, const Element* first, std::size_t count) {
+    if constexpr (Bound == unlimited) {
+      sequence.assign(first, first + count);
+    } else if (!sequence.assign({first, count})) {
+      in.fail(Error::bound_exceeded);
+    }
+  }
+
+  static bool resize(Reader& in, Sequence& sequence, std::size_t count) {
+    if constexpr (Bound == unlimited) {
+      if (!Primitive<Element> && !in.may_allocate(count, sizeof(Element))) return false;
+      sequence.resize(count);
+    } else if (!sequence.resize(count)) {
+      in.fail(Error::bound_exceeded);
+    }
+    return in.ok();
+  }
+
+  static void read_elements(Reader& in, Sequence& sequence) {
+    if constexpr (Number<Element>) {
+      in.numbers<sizeof(Element)>(sequence.data(), sequence.size());
+    } else if (!sequence.empty()) {
+      in.nested([&] {
+        for (std::size_t i = 0; i < sequence.size() && in.ok(); ++i) {
+          if constexpr (std::same_as<Element, bool>) {
+            // std::vector<bool> has no references to its elements.
+            bool flag = false;
+            in.read(flag);
+            sequence[i] = flag;
+          } else {
+            in.read(sequence[i]);
+          }
+        }
+      });
+    }
+  }
+};
+
+/// Sees nested arrays as IDL does: one array of `count` times the innermost `Element`.
+template <class T>
+struct Flat {
+  using Element = T;
+  static constexpr std::size_t count = 1;
+  static void each(auto& element, const auto& visit) { visit(element); }
+};
+
+template <class Row, std::size_t Size>
+struct FlatArray {
+  static_assert(Size > 0, "IDL has no empty arrays");
+  using Element = typename Flat<Row>::Element;
+  static constexpr std::size_t count = Size * Flat<Row>::count;
+  static void each(auto& array, const auto& visit) {
+    for (auto& row : array) Flat<Row>::each(row, visit);
+  }
+};
+
+template <class Row, std::size_t Size>
+struct Flat<std::array<Row, Size>> : FlatArray<Row, Size> {};
+template <class Row, std::size_t Size>
+struct Flat<Row[Size]> : FlatArray<Row, Size> {};  // NOLINT(modernize-avoid-c-arrays)
+
+template <class Array>
+struct ArrayField {
+  using Element = typename Flat<Array>::Element;
+  using Parts = boost::mp11::mp_list<Element>;
+  static constexpr std::size_t count = Flat<Array>::count;
+  static constexpr bool one_run = Number<Element> && sizeof(Array) == count * sizeof(Element);
+
+  static constexpr std::size_t min_size(Representation as) { return count * Field<Element>::min_size(as); }
+
+  static constexpr std::size_t max_end(std::size_t offset, Representation as) {
+    return max_end_of_elements<Element>(collection_start<Element>(offset, as), count, as);
+  }
+
+  static void write(auto& out, const Array& array) {
+    if constexpr (one_run) {
+      out.template numbers<sizeof(Element)>(&array, count);
+    } else {
+      collection<Element>(
+          out, [&] { Flat<Array>::each(array, [&](const Element& element) { out.write(element); }); });
+    }
+  }
+
+  static void read(Reader& in, Array& array) {
+    if constexpr (one_run) {
+      in.numbers<sizeof(Element)>(&array, count);
+    } else {
+      collection<Element>(in, [&] { Flat<Array>::each(array, [&](Element& element) { in.read(element); }); });
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Traits, class Allocator>
+struct Field<std::basic_string<char, Traits, Allocator>> : detail::StringField<unlimited> {
+  using String = std::basic_string<char, Traits, Allocator>;
+  static void write(auto& out, const String& text) { detail::write_string(out, text.c_str(), text.size()); }
+  static void read(Reader& in, String& text) {
+    const std::string_view view = in.string();
+    text.assign(view.data(), view.size());
+  }
+};
+
+template <std::size_t Bound>
+struct Field<BoundedString<Bound>> : detail::StringField<Bound> {
+  static void write(auto& out, const BoundedString<Bound>& text) {
+    detail::write_string(out, text.c_str(), text.size());
+  }
+  static void read(Reader& in, BoundedString<Bound>& text) {
+    if (!text.assign(in.string())) in.fail(Error::bound_exceeded);
+  }
+};
+
+template <class Element, class Allocator>
+struct Field<std::vector<Element, Allocator>>
+    : detail::SequenceField<std::vector<Element, Allocator>, unlimited> {};
+
+template <class Element, std::size_t Bound>
+struct Field<BoundedSequence<Element, Bound>>
+    : detail::SequenceField<BoundedSequence<Element, Bound>, Bound> {};
+
+template <class Element, std::size_t Size>
+struct Field<std::array<Element, Size>> : detail::ArrayField<std::array<Element, Size>> {};
+
+template <class Element, std::size_t Size>
+struct Field<Element[Size]> : detail::ArrayField<Element[Size]> {};  // NOLINT(modernize-avoid-c-arrays)
+
+}  // namespace rtpskit::cdr

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <algorithm>
+#include <new>
+#include <rtpskit/cdr/codec.hpp>
+#include <rtpskit/cdr/key.hpp>
+#include <rtpskit/cdr/structs.hpp>
+
+namespace rtpskit {
+namespace cdr::detail {
+
+template <class Layout>
+inline constexpr std::size_t longest_payload = payload_size(
+    std::max(Layout::max_end(0, Representation::xcdr1), Layout::max_end(0, Representation::xcdr2)));
+
+/// The key half of a described struct's codec.
+template <class Sample>
+struct KeyCodec {};
+
+template <HasKey Sample>
+struct KeyCodec<Sample> {
+ private:
+  static constexpr std::size_t max_hashed = KeyPart<Sample>::max_end(0, Representation::xcdr1);
+
+ public:
+  static constexpr std::size_t max_key_size = longest_payload<KeyPart<Sample>>;
+
+  static KeyHash key_hash(const Sample& sample) {
+    KeyHasher<max_hashed> out;
+    KeyPart<Sample>::write(out, sample);
+    return out.finish();
+  }
+
+  static Result<std::size_t> key_size(const Sample& sample, Representation as) {
+    Sizer out{as};
+    KeyPart<Sample>::write(out, sample);
+    return out.finish();
+  }
+
+  static void serialize_key(const Sample& sample, Representation as, ByteSpan payload) {
+    Writer out{payload, as, Description<Sample>::extensibility};
+    KeyPart<Sample>::write(out, sample);
+    out.finish();
+  }
+
+  /// The other fields get their defaults.
+  static Result<> deserialize_key(ByteView payload, Sample& target) {
+    Reader in{payload, Description<Sample>::extensibility};
+    if constexpr (holds_appendable<Sample>) {
+      // Only its length tells a key with DHEADERs from one without.
+      Reader delimited = in;
+      const Result<> plain = read_key(in, target, false);
+      if ((plain && in.remaining() < 4) || in.representation() != Representation::xcdr2) return plain;
+      if (read_key(delimited, target, true) && delimited.remaining() < 4) return {};
+      return plain ? Error::invalid_payload : plain.error();
+    } else {
+      return read_key(in, target, false);
+    }
+  }
+
+  /// The other fields get their defaults.
+  static Result<> key_from_hash(const KeyHash& hash, Sample& target)
+    requires(max_hashed <= sizeof(KeyHash))
+  {
+    Reader in{hash.bytes, Representation::xcdr1, ByteOrder::big};
+    return read_key(in, target, false);
+  }
+
+ private:
+  static Result<> read_key(Reader& in, Sample& target, bool delimited) {
+    if constexpr (std::is_nothrow_default_constructible_v<Sample>) {
+      // In place, since a second sample may not fit on the stack.
+      target.~Sample();
+      ::new (static_cast<void*>(&target)) Sample();
+    } else {
+      target = Sample();
+    }
+    KeyPart<Sample>::read(in, target, delimited);
+    return in.finish();
+  }
+};
+
+}  // namespace cdr::detail
+
+/// XCDR1 and XCDR2 for a struct with `BOOST_DESCRIBE_STRUCT` or `Topic::fields`. Linear in the payload;
+/// allocates only to grow the target's own strings and vectors. After an error the target is valid but
+/// unspecified.
+template <cdr::Described Sample>
+struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
+  static constexpr std::size_t max_size = cdr::detail::longest_payload<cdr::Field<Sample>>;
+
+  /// Cyclone DDS refuses XCDR1 for a type with anything appendable in it.
+  static constexpr Representation default_representation =
+      cdr::detail::holds_appendable<Sample> ? Representation::xcdr2 : Representation::xcdr1;
+
+  static Result<std::size_t> size(const Sample& sample, Representation as) {
+    cdr::Sizer out{as};
+    out.write(sample);
+    return out.finish();
+  }
+
+  static void serialize(const Sample& sample, Representation as, ByteSpan payload) {
+    cdr::Writer out{payload, as, cdr::detail::Description<Sample>::extensibility};
+    out.write(sample);
+    out.finish();
+  }
+
+  static Result<> deserialize(ByteView payload, Sample& target) {
+    cdr::Reader in{payload, cdr::detail::Description<Sample>::extensibility};
+    cdr::Field<Sample>::read(in, target, /*outermost=*/true);
+    return in.finish();
+  }
+};
+
+}  // namespace rtpskit

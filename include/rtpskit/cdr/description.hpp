@@ -1,0 +1,148 @@
+#pragma once
+
+#include <boost/describe/bases.hpp>
+#include <boost/describe/class.hpp>
+#include <boost/describe/enum.hpp>
+#include <boost/describe/members.hpp>
+#include <boost/mp11/algorithm.hpp>
+#include <boost/mp11/set.hpp>
+#include <rtpskit/cdr/codec.hpp>
+#include <rtpskit/cdr/encoding.hpp>
+#include <utility>
+
+namespace rtpskit {
+
+/// `using key = Key<&T::a, &T::b>;` in `Topic<T>` marks the key fields. Their order here does not matter.
+template <auto... Pointers>
+struct Key {};
+
+/// `using fields = Fields<&T::a, &T::b>;` in `Topic<T>` lists all fields in wire order, inherited ones too,
+/// in place of Boost.Describe.
+template <auto... Pointers>
+struct Fields {};
+
+namespace cdr {
+
+template <class T>
+concept ListsFields = requires { typename Topic<T>::fields; };
+
+/// A struct whose fields are known.
+template <class T>
+concept Described = std::is_class_v<T> && !std::is_const_v<T> &&
+                    (ListsFields<T> || boost::describe::has_describe_members<T>::value);
+
+namespace detail {
+
+namespace mp = boost::mp11;
+
+template <class Value, class Class>
+std::type_identity<Value> pointee(Value Class::*);
+
+template <auto Pointer>
+struct Member {
+  using Type = typename decltype(pointee(Pointer))::type;
+  static constexpr auto pointer = Pointer;
+};
+
+template <template <auto...> class List, auto... Pointers>
+mp::mp_list<Member<Pointers>...> members_in(List<Pointers...>);
+
+template <class Descriptor>
+using DescribedMember = Member<Descriptor::pointer>;
+template <class Descriptor>
+using DescribedBase = typename Descriptor::type;
+
+template <class T>
+constexpr auto direct_bases() {
+  if constexpr (boost::describe::has_describe_bases<T>::value) {
+    using Descriptors = boost::describe::describe_bases<T, boost::describe::mod_any_access>;
+    return mp::mp_transform<DescribedBase, mp::mp_rename<Descriptors, mp::mp_list>>{};
+  } else {
+    return mp::mp_list<>{};
+  }
+}
+
+template <class T>
+constexpr auto direct_members() {
+  if constexpr (ListsFields<T>) {
+    return decltype(members_in(typename Topic<T>::fields{})){};
+  } else if constexpr (Described<T>) {
+    using Descriptors = boost::describe::describe_members<T, boost::describe::mod_any_access>;
+    return mp::mp_transform<DescribedMember, mp::mp_rename<Descriptors, mp::mp_list>>{};
+  } else {
+    static_assert(std::is_empty_v<T>, "describe this base class too");
+    return mp::mp_list<>{};
+  }
+}
+
+template <class T>
+constexpr auto direct_key() {
+  if constexpr (requires { typename Topic<T>::key; }) {
+    return decltype(members_in(typename Topic<T>::key{})){};
+  } else {
+    return mp::mp_list<>{};
+  }
+}
+
+/// Initializes any one field. It refuses empty types, so that a tag base class raises no alarm.
+template <std::size_t>
+struct AnyField {
+  template <class T>
+    requires(!std::is_empty_v<T>)
+  operator T() const;
+};
+
+template <class T, std::size_t... Index>
+constexpr bool takes_initializers(std::index_sequence<Index...> /*indices*/) {
+  return requires { T{AnyField<Index>{}...}; };
+}
+
+/// Whether an aggregate takes more initializers than its listed bases and members account for. A C array
+/// takes one for each element, which is too slow to try for long ones.
+template <class T, class... Members>
+constexpr bool has_unlisted_field(mp::mp_list<Members...> /*members*/) {
+  constexpr std::size_t listed =
+      (mp::mp_size<decltype(direct_bases<T>())>::value + ... +
+       (sizeof(typename Members::Type) / sizeof(std::remove_all_extents_t<typename Members::Type>)));
+  if constexpr (!std::is_aggregate_v<T> || listed > 256 || requires { requires Topic<T>::omits_fields; }) {
+    return false;
+  } else {
+    return takes_initializers<T>(std::make_index_sequence<listed + 1>{});
+  }
+}
+
+/// All that `Topic` and Boost.Describe say about a struct. As in IDL, a base's fields come first, and its
+/// key and extensibility are inherited.
+template <class T, class Bases = decltype(direct_bases<T>())>
+struct Description;
+
+template <class T, class... Bases>
+struct Description<T, mp::mp_list<Bases...>> {
+  using Direct = decltype(direct_members<T>());
+  using Members =
+      mp::mp_if_c<ListsFields<T>, Direct, mp::mp_append<typename Description<Bases>::Members..., Direct>>;
+  using Marked = mp::mp_append<typename Description<Bases>::Marked..., decltype(direct_key<T>())>;
+
+  template <class M>
+  using IsMarked = mp::mp_contains<Marked, M>;
+  using KeyMembers = mp::mp_copy_if<Members, IsMarked>;
+
+  static constexpr Extensibility extensibility = [] {
+    if constexpr (requires { Topic<T>::extensibility; }) {
+      return Topic<T>::extensibility;
+    } else {
+      const bool inherited = ((Description<Bases>::extensibility == Extensibility::appendable) || ...);
+      return inherited ? Extensibility::appendable : Extensibility::final;
+    }
+  }();
+
+  static_assert(mp::mp_is_set<Members>::value, "a field is listed twice");
+  static_assert(mp::mp_size<KeyMembers>::value == mp::mp_size<mp::mp_unique<Marked>>::value,
+                "a key must be one of the struct's listed fields");
+  static_assert(!has_unlisted_field<T>(Direct{}),
+                "a field or base of this struct is not listed: list it, or set omits_fields in its Topic");
+};
+
+}  // namespace detail
+}  // namespace cdr
+}  // namespace rtpskit

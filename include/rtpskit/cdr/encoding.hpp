@@ -1,0 +1,97 @@
+#pragma once
+
+#include <boost/mp11/list.hpp>
+#include <concepts>
+#include <cstring>
+#include <rtpskit/core/bytes.hpp>
+#include <rtpskit/core/representation.hpp>
+#include <rtpskit/core/result.hpp>
+#include <type_traits>
+
+namespace rtpskit {
+
+/// Whether later versions of a type may add fields at its end.
+enum class Extensibility : std::uint8_t { final, appendable };
+
+namespace cdr {
+
+/// The encapsulation header: a big-endian id and two option bytes. Alignment counts from after it.
+inline constexpr std::size_t header_size = 4;
+
+/// How deep sequences of non-primitives may nest, so that a recursive type cannot exhaust the stack.
+inline constexpr std::size_t max_depth = 100;
+
+/// The second byte of the header, without its lowest bit, which is set for little-endian.
+constexpr std::uint8_t encapsulation_id(Representation as, Extensibility extensibility) {
+  if (as == Representation::xcdr1) return 0x00;
+  return extensibility == Extensibility::final ? 0x06 : 0x08;
+}
+
+/// Numbers align to their size, up to 8 in XCDR1 and 4 in XCDR2.
+constexpr std::size_t alignment_of(std::size_t size, Representation as) {
+  return size == 8 && as == Representation::xcdr2 ? 4 : size;
+}
+
+/// A primitive in which every bit pattern is a value, so that runs of it can be copied unseen.
+template <class T>
+concept Number = std::same_as<T, std::byte> || std::same_as<T, float> || std::same_as<T, double> ||
+                 (std::integral<T> && sizeof(T) <= 8 && !std::is_const_v<T> && !std::same_as<T, bool> &&
+                  !std::same_as<T, wchar_t> && !std::same_as<T, char16_t> && !std::same_as<T, char32_t>);
+
+/// XCDR2 puts a length (DHEADER) before arrays and sequences of everything else, even of enums.
+template <class T>
+concept Primitive = Number<T> || std::same_as<T, bool>;
+
+/// The unsigned integer of a given size. Numbers travel as these, so that types of one size share code.
+template <std::size_t Size>
+using Bits =
+    std::conditional_t<Size == 1, std::uint8_t,
+                       std::conditional_t<Size == 2, std::uint16_t,
+                                          std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>>>;
+
+/// How one kind of field is encoded. A further kind is a specialization with these members:
+///
+/// - `Parts`: the types directly within it.
+/// - `min_size`: a lower bound on its bytes, with which a sequence's length is checked.
+/// - `max_end`: the furthest that it can end if it starts at `offset`, or `unlimited`.
+/// - `write`: for every stream of cdr/writer.hpp. A value that cannot be sent calls `out.fail`.
+/// - `read`: overwrites `value`, or calls `in.fail`.
+template <class T>
+struct Field {
+  static_assert(
+      !std::is_same_v<T, T>,
+      "unsupported field type: use a number, bool, enum, string, sequence, array or described struct");
+
+  // Present so that the message above is the only one.
+  using Parts = boost::mp11::mp_list<>;
+  static constexpr std::size_t min_size(Representation /*as*/) { return 1; }
+  static constexpr std::size_t max_end(std::size_t /*offset*/, Representation /*as*/) { return unlimited; }
+  static void write(auto& /*out*/, const T& /*value*/) {}
+  static void read(auto& /*in*/, T& /*value*/) {}
+};
+
+/// Where `count` units of `size` bytes end that follow `offset`. Saturates at `unlimited`.
+constexpr std::size_t end_of(std::size_t offset, std::size_t count, std::size_t size) {
+  return size != 0 && count >= (unlimited - offset) / size ? unlimited : offset + count * size;
+}
+
+/// The same for numbers, which are aligned first.
+constexpr std::size_t end_of_numbers(std::size_t offset, std::size_t count, std::size_t size,
+                                     Representation as) {
+  if (count == 0) return offset;
+  return offset > unlimited - size ? unlimited
+                                   : end_of(align_up(offset, alignment_of(size, as)), count, size);
+}
+
+/// Where a DHEADER ends, which XCDR1 lacks.
+constexpr std::size_t end_of_delimiter(std::size_t offset, Representation as) {
+  return end_of_numbers(offset, as == Representation::xcdr2 ? 1 : 0, 4, as);
+}
+
+/// The length of a payload whose fields end at `offset`.
+constexpr std::size_t payload_size(std::size_t offset) {
+  return offset > unlimited - 2 * header_size ? unlimited : header_size + align_up(offset, 4);
+}
+
+}  // namespace cdr
+}  // namespace rtpskit

@@ -1,0 +1,174 @@
+#pragma once
+
+#include <cstring>
+#include <rtpskit/cdr/encoding.hpp>
+#include <string_view>
+
+namespace rtpskit::cdr {
+
+/// An element can be far larger in memory than on the wire, so the vectors of one sample may together take
+/// only `memory_allowance` bytes, and `memory_per_byte` more for each byte of the payload.
+inline constexpr std::uint64_t memory_allowance = std::uint64_t{16} << 20U;
+inline constexpr std::uint64_t memory_per_byte = 32;
+
+/// Reads fields from untrusted bytes. The first error sticks and later reads find nothing, so that it is
+/// enough to ask `finish` at the end.
+class Reader {
+ public:
+  /// Reads a payload, whose header gives the representation and byte order.
+  explicit Reader(ByteView payload, Extensibility extensibility = Extensibility::final) {
+    if (payload.size() < header_size) {
+      error_ = Error::truncated_payload;
+      return;
+    }
+    const std::size_t padding = payload[3] & 3U;
+    const unsigned id = payload[1] & ~1U;
+    as_ = id == 0 ? Representation::xcdr1 : Representation::xcdr2;
+    swap_ = ((payload[1] & 1U) != 0) != (native_order == ByteOrder::little);
+    if (payload[0] != 0 || id != encapsulation_id(as_, extensibility)) {
+      error_ = Error::unsupported_encoding;
+    } else if (payload.size() - header_size < padding) {
+      error_ = Error::truncated_payload;
+    } else {
+      data_ = payload.data() + header_size;
+      size_ = end_ = payload.size() - header_size - padding;
+    }
+  }
+
+  /// Reads fields that have no header.
+  Reader(ByteView fields, Representation as, ByteOrder order)
+      : data_{fields.data()},
+        end_{fields.size()},
+        size_{fields.size()},
+        as_{as},
+        swap_{order != native_order} {}
+
+  /// Overwrites fields of any supported kind.
+  template <class... Values>
+  void read(Values&... values) {
+    (Field<Values>::read(*this, values), ...);
+  }
+
+  /// In XCDR2, confines `body` to the length (a DHEADER) that comes first, and skips what it leaves.
+  template <class Body>
+  void delimited(const Body& body) {
+    const std::size_t outer_end = open();
+    body();
+    close(outer_end);
+  }
+
+  /// Counts `body` towards `max_depth`.
+  template <class Body>
+  void nested(const Body& body) {
+    if (depth_ == max_depth) return fail(Error::sample_too_large);
+    ++depth_;
+    body();
+    --depth_;
+  }
+
+  /// Zero after an error.
+  template <std::unsigned_integral Unsigned>
+  Unsigned number() {
+    Unsigned value = 0;
+    const std::size_t start = align_up(offset_, alignment_of(sizeof value, as_));
+    if (start + sizeof value > end_) [[unlikely]] {
+      fail(Error::truncated_payload);
+      return 0;
+    }
+    std::memcpy(&value, data_ + start, sizeof value);
+    offset_ = start + sizeof value;
+    return swap_ ? boost::endian::endian_reverse(value) : value;
+  }
+
+  /// A run of numbers of `Size` bytes each: one copy in native order.
+  template <std::size_t Size>
+  void numbers(void* first, std::size_t count) {
+    const ByteView from = bytes(count * Size, alignment_of(Size, as_));
+    if (from.empty()) return;
+    if (Size == 1 || !swap_) {
+      std::memcpy(first, from.data(), count * Size);
+      return;
+    }
+    for (std::size_t at = 0; at < from.size(); at += Size) {
+      store(static_cast<std::uint8_t*>(first) + at, load<Bits<Size>>(&from[at], ByteOrder::big),
+            ByteOrder::little);
+    }
+  }
+
+  /// Borrows from the payload. Empty after an error.
+  ByteView bytes(std::size_t size, std::size_t alignment = 1) {
+    if (size == 0) return {};
+    const std::size_t start = align_up(offset_, alignment);
+    if (start > end_ || size > end_ - start) [[unlikely]] {
+      fail(Error::truncated_payload);
+      return {};
+    }
+    offset_ = start + size;
+    return {data_ + start, size};
+  }
+
+  /// Borrows a string from the payload, without its NUL. A length of zero is read as the empty string.
+  std::string_view string() {
+    const ByteView text = bytes(number<std::uint32_t>());
+    if (text.empty()) return "";
+    if (text.back() != 0) {
+      fail(Error::invalid_payload);
+      return "";
+    }
+    return {reinterpret_cast<const char*>(text.data()), text.size() - 1};
+  }
+
+  /// A sequence's length, or zero with an error if elements of at least `min_size` bytes cannot all be there.
+  std::size_t length(std::size_t min_size) {
+    const std::size_t count = number<std::uint32_t>();
+    if (count <= remaining() / min_size) return count;
+    fail(Error::truncated_payload);
+    return 0;
+  }
+
+  /// Call before allocating. False, with an error, if this sample has had its share of memory.
+  bool may_allocate(std::size_t count, std::size_t element_size) {
+    allocated_ += std::uint64_t{count} * element_size;
+    if (allocated_ > memory_allowance + memory_per_byte * size_) fail(Error::sample_too_large);
+    return ok();
+  }
+
+  void fail(Error error) {
+    if (error_ == Error::none) error_ = error;
+    offset_ = end_ = 0;
+  }
+
+  bool ok() const { return error_ == Error::none; }
+  Result<> finish() const { return error_; }
+  Representation representation() const { return as_; }
+  /// Bytes left in the innermost delimited part, or else in the payload.
+  std::size_t remaining() const { return end_ - offset_; }
+
+ private:
+  std::size_t open() {
+    const std::size_t outer_end = end_;
+    if (as_ == Representation::xcdr2) {
+      const std::size_t size = length(1);
+      end_ = offset_ + size;
+    }
+    return outer_end;
+  }
+
+  void close(std::size_t outer_end) {
+    if (as_ != Representation::xcdr2 || !ok()) return;
+    offset_ = end_;
+    end_ = outer_end;
+  }
+
+  const std::uint8_t* data_ = nullptr;
+  std::size_t offset_ = 0;
+  std::size_t end_ = 0;
+  std::size_t size_ = 0;
+  std::uint64_t allocated_ = 0;
+  Representation as_ = Representation::xcdr1;
+  bool swap_ = false;
+  Error error_ = Error::none;
+  std::uint8_t depth_ = 0;
+};
+
+}  // namespace rtpskit::cdr

@@ -1,0 +1,203 @@
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <rtpskit/cdr/encoding.hpp>
+#include <rtpskit/cdr/md5.hpp>
+#include <rtpskit/core/guid.hpp>
+
+namespace rtpskit::cdr {
+
+/// The layout rules that `Sizer`, `Writer` and `KeyHasher` share. `Stream` says what becomes of the bytes.
+template <class Stream, ByteOrder Order = native_order>
+class Output {
+ public:
+  /// Appends fields of any supported kind.
+  template <class... Values>
+  void write(const Values&... values) {
+    (Field<Values>::write(self(), values), ...);
+  }
+
+  /// What `body` writes gets its length before it (a DHEADER) in XCDR2, and nothing in XCDR1.
+  template <class Body>
+  void delimited(const Body& body) {
+    if (as_ == Representation::xcdr2) number(std::uint32_t{0});
+    const std::size_t start = offset_;
+    body();
+    if (as_ == Representation::xcdr2) self().patch(start - 4, static_cast<std::uint32_t>(offset_ - start));
+  }
+
+  template <std::unsigned_integral Unsigned>
+  void number(Unsigned value) {
+    align(alignment_of(sizeof value, as_));
+    if constexpr (Order != native_order) value = boost::endian::endian_reverse(value);
+    append(&value, sizeof value);
+  }
+
+  /// A run of numbers of `Size` bytes each: one copy in native order.
+  template <std::size_t Size>
+  void numbers(const void* first, std::size_t count) {
+    if (count == 0) return;
+    if constexpr (Order == native_order || Size == 1) {
+      align(alignment_of(Size, as_));
+      append(first, count * Size);
+    } else {
+      for (std::size_t i = 0; i < count; ++i) {
+        number(load<Bits<Size>>(static_cast<const std::uint8_t*>(first) + i * Size, native_order));
+      }
+    }
+  }
+
+  // Only `Sizer` checks a sample; it hides these two.
+  void fail(Error /*error*/) {}
+  template <class Body>
+  void nested(const Body& body) {
+    body();
+  }
+
+  Representation representation() const { return as_; }
+  /// Bytes so far, after the header.
+  std::size_t offset() const { return offset_; }
+
+ protected:
+  explicit Output(Representation as) : as_{as} {}
+
+  void align(std::size_t alignment) {
+    const std::size_t start = offset_;
+    offset_ = align_up(start, alignment);
+    if (offset_ != start) self().pad(start, offset_ - start);
+  }
+
+ private:
+  Stream& self() { return static_cast<Stream&>(*this); }
+
+  void append(const void* bytes, std::size_t size) {
+    const std::size_t start = offset_;
+    offset_ += size;
+    self().put(start, bytes, size);
+  }
+
+  std::size_t offset_ = 0;
+  Representation as_;
+};
+
+/// Checks fields and measures their payload.
+class Sizer : public Output<Sizer> {
+ public:
+  explicit Sizer(Representation as) : Output{as} {
+    if (as != Representation::xcdr1 && as != Representation::xcdr2) fail(Error::unsupported_encoding);
+  }
+
+  void fail(Error error) {
+    if (error_ == Error::none) error_ = error;
+  }
+
+  template <class Body>
+  void nested(const Body& body) {
+    if (depth_ == max_depth) return fail(Error::sample_too_large);
+    ++depth_;
+    body();
+    --depth_;
+  }
+
+  /// The payload's length, header and final padding included.
+  Result<std::size_t> finish() const {
+    if (error_ != Error::none) return error_;
+    // Every length on the wire has 32 bits.
+    if (offset() > std::numeric_limits<std::uint32_t>::max() - 2 * header_size)
+      return Error::sample_too_large;
+    return payload_size(offset());
+  }
+
+ private:
+  friend Output;
+  void put(std::size_t /*at*/, const void* /*bytes*/, std::size_t /*size*/) {}
+  void pad(std::size_t /*at*/, std::size_t /*size*/) {}
+  void patch(std::size_t /*at*/, std::uint32_t /*length*/) {}
+
+  Error error_ = Error::none;
+  std::uint8_t depth_ = 0;
+};
+
+/// Writes a payload in native byte order. It checks nothing: `payload` must have the length that a `Sizer`
+/// gave for the same fields.
+class Writer : public Output<Writer> {
+ public:
+  Writer(ByteSpan payload, Representation as, Extensibility extensibility = Extensibility::final)
+      : Output{as}, payload_{payload.data()} {
+    const auto id = static_cast<std::uint8_t>(encapsulation_id(as, extensibility) |
+                                              (native_order == ByteOrder::little ? 1 : 0));
+    const std::array<std::uint8_t, header_size> header{0, id, 0, 0};
+    std::memcpy(payload_, header.data(), header_size);
+  }
+
+  /// Pads the payload to a multiple of 4 and notes by how much in the header.
+  void finish() {
+    const std::size_t end = offset();
+    align(4);
+    if (offset() != end) payload_[3] = static_cast<std::uint8_t>(offset() - end);
+  }
+
+ private:
+  friend Output;
+  void put(std::size_t at, const void* bytes, std::size_t size) {
+    std::memcpy(payload_ + header_size + at, bytes, size);
+  }
+
+  /// At most 7 bytes, for which a call to `memset` would cost more than the field that follows.
+  void pad(std::size_t at, std::size_t size) {
+    std::uint8_t* const to = payload_ + header_size + at;
+    to[0] = to[size / 2] = to[size - 1] = 0;
+    if (size >= 4) {
+      std::memset(to, 0, 4);
+      std::memset(to + size - 4, 0, 4);
+    }
+  }
+
+  void patch(std::size_t at, std::uint32_t length) { put(at, &length, sizeof length); }
+
+  std::uint8_t* payload_;
+};
+
+/// Gives the hash of key fields that can never exceed 16 bytes: themselves, in big-endian XCDR1.
+class ShortKeyHasher : public Output<ShortKeyHasher, ByteOrder::big> {
+ public:
+  ShortKeyHasher() : Output{Representation::xcdr1} {}
+  KeyHash finish() const { return hash_; }
+
+ private:
+  friend Output;
+  void put(std::size_t at, const void* bytes, std::size_t size) {
+    if (size <= sizeof hash_ && at <= sizeof hash_ - size) std::memcpy(hash_.bytes.data() + at, bytes, size);
+  }
+  void pad(std::size_t /*at*/, std::size_t /*size*/) {}
+  void patch(std::size_t /*at*/, std::uint32_t /*length*/) {}
+
+  KeyHash hash_;
+};
+
+/// Gives the hash of key fields that could exceed 16 bytes: the MD5 of their big-endian XCDR1.
+class LongKeyHasher : public Output<LongKeyHasher, ByteOrder::big> {
+ public:
+  LongKeyHasher() : Output{Representation::xcdr1} {}
+  KeyHash finish() { return {md5_.finish()}; }
+
+ private:
+  friend Output;
+  void put(std::size_t /*at*/, const void* bytes, std::size_t size) {
+    md5_.update({static_cast<const std::uint8_t*>(bytes), size});
+  }
+  void pad(std::size_t at, std::size_t size) {
+    const std::uint64_t zeros = 0;
+    put(at, &zeros, size);
+  }
+  void patch(std::size_t /*at*/, std::uint32_t /*length*/) {}
+
+  Md5 md5_;
+};
+
+/// The maximum size of the key decides, not the actual one (RTPS 2.3 §9.6.3.8).
+template <std::size_t MaxKeyBytes>
+using KeyHasher = std::conditional_t<MaxKeyBytes <= sizeof(KeyHash), ShortKeyHasher, LongKeyHasher>;
+
+}  // namespace rtpskit::cdr
