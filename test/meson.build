@@ -7,12 +7,30 @@ catch_nomain_dep = declare_dependency(dependencies: catch_nomain_dep, include_di
 catch_main = static_library(
   'catch_main',
   'unit/main.cpp',
-  dependencies: catch_nomain_dep,
+  dependencies: [catch_nomain_dep, rtpskit_dep],  # compile_fail/check.py borrows these flags.
   override_options: test_options,
 )
 catch_dep = declare_dependency(dependencies: catch_nomain_dep, link_with: catch_main)
 
 subdir('unit')
+
+test('readme', find_program('check_readme'), suite: 'docs')
+if fs.exists('../examples/hello.cpp')
+  test(
+    'hello',
+    executable('hello_test', '../examples/hello.cpp', dependencies: rtpskit_dep, override_options: test_options),
+    suite: 'docs',
+    is_parallel: false,
+  )
+endif
+
+test(
+  'compile_fail',
+  find_program('python3'),
+  args: [files('compile_fail/check.py'), meson.project_build_root()],
+  suite: 'unit',
+  timeout: 300,
+)
 
 peers = get_option('peers')
 cyclone_dep = dependency('CycloneDDS', required: peers, include_type: 'system')
