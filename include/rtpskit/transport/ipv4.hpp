@@ -1,0 +1,16 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace rtpskit {
+
+/// In network order.
+using Ipv4Address = std::array<std::uint8_t, 4>;
+
+inline constexpr Ipv4Address loopback_address{127, 0, 0, 1};
+
+/// The default discovery group of RTPS 2.3 §9.6.1.4.1.
+inline constexpr Ipv4Address default_multicast_group{239, 255, 0, 1};
+
+}  // namespace rtpskit

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <rtpskit/core/result.hpp>
+#include <rtpskit/transport/setup_error.hpp>
+#include <rtpskit/transport/simulated/network.hpp>
+#include <tuple>
+
+namespace rtpskit {
+
+/// A participant's place on a `SimulatedNetwork`.
+class Simulated {
+ public:
+  static constexpr std::size_t max_datagram_size = 1472;
+  static constexpr std::size_t max_batch = 16;
+
+  explicit Simulated(SimulatedNetwork& network, SimulatedOptions options = {})
+      : network_{&network}, node_{&network.open(std::move(options))} {}
+
+  Simulated(Simulated&& other) noexcept
+      : network_{other.network_}, node_{std::exchange(other.node_, nullptr)} {}
+  Simulated& operator=(Simulated&&) = delete;
+
+  ~Simulated() {
+    if (node_ == nullptr) return;
+    node_->closed = true;
+    node_->paused = false;
+    node_->inbox.clear();
+    detach();
+    while (!node_->waiting.empty()) node_->waiting.front()->cancel();
+  }
+
+  /// The address by which the network's calls name this transport's host.
+  Ipv4Address host() const { return node_->address; }
+
+  Instant now() const { return network_->now(); }
+
+  std::optional<Timestamp> wall_time() const {
+    if (!node_->options.wall_clock) return std::nullopt;
+    return wall_clock_start + now().time_since_epoch() + network_->host_at(host()).wall_offset;
+  }
+
+  std::uint32_t domain() const { return node_->options.domain; }
+  std::array<std::uint8_t, 10> unique_id() const { return node_->unique_id; }
+  static std::size_t datagram_size() { return max_datagram_size; }
+
+  TransportLocators locators() const {
+    return {.metatraffic_unicast = {&node_->metatraffic, 1},
+            .metatraffic_multicast = {&node_->group, node_->options.multicast ? 1U : 0U},
+            .default_unicast = {&node_->user, 1},
+            .default_multicast = {},
+            .announce_to = node_->announce_to,
+            .self = node_->user};
+  }
+
+  static std::optional<Locator> select(std::span<const Locator> announced, Locator source) {
+    std::optional<Locator> first;
+    for (const Locator& locator : announced) {
+      if (locator.kind != LocatorKind::udp_v4 || locator.port == 0 || locator.is_multicast()) continue;
+      if (locator.address == source.address) return locator;
+      if (!first && locator.ip_v4()[0] != loopback_address[0]) first = locator;
+    }
+    return first;
+  }
+
+  /// A datagram above `max_datagram_size` is the caller's bug, and throws `std::length_error`.
+  std::size_t send(std::span<const OutgoingDatagram> batch) {
+    if (batch.empty() || node_->killed) return batch.size();
+    if (now() < node_->refusing_until) {
+      node_->was_refused = true;
+      network_->schedule(*node_);
+      return 0;
+    }
+    for (const OutgoingDatagram& datagram : batch) {
+      if (datagram.bytes.size() > max_datagram_size) throw std::length_error{"datagram above 1472 bytes"};
+      if (!node_->killed) network_->transmit(*node_, datagram);
+    }
+    return batch.size();
+  }
+
+  bool receive() {
+    for (std::size_t count = 0; count < max_batch; ++count) {
+      if (node_->client == nullptr || node_->inbox.empty()) return false;
+      const auto packet = std::move(node_->inbox.front());
+      node_->inbox.pop_front();
+      node_->client->receive({packet->source, packet->bytes, packet->destination.is_multicast()});
+    }
+    return !node_->inbox.empty();
+  }
+
+  void attach(TransportClient& client) {
+    node_->client = &client;
+    network_->schedule(*node_);
+  }
+
+  void detach() {
+    node_->client = nullptr;
+    network_->schedule(*node_);
+  }
+
+  void wake_at(Instant deadline) {
+    node_->deadline = deadline;
+    network_->schedule(*node_);
+  }
+
+  /// `callback(Result<Value>)` is called from the network's run, never from within this call.
+  template <class Value, class Attempt, class Callback>
+  void async_retry(WaitList& list, Attempt attempt, Callback callback) {
+    auto operation = std::make_unique<Retry<Value, Attempt, Callback>>(*network_, *node_, std::move(attempt),
+                                                                       std::move(callback));
+    if (!list.empty() || !operation->retry()) {
+      list.push_back(*operation);
+      node_->waiting.push_back(*operation);
+    }
+    std::ignore = operation.release();  // It is in one of the node's lists now.
+  }
+
+  [[noreturn]] static void raise(Error error, std::string_view subject) { throw SetupError{error, subject}; }
+
+ private:
+  static constexpr Timestamp wall_clock_start{std::chrono::seconds{1'700'000'000}};
+
+  template <class Value, class Attempt, class Callback>
+  class Retry final : public simulated::Operation {
+   public:
+    Retry(SimulatedNetwork& network, simulated::Node& node, Attempt attempt, Callback callback)
+        : network_{network}, node_{node}, attempt_{std::move(attempt)}, callback_{std::move(callback)} {}
+
+    bool retry() override {
+      std::optional<Result<Value>> outcome = attempt_();
+      if (!outcome) return false;
+      result_ = *std::move(outcome);
+      settle();
+      return true;
+    }
+
+    void cancel() override { settle(); }
+    void complete() override { std::move(callback_)(std::move(result_)); }
+
+   private:
+    void settle() {
+      WaitList::remove(*this);
+      node_.settled.push_back(*this);
+      network_.schedule(node_);
+    }
+
+    SimulatedNetwork& network_;
+    simulated::Node& node_;
+    Attempt attempt_;
+    Callback callback_;
+    Result<Value> result_{Error::cancelled};
+  };
+
+  SimulatedNetwork* network_;
+  simulated::Node* node_;
+};
+
+static_assert(TransportPolicy<Simulated>);
+
+}  // namespace rtpskit

@@ -1,0 +1,342 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <random>
+#include <rtpskit/transport/simulated/node.hpp>
+#include <set>
+#include <stdexcept>
+#include <string>
+
+namespace rtpskit {
+
+/// What the network does to each datagram, for each receiver on its own. Chances run from 0 to 1.
+struct Faults {
+  double loss = 0;
+  Duration delay = std::chrono::microseconds{100};
+  /// Up to this much is added to the delay, evenly spread, so it reorders too.
+  Duration jitter{};
+  double duplication = 0;
+  /// The chance of being held back by up to 1 ms plus four delays, which lets later datagrams overtake.
+  double reordering = 0;
+};
+
+struct SimulatedDatagram {
+  Instant time;
+  Locator source;
+  Locator destination;
+  ByteView bytes;  ///< Borrowed until the callback returns.
+};
+
+/// A network on virtual time, which passes only in `run_for` and `run_until`. The same seed and calls give
+/// the same run on every platform. It must outlive its transports. Hosts are named by their addresses.
+class SimulatedNetwork {
+ public:
+  explicit SimulatedNetwork(std::uint64_t seed = 1) : random_{seed} {}
+  SimulatedNetwork(const SimulatedNetwork&) = delete;
+  SimulatedNetwork& operator=(const SimulatedNetwork&) = delete;
+
+  ~SimulatedNetwork() {
+    // A callback that never ran may own a transport, whose end settles more operations.
+    for (bool found = true; std::exchange(found, false);) {
+      for (Node& node : nodes_) {
+        for (auto* operations : {&node.waiting, &node.settled}) {
+          while (const std::unique_ptr<Operation> dropped{operations->pop_front()}) {
+            WaitList::remove(*dropped);
+            found = true;
+          }
+        }
+      }
+    }
+  }
+
+  Instant now() const { return now_; }
+
+  /// Runs all that is due within `duration`. After an exception from a callback, it may be called again.
+  void run_for(Duration duration) {
+    run_until([] { return false; }, duration);
+  }
+
+  /// Runs until `done()`, which is asked first and after each event. False if `timeout` passed instead.
+  template <class Predicate>
+  bool run_until(Predicate&& done, Duration timeout) {
+    const Instant end = after(now_, timeout);
+    while (!done()) {
+      if (events_.empty() || events_.begin()->first.first > end) {
+        if (end != never) now_ = std::max(now_, end);
+        return static_cast<bool>(done());
+      }
+      run_next_event();
+    }
+    return true;
+  }
+
+  /// Applies to what is sent from now on.
+  void set_faults(const Faults& faults) {
+    const auto is_chance = [](double chance) { return chance >= 0 && chance <= 1; };
+    if (!is_chance(faults.loss) || !is_chance(faults.duplication) || !is_chance(faults.reordering) ||
+        faults.delay < Duration{} || faults.jitter < Duration{}) {
+      throw std::invalid_argument{"a fault's chance must be from 0 to 1, and its duration not negative"};
+    }
+    faults_ = faults;
+  }
+
+  /// Datagrams that are already on their way still arrive.
+  void partition_one_way(Ipv4Address from, Ipv4Address to) { cut_.emplace(from, to); }
+  void heal_one_way(Ipv4Address from, Ipv4Address to) { cut_.erase({from, to}); }
+  void partition(Ipv4Address one, Ipv4Address other) {
+    partition_one_way(one, other);
+    partition_one_way(other, one);
+  }
+  void heal(Ipv4Address one, Ipv4Address other) {
+    heal_one_way(one, other);
+    heal_one_way(other, one);
+  }
+  void heal() { cut_.clear(); }
+
+  /// The host's present transports are never polled again, and nothing that they send leaves.
+  void kill(Ipv4Address host) {
+    change(host, [](Node& node) {
+      node.killed = true;
+      node.inbox.clear();
+    });
+  }
+
+  /// As a stopped process: it is not polled, and what arrives waits for `resume`.
+  void pause(Ipv4Address host) {
+    change(host, [](Node& node) { node.paused = true; });
+  }
+  void resume(Ipv4Address host) {
+    change(host, [](Node& node) { node.paused = false; });
+  }
+
+  /// As a full socket buffer: the host's `send` takes nothing for this long.
+  void refuse_sends(Ipv4Address host, Duration duration) {
+    change(host, [&](Node& node) { node.refusing_until = after(now_, duration); });
+  }
+
+  /// Moves the host's wall clock, forwards or backwards. Monotonic time is not affected.
+  void step_wall_clock(Ipv4Address host, Duration step) { host_at(host).wall_offset += step; }
+
+  /// Sees every datagram once, as it is sent, before the filter, partitions and faults.
+  void set_tap(std::function<void(const SimulatedDatagram&)> tap) { tap_ = std::move(tap); }
+
+  /// Like the tap, but a datagram for which it returns false is dropped.
+  void set_filter(std::function<bool(const SimulatedDatagram&)> keep) { filter_ = std::move(keep); }
+
+  /// Delivers any bytes after the delay, past the tap, the filter, partitions and other faults.
+  void inject(Locator source, Locator destination, ByteView bytes) {
+    const auto packet = make_packet(source, destination, bytes);
+    for_each_receiver(destination, [&](Node* node) {
+      add_event(after(now_, faults_.delay), {node, packet});
+    });
+  }
+
+ private:
+  friend class Simulated;
+  using Node = simulated::Node;
+  using Operation = simulated::Operation;
+  using Packet = std::shared_ptr<const simulated::Packet>;
+
+  /// A turn for the node if there is no packet. A unicast packet finds its node only when it arrives.
+  struct Event {
+    Node* node;
+    Packet packet;
+  };
+
+  struct Host {
+    std::vector<Node*> nodes;
+    Duration wall_offset{};
+  };
+
+  // Not zero, so that an exchange within one participant lets time pass.
+  static constexpr Duration self_delay = std::chrono::microseconds{1};
+
+  Node& open(SimulatedOptions options) {
+    const Ipv4Address address = options.address ? *options.address : new_address();
+    const auto locator = [&](Ipv4Address ip, PortMapping::Port port) {
+      if (!port) {
+        throw std::invalid_argument{"the port formula has no free port for domain " +
+                                    std::to_string(options.domain) + ": use a lower domain"};
+      }
+      return Locator::udp_v4(ip, *port);
+    };
+    const auto& [domain, ports] = std::pair{options.domain, options.ports};
+    const Locator group = locator(default_multicast_group, ports.metatraffic_multicast(domain));
+    Locator metatraffic;
+    Locator user;
+    for (std::uint32_t id = 0; id == 0 || bound_to(metatraffic) != nullptr || bound_to(user) != nullptr;
+         ++id) {
+      metatraffic = locator(address, id <= 0xffff ? ports.metatraffic_unicast(domain, id) : std::nullopt);
+      user = locator(address, ports.user_unicast(domain, id));
+    }
+
+    Node& node = nodes_.emplace_back();
+    node.address = address;
+    node.metatraffic = metatraffic;
+    node.user = user;
+    node.group = group;
+    std::copy(address.begin(), address.end(), node.unique_id.begin());
+    store(&node.unique_id[4], static_cast<std::uint16_t>(random_()), ByteOrder::big);
+    store(&node.unique_id[6], static_cast<std::uint32_t>(nodes_.size()), ByteOrder::big);
+    if (options.multicast) node.announce_to.push_back(group);
+    for (const Ipv4Address& peer : options.peers) {
+      for (std::uint32_t id = 0; id < options.probed_ids; ++id) {
+        const auto port = ports.metatraffic_unicast(domain, id);
+        if (!port) break;
+        if (const Locator to = Locator::udp_v4(peer, *port); to != metatraffic)
+          node.announce_to.push_back(to);
+      }
+    }
+    node.options = std::move(options);
+    hosts_[address].nodes.push_back(&node);
+    return node;
+  }
+
+  Ipv4Address new_address() {
+    Ipv4Address address{};
+    do {
+      store(address.data(), ++last_address_, ByteOrder::big);
+    } while (hosts_.contains(address));
+    return address;
+  }
+
+  Host& host_at(Ipv4Address address) {
+    const auto found = hosts_.find(address);
+    if (found == hosts_.end()) throw std::invalid_argument{"no simulated host has that address"};
+    return found->second;
+  }
+
+  template <class Change>
+  void change(Ipv4Address host, Change apply) {
+    for (Node* node : host_at(host).nodes) {
+      apply(*node);
+      schedule(*node);
+    }
+  }
+
+  Node* bound_to(const Locator& locator) const {
+    const auto host = hosts_.find(locator.ip_v4());
+    if (host == hosts_.end()) return nullptr;
+    for (Node* node : host->second.nodes) {
+      if (node->listens() && (node->metatraffic == locator || node->user == locator)) return node;
+    }
+    return nullptr;
+  }
+
+  /// Visits each member of a group, or null once for a unicast destination.
+  template <class Visit>
+  void for_each_receiver(const Locator& destination, Visit visit) {
+    if (!destination.is_multicast()) return visit(nullptr);
+    for (Node& node : nodes_) {
+      if (node.listens() && node.options.multicast && node.group == destination) visit(&node);
+    }
+  }
+
+  static Packet make_packet(Locator source, Locator destination, ByteView bytes) {
+    return std::make_shared<const simulated::Packet>(
+        simulated::Packet{source, destination, {bytes.begin(), bytes.end()}});
+  }
+
+  void transmit(Node& from, const OutgoingDatagram& datagram) {
+    const auto& [destination, bytes] = datagram;
+    if (destination.is_multicast() && !from.options.multicast) return;
+    const SimulatedDatagram seen{now_, from.user, destination, bytes};
+    if (tap_) tap_(seen);
+    if (filter_ && !filter_(seen)) return;
+
+    const Packet packet = make_packet(from.user, destination, bytes);
+    if (destination == from.user) {
+      add_event(now_ + self_delay, {&from, packet});
+      return;
+    }
+    for_each_receiver(destination, [&](Node* node) {
+      if (cut_.contains({from.address, node != nullptr ? node->address : destination.ip_v4()})) return;
+      if (happens(faults_.loss)) return;
+      if (happens(faults_.duplication)) add_event(arrival(), {node, packet});
+      add_event(arrival(), {node, packet});
+    });
+  }
+
+  // The standard fixes the engine's output, but not that of its distributions.
+  bool happens(double chance) {
+    return chance > 0 && static_cast<double>(random_() >> 11U) * 0x1p-53 < chance;
+  }
+
+  Duration up_to(Duration most) {
+    if (most == Duration{}) return most;
+    return Duration{static_cast<Duration::rep>(random_() % (static_cast<std::uint64_t>(most.count()) + 1))};
+  }
+
+  Instant arrival() {
+    const Instant time = after(after(now_, faults_.delay), up_to(faults_.jitter));
+    if (!happens(faults_.reordering)) return time;
+    return after(time, up_to(std::chrono::milliseconds{1} + 4 * faults_.delay));
+  }
+
+  simulated::EventKey add_event(Instant time, Event event) {
+    return events_.emplace(simulated::EventKey{time, ++event_count_}, std::move(event)).first->first;
+  }
+
+  Instant poll_time(const Node& node) const {
+    if (node.client == nullptr) return never;
+    if (!node.inbox.empty()) return now_;
+    return std::max(now_, std::min(node.deadline, node.was_refused ? node.refusing_until : never));
+  }
+
+  /// Keeps one event for the node's next turn. Every change to a node ends here.
+  void schedule(Node& node) {
+    Instant time = node.settled.empty() ? poll_time(node) : now_;
+    if (node.killed || node.paused) time = never;
+    if (node.next_poll) {
+      if (node.next_poll->first == time) return;
+      events_.erase(*node.next_poll);
+      node.next_poll.reset();
+    }
+    if (time != never) node.next_poll = add_event(time, {&node, nullptr});
+  }
+
+  void run_next_event() {
+    const auto entry = events_.extract(events_.begin());
+    now_ = entry.key().first;
+    const auto& [addressee, packet] = entry.mapped();
+    if (packet == nullptr) return take_turn(*addressee);
+    Node* node = addressee != nullptr ? addressee : bound_to(packet->destination);
+    if (node == nullptr || !node->listens()) return;
+    node->inbox.push_back(packet);
+    schedule(*node);
+  }
+
+  /// One poll, or else one completion.
+  void take_turn(Node& node) {
+    node.next_poll.reset();
+    if (const std::unique_ptr<Operation> operation{node.settled.pop_front()}) {
+      schedule(node);
+      return operation->complete();
+    }
+    node.deadline = never;
+    if (now_ >= node.refusing_until) node.was_refused = false;
+    try {
+      node.client->poll();
+    } catch (...) {
+      node.deadline = now_;  // The poll did not get to say when the next one is due.
+      schedule(node);
+      throw;
+    }
+    schedule(node);
+  }
+
+  Instant now_{std::chrono::hours{1}};
+  std::mt19937_64 random_;
+  Faults faults_;
+  std::deque<Node> nodes_;
+  std::map<Ipv4Address, Host> hosts_;
+  std::uint32_t last_address_ = 10U << 24U;
+  std::set<std::pair<Ipv4Address, Ipv4Address>> cut_;
+  std::map<simulated::EventKey, Event> events_;
+  std::uint64_t event_count_ = 0;
+  std::function<void(const SimulatedDatagram&)> tap_;
+  std::function<bool(const SimulatedDatagram&)> filter_;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,199 @@
+#include <rtpskit/transport/simulated.hpp>
+#include "catch.hpp"
+#include "transport_client.hpp"
+
+using namespace rtpskit;
+using namespace std::chrono_literals;
+using test::Bytes;
+using Client = test::FakeClient<Simulated>;
+
+namespace {
+
+struct TwoHosts {
+  SimulatedNetwork network;
+  Client a{Simulated{network}};
+  Client b{Simulated{network}};
+};
+
+/// The order in which the numbers 0 to 199 arrive.
+Bytes arrivals(std::uint64_t seed, const Faults& faults) {
+  SimulatedNetwork network{seed};
+  Client a{Simulated{network}};
+  Client b{Simulated{network}};
+  network.set_faults(faults);
+  for (std::uint8_t number = 0; number < 200; ++number) a.send(b.user(), {number});
+  network.run_for(1s);
+  Bytes order;
+  for (const auto& one : b.received) order.push_back(one.bytes[0]);
+  return order;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(TwoHosts, "a simulated datagram arrives after the delay") {
+  CHECK(a.metatraffic() == Locator::udp_v4({10, 0, 0, 1}, 7410));
+  CHECK(b.user() == Locator::udp_v4({10, 0, 0, 2}, 7411));
+  network.set_faults({.delay = 5ms});
+  const Instant start = network.now();
+  a.send(b.user(), {1, 2});
+  CHECK(!network.run_until([&] { return !b.received.empty(); }, 4ms));
+  CHECK(network.now() == start + 4ms);
+  REQUIRE(network.run_until([&] { return !b.received.empty(); }, 1s));
+  CHECK(network.now() == start + 5ms);
+  CHECK(b.received[0].bytes == Bytes{1, 2});
+  CHECK(b.received[0].source == a.user());
+}
+
+TEST_CASE_METHOD(TwoHosts, "simulated multicast reaches the domain's members only") {
+  Client other_domain{Simulated{network, {.domain = 1}}};
+  Client deaf{Simulated{network, {.multicast = false, .peers = {b.transport.host()}, .probed_ids = 1}}};
+  a.send(a.transport.locators().announce_to[0], {1});
+  REQUIRE(deaf.transport.locators().announce_to.size() == 1);
+  deaf.send(deaf.transport.locators().announce_to[0], {2});
+  network.run_for(1s);
+  REQUIRE(b.payloads() == std::vector<Bytes>{{1}, {2}});
+  CHECK(b.received[0].multicast);
+  CHECK(!b.received[1].multicast);
+  CHECK(other_domain.received.empty());
+  CHECK(deaf.received.empty());
+}
+
+TEST_CASE("simulated faults follow from the seed") {
+  const Faults all{.loss = 0.2, .jitter = 1ms, .duplication = 0.1, .reordering = 0.1};
+  CHECK(arrivals(7, all) == arrivals(7, all));
+  CHECK(arrivals(7, all) != arrivals(8, all));
+  CHECK(std::ranges::is_sorted(arrivals(7, {})));
+  CHECK(!std::ranges::is_sorted(arrivals(7, {.jitter = 1ms})));
+  CHECK(!std::ranges::is_sorted(arrivals(7, {.reordering = 0.1})));
+  CHECK(arrivals(7, {.duplication = 1}).size() == 400);
+  const std::size_t survivors = arrivals(7, {.loss = 0.25}).size();
+  CHECK((survivors > 125 && survivors < 175));
+  CHECK_THROWS_AS(arrivals(7, {.loss = 10}), std::invalid_argument);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a simulated host reaches itself whatever the faults") {
+  network.set_faults({.loss = 1, .duplication = 1});
+  a.send(a.transport.locators().self, {1});
+  network.run_for(1ms);
+  CHECK(a.received.size() == 1);
+}
+
+TEST_CASE_METHOD(TwoHosts, "simulated partitions cut one way or both") {
+  const auto exchange = [&](std::uint8_t mark) {
+    a.send(b.user(), {mark});
+    b.send(a.user(), {mark});
+    network.run_for(1ms);
+  };
+  network.partition_one_way(a.transport.host(), b.transport.host());
+  exchange(1);
+  network.partition(a.transport.host(), b.transport.host());
+  exchange(2);
+  network.heal(b.transport.host(), a.transport.host());
+  exchange(3);
+  CHECK(a.payloads() == std::vector<Bytes>{{1}, {3}});
+  CHECK(b.payloads() == std::vector<Bytes>{{3}});
+}
+
+TEST_CASE_METHOD(TwoHosts, "a simulated wake-up replaces the earlier one") {
+  a.wake_at(network.now() + 1s);
+  a.wake_at(network.now() + 2s);
+  network.run_for(1999ms);
+  CHECK(a.polls == 0);
+  network.run_for(1ms);
+  CHECK(a.polls == 1);
+  a.wake_at(long_ago);
+  CHECK(a.polls == 1);
+  network.run_for(0s);
+  CHECK(a.polls == 2);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a killed host is silent, and reboots on its old ports") {
+  network.kill(a.transport.host());
+  Client rebooted{Simulated{network, {.address = a.transport.host()}}};
+  Client neighbour{Simulated{network, {.address = a.transport.host()}}};
+  a.wake_at(long_ago);
+  a.send(b.user(), {1});
+  b.send(a.user(), {2});
+  network.run_for(1s);
+  CHECK(a.polls == 0);
+  CHECK(b.received.empty());
+  CHECK(rebooted.payloads() == std::vector<Bytes>{{2}});
+  CHECK(rebooted.transport.unique_id() != a.transport.unique_id());
+  CHECK(neighbour.user().port == 7413);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a paused host catches up when it resumes") {
+  network.pause(b.transport.host());
+  for (int count = 0; count < 40; ++count) a.send(b.user(), {1});
+  network.run_for(1s);
+  CHECK(b.polls == 0);
+  network.resume(b.transport.host());
+  network.run_for(0s);
+  CHECK(b.received.size() == 40);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a host that refused to send is polled when it can") {
+  network.refuse_sends(a.transport.host(), 10ms);
+  CHECK(a.send(b.user(), {1}) == 0);
+  a.wake_at(never);
+  network.run_for(9ms);
+  CHECK(a.polls == 0);
+  network.run_for(1s);
+  CHECK(a.polls == 1);
+  CHECK(a.send(b.user(), {1}) == 1);
+}
+
+TEST_CASE_METHOD(TwoHosts, "the tap sees, the filter drops, and injection passes both") {
+  std::vector<Locator> seen;
+  network.set_tap([&](const SimulatedDatagram& datagram) { seen.push_back(datagram.destination); });
+  network.set_filter([](const SimulatedDatagram& datagram) { return datagram.bytes[0] != 1; });
+  a.send(b.user(), {1});
+  a.send(b.metatraffic(), {2});
+  network.inject(Locator::udp_v4({10, 9, 9, 9}, 1), b.user(), Bytes{1, 1});
+  network.run_for(1s);
+  CHECK(seen == std::vector{b.user(), b.metatraffic()});
+  CHECK(b.payloads() == std::vector<Bytes>{{2}, {1, 1}});
+}
+
+TEST_CASE_METHOD(TwoHosts, "a simulated wall clock steps alone, or is absent") {
+  network.step_wall_clock(a.transport.host(), -1h);
+  CHECK(a.transport.wall_time().value_or(Timestamp{}) + 1h == b.transport.wall_time());
+  CHECK(a.transport.now() == b.transport.now());
+  CHECK(!Simulated(network, {.wall_clock = false}).wall_time());
+}
+
+TEST_CASE_METHOD(TwoHosts, "the simulation goes on after a callback throws") {
+  b.on_receive = [](const IncomingDatagram&) { throw std::runtime_error{"from a callback"}; };
+  a.send(b.user(), {1});
+  a.send(b.user(), {2});
+  CHECK_THROWS(network.run_for(1s));
+  b.on_receive = nullptr;
+  network.run_for(1s);
+  CHECK(b.payloads() == std::vector<Bytes>{{1}, {2}});
+}
+
+TEST_CASE_METHOD(TwoHosts, "simulated operations complete in turn, from the run") {
+  WaitList list;
+  int stock = 1;
+  std::vector<int> results;
+  const auto take = [&] {
+    a.transport.async_retry<int>(
+        list,
+        [&]() -> std::optional<Result<int>> { return stock > 0 ? std::optional{stock--} : std::nullopt; },
+        [&](Result<int> result) { results.push_back(result ? *result : -1); });
+  };
+  for (int count = 0; count < 4; ++count) take();
+  stock = 2;
+  list.retry_all();
+  list.cancel_all();
+  CHECK(results.empty());
+  network.run_for(0s);
+  CHECK(results == std::vector{1, 2, 1, -1});
+  take();  // Still waiting when everything is destroyed.
+}
+
+TEST_CASE("simulated set-up errors name their cause") {
+  SimulatedNetwork network;
+  CHECK_THROWS_AS(Simulated(network, {.domain = 233}), std::invalid_argument);
+  CHECK_THROWS_WITH(Simulated::raise(Error::out_of_memory, "po\nses"), "po?ses: out of memory");
+}
