@@ -1,0 +1,69 @@
+"""Every test gets a network of its own, and a check of what we sent on it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NoReturn
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.capture import Capture  # noqa: E402
+from harness.network import Network, Unavailable  # noqa: E402
+from harness.pairing import DIRECTIONS, Pairing  # noqa: E402
+
+PACKAGE_OF_TOOL = {
+    "unshare": "util-linux", "nsenter": "util-linux", "setpriv": "util-linux",
+    "ip": "iproute2", "nft": "nftables", "ethtool": "ethtool",
+    "dumpcap": "tshark", "tshark": "tshark", "ddsperf": "cyclonedds-tools",
+}
+
+# The user's own DDS settings must not reach the peers.
+for variable in list(os.environ):
+    if variable.startswith(("CYCLONEDDS_", "FASTRTPS_", "FASTDDS_", "ROS_")):
+        del os.environ[variable]
+os.environ["PATH"] += ":/usr/sbin:/sbin"
+
+
+def cannot_run(reason: str) -> NoReturn:
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{reason} (with CI=true a skip is a failure)", False)
+    pytest.skip(reason)
+
+
+@pytest.fixture
+def bare_network(tmp_path: Path) -> Iterator[Network]:
+    for tool, package in PACKAGE_OF_TOOL.items():
+        if not shutil.which(tool):
+            cannot_run(f"cannot run {tool}, of Debian's package {package}")
+    with ExitStack() as cleanup:
+        try:
+            network = Network(tmp_path, cleanup)
+        except Unavailable as error:
+            cannot_run("cannot make a private network, which takes root or "
+                       f"user namespaces, veth and nftables: {error}")
+        yield network
+    # pytest shows this only for a test that failed.
+    for log in sorted(tmp_path.glob("*.log")):
+        print(f"--- {log}", *log.read_text().splitlines()[-15:], sep="\n")
+
+
+@pytest.fixture
+def network(bare_network: Network, tmp_path: Path) -> Iterator[Network]:
+    """A network on which all that host A sends must be clean RTPS."""
+    capture = Capture(bare_network.a, tmp_path / "host-a.pcapng")
+    yield bare_network
+    capture.stop()
+    assert capture.faults()[:10] == [], f"see {capture.file}"
+
+
+@pytest.fixture(params=DIRECTIONS, ids="-to-".join)
+def pairing(request: pytest.FixtureRequest,
+            network: Network) -> Iterator[Pairing]:
+    """Runs the test with each other vendor, in both directions."""
+    pairing = Pairing(network, *request.param)
+    yield pairing
+    pairing.close()

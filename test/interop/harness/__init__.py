@@ -1,0 +1,1 @@
+"""Private networks, captures and remote control of the peer programs."""

@@ -1,0 +1,132 @@
+"""Remote control of a peer program, whichever vendor's it is."""
+
+import json
+import os
+import time
+from typing import Any
+
+from .network import Host
+from .process import PATIENCE
+
+Event = dict[str, Any]
+
+
+def program(name: str) -> str:
+    variable = f"INTEROP_{name.upper()}"
+    assert variable in os.environ, f"{variable} is unset: use `meson test`"
+    return os.environ[variable]
+
+
+def flags(options: dict[str, object]) -> list[str]:
+    """best_effort=True becomes --best-effort, and depth=3 --depth=3."""
+    return [
+        "--" + name.replace("_", "-") + ("" if value is True else f"={value}")
+        for name, value in options.items() if value is not False]
+
+
+class Peer:
+    """One participant. Options are those of the program's --help."""
+
+    def __init__(self, vendor: str, host: Host, **options: object) -> None:
+        self.vendor = vendor
+        self.host = host
+        self.process = host.start(vendor, program(vendor), *flags(options))
+        self.ended = False
+        self._events: list[Event] = []
+        self._endpoints = 0
+        self._commands = 0
+        self.wait("ready")
+
+    def events(self, name: str, **fields: object) -> list[Event]:
+        self._events += map(json.loads, self.process.lines[len(self._events):])
+        wanted = dict(fields, event=name).items()
+        return [event for event in self._events if wanted <= event.items()]
+
+    def wait(self, name: str, times: int = 1, timeout: float = PATIENCE,
+             **fields: object) -> Event:
+        """Returns the event's `times`-th occurrence since the start."""
+        return self.process.until(
+            lambda: self.events(name, **fields)[times - 1:],
+            f"{name} {fields or ''} number {times}", timeout)[0]
+
+    def send(self, command: str, **options: object) -> None:
+        self._commands += 1
+        self.process.send(" ".join([command, *flags(options)]))
+
+    def finish_commands(self) -> None:
+        self.wait("done", self._commands)
+
+    def writer(self, **qos: object) -> "Writer":
+        return Writer(self, self._create("writer", qos))
+
+    def reader(self, **qos: object) -> "Reader":
+        return Reader(self, self._create("reader", qos))
+
+    def _create(self, kind: str, qos: dict[str, object]) -> int:
+        self.send(kind, **qos)
+        self.finish_commands()
+        self._endpoints += 1
+        return self._endpoints - 1
+
+    def kill(self) -> float:
+        """Returns the time by which it was dead."""
+        self.ended = True
+        self.process.kill()
+        return time.monotonic()
+
+    def close(self) -> None:
+        self.ended = True
+        if self.process.running():
+            self.process.send("close")
+        assert self.process.wait() == 0, self.process.log.read_text()[-4000:]
+
+
+class Endpoint:
+    def __init__(self, peer: Peer, number: int) -> None:
+        self.peer = peer
+        self.number = number
+
+    def events(self, name: str) -> list[Event]:
+        return self.peer.events(name, endpoint=self.number)
+
+    def wait(self, name: str, times: int = 1) -> Event:
+        return self.peer.wait(name, times, endpoint=self.number)
+
+
+class Writer(Endpoint):
+    def write(self, count: int = 1, **options: object) -> None:
+        """Returns at once; `Peer.finish_commands` waits for the writing."""
+        self.peer.send("write", endpoint=self.number, count=count, **options)
+
+    def dispose(self, key: str) -> None:
+        self.peer.send("dispose", endpoint=self.number, key=key)
+
+
+class Reader(Endpoint):
+    def counters(self) -> list[int]:
+        """Of every sample so far, in order of delivery."""
+        runs = self.events("received")
+        damaged = [run for run in runs if not run["intact"]]
+        assert not damaged, f"wrong payloads: {damaged[:5]}"
+        return [counter for run in runs
+                for counter in range(run["first"], run["last"] + 1)]
+
+    def wait_for_counter(self, counter: int) -> None:
+        """Until that sample or a later one is the latest."""
+        self.peer.process.until(
+            lambda: any(run["last"] >= counter
+                        for run in self.events("received")[-1:]),
+            f"sample {counter}")
+
+    def expect(self, first: int, last: int, size: int = 16) -> None:
+        """Exactly these samples arrive: all, once, in order and intact."""
+        self.wait_for_counter(last)
+        runs = self.events("received")
+        complete = self.counters() == list(range(first, last + 1))
+        assert complete, f"got {[(r['first'], r['last']) for r in runs]}"
+        assert {run["size"] for run in runs} == {size}
+
+
+def wait_matched(*endpoints: Endpoint, times: int = 1) -> None:
+    for endpoint in endpoints:
+        endpoint.wait("matched", times)

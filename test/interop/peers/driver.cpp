@@ -1,0 +1,176 @@
+// The main program of every peer: participant options on the command line, commands on standard input,
+// events on standard output. `--help` lists the first two.
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
+#include <CLI/CLI.hpp>
+#include <array>
+#include <deque>
+#include <optional>
+#include "peer.hpp"
+#include "report.hpp"
+
+namespace interop {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Command {
+  std::string name;
+  EndpointOptions options;
+  std::size_t endpoint = 0;
+  std::string key = "1";
+  std::uint32_t count = 1;
+  std::size_t size = 16;
+  bool on_match = false;
+};
+
+void describe_commands(CLI::App& app, Command& command) {
+  for (auto* create : {app.add_subcommand("writer", "Create a writer; endpoints are numbered from 0"),
+                       app.add_subcommand("reader", "Create a reader")}) {
+    auto& options = command.options;
+    create->add_option("--topic", options.topic);
+    create->add_flag("--string-key", options.string_key, "Use interop::Named, not interop::Numbered");
+    create->add_flag("--best-effort", options.best_effort);
+    create->add_flag("--transient-local", options.transient_local);
+    create->add_option("--depth", options.depth, "Keep the last N samples, not all")
+        ->check(CLI::PositiveNumber);
+    create->add_option("--partition", options.partitions);
+  }
+  auto* write = app.add_subcommand("write", "Write samples; each writer counts its own from 1");
+  write->add_option("--count", command.count);
+  write->add_option("--size", command.size, "Payload bytes");
+  write->add_flag("--on-match", command.on_match, "Start the moment that the writer reports a match");
+  for (auto* change : {write, app.add_subcommand("dispose", "Dispose an instance")}) {
+    change->add_option("--endpoint", command.endpoint);
+    change->add_option("--key", command.key);
+  }
+  app.add_subcommand("close", "Say farewell and exit, as at the end of input");
+  app.require_subcommand(1);
+}
+
+std::string commands_help() {
+  CLI::App app{"Commands, one a line on standard input. Each is answered by a \"done\" event."};
+  Command unused;
+  app.set_help_flag();
+  describe_commands(app, unused);
+  return app.help("", CLI::AppFormatMode::All);
+}
+
+Command parse_command(const std::string& line) {
+  CLI::App app;
+  Command command;
+  describe_commands(app, command);
+  app.parse(line);
+  command.name = app.get_subcommands().front()->get_name();
+  return command;
+}
+
+/// Standard input, read without blocking, since rtpskit has no thread of its own to keep the protocol going.
+class Input {
+ public:
+  std::optional<Command> next() {
+    pollfd input{STDIN_FILENO, POLLIN, 0};
+    while (text_.find('\n') == std::string::npos) {
+      if (poll(&input, 1, 0) <= 0) return std::nullopt;
+      std::array<char, 1024> block{};
+      const auto length = read(STDIN_FILENO, block.data(), block.size());
+      if (length <= 0) return parse_command("close");
+      text_.append(block.data(), static_cast<std::size_t>(length));
+    }
+    const std::string line = text_.substr(0, text_.find('\n'));
+    text_.erase(0, line.size() + 1);
+    return parse_command(line);
+  }
+
+ private:
+  std::string text_;
+};
+
+class Driver {
+ public:
+  explicit Driver(const ParticipantOptions& options) : participant_{make_participant(options)} {}
+
+  void run() {
+    report("ready");
+    Input input;
+    std::deque<Command> commands;
+    for (;;) {
+      while (auto command = input.next()) {
+        if (command->name == "close") return;
+        commands.push_back(*command);
+      }
+      while (!commands.empty() && advance(commands.front())) {
+        report("done", {{"command", commands.front().name}});
+        commands.pop_front();
+      }
+      participant_->run(10ms);
+      flush_received();
+    }
+  }
+
+ private:
+  struct Endpoint {
+    explicit Endpoint(std::size_t number) : events{number} {}
+    EndpointReporter events;
+    Writer* writer = nullptr;
+    std::uint32_t written = 0;
+  };
+
+  /// Does as much of the command as can be done now, and returns whether that was all.
+  bool advance(Command& command) {
+    if (command.name == "write") return write(command);
+    if (command.name == "dispose") return writing_endpoint(command).writer->dispose(command.key);
+    auto& endpoint = endpoints_.emplace_back(endpoints_.size());
+    if (command.name == "writer") {
+      endpoint.writer = &participant_->add_writer(command.options, endpoint.events);
+    } else {
+      participant_->add_reader(command.options, endpoint.events);
+    }
+    return true;
+  }
+
+  bool write(Command& command) {
+    auto& endpoint = writing_endpoint(command);
+    if (command.on_match && !endpoint.events.matched()) return false;
+    for (; command.count > 0; --command.count, ++endpoint.written) {
+      const std::uint32_t counter = endpoint.written + 1;
+      const auto payload = make_payload(command.key, counter, command.size);
+      if (!endpoint.writer->write({command.key, counter, payload})) return false;
+    }
+    return true;
+  }
+
+  Endpoint& writing_endpoint(const Command& command) {
+    if (command.endpoint >= endpoints_.size() || endpoints_[command.endpoint].writer == nullptr) {
+      throw std::invalid_argument{fmt::format("endpoint {} is not a writer", command.endpoint)};
+    }
+    return endpoints_[command.endpoint];
+  }
+
+  std::deque<Endpoint> endpoints_;  // Before the participant, which reports to them until it is gone.
+  std::unique_ptr<Participant> participant_;
+};
+
+}  // namespace
+}  // namespace interop
+
+int main(int argc, char** argv) {
+  CLI::App app{"A participant for interoperability tests. Without --loopback it multicasts on the subnet."};
+  interop::ParticipantOptions options;
+  unsigned lease_ms = 0;
+  app.add_option("--lease-ms", lease_ms, "The participant's lease, if not the vendor's default");
+  app.add_flag("--loopback", options.loopback, "Use the loopback interface alone");
+  app.add_flag("--small-datagrams", options.small_datagrams, "Fast DDS: keep datagrams within the MTU");
+  app.add_flag("--plain-udp", options.plain_udp, "rtpskit: no batched system calls and no offload");
+  app.footer(interop::commands_help);
+  CLI11_PARSE(app, argc, argv);
+  options.lease = std::chrono::milliseconds{lease_ms};
+  try {
+    interop::Driver{options}.run();
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    return 1;
+  }
+}

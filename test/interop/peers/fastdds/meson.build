@@ -1,0 +1,19 @@
+fastdds_samples = custom_target(
+  input: samples_idl,
+  output: ['samples.cxx', 'samplesPubSubTypes.cxx', 'samples.h', 'samplesPubSubTypes.h'],
+  command: [fastddsgen, '-replace', '-ppDisable', '-d', '@OUTDIR@', '@INPUT@'],
+)
+
+fastdds_peer = executable(
+  'fastdds-peer',
+  'adapter.cpp',
+  fastdds_samples[2],
+  fastdds_samples[3],
+  dependencies: [peer_driver_dep, fastdds_dep],
+  link_with: static_library(
+    'fastdds-samples',
+    fastdds_samples,
+    dependencies: fastdds_dep,
+    override_options: generated_code_options,
+  ),
+)

@@ -1,0 +1,108 @@
+"""Samples and instance changes, on a clean link and on a lossy one."""
+
+import time
+
+import pytest
+
+LARGE = 100 * 1024
+
+
+def assert_frames_were_lost(pairing):
+    assert sum(host.dropped() for host in pairing.network.hosts) > 0
+
+
+def test_100_000_reliable_samples(pairing):
+    writer, reader = pairing.connect()
+    writer.write(100_000)
+    reader.expect(1, 100_000)
+
+
+def test_2_000_reliable_samples_under_loss(pairing):
+    pairing.network.lose(10)
+    writer, reader = pairing.connect({"small_datagrams": True})
+    writer.write(2000, size=200)
+    reader.expect(1, 2000, size=200)
+    assert_frames_were_lost(pairing)
+
+
+def test_best_effort_flows(pairing):
+    writer, reader = pairing.connect(best_effort=True)
+    writer.write(100)
+    reader.wait_for_counter(90)
+    counters = reader.counters()
+    assert len(counters) >= 80
+    assert counters == sorted(set(counters))
+
+
+def test_fragmented_samples(pairing):
+    writer, reader = pairing.connect()
+    writer.write(20, size=LARGE)
+    reader.expect(1, 20, size=LARGE)
+
+
+def test_fragmented_samples_under_loss(pairing):
+    writer, reader = pairing.connect({"small_datagrams": True})
+    pairing.network.lose(10)
+    writer.write(10, size=LARGE + 1)
+    reader.expect(1, 10, size=LARGE + 1)
+    assert_frames_were_lost(pairing)
+
+
+def test_plain_udp_path(pairing):
+    writer, reader = pairing.connect({"plain_udp": True})
+    writer.write(2000, size=1000)
+    reader.expect(1, 2000, size=1000)
+
+
+@pytest.mark.parametrize("depth, first", [(False, 1), (3, 48)],
+                         ids=["keep_all", "keep_last_3"])
+def test_late_transient_local_reader_gets_the_history(pairing, depth, first):
+    writer = pairing.publisher().writer(transient_local=True, depth=depth)
+    writer.write(50)
+    writer.peer.finish_commands()
+
+    reader = pairing.subscriber().reader(transient_local=True)
+    reader.expect(first, 50)
+    writer.write()
+    reader.expect(first, 51)
+
+
+def test_late_volatile_reader_gets_no_history(pairing):
+    writer = pairing.publisher().writer(transient_local=True)
+    writer.write(50)
+    writer.peer.finish_commands()
+
+    reader = pairing.subscriber().reader()
+    writer.wait("matched")
+    reader.wait("matched")
+    # Until the first HEARTBEAT the reader cannot tell new from old, so the
+    # stream has no exact start. Keep writing until it has begun.
+    written = 50
+    while not reader.events("received"):
+        assert written < 450, "nothing arrived"
+        writer.write()
+        written += 1
+        time.sleep(0.1)
+    first = reader.counters()[0]
+    assert first > 50
+    writer.write(10)
+    reader.expect(first, written + 10)
+
+
+@pytest.mark.parametrize("keys", [
+    ["7", "16909060", "9"],
+    ["a", "b", "a_name_that_is_longer_than_a_key_hash"],
+], ids=["number", "string"])
+def test_dispose_names_its_instance(pairing, keys):
+    writer, reader = pairing.connect(string_key=not keys[0].isdigit())
+    for key in keys:
+        writer.write(key=key)
+    reader.expect(1, 3)
+    assert [run["key"] for run in reader.events("received")] == keys
+
+    for times, key in enumerate(keys[1:], 1):
+        writer.dispose(key)
+        assert reader.wait("disposed", times)["key"] == key
+    writer.write(key=keys[0])
+    reader.expect(1, 4)
+    assert len(reader.events("disposed")) == 2
