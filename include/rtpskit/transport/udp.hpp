@@ -1,0 +1,101 @@
+#pragma once
+
+#include <sys/random.h>
+#include <boost/asio/async_result.hpp>
+#include <rtpskit/transport/setup_error.hpp>
+#include <rtpskit/transport/udp/retry.hpp>
+
+namespace rtpskit {
+
+/// UDP over IPv4, on Boost.Asio. Use it, and all that is built on it, from one thread or strand at a time.
+///
+/// The constructors open the sockets. They throw `std::invalid_argument` for bad options and
+/// `std::system_error` for what the system refuses.
+class Udp {
+ public:
+  static constexpr std::size_t max_datagram_size = udp::max_datagram_size;
+  static constexpr std::size_t max_batch = udp::max_batch;
+
+  Udp(const boost::asio::any_io_executor& executor, Range range, const UdpOptions& options = {})
+      : loop_{udp::Loop::open(executor, range, options)}, domain_{options.domain} {
+    if (::getentropy(unique_id_.data(), unique_id_.size()) != 0) {
+      throw std::system_error{errno, std::generic_category(), "cannot draw a random GUID prefix"};
+    }
+    for (udp::Channel& channel : loop_->sockets().channels())
+      handles_.push_back(channel.socket.native_handle());
+  }
+
+  Udp(boost::asio::io_context& context, Range range, const UdpOptions& options = {})
+      : Udp{context.get_executor(), range, options} {}
+
+  /// For your own loop: call the participant's `poll`, then `wait_until` or wait on `native_handles`.
+  explicit Udp(Range range, const UdpOptions& options = {})
+      : Udp{boost::asio::any_io_executor{}, range, options} {}
+
+  Udp(Udp&&) noexcept = default;
+  Udp& operator=(Udp&&) = delete;
+
+  // NOLINTNEXTLINE(bugprone-exception-escape): only if Asio cannot allocate a handler.
+  ~Udp() {
+    if (loop_) loop_->close();
+  }
+
+  const UdpCounters& counters() const { return loop_->sockets().counters(); }
+  std::uint32_t participant_id() const { return loop_->sockets().participant_id(); }
+
+  /// What the system granted of `UdpOptions::receive_buffer_size`.
+  std::size_t receive_buffer_size() const { return loop_->sockets().receive_buffer_size(); }
+
+  /// Blocks until there is a reason to poll, a signal arrives, or `limit` has passed.
+  void wait_until(Instant limit) { loop_->wait_until(limit); }
+
+  /// To wait by yourself: poll when one of these is readable, when the first is writable while
+  /// `send_blocked()`, and at `next_deadline()`. Ask for the last two just before each wait.
+  std::span<const int> native_handles() const { return handles_; }
+  bool send_blocked() const { return loop_->sockets().blocked(); }
+  Instant next_deadline() const { return loop_->next_deadline(); }
+
+  // The rest is the transport policy.
+
+  static Instant now() { return udp::Loop::now(); }
+  static std::optional<Timestamp> wall_time() { return std::chrono::system_clock::now(); }
+  std::uint32_t domain() const { return domain_; }
+  std::array<std::uint8_t, 10> unique_id() const { return unique_id_; }
+  TransportLocators locators() const { return loop_->sockets().locators(); }
+
+  std::optional<Locator> select(std::span<const Locator> announced, Locator source) const {
+    return loop_->sockets().reach().select(announced, source);
+  }
+
+  std::size_t datagram_size() const {
+    constexpr std::size_t headers = 28;
+    constexpr std::size_t least_reassembled = 576;  // RFC 791
+    return std::max(loop_->sockets().reach().mtu(), least_reassembled) - headers;
+  }
+
+  std::size_t send(std::span<const OutgoingDatagram> batch) { return loop_->send(batch); }
+  bool receive() { return loop_->receive(); }
+  void attach(TransportClient& client) { loop_->attach(client); }
+  void detach() { loop_->detach(); }
+  void wake_at(Instant deadline) { loop_->wake_at(deadline); }
+
+  /// Completes with `void(Result<Value>)` on the handler's executor, never from within this call. Any type of
+  /// per-operation cancellation gives `Error::cancelled`, unless the operation has already succeeded.
+  template <class Value, class Attempt, class Token>
+  auto async_retry(WaitList& list, Attempt attempt, Token&& token) {
+    return boost::asio::async_initiate<Token, void(Result<Value>)>(udp::InitiateRetry<Value>{loop_}, token,
+                                                                   &list, std::move(attempt));
+  }
+
+  [[noreturn]] static void raise(Error error, std::string_view subject) { throw SetupError{error, subject}; }
+
+ private:
+  std::shared_ptr<udp::Loop> loop_;
+  std::uint32_t domain_;
+  std::array<std::uint8_t, 10> unique_id_{};
+  std::vector<int> handles_;
+};
+
+static_assert(TransportPolicy<Udp>);
+
+}  // namespace rtpskit

@@ -1,0 +1,187 @@
+#pragma once
+
+#include <rtpskit/transport/transport.hpp>
+#include <rtpskit/transport/udp/options.hpp>
+#include <rtpskit/transport/udp/socket.hpp>
+
+namespace rtpskit::udp {
+
+inline constexpr std::size_t max_datagram_size = 1472;
+inline constexpr std::size_t max_batch = 128;
+
+#ifdef __linux__
+
+/// Sends many datagrams with one `sendmmsg`, and each run of equal-sized ones to one destination as one
+/// message that the kernel or the device cuts up (`UDP_SEGMENT`).
+class BatchSender {
+ public:
+  BatchSender(Socket& socket, const PortMapping& ports)
+      : sibling_distance_{std::abs(ports.d3 - ports.d1)},
+        // A kernel that does not know the option would ignore it in a message, and send one large datagram.
+        segmenting_{set_option(socket, SOL_UDP, UDP_SEGMENT, 0)} {}
+
+  std::size_t size() const { return count_; }
+
+  /// At most `max_batch` at a time. The bytes are borrowed until `flush` returns.
+  void add(const OutgoingDatagram& datagram) {
+    queue_[count_++] = {to_ip(datagram.destination.ip_v4()), datagram.destination.port, datagram.bytes};
+  }
+
+  /// False if the socket is full. Runs are sent out of turn, so the caller cannot be told to offer a tail
+  /// again: what is left is copied and kept, and nothing may be added until a later flush returns true.
+  bool flush(Socket& socket, UdpCounters& counters) {
+    while (count_ != 0) {
+      const bool full = !send_planned(socket.native_handle(), plan(), counters);
+      const auto is_done = [&](const Queued& queued) { return queued.message < done_; };
+      count_ = static_cast<std::size_t>(std::remove_if(queue_.data(), queue_.data() + count_, is_done) -
+                                        queue_.data());
+      if (full) {
+        if (!std::exchange(kept_, true)) keep_bytes();
+        return false;
+      }
+    }
+    kept_ = false;
+    return true;
+  }
+
+ private:
+  // The kernel's UDP_MAX_SEGMENTS was first 64, and a run must be no larger than one IPv4 datagram.
+  static constexpr std::size_t max_segments = 64;
+  static constexpr std::size_t max_run_bytes = 65507;
+  static constexpr std::size_t unplanned = max_batch;
+
+  struct Queued {
+    Ip ip = 0;
+    std::uint16_t port = 0;
+    ByteView bytes;
+    std::size_t message = unplanned;
+  };
+
+  struct Message {
+    sockaddr_in destination;
+    std::size_t datagrams;
+    std::size_t segment;
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(std::uint16_t))> control;
+  };
+
+  /// Returns the number of messages.
+  std::size_t plan() {
+    for (std::size_t index = 0; index < count_; ++index) queue_[index].message = unplanned;
+    std::size_t planned = 0;
+    iovec* free_piece = pieces_.data();
+    for (std::size_t index = 0; index < count_; ++index) {
+      const Queued& first = queue_[index];
+      if (first.message != unplanned) continue;
+      Message& message = messages_[planned] = {{}, 0, first.bytes.size(), {}};
+      message.destination.sin_family = AF_INET;
+      message.destination.sin_port = htons(first.port);
+      message.destination.sin_addr.s_addr = htonl(first.ip);
+      msghdr& header = headers_[planned].msg_hdr = {};
+      header.msg_name = &message.destination;
+      header.msg_namelen = sizeof message.destination;
+      header.msg_iov = free_piece;
+      gather_run(index, planned++);
+      if (message.datagrams > 1) request_segmentation(header, message);
+      free_piece += header.msg_iovlen;
+    }
+    return planned;
+  }
+
+  void gather_run(std::size_t start, std::size_t number) {
+    const Queued& first = queue_[start];
+    Message& message = messages_[number];
+    const std::size_t most =
+        segmenting_ && message.segment != 0 ? std::min(max_segments, max_run_bytes / message.segment) : 1;
+    for (std::size_t index = start; index < count_ && message.datagrams < most; ++index) {
+      Queued& next = queue_[index];
+      if (next.ip != first.ip || next.message < number) continue;
+      // The other port of the same participant: a farewell must not overtake the last samples.
+      if (next.port != first.port && std::abs(next.port - first.port) == sibling_distance_) return;
+      if (next.port != first.port) continue;
+      if (index != start && (next.bytes.size() > message.segment || next.bytes.empty())) return;
+      next.message = number;
+      ++message.datagrams;
+      append(headers_[number].msg_hdr, next.bytes);
+      if (next.bytes.size() < message.segment) return;
+    }
+  }
+
+  static void append(msghdr& header, ByteView bytes) {
+    if (header.msg_iovlen != 0) {
+      iovec& last = header.msg_iov[header.msg_iovlen - 1];
+      if (static_cast<const std::uint8_t*>(last.iov_base) + last.iov_len == bytes.data()) {
+        last.iov_len += bytes.size();
+        return;
+      }
+    }
+    header.msg_iov[header.msg_iovlen++] = {const_cast<std::uint8_t*>(bytes.data()), bytes.size()};
+  }
+
+  static void request_segmentation(msghdr& header, Message& message) {
+    header.msg_control = message.control.data();
+    header.msg_controllen = message.control.size();
+    const auto size = static_cast<std::uint16_t>(message.segment);
+    auto* note = static_cast<cmsghdr*>(header.msg_control);
+    note->cmsg_level = SOL_UDP;
+    note->cmsg_type = UDP_SEGMENT;
+    note->cmsg_len = CMSG_LEN(sizeof size);
+    std::memcpy(CMSG_DATA(note), &size, sizeof size);
+  }
+
+  /// Counts the messages that it deals with in `done_`. False if the socket is full.
+  bool send_planned(int socket, std::size_t planned, UdpCounters& counters) {
+    for (done_ = 0; done_ < planned;) {
+      int sent = ::sendmmsg(socket, &headers_[done_], static_cast<unsigned>(planned - done_), MSG_DONTWAIT);
+      if (sent < 0) {
+        if (errno == EAGAIN) return false;
+        if (messages_[done_].datagrams > 1 && (errno == EIO || errno == EINVAL || errno == EMSGSIZE) &&
+            is_reachable(messages_[done_].destination)) {
+          segmenting_ = false;
+          return true;
+        }
+        counters.send_failures += messages_[done_++].datagrams;
+      }
+      for (; sent > 0; --sent) {
+        const std::size_t datagrams = messages_[done_++].datagrams;
+        counters.sent += datagrams;
+        if (datagrams > 1) counters.sent_segmented += datagrams;
+      }
+    }
+    return true;
+  }
+
+  /// A blackhole route fails with EINVAL too, and must not cost every other peer the offload.
+  static bool is_reachable(const sockaddr_in& destination) {
+    const int probe = ::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (probe < 0) return true;
+    const bool routed =
+        ::connect(probe, reinterpret_cast<const sockaddr*>(&destination), sizeof destination) == 0;
+    ::close(probe);
+    return routed;
+  }
+
+  void keep_bytes() {
+    backlog_.resize(max_batch * max_datagram_size);
+    std::uint8_t* free = backlog_.data();
+    for (Queued& queued : std::span{queue_.data(), count_}) {
+      std::copy(queued.bytes.begin(), queued.bytes.end(), free);
+      queued.bytes = {free, queued.bytes.size()};
+      free += queued.bytes.size();
+    }
+  }
+
+  int sibling_distance_;
+  bool segmenting_;
+  bool kept_ = false;
+  std::size_t count_ = 0;
+  std::size_t done_ = 0;
+  std::array<Queued, max_batch> queue_;
+  std::array<Message, max_batch> messages_{};
+  std::array<mmsghdr, max_batch> headers_{};
+  std::array<iovec, max_batch> pieces_{};
+  std::vector<std::uint8_t> backlog_;
+};
+
+#endif
+
+}  // namespace rtpskit::udp

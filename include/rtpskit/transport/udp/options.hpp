@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <rtpskit/transport/ipv4.hpp>
+#include <rtpskit/transport/port_mapping.hpp>
+#include <string>
+#include <vector>
+
+namespace rtpskit {
+
+/// Whom a participant may talk to. RTPS has no authentication, so there is no default.
+enum class Range : std::uint8_t {
+  localhost,  ///< This host, over the loopback interface.
+  subnet,     ///< That, and the networks that this host is on, with multicast that no router forwards.
+};
+
+struct UdpOptions {
+  std::uint32_t domain = 0;
+  PortMapping ports{};
+  /// Addresses or names of hosts that are in range, and whose formula ports are probed.
+  std::vector<std::string> peers{};
+  /// Routed networks that are in range, such as "10.1.0.0/16".
+  std::vector<std::string> networks{};
+  /// Names of the interfaces to use beside loopback; all that are up if this is empty.
+  std::vector<std::string> interfaces{};
+  /// For discovery in subnet range; empty for no multicast.
+  std::optional<Ipv4Address> multicast_group = default_multicast_group;
+  /// Bytes to ask for. The system may grant less.
+  int receive_buffer_size = 4 << 20;
+  int send_buffer_size = 4 << 20;
+  /// On Linux, batch system calls and use segmentation and receive offload.
+  bool tuned = true;
+};
+
+/// In datagrams, unless the name says otherwise.
+struct UdpCounters {
+  std::uint64_t sent = 0;
+  std::uint64_t sent_segmented = 0;  ///< Those of `sent` that shared one trip through the kernel.
+  std::uint64_t unsent_out_of_range = 0;
+  std::uint64_t send_failures = 0;
+  std::uint64_t times_send_blocked = 0;
+  std::uint64_t received = 0;
+  std::uint64_t received_coalesced = 0;  ///< Those of `received` that shared one trip through the kernel.
+  std::uint64_t dropped_out_of_range = 0;
+  std::uint64_t truncated = 0;
+  /// Drops at a full receive buffer, on the tuned path. The kernel tells with the next datagram that fits.
+  std::uint64_t receive_overflows = 0;
+  std::uint64_t receive_failures = 0;
+};
+
+}  // namespace rtpskit

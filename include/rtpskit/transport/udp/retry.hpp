@@ -1,0 +1,138 @@
+#pragma once
+
+#include <boost/asio/associated_allocator.hpp>
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/associated_executor.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/recycling_allocator.hpp>
+#include <rtpskit/core/result.hpp>
+#include <rtpskit/transport/udp/loop.hpp>
+
+namespace rtpskit::udp {
+
+/// Joins a cancellation slot to a waiting operation. Either may go first, so each end unhooks the other.
+class CancellationHook {
+ public:
+  /// `self` is the operation's pointer to this hook.
+  CancellationHook(Waiter& waiter, WaitList& list, CancellationHook*& self)
+      : waiter_{&waiter}, list_{&list}, self_{&self} {
+    self = this;
+  }
+  CancellationHook(const CancellationHook&) = delete;
+  CancellationHook& operator=(const CancellationHook&) = delete;
+  ~CancellationHook() { release(); }
+
+  void release() {
+    if (std::exchange(waiter_, nullptr) != nullptr) *self_ = nullptr;
+  }
+
+  /// A waiting operation has had no effect yet, so it meets the guarantees of every type of cancellation.
+  void operator()(asio::cancellation_type type) {
+    if (waiter_ == nullptr || type == asio::cancellation_type::none) return;
+    waiter_->cancel();
+    list_->retry_all();  // Those behind it may not have been tried yet.
+  }
+
+ private:
+  Waiter* waiter_;
+  WaitList* list_;
+  CancellationHook** self_;
+};
+
+template <class Value, class Attempt, class Handler>
+class Retry final : public Operation {
+ public:
+  static void start(Loop& loop, WaitList& list, Attempt attempt, Handler handler) {
+    Allocator allocator{asio::get_associated_allocator(handler, Recycling{})};
+    const auto free = [&](Retry* memory) { Traits::deallocate(allocator, memory, 1); };
+    std::unique_ptr<Retry, decltype(free)> memory{Traits::allocate(allocator, 1), free};
+    std::construct_at(memory.get(), loop, std::move(attempt), std::move(handler));
+    Retry& operation = *memory.release();
+    try {
+      operation.begin(list);
+    } catch (...) {
+      operation.abandon();
+      throw;
+    }
+  }
+
+  Retry(Loop& loop, Attempt attempt, Handler handler)
+      : loop_{loop},
+        attempt_{std::move(attempt)},
+        handler_{std::move(handler)},
+        work_{asio::get_associated_executor(handler_)} {}
+
+  bool retry() override {
+    std::optional<Result<Value>> outcome = attempt_();
+    if (outcome) settle(*std::move(outcome));
+    return outcome.has_value();
+  }
+
+  void cancel() override { settle(Error::cancelled); }
+
+  // A handler with no executor of its own has the system executor, which dispatches on the spot: in the loop.
+  void complete() override {
+    const auto work = std::move(work_);
+    const Allocator allocator{asio::get_associated_allocator(handler_, Recycling{})};
+    auto call = [handler = std::move(handler_), result = std::move(result_)]() mutable {
+      std::move(handler)(std::move(result));
+    };
+    destroy(allocator);
+    asio::dispatch(work.get_executor(), std::move(call));
+  }
+
+  void abandon() override {
+    const Allocator allocator{asio::get_associated_allocator(handler_, Recycling{})};
+    // It may own the memory, or the endpoint in whose list this still is.
+    [[maybe_unused]] const Handler last_to_go = std::move(handler_);
+    destroy(allocator);
+  }
+
+ private:
+  using Recycling = asio::recycling_allocator<void>;
+  using Traits = typename std::allocator_traits<
+      asio::associated_allocator_t<Handler, Recycling>>::template rebind_traits<Retry>;
+  using Allocator = typename Traits::allocator_type;
+
+  void begin(WaitList& list) {
+    if (loop_.closed()) return settle(Error::closed);
+    if (list.empty() && retry()) return;
+    list.push_back(*this);
+    loop_.suspend(*this);
+    auto slot = asio::get_associated_cancellation_slot(handler_);
+    if (slot.is_connected()) slot.template emplace<CancellationHook>(*this, list, hook_);
+  }
+
+  void settle(Result<Value> result) {
+    result_ = std::move(result);
+    if (hook_ != nullptr) hook_->release();
+    loop_.settle(*this);
+  }
+
+  void destroy(Allocator allocator) {
+    if (hook_ != nullptr) hook_->release();
+    std::destroy_at(this);
+    Traits::deallocate(allocator, this, 1);
+  }
+
+  Loop& loop_;
+  Attempt attempt_;
+  Handler handler_;
+  asio::executor_work_guard<asio::associated_executor_t<Handler>> work_;
+  Result<Value> result_{Error::cancelled};
+  CancellationHook* hook_ = nullptr;
+};
+
+template <class Value>
+struct InitiateRetry {
+  template <class Handler, class Attempt>
+  void operator()(Handler&& handler, WaitList* list, Attempt&& attempt) const {
+    Retry<Value, std::decay_t<Attempt>, std::decay_t<Handler>>::start(
+        *loop, *list, std::forward<Attempt>(attempt), std::forward<Handler>(handler));
+  }
+
+  std::shared_ptr<Loop> loop;
+};
+
+}  // namespace rtpskit::udp

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <rtpskit/transport/udp.hpp>
+#include "transport_client.hpp"
+
+namespace rtpskit::test {
+
+using UdpClient = FakeClient<Udp>;
+
+/// A block of ports that no other test process has, above the usual domains and below the ephemeral ports.
+/// Its first port stays bound as the claim on it.
+inline PortMapping private_ports() {
+  static const std::uint16_t base = [] {
+    const int claim = ::socket(AF_INET, SOCK_DGRAM, 0);
+    for (std::uint16_t port = 31000; port < 32700; port += 100) {
+      const auto address = udp::to_socket_address(Locator::udp_v4(loopback_address, port));
+      if (::bind(claim, address.data(), sizeof(sockaddr_in)) == 0) return port;
+    }
+    throw std::runtime_error{"no block of ports is free"};
+  }();
+  return {.port_base = base, .domain_gain = 100};
+}
+
+/// False if it takes more than five seconds.
+template <class Predicate>
+bool run_until(boost::asio::io_context& io, Predicate done) {
+  const Instant end = Udp::now() + std::chrono::seconds{5};
+  io.restart();
+  while (!done() && io.run_one_until(end) != 0) {
+  }
+  return done();
+}
+
+/// Distinct datagrams in consecutive slots, as the participant lays them out.
+class Batch {
+ public:
+  void add(Locator destination, std::size_t size) {
+    const std::size_t number = datagrams_.size();
+    const ByteSpan slot{&memory_.at(number * Udp::max_datagram_size), size};
+    for (std::size_t index = 0; index < size; ++index) {
+      slot[index] = static_cast<std::uint8_t>(index == 1 ? number >> 8U : number + index);
+    }
+    datagrams_.push_back({destination, slot});
+  }
+
+  std::span<const OutgoingDatagram> datagrams() const { return datagrams_; }
+
+  std::vector<Bytes> sent_to(std::optional<Locator> destination) const {
+    std::vector<Bytes> chosen;
+    for (const auto& [to, bytes] : datagrams_) {
+      if (!destination || to == destination) chosen.emplace_back(bytes.begin(), bytes.end());
+    }
+    return chosen;
+  }
+
+  std::vector<Bytes> payloads() const { return sent_to(std::nullopt); }
+
+ private:
+  Bytes memory_ = Bytes(512 * Udp::max_datagram_size);
+  std::vector<OutgoingDatagram> datagrams_;
+};
+
+}  // namespace rtpskit::test
