@@ -71,7 +71,6 @@ class Retry final : public Operation {
 
   void cancel() override { settle(Error::cancelled); }
 
-  // A handler with no executor of its own has the system executor, which dispatches on the spot: in the loop.
   void complete() override {
     const auto work = std::move(work_);
     const Allocator allocator{asio::get_associated_allocator(handler_, Recycling{})};
@@ -79,7 +78,13 @@ class Retry final : public Operation {
       std::move(handler)(std::move(result));
     };
     destroy(allocator);
-    asio::dispatch(work.get_executor(), std::move(call));
+    // A handler with no executor of its own runs in the loop. The system executor would terminate if it
+    // threw.
+    if constexpr (std::is_same_v<asio::associated_executor_t<Handler>, asio::system_executor>) {
+      call();
+    } else {
+      asio::dispatch(work.get_executor(), std::move(call));
+    }
   }
 
   void abandon() override {

@@ -1,0 +1,242 @@
+// The UDP transport between hosts, which are network namespaces that this program makes.
+
+#define CATCH_CONFIG_RUNNER
+
+#include <iostream>
+#include "../unit/catch.hpp"
+#include "../unit/udp_support.hpp"
+#include "hosts.hpp"
+
+using namespace rtpskit;
+using namespace rtpskit::test;
+using namespace std::chrono_literals;
+
+namespace {
+
+/// A is 10.77.0.1 and B is 10.77.0.2. B also has 10.99.0.2, which A reaches by a route.
+struct TwoHosts {
+  TwoHosts() {
+    host_a.link(host_b, "net0", "10.77.0");
+    host_b.run("ip address add 10.99.0.2/32 dev lo");
+    host_a.run("ip route add default via 10.77.0.2");
+  }
+
+  Udp open(const Host& host, Range range, UdpOptions options = {}) {
+    host.enter();
+    options.tuned = tuned;
+    return Udp{io, range, options};
+  }
+
+  /// A socket that knows no range.
+  udp::Socket plain_socket(const Host& host, Locator bound) {
+    host.enter();
+    return udp::Socket{io, udp::to_socket_address(bound)};
+  }
+
+  bool receives(const UdpClient& client, std::size_t count) {
+    return run_until(io, [&] { return client.received.size() >= count; });
+  }
+
+  /// Sends 100 full datagrams and a short one, and expects just those.
+  void stream(UdpClient& from, UdpClient& to, std::size_t size = 1472) {
+    Batch batch;
+    for (int count = 0; count <= 100; ++count) batch.add(to.user(), count < 100 ? size : 99);
+    to.received.clear();
+    REQUIRE(from.transport.send(batch.datagrams()) == 101);
+    REQUIRE(receives(to, 101));
+    CHECK(to.payloads() == batch.payloads());
+    CHECK(from.transport.counters().send_failures == 0);
+  }
+
+  bool tuned = GENERATE(true, false);
+  Host host_a;
+  Host host_b;
+  boost::asio::io_context io;
+};
+
+void announce(UdpClient& client, std::uint8_t mark) {
+  for (const Locator& destination : client.transport.locators().announce_to) client.send(destination, {mark});
+}
+
+std::optional<Locator> way_to(UdpClient& peer, const UdpClient& from) {
+  return from.transport.select(peer.transport.locators().default_unicast, from.received.back().source);
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(TwoHosts, "multicast finds the hosts of each link, in the same domain") {
+  const Host host_c;
+  host_a.link(host_c, "net1", "10.78.0");
+  UdpClient a{open(host_a, Range::subnet)};
+  UdpClient b{open(host_b, Range::subnet)};
+  UdpClient c{open(host_c, Range::subnet)};
+  UdpClient other_domain{open(host_b, Range::subnet, {.domain = 1})};
+  UdpClient local{open(host_b, Range::localhost)};
+  announce(a, 1);
+  REQUIRE((receives(b, 1) && receives(c, 1)));
+  CHECK(b.received[0].multicast);
+  CHECK(way_to(a, b) == Locator::udp_v4({10, 77, 0, 1}, 7411));
+  CHECK(way_to(a, c) == Locator::udp_v4({10, 78, 0, 1}, 7411));
+  CHECK(a.transport.locators().default_unicast.size() == 2);
+
+  a.received.clear();
+  announce(c, 2);
+  CHECK(run_until(io, [&] { return !a.received.empty() && a.received.back().bytes == Bytes{2}; }));
+  CHECK(other_domain.received.empty());
+  CHECK(local.received.empty());
+
+  int hops = 0;
+  socklen_t size = sizeof hops;
+  ::getsockopt(a.transport.native_handles()[1], IPPROTO_IP, IP_MULTICAST_TTL, &hops, &size);
+  CHECK(hops == 1);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a localhost and a subnet participant of one host find each other") {
+  UdpClient wide{open(host_a, Range::subnet)};
+  UdpClient local{open(host_a, Range::localhost)};
+  CHECK(local.transport.participant_id() == 1);
+  announce(local, 1);
+  REQUIRE(receives(wide, 1));
+  CHECK(way_to(local, wide) == Locator::udp_v4(loopback_address, 7413));
+  announce(wide, 2);
+  REQUIRE(receives(local, 1));
+  CHECK(way_to(wide, local) == Locator::udp_v4(loopback_address, 7411));
+}
+
+TEST_CASE_METHOD(TwoHosts, "datagrams from outside the range are dropped and counted") {
+  UdpClient a{open(host_a, Range::subnet)};
+  UdpClient widened{open(host_a, Range::subnet, {.networks = {"10.99.0.0/24"}})};
+  auto stranger = plain_socket(host_b, Locator::udp_v4({10, 99, 0, 2}, 9000));
+  for (const Locator& destination : {a.user(), a.metatraffic(), widened.user()}) {
+    stranger.send_to(boost::asio::buffer("x"), udp::to_socket_address(destination));
+  }
+  CHECK(run_until(io, [&] { return a.transport.counters().dropped_out_of_range == 2; }));
+  CHECK(receives(widened, 1));
+  CHECK(a.received.empty());
+}
+
+TEST_CASE_METHOD(TwoHosts, "nothing is sent outside the range") {
+  UdpClient a{open(host_a, Range::subnet)};
+  UdpClient local{open(host_a, Range::localhost)};
+  auto witness = plain_socket(host_b, Locator::udp_v4({0, 0, 0, 0}, 9000));
+  const Locator neighbour = Locator::udp_v4({10, 77, 0, 2}, 9000);
+  Batch batch;
+  for (const Ipv4Address address : std::vector<Ipv4Address>{
+           {10, 99, 0, 2}, {10, 77, 0, 255}, {255, 255, 255, 255}, {224, 0, 0, 1}, default_multicast_group}) {
+    batch.add(Locator::udp_v4(address, 9000), 10);
+  }
+  batch.add(neighbour, 20);
+  CHECK(local.transport.send(batch.datagrams()) == 6);
+  CHECK(local.transport.counters().unsent_out_of_range == 6);
+  CHECK(a.transport.send(batch.datagrams()) == 6);
+  CHECK(a.transport.counters().unsent_out_of_range == 5);
+
+  pollfd ready{witness.native_handle(), POLLIN, 0};
+  REQUIRE(::poll(&ready, 1, 5000) == 1);
+  Bytes first(100);
+  CHECK(witness.receive(boost::asio::buffer(first)) == 20);
+  CHECK(witness.available() == 0);
+}
+
+TEST_CASE_METHOD(TwoHosts, "configured peers find each other without multicast") {
+  UdpClient a{open(host_a, Range::localhost, {.peers = {"10.77.0.2"}})};
+  UdpClient first{open(host_b, Range::localhost)};
+  UdpClient b{open(host_b, Range::subnet, {.multicast_group = std::nullopt})};
+  CHECK(b.transport.locators().metatraffic_multicast.empty());
+  announce(a, 1);
+  REQUIRE(receives(b, 1));
+  REQUIRE(way_to(a, b) == a.user());
+  b.send(a.user(), {2});
+  CHECK(receives(a, 1));
+  CHECK(first.received.empty());
+}
+
+TEST_CASE_METHOD(TwoHosts, "runs arrive whole with the device's offload on and off") {
+  UdpClient a{open(host_a, Range::subnet)};
+  UdpClient b{open(host_b, Range::subnet)};
+  stream(a, b);
+  CHECK(a.transport.counters().sent_segmented == (tuned ? 101 : 0));
+  const std::uint64_t coalesced = b.transport.counters().received_coalesced;
+  CHECK(coalesced == (tuned ? 101 : 0));
+
+  host_a.run("ip link set net0 gso_max_segs 1");
+  stream(a, b);
+  CHECK(b.transport.counters().received_coalesced == coalesced);
+}
+
+TEST_CASE_METHOD(TwoHosts, "segmentation is given up where the kernel refuses it") {
+  UdpClient a{open(host_a, Range::subnet)};
+  UdpClient b{open(host_b, Range::subnet)};
+  host_a.run("ip route add 10.77.0.2/32 dev net0 mtu 1000");
+  stream(a, b);
+  CHECK(a.transport.counters().sent_segmented == 0);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a destination that fails costs the others nothing") {
+  UdpClient a{open(host_a, Range::subnet)};
+  UdpClient b{open(host_b, Range::subnet)};
+  host_a.run("ip route add blackhole 10.77.0.9");
+  Batch batch;
+  for (int count = 0; count < 10; ++count) {
+    batch.add(Locator::udp_v4({10, 77, 0, 9}, 7411), 100);
+    batch.add(b.user(), 100);
+  }
+  CHECK(a.transport.send(batch.datagrams()) == 20);
+  CHECK(receives(b, 10));
+  CHECK(a.transport.counters().send_failures == 10);
+  CHECK(a.transport.counters().sent_segmented == (tuned ? 10 : 0));
+}
+
+TEST_CASE_METHOD(TwoHosts, "datagrams fit the smallest link in range") {
+  host_a.run("ip link set net0 mtu 1280");
+  UdpClient a{open(host_a, Range::subnet)};
+  UdpClient b{open(host_b, Range::subnet)};
+  CHECK(a.transport.datagram_size() == 1252);
+  CHECK(open(host_a, Range::localhost).datagram_size() == 1472);
+  stream(a, b, 1252);
+  CHECK(a.transport.counters().sent_segmented == (tuned ? 101 : 0));
+}
+
+TEST_CASE_METHOD(TwoHosts, "a full socket refuses, and nothing is lost, doubled or reordered") {
+  // Datagrams for a neighbour that does not answer ARP yet stay in the sender's buffer.
+  host_a.run("ip ntable change name arp_cache dev net0 retrans 100 mcast_probes 100");
+  host_b.run("ip link set net0 arp off");
+  UdpClient a{open(host_a, Range::subnet, {.send_buffer_size = 8192})};
+  UdpClient b{open(host_b, Range::subnet)};
+  UdpClient c{open(host_b, Range::subnet, {.domain = 1})};
+  Batch batch;
+  for (int count = 0; count < 400; ++count) batch.add(count % 2 == 0 ? b.user() : c.user(), 1472);
+  auto unsent = batch.datagrams();
+  a.on_poll = [&] {
+    // The participant reuses its buffers as soon as they are taken.
+    std::vector<OutgoingDatagram> offered{unsent.begin(), unsent.end()};
+    std::vector<Bytes> buffers;
+    buffers.reserve(offered.size());
+    for (auto& [destination, bytes] : offered) bytes = buffers.emplace_back(bytes.begin(), bytes.end());
+    unsent = unsent.subspan(a.transport.send(offered));
+    for (Bytes& buffer : buffers) std::ranges::fill(buffer, 0);
+  };
+  a.poll();
+  CHECK(!unsent.empty());
+  CHECK(a.transport.send_blocked());
+
+  host_b.run("ip link set net0 arp on");
+  REQUIRE((receives(b, 200) && receives(c, 200)));
+  CHECK(b.payloads() == batch.sent_to(b.user()));
+  CHECK(c.payloads() == batch.sent_to(c.user()));
+  CHECK(a.transport.counters().sent == 400);
+}
+
+int main(int argc, char** argv) {
+  try {
+    isolate_process();
+    const Host one;
+    const Host other;
+    one.link(other, "net0", "10.77.0");
+  } catch (const std::exception& error) {
+    std::cerr << "skipped: network namespaces need root or user namespaces, veth and iproute2: "
+              << error.what() << '\n';
+    return 77;
+  }
+  return Catch::Session{}.run(argc, argv);
+}

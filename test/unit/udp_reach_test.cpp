@@ -1,0 +1,111 @@
+#include <rtpskit/transport/udp/reach.hpp>
+#include "catch.hpp"
+
+using namespace rtpskit;
+
+namespace {
+
+udp::Interface interface(const char* name, Ipv4Address address, udp::Ip mask, std::size_t mtu = 1500) {
+  const bool loopback = address[0] == 127;
+  return {name, udp::to_ip(address), {udp::to_ip(address), mask}, mtu, loopback, !loopback};
+}
+
+udp::Reach reach(Range range, const UdpOptions& options = {}) {
+  return {
+      range,
+      options,
+      {interface("lo", loopback_address, 0xff000000, 65536), interface("eth0", {10, 0, 0, 1}, 0xffffff00),
+       interface("eth0:1", {10, 0, 5, 1}, 0xffffff00), interface("br0", {172, 17, 0, 1}, 0xffff0000, 1400)}};
+}
+
+Locator at(Ipv4Address address) { return Locator::udp_v4(address, 7411); }
+
+std::optional<Locator> pick(const udp::Reach& rule, const std::vector<Locator>& announced,
+                            Ipv4Address source) {
+  return rule.select(announced, Locator::udp_v4(source, 50000));
+}
+
+}  // namespace
+
+TEST_CASE("localhost range is loopback alone") {
+  const auto rule = reach(Range::localhost);
+  CHECK(rule.loopback_only());
+  CHECK(rule.announced() == std::vector<udp::Ip>{0x7f000001});
+  CHECK(rule.multicast_interfaces().empty());
+  CHECK(rule.mtu() == 1500);
+  CHECK(rule.may_unicast(at(loopback_address)));
+  CHECK(!rule.may_unicast(at({10, 0, 0, 1})));
+  CHECK(!rule.may_unicast(at({10, 0, 0, 2})));
+  CHECK(!rule.hears(0x0a000002));
+}
+
+TEST_CASE("subnet range adds the links, and announces real addresses only") {
+  const auto rule = reach(Range::subnet);
+  CHECK(rule.announced() == std::vector<udp::Ip>{0x0a000001, 0x0a000501, 0xac110001});
+  CHECK(rule.multicast_interfaces().size() == 2);
+  CHECK(rule.mtu() == 1400);
+  CHECK(rule.may_unicast(at({10, 0, 0, 2})));
+  CHECK(rule.may_unicast(at({172, 17, 0, 255})));
+  CHECK(!rule.may_unicast(at({10, 0, 1, 2})));
+  CHECK(rule.hears(0x7f000001));
+  CHECK(!rule.hears(0x0a000102));
+}
+
+TEST_CASE("no range holds broadcast, multicast or unusable locators") {
+  const auto rule = reach(Range::subnet, {.networks = {"0.0.0.0/0", "10.9.0.0/16"}});
+  CHECK(rule.may_unicast(at({192, 0, 2, 1})));
+  for (const Ipv4Address address : std::vector<Ipv4Address>{{0, 0, 0, 0},
+                                                            {10, 0, 0, 255},
+                                                            {10, 9, 255, 255},
+                                                            {127, 255, 255, 255},
+                                                            {224, 0, 0, 1},
+                                                            {255, 255, 255, 255}}) {
+    CHECK(!rule.may_unicast(at(address)));
+    CHECK(!pick(rule, {at(address)}, {10, 0, 0, 2}));
+  }
+  CHECK(!rule.may_unicast(Locator::udp_v4({10, 0, 0, 2}, 0)));
+  CHECK(!rule.may_unicast({LocatorKind::udp_v6, 7411, at({10, 0, 0, 2}).address}));
+}
+
+TEST_CASE("peers and routed networks widen the range by no more than themselves") {
+  const auto rule =
+      reach(Range::localhost, {.peers = {"10.0.0.7", "10.0.0.7", "127.0.0.1"}, .networks = {"10.8.0.0/16"}});
+  CHECK(!rule.loopback_only());
+  CHECK(rule.multicast_interfaces().empty());
+  CHECK(rule.probed_hosts() == std::vector<udp::Ip>{0x7f000001, 0x0a000007});
+  CHECK(rule.hears(0x0a000007));
+  CHECK(rule.hears(0x0a080909));
+  CHECK(!rule.hears(0x0a000008));
+  CHECK(reach(Range::localhost, {.peers = {"10.0.0.1"}}).loopback_only());
+  CHECK_THROWS_AS(reach(Range::subnet, {.peers = {"10.0.0.255"}}), std::invalid_argument);
+  for (const char* bad : {"", "10.0.0.0", "10.0.0/8", "10.0.0.0/", "10.0.0.0/8x", "10.0.0.0/-1"}) {
+    CHECK_THROWS_AS(reach(Range::subnet, {.networks = {bad}}), std::invalid_argument);
+  }
+}
+
+TEST_CASE("named interfaces narrow the subnet range") {
+  const auto rule = reach(Range::subnet, {.interfaces = {"eth0"}});
+  CHECK(rule.announced() == std::vector<udp::Ip>{0x0a000001});
+  CHECK(rule.mtu() == 1500);
+  CHECK(!rule.hears(0xac110002));
+}
+
+TEST_CASE("select prefers the source, then its network, then anything in range") {
+  const auto rule = reach(Range::subnet);
+  const Ipv4Address source{10, 0, 0, 2};
+  CHECK(pick(rule, {at({172, 17, 0, 2}), at({10, 0, 0, 3}), at(source)}, source) == at(source));
+  CHECK(pick(rule, {at({172, 17, 0, 2}), at({10, 0, 0, 3})}, source) == at({10, 0, 0, 3}));
+  CHECK(pick(rule, {at({192, 0, 2, 1}), at({172, 17, 0, 2})}, source) == at({172, 17, 0, 2}));
+  CHECK(!pick(rule, {at({192, 0, 2, 1})}, source));
+  CHECK(!pick(rule, {at({10, 0, 0, 3})}, {192, 0, 2, 1}));
+}
+
+TEST_CASE("this host's addresses count only from this host") {
+  const auto subnet = reach(Range::subnet);
+  CHECK(!pick(subnet, {at(loopback_address), at({172, 17, 0, 1})}, {10, 0, 0, 2}));
+  CHECK(pick(subnet, {at(loopback_address)}, {10, 0, 0, 1}) == at(loopback_address));
+  const auto localhost = reach(Range::localhost);
+  CHECK(pick(localhost, {at({10, 0, 0, 1})}, loopback_address) == at(loopback_address));
+  CHECK(pick(localhost, {at({10, 0, 0, 1})}, {10, 0, 0, 1}) == at(loopback_address));
+  CHECK(!pick(localhost, {at({10, 0, 0, 2})}, loopback_address));
+}
