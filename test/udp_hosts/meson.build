@@ -1,7 +1,9 @@
 if host_machine.system() == 'linux'
-  test(
+  udp_hosts = executable(
     'udp_hosts',
-    executable('udp_hosts', 'udp_hosts.cpp', dependencies: [rtpskit_dep, catch_nomain_dep]),
-    timeout: 120,
+    'udp_hosts.cpp',
+    dependencies: [rtpskit_dep, catch_nomain_dep],
+    override_options: test_options,
   )
+  test('udp_hosts', udp_hosts, timeout: 120)
 endif

@@ -35,7 +35,6 @@ class Udp {
   Udp(Udp&&) noexcept = default;
   Udp& operator=(Udp&&) = delete;
 
-  // NOLINTNEXTLINE(bugprone-exception-escape): only if Asio cannot allocate a handler.
   ~Udp() {
     if (loop_) loop_->close();
   }

@@ -29,15 +29,16 @@ class Loop : public std::enable_shared_from_this<Loop> {
   static std::shared_ptr<Loop> open(const asio::any_io_executor& executor, Range range,
                                     const UdpOptions& options) {
     auto loop = std::make_shared<Loop>(executor, range, options);
-    if (executor) asio::use_service<Registry>(asio::query(executor, asio::execution::context)).add(loop);
+    if (executor != nullptr)
+      asio::use_service<Registry>(asio::query(executor, asio::execution::context)).add(loop);
     return loop;
   }
 
   Loop(const asio::any_io_executor& executor, Range range, const UdpOptions& options)
-      : own_context_{executor ? nullptr : std::make_unique<asio::io_context>(1)},
+      : own_context_{executor != nullptr ? nullptr : std::make_unique<asio::io_context>(1)},
         executor_{executor},
-        sockets_{executor ? executor : own_context_->get_executor(), range, options} {
-    if (executor) timer_.emplace(executor);
+        sockets_{executor != nullptr ? executor : own_context_->get_executor(), range, options} {
+    if (executor != nullptr) timer_.emplace(executor);
   }
 
   Loop(const Loop&) = delete;
@@ -67,7 +68,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
     detach();
     sockets_.close();
     while (!waiting_.empty()) waiting_.front()->cancel();
-    if (!executor_) abandon_operations();
+    if (!has_executor()) abandon_operations();
   }
 
   void wake_at(Instant deadline) {
@@ -93,7 +94,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
       arm();
       throw;
     }
-    if (executor_) return sockets_.has_input();
+    if (has_executor()) return sockets_.has_input();
     run_completions();
     return sockets_.has_input() || !settled_.empty();
   }
@@ -101,7 +102,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
   Instant next_deadline() const { return sockets_.has_input() || !settled_.empty() ? long_ago : deadline_; }
 
   void wait_until(Instant limit) {
-    if (!executor_ && !settled_.empty()) return run_completions();
+    if (!has_executor() && !settled_.empty()) return run_completions();
     const Instant start = now();
     const Instant end = std::min(limit, next_deadline());
     if (end <= start) return;
@@ -126,7 +127,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
   void settle(Operation& operation) {
     WaitList::remove(operation);
     settled_.push_back(operation);
-    if (executor_ && !in_turn_) post();
+    if (has_executor() && !in_turn_) post();
   }
 
  private:
@@ -192,11 +193,13 @@ class Loop : public std::enable_shared_from_this<Loop> {
       (waiting_.empty() ? settled_ : waiting_).front()->abandon();
   }
 
+  bool has_executor() const { return timer_.has_value(); }
+
   /// Within a turn, requests are only noted: `arm` follows at its end.
   bool is_idle() const { return !in_turn_ && client_ != nullptr && timer_; }
 
   void arm() {
-    if (in_turn_ || !executor_) return;
+    if (in_turn_ || !has_executor()) return;
     if (!settled_.empty()) post();
     if (client_ == nullptr) return;
     if (sockets_.has_input() || unblocked_) post();
