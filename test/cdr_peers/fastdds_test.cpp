@@ -1,0 +1,137 @@
+// Our payloads and key hashes against Fast DDS's serializer, on the types that fastddsgen generates.
+
+#include <fastcdr/Cdr.h>
+#include <fastdds_typesPubSubTypes.h>
+#include <boost/preprocessor/seq/for_each.hpp>
+#include <boost/preprocessor/variadic/to_seq.hpp>
+#include "samples.hpp"
+#include "types.hpp"
+
+using namespace samples;
+
+namespace {
+
+using eprosima::fastcdr::Cdr;
+using eprosima::fastrtps::rtps::SerializedPayload_t;
+
+constexpr unsigned seeds = 50;
+constexpr std::uint32_t room = 4096;
+
+/// Fills Fast DDS's classes from our structs, field by field.
+struct ToFast {
+#define COPY_FIELD(r, data, field) copy(from.field, to.field());
+#define COPY_STRUCT(Name, ...)                                                  \
+  static void copy(const ours::Name& from, peer::Name& to) {                    \
+    BOOST_PP_SEQ_FOR_EACH(COPY_FIELD, _, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
+  }                                                                             \
+  static peer::Name##PubSubType support(const ours::Name&) { return {}; }
+  CONFORMANCE_STRUCTS(COPY_STRUCT)
+
+  static void copy(const ours::Marker& from, peer::Marker& to) {
+    copy(static_cast<const ours::Point&>(from), static_cast<peer::Point&>(to));
+    to.label(from.label);
+  }
+
+  static void copy(ours::Color from, peer::Color& to) { to = static_cast<peer::Color>(from); }
+
+  template <class T>
+  static void copy(const T& from, T& to) {
+    to = from;
+    // Fast CDR calls through an empty vector's data(), which UBSan refuses if it is null.
+    if constexpr (requires { to.reserve(1); }) to.reserve(1);
+  }
+
+  template <std::size_t Bound>
+  static void copy(const rtpskit::BoundedString<Bound>& from, eprosima::fastrtps::fixed_string<Bound>& to) {
+    to = from.c_str();
+  }
+
+  template <class From, class To>
+    requires(!std::same_as<From, To>)
+  static void copy(const From& from, To& to) {
+    if constexpr (requires { to.resize(0); }) to.resize(from.size());
+    for (std::size_t i = 0; i < to.size(); ++i) copy(from[i], to[i]);
+  }
+};
+
+/// One sample in Fast DDS's hands.
+template <class T>
+struct Fast {
+  explicit Fast(const T& from) : support{ToFast::support(from)} { ToFast::copy(from, sample); }
+
+  /// Fast DDS neither pads the end nor clears padding within, but it starts from zeroed memory.
+  Bytes payload() {
+    SerializedPayload_t out{room};
+    REQUIRE(support.serialize(&sample, &out));
+    return {out.data, out.data + out.length};
+  }
+
+  Bytes big_endian_payload() const {
+    std::vector<char> memory(room);
+    eprosima::fastcdr::FastBuffer buffer{memory.data(), memory.size()};
+    Cdr out{buffer, Cdr::BIG_ENDIANNESS, Cdr::DDS_CDR};
+    out.serialize_encapsulation();
+    sample.serialize(out);
+    return {memory.data(), memory.data() + out.getSerializedDataLength()};
+  }
+
+  void read(const Bytes& payload) {
+    SerializedPayload_t in{static_cast<std::uint32_t>(payload.size())};
+    std::copy(payload.begin(), payload.end(), in.data);
+    in.length = in.max_size;
+    REQUIRE(support.deserialize(&in, &sample));
+  }
+
+  Bytes key_hash() {
+    eprosima::fastrtps::rtps::InstanceHandle_t handle;
+    REQUIRE(support.getKey(&sample, &handle, false));
+    Bytes hash(16);
+    for (std::size_t i = 0; i < hash.size(); ++i) hash[i] = handle.value[i];
+    return hash;
+  }
+
+  using Support = decltype(ToFast::support(T{}));
+  Support support;
+  typename Support::type sample;
+};
+
+}  // namespace
+
+// Fast DDS 2.9 treats appendable types as final ones, which is their XCDR1 form.
+TEMPLATE_TEST_CASE("XCDR1 payloads equal Fast DDS's, and each side reads the other's", "", ours::Everything,
+                   ours::Older, ours::Newer, ours::Holder) {
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    const auto sample = Random{seed}.make<TestType>();
+    Fast fast{sample};
+    REQUIRE(payload_of(sample, xcdr1) == padded(fast.payload()));
+    REQUIRE(sample_from<TestType>(fast.payload()) == sample);
+    REQUIRE(sample_from<TestType>(fast.big_endian_payload()) == sample);
+    Fast receiver{TestType{}};
+    receiver.read(payload_of(sample, xcdr1));
+    if constexpr (std::is_same_v<TestType, ours::Everything>) {
+      // Fast DDS does not read these, whoever wrote them: see conformance.idl.
+      receiver.sample.text_array(fast.sample.text_array());
+      receiver.sample.text_grid(fast.sample.text_grid());
+    }
+    REQUIRE(receiver.sample == fast.sample);
+  }
+}
+
+// NestedKey is absent: fastddsgen 2.3 hashes all of a nested struct, even fields that are not its key.
+TEMPLATE_TEST_CASE("key hashes equal Fast DDS's", "", ours::ShortKey, ours::WideKey, ours::TextKey,
+                   ours::BoundedKey, ours::Older, ours::Holder) {
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    const auto sample = Random{seed}.make<TestType>();
+    const Bytes hash = Fast{sample}.key_hash();
+    REQUIRE(hash_of(sample) == hash);
+    if constexpr (rtpskit::KeyFitsHash<TestType>) {
+      rtpskit::KeyHash received;
+      std::copy(hash.begin(), hash.end(), received.bytes.begin());
+      TestType key{};
+      REQUIRE(Codec<TestType>::key_from_hash(received, key));
+      REQUIRE(key_payload_of(key, xcdr1) == key_payload_of(sample, xcdr1));
+    }
+  }
+}
