@@ -34,6 +34,12 @@ constexpr std::size_t max_end_of_elements(std::size_t offset, std::size_t count,
   return second == unlimited ? unlimited : end_of(first, count - 1, second - first);
 }
 
+template <class Container>
+void limit_spare_capacity(Reader& in, Container& container) {
+  const std::size_t spare = container.capacity() - container.size();
+  if (!in.may_keep(spare * sizeof(typename Container::value_type))) container.shrink_to_fit();
+}
+
 template <std::size_t Bound>
 struct StringField {
   using Parts = boost::mp11::mp_list<>;
@@ -93,6 +99,7 @@ struct SequenceField {
         read_elements(in, sequence);
       }
     });
+    if constexpr (Bound == unlimited) limit_spare_capacity(in, sequence);
   }
 
  private:
@@ -148,7 +155,8 @@ struct FlatArray {
   using Element = typename Flat<Row>::Element;
   static constexpr std::size_t count = Size * Flat<Row>::count;
   static void each(auto& array, const auto& visit) {
-    for (auto& row : array) Flat<Row>::each(row, visit);
+    // With a range-for, g++ 12 at -O3 warns of an overflow that cannot happen.
+    for (std::size_t i = 0; i < Size; ++i) Flat<Row>::each(array[i], visit);
   }
 };
 
@@ -197,6 +205,7 @@ struct Field<std::basic_string<char, Traits, Allocator>> : detail::StringField<u
   static void read(Reader& in, String& text) {
     const std::string_view view = in.string();
     text.assign(view.data(), view.size());
+    detail::limit_spare_capacity(in, text);
   }
 };
 

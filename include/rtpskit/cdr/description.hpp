@@ -97,13 +97,19 @@ constexpr bool takes_initializers(std::index_sequence<Index...> /*indices*/) {
   return requires { T{AnyField<Index>{}...}; };
 }
 
-/// Whether an aggregate takes more initializers than its listed bases and members account for. A C array
-/// takes one for each element, which is too slow to try for long ones.
+/// A C array takes one initializer for each element.
+template <class T>
+constexpr std::size_t initializers() {
+  if constexpr (std::is_array_v<T>) return std::extent_v<T> * initializers<std::remove_extent_t<T>>();
+  return 1;
+}
+
+/// Whether an aggregate takes more initializers than its listed bases and members account for. Very many
+/// would be too slow to try.
 template <class T, class... Members>
 constexpr bool has_unlisted_field(mp::mp_list<Members...> /*members*/) {
   constexpr std::size_t listed =
-      (mp::mp_size<decltype(direct_bases<T>())>::value + ... +
-       (sizeof(typename Members::Type) / sizeof(std::remove_all_extents_t<typename Members::Type>)));
+      (mp::mp_size<decltype(direct_bases<T>())>::value + ... + initializers<typename Members::Type>());
   if constexpr (!std::is_aggregate_v<T> || listed > 256 || requires { requires Topic<T>::omits_fields; }) {
     return false;
   } else {

@@ -13,8 +13,26 @@ struct KeyPart {
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
     return Field<T>::max_end(offset, as);
   }
-  static void write(auto& out, const T& value) { out.write(value); }
-  static void read(Reader& in, T& value, bool /*delimited*/) { in.read(value); }
+
+  static void write(auto& out, const T& value) {
+    if (holds_nul(value)) out.fail(Error::invalid_payload);
+    out.write(value);
+  }
+
+  static void read(Reader& in, T& value, bool /*delimited*/) {
+    in.read(value);
+    if (holds_nul(value)) in.fail(Error::invalid_payload);
+  }
+
+ private:
+  /// A key's string may hold no NUL: a DHEADER and the string after it would pass for one such string.
+  static bool holds_nul([[maybe_unused]] const T& value) {
+    if constexpr (requires { value.c_str(); }) {
+      return std::char_traits<char>::length(value.c_str()) != value.size();
+    } else {
+      return false;
+    }
+  }
 };
 
 template <class T, class Members>

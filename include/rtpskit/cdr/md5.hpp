@@ -13,7 +13,7 @@ class Md5 {
  public:
   void update(ByteView bytes) {
     while (!bytes.empty()) {
-      const std::size_t used = length_ % block_.size();
+      const auto used = static_cast<std::size_t>(length_ % block_.size());
       const std::size_t count = std::min(bytes.size(), block_.size() - used);
       std::memcpy(block_.data() + used, bytes.data(), count);
       length_ += count;
@@ -25,7 +25,7 @@ class Md5 {
   /// Call once, last.
   std::array<std::uint8_t, 16> finish() {
     constexpr std::size_t length_offset = 56;
-    const std::size_t used = length_ % block_.size();
+    const auto used = static_cast<std::size_t>(length_ % block_.size());
     block_[used] = 0x80;
     std::memset(block_.data() + used + 1, 0, block_.size() - used - 1);
     if (used >= length_offset) {

@@ -133,6 +133,15 @@ class Reader {
     return ok();
   }
 
+  /// Whether a reused string or vector may keep `bytes` of spare capacity. Within sequences the total is
+  /// limited, or samples that each fill another element would pile up memory.
+  bool may_keep(std::size_t bytes) {
+    if (depth_ == 0) return true;
+    if (bytes > memory_allowance - kept_) return false;
+    kept_ += static_cast<std::uint32_t>(bytes);
+    return true;
+  }
+
   void fail(Error error) {
     if (error_ == Error::none) error_ = error;
     offset_ = end_ = 0;
@@ -165,6 +174,7 @@ class Reader {
   std::size_t end_ = 0;
   std::size_t size_ = 0;
   std::uint64_t allocated_ = 0;
+  std::uint32_t kept_ = 0;
   Representation as_ = Representation::xcdr1;
   bool swap_ = false;
   Error error_ = Error::none;

@@ -163,17 +163,31 @@ class Writer : public Output<Writer> {
 class ShortKeyHasher : public Output<ShortKeyHasher, ByteOrder::big> {
  public:
   ShortKeyHasher() : Output{Representation::xcdr1} {}
-  KeyHash finish() const { return hash_; }
+
+  KeyHash finish() const {
+    KeyHash hash;
+    store(hash.bytes.data(), words_[0], native_order);
+    store(hash.bytes.data() + 8, words_[1], native_order);
+    return hash;
+  }
 
  private:
   friend Output;
   void put(std::size_t at, const void* bytes, std::size_t size) {
-    if (size <= sizeof hash_ && at <= sizeof hash_ - size) std::memcpy(hash_.bytes.data() + at, bytes, size);
+    if (size > sizeof words_ || at > sizeof words_ - size) return;
+    if (at % 8 + size > 8) {
+      std::memcpy(reinterpret_cast<std::uint8_t*>(words_.data()) + at, bytes, size);
+      return;
+    }
+    // This way the hash stays in registers: reading a word that was stored in pieces stalls the processor.
+    std::uint64_t piece = 0;
+    std::memcpy(&piece, bytes, size);
+    words_[at / 8] |= native_order == ByteOrder::little ? piece << (at % 8 * 8) : piece >> (at % 8 * 8);
   }
   void pad(std::size_t /*at*/, std::size_t /*size*/) {}
   void patch(std::size_t /*at*/, std::uint32_t /*length*/) {}
 
-  KeyHash hash_;
+  std::array<std::uint64_t, 2> words_{};
 };
 
 /// Gives the hash of key fields that could exceed 16 bytes: the MD5 of their big-endian XCDR1.
