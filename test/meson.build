@@ -1,9 +1,14 @@
-catch_nomain_dep = dependency('catch2', version: '>=2.13', include_type: 'system')
+catch2 = dependency(
+  'catch2',
+  version: '>=2.13',
+  include_type: 'system',
+  default_options: ['tests=false', 'werror=false'],
+)
 
 # Tests keep their assertions, and compile much faster unoptimized.
 test_options = ['optimization=0', 'b_ndebug=false']
 
-catch_nomain_dep = declare_dependency(dependencies: catch_nomain_dep, include_directories: 'unit')
+catch_nomain_dep = declare_dependency(dependencies: catch2, include_directories: 'unit')
 catch_main = static_library(
   'catch_main',
   'unit/main.cpp',
@@ -13,6 +18,7 @@ catch_main = static_library(
 catch_dep = declare_dependency(dependencies: catch_nomain_dep, link_with: catch_main)
 
 subdir('unit')
+subdir('udp_hosts')
 
 test('readme', find_program('check_readme'), suite: 'docs')
 if fs.exists('../examples/hello.cpp')
@@ -53,8 +59,7 @@ endforeach
 # idlc writes C.
 add_languages('c', native: false)
 
-foreach folder : ['cdr_peers', 'interop', 'udp_hosts']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('cdr_peers')
+if fs.exists('interop/meson.build')
+  subdir('interop')
+endif

@@ -1,5 +1,12 @@
 # Each NAME is built from NAME_test.cpp.
 unit_tests = [
+  'cdr_codec',
+  'cdr_key',
+  'port_mapping',
+  'sim_network',
+  'udp_async',
+  'udp_reach',
+  'udp_transport',
 ]
 
 foreach name : unit_tests
