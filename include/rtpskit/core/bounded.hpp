@@ -95,6 +95,11 @@ class BoundedString {
   constexpr operator std::string_view() const { return view(); }
 
   friend constexpr bool operator==(const BoundedString& a, std::string_view b) { return a.view() == b; }
+  /// A template, so that a literal does not convert to it.
+  template <std::size_t Other>
+  friend constexpr bool operator==(const BoundedString& a, const BoundedString<Other>& b) {
+    return a.view() == b.view();
+  }
 
  private:
   std::array<char, Bound + 1> chars_{};

@@ -16,6 +16,7 @@ enum class Error : std::uint8_t {
   invalid_payload,
   unsupported_encoding,
   invalid_name,
+  invalid_participant_name,
   names_too_long,
   invalid_timing,
   invalid_limits,
@@ -48,6 +49,8 @@ constexpr const char* message(Error error) {
       return "the payload's encoding is not one that this type can read";
     case Error::invalid_name:
       return "a topic or type name is empty, or a name is longer than 255 bytes or holds a NUL";
+    case Error::invalid_participant_name:
+      return "a participant's name is longer than 63 bytes or holds a NUL";
     case Error::names_too_long:
       return "the topic, type and partition names do not fit: raise Capacity::name_bytes";
     case Error::invalid_timing:

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <rtpskit/cdr/codec.hpp>
+#include <rtpskit/core/bounded.hpp>
+#include <vector>
+
+namespace rtpskit {
+
+/// A sample that is already serialized, encapsulation header included. `Bytes` is a vector of octets, or a
+/// `BoundedSequence` of them. The endpoint's options give the type name.
+template <class Bytes = std::vector<std::uint8_t>>
+struct Raw {
+  Bytes bytes;
+};
+
+/// The same for a topic with a key. The hash travels beside the payload; it is zero where a sender omits it.
+template <class Bytes = std::vector<std::uint8_t>>
+struct KeyedRaw : Raw<Bytes> {
+  KeyHash key_hash;
+};
+
+namespace detail {
+template <class Bytes>
+inline constexpr std::size_t raw_bound = unlimited;
+template <std::size_t Bound>
+inline constexpr std::size_t raw_bound<BoundedSequence<std::uint8_t, Bound>> = Bound;
+}  // namespace detail
+
+template <class Bytes>
+struct Codec<Raw<Bytes>> {
+  static constexpr std::size_t max_size = detail::raw_bound<Bytes>;
+
+  static Result<std::size_t> size(const Raw<Bytes>& sample, Representation /*as*/) {
+    constexpr std::size_t encapsulation_header = 4;
+    if (sample.bytes.size() < encapsulation_header) return Error::truncated_payload;
+    return sample.bytes.size();
+  }
+
+  static void serialize(const Raw<Bytes>& sample, Representation /*as*/, ByteSpan out) {
+    std::ranges::copy(sample.bytes, out.begin());
+  }
+
+  static Result<> deserialize(ByteView payload, Raw<Bytes>& sample) {
+    if constexpr (max_size == unlimited) {
+      sample.bytes.assign(payload.begin(), payload.end());
+    } else if (!sample.bytes.assign(payload)) {
+      return Error::bound_exceeded;
+    }
+    return {};
+  }
+};
+
+template <class Bytes>
+struct Codec<KeyedRaw<Bytes>> : Codec<Raw<Bytes>> {
+  /// The key cannot be found in the payload, so every DATA carries the hash.
+  static constexpr bool key_travels_as_hash = true;
+  static constexpr std::size_t max_key_size = 0;
+
+  static KeyHash key_hash(const KeyedRaw<Bytes>& sample) { return sample.key_hash; }
+  static Result<std::size_t> key_size(const KeyedRaw<Bytes>& /*sample*/, Representation /*as*/) {
+    return std::size_t{0};
+  }
+  static void serialize_key(const KeyedRaw<Bytes>& /*sample*/, Representation /*as*/, ByteSpan /*out*/) {}
+  static Result<> deserialize_key(ByteView /*payload*/, KeyedRaw<Bytes>& /*sample*/) { return {}; }
+  static Result<> key_from_hash(const KeyHash& hash, KeyedRaw<Bytes>& sample) {
+    sample.key_hash = hash;
+    return {};
+  }
+};
+
+template <class Sample>
+concept KeyTravelsAsHash = KeyFitsHash<Sample> && Codec<Sample>::key_travels_as_hash;
+
+}  // namespace rtpskit

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <rtpskit/core/bytes.hpp>
+#include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/sequence_number.hpp>
+#include <rtpskit/core/time.hpp>
+
+namespace rtpskit {
+
+/// With the bit values of StatusInfo_t (RTPS 2.3 §9.6.3.9).
+enum class ChangeKind : std::uint8_t {
+  alive = 0,
+  disposed = 1,
+  unregistered = 2,
+  disposed_and_unregistered = 3
+};
+
+constexpr bool disposes(ChangeKind kind) { return (static_cast<unsigned>(kind) & 1U) != 0; }
+constexpr bool unregisters(ChangeKind kind) { return (static_cast<unsigned>(kind) & 2U) != 0; }
+
+/// A change as it arrives. It borrows its payload.
+struct IncomingChange {
+  Guid writer;
+  SequenceNumber sequence_number;
+  std::optional<Timestamp> source_timestamp;
+  std::optional<KeyHash> key_hash;
+  ByteView payload;
+  ChangeKind kind = ChangeKind::alive;
+  /// The payload holds the key fields alone.
+  bool key_only = false;
+  /// It carries an inline QoS that must be understood, and is not.
+  bool not_understood = false;
+  /// Its payload was left out, being more than the reader takes.
+  bool too_large = false;
+};
+
+}  // namespace rtpskit

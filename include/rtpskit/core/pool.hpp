@@ -1,0 +1,139 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <new>
+#include <rtpskit/core/bytes.hpp>
+#include <utility>
+
+namespace rtpskit {
+
+/// Where nodes come from. Logic sees only this, so it is the same code on the heap and in fixed storage.
+/// Blocks are aligned for 64-bit numbers, and all of them are released before the pool is destroyed.
+class Pool {
+ public:
+  static constexpr std::size_t alignment = alignof(std::uint64_t);
+
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  /// Null when there is no room.
+  virtual void* allocate(std::size_t size) = 0;
+  virtual void release(void* block) = 0;
+
+  /// Makes a node that is followed by `trailing` spare bytes, or returns null.
+  template <class Node, class... Arguments>
+  Node* create(std::size_t trailing, Arguments&&... arguments) {
+    static_assert(alignof(Node) <= alignment);
+    void* block = allocate(sizeof(Node) + trailing);
+    return block != nullptr ? new (block) Node(std::forward<Arguments>(arguments)...) : nullptr;
+  }
+
+  template <class Node>
+  void destroy(Node* node) {
+    if (node == nullptr) return;
+    node->~Node();
+    release(node);
+  }
+
+ protected:
+  Pool() = default;
+  ~Pool() = default;
+};
+
+/// The spare bytes that `Pool::create` left after a node.
+template <class Node>
+std::uint8_t* trailing_bytes(Node& node) {
+  return reinterpret_cast<std::uint8_t*>(&node + 1);
+}
+template <class Node>
+const std::uint8_t* trailing_bytes(const Node& node) {
+  return reinterpret_cast<const std::uint8_t*>(&node + 1);
+}
+
+/// Equal blocks in memory that it is given. Constant time.
+class BlockPool : public Pool {
+ public:
+  void* allocate(std::size_t size) final {
+    if (size > block_size_) return nullptr;
+    if (released_ != nullptr) return std::exchange(released_, released_->next);
+    if (untouched_.size() < block_size_) return nullptr;
+    return std::exchange(untouched_, untouched_.subspan(block_size_)).data();
+  }
+
+  void release(void* block) final { released_ = new (block) Released{released_}; }
+
+ protected:
+  BlockPool(ByteSpan memory, std::size_t block_size) : untouched_{memory}, block_size_{block_size} {}
+  ~BlockPool() = default;
+
+ private:
+  struct Released {
+    Released* next;
+  };
+
+  ByteSpan untouched_;
+  std::size_t block_size_;
+  Released* released_ = nullptr;
+};
+
+template <std::size_t BlockSize, std::size_t Count>
+class FixedPool final : public BlockPool {
+  static constexpr std::size_t block_size = align_up(std::max(BlockSize, sizeof(void*)), alignment);
+
+ public:
+  FixedPool() : BlockPool{{reinterpret_cast<std::uint8_t*>(&memory_), block_size * Count}, block_size} {}
+
+ private:
+  alignas(alignment) std::array<std::uint8_t, block_size * Count> memory_;
+};
+
+/// The heap, behind a bounded stack of released blocks, so that a steady stream allocates nothing.
+class HeapPool final : public Pool {
+ public:
+  HeapPool() = default;
+  HeapPool(const HeapPool&) = delete;
+  HeapPool& operator=(const HeapPool&) = delete;
+  ~HeapPool() {
+    while (spare_ != nullptr) ::operator delete(pop());
+  }
+
+  void* allocate(std::size_t size) override {
+    if (spare_ != nullptr) {
+      Header* block = pop();
+      if (block->size >= size && block->size / 2 <= size) return block + 1;
+      // Sizes have changed, so keeping it would only hoard memory.
+      ::operator delete(block);
+    }
+    size = align_up(size, granule);
+    void* memory = ::operator new(sizeof(Header) + size, std::nothrow);
+    return memory != nullptr ? new (memory) Header{size, nullptr} + 1 : nullptr;
+  }
+
+  void release(void* block) override {
+    Header* header = static_cast<Header*>(block) - 1;
+    if (spare_bytes_ >= max_spare_bytes) return ::operator delete(header);
+    header->next = std::exchange(spare_, header);
+    spare_bytes_ += header->size;
+  }
+
+ private:
+  struct alignas(alignment) Header {
+    std::size_t size;
+    Header* next;
+  };
+
+  static constexpr std::size_t granule = 16;
+  static constexpr std::size_t max_spare_bytes = std::size_t{8} << 20U;
+
+  Header* pop() {
+    spare_bytes_ -= spare_->size;
+    return std::exchange(spare_, spare_->next);
+  }
+
+  Header* spare_ = nullptr;
+  std::size_t spare_bytes_ = 0;
+};
+
+}  // namespace rtpskit

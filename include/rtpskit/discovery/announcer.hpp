@@ -1,0 +1,119 @@
+#pragma once
+
+#include <rtpskit/discovery/config.hpp>
+#include <rtpskit/discovery/peer_table.hpp>
+#include <rtpskit/endpoint/writer.hpp>
+
+namespace rtpskit {
+
+/// The sending side of the Simple Participant Discovery Protocol (RTPS 2.3 §8.5.3): when, and to whom, this
+/// participant announces itself.
+template <class Transport, class Config>
+class Announcer {
+  using Storage = typename Config::template Storage<Capacity{
+      .sample_bytes = Config::capacity.announcement_bytes, .matches = 0, .reordered = 0, .name_bytes = 0}>;
+
+ public:
+  using AnnouncementWriter =
+      Writer<ParticipantInfo, KeepLast<1, TransientLocal, Storage>, StatelessBestEffort, Transport>;
+
+  Announcer(ParticipantBase<Transport>& participant, PeerTable& peers)
+      : participant_{participant},
+        peers_{peers},
+        writer_{participant, {}, {.entity_id = EntityId::spdp_writer}} {}
+
+  Result<> start(const ParticipantOptions& options) {
+    period_ =
+        options.announcement_period.value_or(std::min<Duration>(options.lease / 5, std::chrono::seconds{30}));
+    if (period_ <= Duration::zero() || options.lease <= period_) return Error::invalid_timing;
+
+    const TransportLocators locators = participant_.transport().locators();
+    ParticipantInfo info;
+    info.guid = participant_.guid();
+    info.version = protocol_version;
+    info.domain = participant_.transport().domain();
+    info.lease = options.lease;
+    info.builtin_endpoints = builtin_endpoints;
+    if (options.name.find('\0') != std::string_view::npos || !info.name.assign(options.name))
+      return Error::invalid_participant_name;
+    copy(locators.metatraffic_unicast, info.metatraffic_unicast);
+    copy(locators.metatraffic_multicast, info.metatraffic_multicast);
+    copy(locators.default_unicast, info.default_unicast);
+    copy(locators.default_multicast, info.default_multicast);
+    const auto written = writer_.write(info);
+    return written.error() == Error::sample_too_large ? Error::announcement_too_large : written.error();
+  }
+
+  /// Answers a new participant at once, and again until it shows that it knows us. Returns when to `run`.
+  Instant greet(RemoteParticipant& peer, Instant now) {
+    writer_.resend_to(peer.metatraffic, peer);
+    peer.greetings = repeats;
+    next_greeting_ = std::min(next_greeting_, after(now, repeat_period));
+    return next_greeting_;
+  }
+
+  Instant run(Instant now) {
+    if (next_announcement_ <= now) {
+      announce(false);
+      const bool is_early = announcements_ < repeats;
+      if (is_early) ++announcements_;
+      next_announcement_ = after(now, is_early ? std::min(repeat_period, period_) : period_);
+    }
+    if (next_greeting_ <= now) repeat_greetings(now);
+    return std::min(next_announcement_, next_greeting_);
+  }
+
+  void say_farewell() {
+    ParticipantInfo key;
+    key.guid = participant_.guid();
+    if (announcements_ > 0 && writer_.dispose_and_unregister(key)) announce(true);
+  }
+
+ private:
+  static constexpr std::uint32_t builtin_endpoints =
+      builtin_endpoint::participant_announcer | builtin_endpoint::participant_detector |
+      builtin_endpoint::publications_announcer | builtin_endpoint::publications_detector |
+      builtin_endpoint::subscriptions_announcer | builtin_endpoint::subscriptions_detector;
+
+  /// A first announcement and a greeting are repeated soon, so that one loss does not cost a whole period.
+  static constexpr std::uint8_t repeats = 3;
+  static constexpr Duration repeat_period = std::chrono::milliseconds{150};
+
+  static void copy(std::span<const Locator> from, LocatorList& to) {
+    (void)to.assign(from.first(std::min(from.size(), LocatorList::max_size())));
+  }
+
+  void announce(bool to_every_peer) {
+    const std::span<const Locator> fixed = participant_.transport().locators().announce_to;
+    for (const Locator& locator : fixed) writer_.resend_to(locator);
+    for (RemoteParticipant& peer : peers_.alive()) {
+      const bool asked = std::exchange(peer.asks_unicast, false);
+      if (!peer.is_reachable() || std::ranges::find(fixed, peer.metatraffic) != fixed.end()) continue;
+      if (!peer.heard_by_multicast) {
+        writer_.resend_to(peer.metatraffic);
+      } else if (asked || to_every_peer) {
+        // Addressed, so that it is not taken for asking in turn.
+        writer_.resend_to(peer.metatraffic, peer);
+      }
+    }
+  }
+
+  void repeat_greetings(Instant now) {
+    next_greeting_ = never;
+    for (RemoteParticipant& peer : peers_.alive()) {
+      if (peer.greetings == 0) continue;
+      writer_.resend_to(peer.metatraffic, peer);
+      if (--peer.greetings > 0) next_greeting_ = after(now, repeat_period);
+    }
+  }
+
+  ParticipantBase<Transport>& participant_;
+  PeerTable& peers_;
+  AnnouncementWriter writer_;
+  Duration period_{};
+  Instant next_announcement_ = long_ago;
+  Instant next_greeting_ = never;
+  std::uint8_t announcements_ = 0;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <rtpskit/core/storage.hpp>
+#include <rtpskit/reliability/reader_machine.hpp>
+#include <rtpskit/reliability/writer_machine.hpp>
+#include <string_view>
+
+namespace rtpskit {
+
+/// What a participant with fixed storage has room for. A surplus is refused and counted.
+struct ParticipantCapacity {
+  /// Remote ones.
+  std::size_t participants = 4;
+  /// Its own. One that was destroyed counts until all peers have acknowledged that.
+  std::size_t writers = 1;
+  std::size_t readers = 1;
+  /// The longest announcement of its own, whether of itself or of an endpoint.
+  std::size_t announcement_bytes = 256;
+};
+
+/// Discovery on the heap, which remembers all that peers announce. The default.
+struct HeapConfig {
+  static constexpr ParticipantCapacity capacity{};
+  template <Capacity>
+  using Storage = Heap;
+};
+
+/// Discovery inside the participant itself. It remembers no endpoint that it has not matched, so it asks
+/// peers to announce theirs again when a local endpoint is made late.
+template <ParticipantCapacity Room = ParticipantCapacity{}>
+struct FixedConfig {
+  static constexpr ParticipantCapacity capacity = Room;
+  template <Capacity Of>
+  using Storage = Fixed<Of>;
+};
+
+struct ParticipantOptions {
+  /// Shown to peers and their tools; up to 63 bytes.
+  std::string_view name{};
+  /// How long peers wait for a sign of life before they forget this participant.
+  Duration lease = std::chrono::seconds{10};
+  /// Empty makes it a fifth of the lease, but no more than 30 s.
+  std::optional<Duration> announcement_period{};
+  /// Of the endpoints that announce and discover endpoints.
+  WriterTiming sedp_writer_timing{};
+  ReaderTiming sedp_reader_timing{};
+};
+
+struct DiscoveryCounters {
+  /// Announcements of participants for which fixed storage had no room.
+  std::uint32_t refused_participants = 0;
+  /// Participants none of whose locators is in range.
+  std::uint32_t unreachable_participants = 0;
+  /// Announcements for another domain or domain tag.
+  std::uint32_t foreign_announcements = 0;
+  /// Announcements that were malformed or too large, or spoke for another participant than their sender.
+  std::uint32_t rejected_announcements = 0;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <rtpskit/cdr/codec.hpp>
+#include <rtpskit/qos/matching.hpp>
+#include <rtpskit/wire/parameter_list.hpp>
+
+namespace rtpskit::detail {
+
+/// The codec of discovery data: a parameter list, keyed by its `guid`. `Parameters` has the id of that
+/// parameter as `guid_id`, and `write(data, list)` and `read(payload, data)` for the whole.
+template <class Data, class Parameters>
+struct GuidKeyedCodec {
+  static Result<std::size_t> size(const Data& data, Representation /*as*/) { return write(data, {}, false); }
+  static void serialize(const Data& data, Representation /*as*/, ByteSpan out) { write(data, out, false); }
+  static Result<> deserialize(ByteView payload, Data& data) { return Parameters::read(payload, data); }
+
+  static Result<std::size_t> key_size(const Data& data, Representation /*as*/) {
+    return write(data, {}, true);
+  }
+  static void serialize_key(const Data& data, Representation /*as*/, ByteSpan out) { write(data, out, true); }
+
+  static Result<> deserialize_key(ByteView payload, Data& data) {
+    return wire::read_parameter_payload(payload, [&](wire::ParameterId id, wire::FieldReader& value) {
+      if (id == Parameters::guid_id) data.guid = value.guid();
+      return true;
+    });
+  }
+
+  static KeyHash key_hash(const Data& data) {
+    KeyHash hash;
+    wire::FieldWriter{hash.bytes}.guid(data.guid);
+    return hash;
+  }
+
+  static Result<> key_from_hash(const KeyHash& hash, Data& data) {
+    data.guid = wire::FieldReader{hash.bytes, ByteOrder::big}.guid();
+    return {};
+  }
+
+ private:
+  static std::size_t write(const Data& data, ByteSpan out, bool key_only) {
+    wire::ParameterListWriter list{out};
+    list.encapsulate();
+    list.add(Parameters::guid_id).guid(data.guid);
+    if (!key_only) Parameters::write(data, list);
+    return list.finish().size();
+  }
+};
+
+inline void read_locator(wire::FieldReader& value, LocatorList& list) {
+  const Locator locator = value.locator();
+  if (locator.kind != LocatorKind::invalid) (void)list.push_back(locator);
+}
+
+inline void write_locators(wire::ParameterListWriter& out, wire::ParameterId id, const LocatorList& list) {
+  for (const Locator& locator : list) out.add(id).locator(locator);
+}
+
+inline std::string_view read_name(wire::FieldReader& value) {
+  const std::string_view name = value.string();
+  value.require(name.size() <= max_name_size);
+  return name;
+}
+
+}  // namespace rtpskit::detail

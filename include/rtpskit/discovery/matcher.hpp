@@ -1,0 +1,216 @@
+#pragma once
+
+#include <rtpskit/discovery/endpoint_data.hpp>
+#include <rtpskit/discovery/peer_table.hpp>
+#include <rtpskit/dispatch/dispatcher.hpp>
+
+namespace rtpskit {
+
+/// Pairs local endpoints with each other and with the remote ones that SEDP finds, and reports mismatches.
+class Matcher {
+ public:
+  Matcher(Dispatcher& dispatcher, PeerTable& peers, Pool& memory, Slots<KnownEndpoint*>& buckets,
+          const Locator& self)
+      : dispatcher_{dispatcher}, peers_{peers}, memory_{memory}, known_{buckets}, self_{self} {}
+  Matcher(const Matcher&) = delete;
+  Matcher& operator=(const Matcher&) = delete;
+  ~Matcher() {
+    known_.for_each([&](KnownEndpoint& endpoint) { forget(endpoint); });
+  }
+
+  /// Matches at once, so that the very next write reaches them. Mismatches wait for `review`, since the user
+  /// has had no chance to set a callback.
+  void add_local(Endpoint& endpoint) {
+    match_with_known(endpoint);
+    endpoint.needs_review_ = true;
+    dispatcher_.run_matchmaker_at(long_ago);
+  }
+
+  /// Takes a new or changed announcement. It may run the user's code.
+  void update_remote(RemoteParticipant& participant, const EndpointData& remote, const Locator& own_locator) {
+    const RemoteEndpoint other = remote_end(participant, remote, remember(participant, remote, own_locator));
+    // All matches first, since the one before may have left proxies pointing at its locator.
+    bool any_mismatch = false;
+    for (Endpoint& local : dispatcher_.endpoints())
+      any_mismatch = !pair(local, remote, other) || any_mismatch;
+    if (!any_mismatch) return;
+    Dispatcher::Watch next{dispatcher_, dispatcher_.endpoints().front(), true};
+    while (Endpoint* local = next.endpoint) {
+      next.endpoint = dispatcher_.endpoints().next(*local);
+      // One that is still to be reviewed finds this announcement then, if it was remembered.
+      if (!local->needs_review_ || !is_complete_) report_mismatch(*local, remote);
+    }
+  }
+
+  void remove_remote(const Guid& guid) {
+    dispatcher_.unmatch_all(guid);
+    if (KnownEndpoint* known = known_.find(guid)) forget(*known);
+  }
+
+  void remove_all_of(RemoteParticipant& participant) {
+    dispatcher_.for_each_proxy([&](Proxy& proxy) {
+      if (proxy.peer == &participant) dispatcher_.unmatch(proxy);
+    });
+    while (KnownEndpoint* known = participant.endpoints.front()) forget(*known);
+  }
+
+  /// Reports the mismatches of new local endpoints, and tries refused matches again. True if peers have to
+  /// repeat their announcements for that, because some were not remembered.
+  bool review() {
+    Dispatcher::Watch next{dispatcher_, dispatcher_.endpoints().front(), true};
+    while (Endpoint* local = next.endpoint) {
+      next.endpoint = dispatcher_.endpoints().next(*local);
+      needs_repeat_ = needs_repeat_ || ((local->needs_rematch_ || local->needs_review_) && !is_complete_);
+      if (std::exchange(local->needs_rematch_, false)) match_with_known(*local);
+      if (std::exchange(local->needs_review_, false)) report_mismatches_of(*local);
+    }
+    return std::exchange(needs_repeat_, false);
+  }
+
+ private:
+  static std::uint32_t hash_of_topic(std::string_view name) {
+    std::uint32_t hash = 0;
+    for (const char c : name) hash = detail::mix(hash, static_cast<std::uint8_t>(c));
+    return hash;
+  }
+
+  static RemoteEndpoint remote_end(const Peer& peer, const EndpointData& data, const Locator& locator) {
+    return {&peer, &locator, data.guid.entity, data.qos.reliability == ReliabilityKind::reliable,
+            data.qos.durability != DurabilityKind::volatile_};
+  }
+
+  static const Locator& locator_of(const KnownEndpoint& known) {
+    return known.locator.kind != LocatorKind::invalid ? known.locator : known.participant->user;
+  }
+
+  static bool could_pair(const Endpoint& local, const Guid& other) {
+    return !is_builtin(local.guid().entity) && !is_builtin(other.entity) &&
+           is_writer(local.guid().entity) != is_writer(other.entity);
+  }
+
+  struct Verdict {
+    bool related = false;
+    std::optional<Policy> conflict;
+  };
+
+  static Verdict judge(const EndpointData& local, const EndpointData& other) {
+    const bool writes = is_writer(local.guid.entity);
+    const EndpointData& writer = writes ? local : other;
+    const EndpointData& reader = writes ? other : local;
+    if (!are_related(writer, reader)) return {};
+    const auto* conflict = std::ranges::find_if(
+        all_policies, [&](Policy policy) { return !is_compatible(policy, writer, reader); });
+    return {true, conflict != all_policies.end() ? std::optional{*conflict} : std::nullopt};
+  }
+
+  /// Makes or ends the match, as the descriptions say. False if they are related but incompatible.
+  bool pair(Endpoint& local, const EndpointData& other, const RemoteEndpoint& end) {
+    if (!could_pair(local, other.guid)) return true;
+    const Verdict verdict = judge(local.description(), other);
+    if (verdict.related && !verdict.conflict) {
+      dispatcher_.match(local, end);
+    } else if (Proxy* proxy = dispatcher_.find_proxy(local, other.guid)) {
+      dispatcher_.unmatch(*proxy);
+    }
+    return !verdict.conflict;
+  }
+
+  /// Runs the user's code, as the last thing.
+  static void report_mismatch(Endpoint& local, const EndpointData& other) {
+    if (!could_pair(local, other.guid)) return;
+    const EndpointData own = local.description();
+    const Verdict verdict = judge(own, other);
+    if (!verdict.conflict) return;
+    const bool writes = is_writer(own.guid.entity);
+    ++local.status_.mismatches;
+    local.on_mismatch_({*verdict.conflict, writes ? own : other, writes ? other : own});
+  }
+
+  static bool are_neighbours(const Endpoint& a, const Endpoint& b) {
+    return could_pair(a, b.guid()) && !a.ignores_own_participant_ && !b.ignores_own_participant_;
+  }
+
+  /// `visit(known, data)` returns whether to go on.
+  template <class Visit>
+  void for_each_known_on(std::string_view topic_name, Visit visit) const {
+    const std::uint32_t topic_hash = hash_of_topic(topic_name);
+    for (const RemoteParticipant& participant : peers_.alive()) {
+      for (const KnownEndpoint& known : participant.endpoints) {
+        if (known.topic_hash != topic_hash) continue;
+        EndpointData data;
+        if (Codec<EndpointData>::deserialize(known.announcement(), data) && !visit(known, data)) return;
+      }
+    }
+  }
+
+  void match_with_known(Endpoint& endpoint) {
+    const EndpointData own = endpoint.description();
+    for_each_known_on(own.topic_name, [&](const KnownEndpoint& known, const EndpointData& data) {
+      pair(endpoint, data, remote_end(*known.participant, data, locator_of(known)));
+      return true;
+    });
+    for (Endpoint& neighbour : dispatcher_.endpoints()) {
+      if (!are_neighbours(endpoint, neighbour)) continue;
+      const EndpointData other = neighbour.description();
+      pair(endpoint, other, remote_end(dispatcher_.self(), other, self_));
+      pair(neighbour, own, remote_end(dispatcher_.self(), own, self_));
+    }
+  }
+
+  void report_mismatches_of(Endpoint& endpoint) {
+    const Dispatcher::Watch own{dispatcher_, &endpoint};
+    for_each_known_on(endpoint.description().topic_name,
+                      [&](const KnownEndpoint& /*known*/, const EndpointData& data) {
+                        report_mismatch(endpoint, data);
+                        return own.endpoint != nullptr;
+                      });
+    Dispatcher::Watch next{dispatcher_, dispatcher_.endpoints().front(), true};
+    while (own.endpoint != nullptr && next.endpoint != nullptr) {
+      const Dispatcher::Watch other{dispatcher_, next.endpoint};
+      next.endpoint = dispatcher_.endpoints().next(*other.endpoint);
+      // Each pair is reported once, by whichever is reviewed last.
+      if (other.endpoint->needs_review_ || !are_neighbours(endpoint, *other.endpoint)) continue;
+      report_mismatch(endpoint, other.endpoint->description());
+      if (own.endpoint != nullptr && other.endpoint != nullptr)
+        report_mismatch(*other.endpoint, endpoint.description());
+    }
+  }
+
+  /// Returns the locator to use, which lasts as long as the endpoint is known.
+  const Locator& remember(RemoteParticipant& participant, const EndpointData& data,
+                          const Locator& own_locator) {
+    if (KnownEndpoint* earlier = known_.find(data.guid)) forget(*earlier);
+    const std::size_t size = *Codec<EndpointData>::size(data, {});
+    auto* known = memory_.create<KnownEndpoint>(size);
+    if (known == nullptr) {
+      is_complete_ = false;
+      return participant.user;
+    }
+    Codec<EndpointData>::serialize(data, {}, {trailing_bytes(*known), size});
+    known->participant = &participant;
+    known->guid = data.guid;
+    if (own_locator != participant.user) known->locator = own_locator;
+    known->topic_hash = hash_of_topic(data.topic_name);
+    known->size = static_cast<std::uint32_t>(size);
+    participant.endpoints.push_back(*known);
+    known_.insert(*known);
+    known_.rebalance();
+    return locator_of(*known);
+  }
+
+  void forget(KnownEndpoint& endpoint) {
+    known_.erase(endpoint);
+    memory_.destroy(&endpoint);
+  }
+
+  Dispatcher& dispatcher_;
+  PeerTable& peers_;
+  Pool& memory_;
+  HashIndex<KnownEndpoint> known_;
+  Locator self_;
+  /// Every remote endpoint that was announced is in `known_`.
+  bool is_complete_ = true;
+  bool needs_repeat_ = false;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <rtpskit/core/hash_index.hpp>
+#include <rtpskit/core/pool.hpp>
+#include <rtpskit/discovery/participant_data.hpp>
+#include <rtpskit/reliability/machine.hpp>
+
+namespace rtpskit {
+
+enum class LossReason : std::uint8_t { lease_expired, said_farewell };
+
+/// A remote endpoint, remembered for local ones that come later. Its announcement follows it in memory.
+struct KnownEndpoint : Link<> {
+  struct RemoteParticipant* participant = nullptr;
+  KnownEndpoint* next_in_bucket = nullptr;
+  Guid guid;
+  /// Its own, where that is not its participant's.
+  Locator locator;
+  std::uint32_t topic_hash = 0;
+  std::uint32_t size = 0;
+
+  const Guid& key() const { return guid; }
+  ByteView announcement() const { return {trailing_bytes(*this), size}; }
+};
+
+struct RemoteParticipant : Peer, Link<> {
+  /// The locators in use. Both are invalid while none is in range.
+  Locator metatraffic;
+  Locator user;
+  Duration lease{};
+  Instant last_heard;
+  /// Of the announcement in force.
+  SequenceNumber revision;
+  /// All that it announced, where there is memory for that.
+  ParticipantInfo* info = nullptr;
+  RemoteParticipant* next_in_bucket = nullptr;
+  List<KnownEndpoint> endpoints;
+  ProtocolVersion version;
+  std::uint8_t builtin_endpoints = 0;
+  /// How many more times to answer it, unless it shows that it knows us.
+  std::uint8_t greetings = 0;
+  bool heard_by_multicast = false;
+  /// It has announced itself to us alone since we last did, so it may not hear our multicast.
+  bool asks_unicast = false;
+  LossReason loss_reason = LossReason::lease_expired;
+
+  const GuidPrefix& key() const { return prefix; }
+  bool is_reachable() const { return metatraffic.kind != LocatorKind::invalid; }
+  Instant expiry() const { return after(last_heard, lease); }
+
+  /// Without the whole announcement, the locators are those in use.
+  ParticipantInfo describe() const {
+    ParticipantInfo known;
+    if (info != nullptr) {
+      known = *info;
+    } else {
+      known.guid = {prefix, EntityId::participant};
+      known.version = version;
+      known.vendor = vendor;
+      known.lease = lease;
+      known.builtin_endpoints = builtin_endpoints;
+      (void)known.metatraffic_unicast.push_back(metatraffic);
+      (void)known.default_unicast.push_back(user);
+    }
+    return known;
+  }
+};
+
+/// The remote participants: those that are alive, and those that have left but are still to be reported.
+class PeerTable {
+ public:
+  struct Memory {
+    Pool& participants;
+    Slots<RemoteParticipant*>& buckets;
+    /// For what is nice to remember. It may have no room at all.
+    Pool& details;
+    /// The last few that said farewell.
+    std::span<GuidPrefix> farewells;
+  };
+
+  explicit PeerTable(const Memory& memory)
+      : pool_{memory.participants},
+        details_{memory.details},
+        index_{memory.buckets},
+        farewells_{memory.farewells} {}
+  PeerTable(const PeerTable&) = delete;
+  PeerTable& operator=(const PeerTable&) = delete;
+  ~PeerTable() {
+    while (RemoteParticipant* participant = alive_.front()) depart(*participant, LossReason::lease_expired);
+    while (RemoteParticipant* participant = departed_.front()) free(*participant);
+  }
+
+  const List<RemoteParticipant>& alive() const { return alive_; }
+  const List<RemoteParticipant>& departed() const { return departed_; }
+  RemoteParticipant* find(const GuidPrefix& prefix) { return index_.find(prefix); }
+
+  /// Null when there is no room.
+  RemoteParticipant* add(const GuidPrefix& prefix) {
+    auto* participant = pool_.create<RemoteParticipant>(0);
+    if (participant == nullptr) return nullptr;
+    participant->prefix = prefix;
+    participant->info = details_.create<ParticipantInfo>(0);
+    alive_.push_back(*participant);
+    index_.insert(*participant);
+    index_.rebalance();
+    return participant;
+  }
+
+  void depart(RemoteParticipant& participant, LossReason reason) {
+    participant.loss_reason = reason;
+    index_.erase(participant);
+    departed_.push_back(participant);
+  }
+
+  void free(RemoteParticipant& participant) {
+    details_.destroy(participant.info);
+    pool_.destroy(&participant);
+  }
+
+  /// An announcement that a farewell overtook must not bring its sender back.
+  void note_farewell(const GuidPrefix& prefix) {
+    if (said_farewell(prefix)) return;
+    std::shift_right(farewells_.begin(), farewells_.end(), 1);
+    farewells_.front() = prefix;
+  }
+
+  bool said_farewell(const GuidPrefix& prefix) const {
+    return std::ranges::find(farewells_, prefix) != farewells_.end();
+  }
+
+ private:
+  Pool& pool_;
+  Pool& details_;
+  HashIndex<RemoteParticipant> index_;
+  List<RemoteParticipant> alive_;
+  List<RemoteParticipant> departed_;
+  std::span<GuidPrefix> farewells_;
+};
+
+}  // namespace rtpskit

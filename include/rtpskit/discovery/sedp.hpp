@@ -1,0 +1,117 @@
+#pragma once
+
+#include <rtpskit/discovery/config.hpp>
+#include <rtpskit/discovery/matcher.hpp>
+#include <rtpskit/endpoint/reader.hpp>
+#include <rtpskit/endpoint/writer.hpp>
+
+namespace rtpskit {
+
+/// One of the two topics of the Simple Endpoint Discovery Protocol (RTPS 2.3 §8.5.4).
+struct SedpTopic {
+  EntityId writer;
+  EntityId reader;
+  std::uint32_t announcer_bit;
+  std::uint32_t detector_bit;
+  bool describes_writers;
+};
+
+inline constexpr SedpTopic publications_topic{
+    EntityId::sedp_publications_writer, EntityId::sedp_publications_reader,
+    builtin_endpoint::publications_announcer, builtin_endpoint::publications_detector, true};
+inline constexpr SedpTopic subscriptions_topic{
+    EntityId::sedp_subscriptions_writer, EntityId::sedp_subscriptions_reader,
+    builtin_endpoint::subscriptions_announcer, builtin_endpoint::subscriptions_detector, false};
+
+/// Announces the local endpoints of one role, and gives the remote ones of that role to the matcher.
+template <class Transport, class Config>
+class Sedp {
+  static constexpr ParticipantCapacity room = Config::capacity;
+
+  using WriterStorage = typename Config::template Storage<Capacity{
+      .instances = std::max({room.writers, room.readers, std::size_t{1}}),
+      .sample_bytes = room.announcement_bytes,
+      .matches = room.participants,
+      .name_bytes = 0}>;
+  // Announcements are never stored: one out of order is requested again.
+  using ReaderStorage = typename Config::template Storage<Capacity{
+      .sample_bytes = 0xffff, .matches = room.participants, .reordered = 0, .name_bytes = 0}>;
+
+ public:
+  using AnnouncementWriter =
+      Writer<EndpointData, KeepLast<1, TransientLocal, WriterStorage>, Reliable, Transport>;
+  using AnnouncementReader =
+      Reader<EndpointData, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport>;
+
+  Sedp(const SedpTopic& topic, ParticipantBase<Transport>& participant, PeerTable& peers, Matcher& matcher,
+       DiscoveryCounters& counters, const ParticipantOptions& options)
+      : topic_{topic},
+        participant_{participant},
+        peers_{peers},
+        matcher_{matcher},
+        counters_{counters},
+        writer_{participant, "SEDP", {.timing = options.sedp_writer_timing, .entity_id = topic.writer}},
+        reader_{participant,
+                "SEDP",
+                {.max_sample_bytes = 1U << 20U,
+                 .timing = options.sedp_reader_timing,
+                 .entity_id = topic.reader}} {
+    reader_.on_sample(
+        [this](const EndpointData& data, const SampleInfo& sample) { on_announcement(data, sample); });
+    reader_.on_instance_end([this](const EndpointData& key, const SampleInfo& sample) {
+      if (is_acceptable(key, sample)) matcher_.remove_remote(key.guid);
+    });
+  }
+
+  Error error() const { return writer_.error() != Error::none ? writer_.error() : reader_.error(); }
+  std::uint32_t rejected() const { return reader_.status().malformed + reader_.status().too_large; }
+
+  Result<> announce(const Endpoint& endpoint) {
+    const Error error = writer_.write(endpoint.description()).error();
+    if (error == Error::too_many_instances || error == Error::history_full) return Error::too_many_endpoints;
+    return error == Error::sample_too_large ? Error::announcement_too_large : error;
+  }
+
+  /// It replaces the announcement, and so needs no room of its own.
+  void withdraw(const Endpoint& endpoint) { (void)writer_.dispose_and_unregister(endpoint.description()); }
+
+  void connect(const RemoteParticipant& peer) {
+    Dispatcher& dispatcher = participant_.dispatcher();
+    if ((peer.builtin_endpoints & topic_.detector_bit) != 0)
+      dispatcher.match(writer_, {&peer, &peer.metatraffic, topic_.reader, true, true});
+    if ((peer.builtin_endpoints & topic_.announcer_bit) != 0)
+      dispatcher.match(reader_, {&peer, &peer.metatraffic, topic_.writer, true, true});
+  }
+
+  /// Forgets what was received from that peer. After the next report, `connect` asks for all of it again.
+  void rewind(const RemoteParticipant& peer) {
+    Dispatcher& dispatcher = participant_.dispatcher();
+    if (Proxy* proxy = dispatcher.find_proxy(reader_, {peer.prefix, topic_.writer}))
+      dispatcher.unmatch(*proxy);
+  }
+
+ private:
+  bool is_acceptable(const EndpointData& data, const SampleInfo& sample) {
+    const bool is_own =
+        data.guid.prefix == sample.writer.prefix && is_writer(data.guid.entity) == topic_.describes_writers;
+    if (!is_own) ++counters_.rejected_announcements;
+    return is_own && !is_builtin(data.guid.entity);
+  }
+
+  void on_announcement(const EndpointData& data, const SampleInfo& sample) {
+    RemoteParticipant* peer = peers_.find(sample.writer.prefix);
+    if (peer == nullptr || !is_acceptable(data, sample)) return;
+    const auto locator = participant_.transport().select(data.unicast_locators, peer->user);
+    matcher_.update_remote(*peer, data, locator.value_or(peer->user));
+  }
+
+  const SedpTopic& topic_;
+  ParticipantBase<Transport>& participant_;
+  PeerTable& peers_;
+  Matcher& matcher_;
+  DiscoveryCounters& counters_;
+  AnnouncementWriter writer_;
+  AnnouncementReader reader_;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <rtpskit/discovery/sedp.hpp>
+#include <rtpskit/discovery/spdp.hpp>
+
+namespace rtpskit {
+
+/// SPDP and SEDP together: who is there, and what happens when they come and go.
+template <class Transport, class Config>
+class SimpleDiscovery final : public Matchmaker {
+  using Storage = typename Config::template Storage<Capacity{}>;
+
+ public:
+  using ParticipantDiscovery = Spdp<Transport, Config, SimpleDiscovery>;
+  using EndpointDiscovery = Sedp<Transport, Config>;
+
+  SimpleDiscovery(ParticipantBase<Transport>& participant, const ParticipantOptions& options)
+      : dispatcher_{participant.dispatcher()},
+        peers_{{participants_, participant_buckets_, details_, farewells_}},
+        matcher_{dispatcher_, peers_, known_endpoints_, endpoint_buckets_,
+                 participant.transport().locators().self},
+        spdp_{participant, peers_, counters_, *this},
+        publications_{publications_topic, participant, peers_, matcher_, counters_, options},
+        subscriptions_{subscriptions_topic, participant, peers_, matcher_, counters_, options} {}
+
+  Result<> start(const ParticipantOptions& options) {
+    if (publications_.error() != Error::none) return publications_.error();
+    const Result<> started = spdp_.start(options);
+    if (started) dispatcher_.set_matchmaker(*this);
+    return started;
+  }
+
+  const PeerTable& peers() const { return peers_; }
+
+  DiscoveryCounters counters() const {
+    DiscoveryCounters all = counters_;
+    all.rejected_announcements += spdp_.rejected() + publications_.rejected() + subscriptions_.rejected();
+    return all;
+  }
+
+  Callback<const ParticipantInfo&> on_discovered;
+  Callback<const ParticipantInfo&> on_out_of_range;
+  Callback<const ParticipantInfo&, LossReason> on_lost;
+
+ private:
+  friend ParticipantDiscovery;
+
+  EndpointDiscovery& sedp_for(const Endpoint& endpoint) {
+    return is_writer(endpoint.guid().entity) ? publications_ : subscriptions_;
+  }
+
+  Result<> add(Endpoint& endpoint) override {
+    const Result<> announced = sedp_for(endpoint).announce(endpoint);
+    if (announced) matcher_.add_local(endpoint);
+    return announced;
+  }
+
+  void remove(Endpoint& endpoint) override {
+    dispatcher_.unmatch_all(endpoint.guid());
+    sedp_for(endpoint).withdraw(endpoint);
+  }
+
+  void heard_from(const GuidPrefix& prefix, bool addressed, Instant now) override {
+    spdp_.heard_from(prefix, addressed, now);
+  }
+  void say_farewell() override { spdp_.say_farewell(); }
+
+  Instant run(Instant now) override {
+    const Instant deadline = spdp_.run(now);
+    if (matcher_.review()) {
+      for (const RemoteParticipant& peer : peers_.alive()) {
+        publications_.rewind(peer);
+        subscriptions_.rewind(peer);
+      }
+      must_reconnect_ = true;
+    }
+    // Endpoints hear first, and only then is nothing left that points to a peer.
+    dispatcher_.report();
+    if (std::exchange(must_reconnect_, false)) {
+      for (const RemoteParticipant& peer : peers_.alive()) connect(peer);
+    }
+    while (RemoteParticipant* peer = peers_.departed().front()) report_lost(*peer);
+    return deadline;
+  }
+
+  void connect(const RemoteParticipant& peer) {
+    if (!peer.is_reachable()) return;
+    publications_.connect(peer);
+    subscriptions_.connect(peer);
+  }
+
+  void on_reachable(const RemoteParticipant& peer, const ParticipantInfo& info) {
+    connect(peer);
+    on_discovered(info);
+  }
+
+  void on_unreachable(const ParticipantInfo& info) { on_out_of_range(info); }
+
+  void on_left(RemoteParticipant& peer, LossReason reason) {
+    matcher_.remove_all_of(peer);
+    peers_.depart(peer, reason);
+    dispatcher_.run_matchmaker_at(long_ago);
+  }
+
+  void report_lost(RemoteParticipant& peer) {
+    const ParticipantInfo info = peer.describe();
+    const LossReason reason = peer.loss_reason;
+    const bool was_reported = peer.is_reachable();
+    peers_.free(peer);
+    if (was_reported) on_lost(info, reason);
+  }
+
+  Dispatcher& dispatcher_;
+  PoolIn<Storage, RemoteParticipant, Config::capacity.participants> participants_;
+  SlotsIn<Storage, RemoteParticipant*, buckets_for(Config::capacity.participants)> participant_buckets_;
+  PoolIn<Storage, ParticipantInfo, 0> details_;
+  PoolIn<Storage, KnownEndpoint, 0> known_endpoints_;
+  SlotsIn<Storage, KnownEndpoint*, 0> endpoint_buckets_;
+  std::array<GuidPrefix, Storage::is_fixed ? 2 : 32> farewells_;
+  DiscoveryCounters counters_;
+  PeerTable peers_;
+  Matcher matcher_;
+  ParticipantDiscovery spdp_;
+  EndpointDiscovery publications_;
+  EndpointDiscovery subscriptions_;
+  bool must_reconnect_ = false;
+};
+
+}  // namespace rtpskit

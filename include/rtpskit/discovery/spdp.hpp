@@ -1,0 +1,138 @@
+#pragma once
+
+#include <rtpskit/discovery/announcer.hpp>
+#include <rtpskit/endpoint/reader.hpp>
+
+namespace rtpskit {
+
+/// The whole of SPDP. It tells its `Listener` of participants that become reachable, and of those that leave.
+template <class Transport, class Config, class Listener>
+class Spdp {
+  // Announcements are never stored, so only what fits one datagram limits their size.
+  using Storage = typename Config::template Storage<Capacity{
+      .sample_bytes = 0xffff, .matches = 0, .reordered = 0, .name_bytes = 0}>;
+
+ public:
+  using AnnouncementWriter = typename Announcer<Transport, Config>::AnnouncementWriter;
+  using AnnouncementReader = Reader<ParticipantInfo, KeepNone<Storage>, StatelessBestEffort, Transport>;
+
+  Spdp(ParticipantBase<Transport>& participant, PeerTable& peers, DiscoveryCounters& counters,
+       Listener& listener)
+      : participant_{participant},
+        peers_{peers},
+        counters_{counters},
+        listener_{listener},
+        announcer_{participant, peers},
+        reader_{participant,
+                {},
+                {.max_sample_bytes = 0xffff,
+                 .max_reorder_bytes = 1U << 20U,
+                 .entity_id = EntityId::spdp_reader}} {
+    reader_.on_sample(
+        [this](const ParticipantInfo& info, const SampleInfo& sample) { on_announcement(info, sample); });
+    reader_.on_instance_end(
+        [this](const ParticipantInfo& key, const SampleInfo& sample) { on_farewell(key, sample); });
+  }
+
+  Result<> start(const ParticipantOptions& options) { return announcer_.start(options); }
+  void say_farewell() { announcer_.say_farewell(); }
+  std::uint32_t rejected() const { return reader_.status().malformed + reader_.status().too_large; }
+
+  /// Any message renews a lease, which matters where unicast works better than multicast.
+  void heard_from(const GuidPrefix& prefix, bool addressed, Instant now) {
+    RemoteParticipant* peer = peers_.find(prefix);
+    if (peer == nullptr) return;
+    peer->last_heard = now;
+    if (addressed) peer->greetings = 0;
+  }
+
+  /// Linear in the peers.
+  Instant run(Instant now) {
+    Instant deadline = never;
+    for (RemoteParticipant* next = peers_.alive().front(); next != nullptr;) {
+      RemoteParticipant& peer = *std::exchange(next, peers_.alive().next(*next));
+      if (peer.expiry() <= now) {
+        listener_.on_left(peer, LossReason::lease_expired);
+      } else {
+        deadline = std::min(deadline, peer.expiry());
+      }
+    }
+    return std::min(deadline, announcer_.run(now));
+  }
+
+ private:
+  bool is_acceptable(const ParticipantInfo& info, const SampleInfo& sample) {
+    if (info.guid.prefix != sample.writer.prefix) {
+      ++counters_.rejected_announcements;
+      return false;
+    }
+    return info.guid != participant_.guid();
+  }
+
+  void on_announcement(const ParticipantInfo& info, const SampleInfo& sample) {
+    if (!is_acceptable(info, sample) || peers_.said_farewell(info.guid.prefix)) return;
+    if (info.has_domain_tag || (info.domain && *info.domain != participant_.transport().domain())) {
+      ++counters_.foreign_announcements;
+      return;
+    }
+    RemoteParticipant* peer = peers_.find(info.guid.prefix);
+    const bool is_new = peer == nullptr;
+    if (is_new) peer = peers_.add(info.guid.prefix);
+    if (peer == nullptr) {
+      ++counters_.refused_participants;
+      return;
+    }
+
+    Dispatcher& dispatcher = participant_.dispatcher();
+    const Dispatcher::Arrival& arrival = dispatcher.arrival();
+    peer->last_heard = dispatcher.recent_time();
+    peer->heard_by_multicast = peer->heard_by_multicast || arrival.datagram.multicast;
+    if (!arrival.datagram.multicast && arrival.state.destination_prefix == GuidPrefix{})
+      peer->asks_unicast = true;
+
+    // Copies and overtaken announcements only renew the lease, unless they show a way to reach it.
+    const bool was_reachable = peer->is_reachable();
+    if (sample.sequence_number < peer->revision + (was_reachable ? 1 : 0)) return;
+    peer->revision = sample.sequence_number;
+    update(*peer, info, arrival);
+    dispatcher.run_matchmaker_at(peer->expiry());
+    if (peer->is_reachable() && !was_reachable) {
+      dispatcher.run_matchmaker_at(announcer_.greet(*peer, dispatcher.recent_time()));
+      listener_.on_reachable(*peer, info);
+    } else if (is_new) {
+      ++counters_.unreachable_participants;
+      listener_.on_unreachable(info);
+    }
+  }
+
+  void update(RemoteParticipant& peer, const ParticipantInfo& info, const Dispatcher::Arrival& arrival) {
+    peer.vendor = info.vendor != VendorId::unknown ? info.vendor : arrival.state.source_vendor;
+    peer.version = info.version;
+    peer.lease = info.lease;
+    peer.builtin_endpoints = static_cast<std::uint8_t>(info.builtin_endpoints);
+    if (peer.info != nullptr) *peer.info = info;
+    const auto metatraffic =
+        participant_.transport().select(info.metatraffic_unicast, arrival.datagram.source);
+    const auto user = participant_.transport().select(info.default_unicast, arrival.datagram.source);
+    if (!metatraffic) return;
+    peer.metatraffic = *metatraffic;
+    // Without a default locator each endpoint should name its own.
+    peer.user = user.value_or(*metatraffic);
+  }
+
+  void on_farewell(const ParticipantInfo& key, const SampleInfo& sample) {
+    if (!is_acceptable(key, sample)) return;
+    peers_.note_farewell(key.guid.prefix);
+    if (RemoteParticipant* peer = peers_.find(key.guid.prefix))
+      listener_.on_left(*peer, LossReason::said_farewell);
+  }
+
+  ParticipantBase<Transport>& participant_;
+  PeerTable& peers_;
+  DiscoveryCounters& counters_;
+  Listener& listener_;
+  Announcer<Transport, Config> announcer_;
+  AnnouncementReader reader_;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <rtpskit/core/callback.hpp>
+#include <rtpskit/core/result.hpp>
+#include <rtpskit/qos/matching.hpp>
+#include <rtpskit/reliability/machine.hpp>
+
+namespace rtpskit {
+
+class Dispatcher;
+
+struct MatchEvent {
+  Guid remote;
+  /// False when the match has ended.
+  bool matched = true;
+  /// How many matches the endpoint has now.
+  std::size_t count = 0;
+};
+
+struct MatchStatus {
+  std::uint32_t matched = 0;
+  /// Endpoints of this topic and partition that were kept apart by their type or QoS.
+  std::uint32_t mismatches = 0;
+  /// Matches for which fixed storage had no room. They are tried again when one ends.
+  std::uint32_t refused_matches = 0;
+};
+
+/// A writer or reader, as its participant sees it.
+///
+/// The user's callbacks may destroy any endpoint, so they run in two places only, and as the last thing
+/// there: `receive` and `report_one`.
+class Endpoint : public Link<struct Registered>, public Link<struct HasOutput>, public Link<struct HasNews> {
+ public:
+  const Guid& guid() const { return guid_; }
+
+  /// Why it could not be set up, or `Error::closed` once its participant is; `Error::none` while it works.
+  Error error() const { return error_; }
+
+  /// How many matches have been reported, and have not ended.
+  std::size_t matched() const { return status_.matched; }
+
+  /// What it announces. The names are borrowed from it.
+  EndpointData description() const {
+    EndpointData data;
+    data.guid = guid_;
+    describe(data);
+    return data;
+  }
+
+ protected:
+  Endpoint() = default;
+  ~Endpoint() = default;
+
+  virtual void describe(EndpointData& data) const = 0;
+  virtual Machine& machine() = 0;
+
+  /// `from` is null for the writer that `listened_writer_` names.
+  virtual void receive(Proxy* from, const wire::Submessage& submessage, Instant now) = 0;
+  virtual Instant produce(MessageSink& sink, Instant now) = 0;
+
+  /// Tells the user one thing. False if there was nothing, in which case none of the user's code ran.
+  virtual bool report_one() = 0;
+
+  /// Drops what refers to a proxy that is about to be freed.
+  virtual void forget(Proxy& /*proxy*/) {}
+
+  /// The endpoint is leaving its participant, which will call `produce` once more.
+  virtual void wind_up() = 0;
+
+  /// Null unless it is set up and not closed.
+  Dispatcher* dispatcher_ = nullptr;
+  Error error_ = Error::closed;
+  /// A writer that this reader hears from any participant, with no match.
+  EntityId listened_writer_ = EntityId::unknown;
+  bool ignores_own_participant_ = false;
+  MatchStatus status_;
+  Callback<const MatchEvent&> on_match_;
+  Callback<const Mismatch&> on_mismatch_;
+
+ private:
+  friend Dispatcher;
+  friend class Matcher;
+
+  Guid guid_;
+  Instant deadline_ = never;
+  /// Proxies whose match has ended, until the user has been told.
+  List<Proxy> departed_;
+  bool has_new_match_ = false;
+  bool was_refused_ = false;
+  /// Discovery has yet to look for its mismatches, or to try its refused matches again.
+  bool needs_review_ = false;
+  bool needs_rematch_ = false;
+};
+
+/// Discovery, as the dispatcher sees it. Only `run` may run the user's code.
+class Matchmaker {
+ public:
+  virtual Result<> add(Endpoint& endpoint) = 0;
+  virtual void remove(Endpoint& endpoint) = 0;
+  /// A message came from that participant. `addressed` says that it named ours.
+  virtual void heard_from(const GuidPrefix& prefix, bool addressed, Instant now) = 0;
+  /// Does what is due, and returns when to call again.
+  virtual Instant run(Instant now) = 0;
+  virtual void say_farewell() = 0;
+
+ protected:
+  ~Matchmaker() = default;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <rtpskit/reliability/machine.hpp>
+#include <rtpskit/transport/transport.hpp>
+
+namespace rtpskit {
+
+/// Packs what all endpoints send to one locator into few datagrams, and hands the transport many at once.
+class Outbox : public MessageSink {
+ public:
+  /// One builder, one entry of `batch` and one equal share of `bytes` for each datagram.
+  struct Memory {
+    std::span<wire::MessageBuilder> builders;
+    std::span<OutgoingDatagram> batch;
+    ByteSpan bytes;
+  };
+
+  Outbox(const Outbox&) = delete;
+  Outbox& operator=(const Outbox&) = delete;
+
+  wire::MessageBuilder* open(const Locator& locator, const GuidPrefix& prefix, std::size_t size) final {
+    if (budget_ == 0) return nullptr;
+    wire::MessageBuilder* message = newest_to(locator);
+    if (message == nullptr ||
+        message->room() < size + (message->destination() == prefix ? 0 : wire::info_dst_size)) {
+      message = start(locator);
+      if (message == nullptr) return nullptr;
+    }
+    budget_ -= std::min(budget_, size);
+    message->address_to(prefix);
+    return message;
+  }
+
+  /// `open` refuses once about this many bytes have been written.
+  void start_turn(std::size_t budget) { budget_ = budget; }
+  std::size_t budget_left() const { return budget_; }
+
+  /// False if the transport refused some, which then wait for the next call.
+  bool send() {
+    for (std::size_t i = sent_; i < used_; ++i) memory_.batch[i].bytes = memory_.builders[i].bytes();
+    if (sent_ < used_) sent_ += transmit(memory_.batch.subspan(sent_, used_ - sent_));
+    blocked_ = sent_ < used_;
+    if (!blocked_) sent_ = used_ = 0;
+    return !blocked_;
+  }
+
+  bool is_blocked() const { return blocked_; }
+  bool has_unsent() const { return sent_ < used_; }
+  std::size_t total_size() const { return memory_.bytes.size(); }
+
+ protected:
+  Outbox(const Memory& memory, std::size_t datagram_size, const GuidPrefix& source)
+      : MessageSink{datagram_size},
+        memory_{memory},
+        datagram_size_{datagram_size & ~std::size_t{3}},
+        source_{source} {}
+  ~Outbox() = default;
+
+  virtual std::size_t transmit(std::span<const OutgoingDatagram> batch) = 0;
+
+ private:
+  /// Only the newest may grow, or submessages would overtake each other.
+  wire::MessageBuilder* newest_to(const Locator& locator) const {
+    for (std::size_t i = used_; i > sent_; --i) {
+      if (memory_.batch[i - 1].destination == locator) return &memory_.builders[i - 1];
+    }
+    return nullptr;
+  }
+
+  wire::MessageBuilder* start(const Locator& locator) {
+    if (used_ == memory_.batch.size() && (blocked_ || !send())) return nullptr;
+    const std::size_t stride = memory_.bytes.size() / memory_.batch.size();
+    memory_.batch[used_].destination = locator;
+    memory_.builders[used_] = {memory_.bytes.subspan(used_ * stride, datagram_size_), source_};
+    return &memory_.builders[used_++];
+  }
+
+  Memory memory_;
+  std::size_t datagram_size_;
+  const GuidPrefix& source_;
+  std::size_t used_ = 0;
+  std::size_t sent_ = 0;
+  std::size_t budget_ = 0;
+  bool blocked_ = false;
+};
+
+}  // namespace rtpskit

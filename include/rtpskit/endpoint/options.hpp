@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <rtpskit/core/bounded.hpp>
+#include <rtpskit/history/history_policy.hpp>
+#include <rtpskit/reliability/reader_machine.hpp>
+#include <rtpskit/reliability/writer_machine.hpp>
+#include <string_view>
+
+namespace rtpskit {
+
+using PartitionNames = BoundedSequence<std::string_view, 16>;
+
+inline constexpr std::size_t default_max_sample_bytes = std::size_t{64} << 20U;
+
+/// The endpoint copies what it needs, names included.
+struct WriterOptions {
+  /// Empty takes it from `Topic<Sample>`.
+  std::string_view type_name{};
+  PartitionNames partitions{};
+  /// Empty takes the sample type's default: XCDR1, unless it has an appendable part.
+  std::optional<Representation> representation{};
+  HistoryLimits limits{};
+  std::size_t max_sample_bytes = default_max_sample_bytes;
+  WriterTiming timing{};
+  /// Unknown lets the participant pick one.
+  EntityId entity_id = EntityId::unknown;
+};
+
+struct ReaderOptions {
+  /// Empty takes it from `Topic<Sample>`.
+  std::string_view type_name{};
+  PartitionNames partitions{};
+  /// Matches no writer of its own participant.
+  bool ignore_own_participant = false;
+  /// A hint that writers must not exceed, or they do not match.
+  Duration latency_budget{0};
+  HistoryLimits limits{};
+  std::size_t max_sample_bytes = default_max_sample_bytes;
+  /// For samples that wait for an earlier one. Half-assembled samples get as much again, and on top of that
+  /// room for one of the largest size.
+  std::size_t max_reorder_bytes = std::size_t{16} << 20U;
+  ReaderTiming timing{};
+  /// Unknown lets the participant pick one.
+  EntityId entity_id = EntityId::unknown;
+};
+
+}  // namespace rtpskit

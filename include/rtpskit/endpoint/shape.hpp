@@ -1,0 +1,64 @@
+#pragma once
+
+#include <rtpskit/cdr/codec.hpp>
+#include <rtpskit/history/history_policy.hpp>
+#include <string_view>
+
+namespace rtpskit {
+
+/// The sizes and defaults that follow from a sample type and a history policy. Features get it too.
+template <class Sample, class History>
+struct Shape {
+  static_assert(Serializable<Sample>,
+                "this sample type has no codec: describe it with BOOST_DESCRIBE_STRUCT, or specialize "
+                "rtpskit::Codec");
+
+  using Storage = typename History::Storage;
+  static constexpr Capacity capacity = Storage::capacity;
+
+  static_assert(!Storage::is_fixed || capacity.sample_bytes != 0 || max_payload_size<Sample> != unlimited,
+                "fixed storage needs a bound on this sample type: set Capacity::sample_bytes, or use "
+                "BoundedString and BoundedSequence");
+
+  static constexpr std::size_t samples = History::fixed_samples;
+  static constexpr std::size_t instances = samples == 0 ? 0 : Keyed<Sample> ? capacity.instances : 1;
+
+  /// The longest payload in fixed storage, with the padding that the wire adds. 0 on the heap.
+  static constexpr std::size_t sample_bytes =
+      !Storage::is_fixed
+          ? 0
+          : align_up(capacity.sample_bytes != 0 ? capacity.sample_bytes : max_payload_size<Sample>, 4);
+
+  static constexpr Qos qos = [] {
+    Qos described;
+    History::describe(described);
+    return described;
+  }();
+  static constexpr bool durable = qos.durability != DurabilityKind::volatile_;
+
+  static std::string_view type_name(std::string_view chosen) {
+    if constexpr (requires { Topic<Sample>::type_name; }) {
+      if (chosen.empty()) return Topic<Sample>::type_name;
+    }
+    return chosen;
+  }
+
+  static constexpr std::size_t max_sample_bytes(std::size_t chosen) {
+    // DATA_FRAG has 32 bits for the size, and sums of sizes must fit a 32-bit size_t.
+    return std::min(chosen, Storage::is_fixed ? sample_bytes : std::size_t{1} << 30U);
+  }
+
+  static constexpr HistoryLimits limits(HistoryLimits chosen, std::size_t default_bytes) {
+    if (Storage::is_fixed && samples > 0) {
+      chosen.max_samples = std::min(chosen.max_samples, samples);
+      chosen.max_instances = std::min(chosen.max_instances, instances);
+    }
+    if (qos.history == HistoryKind::keep_all && chosen.max_samples == unlimited &&
+        chosen.max_bytes == unlimited) {
+      chosen.max_bytes = default_bytes;
+    }
+    return chosen;
+  }
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,181 @@
+#pragma once
+
+#include <algorithm>
+#include <rtpskit/core/change.hpp>
+#include <rtpskit/history/cache.hpp>
+
+namespace rtpskit {
+
+struct WriterInstance;
+
+/// A sample, serialized once, or the end of an instance. The payload follows it in memory.
+struct CacheChange {
+  SequenceNumber sequence_number;
+  Timestamp source_timestamp;
+  /// When it last left, for the NACK suppression.
+  Instant sent_at = long_ago;
+  WriterInstance* instance = nullptr;
+  CacheChange* next_of_instance = nullptr;
+  std::uint32_t size = 0;
+  ChangeKind kind = ChangeKind::alive;
+  bool has_timestamp = false;
+
+  ByteView payload() const { return {trailing_bytes(*this), size}; }
+  ByteSpan payload() { return {trailing_bytes(*this), size}; }
+};
+
+/// It lasts as long as it has changes.
+struct WriterInstance {
+  KeyHash hash;
+  WriterInstance* next_in_bucket = nullptr;
+  InstanceQueue<CacheChange> changes;
+
+  const KeyHash& key() const { return hash; }
+};
+
+/// A writer's history, in the order written. Adding and removing take amortized constant time. Finding takes
+/// constant time among the numbers written since the newest hole, and logarithmic time before it.
+class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
+ public:
+  /// A removed change leaves its entry, without `change`, until the index is next compacted.
+  struct Entry {
+    SequenceNumber sequence_number;
+    CacheChange* change = nullptr;
+  };
+
+  /// Spare entries keep compaction rare.
+  static constexpr std::size_t entries_for(std::size_t samples) { return samples + samples / 2 + 1; }
+
+  WriterCache(const Memory& memory, Slots<Entry>& index, Admit admit, const HistoryLimits& limits,
+              bool durable, SequenceNumber first = {1})
+      : Cache{memory, admit, limits}, index_{index}, last_{first - 1}, released_{last_}, durable_{durable} {}
+  WriterCache(const WriterCache&) = delete;
+  WriterCache& operator=(const WriterCache&) = delete;
+  ~WriterCache() {
+    while (size() > 0) remove_oldest();
+  }
+
+  /// The highest number written, which may be gone.
+  SequenceNumber last() const { return last_; }
+  /// The lowest number held, or `last() + 1`.
+  SequenceNumber first() const { return begin_ < end_ ? index_[begin_].sequence_number : last_ + 1; }
+
+  /// Whether acknowledgements would free room that it will soon need.
+  bool is_pressed() const { return !durable_ && is_half_full(); }
+
+  /// The change with that number, else the next that is held, else null.
+  CacheChange* find_from(SequenceNumber number) const {
+    for (std::size_t i = position(number); i < end_; ++i) {
+      if (index_[i].change != nullptr) return index_[i].change;
+    }
+    return nullptr;
+  }
+
+  CacheChange* find(SequenceNumber number) const {
+    const std::size_t i = position(number);
+    return i < end_ && index_[i].sequence_number == number ? index_[i].change : nullptr;
+  }
+
+  /// The change that `add` would replace first, if any.
+  const CacheChange* displaced_by(const KeyHash& key, std::size_t payload_size) {
+    const WriterInstance* instance = instances().find(key);
+    const Admission admission = ask_policy(instance, payload_size);
+    if (admission == Admission::replace_oldest) return find_from(first());
+    return admission == Admission::replace_oldest_of_instance && instance != nullptr
+               ? instance->changes.oldest
+               : nullptr;
+  }
+
+  /// Gives the change the next number; the caller fills in the rest. A refusal changes nothing.
+  Result<CacheChange*> add(const KeyHash& key, std::size_t payload_size) {
+    if (end_ == index_.size() && !compact()) return Error::out_of_memory;
+    WriterInstance* instance = instances().find(key);
+    if (instance == nullptr) {
+      const auto created = create_instance(key, 0);
+      if (!created) return created.error();
+      instance = *created;
+    }
+    const auto change = create_change(*instance, payload_size);
+    if (change) {
+      (*change)->sequence_number = ++last_;
+      index_[end_++] = {last_, *change};
+    } else {
+      drop_if_unused(*instance);
+    }
+    return change;
+  }
+
+  /// Says that no reader needs the changes up to `number`. A volatile history forgets them. A durable one
+  /// forgets only the instances that they unregister.
+  void release_through(SequenceNumber number) {
+    if (!durable_) {
+      while (first() <= std::min(number, last_)) remove_oldest();
+      return;
+    }
+    while (released_ < number) {
+      const CacheChange* change = find_from(released_ + 1);
+      if (change == nullptr || change->sequence_number > number) break;
+      released_ = change->sequence_number;
+      if (!unregisters(change->kind)) continue;
+      WriterInstance& instance = *change->instance;
+      while (instance.changes.count > 0 && instance.changes.oldest->sequence_number <= released_) {
+        remove_oldest_of(instance);
+      }
+      drop_if_unused(instance);
+    }
+  }
+
+ private:
+  friend Cache;
+
+  /// Of the first entry that is not below `number`.
+  std::size_t position(SequenceNumber number) const {
+    if (number > last_) return end_;
+    if (number <= first()) return begin_;
+    if (const std::uint64_t back = last_ - number; back < end_ - begin_) {
+      const std::size_t guess = end_ - 1 - static_cast<std::size_t>(back);
+      if (index_[guess].sequence_number == number) return guess;
+    }
+    const Entry* found = std::ranges::lower_bound(index_.data() + begin_, index_.data() + end_, number, {},
+                                                  &Entry::sequence_number);
+    return static_cast<std::size_t>(found - index_.data());
+  }
+
+  bool compact() {
+    std::size_t kept = 0;
+    for (std::size_t i = begin_; i < end_; ++i) {
+      if (index_[i].change != nullptr) index_[kept++] = index_[i];
+    }
+    begin_ = 0;
+    end_ = kept;
+    if (entries_for(kept) > index_.size()) index_.grow_to(2 * entries_for(kept));
+    return end_ < index_.size();
+  }
+
+  WriterInstance& instance_of_oldest() const { return *index_[begin_].change->instance; }
+
+  void remove_oldest() {
+    WriterInstance& instance = instance_of_oldest();
+    remove_oldest_of(instance);
+    drop_if_unused(instance);
+  }
+
+  void remove_oldest_of(WriterInstance& instance) {
+    index_[position(instance.changes.oldest->sequence_number)].change = nullptr;
+    while (begin_ < end_ && index_[begin_].change == nullptr) ++begin_;
+    destroy_oldest_change(instance);
+  }
+
+  void drop_if_unused(WriterInstance& instance) {
+    if (instance.changes.count == 0) destroy_instance(instance);
+  }
+
+  Slots<Entry>& index_;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  SequenceNumber last_;
+  SequenceNumber released_;
+  bool durable_;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <rtpskit/core/bounded.hpp>
+#include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/locator.hpp>
+#include <rtpskit/qos/partitions.hpp>
+#include <rtpskit/qos/qos.hpp>
+#include <string_view>
+
+namespace rtpskit {
+
+/// The first eight usable locators of an announcement.
+using LocatorList = BoundedSequence<Locator, 8>;
+
+/// A writer or reader as discovery describes it. The names are borrowed: copy what you keep.
+struct EndpointData {
+  Guid guid;
+  std::string_view topic_name;
+  std::string_view type_name;
+  Partitions partitions;
+  Qos qos;
+  /// Empty where the participant's default locators apply.
+  LocatorList unicast_locators;
+};
+
+/// What can keep a writer and a reader of one topic and partition apart.
+enum class Policy : std::uint8_t {
+  type_name,
+  topic_kind,
+  reliability,
+  durability,
+  deadline,
+  latency_budget,
+  liveliness,
+  ownership,
+  destination_order,
+  presentation,
+  data_representation,
+};
+
+inline constexpr std::array all_policies{
+    Policy::type_name,         Policy::topic_kind,     Policy::reliability,        Policy::durability,
+    Policy::deadline,          Policy::latency_budget, Policy::liveliness,         Policy::ownership,
+    Policy::destination_order, Policy::presentation,   Policy::data_representation};
+
+/// The request/offer rules of DDS 1.4 §2.2.3.
+inline bool is_compatible(Policy policy, const EndpointData& writer, const EndpointData& reader) {
+  const Qos& offered = writer.qos;
+  const Qos& requested = reader.qos;
+  switch (policy) {
+    case Policy::type_name:
+      return writer.type_name == reader.type_name;
+    case Policy::topic_kind:
+      return has_key(writer.guid.entity) == has_key(reader.guid.entity);
+    case Policy::reliability:
+      return offered.reliability >= requested.reliability;
+    case Policy::durability:
+      return offered.durability >= requested.durability;
+    case Policy::deadline:
+      return offered.deadline <= requested.deadline;
+    case Policy::latency_budget:
+      return offered.latency_budget <= requested.latency_budget;
+    case Policy::liveliness:
+      return offered.liveliness >= requested.liveliness &&
+             offered.liveliness_lease <= requested.liveliness_lease;
+    case Policy::ownership:
+      return offered.ownership == requested.ownership;
+    case Policy::destination_order:
+      return offered.destination_order >= requested.destination_order;
+    case Policy::presentation:
+      return offered.access_scope >= requested.access_scope &&
+             (offered.coherent_access || !requested.coherent_access) &&
+             (offered.ordered_access || !requested.ordered_access);
+    case Policy::data_representation:
+      return requested.representations.contains_all(offered.representations);
+  }
+  return false;
+}
+
+/// Whether the two are meant for each other at all. If not, that is no mismatch.
+inline bool are_related(const EndpointData& writer, const EndpointData& reader) {
+  return writer.topic_name == reader.topic_name && share_a_partition(writer.partitions, reader.partitions);
+}
+
+/// One policy in which a related writer and reader disagree. `to_string` gives it with both values.
+struct Mismatch {
+  Policy policy;
+  const EndpointData& writer;
+  const EndpointData& reader;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <rtpskit/reliability/writer_machine.hpp>
+
+namespace rtpskit {
+
+/// Sends each change once to each reader (RTPS 2.3 §8.4.9.1).
+class BestEffortWriter final : public WriterMachine {
+  struct ReaderProxy : Proxy {
+    using Proxy::Proxy;
+    SendCursor unsent;
+  };
+
+ public:
+  static constexpr std::size_t block_size = sizeof(ReaderProxy);
+  static constexpr std::size_t blocks_per_match = 1;
+
+  explicit BestEffortWriter(const WriterContext& context) : WriterMachine{context} {}
+
+  Proxy* match(const RemoteEndpoint& remote) override {
+    auto* reader = add_proxy<ReaderProxy>(remote);
+    if (reader != nullptr) reader->unsent = {start_for(remote)};
+    return reader;
+  }
+
+  void release(Proxy& proxy) override { pool().destroy(&static_cast<ReaderProxy&>(proxy)); }
+
+  Instant produce(MessageSink& sink, Instant /*now*/) override {
+    for (Proxy& reader : proxies()) {
+      if (!send_best_effort(sink, Addressee::of(reader), &reader, static_cast<ReaderProxy&>(reader).unsent)) {
+        return more_to_send;
+      }
+    }
+    return never;
+  }
+
+  SequenceNumber delivered_through() const override {
+    SequenceNumber lowest = cache().last();
+    for (const Proxy& reader : proxies()) {
+      lowest = std::min(lowest, static_cast<const ReaderProxy&>(reader).unsent.next - 1);
+    }
+    return lowest;
+  }
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/list.hpp>
+#include <rtpskit/core/locator.hpp>
+#include <rtpskit/core/pool.hpp>
+#include <rtpskit/core/time.hpp>
+#include <rtpskit/wire/message_builder.hpp>
+
+namespace rtpskit {
+
+class Endpoint;
+
+/// A participant, as far as the machines need to know it. All proxies for its endpoints share it.
+struct Peer {
+  GuidPrefix prefix;
+  VendorId vendor = VendorId::unknown;
+};
+
+/// The other end of a match. The peer and the locator outlive the match.
+struct RemoteEndpoint {
+  const Peer* peer = nullptr;
+  const Locator* locator = nullptr;
+  EntityId entity = EntityId::unknown;
+  bool reliable = false;
+  /// It offers or requests more than volatile durability.
+  bool durable = false;
+
+  Guid guid() const { return {peer->prefix, entity}; }
+};
+
+/// One match of one endpoint. Each machine derives the state that it needs.
+struct Proxy : Link<>, RemoteEndpoint {
+  explicit Proxy(const RemoteEndpoint& remote) : RemoteEndpoint{remote} {}
+
+  /// The match works as far as this side can tell, so the user may hear of it.
+  bool established = true;
+
+  // For the dispatcher.
+  bool reported = false;
+  Endpoint* owner = nullptr;
+  Proxy* next_in_bucket = nullptr;
+  Guid key() const { return guid(); }
+};
+
+/// Where machines write.
+class MessageSink {
+ public:
+  /// A message to that participant, with room for `size` more bytes, valid until the next call. Null when the
+  /// machine's turn is over.
+  virtual wire::MessageBuilder* open(const Locator& locator, const GuidPrefix& prefix, std::size_t size) = 0;
+
+  /// The largest size that `open` takes.
+  std::size_t capacity() const { return capacity_; }
+
+  template <class Submessage>
+  bool send(const RemoteEndpoint& to, wire::Route route, const Submessage& submessage) {
+    wire::MessageBuilder* message = open(*to.locator, to.peer->prefix, wire::size_of(submessage));
+    if (message != nullptr) message->add(route, submessage);
+    return message != nullptr;
+  }
+
+ protected:
+  explicit MessageSink(std::size_t datagram_size)
+      : capacity_{(datagram_size & ~std::size_t{3}) - wire::header_size - wire::info_dst_size} {}
+  ~MessageSink() = default;
+
+ private:
+  std::size_t capacity_;
+};
+
+/// What `produce` returns when its turn ended before its work did.
+inline constexpr Instant more_to_send = long_ago;
+
+/// A protocol machine (RTPS 2.3 §8.4). It does no I/O, reads no clock and never runs the user's code.
+class Machine {
+ public:
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+
+  /// Makes a proxy and lists it, or returns null when there is no room.
+  virtual Proxy* match(const RemoteEndpoint& remote) = 0;
+
+  /// Frees a proxy that has already left the list.
+  virtual void release(Proxy& proxy) = 0;
+
+  /// Takes any submessage but DATA and DATA_FRAG from a matched endpoint.
+  virtual void on_control(Proxy& /*from*/, const wire::Submessage& /*submessage*/, Instant /*now*/) {}
+
+  /// Writes what is due, and returns when to call again.
+  virtual Instant produce(MessageSink& /*sink*/, Instant /*now*/) { return never; }
+
+  const List<Proxy>& proxies() const { return proxies_; }
+
+ protected:
+  explicit Machine(Pool& pool) : pool_{pool} {}
+  ~Machine() = default;
+
+  template <class Derived>
+  Derived* add_proxy(const RemoteEndpoint& remote) {
+    auto* proxy = pool_.create<Derived>(0, remote);
+    if (proxy != nullptr) proxies_.push_back(*proxy);
+    return proxy;
+  }
+
+  Pool& pool() const { return pool_; }
+
+ private:
+  Pool& pool_;
+  List<Proxy> proxies_;
+};
+
+/// Drops a HEARTBEAT or ACKNACK that is a copy or was overtaken. A peer that forgot us may count from the
+/// start again, so a run of old counts is believed.
+class CountFilter {
+ public:
+  bool accept(std::uint32_t count) {
+    const auto ahead = static_cast<std::int32_t>(count - last_);
+    if (started_ && (ahead == 0 || (ahead < 0 && ++stale_ < believed_after))) return false;
+    *this = {};
+    started_ = true;
+    last_ = count;
+    return true;
+  }
+
+ private:
+  static constexpr std::uint8_t believed_after = 3;
+
+  std::uint32_t last_ = 0;
+  std::uint8_t stale_ = 0;
+  bool started_ = false;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,190 @@
+#pragma once
+
+#include <rtpskit/reliability/reader_machine.hpp>
+
+namespace rtpskit {
+
+/// Puts DATA_FRAGs together (RTPS 2.3 §8.4.14.1). The caller has checked the sample's size against its limit.
+class Reassembler final : public PartialReceiver {
+ public:
+  /// The payload follows it in memory, and then one bit for each fragment that has arrived.
+  struct Assembly : HeldChange {
+    Proxy* writer = nullptr;
+    Instant touched;
+    wire::FragmentRange layout;
+    std::uint32_t absent = 0;
+
+    std::uint8_t& byte_of(std::uint64_t index) {
+      return trailing_bytes(*this)[layout.sample_size + index / 8];
+    }
+    bool has(std::uint64_t index) const {
+      return (trailing_bytes(*this)[layout.sample_size + index / 8] >> (index % 8) & 1) != 0;
+    }
+  };
+
+  /// Enough for fragments of 32 bytes. Smaller ones are refused, as they would only waste memory and time.
+  static constexpr std::size_t bitmap_size(std::size_t sample_size) { return sample_size / 256 + 4; }
+
+  /// It holds one sample of the largest size, and `spare_bytes` more.
+  Reassembler(Pool& pool, std::size_t max_sample_bytes, std::size_t spare_bytes)
+      : pool_{pool}, room_{cost(max_sample_bytes) + std::min(spare_bytes, unlimited / 2)} {}
+  Reassembler(const Reassembler&) = delete;
+  Reassembler& operator=(const Reassembler&) = delete;
+  ~Reassembler() {
+    tidy();
+    free_if([](const Assembly&) { return true; });
+  }
+
+  const IncomingChange* add(ReaderMachine& machine, Proxy* from, const wire::DataFrag& data,
+                            Instant now) override {
+    tidy();
+    const wire::FragmentRange& range = data.range;
+    Assembly* assembly = find(data.change.writer, data.change.sequence_number);
+    if (assembly == nullptr) assembly = start(machine, from, data, now);
+    if (assembly == nullptr || assembly->layout.sample_size != range.sample_size ||
+        assembly->layout.fragment_size != range.fragment_size) {
+      return nullptr;
+    }
+    assembly->touched = now;
+    assemblies_.push_back(*assembly);
+    copy(*assembly, data);
+    if (assembly->absent > 0) return nullptr;
+    assembly->unlink();
+    completed_ = assembly;
+    return &assembly->change;
+  }
+
+  void tidy() override {
+    if (completed_ != nullptr) free(*std::exchange(completed_, nullptr));
+  }
+
+  bool has_part_of(const Proxy& writer, SequenceNumber number) const override {
+    return find(writer.guid(), number) != nullptr;
+  }
+
+  FragmentNumberSet missing(const Proxy& writer, SequenceNumber number, FragmentNumber from) const override {
+    const Assembly& assembly = *find(writer.guid(), number);
+    const std::uint32_t total = assembly.layout.total();
+    while (from.value <= total && assembly.has(from.value - 1)) ++from;
+    FragmentNumberSet missing{from};
+    for (; from.value <= total && missing.can_hold(from); ++from) {
+      if (!assembly.has(from.value - 1)) missing.insert(from);
+    }
+    return missing;
+  }
+
+  void forget(const Proxy& writer, SequenceNumber below) override {
+    free_if([&](const Assembly& assembly) {
+      return assembly.writer == &writer && assembly.change.sequence_number < below;
+    });
+  }
+
+ private:
+  static constexpr std::size_t max_assemblies = 256;
+  /// Of one writer that repairs nothing. A few, since fragments of neighbours overtake each other.
+  static constexpr std::size_t max_unrepaired = 4;
+  /// Another writer's assembly gives way only after this, or two writers would displace each other for ever.
+  static constexpr Duration stalled_after = std::chrono::seconds{1};
+
+  static std::size_t cost(std::size_t sample_size) {
+    return sizeof(Assembly) + sample_size + bitmap_size(sample_size);
+  }
+
+  /// From the newest, which nearly always is the one.
+  Assembly* find(const Guid& writer, SequenceNumber number) const {
+    Assembly* assembly = assemblies_.back();
+    while (assembly != nullptr &&
+           (assembly->change.sequence_number != number || assembly->change.writer != writer)) {
+      assembly = assemblies_.previous(*assembly);
+    }
+    return assembly;
+  }
+
+  Assembly* start(ReaderMachine& machine, Proxy* from, const wire::DataFrag& data, Instant now) {
+    const wire::FragmentRange& range = data.range;
+    const std::size_t bitmap = bitmap_size(range.sample_size);
+    if (range.total() > 8 * bitmap || !machine.wants(from, data.change.sequence_number)) return nullptr;
+    free_if([&](const Assembly& old) { return !machine.wants(old.writer, old.change.sequence_number); });
+
+    Assembly* assembly = nullptr;
+    while (!has_room(machine, from, data) ||
+           (assembly = HeldChange::create<Assembly>(pool_, data.change, range.sample_size, bitmap)) ==
+               nullptr) {
+      Assembly* victim = least_useful(machine, from, data.change, now);
+      if (victim == nullptr) return nullptr;
+      if (!machine.repairs(victim->writer)) machine.abandon(victim->writer, victim->change.sequence_number);
+      free(*victim);
+    }
+    room_ -= cost(range.sample_size);
+    assembly->writer = from;
+    assembly->layout = range;
+    assembly->absent = range.total();
+    std::fill_n(&assembly->byte_of(0), (range.total() + 7) / 8, 0);
+    return assembly;
+  }
+
+  bool has_room(const ReaderMachine& machine, const Proxy* from, const wire::DataFrag& data) const {
+    const auto of_writer = std::ranges::count_if(
+        assemblies_, [&](const Assembly& assembly) { return assembly.change.writer == data.change.writer; });
+    return cost(data.range.sample_size) <= room_ && assemblies_.size() < max_assemblies &&
+           (machine.repairs(from) || static_cast<std::size_t>(of_writer) < max_unrepaired);
+  }
+
+  /// With repairs, earlier changes matter most, since later ones wait for them. Without, later ones do.
+  Assembly* least_useful(const ReaderMachine& machine, const Proxy* from, const IncomingChange& wanted,
+                         Instant now) const {
+    Assembly* victim = nullptr;
+    SequenceNumber extreme = wanted.sequence_number;
+    for (Assembly& assembly : assemblies_) {
+      const SequenceNumber number = assembly.change.sequence_number;
+      if (assembly.change.writer == wanted.writer &&
+          (machine.repairs(from) ? number > extreme : number < extreme)) {
+        victim = &assembly;
+        extreme = number;
+      }
+    }
+    for (Assembly& assembly : assemblies_) {
+      if (victim == nullptr && assembly.change.writer != wanted.writer &&
+          now - assembly.touched >= stalled_after) {
+        victim = &assembly;
+      }
+    }
+    return victim;
+  }
+
+  static void copy(Assembly& assembly, const wire::DataFrag& data) {
+    const wire::FragmentRange& range = data.range;
+    std::ranges::copy(data.change.payload, trailing_bytes(assembly) + range.offset());
+    for (std::uint64_t index = range.first.value - 1; index < range.first.value - 1 + range.count; ++index) {
+      if (!assembly.has(index)) --assembly.absent;
+      assembly.byte_of(index) |= static_cast<std::uint8_t>(1U << (index % 8));
+    }
+    // Senders may put the timestamp and the inline QoS on any one fragment.
+    IncomingChange& whole = assembly.change;
+    if (data.change.source_timestamp) whole.source_timestamp = data.change.source_timestamp;
+    if (data.change.key_hash) whole.key_hash = data.change.key_hash;
+    if (data.change.kind != ChangeKind::alive) whole.kind = data.change.kind;
+    whole.not_understood = whole.not_understood || data.change.not_understood;
+  }
+
+  template <class Predicate>
+  void free_if(Predicate is_useless) {
+    for (Assembly* assembly = assemblies_.front(); assembly != nullptr;) {
+      Assembly& current = *std::exchange(assembly, assemblies_.next(*assembly));
+      if (is_useless(current)) free(current);
+    }
+  }
+
+  void free(Assembly& assembly) {
+    room_ += cost(assembly.layout.sample_size);
+    pool_.destroy(&assembly);
+  }
+
+  Pool& pool_;
+  std::size_t room_;
+  /// The one touched longest ago comes first.
+  List<Assembly> assemblies_;
+  Assembly* completed_ = nullptr;
+};
+
+}  // namespace rtpskit

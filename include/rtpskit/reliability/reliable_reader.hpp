@@ -1,0 +1,298 @@
+#pragma once
+
+#include <algorithm>
+#include <rtpskit/reliability/reader_machine.hpp>
+
+namespace rtpskit {
+
+/// Shows each writer's changes in order, and requests those that are missing (RTPS 2.3 §8.4.12.2). A change
+/// in order takes constant time and is not copied. One out of order is copied, in time linear in those held.
+class ReliableReader final : public ReaderMachine {
+  struct WriterProxy : Proxy {
+    using Proxy::Proxy;
+
+    /// Everything below is settled.
+    SequenceNumber next{1};
+    /// Nothing below will be sent again.
+    SequenceNumber available{1};
+    /// The highest that the writer is known to have sent.
+    SequenceNumber last;
+    /// The last in its first HEARTBEAT. What is missing up to there may be older than the match.
+    SequenceNumber joined;
+    /// Later numbers that will not be delivered. The writer repeats any that do not fit.
+    SequenceNumberSet retired;
+    /// In order. Those below `next` wait to be freed, since a callback may be looking at one.
+    List<HeldChange> held;
+
+    Instant answer_at = never;
+    Instant deaf_until = long_ago;
+    Instant retry_at = long_ago;
+    /// `next` when the retry timer was set.
+    SequenceNumber retry_mark{1};
+    CountFilter heartbeats;
+    std::uint8_t retries = 0;
+    bool has_heartbeat = false;
+    /// The reader has no room for `next`.
+    bool postponed = false;
+  };
+
+ public:
+  static constexpr std::size_t block_size = sizeof(WriterProxy);
+  static constexpr bool reorders = true;
+
+  explicit ReliableReader(const ReaderContext& context)
+      : ReaderMachine{context},
+        held_pool_{context.held},
+        room_{context.max_held_bytes},
+        timing_{context.timing},
+        durable_{context.durable} {}
+
+  Proxy* match(const RemoteEndpoint& remote) override { return add_proxy<WriterProxy>(remote); }
+
+  void release(Proxy& proxy) override {
+    auto& writer = static_cast<WriterProxy&>(proxy);
+    // What the writer sent but took with it.
+    if (writer.has_heartbeat) skip_to(writer, writer.last + 1);
+    while (HeldChange* held = writer.held.front()) free(*held);
+    pool().destroy(&writer);
+  }
+
+  bool accept(Proxy* from, const IncomingChange& change, Instant /*now*/) override {
+    auto& writer = static_cast<WriterProxy&>(*from);
+    const SequenceNumber number = change.sequence_number;
+    writer.last = std::max(writer.last, number);
+    if (number == writer.next && !writer.postponed && knows_start(writer)) return true;
+    if (wants(from, number)) hold(writer, change);
+    return false;
+  }
+
+  bool wants(const Proxy* from, SequenceNumber number) const override {
+    const auto& writer = static_cast<const WriterProxy&>(*from);
+    if (number < writer.next || writer.retired.contains(number)) return false;
+    const HeldChange* held = held_from(writer, number);
+    return held == nullptr || held->change.sequence_number != number;
+  }
+
+  bool repairs(const Proxy* /*from*/) const override { return true; }
+
+  void settle(Proxy* from, SequenceNumber number) override {
+    auto& writer = static_cast<WriterProxy&>(*from);
+    // One that is rejected out of turn comes again, when its turn comes.
+    if (number == writer.next) ++writer.next;
+  }
+
+  bool postpone(Proxy* from, const IncomingChange& change) override {
+    auto& writer = static_cast<WriterProxy&>(*from);
+    if (wants(from, change.sequence_number)) hold(writer, change);
+    writer.postponed = any_postponed_ = true;
+    return true;
+  }
+
+  bool resume() override {
+    if (!std::exchange(any_postponed_, false)) return false;
+    for (Proxy& proxy : proxies()) {
+      auto& writer = static_cast<WriterProxy&>(proxy);
+      // The writer's last HEARTBEAT gets the answer that there was no room for.
+      if (std::exchange(writer.postponed, false) && writer.has_heartbeat) writer.answer_at = long_ago;
+    }
+    return true;
+  }
+
+  const IncomingChange* next_ready(Proxy& from) override {
+    auto& writer = static_cast<WriterProxy&>(from);
+    while (knows_start(writer)) {
+      HeldChange* held = writer.held.front();
+      const SequenceNumber first_held =
+          held != nullptr ? held->change.sequence_number : SequenceNumber::largest() + 1;
+      if (held != nullptr && first_held < writer.next) {
+        free(*held);
+      } else if (held != nullptr && first_held == writer.next) {
+        return writer.postponed ? nullptr : &held->change;
+      } else if (writer.next < writer.available) {
+        skip_to(writer, std::min(writer.available, first_held));
+      } else if (writer.retired.contains(writer.next)) {
+        skip_to(writer, writer.next + 1);
+      } else {
+        break;
+      }
+    }
+    return nullptr;
+  }
+
+  void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) override {
+    auto& writer = static_cast<WriterProxy&>(from);
+    if (const auto* heartbeat = submessage.as<wire::Heartbeat>()) on_heartbeat(writer, *heartbeat, now);
+    if (const auto* gap = submessage.as<wire::Gap>()) on_gap(writer, *gap);
+  }
+
+  Instant produce(MessageSink& sink, Instant now) override {
+    Instant deadline = never;
+    for (Proxy& proxy : proxies()) {
+      auto& writer = static_cast<WriterProxy&>(proxy);
+      if (writer.next != writer.retry_mark || !is_waiting(writer)) stop_retrying(writer);
+      if (writer.retry_at <= now && !retry(sink, writer)) return more_to_send;
+      if (writer.answer_at <= now && !answer(sink, writer)) return more_to_send;
+      if (writer.retry_at == never && is_waiting(writer)) {
+        writer.retry_at =
+            after(now, timing_.request_retry_period * (writer.retries < quick_retries ? 1 : 16));
+      }
+      deadline = std::min({deadline, writer.answer_at, writer.retry_at});
+    }
+    return deadline;
+  }
+
+ private:
+  static constexpr std::uint8_t quick_retries = 8;
+
+  /// Cyclone DDS sends its whole history to any reader that asks, so a volatile one has to pick its own
+  /// start.
+  bool picks_own_start(const WriterProxy& writer) const {
+    return !durable_ && writer.durable && writer.peer->vendor == VendorId::cyclone_dds;
+  }
+
+  bool knows_start(const WriterProxy& writer) const {
+    return writer.has_heartbeat || !picks_own_start(writer);
+  }
+
+  static bool is_waiting(const WriterProxy& writer) {
+    return !writer.has_heartbeat || (writer.next <= writer.last && !writer.postponed);
+  }
+
+  static void stop_retrying(WriterProxy& writer) {
+    writer.retry_at = never;
+    writer.retry_mark = writer.next;
+    writer.retries = 0;
+  }
+
+  void on_heartbeat(WriterProxy& writer, const wire::Heartbeat& heartbeat, Instant now) {
+    if (!writer.heartbeats.accept(heartbeat.count)) return;
+    if (!std::exchange(writer.has_heartbeat, true)) {
+      writer.joined = heartbeat.last;
+      if (picks_own_start(writer)) writer.available = heartbeat.last + 1;
+      stop_retrying(writer);
+    }
+    if (!durable_ && writer.retries == quick_retries && writer.peer->vendor == VendorId::fast_dds) {
+      // What a volatile reader acknowledged before it forgot the writer gets neither DATA nor GAP there.
+      writer.available = std::max(writer.available, writer.joined + 1);
+    }
+    writer.available = std::max(writer.available, heartbeat.first);
+    writer.last = std::max(writer.last, heartbeat.last);
+
+    const bool shows_missing = std::max(writer.next, writer.available) <= heartbeat.last && !writer.postponed;
+    if (now < writer.deaf_until || (heartbeat.final && (heartbeat.liveliness || !shows_missing))) return;
+    writer.deaf_until = after(now, timing_.heartbeat_suppression_duration);
+    writer.answer_at = std::min(writer.answer_at, after(now, timing_.heartbeat_response_delay));
+  }
+
+  static void on_gap(WriterProxy& writer, const wire::Gap& gap) {
+    if (gap.start <= std::max(writer.next, writer.available))
+      writer.available = std::max(writer.available, gap.list.base());
+    SequenceNumberSet retired{std::max(writer.next, writer.available)};
+    retired.merge(writer.retired, retired.base());
+    retired.merge(gap.list, retired.base());
+    for (SequenceNumber number = std::max(gap.start, retired.base());
+         number < gap.list.base() && retired.insert(number);) {
+      ++number;
+    }
+    writer.retired = retired;
+  }
+
+  void skip_to(WriterProxy& writer, SequenceNumber number) {
+    if (number <= writer.next) return;
+    const SequenceNumber first_owed = std::max(writer.next, writer.joined + 1);
+    if (writer.has_heartbeat && number > first_owed) count_lost(number - first_owed);
+    writer.next = number;
+    writer.postponed = false;
+  }
+
+  /// The first held change that is not below `number`. New ones come last and repairs early.
+  static HeldChange* held_from(const WriterProxy& writer, SequenceNumber number) {
+    const HeldChange* newest = writer.held.back();
+    if (newest == nullptr || newest->change.sequence_number < number) return nullptr;
+    HeldChange* held = writer.held.front();
+    while (held->change.sequence_number < number) held = writer.held.next(*held);
+    return held;
+  }
+
+  /// Without room it is dropped, and requested again since it was not acknowledged.
+  void hold(WriterProxy& writer, const IncomingChange& change) {
+    const std::size_t cost = sizeof(HeldChange) + change.payload.size();
+    HeldChange* held =
+        cost <= room_ ? HeldChange::create(held_pool_, change, change.payload.size()) : nullptr;
+    if (held == nullptr) return;
+    std::ranges::copy(change.payload, trailing_bytes(*held));
+    room_ -= cost;
+    writer.held.insert(held_from(writer, change.sequence_number), *held);
+  }
+
+  void free(HeldChange& held) {
+    room_ += sizeof(HeldChange) + held.change.payload.size();
+    held_pool_.destroy(&held);
+  }
+
+  /// A writer that believes everything acknowledged sends no HEARTBEAT, so a reader that forgot it must
+  /// insist.
+  bool retry(MessageSink& sink, WriterProxy& writer) {
+    const bool is_fast_dds = writer.peer->vendor == VendorId::fast_dds;
+    if (!writer.has_heartbeat || (is_fast_dds && writer.next <= writer.joined)) {
+      // Fast DDS serves what it had acknowledged only after base 0, which Cyclone DDS rejects.
+      if (!send(sink, writer, wire::AckNack{SequenceNumberSet{{is_fast_dds ? 0U : 1U}}})) return false;
+    }
+    if (writer.has_heartbeat) writer.answer_at = long_ago;
+    writer.retry_at = never;
+    if (writer.retries < quick_retries) ++writer.retries;
+    return true;
+  }
+
+  bool answer(MessageSink& sink, WriterProxy& writer) {
+    SequenceNumberSet missing = missing_from(writer);
+    SequenceNumberSet whole{missing.base()};
+    PartialReceiver* parts = partial_receiver();
+    if (parts != nullptr) parts->forget(writer, writer.next);
+    for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
+      if (parts == nullptr || !parts->has_part_of(writer, number)) {
+        whole.insert(number);
+        missing.erase(number);
+      }
+    }
+    if (!send(sink, writer, wire::AckNack{whole, 0, whole.empty()})) return false;
+    writer.answer_at = never;
+    // If the turn ends here, the next HEARTBEAT asks for the rest.
+    for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
+      wire::NackFrag nack{number, parts->missing(writer, number, {1})};
+      while (!nack.missing.empty() && send(sink, writer, nack))
+        nack.missing = parts->missing(writer, number, nack.missing.end());
+    }
+    return true;
+  }
+
+  static SequenceNumberSet missing_from(const WriterProxy& writer) {
+    SequenceNumberSet missing{std::min(writer.next, SequenceNumber::largest())};
+    if (writer.postponed) return missing;
+    const HeldChange* held = held_from(writer, writer.next);
+    for (SequenceNumber number = writer.next; number <= writer.last && missing.can_hold(number); ++number) {
+      if (held != nullptr && held->change.sequence_number == number) {
+        held = writer.held.next(*held);
+      } else if (number >= writer.available && !writer.retired.contains(number)) {
+        missing.insert(number);
+      }
+    }
+    return missing;
+  }
+
+  /// Fast DDS drops a count that is not higher for ever, so it must outlast the proxy.
+  template <class Request>
+  bool send(MessageSink& sink, const WriterProxy& writer, Request request) {
+    request.count = ++count_;
+    return sink.send(writer, {id(), writer.entity}, request);
+  }
+
+  Pool& held_pool_;
+  std::size_t room_;
+  ReaderTiming timing_;
+  std::uint32_t count_ = 0;
+  bool durable_;
+  bool any_postponed_ = false;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,158 @@
+#pragma once
+
+#include <rtpskit/wire/fields.hpp>
+#include <rtpskit/wire/submessages.hpp>
+
+namespace rtpskit::wire {
+
+/// What DATA and DATA_FRAG carry.
+struct OutgoingData {
+  SequenceNumber sequence_number;
+  std::optional<Timestamp> source_timestamp;
+  ByteView inline_qos;  ///< A finished parameter list, or nothing.
+  ByteView payload;
+  bool key_only = false;
+};
+
+/// The most room that `MessageBuilder::add` needs.
+inline std::size_t size_of(const OutgoingData& data) {
+  return info_ts_size + data_size + data.inline_qos.size() + align_up(data.payload.size(), 4);
+}
+inline std::size_t size_of(const Heartbeat& /*heartbeat*/) { return 32; }
+inline std::size_t size_of(const Gap& gap) { return 32 + 4 * std::size_t{gap.list.word_count()}; }
+inline std::size_t size_of(const AckNack& acknack) {
+  return 28 + 4 * std::size_t{acknack.missing.word_count()};
+}
+inline std::size_t size_of(const NackFrag& nack) { return 32 + 4 * std::size_t{nack.missing.word_count()}; }
+
+/// Builds one message, in native byte order, adding INFO_DST and INFO_TS only where the receiver's state has
+/// to change. The caller checks `room()` before each call.
+class MessageBuilder {
+ public:
+  MessageBuilder() = default;
+
+  MessageBuilder(ByteSpan buffer, const GuidPrefix& source) : buffer_{buffer} {
+    FieldWriter out{claim(header_size)};
+    out.bytes(protocol_id);
+    out.version(protocol_version);
+    out.vendor_id(VendorId::unknown);
+    out.bytes(source.bytes);
+  }
+
+  ByteView bytes() const { return buffer_.first(size_); }
+  std::size_t room() const { return buffer_.size() - size_; }
+  const GuidPrefix& destination() const { return destination_; }
+
+  void address_to(const GuidPrefix& destination) {
+    if (destination == destination_) return;
+    destination_ = destination;
+    begin(SubmessageId::info_dst, 0, info_dst_size).bytes(destination.bytes);
+  }
+
+  void add(Route route, const OutgoingData& data) {
+    stamp(data.source_timestamp);
+    const std::uint8_t content = data.key_only ? flag::key : flag::data;
+    FieldWriter out =
+        begin_data(SubmessageId::data, data.payload.empty() ? 0 : content, data_size, route, data);
+    end_data(out, data);
+  }
+
+  /// `data.payload` is the part that `range` names.
+  void add(Route route, const OutgoingData& data, const FragmentRange& range) {
+    stamp(data.source_timestamp);
+    FieldWriter out = begin_data(SubmessageId::data_frag, data.key_only ? flag::fragment_key : 0,
+                                 data_frag_size, route, data);
+    out.u32(static_cast<std::uint32_t>(range.first.value));
+    out.u16(range.count);
+    out.u16(range.fragment_size);
+    out.u32(range.sample_size);
+    end_data(out, data);
+  }
+
+  void add(Route route, const Heartbeat& heartbeat) {
+    const unsigned flags =
+        (heartbeat.final ? flag::final : 0U) | (heartbeat.liveliness ? flag::liveliness : 0U);
+    FieldWriter out = begin(SubmessageId::heartbeat, flags, size_of(heartbeat), route);
+    out.sequence_number(heartbeat.first);
+    out.sequence_number(heartbeat.last);
+    out.u32(heartbeat.count);
+  }
+
+  void add(Route route, const Gap& gap) {
+    FieldWriter out = begin(SubmessageId::gap, 0, size_of(gap), route);
+    out.sequence_number(gap.start);
+    out.sequence_number(gap.list.base());
+    out.bitmap(gap.list);
+  }
+
+  void add(Route route, const AckNack& acknack) {
+    FieldWriter out = begin(SubmessageId::acknack, acknack.final ? flag::final : 0, size_of(acknack), route);
+    out.sequence_number(acknack.missing.base());
+    out.bitmap(acknack.missing);
+    out.u32(acknack.count);
+  }
+
+  void add(Route route, const NackFrag& nack) {
+    FieldWriter out = begin(SubmessageId::nack_frag, 0, size_of(nack), route);
+    out.sequence_number(nack.sequence_number);
+    out.u32(static_cast<std::uint32_t>(nack.missing.base().value));
+    out.bitmap(nack.missing);
+    out.u32(nack.count);
+  }
+
+ private:
+  ByteSpan claim(std::size_t size) {
+    size_ += size;
+    return buffer_.subspan(size_ - size, size);
+  }
+
+  FieldWriter begin(SubmessageId id, unsigned flags, std::size_t size) {
+    FieldWriter out{claim(size)};
+    out.u8(static_cast<std::uint8_t>(id));
+    out.u8(static_cast<std::uint8_t>(flags | (native_order == ByteOrder::little ? flag::little_endian : 0U)));
+    out.u16(static_cast<std::uint16_t>(size - 4));
+    return out;
+  }
+
+  FieldWriter begin(SubmessageId id, unsigned flags, std::size_t size, Route route) {
+    FieldWriter out = begin(id, flags, size);
+    out.entity_id(route.reader);
+    out.entity_id(route.writer);
+    return out;
+  }
+
+  FieldWriter begin_data(SubmessageId id, unsigned flags, std::size_t fixed_size, Route route,
+                         const OutgoingData& data) {
+    FieldWriter out = begin(id, flags | (data.inline_qos.empty() ? 0U : flag::inline_qos),
+                            fixed_size + data.inline_qos.size() + align_up(data.payload.size(), 4));
+    out.u16(0);                                           // extraFlags
+    out.u16(static_cast<std::uint16_t>(fixed_size - 8));  // octetsToInlineQos
+    out.entity_id(route.reader);
+    out.entity_id(route.writer);
+    out.sequence_number(data.sequence_number);
+    return out;
+  }
+
+  static void end_data(FieldWriter& out, const OutgoingData& data) {
+    out.bytes(data.inline_qos);
+    out.bytes(data.payload);
+    out.pad();
+  }
+
+  void stamp(const std::optional<Timestamp>& timestamp) {
+    if (timestamp == timestamp_) return;
+    timestamp_ = timestamp;
+    if (timestamp) {
+      begin(SubmessageId::info_ts, 0, info_ts_size).timestamp(*timestamp);
+    } else {
+      begin(SubmessageId::info_ts, flag::invalidate, 4);
+    }
+  }
+
+  ByteSpan buffer_;
+  std::size_t size_ = 0;
+  GuidPrefix destination_;
+  std::optional<Timestamp> timestamp_;
+};
+
+}  // namespace rtpskit::wire

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <optional>
+#include <rtpskit/core/result.hpp>
+#include <rtpskit/wire/fields.hpp>
+
+namespace rtpskit::wire {
+
+/// RTPS 2.3 §9.6.2.2.2 and §9.6.3.
+enum class ParameterId : std::uint16_t {
+  pad = 0x0000,
+  sentinel = 0x0001,
+  participant_lease_duration = 0x0002,
+  topic_name = 0x0005,
+  type_name = 0x0007,
+  domain_id = 0x000f,
+  protocol_version = 0x0015,
+  vendor_id = 0x0016,
+  reliability = 0x001a,
+  liveliness = 0x001b,
+  durability = 0x001d,
+  ownership = 0x001f,
+  presentation = 0x0021,
+  deadline = 0x0023,
+  destination_order = 0x0025,
+  latency_budget = 0x0027,
+  partition = 0x0029,
+  unicast_locator = 0x002f,
+  default_unicast_locator = 0x0031,
+  metatraffic_unicast_locator = 0x0032,
+  metatraffic_multicast_locator = 0x0033,
+  history = 0x0040,
+  default_multicast_locator = 0x0048,
+  participant_guid = 0x0050,
+  builtin_endpoint_set = 0x0058,
+  endpoint_guid = 0x005a,
+  entity_name = 0x0062,
+  key_hash = 0x0070,
+  status_info = 0x0071,
+  data_representation = 0x0073,
+  domain_tag = 0x4014,
+};
+
+/// Whether a sample with this parameter must be dropped by a receiver that does not know it. Another vendor's
+/// private ids mean nothing to us, and that includes this bit of them.
+constexpr bool must_understand(ParameterId id) { return (static_cast<unsigned>(id) & 0xc000U) == 0x4000U; }
+
+/// Calls `visit(ParameterId, FieldReader& value)` for each parameter, and leaves `list` after the sentinel.
+/// A value that `visit` finds invalid makes the list invalid.
+template <class Visit>
+void read_parameters(FieldReader& list, Visit visit) {
+  while (true) {
+    const ParameterId id{list.u16()};
+    const std::uint16_t length = list.u16();
+    if (!list.ok() || id == ParameterId::sentinel) return;
+    list.require(length % 4 == 0);
+    FieldReader value{list.bytes(length), list.order()};
+    if (list.ok() && id != ParameterId::pad) visit(id, value);
+    list.require(value.ok());
+  }
+}
+
+/// The same for a PL_CDR payload. `visit` returns whether it knows the id.
+template <class Visit>
+Result<> read_parameter_payload(ByteView payload, Visit visit) {
+  if (payload.size() < 4) return Error::truncated_payload;
+  if (payload[0] != 0 || (payload[1] & 0xfeU) != 2) return Error::unsupported_encoding;
+  FieldReader list{payload.subspan(4), payload[1] == 3 ? ByteOrder::little : ByteOrder::big};
+  read_parameters(list, [&](ParameterId id, FieldReader& value) {
+    value.require(visit(id, value) || !must_understand(id));
+  });
+  return list.ok() ? Error::none : Error::invalid_payload;
+}
+
+class ParameterListWriter {
+ public:
+  /// With no buffer it only measures.
+  explicit ParameterListWriter(ByteSpan buffer = {}) : fields_{buffer} {}
+
+  /// Makes it a PL_CDR payload. Call it first.
+  void encapsulate() {
+    fields_.bytes(std::array<std::uint8_t, 4>{0, native_order == ByteOrder::little ? 3 : 2});
+  }
+
+  /// Starts a parameter, whose value is whatever is written until the next `add` or `finish`.
+  FieldWriter& add(ParameterId id) {
+    close_value();
+    fields_.u16(static_cast<std::uint16_t>(id));
+    fields_.u16(0);
+    value_start_ = fields_.size();
+    return fields_;
+  }
+
+  bool empty() const { return value_start_ == 0; }
+
+  /// Writes the sentinel. The list is whole if the result `fits()`.
+  const FieldWriter& finish() { return add(ParameterId::sentinel); }
+
+ private:
+  void close_value() {
+    if (empty()) return;
+    fields_.pad();
+    fields_.u16_at(value_start_ - 2, static_cast<std::uint16_t>(fields_.size() - value_start_));
+  }
+
+  FieldWriter fields_;
+  std::size_t value_start_ = 0;
+};
+
+}  // namespace rtpskit::wire
