@@ -1,8 +1,7 @@
 """Samples and instance changes, on a clean link and on a lossy one."""
 
-import time
-
 import pytest
+from harness.peer import wait_matched, write_until_received
 
 LARGE = 100 * 1024
 
@@ -73,20 +72,12 @@ def test_late_volatile_reader_gets_no_history(pairing):
     writer.peer.finish_commands()
 
     reader = pairing.subscriber().reader()
-    writer.wait("matched")
-    reader.wait("matched")
-    # Until the first HEARTBEAT the reader cannot tell new from old, so the
-    # stream has no exact start. Keep writing until it has begun.
-    written = 50
-    while not reader.events("received"):
-        assert written < 450, "nothing arrived"
-        writer.write()
-        written += 1
-        time.sleep(0.1)
+    wait_matched(writer, reader)
+    write_until_received(writer, reader)
     first = reader.counters()[0]
     assert first > 50
     writer.write(10)
-    reader.expect(first, written + 10)
+    reader.expect(first, writer.written)
 
 
 @pytest.mark.parametrize("keys", [

@@ -1,12 +1,14 @@
 """Losses at the worst moment, and outages that only one side notices."""
 
 import pytest
-from harness.peer import wait_matched
+from harness.peer import wait_matched, write_until_received
 from harness.process import poll_until
 
 SHORT_LEASE = {"lease_ms": 3000}
 # Announcements come every fifth of it, which bounds the rediscovery.
 LONG_LEASE = {"lease_ms": 25_000}
+
+FIRST_FEW_UNICASTS = "meta pkttype host numgen inc mod 1000000 < 4"
 
 
 def test_nothing_written_at_the_moment_of_the_match_is_lost(pairing):
@@ -26,8 +28,9 @@ def test_nothing_written_at_the_moment_of_the_match_is_lost(pairing):
     assert far_end.dropped() == 1
 
 
+@pytest.mark.parametrize("link", ["clean", "lossy"])
 @pytest.mark.parametrize("forgetful", ["writer", "reader"])
-def test_data_resumes_when_only_one_side_forgot(pairing, forgetful):
+def test_data_resumes_when_only_one_side_forgot(pairing, forgetful, link):
     # It is the side with the long lease that forgets the other.
     leases = [LONG_LEASE, SHORT_LEASE]
     if forgetful == "reader":
@@ -49,12 +52,20 @@ def test_data_resumes_when_only_one_side_forgot(pairing, forgetful):
     forgets.peer.wait("participant_lost")
     forgets.wait("unmatched")
     pairing.network.mend()
+    if link == "lossy":
+        # The first requests for what was forgotten are lost as well.
+        remembers.peer.host.drop(FIRST_FEW_UNICASTS)
 
     forgets.wait("matched", times=2)
     # What an idle transient-local writer holds arrives with no new write.
     archive_reader.wait_for_counter(15)
     assert archive_reader.counters()[-5:] == list(range(11, 16))
+    if forgets is reader and reader.peer.vendor == "cyclone":
+        # It skips what is written before its first HEARTBEAT, and the writer
+        # has no second match to wait for.
+        write_until_received(writer, reader)
     writer.write(10)
-    reader.wait_for_counter(20)
-    assert reader.counters()[-10:] == list(range(11, 21))
+    last = writer.written
+    reader.wait_for_counter(last)
+    assert reader.counters()[-10:] == list(range(last - 9, last + 1))
     assert not remembers.peer.events("participant_lost")

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from .network import Host
-from .process import PATIENCE
+from .process import PATIENCE, poll_until
 
 Event = dict[str, Any]
 
@@ -94,8 +94,11 @@ class Endpoint:
 
 
 class Writer(Endpoint):
+    written = 0
+
     def write(self, count: int = 1, **options: object) -> None:
         """Returns at once; `Peer.finish_commands` waits for the writing."""
+        self.written += count
         self.peer.send("write", endpoint=self.number, count=count, **options)
 
     def dispose(self, key: str) -> None:
@@ -130,3 +133,15 @@ class Reader(Endpoint):
 def wait_matched(*endpoints: Endpoint, times: int = 1) -> None:
     for endpoint in endpoints:
         endpoint.wait("matched", times)
+
+
+def write_until_received(writer: Writer, reader: Reader) -> None:
+    """For a volatile reader whose stream has no exact start: until the first
+    HEARTBEAT, it cannot tell new samples from old ones."""
+    before = writer.written
+
+    def has_begun() -> bool:
+        writer.write()
+        return any(counter > before for counter in reader.counters())
+
+    poll_until(has_begun, "any new sample")

@@ -9,9 +9,11 @@ peer_driver_dep = declare_dependency(
     'driver.cpp',
     'report.cpp',
     dependencies: [cli11_dep, fmt_dep, json_dep],
+    override_options: ['optimization=1'],
   ),
 )
 
 # Each generator writes a samples.h, so each has a folder of its own.
 subdir('cyclone')
 subdir('fastdds')
+subdir('rtpskit')

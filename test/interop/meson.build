@@ -1,0 +1,29 @@
+subdir('peers')
+
+interop_programs = {
+  'INTEROP_RTPSKIT': rtpskit_peer,
+  'INTEROP_CYCLONE': cyclone_peer,
+  'INTEROP_FASTDDS': fastdds_peer,
+  'INTEROP_PERF': perf_program,
+}
+interop_env = environment({'PYTHONDONTWRITEBYTECODE': '1'})
+foreach variable, built : interop_programs
+  interop_env.set(variable, built.full_path())
+endforeach
+
+test(
+  'interop',
+  pytest,
+  args: [
+    meson.current_source_dir(),
+    # The tests mostly wait, so more of them run at once than there are cores.
+    '--numprocesses=6',
+    '--basetemp=@0@'.format(meson.current_build_dir() / 'runs'),
+    '--junitxml=@0@'.format(meson.project_build_root() / 'results' / 'interop.xml'),
+  ],
+  env: interop_env,
+  depends: [rtpskit_peer, cyclone_peer, fastdds_peer, perf_program],
+  suite: 'peers',
+  is_parallel: false,
+  timeout: 900,
+)
