@@ -28,44 +28,63 @@ def test_nothing_written_at_the_moment_of_the_match_is_lost(pairing):
     assert far_end.dropped() == 1
 
 
-@pytest.mark.parametrize("link", ["clean", "lossy"])
-@pytest.mark.parametrize("forgetful", ["writer", "reader"])
-def test_data_resumes_when_only_one_side_forgot(pairing, forgetful, link):
+def start_with_unequal_leases(pairing, forgetful):
     # It is the side with the long lease that forgets the other.
-    leases = [LONG_LEASE, SHORT_LEASE]
-    if forgetful == "reader":
-        leases.reverse()
-    publisher = pairing.publisher(**leases[0])
-    subscriber = pairing.subscriber(**leases[1])
-    writer, reader = publisher.writer(), subscriber.reader()
-    archive = publisher.writer(topic="kept", transient_local=True)
-    archive_reader = subscriber.reader(topic="kept", transient_local=True)
-    wait_matched(writer, reader, archive, archive_reader)
-    for source, sink in (writer, reader), (archive, archive_reader):
-        source.write(10)
-        sink.expect(1, 10)
+    if forgetful == "writer":
+        leases = LONG_LEASE, SHORT_LEASE
+    else:
+        leases = SHORT_LEASE, LONG_LEASE
+    return pairing.publisher(**leases[0]), pairing.subscriber(**leases[1])
 
-    forgets, remembers = ((writer, reader) if forgetful == "writer"
-                          else (reader, writer))
-    pairing.network.cut()
-    archive.write(5)
-    forgets.peer.wait("participant_lost")
-    forgets.wait("unmatched")
-    pairing.network.mend()
-    if link == "lossy":
-        # The first requests for what was forgotten are lost as well.
-        remembers.peer.host.drop(FIRST_FEW_UNICASTS)
 
-    forgets.wait("matched", times=2)
-    # What an idle transient-local writer holds arrives with no new write.
-    archive_reader.wait_for_counter(15)
-    assert archive_reader.counters()[-5:] == list(range(11, 16))
-    if forgets is reader and reader.peer.vendor == "cyclone":
-        # It skips what is written before its first HEARTBEAT, and the writer
-        # has no second match to wait for.
-        write_until_received(writer, reader)
+def expect_ten_more(writer, reader):
     writer.write(10)
     last = writer.written
     reader.wait_for_counter(last)
     assert reader.counters()[-10:] == list(range(last - 9, last + 1))
-    assert not remembers.peer.events("participant_lost")
+
+
+@pytest.mark.parametrize("link", ["clean", "lossy"])
+@pytest.mark.parametrize("forgetful", ["writer", "reader"])
+def test_data_resumes_when_only_one_side_forgot(pairing, forgetful, link):
+    publisher, subscriber = start_with_unequal_leases(pairing, forgetful)
+
+    def connect(topic, durable_writer, durable_reader):
+        pair = (publisher.writer(topic=topic, transient_local=durable_writer),
+                subscriber.reader(topic=topic, transient_local=durable_reader))
+        wait_matched(*pair)
+        write_until_received(*pair)
+        expect_ten_more(*pair)
+        return pair
+
+    volatile = connect("volatile", False, False)
+    mixed = connect("mixed", True, False)
+    archive, archive_reader = connect("durable", True, True)
+    side = ["writer", "reader"].index(forgetful)
+    forgets, remembers = volatile[side].peer, volatile[1 - side].peer
+
+    pairing.network.cut()
+    archive.write(5)
+    forgets.wait("participant_lost")
+    volatile[side].wait("unmatched")
+    if link == "lossy":
+        # The first requests for what was forgotten are lost as well.
+        remembers.host.drop(FIRST_FEW_UNICASTS)
+    else:
+        remembers.host.drop_nothing()
+    forgets.host.drop_nothing()
+
+    # What an idle transient-local writer holds arrives with no new write.
+    last = archive.written
+    archive_reader.wait_for_counter(last)
+    assert archive_reader.counters()[-5:] == list(range(last - 4, last + 1))
+
+    wait_matched(volatile[side], mixed[side], times=2)
+    if forgets is subscriber and subscriber.vendor == "cyclone":
+        # It skips what is written before its first HEARTBEAT, and the writer
+        # has no second match to wait for.
+        write_until_received(*volatile)
+    expect_ten_more(*volatile)
+    write_until_received(*mixed)
+    expect_ten_more(*mixed)
+    assert not remembers.events("participant_lost")
