@@ -1,0 +1,1 @@
+perf_program = executable('rtpskit-perf', 'perf/main.cpp', dependencies: program_deps)

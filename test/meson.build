@@ -21,14 +21,7 @@ subdir('unit')
 subdir('udp_hosts')
 
 test('readme', find_program('check_readme'), suite: 'docs')
-if fs.exists('../examples/hello.cpp')
-  test(
-    'hello',
-    executable('hello_test', '../examples/hello.cpp', dependencies: rtpskit_dep, override_options: test_options),
-    suite: 'docs',
-    is_parallel: false,
-  )
-endif
+test('hello', hello_program, suite: 'docs', is_parallel: false)
 
 test(
   'compile_fail',
@@ -60,6 +53,4 @@ endforeach
 add_languages('c', native: false)
 
 subdir('cdr_peers')
-if fs.exists('interop/meson.build')
-  subdir('interop')
-endif
+subdir('interop')

@@ -2,11 +2,17 @@
 unit_tests = [
   'cdr_codec',
   'cdr_key',
+  'discovery',
+  'endpoint',
   'port_mapping',
+  'reader_script',
   'sim_network',
   'udp_async',
+  'udp_participant',
   'udp_reach',
   'udp_transport',
+  'wire',
+  'writer_script',
 ]
 
 foreach name : unit_tests

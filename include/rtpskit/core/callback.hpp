@@ -17,7 +17,13 @@ class Lendable {
    public:
     explicit Loan(Lendable& lender) : lender_{&lender}, value_{std::move(lender.value_)} {
       lender.forgive();
+// g++ 12 cannot see that the destructor or the lender always clears this.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wdangling-pointer"
+#endif
       lender.loan_ = this;
+#pragma GCC diagnostic pop
     }
     Loan(const Loan&) = delete;
     Loan& operator=(const Loan&) = delete;

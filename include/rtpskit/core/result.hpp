@@ -20,6 +20,7 @@ enum class Error : std::uint8_t {
   names_too_long,
   invalid_timing,
   invalid_limits,
+  invalid_entity_id,
   entity_id_in_use,
   announcement_too_large,
   too_many_endpoints,
@@ -58,6 +59,8 @@ constexpr const char* message(Error error) {
              "period";
     case Error::invalid_limits:
       return "a limit is zero, so no sample would fit";
+    case Error::invalid_entity_id:
+      return "the entity id is of another kind than this endpoint: use make_entity_id";
     case Error::entity_id_in_use:
       return "another endpoint of this participant has that entity id";
     case Error::announcement_too_large:

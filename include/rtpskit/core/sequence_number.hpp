@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <span>
 
 namespace rtpskit {
 
@@ -53,7 +54,7 @@ class NumberSet {
   constexpr Number end() const { return base_ + num_bits_; }
   constexpr std::uint32_t num_bits() const { return num_bits_; }
   constexpr std::uint32_t word_count() const { return (num_bits_ + 31) / 32; }
-  constexpr std::uint32_t word(std::uint32_t index) const { return words_[index]; }
+  constexpr std::span<const std::uint32_t> words() const { return std::span{words_}.first(word_count()); }
 
   constexpr bool can_hold(Number number) const {
     return number >= base_ && number - base_ < width && number <= Number::largest();

@@ -50,7 +50,10 @@ class Sedp {
         peers_{peers},
         matcher_{matcher},
         counters_{counters},
-        writer_{participant, "SEDP", {.timing = options.sedp_writer_timing, .entity_id = topic.writer}},
+        writer_{
+            participant,
+            "SEDP",
+            {.limits = limits_of(topic), .timing = options.sedp_writer_timing, .entity_id = topic.writer}},
         reader_{participant,
                 "SEDP",
                 {.max_sample_bytes = 1U << 20U,
@@ -91,6 +94,12 @@ class Sedp {
   }
 
  private:
+  /// Both topics have one type, so that firmware holds its code once.
+  static HistoryLimits limits_of(const SedpTopic& topic) {
+    if (!WriterStorage::is_fixed) return {};
+    return {.max_instances = topic.describes_writers ? room.writers : room.readers};
+  }
+
   bool is_acceptable(const EndpointData& data, const SampleInfo& sample) {
     const bool is_own =
         data.guid.prefix == sample.writer.prefix && is_writer(data.guid.entity) == topic_.describes_writers;

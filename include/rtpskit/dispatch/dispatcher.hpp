@@ -66,6 +66,7 @@ class Dispatcher : public TransportClient {
   /// With an unknown `id` it picks one.
   Result<> add(Endpoint& endpoint, EntityId id, EntityKind kind) {
     if (closed_) return Error::closed;
+    if (id != EntityId::unknown && kind_of(id) != kind) return Error::invalid_entity_id;
     if (id != EntityId::unknown && is_in_use(id)) return Error::entity_id_in_use;
     while (id == EntityId::unknown || is_in_use(id)) id = make_entity_id(++last_entity_key_, kind);
     endpoint.guid_ = {self_.prefix, id};

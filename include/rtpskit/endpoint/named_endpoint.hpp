@@ -39,9 +39,10 @@ class NamedEndpoint : public Endpoint {
     data.partitions = Partitions{partitions};
   }
 
-  static Error check(const HistoryLimits& limits) {
+  /// A built-in writer may have nothing to announce.
+  static Error check(const Identity& identity, const HistoryLimits& limits) {
     const bool has_room = limits.max_samples > 0 && limits.max_instances > 0 && limits.max_bytes > 0;
-    return has_room ? Error::none : Error::invalid_limits;
+    return has_room || is_builtin(identity.id) ? Error::none : Error::invalid_limits;
   }
 
  private:

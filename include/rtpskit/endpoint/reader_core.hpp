@@ -62,7 +62,7 @@ class ReaderCore : public NamedEndpoint {
     ignores_own_participant_ = options.ignore_own_participant;
     if (identity.id == EntityId::spdp_reader) listened_writer_ = EntityId::spdp_writer;
     NamedEndpoint::open(dispatcher, names, identity,
-                        is_timely ? check(options.limits) : Error::invalid_timing);
+                        is_timely ? check(identity, options.limits) : Error::invalid_timing);
     machine_.identify(guid().entity);
   }
 

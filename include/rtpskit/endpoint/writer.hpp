@@ -73,13 +73,13 @@ class Writer final
   ~Writer() { close(); }
 
   /// Serializes the sample into the history, and returns its number. It never blocks and runs no callback.
-  /// After an error, such as `history_full`, nothing has changed.
-  Result<SequenceNumber> write(const Sample& sample) {
+  /// After an error, such as `history_full`, nothing has changed. The timestamp defaults to the wall clock.
+  Result<SequenceNumber> write(const Sample& sample, std::optional<Timestamp> source_timestamp = {}) {
     const auto change =
         reserve(ChangeKind::alive, key_of(sample), Codec<Sample>::size(sample, representation_));
     if (!change) return change.error();
     Codec<Sample>::serialize(sample, representation_, (*change)->payload());
-    return commit(**change);
+    return commit(**change, source_timestamp);
   }
 
   /// Tells readers that the instance with this key no longer exists. Only the key fields matter.

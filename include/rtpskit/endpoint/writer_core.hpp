@@ -28,7 +28,7 @@ class WriterCore : public NamedEndpoint {
     const bool is_timely =
         timing.heartbeat_period > Duration::zero() &&
         std::min(timing.nack_response_delay, timing.nack_suppression_duration) >= Duration::zero();
-    Error problem = is_timely ? check(options.limits) : Error::invalid_timing;
+    Error problem = is_timely ? check(identity, options.limits) : Error::invalid_timing;
     if (options.representation == Representation::xml) problem = Error::unsupported_encoding;
     NamedEndpoint::open(dispatcher, names, identity, problem);
     machine_.identify(guid().entity);
@@ -56,10 +56,10 @@ class WriterCore : public NamedEndpoint {
     return change;
   }
 
-  SequenceNumber commit(CacheChange& change) {
-    const std::optional<Timestamp> now = dispatcher_->wall_time();
-    change.has_timestamp = now.has_value();
-    change.source_timestamp = now.value_or(Timestamp{});
+  SequenceNumber commit(CacheChange& change, std::optional<Timestamp> timestamp = {}) {
+    if (!timestamp) timestamp = dispatcher_->wall_time();
+    change.has_timestamp = timestamp.has_value();
+    change.source_timestamp = timestamp.value_or(Timestamp{});
     const SequenceNumber number = change.sequence_number;
     dispatcher_->wrote(*this, change.size);
     return number;

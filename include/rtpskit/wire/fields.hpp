@@ -181,7 +181,7 @@ class FieldWriter {
   template <class Number>
   void bitmap(const NumberSet<Number>& set) {
     u32(set.num_bits());
-    for (std::uint32_t i = 0; i < set.word_count(); ++i) u32(set.word(i));
+    for (const std::uint32_t word : set.words()) u32(word);
   }
 
   void timestamp(Timestamp time) { to_wire(time.time_since_epoch()); }

@@ -1,0 +1,51 @@
+#include <network_flags.hpp>
+#include "round_trip.hpp"
+#include "stream.hpp"
+
+namespace {
+
+template <class Reliability>
+void run(const std::string& mode, perf::Session& session) {
+  if (mode == "pub") perf::publish<Reliability>(session);
+  if (mode == "sub") perf::subscribe<Reliability>(session);
+  if (mode == "ping") perf::ping<Reliability>(session);
+  if (mode == "pong") perf::pong<Reliability>(session);
+}
+
+/// CLI::Range lets "nan" through.
+CLI::Validator number_between(double least, double most) {
+  return CLI::Range(least, most) & !CLI::IsMember({"nan", "+nan", "-nan"}, CLI::ignore_case).description("");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  CLI::App app{
+      "Measures throughput (pub and sub, either of which may be ddsperf) or round trips (ping and pong).\n"
+      "The last line of standard output is the result, in JSON.",
+      "rtpskit-perf"};
+  std::string mode;
+  perf::Settings settings;
+  app.add_option("mode", mode, "What this end does")
+      ->required()
+      ->check(CLI::IsMember({"pub", "sub", "ping", "pong"}));
+  app.add_option("--size", settings.size, "Bytes in a sample, as ddsperf counts them")
+      ->capture_default_str()
+      ->check(CLI::Range(KeyedSeq::fixed_size, rtpskit::default_max_sample_bytes - 4));
+  app.add_option("--seconds", settings.seconds, "How long to run, from the first match")
+      ->capture_default_str()
+      ->check(number_between(0.001, 1e6));
+  app.add_option("--rate", settings.rate, "Samples a second; else as fast as possible")
+      ->check(number_between(0.001, 1e9));
+  app.add_flag("--best-effort", settings.best_effort, "Repair no losses");
+  const rtpskit::tools::NetworkFlags network{app};
+
+  return rtpskit::tools::run_program(app, argc, argv, [&] {
+    network.print();
+    for (const int signal : {SIGINT, SIGTERM})
+      (void)std::signal(signal, [](int /*signal*/) { perf::interrupted = 1; });
+    perf::Session session{rtpskit::Udp{network.range(), network.options()}, settings};
+    (settings.best_effort ? run<rtpskit::BestEffort> : run<rtpskit::Reliable>)(mode, session);
+    return 0;
+  });
+}

@@ -1,0 +1,344 @@
+#include "script.hpp"
+
+namespace {
+
+/// Matches a reliable reader that has answered its first HEARTBEAT.
+void shake_hands(Script& script, Endpoint& writer, const Script::Other& other = {}) {
+  script.match(writer, other);
+  script.ack(script.last.as<wire::Heartbeat>()->first.value);
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Script, "a lost DATA is repaired, and then the writer falls silent") {
+  CountWriter<> writer{node, "t"};
+  CHECK(match(writer) == "HB(1..0)?");
+  CHECK(ack(1).empty());
+  write_all(writer, {1});
+  CHECK(advance() == "DATA(1) HB(1..1)");
+  CHECK(advance(99ms).empty());
+  CHECK(advance(1ms) == "HB(1..1)?");
+  CHECK(ack(1, {1}) == "DATA(1) HB(1..1)?");
+  CHECK_FALSE(writer.is_acknowledged());
+  CHECK(ack(2).empty());
+  CHECK(writer.is_acknowledged());
+  CHECK(writer.size() == 0);
+  CHECK(advance(1h).empty());
+}
+
+TEST_CASE_METHOD(Script, "scenario 1: one GAP retires 8-10, 15 and 16") {
+  CountWriter<KeepLast<1, TransientLocal>> writer{node, "t"};
+  // Each of these numbers is replaced by a later change of its instance.
+  const Values replaced{8, 9, 10, 15, 16};
+  for (const std::uint32_t number : from_to(1, 16)) write_all(writer, {0}, number);
+  for (const std::uint32_t key : replaced) write_all(writer, {0}, key);
+  CHECK(match(writer, {.durable = true}) == "HB(1..21)?");
+
+  const std::string pushed = ack(7);
+  CHECK(pushed ==
+        "DATA(7) GAP(8<11: 15 16) DATA(11) DATA(12) DATA(13) DATA(14) DATA(17) DATA(18) DATA(19) DATA(20) "
+        "DATA(21) HB(1..21)");
+  CHECK(ack(8, {8, 9, 10, 15, 16}) == "GAP(8<11: 15 16) HB(1..21)?");
+}
+
+TEST_CASE_METHOD(Script, "scenario 3: a GAP is repeated whenever its numbers are requested") {
+  CountWriter<KeepAll<TransientLocal>> writer{node, "t"};
+  write_all(writer, {1, 2, 3});
+  CHECK(match(writer) == "HB(4..3)?");
+  for (int i = 0; i < 3; ++i) CHECK(ack(1, {1, 2, 3}) == "GAP(1<4) HB(4..3)?");
+}
+
+TEST_CASE_METHOD(Script, "scenario 4: a newcomer gets one GAP for what a dead reader pins") {
+  CountWriter<> writer{node, "t"};
+  shake_hands(*this, writer);
+  write_all(writer, from_to(1, 600));
+  advance();
+  REQUIRE(writer.size() == 600);
+  CHECK(match(writer, {.key = 2}) == "HB(601..600)?");
+  CHECK(ack(1, {1, 2, 200}) == "GAP(1<601) HB(601..600)?");
+}
+
+TEST_CASE_METHOD(Script,
+                 "scenario 6: a reliable match is reported once the reader has answered a HEARTBEAT") {
+  CountWriter<> writer{node, "t"};
+  CHECK(match(writer, {.vendor = VendorId::cyclone_dds}) == "HB(1..0)?");
+  write_all(writer, {1});
+  // Cyclone DDS would skip whatever its first HEARTBEAT names.
+  CHECK(receive(wire::AckNack{set_of(1), 0, false}) == "HB(1..0)?");
+  CHECK(advance(100ms) == "HB(1..0)?");
+  CHECK(writer.matched() == 0);
+  CHECK(ack(1) == "DATA(1) HB(1..1)");
+  CHECK(writer.matched() == 1);
+}
+
+TEST_CASE_METHOD(Script, "a best-effort reader of a reliable writer is matched at once and pins nothing") {
+  CountWriter<> writer{node, "t"};
+  CHECK(match(writer, {.reliable = false}).empty());
+  CHECK(writer.matched() == 1);
+  write_all(writer, {1});
+  CHECK(advance(1s) == "DATA(1)");
+  CHECK(writer.size() == 0);
+}
+
+TEST_CASE_METHOD(Script, "a reader that never answers stops holding up a keep-all writer") {
+  CountWriter<> writer{node, "t", {.limits = {.max_samples = 2}}};
+  match(writer);
+  write_all(writer, {1, 2});
+  advance(9s);
+  CHECK(writer.write({}).error() == Error::history_full);
+  advance(2s);
+  write_all(writer, {3, 4, 5});
+  advance();
+  CHECK(advance(100ms) == "HB(6..5)?");
+  ack(6);
+  CHECK(writer.matched() == 1);
+}
+
+TEST_CASE_METHOD(Script,
+                 "a reader that has answered holds up a keep-all writer for as long as it is matched") {
+  CountWriter<> writer{node, "t", {.limits = {.max_samples = 2}}};
+  shake_hands(*this, writer);
+  write_all(writer, {1, 2});
+  advance(60s);
+  CHECK(writer.write({}).error() == Error::history_full);
+  unmatch();
+  CHECK(*writer.write({}) == SequenceNumber{3});
+}
+
+TEST_CASE_METHOD(Script, "an acknowledged sample is served again while the writer has it") {
+  CountWriter<KeepAll<TransientLocal>> writer{node, "t"};
+  shake_hands(*this, writer, {.durable = true});
+  write_all(writer, {1, 2});
+  advance();
+  ack(3);
+  CHECK(ack(1, {1}) == "DATA(1) HB(1..2)?");
+}
+
+TEST_CASE_METHOD(Script,
+                 "scenarios 8, 9 and 17: a reader that forgot the writer is served until it has everything") {
+  CountWriter<KeepAll<TransientLocal>> writer{node, "t"};
+  shake_hands(*this, writer, {.durable = true});
+  write_all(writer, {1, 2});
+  advance();
+  count = 500;
+  ack(3);
+  REQUIRE(advance(30s).empty());
+
+  const std::uint64_t base = GENERATE(0U, 1U);
+  count = 0;
+  CHECK(receive(wire::AckNack{set_of(base), 0, false}) == "HB(1..2)?");
+  // Its answer is lost.
+  CHECK(advance(100ms) == "HB(1..2)?");
+  CHECK(ack(1, {1, 2}) == "DATA(1) DATA(2) HB(1..2)?");
+  // So are DATA 2 and that HEARTBEAT, and nothing new is written.
+  CHECK(advance(100ms) == "HB(1..2)?");
+  CHECK(ack(2, {2}) == "DATA(2) HB(1..2)?");
+  ack(3);
+  CHECK(advance(30s).empty());
+}
+
+TEST_CASE_METHOD(Script, "copied and overtaken ACKNACKs are dropped, but a count that restarts is believed") {
+  CountWriter<> writer{node, "t"};
+  count = 100;
+  shake_hands(*this, writer);
+  write_all(writer, {1});
+  advance();
+  const auto nack = [&](std::uint32_t number) { return receive(wire::AckNack{set_of(1, {1}), number}); };
+  CHECK(nack(101).empty());
+  CHECK(nack(1).empty());
+  CHECK(nack(2).empty());
+  CHECK(nack(3) == "DATA(1) HB(1..1)?");
+}
+
+TEST_CASE_METHOD(Script, "an acknowledgement of what was never written is not believed") {
+  CountWriter<> writer{node, "t"};
+  shake_hands(*this, writer);
+  write_all(writer, {1});
+  advance();
+  ack(50);
+  ack(SequenceNumber::largest().value);
+  CHECK(writer.size() == 1);
+}
+
+TEST_CASE_METHOD(Script, "HEARTBEAT counts rise across matches") {
+  CountWriter<> writer{node, "t"};
+  match(writer);
+  const std::uint32_t first = last.as<wire::Heartbeat>()->count;
+  unmatch();
+  match(writer);
+  CHECK(first == 1);
+  CHECK(last.as<wire::Heartbeat>()->count == 2);
+}
+
+TEST_CASE_METHOD(Script, "the heartbeat period can be set") {
+  CountWriter<> writer{node, "t", {.timing = {.heartbeat_period = 7ms}}};
+  match(writer);
+  CHECK(advance(7ms - 1ns).empty());
+  CHECK(advance(1ns) == "HB(1..0)?");
+  CHECK(advance(14ms) == "HB(1..0)? HB(1..0)?");
+}
+
+TEST_CASE_METHOD(Script, "the NACK response delay can be set, and merges requests") {
+  CountWriter<> writer{node, "t", {.timing = {.nack_response_delay = 20ms}}};
+  shake_hands(*this, writer);
+  write_all(writer, {1, 2, 3});
+  advance();
+  CHECK(ack(1, {1, 3}).empty());
+  CHECK(advance(10ms).empty());
+  // It now has 1, and says nothing of 3.
+  CHECK(ack(2, {2}).empty());
+  CHECK(advance(10ms - 1ns).empty());
+  CHECK(advance(1ns) == "DATA(2) DATA(3) HB(2..3)?");
+}
+
+TEST_CASE_METHOD(Script, "the NACK suppression duration can be set") {
+  CountWriter<> writer{node, "t", {.timing = {.nack_suppression_duration = 30ms}}};
+  shake_hands(*this, writer);
+  write_all(writer, {1});
+  advance(30ms - 1ns);
+  CHECK(ack(1, {1}).empty());
+  advance(1ns);
+  CHECK(ack(1, {1}) == "DATA(1) HB(1..1)?");
+  CHECK(ack(1, {1}).empty());
+}
+
+TEST_CASE_METHOD(Script, "a write leaves at once, and the rest of a burst shares a datagram") {
+  CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
+  match(writer, {.reliable = false});
+  write_all(writer, {1});
+  CHECK(datagrams == 1);
+  write_all(writer, {2, 3, 4});
+  CHECK(datagrams == 1);
+  SECTION("on flush") { node.flush(); }
+  SECTION("when control returns to the loop") { network.run_for(0s); }
+  CHECK(datagrams == 2);
+  CHECK(advance() == "DATA(1) DATA(2) DATA(3) DATA(4)");
+}
+
+TEST_CASE_METHOD(Script, "a long burst leaves as batches fill") {
+  CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
+  match(writer, {.reliable = false});
+  write_all(writer, from_to(1, 5000));
+  CHECK(writer.size() < 1000);
+}
+
+TEST_CASE_METHOD(Script, "a burst does not replace its own samples before they are sent") {
+  CountWriter<KeepLast<1>, BestEffort> writer{node, "t"};
+  match(writer, {.reliable = false});
+  write_all(writer, {1, 2, 3, 4});
+  CHECK(advance() == "DATA(1) DATA(2) DATA(3) DATA(4)");
+  CHECK(datagrams == 2);
+}
+
+TEST_CASE_METHOD(Script, "what the transport refuses leaves later, once and in order") {
+  CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
+  match(writer, {.reliable = false});
+  network.refuse_sends(node.transport().host(), 10ms);
+  write_all(writer, from_to(1, 2000));
+  CHECK(advance(9ms).empty());
+  std::string expected;
+  for (const std::uint32_t number : from_to(1, 2000))
+    expected += (number > 1 ? " DATA(" : "DATA(") + std::to_string(number) + ")";
+  CHECK(advance(1ms) == expected);
+}
+
+TEST_CASE_METHOD(Script, "a reader that does not acknowledge gets a bounded number of bytes") {
+  std::optional<CountWriter<>> writer{std::in_place, node, "t"};
+  shake_hands(*this, *writer);
+  write_all(*writer, from_to(1, 10000));
+  const std::string sent = advance();
+  CHECK(sent.find("DATA(1000)") != std::string::npos);
+  CHECK(sent.find("DATA(2000)") == std::string::npos);
+
+  SECTION("until it does") { CHECK(ack(1001).find("DATA(2000)") != std::string::npos); }
+  SECTION("until the writer closes") {
+    writer.reset();
+    CHECK(advance().find("DATA(10000)") != std::string::npos);
+  }
+}
+
+TEST_CASE_METHOD(Script, "a small history asks for acknowledgement before it is full") {
+  CountWriter<KeepAll<Fixed<Capacity{.samples = 4}>>> writer{node, "t"};
+  shake_hands(*this, writer);
+  write_all(writer, {1});
+  CHECK(advance(1ms) == "DATA(1) HB(1..1)");
+  write_all(writer, {2});
+  CHECK(advance() == "DATA(2) HB(1..2)?");
+}
+
+TEST_CASE_METHOD(Script, "a stateless writer sends once to a locator that two readers share") {
+  CountWriter<KeepAll<>, StatelessBestEffort> writer{node, "t"};
+  match(writer, {.reliable = false});
+  match(writer, {.reliable = false, .key = 2});
+  write_all(writer, {1});
+  CHECK(advance() == "DATA(1)");
+  unmatch();
+  write_all(writer, {2});
+  CHECK(advance() == "DATA(2)");
+}
+
+TEST_CASE_METHOD(Script, "a disposal carries the key for every vendor but Fast DDS, and always the hash") {
+  const VendorId vendor = GENERATE(VendorId::cyclone_dds, VendorId::fast_dds);
+  CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
+  match(writer, {.reliable = false, .vendor = vendor});
+  REQUIRE(writer.dispose({7, 0}));
+  const IncomingChange& change = last.as<wire::Data>()->change;
+  CHECK(change.kind == ChangeKind::disposed);
+  CHECK(change.key_hash == KeyHash{{0, 0, 0, 7}});
+  CHECK(change.payload.empty() == (vendor == VendorId::fast_dds));
+}
+
+TEST_CASE_METHOD(Script, "scenario 13: NACK_FRAGs are merged, and a half-sent sample is not announced") {
+  BlobWriter<> writer{node, "t", {.timing = {.nack_response_delay = 5ms}}};
+  shake_hands(*this, writer);
+  network.refuse_sends(node.transport().host(), 150ms);
+  REQUIRE(writer.write(make_blob(100'000)));
+  const std::string sent = advance(150ms);
+  CHECK(sent.find("FRAG(1.73) HB(1..1)") != std::string::npos);
+  CHECK(sent.find("HB(1..1)") > sent.find("FRAG(1.73)"));
+
+  receive(wire::NackFrag{{1}, set_of<FragmentNumber>(2, {2, 5}), 1});
+  receive(wire::NackFrag{{1}, set_of<FragmentNumber>(5, {5, 9, 200}), 2});
+  CHECK(advance(5ms) == "FRAG(1.2) FRAG(1.5) FRAG(1.9) HB(1..1)?");
+}
+
+TEST_CASE_METHOD(Script, "fragments of a sample that is gone are answered with a GAP") {
+  BlobWriter<KeepLast<1>> writer{node, "t"};
+  shake_hands(*this, writer);
+  REQUIRE(writer.write(make_blob(2000)));
+  REQUIRE(writer.write(make_blob(10)));
+  advance();
+  CHECK(receive(wire::NackFrag{{1}, set_of<FragmentNumber>(2, {2}), 1}) == "GAP(1<2) HB(2..2)?");
+}
+
+TEST_CASE("scenario 16: a writer's numbers cross 2^32") {
+  struct Sink final : MessageSink {
+    Sink() : MessageSink{1472} {}
+    wire::MessageBuilder* open(const Locator&, const GuidPrefix&, std::size_t) override { return &message; }
+    std::array<std::uint8_t, 1472> buffer{};
+    wire::MessageBuilder message{buffer, {}};
+  } sink;
+  HeapPool pool;
+  HeapSlots<WriterInstance*> buckets;
+  HeapSlots<WriterCache::Entry> index;
+  WriterCache cache{{pool, pool, buckets}, index, &KeepAll<>::admit, {}, false, {0xffffffff}};
+  ReliableWriter machine{{cache, pool, WriterTiming{}}};
+  const Peer peer;
+  const Locator locator;
+  Proxy& reader = *machine.match({&peer, &locator, EntityId::unknown, true});
+
+  machine.on_control(reader, {{}, wire::AckNack{set_of(0xffffffff), 1, true}}, {});
+  for (int i = 0; i < 3; ++i) REQUIRE(cache.add({}, 0));
+  machine.produce(sink, {});
+  machine.on_control(reader, {{}, wire::AckNack{set_of(0x100000000, {0x100000000}), 2}}, {});
+  machine.produce(sink, {});
+
+  std::string sent;
+  wire::MessageReceiver receiver{sink.message.bytes()};
+  while (const auto* submessage = receiver.next()) sent += notation(*submessage) + " ";
+  CHECK(sent ==
+        "DATA(4294967295) DATA(4294967296) DATA(4294967297) HB(4294967295..4294967297)? "
+        "DATA(4294967296) HB(4294967295..4294967297)? ");
+  CHECK(machine.delivered_through() == SequenceNumber{0xffffffff});
+  machine.release(reader);
+}

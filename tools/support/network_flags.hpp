@@ -1,0 +1,57 @@
+#pragma once
+
+#include <fmt/core.h>
+#include <strings.h>
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cstdlib>
+#include <rtpskit/transport/udp/options.hpp>
+#include <string>
+
+namespace rtpskit::tools {
+
+/// `--range` and `--domain`, which every program takes, with the ROS variables as their defaults.
+class NetworkFlags {
+ public:
+  explicit NetworkFlags(CLI::App& app) {
+    app.add_option("--range", range_, "Whom to talk to; else ROS_AUTOMATIC_DISCOVERY_RANGE, else localhost")
+        ->check(CLI::IsMember({"localhost", "subnet"}, CLI::ignore_case));
+    app.add_option("--domain", domain_, "The DDS domain")
+        ->envname("ROS_DOMAIN_ID")
+        ->check(CLI::Range(0, 232));
+  }
+
+  /// As in ROS, any value of the variable but SUBNET keeps to this host.
+  Range range() const {
+    const char* chosen = range_.empty() ? std::getenv("ROS_AUTOMATIC_DISCOVERY_RANGE") : range_.c_str();
+    return chosen != nullptr && ::strcasecmp(chosen, "subnet") == 0 ? Range::subnet : Range::localhost;
+  }
+
+  UdpOptions options() const { return {.domain = static_cast<std::uint32_t>(domain_)}; }
+
+  void print() const {
+    fmt::print(stderr, "domain {}, range {}\n", domain_,
+               range() == Range::subnet ? "subnet" : "localhost (use --range subnet to reach other hosts)");
+  }
+
+ private:
+  std::string range_;
+  int domain_ = 0;
+};
+
+/// Parses the command line, then calls `run`. Bad arguments give status 2, and an exception status 1.
+template <class Run>
+int run_program(CLI::App& app, int argc, char** argv, Run run) {
+  try {
+    app.parse(argc, argv);
+    return run();
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
+    return 1;
+  }
+}
+
+}  // namespace rtpskit::tools
