@@ -58,6 +58,37 @@ TEST_CASE_METHOD(TwoHosts, "simulated multicast reaches the domain's members onl
   CHECK(deaf.received.empty());
 }
 
+TEST_CASE_METHOD(TwoHosts, "simulated user multicast reaches those who have joined, and counts once") {
+  Client late{Simulated{network}};
+  Client other_domain{Simulated{network, {.domain = 1}}};
+  Client deaf{Simulated{network, {.multicast = false}}};
+  const Locator group = Locator::udp_v4(default_multicast_group, 7401);
+  CHECK(a.transport.user_multicast() == group);
+  CHECK(!deaf.transport.user_multicast());
+  for (Client* client : {&a, &b, &b, &other_domain, &deaf}) client->transport.join_user_multicast();
+  CHECK(b.transport.locators().default_multicast.empty());
+  late.on_receive = [&](const IncomingDatagram&) { late.transport.join_user_multicast(); };
+
+  a.send(group, {1, 1});
+  a.send(late.user(), {2});
+  network.run_for(1s);
+  a.send(group, {3, 3});
+  network.run_for(1s);
+  REQUIRE(b.payloads() == std::vector<Bytes>{{1, 1}, {3, 3}});
+  CHECK(b.received[0].multicast);
+  CHECK(a.payloads() == b.payloads());
+  CHECK(late.payloads() == std::vector<Bytes>{{2}, {3, 3}});
+  CHECK(other_domain.received.empty());
+  CHECK(deaf.received.empty());
+
+  CHECK(network.totals().datagrams == 3);
+  CHECK(network.totals().bytes == 5);
+  CHECK(network.totals().multicast_datagrams == 2);
+  CHECK(network.totals().multicast_bytes == 4);
+  network.reset_totals();
+  CHECK(network.totals().bytes == 0);
+}
+
 TEST_CASE("simulated faults follow from the seed") {
   const Faults all{.loss = 0.2, .jitter = 1ms, .duplication = 0.1, .reordering = 0.1};
   CHECK(arrivals(7, all) == arrivals(7, all));

@@ -52,6 +52,9 @@ class Simulated {
             .self = node_->user};
   }
 
+  std::optional<Locator> user_multicast() const { return node_->user_group; }
+  void join_user_multicast() { node_->joined_user_group = true; }
+
   static std::optional<Locator> select(std::span<const Locator> announced, Locator source) {
     std::optional<Locator> first;
     for (const Locator& locator : announced) {
@@ -154,6 +157,6 @@ class Simulated {
   simulated::Node* node_;
 };
 
-static_assert(TransportPolicy<Simulated>);
+static_assert(TransportPolicy<Simulated> && TransportUserMulticast<Simulated>);
 
 }  // namespace rtpskit

@@ -87,7 +87,16 @@ concept TransportLoop = requires(T& transport, TransportClient& client, Instant 
   transport.wake_at(deadline);
 };
 
-/// How datagrams and time arrive and leave. Two members are optional:
+/// Optional. `default_multicast` stays empty even so, or peers would multicast to readers that never asked.
+template <class T>
+concept TransportUserMulticast = requires(T& transport, const T& unchanged) {
+  // The one group and port to which it sends user data; empty where it has no multicast.
+  { unchanged.user_multicast() } -> std::same_as<std::optional<Locator>>;
+  // From now on, what is sent there is received too. It may be called again, and from within `receive`.
+  transport.join_user_multicast();
+};
+
+/// How datagrams and time arrive and leave. `TransportUserMulticast` is optional, and so are these members:
 ///
 /// - `async_retry<Value>(WaitList&, attempt, token)` makes the endpoints' `async_*` calls work. `attempt()`
 ///   returns `std::optional<Result<Value>>`, empty for "not yet". It is tried at once if nobody else waits,

@@ -28,6 +28,14 @@ struct SimulatedDatagram {
   ByteView bytes;  ///< Borrowed until the callback returns.
 };
 
+/// What the tap has seen, so a multicast datagram counts once. Bytes are UDP payload.
+struct SimulatedTotals {
+  std::uint64_t datagrams = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t multicast_datagrams = 0;  ///< Those of `datagrams` that went to a group.
+  std::uint64_t multicast_bytes = 0;
+};
+
 /// A network on virtual time, which passes only in `run_for` and `run_until`. The same seed and calls give
 /// the same run on every platform. It must outlive its transports. Hosts are named by their addresses.
 class SimulatedNetwork {
@@ -121,6 +129,10 @@ class SimulatedNetwork {
   /// Sees every datagram once, as it is sent, before the filter, partitions and faults.
   void set_tap(std::function<void(const SimulatedDatagram&)> tap) { tap_ = std::move(tap); }
 
+  /// Of all hosts, since the start or `reset_totals`.
+  const SimulatedTotals& totals() const { return totals_; }
+  void reset_totals() { totals_ = {}; }
+
   /// Like the tap, but a datagram for which it returns false is dropped.
   void set_filter(std::function<bool(const SimulatedDatagram&)> keep) { filter_ = std::move(keep); }
 
@@ -176,6 +188,8 @@ class SimulatedNetwork {
     node.metatraffic = metatraffic;
     node.user = user;
     node.group = group;
+    if (const auto port = ports.user_multicast(domain); port && options.multicast)
+      node.user_group = Locator::udp_v4(default_multicast_group, *port);
     std::copy(address.begin(), address.end(), node.unique_id.begin());
     store(&node.unique_id[4], static_cast<std::uint16_t>(random_()), ByteOrder::big);
     store(&node.unique_id[6], static_cast<std::uint32_t>(nodes_.size()), ByteOrder::big);
@@ -229,7 +243,7 @@ class SimulatedNetwork {
   void for_each_receiver(const Locator& destination, Visit visit) {
     if (!destination.is_multicast()) return visit(nullptr);
     for (Node& node : nodes_) {
-      if (node.listens() && node.options.multicast && node.group == destination) visit(&node);
+      if (node.listens() && node.is_member(destination)) visit(&node);
     }
   }
 
@@ -242,6 +256,12 @@ class SimulatedNetwork {
     const auto& [destination, bytes] = datagram;
     if (destination.is_multicast() && !from.options.multicast) return;
     const SimulatedDatagram seen{now_, from.user, destination, bytes};
+    ++totals_.datagrams;
+    totals_.bytes += bytes.size();
+    if (destination.is_multicast()) {
+      ++totals_.multicast_datagrams;
+      totals_.multicast_bytes += bytes.size();
+    }
     if (tap_) tap_(seen);
     if (filter_ && !filter_(seen)) return;
 
@@ -329,6 +349,7 @@ class SimulatedNetwork {
   Instant now_{std::chrono::hours{1}};
   std::mt19937_64 random_;
   Faults faults_;
+  SimulatedTotals totals_;
   std::deque<Node> nodes_;
   std::map<Ipv4Address, Host> hosts_;
   std::uint32_t last_address_ = 10U << 24U;

@@ -50,6 +50,8 @@ struct Node {
   Locator metatraffic;
   Locator user;
   Locator group;
+  std::optional<Locator> user_group;
+  bool joined_user_group = false;
   std::vector<Locator> announce_to;
 
   TransportClient* client = nullptr;
@@ -67,6 +69,10 @@ struct Node {
   List<Operation, Operation> settled;
 
   bool listens() const { return !closed && !killed; }
+
+  bool is_member(const Locator& locator) const {
+    return options.multicast && (locator == group || (joined_user_group && locator == user_group));
+  }
 };
 
 }  // namespace simulated
