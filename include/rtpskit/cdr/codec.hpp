@@ -48,6 +48,11 @@ concept KeyFitsHash = Keyed<Sample> && requires(const KeyHash& hash, Sample& tar
   { Codec<Sample>::key_from_hash(hash, target) } -> std::same_as<Result<>>;
 };
 
+/// A codec with `static constexpr bool borrows = true` leaves its target pointing into the payload, so a
+/// decoded sample is valid only as long as that is.
+template <class Sample>
+concept BorrowsPayload = requires { requires Codec<Sample>::borrows; };
+
 template <class Sample>
 inline constexpr std::size_t max_payload_size = unlimited;
 template <class Sample>

@@ -219,6 +219,23 @@ struct Field<BoundedString<Bound>> : detail::StringField<Bound> {
   }
 };
 
+template <>
+struct Field<std::string_view> : detail::StringField<unlimited> {
+  static constexpr bool borrows = true;
+  static void write(auto& out, std::string_view text) {
+    out.number(static_cast<std::uint32_t>(text.size() + 1));
+    out.template numbers<1>(text.data(), text.size());
+    out.number(std::uint8_t{0});
+  }
+  static void read(Reader& in, std::string_view& text) { text = in.string(); }
+};
+
+template <>
+struct Field<ByteView> : detail::SequenceField<ByteView, unlimited> {
+  static constexpr bool borrows = true;
+  static void read(Reader& in, ByteView& bytes) { bytes = in.bytes(in.length(1)); }
+};
+
 template <class Element, class Allocator>
 struct Field<std::vector<Element, Allocator>>
     : detail::SequenceField<std::vector<Element, Allocator>, unlimited> {};

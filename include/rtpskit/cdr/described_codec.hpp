@@ -88,6 +88,7 @@ struct KeyCodec<Sample> {
 template <cdr::Described Sample>
 struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
   static constexpr std::size_t max_size = cdr::detail::longest_payload<cdr::Field<Sample>>;
+  static constexpr bool borrows = cdr::detail::holds_borrowed<Sample>;
 
   /// Cyclone DDS refuses XCDR1 for a type with anything appendable in it.
   static constexpr Representation default_representation =

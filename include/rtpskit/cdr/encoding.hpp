@@ -56,6 +56,7 @@ using Bits =
 /// - `max_end`: the furthest that it can end if it starts at `offset`, or `unlimited`.
 /// - `write`: for every stream of cdr/writer.hpp. A value that cannot be sent calls `out.fail`.
 /// - `read`: overwrites `value`, or calls `in.fail`.
+/// - `borrows`, optional: true if `read` leaves `value` pointing into the payload.
 template <class T>
 struct Field {
   static_assert(

@@ -10,6 +10,9 @@ concept HasKey = Described<T> && !mp::mp_empty<typename Description<T>::KeyMembe
 /// The part of a field that belongs to the key: all of it, unless it is a struct.
 template <class T>
 struct KeyPart {
+  // An instance outlives the payload that first named it.
+  static_assert(!holds_borrowed<T>, "a key field cannot be borrowed: use a string or sequence that owns");
+
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
     return Field<T>::max_end(offset, as);
   }

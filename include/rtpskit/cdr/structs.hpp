@@ -99,6 +99,12 @@ using IsAppendable = mp::mp_bool<requires { requires Field<T>::appendable; }>;
 template <class T>
 inline constexpr bool holds_appendable = mp::mp_any_of<Reachable<mp::mp_list<>, T>, IsAppendable>::value;
 
+template <class T>
+using IsBorrowed = mp::mp_bool<requires { requires Field<T>::borrows; }>;
+
+template <class T>
+inline constexpr bool holds_borrowed = mp::mp_any_of<Reachable<mp::mp_list<>, T>, IsBorrowed>::value;
+
 }  // namespace detail
 
 template <Described T>
