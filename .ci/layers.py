@@ -9,8 +9,8 @@ from pathlib import Path
 ROOT = Path("include/rtpskit")
 TOP = "the top level"
 LAYERS = [
-    "core", "cdr", "wire", "qos", "history", "reliability", "transport", "dispatch", "endpoint", "discovery",
-    TOP,
+    "core", "cdr", "filter", "wire", "qos", "history", "reliability", "transport", "dispatch", "endpoint",
+    "discovery", TOP,
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:<rtpskit/(.+?)>|"(.+?)")')
 ASIO = re.compile(r"boost/asio|\basio::|::asio\b")

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <rtpskit/core/storage.hpp>
+#include <rtpskit/filter/compiler.hpp>
+#include <rtpskit/filter/reflection.hpp>
+
+namespace rtpskit {
+
+/// What a filter with fixed storage has room for. An expression that needs more is refused with `no_room`.
+struct FilterCapacity {
+  /// `BETWEEN` counts as two.
+  std::size_t comparisons = 8;
+  /// The names and indices of all fields together: `a.b[2]` has three.
+  std::size_t steps = 16;
+  /// All strings together, those in parameters too.
+  std::size_t text_bytes = 64;
+};
+
+/// A content filter: an expression in the DDS subset of SQL, over the fields that Boost.Describe names.
+/// `Room` counts only with fixed storage, which allocates nothing.
+template <class Sample, class Storage = Heap, FilterCapacity Room = FilterCapacity{}>
+class Filter {
+ public:
+  /// Each parameter is the text of a literal. Neither argument is needed afterwards. An error leaves the
+  /// earlier filter in force.
+  [[nodiscard]] std::optional<FilterError> compile(std::string_view expression,
+                                                   std::span<const std::string_view> parameters = {}) {
+    constexpr auto room = Storage::is_fixed
+                              ? filter::ProgramSize{Room.comparisons, Room.steps, Room.text_bytes}
+                              : filter::ProgramSize{unlimited, unlimited, unlimited};
+    const filter::Type& type = filter::type_of<Sample>();
+    // Checking first spares a second set of storage.
+    filter::Compiler trial{type, expression, parameters, room};
+    if (const auto error = trial.run()) return error;
+    const filter::ProgramSize size = trial.size();
+    if (!comparisons_.grow_to(size.comparisons) || !steps_.grow_to(size.steps) ||
+        !text_.grow_to(size.text_bytes)) {
+      return FilterError{FilterProblem::no_room, 0};
+    }
+    empty_ = size.comparisons == 0;
+    const filter::Program out = program();
+    return filter::Compiler{type, expression, parameters, size, &out}.run();
+  }
+
+  /// Allocates nothing and looks up no name. Each comparison is made at most once, and is linear in its
+  /// strings.
+  bool matches(const Sample& sample) const { return empty_ || program().accepts(&sample); }
+
+  /// Whether there is no expression, so that every sample matches.
+  bool empty() const { return empty_; }
+
+ private:
+  filter::Program program() const { return {comparisons_.data(), steps_.data(), text_.data()}; }
+
+  SlotsIn<Storage, filter::Comparison, Room.comparisons> comparisons_;
+  SlotsIn<Storage, filter::Step, Room.steps> steps_;
+  SlotsIn<Storage, char, Room.text_bytes> text_;
+  bool empty_ = true;
+};
+
+}  // namespace rtpskit

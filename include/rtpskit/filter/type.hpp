@@ -1,0 +1,49 @@
+#pragma once
+
+#include <rtpskit/filter/value.hpp>
+#include <span>
+
+namespace rtpskit::filter {
+
+enum class Kind : std::uint8_t { other, boolean, integer, float32, float64, text, enumeration };
+
+/// From a struct to a field, or from a collection to the element at `index`. Null if there is none.
+using Enter = const void* (*)(const void* object, std::uint32_t index);
+using Load = Value (*)(const void* object);
+
+struct Type;
+/// A function and not a pointer, so that a type may contain itself.
+using TypeOf = const Type& (*)();
+
+/// A struct's field, or any element of a collection.
+struct Part {
+  const char* name = nullptr;
+  Enter enter = nullptr;
+  TypeOf type = nullptr;
+};
+
+struct Enumerator {
+  const char* name;
+  Value value;
+};
+
+/// A C++ type as the compiler of expressions sees it, so that one compiler serves all samples.
+struct Type {
+  Kind kind = Kind::other;
+  Load load = nullptr;
+  Part element{};
+  /// A struct's own come before its bases', which they hide.
+  std::span<const Part> fields{};
+  std::span<const Enumerator> enumerators{};
+};
+
+/// Null if there is none.
+template <class Named>
+const Named* find_named(std::span<const Named> all, std::string_view name) {
+  for (const Named& one : all) {
+    if (one.name == name) return &one;
+  }
+  return nullptr;
+}
+
+}  // namespace rtpskit::filter
