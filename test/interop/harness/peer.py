@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from .network import Host
@@ -37,10 +38,13 @@ class Peer:
         self._commands = 0
         self.wait("ready")
 
-    def events(self, name: str, **fields: object) -> list[Event]:
+    def newest_first(self, name: str, **fields: object) -> Iterator[Event]:
         self._events += map(json.loads, self.process.lines[len(self._events):])
         wanted = dict(fields, event=name).items()
-        return [event for event in self._events if wanted <= event.items()]
+        return (e for e in reversed(self._events) if wanted <= e.items())
+
+    def events(self, name: str, **fields: object) -> list[Event]:
+        return list(self.newest_first(name, **fields))[::-1]
 
     def wait(self, name: str, times: int = 1, timeout: float = PATIENCE,
              **fields: object) -> Event:
@@ -114,12 +118,16 @@ class Reader(Endpoint):
         return [counter for run in runs
                 for counter in range(run["first"], run["last"] + 1)]
 
+    def _latest_counter(self) -> int:
+        runs = self.peer.newest_first("received", endpoint=self.number)
+        return next((int(run["last"]) for run in runs), 0)
+
     def wait_for_counter(self, counter: int) -> None:
-        """Until that sample or a later one is the latest."""
-        self.peer.process.until(
-            lambda: any(run["last"] >= counter
-                        for run in self.events("received")[-1:]),
-            f"sample {counter}")
+        """Until that sample or a later one is the latest. A stream may be as
+        slow as the machine makes it, but must not stall."""
+        while (latest := self._latest_counter()) < counter:
+            self.peer.process.until(lambda: self._latest_counter() > latest,
+                                    f"sample after {latest} of {counter}")
 
     def expect(self, first: int, last: int, size: int = 16) -> None:
         """Exactly these samples arrive: all, once, in order and intact."""
