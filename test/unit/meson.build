@@ -1,9 +1,11 @@
 # Each NAME is built from NAME_test.cpp.
 unit_tests = [
+  'cdr_borrow',
   'cdr_codec',
   'cdr_key',
   'discovery',
   'endpoint',
+  'filter_expression',
   'port_mapping',
   'reader_script',
   'sim_network',
