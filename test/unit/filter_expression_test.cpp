@@ -80,7 +80,7 @@ struct Listed {
 template <>
 struct rtpskit::Topic<Partial> {
   using fields = Fields<&Partial::sent>;
-  static constexpr bool omits_fields = true;
+  [[maybe_unused]] static constexpr bool omits_fields = true;
 };
 template <>
 struct rtpskit::Topic<Listed> {

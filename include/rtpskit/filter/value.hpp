@@ -59,6 +59,7 @@ inline std::partial_ordering compare(const Value& a, const Value& b) {
   using Form = Value::Form;
   if (a.form == Form::text) return a.text() <=> b.text();
   if (a.form == Form::real && b.form == Form::real) return a.real() <=> b.real();
+  // NOLINTNEXTLINE(modernize-use-nullptr): this is how an ordering is reversed.
   if (a.form == Form::real) return 0 <=> compare_with_real(b, a.real());
   if (b.form == Form::real) return compare_with_real(a, b.real());
   return compare_integers(a, b);
