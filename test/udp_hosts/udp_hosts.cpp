@@ -3,9 +3,7 @@
 #define CATCH_CONFIG_RUNNER
 
 #include <iostream>
-#include "../unit/catch.hpp"
-#include "../unit/udp_support.hpp"
-#include "hosts.hpp"
+#include "two_hosts.hpp"
 
 using namespace rtpskit;
 using namespace rtpskit::test;
@@ -13,46 +11,7 @@ using namespace std::chrono_literals;
 
 namespace {
 
-/// A is 10.77.0.1 and B is 10.77.0.2. B also has 10.99.0.2, which A reaches by a route.
-struct TwoHosts {
-  TwoHosts() {
-    host_a.link(host_b, "net0", "10.77.0");
-    host_b.run("ip address add 10.99.0.2/32 dev lo");
-    host_a.run("ip route add default via 10.77.0.2");
-  }
-
-  Udp open(const Host& host, Range range, UdpOptions options = {}) {
-    host.enter();
-    options.tuned = tuned;
-    return Udp{io, range, options};
-  }
-
-  /// A socket that knows no range.
-  udp::Socket plain_socket(const Host& host, Locator bound) {
-    host.enter();
-    return udp::Socket{io, udp::to_socket_address(bound)};
-  }
-
-  bool receives(const UdpClient& client, std::size_t count) {
-    return run_until(io, [&] { return client.received.size() >= count; });
-  }
-
-  /// Sends 100 full datagrams and a short one, and expects just those.
-  void stream(UdpClient& from, UdpClient& to, std::size_t size = 1472) {
-    Batch batch;
-    for (int count = 0; count <= 100; ++count) batch.add(to.user(), count < 100 ? size : 99);
-    to.received.clear();
-    REQUIRE(from.transport.send(batch.datagrams()) == 101);
-    REQUIRE(receives(to, 101));
-    CHECK(to.payloads() == batch.payloads());
-    CHECK(from.transport.counters().send_failures == 0);
-  }
-
-  bool tuned = GENERATE(true, false);
-  Host host_a;
-  Host host_b;
-  boost::asio::io_context io;
-};
+const Locator user_group = Locator::udp_v4(default_multicast_group, 7401);
 
 void announce(UdpClient& client, std::uint8_t mark) {
   for (const Locator& destination : client.transport.locators().announce_to) client.send(destination, {mark});
@@ -89,6 +48,123 @@ TEST_CASE_METHOD(TwoHosts, "multicast finds the hosts of each link, in the same 
   socklen_t size = sizeof hops;
   ::getsockopt(a.transport.native_handles()[1], IPPROTO_IP, IP_MULTICAST_TTL, &hops, &size);
   CHECK(hops == 1);
+}
+
+TEST_CASE_METHOD(TwoHosts, "user multicast reaches those who have joined, on each link and on this host") {
+  const Host host_c;
+  host_a.link(host_c, "net1", "10.78.0");
+  UdpClient b{open(host_b, Range::subnet)};
+  b.transport.join_user_multicast();
+  b.transport.join_user_multicast();
+  UdpClient never_asked{open(host_b, Range::subnet)};
+  UdpClient other_domain{open(host_b, Range::subnet, {.domain = 1})};
+  other_domain.transport.join_user_multicast();
+  UdpClient c{open(host_c, Range::subnet)};
+  c.transport.join_user_multicast();
+  UdpClient neighbour{open(host_a, Range::subnet, {.interfaces = {"net1"}})};
+  neighbour.transport.join_user_multicast();
+  UdpClient a{open(host_a, Range::subnet)};
+  CHECK(a.transport.user_multicast() == user_group);
+  CHECK(b.transport.locators().default_multicast.empty());
+  CHECK(b.transport.native_handles().size() == 4);
+  CHECK(never_asked.transport.native_handles().size() == 3);
+
+  Batch batch;
+  for (int count = 0; count <= 50; ++count) batch.add(user_group, count < 50 ? 1472 : 99);
+  REQUIRE(a.transport.send(batch.datagrams()) == 51);
+  for (const UdpClient* member : {&b, &c, &neighbour}) {
+    REQUIRE(receives(*member, 51));
+    CHECK((member->payloads() == batch.payloads()));
+    CHECK(member->received.back().multicast);
+  }
+  CHECK(a.transport.counters().sent == 102);
+  CHECK(a.transport.counters().sent_segmented == (tuned ? 102 : 0));
+  CHECK(never_asked.received.empty());
+  CHECK(other_domain.received.empty());
+}
+
+TEST_CASE_METHOD(TwoHosts, "user multicast keeps to the range") {
+  UdpClient local{open(host_a, Range::localhost)};
+  UdpClient unicast_only{open(host_a, Range::subnet, {.multicast_group = std::nullopt})};
+  for (UdpClient* client : {&local, &unicast_only}) {
+    CHECK(!client->transport.user_multicast());
+    client->transport.join_user_multicast();
+    CHECK(client->transport.native_handles().size() == 2);
+    client->send(user_group, {1});
+    CHECK(client->transport.counters().unsent_out_of_range == 1);
+  }
+
+  UdpClient a{open(host_a, Range::subnet)};
+  a.transport.join_user_multicast();
+  auto stranger = plain_socket(host_b, Locator::udp_v4({10, 99, 0, 2}, 9000));
+  REQUIRE(udp::set_option(stranger, IPPROTO_IP, IP_MULTICAST_IF, in_addr{htonl(0x0a4d0002)}));
+  stranger.send_to(boost::asio::buffer("x"), udp::to_socket_address(user_group));
+  CHECK(run_until(io, [&] { return a.transport.counters().dropped_out_of_range == 1; }));
+  CHECK(a.received.empty());
+}
+
+TEST_CASE_METHOD(TwoHosts, "user multicast can be joined from a callback, in either loop") {
+  const bool own_loop = GENERATE(true, false);
+  UdpClient a{open(host_a, Range::subnet)};
+  host_b.enter();
+  UdpClient b{own_loop ? Udp{Range::subnet, {.tuned = tuned}} : open(host_b, Range::subnet)};
+  const auto arrives = [&](std::size_t count) {
+    if (!own_loop) return receives(b, count);
+    const Instant limit = Udp::now() + 5s;
+    b.transport.wait_until(limit);
+    b.poll();
+    return Udp::now() < limit && b.received.size() == count;
+  };
+  b.on_receive = [&](const IncomingDatagram&) { b.transport.join_user_multicast(); };
+  a.send(b.metatraffic(), {1});
+  REQUIRE(arrives(1));
+  host_a.enter();
+  a.send(user_group, {2});
+  REQUIRE(arrives(2));
+  CHECK(b.received[1].multicast);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a user group's port that is held is reported, and can be tried again") {
+  UdpClient a{open(host_a, Range::subnet)};
+  auto holder = plain_socket(host_a, Locator::udp_v4({0, 0, 0, 0}, user_group.port));
+  CHECK_THROWS_AS(a.transport.join_user_multicast(), std::system_error);
+  CHECK(a.transport.native_handles().size() == 3);
+  holder.close();
+  a.transport.join_user_multicast();
+  a.send(user_group, {1});
+  CHECK(receives(a, 1));
+}
+
+TEST_CASE_METHOD(TwoHosts, "neither a heartbeat nor a farewell overtakes multicast samples") {
+  UdpClient b{open(host_b, Range::subnet)};
+  b.transport.join_user_multicast();
+  UdpClient a{open(host_a, Range::subnet)};
+  for (const Locator& last : {b.user(), b.metatraffic(), b.transport.locators().metatraffic_multicast[0]}) {
+    // Growing sizes are not coalesced, so they take many reads.
+    Batch batch;
+    for (std::size_t size = 10; size < 110; ++size) batch.add(user_group, size);
+    batch.add(last, 1);
+    b.received.clear();
+    REQUIRE(a.transport.send(batch.datagrams()) == 101);
+    REQUIRE(receives(b, 101));
+    CHECK((b.payloads() == batch.payloads()));
+  }
+}
+
+TEST_CASE_METHOD(TwoHosts, "a flood of multicast samples keeps neither unicast nor metatraffic out") {
+  UdpClient b{open(host_b, Range::subnet, {.receive_buffer_size = 65536})};
+  b.transport.join_user_multicast();
+  UdpClient a{open(host_a, Range::subnet)};
+  int others = 0;
+  b.on_receive = [&](const IncomingDatagram& datagram) {
+    others += datagram.multicast ? 0 : 1;
+    a.send(user_group, {1});
+  };
+  for (int count = 0; count < 64; ++count) a.send(user_group, {1});
+  a.send(b.user(), {2});
+  CHECK(run_until(io, [&] { return others == 1; }));
+  a.send(b.metatraffic(), {3});
+  CHECK(run_until(io, [&] { return others == 2; }));
 }
 
 TEST_CASE_METHOD(TwoHosts, "a localhost and a subnet participant of one host find each other") {
@@ -207,6 +283,7 @@ TEST_CASE_METHOD(TwoHosts, "a full socket refuses, and nothing is lost, doubled 
   Batch batch;
   for (int count = 0; count < 400; ++count) batch.add(count % 2 == 0 ? b.user() : c.user(), 1472);
   auto unsent = batch.datagrams();
+  host_a.enter();
   a.on_poll = [&] {
     // The participant reuses its buffers as soon as they are taken.
     std::vector<OutgoingDatagram> offered{unsent.begin(), unsent.end()};
@@ -221,6 +298,7 @@ TEST_CASE_METHOD(TwoHosts, "a full socket refuses, and nothing is lost, doubled 
   CHECK(a.transport.send_blocked());
 
   host_b.run("ip link set net0 arp on");
+  host_a.enter();
   REQUIRE((receives(b, 200) && receives(c, 200)));
   CHECK(b.payloads() == batch.sent_to(b.user()));
   CHECK(c.payloads() == batch.sent_to(c.user()));

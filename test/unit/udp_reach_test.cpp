@@ -51,6 +51,14 @@ TEST_CASE("subnet range adds the links, and announces real addresses only") {
   CHECK(!rule.hears(0x0a000102));
 }
 
+TEST_CASE("interfaces that share an address get multicast once") {
+  const udp::Reach rule{
+      Range::subnet,
+      {},
+      {interface("tap0", {10, 0, 0, 1}, 0xffffff00), interface("tap1", {10, 0, 0, 1}, 0xffffff00)}};
+  CHECK(rule.multicast_interfaces().size() == 1);
+}
+
 TEST_CASE("no range holds broadcast, multicast or unusable locators") {
   const auto rule = reach(Range::subnet, {.networks = {"0.0.0.0/0", "10.9.0.0/16"}});
   CHECK(rule.may_unicast(at({192, 0, 2, 1})));

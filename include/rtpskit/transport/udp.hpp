@@ -21,8 +21,6 @@ class Udp {
     if (::getentropy(unique_id_.data(), unique_id_.size()) != 0) {
       throw std::system_error{errno, std::generic_category(), "cannot draw a random GUID prefix"};
     }
-    for (udp::Channel& channel : loop_->sockets().channels())
-      handles_.push_back(channel.socket.native_handle());
   }
 
   Udp(boost::asio::io_context& context, Range range, const UdpOptions& options = {})
@@ -45,13 +43,15 @@ class Udp {
   /// What the system granted of `UdpOptions::receive_buffer_size`.
   std::size_t receive_buffer_size() const { return loop_->sockets().receive_buffer_size(); }
 
+  /// Whether slow links hold the participant back just now.
+  bool send_blocked() const { return loop_->sockets().sender().blocked(); }
+
   /// Blocks until there is a reason to poll, a signal arrives, or `limit` has passed.
   void wait_until(Instant limit) { loop_->wait_until(limit); }
 
-  /// To wait by yourself: poll when one of these is readable, when the first is writable while
-  /// `send_blocked()`, and at `next_deadline()`. Ask for the last two just before each wait.
-  std::span<const int> native_handles() const { return handles_; }
-  bool send_blocked() const { return loop_->sockets().blocked(); }
+  /// To wait by yourself: poll when one of these is readable, and at `next_deadline()`. Ask for both just
+  /// before each wait: the first reader that wants multicast adds a handle.
+  std::span<const int> native_handles() const { return loop_->sockets().handles(); }
   Instant next_deadline() const { return loop_->next_deadline(); }
 
   // The rest is the transport policy.
@@ -65,6 +65,11 @@ class Udp {
   std::optional<Locator> select(std::span<const Locator> announced, Locator source) const {
     return loop_->sockets().reach().select(announced, source);
   }
+
+  std::optional<Locator> user_multicast() const { return loop_->sockets().user_group(); }
+
+  /// Throws `std::system_error` if the system refuses, and may then be called again.
+  void join_user_multicast() { loop_->join_user_multicast(); }
 
   std::size_t datagram_size() const {
     constexpr std::size_t headers = 28;
@@ -92,9 +97,8 @@ class Udp {
   std::shared_ptr<udp::Loop> loop_;
   std::uint32_t domain_;
   std::array<std::uint8_t, 10> unique_id_{};
-  std::vector<int> handles_;
 };
 
-static_assert(TransportPolicy<Udp>);
+static_assert(TransportPolicy<Udp> && TransportUserMulticast<Udp>);
 
 }  // namespace rtpskit

@@ -9,41 +9,42 @@ namespace rtpskit::udp {
 inline constexpr std::size_t max_datagram_size = 1472;
 inline constexpr std::size_t max_batch = 128;
 
-#ifdef __linux__
+/// False if the system refuses, with the reason in `errno`.
+inline bool send_one(int socket, const OutgoingDatagram& datagram) {
+  const SocketAddress to = to_socket_address(datagram.destination);
+  return ::sendto(socket, datagram.bytes.data(), datagram.bytes.size(), MSG_DONTWAIT, to.data(),
+                  sizeof(sockaddr_in)) >= 0;
+}
 
-/// Sends many datagrams with one `sendmmsg`, and each run of equal-sized ones to one destination as one
-/// message that the kernel or the device cuts up (`UDP_SEGMENT`).
+/// When tuned, sends many datagrams with one `sendmmsg`, and each run of equal-sized ones to one destination
+/// as one message that the kernel or the device cuts up (`UDP_SEGMENT`).
 class BatchSender {
  public:
-  BatchSender(Socket& socket, const PortMapping& ports)
-      : sibling_distance_{std::abs(ports.d3 - ports.d1)},
-        // A kernel that does not know the option would ignore it in a message, and send one large datagram.
-        segmenting_{set_option(socket, SOL_UDP, UDP_SEGMENT, 0)} {}
-
-  std::size_t size() const { return count_; }
-
-  /// At most `max_batch` at a time. The bytes are borrowed until `flush` returns.
-  void add(const OutgoingDatagram& datagram) {
-    queue_[count_++] = {to_ip(datagram.destination.ip_v4()), datagram.destination.port, datagram.bytes};
+  BatchSender([[maybe_unused]] int socket, [[maybe_unused]] const UdpOptions& options) {
+#ifdef __linux__
+    tuned_ = options.tuned;
+    sibling_distance_ = std::abs(options.ports.d3 - options.ports.d1);
+    // A kernel that does not know the option would ignore it in a message, and send one large datagram.
+    segments_unicast_ = segments_multicast_ = tuned_ && set_option(socket, SOL_UDP, UDP_SEGMENT, 0);
+#endif
   }
 
-  /// False if the socket is full. Runs are sent out of turn, so the caller cannot be told to offer a tail
-  /// again: what is left is copied and kept, and nothing may be added until a later flush returns true.
-  bool flush(Socket& socket, UdpCounters& counters) {
-    while (count_ != 0) {
-      const bool full = !send_planned(socket.native_handle(), plan(), counters);
-      const auto is_done = [&](const Queued& queued) { return queued.message < done_; };
-      count_ = static_cast<std::size_t>(std::remove_if(queue_.data(), queue_.data() + count_, is_done) -
-                                        queue_.data());
-      if (full) {
-        if (!std::exchange(kept_, true)) keep_bytes();
-        return false;
-      }
+  /// Takes up to `max_batch`, all unicast or all multicast, and leaves those that found the socket full. They
+  /// keep their order, but need not be a tail, since runs are sent out of turn.
+  void send(int socket, std::vector<OutgoingDatagram>& datagrams, UdpCounters& counters) {
+#ifdef __linux__
+    if (tuned_ && datagrams.size() > 1) return send_together(socket, datagrams, counters);
+#endif
+    auto next = datagrams.begin();
+    for (; next != datagrams.end(); ++next) {
+      const bool sent = send_one(socket, *next);
+      if (!sent && errno == EAGAIN) break;
+      ++(sent ? counters.sent : counters.send_failures);
     }
-    kept_ = false;
-    return true;
+    datagrams.erase(datagrams.begin(), next);
   }
 
+#ifdef __linux__
  private:
   // The kernel's UDP_MAX_SEGMENTS was first 64, and a run must be no larger than one IPv4 datagram.
   static constexpr std::size_t max_segments = 64;
@@ -64,9 +65,25 @@ class BatchSender {
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(std::uint16_t))> control;
   };
 
+  void send_together(int socket, std::vector<OutgoingDatagram>& datagrams, UdpCounters& counters) {
+    multicast_ = datagrams.front().destination.is_multicast();
+    for (bool full = false; !full && !datagrams.empty();) {
+      count_ = 0;
+      for (const auto& [destination, bytes] : datagrams)
+        queue_[count_++] = {to_ip(destination.ip_v4()), destination.port, bytes};
+      full = !send_planned(socket, plan(), counters);
+      std::size_t left = 0;
+      for (std::size_t index = 0; index < count_; ++index) {
+        if (queue_[index].message >= done_) datagrams[left++] = datagrams[index];
+      }
+      datagrams.resize(left);
+    }
+  }
+
+  bool& segmenting() { return multicast_ ? segments_multicast_ : segments_unicast_; }
+
   /// Returns the number of messages.
   std::size_t plan() {
-    for (std::size_t index = 0; index < count_; ++index) queue_[index].message = unplanned;
     std::size_t planned = 0;
     iovec* free_piece = pieces_.data();
     for (std::size_t index = 0; index < count_; ++index) {
@@ -91,7 +108,7 @@ class BatchSender {
     const Queued& first = queue_[start];
     Message& message = messages_[number];
     const std::size_t most =
-        segmenting_ && message.segment != 0 ? std::min(max_segments, max_run_bytes / message.segment) : 1;
+        segmenting() && message.segment != 0 ? std::min(max_segments, max_run_bytes / message.segment) : 1;
     for (std::size_t index = start; index < count_ && message.datagrams < most; ++index) {
       Queued& next = queue_[index];
       if (next.ip != first.ip || next.message < number) continue;
@@ -135,8 +152,8 @@ class BatchSender {
       if (sent < 0) {
         if (errno == EAGAIN) return false;
         if (messages_[done_].datagrams > 1 && (errno == EIO || errno == EINVAL || errno == EMSGSIZE) &&
-            is_reachable(messages_[done_].destination)) {
-          segmenting_ = false;
+            (multicast_ || is_reachable(messages_[done_].destination))) {
+          segmenting() = false;
           return true;
         }
         counters.send_failures += messages_[done_++].datagrams;
@@ -160,28 +177,18 @@ class BatchSender {
     return routed;
   }
 
-  void keep_bytes() {
-    backlog_.resize(max_batch * max_datagram_size);
-    std::uint8_t* free = backlog_.data();
-    for (Queued& queued : std::span{queue_.data(), count_}) {
-      std::copy(queued.bytes.begin(), queued.bytes.end(), free);
-      queued.bytes = {free, queued.bytes.size()};
-      free += queued.bytes.size();
-    }
-  }
-
-  int sibling_distance_;
-  bool segmenting_;
-  bool kept_ = false;
+  int sibling_distance_ = 0;
+  bool tuned_ = false;
+  bool segments_unicast_ = false;
+  bool segments_multicast_ = false;
+  bool multicast_ = false;
   std::size_t count_ = 0;
   std::size_t done_ = 0;
   std::array<Queued, max_batch> queue_;
   std::array<Message, max_batch> messages_{};
   std::array<mmsghdr, max_batch> headers_{};
   std::array<iovec, max_batch> pieces_{};
-  std::vector<std::uint8_t> backlog_;
-};
-
 #endif
+};
 
 }  // namespace rtpskit::udp

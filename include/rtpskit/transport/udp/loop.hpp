@@ -77,16 +77,21 @@ class Loop : public std::enable_shared_from_this<Loop> {
   }
 
   std::size_t send(std::span<const OutgoingDatagram> batch) {
-    const std::size_t taken = sockets_.send(batch);
-    if (sockets_.blocked()) arm();
+    const std::size_t taken = sockets_.sender().send(batch);
+    if (sockets_.sender().retry_time() < timer_expiry_) arm();
     return taken;
+  }
+
+  void join_user_multicast() {
+    sockets_.join_user_group();
+    arm();
   }
 
   bool receive() {
     // When the user polls, nothing has told us which sockets are ready.
     if (!std::exchange(readiness_known_, false)) {
       for (Channel& channel : sockets_.channels()) channel.readable = true;
-      if (sockets_.blocked()) sockets_.unblock();
+      sockets_.sender().retry();
     }
     try {
       sockets_.receive(client_);
@@ -99,18 +104,17 @@ class Loop : public std::enable_shared_from_this<Loop> {
     return sockets_.has_input() || !settled_.empty();
   }
 
-  Instant next_deadline() const { return sockets_.has_input() || !settled_.empty() ? long_ago : deadline_; }
+  Instant next_deadline() const { return sockets_.has_input() || !settled_.empty() ? long_ago : wake_time(); }
 
   void wait_until(Instant limit) {
     if (!has_executor() && !settled_.empty()) return run_completions();
     const Instant start = now();
     const Instant end = std::min(limit, next_deadline());
     if (end <= start) return;
-    std::array<pollfd, 3> watched{};
+    std::array<pollfd, Sockets::max_channels> watched{};
     nfds_t count = 0;
     for (Channel& channel : sockets_.channels())
       watched[count++] = {channel.socket.native_handle(), POLLIN, 0};
-    if (sockets_.blocked()) watched[0].events |= POLLOUT;
     const Duration wait = std::min<Duration>(end - start, std::chrono::hours{24});
 #ifdef __linux__
     const timespec timeout{static_cast<time_t>(wait.count() / std::nano::den),
@@ -133,7 +137,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
  private:
   static constexpr std::size_t max_completions = 256;
 
-  enum class Event : std::uint8_t { readable, writable, timer, posted };
+  enum class Event : std::uint8_t { readable, timer, posted };
 
   /// One type for every wait, since each costs compile time.
   struct Handler {
@@ -193,6 +197,8 @@ class Loop : public std::enable_shared_from_this<Loop> {
       (waiting_.empty() ? settled_ : waiting_).front()->abandon();
   }
 
+  Instant wake_time() const { return std::min(deadline_, sockets_.sender().retry_time()); }
+
   bool has_executor() const { return timer_.has_value(); }
 
   /// Within a turn, requests are only noted: `arm` follows at its end.
@@ -202,23 +208,21 @@ class Loop : public std::enable_shared_from_this<Loop> {
     if (in_turn_ || !has_executor()) return;
     if (!settled_.empty()) post();
     if (client_ == nullptr) return;
-    if (sockets_.has_input() || unblocked_) post();
+    if (sockets_.has_input()) post();
     // A new wait makes the reactor look at the socket again, so an edge that came meanwhile is not lost.
     for (Channel& channel : sockets_.channels()) {
       if (channel.readable || std::exchange(channel.watched, true)) continue;
       channel.socket.async_wait(Socket::wait_read, Handler{shared_from_this(), Event::readable, &channel});
     }
-    if (sockets_.blocked() && !std::exchange(watching_writes_, true)) {
-      sockets_.user().socket.async_wait(Socket::wait_write, Handler{shared_from_this(), Event::writable});
-    }
-    if (deadline_ < timer_expiry_) arm_deadline();
+    if (wake_time() < timer_expiry_) arm_deadline();
   }
 
   /// The timer is only ever made earlier. If it fires too early, it is set again without a poll.
   void arm_deadline() {
     if (posted_ || !timer_) return;
-    if (deadline_ == long_ago || deadline_ <= now()) return post();
-    timer_->expires_at(timer_expiry_ = deadline_);
+    const Instant time = wake_time();
+    if (time == long_ago || time <= now()) return post();
+    timer_->expires_at(timer_expiry_ = time);
     timer_->async_wait(Handler{shared_from_this(), Event::timer});
   }
 
@@ -239,10 +243,6 @@ class Loop : public std::enable_shared_from_this<Loop> {
         channel->watched = false;
         if (happened) channel->readable = true;
         break;
-      case Event::writable:
-        watching_writes_ = false;
-        if (happened && client_ != nullptr && sockets_.unblock()) unblocked_ = true;
-        break;
       case Event::timer:
         if (!happened) return;
         timer_expiry_ = never;
@@ -258,8 +258,8 @@ class Loop : public std::enable_shared_from_this<Loop> {
   void take_turn() {
     in_turn_ = true;
     try {
-      if (client_ != nullptr && (sockets_.has_input() || unblocked_ || deadline_ <= now())) {
-        unblocked_ = false;
+      const bool unblocked = sockets_.sender().retry();
+      if (client_ != nullptr && (sockets_.has_input() || unblocked || deadline_ <= now())) {
         deadline_ = never;
         readiness_known_ = true;
         client_->poll();
@@ -300,8 +300,6 @@ class Loop : public std::enable_shared_from_this<Loop> {
   Instant deadline_ = never;
   Instant timer_expiry_ = never;
   bool posted_ = false;
-  bool watching_writes_ = false;
-  bool unblocked_ = false;
   bool in_turn_ = false;
   bool readiness_known_ = false;
   bool closed_ = false;

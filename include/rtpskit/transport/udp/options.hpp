@@ -25,7 +25,7 @@ struct UdpOptions {
   std::vector<std::string> networks{};
   /// Names of the interfaces to use beside loopback; all that are up if this is empty.
   std::vector<std::string> interfaces{};
-  /// For discovery in subnet range; empty for no multicast.
+  /// For discovery and user data in subnet range; empty for no multicast.
   std::optional<Ipv4Address> multicast_group = default_multicast_group;
   /// Bytes to ask for. The system may grant less.
   int receive_buffer_size = 4 << 20;
@@ -39,6 +39,7 @@ struct UdpCounters {
   std::uint64_t sent = 0;
   std::uint64_t sent_segmented = 0;  ///< Those of `sent` that shared one trip through the kernel.
   std::uint64_t unsent_out_of_range = 0;
+  std::uint64_t unsent_congested = 0;  ///< Dropped, so that a slow or dead link would not hold up others.
   std::uint64_t send_failures = 0;
   std::uint64_t times_send_blocked = 0;
   std::uint64_t received = 0;

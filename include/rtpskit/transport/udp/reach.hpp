@@ -110,7 +110,10 @@ class Reach {
 
   void add_link(const Interface& interface, bool multicast) {
     networks_.push_back(interface.link);
-    const auto same_device = [&](const Interface& other) { return device(other) == device(interface); };
+    // Multicast names an interface by its address, so it cannot tell two with the same one apart.
+    const auto same_device = [&](const Interface& other) {
+      return device(other) == device(interface) || other.address == interface.address;
+    };
     if (multicast && interface.multicast && std::none_of(multicast_.begin(), multicast_.end(), same_device)) {
       multicast_.push_back(interface);
     }

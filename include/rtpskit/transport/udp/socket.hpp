@@ -25,8 +25,13 @@ inline Locator to_locator(const SocketAddress& address) {
 
 /// For the options that Asio has no name for. False if the system refuses, with the reason in `errno`.
 template <class Value>
+bool set_option(int socket, int level, int name, const Value& value) {
+  return ::setsockopt(socket, level, name, &value, sizeof value) == 0;
+}
+
+template <class Value>
 bool set_option(Socket& socket, int level, int name, const Value& value) {
-  return ::setsockopt(socket.native_handle(), level, name, &value, sizeof value) == 0;
+  return set_option(socket.native_handle(), level, name, value);
 }
 
 }  // namespace rtpskit::udp

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <fcntl.h>
-#include <rtpskit/transport/udp/batch_sender.hpp>
 #include <rtpskit/transport/udp/inbox.hpp>
-#include <rtpskit/transport/udp/reach.hpp>
+#include <rtpskit/transport/udp/sender.hpp>
 
 namespace rtpskit::udp {
 
@@ -16,28 +15,45 @@ struct Channel {
   bool readable = false;
   /// The loop has a wait on it.
   bool watched = false;
+  /// Bytes of the socket's buffer that may still hold datagrams older than those that another channel holds.
+  std::size_t to_drain = 0;
+
+  bool drained() const { return to_drain == 0 && inbox.empty(); }
+
+  void drain(std::size_t bytes) {
+    if (!socket.is_open()) return;
+    readable = true;
+    to_drain = std::max(to_drain, bytes);
+  }
 };
 
 /// A participant's sockets: opens them, and moves datagrams within the range. It never blocks.
 class Sockets {
  public:
+  static constexpr std::size_t max_channels = 4;
+
   Sockets(const asio::any_io_executor& executor, Range range, const UdpOptions& options)
       : reach_{range, options, list_interfaces()},
-        channels_{Channel{executor}, Channel{executor}, Channel{executor}} {
+        channels_{Channel{executor}, Channel{executor}, Channel{executor}, Channel{executor}},
+        buffers_{options.receive_buffer_size, options.send_buffer_size, options.tuned} {
     if (options.receive_buffer_size <= 0 || options.send_buffer_size <= 0) {
       throw std::invalid_argument{"a socket buffer size must be above zero"};
     }
     bind_first_free_id(options);
+    add_channel();
+    add_channel();
     if (!reach_.multicast_interfaces().empty() && options.multicast_group) {
-      join_group(*options.multicast_group, options);
+      set_up_multicast(*options.multicast_group, options);
     }
     list_locators(options);
     Socket::receive_buffer_size granted;
     user().socket.get_option(granted);
     receive_buffer_size_ = static_cast<std::size_t>(granted.value());
-#ifdef __linux__
-    if (options.tuned) batch_.emplace(user().socket, options.ports);
-#endif
+    // Where the two groups have one port, the discovery socket serves both.
+    sender_ = std::make_unique<Sender>(
+        reach_, counters_, options,
+        Sender::Routes{handles_[0], handles_[1], group_, user_group_ != group_ ? user_group_ : std::nullopt,
+                       announce_to_});
   }
 
   const Reach& reach() const { return reach_; }
@@ -45,10 +61,13 @@ class Sockets {
   std::uint32_t participant_id() const { return participant_id_; }
   std::size_t receive_buffer_size() const { return receive_buffer_size_; }
 
-  /// The user socket, which also sends; the metatraffic socket; and the multicast one, if there is one.
-  std::span<Channel> channels() { return {channels_.data(), group_ ? 3U : 2U}; }
+  Sender& sender() const { return *sender_; }
+
+  /// The user socket, the metatraffic socket, and those of the discovery and user groups once they are
+  /// joined.
+  std::span<Channel> channels() { return {channels_.data(), channel_count_}; }
+  std::span<const int> handles() const { return {handles_.data(), channel_count_}; }
   std::span<Channel> all_channels() { return channels_; }
-  Channel& user() { return channels_[0]; }
 
   TransportLocators locators() const {
     return {.metatraffic_unicast = metatraffic_locators_,
@@ -59,34 +78,11 @@ class Sockets {
             .self = Locator::udp_v4(loopback_address, user_port_)};
   }
 
-  /// From a send that found the socket full, until `unblock`.
-  bool blocked() const { return blocked_; }
+  std::optional<Locator> user_group() const { return user_group_; }
 
-  /// Sends what was kept back. If that all leaves, the socket is no longer taken to be full.
-  bool unblock() {
-    blocked_ = false;
-    return flush();
-  }
-
-  std::size_t send(std::span<const OutgoingDatagram> batch) {
-    if (!flush()) return 0;
-    std::size_t taken = 0;
-    while (taken < batch.size()) {
-      const OutgoingDatagram& datagram = batch[taken];
-      if (datagram.bytes.size() > max_datagram_size) {
-        ++counters_.send_failures;
-      } else if (reach_.may_unicast(datagram.destination)) {
-        if (!send_unicast(datagram, batch.size() == 1)) return taken;
-      } else if (datagram.destination == group_) {
-        if (!flush()) return taken;
-        send_multicast(datagram);
-      } else {
-        ++counters_.unsent_out_of_range;
-      }
-      ++taken;
-    }
-    flush();
-    return taken;
+  void join_user_group() {
+    if (!user_group_ || user_group_ == group_ || channel_count_ == max_channels) return;
+    join(user_multicast(), *user_group_);
   }
 
   bool has_input() const {
@@ -97,29 +93,34 @@ class Sockets {
   /// Reads the sockets that are marked readable. A callback may clear `client`, which ends the delivery.
   ///
   /// A peer's last samples and its farewell come through different sockets. So metatraffic is read first, and
-  /// then held until all that was in the user socket at that moment has been delivered.
+  /// then held until all that was in the user sockets at that moment has been delivered. In the same way,
+  /// unicast gives multicast a lead, since a heartbeat that overtakes its samples draws needless repairs.
   void receive(TransportClient* const& client) {
     if (!holds_metatraffic()) {
       fill(multicast());
       fill(metatraffic());
       if (holds_metatraffic()) {
-        user().readable = true;
         // Linux doubles the size that it reports through Asio, and lets one datagram pass the limit.
-        to_drain_ = 2 * receive_buffer_size_ + 65536;
+        const std::size_t whole_buffer = 2 * receive_buffer_size_ + 65536;
+        user().drain(whole_buffer);
+        user_multicast().drain(whole_buffer);
       }
     }
     if (user().inbox.empty()) {
       fill(user());
-      to_drain_ -= user().readable ? std::min(to_drain_, user().inbox.buffer_freed()) : to_drain_;
+      if (!user().inbox.empty() && !holds_metatraffic()) user_multicast().drain(multicast_lead);
     }
+    if (user_multicast().inbox.empty()) fill(user_multicast());
+    deliver(user_multicast(), client);
+    if (!user_multicast().drained()) return;
     deliver(user(), client);
-    if (to_drain_ != 0 || !user().inbox.empty()) return;
+    if (!user().drained()) return;
     deliver(metatraffic(), client);
     deliver(multicast(), client);
   }
 
   void close() {
-    flush();
+    sender_->close();
     ErrorCode ignored;
     for (Channel& channel : channels()) channel.socket.close(ignored);
   }
@@ -127,12 +128,26 @@ class Sockets {
  private:
   static constexpr std::uint32_t least_probed_id = 31;
   static constexpr std::size_t max_deliveries = 256;
+  static constexpr std::size_t multicast_lead = std::size_t{256} * 1024;
 
+  struct Buffers {
+    int receive_size;
+    int send_size;
+    bool tuned;
+  };
+
+  Channel& user() { return channels_[0]; }
   Channel& metatraffic() { return channels_[1]; }
   Channel& multicast() { return channels_[2]; }
+  Channel& user_multicast() { return channels_[3]; }
   bool holds_metatraffic() { return !metatraffic().inbox.empty() || !multicast().inbox.empty(); }
 
-  static void open(Channel& channel, const UdpOptions& options) {
+  void add_channel() {
+    handles_[channel_count_] = channels_[channel_count_].socket.native_handle();
+    ++channel_count_;
+  }
+
+  void open(Channel& channel) const {
     Socket& socket = channel.socket;
     ErrorCode error;
     socket.close(error);
@@ -140,9 +155,9 @@ class Sockets {
     if (error) throw std::system_error{error.value(), std::generic_category(), "cannot open a UDP socket"};
     ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);  // A child process must not keep our ports.
     socket.non_blocking(true);
-    set_option(socket, SOL_SOCKET, SO_RCVBUF, options.receive_buffer_size);
-    set_option(socket, SOL_SOCKET, SO_SNDBUF, options.send_buffer_size);
-    if (options.tuned) channel.inbox.tune(socket);
+    set_option(socket, SOL_SOCKET, SO_RCVBUF, buffers_.receive_size);
+    set_option(socket, SOL_SOCKET, SO_SNDBUF, buffers_.send_size);
+    if (buffers_.tuned) channel.inbox.tune(socket);
   }
 
   /// False if the port is taken.
@@ -175,9 +190,9 @@ class Sockets {
       if (!first || !second) break;
       metatraffic_port_ = *first;
       user_port_ = *second;
-      open(metatraffic(), options);
+      open(metatraffic());
       if (!bind(metatraffic().socket, ip, *first)) continue;
-      open(user(), options);
+      open(user());
       if (bind(user().socket, ip, *second)) return;
     }
     if (participant_id_ == 0) throw domain_too_high(options);
@@ -192,32 +207,46 @@ class Sockets {
         " puts the ports past 65535: use a lower one (0 to 232 with the default ports)"};
   }
 
-  void join_group(Ipv4Address group, const UdpOptions& options) {
+  void set_up_multicast(Ipv4Address group, const UdpOptions& options) {
     const auto port = options.ports.metatraffic_multicast(options.domain);
     if (!port) throw domain_too_high(options);
-    Socket& socket = multicast().socket;
-    open(multicast(), options);
+    group_ = Locator::udp_v4(group, *port);
+    join(multicast(), *group_);
+    set_option(metatraffic().socket, IPPROTO_IP, IP_MULTICAST_TTL, std::uint8_t{1});
+    if (const auto user_port = options.ports.user_multicast(options.domain))
+      user_group_ = Locator::udp_v4(group, *user_port);
+  }
+
+  void join(Channel& channel, const Locator& group) {
+    open(channel);
+    try {
+      bind_to_group(channel.socket, to_ip(group.ip_v4()), group.port);
+    } catch (...) {
+      channel.socket.close();
+      throw;
+    }
+    add_channel();
+  }
+
+  void bind_to_group(Socket& socket, Ip group, std::uint16_t port) const {
     set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
 #ifdef __linux__
     set_option(socket, IPPROTO_IP, IP_MULTICAST_ALL, 0);
 #endif
-    if (!bind(socket, to_ip(group), *port)) {
+    if (!bind(socket, group, port)) {
       throw std::system_error{EADDRINUSE, std::generic_category(),
-                              "a program holds UDP port " + std::to_string(*port) +
+                              "a program holds UDP port " + std::to_string(port) +
                                   " without sharing it (stop it, or use another domain)"};
     }
     for (const Interface& interface : reach_.multicast_interfaces()) {
-      const ip_mreq membership{{htonl(to_ip(group))}, {htonl(interface.address)}};
-      // EADDRINUSE: two interfaces have the same address, and the first has joined.
-      if (!set_option(socket, IPPROTO_IP, IP_ADD_MEMBERSHIP, membership) && errno != EADDRINUSE) {
+      const ip_mreq membership{{htonl(group)}, {htonl(interface.address)}};
+      if (!set_option(socket, IPPROTO_IP, IP_ADD_MEMBERSHIP, membership)) {
         const int cause = errno;
         throw std::system_error{cause, std::generic_category(),
-                                "cannot join the discovery group on " + interface.name +
+                                "cannot join the multicast group on " + interface.name +
                                     " (name the interfaces to use in UdpOptions::interfaces)"};
       }
     }
-    set_option(metatraffic().socket, IPPROTO_IP, IP_MULTICAST_TTL, std::uint8_t{1});
-    group_ = Locator::udp_v4(group, *port);
   }
 
   void list_locators(const UdpOptions& options) {
@@ -237,51 +266,11 @@ class Sockets {
     }
   }
 
-  bool block() {
-    if (!std::exchange(blocked_, true)) ++counters_.times_send_blocked;
-    return false;
-  }
-
-  bool flush() {
-#ifdef __linux__
-    if (batch_ && !batch_->flush(user().socket, counters_)) return block();
-#endif
-    return true;
-  }
-
-  /// False if the socket is full.
-  bool send_unicast(const OutgoingDatagram& datagram, [[maybe_unused]] bool alone) {
-#ifdef __linux__
-    if (batch_ && !alone) {
-      if (batch_->size() == max_batch && !flush()) return false;
-      batch_->add(datagram);
-      return true;
-    }
-#endif
-    const ErrorCode error = send_one(user().socket, datagram);
-    if (error == asio::error::would_block) return block();
-    ++(error ? counters_.send_failures : counters_.sent);
-    return true;
-  }
-
-  void send_multicast(const OutgoingDatagram& datagram) {
-    Socket& socket = metatraffic().socket;
-    for (const Interface& interface : reach_.multicast_interfaces()) {
-      const bool sent = set_option(socket, IPPROTO_IP, IP_MULTICAST_IF, in_addr{htonl(interface.address)}) &&
-                        !send_one(socket, datagram);
-      ++(sent ? counters_.sent : counters_.send_failures);
-    }
-  }
-
-  static ErrorCode send_one(Socket& socket, const OutgoingDatagram& datagram) {
-    ErrorCode error;
-    socket.send_to(asio::buffer(datagram.bytes.data(), datagram.bytes.size()),
-                   to_socket_address(datagram.destination), 0, error);
-    return error;
-  }
-
   void fill(Channel& channel) {
     if (channel.readable) channel.readable = channel.inbox.fill(channel.socket, counters_);
+    if (channel.to_drain == 0) return;
+    channel.to_drain -=
+        channel.readable ? std::min(channel.to_drain, channel.inbox.buffer_freed()) : channel.to_drain;
   }
 
   void deliver(Channel& channel, TransportClient* const& client) {
@@ -294,29 +283,28 @@ class Sockets {
       } else if (!datagram.bytes.empty()) {
         ++counters_.received;
         if (coalesced) ++counters_.received_coalesced;
-        datagram.multicast = &channel == &multicast();
+        datagram.multicast = &channel == &multicast() || &channel == &user_multicast();
         client->receive(datagram);
       }
     }
   }
 
   Reach reach_;
-  std::array<Channel, 3> channels_;
-#ifdef __linux__
-  std::optional<BatchSender> batch_;
-#endif
+  std::array<Channel, max_channels> channels_;
+  std::array<int, max_channels> handles_{};
+  std::size_t channel_count_ = 0;
+  Buffers buffers_;
   UdpCounters counters_;
   std::uint32_t participant_id_ = 0;
   std::uint16_t metatraffic_port_ = 0;
   std::uint16_t user_port_ = 0;
   std::optional<Locator> group_;
+  std::optional<Locator> user_group_;
   std::vector<Locator> metatraffic_locators_;
   std::vector<Locator> user_locators_;
   std::vector<Locator> announce_to_;
   std::size_t receive_buffer_size_ = 0;
-  /// Bytes of the user socket's buffer that may still hold datagrams older than the held metatraffic.
-  std::size_t to_drain_ = 0;
-  bool blocked_ = false;
+  std::unique_ptr<Sender> sender_;
 };
 
 }  // namespace rtpskit::udp

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <fcntl.h>
+#include <list>
+#include <rtpskit/transport/udp/batch_sender.hpp>
+
+namespace rtpskit::udp {
+
+/// A socket that only sends. Nothing waits on it, so it needs no executor.
+class SendSocket {
+ public:
+  SendSocket() = default;
+  SendSocket(const SendSocket&) = delete;
+  SendSocket& operator=(const SendSocket&) = delete;
+  ~SendSocket() { close(); }
+
+  bool is_open() const { return handle_ >= 0; }
+  int handle() const { return handle_; }
+
+  /// It stays closed if the system refuses.
+  void open(Ip local, int buffer_size) {
+    handle_ = ::socket(AF_INET, SOCK_DGRAM, 0);
+    if (!is_open()) return;
+    ::fcntl(handle_, F_SETFD, FD_CLOEXEC);
+    set_option(handle_, SOL_SOCKET, SO_SNDBUF, buffer_size);
+    set_option(handle_, SOL_SOCKET, SO_RCVBUF, 1);
+    const SocketAddress address{asio::ip::address_v4{local}, 0};
+    if (::bind(handle_, address.data(), sizeof(sockaddr_in)) != 0) close();
+  }
+
+  void open_multicast(Ip interface, int buffer_size) {
+    open(interface, buffer_size);
+    if (!set_option(handle_, IPPROTO_IP, IP_MULTICAST_TTL, std::uint8_t{1}) ||
+        !set_option(handle_, IPPROTO_IP, IP_MULTICAST_IF, in_addr{htonl(interface)})) {
+      close();
+    }
+  }
+
+ private:
+  void close() {
+    if (is_open()) ::close(std::exchange(handle_, -1));
+  }
+
+  int handle_ = -1;
+};
+
+/// A copy of a datagram that found its socket full.
+struct HeldDatagram {
+  Locator destination;
+  Instant since;
+  std::size_t size = 0;
+  std::array<std::uint8_t, max_datagram_size> bytes{};
+};
+
+/// The way to one host, or to the user group on one interface. Its datagrams leave in order.
+struct Lane {
+  /// While it is closed, a host's lane uses the socket that all share.
+  SendSocket socket;
+  bool multicast = false;
+  /// Borrowed from the batch that is being sent.
+  std::vector<OutgoingDatagram> staged;
+  std::list<HeldDatagram> backlog;
+  /// When the backlog began or last moved.
+  Instant moved = long_ago;
+  Instant used = long_ago;
+  /// When it last had more to carry than announcements, which go out whether or not anyone listens.
+  Instant busy = long_ago;
+};
+
+}  // namespace rtpskit::udp

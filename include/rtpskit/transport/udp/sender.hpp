@@ -1,0 +1,302 @@
+#pragma once
+
+#include <map>
+#include <rtpskit/transport/udp/lane.hpp>
+#include <rtpskit/transport/udp/reach.hpp>
+
+namespace rtpskit::udp {
+
+/// Sends within the range, and keeps a slow or dead destination from holding up the others. It never blocks.
+///
+/// The system charges a datagram to its socket until it has left the host, and does not tell whose datagrams
+/// fill a socket. So all hosts share one until it is full; then each that finds it so gets its own. What that
+/// does not take waits in the lane's backlog. The caller is refused only while that holds up nobody else.
+class Sender {
+ public:
+  /// The sockets and the announcements are borrowed.
+  struct Routes {
+    int unicast_socket = -1;
+    int discovery_socket = -1;
+    std::optional<Locator> discovery_group;
+    std::optional<Locator> user_group;
+    std::span<const Locator> announce_to;
+  };
+
+  Sender(const Reach& reach, UdpCounters& counters, const UdpOptions& options, const Routes& routes)
+      : reach_{reach},
+        counters_{counters},
+        routes_{routes},
+        batch_{routes.unicast_socket, options},
+        buffer_size_{options.send_buffer_size},
+        max_held_{std::max(static_cast<std::size_t>(buffer_size_) / max_datagram_size, 4 * max_batch)} {}
+
+  /// From a send that was cut short, until more can be taken.
+  bool blocked() const { return blocked_; }
+
+  /// When to call `retry`. Backlogs run on a timer, so that a loop need not know the lanes' sockets.
+  Instant retry_time() const { return held_ == 0 ? never : retry_time_; }
+
+  /// True if that ends a refusal.
+  bool retry() {
+    if (held_ == 0) return false;
+    now_ = std::chrono::steady_clock::now();
+    if (now_ >= retry_time_) send_backlogs();
+    return blocked_ && may_take() && std::exchange(blocked_, false);
+  }
+
+  std::size_t send(std::span<const OutgoingDatagram> batch) {
+    if (batch.empty()) return 0;
+    now_ = std::chrono::steady_clock::now();
+    if (now_ >= retry_time()) send_backlogs();
+    if (now_ >= sweep_time_) sweep();
+    for (std::size_t taken = 0; taken < batch.size(); taken += max_batch) {
+      const auto rest = batch.subspan(taken);
+      if (held_ != 0 && !may_take(rest)) {
+        if (!std::exchange(blocked_, true)) ++counters_.times_send_blocked;
+        return taken;
+      }
+      for (const OutgoingDatagram& datagram : rest.first(std::min(max_batch, rest.size()))) stage(datagram);
+      send_staged();
+    }
+    blocked_ = false;
+    return batch.size();
+  }
+
+  /// A last try for the backlogs. Whatever is sent afterwards fails.
+  void close() {
+    send_backlogs();
+    counters_.unsent_congested += std::exchange(held_, 0);
+    lanes_.clear();
+    last_lane_ = nullptr;
+    routes_ = {};
+  }
+
+ private:
+  /// How long a lane counts as busy, a backlog may stand still, and a datagram may wait while others flow.
+  static constexpr Duration patience = std::chrono::seconds{1};
+  static constexpr Duration idle_limit = std::chrono::seconds{10};
+  static constexpr Duration shortest_retry = std::chrono::microseconds{50};
+  static constexpr Duration longest_retry = std::chrono::milliseconds{4};
+  /// Bounds the sockets. Further hosts share one lane.
+  static constexpr std::size_t max_lanes = 128;
+
+  /// Whether it is for multicast, and the address of the interface or else of the host.
+  using LaneKey = std::pair<bool, Ip>;
+
+  Lane& lane_at(LaneKey key) {
+    if (last_lane_ == nullptr || key != last_key_) {
+      const bool has_room = key.first || lanes_.size() < max_lanes || lanes_.contains(key);
+      last_lane_ = &lanes_[has_room ? key : LaneKey{}];
+      last_lane_->multicast = key.first;
+      last_key_ = key;
+    }
+    return *last_lane_;
+  }
+
+  Lane& lane_to(const Locator& host) { return lane_at({false, to_ip(host.ip_v4())}); }
+
+  /// False if the destination has no lane.
+  template <class Visit>
+  bool use_lanes(const Locator& destination, Visit visit) {
+    const auto use = [&](Lane& lane) {
+      lane.used = now_;
+      // The search is too slow to make for every datagram.
+      if (lane.busy < now_ - patience / 16 && !is_announcement(destination)) lane.busy = now_;
+      visit(lane);
+    };
+    if (reach_.may_unicast(destination)) {
+      use(lane_to(destination));
+      return true;
+    }
+    if (destination != routes_.user_group) return false;
+    for (const Interface& interface : reach_.multicast_interfaces()) {
+      Lane& lane = lane_at({true, interface.address});
+      if (!lane.socket.is_open()) lane.socket.open_multicast(interface.address, buffer_size_);
+      use(lane);
+    }
+    return true;
+  }
+
+  bool is_announcement(const Locator& destination) const {
+    return std::ranges::find(routes_.announce_to, destination) != routes_.announce_to.end();
+  }
+
+  template <class Predicate>
+  bool any_lane(Predicate predicate) const {
+    return std::ranges::any_of(lanes_, [&](const auto& entry) { return predicate(entry.second); });
+  }
+
+  bool is_busy(const Lane& lane) const { return lane.busy > now_ - patience; }
+  bool is_stuck(const Lane& lane) const { return !lane.backlog.empty() && lane.moved <= now_ - patience; }
+
+  bool any_flows() const {
+    return any_lane([&](const Lane& lane) { return lane.backlog.empty() && is_busy(lane); });
+  }
+
+  /// A stuck lane is not waited for, since the caller cannot show us what it has behind a refused batch.
+  bool may_take(std::span<const OutgoingDatagram> offered = {}) {
+    for (const OutgoingDatagram& datagram : offered) use_lanes(datagram.destination, [](const Lane&) {});
+    return any_flows() ||
+           !any_lane([&](const Lane& lane) { return !lane.backlog.empty() && !is_stuck(lane); });
+  }
+
+  void stage(const OutgoingDatagram& datagram) {
+    if (datagram.bytes.size() > max_datagram_size) {
+      ++counters_.send_failures;
+      return;
+    }
+    const bool has_lane = use_lanes(datagram.destination, [&](Lane& lane) {
+      if (!lane.backlog.empty()) return hold(lane, datagram);
+      if (!lane.multicast && !lane.socket.is_open()) return shared_.push_back(datagram);
+      // Multicast leaves first, so that no heartbeat or farewell overtakes its samples.
+      if (lane.staged.empty()) staging_.insert(lane.multicast ? staging_.begin() : staging_.end(), &lane);
+      lane.staged.push_back(datagram);
+    });
+    if (has_lane) return;
+    if (datagram.destination == routes_.discovery_group) {
+      send_staged();
+      send_discovery(datagram);
+    } else {
+      ++counters_.unsent_out_of_range;
+    }
+  }
+
+  void send_staged() {
+    for (Lane* lane : staging_) {
+      batch_.send(lane->socket.handle(), lane->staged, counters_);
+      for (const OutgoingDatagram& left : lane->staged) hold(*lane, left);
+      lane->staged.clear();
+    }
+    staging_.clear();
+    batch_.send(routes_.unicast_socket, shared_, counters_);
+    for (const OutgoingDatagram& left : shared_) hold(lane_to(left.destination), left);
+    shared_.clear();
+  }
+
+  void send_discovery(const OutgoingDatagram& datagram) {
+    const int socket = routes_.discovery_socket;
+    for (const Interface& interface : reach_.multicast_interfaces()) {
+      const bool sent = set_option(socket, IPPROTO_IP, IP_MULTICAST_IF, in_addr{htonl(interface.address)}) &&
+                        send_one(socket, datagram);
+      ++(sent ? counters_.sent : counters_.send_failures);
+    }
+  }
+
+  void hold(Lane& lane, const OutgoingDatagram& datagram) {
+    if (lane.backlog.empty()) {
+      lane.moved = now_;
+      retry_interval_ = shortest_retry;
+      retry_time_ = now_ + shortest_retry;
+    }
+    if (held_ >= max_held_) {
+      const auto length = [](const auto& entry) { return entry.second.backlog.size(); };
+      drop_oldest(std::ranges::max_element(lanes_, {}, length)->second);
+    }
+    if (spare_.empty()) spare_.emplace_back();
+    lane.backlog.splice(lane.backlog.end(), spare_, spare_.begin());
+    ++held_;
+    HeldDatagram& copy = lane.backlog.back();
+    copy.destination = datagram.destination;
+    copy.since = now_;
+    copy.size = datagram.bytes.size();
+    std::ranges::copy(datagram.bytes, copy.bytes.begin());
+  }
+
+  void release(Lane& lane, std::list<HeldDatagram>::iterator datagram) {
+    spare_.splice(spare_.begin(), lane.backlog, datagram);
+    --held_;
+  }
+
+  void drop_oldest(Lane& lane) {
+    release(lane, lane.backlog.begin());
+    ++counters_.unsent_congested;
+  }
+
+  void send_backlogs() {
+    const std::size_t held_before = held_;
+    const bool others_flow = any_flows();
+    for (auto& [key, lane] : lanes_) {
+      if (lane.backlog.empty()) continue;
+      if (is_busy(lane)) lane.busy = now_;
+      if (needs_own_socket(lane)) {
+        lane.socket.open(reach_.loopback_only() ? INADDR_LOOPBACK : INADDR_ANY, buffer_size_);
+      }
+      send_backlog(lane);
+    }
+    // This settles near the time that the fastest link takes to make room.
+    retry_interval_ = std::clamp(held_ < held_before ? retry_interval_ / 2 : retry_interval_ * 2,
+                                 shortest_retry, longest_retry);
+    retry_time_ = now_ + retry_interval_;
+
+    for (auto& [key, lane] : lanes_) {
+      if (!others_flow && !is_stuck(lane)) continue;
+      // A stuck lane is given longer, or it would be emptied at once and then be waited for again.
+      const Instant too_old = now_ - (others_flow ? patience : 2 * patience);
+      while (!lane.backlog.empty() && lane.backlog.front().since < too_old) drop_oldest(lane);
+    }
+  }
+
+  /// A host that is alone stays, since a queueing discipline may let a new socket overtake the old one.
+  bool needs_own_socket(const Lane& lane) const {
+    if (lane.multicast || lane.socket.is_open()) return false;
+    return is_stuck(lane) || any_lane([&](const Lane& other) {
+             return &other != &lane && !other.multicast && other.busy > now_ - idle_limit;
+           });
+  }
+
+  void send_backlog(Lane& lane) {
+    const int socket = lane.socket.is_open() ? lane.socket.handle() : routes_.unicast_socket;
+    while (!lane.backlog.empty() && lane.staged.empty()) {
+      for (const HeldDatagram& held : lane.backlog) {
+        lane.staged.push_back({held.destination, {held.bytes.data(), held.size}});
+        if (lane.staged.size() == max_batch) break;
+      }
+      const std::size_t offered = lane.staged.size();
+      batch_.send(socket, lane.staged, counters_);
+      if (lane.staged.size() < offered) lane.moved = now_;
+      auto left = lane.staged.begin();
+      auto next = lane.backlog.begin();
+      for (std::size_t count = 0; count < offered; ++count) {
+        const auto held = next++;
+        if (left != lane.staged.end() && left->bytes.data() == held->bytes.data()) {
+          ++left;
+        } else {
+          release(lane, held);
+        }
+      }
+    }
+    lane.staged.clear();
+  }
+
+  void sweep() {
+    std::erase_if(lanes_, [&](const auto& entry) {
+      return entry.second.backlog.empty() && entry.second.used < now_ - idle_limit;
+    });
+    last_lane_ = nullptr;
+    if (retry_time_ < now_ - idle_limit) spare_.clear();
+    sweep_time_ = now_ + idle_limit;
+  }
+
+  const Reach& reach_;
+  UdpCounters& counters_;
+  Routes routes_;
+  BatchSender batch_;
+  int buffer_size_;
+  /// Of all backlogs together.
+  std::size_t max_held_;
+  std::size_t held_ = 0;
+  std::list<HeldDatagram> spare_;
+  std::map<LaneKey, Lane> lanes_;
+  LaneKey last_key_;
+  Lane* last_lane_ = nullptr;
+  /// What is staged for the shared socket, and the lanes that have something staged for their own.
+  std::vector<OutgoingDatagram> shared_;
+  std::vector<Lane*> staging_;
+  Instant now_;
+  Instant retry_time_ = long_ago;
+  Instant sweep_time_ = long_ago;
+  Duration retry_interval_ = shortest_retry;
+  bool blocked_ = false;
+};
+
+}  // namespace rtpskit::udp

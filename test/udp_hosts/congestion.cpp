@@ -1,0 +1,149 @@
+// A viewer on a slow or dead link must not hold up the writer's other readers.
+
+#include "two_hosts.hpp"
+
+using namespace rtpskit;
+using namespace rtpskit::test;
+using namespace std::chrono_literals;
+
+namespace {
+
+/// A writes, B is healthy, and C is a viewer on a second link.
+struct Viewer : TwoHosts {
+  Viewer() { host_a.link(host_c, "net1", "10.78.0"); }
+
+  void kill_link() const {
+    host_a.run("ip ntable change name arp_cache dev net1 retrans 100 mcast_probes 1000");
+    host_c.run("ip link set net1 arp off");
+  }
+
+  void slow_link(const std::string& name, const std::string& rate) const {
+    host_a.run("tc qdisc replace dev " + name + " root tbf rate " + rate + " burst 4k limit 8m");
+  }
+
+  Udp open_writer() { return open(host_a, Range::subnet, {.send_buffer_size = 32768}); }
+
+  /// Offers what was refused again when it is polled, as the participant does.
+  bool offer(UdpClient& writer, const Batch& batch) {
+    auto unsent = batch.datagrams();
+    writer.on_poll = [&] { unsent = unsent.subspan(writer.transport.send(unsent)); };
+    writer.on_poll();
+    const bool taken = run_until(io, [&] { return unsent.empty(); });
+    writer.on_poll = nullptr;
+    return taken;
+  }
+
+  Host host_c;
+};
+
+Batch frame(std::initializer_list<Locator> destinations, int fragments = 64) {
+  Batch batch;
+  for (int count = 0; count < fragments; ++count) {
+    for (const Locator& destination : destinations) batch.add(destination, 1472);
+  }
+  return batch;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Viewer, "a viewer on a dead or slow link does not hold up a healthy reader") {
+  const bool dead = GENERATE(true, false);
+  const bool interleaved = GENERATE(true, false);
+  CAPTURE(tuned, dead, interleaved);
+  dead ? kill_link() : slow_link("net1", "2mbit");
+  UdpClient remote{open(host_b, Range::subnet)};
+  UdpClient viewer{open(host_c, Range::subnet)};
+  UdpClient local{open(host_a, Range::localhost)};
+  UdpClient writer{open_writer()};
+  UdpClient& healthy = interleaved ? remote : local;
+
+  std::vector<Bytes> expected;
+  for (int count = 0; count < 40; ++count) {
+    if (!interleaved) REQUIRE(offer(writer, frame({viewer.user()})));
+    const Batch batch = interleaved ? frame({viewer.user(), healthy.user()}) : frame({healthy.user()});
+    REQUIRE(offer(writer, batch));
+    std::ranges::move(batch.sent_to(healthy.user()), std::back_inserter(expected));
+    REQUIRE(receives(healthy, expected.size()));
+  }
+  CHECK((healthy.payloads() == expected));
+  CHECK(viewer.received.size() < expected.size() / 2);
+  CHECK(writer.transport.counters().unsent_congested > expected.size() / 4);
+  CHECK(writer.transport.counters().send_failures == 0);
+}
+
+TEST_CASE_METHOD(Viewer, "a slow link does not hold up multicast on another") {
+  slow_link("net1", "2mbit");
+  UdpClient healthy{open(host_b, Range::subnet)};
+  healthy.transport.join_user_multicast();
+  UdpClient writer{open_writer()};
+  const Batch batch = frame({writer.transport.user_multicast().value_or(Locator{})});
+  for (std::size_t count = 1; count <= 40; ++count) {
+    REQUIRE(offer(writer, batch));
+    REQUIRE(receives(healthy, 64 * count));
+  }
+  CHECK(writer.transport.counters().unsent_congested > 640);
+}
+
+TEST_CASE_METHOD(Viewer, "one slow destination holds the writer back and loses nothing") {
+  slow_link("net1", "50mbit");
+  UdpClient viewer{open(host_c, Range::subnet)};
+  UdpClient writer{open_writer()};
+  Batch batch = frame({viewer.user()}, 256);
+  for (const Locator& destination : writer.transport.locators().announce_to) batch.add(destination, 1);
+  for (int count = 0; count < 6; ++count) REQUIRE(offer(writer, batch));
+  REQUIRE(receives(viewer, std::size_t{6} * 257));
+  CHECK(writer.transport.counters().unsent_congested == 0);
+  CHECK(writer.transport.counters().times_send_blocked >= 6);
+  CHECK(std::ranges::all_of(viewer.received,
+                            [&](const auto& one) { return one.multicast || one.source.port == 7411; }));
+}
+
+TEST_CASE_METHOD(Viewer, "two hosts behind one slow link hold the writer back and lose nothing") {
+  slow_link("net1", "50mbit");
+  host_c.run("ip address add 10.78.0.3/24 dev net1");
+  UdpClient viewer{open(host_c, Range::subnet)};
+  UdpClient writer{open_writer()};
+  const Batch batch = frame({viewer.user(), Locator::udp_v4({10, 78, 0, 3}, 7411)}, 256);
+  for (int count = 0; count < 3; ++count) REQUIRE(offer(writer, batch));
+  CHECK(receives(viewer, std::size_t{3} * 512));
+  CHECK(writer.transport.counters().unsent_congested == 0);
+}
+
+TEST_CASE_METHOD(Viewer,
+                 "a burst above the socket's buffer reaches a slower reader too, in the user's loop") {
+  slow_link("net1", "100mbit");
+  UdpClient healthy{open(host_b, Range::subnet)};
+  UdpClient viewer{open(host_c, Range::subnet)};
+  host_a.enter();
+  UdpClient writer{Udp{Range::subnet, {.send_buffer_size = 32768, .tuned = tuned}}};
+  const Batch batch = frame({viewer.user(), healthy.user()}, 150);
+  auto unsent = batch.datagrams();
+  writer.on_poll = [&] { unsent = unsent.subspan(writer.transport.send(unsent)); };
+  writer.poll();
+  while (writer.transport.next_deadline() != never) {
+    writer.transport.wait_until(never);
+    writer.poll();
+    io.poll();
+  }
+  REQUIRE((receives(healthy, 150) && receives(viewer, 150)));
+  CHECK((viewer.payloads() == batch.sent_to(viewer.user())));
+}
+
+TEST_CASE_METHOD(Viewer, "a dead link does not keep a newcomer waiting, and is used again when it is back") {
+  kill_link();
+  UdpClient newcomer{open(host_b, Range::subnet)};
+  UdpClient viewer{open(host_c, Range::subnet)};
+  UdpClient writer{open_writer()};
+  const UdpCounters& counters = writer.transport.counters();
+  for (int count = 0; count < 4; ++count) REQUIRE(offer(writer, frame({viewer.user()}, 256)));
+  CHECK(counters.times_send_blocked != 0);
+  REQUIRE(offer(writer, frame({newcomer.user()})));
+  REQUIRE(receives(newcomer, 64));
+  REQUIRE(run_until(io, [&] { return counters.sent + counters.unsent_congested == 4 * 256 + 64; }));
+  CHECK(counters.unsent_congested > 512);
+
+  host_c.run("ip link set net1 arp on");
+  host_a.enter();
+  writer.send(viewer.user(), {7});
+  CHECK(run_until(io, [&] { return !viewer.received.empty() && viewer.received.back().bytes == Bytes{7}; }));
+}
