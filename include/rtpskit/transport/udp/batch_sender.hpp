@@ -68,10 +68,13 @@ class BatchSender {
   void send_together(int socket, std::vector<OutgoingDatagram>& datagrams, UdpCounters& counters) {
     multicast_ = datagrams.front().destination.is_multicast();
     for (bool full = false; !full && !datagrams.empty();) {
-      count_ = 0;
-      for (const auto& [destination, bytes] : datagrams)
-        queue_[count_++] = {to_ip(destination.ip_v4()), destination.port, bytes};
-      full = !send_planned(socket, plan(), counters);
+      count_ = datagrams.size();
+      std::ranges::transform(datagrams, queue_.begin(), [](const OutgoingDatagram& datagram) {
+        return Queued{to_ip(datagram.destination.ip_v4()), datagram.destination.port, datagram.bytes};
+      });
+      const std::size_t planned = plan();
+      full = !send_planned(socket, planned, counters);
+      if (done_ == planned) return datagrams.clear();
       std::size_t left = 0;
       for (std::size_t index = 0; index < count_; ++index) {
         if (queue_[index].message >= done_) datagrams[left++] = datagrams[index];

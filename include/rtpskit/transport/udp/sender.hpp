@@ -145,6 +145,9 @@ class Sender {
       ++counters_.send_failures;
       return;
     }
+    // The rest of a run goes the way of its first datagram.
+    if (!shared_.empty() && shared_.back().destination == datagram.destination)
+      return shared_.push_back(datagram);
     const bool has_lane = use_lanes(datagram.destination, [&](Lane& lane) {
       if (!lane.backlog.empty()) return hold(lane, datagram);
       if (!lane.multicast && !lane.socket.is_open()) return shared_.push_back(datagram);
