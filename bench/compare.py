@@ -52,7 +52,8 @@ def compare(network: Network, perf: str, runs: int) -> None:
         for size in (32, 1024):
             rates = [(ours(network, perf, size), cyclone(network, size))
                      for _ in range(runs)]
-            mine, theirs = map(statistics.median, zip(*rates))
+            mine = statistics.median(pair[0] for pair in rates)
+            theirs = statistics.median(pair[1] for pair in rates)
             print(f"| {size} B | {offload} | {mine:,.0f} | {theirs:,.0f} "
                   f"| {mine / theirs:.1f} |", flush=True)
 

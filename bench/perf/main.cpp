@@ -1,3 +1,4 @@
+#include <cmath>
 #include <network_flags.hpp>
 #include "round_trip.hpp"
 #include "stream.hpp"
@@ -12,9 +13,12 @@ void run(const std::string& mode, perf::Session& session) {
   if (mode == "pong") perf::pong<Reliability>(session);
 }
 
-/// CLI::Range lets "nan" through.
+/// CLI::Range lets a NaN through.
 CLI::Validator number_between(double least, double most) {
-  return CLI::Range(least, most) & !CLI::IsMember({"nan", "+nan", "-nan"}, CLI::ignore_case).description("");
+  const auto check = [](const std::string& text) {
+    return std::isnan(std::strtod(text.c_str(), nullptr)) ? "not a number" : "";
+  };
+  return CLI::Range(least, most) & CLI::Validator{check, ""};
 }
 
 }  // namespace
@@ -31,6 +35,7 @@ int main(int argc, char** argv) {
       ->check(CLI::IsMember({"pub", "sub", "ping", "pong"}));
   app.add_option("--size", settings.size, "Bytes in a sample, as ddsperf counts them")
       ->capture_default_str()
+      ->transform(rtpskit::tools::decimal())
       ->check(CLI::Range(KeyedSeq::fixed_size, rtpskit::default_max_sample_bytes - 4));
   app.add_option("--seconds", settings.seconds, "How long to run, from the first match")
       ->capture_default_str()

@@ -28,7 +28,7 @@ void publish(Session& session) {
 
   // Between batches the loop reads acknowledgements.
   const std::size_t batch = 1 + 128 * 1024 / (session.settings.size + 40);
-  while (session.is_running()) {
+  while (session.is_running() && writer.matched() > 0) {
     const Instant now = Udp::now();
     bool full = false;
     for (std::size_t i = 0; i < batch && !full && session.due(written) <= now; ++i) full = !write();
@@ -37,6 +37,7 @@ void publish(Session& session) {
                       [&] { return full && writer.size() < held; });
   }
   const double seconds = Seconds{Udp::now() - session.start}.count();
+  if (writer.matched() == 0) fmt::print(stderr, "the last subscriber left after {:.1f} s\n", seconds);
   session.run_until(Udp::now() + 2s, [&] { return writer.is_acknowledged(); });
   fmt::print("{{\"samples\": {}, \"samples_per_s\": {:.1f}}}\n", written,
              static_cast<double>(written) / seconds);

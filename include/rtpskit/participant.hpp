@@ -59,6 +59,13 @@ class Participant final : private detail::ProxyBuckets<Config>, public Participa
     discovery_.on_out_of_range.template assign<may_allocate>(std::move(function));
   }
 
+  /// `function(const EndpointData&)`, for each announcement of a remote endpoint, whatever its topic: when it
+  /// is found, and when it changes. This is where its user, topic and group data show.
+  template <class Function>
+  void on_endpoint_discovered(Function function) {
+    discovery_.on_endpoint.template assign<may_allocate>(std::move(function));
+  }
+
   /// Calls `visit(const ParticipantInfo&)` for each one that is discovered and not lost. It must not poll.
   template <class Visit>
   void for_each_participant(Visit visit) const {

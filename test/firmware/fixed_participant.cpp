@@ -66,8 +66,8 @@ class Board {
 };
 
 Participant<Board, FixedConfig<>> node{Board{}};
-Writer<Reading, KeepLast<4, Fixed<>>, Reliable, Board> readings{node, "readings"};
-Reader<Reading, KeepLast<4, Fixed<>>, Reliable, Board> commands{node, "commands"};
+Writer<Reading, KeepLast<4, Fixed<Capacity{.instances = 1}>>, Reliable, Board> readings{node, "readings"};
+Reader<Reading, KeepLast<4, Fixed<Capacity{.instances = 1}>>, Reliable, Board> commands{node, "commands"};
 
 }  // namespace
 

@@ -75,6 +75,15 @@ TEMPLATE_TEST_CASE("the built-in endpoints are the public Writer and Reader", ""
   Participant<Simulated, TestType> node{Simulated{network}};
   std::vector<const std::type_info*> running;
   for (const Endpoint& endpoint : node.dispatcher().endpoints()) running.push_back(&typeid(endpoint));
+  if constexpr (TestType::capacity.liveliness) {
+    using Wlp = typename Discovery::WriterLiveliness;
+    STATIC_REQUIRE(is_public_writer<typename Wlp::MessageWriter>);
+    STATIC_REQUIRE(is_public_reader<typename Wlp::MessageReader>);
+    REQUIRE(running.size() == 8);
+    CHECK(running[6] == &typeid(typename Wlp::MessageWriter));
+    CHECK(running[7] == &typeid(typename Wlp::MessageReader));
+    running.resize(6);
+  }
   CHECK(running ==
         std::vector{&typeid(typename Spdp::AnnouncementWriter), &typeid(typename Spdp::AnnouncementReader),
                     &typeid(typename Sedp::AnnouncementWriter), &typeid(typename Sedp::AnnouncementReader),
@@ -270,7 +279,7 @@ TEST_CASE_METHOD(TwoHosts,
   CountReader<> reader{a, "t"};
   const SimulatedOptions board{.address = Ipv4Address{10, 0, 0, 77}, .wall_clock = false};
   std::deque<Participant<Simulated, FixedConfig<>>> lives;
-  std::deque<CountWriter<KeepLast<1, Fixed<>>>> writers;
+  std::deque<CountWriter<KeepLast<1, Fixed<Capacity{.instances = 1}>>>> writers;
   for (const std::uint32_t life : from_to(1, 3)) {
     auto& writer = writers.emplace_back(lives.emplace_back(Simulated{network, board}), "t");
     CHECK(network.run_until([&] { return writer.matched() == 1; }, 5ms));
@@ -424,7 +433,7 @@ TEST_CASE_METHOD(TwoHosts,
 
 TEST_CASE_METHOD(TwoHosts, "a participant with fixed storage matches late endpoints, and refuses a surplus") {
   const CountWriter<> remote{a, "t"};
-  using Small = KeepLast<1, Fixed<Capacity{.name_bytes = 300}>>;
+  using Small = KeepLast<1, Fixed<Capacity{.instances = 1, .name_bytes = 300}>>;
   Participant<Simulated, FixedConfig<ParticipantCapacity{.participants = 2, .writers = 1, .readers = 2}>>
       board{Simulated{network}};
   settle();

@@ -51,7 +51,7 @@ TEST_CASE("large samples arrive whole on a bad network") {
   BlobReader<> reader{hosts.b, "heap"};
   stream(writer, reader, {1380, 1381, 1385, 0, 500'000, 2756, 2757, 70'000, 3});
 
-  using Small = KeepAll<Fixed<Capacity{.samples = 4, .sample_bytes = 8300, .reordered = 0}>>;
+  using Small = KeepAll<Fixed<Capacity{.instances = 1, .samples = 4, .sample_bytes = 8300, .reordered = 0}>>;
   BlobWriter<Small, Reliable, Fragmentation> small_writer{hosts.a, "fixed"};
   BlobReader<Small, Reliable, Fragmentation> small_reader{hosts.b, "fixed"};
   stream(small_writer, small_reader, {8192, 8192, 10, 8192});
@@ -172,7 +172,7 @@ TEST_CASE_METHOD(TwoHosts,
 
 TEST_CASE_METHOD(TwoHosts, "a notice displaces no sample, and is shown only when selected") {
   CountWriter<> writer{a, "t"};
-  CountReader<KeepLast<1, Fixed<>>> reader{b, "t"};
+  CountReader<KeepLast<1, Fixed<Capacity{.instances = 1}>>> reader{b, "t"};
   await_match(writer);
   write_all(writer, {5}, 9);
   REQUIRE(writer.dispose({9, 77}));
@@ -182,20 +182,20 @@ TEST_CASE_METHOD(TwoHosts, "a notice displaces no sample, and is shown only when
   CHECK(sample->info.instance_state == InstanceState::disposed);
   SECTION("passed over") { CHECK_FALSE(reader.take()); }
   SECTION("selected") {
-    const auto notice = reader.take(Select::samples_and_notices);
+    const auto notice = reader.take({.notices = true});
     CHECK_FALSE(notice->info.valid_data);
     CHECK(notice->sample.key == 9);
     CHECK(notice->sample.value == 0);
   }
   write_all(writer, {6}, 9);
   settle();
-  CHECK(reader.take(Select::samples_and_notices)->info.instance_state == InstanceState::alive);
+  CHECK(reader.take({.notices = true})->info.instance_state == InstanceState::alive);
 }
 
 TEST_CASE_METHOD(TwoHosts,
                  "fixed storage refuses a surplus, and unregistering frees an instance at both ends") {
   CountWriter<KeepLast<1, TransientLocal, Fixed<Capacity{.instances = 2}>>> writer{a, "t"};
-  CountReader<KeepLast<1, Fixed<>>> reader{b, "t"};
+  CountReader<KeepLast<1, Fixed<Capacity{.instances = 1}>>> reader{b, "t"};
   await_match(writer);
   write_all(writer, {1}, 1);
   write_all(writer, {2}, 2);
@@ -213,7 +213,7 @@ TEST_CASE_METHOD(TwoHosts,
 }
 
 TEST_CASE_METHOD(TwoHosts, "a match that fixed storage refused is made when another ends") {
-  CountWriter<KeepLast<1, Fixed<Capacity{.matches = 1}>>> writer{a, "t"};
+  CountWriter<KeepLast<1, Fixed<Capacity{.instances = 1, .matches = 1}>>> writer{a, "t"};
   std::optional<CountReader<>> first{std::in_place, b, "t"};
   CountReader<> second{b, "t"};
   settle();
@@ -227,7 +227,8 @@ TEST_CASE_METHOD(TwoHosts, "a match that fixed storage refused is made when anot
 }
 
 TEST_CASE_METHOD(TwoHosts, "a write that cannot be made says why, and takes no number") {
-  BlobWriter<KeepAll<TransientLocal, Fixed<Capacity{.samples = 1, .sample_bytes = 3000}>>> fixed{a, "t"};
+  BlobWriter<KeepAll<TransientLocal, Fixed<Capacity{.instances = 1, .samples = 1, .sample_bytes = 3000}>>>
+      fixed{a, "t"};
   CHECK(fixed.write(make_blob(2000)).error() == Error::sample_too_large);
   CHECK(*fixed.write(make_blob(1000)) == SequenceNumber{1});
   CHECK(fixed.write(make_blob(1)).error() == Error::history_full);
@@ -394,7 +395,7 @@ TEST_CASE_METHOD(TwoHosts, "readers take either representation, and raw payloads
 
 TEST_CASE_METHOD(TwoHosts, "an endpoint that cannot work is refused with the cause") {
   const auto writer_error = [&](std::string_view topic, const WriterOptions& options) {
-    return setup_error([&] { CountWriter<KeepLast<1, Fixed<>>>{a, topic, options}; });
+    return setup_error([&] { CountWriter<KeepLast<1, Fixed<Capacity{.instances = 1}>>>{a, topic, options}; });
   };
   CHECK(writer_error("t", {}) == Error::none);
   CHECK(writer_error("", {}) == Error::invalid_name);
@@ -416,23 +417,32 @@ namespace {
 
 /// The writer withholds odd numbers and tags the rest; the reader hides every third.
 struct Choosy {
+  unsigned modulus = 1;
+
   template <class Shape>
-  struct InWriter : WriterHooks {
-    InWriter(WriterMachine& machine, const WriterOptions&) { machine.add(*this); }
-    bool is_relevant(const RemoteEndpoint&, const CacheChange& change) override {
+  struct InWriter final : WriterPart, WriterHooks {
+    InWriter(WriterHost host, const WriterOptions&, const Choosy&) {
+      host.add(*this);
+      host.machine().add(*this);
+    }
+    bool is_relevant(const Proxy&, const CacheChange& change) override {
       return change.sequence_number.value % 2 == 0;
     }
     void add_inline_qos(const CacheChange&, wire::ParameterListWriter& list) override {
       list.add(wire::ParameterId{0x8123}).string("tagged");
     }
-    static void describe(EndpointData& data) { data.qos.deadline = 1s; }
+    void describe(EndpointData& data) const override { data.qos.deadline = 1s; }
   };
 
   template <class Shape>
-  struct InReader : ReaderHooks {
-    InReader(ReaderMachine& machine, const ReaderOptions&) { machine.add(*this); }
-    bool admits(const IncomingChange& change) override { return change.sequence_number.value % modulus != 0; }
-    unsigned modulus = 1;
+  struct InReader final : ReaderPart {
+    InReader(ReaderHost host, const ReaderOptions&, const Choosy& settings) : modulus{settings.modulus} {
+      host.add(*this);
+    }
+    bool admits(const Candidate& candidate) const override {
+      return candidate.change.sequence_number.value % modulus != 0;
+    }
+    unsigned modulus;
   };
 };
 
@@ -444,8 +454,7 @@ TEST_CASE_METHOD(TwoHosts, "a feature of the user's own attaches to the hooks") 
     tags += std::ranges::search(datagram.bytes, std::string_view{"tagged"}).empty() ? 0 : 1;
   });
   CountWriter<KeepAll<>, Reliable, Choosy> writer{a, "t"};
-  CountReader<KeepAll<>, Reliable, Choosy> reader{b, "t"};
-  reader.feature<Choosy>().modulus = 3;
+  CountReader<KeepAll<>, Reliable, Choosy> reader{b, "t", {}, Choosy{3}};
   await_match(writer);
   write_all(writer, from_to(1, 13));
   network.run_for(1s);

@@ -152,7 +152,7 @@ TEST_CASE_METHOD(Script, "a copied HEARTBEAT and a liveliness-only one get no an
 
 TEST_CASE_METHOD(Script,
                  "a full keep-all reader acknowledges only what it has room for, and resumes by itself") {
-  CountReader<KeepAll<Fixed<Capacity{.samples = 2, .reordered = 1}>>> reader{node, "t"};
+  CountReader<KeepAll<Fixed<Capacity{.instances = 1, .samples = 2, .reordered = 1}>>> reader{node, "t"};
   match(reader);
   heartbeat(1, 0);
   for (const std::uint32_t number : from_to(1, 5)) data(number);
@@ -166,7 +166,7 @@ TEST_CASE_METHOD(Script,
 }
 
 TEST_CASE_METHOD(Script, "samples that wait for an earlier one leave room for it") {
-  CountReader<KeepAll<Fixed<Capacity{.samples = 8, .reordered = 2}>>> reader{node, "t"};
+  CountReader<KeepAll<Fixed<Capacity{.instances = 1, .samples = 8, .reordered = 2}>>> reader{node, "t"};
   match(reader);
   for (const std::uint32_t number : from_to(2, 6)) data(number);
   CHECK(heartbeat(1, 6) == "ACK(1: 1 4 5 6)?");
@@ -230,7 +230,8 @@ TEST_CASE_METHOD(Script, "scenario 14: the rest of a large sample is requested b
 TEST_CASE_METHOD(
     Script,
     "scenario 15: when every best-effort sample loses a fragment, losses are counted and buffers reused") {
-  BlobReader<KeepAll<Fixed<Capacity{.sample_bytes = 4000}>>, BestEffort, Fragmentation> small{node, "t"};
+  BlobReader<KeepAll<Fixed<Capacity{.instances = 1, .sample_bytes = 4000}>>, BestEffort, Fragmentation> small{
+      node, "t"};
   BlobReader<KeepAll<>, BestEffort> large{node, "t"};
   const auto payload = serialized(make_blob(2500));
   const auto check = [&](auto& reader) {
@@ -259,7 +260,7 @@ TEST_CASE_METHOD(Script, "a sample that is too large is counted once, and the st
     CHECK(reader.status().too_large == 2);
   };
   BlobReader<> limited{node, "t", {.max_sample_bytes = 2000}};
-  BlobReader<KeepAll<Fixed<Capacity{.sample_bytes = 100}>>> unfragmented{node, "t"};
+  BlobReader<KeepAll<Fixed<Capacity{.instances = 1, .sample_bytes = 100}>>> unfragmented{node, "t"};
   check(limited);
   check(unfragmented);
 }
@@ -295,7 +296,7 @@ TEST_CASE_METHOD(Script,
     receive(wire::OutgoingData{{2}, {}, list.finish().written(), {}});
   }
 
-  const auto notice = reader.take(Select::samples_and_notices);
+  const auto notice = reader.take({.notices = true});
   REQUIRE(notice);
   CHECK_FALSE(notice->info.valid_data);
   CHECK(notice->info.instance == written);

@@ -66,7 +66,7 @@ TEST_CASE("each submessage reads the same in both byte orders, and is built as i
           builder.add(read.route, {body.change.sequence_number, {}, {}, body.change.payload});
         } else if constexpr (std::is_same_v<Body, wire::DataFrag>) {
           builder.add(read.route, {body.change.sequence_number, {}, {}, body.change.payload}, body.range);
-        } else if constexpr (!std::is_same_v<Body, wire::HeartbeatFrag>) {
+        } else {
           builder.add(read.route, body);
         }
       },

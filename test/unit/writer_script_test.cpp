@@ -258,7 +258,7 @@ TEST_CASE_METHOD(Script, "a reader that does not acknowledge gets a bounded numb
 }
 
 TEST_CASE_METHOD(Script, "a small history asks for acknowledgement before it is full") {
-  CountWriter<KeepAll<Fixed<Capacity{.samples = 4}>>> writer{node, "t"};
+  CountWriter<KeepAll<Fixed<Capacity{.instances = 1, .samples = 4}>>> writer{node, "t"};
   shake_hands(*this, writer);
   write_all(writer, {1});
   CHECK(advance(1ms) == "DATA(1) HB(1..1)");
@@ -321,7 +321,9 @@ TEST_CASE("scenario 16: a writer's numbers cross 2^32") {
   HeapPool pool;
   HeapSlots<WriterInstance*> buckets;
   HeapSlots<WriterCache::Entry> index;
-  WriterCache cache{{pool, pool, buckets}, index, &KeepAll<>::admit, {}, false, {0xffffffff}};
+  const KeepAll<> policy;
+  WriterCache cache{{pool, pool, buckets}, index, AdmissionRule{policy}, {}, false};
+  cache.start_after({0xfffffffe});
   ReliableWriter machine{{cache, pool, WriterTiming{}}};
   const Peer peer;
   const Locator locator;

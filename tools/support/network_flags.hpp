@@ -11,6 +11,17 @@
 
 namespace rtpskit::tools {
 
+/// CLI11 would read "010" as octal.
+inline CLI::Validator decimal() {
+  return {
+      [](std::string& text) {
+        while (text.size() > 1 && text[0] == '0' && std::isdigit(static_cast<unsigned char>(text[1])) != 0)
+          text.erase(0, 1);
+        return std::string{};
+      },
+      ""};
+}
+
 /// `--range` and `--domain`, which every program takes, with the ROS variables as their defaults.
 class NetworkFlags {
  public:
@@ -19,6 +30,7 @@ class NetworkFlags {
         ->check(CLI::IsMember({"localhost", "subnet"}, CLI::ignore_case));
     app.add_option("--domain", domain_, "The DDS domain")
         ->envname("ROS_DOMAIN_ID")
+        ->transform(decimal())
         ->check(CLI::Range(0, 232));
   }
 

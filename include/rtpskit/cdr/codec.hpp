@@ -43,6 +43,13 @@ concept Keyed = Serializable<Sample> && requires(const Sample& sample, Sample& t
   { Codec<Sample>::deserialize_key(payload, target) } -> std::same_as<Result<>>;
 };
 
+/// The instance that a sample belongs to. Without a key there is just one.
+template <class Sample>
+KeyHash instance_of([[maybe_unused]] const Sample& sample) {
+  if constexpr (Keyed<Sample>) return Codec<Sample>::key_hash(sample);
+  return {};
+}
+
 template <class Sample>
 concept KeyFitsHash = Keyed<Sample> && requires(const KeyHash& hash, Sample& target) {
   { Codec<Sample>::key_from_hash(hash, target) } -> std::same_as<Result<>>;

@@ -19,6 +19,17 @@ enum class ChangeKind : std::uint8_t {
 constexpr bool disposes(ChangeKind kind) { return (static_cast<unsigned>(kind) & 1U) != 0; }
 constexpr bool unregisters(ChangeKind kind) { return (static_cast<unsigned>(kind) & 2U) != 0; }
 
+/// A change's place in its publisher's order and coherent sets (RTPS 2.3 §8.7.5, §8.7.6). Zero is "none".
+struct GroupInfo {
+  SequenceNumber group_sequence_number;
+  /// The writer's own number for its first change in the set.
+  SequenceNumber coherent_set;
+  /// The group's number for the first change in the set.
+  SequenceNumber group_coherent_set;
+  /// Of the group's writers; only the end of a set carries it.
+  std::uint32_t writer_set = 0;
+};
+
 /// A change as it arrives. It borrows its payload.
 struct IncomingChange {
   Guid writer;
@@ -26,6 +37,7 @@ struct IncomingChange {
   std::optional<Timestamp> source_timestamp;
   std::optional<KeyHash> key_hash;
   ByteView payload;
+  GroupInfo group;
   ChangeKind kind = ChangeKind::alive;
   /// The payload holds the key fields alone.
   bool key_only = false;
@@ -33,6 +45,8 @@ struct IncomingChange {
   bool not_understood = false;
   /// Its payload was left out, being more than the reader takes.
   bool too_large = false;
+
+  bool has_sample() const { return !key_only && !payload.empty(); }
 };
 
 }  // namespace rtpskit

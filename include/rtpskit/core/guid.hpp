@@ -39,6 +39,8 @@ enum class EntityId : std::uint32_t {
   sedp_publications_reader = 0x000003c7,
   sedp_subscriptions_writer = 0x000004c2,
   sedp_subscriptions_reader = 0x000004c7,
+  participant_message_writer = 0x000200c2,
+  participant_message_reader = 0x000200c7,
 };
 
 enum class EntityKind : std::uint8_t {
@@ -46,6 +48,8 @@ enum class EntityKind : std::uint8_t {
   writer_no_key = 0x03,
   reader_no_key = 0x04,
   reader_with_key = 0x07,
+  writer_group = 0x08,
+  reader_group = 0x09,
 };
 
 constexpr EntityId make_entity_id(std::uint32_t key, EntityKind kind) {

@@ -84,6 +84,11 @@ class List {
 
   void push_back(Item& added) { insert(nullptr, added); }
 
+  /// One that is listed already keeps its place.
+  void push_back_once(Item& added) {
+    if (!static_cast<Node&>(added).linked()) push_back(added);
+  }
+
   Item* pop_front() {
     Item* first = front();
     if (first != nullptr) remove(*first);
@@ -91,7 +96,6 @@ class List {
   }
 
   static void remove(Item& removed) { static_cast<Node&>(removed).unlink(); }
-  static bool is_listed(const Item& candidate) { return static_cast<const Node&>(candidate).linked(); }
 
  private:
   Item* item(Node* node) const { return node == &head_ ? nullptr : static_cast<Item*>(node); }

@@ -113,7 +113,7 @@ class HeapPool final : public Pool {
 
   void release(void* block) override {
     Header* header = static_cast<Header*>(block) - 1;
-    if (spare_bytes_ >= max_spare_bytes) return ::operator delete(header);
+    if (spare_bytes_ + 1 > max_spare_bytes) return ::operator delete(header);
     header->next = std::exchange(spare_, header);
     spare_bytes_ += header->size;
   }
@@ -125,7 +125,12 @@ class HeapPool final : public Pool {
   };
 
   static constexpr std::size_t granule = 16;
+#ifdef RTPSKIT_NO_SPARE_BLOCKS
+  // For sanitizer builds: a block that is kept would hide its use after release.
+  static constexpr std::size_t max_spare_bytes = 0;
+#else
   static constexpr std::size_t max_spare_bytes = std::size_t{8} << 20U;
+#endif
 
   Header* pop() {
     spare_bytes_ -= spare_->size;

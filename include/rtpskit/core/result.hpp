@@ -22,9 +22,20 @@ enum class Error : std::uint8_t {
   invalid_limits,
   invalid_entity_id,
   entity_id_in_use,
+  unsupported_durability,
+  stateless_keep_all,
+  invalid_filter,
+  metadata_too_long,
+  no_liveliness_protocol,
+  not_coherent,
+  coherent_set_unfinished,
+  foreign_group,
+  setting_of_other_role,
   announcement_too_large,
   too_many_endpoints,
   out_of_memory,
+  reader_left,
+  timed_out,
   cancelled,
   closed,
 };
@@ -55,14 +66,41 @@ constexpr const char* message(Error error) {
     case Error::names_too_long:
       return "the topic, type and partition names do not fit: raise Capacity::name_bytes";
     case Error::invalid_timing:
-      return "a duration is negative, a period is zero, or the lease is not longer than the announcement "
-             "period";
+      return "a duration is negative, a period is zero, the lease is not longer than the announcement "
+             "period, "
+             "or the deadline is shorter than the time filter";
     case Error::invalid_limits:
-      return "a limit is zero, so no sample would fit";
+      return "a limit or depth is zero, or the depth is above a limit";
     case Error::invalid_entity_id:
       return "the entity id is of another kind than this endpoint: use make_entity_id";
     case Error::entity_id_in_use:
       return "another endpoint of this participant has that entity id";
+    case Error::unsupported_durability:
+      return "a writer cannot offer transient or persistent durability, since nothing stores its samples "
+             "beyond "
+             "its life: use transient-local";
+    case Error::stateless_keep_all:
+      return "a stateless reliable writer never learns that a sample has arrived, so it cannot keep all";
+    case Error::invalid_filter:
+      return "the content filter is not valid";
+    case Error::metadata_too_long:
+      return "the user, topic or group data does not fit: shorten it, or raise Capacity::metadata_bytes";
+    case Error::no_liveliness_protocol:
+      return "this participant has no liveliness protocol: set ParticipantCapacity::liveliness";
+    case Error::not_coherent:
+      return "a coherent set needs a publisher with coherent_access, and must begin before it ends";
+    case Error::coherent_set_unfinished:
+      return "end_coherent found a history full: call it again before writing";
+    case Error::foreign_group:
+      return "the publisher or subscriber belongs to another participant";
+    case Error::setting_of_other_role:
+      return "only a writer sets a lifespan, and only a reader a filter: the other end takes the feature "
+             "without "
+             "settings";
+    case Error::reader_left:
+      return "a reader left before it had acknowledged everything";
+    case Error::timed_out:
+      return "the time ran out";
     case Error::announcement_too_large:
       return "the discovery announcement does not fit: shorten the names, or raise announcement_bytes";
     case Error::too_many_endpoints:

@@ -8,7 +8,8 @@ namespace rtpskit {
 
 /// What an endpoint with fixed storage has room for. A surplus is refused and counted.
 struct Capacity {
-  std::size_t instances = 1;
+  /// Keys at one time. A topic with a key must state it.
+  std::size_t instances = 0;
   /// Of a keep-all history. Keep-last holds its depth for each instance.
   std::size_t samples = 8;
   /// The longest serialized payload. 0 takes it from the sample type, which must then be bounded.
@@ -19,6 +20,8 @@ struct Capacity {
   std::size_t reordered = 2;
   /// The topic and type names together; each partition adds its length and up to 8.
   std::size_t name_bytes = 64;
+  /// For each of the features that copy what is announced: `Metadata`, `ContentFilter` and `InlineQos`.
+  std::size_t metadata_bytes = 128;
 };
 
 /// Storage that grows with need, up to the endpoint's run-time limits.
@@ -36,8 +39,7 @@ struct Heap {
 /// Storage inside the endpoint itself, so that `sizeof` tells its whole cost.
 template <Capacity Room = Capacity{}>
 struct Fixed {
-  static_assert(Room.instances > 0 && Room.samples > 0,
-                "Capacity::instances and ::samples must be at least 1");
+  static_assert(Room.samples > 0, "Capacity::samples must be at least 1");
 
   static constexpr bool is_fixed = true;
   static constexpr Capacity capacity = Room;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/core/list.hpp>
+#include <utility>
 
 namespace rtpskit {
 
@@ -25,6 +26,11 @@ class WaitList : public List<Waiter> {
   void retry_all() {
     while (!empty() && front()->retry()) {
     }
+  }
+
+  /// For waiters that wait for different things.
+  void retry_each() {
+    for (Waiter* next = front(); next != nullptr;) std::exchange(next, this->next(*next))->retry();
   }
 
   void cancel_all() {

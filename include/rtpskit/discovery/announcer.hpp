@@ -10,8 +10,12 @@ namespace rtpskit {
 /// participant announces itself.
 template <class Transport, class Config>
 class Announcer {
-  using Storage = typename Config::template Storage<Capacity{
-      .sample_bytes = Config::capacity.announcement_bytes, .matches = 0, .reordered = 0, .name_bytes = 0}>;
+  using Storage =
+      typename Config::template Storage<Capacity{.instances = 1,
+                                                 .sample_bytes = Config::capacity.announcement_bytes,
+                                                 .matches = 0,
+                                                 .reordered = 0,
+                                                 .name_bytes = 0}>;
 
  public:
   using AnnouncementWriter =
@@ -34,6 +38,8 @@ class Announcer {
     info.domain = participant_.transport().domain();
     info.lease = options.lease;
     info.builtin_endpoints = builtin_endpoints;
+    if (options.user_data.size() > max_metadata_size) return Error::metadata_too_long;
+    info.user_data = options.user_data;
     if (options.name.find('\0') != std::string_view::npos || !info.name.assign(options.name))
       return Error::invalid_participant_name;
     copy(locators.metatraffic_unicast, info.metatraffic_unicast);
@@ -73,7 +79,10 @@ class Announcer {
   static constexpr std::uint32_t builtin_endpoints =
       builtin_endpoint::participant_announcer | builtin_endpoint::participant_detector |
       builtin_endpoint::publications_announcer | builtin_endpoint::publications_detector |
-      builtin_endpoint::subscriptions_announcer | builtin_endpoint::subscriptions_detector;
+      builtin_endpoint::subscriptions_announcer | builtin_endpoint::subscriptions_detector |
+      (Config::capacity.liveliness
+           ? builtin_endpoint::participant_message_writer | builtin_endpoint::participant_message_reader
+           : 0);
 
   /// A first announcement and a greeting are repeated soon, so that one loss does not cost a whole period.
   static constexpr std::uint8_t repeats = 3;

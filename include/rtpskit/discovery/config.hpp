@@ -17,11 +17,13 @@ struct ParticipantCapacity {
   std::size_t readers = 1;
   /// The longest announcement of its own, whether of itself or of an endpoint.
   std::size_t announcement_bytes = 256;
+  /// Whether it has the Writer Liveliness Protocol, which the `Liveliness` feature needs.
+  bool liveliness = false;
 };
 
 /// Discovery on the heap, which remembers all that peers announce. The default.
 struct HeapConfig {
-  static constexpr ParticipantCapacity capacity{};
+  static constexpr ParticipantCapacity capacity{.liveliness = true};
   template <Capacity>
   using Storage = Heap;
 };
@@ -38,6 +40,8 @@ struct FixedConfig {
 struct ParticipantOptions {
   /// Shown to peers and their tools; up to 63 bytes.
   std::string_view name{};
+  /// For peers' applications; up to 32 KiB.
+  ByteView user_data{};
   /// How long peers wait for a sign of life before they forget this participant.
   Duration lease = std::chrono::seconds{10};
   /// Empty makes it a fifth of the lease, but no more than 30 s.

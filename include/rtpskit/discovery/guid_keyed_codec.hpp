@@ -6,10 +6,25 @@
 
 namespace rtpskit::detail {
 
+/// The hash of data whose key is its `guid`.
+template <class Data>
+struct GuidKey {
+  static KeyHash key_hash(const Data& data) {
+    KeyHash hash;
+    wire::FieldWriter{hash.bytes}.guid(data.guid);
+    return hash;
+  }
+
+  static Result<> key_from_hash(const KeyHash& hash, Data& data) {
+    data.guid = wire::FieldReader{hash.bytes, ByteOrder::big}.guid();
+    return {};
+  }
+};
+
 /// The codec of discovery data: a parameter list, keyed by its `guid`. `Parameters` has the id of that
 /// parameter as `guid_id`, and `write(data, list)` and `read(payload, data)` for the whole.
 template <class Data, class Parameters>
-struct GuidKeyedCodec {
+struct GuidKeyedCodec : GuidKey<Data> {
   static Result<std::size_t> size(const Data& data, Representation /*as*/) { return write(data, {}, false); }
   static void serialize(const Data& data, Representation /*as*/, ByteSpan out) { write(data, out, false); }
   static Result<> deserialize(ByteView payload, Data& data) { return Parameters::read(payload, data); }
@@ -26,17 +41,6 @@ struct GuidKeyedCodec {
     });
   }
 
-  static KeyHash key_hash(const Data& data) {
-    KeyHash hash;
-    wire::FieldWriter{hash.bytes}.guid(data.guid);
-    return hash;
-  }
-
-  static Result<> key_from_hash(const KeyHash& hash, Data& data) {
-    data.guid = wire::FieldReader{hash.bytes, ByteOrder::big}.guid();
-    return {};
-  }
-
  private:
   static std::size_t write(const Data& data, ByteSpan out, bool key_only) {
     wire::ParameterListWriter list{out};
@@ -47,12 +51,14 @@ struct GuidKeyedCodec {
   }
 };
 
-inline void read_locator(wire::FieldReader& value, LocatorList& list) {
+template <std::size_t Bound>
+void read_locator(wire::FieldReader& value, BoundedSequence<Locator, Bound>& list) {
   const Locator locator = value.locator();
   if (locator.kind != LocatorKind::invalid) (void)list.push_back(locator);
 }
 
-inline void write_locators(wire::ParameterListWriter& out, wire::ParameterId id, const LocatorList& list) {
+inline void write_locators(wire::ParameterListWriter& out, wire::ParameterId id,
+                           std::span<const Locator> list) {
   for (const Locator& locator : list) out.add(id).locator(locator);
 }
 

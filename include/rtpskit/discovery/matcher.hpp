@@ -10,8 +10,13 @@ namespace rtpskit {
 class Matcher {
  public:
   Matcher(Dispatcher& dispatcher, PeerTable& peers, Pool& memory, Slots<KnownEndpoint*>& buckets,
-          const Locator& self)
-      : dispatcher_{dispatcher}, peers_{peers}, memory_{memory}, known_{buckets}, self_{self} {}
+          const Locator& self, const Locator& multicast)
+      : dispatcher_{dispatcher},
+        peers_{peers},
+        memory_{memory},
+        known_{buckets},
+        self_{self},
+        multicast_{multicast} {}
   Matcher(const Matcher&) = delete;
   Matcher& operator=(const Matcher&) = delete;
   ~Matcher() {
@@ -22,18 +27,62 @@ class Matcher {
   /// has had no chance to set a callback.
   void add_local(Endpoint& endpoint) {
     match_with_known(endpoint);
+    if (std::exchange(endpoint.is_announced_, true)) return;
     endpoint.needs_review_ = true;
     dispatcher_.run_matchmaker_at(long_ago);
   }
 
+  /// What a writer sent last is still on its way to the participant's own readers, so they keep it a little
+  /// longer.
+  void remove_local(const Endpoint& endpoint) {
+    if (!is_writer(endpoint.guid().entity)) return dispatcher_.unmatch_all(endpoint.guid());
+    dispatcher_.router().for_each_of(endpoint.guid(), [&](Proxy& proxy) {
+      proxy.is_orphaned = true;
+      orphans_until_ = after(dispatcher_.now(), orphan_grace);
+      dispatcher_.run_matchmaker_at(orphans_until_);
+    });
+  }
+
+  /// Returns when to call again.
+  Instant remove_orphans(Instant now) {
+    if (orphans_until_ > now) return orphans_until_;
+    dispatcher_.router().for_each([&](Proxy& proxy) {
+      if (proxy.is_orphaned) dispatcher_.unmatch(proxy);
+    });
+    return orphans_until_ = never;
+  }
+
+  /// That peer's writers, or its readers, last only if they are announced again before `remove_doubted`.
+  void doubt(const Peer& peer, bool writers) {
+    dispatcher_.router().for_each([&](Proxy& proxy) {
+      if (is_of(peer, writers, proxy)) proxy.is_doubted = true;
+    });
+    for (KnownEndpoint& known : static_cast<const RemoteParticipant&>(peer).endpoints) {
+      if (is_writer(known.guid.entity) == writers) known.is_doubted = true;
+    }
+  }
+
+  void remove_doubted(const Peer& peer, bool writers) {
+    const List<KnownEndpoint>& endpoints = static_cast<const RemoteParticipant&>(peer).endpoints;
+    for (KnownEndpoint* next = endpoints.front(); next != nullptr;) {
+      const KnownEndpoint& known = *std::exchange(next, endpoints.next(*next));
+      if (known.is_doubted && is_writer(known.guid.entity) == writers) remove_remote(Guid{known.guid});
+    }
+    dispatcher_.router().for_each([&](Proxy& proxy) {
+      if (proxy.is_doubted && is_of(peer, writers, proxy)) dispatcher_.unmatch(proxy);
+    });
+  }
+
   /// Takes a new or changed announcement. It may run the user's code.
   void update_remote(RemoteParticipant& participant, const EndpointData& remote, const Locator& own_locator) {
+    const KnownEndpoint* earlier = known_.find(remote.guid);
+    const bool is_repeat = earlier != nullptr && earlier->is_doubted;
     const RemoteEndpoint other = remote_end(participant, remote, remember(participant, remote, own_locator));
     // All matches first, since the one before may have left proxies pointing at its locator.
     bool any_mismatch = false;
     for (Endpoint& local : dispatcher_.endpoints())
       any_mismatch = !pair(local, remote, other) || any_mismatch;
-    if (!any_mismatch) return;
+    if (!any_mismatch || is_repeat) return;
     Dispatcher::Watch next{dispatcher_, dispatcher_.endpoints().front(), true};
     while (Endpoint* local = next.endpoint) {
       next.endpoint = dispatcher_.endpoints().next(*local);
@@ -48,10 +97,24 @@ class Matcher {
   }
 
   void remove_all_of(RemoteParticipant& participant) {
-    dispatcher_.for_each_proxy([&](Proxy& proxy) {
+    dispatcher_.router().for_each([&](Proxy& proxy) {
       if (proxy.peer == &participant) dispatcher_.unmatch(proxy);
     });
     while (KnownEndpoint* known = participant.endpoints.front()) forget(*known);
+  }
+
+  template <class Visit>
+  void for_each_writer_in(const Guid& group, Visit visit) const {
+    if (group.prefix == dispatcher_.self().prefix) {
+      for (const Endpoint& local : dispatcher_.endpoints()) {
+        if (is_writer(local.guid().entity) && local.description().group == group.entity)
+          visit(local.guid().entity);
+      }
+    } else if (const RemoteParticipant* participant = peers_.find(group.prefix)) {
+      for (const KnownEndpoint& known : participant->endpoints) {
+        if (is_writer(known.guid.entity) && known.group == group.entity) visit(known.guid.entity);
+      }
+    }
   }
 
   /// Reports the mismatches of new local endpoints, and tries refused matches again. True if peers have to
@@ -68,15 +131,35 @@ class Matcher {
   }
 
  private:
+  static constexpr Duration orphan_grace = std::chrono::milliseconds{10};
+
+  static bool is_of(const Peer& peer, bool writers, const Proxy& proxy) {
+    return proxy.peer == &peer && !is_builtin(proxy.entity) && is_writer(proxy.entity) == writers;
+  }
+
   static std::uint32_t hash_of_topic(std::string_view name) {
     std::uint32_t hash = 0;
     for (const char c : name) hash = detail::mix(hash, static_cast<std::uint8_t>(c));
     return hash;
   }
 
-  static RemoteEndpoint remote_end(const Peer& peer, const EndpointData& data, const Locator& locator) {
-    return {&peer, &locator, data.guid.entity, data.qos.reliability == ReliabilityKind::reliable,
-            data.qos.durability != DurabilityKind::volatile_};
+  static RemoteEndpoint end_of(const Peer& peer, const EndpointData& data, const Locator& locator) {
+    return {&peer,
+            &locator,
+            data.guid.entity,
+            data.qos.reliability == ReliabilityKind::reliable,
+            data.qos.durability != DurabilityKind::volatile_,
+            data.expects_inline_qos,
+            data.qos.coherent_access};
+  }
+
+  RemoteEndpoint remote_end(const RemoteParticipant& peer, const EndpointData& data,
+                            const Locator& locator) const {
+    RemoteEndpoint end = end_of(peer, data, locator);
+    const bool inherits = data.unicast_locators.empty() && data.multicast_locators.empty();
+    end.multicast =
+        inherits ? peer.listens_to_multicast : std::ranges::count(data.multicast_locators, multicast_) > 0;
+    return end;
   }
 
   static const Locator& locator_of(const KnownEndpoint& known) {
@@ -108,8 +191,8 @@ class Matcher {
     if (!could_pair(local, other.guid)) return true;
     const Verdict verdict = judge(local.description(), other);
     if (verdict.related && !verdict.conflict) {
-      dispatcher_.match(local, end);
-    } else if (Proxy* proxy = dispatcher_.find_proxy(local, other.guid)) {
+      dispatcher_.match(local, end, &other);
+    } else if (Proxy* proxy = dispatcher_.router().find(local, other.guid)) {
       dispatcher_.unmatch(*proxy);
     }
     return !verdict.conflict;
@@ -152,8 +235,8 @@ class Matcher {
     for (Endpoint& neighbour : dispatcher_.endpoints()) {
       if (!are_neighbours(endpoint, neighbour)) continue;
       const EndpointData other = neighbour.description();
-      pair(endpoint, other, remote_end(dispatcher_.self(), other, self_));
-      pair(neighbour, own, remote_end(dispatcher_.self(), own, self_));
+      pair(endpoint, other, end_of(dispatcher_.self(), other, self_));
+      pair(neighbour, own, end_of(dispatcher_.self(), own, self_));
     }
   }
 
@@ -189,6 +272,7 @@ class Matcher {
     Codec<EndpointData>::serialize(data, {}, {trailing_bytes(*known), size});
     known->participant = &participant;
     known->guid = data.guid;
+    known->group = data.group;
     if (own_locator != participant.user) known->locator = own_locator;
     known->topic_hash = hash_of_topic(data.topic_name);
     known->size = static_cast<std::uint32_t>(size);
@@ -208,6 +292,8 @@ class Matcher {
   Pool& memory_;
   HashIndex<KnownEndpoint> known_;
   Locator self_;
+  Locator multicast_;
+  Instant orphans_until_ = never;
   /// Every remote endpoint that was announced is in `known_`.
   bool is_complete_ = true;
   bool needs_repeat_ = false;

@@ -12,9 +12,11 @@ inline constexpr std::uint32_t publications_announcer = 1U << 2U;
 inline constexpr std::uint32_t publications_detector = 1U << 3U;
 inline constexpr std::uint32_t subscriptions_announcer = 1U << 4U;
 inline constexpr std::uint32_t subscriptions_detector = 1U << 5U;
+inline constexpr std::uint32_t participant_message_writer = 1U << 10U;
+inline constexpr std::uint32_t participant_message_reader = 1U << 11U;
 }  // namespace builtin_endpoint
 
-/// What a participant announces (RTPS 2.3 §8.5.3.2). It owns its contents, so copies may be kept.
+/// What a participant announces (RTPS 2.3 §8.5.3.2). It owns all but its `user_data`, so copies may be kept.
 struct ParticipantInfo {
   Guid guid;
   ProtocolVersion version;
@@ -25,6 +27,10 @@ struct ParticipantInfo {
   std::uint32_t builtin_endpoints = 0;
   /// It belongs to a tagged part of its domain, and wants nothing of participants outside that.
   bool has_domain_tag = false;
+  /// Its reader of the Writer Liveliness Protocol sends no acknowledgements.
+  bool has_best_effort_liveliness = false;
+  /// Borrowed, and valid only during the call that shows it.
+  ByteView user_data;
   /// As it came from the network; `printable` makes it safe for a terminal. A longer one is cut.
   BoundedString<63> name;
   LocatorList metatraffic_unicast;
@@ -46,6 +52,7 @@ struct ParticipantParameters {
     list.add(Id::participant_lease_duration).duration(info.lease);
     list.add(Id::builtin_endpoint_set).u32(info.builtin_endpoints);
     if (!info.name.empty()) list.add(Id::entity_name).string(info.name);
+    if (!info.user_data.empty()) list.add(Id::user_data).octets(info.user_data);
     write_locators(list, Id::metatraffic_unicast_locator, info.metatraffic_unicast);
     write_locators(list, Id::metatraffic_multicast_locator, info.metatraffic_multicast);
     write_locators(list, Id::default_unicast_locator, info.default_unicast);
@@ -70,6 +77,8 @@ struct ParticipantParameters {
       case Id::domain_tag: info.has_domain_tag = !value.string().empty(); break;
       case Id::participant_lease_duration: info.lease = value.duration(); break;
       case Id::builtin_endpoint_set: info.builtin_endpoints = value.u32(); break;
+      case Id::builtin_endpoint_qos: info.has_best_effort_liveliness = (value.u32() & 1U) != 0; break;
+      case Id::user_data: info.user_data = value.octets(); break;
       case Id::entity_name: read_display_name(value.string(), info); break;
       case Id::metatraffic_unicast_locator: read_locator(value, info.metatraffic_unicast); break;
       case Id::metatraffic_multicast_locator: read_locator(value, info.metatraffic_multicast); break;

@@ -16,8 +16,10 @@ struct KnownEndpoint : Link<> {
   Guid guid;
   /// Its own, where that is not its participant's.
   Locator locator;
+  EntityId group = EntityId::unknown;
   std::uint32_t topic_hash = 0;
   std::uint32_t size = 0;
+  bool is_doubted = false;
 
   const Guid& key() const { return guid; }
   ByteView announcement() const { return {trailing_bytes(*this), size}; }
@@ -31,15 +33,18 @@ struct RemoteParticipant : Peer, Link<> {
   Instant last_heard;
   /// Of the announcement in force.
   SequenceNumber revision;
-  /// All that it announced, where there is memory for that.
+  /// All that it announced, where there is memory for that. Its user data follows it.
   ParticipantInfo* info = nullptr;
   RemoteParticipant* next_in_bucket = nullptr;
   List<KnownEndpoint> endpoints;
   ProtocolVersion version;
-  std::uint8_t builtin_endpoints = 0;
+  std::uint16_t builtin_endpoints = 0;
   /// How many more times to answer it, unless it shows that it knows us.
   std::uint8_t greetings = 0;
   bool heard_by_multicast = false;
+  /// Its endpoints, unless they name locators, listen where we can multicast user data.
+  bool listens_to_multicast = false;
+  bool has_best_effort_liveliness = false;
   /// It has announced itself to us alone since we last did, so it may not hear our multicast.
   bool asks_unicast = false;
   LossReason loss_reason = LossReason::lease_expired;
@@ -99,11 +104,19 @@ class PeerTable {
     auto* participant = pool_.create<RemoteParticipant>(0);
     if (participant == nullptr) return nullptr;
     participant->prefix = prefix;
-    participant->info = details_.create<ParticipantInfo>(0);
+
     alive_.push_back(*participant);
     index_.insert(*participant);
     index_.rebalance();
     return participant;
+  }
+
+  void remember(RemoteParticipant& participant, const ParticipantInfo& info) {
+    details_.destroy(participant.info);
+    participant.info = details_.create<ParticipantInfo>(info.user_data.size(), info);
+    if (participant.info == nullptr) return;
+    std::ranges::copy(info.user_data, trailing_bytes(*participant.info));
+    participant.info->user_data = {trailing_bytes(*participant.info), info.user_data.size()};
   }
 
   void depart(RemoteParticipant& participant, LossReason reason) {

@@ -23,6 +23,63 @@ inline constexpr SedpTopic subscriptions_topic{
     EntityId::sedp_subscriptions_writer, EntityId::sedp_subscriptions_reader,
     builtin_endpoint::subscriptions_announcer, builtin_endpoint::subscriptions_detector, false};
 
+/// Keeps a SEDP reader's picture of each peer true. A peer that forgot us does not wait for us to learn of an
+/// endpoint's end, so after any loss all of that peer is doubted and requested again, and what does not come
+/// is gone.
+struct Resynchronization {
+  Matcher* matcher = nullptr;
+  bool of_writers = false;
+
+  template <class Shape>
+  class InReader final : ReaderPart {
+   public:
+    InReader(ReaderHost host, const ReaderOptions& /*options*/, const Resynchronization& settings)
+        : host_{host}, matcher_{*settings.matcher}, of_writers_{settings.of_writers} {
+      host.add(*this);
+    }
+
+    /// Asks all peers for all their announcements again.
+    void rewind_all() {
+      for (Proxy& peer : machine().proxies()) rewind(peer);
+    }
+
+   private:
+    ReliableReader& machine() const { return static_cast<ReliableReader&>(host_.machine()); }
+
+    void rewind(Proxy& peer) {
+      machine().rewind(peer);
+      host_.wake();
+    }
+
+    void on_submessage(Proxy& peer, const wire::Submessage& /*submessage*/, Instant /*now*/) override {
+      heard_ = &peer;
+    }
+
+    void on_release(Proxy& peer) override {
+      if (heard_ == &peer) heard_ = nullptr;
+    }
+
+    bool report_one() override {
+      Proxy* peer = std::exchange(heard_, nullptr);
+      if (peer == nullptr || peer->departed) return false;
+      if (ReliableReader::take_losses(*peer)) {
+        matcher_.doubt(*peer->peer, of_writers_);
+        peer->is_doubted = true;
+        rewind(*peer);
+      } else if (peer->is_doubted && ReliableReader::has_caught_up(*peer)) {
+        matcher_.remove_doubted(*peer->peer, of_writers_);
+        peer->is_doubted = false;
+      }
+      return false;
+    }
+
+    ReaderHost host_;
+    Matcher& matcher_;
+    Proxy* heard_ = nullptr;
+    bool of_writers_;
+  };
+};
+
 /// Announces the local endpoints of one role, and gives the remote ones of that role to the matcher.
 template <class Transport, class Config>
 class Sedp {
@@ -41,24 +98,26 @@ class Sedp {
   using AnnouncementWriter =
       Writer<EndpointData, KeepLast<1, TransientLocal, WriterStorage>, Reliable, Transport>;
   using AnnouncementReader =
-      Reader<EndpointData, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport>;
+      Reader<EndpointData, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport, Resynchronization>;
 
   Sedp(const SedpTopic& topic, ParticipantBase<Transport>& participant, PeerTable& peers, Matcher& matcher,
-       DiscoveryCounters& counters, const ParticipantOptions& options)
+       DiscoveryCounters& counters, Callback<const EndpointData&>& on_discovered,
+       const ParticipantOptions& options)
       : topic_{topic},
         participant_{participant},
         peers_{peers},
         matcher_{matcher},
         counters_{counters},
+        on_discovered_{on_discovered},
         writer_{
             participant,
             "SEDP",
             {.limits = limits_of(topic), .timing = options.sedp_writer_timing, .entity_id = topic.writer}},
-        reader_{participant,
-                "SEDP",
-                {.max_sample_bytes = 1U << 20U,
-                 .timing = options.sedp_reader_timing,
-                 .entity_id = topic.reader}} {
+        reader_{
+            participant,
+            "SEDP",
+            {.max_sample_bytes = 1U << 20U, .timing = options.sedp_reader_timing, .entity_id = topic.reader},
+            Resynchronization{&matcher, topic.describes_writers}} {
     reader_.on_sample(
         [this](const EndpointData& data, const SampleInfo& sample) { on_announcement(data, sample); });
     reader_.on_instance_end([this](const EndpointData& key, const SampleInfo& sample) {
@@ -75,8 +134,21 @@ class Sedp {
     return error == Error::sample_too_large ? Error::announcement_too_large : error;
   }
 
-  /// It replaces the announcement, and so needs no room of its own.
-  void withdraw(const Endpoint& endpoint) { (void)writer_.dispose_and_unregister(endpoint.description()); }
+  /// It replaces the announcement, and so needs no room of its own. On the heap the latest are kept, for a
+  /// peer of another vendor that we forget for a while and that would otherwise never hear of them.
+  void withdraw(const Endpoint& endpoint) {
+    if constexpr (WriterStorage::is_fixed) {
+      (void)writer_.dispose_and_unregister(endpoint.description());
+    } else {
+      if (writer_.dispose(endpoint.description())) ++kept_disposals_;
+      for (; kept_disposals_ > max_kept_disposals && writer_.is_acknowledged(next_to_drop_);
+           ++next_to_drop_) {
+        const CacheChange* change = writer_.get_change(next_to_drop_);
+        if (change != nullptr && change->kind != ChangeKind::alive && writer_.remove_change(next_to_drop_))
+          --kept_disposals_;
+      }
+    }
+  }
 
   void connect(const RemoteParticipant& peer) {
     Dispatcher& dispatcher = participant_.dispatcher();
@@ -86,14 +158,11 @@ class Sedp {
       dispatcher.match(reader_, {&peer, &peer.metatraffic, topic_.writer, true, true});
   }
 
-  /// Forgets what was received from that peer. After the next report, `connect` asks for all of it again.
-  void rewind(const RemoteParticipant& peer) {
-    Dispatcher& dispatcher = participant_.dispatcher();
-    if (Proxy* proxy = dispatcher.find_proxy(reader_, {peer.prefix, topic_.writer}))
-      dispatcher.unmatch(*proxy);
-  }
+  void rewind() { reader_.template feature<Resynchronization>().rewind_all(); }
 
  private:
+  static constexpr std::uint32_t max_kept_disposals = 128;
+
   /// Both topics have one type, so that firmware holds its code once.
   static HistoryLimits limits_of(const SedpTopic& topic) {
     if (!WriterStorage::is_fixed) return {};
@@ -112,6 +181,7 @@ class Sedp {
     if (peer == nullptr || !is_acceptable(data, sample)) return;
     const auto locator = participant_.transport().select(data.unicast_locators, peer->user);
     matcher_.update_remote(*peer, data, locator.value_or(peer->user));
+    on_discovered_(data);
   }
 
   const SedpTopic& topic_;
@@ -119,8 +189,11 @@ class Sedp {
   PeerTable& peers_;
   Matcher& matcher_;
   DiscoveryCounters& counters_;
+  Callback<const EndpointData&>& on_discovered_;
   AnnouncementWriter writer_;
   AnnouncementReader reader_;
+  SequenceNumber next_to_drop_{1};
+  std::uint32_t kept_disposals_ = 0;
 };
 
 }  // namespace rtpskit

@@ -2,6 +2,7 @@
 
 #include <rtpskit/discovery/sedp.hpp>
 #include <rtpskit/discovery/spdp.hpp>
+#include <rtpskit/discovery/wlp.hpp>
 
 namespace rtpskit {
 
@@ -13,15 +14,21 @@ class SimpleDiscovery final : public Matchmaker {
  public:
   using ParticipantDiscovery = Spdp<Transport, Config, SimpleDiscovery>;
   using EndpointDiscovery = Sedp<Transport, Config>;
+  using WriterLiveliness = std::conditional_t<Config::capacity.liveliness, Wlp<Transport, Config>, NoWlp>;
 
   SimpleDiscovery(ParticipantBase<Transport>& participant, const ParticipantOptions& options)
       : dispatcher_{participant.dispatcher()},
         peers_{{participants_, participant_buckets_, details_, farewells_}},
-        matcher_{dispatcher_, peers_, known_endpoints_, endpoint_buckets_,
-                 participant.transport().locators().self},
+        matcher_{dispatcher_,
+                 peers_,
+                 known_endpoints_,
+                 endpoint_buckets_,
+                 participant.transport().locators().self,
+                 participant.user_multicast()},
         spdp_{participant, peers_, counters_, *this},
-        publications_{publications_topic, participant, peers_, matcher_, counters_, options},
-        subscriptions_{subscriptions_topic, participant, peers_, matcher_, counters_, options} {}
+        publications_{publications_topic, participant, peers_, matcher_, counters_, on_endpoint, options},
+        subscriptions_{subscriptions_topic, participant, peers_, matcher_, counters_, on_endpoint, options},
+        wlp_{participant, options} {}
 
   Result<> start(const ParticipantOptions& options) {
     if (publications_.error() != Error::none) return publications_.error();
@@ -41,6 +48,7 @@ class SimpleDiscovery final : public Matchmaker {
   Callback<const ParticipantInfo&> on_discovered;
   Callback<const ParticipantInfo&> on_out_of_range;
   Callback<const ParticipantInfo&, LossReason> on_lost;
+  Callback<const EndpointData&> on_endpoint;
 
  private:
   friend ParticipantDiscovery;
@@ -56,7 +64,7 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   void remove(Endpoint& endpoint) override {
-    dispatcher_.unmatch_all(endpoint.guid());
+    matcher_.remove_local(endpoint);
     sedp_for(endpoint).withdraw(endpoint);
   }
 
@@ -65,32 +73,26 @@ class SimpleDiscovery final : public Matchmaker {
   }
   void say_farewell() override { spdp_.say_farewell(); }
 
+  void for_each_writer_in(const Guid& group, void (*visit)(void*, EntityId), void* context) override {
+    matcher_.for_each_writer_in(group, [&](EntityId writer) { visit(context, writer); });
+  }
+
   Instant run(Instant now) override {
-    const Instant deadline = spdp_.run(now);
+    const Instant deadline = std::min({spdp_.run(now), wlp_.run(now), matcher_.remove_orphans(now)});
     if (matcher_.review()) {
-      for (const RemoteParticipant& peer : peers_.alive()) {
-        publications_.rewind(peer);
-        subscriptions_.rewind(peer);
-      }
-      must_reconnect_ = true;
+      publications_.rewind();
+      subscriptions_.rewind();
     }
     // Endpoints hear first, and only then is nothing left that points to a peer.
     dispatcher_.report();
-    if (std::exchange(must_reconnect_, false)) {
-      for (const RemoteParticipant& peer : peers_.alive()) connect(peer);
-    }
     while (RemoteParticipant* peer = peers_.departed().front()) report_lost(*peer);
     return deadline;
   }
 
-  void connect(const RemoteParticipant& peer) {
-    if (!peer.is_reachable()) return;
+  void on_reachable(const RemoteParticipant& peer, const ParticipantInfo& info) {
     publications_.connect(peer);
     subscriptions_.connect(peer);
-  }
-
-  void on_reachable(const RemoteParticipant& peer, const ParticipantInfo& info) {
-    connect(peer);
+    wlp_.connect(peer);
     on_discovered(info);
   }
 
@@ -103,11 +105,10 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   void report_lost(RemoteParticipant& peer) {
-    const ParticipantInfo info = peer.describe();
-    const LossReason reason = peer.loss_reason;
-    const bool was_reported = peer.is_reachable();
-    peers_.free(peer);
-    if (was_reported) on_lost(info, reason);
+    // The user data lasts through the call, and the peer goes even if that throws.
+    const auto free = [this](RemoteParticipant* reported) { peers_.free(*reported); };
+    const std::unique_ptr<RemoteParticipant, decltype(free)> guard{&peer, free};
+    if (peer.is_reachable()) on_lost(peer.describe(), peer.loss_reason);
   }
 
   Dispatcher& dispatcher_;
@@ -123,7 +124,7 @@ class SimpleDiscovery final : public Matchmaker {
   ParticipantDiscovery spdp_;
   EndpointDiscovery publications_;
   EndpointDiscovery subscriptions_;
-  bool must_reconnect_ = false;
+  [[no_unique_address]] WriterLiveliness wlp_;
 };
 
 }  // namespace rtpskit

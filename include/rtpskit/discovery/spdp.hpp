@@ -109,8 +109,10 @@ class Spdp {
     peer.vendor = info.vendor != VendorId::unknown ? info.vendor : arrival.state.source_vendor;
     peer.version = info.version;
     peer.lease = info.lease;
-    peer.builtin_endpoints = static_cast<std::uint8_t>(info.builtin_endpoints);
-    if (peer.info != nullptr) *peer.info = info;
+    peer.builtin_endpoints = static_cast<std::uint16_t>(info.builtin_endpoints);
+    peer.has_best_effort_liveliness = info.has_best_effort_liveliness;
+    peer.listens_to_multicast = std::ranges::count(info.default_multicast, participant_.user_multicast()) > 0;
+    peers_.remember(peer, info);
     const auto metatraffic =
         participant_.transport().select(info.metatraffic_unicast, arrival.datagram.source);
     const auto user = participant_.transport().select(info.default_unicast, arrival.datagram.source);

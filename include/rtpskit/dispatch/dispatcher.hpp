@@ -1,8 +1,9 @@
 #pragma once
 
-#include <rtpskit/core/hash_index.hpp>
-#include <rtpskit/dispatch/endpoint.hpp>
+#include <rtpskit/core/waiter.hpp>
+#include <rtpskit/dispatch/liveliness.hpp>
 #include <rtpskit/dispatch/outbox.hpp>
+#include <rtpskit/dispatch/router.hpp>
 #include <rtpskit/wire/message_receiver.hpp>
 
 namespace rtpskit {
@@ -25,10 +26,15 @@ class Dispatcher : public TransportClient {
   /// Follows an endpoint across the user's callbacks. If that is destroyed, a `cursor` moves to the next one
   /// and any other becomes null.
   struct Watch : Link<> {
-    Watch(Dispatcher& dispatcher, Endpoint* watched, bool is_cursor = false)
-        : endpoint{watched}, cursor{is_cursor} {
-      dispatcher.watches_.push_back(*this);
+    Watch(Dispatcher& owner, Endpoint* watched, bool is_cursor = false)
+        : watches{owner.watches_}, endpoint{watched}, cursor{is_cursor} {
+      watches.push_back(*this);
     }
+    Watch(Watch&& other) noexcept : watches{other.watches}, endpoint{other.endpoint}, cursor{other.cursor} {
+      if (other.linked()) watches.push_back(*this);
+    }
+
+    List<Watch>& watches;
     Endpoint* endpoint;
     bool cursor;
   };
@@ -51,6 +57,13 @@ class Dispatcher : public TransportClient {
   /// The time when the present poll, flush or write began.
   Instant recent_time() const { return now_; }
 
+  Router& router() { return router_; }
+  /// Each is null where the participant has none.
+  Matchmaker* matchmaker() const { return matchmaker_; }
+  LivelinessProtocol* liveliness() const { return liveliness_; }
+
+  void set_liveliness(LivelinessProtocol& protocol) { liveliness_ = &protocol; }
+
   void set_matchmaker(Matchmaker& matchmaker) {
     matchmaker_ = &matchmaker;
     run_matchmaker_at(long_ago);
@@ -63,20 +76,35 @@ class Dispatcher : public TransportClient {
 
   // Endpoints.
 
+  EntityId new_entity_id(EntityKind kind) {
+    EntityId id = EntityId::unknown;
+    while (id == EntityId::unknown || is_in_use(id)) id = make_entity_id(++last_entity_key_, kind);
+    return id;
+  }
+
+  /// The highest number that a writer with a chosen id had when it left.
+  SequenceNumber retired_numbers() const { return retired_numbers_; }
+  void retire_numbers(SequenceNumber last) { retired_numbers_ = std::max(retired_numbers_, last); }
+
   /// With an unknown `id` it picks one.
   Result<> add(Endpoint& endpoint, EntityId id, EntityKind kind) {
     if (closed_) return Error::closed;
     if (id != EntityId::unknown && kind_of(id) != kind) return Error::invalid_entity_id;
     if (id != EntityId::unknown && is_in_use(id)) return Error::entity_id_in_use;
-    while (id == EntityId::unknown || is_in_use(id)) id = make_entity_id(++last_entity_key_, kind);
+    if (id == EntityId::unknown) id = new_entity_id(kind);
     endpoint.guid_ = {self_.prefix, id};
     endpoint.dispatcher_ = this;
     endpoints_.push_back(endpoint);
-    if (endpoint.listened_writer_ != EntityId::unknown) listener_ = &endpoint;
-    const Result<> added =
-        matchmaker_ != nullptr && !is_builtin(id) ? matchmaker_->add(endpoint) : Result<>{};
+    router_.add(endpoint);
+    const Result<> added = announce(endpoint);
     if (!added) detach(endpoint);
     return added;
+  }
+
+  /// Also when its description has changed.
+  Result<> announce(Endpoint& endpoint) {
+    return matchmaker_ != nullptr && !is_builtin(endpoint.guid_.entity) ? matchmaker_->add(endpoint)
+                                                                        : Result<>{};
   }
 
   /// What it has written leaves first, and then the news of its end.
@@ -88,58 +116,50 @@ class Dispatcher : public TransportClient {
     flush(unlimited);
   }
 
-  /// Does nothing if they are matched already, but for taking the new locator.
-  void match(Endpoint& endpoint, const RemoteEndpoint& remote) {
-    if (Proxy* known = find_proxy(endpoint, remote.guid())) {
-      known->locator = remote.locator;
-      return;
-    }
-    Proxy* proxy = endpoint.machine().match(remote);
+  /// If they are matched already, it only takes the new locator and description.
+  void match(Endpoint& endpoint, const RemoteEndpoint& remote, const EndpointData* description = nullptr) {
+    Proxy* proxy = router_.find(endpoint, remote.guid());
+    const bool is_new = proxy == nullptr;
+    if (is_new) proxy = endpoint.machine().match(remote);
     if (proxy == nullptr) {
       ++endpoint.status_.refused_matches;
       endpoint.was_refused_ = true;
       return;
     }
-    proxy->owner = &endpoint;
-    proxies_.insert(*proxy);
-    note_established(endpoint);
+    proxy->locator = remote.locator;
+    proxy->is_doubted = proxy->is_orphaned = false;
+    if (is_new) {
+      proxy->owner = &endpoint;
+      router_.add(*proxy);
+      note_established(endpoint);
+    }
+    // Features keep something for every match, so they are told even of one that nothing describes.
+    if (!is_builtin(endpoint.guid_.entity)) learn(endpoint, *proxy, description, is_new);
     has_output(endpoint);
   }
 
   /// Nothing more is sent for it. Its peer must last until the next `report`.
   void unmatch(Proxy& proxy) {
-    unroute(proxy);
+    router_.remove(proxy);
+    proxy.departed = true;
     proxy.owner->departed_.push_back(proxy);
     has_news(*proxy.owner);
     has_output(*proxy.owner);
   }
 
   void unmatch_all(const Guid& remote) {
-    while (Proxy* proxy = proxies_.find(remote)) unmatch(*proxy);
-  }
-
-  Proxy* find_proxy(const Endpoint& endpoint, const Guid& remote) {
-    Proxy* proxy = proxies_.find(remote);
-    while (proxy != nullptr && proxy->owner != &endpoint)
-      proxy = proxies_.find_from(proxy->next_in_bucket, remote);
-    return proxy;
-  }
-
-  /// `visit` may unmatch the proxy that it is given.
-  template <class Visit>
-  void for_each_proxy(Visit visit) {
-    proxies_.for_each(visit);
+    while (Proxy* proxy = router_.find_any(remote)) unmatch(*proxy);
   }
 
   // Work for later.
 
   void has_output(Endpoint& endpoint) {
-    if (!with_output_.is_listed(endpoint)) with_output_.push_back(endpoint);
+    with_output_.push_back_once(endpoint);
     request_poll();
   }
 
   void has_news(Endpoint& endpoint) {
-    if (!with_news_.is_listed(endpoint)) with_news_.push_back(endpoint);
+    with_news_.push_back_once(endpoint);
     request_poll();
   }
 
@@ -148,11 +168,20 @@ class Dispatcher : public TransportClient {
     has_news(endpoint);
   }
 
+  /// For `async_*` calls that are retried after every poll. While one waits, each attempt calls `retry_by`.
+  WaitList& waiters() { return new_waiters_; }
+
+  void retry_by(Instant deadline) {
+    // A transport makes the first attempt of a call only if the list is empty, so a poll must soon empty it.
+    waiter_deadline_ = std::min(waiter_deadline_, polling_ ? deadline : long_ago);
+    request_poll();
+  }
+
   /// Runs the user's callbacks for all that has happened. Only from within `poll`.
   void report() {
     while (Endpoint* endpoint = with_news_.front()) {
       if (!report_new_match(*endpoint) && !endpoint->report_one() && !report_ended_match(*endpoint)) {
-        with_news_.remove(*endpoint);
+        decltype(with_news_)::remove(*endpoint);
       }
     }
   }
@@ -161,10 +190,11 @@ class Dispatcher : public TransportClient {
 
   /// Sends a write at once, unless it is part of a burst whose batch is not full. Discovery's own writes
   /// always wait for the loop, since they come in numbers.
-  void wrote(Endpoint& writer, std::size_t bytes) {
+  void wrote(Endpoint& writer, std::size_t bytes, Instant time) {
     if (is_builtin(writer.guid_.entity)) return has_output(writer);
-    now_ = now();
-    if (!with_output_.is_listed(writer)) with_output_.push_back(writer);
+    now_ = time;
+    with_output_.push_back_once(writer);
+    if (liveliness_ != nullptr) liveliness_->assert_participant(now_);
     unsent_bytes_ += wire::info_ts_size + wire::data_size + bytes;
     if (now_ <= after(last_write_, burst_gap) && unsent_bytes_ < std::min(turn_bytes, outbox_.total_size())) {
       last_write_ = now_;
@@ -198,6 +228,9 @@ class Dispatcher : public TransportClient {
     request_poll();
   }
 
+  /// As a write does: as much as one poll would, and the rest from the loop.
+  void flush_soon() { flush(poll_bytes); }
+
   /// For sending out of turn. It leaves with the next flush.
   MessageSink& open_sink() {
     outbox_.start_turn(unlimited);
@@ -216,11 +249,12 @@ class Dispatcher : public TransportClient {
       report();
       // Input comes before timers: after a pause, it is what shows that peers are alive.
       more_input = receive_waiting();
-      proxies_.rebalance();
+      router_.rebalance();
       if (matchmaker_deadline_ <= now_ && !closing_) run_matchmaker();
       if (earliest_deadline_ <= now_) queue_due_endpoints();
       flush(poll_bytes);
       report();
+      retry_waiters();
       last_write_ = long_ago;
       polling.finished = true;
     }
@@ -244,7 +278,7 @@ class Dispatcher : public TransportClient {
     while (const wire::Submessage* submessage = receiver.next()) {
       if (closing_ || (state.destination_prefix != self_.prefix && state.destination_prefix != GuidPrefix{}))
         continue;
-      route(*submessage, {state.source_prefix, submessage->sender()});
+      router_.route(*submessage, state.source_prefix, now_);
       report();
     }
     if (receiver.error() != wire::MessageError::none) ++counters_.malformed_datagrams;
@@ -262,6 +296,8 @@ class Dispatcher : public TransportClient {
     if (matchmaker_ != nullptr) matchmaker_->say_farewell();
     flush(unlimited);
     closed_ = true;
+    waiters_.cancel_all();
+    new_waiters_.cancel_all();
     while (Endpoint* endpoint = endpoints_.front()) detach(*endpoint);
     detach_transport();
   }
@@ -271,7 +307,7 @@ class Dispatcher : public TransportClient {
 
  protected:
   Dispatcher(const Peer& self, Outbox& outbox, Slots<Proxy*>& buckets)
-      : self_{self}, outbox_{outbox}, proxies_{buckets} {}
+      : self_{self}, outbox_{outbox}, router_{buckets} {}
   ~Dispatcher() = default;
 
   virtual bool receive_waiting() = 0;
@@ -298,6 +334,11 @@ class Dispatcher : public TransportClient {
     bool finished = false;
   };
 
+  static void learn(Endpoint& endpoint, Proxy& proxy, const EndpointData* description, bool is_new) {
+    if (description != nullptr) return endpoint.learn(proxy, *description, is_new);
+    endpoint.learn(proxy, {}, is_new);
+  }
+
   bool is_in_use(EntityId id) const {
     return std::ranges::any_of(endpoints_,
                                [&](const Endpoint& endpoint) { return endpoint.guid_.entity == id; });
@@ -305,7 +346,8 @@ class Dispatcher : public TransportClient {
 
   Instant next_deadline() const {
     const bool can_send = !outbox_.is_blocked() && (!with_output_.empty() || outbox_.has_unsent());
-    return can_send || !with_news_.empty() ? long_ago : std::min(earliest_deadline_, matchmaker_deadline_);
+    if (can_send || !with_news_.empty() || !new_waiters_.empty()) return long_ago;
+    return std::min({earliest_deadline_, matchmaker_deadline_, waiter_deadline_});
   }
 
   void request_poll() {
@@ -331,27 +373,10 @@ class Dispatcher : public TransportClient {
     }
   }
 
-  void route(const wire::Submessage& submessage, const Guid& sender) {
-    if (submessage.is_from_reader() != is_reader(sender.entity)) return;
-    const auto is_for = [&](const Endpoint& endpoint) {
-      return submessage.addressee() == endpoint.guid_.entity ||
-             (submessage.addressee() == EntityId::unknown && !submessage.is_from_reader());
-    };
-    if (listener_ != nullptr && sender.entity == listener_->listened_writer_) {
-      if (is_for(*listener_)) listener_->receive(nullptr, submessage, now_);
-      return;
-    }
-    // A callback may unmatch the next proxy, so `unroute` keeps this cursor valid.
-    next_route_ = proxies_.find(sender);
-    while (Proxy* proxy = next_route_) {
-      next_route_ = proxies_.find_from(proxy->next_in_bucket, sender);
-      if (is_for(*proxy->owner)) proxy->owner->receive(proxy, submessage, now_);
-    }
-  }
-
-  void unroute(Proxy& proxy) {
-    if (next_route_ == &proxy) next_route_ = proxies_.find_from(proxy.next_in_bucket, proxy.guid());
-    proxies_.erase(proxy);
+  void retry_waiters() {
+    waiter_deadline_ = never;
+    while (Waiter* waiter = new_waiters_.front()) waiters_.push_back(*waiter);
+    waiters_.retry_each();
   }
 
   static bool report_new_match(Endpoint& endpoint) {
@@ -398,10 +423,10 @@ class Dispatcher : public TransportClient {
     for (Watch& watch : watches_) {
       if (watch.endpoint == &endpoint) watch.endpoint = watch.cursor ? endpoints_.next(endpoint) : nullptr;
     }
-    if (listener_ == &endpoint) listener_ = nullptr;
-    endpoints_.remove(endpoint);
-    with_output_.remove(endpoint);
-    with_news_.remove(endpoint);
+    router_.remove(endpoint);
+    decltype(endpoints_)::remove(endpoint);
+    decltype(with_output_)::remove(endpoint);
+    decltype(with_news_)::remove(endpoint);
     endpoint.dispatcher_ = nullptr;
     endpoint.error_ = Error::closed;
     endpoint.status_.matched = 0;
@@ -410,24 +435,26 @@ class Dispatcher : public TransportClient {
   const Peer& self_;
   Outbox& outbox_;
   Matchmaker* matchmaker_ = nullptr;
-  /// The proxies of all endpoints, by the GUID of their other end.
-  HashIndex<Proxy> proxies_;
-  Proxy* next_route_ = nullptr;
-  Endpoint* listener_ = nullptr;
+  LivelinessProtocol* liveliness_ = nullptr;
+  Router router_;
   const Arrival* arrival_ = nullptr;
 
   List<Endpoint, Registered> endpoints_;
   List<Endpoint, HasOutput> with_output_;
   List<Endpoint, HasNews> with_news_;
   List<Watch> watches_;
+  WaitList waiters_;
+  WaitList new_waiters_;
 
   Instant now_;
   Instant last_write_ = long_ago;
   /// No endpoint is due before this.
   Instant earliest_deadline_ = never;
   Instant matchmaker_deadline_ = never;
+  Instant waiter_deadline_ = never;
   Instant requested_poll_ = never;
   std::size_t unsent_bytes_ = 0;
+  SequenceNumber retired_numbers_;
   TrafficCounters counters_;
   std::uint32_t last_entity_key_ = 0;
   bool polling_ = false;

@@ -61,6 +61,9 @@ class Endpoint : public Link<struct Registered>, public Link<struct HasOutput>, 
   /// Tells the user one thing. False if there was nothing, in which case none of the user's code ran.
   virtual bool report_one() = 0;
 
+  /// A match is new, or its other end has changed. Built-in endpoints are not told.
+  virtual void learn(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
+
   /// Drops what refers to a proxy that is about to be freed.
   virtual void forget(Proxy& /*proxy*/) {}
 
@@ -80,6 +83,7 @@ class Endpoint : public Link<struct Registered>, public Link<struct HasOutput>, 
  private:
   friend Dispatcher;
   friend class Matcher;
+  friend class Router;
 
   Guid guid_;
   Instant deadline_ = never;
@@ -87,6 +91,7 @@ class Endpoint : public Link<struct Registered>, public Link<struct HasOutput>, 
   List<Proxy> departed_;
   bool has_new_match_ = false;
   bool was_refused_ = false;
+  bool is_announced_ = false;
   /// Discovery has yet to look for its mismatches, or to try its refused matches again.
   bool needs_review_ = false;
   bool needs_rematch_ = false;
@@ -95,6 +100,7 @@ class Endpoint : public Link<struct Registered>, public Link<struct HasOutput>, 
 /// Discovery, as the dispatcher sees it. Only `run` may run the user's code.
 class Matchmaker {
  public:
+  /// Also for one whose description has changed.
   virtual Result<> add(Endpoint& endpoint) = 0;
   virtual void remove(Endpoint& endpoint) = 0;
   /// A message came from that participant. `addressed` says that it named ours.
@@ -102,6 +108,9 @@ class Matchmaker {
   /// Does what is due, and returns when to call again.
   virtual Instant run(Instant now) = 0;
   virtual void say_farewell() = 0;
+  /// Shows the writers that are known to be in that publisher.
+  virtual void for_each_writer_in(const Guid& group, void (*visit)(void* context, EntityId),
+                                  void* context) = 0;
 
  protected:
   ~Matchmaker() = default;

@@ -28,7 +28,55 @@ class ParticipantBase {
   /// Readers keep what they have; everything else answers `Error::closed`.
   void close() { dispatcher_.close(); }
 
-  /// For endpoints and discovery.
+  /// Shows that the writers with `LivelinessKind::manual_by_participant` are alive. Any write does that too.
+  void assert_liveliness() {
+    if (!dispatcher_.is_closed() && dispatcher_.liveliness() != nullptr)
+      dispatcher_.liveliness()->assert_participant(transport_.now());
+  }
+
+  /// Completes with `Result<std::size_t>`: the position of the first of these readers that has a sample to
+  /// take, as soon as one has. Otherwise it is `timed_out`, or `closed` if one of them is.
+  template <class Token, class... Readers>
+  auto async_wait_any(Duration timeout, Token&& token, Readers&... readers) {
+    return async_wait<std::size_t>(
+        timeout,
+        [&readers...]() -> std::optional<std::size_t> {
+          const std::array has_sample{(readers.size() > 0)...};
+          const auto first =
+              static_cast<std::size_t>(std::ranges::find(has_sample, true) - has_sample.begin());
+          return first < has_sample.size() ? std::optional{first} : std::nullopt;
+        },
+        std::forward<Token>(token), readers...);
+  }
+
+  // For endpoints and discovery.
+
+  /// Completes with the first value that `check` returns. That is asked after every poll, while `endpoints`
+  /// last.
+  template <class Value, class Check, class Token, class... Endpoints>
+  auto async_wait(Duration timeout, Check check, Token&& token, Endpoints&... endpoints) {
+    const auto watch = [this](Endpoint& endpoint) {
+      return Dispatcher::Watch{dispatcher_, endpoint.error() == Error::none ? &endpoint : nullptr};
+    };
+    return transport_.template async_retry<Value>(
+        dispatcher_.waiters(),
+        [this, check, watches = std::array{watch(endpoints)...},
+         deadline =
+             after(transport_.now(), std::max(timeout, Duration::zero()))]() -> std::optional<Result<Value>> {
+          if (std::ranges::count(watches, nullptr, &Dispatcher::Watch::endpoint) > 0) return Error::closed;
+          if (const auto value = check()) return *value;
+          if (transport_.now() >= deadline) return Error::timed_out;
+          dispatcher_.retry_by(deadline);
+          return std::nullopt;
+        },
+        std::forward<Token>(token));
+  }
+
+  /// Where user data can be multicast. Invalid if nowhere.
+  Locator user_multicast() const {
+    if constexpr (TransportUserMulticast<Transport>) return transport_.user_multicast().value_or(Locator{});
+    return {};
+  }
   Dispatcher& dispatcher() { return dispatcher_; }
 
   /// Lets the transport throw, if it is one that does.

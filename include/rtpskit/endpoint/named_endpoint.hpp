@@ -1,11 +1,11 @@
 #pragma once
 
-#include <rtpskit/dispatch/dispatcher.hpp>
+#include <rtpskit/endpoint/feature.hpp>
 #include <rtpskit/endpoint/options.hpp>
 
 namespace rtpskit {
 
-/// What writers and readers share: their names, and joining and leaving a participant.
+/// What writers and readers share: their names, their features, and joining and leaving a participant.
 class NamedEndpoint : public Endpoint {
  protected:
   struct Identity {
@@ -19,33 +19,94 @@ class NamedEndpoint : public Endpoint {
   NamedEndpoint() = default;
   ~NamedEndpoint() = default;
 
-  /// `problem` is what the caller has found wrong with its options. The outcome is in `error()`.
-  void open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity, Error problem) {
+  /// `problem` is what the caller has found wrong with its options. The outcome is in `error()`; what is
+  /// returned says what it is about.
+  std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
+                        const HistoryLimits& limits, Error problem) {
+    std::string_view subject = identity.topic_name;
     // Built-in endpoints are known by their ids, and are never announced.
     if (problem == Error::none && !is_builtin(identity.id)) problem = copy_names(names, identity);
+    for (FeaturePart* part = parts_; part != nullptr && problem == Error::none; part = part->next_part) {
+      problem = part->problem(subject);
+    }
+    if (problem == Error::none && !is_builtin(identity.id)) problem = check(identity, limits);
     error_ = problem != Error::none ? problem : dispatcher.add(*this, identity.id, identity.kind).error();
+    if (error_ == Error::none) for_each_part([](FeaturePart& part) { part.on_open(); });
+    return subject;
   }
 
-  /// The most derived destructor calls it, while the machine and the storage still exist.
+  /// The most derived destructor calls it, while the machine, the storage and the features still exist.
   void close() {
     if (dispatcher_ != nullptr) dispatcher_->remove(*this);
   }
 
-  void describe_names(EndpointData& data) const {
+  /// The most derived class calls it after the policies have had their say.
+  void describe_names_and_features(EndpointData& data) const {
     const auto* text = reinterpret_cast<const char*>(names_.data());
     data.topic_name = {text, topic_size_};
     data.type_name = {text + topic_size_, type_size_};
     wire::FieldReader partitions{names_.subspan(std::size_t{topic_size_} + type_size_), native_order};
-    data.partitions = Partitions{partitions};
+    data.partitions = StringList{partitions, max_name_size};
+    for_each_part([&](const FeaturePart& part) { part.describe(data); });
   }
 
-  /// A built-in writer may have nothing to announce.
-  static Error check(const Identity& identity, const HistoryLimits& limits) {
-    const bool has_room = limits.max_samples > 0 && limits.max_instances > 0 && limits.max_bytes > 0;
-    return has_room || is_builtin(identity.id) ? Error::none : Error::invalid_limits;
+  template <class Part = FeaturePart, class Visit>
+  void for_each_part(Visit visit) const {
+    for (FeaturePart* part = parts_; part != nullptr; part = part->next_part)
+      visit(static_cast<Part&>(*part));
+  }
+
+  /// It stops at the first, and then no longer touches the endpoint.
+  template <class Part = FeaturePart, class Predicate>
+  bool any_part(Predicate holds) const {
+    for (FeaturePart* part = parts_; part != nullptr; part = part->next_part) {
+      if (holds(static_cast<Part&>(*part))) return true;
+    }
+    return false;
+  }
+
+  bool has_parts() const { return parts_ != nullptr; }
+
+  /// The machine's turn, between those of the features.
+  Instant take_turns(MessageSink& sink, Instant now) {
+    Instant deadline = never;
+    const auto ends_turn = [&](Instant wanted) {
+      return (deadline = std::min(deadline, wanted)) == more_to_send;
+    };
+    (void)(any_part([&](FeaturePart& part) { return ends_turn(part.before_machine(sink, now)); }) ||
+           ends_turn(machine().produce(sink, now)) ||
+           any_part([&](FeaturePart& part) { return ends_turn(part.after_machine(sink, now)); }));
+    return deadline;
+  }
+
+  void forget(Proxy& proxy) override {
+    for_each_part([&](FeaturePart& part) { part.on_release(proxy); });
   }
 
  private:
+  friend class Host;
+
+  void learn(Proxy& proxy, const EndpointData& remote, bool is_new) final {
+    for_each_part([&](FeaturePart& part) { part.on_match(proxy, remote, is_new); });
+  }
+
+  Error check(const Identity& identity, const HistoryLimits& limits) const {
+    const Qos qos = description().qos;
+    const std::size_t depth = qos.history == HistoryKind::keep_last ? qos.depth : 1;
+    if (depth == 0 || std::min(limits.max_samples, limits.max_samples_per_instance) < depth ||
+        std::min(limits.max_instances, limits.max_bytes) == 0) {
+      return Error::invalid_limits;
+    }
+    if (std::min({qos.deadline, qos.liveliness_lease, qos.lifespan}) <= Duration::zero() ||
+        std::min(qos.latency_budget, qos.minimum_separation) < Duration::zero() ||
+        qos.deadline < qos.minimum_separation) {
+      return Error::invalid_timing;
+    }
+    const bool writes = is_writer(make_entity_id(0, identity.kind));
+    return writes && qos.durability > DurabilityKind::transient_local ? Error::unsupported_durability
+                                                                      : Error::none;
+  }
+
   static bool is_valid(std::string_view name) {
     return name.size() <= max_name_size && name.find('\0') == std::string_view::npos;
   }
@@ -56,23 +117,53 @@ class NamedEndpoint : public Endpoint {
       return Error::invalid_name;
     }
     wire::FieldWriter measured;
-    if (!identity.partitions.empty()) Partitions::write(measured, identity.partitions);
+    if (!identity.partitions.empty()) StringList::write(measured, identity.partitions);
     const std::size_t text_size = identity.topic_name.size() + identity.type_name.size();
     if (!memory.grow_to(text_size + measured.size())) return Error::names_too_long;
 
     std::ranges::copy(identity.type_name, std::ranges::copy(identity.topic_name, memory.data()).out);
     wire::FieldWriter partitions{memory.span().subspan(text_size, measured.size())};
-    Partitions::write(partitions, identity.partitions);
+    StringList::write(partitions, identity.partitions);
     names_ = memory.span().first(text_size + measured.size());
     topic_size_ = static_cast<std::uint8_t>(identity.topic_name.size());
     type_size_ = static_cast<std::uint8_t>(identity.type_name.size());
     return Error::none;
   }
 
+  FeaturePart* parts_ = nullptr;
   /// The topic name, the type name, and the serialized partitions if there are any.
   ByteView names_;
   std::uint8_t topic_size_ = 0;
   std::uint8_t type_size_ = 0;
+};
+
+/// An endpoint, as its features see it. What concerns the participant does nothing once that is closed.
+class Host {
+ public:
+  Endpoint& endpoint() const { return endpoint_; }
+  /// Null until the endpoint is open, and after it is closed.
+  Dispatcher* dispatcher() const { return endpoint_.dispatcher_; }
+
+  /// Asks for a turn, and for `report_one`.
+  void wake() const {
+    if (dispatcher() != nullptr) dispatcher()->has_output(endpoint_);
+  }
+  void has_news() const {
+    if (dispatcher() != nullptr) dispatcher()->has_news(endpoint_);
+  }
+
+ protected:
+  explicit Host(NamedEndpoint& endpoint) : endpoint_{endpoint} {}
+
+  /// Hooks run in the order in which the features are listed.
+  void attach(FeaturePart& part) const {
+    FeaturePart** last = &endpoint_.parts_;
+    while (*last != nullptr) last = &(*last)->next_part;
+    *last = &part;
+  }
+
+ private:
+  NamedEndpoint& endpoint_;
 };
 
 }  // namespace rtpskit

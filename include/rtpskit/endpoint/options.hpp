@@ -31,8 +31,12 @@ struct ReaderOptions {
   /// Empty takes it from `Topic<Sample>`.
   std::string_view type_name{};
   PartitionNames partitions{};
+  /// Writers that use another one do not match.
+  RepresentationSet representations{Representation::xcdr1, Representation::xcdr2};
   /// Matches no writer of its own participant.
   bool ignore_own_participant = false;
+  /// Asks writers for their QoS and the key hash in every DATA. Cyclone DDS ignores such a reader.
+  bool expects_inline_qos = false;
   /// A hint that writers must not exceed, or they do not match.
   Duration latency_budget{0};
   HistoryLimits limits{};

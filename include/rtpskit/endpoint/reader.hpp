@@ -1,79 +1,67 @@
 #pragma once
 
-#include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/dispatch/participant_base.hpp>
-#include <rtpskit/endpoint/features.hpp>
-#include <rtpskit/endpoint/reader_core.hpp>
+#include <rtpskit/endpoint/composition.hpp>
+#include <rtpskit/endpoint/loan.hpp>
 #include <rtpskit/endpoint/shape.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
 
 namespace rtpskit {
 
-template <class Sample>
-struct Received {
-  Sample sample;
-  SampleInfo info;
-};
-
 namespace detail {
 
-template <class Shape, std::size_t KeyBytes, bool Keeps = (Shape::samples > 0)>
+template <class Shape, std::size_t AnnexBytes, bool Keeps = (Shape::samples > 0)>
 struct ReaderHistory {
   using Storage = typename Shape::Storage;
+  using Sample = typename Shape::Sample;
+  static constexpr std::size_t key_bytes =
+      Decoder<Sample>::stores_keys ? std::min(max_key_payload_size<Sample>, Shape::sample_bytes + 4) : 0;
 
-  ReaderHistory(const HistoryLimits& limits, ReaderCache::Admit admit)
-      : cache{{samples, instances, buckets},
-              registrations,
-              admit,
-              Shape::limits(limits, std::size_t{64} << 20U)} {}
+  ReaderHistory(AdmissionRule admit, const HistoryLimits& limits)
+      : cache{{samples, instances, buckets}, registrations, admit, limits} {}
   ReaderCache* get() { return &cache; }
 
-  PoolIn<Storage, StoredSample, Shape::samples, Shape::sample_bytes> samples;
-  PoolIn<Storage, ReaderInstance, Shape::instances, KeyBytes> instances;
+  PoolIn<Storage, StoredSample, Shape::samples, Shape::change_bytes(AnnexBytes)> samples;
+  PoolIn<Storage, ReaderInstance, Shape::instances, key_bytes> instances;
   PoolIn<Storage, Registration, Shape::instances * Shape::capacity.matches> registrations;
   SlotsIn<Storage, ReaderInstance*, buckets_for(Shape::instances)> buckets;
   ReaderCache cache;
 };
 
-template <class Shape, std::size_t KeyBytes>
-struct ReaderHistory<Shape, KeyBytes, false> {
-  ReaderHistory(const HistoryLimits& /*limits*/, ReaderCache::Admit /*admit*/) {}
+template <class Shape, std::size_t AnnexBytes>
+struct ReaderHistory<Shape, AnnexBytes, false> {
+  ReaderHistory(AdmissionRule /*admit*/, const HistoryLimits& /*limits*/) {}
   static ReaderCache* get() { return nullptr; }
 };
 
 /// A base of `Reader`, so that it exists before the core that refers to it.
-template <class Sample, class Shape, class Machine, class... Features>
+template <class Sample, class History, class Reliability, class... Features>
 struct ReaderAssembly {
-  using Storage = typename Shape::Storage;
-  static constexpr bool stores_keys = Keyed<Sample> && !KeyFitsHash<Sample>;
+  using Sizes = Shape<Sample, History>;
+  using Storage = typename Sizes::Storage;
+  using Protocol = typename Reliability::Reader;
+  using FeatureParts = ReaderParts<Sizes, Features...>;
 
-  ReaderAssembly(const ReaderOptions& options, ReaderCache::Admit admit)
-      : history{options.limits, admit},
-        protocol{ReaderContext{proxies, held, options.max_reorder_bytes, options.timing, Shape::durable}},
-        features{protocol, options} {}
+  ReaderAssembly(const ReaderOptions& options, const History& history_settings,
+                 const Reliability& reliability)
+      : history_policy{history_settings},
+        reliability_policy{reliability},
+        history{AdmissionRule{history_policy}, Sizes::limits(options.limits, qos(), std::size_t{64} << 20U)},
+        protocol{ReaderContext{proxies, held, options.max_reorder_bytes, options.timing,
+                               qos().durability != DurabilityKind::volatile_,
+                               qos().reliability == ReliabilityKind::reliable}} {}
 
-  typename Storage::template Pool<Machine::block_size, Shape::capacity.matches> proxies;
-  PoolIn<Storage, HeldChange, Machine::reorders ? Shape::capacity.reordered : 0, Shape::sample_bytes> held;
-  SlotsIn<Storage, std::uint8_t, Shape::capacity.name_bytes> names;
-  [[no_unique_address]] ReaderHistory<
-      Shape, stores_keys ? std::min(max_key_payload_size<Sample>, Shape::sample_bytes + 4) : 0>
-      history;
-  Machine protocol;
-  [[no_unique_address]] ReaderParts<Shape, Features...> features;
-};
+  Qos qos() const { return qos_of(history_policy, reliability_policy); }
 
-/// A sample to decode into. One that owns memory is kept, so that a steady stream allocates nothing.
-template <class Sample>
-struct Scratch : Lendable<Sample> {};
-
-template <class Sample>
-  requires std::is_trivially_destructible_v<Sample>
-struct Scratch<Sample> {
-  struct Loan {
-    explicit Loan(Scratch& /*lender*/) {}
-    Sample& operator*() { return sample; }
-    Sample sample{};
-  };
+  [[no_unique_address]] History history_policy;
+  [[no_unique_address]] Reliability reliability_policy;
+  typename Storage::template Pool<align_up(Protocol::block_size, Pool::alignment) + FeatureParts::match_bytes,
+                                  Sizes::capacity.matches>
+      proxies;
+  PoolIn<Storage, HeldChange, Protocol::reorders ? Sizes::capacity.reordered : 0, Sizes::sample_bytes> held;
+  SlotsIn<Storage, std::uint8_t, Sizes::capacity.name_bytes> names;
+  [[no_unique_address]] ReaderHistory<Sizes, FeatureParts::change_bytes> history;
+  Protocol protocol;
 };
 
 }  // namespace detail
@@ -83,27 +71,33 @@ struct Scratch<Sample> {
 /// thread.
 template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, TransportPolicy Transport,
           class... Features>
-class Reader final : private detail::ReaderAssembly<Sample, Shape<Sample, History>,
-                                                    typename Reliability::Reader, Features...>,
+class Reader final : private detail::ReaderAssembly<Sample, History, Reliability, Features...>,
                      public ReaderCore {
-  using Sizes = Shape<Sample, History>;
-  using Assembly = detail::ReaderAssembly<Sample, Sizes, typename Reliability::Reader, Features...>;
-  using SampleCodec = Codec<Sample>;
+  using Assembly = detail::ReaderAssembly<Sample, History, Reliability, Features...>;
+  using Sizes = typename Assembly::Sizes;
+  using Decoder = detail::Decoder<Sample>;
   static constexpr bool may_allocate = !Sizes::Storage::is_fixed;
+  static constexpr bool keeps_samples = Sizes::samples > 0;
 
  public:
+  /// `settings` are values of any of its policies and features, in any order. The others get their defaults.
+  template <detail::OneOf<History, Reliability, Features...>... Settings>
   Reader(ParticipantBase<Transport>& participant, std::string_view topic_name,
-         const ReaderOptions& options = {})
-      : Assembly{options, &History::admit},
+         const ReaderOptions& options = {}, Settings&&... settings)
+      : Assembly{options, detail::setting<History>(settings...), detail::setting<Reliability>(settings...)},
         ReaderCore{this->history.get(), this->protocol, Sizes::max_sample_bytes(options.max_sample_bytes),
-                   Sizes::qos.history == HistoryKind::keep_all},
+                   this->qos().history == HistoryKind::keep_all},
         transport_{participant.transport()},
-        latency_budget_{options.latency_budget} {
-    open(participant.dispatcher(), this->names,
-         {topic_name, Sizes::type_name(options.type_name), options.partitions, options.entity_id,
-          Keyed<Sample> ? EntityKind::reader_with_key : EntityKind::reader_no_key},
-         options);
-    participant.raise(error(), topic_name);
+        latency_budget_{options.latency_budget},
+        representations_{options.representations},
+        expects_inline_qos_{options.expects_inline_qos},
+        features_{HostOn<ReaderHost, Transport>{ReaderHost{*this}, participant}, options, settings...} {
+    const std::string_view subject =
+        open(participant.dispatcher(), this->names,
+             {topic_name, Sizes::type_name(options.type_name), options.partitions, options.entity_id,
+              Keyed<Sample> ? EntityKind::reader_with_key : EntityKind::reader_no_key},
+             options);
+    participant.raise(error(), subject);
   }
 
   Reader(const Reader&) = delete;
@@ -138,39 +132,61 @@ class Reader final : private detail::ReaderAssembly<Sample, Shape<Sample, Histor
     on_mismatch_.template assign<may_allocate>(std::move(function));
   }
 
-  /// Removes and returns the oldest sample, if there is one.
-  std::optional<Received<Sample>> take(Select select = Select::samples) {
-    static_assert(Sizes::samples > 0, "KeepNone keeps nothing to take: use on_sample, or another history");
+  /// Removes and returns the oldest that is selected, if there is one.
+  std::optional<Received<Sample>> take(const Select& select = {}) {
+    static_assert(keeps_samples, "KeepNone keeps nothing to take: use on_sample, or another history");
+    static_assert(!BorrowsPayload<Sample>,
+                  "this sample type points into its payload, which taking frees: use loan");
     std::optional<Received<Sample>> received;
     if (StoredSample* stored = next_to_take(select)) {
-      received = Received<Sample>{{}, ReaderCache::info_of(*stored)};
-      restore(*stored, received->sample);
+      received = Received<Sample>{{}, ReaderCache::show(*stored)};
+      Decoder::restore(*stored, received->sample);
       remove(*stored);
     }
     return received;
   }
 
-  /// Calls `visit(const Sample&, const SampleInfo&)` for all that wait, oldest first, and leaves them there.
-  /// Returns how many. `visit` may take and write, but neither poll, read again nor destroy this reader.
+  /// Like `take`, but the payload stays where it is until the loan is destroyed, and the sample may point
+  /// into it.
+  std::optional<Loan<Sample>> loan(const Select& select = {}) {
+    static_assert(keeps_samples, "KeepNone keeps nothing to loan: use on_sample, or another history");
+    std::optional<Loan<Sample>> loaned;
+    if (StoredSample* stored = next_to_take(select)) {
+      loaned = Loan<Sample>{{{}, ReaderCache::show(*stored)}, {}};
+      Decoder::restore(*stored, loaned->sample);
+      if (loaned->info.valid_data) {
+        loaned->payload = {*this, *stored};
+      } else {
+        remove(*stored);
+      }
+    }
+    return loaned;
+  }
+
+  /// Calls `visit(const Sample&, const SampleInfo&)` for all that are selected, oldest first, and leaves them
+  /// there. Returns how many. `visit` may take and write, but neither poll, read again nor destroy this
+  /// reader.
   template <class Visit>
-  std::size_t read(Visit visit, Select select = Select::samples) {
-    static_assert(Sizes::samples > 0, "KeepNone keeps nothing to read: use on_sample, or another history");
+  std::size_t read(Visit visit, const Select& select = {}) {
+    static_assert(keeps_samples, "KeepNone keeps nothing to read: use on_sample, or another history");
+    before_access();
     std::size_t count = 0;
     cache_->read([&](StoredSample& stored) {
-      const SampleInfo info = ReaderCache::info_of(stored);
-      if (!info.valid_data && select == Select::samples) return;
+      if (!ReaderCache::is_selected(stored, select)) return;
       Sample sample{};
-      restore(stored, sample);
-      stored.was_read = true;
+      Decoder::restore(stored, sample);
       ++count;
-      visit(std::as_const(sample), info);
+      visit(std::as_const(sample), ReaderCache::show(stored));
     });
     return count;
   }
 
-  /// Takes the next sample as soon as there is one, and completes with `Result<Received<Sample>>`.
+  /// Takes the next that is selected as soon as there is one, and completes with `Result<Received<Sample>>`.
   template <class Token>
-  auto async_take(Select select, Token&& token) {
+  auto async_take(const Select& select, Token&& token) {
+    // A transport tries a call at once only if it is first in line, which one that selects otherwise need not
+    // be.
+    if (dispatcher_ != nullptr && !waiting_for_samples_.empty()) dispatcher_->has_news(*this);
     return transport_.template async_retry<Received<Sample>>(
         waiting_for_samples_,
         [this, select]() -> std::optional<Result<Received<Sample>>> {
@@ -183,28 +199,42 @@ class Reader final : private detail::ReaderAssembly<Sample, Shape<Sample, Histor
 
   template <class Token>
   auto async_take(Token&& token) {
-    return async_take(Select::samples, std::forward<Token>(token));
+    return async_take({}, std::forward<Token>(token));
+  }
+
+  /// Empty unless that writer is matched.
+  std::optional<ChangeFromWriterStatus> status_from(const Guid& writer, SequenceNumber number) const {
+    static_assert(
+        requires(const Proxy& proxy) { this->protocol.status_of(proxy, number); },
+        "only a reliable reader knows what it lacks");
+    const Proxy* proxy = dispatcher_ != nullptr ? dispatcher_->router().find(*this, writer) : nullptr;
+    if (proxy == nullptr) return std::nullopt;
+    return this->protocol.status_of(*proxy, number);
   }
 
   template <class Feature>
   auto& feature() {
-    return static_cast<typename Feature::template InReader<Sizes>&>(this->features);
+    return features_.template get<Feature>();
   }
 
  private:
   void deliver(Proxy* from, const IncomingChange& change) override {
-    typename detail::Scratch<Sample>::Loan loan{scratch_};
-    DecodedKey key;
-    if (!decode(change, *loan, key)) return reject_malformed(from, change);
-    if (const auto info = admit(from, change, key)) call_back(*loan, *info);
+    typename detail::Scratch<Sample>::Loan scratch{scratch_};
+    detail::Decoded decoded;
+    if (!Decoder::decode(change, *scratch, decoded)) return reject_malformed(from, change);
+    if (SampleInfo info; admit(from, change, decoded, info)) call_back(*scratch, info);
   }
 
   void deliver([[maybe_unused]] StoredSample& stored) override {
-    if constexpr (Sizes::samples > 0) {
-      const SampleInfo info = ReaderCache::info_of(stored);
+    if constexpr (keeps_samples) {
+      const SampleInfo info = ReaderCache::show(stored);
       Sample sample{};
-      restore(stored, sample);
-      remove(stored);
+      Decoder::restore(stored, sample);
+      if (BorrowsPayload<Sample> && info.valid_data) {
+        keep_until_next_report(stored);
+      } else {
+        remove(stored);
+      }
       call_back(sample, info);
     }
   }
@@ -213,65 +243,22 @@ class Reader final : private detail::ReaderAssembly<Sample, Shape<Sample, Histor
     (info.valid_data ? on_sample_ : on_instance_)(sample, info);
   }
 
-  /// Vendors hash some keys differently, so the payload names the instance wherever there is one.
-  static Result<> decode(const IncomingChange& change, Sample& sample, DecodedKey& key) {
-    if (has_sample(change)) {
-      if (const Result<> read = SampleCodec::deserialize(change.payload, sample); !read) return read;
-    } else {
-      sample = Sample{};
-    }
-    if constexpr (Keyed<Sample>) {
-      if constexpr (Assembly::stores_keys) key.serialize = &serialize_key;
-      if (change.payload.empty() || KeyTravelsAsHash<Sample>) {
-        if (!change.key_hash && !KeyTravelsAsHash<Sample>) return Error::invalid_payload;
-        key.hash = change.key_hash.value_or(KeyHash{});
-        return restore_key(key.hash, sample);
-      }
-      if (change.key_only) {
-        if (const Result<> read = SampleCodec::deserialize_key(change.payload, sample); !read) return read;
-      }
-      key.hash = SampleCodec::key_hash(sample);
-      key.sample = &sample;
-    }
-    return {};
-  }
-
-  static Result<> restore_key([[maybe_unused]] const KeyHash& hash, [[maybe_unused]] Sample& sample) {
-    if constexpr (KeyFitsHash<Sample>) return SampleCodec::key_from_hash(hash, sample);
-    return {};
-  }
-
-  static std::size_t serialize_key(const void* source, ByteSpan out) {
-    const auto& sample = *static_cast<const Sample*>(source);
-    if (!out.empty()) SampleCodec::serialize_key(sample, default_representation<Sample>, out);
-    const Result<std::size_t> size = SampleCodec::key_size(sample, default_representation<Sample>);
-    return size ? *size : 0;
-  }
-
-  /// It was decoded once when it arrived, so this cannot fail.
-  static void restore(const StoredSample& stored, Sample& sample) {
-    const bool is_notice = ReaderCache::is_notice(stored);
-    if (!is_notice) (void)SampleCodec::deserialize(stored.payload(), sample);
-    if (is_notice || KeyTravelsAsHash<Sample>) (void)restore_key(stored.instance->hash, sample);
-    if constexpr (Assembly::stores_keys) {
-      if (is_notice) (void)SampleCodec::deserialize_key(stored.instance->key_payload(), sample);
-    }
-  }
-
   void describe(EndpointData& data) const override {
-    describe_names(data);
-    History::describe(data.qos);
-    Reliability::describe(data.qos);
+    data.qos = this->qos();
     data.qos.latency_budget = latency_budget_;
-    data.qos.representations.insert(Representation::xcdr2);
-    this->features.describe_all(data);
+    data.qos.representations = representations_;
+    data.expects_inline_qos = expects_inline_qos_;
+    describe_names_and_features(data);
   }
 
   Transport& transport_;
   Duration latency_budget_;
+  RepresentationSet representations_;
+  bool expects_inline_qos_;
   Callback<const Sample&, const SampleInfo&> on_sample_;
   Callback<const Sample&, const SampleInfo&> on_instance_;
   [[no_unique_address]] detail::Scratch<Sample> scratch_;
+  [[no_unique_address]] typename Assembly::FeatureParts features_;
 };
 
 }  // namespace rtpskit

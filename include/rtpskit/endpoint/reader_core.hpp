@@ -1,13 +1,14 @@
 #pragma once
 
 #include <rtpskit/core/waiter.hpp>
+#include <rtpskit/endpoint/decoding.hpp>
 #include <rtpskit/endpoint/named_endpoint.hpp>
-#include <rtpskit/history/reader_cache.hpp>
 
 namespace rtpskit {
 
 struct ReaderStatus : MatchStatus {
-  /// Written since the match and never received: dropped by the network, or replaced at the writer first.
+  /// Written since the match and never shown: dropped by the network, replaced at the writer first, or part
+  /// of a coherent set that was not whole.
   std::uint64_t lost = 0;
   /// Received, but replaced in this history before they were taken.
   std::uint64_t replaced = 0;
@@ -19,13 +20,6 @@ struct ReaderStatus : MatchStatus {
   std::uint32_t no_room = 0;
 };
 
-/// What `take`, `read` and `async_take` show.
-enum class Select : std::uint8_t {
-  samples,
-  /// Also notices that an instance was disposed or has no writers. They lack `valid_data`.
-  samples_and_notices,
-};
-
 /// All of a reader that depends on neither its sample type nor its policies.
 class ReaderCore : public NamedEndpoint {
  public:
@@ -35,35 +29,37 @@ class ReaderCore : public NamedEndpoint {
   }
 
   /// How many samples wait to be taken.
-  std::size_t size() const { return cache_ != nullptr ? cache_->size() : 0; }
+  std::size_t size() const { return cache_ != nullptr ? cache_->waiting() : 0; }
+
+  /// Empty for an instance that it does not know, or has forgotten since it ended.
+  std::optional<InstanceState> instance_state(const KeyHash& key) const {
+    const ReaderInstance* instance = cache_ != nullptr ? cache_->find(key) : nullptr;
+    return instance != nullptr ? std::optional{instance->state} : std::nullopt;
+  }
 
  protected:
-  /// The key of a decoded change.
-  struct DecodedKey {
-    KeyHash hash;
-    /// Where the hash cannot give the key back: the sample that holds it, if any, and how to serialize it.
-    /// With an empty buffer `serialize` only measures.
-    const void* sample = nullptr;
-    std::size_t (*serialize)(const void* sample, ByteSpan out) = nullptr;
-  };
+  using Decoded = detail::Decoded;
 
   /// `cache` is null for a reader that keeps nothing.
   ReaderCore(ReaderCache* cache, ReaderMachine& machine, std::size_t max_sample_bytes, bool keeps_all)
       : cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes}, keeps_all_{keeps_all} {}
-  ~ReaderCore() = default;
+  ~ReaderCore() {
+    if (shown_ != nullptr) cache_->take_back(*shown_);
+  }
 
-  void open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
-            const ReaderOptions& options) {
+  std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
+                        const ReaderOptions& options) {
     const ReaderTiming& timing = options.timing;
-    const bool is_timely = timing.request_retry_period > Duration::zero() &&
-                           timing.request_retry_period <= std::chrono::hours{24} &&
-                           std::min({timing.heartbeat_response_delay, timing.heartbeat_suppression_duration,
-                                     options.latency_budget}) >= Duration::zero();
+    const bool is_timely =
+        timing.request_retry_period > Duration::zero() &&
+        timing.request_retry_period <= std::chrono::hours{24} &&
+        std::min(timing.heartbeat_response_delay, timing.heartbeat_suppression_duration) >= Duration::zero();
     ignores_own_participant_ = options.ignore_own_participant;
     if (identity.id == EntityId::spdp_reader) listened_writer_ = EntityId::spdp_writer;
-    NamedEndpoint::open(dispatcher, names, identity,
-                        is_timely ? check(identity, options.limits) : Error::invalid_timing);
+    const std::string_view subject = NamedEndpoint::open(dispatcher, names, identity, options.limits,
+                                                         is_timely ? Error::none : Error::invalid_timing);
     machine_.identify(guid().entity);
+    return subject;
   }
 
   /// Decodes a change whose turn has come, calls `admit` or `reject_malformed`, and perhaps a callback.
@@ -72,49 +68,55 @@ class ReaderCore : public NamedEndpoint {
   /// Removes it from the cache, and gives it to its callback.
   virtual void deliver(StoredSample& stored) = 0;
 
-  static bool has_sample(const IncomingChange& change) { return !change.key_only && !change.payload.empty(); }
-
-  /// Records a decoded change. Returns its info if the caller is to give it to a callback right away.
-  std::optional<SampleInfo> admit(Proxy* from, const IncomingChange& change, const DecodedKey& key) {
-    SampleInfo info{change.writer, change.sequence_number, change.source_timestamp, key.hash};
-    if (cache_ == nullptr) {
-      if (!has_sample_callback_ && !has_notice_callback_) return refuse(from, change, true);
-      machine_.settle(from, change.sequence_number);
-      info.valid_data = change.kind == ChangeKind::alive;
-      if (!info.valid_data)
-        info.instance_state = disposes(change.kind) ? InstanceState::disposed : InstanceState::no_writers;
-      return info;
-    }
+  /// Records a decoded change. True if the caller is to give it, with `info`, to a callback right away.
+  bool admit(Proxy* from, const IncomingChange& change, const Decoded& decoded, SampleInfo& info) {
     // Other vendors may fill a disposal with a dummy; Cyclone DDS sends data with one only if it is real.
-    const bool is_sample = change.kind == ChangeKind::alive ||
-                           (has_sample(change) && from->peer->vendor == VendorId::cyclone_dds);
+    const bool is_sample = change.kind == ChangeKind::alive || (cache_ != nullptr && change.has_sample() &&
+                                                                from->peer->vendor == VendorId::cyclone_dds);
+    if (has_parts() && from != nullptr && is_hidden(candidate(*from, change, decoded, is_sample)))
+      return false;
+    info = {change.writer, change.sequence_number, change.source_timestamp,
+            decoded.hash,  InstanceState::alive,   is_sample};
+    if (cache_ == nullptr) return pass_through(from, change, decoded, info);
+
     const bool direct = is_sample && has_sample_callback_ && cache_->queue().empty();
-    if (const Result<> recorded = record(from, change, key, is_sample, direct); !recorded) {
+    if (const Result<> recorded = record(*from, change, decoded, direct, info); !recorded) {
+      // A callback needs no room, though the end of that instance will then go untold.
+      if (direct && !has_parts()) return pass_through(from, change, decoded, info);
       // Taking frees instances only where it is sure to come; elsewhere waiting would block the other ones.
       return refuse(from, change,
                     cache_->size() > 0 && (keeps_all_ || recorded.error() == Error::history_full));
     }
-    machine_.settle(from, change.sequence_number);
-    return direct ? std::optional{info} : std::nullopt;
+    source_->settle(from, change.sequence_number);
+    return direct;
   }
 
   void reject_malformed(Proxy* from, const IncomingChange& change) {
     ++malformed_;
-    machine_.settle(from, change.sequence_number);
+    source_->settle(from, change.sequence_number);
   }
 
-  /// The next to take. Notices before it are dropped unless they are selected.
-  StoredSample* next_to_take(Select select) {
-    while (StoredSample* stored = cache_->queue().front()) {
-      if (select == Select::samples_and_notices || !ReaderCache::is_notice(*stored)) return stored;
-      remove(*stored);
-    }
-    return nullptr;
+  void before_access() const {
+    for_each_part<ReaderPart>([](ReaderPart& part) { part.before_access(); });
+  }
+
+  StoredSample* next_to_take(const Select& select) {
+    before_access();
+    const std::size_t instances = cache_->instance_count();
+    StoredSample* stored = cache_->find_oldest(select);
+    if (cache_->instance_count() < instances) resume();
+    return stored;
   }
 
   void remove(StoredSample& stored) {
     cache_->remove(stored);
     resume();
+  }
+
+  /// Removes a sample whose payload a callback is about to see.
+  void keep_until_next_report(StoredSample& stored) {
+    cache_->lend(stored);
+    shown_ = &stored;
   }
 
   void set_callbacks(bool for_samples, bool for_notices) {
@@ -129,6 +131,9 @@ class ReaderCore : public NamedEndpoint {
   WaitList waiting_for_samples_;
 
  private:
+  friend class ReaderHost;
+  friend class LoanedPayload;
+
   Machine& machine() final { return machine_; }
 
   void receive(Proxy* from, const wire::Submessage& submessage, Instant now) final {
@@ -136,6 +141,8 @@ class ReaderCore : public NamedEndpoint {
     drain_all_ = drain_all_ || (draining_ != nullptr && draining_ != from);
     draining_ = from;
     dispatcher_->has_news(*this);
+    if (from != nullptr)
+      for_each_part<ReaderPart>([&](ReaderPart& part) { part.on_submessage(*from, submessage, now); });
     if (const auto* data = submessage.as<wire::Data>()) {
       on_change(from, data->change, now);
     } else if (const auto* fragment = submessage.as<wire::DataFrag>()) {
@@ -164,65 +171,132 @@ class ReaderCore : public NamedEndpoint {
     }
   }
 
+  /// Takes a change from the machine.
   void screen(Proxy* from, const IncomingChange& change) {
+    source_ = &machine_;
     if (change.not_understood) return reject_malformed(from, change);
     if (change.too_large || change.payload.size() > max_sample_bytes_) {
       ++too_large_;
-    } else if ((change.kind != ChangeKind::alive || has_sample(change)) && machine_.admits(change)) {
-      return deliver(from, change);
+      return machine_.settle(from, change.sequence_number);
     }
-    machine_.settle(from, change.sequence_number);
+    using enum ReaderPart::Staging;
+    auto staging = passed;
+    if (from != nullptr)
+      any_part<ReaderPart>([&](ReaderPart& part) { return (staging = part.stage(*from, change)) != passed; });
+    if (staging == passed) return offer(from, change);
+    if (staging == taken) return machine_.settle(from, change.sequence_number);
+    refuse(from, change, true);
   }
 
-  Result<> record(Proxy* from, const IncomingChange& change, const DecodedKey& key, bool is_sample,
-                  bool direct) {
-    ReaderInstance* instance = cache_->find(key.hash);
+  void offer(Proxy* from, const IncomingChange& change) {
+    if (change.kind != ChangeKind::alive || change.has_sample()) return deliver(from, change);
+    source_->settle(from, change.sequence_number);
+  }
+
+  Candidate candidate(Proxy& from, const IncomingChange& change, const Decoded& decoded,
+                      bool is_sample) const {
+    return {from, change, decoded.hash, is_sample ? decoded.sample : nullptr, dispatcher_->recent_time()};
+  }
+
+  /// A hidden change still says whether its writer is among those of the instance.
+  bool is_hidden(const Candidate& candidate) {
+    const auto hides = [&](ReaderPart& part) {
+      return !part.admits(candidate) && (part.on_hidden(candidate), true);
+    };
+    if (!any_part<ReaderPart>(hides)) return false;
+    if (ReaderInstance* instance = cache_ != nullptr ? cache_->find(candidate.instance) : nullptr) {
+      IncomingChange unregistration = candidate.change;
+      unregistration.kind = ChangeKind::unregistered;
+      if (unregisters(candidate.change.kind)) {
+        cache_->end_instance(*instance, &candidate.writer, unregistration);
+      } else {
+        cache_->note_writer(*instance, &candidate.writer);
+      }
+    }
+    source_->settle(&candidate.writer, candidate.change.sequence_number);
+    return true;
+  }
+
+  void tell_accepted(Proxy& from, const IncomingChange& change, const Decoded& decoded, bool is_sample,
+                     StoredSample* stored) const {
+    for_each_part<ReaderPart>(
+        [&](ReaderPart& part) { part.on_accepted(candidate(from, change, decoded, is_sample), stored); });
+  }
+
+  bool pass_through(Proxy* from, const IncomingChange& change, const Decoded& decoded, SampleInfo& info) {
+    if (!has_sample_callback_ && !has_notice_callback_) return refuse(from, change, true);
+    if (from != nullptr) tell_accepted(*from, change, decoded, info.valid_data, nullptr);
+    source_->settle(from, change.sequence_number);
+    if (!info.valid_data)
+      info.instance_state = disposes(change.kind) ? InstanceState::disposed : InstanceState::no_writers;
+    return true;
+  }
+
+  Result<> record(Proxy& from, const IncomingChange& change, const Decoded& decoded, bool direct,
+                  SampleInfo& info) {
+    const bool is_sample = info.valid_data;
+    ReaderInstance* instance = cache_->find(decoded.hash);
     if (instance == nullptr) {
+      const bool stores_key = decoded.serialize_key != nullptr;
       // The end of an instance that was never seen is news only if it is a disposal whose key can be shown.
-      if (!is_sample && (!disposes(change.kind) || (key.serialize != nullptr && key.sample == nullptr)))
-        return {};
+      if (!is_sample && (!disposes(change.kind) || (stores_key && decoded.sample == nullptr))) return {};
       const auto created =
-          cache_->create(key.hash, key.serialize != nullptr ? key.serialize(key.sample, {}) : 0);
+          cache_->create(decoded.hash, stores_key ? decoded.serialize_key(decoded.sample, {}) : 0);
       if (!created) return created.error();
       instance = *created;
-      if (key.serialize != nullptr) key.serialize(key.sample, instance->key_payload());
+      if (stores_key) decoded.serialize_key(decoded.sample, instance->key_payload());
     }
     if (is_sample) {
-      if (const Result<> added = cache_->add_sample(*instance, from, change, !direct); !added) return added;
+      if (const Result<> added = cache_->add_sample(*instance, &from, change, !direct); !added) return added;
     }
-    if (change.kind != ChangeKind::alive) cache_->end_instance(*instance, from, change);
+    if (direct) ReaderCache::show(*instance, instance->generations, info);
+    tell_accepted(from, change, decoded, is_sample,
+                  is_sample && !direct ? instance->changes.newest : nullptr);
+    if (change.kind != ChangeKind::alive) cache_->end_instance(*instance, &from, change);
     return {};
   }
 
-  std::nullopt_t refuse(Proxy* from, const IncomingChange& change, bool could_wait) {
-    if (!could_wait || !machine_.postpone(from, change)) {
+  /// Always false.
+  bool refuse(Proxy* from, const IncomingChange& change, bool could_wait) {
+    if (!could_wait || !source_->postpone(from, change)) {
       ++no_room_;
-      machine_.settle(from, change.sequence_number);
+      source_->settle(from, change.sequence_number);
     }
-    return std::nullopt;
+    return false;
   }
 
   void resume() {
+    if (dispatcher_ == nullptr) return;
+    for_each_part<ReaderPart>([](ReaderPart& part) { part.on_room(); });
+    resume_machine();
+  }
+
+  void resume_machine() {
     if (dispatcher_ == nullptr || !machine_.resume()) return;
     drain_all_ = true;
     dispatcher_->has_news(*this);
     dispatcher_->has_output(*this);
   }
 
-  Instant produce(MessageSink& sink, Instant now) final { return machine_.produce(sink, now); }
+  Instant produce(MessageSink& sink, Instant now) final { return take_turns(sink, now); }
 
   bool report_one() final {
     if (PartialReceiver* parts = machine_.partial_receiver()) parts->tidy();
     if (cache_ != nullptr) {
+      if (shown_ != nullptr) {
+        cache_->take_back(*std::exchange(shown_, nullptr));
+        resume();
+      }
+      if (has_sample_callback_ && !cache_->queue().empty()) before_access();
       StoredSample* stored = has_sample_callback_ ? cache_->queue().front() : nullptr;
       if (stored == nullptr) stored = cache_->urgent_notices().front();
       if (stored != nullptr) {
         deliver(*stored);
         return true;
       }
-      if (!cache_->queue().empty()) waiting_for_samples_.retry_all();
+      if (!cache_->queue().empty()) waiting_for_samples_.retry_each();
     }
-    return deliver_one_held();
+    return deliver_one_held() || any_part([](FeaturePart& part) { return part.report_one(); });
   }
 
   bool deliver_one_held() {
@@ -244,6 +318,7 @@ class ReaderCore : public NamedEndpoint {
   }
 
   void forget(Proxy& proxy) final {
+    NamedEndpoint::forget(proxy);
     if (draining_ == &proxy) draining_ = nullptr;
     if (cache_ != nullptr) cache_->forget(&proxy, proxy.guid());
     if (PartialReceiver* parts = machine_.partial_receiver())
@@ -251,9 +326,15 @@ class ReaderCore : public NamedEndpoint {
     resume();
   }
 
-  void wind_up() final { waiting_for_samples_.cancel_all(); }
+  void wind_up() final {
+    machine_.acknowledge_now();
+    waiting_for_samples_.cancel_all();
+  }
 
   ReaderMachine& machine_;
+  /// Of the change that is being delivered.
+  ChangeSource* source_ = &machine_;
+  StoredSample* shown_ = nullptr;
   std::size_t max_sample_bytes_;
   /// The proxy whose held changes may be ready, and whether any other may have some too.
   Proxy* draining_ = nullptr;

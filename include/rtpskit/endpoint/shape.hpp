@@ -7,8 +7,9 @@
 namespace rtpskit {
 
 /// The sizes and defaults that follow from a sample type and a history policy. Features get it too.
-template <class Sample, class History>
+template <class SampleType, class History>
 struct Shape {
+  using Sample = SampleType;
   static_assert(Serializable<Sample>,
                 "this sample type has no codec: describe it with BOOST_DESCRIBE_STRUCT, or specialize "
                 "rtpskit::Codec");
@@ -21,7 +22,11 @@ struct Shape {
                 "BoundedString and BoundedSequence");
 
   static constexpr std::size_t samples = History::fixed_samples;
-  static constexpr std::size_t instances = samples == 0 ? 0 : Keyed<Sample> ? capacity.instances : 1;
+  static constexpr std::size_t instances = samples == 0                         ? 0
+                                           : Keyed<Sample> && Storage::is_fixed ? capacity.instances
+                                                                                : 1;
+  static_assert(samples == 0 || instances > 0,
+                "fixed storage for a topic with a key needs to know how many keys: set Capacity::instances");
 
   /// The longest payload in fixed storage, with the padding that the wire adds. 0 on the heap.
   static constexpr std::size_t sample_bytes =
@@ -29,12 +34,10 @@ struct Shape {
           ? 0
           : align_up(capacity.sample_bytes != 0 ? capacity.sample_bytes : max_payload_size<Sample>, 4);
 
-  static constexpr Qos qos = [] {
-    Qos described;
-    History::describe(described);
-    return described;
-  }();
-  static constexpr bool durable = qos.durability != DurabilityKind::volatile_;
+  /// What a pool sets aside behind a change.
+  static constexpr std::size_t change_bytes(std::size_t annex_bytes) {
+    return align_up(sample_bytes, Pool::alignment) + annex_bytes;
+  }
 
   static std::string_view type_name(std::string_view chosen) {
     if constexpr (requires { Topic<Sample>::type_name; }) {
@@ -48,7 +51,7 @@ struct Shape {
     return std::min(chosen, Storage::is_fixed ? sample_bytes : std::size_t{1} << 30U);
   }
 
-  static constexpr HistoryLimits limits(HistoryLimits chosen, std::size_t default_bytes) {
+  static constexpr HistoryLimits limits(HistoryLimits chosen, const Qos& qos, std::size_t default_bytes) {
     if (Storage::is_fixed && samples > 0) {
       chosen.max_samples = std::min(chosen.max_samples, samples);
       chosen.max_instances = std::min(chosen.max_instances, instances);
@@ -60,5 +63,14 @@ struct Shape {
     return chosen;
   }
 };
+
+/// What these policies announce.
+template <class History, class Reliability>
+constexpr Qos qos_of(const History& history, const Reliability& reliability) {
+  Qos qos;
+  history.describe(qos);
+  reliability.describe(qos);
+  return qos;
+}
 
 }  // namespace rtpskit

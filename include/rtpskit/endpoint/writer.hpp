@@ -2,9 +2,8 @@
 
 #include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/dispatch/participant_base.hpp>
-#include <rtpskit/endpoint/features.hpp>
+#include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/endpoint/shape.hpp>
-#include <rtpskit/endpoint/writer_core.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
 
 namespace rtpskit {
@@ -12,30 +11,47 @@ namespace rtpskit {
 namespace detail {
 
 /// A base of `Writer`, so that it exists before the core that refers to it.
-template <class Shape, class Machine, class... Features>
+template <class Sample, class History, class Reliability, class... Features>
 struct WriterAssembly {
-  using Storage = typename Shape::Storage;
+  using Sizes = Shape<Sample, History>;
+  using Storage = typename Sizes::Storage;
+  using Protocol = typename Reliability::Writer;
+  using FeatureParts = WriterParts<Sizes, Features...>;
 
-  WriterAssembly(const WriterOptions& options, WriterCache::Admit admit, bool always_send_key_hash)
-      : history{{changes, instances, buckets},
-                index,
-                admit,
-                Shape::limits(options.limits, std::size_t{Shape::durable ? 64 : 4} << 20U),
-                Shape::durable},
-        protocol{WriterContext{history, proxies, options.timing, always_send_key_hash}},
-        features{protocol, options} {}
+  WriterAssembly(const WriterOptions& options, const History& history, const Reliability& reliability)
+      : history_policy{history},
+        reliability_policy{reliability},
+        cache{{changes, instances, buckets},
+              index,
+              AdmissionRule{history_policy},
+              Sizes::limits(options.limits, qos(), std::size_t{is_durable() ? 64U : 4U} << 20U),
+              is_durable() || Protocol::retains_history},
+        protocol{WriterContext{cache, proxies, options.timing, KeyTravelsAsHash<Sample>}} {}
 
-  PoolIn<Storage, CacheChange, Shape::samples, Shape::sample_bytes> changes;
-  PoolIn<Storage, WriterInstance, Shape::instances> instances;
-  SlotsIn<Storage, WriterInstance*, buckets_for(Shape::instances)> buckets;
-  SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Shape::samples)> index;
-  typename Storage::template Pool<Machine::block_size, Machine::blocks_per_match * Shape::capacity.matches>
+  Qos qos() const { return qos_of(history_policy, reliability_policy); }
+  bool is_durable() const { return qos().durability != DurabilityKind::volatile_; }
+
+  [[no_unique_address]] History history_policy;
+  [[no_unique_address]] Reliability reliability_policy;
+  PoolIn<Storage, CacheChange, Sizes::samples, Sizes::change_bytes(FeatureParts::change_bytes)> changes;
+  PoolIn<Storage, WriterInstance, Sizes::instances> instances;
+  SlotsIn<Storage, WriterInstance*, buckets_for(Sizes::instances)> buckets;
+  SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Sizes::samples)> index;
+  typename Storage::template Pool<align_up(Protocol::block_size, Pool::alignment) + FeatureParts::match_bytes,
+                                  Protocol::blocks_per_match * Sizes::capacity.matches>
       proxies;
-  SlotsIn<Storage, std::uint8_t, Shape::capacity.name_bytes> names;
-  WriterCache history;
-  Machine protocol;
-  [[no_unique_address]] WriterParts<Shape, Features...> features;
+  SlotsIn<Storage, std::uint8_t, Sizes::capacity.name_bytes> names;
+  WriterCache cache;
+  Protocol protocol;
 };
+
+/// What a policy without settings announces, to refuse at compile time what cannot work.
+template <class Policy>
+constexpr Qos fixed_qos() {
+  Qos qos;
+  if constexpr (requires { Policy::describe(qos); }) Policy::describe(qos);
+  return qos;
+}
 
 }  // namespace detail
 
@@ -43,27 +59,38 @@ struct WriterAssembly {
 /// participant is used from one thread.
 template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, TransportPolicy Transport,
           class... Features>
-class Writer final
-    : private detail::WriterAssembly<Shape<Sample, History>, typename Reliability::Writer, Features...>,
-      public WriterCore {
-  using Sizes = Shape<Sample, History>;
-  using Assembly = detail::WriterAssembly<Sizes, typename Reliability::Writer, Features...>;
+class Writer final : private detail::WriterAssembly<Sample, History, Reliability, Features...>,
+                     public WriterCore {
+  using Assembly = detail::WriterAssembly<Sample, History, Reliability, Features...>;
+  using Sizes = typename Assembly::Sizes;
   static constexpr bool may_allocate = !Sizes::Storage::is_fixed;
+  static constexpr bool hears_acknowledgements = !Reliability::Writer::retains_history;
 
   static_assert(Sizes::samples > 0, "a writer needs a history that keeps samples: use KeepLast or KeepAll");
+  static_assert(detail::fixed_qos<History>().durability <= DurabilityKind::transient_local,
+                "a writer cannot offer Transient or Persistent, since nothing stores its samples beyond its "
+                "life: use TransientLocal");
+  static_assert(hears_acknowledgements || detail::fixed_qos<History>().history != HistoryKind::keep_all,
+                "a stateless reliable writer never learns that a sample has arrived, so it cannot keep all: "
+                "use KeepLast, or Reliable");
 
  public:
+  /// `settings` are values of any of its policies and features, in any order. The others get their defaults.
+  template <detail::OneOf<History, Reliability, Features...>... Settings>
   Writer(ParticipantBase<Transport>& participant, std::string_view topic_name,
-         const WriterOptions& options = {})
-      : Assembly{options, &History::admit, KeyTravelsAsHash<Sample>},
-        WriterCore{this->history, this->protocol, Sizes::max_sample_bytes(options.max_sample_bytes)},
-        transport_{participant.transport()},
-        representation_{options.representation.value_or(default_representation<Sample>)} {
-    open(participant.dispatcher(), this->names,
-         {topic_name, Sizes::type_name(options.type_name), options.partitions, options.entity_id,
-          Keyed<Sample> ? EntityKind::writer_with_key : EntityKind::writer_no_key},
-         options);
-    participant.raise(error(), topic_name);
+         const WriterOptions& options = {}, Settings&&... settings)
+      : Assembly{options, detail::setting<History>(settings...), detail::setting<Reliability>(settings...)},
+        WriterCore{this->cache, this->protocol, Sizes::max_sample_bytes(options.max_sample_bytes)},
+        participant_{participant},
+        representation_{options.representation.value_or(default_representation<Sample>)},
+        features_{HostOn<WriterHost, Transport>{WriterHost{*this}, participant}, options, settings...} {
+    const bool can_free = hears_acknowledgements || this->qos().history != HistoryKind::keep_all;
+    const std::string_view subject =
+        open(participant.dispatcher(), this->names,
+             {topic_name, Sizes::type_name(options.type_name), options.partitions, options.entity_id,
+              Keyed<Sample> ? EntityKind::writer_with_key : EntityKind::writer_no_key},
+             options, can_free ? Error::none : Error::stateless_keep_all);
+    participant.raise(error(), subject);
   }
 
   Writer(const Writer&) = delete;
@@ -76,10 +103,10 @@ class Writer final
   /// After an error, such as `history_full`, nothing has changed. The timestamp defaults to the wall clock.
   Result<SequenceNumber> write(const Sample& sample, std::optional<Timestamp> source_timestamp = {}) {
     const auto change =
-        reserve(ChangeKind::alive, key_of(sample), Codec<Sample>::size(sample, representation_));
+        reserve(ChangeKind::alive, instance_of(sample), Codec<Sample>::size(sample, representation_));
     if (!change) return change.error();
     Codec<Sample>::serialize(sample, representation_, (*change)->payload());
-    return commit(**change, source_timestamp);
+    return commit(**change, &sample, source_timestamp);
   }
 
   /// Tells readers that the instance with this key no longer exists. Only the key fields matter.
@@ -96,16 +123,45 @@ class Writer final
   /// order.
   template <class Token>
   auto async_write(Sample sample, Token&& token) {
-    return transport_.template async_retry<SequenceNumber>(
+    return participant_.transport().template async_retry<SequenceNumber>(
         waiting_for_room_, [this, sample = std::move(sample)] { return unless_worth_waiting(write(sample)); },
         std::forward<Token>(token));
   }
 
-  /// Completes with `Result<>` once `is_acknowledged()`.
+  /// Whether every matched reader has that change and all before it, by default every change: reliable
+  /// readers have acknowledged it, and it was sent to the others. Linear in the readers.
+  bool is_acknowledged(std::optional<SequenceNumber> number = {}) const {
+    static_assert(hears_acknowledgements, "a stateless reliable writer hears no acknowledgements");
+    return is_delivered(number.value_or(last()));
+  }
+
+  /// Completes with `Result<>` once everything is acknowledged, waiting writes included. Otherwise it is
+  /// `timed_out`, or `reader_left` if a match has ended meanwhile with something unacknowledged.
+  template <class Token>
+  auto async_wait_acknowledged(Duration timeout, Token&& token) {
+    ask_for_acknowledgement();
+    return participant_.template async_wait<void>(
+        timeout,
+        [this, before = status().left_behind]() -> std::optional<Result<>> {
+          if (!waiting_for_room_.empty() || !is_acknowledged()) return std::nullopt;
+          return status().left_behind == before ? Error::none : Error::reader_left;
+        },
+        std::forward<Token>(token), *this);
+  }
+
   template <class Token>
   auto async_wait_acknowledged(Token&& token) {
-    return transport_.template async_retry<void>(
-        waiting_for_readers_, [this] { return once_acknowledged(); }, std::forward<Token>(token));
+    return async_wait_acknowledged(infinite, std::forward<Token>(token));
+  }
+
+  /// Empty unless that reader is matched.
+  std::optional<ChangeForReaderStatus> status_for(const Guid& reader, SequenceNumber number) const {
+    static_assert(
+        requires(const Proxy& proxy) { this->protocol.status_of(proxy, number, Instant{}); },
+        "only a stateful writer knows what each reader has");
+    const Proxy* proxy = dispatcher_ != nullptr ? dispatcher_->router().find(*this, reader) : nullptr;
+    if (proxy == nullptr) return std::nullopt;
+    return this->protocol.status_of(*proxy, number, dispatcher_->now());
   }
 
   /// `function(const MatchEvent&)`. A reliable reader counts once it has answered, so whatever is written
@@ -132,33 +188,27 @@ class Writer final
 
   template <class Feature>
   auto& feature() {
-    return static_cast<typename Feature::template InWriter<Sizes>&>(this->features);
+    return features_.template get<Feature>();
   }
 
  private:
-  static KeyHash key_of([[maybe_unused]] const Sample& sample) {
-    if constexpr (Keyed<Sample>) return Codec<Sample>::key_hash(sample);
-    return {};
-  }
-
   Result<SequenceNumber> end_instance(const Sample& key, ChangeKind kind) {
     static_assert(Keyed<Sample>, "only a topic with a key has instances: give Topic<Sample> a key");
-    const auto change = reserve(kind, key_of(key), Codec<Sample>::key_size(key, representation_));
+    const auto change = reserve(kind, instance_of(key), Codec<Sample>::key_size(key, representation_));
     if (!change) return change.error();
     Codec<Sample>::serialize_key(key, representation_, (*change)->payload());
     return commit(**change);
   }
 
   void describe(EndpointData& data) const override {
-    describe_names(data);
-    History::describe(data.qos);
-    Reliability::describe(data.qos);
+    data.qos = this->qos();
     data.qos.representations = representation_;
-    this->features.describe_all(data);
+    describe_names_and_features(data);
   }
 
-  Transport& transport_;
+  ParticipantBase<Transport>& participant_;
   Representation representation_;
+  [[no_unique_address]] typename Assembly::FeatureParts features_;
 };
 
 }  // namespace rtpskit

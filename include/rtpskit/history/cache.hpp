@@ -19,19 +19,21 @@ struct InstanceQueue {
     newest = &change;
   }
 
-  Change& pop() {
+  /// Linear in the older ones.
+  void remove(Change& change) {
+    Change* before = nullptr;
+    for (Change* at = oldest; at != &change; at = at->next_of_instance) before = at;
+    (before != nullptr ? before->next_of_instance : oldest) = change.next_of_instance;
+    if (newest == &change) newest = before;
     --count;
-    return *std::exchange(oldest, oldest->next_of_instance);
   }
 };
 
 /// What the caches of writers and readers share: instances by key, the count of what is held, and the
-/// conversation with the history policy. `Derived` removes changes, always the oldest of an instance.
+/// conversation with the history policy. `Derived` removes changes.
 template <class Derived, class Change, class Instance>
 class Cache {
  public:
-  using Admit = Admission (*)(const Occupancy&);
-
   struct Memory {
     Pool& changes;
     Pool& instances;
@@ -46,8 +48,24 @@ class Cache {
     return samples_ > (limits_.max_samples - 1) / 2 || bytes_ >= limits_.max_bytes / 2;
   }
 
+  /// Whether so many more changes, with so many bytes of payload, stay within the limits.
+  bool has_room_for(std::size_t changes, std::size_t payload_bytes) const {
+    return samples_ + changes <= limits_.max_samples &&
+           bytes_ + changes * sizeof(Change) + payload_bytes <= limits_.max_bytes;
+  }
+
+  /// Adds room for a feature behind the payload of every change, and returns its offset in the annex. Call it
+  /// before the first change.
+  std::size_t reserve_annex(std::size_t size) {
+    return std::exchange(annex_bytes_, annex_bytes_ + align_up(size, Pool::alignment));
+  }
+
+  static std::uint8_t* annex_of(const Change& change) {
+    return trailing_bytes(const_cast<Change&>(change)) + align_up(change.size, Pool::alignment);
+  }
+
  protected:
-  Cache(const Memory& memory, Admit admit, const HistoryLimits& limits)
+  Cache(const Memory& memory, AdmissionRule admit, const HistoryLimits& limits)
       : change_pool_{memory.changes},
         instance_pool_{memory.instances},
         instances_{memory.buckets},
@@ -72,7 +90,8 @@ class Cache {
   /// Makes room as the policy says, and queues a change with `size` bytes of payload for the caller to fill.
   Result<Change*> create_change(Instance& instance, std::size_t size) {
     if (const Result<> room = make_room(instance, size); !room) return room.error();
-    auto* change = change_pool_.template create<Change>(size);
+    auto* change = change_pool_.template create<Change>(
+        annex_bytes_ == 0 ? size : align_up(size, Pool::alignment) + annex_bytes_);
     if (change == nullptr) return Error::out_of_memory;
     change->instance = &instance;
     change->size = static_cast<std::uint32_t>(size);
@@ -82,17 +101,18 @@ class Cache {
     return change;
   }
 
-  void destroy_oldest_change(Instance& instance) {
-    Change& change = instance.changes.pop();
+  /// It has left its instance.
+  void destroy_change(Change& change) {
     --samples_;
     bytes_ -= sizeof(Change) + change.size;
     change_pool_.destroy(&change);
   }
 
   Admission ask_policy(const Instance* instance, std::size_t size) const {
-    const bool full = samples_ >= limits_.max_samples ||
-                      (samples_ > 0 && bytes_ + sizeof(Change) + size > limits_.max_bytes);
-    return admit_({samples_, instance != nullptr ? instance->changes.count : 0U, bytes_, full});
+    const std::size_t of_instance = instance != nullptr ? instance->changes.count : 0U;
+    const bool full =
+        (samples_ > 0 && !has_room_for(1, size)) || of_instance >= limits_.max_samples_per_instance;
+    return admit_({samples_, of_instance, bytes_, full});
   }
 
   HashIndex<Instance>& instances() { return instances_; }
@@ -103,10 +123,10 @@ class Cache {
     for (bool replaced = false;; replaced = true) {
       const Admission admission = ask_policy(&instance, size);
       if (admission == Admission::replace_oldest_of_instance && instance.changes.count > 0) {
-        derived.remove_oldest_of(instance);
-      } else if (admission == Admission::replace_oldest && samples_ > 0) {
-        Instance& other = derived.instance_of_oldest();
-        derived.remove_oldest_of(other);
+        derived.replace(*instance.changes.oldest);
+      } else if (admission == Admission::replace_oldest && derived.oldest() != nullptr) {
+        Instance& other = *derived.oldest()->instance;
+        derived.replace(*derived.oldest());
         if (&other != &instance) derived.drop_if_unused(other);
       } else {
         // To refuse after a replacement would lose both samples.
@@ -118,10 +138,11 @@ class Cache {
   Pool& change_pool_;
   Pool& instance_pool_;
   HashIndex<Instance> instances_;
-  Admit admit_;
+  AdmissionRule admit_;
   HistoryLimits limits_;
   std::size_t samples_ = 0;
   std::size_t bytes_ = 0;
+  std::size_t annex_bytes_ = 0;
 };
 
 }  // namespace rtpskit

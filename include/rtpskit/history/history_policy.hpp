@@ -11,6 +11,7 @@ namespace rtpskit {
 struct HistoryLimits {
   std::size_t max_samples = unlimited;
   std::size_t max_instances = unlimited;
+  std::size_t max_samples_per_instance = unlimited;
   /// Payloads and bookkeeping. An empty history takes any one sample. Where nothing else bounds a keep-all
   /// history, this becomes 4 MiB for a volatile writer and 64 MiB otherwise.
   std::size_t max_bytes = unlimited;
@@ -30,12 +31,29 @@ enum class Admission : std::uint8_t { accept, replace_oldest_of_instance, replac
 
 /// What is kept, where, and what happens when it is full.
 template <class H>
-concept HistoryPolicy = StoragePolicy<typename H::Storage> && requires(Qos& qos, const Occupancy& occupancy) {
-  // How many samples fixed storage sets aside.
-  { H::fixed_samples } -> std::convertible_to<std::size_t>;
-  // Sets the history and durability that are announced.
-  H::describe(qos);
-  { H::admit(occupancy) } -> std::same_as<Admission>;
+concept HistoryPolicy =
+    StoragePolicy<typename H::Storage> && requires(const H policy, Qos& qos, const Occupancy& occupancy) {
+      // How many samples fixed storage sets aside.
+      { H::fixed_samples } -> std::convertible_to<std::size_t>;
+      // Sets the history and durability that are announced.
+      policy.describe(qos);
+      { policy.admit(occupancy) } -> std::same_as<Admission>;
+    };
+
+/// A history policy's `admit`, as a cache calls it. It borrows the policy.
+class AdmissionRule {
+ public:
+  template <HistoryPolicy Policy>
+  explicit AdmissionRule(const Policy& policy)
+      : policy_{&policy}, admit_{[](const void* of, const Occupancy& history) {
+          return static_cast<const Policy*>(of)->admit(history);
+        }} {}
+
+  Admission operator()(const Occupancy& history) const { return admit_(policy_, history); }
+
+ private:
+  const void* policy_;
+  Admission (*admit_)(const void*, const Occupancy&);
 };
 
 /// A writer forgets what its readers have, and a reader asks for nothing older than itself. The default.
@@ -48,10 +66,24 @@ struct TransientLocal {
   static constexpr DurabilityKind durability = DurabilityKind::transient_local;
 };
 
+/// For readers, which then match only writers of another implementation that keep samples beyond their own
+/// life.
+struct Transient {
+  static constexpr DurabilityKind durability = DurabilityKind::transient;
+};
+struct Persistent {
+  static constexpr DurabilityKind durability = DurabilityKind::persistent;
+};
+
 namespace detail {
 
 template <class Option>
-concept DurabilityOption = std::same_as<Option, Volatile> || std::same_as<Option, TransientLocal>;
+concept DurabilityOption = std::same_as<decltype(Option::durability), const DurabilityKind>;
+
+template <class Option>
+inline constexpr DurabilityKind durability_of = DurabilityKind::volatile_;
+template <DurabilityOption Option>
+inline constexpr DurabilityKind durability_of<Option> = Option::durability;
 
 template <class... Options>
 struct StorageAmong : std::type_identity<Heap> {};
@@ -62,15 +94,15 @@ struct StorageAmong<First, Rest...>
 /// A durability and a storage, each optional, in either order.
 template <class... Options>
 struct HistoryOptions {
-  static_assert(((DurabilityOption<Options> || StoragePolicy<Options>)&&...) &&
-                    (0 + ... + int{DurabilityOption<Options>}) <= 1 &&
-                    (0 + ... + int{StoragePolicy<Options>}) <= 1,
-                "a history takes at most one of Volatile and TransientLocal, and one of Heap and Fixed<...>");
+  static constexpr std::size_t durabilities = (0U + ... + (DurabilityOption<Options> ? 1U : 0U));
+  static constexpr std::size_t storages = (0U + ... + (StoragePolicy<Options> ? 1U : 0U));
+  static_assert(
+      durabilities <= 1 && storages <= 1 && durabilities + storages == sizeof...(Options),
+      "a history takes at most one durability, such as TransientLocal, and one of Heap and Fixed<...>");
 
   using Storage = typename StorageAmong<Options...>::type;
   static constexpr DurabilityKind durability =
-      std::conditional_t<(std::same_as<Options, TransientLocal> || ...), TransientLocal,
-                         Volatile>::durability;
+      std::max({DurabilityKind::volatile_, durability_of<Options>...});
 };
 
 }  // namespace detail
@@ -81,7 +113,7 @@ struct KeepLast {
   static_assert(Depth >= 1, "KeepLast needs a depth of at least 1");
 
   using Storage = typename detail::HistoryOptions<Options...>::Storage;
-  static constexpr std::size_t fixed_samples = Depth * Storage::capacity.instances;
+  static constexpr std::size_t fixed_samples = Depth * std::max(Storage::capacity.instances, std::size_t{1});
 
   static constexpr void describe(Qos& qos) {
     qos.history = HistoryKind::keep_last;
@@ -116,5 +148,29 @@ template <class... Options>
 struct KeepNone : KeepAll<Options...> {
   static constexpr std::size_t fixed_samples = 0;
 };
+
+/// Keep-last or keep-all, and the durability, as chosen when the endpoint is made.
+template <StoragePolicy Where = Heap>
+struct BasicRuntimeHistory {
+  HistoryKind kind = HistoryKind::keep_last;
+  std::uint32_t depth = 1;
+  DurabilityKind durability = DurabilityKind::volatile_;
+
+  using Storage = Where;
+  static constexpr std::size_t fixed_samples = Storage::capacity.samples;
+
+  constexpr void describe(Qos& qos) const {
+    qos.history = kind;
+    if (kind == HistoryKind::keep_last) qos.depth = depth;
+    qos.durability = durability;
+  }
+
+  constexpr Admission admit(const Occupancy& history) const {
+    const bool replaces = kind == HistoryKind::keep_last && history.samples_of_instance >= depth;
+    return replaces ? Admission::replace_oldest_of_instance : KeepAll<>::admit(history);
+  }
+};
+
+using RuntimeHistory = BasicRuntimeHistory<>;
 
 }  // namespace rtpskit

@@ -17,8 +17,13 @@ struct CacheChange {
   WriterInstance* instance = nullptr;
   CacheChange* next_of_instance = nullptr;
   std::uint32_t size = 0;
+  /// Says for which reader it last left again, or is 0.
+  std::uint16_t repaired_for = 0;
   ChangeKind kind = ChangeKind::alive;
   bool has_timestamp = false;
+
+  /// It only ends a coherent set (RTPS 2.3 §8.7.6).
+  bool is_marker() const { return kind == ChangeKind::alive && size == 0; }
 
   ByteView payload() const { return {trailing_bytes(*this), size}; }
   ByteSpan payload() { return {trailing_bytes(*this), size}; }
@@ -46,14 +51,17 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   /// Spare entries keep compaction rare.
   static constexpr std::size_t entries_for(std::size_t samples) { return samples + samples / 2 + 1; }
 
-  WriterCache(const Memory& memory, Slots<Entry>& index, Admit admit, const HistoryLimits& limits,
-              bool durable, SequenceNumber first = {1})
-      : Cache{memory, admit, limits}, index_{index}, last_{first - 1}, released_{last_}, durable_{durable} {}
+  WriterCache(const Memory& memory, Slots<Entry>& index, AdmissionRule admit, const HistoryLimits& limits,
+              bool durable)
+      : Cache{memory, admit, limits}, index_{index}, durable_{durable} {}
   WriterCache(const WriterCache&) = delete;
   WriterCache& operator=(const WriterCache&) = delete;
   ~WriterCache() {
-    while (size() > 0) remove_oldest();
+    while (size() > 0) remove(*oldest());
   }
+
+  /// Only before the first change.
+  void start_after(SequenceNumber number) { last_ = number; }
 
   /// The highest number written, which may be gone.
   SequenceNumber last() const { return last_; }
@@ -80,7 +88,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   const CacheChange* displaced_by(const KeyHash& key, std::size_t payload_size) {
     const WriterInstance* instance = instances().find(key);
     const Admission admission = ask_policy(instance, payload_size);
-    if (admission == Admission::replace_oldest) return find_from(first());
+    if (admission == Admission::replace_oldest) return oldest();
     return admission == Admission::replace_oldest_of_instance && instance != nullptr
                ? instance->changes.oldest
                : nullptr;
@@ -105,11 +113,17 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     return change;
   }
 
+  void remove(CacheChange& change) {
+    WriterInstance& instance = *change.instance;
+    replace(change);
+    drop_if_unused(instance);
+  }
+
   /// Says that no reader needs the changes up to `number`. A volatile history forgets them. A durable one
   /// forgets only the instances that they unregister.
   void release_through(SequenceNumber number) {
     if (!durable_) {
-      while (first() <= std::min(number, last_)) remove_oldest();
+      while (first() <= std::min(number, last_)) remove(*oldest());
       return;
     }
     while (released_ < number) {
@@ -119,7 +133,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
       if (!unregisters(change->kind)) continue;
       WriterInstance& instance = *change->instance;
       while (instance.changes.count > 0 && instance.changes.oldest->sequence_number <= released_) {
-        remove_oldest_of(instance);
+        replace(*instance.changes.oldest);
       }
       drop_if_unused(instance);
     }
@@ -152,18 +166,14 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     return end_ < index_.size();
   }
 
-  WriterInstance& instance_of_oldest() const { return *index_[begin_].change->instance; }
+  CacheChange* oldest() const { return begin_ < end_ ? index_[begin_].change : nullptr; }
 
-  void remove_oldest() {
-    WriterInstance& instance = instance_of_oldest();
-    remove_oldest_of(instance);
-    drop_if_unused(instance);
-  }
-
-  void remove_oldest_of(WriterInstance& instance) {
-    index_[position(instance.changes.oldest->sequence_number)].change = nullptr;
+  /// Leaves its instance in place.
+  void replace(CacheChange& change) {
+    index_[position(change.sequence_number)].change = nullptr;
     while (begin_ < end_ && index_[begin_].change == nullptr) ++begin_;
-    destroy_oldest_change(instance);
+    change.instance->changes.remove(change);
+    destroy_change(change);
   }
 
   void drop_if_unused(WriterInstance& instance) {

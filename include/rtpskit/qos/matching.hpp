@@ -10,18 +10,36 @@
 
 namespace rtpskit {
 
+/// The most user, topic or group data that is announced. A parameter's length has 16 bits.
+inline constexpr std::size_t max_metadata_size = 32 * 1024;
+
 /// The first eight usable locators of an announcement.
 using LocatorList = BoundedSequence<Locator, 8>;
 
-/// A writer or reader as discovery describes it. The names are borrowed: copy what you keep.
+/// A reader's filter in the DDS SQL subset, or none if the expression is empty.
+struct ContentFilterProperty {
+  std::string_view expression;
+  StringList parameters;
+};
+
+/// A writer or reader as discovery describes it. Names and data are borrowed: copy what you keep.
 struct EndpointData {
   Guid guid;
   std::string_view topic_name;
   std::string_view type_name;
-  Partitions partitions;
+  /// None at all stand for the one name "".
+  StringList partitions;
   Qos qos;
   /// Empty where the participant's default locators apply.
   LocatorList unicast_locators;
+  BoundedSequence<Locator, 4> multicast_locators{};
+  /// Its publisher or subscriber, if it names one.
+  EntityId group = EntityId::unknown;
+  bool expects_inline_qos = false;
+  ContentFilterProperty content_filter{};
+  ByteView user_data{};
+  ByteView topic_data{};
+  ByteView group_data{};
 };
 
 /// What can keep a writer and a reader of one topic and partition apart.
@@ -84,6 +102,7 @@ inline bool are_related(const EndpointData& writer, const EndpointData& reader) 
 }
 
 /// One policy in which a related writer and reader disagree. `to_string` gives it with both values.
+/// It borrows from the local endpoints, so it is valid until the callback returns or destroys one of them.
 struct Mismatch {
   Policy policy;
   const EndpointData& writer;

@@ -1,49 +1,12 @@
 #pragma once
 
-#include <rtpskit/wire/fields.hpp>
-#include <span>
+#include <rtpskit/qos/string_list.hpp>
 #include <string_view>
 
 namespace rtpskit {
 
 /// The longest topic, type, partition or participant name. It bounds the work of matching.
 inline constexpr std::size_t max_name_size = 255;
-
-/// A view of partition names, as they are serialized. No names at all stand for the one name "".
-class Partitions {
- public:
-  Partitions() = default;
-
-  /// Checks and borrows a sequence of strings.
-  explicit Partitions(wire::FieldReader& in) : count_{in.u32()}, names_{in} {
-    for (std::uint32_t i = 0; i < count_ && in.ok(); ++i) in.require(in.string().size() <= max_name_size);
-    if (!in.ok()) count_ = 0;
-  }
-
-  static void write(wire::FieldWriter& out, std::span<const std::string_view> names) {
-    out.u32(static_cast<std::uint32_t>(names.size()));
-    for (const std::string_view name : names) out.string(name);
-  }
-
-  void write(wire::FieldWriter& out) const {
-    out.u32(count_);
-    if (!empty()) for_each([&](std::string_view name) { out.string(name); });
-  }
-
-  bool empty() const { return count_ == 0; }
-
-  template <class Visit>
-  void for_each(Visit visit) const {
-    wire::FieldReader names = names_;
-    for (std::uint32_t i = 0; i < std::max(count_, std::uint32_t{1}); ++i) {
-      visit(empty() ? std::string_view{} : names.string());
-    }
-  }
-
- private:
-  std::uint32_t count_ = 0;
-  wire::FieldReader names_;
-};
 
 namespace detail {
 
@@ -99,12 +62,13 @@ constexpr bool partition_names_match(std::string_view a, std::string_view b) {
   return a == b || detail::glob(b, a) || (!detail::is_pattern(b) && detail::glob(a, b));
 }
 
-inline bool share_a_partition(const Partitions& these, const Partitions& those) {
-  bool shared = false;
-  these.for_each([&](std::string_view a) {
-    those.for_each([&](std::string_view b) { shared = shared || partition_names_match(a, b); });
+inline bool share_a_partition(const StringList& these, const StringList& those) {
+  const auto any_name = [](const StringList& names, auto holds) {
+    return names.empty() ? holds(std::string_view{}) : names.any_of(holds);
+  };
+  return any_name(these, [&](std::string_view a) {
+    return any_name(those, [&](std::string_view b) { return partition_names_match(a, b); });
   });
-  return shared;
 }
 
 }  // namespace rtpskit

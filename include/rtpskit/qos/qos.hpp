@@ -22,6 +22,11 @@ class RepresentationSet {
   constexpr RepresentationSet() = default;
   constexpr RepresentationSet(Representation only) { insert(only); }
 
+  constexpr RepresentationSet(Representation one, Representation other) {
+    insert(one);
+    insert(other);
+  }
+
   constexpr void insert(Representation added) { bits_ |= bit(added); }
   constexpr bool contains(Representation wanted) const { return (bits_ & bit(wanted)) != 0; }
   constexpr bool contains_all(RepresentationSet other) const { return (other.bits_ & ~bits_) == 0; }
@@ -53,6 +58,11 @@ struct Qos {
   bool coherent_access = false;
   bool ordered_access = false;
   RepresentationSet representations = Representation::xcdr1;
+
+  // These take no part in matching.
+  Duration lifespan = infinite;
+  Duration minimum_separation{0};
+  std::int32_t ownership_strength = 0;
 
   friend bool operator==(const Qos&, const Qos&) = default;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <rtpskit/reliability/reader_machine.hpp>
 
 namespace rtpskit {
@@ -15,6 +16,41 @@ class StatelessReader final : public ReaderMachine {
   Proxy* match(const RemoteEndpoint& remote) override { return add_proxy<Proxy>(remote); }
   void release(Proxy& proxy) override { pool().destroy(&proxy); }
   bool accept(Proxy* /*from*/, const IncomingChange& /*change*/, Instant /*now*/) override { return true; }
+};
+
+/// A stateless reader with a small table of the writers heard lately, which drops their copies and
+/// latecomers. A writer that was silent for `max_age`, or that `Writers` others have displaced, starts anew.
+template <std::size_t Writers>
+class AgeingReader final : public ReaderMachine {
+ public:
+  static_assert(Writers >= 1, "the table needs room for at least one writer");
+
+  static constexpr std::size_t block_size = sizeof(Proxy);
+  static constexpr bool reorders = false;
+  static constexpr Duration max_age = std::chrono::seconds{10};
+
+  explicit AgeingReader(const ReaderContext& context) : ReaderMachine{context} {}
+
+  Proxy* match(const RemoteEndpoint& remote) override { return add_proxy<Proxy>(remote); }
+  void release(Proxy& proxy) override { pool().destroy(&proxy); }
+
+  bool accept(Proxy* /*from*/, const IncomingChange& change, Instant now) override {
+    auto entry = std::ranges::find(table_, change.writer, &Entry::writer);
+    const bool is_known = entry != table_.end() && now < after(entry->heard, max_age);
+    if (is_known && change.sequence_number <= entry->highest) return false;
+    if (entry == table_.end()) entry = std::ranges::min_element(table_, {}, &Entry::heard);
+    *entry = {change.writer, change.sequence_number, now};
+    return true;
+  }
+
+ private:
+  struct Entry {
+    Guid writer;
+    SequenceNumber highest;
+    Instant heard = long_ago;
+  };
+
+  std::array<Entry, Writers> table_;
 };
 
 /// Sends nothing, and never goes backwards (RTPS 2.3 §8.4.12.1).
@@ -46,6 +82,13 @@ class BestEffortReader final : public ReaderMachine {
     // Nothing tells where the stream began, so losses count from the first arrival.
     if (highest.value != 0) count_lost(number - highest - 1);
     highest = number;
+  }
+
+  void on_control(Proxy& from, const wire::Submessage& submessage, Instant /*now*/) override {
+    const auto* gap = submessage.as<wire::Gap>();
+    if (gap == nullptr || gap->start >= gap->list.base() || !wants(&from, gap->list.base() - 1)) return;
+    if (wants(&from, gap->start)) settle(&from, gap->start);
+    static_cast<WriterProxy&>(from).highest = gap->list.base() - 1;
   }
 
   void abandon(Proxy* from, SequenceNumber number) override {

@@ -41,6 +41,16 @@ class BestEffortWriter final : public WriterMachine {
     }
     return lowest;
   }
+
+  std::pair<SendCursor*, bool> shared_cursor(Proxy& reader) override {
+    return {&static_cast<ReaderProxy&>(reader).unsent, true};
+  }
+
+  /// With nothing to wait for, a change that is sent counts as acknowledged.
+  static ChangeForReaderStatus status_of(const Proxy& reader, SequenceNumber number, Instant /*now*/) {
+    return number < static_cast<const ReaderProxy&>(reader).unsent.next ? ChangeForReaderStatus::acknowledged
+                                                                        : ChangeForReaderStatus::unsent;
+  }
 };
 
 }  // namespace rtpskit

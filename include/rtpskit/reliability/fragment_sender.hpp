@@ -21,6 +21,11 @@ class FragmentSender final : public PartialSender {
             std::uint32_t& next) override {
     for (wire::FragmentRange range = range_of(sink, data); next < range.total(); ++next) {
       range.first = {next + std::uint64_t{1}};
+      if (to.reliable && next > 0 && next % FragmentNumberSet::width == 0) {
+        // Lets the reader ask for what it lacks while the rest is still being sent.
+        const wire::HeartbeatFrag heartbeat{data.sequence_number, {next}, ++heartbeat_count_};
+        if (!to.send(sink, writer, heartbeat)) return false;
+      }
       if (!send_fragment(sink, to, writer, data, range)) return false;
     }
     return true;
@@ -78,7 +83,7 @@ class FragmentSender final : public PartialSender {
   static constexpr std::size_t max_requests_of_reader = 64;
 
   static std::size_t overhead(const wire::OutgoingData& data) {
-    return wire::info_ts_size + wire::data_frag_size + data.inline_qos.size();
+    return wire::info_ts_size + wire::data_frag_size + data.inline_qos_size();
   }
 
   static wire::FragmentRange range_of(const MessageSink& sink, const wire::OutgoingData& data) {
@@ -105,6 +110,7 @@ class FragmentSender final : public PartialSender {
 
   Pool& pool_;
   List<Request> requests_;
+  std::uint32_t heartbeat_count_ = 0;
 };
 
 }  // namespace rtpskit

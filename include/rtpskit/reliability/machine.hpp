@@ -25,6 +25,10 @@ struct RemoteEndpoint {
   bool reliable = false;
   /// It offers or requests more than volatile durability.
   bool durable = false;
+  bool expects_inline_qos = false;
+  bool wants_coherent_sets = false;
+  /// It listens where this participant can multicast user data.
+  bool multicast = false;
 
   Guid guid() const { return {peer->prefix, entity}; }
 };
@@ -35,6 +39,17 @@ struct Proxy : Link<>, RemoteEndpoint {
 
   /// The match works as far as this side can tell, so the user may hear of it.
   bool established = true;
+
+  /// The match has ended, and the proxy is about to be released.
+  bool departed = false;
+  /// For discovery: its other end has yet to be announced again, or its local writer is gone.
+  bool is_doubted = false;
+  bool is_orphaned = false;
+  /// Where the features' data begins.
+  std::uint16_t annex_offset = 0;
+  std::uint8_t* annex() const {
+    return reinterpret_cast<std::uint8_t*>(const_cast<Proxy*>(this)) + annex_offset;
+  }
 
   // For the dispatcher.
   bool reported = false;
@@ -54,8 +69,9 @@ class MessageSink {
   std::size_t capacity() const { return capacity_; }
 
   template <class Submessage>
-  bool send(const RemoteEndpoint& to, wire::Route route, const Submessage& submessage) {
-    wire::MessageBuilder* message = open(*to.locator, to.peer->prefix, wire::size_of(submessage));
+  bool send(const Locator& locator, const GuidPrefix& prefix, wire::Route route,
+            const Submessage& submessage) {
+    wire::MessageBuilder* message = open(locator, prefix, wire::size_of(submessage));
     if (message != nullptr) message->add(route, submessage);
     return message != nullptr;
   }
@@ -92,14 +108,23 @@ class Machine {
 
   const List<Proxy>& proxies() const { return proxies_; }
 
+  /// Adds room for a feature behind every proxy, and returns its offset in the annex. Call it before the
+  /// first match.
+  std::size_t reserve_annex(std::size_t size) {
+    return std::exchange(annex_bytes_, annex_bytes_ + align_up(size, Pool::alignment));
+  }
+
  protected:
   explicit Machine(Pool& pool) : pool_{pool} {}
   ~Machine() = default;
 
   template <class Derived>
   Derived* add_proxy(const RemoteEndpoint& remote) {
-    auto* proxy = pool_.create<Derived>(0, remote);
-    if (proxy != nullptr) proxies_.push_back(*proxy);
+    constexpr std::size_t padded = align_up(sizeof(Derived), Pool::alignment);
+    auto* proxy = pool_.create<Derived>(padded - sizeof(Derived) + annex_bytes_, remote);
+    if (proxy == nullptr) return nullptr;
+    proxy->annex_offset = padded;
+    proxies_.push_back(*proxy);
     return proxy;
   }
 
@@ -108,6 +133,7 @@ class Machine {
  private:
   Pool& pool_;
   List<Proxy> proxies_;
+  std::size_t annex_bytes_ = 0;
 };
 
 /// Drops a HEARTBEAT or ACKNACK that is a copy or was overtaken. A peer that forgot us may count from the

@@ -47,23 +47,14 @@ class PartialReceiver {
   /// The next of them that are missing, from `from` on. Empty when there are none.
   virtual FragmentNumberSet missing(const Proxy& writer, SequenceNumber number,
                                     FragmentNumber from) const = 0;
+  /// The writer has sent the fragments up to there. Those that are missing make up the next `due_request`.
+  virtual void on_heartbeat(const Proxy& writer, const wire::HeartbeatFrag& heartbeat) = 0;
+  virtual std::optional<wire::NackFrag> due_request(const Proxy& writer) = 0;
   /// Drops what it has from that writer below `number`.
   virtual void forget(const Proxy& writer, SequenceNumber below) = 0;
 
  protected:
   ~PartialReceiver() = default;
-};
-
-/// Where an optional feature joins a reader.
-class ReaderHooks {
- public:
-  /// False hides a change, whose turn has come, from the user. It still counts as received.
-  virtual bool admits(const IncomingChange& change) = 0;
-
-  ReaderHooks* next = nullptr;
-
- protected:
-  ~ReaderHooks() = default;
 };
 
 struct ReaderContext {
@@ -73,20 +64,31 @@ struct ReaderContext {
   std::size_t max_held_bytes;
   const ReaderTiming& timing;
   bool durable = false;
+  bool reliable = false;
 };
 
-/// Decides which changes a reader is shown, and when. The reader offers each DATA to `accept`, and reports
-/// what became of those it was told to deliver. A proxy is null for a writer that needs no match.
-class ReaderMachine : public Machine {
+/// Whoever offers a reader a change learns here what became of it.
+class ChangeSource {
  public:
-  /// True if it is to be delivered now. Otherwise it is stale, or kept for later.
-  virtual bool accept(Proxy* from, const IncomingChange& change, Instant now) = 0;
-
   /// That change is done with: delivered, or rejected for good.
   virtual void settle(Proxy* /*from*/, SequenceNumber /*number*/) {}
 
-  /// The reader has no room for it yet. True if it will be offered again after `resume`.
+  /// The reader has no room for it yet. True if it will be offered again.
   virtual bool postpone(Proxy* /*from*/, const IncomingChange& /*change*/) { return false; }
+
+ protected:
+  ~ChangeSource() = default;
+};
+
+/// RTPS 2.3 §8.4.10.5.
+enum class ChangeFromWriterStatus : std::uint8_t { unknown, missing, received, lost };
+
+/// Decides which changes a reader is shown, and when. The reader offers each DATA to `accept`, and reports
+/// what became of those it was told to deliver. A proxy is null for a writer that needs no match.
+class ReaderMachine : public Machine, public ChangeSource {
+ public:
+  /// True if it is to be delivered now. Otherwise it is stale, or kept for later.
+  virtual bool accept(Proxy* from, const IncomingChange& change, Instant now) = 0;
 
   /// The reader may have room again. True if anything was postponed.
   virtual bool resume() { return false; }
@@ -96,6 +98,12 @@ class ReaderMachine : public Machine {
 
   /// Whether that change would still be accepted.
   virtual bool wants(const Proxy* /*from*/, SequenceNumber /*number*/) const { return true; }
+
+  /// The reader is closing, so its writers should hear what it has.
+  virtual void acknowledge_now() {}
+
+  /// Whether nothing up to that number is still to come.
+  virtual bool has_settled(const Proxy& /*from*/, SequenceNumber /*number*/) const { return true; }
 
   /// Whether what is missing from that writer will be requested.
   virtual bool repairs(const Proxy* /*from*/) const { return false; }
@@ -107,29 +115,28 @@ class ReaderMachine : public Machine {
   std::uint64_t lost() const { return lost_; }
 
   void identify(EntityId id) { id_ = id; }
-  void add(ReaderHooks& hooks) { hooks.next = std::exchange(hooks_, &hooks); }
+
   void add(PartialReceiver& receiver) { partial_receiver_ = &receiver; }
   PartialReceiver* partial_receiver() const { return partial_receiver_; }
 
-  bool admits(const IncomingChange& change) const {
-    for (ReaderHooks* hooks = hooks_; hooks != nullptr; hooks = hooks->next) {
-      if (!hooks->admits(change)) return false;
-    }
-    return true;
-  }
+  /// The writers may withhold changes, so what they retire with a GAP is not lost.
+  void expect_gaps() { expects_gaps_ = true; }
+  bool expects_gaps() const { return expects_gaps_; }
+
+  void count_lost(std::uint64_t changes) { lost_ += changes; }
 
  protected:
   explicit ReaderMachine(const ReaderContext& context) : Machine{context.proxies} {}
   ~ReaderMachine() = default;
 
   EntityId id() const { return id_; }
-  void count_lost(std::uint64_t changes) { lost_ += changes; }
 
  private:
   std::uint64_t lost_ = 0;
-  ReaderHooks* hooks_ = nullptr;
+
   PartialReceiver* partial_receiver_ = nullptr;
   EntityId id_ = EntityId::unknown;
+  bool expects_gaps_ = false;
 };
 
 }  // namespace rtpskit

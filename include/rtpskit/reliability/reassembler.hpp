@@ -13,6 +13,10 @@ class Reassembler final : public PartialReceiver {
     Instant touched;
     wire::FragmentRange layout;
     std::uint32_t absent = 0;
+    /// How many fragments HEARTBEAT_FRAGs have named, and how many of those were looked through for a
+    /// request.
+    std::uint32_t announced = 0;
+    std::uint32_t examined = 0;
 
     std::uint8_t& byte_of(std::uint64_t index) {
       return trailing_bytes(*this)[layout.sample_size + index / 8];
@@ -64,13 +68,26 @@ class Reassembler final : public PartialReceiver {
 
   FragmentNumberSet missing(const Proxy& writer, SequenceNumber number, FragmentNumber from) const override {
     const Assembly& assembly = *find(writer.guid(), number);
-    const std::uint32_t total = assembly.layout.total();
-    while (from.value <= total && assembly.has(from.value - 1)) ++from;
-    FragmentNumberSet missing{from};
-    for (; from.value <= total && missing.can_hold(from); ++from) {
-      if (!assembly.has(from.value - 1)) missing.insert(from);
+    return missing_between(assembly, from, assembly.layout.total());
+  }
+
+  void on_heartbeat(const Proxy& writer, const wire::HeartbeatFrag& heartbeat) override {
+    Assembly* assembly = find(writer.guid(), heartbeat.sequence_number);
+    if (assembly == nullptr) return;
+    assembly->announced = std::clamp(static_cast<std::uint32_t>(heartbeat.last.value), assembly->announced,
+                                     assembly->layout.total());
+  }
+
+  std::optional<wire::NackFrag> due_request(const Proxy& writer) override {
+    for (Assembly& assembly : assemblies_) {
+      if (assembly.writer != &writer || assembly.examined == assembly.announced) continue;
+      const FragmentNumberSet missing =
+          missing_between(assembly, {assembly.examined + std::uint64_t{1}}, assembly.announced);
+      assembly.examined =
+          missing.empty() ? assembly.announced : static_cast<std::uint32_t>(missing.end().value - 1);
+      if (!missing.empty()) return wire::NackFrag{assembly.change.sequence_number, missing};
     }
-    return missing;
+    return std::nullopt;
   }
 
   void forget(const Proxy& writer, SequenceNumber below) override {
@@ -88,6 +105,16 @@ class Reassembler final : public PartialReceiver {
 
   static std::size_t cost(std::size_t sample_size) {
     return sizeof(Assembly) + sample_size + bitmap_size(sample_size);
+  }
+
+  static FragmentNumberSet missing_between(const Assembly& assembly, FragmentNumber from,
+                                           std::uint32_t last) {
+    while (from.value <= last && assembly.has(from.value - 1)) ++from;
+    FragmentNumberSet missing{from};
+    for (; from.value <= last && missing.can_hold(from); ++from) {
+      if (!assembly.has(from.value - 1)) missing.insert(from);
+    }
+    return missing;
   }
 
   /// From the newest, which nearly always is the one.
@@ -162,6 +189,8 @@ class Reassembler final : public PartialReceiver {
     // Senders may put the timestamp and the inline QoS on any one fragment.
     IncomingChange& whole = assembly.change;
     if (data.change.source_timestamp) whole.source_timestamp = data.change.source_timestamp;
+    if (data.change.group.group_sequence_number.value != 0 || data.change.group.coherent_set.value != 0)
+      whole.group = data.change.group;
     if (data.change.key_hash) whole.key_hash = data.change.key_hash;
     if (data.change.kind != ChangeKind::alive) whole.kind = data.change.kind;
     whole.not_understood = whole.not_understood || data.change.not_understood;

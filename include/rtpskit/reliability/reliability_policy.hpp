@@ -6,7 +6,8 @@
 #include <rtpskit/reliability/best_effort_writer.hpp>
 #include <rtpskit/reliability/reliable_reader.hpp>
 #include <rtpskit/reliability/reliable_writer.hpp>
-#include <rtpskit/reliability/stateless_writer.hpp>
+#include <rtpskit/reliability/stateless_writers.hpp>
+#include <variant>
 
 namespace rtpskit {
 
@@ -22,7 +23,7 @@ concept IsWriterMachine =
 /// changes.
 template <class M>
 concept IsReaderMachine =
-    std::derived_from<M, ReaderMachine> && std::constructible_from<M, ReaderContext> && requires {
+    std::convertible_to<M&, ReaderMachine&> && std::constructible_from<M, ReaderContext> && requires {
       { M::block_size } -> std::convertible_to<std::size_t>;
       { M::reorders } -> std::convertible_to<bool>;
     };
@@ -30,27 +31,70 @@ concept IsReaderMachine =
 /// The protocol machines, and the reliability that they announce.
 template <class R>
 concept ReliabilityPolicy = IsWriterMachine<typename R::Writer> && IsReaderMachine<typename R::Reader> &&
-                            requires(Qos& qos) { R::describe(qos); };
+                            requires(const R policy, Qos& qos) { policy.describe(qos); };
+
+/// The policy that is these two machines.
+template <class WriterSide, class ReaderSide, ReliabilityKind Kind>
+struct Machines {
+  using Writer = WriterSide;
+  using Reader = ReaderSide;
+  static constexpr void describe(Qos& qos) { qos.reliability = Kind; }
+};
 
 /// Every sample that the writer still holds, once and in order.
-struct Reliable {
-  using Writer = ReliableWriter;
-  using Reader = ReliableReader;
-  static constexpr void describe(Qos& qos) { qos.reliability = ReliabilityKind::reliable; }
-};
+struct Reliable : Machines<ReliableWriter, ReliableReader, ReliabilityKind::reliable> {};
+
+/// The same, but the writer only announces samples, and readers request them.
+struct ReliablePull : Machines<Pulled<ReliableWriter>, ReliableReader, ReliabilityKind::reliable> {};
+
+/// The writer repeats what it still holds, but does not know who has what. A reliable reader needs its state,
+/// so that is the ordinary one.
+struct StatelessReliable : Machines<StatelessReliableWriter, ReliableReader, ReliabilityKind::reliable> {};
+struct StatelessReliablePull
+    : Machines<Pulled<StatelessReliableWriter>, ReliableReader, ReliabilityKind::reliable> {};
 
 /// The samples that arrive, once and in order. Nothing is repeated.
-struct BestEffort {
-  using Writer = BestEffortWriter;
-  using Reader = BestEffortReader;
-  static constexpr void describe(Qos& qos) { qos.reliability = ReliabilityKind::best_effort; }
-};
+struct BestEffort : Machines<BestEffortWriter, BestEffortReader, ReliabilityKind::best_effort> {};
 
 /// The samples that arrive, as they arrive. A writer sends one copy to each locator, not to each reader.
-struct StatelessBestEffort {
-  using Writer = StatelessWriter;
-  using Reader = StatelessReader;
-  static constexpr void describe(Qos& qos) { qos.reliability = ReliabilityKind::best_effort; }
+struct StatelessBestEffort : Machines<StatelessWriter, StatelessReader, ReliabilityKind::best_effort> {};
+
+/// The same, but a reader drops the copies and latecomers of the last `Writers` writers that it heard.
+template <std::size_t Writers = 8>
+struct HybridBestEffort : Machines<StatelessWriter, AgeingReader<Writers>, ReliabilityKind::best_effort> {};
+
+/// `Reliable` or `BestEffort`, as chosen when the endpoint is made.
+struct RuntimeReliability {
+  ReliabilityKind kind = ReliabilityKind::reliable;
+
+  /// Only best-effort readers match if that is what it announces, and to those it is a best-effort writer.
+  using Writer = ReliableWriter;
+
+  class Reader {
+   public:
+    static constexpr std::size_t block_size =
+        std::max(ReliableReader::block_size, BestEffortReader::block_size);
+    static constexpr bool reorders = true;
+
+    explicit Reader(const ReaderContext& context) : machine_{std::in_place_type<BestEffortReader>, context} {
+      if (context.reliable) machine_.emplace<ReliableReader>(context);
+    }
+
+    operator ReaderMachine&() {
+      if (auto* reliable = std::get_if<ReliableReader>(&machine_)) return *reliable;
+      return *std::get_if<BestEffortReader>(&machine_);
+    }
+
+    ChangeFromWriterStatus status_of(const Proxy& writer, SequenceNumber number) const {
+      const auto* reliable = std::get_if<ReliableReader>(&machine_);
+      return reliable != nullptr ? reliable->status_of(writer, number) : ChangeFromWriterStatus::unknown;
+    }
+
+   private:
+    std::variant<BestEffortReader, ReliableReader> machine_;
+  };
+
+  constexpr void describe(Qos& qos) const { qos.reliability = kind; }
 };
 
 }  // namespace rtpskit

@@ -1,40 +1,15 @@
 #pragma once
 
 #include <algorithm>
-#include <rtpskit/reliability/reader_machine.hpp>
+#include <rtpskit/reliability/writer_proxy.hpp>
 
 namespace rtpskit {
 
 /// Shows each writer's changes in order, and requests those that are missing (RTPS 2.3 §8.4.12.2). A change
 /// in order takes constant time and is not copied. One out of order is copied, in time linear in those held.
 class ReliableReader final : public ReaderMachine {
-  struct WriterProxy : Proxy {
-    using Proxy::Proxy;
-
-    /// Everything below is settled.
-    SequenceNumber next{1};
-    /// Nothing below will be sent again.
-    SequenceNumber available{1};
-    /// The highest that the writer is known to have sent.
-    SequenceNumber last;
-    /// The last in its first HEARTBEAT. What is missing up to there may be older than the match.
-    SequenceNumber joined;
-    /// Later numbers that will not be delivered. The writer repeats any that do not fit.
-    SequenceNumberSet retired;
-    /// In order. Those below `next` wait to be freed, since a callback may be looking at one.
-    List<HeldChange> held;
-
-    Instant answer_at = never;
-    Instant deaf_until = long_ago;
-    Instant retry_at = long_ago;
-    /// `next` when the retry timer was set.
-    SequenceNumber retry_mark{1};
-    CountFilter heartbeats;
-    std::uint8_t retries = 0;
-    bool has_heartbeat = false;
-    /// The reader has no room for `next`.
-    bool postponed = false;
-  };
+  using WriterProxy = detail::WriterProxy;
+  using Progress = detail::Progress;
 
  public:
   static constexpr std::size_t block_size = sizeof(WriterProxy);
@@ -47,14 +22,24 @@ class ReliableReader final : public ReaderMachine {
         timing_{context.timing},
         durable_{context.durable} {}
 
-  Proxy* match(const RemoteEndpoint& remote) override { return add_proxy<WriterProxy>(remote); }
+  Proxy* match(const RemoteEndpoint& remote) override {
+    const SequenceNumber next = bookmarks_.take(remote.guid());
+    auto* writer = add_proxy<WriterProxy>(remote);
+    if (writer == nullptr && bookmarks_.drop_oldest()) writer = add_proxy<WriterProxy>(remote);
+    if (writer != nullptr) writer->next = writer->retry_mark = writer->resumed = next;
+    return writer;
+  }
 
   void release(Proxy& proxy) override {
     auto& writer = static_cast<WriterProxy&>(proxy);
+    const SequenceNumber next = writer.next;
     // What the writer sent but took with it.
     if (writer.has_heartbeat) skip_to(writer, writer.last + 1);
     while (HeldChange* held = writer.held.front()) free(*held);
+    const Guid guid = writer.guid();
     pool().destroy(&writer);
+    // A durable reader wants the history again, since its instances have lost that writer.
+    if (!durable_ && next.value > 1) bookmarks_.keep(guid, next);
   }
 
   bool accept(Proxy* from, const IncomingChange& change, Instant /*now*/) override {
@@ -69,11 +54,15 @@ class ReliableReader final : public ReaderMachine {
   bool wants(const Proxy* from, SequenceNumber number) const override {
     const auto& writer = static_cast<const WriterProxy&>(*from);
     if (number < writer.next || writer.retired.contains(number)) return false;
-    const HeldChange* held = held_from(writer, number);
+    const HeldChange* held = writer.held_from(number).value_or(nullptr);
     return held == nullptr || held->change.sequence_number != number;
   }
 
   bool repairs(const Proxy* /*from*/) const override { return true; }
+
+  bool has_settled(const Proxy& from, SequenceNumber number) const override {
+    return number < static_cast<const WriterProxy&>(from).next;
+  }
 
   void settle(Proxy* from, SequenceNumber number) override {
     auto& writer = static_cast<WriterProxy&>(*from);
@@ -111,6 +100,7 @@ class ReliableReader final : public ReaderMachine {
       } else if (writer.next < writer.available) {
         skip_to(writer, std::min(writer.available, first_held));
       } else if (writer.retired.contains(writer.next)) {
+        if (expects_gaps()) writer.excused = std::max(writer.excused, writer.next + 1);
         skip_to(writer, writer.next + 1);
       } else {
         break;
@@ -123,6 +113,9 @@ class ReliableReader final : public ReaderMachine {
     auto& writer = static_cast<WriterProxy&>(from);
     if (const auto* heartbeat = submessage.as<wire::Heartbeat>()) on_heartbeat(writer, *heartbeat, now);
     if (const auto* gap = submessage.as<wire::Gap>()) on_gap(writer, *gap);
+    const auto* fragments = submessage.as<wire::HeartbeatFrag>();
+    if (fragments != nullptr && partial_receiver() != nullptr)
+      partial_receiver()->on_heartbeat(writer, *fragments);
   }
 
   Instant produce(MessageSink& sink, Instant now) override {
@@ -132,6 +125,7 @@ class ReliableReader final : public ReaderMachine {
       if (writer.next != writer.retry_mark || !is_waiting(writer)) stop_retrying(writer);
       if (writer.retry_at <= now && !retry(sink, writer)) return more_to_send;
       if (writer.answer_at <= now && !answer(sink, writer)) return more_to_send;
+      if (partial_receiver() != nullptr) request_announced_fragments(sink, writer);
       if (writer.retry_at == never && is_waiting(writer)) {
         writer.retry_at =
             after(now, timing_.request_retry_period * (writer.retries < quick_retries ? 1 : 16));
@@ -139,6 +133,44 @@ class ReliableReader final : public ReaderMachine {
       deadline = std::min({deadline, writer.answer_at, writer.retry_at});
     }
     return deadline;
+  }
+
+  /// Whether anything from that writer was lost since this was last asked.
+  static bool take_losses(Proxy& from) {
+    return std::exchange(static_cast<WriterProxy&>(from).has_losses, false);
+  }
+
+  /// Whether it has all that the writer is known to have.
+  static bool has_caught_up(const Proxy& from) {
+    const auto& writer = static_cast<const WriterProxy&>(from);
+    return writer.has_heartbeat && writer.next > writer.last;
+  }
+
+  /// Starts anew with that writer, and so asks for its whole history again.
+  void rewind(Proxy& from) {
+    auto& writer = static_cast<WriterProxy&>(from);
+    while (HeldChange* held = writer.held.front()) free(*held);
+    static_cast<Progress&>(writer) = {};
+  }
+
+  void acknowledge_now() override {
+    for (Proxy& proxy : proxies()) {
+      auto& writer = static_cast<WriterProxy&>(proxy);
+      if (writer.has_heartbeat && writer.next > writer.acknowledged + 1) writer.answer_at = long_ago;
+    }
+  }
+
+  /// It remembers the latest run of lost changes only, so once there were two, older changes are `unknown`.
+  ChangeFromWriterStatus status_of(const Proxy& from, SequenceNumber number) const {
+    using enum ChangeFromWriterStatus;
+    const auto& writer = static_cast<const WriterProxy&>(from);
+    if (number.value == 0 || (number < writer.skipped_from && writer.skipped_earlier)) return unknown;
+    if (number < writer.next)
+      return number >= writer.skipped_from && number < writer.skipped_end ? lost : received;
+    if (writer.retired.contains(number)) return lost;
+    if (!wants(&from, number)) return received;
+    if (number < writer.available) return lost;
+    return number <= writer.last ? missing : unknown;
   }
 
  private:
@@ -167,7 +199,10 @@ class ReliableReader final : public ReaderMachine {
   void on_heartbeat(WriterProxy& writer, const wire::Heartbeat& heartbeat, Instant now) {
     if (!writer.heartbeats.accept(heartbeat.count)) return;
     if (!std::exchange(writer.has_heartbeat, true)) {
+      // A writer that is behind its bookmark has started anew under its old name.
+      if (writer.next == writer.resumed && heartbeat.last + 1 < writer.resumed) writer.next = {1};
       writer.joined = heartbeat.last;
+      writer.excused = std::max(writer.excused, heartbeat.last + 1);
       if (picks_own_start(writer)) writer.available = heartbeat.last + 1;
       stop_retrying(writer);
     }
@@ -184,9 +219,11 @@ class ReliableReader final : public ReaderMachine {
     writer.answer_at = std::min(writer.answer_at, after(now, timing_.heartbeat_response_delay));
   }
 
-  static void on_gap(WriterProxy& writer, const wire::Gap& gap) {
-    if (gap.start <= std::max(writer.next, writer.available))
+  void on_gap(WriterProxy& writer, const wire::Gap& gap) const {
+    if (gap.start <= std::max(writer.next, writer.available)) {
       writer.available = std::max(writer.available, gap.list.base());
+      if (expects_gaps()) writer.excused = std::max(writer.excused, gap.list.base());
+    }
     SequenceNumberSet retired{std::max(writer.next, writer.available)};
     retired.merge(writer.retired, retired.base());
     retired.merge(gap.list, retired.base());
@@ -199,30 +236,29 @@ class ReliableReader final : public ReaderMachine {
 
   void skip_to(WriterProxy& writer, SequenceNumber number) {
     if (number <= writer.next) return;
-    const SequenceNumber first_owed = std::max(writer.next, writer.joined + 1);
-    if (writer.has_heartbeat && number > first_owed) count_lost(number - first_owed);
-    writer.next = number;
+    const SequenceNumber first_owed = std::max(writer.next, writer.excused);
+    if (writer.has_heartbeat && number > first_owed) {
+      count_lost(number - first_owed);
+      writer.has_losses = true;
+    }
+    if (writer.next != writer.skipped_end) {
+      writer.skipped_earlier = writer.skipped_end.value != 0;
+      writer.skipped_from = writer.next;
+    }
+    writer.next = writer.skipped_end = number;
     writer.postponed = false;
-  }
-
-  /// The first held change that is not below `number`. New ones come last and repairs early.
-  static HeldChange* held_from(const WriterProxy& writer, SequenceNumber number) {
-    const HeldChange* newest = writer.held.back();
-    if (newest == nullptr || newest->change.sequence_number < number) return nullptr;
-    HeldChange* held = writer.held.front();
-    while (held->change.sequence_number < number) held = writer.held.next(*held);
-    return held;
   }
 
   /// Without room it is dropped, and requested again since it was not acknowledged.
   void hold(WriterProxy& writer, const IncomingChange& change) {
     const std::size_t cost = sizeof(HeldChange) + change.payload.size();
+    const std::optional<HeldChange*> place = writer.held_from(change.sequence_number);
     HeldChange* held =
-        cost <= room_ ? HeldChange::create(held_pool_, change, change.payload.size()) : nullptr;
+        place && cost <= room_ ? HeldChange::create(held_pool_, change, change.payload.size()) : nullptr;
     if (held == nullptr) return;
     std::ranges::copy(change.payload, trailing_bytes(*held));
     room_ -= cost;
-    writer.held.insert(held_from(writer, change.sequence_number), *held);
+    writer.held.insert(*place, *held);
   }
 
   void free(HeldChange& held) {
@@ -245,7 +281,7 @@ class ReliableReader final : public ReaderMachine {
   }
 
   bool answer(MessageSink& sink, WriterProxy& writer) {
-    SequenceNumberSet missing = missing_from(writer);
+    SequenceNumberSet missing = writer.missing();
     SequenceNumberSet whole{missing.base()};
     PartialReceiver* parts = partial_receiver();
     if (parts != nullptr) parts->forget(writer, writer.next);
@@ -257,6 +293,7 @@ class ReliableReader final : public ReaderMachine {
     }
     if (!send(sink, writer, wire::AckNack{whole, 0, whole.empty()})) return false;
     writer.answer_at = never;
+    writer.acknowledged = whole.base() - 1;
     // If the turn ends here, the next HEARTBEAT asks for the rest.
     for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
       wire::NackFrag nack{number, parts->missing(writer, number, {1})};
@@ -266,27 +303,19 @@ class ReliableReader final : public ReaderMachine {
     return true;
   }
 
-  static SequenceNumberSet missing_from(const WriterProxy& writer) {
-    SequenceNumberSet missing{std::min(writer.next, SequenceNumber::largest())};
-    if (writer.postponed) return missing;
-    const HeldChange* held = held_from(writer, writer.next);
-    for (SequenceNumber number = writer.next; number <= writer.last && missing.can_hold(number); ++number) {
-      if (held != nullptr && held->change.sequence_number == number) {
-        held = writer.held.next(*held);
-      } else if (number >= writer.available && !writer.retired.contains(number)) {
-        missing.insert(number);
-      }
-    }
-    return missing;
+  /// If the turn ends here, the next HEARTBEAT asks for the rest.
+  void request_announced_fragments(MessageSink& sink, const WriterProxy& writer) {
+    while (const auto nack = partial_receiver()->due_request(writer)) send(sink, writer, *nack);
   }
 
   /// Fast DDS drops a count that is not higher for ever, so it must outlast the proxy.
   template <class Request>
   bool send(MessageSink& sink, const WriterProxy& writer, Request request) {
     request.count = ++count_;
-    return sink.send(writer, {id(), writer.entity}, request);
+    return sink.send(*writer.locator, writer.peer->prefix, {id(), writer.entity}, request);
   }
 
+  detail::Bookmarks bookmarks_{pool()};
   Pool& held_pool_;
   std::size_t room_;
   ReaderTiming timing_;

@@ -1,16 +1,16 @@
 #pragma once
 
+#include <rtpskit/reliability/repairing_writer.hpp>
 #include <rtpskit/reliability/send_window.hpp>
-#include <rtpskit/reliability/writer_machine.hpp>
 
 namespace rtpskit {
 
-/// Pushes changes to each reader, and repeats them until they are acknowledged (RTPS 2.3 §8.4.9.2).
+/// Sends changes to each reader, and repeats them until they are acknowledged (RTPS 2.3 §8.4.9.2).
 /// `produce` is linear in the readers, and a submessage takes constant time.
 ///
 /// A reliable reader gets only HEARTBEATs until it answers one. So the match is known to work before it is
 /// reported, and a reader that starts at its first HEARTBEAT, as those of Cyclone DDS do, misses nothing.
-class ReliableWriter final : public WriterMachine {
+class ReliableWriter : public RepairingWriter {
   /// The HEARTBEAT that a reader is owed. `inform` is final: it only reveals losses.
   enum class Owed : std::uint8_t { nothing, inform, ask };
 
@@ -21,10 +21,7 @@ class ReliableWriter final : public WriterMachine {
     SequenceNumber joined;
     SequenceNumber acknowledged;
     SendCursor unsent;
-    SequenceNumberSet requested;
-    Instant repair_at = never;
-    /// Fragments of the first requested change that have gone again.
-    std::uint32_t repaired_fragments = 0;
+    Repair repair;
     SendWindow window;
     CountFilter acknacks;
     Owed heartbeat = Owed::ask;
@@ -32,9 +29,12 @@ class ReliableWriter final : public WriterMachine {
     bool silent = true;
     /// It was asked to acknowledge and has not yet.
     bool asked = false;
+    /// `unsent` has moved since it was last asked.
+    bool advanced = false;
     std::uint8_t ignored_heartbeats = 0;
 
     SequenceNumber start() const { return durable ? SequenceNumber{1} : joined + 1; }
+    Audience audience() const { return {*this, start()}; }
     /// The last that HEARTBEATs name. What is yet to be pushed is left out, or it would be requested too.
     SequenceNumber announced() const { return std::max(joined, unsent.next - 1); }
   };
@@ -47,9 +47,10 @@ class ReliableWriter final : public WriterMachine {
   /// asked, but the history is no longer kept for it.
   static constexpr std::uint8_t patience = 100;
 
-  explicit ReliableWriter(const WriterContext& context) : WriterMachine{context}, timing_{context.timing} {}
+  explicit ReliableWriter(const WriterContext& context, Mode mode = Mode::push)
+      : RepairingWriter{context, mode} {}
 
-  Proxy* match(const RemoteEndpoint& remote) override {
+  Proxy* match(const RemoteEndpoint& remote) final {
     auto* reader = add_proxy<ReaderProxy>(remote);
     if (reader == nullptr) return nullptr;
     reader->established = !remote.reliable;
@@ -59,19 +60,20 @@ class ReliableWriter final : public WriterMachine {
     return reader;
   }
 
-  void release(Proxy& proxy) override {
+  void release(Proxy& proxy) final {
     if (partial_sender() != nullptr) partial_sender()->forget(proxy);
     pool().destroy(&static_cast<ReaderProxy&>(proxy));
   }
 
-  void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) override {
+  void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) final {
     auto& reader = static_cast<ReaderProxy&>(from);
     if (!reader.reliable) return;
     if (const auto* acknack = submessage.as<wire::AckNack>()) on_acknack(reader, *acknack, now);
-    if (const auto* nack = submessage.as<wire::NackFrag>()) on_nack_frag(reader, *nack, now);
+    if (const auto* nack = submessage.as<wire::NackFrag>())
+      note_requests(reader.repair, reader, *nack, reader.unsent, now);
   }
 
-  Instant produce(MessageSink& sink, Instant now) override {
+  Instant produce(MessageSink& sink, Instant now) final {
     if (next_heartbeat_ <= now) start_heartbeat_round();
     Instant deadline = never;
     bool anyone_behind = false;
@@ -81,16 +83,17 @@ class ReliableWriter final : public WriterMachine {
         if (!send_best_effort(sink, Addressee::of(reader), &reader, reader.unsent)) return more_to_send;
         continue;
       }
-      if (!repair(sink, reader, now) || !push(sink, reader, now) || !send_heartbeat(sink, reader))
+      if (!repair(sink, reader, now) || !push(sink, reader, now) || !send_owed_heartbeat(sink, reader))
         return more_to_send;
-      deadline = std::min(deadline, reader.repair_at);
+      deadline = std::min(deadline, reader.repair.due);
       anyone_behind = anyone_behind || is_behind(reader);
     }
-    next_heartbeat_ = anyone_behind ? std::min(next_heartbeat_, after(now, timing_.heartbeat_period)) : never;
+    next_heartbeat_ =
+        anyone_behind ? std::min(next_heartbeat_, after(now, timing().heartbeat_period)) : never;
     return std::min(deadline, next_heartbeat_);
   }
 
-  SequenceNumber delivered_through() const override {
+  SequenceNumber delivered_through() const final {
     SequenceNumber lowest = cache().last();
     for (const Proxy& proxy : proxies()) {
       const auto& reader = static_cast<const ReaderProxy&>(proxy);
@@ -100,12 +103,47 @@ class ReliableWriter final : public WriterMachine {
     return lowest;
   }
 
-  void stop_pacing() override { paced_ = false; }
+  void stop_pacing() final { paced_ = false; }
+  void ask_now() final { next_heartbeat_ = long_ago; }
+
+  bool is_awaited(const Proxy& proxy) const final {
+    return proxy.reliable && proxy.established &&
+           static_cast<const ReaderProxy&>(proxy).acknowledged < cache().last();
+  }
+
+  std::pair<SendCursor*, bool> shared_cursor(Proxy& proxy) final {
+    auto& reader = static_cast<ReaderProxy&>(proxy);
+    if (!reader.established || pulls(reader)) return {};
+    return {&reader.unsent, reader.window.is_open() || !paced_};
+  }
+
+  void note_shared(Proxy& reader, const CacheChange& change) final {
+    if (reader.reliable) note_sent(static_cast<ReaderProxy&>(reader), change);
+  }
+
+  wire::Heartbeat range_for(Proxy& proxy) final {
+    auto& reader = static_cast<ReaderProxy&>(proxy);
+    // What was replaced before it could be pushed is retired by this HEARTBEAT.
+    if (reader.established) reader.unsent.skip_to(cache().first());
+    return {std::clamp(cache().first(), reader.start(), reader.announced() + 1), reader.announced()};
+  }
+
+  ChangeForReaderStatus status_of(const Proxy& proxy, SequenceNumber number, Instant now) const {
+    using enum ChangeForReaderStatus;
+    const auto& reader = static_cast<const ReaderProxy&>(proxy);
+    if (number >= reader.unsent.next) return unsent;
+    if (reader.repair.requested.contains(number)) return requested;
+    if (!reader.reliable || number <= reader.acknowledged) return acknowledged;
+    return is_underway(number, now) ? underway : unacknowledged;
+  }
 
  private:
   static bool has_lapsed(const ReaderProxy& reader) {
     return !reader.established && reader.ignored_heartbeats >= patience;
   }
+
+  /// A closing writer pushes, since it will not be there to be asked.
+  bool pulls(const ReaderProxy& reader) const { return mode() == Mode::pull && reader.reliable && paced_; }
 
   bool is_behind(const ReaderProxy& reader) const {
     return reader.reliable && (reader.silent || reader.acknowledged < cache().last());
@@ -123,12 +161,12 @@ class ReliableWriter final : public WriterMachine {
     // This can go back: a reader that forgot us must be served again, for as long as that takes.
     const SequenceNumber acknowledged =
         std::clamp(missing.base(), reader.start(), reader.announced() + 1) - 1;
-    const bool has_requests = note_requests(reader, missing, now);
+    const bool has_requests = note_requests(reader.repair, reader, missing,
+                                            pulls(reader) ? reader.announced() + 1 : reader.unsent.next, now);
     reader.window.acknowledged(acknowledged - std::min(acknowledged, reader.acknowledged),
                                reader.unsent.next - 1 - reader.acknowledged, has_requests);
     reader.acknowledged = acknowledged;
     reader.unsent.skip_to(acknowledged + 1);
-    if (has_requests) schedule_repair(reader, now);
   }
 
   /// The reader has no HEARTBEAT from us: it is new, or it forgot us while we remembered it. Its count says
@@ -138,37 +176,6 @@ class ReliableWriter final : public WriterMachine {
     reader.acknacks = {};
     reader.silent = true;
     reader.heartbeat = Owed::ask;
-  }
-
-  /// The newer request replaces the older as far as it reaches.
-  bool note_requests(ReaderProxy& reader, const SequenceNumberSet& missing, Instant now) const {
-    SequenceNumberSet requested{missing.base()};
-    const SequenceNumber end = std::min(missing.end(), reader.unsent.next);
-    for (SequenceNumber number = missing.first(); number < end; number = missing.after(number)) {
-      if (!is_underway(number, now)) requested.insert(number);
-    }
-    const bool any = !requested.empty();
-    requested.merge(reader.requested, missing.end());
-    if (requested.first() != reader.requested.first()) reader.repaired_fragments = 0;
-    reader.requested = requested;
-    return any;
-  }
-
-  bool is_underway(SequenceNumber number, Instant now) const {
-    if (timing_.nack_suppression_duration == Duration::zero()) return false;
-    const CacheChange* change = cache().find(number);
-    return change != nullptr && now < after(change->sent_at, timing_.nack_suppression_duration);
-  }
-
-  void on_nack_frag(ReaderProxy& reader, const wire::NackFrag& nack, Instant now) {
-    if (partial_sender() == nullptr || nack.sequence_number >= reader.unsent.next) return;
-    if (is_underway(nack.sequence_number, now)) return;
-    partial_sender()->request(reader, nack);
-    schedule_repair(reader, now);
-  }
-
-  void schedule_repair(ReaderProxy& reader, Instant now) const {
-    reader.repair_at = std::min(reader.repair_at, after(now, timing_.nack_response_delay));
   }
 
   void start_heartbeat_round() {
@@ -181,120 +188,81 @@ class ReliableWriter final : public WriterMachine {
     }
   }
 
-  /// Null where the reader must be told to skip that number.
-  CacheChange* change_for(const ReaderProxy& reader, SequenceNumber number) const {
-    CacheChange* change = number >= reader.start() ? cache().find(number) : nullptr;
-    return change != nullptr && is_relevant(reader, *change) ? change : nullptr;
-  }
-
-  /// One GAP for the run of numbers to skip that begins at `start`, and all others within its reach.
-  wire::Gap gap_from(const ReaderProxy& reader, SequenceNumber start) const {
-    const CacheChange* next = cache().find_from(std::max(start + 1, reader.start()));
-    while (next != nullptr && !is_relevant(reader, *next))
-      next = cache().find_from(next->sequence_number + 1);
-    wire::Gap gap{start, SequenceNumberSet{next != nullptr ? next->sequence_number : cache().last() + 1}};
-    for (SequenceNumber number = gap.list.base(); number <= cache().last() && gap.list.can_hold(number);
-         ++number) {
-      if (change_for(reader, number) == nullptr) gap.list.insert(number);
-    }
-    return gap;
-  }
-
-  /// Sends a GAP for `number` unless the last one, which `told` ends, has covered it.
-  bool retire(MessageSink& sink, const ReaderProxy& reader, SequenceNumber number,
-              SequenceNumber& told) const {
-    if (number < told) return true;
-    const wire::Gap gap = gap_from(reader, number);
-    told = gap.list.end();
-    return sink.send(reader, {reader.entity, id()}, gap);
-  }
-
   bool repair(MessageSink& sink, ReaderProxy& reader, Instant now) {
-    if (now < reader.repair_at) return true;
-    SequenceNumber told;
-    SequenceNumberSet& requested = reader.requested;
-    for (SequenceNumber number = requested.first(); number < requested.end();
-         number = requested.after(number)) {
-      if (CacheChange* change = change_for(reader, number)) {
-        if (!send_change(sink, Addressee::of(reader), *change, reader.repaired_fragments)) return false;
-        change->sent_at = now;
-      } else if (!retire(sink, reader, number, told)) {
-        return false;
-      }
-      requested.erase(number);
-      reader.repaired_fragments = 0;
-    }
-    if (partial_sender() != nullptr && !repair_fragments(sink, reader)) return false;
-    reader.repair_at = never;
-    reader.heartbeat = Owed::ask;
+    if (now < reader.repair.due) return true;
+    if (!serve(sink, reader.audience(), reader.repair, now)) return false;
+    if (!reader.repair.is_stalled()) reader.heartbeat = Owed::ask;
     return true;
   }
 
-  bool repair_fragments(MessageSink& sink, ReaderProxy& reader) {
-    for (SequenceNumber number; (number = partial_sender()->requested_by(reader)).value != 0;) {
-      const CacheChange* change = change_for(reader, number);
-      if (SequenceNumber told; change == nullptr && !retire(sink, reader, number, told)) return false;
-      InlineQosBuffer buffer;
-      const auto data =
-          change != nullptr ? outgoing(*change, reader.peer->vendor, buffer) : wire::OutgoingData{};
-      if (!partial_sender()->serve(sink, reader, id(), change != nullptr ? &data : nullptr)) return false;
-    }
-    return true;
+  static void note_sent(ReaderProxy& reader, const CacheChange& change) {
+    reader.window.sent(wire::info_ts_size + wire::data_size + change.size);
+    reader.advanced = true;
   }
 
   bool push(MessageSink& sink, ReaderProxy& reader, Instant now) {
+    SendCursor& unsent = reader.unsent;
     if (has_lapsed(reader) && !reader.durable) {
       reader.joined = reader.acknowledged = cache().last();
-      reader.unsent = {cache().last() + 1};
+      unsent = {cache().last() + 1};
     }
-    if (!reader.established && paced_) return true;
+    if ((!reader.established && paced_) || unsent.next > cache().last()) return true;
+    if (pulls(reader)) {
+      unsent.skip_to(cache().last() + 1);
+      reader.heartbeat = std::max(reader.heartbeat, Owed::inform);
+    }
+    for (SequenceNumber told; unsent.next <= cache().last() && (reader.window.is_open() || !paced_);) {
+      if (!push_next(sink, reader, told, now)) return false;
+    }
+    return true;
+  }
+
+  bool push_next(MessageSink& sink, ReaderProxy& reader, SequenceNumber& told, Instant now) {
     SendCursor& unsent = reader.unsent;
-    SequenceNumber told;
-    while (unsent.next <= cache().last() && (reader.window.is_open() || !paced_)) {
-      if (CacheChange* change = change_for(reader, unsent.next)) {
-        if (!send_change(sink, Addressee::of(reader), *change, unsent.fragments)) return false;
-        change->sent_at = now;
-        reader.window.sent(wire::info_ts_size + wire::data_size + change->size);
-        unsent.skip_to(unsent.next + 1);
-      } else {
-        if (!retire(sink, reader, unsent.next, told)) return false;
-        const CacheChange* next = cache().find_from(unsent.next + 1);
-        unsent.skip_to(next != nullptr ? next->sequence_number : cache().last() + 1);
-      }
-      if (reader.heartbeat == Owed::nothing) reader.heartbeat = Owed::inform;
+    CacheChange* change = cache().find(unsent.next);
+    reader.advanced = true;
+    if (change != nullptr && !is_relevant(reader, *change)) {
+      unsent.withhold();
+      return true;
     }
+    if (!retire_withheld(sink, Addressee::of(reader), unsent)) return false;
+    if (change != nullptr) {
+      if (!send_change(sink, Addressee::of(reader), *change, unsent.fragments)) return false;
+      change->sent_at = now;
+      note_sent(reader, *change);
+      unsent.skip_to(unsent.next + 1);
+    } else {
+      if (!retire(sink, reader.audience(), unsent.next, told)) return false;
+      const CacheChange* next = cache().find_from(unsent.next);
+      unsent.skip_to(next != nullptr ? next->sequence_number : cache().last() + 1);
+    }
+    reader.heartbeat = std::max(reader.heartbeat, Owed::inform);
     return true;
   }
 
   /// Whether the writer will soon be held up, unless this reader acknowledges.
   bool needs_acknowledgement(const ReaderProxy& reader) const {
     if (reader.window.wants_acknowledgement()) return true;
-    const bool held_up = !reader.window.is_open() || cache().is_pressed();
-    return held_up && !reader.asked && reader.heartbeat == Owed::inform;
+    return reader.advanced && !reader.asked && (!reader.window.is_open() || cache().is_pressed());
   }
 
-  bool send_heartbeat(MessageSink& sink, ReaderProxy& reader) {
+  bool send_owed_heartbeat(MessageSink& sink, ReaderProxy& reader) {
     if (needs_acknowledgement(reader)) reader.heartbeat = Owed::ask;
     if (reader.heartbeat == Owed::nothing) return true;
-    const bool ask = reader.heartbeat == Owed::ask;
-    // What was replaced before it could be pushed is retired by this HEARTBEAT.
-    if (reader.established) reader.unsent.skip_to(cache().first());
-    const SequenceNumber first = std::clamp(cache().first(), reader.start(), reader.announced() + 1);
-    // Fast DDS drops a count that is not higher for ever, so it must outlast the proxy.
-    const wire::Heartbeat heartbeat{first, reader.announced(), heartbeat_count_ + 1, !ask};
-    if (!sink.send(reader, {reader.entity, id()}, heartbeat)) return false;
-    ++heartbeat_count_;
+    if (!retire_withheld(sink, Addressee::of(reader), reader.unsent)) return false;
+    wire::Heartbeat heartbeat = range_for(reader);
+    heartbeat.final = reader.heartbeat == Owed::inform;
+    if (!send_heartbeat(sink, Addressee::of(reader), heartbeat)) return false;
     reader.heartbeat = Owed::nothing;
-    if (ask) {
+    if (!heartbeat.final) {
       reader.asked = true;
+      reader.advanced = false;
       reader.window.asked();
     }
     return true;
   }
 
-  WriterTiming timing_;
   Instant next_heartbeat_ = never;
-  std::uint32_t heartbeat_count_ = 0;
   bool paced_ = true;
 };
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <rtpskit/history/writer_cache.hpp>
-#include <rtpskit/reliability/machine.hpp>
-#include <rtpskit/wire/parameter_list.hpp>
+#include <rtpskit/reliability/writer_hooks.hpp>
 
 namespace rtpskit {
 
@@ -16,52 +14,6 @@ struct WriterTiming {
   Duration nack_suppression_duration{0};
 };
 
-/// Where an optional feature joins a writer's machine. Each hook does nothing by default.
-class WriterHooks {
- public:
-  /// False withholds the change from that reader, which is told to skip it. The answer must not vary.
-  virtual bool is_relevant(const RemoteEndpoint& /*reader*/, const CacheChange& /*change*/) { return true; }
-
-  /// Adds to the inline QoS of a DATA: `max_inline_qos_size` bytes at most, among all features.
-  virtual void add_inline_qos(const CacheChange& /*change*/, wire::ParameterListWriter& /*list*/) {}
-
-  WriterHooks* next = nullptr;
-
- protected:
-  ~WriterHooks() = default;
-};
-
-inline constexpr std::size_t max_inline_qos_size = 128;
-
-/// Where one DATA goes. The prefix and the reader are unknown for a stateless writer.
-struct Addressee {
-  const Locator& locator;
-  const Peer& peer;
-  EntityId reader;
-
-  static Addressee of(const RemoteEndpoint& remote) { return {*remote.locator, *remote.peer, remote.entity}; }
-};
-
-/// The hook for changes that do not fit one datagram.
-class PartialSender {
- public:
-  /// Sends fragments from `next` on, and moves it. True when the last has gone.
-  virtual bool send(MessageSink& sink, const Addressee& to, EntityId writer, const wire::OutgoingData& data,
-                    std::uint32_t& next) = 0;
-
-  /// Remembers a request for fragments.
-  virtual void request(const Proxy& reader, const wire::NackFrag& nack) = 0;
-  /// The change of that reader's oldest request, or 0.
-  virtual SequenceNumber requested_by(const Proxy& reader) = 0;
-  /// Serves that request, or drops it if `data` is null. True when it is finished.
-  virtual bool serve(MessageSink& sink, const Proxy& reader, EntityId writer,
-                     const wire::OutgoingData* data) = 0;
-  virtual void forget(const Proxy& reader) = 0;
-
- protected:
-  ~PartialSender() = default;
-};
-
 struct WriterContext {
   WriterCache& cache;
   Pool& proxies;
@@ -70,29 +22,65 @@ struct WriterContext {
   bool always_send_key_hash = false;
 };
 
+/// RTPS 2.3 §8.4.7.6.
+enum class ChangeForReaderStatus : std::uint8_t { unsent, underway, unacknowledged, requested, acknowledged };
+
 /// How far a writer has come in sending its changes, in order, to one place.
 struct SendCursor {
   SequenceNumber next{1};
+  /// Where the run of withheld changes that ends at `next` began, or 0. Its GAP waits for something to ride
+  /// on.
+  SequenceNumber withheld_from{};
   /// Fragments of `next` that have gone.
   std::uint32_t fragments = 0;
 
   void skip_to(SequenceNumber number) {
-    if (number > next) *this = {number};
+    if (number <= next) return;
+    next = number;
+    fragments = 0;
+  }
+
+  void withhold() {
+    if (withheld_from.value == 0) withheld_from = next;
+    skip_to(next + 1);
   }
 };
 
-/// What all writer machines share: turning a change into DATA.
+/// What all writer machines share: turning changes into submessages.
 class WriterMachine : public Machine {
  public:
+  /// A machine that hears no acknowledgements sets this, so that even a volatile history is kept for repairs.
+  static constexpr bool retains_history = false;
+
   /// No matched reader needs the changes up to this one any more.
   virtual SequenceNumber delivered_through() const = 0;
 
   /// Sends what has never been sent, whatever holds it back, because the writer is closing.
   virtual void stop_pacing() {}
 
+  /// Starts a round of HEARTBEATs at its next turn.
+  virtual void ask_now() {}
+  /// Whether that reader has yet to acknowledge something.
+  virtual bool is_awaited(const Proxy& /*reader*/) const { return false; }
+
+  // For features.
+
+  /// That reader's cursor, if new changes may reach it by multicast, and whether it has room for more.
+  virtual std::pair<SendCursor*, bool> shared_cursor(Proxy& /*reader*/) { return {}; }
+  /// A change has reached it that way.
+  virtual void note_shared(Proxy& /*reader*/, const CacheChange& /*change*/) {}
+
+  /// The first and last numbers that a HEARTBEAT to that reader names.
+  virtual wire::Heartbeat range_for(Proxy& /*reader*/) { return {cache_.first(), cache_.last()}; }
+
   void identify(EntityId id) { id_ = id; }
-  void add(WriterHooks& hooks) { hooks.next = std::exchange(hooks_, &hooks); }
+  void add(WriterHooks& hooks) { hooks.next_hooks = std::exchange(hooks_, &hooks); }
   void add(PartialSender& sender) { partial_sender_ = &sender; }
+  /// Both are borrowed.
+  void set_multicast(const Locator& group) { multicast_ = &group; }
+  void set_qos_parameters(ByteView parameters) { qos_parameters_ = parameters; }
+
+  WriterCache& cache() const { return cache_; }
 
   /// The longest payload that it can send in datagrams of that capacity.
   std::size_t max_payload_size(const MessageSink& sink, ChangeKind kind) const {
@@ -100,6 +88,34 @@ class WriterMachine : public Machine {
     const bool has_inline_qos = hooks_ != nullptr || always_send_key_hash_ || kind != ChangeKind::alive;
     return sink.capacity() - wire::info_ts_size - wire::data_size -
            (has_inline_qos ? max_inline_qos_size : 0);
+  }
+
+  bool is_relevant(const Proxy& reader, const CacheChange& change) const {
+    for (WriterHooks* hooks = hooks_; hooks != nullptr; hooks = hooks->next_hooks) {
+      if (!hooks->is_relevant(reader, change)) return false;
+    }
+    return true;
+  }
+
+  /// True when all of it has gone. Otherwise `fragments` says where to go on.
+  bool send_change(MessageSink& sink, const Addressee& to, const CacheChange& change,
+                   std::uint32_t& fragments) const {
+    InlineQosBuffer buffer;
+    wire::OutgoingData data = outgoing(change, to, buffer);
+    if (wire::size_of(data) > sink.capacity()) {
+      if (partial_sender_ != nullptr) return partial_sender_->send(sink, to, id_, data, fragments);
+      // The sample matters more than the inline QoS that this reader would like with it.
+      data = outgoing(change, {to.locator, to.peer}, buffer);
+    }
+    return to.send(sink, id_, data);
+  }
+
+  /// Gives it its count. Fast DDS drops one that is not higher for ever, so counts outlast proxies.
+  bool send_heartbeat(MessageSink& sink, const Addressee& to, wire::Heartbeat heartbeat) {
+    heartbeat.count = heartbeat_count_ + 1;
+    if (!send_annotated(sink, to, heartbeat)) return false;
+    ++heartbeat_count_;
+    return true;
   }
 
  protected:
@@ -111,63 +127,71 @@ class WriterMachine : public Machine {
         always_send_key_hash_{context.always_send_key_hash} {}
   ~WriterMachine() = default;
 
-  WriterCache& cache() const { return cache_; }
   EntityId id() const { return id_; }
   PartialSender* partial_sender() const { return partial_sender_; }
+
+  /// Where a machine that keeps its state by locator sends for that reader.
+  const Locator& locator_of(const RemoteEndpoint& reader) const {
+    return reader.multicast && multicast_ != nullptr ? *multicast_ : *reader.locator;
+  }
 
   /// Where a new reader's stream starts.
   SequenceNumber start_for(const RemoteEndpoint& reader) const {
     return reader.durable ? cache_.first() : cache_.last() + 1;
   }
 
-  bool is_relevant(const RemoteEndpoint& reader, const CacheChange& change) const {
-    for (WriterHooks* hooks = hooks_; hooks != nullptr; hooks = hooks->next) {
-      if (!hooks->is_relevant(reader, change)) return false;
-    }
+  template <class Submessage>
+  bool send_annotated(MessageSink& sink, const Addressee& to, Submessage submessage) const {
+    for (WriterHooks* hooks = hooks_; hooks != nullptr; hooks = hooks->next_hooks)
+      hooks->annotate(submessage);
+    return to.send(sink, id_, submessage);
+  }
+
+  /// Sends the GAP for the changes that were withheld last, if there are any.
+  bool retire_withheld(MessageSink& sink, const Addressee& to, SendCursor& cursor) const {
+    if (cursor.withheld_from.value == 0) return true;
+    if (!send_annotated(sink, to, wire::Gap{cursor.withheld_from, SequenceNumberSet{cursor.next}}))
+      return false;
+    cursor.withheld_from = {};
     return true;
   }
 
-  wire::OutgoingData outgoing(const CacheChange& change, VendorId vendor, InlineQosBuffer& buffer) const {
+  wire::OutgoingData outgoing(const CacheChange& change, const Addressee& to, InlineQosBuffer& buffer) const {
     wire::OutgoingData data{
         change.sequence_number, {}, {}, change.payload(), change.kind != ChangeKind::alive};
     if (change.has_timestamp) data.source_timestamp = change.source_timestamp;
-    if (!data.key_only && !always_send_key_hash_ && hooks_ == nullptr) return data;
+    const bool wants_hash = data.key_only || always_send_key_hash_ || to.expects_inline_qos;
+    if (!wants_hash && hooks_ == nullptr) return data;
 
     wire::ParameterListWriter list{buffer};
-    if (has_key(id_) && (data.key_only || always_send_key_hash_)) {
+    if (wants_hash && has_key(id_) && !change.is_marker())
       list.add(wire::ParameterId::key_hash).bytes(change.instance->hash.bytes);
-    }
     if (data.key_only) {
       list.add(wire::ParameterId::status_info)
           .bytes(std::array<std::uint8_t, 4>{0, 0, 0, static_cast<std::uint8_t>(change.kind)});
       // Fast DDS 2.9 takes a short key payload for the hash, and Cyclone DDS needs a long one.
-      if (vendor == VendorId::fast_dds) data.payload = {};
+      if (to.peer.vendor == VendorId::fast_dds) data.payload = {};
     }
-    for (WriterHooks* hooks = hooks_; hooks != nullptr; hooks = hooks->next)
+    for (WriterHooks* hooks = hooks_; hooks != nullptr; hooks = hooks->next_hooks)
       hooks->add_inline_qos(change, list);
-    if (!list.empty()) data.inline_qos = list.finish().written();
+    if (to.expects_inline_qos) data.more_inline_qos = qos_parameters_;
+    if (!list.empty() || !data.more_inline_qos.empty()) data.inline_qos = list.finish().written();
     return data;
   }
 
-  /// True when all of it has gone. Otherwise `fragments` says where to go on.
-  bool send_change(MessageSink& sink, const Addressee& to, const CacheChange& change,
-                   std::uint32_t& fragments) const {
-    InlineQosBuffer buffer;
-    const wire::OutgoingData data = outgoing(change, to.peer.vendor, buffer);
-    const std::size_t size = wire::size_of(data);
-    if (size > sink.capacity()) return partial_sender_->send(sink, to, id_, data, fragments);
-    wire::MessageBuilder* message = sink.open(to.locator, to.peer.prefix, size);
-    if (message != nullptr) message->add({to.reader, id_}, data);
-    return message != nullptr;
-  }
-
   /// Sends everything from the cursor on, once. `reader` is null where nothing is withheld. True when done.
-  bool send_best_effort(MessageSink& sink, const Addressee& to, const RemoteEndpoint* reader,
+  bool send_best_effort(MessageSink& sink, const Addressee& to, const Proxy* reader,
                         SendCursor& cursor) const {
     while (const CacheChange* change = cache_.find_from(cursor.next)) {
+      // What was replaced before it could be sent is lost, so the GAP must end before it.
+      if (change->sequence_number > cursor.next && !retire_withheld(sink, to, cursor)) return false;
       cursor.skip_to(change->sequence_number);
-      const bool wanted = reader == nullptr || is_relevant(*reader, *change);
-      if (wanted && !send_change(sink, to, *change, cursor.fragments)) return false;
+      if (reader != nullptr && !is_relevant(*reader, *change)) {
+        cursor.withhold();
+        continue;
+      }
+      if (!retire_withheld(sink, to, cursor) || !send_change(sink, to, *change, cursor.fragments))
+        return false;
       cursor.skip_to(cursor.next + 1);
     }
     cursor.skip_to(cache_.last() + 1);
@@ -178,7 +202,11 @@ class WriterMachine : public Machine {
   WriterCache& cache_;
   WriterHooks* hooks_ = nullptr;
   PartialSender* partial_sender_ = nullptr;
+  const Locator* multicast_ = nullptr;
+  /// For readers that expect inline QoS, without a sentinel.
+  ByteView qos_parameters_;
   EntityId id_ = EntityId::unknown;
+  std::uint32_t heartbeat_count_ = 0;
   bool always_send_key_hash_;
 };
 

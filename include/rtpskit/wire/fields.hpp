@@ -68,6 +68,15 @@ class FieldReader {
     return ok_ ? read : SequenceNumber{};
   }
 
+  /// Zero for SEQUENCENUMBER_UNKNOWN, or any other that is negative.
+  SequenceNumber sequence_number_or_zero() {
+    FieldReader field{bytes(8), order_};
+    return field.sequence_number();
+  }
+
+  /// Four bytes that byte order leaves alone.
+  std::uint32_t digest() { return number<std::uint32_t>(ByteOrder::big); }
+
   /// The bitmap of a set whose base was read.
   template <class Number>
   NumberSet<Number> bitmap(Number base) {
@@ -103,6 +112,8 @@ class FieldReader {
     if (kind == 1) std::fill_n(address.begin(), 12, 0);
     return {static_cast<LocatorKind>(kind), static_cast<std::uint16_t>(port), address};
   }
+
+  ByteView octets() { return bytes(u32()); }
 
   /// Also skips the padding that follows, where there is any.
   std::string_view string() {
@@ -163,6 +174,7 @@ class FieldWriter {
   }
 
   void entity_id(EntityId id) { number(static_cast<std::uint32_t>(id), ByteOrder::big); }
+  void digest(std::uint32_t value) { number(value, ByteOrder::big); }
   void vendor_id(VendorId id) { number(static_cast<std::uint16_t>(id), ByteOrder::big); }
   void version(ProtocolVersion version) {
     u8(version.major);
@@ -196,6 +208,11 @@ class FieldWriter {
     u32(static_cast<std::uint32_t>(locator.kind));
     u32(locator.port);
     bytes(locator.address);
+  }
+
+  void octets(ByteView sequence) {
+    u32(static_cast<std::uint32_t>(sequence.size()));
+    bytes(sequence);
   }
 
   void string(std::string_view text) {

@@ -12,14 +12,21 @@ struct OutgoingData {
   ByteView inline_qos;  ///< A finished parameter list, or nothing.
   ByteView payload;
   bool key_only = false;
+  /// Parameters that go before `inline_qos`, which then is not empty.
+  ByteView more_inline_qos{};
+
+  std::size_t inline_qos_size() const { return more_inline_qos.size() + inline_qos.size(); }
 };
 
 /// The most room that `MessageBuilder::add` needs.
 inline std::size_t size_of(const OutgoingData& data) {
-  return info_ts_size + data_size + data.inline_qos.size() + align_up(data.payload.size(), 4);
+  return info_ts_size + data_size + data.inline_qos_size() + align_up(data.payload.size(), 4);
 }
-inline std::size_t size_of(const Heartbeat& /*heartbeat*/) { return 32; }
-inline std::size_t size_of(const Gap& gap) { return 32 + 4 * std::size_t{gap.list.word_count()}; }
+inline std::size_t size_of(const Heartbeat& heartbeat) { return heartbeat.group ? 64 : 32; }
+inline std::size_t size_of(const HeartbeatFrag& /*heartbeat*/) { return 28; }
+inline std::size_t size_of(const Gap& gap) {
+  return (gap.group ? 48 : 32) + 4 * std::size_t{gap.list.word_count()};
+}
 inline std::size_t size_of(const AckNack& acknack) {
   return 28 + 4 * std::size_t{acknack.missing.word_count()};
 }
@@ -70,19 +77,36 @@ class MessageBuilder {
   }
 
   void add(Route route, const Heartbeat& heartbeat) {
-    const unsigned flags =
-        (heartbeat.final ? flag::final : 0U) | (heartbeat.liveliness ? flag::liveliness : 0U);
+    const unsigned flags = (heartbeat.final ? flag::final : 0U) |
+                           (heartbeat.liveliness ? flag::liveliness : 0U) |
+                           (heartbeat.group ? flag::heartbeat_group : 0U);
     FieldWriter out = begin(SubmessageId::heartbeat, flags, size_of(heartbeat), route);
     out.sequence_number(heartbeat.first);
     out.sequence_number(heartbeat.last);
     out.u32(heartbeat.count);
+    if (!heartbeat.group) return;
+    out.sequence_number(heartbeat.group->current);
+    out.sequence_number(heartbeat.group->first);
+    out.sequence_number(heartbeat.group->last);
+    out.digest(heartbeat.group->writer_set);
+    out.digest(0);  // secureWriterSet
+  }
+
+  void add(Route route, const HeartbeatFrag& heartbeat) {
+    FieldWriter out = begin(SubmessageId::heartbeat_frag, 0, size_of(heartbeat), route);
+    out.sequence_number(heartbeat.sequence_number);
+    out.u32(static_cast<std::uint32_t>(heartbeat.last.value));
+    out.u32(heartbeat.count);
   }
 
   void add(Route route, const Gap& gap) {
-    FieldWriter out = begin(SubmessageId::gap, 0, size_of(gap), route);
+    FieldWriter out = begin(SubmessageId::gap, gap.group ? flag::gap_group : 0, size_of(gap), route);
     out.sequence_number(gap.start);
     out.sequence_number(gap.list.base());
     out.bitmap(gap.list);
+    if (!gap.group) return;
+    out.sequence_number(gap.group->start);
+    out.sequence_number(gap.group->end);
   }
 
   void add(Route route, const AckNack& acknack) {
@@ -124,7 +148,7 @@ class MessageBuilder {
   FieldWriter begin_data(SubmessageId id, unsigned flags, std::size_t fixed_size, Route route,
                          const OutgoingData& data) {
     FieldWriter out = begin(id, flags | (data.inline_qos.empty() ? 0U : flag::inline_qos),
-                            fixed_size + data.inline_qos.size() + align_up(data.payload.size(), 4));
+                            fixed_size + data.inline_qos_size() + align_up(data.payload.size(), 4));
     out.u16(0);                                           // extraFlags
     out.u16(static_cast<std::uint16_t>(fixed_size - 8));  // octetsToInlineQos
     out.entity_id(route.reader);
@@ -134,6 +158,7 @@ class MessageBuilder {
   }
 
   static void end_data(FieldWriter& out, const OutgoingData& data) {
+    out.bytes(data.more_inline_qos);
     out.bytes(data.inline_qos);
     out.bytes(data.payload);
     out.pad();

@@ -63,6 +63,9 @@ class MessageReceiver {
  private:
   bool has(std::uint8_t flag) const { return (flags_ & flag) != 0; }
 
+  /// Before version 2.3 the group flags meant nothing.
+  bool knows_groups() const { return state_.source_version.minor >= 3; }
+
   FieldReader split_submessage() {
     flags_ = rest_.size() > 1 ? rest_[1] : 0;
     FieldReader all{rest_, has(flag::little_endian) ? ByteOrder::little : ByteOrder::big};
@@ -175,6 +178,14 @@ class MessageReceiver {
         change.key_hash = KeyHash{value.array<16>()};
       } else if (id == ParameterId::status_info) {
         change.kind = static_cast<ChangeKind>(value.array<4>()[3] & 3U);
+      } else if (id == ParameterId::coherent_set) {
+        change.group.coherent_set = value.sequence_number_or_zero();
+      } else if (id == ParameterId::group_coherent_set) {
+        change.group.group_coherent_set = value.sequence_number_or_zero();
+      } else if (id == ParameterId::group_sequence_number) {
+        change.group.group_sequence_number = value.sequence_number_or_zero();
+      } else if (id == ParameterId::writer_group_info) {
+        change.group.writer_set = value.digest();
       } else if (must_understand(id)) {
         change.not_understood = true;
       }
@@ -205,6 +216,12 @@ class MessageReceiver {
     heartbeat = {read_positive(in), in.sequence_number(), in.u32(), has(flag::final), has(flag::liveliness)};
     // An empty writer announces lastSN one below firstSN (§8.3.7.5.3).
     in.require(heartbeat.last + 1 >= heartbeat.first);
+    if (!has(flag::heartbeat_group) || !knows_groups()) return;
+    HeartbeatGroup& group = heartbeat.group.emplace(
+        HeartbeatGroup{in.sequence_number(), read_positive(in), in.sequence_number()});
+    in.require(group.last + 1 >= group.first);
+    // Some senders leave the digests out.
+    if (in.rest().size() >= 4) group.writer_set = in.digest();
   }
 
   void read(FieldReader& in, HeartbeatFrag& heartbeat) {
@@ -216,6 +233,8 @@ class MessageReceiver {
   void read(FieldReader& in, Gap& gap) {
     read_route(in);
     gap = {read_positive(in), in.bitmap(read_positive(in))};
+    if (has(flag::gap_group) && knows_groups())
+      gap.group = {in.sequence_number_or_zero(), in.sequence_number_or_zero()};
   }
 
   void read(FieldReader& in, AckNack& acknack) {

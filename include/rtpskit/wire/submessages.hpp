@@ -28,6 +28,8 @@ namespace flag {
 inline constexpr std::uint8_t little_endian = 0x01;
 inline constexpr std::uint8_t final = 0x02;
 inline constexpr std::uint8_t liveliness = 0x04;
+inline constexpr std::uint8_t heartbeat_group = 0x08;
+inline constexpr std::uint8_t gap_group = 0x02;
 inline constexpr std::uint8_t invalidate = 0x02;
 inline constexpr std::uint8_t multicast = 0x02;
 inline constexpr std::uint8_t inline_qos = 0x02;
@@ -72,12 +74,23 @@ struct DataFrag {
   FragmentRange range;
 };
 
+/// Where the writer's publisher stands, in group sequence numbers.
+struct HeartbeatGroup {
+  /// The writer has nothing up to this that the HEARTBEAT does not name.
+  SequenceNumber current;
+  SequenceNumber first{1};
+  SequenceNumber last;
+  /// A digest of the publisher's writers; 0 if the sender left it out.
+  std::uint32_t writer_set = 0;
+};
+
 struct Heartbeat {
   SequenceNumber first{1};
   SequenceNumber last;
   std::uint32_t count = 0;
   bool final = false;
   bool liveliness = false;
+  std::optional<HeartbeatGroup> group{};
 };
 
 struct HeartbeatFrag {
@@ -86,10 +99,17 @@ struct HeartbeatFrag {
   std::uint32_t count = 0;
 };
 
+/// The writer has nothing for the reader from `start` to `end` of its publisher's numbers.
+struct GapGroup {
+  SequenceNumber start;
+  SequenceNumber end;
+};
+
 /// Retires `start` up to just below the base of `list`, and the members of `list`.
 struct Gap {
   SequenceNumber start;
   SequenceNumberSet list;
+  std::optional<GapGroup> group{};
 };
 
 /// Acknowledges everything below the base of `missing`, and requests its members.

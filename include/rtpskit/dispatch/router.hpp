@@ -1,0 +1,80 @@
+#pragma once
+
+#include <rtpskit/core/hash_index.hpp>
+#include <rtpskit/dispatch/endpoint.hpp>
+
+namespace rtpskit {
+
+/// The proxies of all of a participant's endpoints, by the GUID of their other end. A submessage finds its
+/// endpoints in time linear in those that are matched with its sender.
+class Router {
+ public:
+  explicit Router(Slots<Proxy*>& buckets) : proxies_{buckets} {}
+
+  void add(Endpoint& endpoint) {
+    if (endpoint.listened_writer_ != EntityId::unknown) listener_ = &endpoint;
+  }
+
+  void remove(const Endpoint& endpoint) {
+    if (listener_ == &endpoint) listener_ = nullptr;
+  }
+
+  void add(Proxy& proxy) { proxies_.insert(proxy); }
+
+  void remove(Proxy& proxy) {
+    if (next_ == &proxy) next_ = following(proxy);
+    proxies_.erase(proxy);
+  }
+
+  /// Not while routing.
+  void rebalance() { proxies_.rebalance(); }
+
+  Proxy* find_any(const Guid& remote) { return proxies_.find(remote); }
+
+  Proxy* find(const Endpoint& endpoint, const Guid& remote) {
+    Proxy* proxy = find_any(remote);
+    while (proxy != nullptr && proxy->owner != &endpoint) proxy = following(*proxy);
+    return proxy;
+  }
+
+  template <class Visit>
+  void for_each_of(const Guid& remote, Visit visit) {
+    for (Proxy* proxy = find_any(remote); proxy != nullptr; proxy = following(*proxy)) visit(*proxy);
+  }
+
+  /// `visit` may remove the proxy that it is given.
+  template <class Visit>
+  void for_each(Visit visit) {
+    proxies_.for_each(visit);
+  }
+
+  void route(const wire::Submessage& submessage, const GuidPrefix& source, Instant now) {
+    const Guid sender{source, submessage.sender()};
+    if (submessage.is_from_reader() != is_reader(sender.entity)) return;
+    const auto is_for = [&](const Endpoint& endpoint) {
+      return submessage.addressee() == endpoint.guid().entity ||
+             (submessage.addressee() == EntityId::unknown && !submessage.is_from_reader());
+    };
+    if (listener_ != nullptr && sender.entity == listener_->listened_writer_) {
+      if (is_for(*listener_)) listener_->receive(nullptr, submessage, now);
+      return;
+    }
+    // A callback may remove the next proxy, so `remove` keeps this cursor valid.
+    next_ = find_any(sender);
+    while (Proxy* proxy = next_) {
+      next_ = following(*proxy);
+      if (is_for(*proxy->owner)) proxy->owner->receive(proxy, submessage, now);
+    }
+  }
+
+ private:
+  static Proxy* following(const Proxy& proxy) {
+    return HashIndex<Proxy>::find_from(proxy.next_in_bucket, proxy.guid());
+  }
+
+  HashIndex<Proxy> proxies_;
+  Proxy* next_ = nullptr;
+  Endpoint* listener_ = nullptr;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <boost/mp11/algorithm.hpp>
+#include <boost/mp11/set.hpp>
+#include <rtpskit/dispatch/participant_base.hpp>
+#include <rtpskit/endpoint/default_features.hpp>
+#include <tuple>
+
+namespace rtpskit {
+
+/// What a part is made from. Most keep only the host.
+template <class RoleHost, class Transport>
+struct HostOn : RoleHost {
+  ParticipantBase<Transport>& participant;
+};
+
+}  // namespace rtpskit
+
+/// How the features and settings that are given to an endpoint become its parts.
+namespace rtpskit::detail {
+
+template <class Wanted, class... Candidates>
+concept OneOf = (std::same_as<std::remove_cvref_t<Wanted>, std::remove_cvref_t<Candidates>> || ...);
+
+/// The argument of that type, or a default.
+template <class Wanted, class... Given>
+decltype(auto) setting(Given&... given) {
+  if constexpr (OneOf<Wanted, Given...>) {
+    return std::get<boost::mp11::mp_find<boost::mp11::mp_list<std::remove_cv_t<Given>...>, Wanted>::value>(
+        std::tie(given...));
+  } else {
+    static_assert(std::is_default_constructible_v<Wanted>,
+                  "this feature has no defaults: pass it after the options");
+    return Wanted{};
+  }
+}
+
+template <class Part>
+inline constexpr std::size_t bytes_per_match = 0;
+template <class Part>
+  requires requires { typename Part::PerMatch; }
+inline constexpr std::size_t bytes_per_match<Part> =
+    align_up(sizeof(typename Part::PerMatch), Pool::alignment);
+
+template <class Part>
+inline constexpr std::size_t bytes_per_change = 0;
+template <class Part>
+  requires requires { typename Part::PerChange; }
+inline constexpr std::size_t bytes_per_change<Part> =
+    align_up(sizeof(typename Part::PerChange), Pool::alignment);
+
+/// A member, so that the bases and names of parts never meet.
+template <class Part>
+struct Holder {
+  template <class... Arguments>
+  explicit Holder(Arguments&&... arguments) : part{std::forward<Arguments>(arguments)...} {}
+  Part part;
+};
+
+template <class Role, class Features>
+struct Parts;
+
+template <class Role, class... Features>
+struct Parts<Role, boost::mp11::mp_list<Features...>> : Holder<typename Role::template Part<Features>>... {
+  static constexpr std::size_t match_bytes =
+      (0 + ... + bytes_per_match<typename Role::template Part<Features>>);
+  static constexpr std::size_t change_bytes =
+      (0 + ... + bytes_per_change<typename Role::template Part<Features>>);
+
+  template <class Host, class Options, class... Given>
+  Parts([[maybe_unused]] Host host, [[maybe_unused]] const Options& options, [[maybe_unused]] Given&... given)
+      : Holder<typename Role::template Part<Features>>{host, options, setting<Features>(given...)}... {}
+
+  template <class Feature>
+  auto& get() {
+    static_assert(OneOf<Feature, Features...>,
+                  "this endpoint lacks that feature: add it to its template arguments");
+    return static_cast<Holder<typename Role::template Part<Feature>>&>(*this).part;
+  }
+};
+
+template <class Shape>
+struct WriterRole {
+  template <class Feature>
+  using Part = typename Feature::template InWriter<Shape>;
+};
+
+template <class Shape>
+struct ReaderRole {
+  template <class Feature>
+  using Part = typename Feature::template InReader<Shape>;
+};
+
+template <class Shape, class Listed, class... Defaults>
+using WithDefaults =
+    std::conditional_t<Shape::Storage::is_fixed, Listed, boost::mp11::mp_set_push_back<Listed, Defaults...>>;
+
+template <class Shape, class... Features>
+using WriterParts = Parts<WriterRole<Shape>,
+                          WithDefaults<Shape, boost::mp11::mp_list<Features...>, Fragmentation, InlineQos>>;
+
+template <class Shape, class... Features>
+using ReaderParts =
+    Parts<ReaderRole<Shape>, WithDefaults<Shape, boost::mp11::mp_list<Features...>, Fragmentation>>;
+
+}  // namespace rtpskit::detail

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <rtpskit/dispatch/dispatcher.hpp>
+#include <rtpskit/history/reader_cache.hpp>
+#include <rtpskit/history/writer_cache.hpp>
+#include <rtpskit/reliability/reader_machine.hpp>
+
+namespace rtpskit {
+
+/// An optional part of an endpoint, whose hooks all do nothing by default. Only `report_one` may run the
+/// user's code.
+///
+/// A feature is a type, whose value is its settings, with the templates `InWriter<Shape>` and
+/// `InReader<Shape>`. An endpoint makes the one for its role from a host, its options and the settings. Where
+/// that has the member types `PerMatch` or `PerChange`, fixed storage sets aside one for each match or
+/// change: see `Annex`.
+class FeaturePart {
+ public:
+  FeaturePart(const FeaturePart&) = delete;
+  FeaturePart& operator=(const FeaturePart&) = delete;
+
+  /// What is wrong with its settings. It may set `subject` to say where.
+  virtual Error problem(std::string_view& /*subject*/) const { return Error::none; }
+
+  /// Changes what the endpoint announces.
+  virtual void describe(EndpointData& /*data*/) const {}
+
+  /// The endpoint has joined its participant.
+  virtual void on_open() {}
+
+  /// A match is new, or its other end has changed.
+  virtual void on_match(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
+  virtual void on_release(Proxy& /*proxy*/) {}
+
+  /// These come before and after the machine's turn. Each returns when to call again, or `more_to_send`.
+  virtual Instant before_machine(MessageSink& /*sink*/, Instant /*now*/) { return never; }
+  virtual Instant after_machine(MessageSink& /*sink*/, Instant /*now*/) { return never; }
+
+  /// Tells the user one thing, as the last thing that it does. False if there was nothing.
+  virtual bool report_one() { return false; }
+
+  FeaturePart* next_part = nullptr;
+
+ protected:
+  FeaturePart() = default;
+  ~FeaturePart() = default;
+};
+
+class WriterPart : public FeaturePart {
+ public:
+  /// Why that change must be refused, if it must.
+  virtual Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/) { return Error::none; }
+
+  /// The change is in the history and has not been sent. `sample` is null unless it has data.
+  virtual void on_write(CacheChange& /*change*/, const void* /*sample*/, Instant /*now*/) {}
+
+ protected:
+  ~WriterPart() = default;
+};
+
+/// A decoded change that is about to join a reader's history.
+struct Candidate {
+  Proxy& writer;
+  const IncomingChange& change;
+  const KeyHash& instance;
+  /// Null unless it has data.
+  const void* sample;
+  Instant now;
+};
+
+class ReaderPart : public FeaturePart {
+ public:
+  enum class Staging : std::uint8_t { passed, taken, no_room };
+
+  /// Any submessage from a matched writer, before the machine sees it.
+  virtual void on_submessage(Proxy& /*writer*/, const wire::Submessage& /*submessage*/, Instant /*now*/) {}
+
+  /// May take a copy of a change whose turn has come, to give it to the host's `replay` later.
+  virtual Staging stage(Proxy& /*writer*/, const IncomingChange& /*change*/) { return Staging::passed; }
+
+  /// False hides it from the user. It must change nothing, since a later part or a full history may yet
+  /// refuse it.
+  virtual bool admits(const Candidate& /*candidate*/) const { return true; }
+
+  /// It was this part that hid it.
+  virtual void on_hidden(const Candidate& /*candidate*/) {}
+
+  /// `stored` is null if it is not kept.
+  virtual void on_accepted(const Candidate& /*candidate*/, StoredSample* /*stored*/) {}
+
+  /// That writer's liveliness has lapsed.
+  virtual void on_writer_lapsed(Proxy& /*writer*/) {}
+
+  /// The user is about to look at the history.
+  virtual void before_access() {}
+  /// The history may have room again.
+  virtual void on_room() {}
+
+ protected:
+  ~ReaderPart() = default;
+};
+
+/// A part's own data behind each proxy or each change. The part makes it, and destroys it if it needs that.
+template <class T>
+class Annex {
+ public:
+  static_assert(alignof(T) <= Pool::alignment);
+
+  /// `owner` is the machine or the cache.
+  template <class Owner>
+  explicit Annex(Owner& owner) : offset_{owner.reserve_annex(sizeof(T))} {}
+
+  template <class Node, class... Arguments>
+  T& emplace(const Node& node, Arguments&&... arguments) const {
+    return *new (annex_of(node) + offset_) T(std::forward<Arguments>(arguments)...);
+  }
+
+  template <class Node>
+  T& operator[](const Node& node) const {
+    return *std::launder(reinterpret_cast<T*>(annex_of(node) + offset_));
+  }
+
+ private:
+  static std::uint8_t* annex_of(const Proxy& proxy) { return proxy.annex(); }
+  static std::uint8_t* annex_of(const CacheChange& change) { return WriterCache::annex_of(change); }
+  static std::uint8_t* annex_of(const StoredSample& sample) { return ReaderCache::annex_of(sample); }
+
+  std::size_t offset_;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <charconv>
+#include <rtpskit/features/writer_filter.hpp>
+#include <rtpskit/filter/filter.hpp>
+
+namespace rtpskit {
+
+/// The values of `%0`, `%1` and so on, each as the text of a literal.
+using FilterParameters = BoundedSequence<std::string_view, 16>;
+
+namespace detail {
+
+template <class Shape>
+class ContentJudge {
+  using Sample = typename Shape::Sample;
+
+ public:
+  /// An expression that cannot be compiled here, or might mean something else there, is left to its reader.
+  bool configure(const EndpointData& reader, VendorId vendor) {
+    const std::string_view expression = reader.content_filter.expression;
+    FilterParameters parameters;
+    const bool too_many = reader.content_filter.parameters.any_of(
+        [&](std::string_view text) { return !parameters.push_back(text); });
+    if (too_many || (vendor == VendorId::fast_dds && needs_precedence(expression)) ||
+        filter_.compile(expression, parameters))
+      (void)filter_.compile({});
+    return !filter_.empty();
+  }
+
+  bool passes(const CacheChange& change, const void* sample) const {
+    if (change.kind != ChangeKind::alive) return true;
+    if (sample != nullptr) return filter_.matches(*static_cast<const Sample*>(sample));
+    Sample decoded{};
+    return !Codec<Sample>::deserialize(change.payload(), decoded) || filter_.matches(decoded);
+  }
+
+ private:
+  /// Fast DDS 2.9 does not bind NOT, AND and OR as SQL does, which shows only where two of them meet.
+  static bool needs_precedence(std::string_view expression) {
+    const auto is_name = [](char c) {
+      return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+    };
+    const auto has = [&](std::string_view word) {
+      for (auto at = expression.begin(); at != expression.end();) {
+        const auto end = std::find_if_not(at, expression.end(), is_name);
+        if (std::equal(at, end, word.begin(), word.end(),
+                       [](char c, char lower) { return (c | 0x20) == lower; }))
+          return true;
+        at = std::find_if(end, expression.end(), is_name);
+      }
+      return false;
+    };
+    return std::ranges::count_if(std::array{"not", "and", "or"}, has) > 1;
+  }
+
+  Filter<Sample, typename Shape::Storage> filter_;
+};
+
+}  // namespace detail
+
+/// A reader is shown only the samples for which an expression holds. A stateful writer that has the feature
+/// does not even send it the others. Disposals and unregistrations always pass.
+struct ContentFilter {
+  std::string_view expression{};
+  FilterParameters parameters{};
+
+  template <class Shape>
+  class InWriter final : public detail::WriterFilter<detail::ContentJudge<Shape>> {
+   public:
+    InWriter(WriterHost host, const WriterOptions& /*options*/, const ContentFilter& settings)
+        : InWriter::WriterFilter{host, !settings.expression.empty()} {}
+  };
+
+  template <class Shape>
+  class InReader final : ReaderPart {
+    using Sample = typename Shape::Sample;
+
+   public:
+    InReader(ReaderHost host, const ReaderOptions& /*options*/, const ContentFilter& settings) : host_{host} {
+      host.add(*this);
+      error_ = adopt(settings);
+    }
+
+    /// Replaces the filter, here at once and at writers when they learn of it. After an error the old one
+    /// stays.
+    Result<> set(const ContentFilter& settings) {
+      if (host_.dispatcher() == nullptr) return Error::closed;
+      const Error error = adopt(settings);
+      return error != Error::none ? error : host_.dispatcher()->announce(host_.endpoint());
+    }
+
+    /// The cause and position of the last `Error::invalid_filter`.
+    std::optional<FilterError> last_error() const { return filter_error_; }
+
+   private:
+    Error adopt(const ContentFilter& settings) {
+      wire::FieldWriter measured;
+      write(settings, measured);
+      if (measured.size() > max_metadata_size || !property_.grow_to(measured.size()))
+        return Error::metadata_too_long;
+      filter_error_ = filter_.compile(settings.expression, settings.parameters);
+      if (filter_error_) return Error::invalid_filter;
+      wire::FieldWriter out{property_.span()};
+      write(settings, out);
+      if (!filter_.empty()) host_.machine().expect_gaps();
+      return Error::none;
+    }
+
+    static void write(const ContentFilter& settings, wire::FieldWriter& out) {
+      out.string(settings.expression);
+      StringList::write(out, settings.parameters);
+    }
+
+    Error problem(std::string_view& subject) const override {
+      if (!filter_error_) return error_;
+      // As in "position 12: there is no such field".
+      constexpr std::string_view before = "position ";
+      char* end = std::ranges::copy(before, explanation_.data()).out;
+      end = std::to_chars(end, end + 20, filter_error_->position).ptr;
+      end = std::ranges::copy(std::string_view{": "}, end).out;
+      const std::string_view cause = message(filter_error_->problem);
+      end = std::copy_n(cause.begin(),
+                        std::min(cause.size(), static_cast<std::size_t>(explanation_.end() - end)), end);
+      subject = {explanation_.data(), end};
+      return error_;
+    }
+
+    void describe(EndpointData& data) const override {
+      wire::FieldReader in{property_.span(), native_order};
+      if (!filter_.empty()) data.content_filter = {in.string(), StringList{in, unlimited}};
+    }
+
+    bool admits(const Candidate& candidate) const override {
+      return candidate.change.kind != ChangeKind::alive ||
+             filter_.matches(*static_cast<const Sample*>(candidate.sample));
+    }
+
+    ReaderHost host_;
+    Filter<Sample, typename Shape::Storage> filter_;
+    /// The expression and its parameters, serialized.
+    SlotsIn<typename Shape::Storage, std::uint8_t, Shape::capacity.metadata_bytes> property_;
+    std::optional<FilterError> filter_error_;
+    mutable std::array<char, Shape::Storage::is_fixed ? 32 : 160> explanation_{};
+    Error error_ = Error::none;
+  };
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <rtpskit/endpoint/composition.hpp>
+#include <rtpskit/features/instance_table.hpp>
+
+namespace rtpskit {
+
+struct DeadlineMissed {
+  KeyHash instance;
+  /// For all instances, since the endpoint was made.
+  std::uint64_t total = 0;
+};
+
+namespace detail {
+
+/// Watches each instance from its first sample until it ends. Renewing one takes constant time.
+template <class Shape, class Part>
+class DeadlineWatch : protected Part {
+ public:
+  /// `function(const DeadlineMissed&)`, once for each period in which an instance had no sample.
+  template <class Function>
+  void on_missed(Function function) {
+    on_missed_.template assign<!Shape::Storage::is_fixed>(std::move(function));
+  }
+
+  std::uint64_t missed() const { return missed_; }
+
+ protected:
+  struct State : Link<> {
+    Instant due;
+  };
+  using Table = InstanceTableOf<State, Shape>;
+
+  DeadlineWatch(const Host& host, Duration period) : host_{host}, period_{period} {}
+  ~DeadlineWatch() = default;
+
+  bool is_active() const { return period_ != infinite; }
+
+  void renew(const KeyHash& instance, Instant now) {
+    auto* entry = is_active() ? table_.find_or_add(instance) : nullptr;
+    if (entry == nullptr) return;
+    if (by_due_.empty()) host_.wake();
+    schedule(*entry, now);
+  }
+
+  Table table_;
+
+ private:
+  void describe(EndpointData& data) const final { data.qos.deadline = period_; }
+
+  /// All have one period, so the last to be renewed is the last to be due.
+  void schedule(State& state, Instant now) {
+    state.due = after(now, period_);
+    by_due_.push_back(state);
+  }
+
+  Instant after_machine(MessageSink& /*sink*/, Instant now) final {
+    if (by_due_.empty()) return never;
+    if (by_due_.front()->due > now) return by_due_.front()->due;
+    now_ = now;
+    host_.has_news();
+    return never;
+  }
+
+  bool report_one() final {
+    if (by_due_.empty() || by_due_.front()->due > now_) return false;
+    auto& late = static_cast<typename Table::Entry&>(*by_due_.front());
+    schedule(late, host_.dispatcher()->recent_time());
+    host_.wake();
+    on_missed_({late.instance, ++missed_});
+    return true;
+  }
+
+  Host host_;
+  Duration period_;
+  List<State> by_due_;
+  /// When a deadline was last seen to have passed.
+  Instant now_ = long_ago;
+  std::uint64_t missed_ = 0;
+  Callback<const DeadlineMissed&> on_missed_;
+};
+
+}  // namespace detail
+
+/// A writer promises, and a reader expects, a sample of each instance in every period.
+struct Deadline {
+  Duration period = infinite;
+
+  template <class Shape>
+  class InWriter final : public detail::DeadlineWatch<Shape, WriterPart> {
+   public:
+    InWriter(WriterHost host, const WriterOptions& /*options*/, const Deadline& settings)
+        : InWriter::DeadlineWatch{host, settings.period} {
+      host.add(*this);
+    }
+
+   private:
+    /// The history may have forgotten an instance that is still watched.
+    Error check_write(ChangeKind kind, const KeyHash& instance) override {
+      return kind != ChangeKind::alive || this->table_.has_room_for(instance) ? Error::none
+                                                                              : Error::too_many_instances;
+    }
+
+    void on_write(CacheChange& change, const void* sample, Instant now) override {
+      if (sample != nullptr) this->renew(change.instance->hash, now);
+      if (change.kind != ChangeKind::alive) this->table_.erase(change.instance->hash);
+    }
+  };
+
+  template <class Shape>
+  class InReader final : public detail::DeadlineWatch<Shape, ReaderPart>, CacheObserver {
+   public:
+    InReader(ReaderHost host, const ReaderOptions& /*options*/, const Deadline& settings)
+        : InReader::DeadlineWatch{host, settings.period} {
+      host.add(*this);
+      host.cache()->add(*this);
+    }
+
+   private:
+    void on_accepted(const Candidate& candidate, StoredSample* /*stored*/) override {
+      if (candidate.sample != nullptr) this->renew(candidate.instance, candidate.now);
+    }
+
+    void on_instance_ended(const KeyHash& instance) override { this->table_.erase(instance); }
+  };
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <rtpskit/cdr/md5.hpp>
+#include <rtpskit/endpoint/composition.hpp>
+
+namespace rtpskit {
+
+/// The PRESENTATION QoS of a publisher or subscriber.
+struct Presentation {
+  /// Over what changes are ordered or coherent: one writer's, for `instance` and `topic`, or one publisher's.
+  AccessScope access_scope = AccessScope::instance;
+  bool coherent_access = false;
+  bool ordered_access = false;
+};
+
+/// What publishers and subscribers share.
+class Group {
+ public:
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+
+  const Guid& guid() const { return guid_; }
+
+ protected:
+  Group(Dispatcher& dispatcher, EntityKind kind, const Presentation& presentation)
+      : guid_{dispatcher.self().prefix, dispatcher.new_entity_id(kind)}, presentation_{presentation} {}
+  ~Group() = default;
+
+  const Presentation& presentation() const { return presentation_; }
+
+  void describe(EndpointData& data) const {
+    data.group = guid_.entity;
+    data.qos.access_scope = presentation_.access_scope;
+    data.qos.coherent_access = presentation_.coherent_access;
+    data.qos.ordered_access = presentation_.ordered_access;
+  }
+
+  template <class AnyHost>
+  Error check_member(AnyHost& host) const {
+    return host.participant.guid().prefix == guid_.prefix ? Error::none : Error::foreign_group;
+  }
+
+ private:
+  Guid guid_;
+  Presentation presentation_;
+};
+
+/// GroupDigest_t (RTPS 2.3 §9.3.2.5) of the writers that `for_each_writer(visit)` shows. It sorts by
+/// selection, to need no memory, so it is quadratic in them.
+template <class ForEachWriter>
+std::uint32_t digest_of_writers(ForEachWriter for_each_writer) {
+  // The specification orders ids as little-endian signed numbers.
+  const auto rank = [](EntityId id) {
+    return std::int64_t{
+        static_cast<std::int32_t>(boost::endian::endian_reverse(static_cast<std::uint32_t>(id)))};
+  };
+  cdr::Md5 md5;
+  const auto add = [&](std::uint32_t word) {
+    std::array<std::uint8_t, 4> bytes{};
+    store(bytes.data(), word, ByteOrder::big);
+    md5.update(bytes);
+  };
+  std::uint32_t count = 0;
+  for_each_writer([&](EntityId /*id*/) { ++count; });
+  add(count);
+  for (std::optional<EntityId> previous; count > 0; --count) {
+    std::optional<EntityId> next;
+    for_each_writer([&](EntityId id) {
+      if ((!previous || rank(id) > rank(*previous)) && (!next || rank(id) < rank(*next))) next = id;
+    });
+    add(static_cast<std::uint32_t>(next.value_or(EntityId::unknown)));
+    previous = next;
+  }
+  return load<std::uint32_t>(md5.finish().data(), ByteOrder::big);
+}
+
+}  // namespace rtpskit

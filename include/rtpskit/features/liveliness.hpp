@@ -1,0 +1,244 @@
+#pragma once
+
+#include <rtpskit/endpoint/composition.hpp>
+
+namespace rtpskit {
+
+struct LivelinessChanged {
+  Guid writer;
+  bool alive = true;
+  /// Of the matched writers, now.
+  std::uint32_t alive_count = 0;
+  std::uint32_t not_alive_count = 0;
+};
+
+/// A writer shows that it is alive within every lease, and a reader notices when one does not (RTPS 2.3
+/// §8.4.13). A write always shows it. For a reader, these are the least that it requests; it goes by each
+/// writer's own.
+struct Liveliness {
+  LivelinessKind kind = LivelinessKind::automatic;
+  Duration lease = infinite;
+
+  template <class Shape>
+  class InWriter;
+  template <class Shape>
+  class InReader;
+};
+
+namespace detail {
+
+template <class Part>
+class LivelinessPart : protected Part, protected LivelinessProtocol::Listener {
+ protected:
+  template <class AnyHost>
+  LivelinessPart(AnyHost& host, const Liveliness& settings)
+      : settings_{settings}, protocol_{host.participant.dispatcher().liveliness()} {}
+  ~LivelinessPart() = default;
+
+  Error problem(std::string_view& /*subject*/) const final {
+    return protocol_ != nullptr ? Error::none : Error::no_liveliness_protocol;
+  }
+
+  void describe(EndpointData& data) const final {
+    data.qos.liveliness = settings_.kind;
+    data.qos.liveliness_lease = settings_.lease;
+  }
+
+  Liveliness settings_;
+  LivelinessProtocol* protocol_;
+};
+
+}  // namespace detail
+
+template <class Shape>
+class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
+ public:
+  template <class AnyHost>
+  InWriter(AnyHost host, const WriterOptions& /*options*/, const Liveliness& settings)
+      : LivelinessPart{host, settings}, host_{host} {
+    host.add(*this);
+  }
+
+  /// Shows that it is alive without writing.
+  void assert_liveliness() {
+    if (host_.dispatcher() == nullptr) return;
+    const Instant now = host_.dispatcher()->now();
+    renew(now);
+    protocol_->assert_participant(now);
+    heartbeat_due_ = settings_.kind == LivelinessKind::manual_by_topic;
+    host_.wake();
+    host_.dispatcher()->flush_soon();
+  }
+
+  /// `function()`, each time that a manual writer lets its lease run out.
+  template <class Function>
+  void on_lost(Function function) {
+    on_lost_.template assign<!Shape::Storage::is_fixed>(std::move(function));
+  }
+
+  std::uint64_t lost() const { return lost_; }
+
+ private:
+  void on_open() override {
+    if (settings_.lease == infinite) return;
+    asserted_.kind = settings_.kind;
+    asserted_.lease = settings_.lease;
+    protocol_->add(asserted_);
+    protocol_->add(*this);
+    renew(host_.dispatcher()->now());
+  }
+
+  void renew(Instant now) {
+    if (settings_.kind == LivelinessKind::automatic) return;
+    if (expiry_ == never) host_.wake();
+    expiry_ = after(now, settings_.lease);
+  }
+
+  void on_write(CacheChange& /*change*/, const void* /*sample*/, Instant now) override {
+    if (settings_.lease != infinite) renew(now);
+    // A reader that filters may be sent none of it.
+    heartbeat_due_ =
+        heartbeat_due_ || (settings_.kind == LivelinessKind::manual_by_topic && now >= next_reminder_);
+  }
+
+  void on_assertion(const GuidPrefix& participant, LivelinessKind asserted, Instant now) override {
+    if (asserted == settings_.kind && participant == host_.endpoint().guid().prefix) renew(now);
+  }
+
+  Instant after_machine(MessageSink& sink, Instant now) override {
+    if (heartbeat_due_) {
+      for (Proxy& reader : host_.machine().proxies()) {
+        wire::Heartbeat heartbeat = host_.machine().range_for(reader);
+        // Fast DDS needs both flags.
+        heartbeat.final = heartbeat.liveliness = true;
+        if (!host_.machine().send_heartbeat(sink, Addressee::of(reader), heartbeat)) return more_to_send;
+      }
+      heartbeat_due_ = false;
+      next_reminder_ = after(now, settings_.lease / 4);
+    }
+    if (expiry_ > now) return expiry_;
+    expiry_ = never;
+    has_lapsed_ = true;
+    host_.has_news();
+    return never;
+  }
+
+  bool report_one() override {
+    if (!std::exchange(has_lapsed_, false)) return false;
+    ++lost_;
+    on_lost_();
+    return true;
+  }
+
+  WriterHost host_;
+  LivelinessProtocol::Asserted asserted_;
+  Instant expiry_ = never;
+  Instant next_reminder_ = long_ago;
+  std::uint64_t lost_ = 0;
+  Callback<> on_lost_;
+  bool heartbeat_due_ = false;
+  bool has_lapsed_ = false;
+};
+
+template <class Shape>
+class Liveliness::InReader final : detail::LivelinessPart<ReaderPart> {
+ public:
+  struct PerMatch {
+    Liveliness offered;
+    Instant expiry;
+    bool alive = true;
+    /// What the user was last told.
+    std::optional<bool> reported{};
+  };
+
+  template <class AnyHost>
+  InReader(AnyHost host, const ReaderOptions& /*options*/, const Liveliness& settings)
+      : LivelinessPart{host, settings}, host_{host}, writers_{host.machine()} {
+    host.add(*this);
+  }
+
+  /// `function(const LivelinessChanged&)`. A writer is alive when it is matched. When it lapses, its
+  /// instances no longer count it, and it loses those that it owned. One that leaves is told of by `on_match`
+  /// alone.
+  template <class Function>
+  void on_changed(Function function) {
+    on_changed_.template assign<!Shape::Storage::is_fixed>(std::move(function));
+  }
+
+  std::uint32_t alive_count() const { return alive_; }
+  std::uint32_t not_alive_count() const { return not_alive_; }
+
+ private:
+  void on_open() override { protocol_->add(*this); }
+
+  void on_match(Proxy& proxy, const EndpointData& remote, bool is_new) override {
+    if (!is_new) return;
+    writers_.emplace(proxy, PerMatch{{remote.qos.liveliness, remote.qos.liveliness_lease},
+                                     after(host_.dispatcher()->now(), remote.qos.liveliness_lease)});
+    has_changes_ = true;
+  }
+
+  void on_release(Proxy& proxy) override {
+    if (const std::optional<bool> reported = writers_[proxy].reported) --(*reported ? alive_ : not_alive_);
+  }
+
+  void renew(PerMatch& writer, Instant now) {
+    writer.expiry = after(now, writer.offered.lease);
+    if (std::exchange(writer.alive, true)) return;
+    has_changes_ = true;
+    host_.has_news();
+    host_.wake();
+  }
+
+  void on_submessage(Proxy& proxy, const wire::Submessage& submessage, Instant now) override {
+    const auto* heartbeat = submessage.as<wire::Heartbeat>();
+    const bool is_data = submessage.as<wire::Data>() != nullptr || submessage.as<wire::DataFrag>() != nullptr;
+    if (is_data || (heartbeat != nullptr && heartbeat->liveliness)) renew(writers_[proxy], now);
+  }
+
+  void on_assertion(const GuidPrefix& participant, LivelinessKind asserted, Instant now) override {
+    for (const Proxy& proxy : host_.machine().proxies()) {
+      if (proxy.peer->prefix == participant && writers_[proxy].offered.kind <= asserted)
+        renew(writers_[proxy], now);
+    }
+  }
+
+  Instant before_machine(MessageSink& /*sink*/, Instant now) override {
+    Instant deadline = never;
+    for (const Proxy& proxy : host_.machine().proxies()) {
+      PerMatch& writer = writers_[proxy];
+      if (writer.alive && writer.expiry <= now) {
+        writer.alive = false;
+        has_changes_ = true;
+        host_.has_news();
+      }
+      if (writer.alive) deadline = std::min(deadline, writer.expiry);
+    }
+    return deadline;
+  }
+
+  bool report_one() override {
+    if (!has_changes_) return false;
+    for (Proxy& proxy : host_.machine().proxies()) {
+      PerMatch& writer = writers_[proxy];
+      if (writer.reported == writer.alive) continue;
+      on_release(proxy);
+      writer.reported = writer.alive;
+      ++(writer.alive ? alive_ : not_alive_);
+      if (!writer.alive) host_.lapse(proxy);
+      on_changed_({proxy.guid(), writer.alive, alive_, not_alive_});
+      return true;
+    }
+    has_changes_ = false;
+    return false;
+  }
+
+  ReaderHost host_;
+  Annex<PerMatch> writers_;
+  Callback<const LivelinessChanged&> on_changed_;
+  std::uint32_t alive_ = 0;
+  std::uint32_t not_alive_ = 0;
+  bool has_changes_ = false;
+};
+
+}  // namespace rtpskit

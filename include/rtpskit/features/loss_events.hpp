@@ -1,0 +1,51 @@
+#pragma once
+
+#include <rtpskit/endpoint/composition.hpp>
+
+namespace rtpskit {
+
+/// Callbacks for a reader's SAMPLE_LOST and SAMPLE_REJECTED statuses, which without it are only counted.
+struct LossEvents {
+  template <class Shape>
+  class InReader final : ReaderPart {
+   public:
+    InReader(ReaderHost host, const ReaderOptions& /*options*/, LossEvents /*settings*/)
+        : reader_{host.reader()} {
+      host.add(*this);
+    }
+
+    /// `function(const ReaderStatus&)`, when `lost` has risen.
+    template <class Function>
+    void on_lost(Function function) {
+      on_lost_.template assign<!Shape::Storage::is_fixed>(std::move(function));
+    }
+
+    /// `function(const ReaderStatus&)`, when `malformed`, `too_large` or `no_room` has.
+    template <class Function>
+    void on_rejected(Function function) {
+      on_rejected_.template assign<!Shape::Storage::is_fixed>(std::move(function));
+    }
+
+   private:
+    bool report_one() override {
+      const ReaderStatus status = reader_.status();
+      const std::uint32_t rejected = status.malformed + status.too_large + status.no_room;
+      if (std::exchange(lost_, status.lost) != status.lost) {
+        on_lost_(status);
+      } else if (std::exchange(rejected_, rejected) != rejected) {
+        on_rejected_(status);
+      } else {
+        return false;
+      }
+      return true;
+    }
+
+    const ReaderCore& reader_;
+    std::uint64_t lost_ = 0;
+    std::uint32_t rejected_ = 0;
+    Callback<const ReaderStatus&> on_lost_;
+    Callback<const ReaderStatus&> on_rejected_;
+  };
+};
+
+}  // namespace rtpskit

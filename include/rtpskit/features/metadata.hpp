@@ -1,0 +1,51 @@
+#pragma once
+
+#include <rtpskit/endpoint/composition.hpp>
+
+namespace rtpskit {
+
+/// Bytes for peers' applications, which see them in the endpoint's announcement. Each may have up to 32 KiB.
+struct Metadata {
+  ByteView user_data{};
+  ByteView topic_data{};
+  ByteView group_data{};
+
+  template <class Shape, class Part>
+  class InEither final : Part {
+   public:
+    template <class AnyHost, class Options>
+    InEither(AnyHost host, const Options& /*options*/, const Metadata& settings) {
+      host.add(*this);
+      const std::array all{settings.user_data, settings.topic_data, settings.group_data};
+      fits_ = std::ranges::all_of(all, [](ByteView data) { return data.size() <= max_metadata_size; }) &&
+              memory_.grow_to(all[0].size() + all[1].size() + all[2].size());
+      std::uint8_t* free = memory_.data();
+      for (std::size_t i = 0; i < all.size() && fits_; ++i) {
+        copies_[i] = {free, all[i].size()};
+        free = std::ranges::copy(all[i], free).out;
+      }
+    }
+
+   private:
+    Error problem(std::string_view& /*subject*/) const override {
+      return fits_ ? Error::none : Error::metadata_too_long;
+    }
+
+    void describe(EndpointData& data) const override {
+      data.user_data = copies_[0];
+      data.topic_data = copies_[1];
+      data.group_data = copies_[2];
+    }
+
+    SlotsIn<typename Shape::Storage, std::uint8_t, Shape::capacity.metadata_bytes> memory_;
+    std::array<ByteView, 3> copies_;
+    bool fits_;
+  };
+
+  template <class Shape>
+  using InWriter = InEither<Shape, WriterPart>;
+  template <class Shape>
+  using InReader = InEither<Shape, ReaderPart>;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <rtpskit/endpoint/composition.hpp>
+
+namespace rtpskit {
+
+/// New samples go once, by multicast, to all readers that listen to it; repairs go by unicast. Where the
+/// transport has no multicast, it changes nothing.
+struct Multicast {
+  /// The readers that are furthest ahead share what is sent, at the pace of the fastest. The others, and a
+  /// reader that is alone, are left to the machine.
+  template <class Shape>
+  class InWriter final : WriterPart {
+   public:
+    template <class AnyHost>
+    InWriter(AnyHost host, const WriterOptions& /*options*/, Multicast /*settings*/)
+        : machine_{host.machine()}, group_{host.participant.user_multicast()} {
+      if (group_.kind == LocatorKind::invalid) return;
+      host.add(*this);
+      machine_.set_multicast(group_);
+    }
+
+   private:
+    struct Audience {
+      std::size_t readers = 0;
+      bool has_room = false;
+      bool reliable = false;
+      bool expects_inline_qos = false;
+    };
+
+    /// Null unless that reader is waiting for just this change, and wants it.
+    SendCursor* cursor_at(Proxy& reader, const CacheChange& change) const {
+      SendCursor* cursor = reader.multicast ? machine_.shared_cursor(reader).first : nullptr;
+      const bool is_there =
+          cursor != nullptr && cursor->next == change.sequence_number && cursor->withheld_from.value == 0;
+      return is_there && machine_.is_relevant(reader, change) ? cursor : nullptr;
+    }
+
+    Audience audience_of(const CacheChange& change) const {
+      Audience audience;
+      for (Proxy& reader : machine_.proxies()) {
+        audience.expects_inline_qos =
+            audience.expects_inline_qos || (reader.multicast && reader.expects_inline_qos);
+        if (cursor_at(reader, change) == nullptr) continue;
+        ++audience.readers;
+        audience.has_room = audience.has_room || machine_.shared_cursor(reader).second;
+        audience.reliable = audience.reliable || reader.reliable;
+      }
+      return audience;
+    }
+
+    Instant before_machine(MessageSink& sink, Instant now) override {
+      for (Proxy& reader : machine_.proxies()) {
+        if (const SendCursor* cursor = reader.multicast ? machine_.shared_cursor(reader).first : nullptr)
+          head_.skip_to(cursor->next);
+      }
+      // The end of an instance is sent differently to each vendor.
+      for (CacheChange* change;
+           (change = machine_.cache().find(head_.next)) != nullptr && change->kind == ChangeKind::alive;) {
+        const Audience audience = audience_of(*change);
+        if (audience.readers < 2 || !audience.has_room) break;
+        if (!machine_.send_change(sink,
+                                  {group_, anyone_, EntityId::unknown, false, audience.expects_inline_qos},
+                                  *change, head_.fragments)) {
+          return more_to_send;
+        }
+        change->sent_at = now;
+        heartbeat_due_ = heartbeat_due_ || audience.reliable;
+        advance_past(*change);
+      }
+      const wire::Heartbeat heartbeat{std::min(machine_.cache().first(), head_.next), head_.next - 1, 0,
+                                      true};
+      if (heartbeat_due_ && !machine_.send_heartbeat(sink, {group_, anyone_}, heartbeat)) return more_to_send;
+      heartbeat_due_ = false;
+      return never;
+    }
+
+    void advance_past(const CacheChange& change) {
+      head_.skip_to(change.sequence_number + 1);
+      for (Proxy& reader : machine_.proxies()) {
+        if (SendCursor* cursor = cursor_at(reader, change)) {
+          cursor->skip_to(head_.next);
+          machine_.note_shared(reader, change);
+        }
+      }
+    }
+
+    WriterMachine& machine_;
+    Locator group_;
+    Peer anyone_;
+    SendCursor head_;
+    bool heartbeat_due_ = false;
+  };
+
+  template <class Shape>
+  class InReader final : ReaderPart {
+   public:
+    template <class Transport>
+    InReader(HostOn<ReaderHost, Transport> host, const ReaderOptions& /*options*/, Multicast /*settings*/)
+        : group_{host.participant.user_multicast()},
+          unicast_{host.participant.transport().locators().default_unicast} {
+      if (group_.kind == LocatorKind::invalid) return;
+      if constexpr (TransportUserMulticast<Transport>) host.participant.transport().join_user_multicast();
+      host.add(*this);
+    }
+
+   private:
+    /// An endpoint that names any locator inherits none, so it names its unicast ones too.
+    void describe(EndpointData& data) const override {
+      data.multicast_locators = {group_};
+      (void)data.unicast_locators.assign(unicast_.first(std::min(unicast_.size(), LocatorList::max_size())));
+    }
+
+    Locator group_;
+    std::span<const Locator> unicast_;
+  };
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,222 @@
+#pragma once
+
+#include <rtpskit/features/group.hpp>
+
+namespace rtpskit {
+
+/// A group of writers that number their changes together, and can write coherent sets (RTPS 2.3 §8.7.5,
+/// §8.7.6). It is also the feature by which a writer joins it, and must outlive its writers.
+class Publisher : public Group {
+  class Member : public Link<>, WriterPart, WriterHooks {
+   public:
+    using PerChange = GroupInfo;
+
+    template <class AnyHost>
+    Member(AnyHost host, const WriterOptions& options, Publisher& publisher)
+        : host_{host},
+          publisher_{publisher},
+          infos_{host.cache()},
+          period_{options.timing.heartbeat_period},
+          problem_{publisher.check_member(host)} {
+      host.add(*this);
+      host.machine().add(*this);
+    }
+
+    Member(const Member&) = delete;
+    Member& operator=(const Member&) = delete;
+
+    /// Every writer ends a set of the whole group, even one that it had no part in.
+    Result<> end_set() {
+      if (has_ended_set_ || (first_in_set_.value == 0 && !publisher_.is_group_set_open())) return {};
+      const Result<> written = host_.write_marker();
+      has_ended_set_ = bool{written};
+      return written;
+    }
+
+    void leave_set() {
+      first_in_set_ = {};
+      has_ended_set_ = false;
+    }
+
+    const WriterHost& host() const { return host_; }
+
+   protected:
+    ~Member() {
+      unlink();
+      publisher_.update_digest();
+    }
+
+   private:
+    Error problem(std::string_view& /*subject*/) const final { return problem_; }
+    void describe(EndpointData& data) const final { publisher_.describe(data); }
+
+    void on_open() final {
+      publisher_.members_.push_back(*this);
+      publisher_.update_digest();
+    }
+
+    Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/) final {
+      return publisher_.end_number_.value != 0 ? Error::coherent_set_unfinished : Error::none;
+    }
+
+    void on_write(CacheChange& change, const void* /*sample*/, Instant /*now*/) final {
+      GroupInfo& info = infos_.emplace(change);
+      info.group_sequence_number = last_ =
+          change.is_marker() ? publisher_.end_number_ : publisher_.next_number();
+      if (publisher_.depth_ == 0) return;
+      if (!change.is_marker() && first_in_set_.value == 0) first_in_set_ = change.sequence_number;
+      info.coherent_set = first_in_set_;
+      if (publisher_.is_group_set_open()) info.group_coherent_set = publisher_.first_in_set_;
+      info.writer_set = publisher_.digest_;
+    }
+
+    /// Other vendors complain of a DATA without a payload, so only those that want sets get their ends.
+    bool is_relevant(const Proxy& reader, const CacheChange& change) final {
+      return !change.is_marker() || reader.wants_coherent_sets || reader.peer->vendor == VendorId::unknown;
+    }
+
+    void add_inline_qos(const CacheChange& change, wire::ParameterListWriter& list) final {
+      using Id = wire::ParameterId;
+      const GroupInfo& info = infos_[change];
+      const bool in_group_set = info.group_coherent_set.value != 0;
+      list.add(Id::group_sequence_number).sequence_number(info.group_sequence_number);
+      if (in_group_set) list.add(Id::group_coherent_set).sequence_number(info.group_coherent_set);
+      if (change.is_marker() && in_group_set) list.add(Id::writer_group_info).digest(info.writer_set);
+      if (change.is_marker() && !in_group_set) {
+        constexpr SequenceNumber unknown{0xffffffff00000000};
+        list.add(Id::coherent_set).sequence_number(unknown);
+      } else if (info.coherent_set.value != 0) {
+        list.add(Id::coherent_set).sequence_number(info.coherent_set);
+      }
+    }
+
+    /// The group's number up to which this writer has nothing at `number` or after.
+    SequenceNumber quiet_before(SequenceNumber number) const {
+      const CacheChange* change = host_.cache().find_from(number);
+      return change != nullptr ? infos_[*change].group_sequence_number - 1 : publisher_.finished_through();
+    }
+
+    void annotate(wire::Heartbeat& heartbeat) final {
+      const CacheChange* first = host_.cache().find_from(heartbeat.first);
+      const CacheChange* last = host_.cache().find(heartbeat.last);
+      wire::HeartbeatGroup& group = heartbeat.group.emplace();
+      group.current = quiet_before(heartbeat.last + 1);
+      group.first = quiet_before(heartbeat.first) + 1;
+      const bool names_any = first != nullptr && first->sequence_number <= heartbeat.last;
+      group.last = !names_any        ? group.first - 1
+                   : last != nullptr ? infos_[*last].group_sequence_number
+                                     : group.current;
+      group.writer_set = publisher_.digest_;
+    }
+
+    void annotate(wire::Gap& gap) final {
+      const CacheChange* before = host_.cache().find(gap.start - 1);
+      const SequenceNumber end = quiet_before(gap.list.base());
+      gap.group = {std::min(before != nullptr ? infos_[*before].group_sequence_number + 1 : end, end), end};
+    }
+
+    /// Even with all acknowledged, readers must learn that the group's newest numbers are not this writer's.
+    Instant after_machine(MessageSink& sink, Instant now) final {
+      const SequenceNumber current = publisher_.finished_through();
+      if (current <= last_ || host_.machine().proxies().empty()) return never;
+      if (now < next_heartbeat_ && (told_ == current || !publisher_.spans_writers())) return next_heartbeat_;
+      for (Proxy& reader : host_.machine().proxies()) {
+        if (!reader.reliable) continue;
+        wire::Heartbeat heartbeat = host_.machine().range_for(reader);
+        heartbeat.final = true;
+        if (!host_.machine().send_heartbeat(sink, Addressee::of(reader), heartbeat)) return more_to_send;
+      }
+      told_ = current;
+      next_heartbeat_ = after(now, period_);
+      return next_heartbeat_;
+    }
+
+    WriterHost host_;
+    Publisher& publisher_;
+    Annex<PerChange> infos_;
+    Duration period_;
+    Instant next_heartbeat_ = long_ago;
+    /// Group numbers: of its last change, and in its last HEARTBEAT.
+    SequenceNumber last_;
+    SequenceNumber told_;
+    SequenceNumber first_in_set_;
+    Error problem_;
+    bool has_ended_set_ = false;
+  };
+
+ public:
+  template <class Shape>
+  struct InWriter final : Member {
+    using Member::Member;
+  };
+
+  template <class Transport>
+  explicit Publisher(ParticipantBase<Transport>& participant, const Presentation& presentation = {})
+      : Group{participant.dispatcher(), EntityKind::writer_group, presentation} {}
+
+  /// The group sequence number of the newest change of any of its writers.
+  SequenceNumber last() const { return last_; }
+
+  /// What its writers write from now until the matching `end_coherent` is shown whole or not at all. Calls
+  /// may nest.
+  Result<> begin_coherent() {
+    if (!presentation().coherent_access) return Error::not_coherent;
+    if (end_number_.value != 0) return Error::coherent_set_unfinished;
+    ++depth_;
+    return {};
+  }
+
+  /// The end takes a sample's room, and an instance's, in each history. After `history_full`, call it again
+  /// when there is room; until then its writers refuse to write.
+  Result<> end_coherent() {
+    if (depth_ == 0) return Error::not_coherent;
+    if (depth_ == 1 && first_in_set_.value != 0) {
+      if (const Result<> ended = end_set(); !ended) return ended;
+    }
+    --depth_;
+    return {};
+  }
+
+ private:
+  bool spans_writers() const { return presentation().access_scope == AccessScope::group; }
+  bool is_group_set_open() const { return spans_writers() && first_in_set_.value != 0; }
+
+  /// While a set is half ended, some writers have yet to use its last number.
+  SequenceNumber finished_through() const { return end_number_.value != 0 ? end_number_ - 1 : last_; }
+
+  SequenceNumber next_number() {
+    ++last_;
+    if (depth_ > 0 && first_in_set_.value == 0) first_in_set_ = last_;
+    for (const Member& member : members_) member.host().wake();
+    return last_;
+  }
+
+  Result<> end_set() {
+    if (end_number_.value == 0) end_number_ = next_number();
+    for (Member& member : members_) {
+      if (const Result<> ended = member.end_set(); !ended) return ended;
+    }
+    first_in_set_ = end_number_ = {};
+    for (Member& member : members_) member.leave_set();
+    // Together, so that readers of several topics have the ends at the same moment.
+    if (!members_.empty() && members_.front()->host().dispatcher() != nullptr)
+      members_.front()->host().dispatcher()->flush_soon();
+    return {};
+  }
+
+  void update_digest() {
+    digest_ = digest_of_writers([&](auto visit) {
+      for (const Member& member : members_) visit(member.host().endpoint().guid().entity);
+    });
+  }
+
+  List<Member> members_;
+  SequenceNumber last_;
+  /// Group numbers: of the open set's first change, and of its end while that is being written.
+  SequenceNumber first_in_set_;
+  SequenceNumber end_number_;
+  std::uint32_t digest_ = 0;
+  std::uint32_t depth_ = 0;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <rtpskit/features/sequencer.hpp>
+
+namespace rtpskit {
+
+/// A group of readers that show changes in their publisher's order, and coherent sets only whole (RTPS 2.3
+/// §8.7.5, §8.7.6). It is also the feature by which a reader joins it, and must outlive its readers.
+///
+/// Histories change only within a poll, so all that you take between two polls is one consistent view.
+class Subscriber : public Group {
+  class Member : public detail::SubscriberMember {
+   protected:
+    template <class AnyHost>
+    Member(AnyHost host, const Room& room, Subscriber& subscriber)
+        : SubscriberMember{host, room}, subscriber_{subscriber}, problem_{subscriber.check_member(host)} {}
+    ~Member() = default;
+
+   private:
+    /// A writer of the publisher that is not discovered yet may have changes that come first. The wait is
+    /// bounded, because a participant with fixed storage does not remember the writers of other topics.
+    static constexpr Duration discovery_patience = std::chrono::seconds{1};
+
+    Error problem(std::string_view& /*subject*/) const final { return problem_; }
+    void describe(EndpointData& data) const final { subscriber_.describe(data); }
+    void on_open() final { subscriber_.members_.push_back(*this); }
+
+    void on_match(Proxy& writer, const EndpointData& remote, bool is_new) final {
+      if (is_new) {
+        detail::StagedStream& stream = streams_.emplace(writer);
+        stream.member = this;
+        stream.writer = &writer;
+        // Without HEARTBEATs nothing tells that an idle writer has no earlier change.
+        if (subscriber_.spans_readers() && host_.machine().repairs(&writer) &&
+            remote.group != EntityId::unknown) {
+          stream.publisher = Guid{writer.peer->prefix, remote.group};
+          stream.wait_for_writers_until = after(host_.dispatcher()->now(), discovery_patience);
+        }
+        subscriber_.sequencer_.add(stream);
+      }
+    }
+
+    void on_release(Proxy& writer) final {
+      subscriber_.sequencer_.remove(streams_[writer]);
+      std::destroy_at(&streams_[writer]);
+      subscriber_.wake_members();
+    }
+
+    void on_submessage(Proxy& writer, const wire::Submessage& submessage, Instant now) final {
+      const auto* heartbeat = submessage.as<wire::Heartbeat>();
+      detail::StagedStream& stream = streams_[writer];
+      if (heartbeat == nullptr || !heartbeat->group || !stream.publisher) return;
+      if (heartbeat->group->current > stream.promised) {
+        stream.promised = heartbeat->group->current;
+        stream.promised_after = heartbeat->last;
+      }
+      if (std::exchange(stream.writer_set, heartbeat->group->writer_set) != stream.writer_set) {
+        stream.wait_for_writers_until = after(now, discovery_patience);
+      }
+      if (stream.wait_for_writers_until > now && knows_all_writers(stream))
+        stream.wait_for_writers_until = long_ago;
+    }
+
+    bool knows_all_writers(const detail::StagedStream& stream) const {
+      Matchmaker* discovery = host_.dispatcher()->matchmaker();
+      return discovery == nullptr ||
+             stream.writer_set == digest_of_writers([&](auto visit) {
+               discovery->for_each_writer_in(
+                   *stream.publisher, [](void* to, EntityId id) { (*static_cast<decltype(visit)*>(to))(id); },
+                   &visit);
+             });
+    }
+
+    Staging stage(Proxy& writer, const IncomingChange& change) final {
+      detail::StagedStream& stream = streams_[writer];
+      const bool coherent = subscriber_.presentation().coherent_access;
+      return stream.publisher || coherent ? hold(stream, change, coherent) : Staging::passed;
+    }
+
+    void on_accepted(const Candidate& /*candidate*/, StoredSample* stored) final {
+      if (stored != nullptr) arrivals_->emplace(*stored, ++subscriber_.arrivals_);
+    }
+
+    void on_room() final {
+      if (subscriber_.sequencer_.on_room()) host_.has_news();
+    }
+
+    /// Discovery does not say when it has found a writer of another topic, so this looks again now and then.
+    Instant after_machine(MessageSink& /*sink*/, Instant now) final {
+      Instant deadline = never;
+      for (const Proxy& writer : host_.machine().proxies()) {
+        detail::StagedStream& stream = streams_[writer];
+        if (stream.wait_for_writers_until == long_ago) continue;
+        if (stream.wait_for_writers_until <= now || knows_all_writers(stream)) {
+          stream.wait_for_writers_until = long_ago;
+          host_.has_news();
+        } else {
+          deadline = after(now, discovery_patience / 20);
+        }
+      }
+      return deadline;
+    }
+
+    bool report_one() final {
+      if (has_shown()) {
+        tidy();
+        host_.resume_machine();
+        return true;
+      }
+      for (const Proxy& writer : host_.machine().proxies()) {
+        detail::StagedStream& stream = streams_[writer];
+        if (host_.machine().has_settled(writer, stream.promised_after))
+          stream.horizon = std::max(stream.horizon, stream.promised);
+      }
+      return subscriber_.sequencer_.step(host_.dispatcher()->recent_time());
+    }
+
+    Subscriber& subscriber_;
+    Error problem_;
+  };
+
+  template <class Shape>
+  struct Memory {
+    static constexpr std::size_t changes = std::max(Shape::samples, Shape::capacity.samples);
+    /// Each stream may take one change and one marker beyond the limit.
+    PoolIn<typename Shape::Storage, detail::StagedChange, changes + 2 * Shape::capacity.matches,
+           Shape::sample_bytes>
+        pool;
+  };
+
+ public:
+  template <class Shape>
+  class InReader final : Memory<Shape>, public Member {
+   public:
+    template <class AnyHost>
+    InReader(AnyHost host, const ReaderOptions& options, Subscriber& subscriber)
+        : Member{host,
+                 {this->pool, Shape::Storage::is_fixed ? Memory<Shape>::changes : unlimited,
+                  options.max_reorder_bytes},
+                 subscriber} {}
+  };
+
+  template <class Transport>
+  explicit Subscriber(ParticipantBase<Transport>& participant, const Presentation& presentation = {})
+      : Group{participant.dispatcher(), EntityKind::reader_group, presentation} {}
+
+  /// The reader whose next sample comes first in the group's order, or null if none has one. Compare it with
+  /// the addresses of your readers, and take one sample from that.
+  const ReaderCore* next_reader() const {
+    const ReaderCore* next = nullptr;
+    std::uint64_t earliest = 0;
+    for (const detail::SubscriberMember& member : members_) {
+      member.host().before_access();
+      const std::optional<std::uint64_t> arrival = member.oldest_arrival();
+      if (!arrival || (next != nullptr && *arrival > earliest)) continue;
+      next = &member.host().reader();
+      earliest = *arrival;
+    }
+    return next;
+  }
+
+ private:
+  bool spans_readers() const {
+    return presentation().access_scope == AccessScope::group &&
+           (presentation().ordered_access || presentation().coherent_access);
+  }
+
+  void wake_members() const {
+    for (const detail::SubscriberMember& member : members_) member.host().has_news();
+  }
+
+  List<detail::SubscriberMember> members_;
+  detail::Sequencer sequencer_;
+  std::uint64_t arrivals_ = 0;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <rtpskit/core/change.hpp>
+
+namespace rtpskit {
+
+enum class InstanceState : std::uint8_t { alive, disposed, no_writers };
+
+struct SampleInfo {
+  Guid writer;
+  /// The writer's number for it; 0 where the news is that the writer has gone.
+  SequenceNumber sequence_number;
+  std::optional<Timestamp> source_timestamp;
+  KeyHash instance;
+  /// For a sample, as it is now. For a notice, what it is a notice of.
+  InstanceState instance_state = InstanceState::alive;
+  /// False for a notice that the instance was disposed or has no writers; only the key fields are set then.
+  bool valid_data = true;
+  /// An earlier `read` has shown it.
+  bool was_read = false;
+  /// Nothing of this instance has been shown since it appeared, or came alive again.
+  bool is_new_instance = false;
+  /// How often the instance had come alive again when this arrived: after a disposal, and after losing its
+  /// writers.
+  std::uint32_t disposed_generations = 0;
+  std::uint32_t no_writers_generations = 0;
+};
+
+/// What `take`, `read`, `loan` and `async_take` show. By default that is every sample.
+struct Select {
+  /// Also notices that an instance was disposed or has no writers. They lack `valid_data`.
+  bool notices = false;
+  /// Only what no `read` has shown.
+  bool unread = false;
+  std::optional<KeyHash> instance{};
+  std::optional<InstanceState> instance_state{};
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <rtpskit/wire/fields.hpp>
+#include <span>
+#include <string_view>
+
+namespace rtpskit {
+
+/// A view of a serialized sequence of strings.
+class StringList {
+ public:
+  StringList() = default;
+
+  /// Checks the sequence, and leaves `in` after it.
+  StringList(wire::FieldReader& in, std::size_t max_string_size) : count_{in.u32()}, strings_{in} {
+    for (std::uint32_t i = 0; i < count_ && in.ok(); ++i) in.require(in.string().size() <= max_string_size);
+    if (!in.ok()) count_ = 0;
+  }
+
+  static void write(wire::FieldWriter& out, std::span<const std::string_view> strings) {
+    out.u32(static_cast<std::uint32_t>(strings.size()));
+    for (const std::string_view string : strings) out.string(string);
+  }
+
+  void write(wire::FieldWriter& out) const {
+    out.u32(count_);
+    for_each([&](std::string_view string) { out.string(string); });
+  }
+
+  std::size_t size() const { return count_; }
+  bool empty() const { return count_ == 0; }
+
+  template <class Predicate>
+  bool any_of(Predicate holds) const {
+    wire::FieldReader strings = strings_;
+    for (std::uint32_t i = 0; i < count_; ++i) {
+      if (holds(strings.string())) return true;
+    }
+    return false;
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    any_of([&](std::string_view string) { return visit(string), false; });
+  }
+
+ private:
+  std::uint32_t count_ = 0;
+  wire::FieldReader strings_;
+};
+
+}  // namespace rtpskit

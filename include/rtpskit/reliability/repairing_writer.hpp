@@ -1,0 +1,186 @@
+#pragma once
+
+#include <rtpskit/reliability/writer_machine.hpp>
+
+namespace rtpskit {
+
+/// Whether new changes are sent unasked, or only announced for readers to request (RTPS 2.3 §8.4.7.1).
+enum class Mode : std::uint8_t { push, pull };
+
+/// What the reliable writers share: answering requests with DATA and GAP.
+class RepairingWriter : public WriterMachine {
+ protected:
+  /// So many equal rounds do not come of random loss: the path or the reader cannot take what it asks for.
+  static constexpr std::uint8_t stall_limit = 10;
+
+  /// What one reader has requested and not yet been sent.
+  struct Repair {
+    SequenceNumberSet requested;
+    Instant due = never;
+    /// Fragments of the first requested change that have gone.
+    std::uint32_t fragments = 0;
+    /// The shortest recent round trip, in microseconds; 0 while unknown.
+    std::uint32_t round_trip = 0;
+    /// Sums up what this round asks for, and the one before. `stalls` counts equal rounds in a row.
+    std::uint16_t signature = 0;
+    std::uint16_t last_signature = 0;
+    std::uint8_t stalls = 0;
+
+    /// Then it is asked again only each period, and not right behind each repair.
+    bool is_stalled() const { return stalls >= stall_limit; }
+  };
+
+  /// A reader, and the first change that it may have.
+  struct Audience {
+    const Proxy& reader;
+    SequenceNumber start;
+  };
+
+  RepairingWriter(const WriterContext& context, Mode mode)
+      : WriterMachine{context}, timing_{context.timing}, mode_{mode} {}
+  ~RepairingWriter() = default;
+
+  const WriterTiming& timing() const { return timing_; }
+  Mode mode() const { return mode_; }
+
+  /// Takes the requests below `sent_end`; later changes are yet to be pushed anyway. The newer request
+  /// replaces the older as far as it reaches. True if it asks for anything.
+  bool note_requests(Repair& repair, const Proxy& reader, const SequenceNumberSet& missing,
+                     SequenceNumber sent_end, Instant now) const {
+    const SequenceNumber end = std::min(missing.end(), sent_end);
+    measure_round_trip(repair, cache().find(end - 1), now);
+    SequenceNumberSet requested{missing.base()};
+    for (SequenceNumber number = missing.first(); number < end; number = missing.after(number)) {
+      const CacheChange* change = cache().find(number);
+      // A request that crossed the repair is stale. If the repair was lost, the HEARTBEAT after this wait
+      // shows it.
+      const Instant landed =
+          change != nullptr && change->repaired_for == tag_of(reader)
+              ? after(change->sent_at, std::chrono::microseconds{repair.round_trip * 3 / 4})
+              : long_ago;
+      if (now < landed) {
+        repair.due = std::min(repair.due, after(landed, timing_.nack_response_delay));
+      } else if (!is_underway(number, now)) {
+        requested.insert(number);
+      }
+    }
+    const bool any = !requested.empty();
+    if (any) schedule(repair, requested.first().value, now);
+    requested.merge(repair.requested, missing.end());
+    if (requested.first() != repair.requested.first()) repair.fragments = 0;
+    repair.requested = requested;
+    return any;
+  }
+
+  void note_requests(Repair& repair, const Proxy& reader, const wire::NackFrag& nack,
+                     const SendCursor& unsent, Instant now) const {
+    const bool has_begun = nack.sequence_number < unsent.next + (unsent.fragments > 0 ? 1 : 0);
+    if (partial_sender() == nullptr || !has_begun || is_underway(nack.sequence_number, now)) return;
+    partial_sender()->request(reader, nack);
+    schedule(repair, nack.sequence_number.value * 251 + nack.missing.first().value, now);
+  }
+
+  bool is_underway(SequenceNumber number, Instant now) const {
+    if (timing_.nack_suppression_duration == Duration::zero()) return false;
+    const CacheChange* change = cache().find(number);
+    return change != nullptr && now < after(change->sent_at, timing_.nack_suppression_duration);
+  }
+
+  /// Null where the reader must be told to skip that number.
+  CacheChange* change_for(const Audience& to, SequenceNumber number) const {
+    CacheChange* change = number >= to.start ? cache().find(number) : nullptr;
+    return change != nullptr && is_relevant(to.reader, *change) ? change : nullptr;
+  }
+
+  /// Sends a GAP for `number` unless the last one, which `told` ends, has covered it.
+  bool retire(MessageSink& sink, const Audience& to, SequenceNumber number, SequenceNumber& told) const {
+    if (number < told) return true;
+    const wire::Gap gap = gap_from(to, number);
+    told = gap.list.end();
+    return send_annotated(sink, Addressee::of(to.reader), gap);
+  }
+
+  /// True when all is served.
+  bool serve(MessageSink& sink, const Audience& to, Repair& repair, Instant now) {
+    SequenceNumber told;
+    SequenceNumberSet& requested = repair.requested;
+    for (SequenceNumber number = requested.first(); number < requested.end();
+         number = requested.after(number)) {
+      if (CacheChange* change = change_for(to, number)) {
+        if (!send_change(sink, Addressee::of(to.reader), *change, repair.fragments)) return false;
+        change->sent_at = now;
+        change->repaired_for = tag_of(to.reader);
+      } else if (!retire(sink, to, number, told)) {
+        return false;
+      }
+      requested.erase(number);
+      repair.fragments = 0;
+    }
+    if (partial_sender() != nullptr && !serve_fragments(sink, to)) return false;
+    repair.due = never;
+    const std::uint16_t signature = std::exchange(repair.signature, 0);
+    if (signature == 0) return true;
+    const bool is_same = std::exchange(repair.last_signature, signature) == signature;
+    repair.stalls = is_same ? std::min(static_cast<std::uint8_t>(repair.stalls + 1), stall_limit) : 0;
+    return true;
+  }
+
+ private:
+  /// Tells readers apart well enough, since a mistake only delays one repair by a round trip.
+  static std::uint16_t tag_of(const Proxy& reader) {
+    return static_cast<std::uint16_t>(hash_of(reader.guid()) | 1U);
+  }
+
+  /// The reader has spoken of `change`, so at least one round trip has passed since it left, unless it left
+  /// twice.
+  static void measure_round_trip(Repair& repair, const CacheChange* change, Instant now) {
+    if (change == nullptr || change->repaired_for != 0 || change->sent_at == long_ago) return;
+    const auto sample = static_cast<std::uint32_t>(
+                            std::min<Duration>(now - change->sent_at, std::chrono::seconds{1}).count()) /
+                            1000 +
+                        1;
+    repair.round_trip =
+        repair.round_trip == 0 ? sample : std::min(sample, repair.round_trip + repair.round_trip / 8 + 1);
+  }
+
+  void schedule(Repair& repair, std::uint64_t asked_for, Instant now) const {
+    repair.signature = static_cast<std::uint16_t>(repair.signature * 31U + asked_for);
+    repair.due = std::min(repair.due, after(now, timing_.nack_response_delay));
+  }
+
+  /// One GAP for the run of numbers to skip that begins at `start`, and all others within its reach.
+  wire::Gap gap_from(const Audience& to, SequenceNumber start) const {
+    const CacheChange* next = cache().find_from(std::max(start + 1, to.start));
+    while (next != nullptr && !is_relevant(to.reader, *next))
+      next = cache().find_from(next->sequence_number + 1);
+    wire::Gap gap{start, SequenceNumberSet{next != nullptr ? next->sequence_number : cache().last() + 1}};
+    for (SequenceNumber number = gap.list.base(); number <= cache().last() && gap.list.can_hold(number);
+         ++number) {
+      if (change_for(to, number) == nullptr) gap.list.insert(number);
+    }
+    return gap;
+  }
+
+  bool serve_fragments(MessageSink& sink, const Audience& to) {
+    for (SequenceNumber number; (number = partial_sender()->requested_by(to.reader)).value != 0;) {
+      const CacheChange* change = change_for(to, number);
+      if (SequenceNumber told; change == nullptr && !retire(sink, to, number, told)) return false;
+      InlineQosBuffer buffer;
+      const auto data =
+          change != nullptr ? outgoing(*change, Addressee::of(to.reader), buffer) : wire::OutgoingData{};
+      if (!partial_sender()->serve(sink, to.reader, id(), change != nullptr ? &data : nullptr)) return false;
+    }
+    return true;
+  }
+
+  WriterTiming timing_;
+  Mode mode_;
+};
+
+/// The pull mode of a reliable machine.
+template <class Pushing>
+struct Pulled final : Pushing {
+  explicit Pulled(const WriterContext& context) : Pushing{context, Mode::pull} {}
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,235 @@
+#pragma once
+
+#include <rtpskit/reliability/repairing_writer.hpp>
+
+namespace rtpskit {
+
+/// A writer that keeps its state by locator, however many readers listen there. A reader's proxy only says
+/// where.
+template <class Base>
+class WriterByLocator : public Base {
+ protected:
+  struct ReaderLocator : Link<> {
+    Locator locator;
+    Peer anyone;  ///< Only a vendor.
+    /// The first change that any reader there may have.
+    SequenceNumber start;
+    SendCursor unsent;
+    std::uint32_t readers = 0;
+    // These stay set once a reader has asked for them.
+    bool has_reliable = false;
+    bool has_best_effort = false;
+    bool expects_inline_qos = false;
+    bool heartbeat_due = false;
+
+    Addressee addressee() const {
+      return {locator, anyone, EntityId::unknown, has_reliable, expects_inline_qos};
+    }
+  };
+
+  struct ReaderProxy : Proxy {
+    using Proxy::Proxy;
+    ReaderLocator* place = nullptr;
+  };
+
+ public:
+  static constexpr std::size_t block_size = std::max(sizeof(ReaderLocator), sizeof(ReaderProxy));
+  static constexpr std::size_t blocks_per_match = 2;
+
+  Proxy* match(const RemoteEndpoint& remote) final {
+    auto* reader = this->template add_proxy<ReaderProxy>(remote);
+    ReaderLocator* place = reader != nullptr ? place_for(remote) : nullptr;
+    if (place == nullptr) {
+      this->pool().destroy(reader);
+      return nullptr;
+    }
+    reader->place = place;
+    ++place->readers;
+    (remote.reliable ? place->has_reliable : place->has_best_effort) = true;
+    place->expects_inline_qos = place->expects_inline_qos || remote.expects_inline_qos;
+    place->heartbeat_due = true;
+    if (remote.peer->vendor == VendorId::fast_dds) place->anyone.vendor = VendorId::fast_dds;
+    // The others there get the history too, and drop it if they have it.
+    const SequenceNumber start = this->start_for(remote);
+    place->start = std::min(place->start, start);
+    if (start < place->unsent.next && !remote.reliable) place->unsent = {start};
+    return reader;
+  }
+
+  void release(Proxy& proxy) override {
+    auto& reader = static_cast<ReaderProxy&>(proxy);
+    if (--reader.place->readers == 0) this->pool().destroy(reader.place);
+    this->pool().destroy(&reader);
+  }
+
+ protected:
+  using Base::Base;
+  ~WriterByLocator() = default;
+
+  const List<ReaderLocator>& places() const { return places_; }
+
+ private:
+  ReaderLocator* place_for(const RemoteEndpoint& remote) {
+    for (ReaderLocator& place : places_) {
+      if (place.locator == this->locator_of(remote)) return &place;
+    }
+    auto* place = this->pool().template create<ReaderLocator>(0);
+    if (place == nullptr) return nullptr;
+    place->locator = this->locator_of(remote);
+    place->start = this->cache().last() + 1;
+    place->unsent = {place->start};
+    places_.push_back(*place);
+    return place;
+  }
+
+  List<ReaderLocator> places_;
+};
+
+/// Sends each change once to each locator (RTPS 2.3 §8.4.8.1).
+class StatelessWriter final : public WriterByLocator<WriterMachine> {
+ public:
+  explicit StatelessWriter(const WriterContext& context) : WriterByLocator{context} {}
+
+  Instant produce(MessageSink& sink, Instant /*now*/) override {
+    for (ReaderLocator& place : places()) {
+      if (!send_best_effort(sink, place.addressee(), nullptr, place.unsent)) return more_to_send;
+    }
+    return never;
+  }
+
+  SequenceNumber delivered_through() const override {
+    SequenceNumber lowest = cache().last();
+    for (const ReaderLocator& place : places()) lowest = std::min(lowest, place.unsent.next - 1);
+    return lowest;
+  }
+
+  /// Sends the whole history to any locator, and remembers nothing of it. False if the sink ran out of room.
+  bool send_history(MessageSink& sink, const Locator& locator, const Peer& peer) const {
+    SendCursor cursor;
+    return send_best_effort(sink, {locator, peer}, nullptr, cursor);
+  }
+};
+
+/// Announces its history to each locator every period, for ever, and repeats what anyone requests while it
+/// has it (RTPS 2.3 §8.4.8.2). It hears no acknowledgements, so it neither paces itself nor knows who has
+/// what.
+class StatelessReliableWriter : public WriterByLocator<RepairingWriter> {
+  /// It lasts only until it is served.
+  struct Request : Link<> {
+    const ReaderProxy* reader = nullptr;
+    Repair repair;
+  };
+
+ public:
+  static constexpr std::size_t block_size = std::max(WriterByLocator::block_size, sizeof(Request));
+  static constexpr std::size_t blocks_per_match = 3;
+  static constexpr bool retains_history = true;
+
+  /// An unregistered instance is forgotten after between this many periods and twice as many.
+  static constexpr std::uint32_t linger = 50;
+
+  explicit StatelessReliableWriter(const WriterContext& context, Mode mode = Mode::push)
+      : WriterByLocator{context, mode} {}
+
+  void release(Proxy& proxy) final {
+    if (partial_sender() != nullptr) partial_sender()->forget(proxy);
+    pool().destroy(request_of(proxy));
+    WriterByLocator::release(proxy);
+  }
+
+  void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) final {
+    auto& reader = static_cast<ReaderProxy&>(from);
+    const auto* acknack = submessage.as<wire::AckNack>();
+    if (acknack != nullptr && acknack->is_preemptive()) reader.place->heartbeat_due = true;
+    if (!reader.reliable || (acknack != nullptr && acknack->missing.empty())) return;
+
+    Request* request = request_of(reader);
+    if (request == nullptr) request = pool().create<Request>(0);
+    // Without room it is dropped, and the reader repeats it.
+    if (request == nullptr) return;
+    request->reader = &reader;
+    requests_.push_back(*request);
+    if (acknack != nullptr)
+      note_requests(request->repair, reader, acknack->missing, reader.place->unsent.next, now);
+    if (const auto* nack = submessage.as<wire::NackFrag>())
+      note_requests(request->repair, reader, *nack, reader.place->unsent, now);
+    if (request->repair.due == never) pool().destroy(request);
+  }
+
+  Instant produce(MessageSink& sink, Instant now) final {
+    if (next_heartbeat_ <= now) start_heartbeat_round(now);
+    Instant deadline = places().empty() && settled_ == cache().last() ? never : next_heartbeat_;
+    for (Request* next = requests_.front(); next != nullptr;) {
+      Request& request = *std::exchange(next, requests_.next(*next));
+      if (request.repair.due > now) {
+        deadline = std::min(deadline, request.repair.due);
+      } else if (!answer(sink, request, now)) {
+        return more_to_send;
+      }
+    }
+    for (ReaderLocator& place : places()) {
+      if (!advance(sink, place)) return more_to_send;
+    }
+    return deadline;
+  }
+
+  SequenceNumber delivered_through() const final { return places().empty() ? cache().last() : settled_; }
+
+  wire::Heartbeat range_for(Proxy& reader) final {
+    return range_at(*static_cast<ReaderProxy&>(reader).place);
+  }
+
+ private:
+  wire::Heartbeat range_at(const ReaderLocator& place) const {
+    return {std::clamp(cache().first(), place.start, place.unsent.next), place.unsent.next - 1, 0, true};
+  }
+
+  Request* request_of(const Proxy& reader) const {
+    const auto found = std::ranges::find(requests_, &reader, &Request::reader);
+    return found != requests_.end() ? &*found : nullptr;
+  }
+
+  void start_heartbeat_round(Instant now) {
+    next_heartbeat_ = after(now, timing().heartbeat_period);
+    for (ReaderLocator& place : places()) place.heartbeat_due = true;
+    if (places().empty()) settled_ = settling_ = cache().last();
+    if (++rounds_ % linger == 0) settled_ = std::exchange(settling_, cache().last());
+  }
+
+  /// A HEARTBEAT follows only if the reader may lack more than it could name, or the two could answer each
+  /// other for ever.
+  bool answer(MessageSink& sink, Request& request, Instant now) {
+    const ReaderProxy& reader = *request.reader;
+    if (!reader.departed) {
+      if (!serve(sink, {reader, reader.place->start}, request.repair, now)) return false;
+      const SequenceNumber reach = request.repair.requested.base() + SequenceNumberSet::width;
+      if (reach < reader.place->unsent.next && std::exchange(last_reach_, reach) != reach)
+        send_heartbeat(sink, Addressee::of(reader), range_at(*reader.place));
+    }
+    pool().destroy(&request);
+    return true;
+  }
+
+  bool advance(MessageSink& sink, ReaderLocator& place) {
+    if (place.unsent.next <= cache().last()) {
+      place.heartbeat_due = true;
+      if (mode() == Mode::pull && !place.has_best_effort) place.unsent.skip_to(cache().last() + 1);
+      if (!send_best_effort(sink, place.addressee(), nullptr, place.unsent)) return false;
+    }
+    if (place.heartbeat_due && place.has_reliable &&
+        !send_heartbeat(sink, place.addressee(), range_at(place)))
+      return false;
+    place.heartbeat_due = false;
+    return true;
+  }
+
+  List<Request> requests_;
+  Instant next_heartbeat_ = long_ago;
+  /// Readers have had time enough to request everything up to `settled_`.
+  SequenceNumber settled_;
+  SequenceNumber settling_;
+  SequenceNumber last_reach_;
+  std::uint32_t rounds_ = 0;
+};
+
+}  // namespace rtpskit

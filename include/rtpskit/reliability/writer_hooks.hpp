@@ -1,0 +1,68 @@
+#pragma once
+
+#include <rtpskit/history/writer_cache.hpp>
+#include <rtpskit/reliability/machine.hpp>
+#include <rtpskit/wire/parameter_list.hpp>
+
+namespace rtpskit {
+
+/// Where one submessage goes. The prefix and the reader are unknown where several readers may hear it.
+struct Addressee {
+  const Locator& locator;
+  const Peer& peer;
+  EntityId reader = EntityId::unknown;
+  bool reliable = false;
+  bool expects_inline_qos = false;
+
+  static Addressee of(const RemoteEndpoint& remote) {
+    return {*remote.locator, *remote.peer, remote.entity, remote.reliable, remote.expects_inline_qos};
+  }
+
+  template <class Submessage>
+  bool send(MessageSink& sink, EntityId writer, const Submessage& submessage) const {
+    return sink.send(locator, peer.prefix, {reader, writer}, submessage);
+  }
+};
+
+/// What all hooks together may add to the inline QoS of a DATA, with the key hash and the status.
+inline constexpr std::size_t max_inline_qos_size = 128;
+
+/// Where an optional feature joins a writer's machine. Each hook does nothing by default.
+class WriterHooks {
+ public:
+  /// False withholds the change from that reader, which is told to skip it. The answer must not vary.
+  virtual bool is_relevant(const Proxy& /*reader*/, const CacheChange& /*change*/) { return true; }
+
+  virtual void add_inline_qos(const CacheChange& /*change*/, wire::ParameterListWriter& /*list*/) {}
+
+  /// For the group information.
+  virtual void annotate(wire::Heartbeat& /*heartbeat*/) {}
+  virtual void annotate(wire::Gap& /*gap*/) {}
+
+  WriterHooks* next_hooks = nullptr;
+
+ protected:
+  ~WriterHooks() = default;
+};
+
+/// The hook for changes that do not fit one datagram.
+class PartialSender {
+ public:
+  /// Sends fragments from `next` on, and moves it. True when the last has gone.
+  virtual bool send(MessageSink& sink, const Addressee& to, EntityId writer, const wire::OutgoingData& data,
+                    std::uint32_t& next) = 0;
+
+  /// Remembers a request for fragments.
+  virtual void request(const Proxy& reader, const wire::NackFrag& nack) = 0;
+  /// The change of that reader's oldest request, or 0.
+  virtual SequenceNumber requested_by(const Proxy& reader) = 0;
+  /// Serves that request, or drops it if `data` is null. True when it is finished.
+  virtual bool serve(MessageSink& sink, const Proxy& reader, EntityId writer,
+                     const wire::OutgoingData* data) = 0;
+  virtual void forget(const Proxy& reader) = 0;
+
+ protected:
+  ~PartialSender() = default;
+};
+
+}  // namespace rtpskit
