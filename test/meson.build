@@ -19,9 +19,14 @@ catch_dep = declare_dependency(dependencies: catch_nomain_dep, link_with: catch_
 
 subdir('unit')
 subdir('udp_hosts')
+subdir('shapes')
 
 test('readme', find_program('check_readme'), suite: 'docs')
 test('hello', hello_program, suite: 'docs', is_parallel: false)
+
+foreach name, program : policy_examples
+  test(name, program, suite: 'docs')
+endforeach
 
 test(
   'compile_fail',

@@ -1,0 +1,1 @@
+shapes_program = executable('rtpskit-shapes', 'shapes.cpp', dependencies: program_deps)
