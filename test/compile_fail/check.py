@@ -1,15 +1,21 @@
 """Each source here must fail to compile, with the text that its first line gives as `// expect: TEXT`.
 
+A second line `// at most: N lines` bounds the message. Only lines that begin with a position count, for both:
+source excerpts could hold the text by accident, and lists of includes say nothing.
+
 The one argument is the build folder, whose compiler and flags are used.
 """
 
 import json
+import re
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 PREFIX = "// expect: "
+BOUND = re.compile(r"// at most: (\d+) lines")
+POSITIONED = re.compile(r"^\S.*?:\d+:\d+: .*", re.MULTILINE)
 
 
 def compiler(build: Path) -> list[str]:
@@ -20,15 +26,21 @@ def compiler(build: Path) -> list[str]:
 
 
 def problem(source: Path, command: list[str], build: Path) -> str | None:
-    first_line = source.read_text().partition("\n")[0]
+    first_line, second_line, *_ = source.read_text().split("\n")
     expected = first_line.removeprefix(PREFIX).strip()
     if not first_line.startswith(PREFIX) or not expected:
         return f"its first line is not '{PREFIX}TEXT'"
+    bound = BOUND.fullmatch(second_line)
+    if second_line.startswith("// at most") and not bound:
+        return "its second line is not '// at most: N lines'"
     result = subprocess.run([*command, str(source)], cwd=build, capture_output=True, text=True)
     if result.returncode == 0:
         return "it compiles"
-    if expected not in result.stderr:
+    message = POSITIONED.findall(result.stderr)
+    if not any(expected in line for line in message):
         return f"the compiler does not say '{expected}':\n{result.stderr}"
+    if bound and len(message) > int(bound[1]):
+        return f"the message has {len(message)} lines, not at most {bound[1]}:\n{result.stderr}"
     return None
 
 

@@ -11,22 +11,24 @@
 
 namespace rtpskit {
 
+/// An abstract machine passes, so that the compiler goes on to name the functions that it lacks.
+template <class M, class Context>
+concept MadeFrom = std::is_abstract_v<M> || std::constructible_from<M, Context>;
+
 /// Its pool has `blocks_per_match` blocks of `block_size` bytes for each match.
 template <class M>
-concept IsWriterMachine =
-    std::derived_from<M, WriterMachine> && std::constructible_from<M, WriterContext> && requires {
-      { M::block_size } -> std::convertible_to<std::size_t>;
-      { M::blocks_per_match } -> std::convertible_to<std::size_t>;
-    };
+concept IsWriterMachine = std::derived_from<M, WriterMachine> && MadeFrom<M, WriterContext> && requires {
+  { M::block_size } -> std::convertible_to<std::size_t>;
+  { M::blocks_per_match } -> std::convertible_to<std::size_t>;
+};
 
 /// Its pool has one block of `block_size` bytes for each match. If it `reorders`, it gets room to hold
 /// changes.
 template <class M>
-concept IsReaderMachine =
-    std::convertible_to<M&, ReaderMachine&> && std::constructible_from<M, ReaderContext> && requires {
-      { M::block_size } -> std::convertible_to<std::size_t>;
-      { M::reorders } -> std::convertible_to<bool>;
-    };
+concept IsReaderMachine = std::convertible_to<M&, ReaderMachine&> && MadeFrom<M, ReaderContext> && requires {
+  { M::block_size } -> std::convertible_to<std::size_t>;
+  { M::reorders } -> std::convertible_to<bool>;
+};
 
 /// The protocol machines, and the reliability that they announce.
 template <class R>
