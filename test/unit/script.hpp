@@ -23,7 +23,8 @@ inline std::string notation(const wire::Submessage& submessage) {
     return "HB(" + to_string(beat->first) + ".." + to_string(beat->last) + (beat->final ? ")" : ")?");
   }
   if (const auto* gap = submessage.as<wire::Gap>()) {
-    return "GAP(" + to_string(gap->start) + "<" + to_string(gap->list.base()) + members(gap->list) + ")";
+    return "GAP(" + to_string(gap->start) + "<" + to_string(gap->list.base()) + members(gap->list) + ")" +
+           (gap->group ? "[" + to_string(gap->group->start) + ".." + to_string(gap->group->end) + "]" : "");
   }
   if (const auto* ack = submessage.as<wire::AckNack>()) {
     return "ACK(" + to_string(ack->missing.base()) + members(ack->missing) + (ack->final ? ")" : ")?");
@@ -31,7 +32,8 @@ inline std::string notation(const wire::Submessage& submessage) {
   if (const auto* nack = submessage.as<wire::NackFrag>()) {
     return "NACKFRAG(" + to_string(nack->sequence_number) + members(nack->missing) + ")";
   }
-  return "OTHER";
+  const auto& fragments = *submessage.as<wire::HeartbeatFrag>();
+  return "HBFRAG(" + to_string(fragments.sequence_number) + "." + std::to_string(fragments.last.value) + ")";
 }
 
 template <class Number = SequenceNumber>
@@ -58,6 +60,8 @@ class Script {
     bool durable = false;
     VendorId vendor = VendorId::unknown;
     std::uint32_t key = 1;
+    bool expects_inline_qos = false;
+    const EndpointData* description = nullptr;
   };
 
   Script() {
@@ -68,6 +72,7 @@ class Script {
       while (const wire::Submessage* submessage = receiver.next()) {
         sent_ += (sent_.empty() ? "" : " ") + notation(*submessage);
         last = *submessage;
+        keep_inline_qos(datagram.bytes, *submessage);
       }
       if (receiver.error() != wire::MessageError::none) sent_ += " MALFORMED";
     });
@@ -79,10 +84,14 @@ class Script {
     remote_ = make_entity_id(other.key, writes ? EntityKind::reader_with_key : EntityKind::writer_with_key);
     route_ = writes ? wire::Route{remote_, local.guid().entity} : wire::Route{local.guid().entity, remote_};
     peer_.vendor = other.vendor;
-    node.dispatcher().match(local, {&peer_, &locator_, remote_, other.reliable, other.durable});
+    node.dispatcher().match(
+        local, {&peer_, &locator_, remote_, other.reliable, other.durable, other.expects_inline_qos},
+        other.description);
     return advance();
   }
   std::string match(Endpoint& local) { return match(local, {}); }
+
+  Guid remote() const { return {peer_.prefix, remote_}; }
 
   std::string unmatch() {
     node.dispatcher().unmatch_all({peer_.prefix, remote_});
@@ -130,6 +139,21 @@ class Script {
   }
 
  private:
+  /// It ends where the payload begins, and begins after the fixed fields that hold the writer's id.
+  void keep_inline_qos(ByteView datagram, const wire::Submessage& submessage) {
+    const auto* whole = submessage.as<wire::Data>();
+    const auto* part = submessage.as<wire::DataFrag>();
+    const ByteView payload = whole != nullptr  ? whole->change.payload
+                             : part != nullptr ? part->change.payload
+                                               : ByteView{};
+    if (payload.empty()) return;
+    std::array<std::uint8_t, 4> id{};
+    wire::FieldWriter{id}.entity_id(submessage.route.writer);
+    const ByteView before{datagram.data(), payload.data()};
+    const std::uint8_t* start = &*std::ranges::find_end(before, id).begin() + (whole != nullptr ? 12 : 24);
+    last_inline_qos.assign(std::min(start, payload.data()), payload.data());
+  }
+
   // These outlive the participant, which sends as it closes.
   std::string sent_;
   Peer peer_{{{0, 0, 9, 9}}};
@@ -142,6 +166,7 @@ class Script {
   std::size_t datagrams = 0;
   /// Its payload is no longer valid.
   wire::Submessage last;
+  std::vector<std::uint8_t> last_inline_qos;
   SimulatedNetwork network;
   BareParticipant node{network};
 };

@@ -69,7 +69,10 @@ class ReaderCore : public NamedEndpoint {
   virtual void deliver(StoredSample& stored) = 0;
 
   /// Records a decoded change. True if the caller is to give it, with `info`, to a callback right away.
-  bool admit(Proxy* from, const IncomingChange& change, const Decoded& decoded, SampleInfo& info) {
+  bool admit(Proxy* from, const IncomingChange& change, Decoded& decoded, SampleInfo& info) {
+    if (cache_ != nullptr && change.payload.empty()) {
+      if (const ReaderInstance* known = cache_->find_by_sent_hash(decoded.hash)) decoded.hash = known->hash;
+    }
     // Other vendors may fill a disposal with a dummy; Cyclone DDS sends data with one only if it is real.
     const bool is_sample = change.kind == ChangeKind::alive || (cache_ != nullptr && change.has_sample() &&
                                                                 from->peer->vendor == VendorId::cyclone_dds);

@@ -39,6 +39,8 @@ struct Registration {
 /// hash does not give the key back.
 struct ReaderInstance {
   KeyHash hash;
+  /// The hash that came with its last sample, which a vendor may work out differently.
+  KeyHash foreign_hash;
   ReaderInstance* next_in_bucket = nullptr;
   InstanceQueue<StoredSample> changes;
   Registration* writers = nullptr;
@@ -108,6 +110,17 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
 
   ReaderInstance* find(const KeyHash& key) { return instances().find(key); }
 
+  /// For a change that has only a hash. Linear in the instances, once any has had a foreign hash.
+  ReaderInstance* find_by_sent_hash(const KeyHash& sent) {
+    ReaderInstance* found = nullptr;
+    if (has_foreign_hashes_) {
+      instances().for_each([&](ReaderInstance& instance) {
+        if (instance.foreign_hash == sent) found = &instance;
+      });
+    }
+    return found != nullptr ? found : find(sent);
+  }
+
   /// The caller fills in its key, then calls `add_sample` or `end_instance`.
   Result<ReaderInstance*> create(const KeyHash& key, std::size_t key_size) {
     auto instance = create_instance(key, key_size);
@@ -116,6 +129,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     if (instance) {
       (*instance)->key_size = static_cast<std::uint32_t>(key_size);
       (*instance)->notice.instance = *instance;
+      (*instance)->foreign_hash = key;
     }
     return instance;
   }
@@ -127,6 +141,10 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     if (added && keep) added = store(instance, change);
     if (added) {
       revive(instance);
+      if (change.key_hash && *change.key_hash != instance.hash) {
+        instance.foreign_hash = *change.key_hash;
+        has_foreign_hashes_ = true;
+      }
       if (keep) instance.changes.newest->generations = instance.generations;
     } else {
       if (!was_registered) unregister(instance, writer);
@@ -354,6 +372,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   StoredSample* next_to_read_ = nullptr;
   std::uint64_t replaced_ = 0;
   bool notices_urgent_ = false;
+  bool has_foreign_hashes_ = false;
 };
 
 }  // namespace rtpskit

@@ -13,6 +13,13 @@ class RepairingWriter : public WriterMachine {
   /// So many equal rounds do not come of random loss: the path or the reader cannot take what it asks for.
   static constexpr std::uint8_t stall_limit = 10;
 
+  /// Tells rounds of requests apart, by the first change and the first fragment that they ask for.
+  struct Signature {
+    std::uint16_t change = 0;
+    std::uint16_t fragment = 0;
+    friend bool operator==(Signature, Signature) = default;
+  };
+
   /// What one reader has requested and not yet been sent.
   struct Repair {
     SequenceNumberSet requested;
@@ -21,9 +28,9 @@ class RepairingWriter : public WriterMachine {
     std::uint32_t fragments = 0;
     /// The shortest recent round trip, in microseconds; 0 while unknown.
     std::uint32_t round_trip = 0;
-    /// Sums up what this round asks for, and the one before. `stalls` counts equal rounds in a row.
-    std::uint16_t signature = 0;
-    std::uint16_t last_signature = 0;
+    /// Of this round, and of the one before. `stalls` counts equal rounds in a row.
+    Signature signature;
+    Signature last_signature;
     std::uint8_t stalls = 0;
 
     /// Then it is asked again only each period, and not right behind each repair.
@@ -65,7 +72,7 @@ class RepairingWriter : public WriterMachine {
       }
     }
     const bool any = !requested.empty();
-    if (any) schedule(repair, requested.first().value, now);
+    if (any) schedule(repair, repair.signature.change, requested.first().value, now);
     requested.merge(repair.requested, missing.end());
     if (requested.first() != repair.requested.first()) repair.fragments = 0;
     repair.requested = requested;
@@ -77,7 +84,8 @@ class RepairingWriter : public WriterMachine {
     const bool has_begun = nack.sequence_number < unsent.next + (unsent.fragments > 0 ? 1 : 0);
     if (partial_sender() == nullptr || !has_begun || is_underway(nack.sequence_number, now)) return;
     partial_sender()->request(reader, nack);
-    schedule(repair, nack.sequence_number.value * 251 + nack.missing.first().value, now);
+    schedule(repair, repair.signature.fragment, nack.sequence_number.value * 251 + nack.missing.first().value,
+             now);
   }
 
   bool is_underway(SequenceNumber number, Instant now) const {
@@ -118,8 +126,8 @@ class RepairingWriter : public WriterMachine {
     }
     if (partial_sender() != nullptr && !serve_fragments(sink, to)) return false;
     repair.due = never;
-    const std::uint16_t signature = std::exchange(repair.signature, 0);
-    if (signature == 0) return true;
+    const Signature signature = std::exchange(repair.signature, {});
+    if (signature == Signature{}) return true;
     const bool is_same = std::exchange(repair.last_signature, signature) == signature;
     repair.stalls = is_same ? std::min(static_cast<std::uint8_t>(repair.stalls + 1), stall_limit) : 0;
     return true;
@@ -143,8 +151,8 @@ class RepairingWriter : public WriterMachine {
         repair.round_trip == 0 ? sample : std::min(sample, repair.round_trip + repair.round_trip / 8 + 1);
   }
 
-  void schedule(Repair& repair, std::uint64_t asked_for, Instant now) const {
-    repair.signature = static_cast<std::uint16_t>(repair.signature * 31U + asked_for);
+  void schedule(Repair& repair, std::uint16_t& signature, std::uint64_t asked_for, Instant now) const {
+    signature = static_cast<std::uint16_t>(asked_for | 0x8000U);
     repair.due = std::min(repair.due, after(now, timing_.nack_response_delay));
   }
 

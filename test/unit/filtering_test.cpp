@@ -1,0 +1,139 @@
+#include <rtpskit/features/content_filter.hpp>
+#include <rtpskit/features/time_filter.hpp>
+#include "script.hpp"
+
+namespace {
+
+using FilteringWriter = CountWriter<RuntimeHistory, RuntimeReliability, ContentFilter, TimeFilter>;
+using FilteringReader = CountReader<RuntimeHistory, RuntimeReliability, ContentFilter, TimeFilter>;
+
+constexpr RuntimeHistory keep_all{HistoryKind::keep_all};
+constexpr RuntimeHistory durable{HistoryKind::keep_all, 1, DurabilityKind::transient_local};
+
+/// Records what user writers send.
+struct Tapped : TwoHosts {
+  Tapped() {
+    network.set_tap([this](const SimulatedDatagram& datagram) {
+      wire::MessageReceiver receiver{datagram.bytes};
+      while (const auto* submessage = receiver.next()) {
+        if (is_builtin(submessage->route.writer)) continue;
+        if (const auto* data = submessage->as<wire::Data>())
+          sent.push_back(static_cast<std::uint32_t>(data->change.sequence_number.value));
+        if (submessage->as<wire::Gap>() != nullptr) ++gaps;
+      }
+    });
+  }
+  Tapped(const Tapped&) = delete;
+  Tapped& operator=(const Tapped&) = delete;
+  ~Tapped() { network.set_tap({}); }
+
+  template <class AnyWriter>
+  void write_slowly(AnyWriter& writer, const Values& values, Duration period) {
+    for (const std::uint32_t value : values) {
+      write_all(writer, {value}, value % 2);
+      network.run_for(period);
+    }
+    network.run_for(1s);
+  }
+
+  Values sent;
+  int gaps = 0;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Tapped, "what a content filter hides never uses the link, and is not lost") {
+  const RuntimeReliability reliability{GENERATE(ReliabilityKind::reliable, ReliabilityKind::best_effort)};
+  FilteringWriter writer{a, "t", {}, keep_all, reliability};
+  FilteringReader reader{b,        "t",         {},
+                         keep_all, reliability, ContentFilter{"value BETWEEN %0 AND 4 OR value = 50", {"3"}}};
+  await_match(writer, reader);
+  write_slowly(writer, from_to(1, 90), 1ms);
+  CHECK(sent == Values{3, 4, 50});
+  CHECK(gaps <= 3);
+  CHECK(take_all(reader) == Values{3, 4, 50});
+  CHECK(reader.status().lost == 0);
+  CHECK(writer.size() == 0);
+
+  REQUIRE(writer.dispose({1, 0}));
+  settle();
+  CHECK(reader.instance_state(instance_of(Count{1, 0})) == InstanceState::disposed);
+}
+
+TEST_CASE_METHOD(Tapped, "a reader filters for a writer that does not") {
+  CountWriter<> writer{a, "t"};
+  FilteringReader by_content{b, "t", {}, keep_all, ContentFilter{"NOT value > 2"}};
+  using Small = KeepAll<Fixed<Capacity{.instances = 2}>>;
+  CountReader<Small, Reliable, ContentFilter, TimeFilter> by_both{
+      b, "t", {}, TimeFilter{450ms}, ContentFilter{"key = 1"}};
+  settle();
+  write_slowly(writer, from_to(1, 14), 100ms);
+  CHECK(sent.size() == 28);
+  CHECK(take_all(by_content) == Values{1, 2});
+  CHECK(take_all(by_both) == Values{1, 7, 13});
+}
+
+TEST_CASE_METHOD(Tapped, "a time filter thins each instance at the writer, and jitter thins it no further") {
+  FilteringWriter writer{a, "t", {}, keep_all};
+  FilteringReader reader{b, "t", {}, keep_all, TimeFilter{1s}};
+  await_match(writer);
+  network.set_faults({.jitter = 20ms});
+  write_slowly(writer, from_to(1, 30), 100ms);
+  CHECK(sent == Values{1, 2, 11, 12, 21, 22});
+  CHECK(take_all(reader) == sent);
+  CHECK(reader.status().lost == 0);
+}
+
+TEST_CASE_METHOD(Tapped, "each reader has its own filter, over the history too, and under loss") {
+  FilteringWriter writer{a, "t", {}, durable};
+  write_slowly(writer, from_to(1, 300), 0s);
+  network.set_faults({.loss = 0.2});
+  FilteringReader low{b, "t", {}, durable, ContentFilter{"value <= 2 OR value = 301"}};
+  FilteringReader high{b, "t", {}, durable, ContentFilter{"value >= 299 AND value < 302"}};
+  await_match(low, high);
+  write_slowly(writer, from_to(301, 400), 1ms);
+  network.run_for(5s);
+  CHECK(take_all(low) == Values{1, 2, 301});
+  CHECK(take_all(high) == Values{299, 300, 301});
+  CHECK(std::ranges::all_of(
+      sent, [](std::uint32_t number) { return number <= 2 || (number >= 299 && number <= 301); }));
+  CHECK(writer.is_acknowledged());
+}
+
+TEST_CASE_METHOD(Tapped, "a filter can be changed, and a bad one is refused with its position") {
+  FilteringWriter writer{a, "t", {}, keep_all};
+  FilteringReader reader{b, "t", {}, keep_all, ContentFilter{"value = 1"}};
+  await_match(writer);
+  auto& filter = reader.feature<ContentFilter>();
+  CHECK(filter.set({"value = 2 AND colour = 1"}).error() == Error::invalid_filter);
+  CHECK(filter.last_error()->position == 14);
+  write_slowly(writer, {1, 2}, 1ms);
+  REQUIRE(filter.set({"value = %0", {"4"}}));
+  settle();
+  write_slowly(writer, {3, 4}, 1ms);
+  REQUIRE(filter.set({}));
+  settle();
+  write_slowly(writer, {5}, 1ms);
+  CHECK(take_all(reader) == Values{1, 4, 5});
+  CHECK(sent == Values{1, 4, 5});
+
+  CHECK_THROWS_WITH((FilteringReader{b, "t", {}, ContentFilter{"value = "}}),
+                    Catch::Matchers::StartsWith("position 8: "));
+  CHECK(setup_error([&] {
+          FilteringWriter{a, "t", {}, ContentFilter{"value = 1"}};
+        }) == Error::setting_of_other_role);
+}
+
+TEST_CASE_METHOD(Script, "a writer leaves to the reader a filter that it cannot judge as the reader would") {
+  FilteringWriter writer{node, "t"};
+  const auto [expression, vendor, withheld] = GENERATE(
+      table<const char*, VendorId, bool>({{"value = 9", VendorId::fast_dds, true},
+                                          {"value = 9 or value = 8 AND key = 3", VendorId::unknown, true},
+                                          {"value = 9 or value = 8 AND key = 3", VendorId::fast_dds, false},
+                                          {"value MATCH 'x'", VendorId::unknown, false}}));
+  EndpointData reader;
+  reader.content_filter.expression = expression;
+  match(writer, {.reliable = false, .vendor = vendor, .description = &reader});
+  write_all(writer, {1});
+  CHECK(advance() == (withheld ? "" : "DATA(1)"));
+}
