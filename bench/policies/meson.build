@@ -1,0 +1,1 @@
+executable('rtpskit-policies', 'main.cpp', dependencies: program_deps)
