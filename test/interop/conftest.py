@@ -52,18 +52,23 @@ def bare_network(tmp_path: Path) -> Iterator[Network]:
 
 
 @pytest.fixture
-def network(bare_network: Network, tmp_path: Path) -> Iterator[Network]:
-    """A network on which all that host A sends must be clean RTPS."""
+def capture(bare_network: Network, tmp_path: Path) -> Iterator[Capture]:
     capture = Capture(bare_network.a, tmp_path / "host-a.pcapng")
-    yield bare_network
+    yield capture
     capture.stop()
     assert capture.faults()[:10] == [], f"see {capture.file}"
 
 
+@pytest.fixture
+def network(bare_network: Network, capture: Capture) -> Network:
+    """A network on which all that host A sends must be clean RTPS."""
+    return bare_network
+
+
 @pytest.fixture(params=DIRECTIONS, ids="-to-".join)
-def pairing(request: pytest.FixtureRequest,
-            network: Network) -> Iterator[Pairing]:
+def pairing(request: pytest.FixtureRequest, network: Network,
+            capture: Capture) -> Iterator[Pairing]:
     """Runs the test with each other vendor, in both directions."""
-    pairing = Pairing(network, *request.param)
+    pairing = Pairing(network, capture, *request.param)
     yield pairing
     pairing.close()

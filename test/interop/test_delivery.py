@@ -1,9 +1,10 @@
 """Samples and instance changes, on a clean link and on a lossy one."""
 
 import pytest
-from harness.peer import wait_matched, write_until_received
+from harness.peer import DURABLE, wait_matched, write_until_received
 
 LARGE = 100 * 1024
+HUGE = 8 * 1024 * 1024
 
 
 def assert_frames_were_lost(pairing):
@@ -47,6 +48,14 @@ def test_fragmented_samples_under_loss(pairing):
     assert_frames_were_lost(pairing)
 
 
+def test_8_mib_samples_under_loss(pairing):
+    writer, reader = pairing.connect({"small_datagrams": True})
+    pairing.network.lose(10)
+    writer.write(2, size=HUGE)
+    reader.expect(1, 2, size=HUGE)
+    assert reader.peer.host.dropped() > HUGE / 1500 / 10
+
+
 def test_plain_udp_path(pairing):
     writer, reader = pairing.connect({"plain_udp": True})
     writer.write(2000, size=1000)
@@ -56,18 +65,18 @@ def test_plain_udp_path(pairing):
 @pytest.mark.parametrize("depth, first", [(False, 1), (3, 48)],
                          ids=["keep_all", "keep_last_3"])
 def test_late_transient_local_reader_gets_the_history(pairing, depth, first):
-    writer = pairing.publisher().writer(transient_local=True, depth=depth)
+    writer = pairing.publisher().writer(depth=depth, **DURABLE)
     writer.write(50)
     writer.peer.finish_commands()
 
-    reader = pairing.subscriber().reader(transient_local=True)
+    reader = pairing.subscriber().reader(**DURABLE)
     reader.expect(first, 50)
     writer.write()
     reader.expect(first, 51)
 
 
 def test_late_volatile_reader_gets_no_history(pairing):
-    writer = pairing.publisher().writer(transient_local=True)
+    writer = pairing.publisher().writer(**DURABLE)
     writer.write(50)
     writer.peer.finish_commands()
 
@@ -84,16 +93,26 @@ def test_late_volatile_reader_gets_no_history(pairing):
     ["7", "16909060", "9"],
     ["a", "b", "a_name_that_is_longer_than_a_key_hash"],
 ], ids=["number", "string"])
-def test_dispose_names_its_instance(pairing, keys):
+def test_dispose_and_unregister_name_their_instance(pairing, keys):
     writer, reader = pairing.connect(string_key=not keys[0].isdigit())
     for key in keys:
         writer.write(key=key)
     reader.expect(1, 3)
     assert [run["key"] for run in reader.events("received")] == keys
 
-    for times, key in enumerate(keys[1:], 1):
-        writer.dispose(key)
-        assert reader.wait("disposed", times)["key"] == key
+    handles = {run["key"]: run["instance"]
+               for run in reader.events("received")}
+    assert len(set(handles.values())) == 3
+
+    def end(command, key, event, times):
+        writer.do(command, key=key)
+        notice = reader.wait(event, times)
+        assert (notice["key"], notice["instance"]) == (key, handles[key])
+
+    end("dispose", keys[1], "disposed", 1)
+    end("dispose", keys[2], "disposed", 2)
+    end("unregister", keys[0], "no_writers", 1)
     writer.write(key=keys[0])
     reader.expect(1, 4)
     assert len(reader.events("disposed")) == 2
+    assert len(reader.events("no_writers")) == 1

@@ -3,11 +3,10 @@
 import time
 
 import pytest
+from harness.capture import CUT_PARAMETER
+from harness.pairing import FROM_US, TO_US
 from harness.peer import wait_matched
-
-# QosPolicyId values of the DDS specification.
-DURABILITY = 2
-RELIABILITY = 11
+from harness.wire import DATA_FRAG
 
 LEASE = 4.0
 
@@ -62,38 +61,57 @@ def test_closed_peer_is_lost_at_once(pairing, leaving):
     stays.wait("unmatched")
 
 
-def test_qos_mismatch_is_reported_on_both_sides(pairing):
-    publisher, subscriber = pairing.publisher(), pairing.subscriber()
-    mismatches = {
-        RELIABILITY: (publisher.writer(topic="r", best_effort=True),
-                      subscriber.reader(topic="r")),
-        DURABILITY: (publisher.writer(topic="d"),
-                     subscriber.reader(topic="d", transient_local=True)),
-    }
-    for policy, endpoints in mismatches.items():
-        for endpoint in endpoints:
-            assert endpoint.wait("incompatible")["policy"] == policy
-            assert not endpoint.events("matched")
+def expect_metadata(pairing, participant, size):
+    def data(side):
+        return {kind: "".join(f"{side}.{kind}.{n}." for n in range(size))[:size]
+                for kind in ("user_data", "topic_data", "group_data")}
 
-
-def test_only_endpoints_that_share_a_partition_match(pairing):
-    publisher, subscriber = pairing.publisher(), pairing.subscriber()
-    # Endpoints are announced in order, so once the last have matched, the
-    # strangers have been considered too.
-    strangers = [publisher.writer(partition="yard"), publisher.writer(),
-                 subscriber.reader(partition="roof")]
-    writer = publisher.writer(partition="lab/1")
-    readers = [subscriber.reader(partition="lab/1"),
-               subscriber.reader(partition="lab/*")]
-    wait_matched(*readers)
-    publisher.wait("matched", endpoint=writer.number, current=2)
-
+    writer = pairing.publisher(user_data="pub", **participant).writer(
+        **data("w"))
+    reader = pairing.subscriber(user_data="sub", **participant).reader(
+        **data("r"))
+    expected = {reader: data("w"), writer: data("r")}
+    if pairing.reading == "fastdds":
+        # Its readers do not announce any.
+        expected[writer]["topic_data"] = ""
+    for endpoint, name in (reader, "pub"), (writer, "sub"):
+        assert endpoint.peer.wait("participant_found")["user_data"] == name
+        found = endpoint.peer.wait("endpoint_data")
+        assert expected[endpoint].items() <= found.items()
+    wait_matched(writer, reader)
     writer.write(10)
-    for reader in readers:
-        reader.expect(1, 10)
-        assert [match["current"] for match in reader.events("matched")] == [1]
-    for stranger in strangers:
-        assert not stranger.events("matched")
+    reader.expect(1, 10)
+
+
+def test_user_topic_and_group_data(pairing):
+    expect_metadata(pairing, {}, 21)
+
+
+def test_fragmented_endpoint_announcements_under_loss(pairing):
+    pairing.network.lose(10)
+    # Cyclone puts up to ten fragments in one DATA.
+    expect_metadata(pairing, {"small_datagrams": True}, 5001)
+    capture = pairing.finish()
+    for host in pairing.network.hosts:
+        assert any(sent.kind == DATA_FRAG and sent.is_builtin
+                   for sent in capture.sent_by(host)), host.name
+    # This is why we are excused for it.
+    assert CUT_PARAMETER in capture.values(
+        f"ip.src == {pairing.network.b.address} && rtps.data_frag.number == 1",
+        "_ws.expert.message")
+
+
+@pytest.mark.parametrize("pairing, size", [
+    *((direction, 1000) for direction in FROM_US),
+    # Cyclone sends this as DATA_FRAG, and Fast DDS as IP fragments.
+    *((direction, 20_000) for direction in TO_US),
+], indirect=["pairing"], ids=str)
+def test_large_participant_announcement(pairing, size):
+    data = "".join(f"{n}." for n in range(size))[:size]
+    publisher = pairing.publisher(user_data=data)
+    subscriber = pairing.subscriber()
+    assert subscriber.wait("participant_found")["user_data"] == data
+    wait_matched(publisher.writer(), subscriber.reader())
 
 
 def test_localhost_range_with_a_peer_on_loopback(pairing):

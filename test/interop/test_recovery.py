@@ -1,7 +1,7 @@
 """Losses at the worst moment, and outages that only one side notices."""
 
 import pytest
-from harness.peer import wait_matched, write_until_received
+from harness.peer import DURABLE, wait_matched, write_until_received
 from harness.process import poll_until
 
 SHORT_LEASE = {"lease_ms": 3000}
@@ -49,17 +49,17 @@ def expect_ten_more(writer, reader):
 def test_data_resumes_when_only_one_side_forgot(pairing, forgetful, link):
     publisher, subscriber = start_with_unequal_leases(pairing, forgetful)
 
-    def connect(topic, durable_writer, durable_reader):
-        pair = (publisher.writer(topic=topic, transient_local=durable_writer),
-                subscriber.reader(topic=topic, transient_local=durable_reader))
+    def connect(topic, offered, requested):
+        pair = (publisher.writer(topic=topic, **offered),
+                subscriber.reader(topic=topic, **requested))
         wait_matched(*pair)
         write_until_received(*pair)
         expect_ten_more(*pair)
         return pair
 
-    volatile = connect("volatile", False, False)
-    mixed = connect("mixed", True, False)
-    archive, archive_reader = connect("durable", True, True)
+    volatile = connect("volatile", {}, {})
+    mixed = connect("mixed", DURABLE, {})
+    archive, archive_reader = connect("durable", DURABLE, DURABLE)
     side = ["writer", "reader"].index(forgetful)
     forgets, remembers = volatile[side].peer, volatile[1 - side].peer
 
@@ -88,3 +88,39 @@ def test_data_resumes_when_only_one_side_forgot(pairing, forgetful, link):
     write_until_received(*mixed)
     expect_ten_more(*mixed)
     assert not remembers.events("participant_lost")
+
+
+def test_new_reader_costs_a_lagging_neighbour_nothing(pairing):
+    writer, lagging = pairing.connect({"small_datagrams": True})
+    writer.write(size=1000)
+    lagging.expect(1, 1, size=1000)
+    lagging.peer.host.drop("ip length > 1000")
+    writer.write(10, size=1000)
+    writer.peer.finish_commands()
+
+    # The writer tells it to start after those ten.
+    wait_matched(lagging.peer.reader())
+    writer.wait("matched", current=2)
+    pairing.network.mend()
+    writer.write(size=1000)
+    lagging.expect(1, 12, size=1000)
+
+
+def test_volatile_reader_costs_a_neighbour_none_of_its_history(pairing):
+    writer = pairing.publisher(small_datagrams=True).writer(**DURABLE)
+    writer.write(10, size=1000)
+    writer.peer.finish_commands()
+    subscriber = pairing.subscriber(small_datagrams=True)
+    volatile = subscriber.reader()
+    wait_matched(writer, volatile)
+
+    subscriber.host.drop("ip length > 1000")
+    durable = subscriber.reader(**DURABLE)
+    wait_matched(durable)
+    writer.wait("matched", current=2)
+    # The HEARTBEATs for this name none of the history.
+    writer.write()
+    poll_until(lambda: subscriber.host.dropped() >= 30, "repairs to be lost")
+    pairing.network.mend()
+    durable.wait_for_counter(11)
+    assert durable.counters() == list(range(1, 12))

@@ -3,13 +3,15 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .network import Host
 from .process import PATIENCE, poll_until
 
 Event = dict[str, Any]
+
+DURABLE = {"durability": "transient_local"}
 
 
 def program(name: str) -> str:
@@ -23,6 +25,11 @@ def flags(options: dict[str, object]) -> list[str]:
     return [
         "--" + name.replace("_", "-") + ("" if value is True else f"={value}")
         for name, value in options.items() if value is not False]
+
+
+def quoted(flag: str) -> str:
+    name, _, value = flag.partition("=")
+    return f'{name} "{value}"' if " " in value else flag
 
 
 class Peer:
@@ -55,7 +62,7 @@ class Peer:
 
     def send(self, command: str, **options: object) -> None:
         self._commands += 1
-        self.process.send(" ".join([command, *flags(options)]))
+        self.process.send(" ".join([command, *map(quoted, flags(options))]))
 
     def finish_commands(self) -> None:
         self.wait("done", self._commands)
@@ -93,8 +100,11 @@ class Endpoint:
     def events(self, name: str) -> list[Event]:
         return self.peer.events(name, endpoint=self.number)
 
-    def wait(self, name: str, times: int = 1) -> Event:
-        return self.peer.wait(name, times, endpoint=self.number)
+    def wait(self, name: str, times: int = 1, **fields: Any) -> Event:
+        return self.peer.wait(name, times, endpoint=self.number, **fields)
+
+    def do(self, command: str, **options: object) -> None:
+        self.peer.send(command, endpoint=self.number, **options)
 
 
 class Writer(Endpoint):
@@ -103,10 +113,7 @@ class Writer(Endpoint):
     def write(self, count: int = 1, **options: object) -> None:
         """Returns at once; `Peer.finish_commands` waits for the writing."""
         self.written += count
-        self.peer.send("write", endpoint=self.number, count=count, **options)
-
-    def dispose(self, key: str) -> None:
-        self.peer.send("dispose", endpoint=self.number, key=key)
+        self.do("write", count=count, **options)
 
 
 class Reader(Endpoint):
@@ -136,6 +143,17 @@ class Reader(Endpoint):
         complete = self.counters() == list(range(first, last + 1))
         assert complete, f"got {[(r['first'], r['last']) for r in runs]}"
         assert {run["size"] for run in runs} == {size}
+
+
+def repeat(action: Callable[[], object], seconds: float) -> float:
+    """Ten times a second. Returns the time just before the last."""
+    end = time.monotonic() + seconds
+    while True:
+        last = time.monotonic()
+        action()
+        if last >= end:
+            return last
+        time.sleep(0.1)
 
 
 def wait_matched(*endpoints: Endpoint, times: int = 1) -> None:

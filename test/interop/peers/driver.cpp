@@ -24,27 +24,77 @@ struct Command {
   std::uint32_t count = 1;
   std::size_t size = 16;
   bool on_match = false;
+  std::optional<Milliseconds> timestamp;
+  Milliseconds step{0};
 };
 
+/// `names` are in the order of the values.
+template <class Target>
+void add_choice(CLI::App& app, const std::string& flag, Target& target, const std::vector<std::string>& names,
+                auto first) {
+  const auto choose = [&target, names](const std::string& name) {
+    target = static_cast<decltype(first)>(std::ranges::find(names, name) - names.begin());
+  };
+  app.add_option_function<std::string>(flag, choose)->check(CLI::IsMember(names));
+}
+
+void describe_features(CLI::App& app, Features& features) {
+  app.add_option("--deadline-ms", features.deadline);
+  app.add_option("--lifespan-ms", features.lifespan);
+  add_choice(app, "--liveliness", features.liveliness, {"automatic", "participant", "topic"}, Liveliness{});
+  app.add_option("--lease-ms", features.lease, "Of its liveliness");
+  app.add_option("--strength", features.strength, "Makes ownership exclusive");
+  app.add_flag("--by-source-timestamp", features.by_source_timestamp);
+  app.add_option("--separation-ms", features.separation, "A time-based filter");
+  app.add_option("--filter", features.filter, "A content filter");
+  app.add_option("--parameter", features.parameters, "Of the content filter");
+  app.add_option("--user-data", features.user_data);
+  app.add_option("--topic-data", features.topic_data);
+  app.add_option("--group-data", features.group_data);
+  app.add_flag("--all-features", features.composed, "rtpskit: compose them though none is set");
+}
+
+void describe_endpoint(CLI::App& app, EndpointOptions& options) {
+  app.add_option("--topic", options.topic);
+  app.add_flag("--string-key", options.string_key, "Use interop::Named, not interop::Numbered");
+  app.add_flag("--best-effort", options.best_effort);
+  add_choice(app, "--machine", options.machine, {"usual", "pull", "stateless", "stateless_pull", "hybrid"},
+             Machine{});
+  add_choice(app, "--durability", options.durability,
+             {"volatile", "transient_local", "transient", "persistent"}, Durability{});
+  app.add_option("--database", options.database, "Fast DDS: the file of a transient writer");
+  app.add_option("--depth", options.depth, "Keep the last N samples, not all")->check(CLI::PositiveNumber);
+  app.add_option("--partition", options.partitions);
+  add_choice(app, "--scope", options.scope, {"instance", "topic", "group"}, Scope{});
+  app.add_flag("--coherent", options.coherent, "Needs --scope");
+  app.add_flag("--ordered", options.ordered, "Needs --scope");
+  app.add_flag("--expects-inline-qos", options.expects_inline_qos);
+  app.add_flag("--hold", options.hold, "Keep samples until `take`");
+  describe_features(app, options.features);
+}
+
 void describe_commands(CLI::App& app, Command& command) {
-  for (auto* create : {app.add_subcommand("writer", "Create a writer; endpoints are numbered from 0"),
-                       app.add_subcommand("reader", "Create a reader")}) {
-    auto& options = command.options;
-    create->add_option("--topic", options.topic);
-    create->add_flag("--string-key", options.string_key, "Use interop::Named, not interop::Numbered");
-    create->add_flag("--best-effort", options.best_effort);
-    create->add_flag("--transient-local", options.transient_local);
-    create->add_option("--depth", options.depth, "Keep the last N samples, not all")
-        ->check(CLI::PositiveNumber);
-    create->add_option("--partition", options.partitions);
-  }
+  describe_endpoint(*app.add_subcommand("writer", "Create a writer; endpoints are numbered from 0"),
+                    command.options);
+  describe_endpoint(*app.add_subcommand("reader", "Create a reader"), command.options);
   auto* write = app.add_subcommand("write", "Write samples; each writer counts its own from 1");
   write->add_option("--count", command.count);
   write->add_option("--size", command.size, "Payload bytes");
   write->add_flag("--on-match", command.on_match, "Start the moment that the writer reports a match");
-  for (auto* change : {write, app.add_subcommand("dispose", "Dispose an instance")}) {
+  write->add_option_function<std::int64_t>(
+      "--timestamp-ms", [&command](std::int64_t time) { command.timestamp = Milliseconds{time}; },
+      "Of the first, since 1970");
+  write->add_option("--step-ms", command.step, "From each timestamp to the next");
+  for (auto* change : {write, app.add_subcommand("dispose", "Dispose an instance"),
+                       app.add_subcommand("unregister", "Unregister an instance")}) {
     change->add_option("--endpoint", command.endpoint);
     change->add_option("--key", command.key);
+  }
+  for (auto* call :
+       {app.add_subcommand("assert", "Assert a writer's liveliness"),
+        app.add_subcommand("begin", "Begin a coherent set of a writer's publisher"),
+        app.add_subcommand("end", "End it"), app.add_subcommand("take", "Take what a reader holds")}) {
+    call->add_option("--endpoint", command.endpoint);
   }
   app.add_subcommand("close", "Say farewell and exit, as at the end of input");
   app.require_subcommand(1);
@@ -115,6 +165,7 @@ class Driver {
     explicit Endpoint(std::size_t number) : events{number} {}
     EndpointReporter events;
     Writer* writer = nullptr;
+    Reader* reader = nullptr;
     std::uint32_t written = 0;
   };
 
@@ -122,13 +173,27 @@ class Driver {
   bool advance(Command& command) {
     if (command.name == "write") return write(command);
     if (command.name == "dispose") return writing_endpoint(command).writer->dispose(command.key);
+    if (command.name == "unregister") return writing_endpoint(command).writer->unregister(command.key);
+    if (command.name == "begin" || command.name == "end") {
+      return writing_endpoint(command).writer->set_coherent(command.name == "begin");
+    }
+    if (command.name == "assert") {
+      writing_endpoint(command).writer->assert_liveliness();
+    } else if (command.name == "take") {
+      reader(command).take();
+    } else {
+      create(command);
+    }
+    return true;
+  }
+
+  void create(const Command& command) {
     auto& endpoint = endpoints_.emplace_back(endpoints_.size());
     if (command.name == "writer") {
       endpoint.writer = &participant_->add_writer(command.options, endpoint.events);
     } else {
-      participant_->add_reader(command.options, endpoint.events);
+      endpoint.reader = &participant_->add_reader(command.options, endpoint.events);
     }
-    return true;
   }
 
   bool write(Command& command) {
@@ -137,7 +202,8 @@ class Driver {
     for (; command.count > 0; --command.count, ++endpoint.written) {
       const std::uint32_t counter = endpoint.written + 1;
       const auto payload = make_payload(command.key, counter, command.size);
-      if (!endpoint.writer->write({command.key, counter, payload})) return false;
+      if (!endpoint.writer->write({command.key, counter, payload, 0, command.timestamp})) return false;
+      if (command.timestamp) *command.timestamp += command.step;
     }
     return true;
   }
@@ -147,6 +213,13 @@ class Driver {
       throw std::invalid_argument{fmt::format("endpoint {} is not a writer", command.endpoint)};
     }
     return endpoints_[command.endpoint];
+  }
+
+  Reader& reader(const Command& command) {
+    if (command.endpoint >= endpoints_.size() || endpoints_[command.endpoint].reader == nullptr) {
+      throw std::invalid_argument{fmt::format("endpoint {} is not a reader", command.endpoint)};
+    }
+    return *endpoints_[command.endpoint].reader;
   }
 
   std::deque<Endpoint> endpoints_;  // Before the participant, which reports to them until it is gone.
@@ -164,6 +237,9 @@ int main(int argc, char** argv) {
   app.add_flag("--loopback", options.loopback, "Use the loopback interface alone");
   app.add_flag("--small-datagrams", options.small_datagrams, "Fast DDS: keep datagrams within the MTU");
   app.add_flag("--plain-udp", options.plain_udp, "rtpskit: no batched system calls and no offload");
+  app.add_flag("--multicast", options.multicast,
+               "User data may go by multicast, as it always may in Cyclone");
+  app.add_option("--user-data", options.user_data);
   app.footer(interop::commands_help);
   CLI11_PARSE(app, argc, argv);
   options.lease = std::chrono::milliseconds{lease_ms};

@@ -12,14 +12,15 @@ namespace {
 struct Run {
   std::size_t endpoint;
   std::string key;
+  std::uint64_t instance;
   std::size_t size;
   bool intact;
   std::uint32_t first;
   std::uint32_t last;
 
   bool continues_with(const Run& next) const {
-    return endpoint == next.endpoint && key == next.key && size == next.size && intact == next.intact &&
-           last + 1 == next.first;
+    return endpoint == next.endpoint && key == next.key && instance == next.instance && size == next.size &&
+           intact == next.intact && last + 1 == next.first;
   }
 };
 
@@ -35,9 +36,10 @@ void print(std::string_view event, nlohmann::json fields) {
 
 void close_run() {
   if (!open_run) return;
-  const auto& [endpoint, key, size, intact, first, last] = *open_run;
+  const auto& [endpoint, key, instance, size, intact, first, last] = *open_run;
   print("received", {{"endpoint", endpoint},
                      {"key", key},
+                     {"instance", instance},
                      {"size", size},
                      {"intact", intact},
                      {"first", first},
@@ -70,7 +72,14 @@ std::vector<std::uint8_t> make_payload(std::string_view key, std::uint32_t count
   return payload;
 }
 
-void report_participant_found() { report("participant_found"); }
+void report_participant_found(const std::string& user_data) {
+  report("participant_found", {{"user_data", user_data}});
+}
+
+void report_endpoint_data(const std::string& user, const std::string& topic, const std::string& group) {
+  if (user.empty() && topic.empty() && group.empty()) return;
+  report("endpoint_data", {{"user_data", user}, {"topic_data", topic}, {"group_data", group}});
+}
 
 void report_participant_lost(std::string_view reason) { report("participant_lost", {{"reason", reason}}); }
 
@@ -87,7 +96,7 @@ void EndpointReporter::incompatible(std::uint32_t policy) {
 void EndpointReporter::received(const Sample& sample) {
   const std::size_t size = sample.payload.size();
   const bool intact = std::ranges::equal(sample.payload, make_payload(sample.key, sample.counter, size));
-  const Run next{endpoint_, sample.key, size, intact, sample.counter, sample.counter};
+  const Run next{endpoint_, sample.key, sample.instance, size, intact, sample.counter, sample.counter};
   const std::scoped_lock lock{output_mutex};
   if (open_run && open_run->continues_with(next)) {
     open_run->last = next.last;
@@ -97,8 +106,20 @@ void EndpointReporter::received(const Sample& sample) {
   }
 }
 
-void EndpointReporter::disposed(const std::string& key) {
-  report("disposed", {{"endpoint", endpoint_}, {"key", key}});
+void EndpointReporter::disposed(const std::string& key, std::uint64_t instance) {
+  report("disposed", {{"endpoint", endpoint_}, {"key", key}, {"instance", instance}});
 }
+
+void EndpointReporter::no_writers(const std::string& key, std::uint64_t instance) {
+  report("no_writers", {{"endpoint", endpoint_}, {"key", key}, {"instance", instance}});
+}
+
+void EndpointReporter::deadline_missed() { report("deadline_missed", {{"endpoint", endpoint_}}); }
+
+void EndpointReporter::liveliness_changed(int alive, int not_alive) {
+  report("liveliness", {{"endpoint", endpoint_}, {"alive", alive}, {"not_alive", not_alive}});
+}
+
+void EndpointReporter::liveliness_lost() { report("liveliness_lost", {{"endpoint", endpoint_}}); }
 
 }  // namespace interop

@@ -23,7 +23,11 @@ class EndpointReporter final : public EndpointEvents {
   void matches_changed(int current) override;
   void incompatible(std::uint32_t policy) override;
   void received(const Sample& sample) override;
-  void disposed(const std::string& key) override;
+  void disposed(const std::string& key, std::uint64_t instance) override;
+  void no_writers(const std::string& key, std::uint64_t instance) override;
+  void deadline_missed() override;
+  void liveliness_changed(int alive, int not_alive) override;
+  void liveliness_lost() override;
 
   bool matched() const { return matches_ > 0; }
 

@@ -1,7 +1,15 @@
 fastdds_samples = custom_target(
   input: samples_idl,
-  output: ['samples.cxx', 'samplesPubSubTypes.cxx', 'samples.h', 'samplesPubSubTypes.h'],
-  command: [fastddsgen, '-replace', '-ppDisable', '-d', '@OUTDIR@', '@INPUT@'],
+  output: [
+    'samples.cxx',
+    'samplesPubSubTypes.cxx',
+    'samples.h',
+    'samplesPubSubTypes.h',
+    'samplesTypeObject.cxx',
+    'samplesTypeObject.h',
+  ],
+  # Content filters need the type objects.
+  command: [fastddsgen, '-replace', '-ppDisable', '-typeobject', '-d', '@OUTDIR@', '@INPUT@'],
 )
 
 fastdds_peer = executable(
@@ -14,6 +22,6 @@ fastdds_peer = executable(
     'fastdds-samples',
     fastdds_samples,
     dependencies: fastdds_dep,
-    override_options: generated_code_options,
+    override_options: generated_code_options + ['optimization=0'],
   ),
 )

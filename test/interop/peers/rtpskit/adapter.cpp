@@ -1,185 +1,112 @@
 // rtpskit, through its public API.
 
 #include <boost/asio/io_context.hpp>
-#include <rtpskit/rtpskit.hpp>
-#include <rtpskit/transport/udp.hpp>
-#include <stdexcept>
-#include "peer.hpp"
-
-namespace interop {
-
-struct Numbered {
-  std::uint32_t id = 0;
-  std::uint32_t counter = 0;
-  std::vector<std::uint8_t> payload;
-};
-BOOST_DESCRIBE_STRUCT(Numbered, (), (id, counter, payload))
-
-struct Named {
-  std::string id;
-  std::uint32_t counter = 0;
-  std::vector<std::uint8_t> payload;
-};
-BOOST_DESCRIBE_STRUCT(Named, (), (id, counter, payload))
-
-}  // namespace interop
-
-template <>
-struct rtpskit::Topic<interop::Numbered> {
-  static constexpr auto type_name = "interop::Numbered";
-  using key = Key<&interop::Numbered::id>;
-};
-
-template <>
-struct rtpskit::Topic<interop::Named> {
-  static constexpr auto type_name = "interop::Named";
-  using key = Key<&interop::Named::id>;
-};
+#include "endpoints.hpp"
 
 namespace interop {
 namespace {
 
-using rtpskit::Udp;
-using Node = rtpskit::Participant<Udp>;
+template <template <class...> class Endpoint>
+using WithAllFeatures = Endpoint<Numbered, rtpskit::RuntimeReliability, rtpskit::Deadline, rtpskit::Lifespan,
+                                 rtpskit::Liveliness, rtpskit::Ownership, rtpskit::DestinationOrder,
+                                 rtpskit::ContentFilter, rtpskit::TimeFilter, rtpskit::Metadata>;
 
-std::string key_of(const Numbered& wire) { return std::to_string(wire.id); }
-std::string key_of(const Named& wire) { return wire.id; }
-void set_key(Numbered& wire, const std::string& key) {
-  wire.id = static_cast<std::uint32_t>(std::stoul(key));
-}
-void set_key(Named& wire, const std::string& key) { wire.id = key; }
-
-/// The QosPolicyId of DDS, or its "invalid" for those that no test provokes.
-std::uint32_t policy_id(rtpskit::Policy policy) {
-  switch (policy) {
-    case rtpskit::Policy::durability:
-      return 2;
-    case rtpskit::Policy::reliability:
-      return 11;
-    default:
-      return 0;
-  }
+/// Each type costs compile time, so these five choices exclude each other.
+void check_is_compiled_in(const EndpointOptions& options, bool multicast) {
+  const std::array choices{options.string_key, options.machine != Machine::usual,
+                           options.features != Features{}, options.scope.has_value(), multicast};
+  if (std::ranges::count(choices, true) > 1)
+    throw std::invalid_argument{"this combination is not compiled in"};
 }
 
-bool accepted(const rtpskit::Result<rtpskit::SequenceNumber>& result) {
-  if (result || result.error() == rtpskit::Error::history_full) return bool{result};
-  throw std::runtime_error{message(result.error())};
+template <template <class...> class Endpoint, class Base, class Group>
+std::unique_ptr<Base> make_stateful(const Recipe& recipe, bool multicast) {
+  using rtpskit::RuntimeReliability;
+  const EndpointOptions& options = recipe.options;
+  if (options.string_key) return std::make_unique<Endpoint<Named, RuntimeReliability>>(recipe);
+  if (options.features != Features{}) return std::make_unique<WithAllFeatures<Endpoint>>(recipe);
+  if (options.scope) return std::make_unique<Endpoint<Numbered, RuntimeReliability, Group>>(recipe);
+  if (multicast) return std::make_unique<Endpoint<Numbered, RuntimeReliability, rtpskit::Multicast>>(recipe);
+  if (options.best_effort) return std::make_unique<Endpoint<Numbered, rtpskit::BestEffort>>(recipe);
+  return std::make_unique<Endpoint<Numbered, rtpskit::Reliable>>(recipe);
 }
 
-template <class Options>
-Options endpoint_options(const EndpointOptions& options) {
-  Options converted;
-  for (const auto& name : options.partitions) {
-    if (!converted.partitions.push_back(name)) throw std::invalid_argument{"too many partitions"};
-  }
-  return converted;
+std::unique_ptr<Writer> make_writer(const Recipe& recipe, bool multicast) {
+  const Machine machine = recipe.options.machine;
+  if (machine == Machine::usual)
+    return make_stateful<OurWriter, Writer, rtpskit::Publisher>(recipe, multicast);
+  // The hybrid has this writer too.
+  if (recipe.options.best_effort)
+    return std::make_unique<OurWriter<Numbered, rtpskit::StatelessBestEffort>>(recipe);
+  if (machine == Machine::pull) return std::make_unique<OurWriter<Numbered, rtpskit::ReliablePull>>(recipe);
+  if (machine == Machine::stateless)
+    return std::make_unique<OurWriter<Numbered, rtpskit::StatelessReliable>>(recipe);
+  return std::make_unique<OurWriter<Numbered, rtpskit::StatelessReliablePull>>(recipe);
 }
 
-void report_matching(auto& endpoint, EndpointEvents& events) {
-  endpoint.on_match(
-      [&events](const rtpskit::MatchEvent& match) { events.matches_changed(static_cast<int>(match.count)); });
-  endpoint.on_mismatch(
-      [&events](const rtpskit::Mismatch& mismatch) { events.incompatible(policy_id(mismatch.policy)); });
+std::unique_ptr<Reader> make_reader(const Recipe& recipe, bool multicast) {
+  const Machine machine = recipe.options.machine;
+  // All reliable policies have the same reader.
+  if (machine == Machine::usual || !recipe.options.best_effort)
+    return make_stateful<OurReader, Reader, rtpskit::Subscriber>(recipe, multicast);
+  if (machine == Machine::hybrid)
+    return std::make_unique<OurReader<Numbered, rtpskit::HybridBestEffort<>>>(recipe);
+  return std::make_unique<OurReader<Numbered, rtpskit::StatelessBestEffort>>(recipe);
 }
 
-template <class Wire, class History, class Reliability>
-class OurWriter final : public Writer {
- public:
-  OurWriter(Node& node, const EndpointOptions& options, EndpointEvents& events)
-      : writer_{node, options.topic, endpoint_options<rtpskit::WriterOptions>(options)} {
-    report_matching(writer_, events);
-  }
-
-  bool write(const Sample& sample) override {
-    set_key(wire_, sample.key);
-    wire_.counter = sample.counter;
-    wire_.payload.assign(sample.payload.begin(), sample.payload.end());
-    return accepted(writer_.write(wire_));
-  }
-
-  bool dispose(const std::string& key) override {
-    set_key(wire_, key);
-    return accepted(writer_.dispose(wire_));
-  }
-
- private:
-  rtpskit::Writer<Wire, History, Reliability, Udp> writer_;
-  Wire wire_;
-};
-
-template <class Wire, class History, class Reliability>
-class OurReader {
- public:
-  OurReader(Node& node, const EndpointOptions& options, EndpointEvents& events)
-      : reader_{node, options.topic, endpoint_options<rtpskit::ReaderOptions>(options)} {
-    report_matching(reader_, events);
-    reader_.on_sample([&events](const Wire& wire, const rtpskit::SampleInfo&) {
-      events.received({key_of(wire), wire.counter, wire.payload});
-    });
-    reader_.on_instance_end([&events](const Wire& key, const rtpskit::SampleInfo& info) {
-      if (info.instance_state == rtpskit::InstanceState::disposed) events.disposed(key_of(key));
-    });
-  }
-
- private:
-  rtpskit::Reader<Wire, History, Reliability, Udp> reader_;
-};
-
-/// Policies are types, so only these combinations exist. Add those that a test needs.
-template <template <class, class, class> class Endpoint, class Base>
-std::shared_ptr<Base> make_endpoint(Node& node, const EndpointOptions& options, EndpointEvents& events) {
-  using rtpskit::BestEffort, rtpskit::KeepAll, rtpskit::KeepLast, rtpskit::Reliable, rtpskit::TransientLocal;
-  const auto make = [&]<class Wire, class History, class Reliability>(Wire, History, Reliability) {
-    return std::make_shared<Endpoint<Wire, History, Reliability>>(node, options, events);
-  };
-  const bool is_volatile_keep_all = !options.transient_local && options.depth == 0;
-  if (options.string_key) {
-    if (is_volatile_keep_all && !options.best_effort) return make(Named{}, KeepAll<>{}, Reliable{});
-  } else if (options.best_effort) {
-    if (is_volatile_keep_all) return make(Numbered{}, KeepAll<>{}, BestEffort{});
-  } else if (options.transient_local) {
-    if (options.depth == 0) return make(Numbered{}, KeepAll<TransientLocal>{}, Reliable{});
-    if (options.depth == 3) return make(Numbered{}, KeepLast<3, TransientLocal>{}, Reliable{});
-  } else if (is_volatile_keep_all) {
-    return make(Numbered{}, KeepAll<>{}, Reliable{});
-  }
-  throw std::invalid_argument{"this combination of QoS is not compiled in: see make_endpoint"};
-}
+std::string text(rtpskit::ByteView bytes) { return {bytes.begin(), bytes.end()}; }
 
 rtpskit::ParticipantOptions node_options(const ParticipantOptions& options) {
-  if (options.lease.count() == 0) return {};
-  return {.lease = options.lease, .announcement_period = options.lease / announcements_per_lease};
+  rtpskit::ParticipantOptions converted{.user_data = bytes_of(options.user_data)};
+  if (options.lease.count() != 0) {
+    converted.lease = options.lease;
+    converted.announcement_period = options.lease / announcements_per_lease;
+  }
+  return converted;
 }
 
 class OurParticipant final : public Participant {
  public:
   explicit OurParticipant(const ParticipantOptions& options)
-      : node_{Udp{io_,
+      : multicast_{options.multicast},
+        node_{Udp{io_,
                   options.loopback ? rtpskit::Range::localhost : rtpskit::Range::subnet,
                   {.tuned = !options.plain_udp}},
               node_options(options)} {
-    node_.on_participant_discovered([](const rtpskit::ParticipantInfo&) { report_participant_found(); });
+    node_.on_participant_discovered(
+        [](const rtpskit::ParticipantInfo& info) { report_participant_found(text(info.user_data)); });
+    node_.on_endpoint_discovered([](const rtpskit::EndpointData& found) {
+      report_endpoint_data(text(found.user_data), text(found.topic_data), text(found.group_data));
+    });
     node_.on_participant_lost([](const rtpskit::ParticipantInfo&, rtpskit::LossReason reason) {
       report_participant_lost(reason == rtpskit::LossReason::lease_expired ? "lease" : "farewell");
     });
   }
 
   Writer& add_writer(const EndpointOptions& options, EndpointEvents& events) override {
-    return *writers_.emplace_back(make_endpoint<OurWriter, Writer>(node_, options, events));
+    return *writers_.emplace_back(make_writer(recipe(options, events), multicast_));
   }
 
-  void add_reader(const EndpointOptions& options, EndpointEvents& events) override {
-    readers_.push_back(make_endpoint<OurReader, void>(node_, options, events));
+  Reader& add_reader(const EndpointOptions& options, EndpointEvents& events) override {
+    return *readers_.emplace_back(make_reader(recipe(options, events), multicast_));
   }
 
   // One handler at a time, so that a write follows its match with nothing in between.
   void run(std::chrono::milliseconds limit) override { io_.run_one_for(limit); }
 
  private:
+  Recipe recipe(const EndpointOptions& options, EndpointEvents& events) {
+    check_is_compiled_in(options, multicast_);
+    return {node_, publishers_, subscribers_, options, events};
+  }
+
+  bool multicast_;
   boost::asio::io_context io_;
   Node node_;
-  std::vector<std::shared_ptr<Writer>> writers_;
-  std::vector<std::shared_ptr<void>> readers_;
+  Groups<rtpskit::Publisher> publishers_;
+  Groups<rtpskit::Subscriber> subscribers_;
+  std::vector<std::unique_ptr<Writer>> writers_;
+  std::vector<std::unique_ptr<Reader>> readers_;
 };
 
 }  // namespace
