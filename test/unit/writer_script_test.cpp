@@ -275,6 +275,25 @@ TEST_CASE_METHOD(Script, "a stateless writer sends once to a locator that two re
   unmatch();
   write_all(writer, {2});
   CHECK(advance() == "DATA(2)");
+  // The first goes too, and a third stands in for it.
+  match(writer, {.reliable = false, .key = 3});
+  match(writer, {.reliable = false});
+  unmatch();
+  write_all(writer, {3});
+  CHECK(advance() == "DATA(3)");
+}
+
+TEST_CASE_METHOD(Script,
+                 "a stateless writer gives its history to a newcomer, and goes on where its turn ended") {
+  CountWriter<KeepAll<TransientLocal>, StatelessBestEffort> writer{node, "t"};
+  write_all(writer, {1, 2});
+  CHECK(match(writer, {.reliable = false}).empty());
+  CHECK(match(writer, {.reliable = false, .durable = true, .key = 2}) == "DATA(1) DATA(2)");
+  network.refuse_sends(node.transport().host(), 10ms);
+  write_all(writer, from_to(3, 3000));
+  std::string expected = "DATA(3)";
+  for (const std::uint32_t number : from_to(4, 3000)) expected += " DATA(" + std::to_string(number) + ")";
+  CHECK(advance(10ms) == expected);
 }
 
 TEST_CASE_METHOD(Script, "a disposal carries the key for every vendor but Fast DDS, and always the hash") {

@@ -3,8 +3,10 @@
 #include <boost/endian/conversion.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <span>
+#include <string_view>
 
 namespace rtpskit {
 
@@ -22,6 +24,16 @@ inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max()
 /// `alignment` is a power of two.
 constexpr std::size_t align_up(std::size_t size, std::size_t alignment) {
   return (size + alignment - 1) & ~(alignment - 1);
+}
+
+/// Returns where the copy ends.
+inline std::uint8_t* copy_bytes(ByteView from, std::uint8_t* to) {
+  if (!from.empty()) std::memcpy(to, from.data(), from.size());
+  return to + from.size();
+}
+
+inline ByteView bytes_of(std::string_view text) {
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
 }
 
 /// Reads a number from memory of any alignment.

@@ -60,43 +60,10 @@ class Lendable {
   Loan* loan_ = nullptr;
 };
 
-/// A function of the user's. Unlike std::function it can promise not to allocate, and it may be replaced or
-/// destroyed while it runs.
-template <class... Arguments>
-class Callback {
- public:
-  template <bool MayAllocate, class Function>
-  void assign(Function function) {
-    Target target;
-    if constexpr (!std::is_null_pointer_v<Function>) {
-      static_assert(std::is_invocable_v<Function&, Arguments...>, "this callback takes other arguments");
-      if constexpr (fits<Function>) {
-        new (&target.state) Function{function};
-        target.invoke = [](State& state, Arguments... arguments) { (void)as<Function>(state)(arguments...); };
-      } else {
-        static_assert(MayAllocate,
-                      "with fixed storage a callback must be trivially copyable and no larger than four "
-                      "pointers: capture one reference to a struct instead");
-        new (&target.state) Function* {new Function{std::move(function)}};
-        target.invoke = [](State& state, Arguments... arguments) {
-          (void)(*as<Function*>(state))(arguments...);
-        };
-        target.destroy = [](State& state) { delete as<Function*>(state); };
-      }
-    }
-    target_.replace(std::move(target));
-  }
+namespace detail {
 
-  explicit operator bool() const { return target_.get().invoke != nullptr; }
-
-  /// Does nothing when it is empty.
-  void operator()(Arguments... arguments) {
-    typename Lendable<Target>::Loan loan{target_};
-    Target& target = *loan;
-    if (target.invoke != nullptr) target.invoke(target.state, arguments...);
-  }
-
- private:
+/// A stored function of any signature, so that all callbacks share its code.
+struct CallbackTarget {
   struct alignas(void*) State {
     std::array<unsigned char, 4 * sizeof(void*)> bytes;
   };
@@ -111,28 +78,77 @@ class Callback {
     return *std::launder(reinterpret_cast<Held*>(&state));
   }
 
-  struct Target {
-    Target() = default;
-    Target(Target&& other) noexcept { swap(other); }
-    Target& operator=(Target&& other) noexcept {
-      swap(other);
-      return *this;
-    }
-    ~Target() {
-      if (destroy != nullptr) destroy(state);
-    }
+  CallbackTarget() = default;
+  CallbackTarget(CallbackTarget&& other) noexcept
+      : state{other.state}, invoke{other.invoke}, destroy{other.destroy} {
+    other.invoke = nullptr;
+    other.destroy = nullptr;
+  }
+  CallbackTarget& operator=(CallbackTarget&& other) noexcept {
+    const CallbackTarget old{std::move(*this)};
+    state = other.state;
+    invoke = other.invoke;
+    destroy = other.destroy;
+    other.destroy = nullptr;
+    return *this;
+  }
+  ~CallbackTarget() {
+    if (destroy != nullptr) destroy(state);
+  }
 
-    void swap(Target& other) noexcept {
-      std::swap(state, other.state);
-      std::swap(invoke, other.invoke);
-      std::swap(destroy, other.destroy);
+  State state{};
+  /// Cast back to its real type before the call.
+  void (*invoke)() = nullptr;
+  void (*destroy)(State&) = nullptr;
+};
+
+}  // namespace detail
+
+/// A function of the user's. Unlike std::function it can promise not to allocate, and it may be replaced or
+/// destroyed while it runs.
+template <class... Arguments>
+class Callback {
+  using Target = detail::CallbackTarget;
+  using State = Target::State;
+  using Invoke = void (*)(State&, Arguments...);
+
+ public:
+  template <bool MayAllocate, class Function>
+  void assign(Function function) {
+    Target target;
+    Invoke invoke = nullptr;
+    if constexpr (!std::is_null_pointer_v<Function>) {
+      static_assert(std::is_invocable_v<Function&, Arguments...>, "this callback takes other arguments");
+      if constexpr (Target::fits<Function>) {
+        new (&target.state) Function{function};
+        invoke = [](State& state, Arguments... arguments) {
+          (void)Target::as<Function>(state)(arguments...);
+        };
+      } else {
+        static_assert(MayAllocate,
+                      "with fixed storage a callback must be trivially copyable and no larger than four "
+                      "pointers: capture one reference to a struct instead");
+        new (&target.state) Function* {new Function{std::move(function)}};
+        invoke = [](State& state, Arguments... arguments) {
+          (void)(*Target::as<Function*>(state))(arguments...);
+        };
+        target.destroy = [](State& state) { delete Target::as<Function*>(state); };
+      }
     }
+    target.invoke = reinterpret_cast<void (*)()>(invoke);
+    target_.replace(std::move(target));
+  }
 
-    State state{};
-    void (*invoke)(State&, Arguments...) = nullptr;
-    void (*destroy)(State&) = nullptr;
-  };
+  explicit operator bool() const { return target_.get().invoke != nullptr; }
 
+  /// Does nothing when it is empty.
+  void operator()(Arguments... arguments) {
+    Lendable<Target>::Loan loan{target_};
+    Target& target = *loan;
+    if (target.invoke != nullptr) reinterpret_cast<Invoke>(target.invoke)(target.state, arguments...);
+  }
+
+ private:
   Lendable<Target> target_;
 };
 

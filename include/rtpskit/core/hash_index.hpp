@@ -67,7 +67,7 @@ class HashIndex {
     if (size_ <= 4 || size_ <= buckets_.size() || !buckets_.grow_to(2 * size_)) return;
     Node* all = nullptr;
     for_each([&](Node& node) { node.next_in_bucket = std::exchange(all, &node); });
-    std::ranges::fill(buckets_.span(), nullptr);
+    for (std::size_t i = 0; i < buckets_.size(); ++i) buckets_[i] = nullptr;
     only_bucket_ = nullptr;
     size_ = 0;
     while (all != nullptr) insert(*std::exchange(all, all->next_in_bucket));

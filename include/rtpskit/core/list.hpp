@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <iterator>
 
 namespace rtpskit {
 
@@ -30,7 +29,7 @@ class Link {
   Link* next_ = this;
 };
 
-/// An intrusive list, which neither allocates nor owns. Every operation but `size` takes constant time.
+/// An intrusive list, which neither allocates nor owns. Operations take constant time.
 /// Boost.Intrusive would do, but its assertions link the allocator into firmware.
 template <class Item, class Tag = void>
 class List {
@@ -63,7 +62,20 @@ class List {
   Iterator begin() const { return Iterator{head_.next_}; }
   Iterator end() const { return Iterator{&head_}; }
   bool empty() const { return !head_.linked(); }
-  std::size_t size() const { return static_cast<std::size_t>(std::ranges::distance(begin(), end())); }
+  /// These two are linear. The standard algorithms would do, but take many times as long to compile.
+  template <class Predicate>
+  Item* find_if(Predicate holds) const {
+    Item* found = front();
+    while (found != nullptr && !holds(*found)) found = next(*found);
+    return found;
+  }
+
+  template <class Predicate>
+  std::size_t count_if(Predicate holds) const {
+    std::size_t count = 0;
+    for (Item* at = front(); at != nullptr; at = next(*at)) count += holds(*at) ? 1U : 0U;
+    return count;
+  }
 
   /// These four return null at the ends.
   Item* front() const { return item(head_.next_); }

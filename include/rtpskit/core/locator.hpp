@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace rtpskit {
 
@@ -31,5 +32,10 @@ struct Locator {
 
   friend constexpr bool operator==(const Locator&, const Locator&) = default;
 };
+
+inline bool is_among(const Locator& wanted, std::span<const Locator> locators) {
+  return std::find(locators.data(), locators.data() + locators.size(), wanted) !=
+         locators.data() + locators.size();
+}
 
 }  // namespace rtpskit

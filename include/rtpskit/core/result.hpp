@@ -19,6 +19,7 @@ enum class Error : std::uint8_t {
   invalid_participant_name,
   names_too_long,
   invalid_timing,
+  deadline_below_time_filter,
   invalid_limits,
   invalid_entity_id,
   entity_id_in_use,
@@ -60,15 +61,17 @@ constexpr const char* message(Error error) {
     case Error::unsupported_encoding:
       return "the payload's encoding is not one that this type can read";
     case Error::invalid_name:
-      return "a topic or type name is empty, or a name is longer than 255 bytes or holds a NUL";
+      return "a topic or type name is empty, or it or a partition name is longer than 255 bytes or holds a "
+             "NUL";
     case Error::invalid_participant_name:
       return "a participant's name is longer than 63 bytes or holds a NUL";
     case Error::names_too_long:
       return "the topic, type and partition names do not fit: raise Capacity::name_bytes";
     case Error::invalid_timing:
-      return "a duration is negative, a period is zero, the lease is not longer than the announcement "
-             "period, "
-             "or the deadline is shorter than the time filter";
+      return "a duration is negative, a period is zero, or the lease is not longer than the announcement "
+             "period";
+    case Error::deadline_below_time_filter:
+      return "the time filter would make the reader miss its own deadline: shorten the filter";
     case Error::invalid_limits:
       return "a limit or depth is zero, or the depth is above a limit";
     case Error::invalid_entity_id:

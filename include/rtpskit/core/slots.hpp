@@ -1,11 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <memory>
 #include <new>
 #include <span>
+#include <utility>
 
 namespace rtpskit {
 
@@ -17,19 +16,20 @@ class Slots {
   Slots& operator=(const Slots&) = delete;
 
   /// Makes it at least this long, keeping the contents. False, and no change, if it cannot.
-  bool grow_to(std::size_t size) { return size <= items_.size() || (grow_ != nullptr && grow_(*this, size)); }
+  bool grow_to(std::size_t size) { return size <= size_ || (grow_ != nullptr && grow_(*this, size)); }
 
-  std::size_t size() const { return items_.size(); }
-  T* data() const { return items_.data(); }
-  std::span<T> span() const { return items_; }
+  std::size_t size() const { return size_; }
+  T* data() const { return items_; }
+  std::span<T> span() const { return {items_, size_}; }
   T& operator[](std::size_t index) const { return items_[index]; }
 
  protected:
   using Grow = bool (*)(Slots&, std::size_t);
-  Slots(std::span<T> items, Grow grow) : items_{items}, grow_{grow} {}
+  Slots(std::size_t size, Grow grow) : size_{size}, grow_{grow} {}
   ~Slots() = default;
 
-  std::span<T> items_;
+  T* items_ = nullptr;
+  std::size_t size_;
 
  private:
   Grow grow_;
@@ -38,30 +38,32 @@ class Slots {
 template <class T, std::size_t Size>
 class FixedSlots final : public Slots<T> {
  public:
-  FixedSlots() : Slots<T>{{}, nullptr} { this->items_ = memory_; }
+  FixedSlots() : Slots<T>{Size, nullptr} { this->items_ = memory_.data(); }
 
  private:
   std::array<T, Size> memory_{};
 };
 
+/// Not a std::vector, which throws, and takes long to compile for each of the many types.
 template <class T>
 class HeapSlots final : public Slots<T> {
  public:
-  HeapSlots() : Slots<T>{{}, &grow} {}
+  HeapSlots() : Slots<T>{0, &grow} {}
+  HeapSlots(const HeapSlots&) = delete;
+  HeapSlots& operator=(const HeapSlots&) = delete;
+  ~HeapSlots() { delete[] this->items_; }
 
  private:
   static bool grow(Slots<T>& base, std::size_t size) {
     auto& self = static_cast<HeapSlots&>(base);
-    Memory larger{new (std::nothrow) T[size]()};
-    if (!larger) return false;
-    std::copy(self.items_.begin(), self.items_.end(), larger.get());
-    self.memory_ = std::move(larger);
-    self.items_ = {self.memory_.get(), size};
+    T* larger = new (std::nothrow) T[size]();
+    if (larger == nullptr) return false;
+    for (std::size_t i = 0; i < self.size_; ++i) larger[i] = self.items_[i];
+    delete[] self.items_;
+    self.items_ = larger;
+    self.size_ = size;
     return true;
   }
-
-  using Memory = std::unique_ptr<T[]>;  // NOLINT(modernize-avoid-c-arrays)
-  Memory memory_;
 };
 
 }  // namespace rtpskit

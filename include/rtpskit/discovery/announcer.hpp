@@ -97,7 +97,7 @@ class Announcer {
     for (const Locator& locator : fixed) writer_.resend_to(locator);
     for (RemoteParticipant& peer : peers_.alive()) {
       const bool asked = std::exchange(peer.asks_unicast, false);
-      if (!peer.is_reachable() || std::ranges::find(fixed, peer.metatraffic) != fixed.end()) continue;
+      if (!peer.is_reachable() || is_among(peer.metatraffic, fixed)) continue;
       if (!peer.heard_by_multicast) {
         writer_.resend_to(peer.metatraffic);
       } else if (asked || to_every_peer) {

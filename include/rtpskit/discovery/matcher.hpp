@@ -157,8 +157,7 @@ class Matcher {
                             const Locator& locator) const {
     RemoteEndpoint end = end_of(peer, data, locator);
     const bool inherits = data.unicast_locators.empty() && data.multicast_locators.empty();
-    end.multicast =
-        inherits ? peer.listens_to_multicast : std::ranges::count(data.multicast_locators, multicast_) > 0;
+    end.multicast = inherits ? peer.listens_to_multicast : is_among(multicast_, data.multicast_locators);
     return end;
   }
 
@@ -181,9 +180,10 @@ class Matcher {
     const EndpointData& writer = writes ? local : other;
     const EndpointData& reader = writes ? other : local;
     if (!are_related(writer, reader)) return {};
-    const auto* conflict = std::ranges::find_if(
-        all_policies, [&](Policy policy) { return !is_compatible(policy, writer, reader); });
-    return {true, conflict != all_policies.end() ? std::optional{*conflict} : std::nullopt};
+    for (const Policy policy : all_policies) {
+      if (!is_compatible(policy, writer, reader)) return {true, policy};
+    }
+    return {true, {}};
   }
 
   /// Makes or ends the match, as the descriptions say. False if they are related but incompatible.

@@ -80,7 +80,7 @@ class PeerTable {
     /// For what is nice to remember. It may have no room at all.
     Pool& details;
     /// The last few that said farewell.
-    std::span<GuidPrefix> farewells;
+    Slots<GuidPrefix>& farewells;
   };
 
   explicit PeerTable(const Memory& memory)
@@ -115,7 +115,7 @@ class PeerTable {
     details_.destroy(participant.info);
     participant.info = details_.create<ParticipantInfo>(info.user_data.size(), info);
     if (participant.info == nullptr) return;
-    std::ranges::copy(info.user_data, trailing_bytes(*participant.info));
+    copy_bytes(info.user_data, trailing_bytes(*participant.info));
     participant.info->user_data = {trailing_bytes(*participant.info), info.user_data.size()};
   }
 
@@ -133,12 +133,15 @@ class PeerTable {
   /// An announcement that a farewell overtook must not bring its sender back.
   void note_farewell(const GuidPrefix& prefix) {
     if (said_farewell(prefix)) return;
-    std::shift_right(farewells_.begin(), farewells_.end(), 1);
-    farewells_.front() = prefix;
+    farewells_[next_farewell_] = prefix;
+    next_farewell_ = (next_farewell_ + 1) % farewells_.size();
   }
 
   bool said_farewell(const GuidPrefix& prefix) const {
-    return std::ranges::find(farewells_, prefix) != farewells_.end();
+    for (std::size_t i = 0; i < farewells_.size(); ++i) {
+      if (farewells_[i] == prefix) return true;
+    }
+    return false;
   }
 
  private:
@@ -147,7 +150,8 @@ class PeerTable {
   HashIndex<RemoteParticipant> index_;
   List<RemoteParticipant> alive_;
   List<RemoteParticipant> departed_;
-  std::span<GuidPrefix> farewells_;
+  Slots<GuidPrefix>& farewells_;
+  std::size_t next_farewell_ = 0;
 };
 
 }  // namespace rtpskit

@@ -106,8 +106,11 @@ class SimpleDiscovery final : public Matchmaker {
 
   void report_lost(RemoteParticipant& peer) {
     // The user data lasts through the call, and the peer goes even if that throws.
-    const auto free = [this](RemoteParticipant* reported) { peers_.free(*reported); };
-    const std::unique_ptr<RemoteParticipant, decltype(free)> guard{&peer, free};
+    const struct Guard {
+      ~Guard() { table.free(reported); }
+      PeerTable& table;
+      RemoteParticipant& reported;
+    } guard{peers_, peer};
     if (peer.is_reachable()) on_lost(peer.describe(), peer.loss_reason);
   }
 
@@ -117,7 +120,7 @@ class SimpleDiscovery final : public Matchmaker {
   PoolIn<Storage, ParticipantInfo, 0> details_;
   PoolIn<Storage, KnownEndpoint, 0> known_endpoints_;
   SlotsIn<Storage, KnownEndpoint*, 0> endpoint_buckets_;
-  std::array<GuidPrefix, Storage::is_fixed ? 2 : 32> farewells_;
+  FixedSlots<GuidPrefix, Storage::is_fixed ? 2 : 32> farewells_;
   DiscoveryCounters counters_;
   PeerTable peers_;
   Matcher matcher_;

@@ -111,7 +111,7 @@ class Spdp {
     peer.lease = info.lease;
     peer.builtin_endpoints = static_cast<std::uint16_t>(info.builtin_endpoints);
     peer.has_best_effort_liveliness = info.has_best_effort_liveliness;
-    peer.listens_to_multicast = std::ranges::count(info.default_multicast, participant_.user_multicast()) > 0;
+    peer.listens_to_multicast = is_among(participant_.user_multicast(), info.default_multicast);
     peers_.remember(peer, info);
     const auto metatraffic =
         participant_.transport().select(info.metatraffic_unicast, arrival.datagram.source);

@@ -141,6 +141,7 @@ class Dispatcher : public TransportClient {
   /// Nothing more is sent for it. Its peer must last until the next `report`.
   void unmatch(Proxy& proxy) {
     router_.remove(proxy);
+    proxy.owner->machine().unmatch(proxy);
     proxy.departed = true;
     proxy.owner->departed_.push_back(proxy);
     has_news(*proxy.owner);
@@ -340,8 +341,8 @@ class Dispatcher : public TransportClient {
   }
 
   bool is_in_use(EntityId id) const {
-    return std::ranges::any_of(endpoints_,
-                               [&](const Endpoint& endpoint) { return endpoint.guid_.entity == id; });
+    return endpoints_.find_if([&](const Endpoint& endpoint) { return endpoint.guid_.entity == id; }) !=
+           nullptr;
   }
 
   Instant next_deadline() const {

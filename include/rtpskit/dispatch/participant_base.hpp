@@ -92,7 +92,7 @@ class ParticipantBase {
         outbox_{transport_, outbox_memory_, self_.prefix},
         dispatcher_{*this, buckets} {
     // The prefix begins with the vendor id (RTPS 2.3 §9.3.1.5), which is all zero.
-    std::ranges::copy(transport_.unique_id(), self_.prefix.bytes.begin() + 2);
+    copy_bytes(transport_.unique_id(), &self_.prefix.bytes[2]);
     transport_.attach(dispatcher_);
   }
   ~ParticipantBase() { close(); }

@@ -98,10 +98,10 @@ class NamedEndpoint : public Endpoint {
       return Error::invalid_limits;
     }
     if (std::min({qos.deadline, qos.liveliness_lease, qos.lifespan}) <= Duration::zero() ||
-        std::min(qos.latency_budget, qos.minimum_separation) < Duration::zero() ||
-        qos.deadline < qos.minimum_separation) {
+        std::min(qos.latency_budget, qos.minimum_separation) < Duration::zero()) {
       return Error::invalid_timing;
     }
+    if (qos.deadline < qos.minimum_separation) return Error::deadline_below_time_filter;
     const bool writes = is_writer(make_entity_id(0, identity.kind));
     return writes && qos.durability > DurabilityKind::transient_local ? Error::unsupported_durability
                                                                       : Error::none;
@@ -112,16 +112,16 @@ class NamedEndpoint : public Endpoint {
   }
 
   Error copy_names(Slots<std::uint8_t>& memory, const Identity& identity) {
-    if (identity.topic_name.empty() || identity.type_name.empty() || !is_valid(identity.topic_name) ||
-        !is_valid(identity.type_name) || !std::ranges::all_of(identity.partitions, is_valid)) {
-      return Error::invalid_name;
-    }
+    bool valid = !identity.topic_name.empty() && !identity.type_name.empty() &&
+                 is_valid(identity.topic_name) && is_valid(identity.type_name);
+    for (const std::string_view partition : identity.partitions) valid = valid && is_valid(partition);
+    if (!valid) return Error::invalid_name;
     wire::FieldWriter measured;
     if (!identity.partitions.empty()) StringList::write(measured, identity.partitions);
     const std::size_t text_size = identity.topic_name.size() + identity.type_name.size();
     if (!memory.grow_to(text_size + measured.size())) return Error::names_too_long;
 
-    std::ranges::copy(identity.type_name, std::ranges::copy(identity.topic_name, memory.data()).out);
+    copy_bytes(bytes_of(identity.type_name), copy_bytes(bytes_of(identity.topic_name), memory.data()));
     wire::FieldWriter partitions{memory.span().subspan(text_size, measured.size())};
     StringList::write(partitions, identity.partitions);
     names_ = memory.span().first(text_size + measured.size());

@@ -42,8 +42,8 @@ class ContentJudge {
       return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
     };
     const auto has = [&](std::string_view word) {
-      for (auto at = expression.begin(); at != expression.end();) {
-        const auto end = std::find_if_not(at, expression.end(), is_name);
+      for (const auto* at = expression.begin(); at != expression.end();) {
+        const auto* end = std::find_if_not(at, expression.end(), is_name);
         if (std::equal(at, end, word.begin(), word.end(),
                        [](char c, char lower) { return (c | 0x20) == lower; }))
           return true;

@@ -30,7 +30,9 @@ class InstanceTable {
   /// Null when there is no room.
   Entry* find_or_add(const KeyHash& instance) {
     Entry* entry = find(instance);
-    if (entry != nullptr || (entry = pool_.template create<Entry>(0)) == nullptr) return entry;
+    if (entry != nullptr) return entry;
+    entry = pool_.template create<Entry>(0);
+    if (entry == nullptr) return nullptr;
     entry->instance = instance;
     index_.insert(*entry);
     index_.rebalance();

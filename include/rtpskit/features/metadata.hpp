@@ -22,7 +22,7 @@ struct Metadata {
       std::uint8_t* free = memory_.data();
       for (std::size_t i = 0; i < all.size() && fits_; ++i) {
         copies_[i] = {free, all[i].size()};
-        free = std::ranges::copy(all[i], free).out;
+        free = copy_bytes(all[i], free);
       }
     }
 

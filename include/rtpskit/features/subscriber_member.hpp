@@ -73,7 +73,7 @@ class SubscriberMember : public Link<>, protected ReaderPart {
     }
     auto* staged = HeldChange::create<StagedChange>(pool_, change, change.payload.size());
     if (staged == nullptr) return Staging::no_room;
-    std::ranges::copy(change.payload, trailing_bytes(*staged));
+    copy_bytes(change.payload, trailing_bytes(*staged));
     ++count_;
     bytes_ += sizeof(StagedChange) + change.payload.size();
     stream.append(*staged, coherent, host_.machine().expects_gaps());

@@ -112,7 +112,7 @@ class Cache {
     const std::size_t of_instance = instance != nullptr ? instance->changes.count : 0U;
     const bool full =
         (samples_ > 0 && !has_room_for(1, size)) || of_instance >= limits_.max_samples_per_instance;
-    return admit_({samples_, of_instance, bytes_, full});
+    return admit_({samples_, of_instance, bytes_, size, full});
   }
 
   HashIndex<Instance>& instances() { return instances_; }

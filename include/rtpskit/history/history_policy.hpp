@@ -22,6 +22,8 @@ struct Occupancy {
   std::size_t samples = 0;
   std::size_t samples_of_instance = 0;
   std::size_t bytes = 0;
+  /// Of the new sample's payload.
+  std::size_t incoming_bytes = 0;
   /// The new sample would pass a limit.
   bool full = false;
 };

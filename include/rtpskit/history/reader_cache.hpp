@@ -97,8 +97,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   const List<StoredSample>& queue() const { return queue_; }
   /// Of the samples.
   StoredSample* oldest() const {
-    const auto found = std::ranges::find_if_not(queue_, is_notice);
-    return found != queue_.end() ? &*found : nullptr;
+    return queue_.find_if([](const StoredSample& sample) { return !is_notice(sample); });
   }
 
   /// Notices that go to a callback, and so do not wait behind samples.
@@ -272,7 +271,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     const auto sample = create_change(instance, change.payload.size());
     if (!sample) return sample.error();
     label(**sample, change);
-    std::ranges::copy(change.payload, trailing_bytes(**sample));
+    copy_bytes(change.payload, trailing_bytes(**sample));
     queue_.push_back(**sample);
     return {};
   }

@@ -150,8 +150,9 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
       const std::size_t guess = end_ - 1 - static_cast<std::size_t>(back);
       if (index_[guess].sequence_number == number) return guess;
     }
-    const Entry* found = std::ranges::lower_bound(index_.data() + begin_, index_.data() + end_, number, {},
-                                                  &Entry::sequence_number);
+    const Entry* found =
+        std::partition_point(index_.data() + begin_, index_.data() + end_,
+                             [&](const Entry& entry) { return entry.sequence_number < number; });
     return static_cast<std::size_t>(found - index_.data());
   }
 

@@ -58,13 +58,12 @@ inline void write_announced_qos(const Qos& qos, ParameterListWriter& list) {
   if (qos.minimum_separation != absent.minimum_separation)
     list.add(ParameterId::time_based_filter).duration(qos.minimum_separation);
   if (qos.representations == absent.representations) return;
-  constexpr std::array known{Representation::xcdr1, Representation::xcdr2};
-  const auto is_listed = [&](Representation id) { return qos.representations.contains(id); };
+  const bool first = qos.representations.contains(Representation::xcdr1);
+  const bool second = qos.representations.contains(Representation::xcdr2);
   FieldWriter& value = list.add(ParameterId::data_representation);
-  value.u32(static_cast<std::uint32_t>(std::ranges::count_if(known, is_listed)));
-  for (const Representation id : known) {
-    if (is_listed(id)) value.u16(static_cast<std::uint16_t>(id));
-  }
+  value.u32((first ? 1U : 0U) + (second ? 1U : 0U));
+  if (first) value.u16(static_cast<std::uint16_t>(Representation::xcdr1));
+  if (second) value.u16(static_cast<std::uint16_t>(Representation::xcdr2));
 }
 
 /// Gathers QoS from parameters. Some of it depends on the endpoint's role, which may be told only later.

@@ -104,8 +104,7 @@ class FragmentSender final : public PartialSender {
   }
 
   Request* oldest_of(const Proxy& reader) const {
-    const auto found = std::ranges::find(requests_, &reader, &Request::reader);
-    return found != requests_.end() ? &*found : nullptr;
+    return requests_.find_if([&](const Request& request) { return request.reader == &reader; });
   }
 
   Pool& pool_;

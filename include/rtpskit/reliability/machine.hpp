@@ -97,6 +97,9 @@ class Machine {
   /// Makes a proxy and lists it, or returns null when there is no room.
   virtual Proxy* match(const RemoteEndpoint& remote) = 0;
 
+  /// The proxy is about to leave the list.
+  virtual void unmatch(Proxy& /*proxy*/) {}
+
   /// Frees a proxy that has already left the list.
   virtual void release(Proxy& proxy) = 0;
 

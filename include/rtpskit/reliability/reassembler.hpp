@@ -151,10 +151,11 @@ class Reassembler final : public PartialReceiver {
   }
 
   bool has_room(const ReaderMachine& machine, const Proxy* from, const wire::DataFrag& data) const {
-    const auto of_writer = std::ranges::count_if(
-        assemblies_, [&](const Assembly& assembly) { return assembly.change.writer == data.change.writer; });
-    return cost(data.range.sample_size) <= room_ && assemblies_.size() < max_assemblies &&
-           (machine.repairs(from) || static_cast<std::size_t>(of_writer) < max_unrepaired);
+    const std::size_t all = assemblies_.count_if([](const Assembly&) { return true; });
+    const std::size_t of_writer = assemblies_.count_if(
+        [&](const Assembly& assembly) { return assembly.change.writer == data.change.writer; });
+    return cost(data.range.sample_size) <= room_ && all < max_assemblies &&
+           (machine.repairs(from) || of_writer < max_unrepaired);
   }
 
   /// With repairs, earlier changes matter most, since later ones wait for them. Without, later ones do.
@@ -181,7 +182,7 @@ class Reassembler final : public PartialReceiver {
 
   static void copy(Assembly& assembly, const wire::DataFrag& data) {
     const wire::FragmentRange& range = data.range;
-    std::ranges::copy(data.change.payload, trailing_bytes(assembly) + range.offset());
+    copy_bytes(data.change.payload, trailing_bytes(assembly) + range.offset());
     for (std::uint64_t index = range.first.value - 1; index < range.first.value - 1 + range.count; ++index) {
       if (!assembly.has(index)) --assembly.absent;
       assembly.byte_of(index) |= static_cast<std::uint8_t>(1U << (index % 8));

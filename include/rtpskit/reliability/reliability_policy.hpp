@@ -6,8 +6,8 @@
 #include <rtpskit/reliability/best_effort_writer.hpp>
 #include <rtpskit/reliability/reliable_reader.hpp>
 #include <rtpskit/reliability/reliable_writer.hpp>
-#include <rtpskit/reliability/stateless_writers.hpp>
-#include <variant>
+#include <rtpskit/reliability/stateless_reliable_writer.hpp>
+#include <rtpskit/reliability/stateless_writer.hpp>
 
 namespace rtpskit {
 
@@ -78,22 +78,19 @@ struct RuntimeReliability {
         std::max(ReliableReader::block_size, BestEffortReader::block_size);
     static constexpr bool reorders = true;
 
-    explicit Reader(const ReaderContext& context) : machine_{std::in_place_type<BestEffortReader>, context} {
-      if (context.reliable) machine_.emplace<ReliableReader>(context);
-    }
+    explicit Reader(const ReaderContext& context)
+        : reliable_{context}, best_effort_{context}, is_reliable_{context.reliable} {}
 
-    operator ReaderMachine&() {
-      if (auto* reliable = std::get_if<ReliableReader>(&machine_)) return *reliable;
-      return *std::get_if<BestEffortReader>(&machine_);
-    }
+    operator ReaderMachine&() { return is_reliable_ ? static_cast<ReaderMachine&>(reliable_) : best_effort_; }
 
     ChangeFromWriterStatus status_of(const Proxy& writer, SequenceNumber number) const {
-      const auto* reliable = std::get_if<ReliableReader>(&machine_);
-      return reliable != nullptr ? reliable->status_of(writer, number) : ChangeFromWriterStatus::unknown;
+      return is_reliable_ ? reliable_.status_of(writer, number) : ChangeFromWriterStatus::unknown;
     }
 
    private:
-    std::variant<BestEffortReader, ReliableReader> machine_;
+    ReliableReader reliable_;
+    BestEffortReader best_effort_;
+    bool is_reliable_;
   };
 
   constexpr void describe(Qos& qos) const { qos.reliability = kind; }

@@ -256,7 +256,7 @@ class ReliableReader final : public ReaderMachine {
     HeldChange* held =
         place && cost <= room_ ? HeldChange::create(held_pool_, change, change.payload.size()) : nullptr;
     if (held == nullptr) return;
-    std::ranges::copy(change.payload, trailing_bytes(*held));
+    copy_bytes(change.payload, trailing_bytes(*held));
     room_ -= cost;
     writer.held.insert(*place, *held);
   }

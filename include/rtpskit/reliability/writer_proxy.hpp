@@ -103,10 +103,9 @@ class Bookmarks {
 
   /// 1 if there is none.
   SequenceNumber take(const Guid& writer) {
-    const auto found = std::ranges::find(bookmarks_, writer, &Bookmark::writer);
-    if (found == bookmarks_.end()) return {1};
-    const SequenceNumber next = (*found).next;
-    drop(&*found);
+    Bookmark* found = bookmarks_.find_if([&](const Bookmark& bookmark) { return bookmark.writer == writer; });
+    const SequenceNumber next = found != nullptr ? found->next : SequenceNumber{1};
+    drop(found);
     return next;
   }
 

@@ -121,7 +121,7 @@ class FieldReader {
     (void)bytes(std::min(align_up(chars.size(), 4) - chars.size(), rest_.size()));
     // Fast DDS gives an empty string no terminator.
     if (chars.empty()) return {};
-    require(std::ranges::find(chars, 0) == chars.end() - 1);
+    require(std::memchr(chars.data(), 0, chars.size()) == &chars.back());
     return {reinterpret_cast<const char*>(chars.data()), ok_ ? chars.size() - 1 : 0};
   }
 
@@ -155,9 +155,7 @@ class FieldWriter {
   ByteSpan written() const { return buffer_.first(fits() ? size_ : 0); }
 
   void bytes(ByteView from) {
-    if (std::uint8_t* to = claim(from.size()); to != nullptr && !from.empty()) {
-      std::memcpy(to, from.data(), from.size());
-    }
+    if (std::uint8_t* to = claim(from.size())) copy_bytes(from, to);
   }
 
   void pad() {
@@ -217,7 +215,7 @@ class FieldWriter {
 
   void string(std::string_view text) {
     u32(static_cast<std::uint32_t>(text.size() + 1));
-    bytes({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
+    bytes(bytes_of(text));
     u8(0);
     pad();
   }

@@ -69,9 +69,10 @@ class BatchSender {
     multicast_ = datagrams.front().destination.is_multicast();
     for (bool full = false; !full && !datagrams.empty();) {
       count_ = datagrams.size();
-      std::ranges::transform(datagrams, queue_.begin(), [](const OutgoingDatagram& datagram) {
-        return Queued{to_ip(datagram.destination.ip_v4()), datagram.destination.port, datagram.bytes};
-      });
+      for (std::size_t i = 0; i < count_; ++i) {
+        const auto& [destination, bytes] = datagrams[i];
+        queue_[i] = {to_ip(destination.ip_v4()), destination.port, bytes};
+      }
       const std::size_t planned = plan();
       full = !send_planned(socket, planned, counters);
       if (done_ == planned) return datagrams.clear();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
-#include <list>
+#include <rtpskit/core/list.hpp>
 #include <rtpskit/transport/udp/batch_sender.hpp>
 
 namespace rtpskit::udp {
@@ -44,22 +44,24 @@ class SendSocket {
   int handle_ = -1;
 };
 
-/// A copy of a datagram that found its socket full.
-struct HeldDatagram {
+/// A copy of a datagram that found its socket full. Its bytes follow it.
+struct HeldDatagram : Link<> {
   Locator destination;
   Instant since;
   std::size_t size = 0;
-  std::array<std::uint8_t, max_datagram_size> bytes{};
 };
 
 /// The way to one host, or to the user group on one interface. Its datagrams leave in order.
-struct Lane {
+struct Lane : Link<>, Link<struct Staging> {
   /// While it is closed, a host's lane uses the socket that all share.
   SendSocket socket;
   bool multicast = false;
+  /// Of the interface if it is for multicast, and else of the host.
+  Ip address = 0;
   /// Borrowed from the batch that is being sent.
   std::vector<OutgoingDatagram> staged;
-  std::list<HeldDatagram> backlog;
+  List<HeldDatagram> backlog;
+  std::size_t backlog_size = 0;
   /// When the backlog began or last moved.
   Instant moved = long_ago;
   Instant used = long_ago;

@@ -60,14 +60,11 @@ class Reach {
       if (!is_usable(locator)) continue;
       const Ip ip = to_ip(locator.ip_v4());
       if (ip == from && may_unicast(locator)) return locator;
-      if (is_this_host(ip)) {
-        // From another host, it means that host's own loopback or bridge, not ours.
-        if (!from_here || near) continue;
-        near = loopback.contains(ip) ? locator : Locator::udp_v4(loopback_address, locator.port);
-      } else if (may_unicast(locator)) {
-        if (!near && !from_here && share_network(ip, from)) near = locator;
-        if (!far) far = locator;
-      }
+      // From another host, one of our own addresses means that host's loopback or bridge, not ours.
+      if (is_this_host(ip) && from_here && !near) near = over_loopback(locator);
+      if (is_this_host(ip) || !may_unicast(locator)) continue;
+      if (!near && !from_here && share_network(ip, from)) near = locator;
+      if (!far) far = locator;
     }
     return near ? near : far;
   }
@@ -76,6 +73,10 @@ class Reach {
   static constexpr Network loopback{0x7f000000, 0xff000000};
   // So that the participant's announcement fits one datagram.
   static constexpr std::size_t max_announced = 8;
+
+  static Locator over_loopback(const Locator& own) {
+    return loopback.contains(to_ip(own.ip_v4())) ? own : Locator::udp_v4(loopback_address, own.port);
+  }
 
   static Network parse_network(const std::string& text) {
     const std::size_t slash = text.find('/');

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <rtpskit/core/pool.hpp>
 #include <rtpskit/transport/udp/lane.hpp>
 #include <rtpskit/transport/udp/reach.hpp>
 
@@ -29,6 +29,10 @@ class Sender {
         batch_{routes.unicast_socket, options},
         buffer_size_{options.send_buffer_size},
         max_held_{std::max(static_cast<std::size_t>(buffer_size_) / max_datagram_size, 4 * max_batch)} {}
+
+  Sender(const Sender&) = delete;
+  Sender& operator=(const Sender&) = delete;
+  ~Sender() { remove_lanes(); }
 
   /// From a send that was cut short, until more can be taken.
   bool blocked() const { return blocked_; }
@@ -65,9 +69,8 @@ class Sender {
   /// A last try for the backlogs. Whatever is sent afterwards fails.
   void close() {
     send_backlogs();
-    counters_.unsent_congested += std::exchange(held_, 0);
-    lanes_.clear();
-    last_lane_ = nullptr;
+    counters_.unsent_congested += held_;
+    remove_lanes();
     routes_ = {};
   }
 
@@ -80,20 +83,34 @@ class Sender {
   /// Bounds the sockets. Further hosts share one lane.
   static constexpr std::size_t max_lanes = 128;
 
-  /// Whether it is for multicast, and the address of the interface or else of the host.
-  using LaneKey = std::pair<bool, Ip>;
-
-  Lane& lane_at(LaneKey key) {
-    if (last_lane_ == nullptr || key != last_key_) {
-      const bool has_room = key.first || lanes_.size() < max_lanes || lanes_.contains(key);
-      last_lane_ = &lanes_[has_room ? key : LaneKey{}];
-      last_lane_->multicast = key.first;
-      last_key_ = key;
-    }
+  /// Linear in the lanes, unless it is the one used last.
+  Lane& lane_at(bool multicast, Ip address) {
+    const auto is_it = [&](const Lane& lane) {
+      return lane.multicast == multicast && lane.address == address;
+    };
+    if (last_lane_ == nullptr || !is_it(*last_lane_)) last_lane_ = lanes_.find_if(is_it);
+    if (last_lane_ != nullptr) return *last_lane_;
+    if (!multicast && address != 0 && lane_count_ >= max_lanes) return lane_at(false, 0);
+    last_lane_ = new Lane;
+    last_lane_->multicast = multicast;
+    last_lane_->address = address;
+    lanes_.push_back(*last_lane_);
+    ++lane_count_;
     return *last_lane_;
   }
 
-  Lane& lane_to(const Locator& host) { return lane_at({false, to_ip(host.ip_v4())}); }
+  Lane& lane_to(const Locator& host) { return lane_at(false, to_ip(host.ip_v4())); }
+
+  void remove(Lane& lane) {
+    while (HeldDatagram* held = lane.backlog.front()) release(lane, *held);
+    last_lane_ = nullptr;
+    --lane_count_;
+    delete &lane;
+  }
+
+  void remove_lanes() {
+    while (Lane* lane = lanes_.front()) remove(*lane);
+  }
 
   /// False if the destination has no lane.
   template <class Visit>
@@ -110,7 +127,7 @@ class Sender {
     }
     if (destination != routes_.user_group) return false;
     for (const Interface& interface : reach_.multicast_interfaces()) {
-      Lane& lane = lane_at({true, interface.address});
+      Lane& lane = lane_at(true, interface.address);
       if (!lane.socket.is_open()) lane.socket.open_multicast(interface.address, buffer_size_);
       use(lane);
     }
@@ -118,12 +135,12 @@ class Sender {
   }
 
   bool is_announcement(const Locator& destination) const {
-    return std::ranges::find(routes_.announce_to, destination) != routes_.announce_to.end();
+    return is_among(destination, routes_.announce_to);
   }
 
   template <class Predicate>
   bool any_lane(Predicate predicate) const {
-    return std::ranges::any_of(lanes_, [&](const auto& entry) { return predicate(entry.second); });
+    return lanes_.find_if(predicate) != nullptr;
   }
 
   bool is_busy(const Lane& lane) const { return lane.busy > now_ - patience; }
@@ -152,7 +169,7 @@ class Sender {
       if (!lane.backlog.empty()) return hold(lane, datagram);
       if (!lane.multicast && !lane.socket.is_open()) return shared_.push_back(datagram);
       // Multicast leaves first, so that no heartbeat or farewell overtakes its samples.
-      if (lane.staged.empty()) staging_.insert(lane.multicast ? staging_.begin() : staging_.end(), &lane);
+      if (lane.staged.empty()) staging_.insert(lane.multicast ? staging_.front() : nullptr, lane);
       lane.staged.push_back(datagram);
     });
     if (has_lane) return;
@@ -165,12 +182,12 @@ class Sender {
   }
 
   void send_staged() {
-    for (Lane* lane : staging_) {
+    while (Lane* lane = staging_.pop_front()) {
       batch_.send(lane->socket.handle(), lane->staged, counters_);
       for (const OutgoingDatagram& left : lane->staged) hold(*lane, left);
       lane->staged.clear();
     }
-    staging_.clear();
+
     batch_.send(routes_.unicast_socket, shared_, counters_);
     for (const OutgoingDatagram& left : shared_) hold(lane_to(left.destination), left);
     shared_.clear();
@@ -192,33 +209,37 @@ class Sender {
       retry_time_ = now_ + shortest_retry;
     }
     if (held_ >= max_held_) {
-      const auto length = [](const auto& entry) { return entry.second.backlog.size(); };
-      drop_oldest(std::ranges::max_element(lanes_, {}, length)->second);
+      Lane* longest = &lane;
+      for (Lane& other : lanes_) longest = other.backlog_size > longest->backlog_size ? &other : longest;
+      drop_oldest(*longest);
     }
-    if (spare_.empty()) spare_.emplace_back();
-    lane.backlog.splice(lane.backlog.end(), spare_, spare_.begin());
+    // All of one size, so that the pool reuses them.
+    auto* copy = memory_.create<HeldDatagram>(max_datagram_size);
+    if (copy == nullptr) throw std::bad_alloc{};
+    copy->destination = datagram.destination;
+    copy->since = now_;
+    copy->size = datagram.bytes.size();
+    copy_bytes(datagram.bytes, trailing_bytes(*copy));
+    lane.backlog.push_back(*copy);
+    ++lane.backlog_size;
     ++held_;
-    HeldDatagram& copy = lane.backlog.back();
-    copy.destination = datagram.destination;
-    copy.since = now_;
-    copy.size = datagram.bytes.size();
-    std::ranges::copy(datagram.bytes, copy.bytes.begin());
   }
 
-  void release(Lane& lane, std::list<HeldDatagram>::iterator datagram) {
-    spare_.splice(spare_.begin(), lane.backlog, datagram);
+  void release(Lane& lane, HeldDatagram& datagram) {
+    memory_.destroy(&datagram);
+    --lane.backlog_size;
     --held_;
   }
 
   void drop_oldest(Lane& lane) {
-    release(lane, lane.backlog.begin());
+    release(lane, *lane.backlog.front());
     ++counters_.unsent_congested;
   }
 
   void send_backlogs() {
     const std::size_t held_before = held_;
     const bool others_flow = any_flows();
-    for (auto& [key, lane] : lanes_) {
+    for (Lane& lane : lanes_) {
       if (lane.backlog.empty()) continue;
       if (is_busy(lane)) lane.busy = now_;
       if (needs_own_socket(lane)) {
@@ -231,11 +252,11 @@ class Sender {
                                  shortest_retry, longest_retry);
     retry_time_ = now_ + retry_interval_;
 
-    for (auto& [key, lane] : lanes_) {
+    for (Lane& lane : lanes_) {
       if (!others_flow && !is_stuck(lane)) continue;
       // A stuck lane is given longer, or it would be emptied at once and then be waited for again.
       const Instant too_old = now_ - (others_flow ? patience : 2 * patience);
-      while (!lane.backlog.empty() && lane.backlog.front().since < too_old) drop_oldest(lane);
+      while (!lane.backlog.empty() && lane.backlog.front()->since < too_old) drop_oldest(lane);
     }
   }
 
@@ -251,17 +272,17 @@ class Sender {
     const int socket = lane.socket.is_open() ? lane.socket.handle() : routes_.unicast_socket;
     while (!lane.backlog.empty() && lane.staged.empty()) {
       for (const HeldDatagram& held : lane.backlog) {
-        lane.staged.push_back({held.destination, {held.bytes.data(), held.size}});
+        lane.staged.push_back({held.destination, {trailing_bytes(held), held.size}});
         if (lane.staged.size() == max_batch) break;
       }
       const std::size_t offered = lane.staged.size();
       batch_.send(socket, lane.staged, counters_);
       if (lane.staged.size() < offered) lane.moved = now_;
       auto left = lane.staged.begin();
-      auto next = lane.backlog.begin();
+      HeldDatagram* next = lane.backlog.front();
       for (std::size_t count = 0; count < offered; ++count) {
-        const auto held = next++;
-        if (left != lane.staged.end() && left->bytes.data() == held->bytes.data()) {
+        HeldDatagram& held = *std::exchange(next, lane.backlog.next(*next));
+        if (left != lane.staged.end() && left->bytes.data() == trailing_bytes(held)) {
           ++left;
         } else {
           release(lane, held);
@@ -272,11 +293,10 @@ class Sender {
   }
 
   void sweep() {
-    std::erase_if(lanes_, [&](const auto& entry) {
-      return entry.second.backlog.empty() && entry.second.used < now_ - idle_limit;
-    });
-    last_lane_ = nullptr;
-    if (retry_time_ < now_ - idle_limit) spare_.clear();
+    for (Lane* next = lanes_.front(); next != nullptr;) {
+      Lane& lane = *std::exchange(next, lanes_.next(*next));
+      if (lane.backlog.empty() && lane.used < now_ - idle_limit) remove(lane);
+    }
     sweep_time_ = now_ + idle_limit;
   }
 
@@ -288,13 +308,14 @@ class Sender {
   /// Of all backlogs together.
   std::size_t max_held_;
   std::size_t held_ = 0;
-  std::list<HeldDatagram> spare_;
-  std::map<LaneKey, Lane> lanes_;
-  LaneKey last_key_;
+  HeapPool memory_;
+  /// It owns them.
+  List<Lane> lanes_;
+  std::size_t lane_count_ = 0;
   Lane* last_lane_ = nullptr;
   /// What is staged for the shared socket, and the lanes that have something staged for their own.
   std::vector<OutgoingDatagram> shared_;
-  std::vector<Lane*> staging_;
+  List<Lane, Staging> staging_;
   Instant now_;
   Instant retry_time_ = long_ago;
   Instant sweep_time_ = long_ago;

@@ -4,11 +4,10 @@
 
 namespace rtpskit {
 
-/// A writer that keeps its state by locator, however many readers listen there. A reader's proxy only says
-/// where.
-template <class Base>
-class WriterByLocator : public Base {
- protected:
+/// Announces its history to each locator every period, for ever, and repeats what anyone requests while it
+/// has it (RTPS 2.3 §8.4.8.2). It hears no acknowledgements, so it neither paces itself nor knows who has
+/// what.
+class StatelessReliableWriter : public RepairingWriter {
   struct ReaderLocator : Link<> {
     Locator locator;
     Peer anyone;  ///< Only a vendor.
@@ -32,15 +31,29 @@ class WriterByLocator : public Base {
     ReaderLocator* place = nullptr;
   };
 
+  /// It lasts only until it is served.
+  struct Request : Link<> {
+    const ReaderProxy* reader = nullptr;
+    Repair repair;
+  };
+
  public:
-  static constexpr std::size_t block_size = std::max(sizeof(ReaderLocator), sizeof(ReaderProxy));
-  static constexpr std::size_t blocks_per_match = 2;
+  static constexpr std::size_t block_size =
+      std::max({sizeof(ReaderLocator), sizeof(ReaderProxy), sizeof(Request)});
+  static constexpr std::size_t blocks_per_match = 3;
+  static constexpr bool retains_history = true;
+
+  /// An unregistered instance is forgotten after between this many periods and twice as many.
+  static constexpr std::uint32_t linger = 50;
+
+  explicit StatelessReliableWriter(const WriterContext& context, Mode mode = Mode::push)
+      : RepairingWriter{context, mode} {}
 
   Proxy* match(const RemoteEndpoint& remote) final {
-    auto* reader = this->template add_proxy<ReaderProxy>(remote);
+    auto* reader = add_proxy<ReaderProxy>(remote);
     ReaderLocator* place = reader != nullptr ? place_for(remote) : nullptr;
     if (place == nullptr) {
-      this->pool().destroy(reader);
+      pool().destroy(reader);
       return nullptr;
     }
     reader->place = place;
@@ -50,91 +63,18 @@ class WriterByLocator : public Base {
     place->heartbeat_due = true;
     if (remote.peer->vendor == VendorId::fast_dds) place->anyone.vendor = VendorId::fast_dds;
     // The others there get the history too, and drop it if they have it.
-    const SequenceNumber start = this->start_for(remote);
+    const SequenceNumber start = start_for(remote);
     place->start = std::min(place->start, start);
     if (start < place->unsent.next && !remote.reliable) place->unsent = {start};
     return reader;
   }
 
-  void release(Proxy& proxy) override {
-    auto& reader = static_cast<ReaderProxy&>(proxy);
-    if (--reader.place->readers == 0) this->pool().destroy(reader.place);
-    this->pool().destroy(&reader);
-  }
-
- protected:
-  using Base::Base;
-  ~WriterByLocator() = default;
-
-  const List<ReaderLocator>& places() const { return places_; }
-
- private:
-  ReaderLocator* place_for(const RemoteEndpoint& remote) {
-    for (ReaderLocator& place : places_) {
-      if (place.locator == this->locator_of(remote)) return &place;
-    }
-    auto* place = this->pool().template create<ReaderLocator>(0);
-    if (place == nullptr) return nullptr;
-    place->locator = this->locator_of(remote);
-    place->start = this->cache().last() + 1;
-    place->unsent = {place->start};
-    places_.push_back(*place);
-    return place;
-  }
-
-  List<ReaderLocator> places_;
-};
-
-/// Sends each change once to each locator (RTPS 2.3 §8.4.8.1).
-class StatelessWriter final : public WriterByLocator<WriterMachine> {
- public:
-  explicit StatelessWriter(const WriterContext& context) : WriterByLocator{context} {}
-
-  Instant produce(MessageSink& sink, Instant /*now*/) override {
-    for (ReaderLocator& place : places()) {
-      if (!send_best_effort(sink, place.addressee(), nullptr, place.unsent)) return more_to_send;
-    }
-    return never;
-  }
-
-  SequenceNumber delivered_through() const override {
-    SequenceNumber lowest = cache().last();
-    for (const ReaderLocator& place : places()) lowest = std::min(lowest, place.unsent.next - 1);
-    return lowest;
-  }
-
-  /// Sends the whole history to any locator, and remembers nothing of it. False if the sink ran out of room.
-  bool send_history(MessageSink& sink, const Locator& locator, const Peer& peer) const {
-    SendCursor cursor;
-    return send_best_effort(sink, {locator, peer}, nullptr, cursor);
-  }
-};
-
-/// Announces its history to each locator every period, for ever, and repeats what anyone requests while it
-/// has it (RTPS 2.3 §8.4.8.2). It hears no acknowledgements, so it neither paces itself nor knows who has
-/// what.
-class StatelessReliableWriter : public WriterByLocator<RepairingWriter> {
-  /// It lasts only until it is served.
-  struct Request : Link<> {
-    const ReaderProxy* reader = nullptr;
-    Repair repair;
-  };
-
- public:
-  static constexpr std::size_t block_size = std::max(WriterByLocator::block_size, sizeof(Request));
-  static constexpr std::size_t blocks_per_match = 3;
-  static constexpr bool retains_history = true;
-
-  /// An unregistered instance is forgotten after between this many periods and twice as many.
-  static constexpr std::uint32_t linger = 50;
-
-  explicit StatelessReliableWriter(const WriterContext& context, Mode mode = Mode::push)
-      : WriterByLocator{context, mode} {}
-
   void release(Proxy& proxy) final {
     if (partial_sender() != nullptr) partial_sender()->forget(proxy);
     pool().destroy(request_of(proxy));
-    WriterByLocator::release(proxy);
+    auto& reader = static_cast<ReaderProxy&>(proxy);
+    if (--reader.place->readers == 0) pool().destroy(reader.place);
+    pool().destroy(&reader);
   }
 
   void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) final {
@@ -158,7 +98,7 @@ class StatelessReliableWriter : public WriterByLocator<RepairingWriter> {
 
   Instant produce(MessageSink& sink, Instant now) final {
     if (next_heartbeat_ <= now) start_heartbeat_round(now);
-    Instant deadline = places().empty() && settled_ == cache().last() ? never : next_heartbeat_;
+    Instant deadline = places_.empty() && settled_ == cache().last() ? never : next_heartbeat_;
     for (Request* next = requests_.front(); next != nullptr;) {
       Request& request = *std::exchange(next, requests_.next(*next));
       if (request.repair.due > now) {
@@ -167,32 +107,44 @@ class StatelessReliableWriter : public WriterByLocator<RepairingWriter> {
         return more_to_send;
       }
     }
-    for (ReaderLocator& place : places()) {
+    for (ReaderLocator& place : places_) {
       if (!advance(sink, place)) return more_to_send;
     }
     return deadline;
   }
 
-  SequenceNumber delivered_through() const final { return places().empty() ? cache().last() : settled_; }
+  SequenceNumber delivered_through() const final { return places_.empty() ? cache().last() : settled_; }
 
   wire::Heartbeat range_for(Proxy& reader) final {
     return range_at(*static_cast<ReaderProxy&>(reader).place);
   }
 
  private:
+  ReaderLocator* place_for(const RemoteEndpoint& remote) {
+    for (ReaderLocator& place : places_) {
+      if (place.locator == locator_of(remote)) return &place;
+    }
+    auto* place = pool().create<ReaderLocator>(0);
+    if (place == nullptr) return nullptr;
+    place->locator = locator_of(remote);
+    place->start = cache().last() + 1;
+    place->unsent = {place->start};
+    places_.push_back(*place);
+    return place;
+  }
+
   wire::Heartbeat range_at(const ReaderLocator& place) const {
     return {std::clamp(cache().first(), place.start, place.unsent.next), place.unsent.next - 1, 0, true};
   }
 
   Request* request_of(const Proxy& reader) const {
-    const auto found = std::ranges::find(requests_, &reader, &Request::reader);
-    return found != requests_.end() ? &*found : nullptr;
+    return requests_.find_if([&](const Request& request) { return request.reader == &reader; });
   }
 
   void start_heartbeat_round(Instant now) {
     next_heartbeat_ = after(now, timing().heartbeat_period);
-    for (ReaderLocator& place : places()) place.heartbeat_due = true;
-    if (places().empty()) settled_ = settling_ = cache().last();
+    for (ReaderLocator& place : places_) place.heartbeat_due = true;
+    if (places_.empty()) settled_ = settling_ = cache().last();
     if (++rounds_ % linger == 0) settled_ = std::exchange(settling_, cache().last());
   }
 
@@ -223,6 +175,7 @@ class StatelessReliableWriter : public WriterByLocator<RepairingWriter> {
     return true;
   }
 
+  List<ReaderLocator> places_;
   List<Request> requests_;
   Instant next_heartbeat_ = long_ago;
   /// Readers have had time enough to request everything up to `settled_`.
