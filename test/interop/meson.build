@@ -17,7 +17,7 @@ test(
   args: [
     meson.current_source_dir(),
     # The tests mostly wait, so more of them run at once than there are cores.
-    '--numprocesses=6',
+    '--numprocesses=8',
     '--basetemp=@0@'.format(meson.current_build_dir() / 'runs'),
     '--junitxml=@0@'.format(meson.project_build_root() / 'results' / 'interop.xml'),
   ],
