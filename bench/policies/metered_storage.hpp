@@ -45,15 +45,16 @@ class MeteredPool final : public rtpskit::Pool {
 template <class T>
 class MeteredSlots final : public rtpskit::Slots<T> {
  public:
-  MeteredSlots() : rtpskit::Slots<T>{{}, &grow} {}
+  MeteredSlots() : rtpskit::Slots<T>{0, &grow} {}
 
  private:
   static bool grow(rtpskit::Slots<T>& base, std::size_t size) {
     auto& self = static_cast<MeteredSlots&>(base);
     if (self.account_ == nullptr) self.account_ = open_account;
-    self.account_->add(size * sizeof(std::array<T, 1>) - self.items_.size_bytes());
+    self.account_->add(size * sizeof(std::array<T, 1>) - self.span().size_bytes());
     self.memory_.resize(size);
-    self.items_ = self.memory_;
+    self.items_ = self.memory_.data();
+    self.size_ = size;
     return true;
   }
 

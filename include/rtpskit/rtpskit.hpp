@@ -8,4 +8,5 @@
 #include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/endpoint/writer.hpp>
 #include <rtpskit/participant.hpp>
+#include <rtpskit/static_participant.hpp>
 #include <rtpskit/text.hpp>

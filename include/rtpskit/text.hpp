@@ -87,7 +87,7 @@ inline std::string to_string(VendorId vendor) {
 }
 
 inline std::string to_string(LossReason reason) {
-  return detail::name_of(reason, "lease expired", "said farewell");
+  return detail::name_of(reason, "lease expired", "said farewell", "displaced");
 }
 inline std::string to_string(InstanceState state) {
   return detail::name_of(state, "alive", "disposed", "no writers");

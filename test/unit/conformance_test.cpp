@@ -259,8 +259,8 @@ TEMPLATE_TEST_CASE("one multicast datagram serves many readers, and repairs go b
   network.heal();
   network.run_for(1s);
   network.set_tap({});
-  CHECK(data_went_to ==
-        std::vector{Locator::udp_v4({239, 255, 0, 1}, 7401), nodes[3].transport().locators().self});
+  CHECK(data_went_to == std::vector{Locator::udp_v4({239, 255, 0, 1}, 7401),
+                                    nodes[3].transport().locators().metatraffic_unicast[0]});
   for (auto& reader : readers) CHECK(take_all(reader) == Values{1});
 }
 

@@ -453,8 +453,8 @@ TEST_CASE_METHOD(TwoHosts, "a participant with fixed storage matches late endpoi
   settle();
   CHECK(board.discovery_counters().refused_participants > 0);
   CHECK(only.matched() == 0);
-  b.close();
   await_match(only, waiting);
+  CHECK(first.matched() + second.matched() == 2);
 }
 
 TEST_CASE("twenty participants converge on a lossy network") {

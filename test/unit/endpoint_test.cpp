@@ -227,7 +227,7 @@ TEST_CASE_METHOD(TwoHosts, "a match that fixed storage refused is made when anot
 }
 
 TEST_CASE_METHOD(TwoHosts, "a write that cannot be made says why, and takes no number") {
-  BlobWriter<KeepAll<TransientLocal, Fixed<Capacity{.instances = 1, .samples = 1, .sample_bytes = 3000}>>>
+  BlobWriter<KeepAll<TransientLocal, Fixed<Capacity{.instances = 1, .samples = 1, .sample_bytes = 1400}>>>
       fixed{a, "t"};
   CHECK(fixed.write(make_blob(2000)).error() == Error::sample_too_large);
   CHECK(*fixed.write(make_blob(1000)) == SequenceNumber{1});

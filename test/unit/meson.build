@@ -1,5 +1,6 @@
 # Each NAME is built from NAME_test.cpp.
 unit_tests = [
+  'board',
   'cdr_borrow',
   'cdr_codec',
   'cdr_key',

@@ -267,7 +267,11 @@ TEST_CASE("user, topic and group data reach peers whole, in fragments if need be
   const auto large = make_blob(20'000).bytes;
   const std::vector<std::uint8_t> small{1, 2, 3};
   Node listener{Simulated{network}};
-  Node speaker{Simulated{network}, {.user_data = large}};
+  Node speaker{Simulated{network}, {.user_data = ByteView{large}.first(1000)}};
+  // Other vendors do not reassemble a participant's announcement.
+  CHECK(setup_error([&] {
+          Node{Simulated{network}, {.user_data = large}};
+        }) == Error::announcement_too_large);
   const FullWriter<> writer{speaker, "t", {}, Metadata{small, large, ByteView{small}.first(1)}};
   int checked = 0;
   listener.on_endpoint_discovered([&](const EndpointData& data) {
@@ -277,7 +281,7 @@ TEST_CASE("user, topic and group data reach peers whole, in fragments if need be
     ++checked;
   });
   listener.on_participant_lost([&](const ParticipantInfo& info, LossReason) {
-    checked += std::ranges::equal(info.user_data, large) ? 1 : 0;
+    checked += std::ranges::equal(info.user_data, ByteView{large}.first(1000)) ? 1 : 0;
   });
   network.set_faults({.loss = 0.05});
   REQUIRE(network.run_until([&] { return checked == 1; }, 1min));

@@ -59,6 +59,15 @@ TEST_CASE_METHOD(Script, "scenario 4: a newcomer gets one GAP for what a dead re
 }
 
 TEST_CASE_METHOD(Script,
+                 "a newcomer in a participant of Cyclone DDS is not told to skip what its neighbour lacks") {
+  CountWriter<> writer{node, "t"};
+  shake_hands(*this, writer, {.vendor = VendorId::cyclone_dds});
+  write_all(writer, {1, 2, 3});
+  advance();
+  CHECK(match(writer, {.vendor = VendorId::cyclone_dds, .key = 2}) == "HB(1..3)?");
+}
+
+TEST_CASE_METHOD(Script,
                  "scenario 6: a reliable match is reported once the reader has answered a HEARTBEAT") {
   CountWriter<> writer{node, "t"};
   CHECK(match(writer, {.vendor = VendorId::cyclone_dds}) == "HB(1..0)?");

@@ -34,6 +34,8 @@ enum class Error : std::uint8_t {
   setting_of_other_role,
   announcement_too_large,
   too_many_endpoints,
+  too_many_matches,
+  incompatible_qos,
   out_of_memory,
   reader_left,
   timed_out,
@@ -105,9 +107,14 @@ constexpr const char* message(Error error) {
     case Error::timed_out:
       return "the time ran out";
     case Error::announcement_too_large:
-      return "the discovery announcement does not fit: shorten the names, or raise announcement_bytes";
+      return "the discovery announcement does not fit: shorten the names or user data, or raise "
+             "announcement_bytes";
     case Error::too_many_endpoints:
       return "the participant has as many endpoints as its configuration allows";
+    case Error::too_many_matches:
+      return "the endpoint has as many matches as it has room for: raise Capacity::matches";
+    case Error::incompatible_qos:
+      return "the reader requests more reliability or durability than the writer offers";
     case Error::out_of_memory:
       return "out of memory";
     case Error::cancelled:

@@ -38,7 +38,7 @@ class Announcer {
     info.domain = participant_.transport().domain();
     info.lease = options.lease;
     info.builtin_endpoints = builtin_endpoints;
-    if (options.user_data.size() > max_metadata_size) return Error::metadata_too_long;
+
     info.user_data = options.user_data;
     if (options.name.find('\0') != std::string_view::npos || !info.name.assign(options.name))
       return Error::invalid_participant_name;
@@ -46,6 +46,10 @@ class Announcer {
     copy(locators.metatraffic_multicast, info.metatraffic_multicast);
     copy(locators.default_unicast, info.default_unicast);
     copy(locators.default_multicast, info.default_multicast);
+    // Neither Cyclone DDS nor Fast DDS reassembles the announcement of a participant that it does not know.
+    const auto size = Codec<ParticipantInfo>::size(info, Representation::xcdr1);
+    if (!size || wire::info_ts_size + wire::data_size + *size > participant_.dispatcher().sink().capacity())
+      return Error::announcement_too_large;
     const auto written = writer_.write(info);
     return written.error() == Error::sample_too_large ? Error::announcement_too_large : written.error();
   }

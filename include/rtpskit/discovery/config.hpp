@@ -40,7 +40,7 @@ struct FixedConfig {
 struct ParticipantOptions {
   /// Shown to peers and their tools; up to 63 bytes.
   std::string_view name{};
-  /// For peers' applications; up to 32 KiB.
+  /// For peers' applications; the whole announcement must fit one datagram.
   ByteView user_data{};
   /// How long peers wait for a sign of life before they forget this participant.
   Duration lease = std::chrono::seconds{10};

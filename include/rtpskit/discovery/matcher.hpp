@@ -52,6 +52,13 @@ class Matcher {
     return orphans_until_ = never;
   }
 
+  bool has_match_with(const Peer& peer) const {
+    bool any = false;
+    dispatcher_.router().for_each(
+        [&](const Proxy& proxy) { any = any || (proxy.peer == &peer && !is_builtin(proxy.entity)); });
+    return any;
+  }
+
   /// That peer's writers, or its readers, last only if they are announced again before `remove_doubted`.
   void doubt(const Peer& peer, bool writers) {
     dispatcher_.router().for_each([&](Proxy& proxy) {

@@ -7,7 +7,12 @@
 
 namespace rtpskit {
 
-enum class LossReason : std::uint8_t { lease_expired, said_farewell };
+enum class LossReason : std::uint8_t {
+  lease_expired,
+  said_farewell,
+  /// It shares no topic with us, and a full table of fixed storage needed its slot.
+  displaced,
+};
 
 /// A remote endpoint, remembered for local ones that come later. Its announcement follows it in memory.
 struct KnownEndpoint : Link<> {
@@ -41,6 +46,8 @@ struct RemoteParticipant : Peer, Link<> {
   std::uint16_t builtin_endpoints = 0;
   /// How many more times to answer it, unless it shows that it knows us.
   std::uint8_t greetings = 0;
+  /// How long it has had its slot in a crowded table.
+  std::uint8_t ticks = 0;
   bool heard_by_multicast = false;
   /// Its endpoints, unless they name locators, listen where we can multicast user data.
   bool listens_to_multicast = false;

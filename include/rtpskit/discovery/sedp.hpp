@@ -158,6 +158,12 @@ class Sedp {
       dispatcher.match(reader_, {&peer, &peer.metatraffic, topic_.writer, true, true});
   }
 
+  /// Whether all that the peer has announced on this topic is here.
+  bool has_all_of(const RemoteParticipant& peer) const {
+    const Proxy* proxy = participant_.dispatcher().router().find(reader_, {peer.prefix, topic_.writer});
+    return proxy == nullptr || ReliableReader::has_caught_up(*proxy);
+  }
+
   void rewind() { reader_.template feature<Resynchronization>().rewind_all(); }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <rtpskit/discovery/sedp.hpp>
 #include <rtpskit/discovery/spdp.hpp>
+#include <rtpskit/discovery/turns.hpp>
 #include <rtpskit/discovery/wlp.hpp>
 
 namespace rtpskit {
@@ -10,6 +11,18 @@ namespace rtpskit {
 template <class Transport, class Config>
 class SimpleDiscovery final : public Matchmaker {
   using Storage = typename Config::template Storage<Capacity{}>;
+
+  static constexpr ParticipantCapacity room = Config::capacity;
+  static_assert(room.participants >= 1,
+                "a participant with discovery needs room for a peer: raise "
+                "ParticipantCapacity::participants, or use StaticParticipant");
+  static_assert(room.announcement_bytes >= 164,
+                "a participant's announcement takes 164 bytes with one address and no name: raise "
+                "ParticipantCapacity::announcement_bytes");
+  static_assert(!Storage::is_fixed ||
+                    room.announcement_bytes + datagram_overhead <= Transport::max_datagram_size,
+                "an announcement must fit one datagram, with 72 bytes of headers: lower "
+                "ParticipantCapacity::announcement_bytes, or give the transport larger datagrams");
 
  public:
   using ParticipantDiscovery = Spdp<Transport, Config, SimpleDiscovery>;
@@ -78,7 +91,8 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   Instant run(Instant now) override {
-    const Instant deadline = std::min({spdp_.run(now), wlp_.run(now), matcher_.remove_orphans(now)});
+    const Instant deadline =
+        std::min({spdp_.run(now), wlp_.run(now), matcher_.remove_orphans(now), take_turns(now)});
     if (matcher_.review()) {
       publications_.rewind();
       subscriptions_.rewind();
@@ -87,6 +101,30 @@ class SimpleDiscovery final : public Matchmaker {
     dispatcher_.report();
     while (RemoteParticipant* peer = peers_.departed().front()) report_lost(*peer);
     return deadline;
+  }
+
+  RemoteParticipant* admit(const GuidPrefix& prefix) {
+    if constexpr (Storage::is_fixed) {
+      if (turns_.must_wait(prefix)) return nullptr;
+    }
+    RemoteParticipant* peer = peers_.add(prefix);
+    if (peer == nullptr) ++counters_.refused_participants;
+    if constexpr (Storage::is_fixed)
+      dispatcher_.run_matchmaker_at(peer == nullptr ? turns_.note_refusal() : long_ago);
+    return peer;
+  }
+
+  Instant take_turns([[maybe_unused]] Instant now) {
+    if constexpr (Storage::is_fixed) {
+      const auto standing = [this](const RemoteParticipant& peer) {
+        if (matcher_.has_match_with(peer)) return Turns::Standing::partner;
+        return publications_.has_all_of(peer) && subscriptions_.has_all_of(peer) ? Turns::Standing::stranger
+                                                                                 : Turns::Standing::unknown;
+      };
+      return turns_.run(peers_, now, standing,
+                        [this](RemoteParticipant& peer) { on_left(peer, LossReason::displaced); });
+    }
+    return never;
   }
 
   void on_reachable(const RemoteParticipant& peer, const ParticipantInfo& info) {
@@ -122,6 +160,7 @@ class SimpleDiscovery final : public Matchmaker {
   SlotsIn<Storage, KnownEndpoint*, 0> endpoint_buckets_;
   FixedSlots<GuidPrefix, Storage::is_fixed ? 2 : 32> farewells_;
   DiscoveryCounters counters_;
+  Turns turns_{Config::capacity.participants};
   PeerTable peers_;
   Matcher matcher_;
   ParticipantDiscovery spdp_;

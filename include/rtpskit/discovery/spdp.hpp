@@ -5,7 +5,8 @@
 
 namespace rtpskit {
 
-/// The whole of SPDP. It tells its `Listener` of participants that become reachable, and of those that leave.
+/// The whole of SPDP. Its `Listener` admits new participants, and is told of participants that become
+/// reachable, and of those that leave.
 template <class Transport, class Config, class Listener>
 class Spdp {
   // Announcements are never stored, so only what fits one datagram limits their size.
@@ -77,11 +78,8 @@ class Spdp {
     }
     RemoteParticipant* peer = peers_.find(info.guid.prefix);
     const bool is_new = peer == nullptr;
-    if (is_new) peer = peers_.add(info.guid.prefix);
-    if (peer == nullptr) {
-      ++counters_.refused_participants;
-      return;
-    }
+    if (is_new) peer = listener_.admit(info.guid.prefix);
+    if (peer == nullptr) return;
 
     Dispatcher& dispatcher = participant_.dispatcher();
     const Dispatcher::Arrival& arrival = dispatcher.arrival();

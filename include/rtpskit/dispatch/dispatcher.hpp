@@ -116,15 +116,15 @@ class Dispatcher : public TransportClient {
     flush(unlimited);
   }
 
-  /// If they are matched already, it only takes the new locator and description.
-  void match(Endpoint& endpoint, const RemoteEndpoint& remote, const EndpointData* description = nullptr) {
+  /// If they are matched already, it only takes the new locator and description. False if there is no room.
+  bool match(Endpoint& endpoint, const RemoteEndpoint& remote, const EndpointData* description = nullptr) {
     Proxy* proxy = router_.find(endpoint, remote.guid());
     const bool is_new = proxy == nullptr;
     if (is_new) proxy = endpoint.machine().match(remote);
     if (proxy == nullptr) {
       ++endpoint.status_.refused_matches;
       endpoint.was_refused_ = true;
-      return;
+      return false;
     }
     proxy->locator = remote.locator;
     proxy->is_doubted = proxy->is_orphaned = false;
@@ -136,6 +136,7 @@ class Dispatcher : public TransportClient {
     // Features keep something for every match, so they are told even of one that nothing describes.
     if (!is_builtin(endpoint.guid_.entity)) learn(endpoint, *proxy, description, is_new);
     has_output(endpoint);
+    return true;
   }
 
   /// Nothing more is sent for it. Its peer must last until the next `report`.

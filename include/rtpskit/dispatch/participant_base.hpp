@@ -87,12 +87,13 @@ class ParticipantBase {
   }
 
  protected:
-  ParticipantBase(Transport transport, Slots<Proxy*>& buckets)
+  ParticipantBase(Transport transport, Slots<Proxy*>& buckets, const GuidPrefix& prefix = {})
       : transport_{std::move(transport)},
         outbox_{transport_, outbox_memory_, self_.prefix},
         dispatcher_{*this, buckets} {
-    // The prefix begins with the vendor id (RTPS 2.3 §9.3.1.5), which is all zero.
-    copy_bytes(transport_.unique_id(), &self_.prefix.bytes[2]);
+    self_.prefix = prefix;
+    // A prefix begins with the vendor id (RTPS 2.3 §9.3.1.5), which is all zero.
+    if (prefix == GuidPrefix{}) copy_bytes(transport_.unique_id(), &self_.prefix.bytes[2]);
     transport_.attach(dispatcher_);
   }
   ~ParticipantBase() { close(); }

@@ -66,6 +66,10 @@ class Writer final : private detail::WriterAssembly<Sample, History, Reliability
   static constexpr bool may_allocate = !Sizes::Storage::is_fixed;
   static constexpr bool hears_acknowledgements = !Reliability::Writer::retains_history;
 
+  static_assert(Sizes::sample_bytes + datagram_overhead <= Transport::max_datagram_size ||
+                    detail::OneOf<Fragmentation, Features...>,
+                "this writer's largest sample does not fit one datagram: add the Fragmentation feature, or "
+                "lower Capacity::sample_bytes");
   static_assert(Sizes::samples > 0, "a writer needs a history that keeps samples: use KeepLast or KeepAll");
   static_assert(detail::fixed_qos<History>().durability <= DurabilityKind::transient_local,
                 "a writer cannot offer Transient or Persistent, since nothing stores its samples beyond its "

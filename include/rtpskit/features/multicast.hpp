@@ -98,14 +98,15 @@ struct Multicast {
     template <class Transport>
     InReader(HostOn<ReaderHost, Transport> host, const ReaderOptions& /*options*/, Multicast /*settings*/)
         : group_{host.participant.user_multicast()},
-          unicast_{host.participant.transport().locators().default_unicast} {
+          unicast_{host.participant.transport().locators().metatraffic_unicast} {
       if (group_.kind == LocatorKind::invalid) return;
       if constexpr (TransportUserMulticast<Transport>) host.participant.transport().join_user_multicast();
       host.add(*this);
     }
 
    private:
-    /// An endpoint that names any locator inherits none, so it names its unicast ones too.
+    /// An endpoint that names any locator inherits none, so it names unicast ones too: those of
+    /// discovery, since Debian's Fast DDS 2.9 aborts on sending to one that it has not used before.
     void describe(EndpointData& data) const override {
       data.multicast_locators = {group_};
       (void)data.unicast_locators.assign(unicast_.first(std::min(unicast_.size(), LocatorList::max_size())));

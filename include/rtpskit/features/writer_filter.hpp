@@ -66,7 +66,12 @@ class WriterFilter : WriterPart, WriterHooks {
   }
 
   bool is_relevant(const Proxy& reader, const CacheChange& change) final {
-    return (withheld_[change] & readers_[reader].bit) == 0;
+    const auto wants = [&](const Proxy& one) { return (withheld_[change] & readers_[one].bit) == 0; };
+    if (wants(reader)) return true;
+    // Cyclone DDS applies a GAP to all readers of a participant, whichever it names.
+    return reader.peer->vendor == VendorId::cyclone_dds &&
+           std::ranges::any_of(machine_.proxies(),
+                               [&](const Proxy& other) { return other.peer == reader.peer && wants(other); });
   }
 
   WriterMachine& machine_;

@@ -10,7 +10,7 @@
 
 namespace rtpskit {
 
-/// The most user, topic or group data that is announced. A parameter's length has 16 bits.
+/// The most user, topic or group data that an endpoint announces. A parameter's length has 16 bits.
 inline constexpr std::size_t max_metadata_size = 32 * 1024;
 
 /// The first eight usable locators of an announcement.

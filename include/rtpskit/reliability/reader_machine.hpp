@@ -123,7 +123,10 @@ class ReaderMachine : public Machine, public ChangeSource {
   void expect_gaps() { expects_gaps_ = true; }
   bool expects_gaps() const { return expects_gaps_; }
 
-  void count_lost(std::uint64_t changes) { lost_ += changes; }
+  /// A jump of billions is a writer that restarted with higher numbers.
+  void count_lost(std::uint64_t changes) {
+    if (changes < 0x80000000U) lost_ += changes;
+  }
 
  protected:
   explicit ReaderMachine(const ReaderContext& context) : Machine{context.proxies} {}

@@ -31,10 +31,11 @@ class ReliableWriter : public RepairingWriter {
     bool asked = false;
     /// `unsent` has moved since it was last asked.
     bool advanced = false;
+    /// Another reader of its participant takes what is said to this one for itself.
+    bool shares_stream = false;
     std::uint8_t ignored_heartbeats = 0;
 
     SequenceNumber start() const { return durable ? SequenceNumber{1} : joined + 1; }
-    Audience audience() const { return {*this, start()}; }
     /// The last that HEARTBEATs name. What is yet to be pushed is left out, or it would be requested too.
     SequenceNumber announced() const { return std::max(joined, unsent.next - 1); }
   };
@@ -53,6 +54,11 @@ class ReliableWriter : public RepairingWriter {
   Proxy* match(const RemoteEndpoint& remote) final {
     auto* reader = add_proxy<ReaderProxy>(remote);
     if (reader == nullptr) return nullptr;
+    for (Proxy& other : proxies()) {
+      if (remote.peer->vendor != VendorId::cyclone_dds) break;
+      if (&other != reader && other.peer == remote.peer)
+        reader->shares_stream = static_cast<ReaderProxy&>(other).shares_stream = true;
+    }
     reader->established = !remote.reliable;
     reader->joined = cache().last();
     reader->unsent = {start_for(remote)};
@@ -125,7 +131,7 @@ class ReliableWriter : public RepairingWriter {
     auto& reader = static_cast<ReaderProxy&>(proxy);
     // What was replaced before it could be pushed is retired by this HEARTBEAT.
     if (reader.established) reader.unsent.skip_to(cache().first());
-    return {std::clamp(cache().first(), reader.start(), reader.announced() + 1), reader.announced()};
+    return {std::clamp(cache().first(), audience(reader).start, reader.announced() + 1), reader.announced()};
   }
 
   ChangeForReaderStatus status_of(const Proxy& proxy, SequenceNumber number, Instant now) const {
@@ -140,6 +146,17 @@ class ReliableWriter : public RepairingWriter {
  private:
   static bool has_lapsed(const ReaderProxy& reader) {
     return !reader.established && reader.ignored_heartbeats >= patience;
+  }
+
+  /// Cyclone DDS applies a HEARTBEAT or GAP to all readers of a participant, whichever it names. So none of
+  /// them may be told to skip what another can still have.
+  Audience audience(const ReaderProxy& reader) const {
+    SequenceNumber start = reader.start();
+    if (!reader.shares_stream) return {reader, start};
+    for (const Proxy& other : proxies()) {
+      if (other.peer == reader.peer) start = std::min(start, static_cast<const ReaderProxy&>(other).start());
+    }
+    return {reader, start};
   }
 
   /// A closing writer pushes, since it will not be there to be asked.
@@ -190,7 +207,7 @@ class ReliableWriter : public RepairingWriter {
 
   bool repair(MessageSink& sink, ReaderProxy& reader, Instant now) {
     if (now < reader.repair.due) return true;
-    if (!serve(sink, reader.audience(), reader.repair, now)) return false;
+    if (!serve(sink, audience(reader), reader.repair, now)) return false;
     if (!reader.repair.is_stalled()) reader.heartbeat = Owed::ask;
     return true;
   }
@@ -232,7 +249,7 @@ class ReliableWriter : public RepairingWriter {
       note_sent(reader, *change);
       unsent.skip_to(unsent.next + 1);
     } else {
-      if (!retire(sink, reader.audience(), unsent.next, told)) return false;
+      if (!retire(sink, audience(reader), unsent.next, told)) return false;
       const CacheChange* next = cache().find_from(unsent.next);
       unsent.skip_to(next != nullptr ? next->sequence_number : cache().last() + 1);
     }

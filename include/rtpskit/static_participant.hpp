@@ -1,0 +1,74 @@
+#pragma once
+
+#include <rtpskit/core/storage.hpp>
+#include <rtpskit/dispatch/participant_base.hpp>
+
+namespace rtpskit {
+
+/// A participant that is known beforehand. It must outlive the endpoints that are matched with it.
+struct StaticPeer : Peer {
+  constexpr StaticPeer(const GuidPrefix& name, const Locator& address, VendorId maker = VendorId::unknown)
+      : Peer{name, maker}, locator{address} {}
+
+  /// Its user port.
+  Locator locator;
+};
+
+/// A peer's writer or reader.
+struct StaticEndpoint {
+  EntityId id = EntityId::unknown;
+  ReliabilityKind reliability = ReliabilityKind::best_effort;
+  DurabilityKind durability = DurabilityKind::volatile_;
+};
+
+struct StaticOptions {
+  /// By which peers know this participant.
+  GuidPrefix prefix;
+  /// Higher after each restart. Its writers number their samples from this times 2^32, so that readers which
+  /// remember the last life do not take the new samples for copies.
+  std::uint16_t boot_count = 0;
+};
+
+namespace detail {
+struct NoBuckets {
+  FixedSlots<Proxy*, 0> buckets;
+};
+}  // namespace detail
+
+/// A participant with no discovery: it announces nothing, and its endpoints talk to those that you match them
+/// with. Give each endpoint an `entity_id`. It allocates nothing, and routing is linear in its matches.
+template <TransportPolicy Transport>
+class StaticParticipant final : private detail::NoBuckets, public ParticipantBase<Transport> {
+ public:
+  StaticParticipant(Transport transport, const StaticOptions& options)
+      : ParticipantBase<Transport>{std::move(transport), buckets, options.prefix} {
+    this->dispatcher().retire_numbers({std::uint64_t{options.boot_count} << 32U});
+  }
+
+  /// Nothing checks that the two have one topic and type.
+  Result<> match(Endpoint& local, const StaticPeer& peer, const StaticEndpoint& remote) {
+    if (local.error() != Error::none) return local.error();
+    const bool writes = is_writer(local.guid().entity);
+    if (local.guid().prefix != this->guid().prefix ||
+        !(writes ? is_reader(remote.id) : is_writer(remote.id))) {
+      return Error::invalid_entity_id;
+    }
+    const Qos own = local.description().qos;
+    if (writes ? own.reliability < remote.reliability || own.durability < remote.durability
+               : remote.reliability < own.reliability || remote.durability < own.durability) {
+      return Error::incompatible_qos;
+    }
+    const bool made = this->dispatcher().match(
+        local, {&peer, &peer.locator, remote.id, remote.reliability == ReliabilityKind::reliable,
+                remote.durability != DurabilityKind::volatile_});
+    return made ? Error::none : Error::too_many_matches;
+  }
+
+  /// Nothing else ends a match, since nothing tells that a peer has gone.
+  void unmatch(Endpoint& local, const StaticPeer& peer, EntityId remote) {
+    if (Proxy* proxy = this->dispatcher().router().find(local, {peer.prefix, remote}))
+      this->dispatcher().unmatch(*proxy);
+  }
+};
+
+}  // namespace rtpskit
