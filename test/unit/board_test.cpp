@@ -17,8 +17,10 @@ TEST_CASE("among 30 others with 600 endpoints, a board with 8 slots finds its pa
   Board board{Simulated{network}};
   CountReader<BoardHistory> commands{board, "commands"};
   std::set<Guid> had_a_turn;
+  std::set<Guid> displaced;
+  board.on_participant_discovered([&](const ParticipantInfo& info) { had_a_turn.insert(info.guid); });
   board.on_participant_lost([&](const ParticipantInfo& info, LossReason reason) {
-    if (reason == LossReason::displaced) had_a_turn.insert(info.guid);
+    if (reason == LossReason::displaced) displaced.insert(info.guid);
   });
   // They hear only the board, which keeps the run short.
   const Ipv4Address host = board.transport().host();
@@ -42,8 +44,9 @@ TEST_CASE("among 30 others with 600 endpoints, a board with 8 slots finds its pa
     network.run_for(1s);
     REQUIRE(take_all(commands) == Values{value});
   }
-  CHECK(had_a_turn.size() == 30);
-  CHECK_FALSE(had_a_turn.contains(partner.guid()));
+  CHECK(had_a_turn.size() == 31);
+  CHECK(displaced.size() >= 31 - 8);
+  CHECK_FALSE(displaced.contains(partner.guid()));
 }
 
 TEST_CASE_METHOD(TwoHosts,

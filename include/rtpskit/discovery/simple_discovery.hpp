@@ -109,8 +109,7 @@ class SimpleDiscovery final : public Matchmaker {
     }
     RemoteParticipant* peer = peers_.add(prefix);
     if (peer == nullptr) ++counters_.refused_participants;
-    if constexpr (Storage::is_fixed)
-      dispatcher_.run_matchmaker_at(peer == nullptr ? turns_.note_refusal() : long_ago);
+    if (Storage::is_fixed && peer == nullptr) dispatcher_.run_matchmaker_at(turns_.note_refusal());
     return peer;
   }
 
@@ -160,7 +159,7 @@ class SimpleDiscovery final : public Matchmaker {
   SlotsIn<Storage, KnownEndpoint*, 0> endpoint_buckets_;
   FixedSlots<GuidPrefix, Storage::is_fixed ? 2 : 32> farewells_;
   DiscoveryCounters counters_;
-  Turns turns_{Config::capacity.participants};
+  Turns turns_;
   PeerTable peers_;
   Matcher matcher_;
   ParticipantDiscovery spdp_;

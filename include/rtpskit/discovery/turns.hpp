@@ -4,13 +4,10 @@
 
 namespace rtpskit {
 
-/// Shares a fixed peer table among more participants than it holds. While some are being refused, one slot is
-/// kept free by displacing a participant that shares no topic with us, and that one is not let in again for a
-/// while.
+/// Shares a fixed peer table among more participants than it holds. For a minute after any is refused, one
+/// that shares no topic with us is displaced as soon as that is known, and is not let in again for a while.
 class Turns {
  public:
-  explicit Turns(std::size_t slots) : slots_{slots} {}
-
   /// Whether it has just had its turn.
   bool must_wait(const GuidPrefix& prefix) const {
     return std::find(served_.begin(), served_.begin() + served_count_, tag_of(prefix)) !=
@@ -30,18 +27,13 @@ class Turns {
   Instant run(const PeerTable& peers, Instant now, Judge standing, Displace displace) {
     if (crowded_ticks_ == 0) return never;
     if (next_tick_ <= now) tick(peers, now);
-    const bool is_full = peers.alive().count_if([](const RemoteParticipant&) { return true; }) >= slots_;
-    RemoteParticipant* oldest =
-        !is_full ? nullptr : peers.alive().find_if([&](const RemoteParticipant& peer) {
-          const Standing found = standing(peer);
-          return found != Standing::partner &&
-                 peer.ticks >= (found == Standing::stranger ? shortest_stay : longest_stay);
-        });
-    if (oldest != nullptr) {
-      // One that could not be examined is not made to wait.
-      if (standing(*oldest) == Standing::stranger && served_count_ < served_.size())
-        served_[served_count_++] = tag_of(oldest->prefix);
-      displace(*oldest);
+    for (RemoteParticipant* next = peers.alive().front(); next != nullptr;) {
+      RemoteParticipant& peer = *std::exchange(next, peers.alive().next(*next));
+      if (peer.ticks < shortest_stay) continue;
+      const Standing found = standing(peer);
+      if (found == Standing::partner || (found == Standing::unknown && peer.ticks < longest_stay)) continue;
+      if (served_count_ < served_.size()) served_[served_count_++] = tag_of(peer.prefix);
+      displace(peer);
     }
     return next_tick_;
   }
@@ -70,7 +62,7 @@ class Turns {
   }
 
   Instant next_tick_ = long_ago;
-  std::size_t slots_;
+
   std::array<std::uint16_t, 48> served_{};
   std::uint8_t served_count_ = 0;
   std::uint8_t round_ticks_ = 0;
