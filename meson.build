@@ -12,6 +12,13 @@ project(
   ],
 )
 
+if host_machine.system() == 'none' and not meson.is_subproject()
+  subdir('examples/firmware/board')
+  executable('firmware.elf', 'examples/firmware/firmware.cpp', dependencies: board_dep, link_depends: linker_script)
+  subdir('test/lwip/images')
+  subdir_done()
+endif
+
 boost_version = '1.81'
 boost_dep = dependency('boost', version: '>=' + boost_version, include_type: 'system')
 threads_dep = dependency('threads')

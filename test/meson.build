@@ -19,6 +19,7 @@ catch_dep = declare_dependency(dependencies: catch_nomain_dep, link_with: catch_
 
 subdir('unit')
 subdir('udp_hosts')
+subdir('lwip')
 subdir('shapes')
 
 test('readme', find_program('check_readme'), suite: 'docs')

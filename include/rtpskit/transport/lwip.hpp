@@ -1,0 +1,383 @@
+#pragma once
+
+#include <lwip/igmp.h>
+#include <lwip/netif.h>
+#include <lwip/timeouts.h>
+#include <lwip/udp.h>
+#include <rtpskit/transport/ipv4.hpp>
+#include <rtpskit/transport/port_mapping.hpp>
+#include <rtpskit/transport/transport.hpp>
+#include <utility>
+
+namespace rtpskit {
+
+/// What a board supplies. These members are optional:
+///
+/// - `std::optional<Timestamp> wall_time()` stamps samples.
+/// - `bool input()` gives lwIP one waiting frame, and is false if there was none. Frames then stay in the
+///   Ethernet controller until their turn, and no pbuf of theirs is held between polls.
+/// - `void wake()` makes the loop poll soon, even if it is only about to sleep. It must not block.
+template <class T>
+concept LwipBoard = requires(T& board) {
+  { board.now() } -> std::same_as<Instant>;
+  // Random, or counted: different in every call and after every reset. It goes into the GUID prefix.
+  { board.nonce() } -> std::same_as<std::uint32_t>;
+};
+
+/// Under an RTOS, one lock guards lwIP and the participant: the one that `LOCK_TCPIP_CORE` takes.
+template <class T>
+concept LwipRtosBoard = requires(T& board) {
+  board.lock();
+  board.unlock();
+  board.wake();
+};
+
+struct LwipCapacity {
+  /// The one outgoing buffer. A sample that does not fit needs `Fragmentation`.
+  std::size_t send_bytes = 548;
+  /// A longer datagram is skipped and counted. It takes no memory here.
+  std::size_t receive_bytes = 1472;
+  /// Datagrams that may wait for a poll, each in the pbufs in which it came.
+  std::size_t waiting = 4;
+};
+
+struct LwipOptions {
+  std::uint32_t domain = 0;
+  PortMapping ports{};
+};
+
+/// Datagrams that were dropped, by cause.
+struct LwipCounters {
+  /// From or to an address outside the interface's subnet.
+  std::uint32_t out_of_range = 0;
+  /// Longer than `LwipCapacity::receive_bytes`.
+  std::uint32_t too_large = 0;
+  /// They came while `LwipCapacity::waiting` others waited.
+  std::uint32_t overrun = 0;
+  /// lwIP had no pbuf to send one, or to join the pieces of one that came as a chain.
+  std::uint32_t no_memory = 0;
+  /// lwIP or the driver refused to send it.
+  std::uint32_t send_failed = 0;
+};
+
+/// UDP over IPv4 on lwIP's raw API, for one participant in each domain. Its range is the subnet of one
+/// interface, which must have its address by then. The board and the interface must outlive it.
+template <LwipBoard Board, LwipCapacity Room = LwipCapacity{}>
+class Lwip {
+  static_assert(LWIP_UDP && LWIP_IPV4, "set LWIP_UDP and LWIP_IPV4 in lwipopts.h");
+  static_assert(NO_SYS || LWIP_TCPIP_CORE_LOCKING,
+                "with NO_SYS=0, set LWIP_TCPIP_CORE_LOCKING in lwipopts.h");
+  static_assert(NO_SYS || LwipRtosBoard<Board>, "with NO_SYS=0, give the board lock(), unlock() and wake()");
+  static_assert(Room.send_bytes >= 256 && Room.send_bytes <= 65'507,
+                "make LwipCapacity::send_bytes at least 256 and at most 65507");
+  static_assert(Room.waiting > 0 && Room.waiting < 256, "make LwipCapacity::waiting between 1 and 255");
+
+ public:
+  static constexpr std::size_t max_datagram_size = Room.send_bytes;
+  static constexpr std::size_t max_batch = 1;
+
+  Lwip(Board& board, netif& interface, const LwipOptions& options = {})
+      : board_{board},
+        interface_{interface},
+        domain_{options.domain},
+        // One port serves discovery and user data, which saves a pcb.
+        own_{locator(*netif_ip4_addr(&interface), options.ports.metatraffic_unicast(domain_, 0).value_or(0))},
+        group_{Locator::udp_v4(default_multicast_group,
+                               options.ports.metatraffic_multicast(domain_).value_or(0))} {}
+
+  /// Only until it is attached, since lwIP then knows its address.
+  Lwip(Lwip&&) noexcept = default;
+
+  /// Why its participant is off the network. `ERR_CONN`: the interface had no address. `ERR_VAL`: the domain
+  /// has no ports. `ERR_USE`: a port is taken. `ERR_MEM`: raise `MEMP_NUM_UDP_PCB` or `MEMP_NUM_IGMP_GROUP`.
+  err_t error() const { return error_; }
+  const LwipCounters& counters() const { return counters_; }
+
+  /// Runs the participant and, with `NO_SYS=1`, lwIP's timers. It takes the lock itself, and never sleeps.
+  /// Call it again at the time that it returns, when a frame arrives, and after `wake()` or a write.
+  Instant poll() {
+    return locked([this] {
+      Instant deadline = client_ != nullptr ? client_->poll() : never;
+#if NO_SYS && LWIP_TIMERS
+      sys_check_timeouts();
+      if (const u32_t idle = sys_timeouts_sleeptime(); idle != SYS_TIMEOUTS_SLEEPTIME_INFINITE)
+        deadline = std::min(deadline, now() + std::chrono::milliseconds{idle});
+#endif
+      return has_input() ? now() : deadline;
+    });
+  }
+
+  /// Calls `function()` under the board's lock, for a task that writes or takes. Callbacks hold it already.
+  template <class Function>
+  decltype(auto) locked(Function function) {
+    const Lock lock{board_};
+    return function();
+  }
+
+  // For the participant.
+
+  Instant now() { return board_.now(); }
+
+  std::optional<Timestamp> wall_time() {
+    if constexpr (requires { board_.wall_time(); }) return board_.wall_time();
+    return std::nullopt;
+  }
+
+  std::uint32_t domain() const { return domain_; }
+
+  /// The address tells boards on a subnet apart, even if their nonces are boot counters.
+  std::array<std::uint8_t, 10> unique_id() {
+    const Ipv4Address ip = own_.ip_v4();
+    const std::uint32_t nonce = board_.nonce();
+    const auto byte = [](std::uint32_t value, unsigned at) { return static_cast<std::uint8_t>(value >> at); };
+    return {ip[0],
+            ip[1],
+            ip[2],
+            ip[3],
+            byte(own_.port, 8),
+            byte(own_.port, 0),
+            byte(nonce, 24),
+            byte(nonce, 16),
+            byte(nonce, 8),
+            byte(nonce, 0)};
+  }
+
+  TransportLocators locators() const {
+    return {{&own_, 1}, {&group_, 1}, {&own_, 1}, {}, {&group_, 1}, own_};
+  }
+
+  std::optional<Locator> select(std::span<const Locator> announced, Locator source) const {
+    const Locator* chosen = nullptr;
+    for (const Locator& candidate : announced) {
+      if (is_neighbour(candidate) && (chosen == nullptr || candidate.address == source.address))
+        chosen = &candidate;
+    }
+    return chosen != nullptr ? std::optional{*chosen} : std::nullopt;
+  }
+
+  std::size_t datagram_size() const {
+    constexpr std::size_t headers = 28;
+    return interface_.mtu > headers ? std::min(max_datagram_size, interface_.mtu - headers)
+                                    : max_datagram_size;
+  }
+
+  std::size_t send(std::span<const OutgoingDatagram> batch) {
+    LWIP_ASSERT_CORE_LOCKED();
+    std::size_t done = 0;
+    for (const OutgoingDatagram& datagram : batch) {
+      if (datagram.destination != own_) {
+        send_to_link(datagram);
+      } else if (to_self_ == nullptr) {
+        to_self_ = copy(datagram.bytes, PBUF_RAW);
+        wake();
+      } else {
+        break;
+      }
+      ++done;
+    }
+    return done;
+  }
+
+  bool receive() {
+    LWIP_ASSERT_CORE_LOCKED();
+    for (int turn = 0; turn < turns_per_poll; ++turn) {
+      bool had_frame = false;
+      if constexpr (requires { board_.input(); }) had_frame = waiting_ == 0 && board_.input();
+      if (!had_frame && !has_input()) return false;
+      if (waiting_ > 0) deliver(pop());
+      if (to_self_ != nullptr) deliver({std::exchange(to_self_, nullptr), own_.ip_v4(), own_.port, false});
+    }
+    return true;
+  }
+
+  void attach(TransportClient& client) {
+    error_ = open();
+    if (error_ != ERR_OK) detach();
+    client_ = &client;
+  }
+
+  void detach() {
+#if LWIP_IGMP
+    const ip_addr_t group = address(group_);
+    if (std::exchange(has_joined_, false)) igmp_leavegroup_netif(&interface_, ip_2_ip4(&group));
+#endif
+    for (udp_pcb** pcb : {&unicast_, &multicast_}) {
+      if (*pcb != nullptr) udp_remove(std::exchange(*pcb, nullptr));
+    }
+    while (waiting_ > 0) pbuf_free(pop().bytes);
+    if (to_self_ != nullptr) pbuf_free(std::exchange(to_self_, nullptr));
+    client_ = nullptr;
+  }
+
+  void wake_at(Instant deadline) {
+    LWIP_ASSERT_CORE_LOCKED();
+    if (deadline < std::exchange(deadline_, deadline)) wake();
+  }
+
+ private:
+  static constexpr int turns_per_poll = 16;
+
+  struct Arrival {
+    pbuf* bytes;
+    Ipv4Address source;
+    std::uint16_t port;
+    bool multicast;
+  };
+
+  struct Lock {
+    explicit Lock(Board& locked) : board{locked} {
+      if constexpr (LwipRtosBoard<Board>) board.lock();
+    }
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock() {
+      if constexpr (LwipRtosBoard<Board>) board.unlock();
+    }
+    Board& board;
+  };
+
+  /// Frees a pbuf even if a callback throws.
+  struct Held {
+    explicit Held(pbuf* held) : bytes{held} {}
+    Held(const Held&) = delete;
+    Held& operator=(const Held&) = delete;
+    ~Held() { pbuf_free(bytes); }
+    pbuf* bytes;
+  };
+
+  static Locator locator(const ip4_addr_t& ip, std::uint16_t port) {
+    return Locator::udp_v4({ip4_addr1(&ip), ip4_addr2(&ip), ip4_addr3(&ip), ip4_addr4(&ip)}, port);
+  }
+
+  static ip_addr_t address(const Locator& locator) {
+    const Ipv4Address ip = locator.ip_v4();
+    return IPADDR4_INIT_BYTES(ip[0], ip[1], ip[2], ip[3]);
+  }
+
+  /// One other host on the subnet.
+  bool is_neighbour(const Locator& locator) const {
+    const ip_addr_t ip = address(locator);
+    const u32_t other = ip4_addr_get_u32(ip_2_ip4(&ip));
+    const u32_t mask = ip4_addr_get_u32(netif_ip4_netmask(&interface_));
+    const u32_t own = ip4_addr_get_u32(netif_ip4_addr(&interface_));
+    return locator.kind == LocatorKind::udp_v4 && locator.port != 0 && other != own &&
+           ((other ^ own) & mask) == 0 && (other & ~mask) != 0 && (other & ~mask) != ~mask;
+  }
+
+  bool has_input() const { return waiting_ > 0 || to_self_ != nullptr; }
+
+  void wake() {
+    if constexpr (requires { board_.wake(); }) board_.wake();
+  }
+
+  err_t open() {
+    if (own_.ip_v4() == Ipv4Address{}) return ERR_CONN;
+    if (own_.port == 0 || group_.port == 0) return ERR_VAL;
+    err_t error = listen(unicast_, own_.port);
+    if (error == ERR_OK) error = listen(multicast_, group_.port);
+#if LWIP_IGMP
+    const ip_addr_t group = address(group_);
+    if (error == ERR_OK) error = igmp_joingroup_netif(&interface_, ip_2_ip4(&group));
+    has_joined_ = error == ERR_OK;
+#endif
+    return error;
+  }
+
+  err_t listen(udp_pcb*& pcb, std::uint16_t port) {
+    pcb = udp_new();
+    if (pcb == nullptr) return ERR_MEM;
+    pcb->ttl = 1;
+#if LWIP_MULTICAST_TX_OPTIONS
+    udp_set_multicast_ttl(pcb, 1);
+#endif
+    udp_bind_netif(pcb, &interface_);
+    udp_recv(pcb, on_datagram, this);
+    return udp_bind(pcb, IP4_ADDR_ANY, port);
+  }
+
+  /// It only queues: lwIP may call it from within a send, or on a thread of its own.
+  static void on_datagram(void* transport, udp_pcb* /*pcb*/, pbuf* bytes, const ip_addr_t* from, u16_t port) {
+    Lwip& self = *static_cast<Lwip*>(transport);
+    const Locator source = locator(*ip_2_ip4(from), port);
+    if (!self.is_neighbour(source)) {
+      ++self.counters_.out_of_range;
+    } else if (bytes->tot_len > Room.receive_bytes) {
+      ++self.counters_.too_large;
+    } else if (self.waiting_ == Room.waiting) {
+      ++self.counters_.overrun;
+    } else {
+      self.queue_[(self.oldest_ + self.waiting_++) % Room.waiting] = {
+          bytes, source.ip_v4(), port, ip4_addr_ismulticast(ip4_current_dest_addr())};
+      return self.wake();
+    }
+    pbuf_free(bytes);
+  }
+
+  Arrival pop() {
+    --waiting_;
+    return queue_[std::exchange(oldest_, static_cast<std::uint8_t>((oldest_ + 1U) % Room.waiting))];
+  }
+
+  /// A datagram in one pbuf is read in place. A chain is joined in lwIP's own memory first.
+  void deliver(const Arrival& arrival) {
+    const Held held{pbuf_coalesce(arrival.bytes, PBUF_RAW)};
+    if (held.bytes->len != held.bytes->tot_len) {
+      ++counters_.no_memory;
+      return;
+    }
+    client_->receive({Locator::udp_v4(arrival.source, arrival.port),
+                      {static_cast<const std::uint8_t*>(held.bytes->payload), held.bytes->len},
+                      arrival.multicast});
+  }
+
+  pbuf* counted(pbuf* made) {
+    if (made == nullptr) ++counters_.no_memory;
+    return made;
+  }
+
+  pbuf* copy(ByteView bytes, pbuf_layer layer) {
+    pbuf* made = counted(pbuf_alloc(layer, static_cast<u16_t>(bytes.size()), PBUF_RAM));
+    if (made != nullptr) pbuf_take(made, bytes.data(), made->len);
+    return made;
+  }
+
+  /// As lwIP's sockets do, it lends the bytes unless the driver asks for one piece. Whoever keeps a
+  /// `PBUF_REF` beyond the call must copy it.
+  pbuf* lend(ByteView bytes) {
+    if constexpr (LWIP_NETIF_TX_SINGLE_PBUF != 0) return copy(bytes, PBUF_TRANSPORT);
+    return counted(pbuf_alloc_reference(const_cast<std::uint8_t*>(bytes.data()),
+                                        static_cast<u16_t>(bytes.size()), PBUF_REF));
+  }
+
+  void send_to_link(const OutgoingDatagram& datagram) {
+    if (datagram.destination != group_ && !is_neighbour(datagram.destination)) {
+      ++counters_.out_of_range;
+    } else if (pbuf* bytes = lend(datagram.bytes)) {
+      const ip_addr_t to = address(datagram.destination);
+      if (unicast_ == nullptr ||
+          udp_sendto_if(unicast_, bytes, &to, datagram.destination.port, &interface_) != ERR_OK)
+        ++counters_.send_failed;
+      pbuf_free(bytes);
+    }
+  }
+
+  Board& board_;
+  netif& interface_;
+  std::uint32_t domain_;
+  Locator own_;
+  Locator group_;
+  TransportClient* client_ = nullptr;
+  udp_pcb* unicast_ = nullptr;
+  udp_pcb* multicast_ = nullptr;
+  Instant deadline_ = never;
+  std::array<Arrival, Room.waiting> queue_{};
+  /// It has a place of its own, so that local traffic and the link cannot crowd each other out.
+  pbuf* to_self_ = nullptr;
+  LwipCounters counters_;
+  std::uint8_t oldest_ = 0;
+  std::uint8_t waiting_ = 0;
+  err_t error_ = ERR_OK;
+  bool has_joined_ = false;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,87 @@
+// For test/interop/test_firmware.py: writes to "echoes" each sample that it takes from "commands".
+// On the serial port, `s` prints its counters and `r` resets it without a farewell.
+
+#include <rtpskit/rtpskit.hpp>
+#include <rtpskit/transport/lwip.hpp>
+#include "board.hpp"
+
+using namespace rtpskit;
+
+#ifdef FRAGMENTS
+constexpr std::size_t payload_bytes = 8192;
+constexpr LwipCapacity buffers{.send_bytes = 1472};
+#else
+constexpr std::size_t payload_bytes = 52;
+constexpr LwipCapacity buffers{};
+#endif
+
+struct Numbered {
+  std::uint32_t id;
+  std::uint32_t counter;
+  BoundedSequence<std::uint8_t, payload_bytes> payload;
+};
+BOOST_DESCRIBE_STRUCT(Numbered, (), (id, counter, payload))
+
+template <>
+struct rtpskit::Topic<Numbered> {
+  static constexpr auto type_name = "interop::Numbered";
+  using key = Key<&Numbered::id>;
+};
+
+namespace {
+
+using Network = Lwip<Board, buffers>;
+using History = KeepAll<Fixed<Capacity{.instances = 1, .samples = 8, .reordered = 8}>>;
+
+Board board;
+Participant<Network, FixedConfig<ParticipantCapacity{.participants = 8}>> node{
+    Network{board, board.interface()}};
+#ifdef FRAGMENTS
+Writer<Numbered, History, Reliable, Network, Fragmentation> echoes{node, "echoes"};
+Reader<Numbered, History, Reliable, Network, Fragmentation> commands{node, "commands"};
+#else
+Writer<Numbered, History, Reliable, Network> echoes{node, "echoes"};
+Reader<Numbered, History, Reliable, Network> commands{node, "commands"};
+#endif
+
+/// False if there is nothing to do before the next poll.
+bool echo_one() {
+  static std::optional<Numbered> unsent;
+  if (echoes.matched() == 0) return false;
+  if (!unsent) {
+    const auto received = commands.take();
+    if (!received) return false;
+    unsent = received->sample;
+  }
+  if (!echoes.write(*unsent)) return false;
+  unsent.reset();
+  return true;
+}
+
+void print_counters() {
+  const LwipCounters& link = node.transport().counters();
+  std::uint32_t known = 0;
+  node.for_each_participant([&](const ParticipantInfo& /*info*/) { ++known; });
+  Board::print("counters lost=", static_cast<std::uint32_t>(commands.status().lost), " known=", known,
+               " too_large=", link.too_large, " dropped=", link.overrun + link.no_memory + link.send_failed,
+               " stack=", Board::stack_used());
+}
+
+}  // namespace
+
+int main() {
+  if (node.transport().error() != ERR_OK || node.error() != Error::none || echoes.error() != Error::none ||
+      commands.error() != Error::none)
+    board_panic("set-up failed");
+  echoes.on_match([](const MatchEvent& event) { Board::print(event.matched ? "+reader" : "-reader"); });
+  commands.on_match([](const MatchEvent& event) { Board::print(event.matched ? "+writer" : "-writer"); });
+  Board::print("up");
+
+  for (;;) {
+    const std::optional<char> key = Board::key();
+    if (key == 'r') Board::reset();
+    if (key == 's') print_counters();
+    const Instant deadline = node.transport().poll();
+    if (!echo_one()) Board::sleep_until(deadline);
+  }
+}
