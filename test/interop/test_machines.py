@@ -93,16 +93,8 @@ def test_our_stateless_and_hybrid_readers(pairing):
 
 
 def test_one_multicast_serves_three_readers(pairing):
-    publisher = pairing.publisher(multicast=True, **SMALL)
-    subscribers = [pairing.subscriber(multicast=True, **SMALL) for _ in "abc"]
-    if pairing.writing == "fastdds":
-        # It aborts on sending to an address that it has never had as the only
-        # one of a topic, also when the readers are its own.
-        for topic, subscriber in zip("abc", subscribers):
-            wait_matched(publisher.writer(topic=topic),
-                         subscriber.reader(topic=topic))
-    writer = publisher.writer()
-    readers = [subscriber.reader() for subscriber in subscribers]
+    writer = pairing.publisher(multicast=True, **SMALL).writer()
+    readers = [pairing.subscriber(multicast=True, **SMALL).reader() for _ in range(3)]
     wait_matched(*readers)
     writer.wait("matched", current=3)
     for reader in readers:
