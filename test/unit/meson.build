@@ -1,35 +1,59 @@
-# Each NAME is built from NAME_test.cpp.
-unit_tests = [
-  'board',
-  'cdr_borrow',
-  'cdr_codec',
-  'cdr_key',
-  'conformance',
-  'discovery',
-  'endpoint',
-  'filter_expression',
-  'filtering',
-  'group',
-  'history',
-  'port_mapping',
-  'qos',
-  'reader_script',
-  'recovery',
-  'sim_network',
-  'udp_async',
-  'udp_participant',
-  'udp_reach',
-  'udp_transport',
-  'wire',
-  'writer_script',
-]
+# Each NAME is a test, with the cases of NAME_test.cpp. Those of one program are compiled as one translation
+# unit, which shares most of the work. A file that specializes a template of the library needs its own program.
+unit_programs = {
+  'board': ['board'],
+  'cdr_borrow': ['cdr_borrow'],
+  'cdr_codec': ['cdr_codec'],
+  'cdr_key': ['cdr_key'],
+  'features': [
+    'conformance',
+    'filtering',
+    'group',
+    'qos',
+    'recovery',
+  ],
+  'filter_expression': ['filter_expression'],
+  'protocol': [
+    'discovery',
+    'endpoint',
+    'history',
+    'reader_script',
+    'wire',
+    'writer_script',
+  ],
+  'transports': [
+    'port_mapping',
+    'sim_network',
+    'udp_async',
+    'udp_participant',
+    'udp_reach',
+    'udp_transport',
+  ],
+}
 
-foreach name : unit_tests
+# Catch2 v3 fails by itself if no case matches.
+fail_if_empty = catch2.version().version_compare('<3') ? ['--warn', 'NoTests'] : []
+
+foreach program_name, names : unit_programs
+  sources = []
+  foreach name : names
+    sources += name + '_test.cpp'
+  endforeach
+  if names.length() > 1
+    sources = custom_target(
+      input: sources,
+      output: program_name + '_united.cpp',
+      command: [find_program('python3'), files('unite.py'), '@OUTPUT@', '@INPUT@'],
+    )
+  endif
   program = executable(
-    name + '_test',
-    name + '_test.cpp',
+    program_name + '_test',
+    sources,
     dependencies: [rtpskit_dep, catch_dep],
     override_options: test_options,
   )
-  test(name, program, suite: 'unit', timeout: 300)
+  foreach name : names
+    selection = ['--filenames-as-tags', '[#@0@_test]'.format(name)]
+    test(name, program, args: selection + fail_if_empty, suite: 'unit', timeout: 300)
+  endforeach
 endforeach

@@ -9,6 +9,7 @@ cyclone_peer = executable(
   'adapter.cpp',
   cyclone_samples[1],
   dependencies: [peer_driver_dep, cyclone_dep],
+  override_options: ['optimization=1'],
   link_with: static_library(
     'cyclone-samples',
     cyclone_samples,

@@ -18,6 +18,7 @@ fastdds_peer = executable(
   fastdds_samples[2],
   fastdds_samples[3],
   dependencies: [peer_driver_dep, fastdds_dep],
+  override_options: ['optimization=1'],
   link_with: static_library(
     'fastdds-samples',
     fastdds_samples,
