@@ -60,10 +60,9 @@ bool echo_one() {
 
 void print_counters() {
   const LwipCounters& link = node.transport().counters();
-  std::uint32_t known = 0;
-  node.for_each_participant([&](const ParticipantInfo& /*info*/) { ++known; });
-  Board::print("counters lost=", static_cast<std::uint32_t>(commands.status().lost), " known=", known,
-               " too_large=", link.too_large, " dropped=", link.overrun + link.no_memory + link.send_failed,
+  Board::print("counters lost=", static_cast<std::uint32_t>(commands.status().lost),
+               " refused=", node.discovery_counters().refused_participants,
+               " dropped=", link.too_large + link.overrun + link.no_memory + link.send_failed,
                " stack=", Board::stack_used());
 }
 
