@@ -151,9 +151,7 @@ TEST_CASE_METHOD(TwoHosts,
   CHECK(publisher.end_coherent().error() == Error::not_coherent);
   REQUIRE(publisher.begin_coherent());
   write_all(writer, {1, 2, 3, 4});
-  CHECK(publisher.end_coherent().error() == Error::history_full);
   settle();
-  CHECK(writer.write({}).error() == Error::coherent_set_unfinished);
   CHECK(coherent.size() == 0);
   REQUIRE(publisher.end_coherent());
   settle();

@@ -6,7 +6,9 @@ unit_programs = {
   'cdr_codec': ['cdr_codec'],
   'cdr_key': ['cdr_key'],
   'features': [
+    'coherent_set',
     'conformance',
+    'feature_mix',
     'filtering',
     'group',
     'qos',

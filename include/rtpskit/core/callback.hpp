@@ -102,6 +102,11 @@ struct CallbackTarget {
   void (*destroy)(State&) = nullptr;
 };
 
+/// Out of line, or each callback that is ever set would have its own copy.
+[[gnu::noinline]] inline void install(Lendable<CallbackTarget>& place, CallbackTarget& target) {
+  place.replace(std::move(target));
+}
+
 }  // namespace detail
 
 /// A function of the user's. Unlike std::function it can promise not to allocate, and it may be replaced or
@@ -136,7 +141,7 @@ class Callback {
       }
     }
     target.invoke = reinterpret_cast<void (*)()>(invoke);
-    target_.replace(std::move(target));
+    detail::install(target_, target);
   }
 
   explicit operator bool() const { return target_.get().invoke != nullptr; }

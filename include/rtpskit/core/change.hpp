@@ -47,6 +47,8 @@ struct IncomingChange {
   bool too_large = false;
 
   bool has_sample() const { return !key_only && !payload.empty(); }
+  /// It says nothing of any instance. Such a change ends a coherent set.
+  bool is_marker() const { return kind == ChangeKind::alive && !has_sample(); }
 };
 
 }  // namespace rtpskit

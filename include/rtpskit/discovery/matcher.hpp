@@ -7,6 +7,8 @@
 namespace rtpskit {
 
 /// Pairs local endpoints with each other and with the remote ones that SEDP finds, and reports mismatches.
+/// Unless it `Remembers` remote endpoints, a late local one needs them announced again.
+template <bool Remembers>
 class Matcher {
  public:
   Matcher(Dispatcher& dispatcher, PeerTable& peers, Pool& memory, Slots<KnownEndpoint*>& buckets,
@@ -71,7 +73,7 @@ class Matcher {
 
   void remove_doubted(const Peer& peer, bool writers) {
     const List<KnownEndpoint>& endpoints = static_cast<const RemoteParticipant&>(peer).endpoints;
-    for (KnownEndpoint* next = endpoints.front(); next != nullptr;) {
+    for (KnownEndpoint* next = endpoints.front(); Remembers && next != nullptr;) {
       const KnownEndpoint& known = *std::exchange(next, endpoints.next(*next));
       if (known.is_doubted && is_writer(known.guid.entity) == writers) remove_remote(Guid{known.guid});
     }
@@ -82,7 +84,7 @@ class Matcher {
 
   /// Takes a new or changed announcement. It may run the user's code.
   void update_remote(RemoteParticipant& participant, const EndpointData& remote, const Locator& own_locator) {
-    const KnownEndpoint* earlier = known_.find(remote.guid);
+    const KnownEndpoint* earlier = find_known(remote.guid);
     const bool is_repeat = earlier != nullptr && earlier->is_doubted;
     const RemoteEndpoint other = remote_end(participant, remote, remember(participant, remote, own_locator));
     // All matches first, since the one before may have left proxies pointing at its locator.
@@ -100,14 +102,14 @@ class Matcher {
 
   void remove_remote(const Guid& guid) {
     dispatcher_.unmatch_all(guid);
-    if (KnownEndpoint* known = known_.find(guid)) forget(*known);
+    if (KnownEndpoint* known = find_known(guid)) forget(*known);
   }
 
   void remove_all_of(RemoteParticipant& participant) {
     dispatcher_.router().for_each([&](Proxy& proxy) {
       if (proxy.peer == &participant) dispatcher_.unmatch(proxy);
     });
-    while (KnownEndpoint* known = participant.endpoints.front()) forget(*known);
+    while (Remembers && !participant.endpoints.empty()) forget(*participant.endpoints.front());
   }
 
   template <class Visit>
@@ -143,6 +145,8 @@ class Matcher {
   static bool is_of(const Peer& peer, bool writers, const Proxy& proxy) {
     return proxy.peer == &peer && !is_builtin(proxy.entity) && is_writer(proxy.entity) == writers;
   }
+
+  KnownEndpoint* find_known(const Guid& guid) { return Remembers ? known_.find(guid) : nullptr; }
 
   static std::uint32_t hash_of_topic(std::string_view name) {
     std::uint32_t hash = 0;
@@ -223,6 +227,7 @@ class Matcher {
   /// `visit(known, data)` returns whether to go on.
   template <class Visit>
   void for_each_known_on(std::string_view topic_name, Visit visit) const {
+    if constexpr (!Remembers) return;
     const std::uint32_t topic_hash = hash_of_topic(topic_name);
     for (const RemoteParticipant& participant : peers_.alive()) {
       for (const KnownEndpoint& known : participant.endpoints) {
@@ -269,6 +274,10 @@ class Matcher {
   /// Returns the locator to use, which lasts as long as the endpoint is known.
   const Locator& remember(RemoteParticipant& participant, const EndpointData& data,
                           const Locator& own_locator) {
+    if constexpr (!Remembers) {
+      is_complete_ = false;
+      return participant.user;
+    }
     if (KnownEndpoint* earlier = known_.find(data.guid)) forget(*earlier);
     const std::size_t size = *Codec<EndpointData>::size(data, {});
     auto* known = memory_.create<KnownEndpoint>(size);
@@ -305,5 +314,8 @@ class Matcher {
   bool is_complete_ = true;
   bool needs_repeat_ = false;
 };
+
+template <class Config>
+using MatcherFor = Matcher<!Config::template Storage<Capacity{}>::is_fixed>;
 
 }  // namespace rtpskit

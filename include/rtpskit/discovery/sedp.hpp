@@ -2,6 +2,7 @@
 
 #include <rtpskit/discovery/config.hpp>
 #include <rtpskit/discovery/matcher.hpp>
+#include <rtpskit/discovery/resynchronization.hpp>
 #include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/endpoint/writer.hpp>
 
@@ -23,67 +24,11 @@ inline constexpr SedpTopic subscriptions_topic{
     EntityId::sedp_subscriptions_writer, EntityId::sedp_subscriptions_reader,
     builtin_endpoint::subscriptions_announcer, builtin_endpoint::subscriptions_detector, false};
 
-/// Keeps a SEDP reader's picture of each peer true. A peer that forgot us does not wait for us to learn of an
-/// endpoint's end, so after any loss all of that peer is doubted and requested again, and what does not come
-/// is gone.
-struct Resynchronization {
-  Matcher* matcher = nullptr;
-  bool of_writers = false;
-
-  template <class Shape>
-  class InReader final : ReaderPart {
-   public:
-    InReader(ReaderHost host, const ReaderOptions& /*options*/, const Resynchronization& settings)
-        : host_{host}, matcher_{*settings.matcher}, of_writers_{settings.of_writers} {
-      host.add(*this);
-    }
-
-    /// Asks all peers for all their announcements again.
-    void rewind_all() {
-      for (Proxy& peer : machine().proxies()) rewind(peer);
-    }
-
-   private:
-    ReliableReader& machine() const { return static_cast<ReliableReader&>(host_.machine()); }
-
-    void rewind(Proxy& peer) {
-      machine().rewind(peer);
-      host_.wake();
-    }
-
-    void on_submessage(Proxy& peer, const wire::Submessage& /*submessage*/, Instant /*now*/) override {
-      heard_ = &peer;
-    }
-
-    void on_release(Proxy& peer) override {
-      if (heard_ == &peer) heard_ = nullptr;
-    }
-
-    bool report_one() override {
-      Proxy* peer = std::exchange(heard_, nullptr);
-      if (peer == nullptr || peer->departed) return false;
-      if (ReliableReader::take_losses(*peer)) {
-        matcher_.doubt(*peer->peer, of_writers_);
-        peer->is_doubted = true;
-        rewind(*peer);
-      } else if (peer->is_doubted && ReliableReader::has_caught_up(*peer)) {
-        matcher_.remove_doubted(*peer->peer, of_writers_);
-        peer->is_doubted = false;
-      }
-      return false;
-    }
-
-    ReaderHost host_;
-    Matcher& matcher_;
-    Proxy* heard_ = nullptr;
-    bool of_writers_;
-  };
-};
-
 /// Announces the local endpoints of one role, and gives the remote ones of that role to the matcher.
 template <class Transport, class Config>
 class Sedp {
   static constexpr ParticipantCapacity room = Config::capacity;
+  using Resynchronized = Resynchronization<MatcherFor<Config>>;
 
   using WriterStorage = typename Config::template Storage<Capacity{
       .instances = std::max({room.writers, room.readers, std::size_t{1}}),
@@ -98,10 +43,10 @@ class Sedp {
   using AnnouncementWriter =
       Writer<EndpointData, KeepLast<1, TransientLocal, WriterStorage>, Reliable, Transport>;
   using AnnouncementReader =
-      Reader<EndpointData, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport, Resynchronization>;
+      Reader<EndpointData, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport, Resynchronized>;
 
-  Sedp(const SedpTopic& topic, ParticipantBase<Transport>& participant, PeerTable& peers, Matcher& matcher,
-       DiscoveryCounters& counters, Callback<const EndpointData&>& on_discovered,
+  Sedp(const SedpTopic& topic, ParticipantBase<Transport>& participant, PeerTable& peers,
+       MatcherFor<Config>& matcher, DiscoveryCounters& counters, Callback<const EndpointData&>& on_discovered,
        const ParticipantOptions& options)
       : topic_{topic},
         participant_{participant},
@@ -117,7 +62,7 @@ class Sedp {
             participant,
             "SEDP",
             {.max_sample_bytes = 1U << 20U, .timing = options.sedp_reader_timing, .entity_id = topic.reader},
-            Resynchronization{&matcher, topic.describes_writers}} {
+            Resynchronized{&matcher, topic.describes_writers}} {
     reader_.on_sample(
         [this](const EndpointData& data, const SampleInfo& sample) { on_announcement(data, sample); });
     reader_.on_instance_end([this](const EndpointData& key, const SampleInfo& sample) {
@@ -164,7 +109,7 @@ class Sedp {
     return proxy == nullptr || ReliableReader::has_caught_up(*proxy);
   }
 
-  void rewind() { reader_.template feature<Resynchronization>().rewind_all(); }
+  void rewind() { reader_.template feature<Resynchronized>().rewind_all(); }
 
  private:
   static constexpr std::uint32_t max_kept_disposals = 128;
@@ -193,7 +138,7 @@ class Sedp {
   const SedpTopic& topic_;
   ParticipantBase<Transport>& participant_;
   PeerTable& peers_;
-  Matcher& matcher_;
+  MatcherFor<Config>& matcher_;
   DiscoveryCounters& counters_;
   Callback<const EndpointData&>& on_discovered_;
   AnnouncementWriter writer_;

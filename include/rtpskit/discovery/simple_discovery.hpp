@@ -161,7 +161,7 @@ class SimpleDiscovery final : public Matchmaker {
   DiscoveryCounters counters_;
   Turns turns_;
   PeerTable peers_;
-  Matcher matcher_;
+  MatcherFor<Config> matcher_;
   ParticipantDiscovery spdp_;
   EndpointDiscovery publications_;
   EndpointDiscovery subscriptions_;

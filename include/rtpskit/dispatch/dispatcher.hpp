@@ -420,6 +420,7 @@ class Dispatcher : public TransportClient {
   }
 
   void detach(Endpoint& endpoint) {
+    endpoint.error_ = Error::closed;
     while (Proxy* proxy = endpoint.machine().proxies().front()) unmatch(*proxy);
     while (Proxy* proxy = endpoint.departed_.front()) release(endpoint, *proxy);
     for (Watch& watch : watches_) {
@@ -430,7 +431,6 @@ class Dispatcher : public TransportClient {
     decltype(with_output_)::remove(endpoint);
     decltype(with_news_)::remove(endpoint);
     endpoint.dispatcher_ = nullptr;
-    endpoint.error_ = Error::closed;
     endpoint.status_.matched = 0;
   }
 

@@ -82,6 +82,7 @@ class Endpoint : public Link<struct Registered>, public Link<struct HasOutput>, 
 
  private:
   friend Dispatcher;
+  template <bool>
   friend class Matcher;
   friend class Router;
 

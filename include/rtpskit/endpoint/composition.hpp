@@ -49,6 +49,12 @@ template <class Part>
 inline constexpr std::size_t bytes_per_change<Part> =
     align_up(sizeof(typename Part::PerChange), Pool::alignment);
 
+template <class Part>
+inline constexpr std::size_t markers_of = 0;
+template <class Part>
+  requires requires { Part::max_markers; }
+inline constexpr std::size_t markers_of<Part> = Part::max_markers;
+
 /// A member, so that the bases and names of parts never meet.
 template <class Part>
 struct Holder {
@@ -66,6 +72,8 @@ struct Parts<Role, boost::mp11::mp_list<Features...>> : Holder<typename Role::te
       (0 + ... + bytes_per_match<typename Role::template Part<Features>>);
   static constexpr std::size_t change_bytes =
       (0 + ... + bytes_per_change<typename Role::template Part<Features>>);
+
+  static constexpr std::size_t markers = (0 + ... + markers_of<typename Role::template Part<Features>>);
 
   template <class Host, class Options, class... Given>
   Parts([[maybe_unused]] Host host, [[maybe_unused]] const Options& options, [[maybe_unused]] Given&... given)

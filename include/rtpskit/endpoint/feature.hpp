@@ -85,6 +85,9 @@ class ReaderPart : public FeaturePart {
   /// It was this part that hid it.
   virtual void on_hidden(const Candidate& /*candidate*/) {}
 
+  /// Some part hid it.
+  virtual void on_not_shown(const Candidate& /*candidate*/) {}
+
   /// `stored` is null if it is not kept.
   virtual void on_accepted(const Candidate& /*candidate*/, StoredSample* /*stored*/) {}
 

@@ -177,6 +177,7 @@ class ReaderCore : public NamedEndpoint {
   /// Takes a change from the machine.
   void screen(Proxy* from, const IncomingChange& change) {
     source_ = &machine_;
+    if (cache_ != nullptr) cache_->allow_overdraft(false);
     if (change.not_understood) return reject_malformed(from, change);
     if (change.too_large || change.payload.size() > max_sample_bytes_) {
       ++too_large_;
@@ -192,7 +193,7 @@ class ReaderCore : public NamedEndpoint {
   }
 
   void offer(Proxy* from, const IncomingChange& change) {
-    if (change.kind != ChangeKind::alive || change.has_sample()) return deliver(from, change);
+    if (!change.is_marker()) return deliver(from, change);
     source_->settle(from, change.sequence_number);
   }
 
@@ -201,18 +202,22 @@ class ReaderCore : public NamedEndpoint {
     return {from, change, decoded.hash, is_sample ? decoded.sample : nullptr, dispatcher_->recent_time()};
   }
 
+  static IncomingChange unregistration(IncomingChange change) {
+    change.kind = ChangeKind::unregistered;
+    return change;
+  }
+
   /// A hidden change still says whether its writer is among those of the instance.
   bool is_hidden(const Candidate& candidate) {
     const auto hides = [&](ReaderPart& part) {
       return !part.admits(candidate) && (part.on_hidden(candidate), true);
     };
     if (!any_part<ReaderPart>(hides)) return false;
+    for_each_part<ReaderPart>([&](ReaderPart& part) { part.on_not_shown(candidate); });
     if (ReaderInstance* instance = cache_ != nullptr ? cache_->find(candidate.instance) : nullptr) {
-      IncomingChange unregistration = candidate.change;
-      unregistration.kind = ChangeKind::unregistered;
       if (unregisters(candidate.change.kind)) {
-        cache_->end_instance(*instance, &candidate.writer, unregistration);
-      } else {
+        cache_->end_instance(*instance, &candidate.writer, unregistration(candidate.change));
+      } else if (!candidate.writer.is_lapsed) {
         cache_->note_writer(*instance, &candidate.writer);
       }
     }
@@ -255,7 +260,12 @@ class ReaderCore : public NamedEndpoint {
     if (direct) ReaderCache::show(*instance, instance->generations, info);
     tell_accepted(from, change, decoded, is_sample,
                   is_sample && !direct ? instance->changes.newest : nullptr);
-    if (change.kind != ChangeKind::alive) cache_->end_instance(*instance, &from, change);
+    if (change.kind != ChangeKind::alive) {
+      cache_->end_instance(*instance, &from, change);
+    } else if (from.is_lapsed) {
+      // It waited for room while its writer lapsed, and must not make that count again.
+      cache_->end_instance(*instance, &from, unregistration(change));
+    }
     return {};
   }
 

@@ -4,6 +4,9 @@
 
 namespace rtpskit {
 
+/// When a history can take several samples at once.
+enum class Fit : std::uint8_t { now, later, not_at_all };
+
 class ReaderHost : public Host {
  public:
   explicit ReaderHost(ReaderCore& reader) : Host{reader} {}
@@ -19,14 +22,16 @@ class ReaderHost : public Host {
 
   /// Its instances no longer count it among their writers.
   void lapse(Proxy& writer) const {
+    writer.is_lapsed = true;
     reader().for_each_part<ReaderPart>([&](ReaderPart& part) { part.on_writer_lapsed(writer); });
     if (cache() != nullptr) cache()->forget(&writer, writer.guid());
     has_news();
   }
 
   /// Offers a change that was staged. It may run the user's code, and so must come last.
-  void replay(Proxy& writer, const IncomingChange& change, ChangeSource& source) const {
+  void replay(Proxy& writer, const IncomingChange& change, ChangeSource& source, bool past_limits) const {
     has_news();
+    if (cache() != nullptr) cache()->allow_overdraft(past_limits);
     reader().source_ = &source;
     reader().offer(&writer, change);
   }
@@ -34,10 +39,11 @@ class ReaderHost : public Host {
   /// Staging has room again.
   void resume_machine() const { reader().resume_machine(); }
 
-  /// Whether it could show that many samples at once, or at least will never be better able to.
-  bool has_room_for(std::size_t samples, std::size_t bytes) const {
-    return cache() == nullptr || !reader().keeps_all_ || cache()->size() == 0 ||
-           cache()->has_room_for(samples, bytes);
+  Fit fit_of(std::size_t samples, std::size_t bytes) const {
+    if (cache() == nullptr || !reader().keeps_all_ || reader().has_sample_callback_ || samples == 0)
+      return Fit::now;
+    if (cache()->has_room_for(samples, bytes) || (samples == 1 && cache()->size() == 0)) return Fit::now;
+    return cache()->size() > 0 ? Fit::later : Fit::not_at_all;
   }
 };
 

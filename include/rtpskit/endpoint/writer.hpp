@@ -36,7 +36,8 @@ struct WriterAssembly {
   PoolIn<Storage, CacheChange, Sizes::samples, Sizes::change_bytes(FeatureParts::change_bytes)> changes;
   PoolIn<Storage, WriterInstance, Sizes::instances> instances;
   SlotsIn<Storage, WriterInstance*, buckets_for(Sizes::instances)> buckets;
-  SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Sizes::samples)> index;
+  SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Sizes::samples + FeatureParts::markers)>
+      index;
   typename Storage::template Pool<align_up(Protocol::block_size, Pool::alignment) + FeatureParts::match_bytes,
                                   Protocol::blocks_per_match * Sizes::capacity.matches>
       proxies;
@@ -114,13 +115,18 @@ class Writer final : private detail::WriterAssembly<Sample, History, Reliability
   }
 
   /// Tells readers that the instance with this key no longer exists. Only the key fields matter.
-  Result<SequenceNumber> dispose(const Sample& key) { return end_instance(key, ChangeKind::disposed); }
+  Result<SequenceNumber> dispose(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
+    return end_instance(key, ChangeKind::disposed, source_timestamp);
+  }
 
   /// Tells readers that this writer is done with the instance, and forgets it once they know.
-  Result<SequenceNumber> unregister(const Sample& key) { return end_instance(key, ChangeKind::unregistered); }
+  Result<SequenceNumber> unregister(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
+    return end_instance(key, ChangeKind::unregistered, source_timestamp);
+  }
 
-  Result<SequenceNumber> dispose_and_unregister(const Sample& key) {
-    return end_instance(key, ChangeKind::disposed_and_unregistered);
+  Result<SequenceNumber> dispose_and_unregister(const Sample& key,
+                                                std::optional<Timestamp> source_timestamp = {}) {
+    return end_instance(key, ChangeKind::disposed_and_unregistered, source_timestamp);
   }
 
   /// Writes as soon as there is room, and completes with `Result<SequenceNumber>`. Waiting writes keep their
@@ -196,12 +202,13 @@ class Writer final : private detail::WriterAssembly<Sample, History, Reliability
   }
 
  private:
-  Result<SequenceNumber> end_instance(const Sample& key, ChangeKind kind) {
+  Result<SequenceNumber> end_instance(const Sample& key, ChangeKind kind,
+                                      std::optional<Timestamp> source_timestamp) {
     static_assert(Keyed<Sample>, "only a topic with a key has instances: give Topic<Sample> a key");
     const auto change = reserve(kind, instance_of(key), Codec<Sample>::key_size(key, representation_));
     if (!change) return change.error();
     Codec<Sample>::serialize_key(key, representation_, (*change)->payload());
-    return commit(**change);
+    return commit(**change, nullptr, source_timestamp);
   }
 
   void describe(EndpointData& data) const override {

@@ -151,7 +151,7 @@ class WriterCore : public NamedEndpoint {
 
   void forget(Proxy& proxy) final {
     NamedEndpoint::forget(proxy);
-    if (machine_.is_awaited(proxy)) ++left_behind_;
+    if (proxy.established && machine_.acknowledged_by(proxy) < cache_.last()) ++left_behind_;
   }
 
   void wind_up() final {
@@ -177,12 +177,10 @@ class WriterHost : public Host {
   WriterCache& cache() const { return core().cache_; }
   void add(WriterPart& part) const { attach(part); }
 
-  /// Adds a change without a payload, which leaves with the next flush. It takes an instance of its own.
+  /// Adds a change without a payload, which leaves with the next flush.
   Result<> write_marker() const {
     if (dispatcher() == nullptr) return Error::closed;
-    KeyHash apart;
-    apart.bytes.fill(0xff);
-    const auto change = core().add(ChangeKind::alive, apart, 0);
+    const auto change = cache().add_marker();
     if (!change) return change.error();
     core().finish(**change, nullptr, {});
     wake();

@@ -28,7 +28,8 @@ class ContentJudge {
     return !filter_.empty();
   }
 
-  bool passes(const CacheChange& change, const void* sample) const {
+  bool passes(const CacheChange& change, const void* sample, WriterMachine& /*machine*/,
+              const Proxy& /*reader*/) const {
     if (change.kind != ChangeKind::alive) return true;
     if (sample != nullptr) return filter_.matches(*static_cast<const Sample*>(sample));
     Sample decoded{};

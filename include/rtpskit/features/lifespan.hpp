@@ -30,7 +30,7 @@ struct Lifespan {
       while (CacheChange* change = duration_ != infinite ? cache_.find_from(next_) : nullptr) {
         if (expiry_[*change] > now) return expiry_[*change];
         next_ = change->sequence_number + 1;
-        if (change->kind == ChangeKind::alive) cache_.remove(*change);
+        if (change->kind == ChangeKind::alive && !change->is_marker()) cache_.remove(*change);
       }
       return never;
     }
@@ -47,15 +47,19 @@ struct Lifespan {
     static_assert(Shape::samples > 0, "Lifespan needs a history that keeps samples: use KeepLast<1>");
 
    public:
-    using PerMatch = Duration;
     struct PerChange : Link<> {
       Instant expiry = never;
       StoredSample* sample = nullptr;
     };
+    struct PerMatch {
+      Duration lifespan = infinite;
+      /// It has no sample, and stands behind that writer's last one, near which the next belongs.
+      PerChange place;
+    };
 
     InReader(ReaderHost host, const ReaderOptions& /*options*/, const Lifespan& settings)
         : host_{host},
-          lifespans_{host.machine()},
+          writers_{host.machine()},
           entries_{*host.cache()},
           has_own_duration_{settings.duration != infinite} {
       host.add(*this);
@@ -70,12 +74,18 @@ struct Lifespan {
       return has_own_duration_ ? Error::setting_of_other_role : Error::none;
     }
 
-    void on_match(Proxy& writer, const EndpointData& remote, bool /*is_new*/) override {
-      lifespans_.emplace(writer, remote.qos.lifespan);
+    void on_match(Proxy& writer, const EndpointData& remote, bool is_new) override {
+      (is_new ? writers_.emplace(writer) : writers_[writer]).lifespan = remote.qos.lifespan;
+    }
+
+    void on_release(Proxy& writer) override { writers_[writer].place.unlink(); }
+
+    PerChange* next_to_expire() const {
+      return by_expiry_.find_if([](const PerChange& entry) { return entry.sample != nullptr; });
     }
 
     Duration time_left(const Candidate& candidate) const {
-      const Duration lifespan = lifespans_[candidate.writer];
+      const Duration lifespan = writers_[candidate.writer].lifespan;
       if (lifespan == infinite || candidate.sample == nullptr) return infinite;
       const std::optional<Timestamp> written = candidate.change.source_timestamp;
       const std::optional<Timestamp> now = host_.dispatcher()->wall_time();
@@ -91,33 +101,36 @@ struct Lifespan {
       entry.expiry = after(candidate.now, std::max(time_left(candidate), Duration::zero()));
       entry.sample = stored;
       if (entry.expiry == never) return;
-      // From the back, where it nearly always belongs.
-      PerChange* later = nullptr;
-      for (PerChange* at = by_expiry_.back(); at != nullptr && at->expiry > entry.expiry;
-           at = by_expiry_.previous(*at))
-        later = at;
+      PerChange& place = writers_[candidate.writer].place;
+      PerChange* later = place.linked() ? &place : nullptr;
+      const auto before = [&] { return later != nullptr ? by_expiry_.previous(*later) : by_expiry_.back(); };
+      while (later != nullptr && later->expiry <= entry.expiry) later = by_expiry_.next(*later);
+      while (before() != nullptr && before()->expiry > entry.expiry) later = before();
       by_expiry_.insert(later, entry);
-      if (by_expiry_.front() == &entry) host_.wake();
+      place.unlink();
+      place.expiry = entry.expiry;
+      by_expiry_.insert(by_expiry_.next(entry), place);
+      if (next_to_expire() == &entry) host_.wake();
     }
 
     void on_sample_removed(StoredSample& sample) override { entries_[sample].unlink(); }
 
     void before_access() override {
-      if (!by_expiry_.empty() && host_.dispatcher() != nullptr) purge(host_.dispatcher()->now());
+      if (next_to_expire() != nullptr && host_.dispatcher() != nullptr) purge(host_.dispatcher()->now());
     }
 
     Instant before_machine(MessageSink& /*sink*/, Instant now) override {
       purge(now);
-      return by_expiry_.empty() ? never : by_expiry_.front()->expiry;
+      return next_to_expire() != nullptr ? next_to_expire()->expiry : never;
     }
 
     void purge(Instant now) {
-      for (; !by_expiry_.empty() && by_expiry_.front()->expiry <= now; ++expired_)
-        host_.remove(*by_expiry_.front()->sample);
+      for (PerChange* next; (next = next_to_expire()) != nullptr && next->expiry <= now; ++expired_)
+        host_.remove(*next->sample);
     }
 
     ReaderHost host_;
-    Annex<PerMatch> lifespans_;
+    Annex<PerMatch> writers_;
     Annex<PerChange> entries_;
     List<PerChange> by_expiry_;
     std::uint64_t expired_ = 0;

@@ -65,7 +65,7 @@ class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
     const Instant now = host_.dispatcher()->now();
     renew(now);
     protocol_->assert_participant(now);
-    heartbeat_due_ = settings_.kind == LivelinessKind::manual_by_topic;
+    if (settings_.kind == LivelinessKind::manual_by_topic) heartbeat_at_ = long_ago;
     host_.wake();
     host_.dispatcher()->flush_soon();
   }
@@ -94,11 +94,18 @@ class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
     expiry_ = after(now, settings_.lease);
   }
 
-  void on_write(CacheChange& /*change*/, const void* /*sample*/, Instant now) override {
-    if (settings_.lease != infinite) renew(now);
-    // A reader that filters may be sent none of it.
-    heartbeat_due_ =
-        heartbeat_due_ || (settings_.kind == LivelinessKind::manual_by_topic && now >= next_reminder_);
+  void on_write(CacheChange& change, const void* /*sample*/, Instant now) override {
+    if (settings_.lease == infinite) return;
+    renew(now);
+    if (settings_.kind == LivelinessKind::manual_by_topic) written_ = change.sequence_number;
+  }
+
+  /// A reader that filters is not sent every write, and is told of those with a HEARTBEAT now and then.
+  bool is_withheld(SequenceNumber number) const {
+    const CacheChange* change = host_.cache().find(number);
+    return change != nullptr && host_.machine().proxies().find_if([&](const Proxy& reader) {
+      return !host_.machine().is_relevant(reader, *change);
+    }) != nullptr;
   }
 
   void on_assertion(const GuidPrefix& participant, LivelinessKind asserted, Instant now) override {
@@ -106,17 +113,18 @@ class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
   }
 
   Instant after_machine(MessageSink& sink, Instant now) override {
-    if (heartbeat_due_) {
+    if (is_withheld(std::exchange(written_, {}))) heartbeat_at_ = std::min(heartbeat_at_, next_reminder_);
+    if (heartbeat_at_ <= now) {
       for (Proxy& reader : host_.machine().proxies()) {
         wire::Heartbeat heartbeat = host_.machine().range_for(reader);
         // Fast DDS needs both flags.
         heartbeat.final = heartbeat.liveliness = true;
         if (!host_.machine().send_heartbeat(sink, Addressee::of(reader), heartbeat)) return more_to_send;
       }
-      heartbeat_due_ = false;
-      next_reminder_ = after(now, settings_.lease / 4);
+      heartbeat_at_ = never;
+      next_reminder_ = after(now, settings_.lease / 8);
     }
-    if (expiry_ > now) return expiry_;
+    if (expiry_ > now) return std::min(expiry_, heartbeat_at_);
     expiry_ = never;
     has_lapsed_ = true;
     host_.has_news();
@@ -133,10 +141,12 @@ class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
   WriterHost host_;
   LivelinessProtocol::Asserted asserted_;
   Instant expiry_ = never;
+  Instant heartbeat_at_ = never;
   Instant next_reminder_ = long_ago;
+  SequenceNumber written_;
   std::uint64_t lost_ = 0;
   Callback<> on_lost_;
-  bool heartbeat_due_ = false;
+
   bool has_lapsed_ = false;
 };
 
@@ -182,7 +192,9 @@ class Liveliness::InReader final : detail::LivelinessPart<ReaderPart> {
     if (const std::optional<bool> reported = writers_[proxy].reported) --(*reported ? alive_ : not_alive_);
   }
 
-  void renew(PerMatch& writer, Instant now) {
+  void renew(Proxy& proxy, Instant now) {
+    PerMatch& writer = writers_[proxy];
+    proxy.is_lapsed = false;
     writer.expiry = after(now, writer.offered.lease);
     if (std::exchange(writer.alive, true)) return;
     has_changes_ = true;
@@ -193,13 +205,12 @@ class Liveliness::InReader final : detail::LivelinessPart<ReaderPart> {
   void on_submessage(Proxy& proxy, const wire::Submessage& submessage, Instant now) override {
     const auto* heartbeat = submessage.as<wire::Heartbeat>();
     const bool is_data = submessage.as<wire::Data>() != nullptr || submessage.as<wire::DataFrag>() != nullptr;
-    if (is_data || (heartbeat != nullptr && heartbeat->liveliness)) renew(writers_[proxy], now);
+    if (is_data || (heartbeat != nullptr && heartbeat->liveliness)) renew(proxy, now);
   }
 
   void on_assertion(const GuidPrefix& participant, LivelinessKind asserted, Instant now) override {
-    for (const Proxy& proxy : host_.machine().proxies()) {
-      if (proxy.peer->prefix == participant && writers_[proxy].offered.kind <= asserted)
-        renew(writers_[proxy], now);
+    for (Proxy& proxy : host_.machine().proxies()) {
+      if (proxy.peer->prefix == participant && writers_[proxy].offered.kind <= asserted) renew(proxy, now);
     }
   }
 

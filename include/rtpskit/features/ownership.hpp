@@ -59,6 +59,7 @@ struct Ownership {
       if (state == nullptr || state->owner == &candidate.writer ||
           after(state->heard, deadline_) <= candidate.now)
         return true;
+      if (candidate.writer.is_lapsed) return false;
       const std::int32_t challenger = strengths_[candidate.writer];
       const std::int32_t holder = strengths_[*state->owner];
       return challenger != holder ? challenger > holder : candidate.writer.guid() < state->owner->guid();
@@ -66,7 +67,22 @@ struct Ownership {
 
     void on_accepted(const Candidate& candidate, StoredSample* /*stored*/) override {
       if (kind_ == OwnershipKind::shared) return;
-      if (!unregisters(candidate.change.kind)) {
+      if (!owners_.has_room_for(candidate.instance)) {
+        // Those that only hidden samples have named give way.
+        owners_.for_each([&](auto& state) {
+          if (host_.cache()->find(state.instance) == nullptr) owners_.erase(state);
+        });
+      }
+      note(candidate);
+    }
+
+    /// The owner is the owner even while a filter hides what it writes.
+    void on_not_shown(const Candidate& candidate) override {
+      if (kind_ == OwnershipKind::exclusive && admits(candidate)) note(candidate);
+    }
+
+    void note(const Candidate& candidate) {
+      if (!unregisters(candidate.change.kind) && !candidate.writer.is_lapsed) {
         if (State* state = owners_.find_or_add(candidate.instance))
           *state = {&candidate.writer, candidate.now};
       } else if (auto* state = owners_.find(candidate.instance);

@@ -12,12 +12,15 @@ class Publisher : public Group {
     using PerChange = GroupInfo;
 
     template <class AnyHost>
-    Member(AnyHost host, const WriterOptions& options, Publisher& publisher)
+    Member(AnyHost host, const WriterOptions& options, Publisher& publisher, Pool& marker_pool,
+           std::size_t spare_markers)
         : host_{host},
           publisher_{publisher},
           infos_{host.cache()},
           period_{options.timing.heartbeat_period},
+          spare_markers_{spare_markers},
           problem_{publisher.check_member(host)} {
+      host.cache().keep_markers_in(marker_pool, markers_);
       host.add(*this);
       host.machine().add(*this);
     }
@@ -28,7 +31,7 @@ class Publisher : public Group {
     /// Every writer ends a set of the whole group, even one that it had no part in.
     Result<> end_set() {
       if (has_ended_set_ || (first_in_set_.value == 0 && !publisher_.is_group_set_open())) return {};
-      const Result<> written = host_.write_marker();
+      const Result<> written = make_room_for_marker() ? host_.write_marker() : Error::history_full;
       has_ended_set_ = bool{written};
       return written;
     }
@@ -42,6 +45,7 @@ class Publisher : public Group {
 
    protected:
     ~Member() {
+      while (markers_.changes.count > 0) host_.cache().remove(*markers_.changes.oldest);
       unlink();
       publisher_.update_digest();
     }
@@ -53,6 +57,36 @@ class Publisher : public Group {
     void on_open() final {
       publisher_.members_.push_back(*this);
       publisher_.update_digest();
+    }
+
+    bool is_delivered(const CacheChange& marker) const {
+      return marker.sequence_number <= host_.machine().delivered_through();
+    }
+
+    /// Its set had a share here, and nothing of that is left.
+    bool is_stale(const CacheChange& marker) const {
+      const SequenceNumber first = infos_[marker].coherent_set;
+      return first.value != 0 && host_.cache().find_from(first) == &marker && is_delivered(marker);
+    }
+
+    /// It looks at a few each time, going round, so that stale ones go faster than new ones come.
+    bool make_room_for_marker() {
+      WriterCache& cache = host_.cache();
+      cache.release_through(host_.machine().delivered_through());
+      const auto is_full = [&] { return markers_.changes.count >= cache.size() + spare_markers_; };
+      for (std::uint32_t left = is_full() ? markers_.changes.count
+                                          : std::min(markers_.changes.count, std::uint32_t{3});
+           left > 0; --left) {
+        CacheChange* marker = cache.find(next_examined_);
+        if (marker == nullptr) marker = markers_.changes.oldest;
+        next_examined_ = marker->next_of_instance != nullptr ? marker->next_of_instance->sequence_number
+                                                             : SequenceNumber{};
+        if (is_stale(*marker)) cache.remove(*marker);
+      }
+      const bool keeps_all = is_full() && host_.endpoint().description().qos.history == HistoryKind::keep_all;
+      while (is_full() && (!keeps_all || is_delivered(*markers_.changes.oldest)))
+        cache.remove(*markers_.changes.oldest);
+      return !is_full();
     }
 
     Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/) final {
@@ -140,14 +174,29 @@ class Publisher : public Group {
     SequenceNumber last_;
     SequenceNumber told_;
     SequenceNumber first_in_set_;
+    WriterInstance markers_;
+    SequenceNumber next_examined_;
+    std::size_t spare_markers_;
     Error problem_;
     bool has_ended_set_ = false;
   };
 
+  /// A writer has room for a marker for each sample, and some more for sets in which it has no part.
+  template <class Shape>
+  struct Memory {
+    static constexpr std::size_t spare_markers = Shape::Storage::is_fixed ? 4 : 1024;
+    static constexpr std::size_t max_markers = Shape::samples + spare_markers;
+    /// The other features' annexes are not known here, and this is more than all of them take.
+    static constexpr std::size_t annex_bytes = sizeof(GroupInfo) + 64;
+    PoolIn<typename Shape::Storage, CacheChange, max_markers, annex_bytes> pool;
+  };
+
  public:
   template <class Shape>
-  struct InWriter final : Member {
-    using Member::Member;
+  struct InWriter final : Memory<Shape>, Member {
+    template <class AnyHost>
+    InWriter(AnyHost host, const WriterOptions& options, Publisher& publisher)
+        : Member{host, options, publisher, this->pool, Memory<Shape>::spare_markers} {}
   };
 
   template <class Transport>
@@ -166,8 +215,8 @@ class Publisher : public Group {
     return {};
   }
 
-  /// The end takes a sample's room, and an instance's, in each history. After `history_full`, call it again
-  /// when there is room; until then its writers refuse to write.
+  /// A keep-all writer whose readers lag many sets behind gives `history_full`. Call it again later; until
+  /// then its writers refuse to write.
   Result<> end_coherent() {
     if (depth_ == 0) return Error::not_coherent;
     if (depth_ == 1 && first_in_set_.value != 0) {

@@ -41,7 +41,7 @@ class Subscriber : public Group {
     }
 
     void on_release(Proxy& writer) final {
-      subscriber_.sequencer_.remove(streams_[writer]);
+      subscriber_.sequencer_.remove(streams_[writer], host_.endpoint().error() == Error::none);
       std::destroy_at(&streams_[writer]);
       subscriber_.wake_members();
     }
@@ -74,7 +74,9 @@ class Subscriber : public Group {
     Staging stage(Proxy& writer, const IncomingChange& change) final {
       detail::StagedStream& stream = streams_[writer];
       const bool coherent = subscriber_.presentation().coherent_access;
-      return stream.publisher || coherent ? hold(stream, change, coherent) : Staging::passed;
+      // What need not wait is not acknowledged before the history has taken it.
+      const bool is_in_set = coherent && (change.group.coherent_set.value != 0 || !stream.changes.empty());
+      return stream.publisher || is_in_set ? hold(stream, change, coherent) : Staging::passed;
     }
 
     void on_accepted(const Candidate& /*candidate*/, StoredSample* stored) final {
@@ -82,7 +84,7 @@ class Subscriber : public Group {
     }
 
     void on_room() final {
-      if (subscriber_.sequencer_.on_room()) host_.has_news();
+      if (subscriber_.sequencer_.on_room(*this)) host_.has_news();
     }
 
     /// Discovery does not say when it has found a writer of another topic, so this looks again now and then.
@@ -102,8 +104,7 @@ class Subscriber : public Group {
     }
 
     bool report_one() final {
-      if (has_shown()) {
-        tidy();
+      if (free_shown()) {
         host_.resume_machine();
         return true;
       }
@@ -122,8 +123,8 @@ class Subscriber : public Group {
   template <class Shape>
   struct Memory {
     static constexpr std::size_t changes = std::max(Shape::samples, Shape::capacity.samples);
-    /// Each stream may take one change and one marker beyond the limit.
-    PoolIn<typename Shape::Storage, detail::StagedChange, changes + 2 * Shape::capacity.matches,
+    /// Each stream may take the end of a set beyond its limit, and one more is being shown.
+    PoolIn<typename Shape::Storage, detail::StagedChange, (changes + 1) * Shape::capacity.matches + 1,
            Shape::sample_bytes>
         pool;
   };

@@ -12,6 +12,9 @@ class SubscriberMember : public Link<>, protected ReaderPart {
   /// Its place in the order of all that the subscriber has shown.
   using PerChange = std::uint64_t;
 
+  SubscriberMember(const SubscriberMember&) = delete;
+  SubscriberMember& operator=(const SubscriberMember&) = delete;
+
   const ReaderHost& host() const { return host_; }
 
   /// Of the oldest sample that waits in its reader.
@@ -20,18 +23,19 @@ class SubscriberMember : public Link<>, protected ReaderPart {
     return oldest != nullptr ? std::optional{(*arrivals_)[*oldest]} : std::nullopt;
   }
 
-  void free(StagedChange& staged) {
-    --count_;
-    bytes_ -= sizeof(StagedChange) + staged.change.payload.size();
-    pool_.destroy(&staged);
+  void drop_front(StagedStream& stream) {
+    StagedChange& dropped = stream.pop();
+    if (!dropped.is_marker()) host_.machine().count_lost(1);
+    pool_.destroy(&dropped);
+    host_.has_news();
     host_.resume_machine();
   }
 
-  /// A callback may still be looking at it.
-  void free_later(StagedChange& staged) { shown_.push_back(staged); }
+  /// It is freed later, since a callback may still be looking at it.
+  void front_was_shown(StagedStream& stream) { shown_.push_back(stream.pop()); }
 
  protected:
-  /// It holds changes until either limit is reached.
+  /// Each stream holds changes until either limit is reached.
   struct Room {
     Pool& pool;
     std::size_t changes;
@@ -47,36 +51,33 @@ class SubscriberMember : public Link<>, protected ReaderPart {
     if (host.cache() != nullptr) arrivals_.emplace(*host.cache());
     host.add(*this);
   }
-  ~SubscriberMember() { tidy(); }
+  ~SubscriberMember() { free_shown(); }
 
-  void tidy() {
-    while (StagedChange* staged = shown_.front()) {
-      --count_;
-      bytes_ -= sizeof(StagedChange) + staged->change.payload.size();
-      pool_.destroy(staged);
-    }
+  /// False if there were none.
+  bool free_shown() {
+    const bool any = !shown_.empty();
+    while (StagedChange* staged = shown_.front()) pool_.destroy(staged);
+    return any;
   }
 
-  bool has_shown() const { return !shown_.empty(); }
-
   Staging hold(StagedStream& stream, const IncomingChange& change, bool coherent) {
-    const bool is_marker = change.kind == ChangeKind::alive && !change.has_sample();
-    // An empty stream may be what all the others wait for, and a marker is what frees room.
-    if ((count_ >= max_count_ || bytes_ >= max_bytes_) && !stream.changes.empty() && !is_marker) {
+    if (!stream.changes.empty() && (stream.count >= max_count_ || stream.bytes >= max_bytes_)) {
       const SequenceNumber set = stream.changes.front()->set;
-      if (set.value == 0 || stream.is_past(set) || change.group.coherent_set != stream.open_set)
-        return Staging::no_room;
-      // The set can never fit. The hole that this leaves has it dropped when it ends.
-      host_.machine().count_lost(1);
-      stream.changes.back()->is_broken = true;
-      return Staging::taken;
+      if (set.value == 0 || stream.is_past(set)) return Staging::no_room;
+      // All that it holds is one open set. What ends that gets in, and what adds to it shows that it can
+      // never fit.
+      if (!change.is_marker() && change.group.coherent_set == stream.open_set) {
+        host_.machine().count_lost(1);
+        stream.changes.back()->is_broken = true;
+        return Staging::taken;
+      }
     }
     auto* staged = HeldChange::create<StagedChange>(pool_, change, change.payload.size());
     if (staged == nullptr) return Staging::no_room;
     copy_bytes(change.payload, trailing_bytes(*staged));
-    ++count_;
-    bytes_ += sizeof(StagedChange) + change.payload.size();
-    stream.append(*staged, coherent, host_.machine().expects_gaps());
+    // Our own writers withhold nothing from a reader that wants sets.
+    stream.append(*staged, coherent,
+                  host_.machine().expects_gaps() && stream.writer->peer->vendor != VendorId::unknown);
     return Staging::taken;
   }
 
@@ -88,8 +89,6 @@ class SubscriberMember : public Link<>, protected ReaderPart {
   Pool& pool_;
   std::size_t max_count_;
   std::size_t max_bytes_;
-  std::size_t count_ = 0;
-  std::size_t bytes_ = 0;
   List<StagedChange> shown_;
 };
 

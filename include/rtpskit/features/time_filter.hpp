@@ -7,48 +7,52 @@ namespace rtpskit {
 
 namespace detail {
 
-/// When each instance last had a sample let through. Both ends go by source timestamps, so that the reader
-/// lets through whatever the writer has, however the network delays it.
+/// Both ends go by source timestamps, so that the reader lets through whatever the writer has, however the
+/// network delays it. A clock that was set back must not silence the instance.
+constexpr bool are_apart(Timestamp earlier, Timestamp later, Duration separation) {
+  return later < earlier || later - earlier >= separation;
+}
+
 template <class Shape>
-class Separation {
+class TimeJudge {
  public:
-  Duration minimum{0};
-
-  /// A clock that was set back must not silence the instance.
-  bool allows(const KeyHash& instance, Timestamp time) const {
-    const auto* state = last_.find(instance);
-    return state == nullptr || time < state->time || time - state->time >= minimum;
+  bool configure(const EndpointData& reader, VendorId /*vendor*/) {
+    separation_ = reader.qos.minimum_separation;
+    return separation_ > Duration::zero();
   }
 
-  void note(const KeyHash& instance, Timestamp time) {
-    if (State* state = minimum > Duration::zero() ? last_.find_or_add(instance) : nullptr) state->time = time;
+  /// Without a wall clock it leaves the filtering to the reader.
+  bool passes(const CacheChange& change, const void* /*sample*/, WriterMachine& machine,
+              const Proxy& reader) {
+    const KeyHash& instance = change.instance->hash;
+    if (change.kind != ChangeKind::alive) passed_.erase(instance);
+    State* last =
+        change.kind == ChangeKind::alive && change.has_timestamp ? passed_.find_or_add(instance) : nullptr;
+    if (last == nullptr) return true;
+    if (last->first.value == 0 || are_apart(last->time, change.source_timestamp, separation_)) {
+      *last = {change.source_timestamp, change.sequence_number, change.sequence_number};
+    } else if (machine.acknowledged_by(reader) < last->first &&
+               machine.cache().find(last->newest) == nullptr) {
+      // The one that passed was replaced, and may never have arrived. This one stands in for it.
+      last->newest = change.sequence_number;
+    } else {
+      return false;
+    }
+    // The sooner that is known, the fewer stand in.
+    machine.ask_now();
+    return true;
   }
-
-  void forget(const KeyHash& instance) { last_.erase(instance); }
 
  private:
   struct State {
     Timestamp time;
+    /// The one that passed at that time, and the last that stood in for it.
+    SequenceNumber first;
+    SequenceNumber newest;
   };
-  InstanceTableOf<State, Shape> last_;
-};
 
-template <class Shape>
-struct TimeJudge : Separation<Shape> {
-  bool configure(const EndpointData& reader, VendorId /*vendor*/) {
-    this->minimum = reader.qos.minimum_separation;
-    return this->minimum > Duration::zero();
-  }
-
-  /// Without a wall clock it leaves the filtering to the reader.
-  bool passes(const CacheChange& change, const void* /*sample*/) {
-    const KeyHash& instance = change.instance->hash;
-    if (change.kind != ChangeKind::alive) this->forget(instance);
-    if (change.kind != ChangeKind::alive || !change.has_timestamp) return true;
-    if (!this->allows(instance, change.source_timestamp)) return false;
-    this->note(instance, change.source_timestamp);
-    return true;
-  }
+  InstanceTableOf<State, Shape> passed_;
+  Duration separation_{0};
 };
 
 }  // namespace detail
@@ -68,33 +72,43 @@ struct TimeFilter {
   template <class Shape>
   class InReader final : ReaderPart, CacheObserver {
    public:
-    InReader(ReaderHost host, const ReaderOptions& /*options*/, const TimeFilter& settings) {
-      separation_.minimum = settings.minimum_separation;
-      if (separation_.minimum > Duration::zero()) host.machine().expect_gaps();
+    InReader(ReaderHost host, const ReaderOptions& /*options*/, const TimeFilter& settings)
+        : separation_{settings.minimum_separation} {
+      if (separation_ > Duration::zero()) host.machine().expect_gaps();
       host.add(*this);
       host.cache()->add(*this);
     }
 
    private:
-    static Timestamp time_of(const Candidate& candidate) {
-      return candidate.change.source_timestamp.value_or(Timestamp{candidate.now.time_since_epoch()});
-    }
+    /// The last sample that was shown.
+    struct State {
+      Guid writer;
+      std::optional<Timestamp> written;
+      Instant arrived;
+    };
 
-    void describe(EndpointData& data) const override { data.qos.minimum_separation = separation_.minimum; }
+    void describe(EndpointData& data) const override { data.qos.minimum_separation = separation_; }
 
+    /// The clocks of two writers need not agree, so between those it goes by arrival.
     bool admits(const Candidate& candidate) const override {
-      return candidate.change.kind != ChangeKind::alive ||
-             separation_.allows(candidate.instance, time_of(candidate));
+      const IncomingChange& change = candidate.change;
+      const State* last = change.kind == ChangeKind::alive ? shown_.find(candidate.instance) : nullptr;
+      if (last == nullptr) return true;
+      if (last->writer != change.writer || !last->written || !change.source_timestamp)
+        return candidate.now - last->arrived >= separation_;
+      return detail::are_apart(*last->written, *change.source_timestamp, separation_);
     }
 
     void on_accepted(const Candidate& candidate, StoredSample* /*stored*/) override {
-      if (candidate.change.kind == ChangeKind::alive)
-        separation_.note(candidate.instance, time_of(candidate));
+      if (candidate.change.kind != ChangeKind::alive || separation_ == Duration::zero()) return;
+      if (State* last = shown_.find_or_add(candidate.instance))
+        *last = {candidate.change.writer, candidate.change.source_timestamp, candidate.now};
     }
 
-    void on_instance_ended(const KeyHash& instance) override { separation_.forget(instance); }
+    void on_instance_ended(const KeyHash& instance) override { shown_.erase(instance); }
 
-    detail::Separation<Shape> separation_;
+    InstanceTableOf<State, Shape> shown_;
+    Duration separation_;
   };
 };
 

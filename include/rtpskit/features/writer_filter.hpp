@@ -10,8 +10,8 @@ namespace rtpskit::detail {
 /// themselves.
 ///
 /// `Judge` is made for each match, and has `bool configure(const EndpointData&, VendorId)`, which says
-/// whether that reader filters, and `bool passes(const CacheChange&, const void* sample)`, whose sample may
-/// be null.
+/// whether that reader filters, and `bool passes(const CacheChange&, const void* sample, WriterMachine&,
+/// const Proxy&)`, whose sample may be null.
 template <class Judge>
 class WriterFilter : WriterPart, WriterHooks {
  public:
@@ -38,6 +38,8 @@ class WriterFilter : WriterPart, WriterHooks {
   /// A changed filter applies to what is written from then on.
   void on_match(Proxy& proxy, const EndpointData& remote, bool is_new) final {
     PerMatch& reader = is_new ? readers_.emplace(proxy) : readers_[proxy];
+    // Such readers must see everything, to know who owns an instance or that a set is whole.
+    if (remote.qos.ownership == OwnershipKind::exclusive || remote.qos.coherent_access) return;
     if (!reader.judge.configure(remote, proxy.peer->vendor) || reader.bit != 0) return;
     reader.bit = ~used_ & (used_ + 1);
     used_ |= reader.bit;
@@ -45,7 +47,7 @@ class WriterFilter : WriterPart, WriterHooks {
     for (CacheChange* change = cache.find_from({1}); change != nullptr;
          change = cache.find_from(change->sequence_number + 1)) {
       withheld_[*change] &= ~reader.bit;
-      if (is_new && proxy.durable) judge(reader, *change, nullptr);
+      if (is_new && proxy.durable) judge(proxy, *change, nullptr);
     }
   }
 
@@ -57,11 +59,12 @@ class WriterFilter : WriterPart, WriterHooks {
   void on_write(CacheChange& change, const void* sample, Instant /*now*/) final {
     withheld_.emplace(change, 0U);
     if (used_ == 0) return;
-    for (const Proxy& proxy : machine_.proxies()) judge(readers_[proxy], change, sample);
+    for (const Proxy& proxy : machine_.proxies()) judge(proxy, change, sample);
   }
 
-  void judge(PerMatch& reader, const CacheChange& change, const void* sample) {
-    if (reader.bit != 0 && !change.is_marker() && !reader.judge.passes(change, sample))
+  void judge(const Proxy& proxy, const CacheChange& change, const void* sample) {
+    PerMatch& reader = readers_[proxy];
+    if (reader.bit != 0 && !change.is_marker() && !reader.judge.passes(change, sample, machine_, proxy))
       withheld_[change] |= reader.bit;
   }
 

@@ -7,7 +7,8 @@
 
 namespace rtpskit {
 
-/// The changes of one instance, oldest first, chained through their `next_of_instance`.
+/// The changes of one instance, oldest first, chained through their `next_of_instance` and
+/// `previous_of_instance`.
 template <class Change>
 struct InstanceQueue {
   Change* oldest = nullptr;
@@ -16,15 +17,13 @@ struct InstanceQueue {
 
   void push(Change& change) {
     (count++ == 0 ? oldest : newest->next_of_instance) = &change;
-    newest = &change;
+    change.previous_of_instance = std::exchange(newest, &change);
   }
 
-  /// Linear in the older ones.
   void remove(Change& change) {
-    Change* before = nullptr;
-    for (Change* at = oldest; at != &change; at = at->next_of_instance) before = at;
-    (before != nullptr ? before->next_of_instance : oldest) = change.next_of_instance;
-    if (newest == &change) newest = before;
+    (&change == oldest ? oldest : change.previous_of_instance->next_of_instance) = change.next_of_instance;
+    (&change == newest ? newest : change.next_of_instance->previous_of_instance) =
+        change.previous_of_instance;
     --count;
   }
 };
@@ -53,6 +52,9 @@ class Cache {
     return samples_ + changes <= limits_.max_samples &&
            bytes_ + changes * sizeof(Change) + payload_bytes <= limits_.max_bytes;
   }
+
+  /// While set, it is never full, as far as its storage lasts.
+  void allow_overdraft(bool allowed) { overdraws_ = allowed; }
 
   /// Adds room for a feature behind the payload of every change, and returns its offset in the annex. Call it
   /// before the first change.
@@ -112,10 +114,11 @@ class Cache {
     const std::size_t of_instance = instance != nullptr ? instance->changes.count : 0U;
     const bool full =
         (samples_ > 0 && !has_room_for(1, size)) || of_instance >= limits_.max_samples_per_instance;
-    return admit_({samples_, of_instance, bytes_, size, full});
+    return admit_({samples_, of_instance, bytes_, size, full && !overdraws_});
   }
 
   HashIndex<Instance>& instances() { return instances_; }
+  std::size_t annex_bytes() const { return annex_bytes_; }
 
  private:
   Result<> make_room(Instance& instance, std::size_t size) {
@@ -143,6 +146,7 @@ class Cache {
   std::size_t samples_ = 0;
   std::size_t bytes_ = 0;
   std::size_t annex_bytes_ = 0;
+  bool overdraws_ = false;
 };
 
 }  // namespace rtpskit

@@ -21,6 +21,7 @@ struct StoredSample : Link<> {
   Timestamp source_timestamp;
   ReaderInstance* instance = nullptr;
   StoredSample* next_of_instance = nullptr;
+  StoredSample* previous_of_instance = nullptr;
   Generations generations;
   std::uint32_t size = 0;
   bool has_timestamp = false;

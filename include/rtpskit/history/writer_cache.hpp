@@ -16,6 +16,7 @@ struct CacheChange {
   Instant sent_at = long_ago;
   WriterInstance* instance = nullptr;
   CacheChange* next_of_instance = nullptr;
+  CacheChange* previous_of_instance = nullptr;
   std::uint32_t size = 0;
   /// Says for which reader it last left again, or is 0.
   std::uint16_t repaired_for = 0;
@@ -57,7 +58,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   WriterCache(const WriterCache&) = delete;
   WriterCache& operator=(const WriterCache&) = delete;
   ~WriterCache() {
-    while (size() > 0) remove(*oldest());
+    while (CacheChange* change = oldest()) remove(*change);
   }
 
   /// Only before the first change.
@@ -111,6 +112,23 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
       drop_if_unused(*instance);
     }
     return change;
+  }
+
+  /// Markers have an instance and a pool of their own, and neither the policy nor the limits count them.
+  void keep_markers_in(Pool& pool, WriterInstance& instance) {
+    marker_pool_ = &pool;
+    markers_ = &instance;
+  }
+
+  Result<CacheChange*> add_marker() {
+    auto* marker =
+        end_ < index_.size() || compact() ? marker_pool_->create<CacheChange>(annex_bytes()) : nullptr;
+    if (marker == nullptr) return Error::history_full;
+    marker->instance = markers_;
+    marker->sequence_number = ++last_;
+    markers_->changes.push(*marker);
+    index_[end_++] = {last_, marker};
+    return marker;
   }
 
   void remove(CacheChange& change) {
@@ -174,11 +192,12 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     index_[position(change.sequence_number)].change = nullptr;
     while (begin_ < end_ && index_[begin_].change == nullptr) ++begin_;
     change.instance->changes.remove(change);
+    if (change.instance == markers_) return marker_pool_->destroy(&change);
     destroy_change(change);
   }
 
   void drop_if_unused(WriterInstance& instance) {
-    if (instance.changes.count == 0) destroy_instance(instance);
+    if (instance.changes.count == 0 && &instance != markers_) destroy_instance(instance);
   }
 
   Slots<Entry>& index_;
@@ -186,6 +205,8 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   std::size_t end_ = 0;
   SequenceNumber last_;
   SequenceNumber released_;
+  Pool* marker_pool_ = nullptr;
+  WriterInstance* markers_ = nullptr;
   bool durable_;
 };
 

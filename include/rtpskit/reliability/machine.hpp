@@ -42,6 +42,8 @@ struct Proxy : Link<>, RemoteEndpoint {
 
   /// The match has ended, and the proxy is about to be released.
   bool departed = false;
+  /// Its writer's liveliness has run out.
+  bool is_lapsed = false;
   /// For discovery: its other end has yet to be announced again, or its local writer is gone.
   bool is_doubted = false;
   bool is_orphaned = false;

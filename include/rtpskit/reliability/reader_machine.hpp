@@ -119,7 +119,7 @@ class ReaderMachine : public Machine, public ChangeSource {
   void add(PartialReceiver& receiver) { partial_receiver_ = &receiver; }
   PartialReceiver* partial_receiver() const { return partial_receiver_; }
 
-  /// The writers may withhold changes, so what they retire with a GAP is not lost.
+  /// The writers may withhold changes, so what they retire is not lost.
   void expect_gaps() { expects_gaps_ = true; }
   bool expects_gaps() const { return expects_gaps_; }
 

@@ -211,6 +211,7 @@ class ReliableReader final : public ReaderMachine {
       writer.available = std::max(writer.available, writer.joined + 1);
     }
     writer.available = std::max(writer.available, heartbeat.first);
+    if (expects_gaps()) writer.excused = std::max(writer.excused, heartbeat.first);
     writer.last = std::max(writer.last, heartbeat.last);
 
     const bool shows_missing = std::max(writer.next, writer.available) <= heartbeat.last && !writer.postponed;

@@ -112,9 +112,8 @@ class ReliableWriter : public RepairingWriter {
   void stop_pacing() final { paced_ = false; }
   void ask_now() final { next_heartbeat_ = long_ago; }
 
-  bool is_awaited(const Proxy& proxy) const final {
-    return proxy.reliable && proxy.established &&
-           static_cast<const ReaderProxy&>(proxy).acknowledged < cache().last();
+  SequenceNumber acknowledged_by(const Proxy& proxy) const final {
+    return proxy.reliable ? static_cast<const ReaderProxy&>(proxy).acknowledged : cache().last();
   }
 
   std::pair<SendCursor*, bool> shared_cursor(Proxy& proxy) final {

@@ -29,6 +29,8 @@ class StatelessReliableWriter : public RepairingWriter {
   struct ReaderProxy : Proxy {
     using Proxy::Proxy;
     ReaderLocator* place = nullptr;
+    /// A volatile reader must not be given what its neighbours have had.
+    SequenceNumber start;
   };
 
   /// It lasts only until it is served.
@@ -65,6 +67,8 @@ class StatelessReliableWriter : public RepairingWriter {
     // The others there get the history too, and drop it if they have it.
     const SequenceNumber start = start_for(remote);
     place->start = std::min(place->start, start);
+    // Cyclone DDS would apply the GAP to the neighbours too, and skips old changes by itself.
+    reader->start = remote.peer->vendor == VendorId::cyclone_dds ? SequenceNumber{1} : start;
     if (start < place->unsent.next && !remote.reliable) place->unsent = {start};
     return reader;
   }
@@ -153,7 +157,8 @@ class StatelessReliableWriter : public RepairingWriter {
   bool answer(MessageSink& sink, Request& request, Instant now) {
     const ReaderProxy& reader = *request.reader;
     if (!reader.departed) {
-      if (!serve(sink, {reader, reader.place->start}, request.repair, now)) return false;
+      if (!serve(sink, {reader, std::max(reader.start, reader.place->start)}, request.repair, now))
+        return false;
       const SequenceNumber reach = request.repair.requested.base() + SequenceNumberSet::width;
       if (reach < reader.place->unsent.next && std::exchange(last_reach_, reach) != reach)
         send_heartbeat(sink, Addressee::of(reader), range_at(*reader.place));

@@ -60,8 +60,8 @@ class WriterMachine : public Machine {
 
   /// Starts a round of HEARTBEATs at its next turn.
   virtual void ask_now() {}
-  /// Whether that reader has yet to acknowledge something.
-  virtual bool is_awaited(const Proxy& /*reader*/) const { return false; }
+  /// Nothing up to this is awaited from that reader.
+  virtual SequenceNumber acknowledged_by(const Proxy& /*reader*/) const { return cache_.last(); }
 
   // For features.
 

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <rtpskit/endpoint/reader_host.hpp>
+#include <rtpskit/reliability/reliable_reader.hpp>
+
+namespace rtpskit {
+
+/// Keeps a SEDP reader's picture of each peer true. A peer that forgot us does not wait for us to learn of an
+/// endpoint's end, so after any loss all of that peer is doubted and requested again, and what does not come
+/// is gone.
+template <class AnyMatcher>
+struct Resynchronization {
+  AnyMatcher* matcher = nullptr;
+  bool of_writers = false;
+
+  template <class Shape>
+  class InReader final : ReaderPart {
+   public:
+    InReader(ReaderHost host, const ReaderOptions& /*options*/, const Resynchronization& settings)
+        : host_{host}, matcher_{*settings.matcher}, of_writers_{settings.of_writers} {
+      host.add(*this);
+    }
+
+    /// Asks all peers for all their announcements again.
+    void rewind_all() {
+      for (Proxy& peer : machine().proxies()) rewind(peer);
+    }
+
+   private:
+    ReliableReader& machine() const { return static_cast<ReliableReader&>(host_.machine()); }
+
+    void rewind(Proxy& peer) {
+      machine().rewind(peer);
+      host_.wake();
+    }
+
+    void on_submessage(Proxy& peer, const wire::Submessage& /*submessage*/, Instant /*now*/) override {
+      heard_ = &peer;
+    }
+
+    void on_release(Proxy& peer) override {
+      if (heard_ == &peer) heard_ = nullptr;
+    }
+
+    bool report_one() override {
+      Proxy* peer = std::exchange(heard_, nullptr);
+      if (peer == nullptr || peer->departed) return false;
+      if (ReliableReader::take_losses(*peer)) {
+        matcher_.doubt(*peer->peer, of_writers_);
+        peer->is_doubted = true;
+        rewind(*peer);
+      } else if (peer->is_doubted && ReliableReader::has_caught_up(*peer)) {
+        matcher_.remove_doubted(*peer->peer, of_writers_);
+        peer->is_doubted = false;
+      }
+      return false;
+    }
+
+    ReaderHost host_;
+    AnyMatcher& matcher_;
+    Proxy* heard_ = nullptr;
+    bool of_writers_;
+  };
+};
+
+}  // namespace rtpskit
