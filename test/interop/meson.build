@@ -6,7 +6,7 @@ interop_programs = {
   'INTEROP_FASTDDS': fastdds_peer,
   'INTEROP_PERF': perf_program,
 }
-interop_env = environment({'PYTHONDONTWRITEBYTECODE': '1'})
+interop_env = environment({'PYTHONDONTWRITEBYTECODE': '1'} + firmware_env)
 foreach variable, built : interop_programs
   interop_env.set(variable, built.full_path())
 endforeach
@@ -22,7 +22,7 @@ test(
     '--junitxml=@0@'.format(meson.project_build_root() / 'results' / 'interop.xml'),
   ],
   env: interop_env,
-  depends: [rtpskit_peer, cyclone_peer, fastdds_peer, perf_program],
+  depends: [rtpskit_peer, cyclone_peer, fastdds_peer, perf_program, firmware_parts],
   suite: 'peers',
   is_parallel: false,
   timeout: 900,

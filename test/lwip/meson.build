@@ -1,5 +1,6 @@
-firmware_images = []
-firmware_folder = ''
+# What test/interop/test_firmware.py needs.
+firmware_parts = []
+firmware_env = {}
 if not has_lwip
   message('The lwIP tests are left out. They need its source: run scripts/get-lwip.')
   subdir_done()
@@ -24,7 +25,9 @@ lwip_test = executable(
 )
 test('lwip', lwip_test, timeout: 120)
 
-# For test/interop/test_firmware.py. Sanitizers would make no difference to them.
+cyclone_uri = shared_module('cyclone_uri', 'cyclone_uri.cpp', dependencies: dependency('dl'))
+
+# Sanitizers would make no difference to the images.
 cross_tools = [find_program('arm-none-eabi-g++', required: false), find_program('qemu-system-arm', required: false)]
 if cross_tools[0].found() and cross_tools[1].found() and get_option('b_sanitize') == 'none'
   firmware_images = custom_target(
@@ -37,5 +40,9 @@ if cross_tools[0].found() and cross_tools[1].found() and get_option('b_sanitize'
     ],
     build_always_stale: true,
   )
-  firmware_folder = firmware_images.full_path() / 'test/lwip/images'
+  firmware_parts = [firmware_images, cyclone_uri]
+  firmware_env = {
+    'INTEROP_FIRMWARE': firmware_images.full_path() / 'test/lwip/images',
+    'INTEROP_CYCLONE_URI': cyclone_uri.full_path(),
+  }
 endif
