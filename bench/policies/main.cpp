@@ -76,10 +76,13 @@ struct Outcome {
   std::size_t delivered = 0;
 };
 
+/// The port does not tell: a multicast reader takes its repairs on the one for discovery.
 bool is_user_traffic(const SimulatedDatagram& datagram) {
-  const PortMapping ports;
-  const std::uint16_t port = datagram.destination.port;
-  return port == ports.user_unicast(0, 0) || port == ports.user_multicast(0);
+  wire::MessageReceiver receiver{datagram.bytes};
+  while (const auto* submessage = receiver.next()) {
+    if (!is_builtin(submessage->route.writer)) return true;
+  }
+  return false;
 }
 
 Outcome trial(const Contender& contender, std::size_t reader_count, double loss, std::uint64_t seed) {
@@ -111,6 +114,7 @@ Outcome trial(const Contender& contender, std::size_t reader_count, double loss,
   }
   network.run_for(time_for_repairs);
   network.set_tap(nullptr);
+  if (outcome.wire_bytes < samples * sizeof(Sample)) throw std::runtime_error{"traffic went uncounted"};
 
   for (const Seen& by_one : seen)
     outcome.delivered += static_cast<std::size_t>(std::ranges::count(by_one, true));
