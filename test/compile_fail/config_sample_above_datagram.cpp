@@ -4,4 +4,5 @@
 
 using namespace rtpskit;
 
-static_assert(sizeof(Writer<Raw<>, KeepLast<1, Fixed<Capacity{.sample_bytes = 2000}>>, Reliable, Simulated>) > 0);
+static_assert(sizeof(Writer<Raw<>, KeepLast<1, Fixed<Capacity{.sample_bytes = 2000}>>, Reliable, Simulated>) >
+              0);

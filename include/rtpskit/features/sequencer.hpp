@@ -35,16 +35,16 @@ class Sequencer final : ChangeSource {
 
   /// Shows one change, which may run the user's code. False if there is none to show.
   bool step(Instant now) {
-    for (const StagedStream& stream : streams_) {
-      current_ = stream.changes.empty() ? nullptr : next_to_show(stream, now);
-      if (current_ == nullptr) continue;
-      // What a writer that has left was told is safe must not be lost with it, so it may pass the history's
-      // limits.
-      current_->member->host().replay(*current_->writer, current_->changes.front()->change, *this,
-                                      is_leaving(*current_));
-      return true;
-    }
-    return false;
+    current_ = nullptr;
+    streams_.find_if([&](const StagedStream& stream) {
+      if (!stream.changes.empty()) current_ = next_to_show(stream, now);
+      return current_ != nullptr;
+    });
+    if (current_ == nullptr) return false;
+    // What a leaving writer was told is safe must not be lost with it, so it may pass the history's limits.
+    current_->member->host().replay(*current_->writer, current_->changes.front()->change, *this,
+                                    is_leaving(*current_));
+    return true;
   }
 
  private:
