@@ -25,7 +25,6 @@ def lan(bare_network, monkeypatch):
     if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
         cannot_run("needs access to /dev/net/tun")
     # The firmware does not reassemble IP fragments.
-    monkeypatch.setenv("LD_PRELOAD", os.environ["INTEROP_CYCLONE_URI"])
     monkeypatch.setenv(
         "CYCLONEDDS_URI",
         "<General><MaxMessageSize>1456B</MaxMessageSize></General>")

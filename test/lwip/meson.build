@@ -9,7 +9,7 @@ endif
 # Never built for the host, but listed, so that clang-tidy finds their flags.
 static_library(
   'firmware-sources',
-  [board_sources, '../../examples/firmware/firmware.cpp', 'images/echo.cpp'],
+  [board_sources, '../../examples/firmware/firmware.cpp', 'images/echo.cpp', '../firmware/image.cpp'],
   include_directories: board_includes,
   implicit_include_directories: false,  # The lwipopts.h beside this file is not theirs.
   dependencies: rtpskit_dep,
@@ -25,8 +25,6 @@ lwip_test = executable(
 )
 test('lwip', lwip_test, timeout: 120)
 
-cyclone_uri = shared_module('cyclone_uri', 'cyclone_uri.cpp', dependencies: dependency('dl'))
-
 # Sanitizers would make no difference to the images.
 cross_tools = [find_program('arm-none-eabi-g++', required: false), find_program('qemu-system-arm', required: false)]
 if cross_tools[0].found() and cross_tools[1].found() and get_option('b_sanitize') == 'none'
@@ -40,9 +38,6 @@ if cross_tools[0].found() and cross_tools[1].found() and get_option('b_sanitize'
     ],
     build_always_stale: true,
   )
-  firmware_parts = [firmware_images, cyclone_uri]
-  firmware_env = {
-    'INTEROP_FIRMWARE': firmware_images.full_path() / 'test/lwip/images',
-    'INTEROP_CYCLONE_URI': cyclone_uri.full_path(),
-  }
+  firmware_parts = [firmware_images]
+  firmware_env = {'INTEROP_FIRMWARE': firmware_images.full_path() / 'test/lwip/images'}
 endif

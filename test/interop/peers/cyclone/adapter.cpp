@@ -3,6 +3,7 @@
 #include <dds/dds.h>
 #include <fmt/core.h>
 #include <array>
+#include <cstdlib>
 #include <deque>
 #include <set>
 #include <stdexcept>
@@ -31,6 +32,8 @@ std::string configuration(const ParticipantOptions& options) {
         "<Discovery><LeaseDuration>{}ms</LeaseDuration><SPDPInterval>{}ms</SPDPInterval></Discovery>", lease,
         lease / announcements_per_lease);
   }
+  // Cyclone itself ignores this where the domain is made from a string.
+  if (const char* more = std::getenv("CYCLONEDDS_URI")) xml += more;
   return xml;
 }
 
