@@ -9,7 +9,7 @@ endif
 # Never built for the host, but listed, so that clang-tidy finds their flags.
 static_library(
   'firmware-sources',
-  [board_sources, '../../examples/firmware/firmware.cpp', 'images/echo.cpp', '../firmware/image.cpp'],
+  [board_sources, '../../examples/firmware/firmware.cpp', 'images/echo.cpp', size_image_source],
   include_directories: board_includes,
   implicit_include_directories: false,  # The lwipopts.h beside this file is not theirs.
   dependencies: rtpskit_dep,
