@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/core/storage.hpp>
 #include <rtpskit/discovery/endpoint_data.hpp>
 #include <rtpskit/discovery/peer_table.hpp>
 #include <rtpskit/dispatch/dispatcher.hpp>
