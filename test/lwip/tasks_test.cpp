@@ -157,3 +157,26 @@ TEST_CASE("work for the loop wakes it, and the assertions notice a task that doe
   CHECK(port_take_violations() == 1);
   core.lock();
 }
+
+TEST_CASE("a datagram that the transport refuses does not hold back the farewell") {
+  RtosBoard board;
+  std::unique_lock core{board};
+  Participant<Transport, FixedConfig<>> participant{Transport{board, board.interface}};
+  Writer<Count, History, Reliable, Transport> writer{participant, "loop"};
+  const Reader<Count, History, Reliable, Transport> reader{participant, "loop"};
+  while (writer.matched() == 0) {
+    core.unlock();
+    participant.transport().poll();
+    core.lock();
+  }
+  // The transport holds one datagram to itself, and refuses the next until a poll.
+  for (const std::uint32_t value : {1U, 2U, 3U}) {
+    REQUIRE(writer.write({value}));
+    participant.flush();
+  }
+  int sent = 0;
+  board.on_output = [&](const Packet& packet) { sent += is_udp(packet) ? 1 : 0; };
+  participant.close();
+  board.on_output = [](const Packet& /*packet*/) {};
+  CHECK(sent == 1);
+}

@@ -293,6 +293,7 @@ class Dispatcher : public TransportClient {
   void close() {
     closing_ = true;
     if (polling_ || closed_) return;
+    outbox_.drop_refused();
     for (Endpoint& endpoint : endpoints_) wind_up(endpoint);
     flush(unlimited);
     if (matchmaker_ != nullptr) matchmaker_->say_farewell();

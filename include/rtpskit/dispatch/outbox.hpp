@@ -38,11 +38,18 @@ class Outbox : public MessageSink {
   /// False if the transport refused some, which then wait for the next call.
   bool send() {
     for (std::size_t i = sent_; i < used_; ++i) memory_.batch[i].bytes = memory_.builders[i].bytes();
-    if (sent_ < used_) sent_ += transmit(memory_.batch.subspan(sent_, used_ - sent_));
+    while (sent_ < used_) {
+      sent_ += transmit(memory_.batch.subspan(sent_, used_ - sent_));
+      if (!drops_refused_) break;
+      ++sent_;
+    }
     blocked_ = sent_ < used_;
     if (!blocked_) sent_ = used_ = 0;
     return !blocked_;
   }
+
+  /// For the last sends, after which nothing is tried again: what is refused must not hold back the rest.
+  void drop_refused() { drops_refused_ = true; }
 
   bool is_blocked() const { return blocked_; }
   bool has_unsent() const { return sent_ < used_; }
@@ -82,6 +89,7 @@ class Outbox : public MessageSink {
   std::size_t sent_ = 0;
   std::size_t budget_ = 0;
   bool blocked_ = false;
+  bool drops_refused_ = false;
 };
 
 }  // namespace rtpskit
