@@ -1,6 +1,7 @@
 // Fast DDS, with shared memory off so that everything crosses the wire.
 
 #include <fastdds/rtps/transport/UDPv4TransportDescriptor.h>
+#include <fastrtps/types/TypeObjectFactory.h>
 #include <fastrtps/utils/IPLocator.h>
 #include <fastdds/dds/domain/DomainParticipant.hpp>
 #include <fastdds/dds/domain/DomainParticipantFactory.hpp>
@@ -353,6 +354,8 @@ class FastParticipant final : public Participant, dds::DomainParticipantListener
 }  // namespace
 
 std::unique_ptr<Participant> make_participant(const ParticipantOptions& options) {
+  // Its first use is not thread-safe, and discovery would race the first endpoint for it.
+  eprosima::fastrtps::types::TypeObjectFactory::get_instance();
   // The default log goes to standard output, which is for events.
   auto log = std::make_unique<dds::StdoutErrConsumer>();
   log->stderr_threshold(dds::Log::Info);
