@@ -10,7 +10,7 @@ namespace detail {
 template <class Config>
 struct ProxyBuckets {
   static constexpr ParticipantCapacity room = Config::capacity;
-  SlotsIn<typename Config::template Storage<Capacity{}>, Proxy*, buckets_for(room.participants * 2)> buckets;
+  BucketsIn<typename Config::template Storage<Capacity{}>, room.participants * 2> buckets;
 };
 }  // namespace detail
 
@@ -44,19 +44,19 @@ class Participant final : private detail::ProxyBuckets<Config>, public Participa
   /// `function(const ParticipantInfo&)`, before any of that participant's endpoints is matched.
   template <class Function>
   void on_participant_discovered(Function function) {
-    discovery_.on_discovered.template assign<may_allocate>(std::move(function));
+    assign(discovery_.on_discovered, std::move(function));
   }
 
   /// `function(const ParticipantInfo&, LossReason)`, after all its endpoints are unmatched.
   template <class Function>
   void on_participant_lost(Function function) {
-    discovery_.on_lost.template assign<may_allocate>(std::move(function));
+    assign(discovery_.on_lost, std::move(function));
   }
 
   /// `function(const ParticipantInfo&)`, for a participant that is heard but has no locator in range.
   template <class Function>
   void on_participant_unreachable(Function function) {
-    discovery_.on_out_of_range.template assign<may_allocate>(std::move(function));
+    assign(discovery_.on_out_of_range, std::move(function));
   }
 
   /// `function(const EndpointData&)`, for each announcement of a remote endpoint, whatever its topic: when it
@@ -75,6 +75,22 @@ class Participant final : private detail::ProxyBuckets<Config>, public Participa
   }
 
  private:
+  /// A `ParticipantInfo` is large, so it is made only in programs that ask for one.
+  template <class Event, class Function>
+  static void assign(Callback<const Event&>& callback, Function function) {
+    if constexpr (std::is_null_pointer_v<Function>) {
+      callback.template assign<may_allocate>(nullptr);
+    } else {
+      callback.template assign<may_allocate>([function = std::move(function)](const Event& event) mutable {
+        if constexpr (std::same_as<Event, RemoteParticipant>) {
+          (void)function(event.describe(), event.loss_reason);
+        } else {
+          (void)function(ParticipantInfo{event});
+        }
+      });
+    }
+  }
+
   Discovery discovery_;
   Error error_;
 };

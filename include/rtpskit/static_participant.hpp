@@ -31,7 +31,7 @@ struct StaticOptions {
 
 namespace detail {
 struct NoBuckets {
-  FixedSlots<Proxy*, 0> buckets;
+  FixedSlots<Hashed*, 0> buckets;
 };
 }  // namespace detail
 

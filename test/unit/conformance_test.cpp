@@ -64,18 +64,20 @@ TEMPLATE_TEST_CASE("8.4.2.2.2: a writer adds inline QoS for a reader that asks f
   std::string topic;
   std::string partition;
   bool has_hash = false;
-  wire::QosReader qos;
-  wire::FieldReader list{script.last_inline_qos, native_order};
-  wire::read_parameters(list, [&](wire::ParameterId id, wire::FieldReader& value) {
+  Qos qos;
+  for (wire::ParameterListReader list{wire::FieldReader{script.last_inline_qos, native_order}};
+       list.next();) {
+    const wire::ParameterId id = list.id();
+    wire::FieldReader& value = list.value();
     if (id == wire::ParameterId::topic_name) topic = value.string();
     if (id == wire::ParameterId::partition)
       StringList{value, unlimited}.for_each([&](auto name) { partition = name; });
     has_hash = has_hash || id == wire::ParameterId::key_hash;
-    qos.read(id, value);
-  });
+    wire::read_qos(id, value, qos);
+  }
   CHECK(has_hash == asks);
   CHECK(topic + partition == (asks ? "poseslab" : ""));
-  CHECK(qos.finish(true).deadline == (asks ? Duration{1h} : infinite));
+  CHECK(qos.deadline == (asks ? Duration{1h} : infinite));
 }
 
 TEMPLATE_TEST_CASE(

@@ -43,7 +43,7 @@ struct Phantom {
   Phantom() {
     info.guid = {{{1, 2, 3}}, EntityId::participant};
     info.lease = 5s;
-    info.metatraffic_unicast = info.default_unicast = {address};
+    info.metatraffic_unicast = info.default_unicast = LocatorView{{&home, 1}};
   }
 
   void announce(SimulatedNetwork& network, std::uint64_t number, const GuidPrefix* sender = nullptr) const {
@@ -55,8 +55,9 @@ struct Phantom {
     network.run_for(1ms);
   }
 
-  Locator address = Locator::udp_v4({10, 9, 9, 9}, 7410);
-  ParticipantInfo info;
+  static constexpr Locator home = Locator::udp_v4({10, 9, 9, 9}, 7410);
+  Locator address = home;
+  ParticipantData info;
 };
 
 }  // namespace
@@ -343,7 +344,8 @@ TEST_CASE_METHOD(TwoHosts, "announcements that are of no use are reported or cou
   Phantom phantom;
   SECTION("no usable locator, until a later copy has one") {
     const Phantom reachable = phantom;
-    phantom.info.metatraffic_unicast = {Locator::udp_v4({127, 0, 0, 1}, 7410)};
+    const Locator loopback = Locator::udp_v4({127, 0, 0, 1}, 7410);
+    phantom.info.metatraffic_unicast = LocatorView{{&loopback, 1}};
     phantom.announce(network, 1);
     phantom.announce(network, 1);
     CHECK(a.discovery_counters().unreachable_participants == 1);

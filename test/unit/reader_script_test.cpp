@@ -111,7 +111,9 @@ TEST_CASE_METHOD(Script, "scenario 16: a reader's numbers cross 2^32, and reach 
   CHECK(take_all(reader) == Values{0xffffffff, 0, 1});
 
   const std::uint64_t largest = SequenceNumber::largest().value;
-  receive(wire::Gap{{0x100000002}, SequenceNumberSet{{largest - 3}, 256, {0xffffffff}}});
+  SequenceNumberSet past_the_largest{{largest - 3}};
+  past_the_largest.bits().set(255);
+  receive(wire::Gap{{0x100000002}, past_the_largest});
   CHECK(node.traffic().malformed_datagrams == 1);
   data(0x100000002);
   CHECK(take_all(reader) == Values{2});

@@ -46,11 +46,11 @@ NumberSet<Number> set_of(std::uint64_t base, std::initializer_list<std::uint64_t
 /// One participant without discovery, and a peer whose part the test plays. Every step returns what the
 /// participant sent, on a network with no delay.
 class Script {
-  struct Buckets {
-    HeapSlots<Proxy*> buckets;
+  struct OwnBuckets {
+    HeapSlots<Hashed*> buckets;
   };
 
-  struct BareParticipant : Buckets, ParticipantBase<Simulated> {
+  struct BareParticipant : OwnBuckets, ParticipantBase<Simulated> {
     explicit BareParticipant(SimulatedNetwork& network) : ParticipantBase{Simulated{network}, buckets} {}
   };
 

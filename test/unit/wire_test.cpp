@@ -143,8 +143,8 @@ TEST_CASE("INFO submessages set the state until it is overridden") {
   for (int i = 0; i < 2; ++i) {
     REQUIRE(receiver.next() != nullptr);
     CHECK(state.timestamp == Timestamp{2500ms});
-    CHECK(state.unicast_reply == Locator::udp_v4({10, 0, 0, 1}, 7400));
-    CHECK(state.multicast_reply == Locator::udp_v4({239, 255, 0, 1}, 7401));
+    CHECK(state.reply.unicast() == Locator::udp_v4({10, 0, 0, 1}, 7400));
+    CHECK(state.reply.multicast() == Locator::udp_v4({239, 255, 0, 1}, 7401));
   }
   REQUIRE(receiver.next() != nullptr);
   CHECK(state.source_prefix == GuidPrefix{{0xbb}});
@@ -152,9 +152,9 @@ TEST_CASE("INFO submessages set the state until it is overridden") {
   CHECK(state.source_vendor == VendorId::fast_dds);
   CHECK(state.destination_prefix == GuidPrefix{{0xaa}});
   CHECK_FALSE(state.timestamp);
-  CHECK(state.unicast_reply == Locator{});
+  CHECK(state.reply.unicast() == Locator{});
   REQUIRE(receiver.next() != nullptr);
-  CHECK(state.unicast_reply == Locator::udp_v4({10, 0, 0, 2}, 80));
+  CHECK(state.reply.unicast() == Locator::udp_v4({10, 0, 0, 2}, 80));
   CHECK_FALSE(state.timestamp);
 }
 
@@ -168,6 +168,27 @@ TEST_CASE("DATA obeys its offset, and its inline QoS has the submessage's byte o
   CHECK(change.key_hash->bytes[15] == 0x10);
   CHECK(change.key_only);
   CHECK(Bytes{change.payload.begin(), change.payload.end()} == unhex("00010000 2a000000"));
+}
+
+TEST_CASE("long division agrees with the compiler's") {
+  std::mt19937_64 random{1};
+  for (unsigned i = 0; i < 4096; ++i) {
+    const std::uint64_t dividend = i == 0 ? ~std::uint64_t{0} : random() >> (i % 64);
+    const std::uint32_t divisor = static_cast<std::uint32_t>(random()) >> (i / 64 % 32) | 1U;
+    REQUIRE(long_division(dividend, divisor) == dividend / divisor);
+  }
+}
+
+TEST_CASE("the locator to use is chosen among any number that are announced") {
+  std::vector<Locator> announced;
+  for (std::uint8_t host = 1; host <= 40; ++host)
+    announced.push_back(Locator::udp_v4({10, 0, 0, host}, 7410));
+  SimulatedNetwork network;
+  Simulated transport{network};
+  const LocatorView view{announced};
+  CHECK(view.select(transport, announced[33]) == announced[33]);
+  CHECK(view.select(transport, Locator::udp_v4({10, 1, 1, 1}, 1)) == announced[0]);
+  CHECK_FALSE(LocatorView{}.select(transport, announced[0]));
 }
 
 TEST_CASE("durations keep every nanosecond") {
@@ -213,8 +234,8 @@ TEST_CASE("discovery data is read in either byte order, with the defaults of its
 }
 
 TEST_CASE("every QoS survives its announcement, and a cut announcement is refused") {
-  EndpointData sent{
-      {{{1}}, EntityId{0x107}}, "topic", "type", {}, {}, {Locator::udp_v4({10, 0, 0, 1}, 7411)}};
+  const Locator address = Locator::udp_v4({10, 0, 0, 1}, 7411);
+  EndpointData sent{{{{1}}, EntityId{0x107}}, "topic", "type", {}, {}, LocatorView{{&address, 1}}};
   sent.qos = {1s,
               2s,
               3s,
@@ -233,7 +254,7 @@ TEST_CASE("every QoS survives its announcement, and a cut announcement is refuse
   EndpointData read;
   REQUIRE(Codec<EndpointData>::deserialize(payload, read));
   CHECK(read.qos == sent.qos);
-  CHECK(read.unicast_locators == sent.unicast_locators);
+  CHECK(read.unicast_locators.list() == LocatorList{address});
   for (std::size_t size = 0; size < payload.size(); ++size) {
     const Bytes cut{payload.begin(), payload.begin() + static_cast<std::ptrdiff_t>(size)};
     REQUIRE_FALSE(Codec<EndpointData>::deserialize(cut, read));

@@ -347,7 +347,7 @@ TEST_CASE("scenario 16: a writer's numbers cross 2^32") {
     wire::MessageBuilder message{buffer, {}};
   } sink;
   HeapPool pool;
-  HeapSlots<WriterInstance*> buckets;
+  HeapSlots<Hashed*> buckets;
   HeapSlots<WriterCache::Entry> index;
   const KeepAll<> policy;
   WriterCache cache{{pool, pool, buckets}, index, AdmissionRule{policy}, {}, false};

@@ -26,6 +26,36 @@ constexpr std::size_t align_up(std::size_t size, std::size_t alignment) {
   return (size + alignment - 1) & ~(alignment - 1);
 }
 
+/// Slow, but a twentieth of the size of the routine that a 32-bit target has for 64-bit numbers.
+constexpr std::uint64_t long_division(std::uint64_t dividend, std::uint32_t divisor) {
+  std::uint64_t rest = 0;
+  for (int bit = 0; bit < 64; ++bit) {
+    rest = rest << 1U | dividend >> 63U;
+    dividend <<= 1U;
+    if (rest < divisor) continue;
+    rest -= divisor;
+    ++dividend;
+  }
+  return dividend;
+}
+
+constexpr std::uint64_t quotient(std::uint64_t dividend, std::uint32_t divisor) {
+#ifdef __OPTIMIZE_SIZE__
+  if constexpr (sizeof(void*) < 8) return long_division(dividend, divisor);
+#endif
+  return dividend / divisor;
+}
+
+/// Where `wanted` first is, from `from` on, or the size of the text. Newlib's `memchr` is ten times as long.
+constexpr std::size_t position_of(char wanted, std::string_view text, std::size_t from = 0) {
+  while (from < text.size() && text[from] != wanted) ++from;
+  return from < text.size() ? from : text.size();
+}
+
+constexpr bool has_char(std::string_view text, char wanted) {
+  return position_of(wanted, text) < text.size();
+}
+
 /// Returns where the copy ends.
 inline std::uint8_t* copy_bytes(ByteView from, std::uint8_t* to) {
   if (!from.empty()) std::memcpy(to, from.data(), from.size());

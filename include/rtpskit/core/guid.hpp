@@ -23,8 +23,9 @@ enum class VendorId : std::uint16_t {
   cyclone_dds = 0x0110,
 };
 
-/// Names a participant. All zero means "unknown", or as a destination "anyone".
-struct GuidPrefix {
+/// Names a participant. All zero means "unknown", or as a destination "anyone". Like the other arrays of
+/// bytes here it is aligned, so that it is copied in words.
+struct alignas(4) GuidPrefix {
   std::array<std::uint8_t, 12> bytes{};
   friend constexpr auto operator<=>(const GuidPrefix&, const GuidPrefix&) = default;
 };
@@ -82,7 +83,7 @@ struct Guid {
 };
 
 /// Names an instance of a topic (RTPS 2.3 §9.6.3.8). All zero for a topic without a key.
-struct KeyHash {
+struct alignas(4) KeyHash {
   std::array<std::uint8_t, 16> bytes{};
   friend constexpr auto operator<=>(const KeyHash&, const KeyHash&) = default;
 };

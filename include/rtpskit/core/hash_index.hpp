@@ -28,74 +28,121 @@ inline std::uint32_t hash_of(const Guid& guid) {
   return detail::mix(hash_of(guid.prefix), static_cast<std::uint32_t>(guid.entity));
 }
 
-/// An intrusive hash table of nodes that have `key()` and `next_in_bucket`. Keys may repeat. It works with
-/// whatever buckets it gets, even none, so inserting never fails.
-template <class Node>
-class HashIndex {
+/// Base of what can be in a `HashIndex`.
+struct Hashed {
+  Hashed* next_in_bucket = nullptr;
+};
+
+using Buckets = Slots<Hashed*>;
+
+namespace detail {
+
+/// The part of a `HashIndex` whose code all of them share.
+class HashChains {
  public:
-  explicit HashIndex(Slots<Node*>& buckets) : buckets_{buckets} {}
+  explicit HashChains(Buckets& buckets) : buckets_{buckets} {}
 
   std::size_t size() const { return size_; }
 
-  template <class Key>
-  Node* find(const Key& key) {
-    return find_from(bucket(key), key);
+ protected:
+  struct Cursor {
+    Hashed* next = nullptr;
+    std::size_t bucket = 0;
+  };
+
+  Hashed*& bucket(std::uint32_t hash) {
+    if (buckets_.size() == 0) return only_bucket_;
+    // Scales the hash to the range, which is cheaper than dividing.
+    return buckets_[static_cast<std::size_t>(std::uint64_t{hash} * buckets_.size() >> 32U)];
   }
 
-  /// The first node with that key, in a bucket from `node` on.
-  template <class Key>
-  static Node* find_from(Node* node, const Key& key) {
-    while (node != nullptr && node->key() != key) node = node->next_in_bucket;
-    return node;
-  }
-
-  /// Puts it before every other node of its key, and moves none of them.
-  void insert(Node& node) {
-    node.next_in_bucket = std::exchange(bucket(node.key()), &node);
+  void insert(Hashed& node, std::uint32_t hash) {
+    node.next_in_bucket = std::exchange(bucket(hash), &node);
     ++size_;
   }
 
-  void erase(Node& node) {
-    Node** place = &bucket(node.key());
+  void erase(Hashed& node, std::uint32_t hash) {
+    Hashed** place = &bucket(hash);
     while (*place != &node) place = &(*place)->next_in_bucket;
     *place = node.next_in_bucket;
     --size_;
   }
 
-  /// Adds buckets if they are crowded and storage allows. This reorders them, so it is apart from `insert`.
-  void rebalance() {
-    if (size_ <= 4 || size_ <= buckets_.size() || !buckets_.grow_to(2 * size_)) return;
-    Node* all = nullptr;
-    for_each([&](Node& node) { node.next_in_bucket = std::exchange(all, &node); });
-    for (std::size_t i = 0; i < buckets_.size(); ++i) buckets_[i] = nullptr;
-    only_bucket_ = nullptr;
-    size_ = 0;
-    while (all != nullptr) insert(*std::exchange(all, all->next_in_bucket));
+  Cursor start() const { return {only_bucket_}; }
+
+  /// Null at the end. The cursor is already past the node that is returned.
+  Hashed* advance(Cursor& cursor) const {
+    while (cursor.next == nullptr) {
+      if (cursor.bucket == buckets_.size()) return nullptr;
+      cursor.next = buckets_[cursor.bucket++];
+    }
+    return std::exchange(cursor.next, cursor.next->next_in_bucket);
   }
 
-  /// `visit` may erase the node that it is given.
-  template <class Visit>
-  void for_each(Visit visit) {
-    for (std::size_t i = 0; i <= buckets_.size(); ++i) {
-      Node* node = i < buckets_.size() ? buckets_[i] : only_bucket_;
-      while (node != nullptr) visit(*std::exchange(node, node->next_in_bucket));
+  void rebalance(std::uint32_t (*hash_of_node)(const Hashed&)) {
+    if (size_ <= 4 || size_ <= buckets_.size() || !buckets_.grow_to(2 * size_)) return;
+    Hashed* all = nullptr;
+    for (Cursor cursor = start(); Hashed* node = advance(cursor);)
+      node->next_in_bucket = std::exchange(all, node);
+    for (Hashed*& first : buckets_.span()) first = nullptr;
+    only_bucket_ = nullptr;
+    size_ = 0;
+    while (Hashed* node = all) {
+      all = node->next_in_bucket;
+      insert(*node, hash_of_node(*node));
     }
   }
 
  private:
+  Buckets& buckets_;
+  Hashed* only_bucket_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+}  // namespace detail
+
+/// An intrusive hash table of `Hashed` nodes that have a `key()`. Keys may repeat. It works with whatever
+/// buckets it gets, even none, so inserting never fails.
+template <class Node>
+class HashIndex : public detail::HashChains {
+ public:
+  using HashChains::HashChains;
+
   template <class Key>
-  Node*& bucket(const Key& key) {
-    if (buckets_.size() == 0) return only_bucket_;
-    // Scales the hash to the range, which is cheaper than dividing.
-    return buckets_[static_cast<std::size_t>(std::uint64_t{hash_of(key)} * buckets_.size() >> 32U)];
+  Node* find(const Key& key) {
+    return find_from(bucket(hash_of(key)), key);
   }
 
-  Slots<Node*>& buckets_;
-  Node* only_bucket_ = nullptr;
-  std::size_t size_ = 0;
+  /// The first node with that key, in a bucket from `node` on.
+  template <class Key>
+  static Node* find_from(Hashed* node, const Key& key) {
+    while (node != nullptr && static_cast<Node&>(*node).key() != key) node = node->next_in_bucket;
+    return static_cast<Node*>(node);
+  }
+
+  /// Puts it before every other node of its key, and moves none of them.
+  void insert(Node& node) { HashChains::insert(node, hash_of_node(node)); }
+  void erase(Node& node) { HashChains::erase(node, hash_of_node(node)); }
+
+  /// Adds buckets if they are crowded and storage allows. This reorders them, so it is apart from `insert`.
+  void rebalance() { HashChains::rebalance(&hash_of_node); }
+
+  /// `visit` may erase the node that it is given.
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (Cursor cursor = start(); Hashed* node = advance(cursor);) visit(static_cast<Node&>(*node));
+  }
+
+ private:
+  static std::uint32_t hash_of_node(const Hashed& node) {
+    return hash_of(static_cast<const Node&>(node).key());
+  }
 };
 
 /// How many fixed buckets so many nodes deserve. A short list beats hashing.
 constexpr std::size_t buckets_for(std::size_t nodes) { return nodes <= 16 ? 0 : nodes; }
+
+template <class Storage, std::size_t Nodes>
+using BucketsIn = typename Storage::template Slots<Hashed*, buckets_for(Nodes)>;
 
 }  // namespace rtpskit

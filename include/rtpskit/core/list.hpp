@@ -4,29 +4,48 @@
 
 namespace rtpskit {
 
-/// Base of what can be in a `List`; `Tag` tells several memberships apart. It leaves its list when destroyed.
-template <class Tag = void>
-class Link {
- public:
-  Link() = default;
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
-  ~Link() { unlink(); }
+namespace detail {
 
-  bool linked() const { return next_ != this; }
+/// The part of a `Link` whose code all lists share.
+struct ListNode {
+  ListNode() = default;
+  ListNode(const ListNode&) = delete;
+  ListNode& operator=(const ListNode&) = delete;
+  ~ListNode() { unlink(); }
 
   void unlink() {
-    previous_->next_ = next_;
-    next_->previous_ = previous_;
-    previous_ = next_ = this;
+    previous_node->next_node = next_node;
+    next_node->previous_node = previous_node;
+    previous_node = next_node = this;
   }
+
+  void move_before(ListNode& successor) {
+    unlink();
+    next_node = &successor;
+    previous_node = successor.previous_node;
+    successor.previous_node->next_node = this;
+    successor.previous_node = this;
+  }
+
+  ListNode* previous_node = this;
+  ListNode* next_node = this;
+};
+
+}  // namespace detail
+
+/// Base of what can be in a `List`; `Tag` tells several memberships apart. It leaves its list when destroyed.
+template <class Tag = void>
+class Link : detail::ListNode {
+ public:
+  bool linked() const { return next_node != this; }
+  using ListNode::unlink;
 
  private:
   template <class, class>
   friend class List;
 
-  Link* previous_ = this;
-  Link* next_ = this;
+  Link* next_link() const { return static_cast<Link*>(next_node); }
+  Link* previous_link() const { return static_cast<Link*>(previous_node); }
 };
 
 /// An intrusive list, which neither allocates nor owns. Operations take constant time.
@@ -45,7 +64,7 @@ class List {
     explicit Iterator(Node* node) : node_{node} {}
     Item& operator*() const { return static_cast<Item&>(*node_); }
     Iterator& operator++() {
-      node_ = node_->next_;
+      node_ = node_->next_link();
       return *this;
     }
     Iterator operator++(int) {
@@ -59,7 +78,7 @@ class List {
     Node* node_ = nullptr;
   };
 
-  Iterator begin() const { return Iterator{head_.next_}; }
+  Iterator begin() const { return Iterator{head_.next_link()}; }
   Iterator end() const { return Iterator{&head_}; }
   bool empty() const { return !head_.linked(); }
   /// These two are linear. The standard algorithms would do, but take many times as long to compile.
@@ -78,20 +97,14 @@ class List {
   }
 
   /// These four return null at the ends.
-  Item* front() const { return item(head_.next_); }
-  Item* back() const { return item(head_.previous_); }
-  Item* next(const Item& of) const { return item(static_cast<const Node&>(of).next_); }
-  Item* previous(const Item& of) const { return item(static_cast<const Node&>(of).previous_); }
+  Item* front() const { return item(head_.next_link()); }
+  Item* back() const { return item(head_.previous_link()); }
+  Item* next(const Item& of) const { return item(static_cast<const Node&>(of).next_link()); }
+  Item* previous(const Item& of) const { return item(static_cast<const Node&>(of).previous_link()); }
 
   /// Moves `added` here from wherever it was: before `place`, or last if that is null.
   void insert(Item* place, Item& added) {
-    Node& node = added;
-    node.unlink();
-    Node& successor = place != nullptr ? static_cast<Node&>(*place) : head_;
-    node.next_ = &successor;
-    node.previous_ = successor.previous_;
-    successor.previous_->next_ = &node;
-    successor.previous_ = &node;
+    static_cast<Node&>(added).move_before(place != nullptr ? static_cast<Node&>(*place) : head_);
   }
 
   void push_back(Item& added) { insert(nullptr, added); }

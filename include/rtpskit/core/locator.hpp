@@ -10,7 +10,7 @@ namespace rtpskit {
 enum class LocatorKind : std::uint8_t { invalid = 0, udp_v4 = 1, udp_v6 = 2 };
 
 /// Where a datagram can be sent. Kinds that no transport here can use are dropped when they are parsed.
-struct Locator {
+struct alignas(4) Locator {
   LocatorKind kind = LocatorKind::invalid;
   std::uint16_t port = 0;
   /// In network order. An IPv4 address takes the last four bytes.
@@ -34,8 +34,10 @@ struct Locator {
 };
 
 inline bool is_among(const Locator& wanted, std::span<const Locator> locators) {
-  return std::find(locators.data(), locators.data() + locators.size(), wanted) !=
-         locators.data() + locators.size();
+  // std::find is unrolled, to five times the size.
+  bool found = false;
+  for (const Locator& locator : locators) found = found || locator == wanted;
+  return found;
 }
 
 }  // namespace rtpskit

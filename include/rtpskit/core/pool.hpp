@@ -56,26 +56,26 @@ const std::uint8_t* trailing_bytes(const Node& node) {
 class BlockPool : public Pool {
  public:
   void* allocate(std::size_t size) final {
-    if (size > block_size_) return nullptr;
-    if (released_ != nullptr) return std::exchange(released_, released_->next);
-    if (untouched_.size() < block_size_) return nullptr;
-    return std::exchange(untouched_, untouched_.subspan(block_size_)).data();
+    return size <= block_size_ && spare_ != nullptr ? std::exchange(spare_, spare_->next) : nullptr;
   }
 
-  void release(void* block) final { released_ = new (block) Released{released_}; }
+  void release(void* block) final { spare_ = new (block) Spare{spare_}; }
 
  protected:
-  BlockPool(ByteSpan memory, std::size_t block_size) : untouched_{memory}, block_size_{block_size} {}
+  /// Out of line, since an endpoint has many pools.
+  [[gnu::noinline]] BlockPool(void* memory, std::size_t block_size, std::size_t count)
+      : block_size_{block_size} {
+    while (count-- > 0) release(static_cast<std::uint8_t*>(memory) + count * block_size);
+  }
   ~BlockPool() = default;
 
  private:
-  struct Released {
-    Released* next;
+  struct Spare {
+    Spare* next;
   };
 
-  ByteSpan untouched_;
   std::size_t block_size_;
-  Released* released_ = nullptr;
+  Spare* spare_ = nullptr;
 };
 
 template <std::size_t BlockSize, std::size_t Count>
@@ -83,10 +83,16 @@ class FixedPool final : public BlockPool {
   static constexpr std::size_t block_size = align_up(std::max(BlockSize, sizeof(void*)), alignment);
 
  public:
-  FixedPool() : BlockPool{{reinterpret_cast<std::uint8_t*>(&memory_), block_size * Count}, block_size} {}
+  FixedPool() : BlockPool{&memory_, block_size, Count} {}
 
  private:
   alignas(alignment) std::array<std::uint8_t, block_size * Count> memory_;
+};
+
+template <std::size_t BlockSize>
+class FixedPool<BlockSize, 0> final : public BlockPool {
+ public:
+  FixedPool() : BlockPool{nullptr, 0, 0} {}
 };
 
 /// The heap, behind a bounded stack of released blocks, so that a steady stream allocates nothing.

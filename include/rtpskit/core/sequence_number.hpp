@@ -26,67 +26,96 @@ struct Ordinal {
   friend constexpr std::uint64_t operator-(Ordinal later, Ordinal earlier) {
     return later.value - earlier.value;
   }
-  friend constexpr auto operator<=>(Ordinal, Ordinal) = default;
+  friend constexpr bool operator==(Ordinal, Ordinal) = default;
+  // Not `<=>`, which g++ calls out of line when it optimizes for size.
+  friend constexpr bool operator<(Ordinal a, Ordinal b) { return a.value < b.value; }
+  friend constexpr bool operator>(Ordinal a, Ordinal b) { return a.value > b.value; }
+  friend constexpr bool operator<=(Ordinal a, Ordinal b) { return a.value <= b.value; }
+  friend constexpr bool operator>=(Ordinal a, Ordinal b) { return a.value >= b.value; }
 };
 
 using SequenceNumber = Ordinal<struct SequenceTag, std::numeric_limits<std::int64_t>::max()>;
 using FragmentNumber = Ordinal<struct FragmentTag, std::numeric_limits<std::uint32_t>::max()>;
 
+namespace detail {
+
+/// The code that both kinds of `NumberSet` share. Proxies may keep only its first bytes.
+struct Bitmap {
+  static constexpr std::uint32_t width = 256;
+
+  constexpr std::uint32_t word_count() const { return (num_bits + 31) / 32; }
+
+  /// `width` for a number that is out of reach on either side.
+  constexpr std::uint32_t offset(std::uint64_t number) const {
+    return number - base < width ? static_cast<std::uint32_t>(number - base) : width;
+  }
+
+  constexpr bool test(std::uint32_t bit) const {
+    return bit < num_bits && (words[bit / 32] & mask(bit)) != 0;
+  }
+
+  constexpr void set(std::uint32_t bit) {
+    words[bit / 32] |= mask(bit);
+    if (bit >= num_bits) num_bits = bit + 1;
+  }
+
+  constexpr void reset(std::uint32_t bit) {
+    if (bit < num_bits) words[bit / 32] &= ~mask(bit);
+  }
+
+  /// The lowest member that is not below `from`, or the end.
+  constexpr std::uint64_t lower_bound(std::uint64_t from) const {
+    for (std::uint32_t bit = from > base ? offset(from) : 0; bit < num_bits; bit = (bit | 31U) + 1) {
+      const std::uint32_t rest = words[bit / 32] << (bit % 32);
+      if (rest != 0) return base + bit + static_cast<std::uint32_t>(std::countl_zero(rest));
+    }
+    return base + num_bits;
+  }
+
+  static constexpr std::uint32_t mask(std::uint32_t bit) { return 0x80000000U >> (bit % 32); }
+  friend constexpr bool operator==(const Bitmap&, const Bitmap&) = default;
+
+  std::uint64_t base = 1;
+  std::uint32_t num_bits = 0;
+  /// Zero from `num_bits` on.
+  std::array<std::uint32_t, width / 32> words{};
+};
+
+}  // namespace detail
+
 /// Some of the 256 numbers from `base` on, laid out as on the wire (RTPS 2.3 §9.4.2.6).
 template <class Number>
 class NumberSet {
  public:
-  static constexpr std::uint32_t width = 256;
-  using Words = std::array<std::uint32_t, width / 32>;
+  static constexpr std::uint32_t width = detail::Bitmap::width;
 
   constexpr NumberSet() = default;
-  constexpr explicit NumberSet(Number base) : base_{base} {}
+  constexpr explicit NumberSet(Number base) : bits_{base.value} {}
 
-  /// `num_bits` is at most `width`. Bits past it are cleared, since senders may leave anything there.
-  constexpr NumberSet(Number base, std::uint32_t num_bits, const Words& words)
-      : base_{base}, num_bits_{num_bits} {
-    for (std::uint32_t i = 0; i < word_count(); ++i) words_[i] = words[i];
-    if (num_bits % 32 != 0) words_[num_bits / 32] &= ~(0xffffffffU >> (num_bits % 32));
-  }
-
-  constexpr Number base() const { return base_; }
+  constexpr Number base() const { return {bits_.base}; }
   /// One past the last number that the set speaks of.
-  constexpr Number end() const { return base_ + num_bits_; }
-  constexpr std::uint32_t num_bits() const { return num_bits_; }
-  constexpr std::uint32_t word_count() const { return (num_bits_ + 31) / 32; }
-  constexpr std::span<const std::uint32_t> words() const { return std::span{words_}.first(word_count()); }
+  constexpr Number end() const { return base() + bits_.num_bits; }
+  constexpr std::uint32_t num_bits() const { return bits_.num_bits; }
+  constexpr std::uint32_t word_count() const { return bits_.word_count(); }
 
   constexpr bool can_hold(Number number) const {
-    return number >= base_ && number - base_ < width && number <= Number::largest();
+    return bits_.offset(number.value) < width && number <= Number::largest();
   }
 
-  constexpr bool contains(Number number) const {
-    return number >= base_ && number < end() && (words_[offset(number) / 32] & mask(number)) != 0;
-  }
+  constexpr bool contains(Number number) const { return bits_.test(bits_.offset(number.value)); }
 
   /// False, and no change, if it cannot hold that number.
   constexpr bool insert(Number number) {
     if (!can_hold(number)) return false;
-    words_[offset(number) / 32] |= mask(number);
-    if (number >= end()) num_bits_ = offset(number) + 1;
+    bits_.set(bits_.offset(number.value));
     return true;
   }
 
-  constexpr void erase(Number number) {
-    if (contains(number)) words_[offset(number) / 32] &= ~mask(number);
-  }
+  constexpr void erase(Number number) { bits_.reset(bits_.offset(number.value)); }
 
   /// The lowest member that is not below `from`, or `end()`.
-  constexpr Number lower_bound(Number from) const {
-    if (from >= end()) return end();
-    for (std::uint32_t bit = from > base_ ? offset(from) : 0; bit < num_bits_; bit = (bit | 31U) + 1) {
-      const std::uint32_t rest = words_[bit / 32] << (bit % 32);
-      if (rest != 0) return base_ + (bit + static_cast<std::uint32_t>(std::countl_zero(rest)));
-    }
-    return end();
-  }
-
-  constexpr Number first() const { return lower_bound(base_); }
+  constexpr Number lower_bound(Number from) const { return {bits_.lower_bound(from.value)}; }
+  constexpr Number first() const { return lower_bound({0}); }
   constexpr Number after(Number member) const { return lower_bound(member + 1); }
   constexpr bool empty() const { return first() == end(); }
 
@@ -97,15 +126,14 @@ class NumberSet {
     }
   }
 
+  /// For the wire.
+  constexpr detail::Bitmap& bits() { return bits_; }
+  constexpr const detail::Bitmap& bits() const { return bits_; }
+
   friend constexpr bool operator==(const NumberSet&, const NumberSet&) = default;
 
  private:
-  constexpr std::uint32_t offset(Number number) const { return static_cast<std::uint32_t>(number - base_); }
-  constexpr std::uint32_t mask(Number number) const { return 0x80000000U >> (offset(number) % 32); }
-
-  Number base_{1};
-  std::uint32_t num_bits_ = 0;
-  Words words_{};
+  detail::Bitmap bits_;
 };
 
 using SequenceNumberSet = NumberSet<SequenceNumber>;

@@ -44,6 +44,12 @@ class FixedSlots final : public Slots<T> {
   std::array<T, Size> memory_{};
 };
 
+template <class T>
+class FixedSlots<T, 0> final : public Slots<T> {
+ public:
+  FixedSlots() : Slots<T>{0, nullptr} {}
+};
+
 /// Not a std::vector, which throws, and takes long to compile for each of the many types.
 template <class T>
 class HeapSlots final : public Slots<T> {

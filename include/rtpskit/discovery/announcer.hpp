@@ -19,7 +19,7 @@ class Announcer {
 
  public:
   using AnnouncementWriter =
-      Writer<ParticipantInfo, KeepLast<1, TransientLocal, Storage>, StatelessBestEffort, Transport>;
+      Writer<ParticipantData, KeepLast<1, TransientLocal, Storage>, StatelessBestEffort, Transport>;
 
   Announcer(ParticipantBase<Transport>& participant, PeerTable& peers)
       : participant_{participant},
@@ -32,7 +32,7 @@ class Announcer {
     if (period_ <= Duration::zero() || options.lease <= period_) return Error::invalid_timing;
 
     const TransportLocators locators = participant_.transport().locators();
-    ParticipantInfo info;
+    ParticipantData info;
     info.guid = participant_.guid();
     info.version = protocol_version;
     info.domain = participant_.transport().domain();
@@ -40,14 +40,15 @@ class Announcer {
     info.builtin_endpoints = builtin_endpoints;
 
     info.user_data = options.user_data;
-    if (options.name.find('\0') != std::string_view::npos || !info.name.assign(options.name))
+    if (has_char(options.name, '\0') || options.name.size() > ParticipantInfo::max_name_size)
       return Error::invalid_participant_name;
-    copy(locators.metatraffic_unicast, info.metatraffic_unicast);
-    copy(locators.metatraffic_multicast, info.metatraffic_multicast);
-    copy(locators.default_unicast, info.default_unicast);
-    copy(locators.default_multicast, info.default_multicast);
+    info.name = options.name;
+    info.metatraffic_unicast = LocatorView{locators.metatraffic_unicast};
+    info.metatraffic_multicast = LocatorView{locators.metatraffic_multicast};
+    info.default_unicast = LocatorView{locators.default_unicast};
+    info.default_multicast = LocatorView{locators.default_multicast};
     // Neither Cyclone DDS nor Fast DDS reassembles the announcement of a participant that it does not know.
-    const auto size = Codec<ParticipantInfo>::size(info, Representation::xcdr1);
+    const auto size = Codec<ParticipantData>::size(info, Representation::xcdr1);
     if (!size || wire::info_ts_size + wire::data_size + *size > participant_.dispatcher().sink().capacity())
       return Error::announcement_too_large;
     const auto written = writer_.write(info);
@@ -74,7 +75,7 @@ class Announcer {
   }
 
   void say_farewell() {
-    ParticipantInfo key;
+    ParticipantData key;
     key.guid = participant_.guid();
     if (announcements_ > 0 && writer_.dispose_and_unregister(key)) announce(true);
   }
@@ -91,10 +92,6 @@ class Announcer {
   /// A first announcement and a greeting are repeated soon, so that one loss does not cost a whole period.
   static constexpr std::uint8_t repeats = 3;
   static constexpr Duration repeat_period = std::chrono::milliseconds{150};
-
-  static void copy(std::span<const Locator> from, LocatorList& to) {
-    (void)to.assign(from.first(std::min(from.size(), LocatorList::max_size())));
-  }
 
   void announce(bool to_every_peer) {
     const std::span<const Locator> fixed = participant_.transport().locators().announce_to;

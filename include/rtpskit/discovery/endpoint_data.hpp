@@ -18,30 +18,35 @@ struct EndpointParameters {
     list.add(Id::topic_name).string(data.topic_name);
     list.add(Id::type_name).string(data.type_name);
     if (!data.partitions.empty()) data.partitions.write(list.add(Id::partition));
-    write_locators(list, Id::unicast_locator, data.unicast_locators);
-    write_locators(list, Id::multicast_locator, data.multicast_locators);
+    data.unicast_locators.write(list, Id::unicast_locator);
+    data.multicast_locators.write(list, Id::multicast_locator);
     if (data.group != EntityId::unknown) list.add(Id::group_guid).guid({data.guid.prefix, data.group});
     if (data.expects_inline_qos) list.add(Id::expects_inline_qos).u8(1);
     if (!data.content_filter.expression.empty()) write_filter(data, list.add(Id::content_filter_property));
     if (!data.user_data.empty()) list.add(Id::user_data).octets(data.user_data);
     if (!data.topic_data.empty()) list.add(Id::topic_data).octets(data.topic_data);
     if (!data.group_data.empty()) list.add(Id::group_data).octets(data.group_data);
-    wire::write_qos(data.qos, list);
-    wire::write_announced_qos(data.qos, list);
+    wire::write_qos(data.qos, list, wire::QosPlace::announcement);
   }
 
-  static Result<> read(ByteView payload, EndpointData& data) {
-    data = {};
-    wire::QosReader qos;
-    const Result<> list = wire::read_parameter_payload(payload, [&](Id id, wire::FieldReader& value) {
-      return read(id, value, data) || qos.read(id, value);
-    });
-    if (!list) return list;
+  static void read(wire::ParameterListReader& list, EndpointData& data) {
+    data.unicast_locators = {list.rest(), Id::unicast_locator};
+    data.multicast_locators = {list.rest(), Id::multicast_locator};
+    // Defaults depend on the role, and the GUID may come last.
+    for (wire::ParameterListReader ahead = list; ahead.next();) {
+      if (ahead.id() == guid_id) data.guid = ahead.value().guid();
+    }
     const bool writes = is_writer(data.guid.entity);
-    data.qos = qos.finish(writes);
-    const bool complete =
-        (writes || is_reader(data.guid.entity)) && !data.topic_name.empty() && !data.type_name.empty();
-    return complete ? Error::none : Error::invalid_payload;
+    if (writes) data.qos.reliability = ReliabilityKind::reliable;
+    while (list.next()) {
+      if (!read(list.id(), list.value(), data) && !wire::read_qos(list.id(), list.value(), data.qos, writes))
+        list.skip();
+    }
+  }
+
+  static bool is_complete(const EndpointData& data) {
+    return (is_writer(data.guid.entity) || is_reader(data.guid.entity)) && !data.topic_name.empty() &&
+           !data.type_name.empty();
   }
 
  private:
@@ -50,12 +55,12 @@ struct EndpointParameters {
   static bool read(Id id, wire::FieldReader& value, EndpointData& data) {
     // clang-format off
     switch (id) {
-      case Id::endpoint_guid: data.guid = value.guid(); break;
+      case Id::endpoint_guid: (void)value.bytes(sizeof(Guid)); break;
       case Id::topic_name: data.topic_name = read_name(value); break;
       case Id::type_name: data.type_name = read_name(value); break;
       case Id::partition: data.partitions = StringList{value, max_name_size}; break;
-      case Id::unicast_locator: read_locator(value, data.unicast_locators); break;
-      case Id::multicast_locator: read_locator(value, data.multicast_locators); break;
+      case Id::unicast_locator:
+      case Id::multicast_locator: (void)value.bytes(wire::locator_size); break;
       case Id::group_guid: data.group = value.guid().entity; break;
       case Id::expects_inline_qos: data.expects_inline_qos = value.u8() != 0; break;
       case Id::content_filter_property: data.content_filter = read_filter(value); break;

@@ -22,12 +22,19 @@ struct GuidKey {
 };
 
 /// The codec of discovery data: a parameter list, keyed by its `guid`. `Parameters` has the id of that
-/// parameter as `guid_id`, and `write(data, list)` and `read(payload, data)` for the whole.
+/// parameter as `guid_id`, and `write(data, list)`, `read(list, data)` and `is_complete(data)` for the whole.
 template <class Data, class Parameters>
 struct GuidKeyedCodec : GuidKey<Data> {
   static Result<std::size_t> size(const Data& data, Representation /*as*/) { return write(data, {}, false); }
   static void serialize(const Data& data, Representation /*as*/, ByteSpan out) { write(data, out, false); }
-  static Result<> deserialize(ByteView payload, Data& data) { return Parameters::read(payload, data); }
+  static Result<> deserialize(ByteView payload, Data& data) {
+    // In place, since a temporary would double the largest stack frame of a board.
+    new (&data) Data;
+    wire::ParameterListReader list{payload};
+    Parameters::read(list, data);
+    return list.error() == Error::none && !Parameters::is_complete(data) ? Error::invalid_payload
+                                                                         : list.error();
+  }
 
   static Result<std::size_t> key_size(const Data& data, Representation /*as*/) {
     return write(data, {}, true);
@@ -35,10 +42,11 @@ struct GuidKeyedCodec : GuidKey<Data> {
   static void serialize_key(const Data& data, Representation /*as*/, ByteSpan out) { write(data, out, true); }
 
   static Result<> deserialize_key(ByteView payload, Data& data) {
-    return wire::read_parameter_payload(payload, [&](wire::ParameterId id, wire::FieldReader& value) {
-      if (id == Parameters::guid_id) data.guid = value.guid();
-      return true;
-    });
+    wire::ParameterListReader list{payload};
+    while (list.next()) {
+      if (list.id() == Parameters::guid_id) data.guid = list.value().guid();
+    }
+    return list.error();
   }
 
  private:
@@ -50,17 +58,6 @@ struct GuidKeyedCodec : GuidKey<Data> {
     return list.finish().size();
   }
 };
-
-template <std::size_t Bound>
-void read_locator(wire::FieldReader& value, BoundedSequence<Locator, Bound>& list) {
-  const Locator locator = value.locator();
-  if (locator.kind != LocatorKind::invalid) (void)list.push_back(locator);
-}
-
-inline void write_locators(wire::ParameterListWriter& out, wire::ParameterId id,
-                           std::span<const Locator> list) {
-  for (const Locator& locator : list) out.add(id).locator(locator);
-}
 
 inline std::string_view read_name(wire::FieldReader& value) {
   const std::string_view name = value.string();

@@ -12,8 +12,8 @@ namespace rtpskit {
 template <bool Remembers>
 class Matcher {
  public:
-  Matcher(Dispatcher& dispatcher, PeerTable& peers, Pool& memory, Slots<KnownEndpoint*>& buckets,
-          const Locator& self, const Locator& multicast)
+  Matcher(Dispatcher& dispatcher, PeerTable& peers, Pool& memory, Buckets& buckets, const Locator& self,
+          const Locator& multicast)
       : dispatcher_{dispatcher},
         peers_{peers},
         memory_{memory},
@@ -169,7 +169,7 @@ class Matcher {
                             const Locator& locator) const {
     RemoteEndpoint end = end_of(peer, data, locator);
     const bool inherits = data.unicast_locators.empty() && data.multicast_locators.empty();
-    end.multicast = inherits ? peer.listens_to_multicast : is_among(multicast_, data.multicast_locators);
+    end.multicast = inherits ? peer.listens_to_multicast : data.multicast_locators.contains(multicast_);
     return end;
   }
 

@@ -16,8 +16,8 @@ inline constexpr std::uint32_t participant_message_writer = 1U << 10U;
 inline constexpr std::uint32_t participant_message_reader = 1U << 11U;
 }  // namespace builtin_endpoint
 
-/// What a participant announces (RTPS 2.3 §8.5.3.2). It owns all but its `user_data`, so copies may be kept.
-struct ParticipantInfo {
+/// The part of an announcement that `ParticipantData` and `ParticipantInfo` hold alike.
+struct ParticipantTraits {
   Guid guid;
   ProtocolVersion version;
   VendorId vendor = VendorId::unknown;
@@ -31,8 +31,33 @@ struct ParticipantInfo {
   bool has_best_effort_liveliness = false;
   /// Borrowed, and valid only during the call that shows it.
   ByteView user_data;
+};
+
+/// What a participant announces (RTPS 2.3 §8.5.3.2), borrowed from the announcement.
+struct ParticipantData : ParticipantTraits {
+  std::string_view name;
+  LocatorView metatraffic_unicast;
+  LocatorView metatraffic_multicast;
+  LocatorView default_unicast;
+  LocatorView default_multicast;
+};
+
+/// The same for users. It owns all but its `user_data`, so copies may be kept.
+struct ParticipantInfo : ParticipantTraits {
+  static constexpr std::size_t max_name_size = 63;
+
+  ParticipantInfo() = default;
+  explicit ParticipantInfo(const ParticipantData& data)
+      : ParticipantTraits{data},
+        metatraffic_unicast{data.metatraffic_unicast.list()},
+        metatraffic_multicast{data.metatraffic_multicast.list()},
+        default_unicast{data.default_unicast.list()},
+        default_multicast{data.default_multicast.list()} {
+    (void)name.assign({data.name.data(), std::min(data.name.size(), max_name_size)});
+  }
+
   /// As it came from the network; `printable` makes it safe for a terminal. A longer one is cut.
-  BoundedString<63> name;
+  BoundedString<max_name_size> name;
   LocatorList metatraffic_unicast;
   LocatorList metatraffic_multicast;
   LocatorList default_unicast;
@@ -45,59 +70,60 @@ struct ParticipantParameters {
   using Id = wire::ParameterId;
   static constexpr Id guid_id = Id::participant_guid;
 
-  static void write(const ParticipantInfo& info, wire::ParameterListWriter& list) {
-    list.add(Id::protocol_version).version(info.version);
-    list.add(Id::vendor_id).vendor_id(info.vendor);
-    if (info.domain) list.add(Id::domain_id).u32(*info.domain);
-    list.add(Id::participant_lease_duration).duration(info.lease);
-    list.add(Id::builtin_endpoint_set).u32(info.builtin_endpoints);
-    if (!info.name.empty()) list.add(Id::entity_name).string(info.name);
-    if (!info.user_data.empty()) list.add(Id::user_data).octets(info.user_data);
-    write_locators(list, Id::metatraffic_unicast_locator, info.metatraffic_unicast);
-    write_locators(list, Id::metatraffic_multicast_locator, info.metatraffic_multicast);
-    write_locators(list, Id::default_unicast_locator, info.default_unicast);
-    write_locators(list, Id::default_multicast_locator, info.default_multicast);
+  static void write(const ParticipantData& data, wire::ParameterListWriter& list) {
+    list.add(Id::protocol_version).version(data.version);
+    list.add(Id::vendor_id).vendor_id(data.vendor);
+    if (data.domain) list.add(Id::domain_id).u32(*data.domain);
+    list.add(Id::participant_lease_duration).duration(data.lease);
+    list.add(Id::builtin_endpoint_set).u32(data.builtin_endpoints);
+    if (!data.name.empty()) list.add(Id::entity_name).string(data.name);
+    if (!data.user_data.empty()) list.add(Id::user_data).octets(data.user_data);
+    data.metatraffic_unicast.write(list, Id::metatraffic_unicast_locator);
+    data.metatraffic_multicast.write(list, Id::metatraffic_multicast_locator);
+    data.default_unicast.write(list, Id::default_unicast_locator);
+    data.default_multicast.write(list, Id::default_multicast_locator);
   }
 
-  static Result<> read(ByteView payload, ParticipantInfo& info) {
-    info = {};
-    const Result<> list = wire::read_parameter_payload(
-        payload, [&](Id id, wire::FieldReader& value) { return read(id, value, info); });
-    return list && info.guid.entity != EntityId::participant ? Error::invalid_payload : list;
+  static void read(wire::ParameterListReader& list, ParticipantData& data) {
+    data.metatraffic_unicast = {list.rest(), Id::metatraffic_unicast_locator};
+    data.metatraffic_multicast = {list.rest(), Id::metatraffic_multicast_locator};
+    data.default_unicast = {list.rest(), Id::default_unicast_locator};
+    data.default_multicast = {list.rest(), Id::default_multicast_locator};
+    while (list.next()) {
+      if (!read(list.id(), list.value(), data)) list.skip();
+    }
   }
+
+  static bool is_complete(const ParticipantData& data) { return data.guid.entity == EntityId::participant; }
 
  private:
-  static bool read(Id id, wire::FieldReader& value, ParticipantInfo& info) {
+  static bool read(Id id, wire::FieldReader& value, ParticipantData& data) {
     // clang-format off
     switch (id) {
-      case Id::participant_guid: info.guid = value.guid(); break;
-      case Id::protocol_version: info.version = value.version(); break;
-      case Id::vendor_id: info.vendor = value.vendor_id(); break;
-      case Id::domain_id: info.domain = value.u32(); break;
-      case Id::domain_tag: info.has_domain_tag = !value.string().empty(); break;
-      case Id::participant_lease_duration: info.lease = value.duration(); break;
-      case Id::builtin_endpoint_set: info.builtin_endpoints = value.u32(); break;
-      case Id::builtin_endpoint_qos: info.has_best_effort_liveliness = (value.u32() & 1U) != 0; break;
-      case Id::user_data: info.user_data = value.octets(); break;
-      case Id::entity_name: read_display_name(value.string(), info); break;
-      case Id::metatraffic_unicast_locator: read_locator(value, info.metatraffic_unicast); break;
-      case Id::metatraffic_multicast_locator: read_locator(value, info.metatraffic_multicast); break;
-      case Id::default_unicast_locator: read_locator(value, info.default_unicast); break;
-      case Id::default_multicast_locator: read_locator(value, info.default_multicast); break;
+      case Id::participant_guid: data.guid = value.guid(); break;
+      case Id::protocol_version: data.version = value.version(); break;
+      case Id::vendor_id: data.vendor = value.vendor_id(); break;
+      case Id::domain_id: data.domain = value.u32(); break;
+      case Id::domain_tag: data.has_domain_tag = !value.string().empty(); break;
+      case Id::participant_lease_duration: data.lease = value.duration(); break;
+      case Id::builtin_endpoint_set: data.builtin_endpoints = value.u32(); break;
+      case Id::builtin_endpoint_qos: data.has_best_effort_liveliness = (value.u32() & 1U) != 0; break;
+      case Id::user_data: data.user_data = value.octets(); break;
+      case Id::entity_name: data.name = value.string(); break;
+      case Id::metatraffic_unicast_locator:
+      case Id::metatraffic_multicast_locator:
+      case Id::default_unicast_locator:
+      case Id::default_multicast_locator: (void)value.bytes(wire::locator_size); break;
       default: return false;
     }
     // clang-format on
     return true;
-  }
-
-  static void read_display_name(std::string_view name, ParticipantInfo& info) {
-    (void)info.name.assign({name.data(), std::min(name.size(), decltype(info.name)::max_size())});
   }
 };
 
 }  // namespace detail
 
 template <>
-struct Codec<ParticipantInfo> : detail::GuidKeyedCodec<ParticipantInfo, detail::ParticipantParameters> {};
+struct Codec<ParticipantData> : detail::GuidKeyedCodec<ParticipantData, detail::ParticipantParameters> {};
 
 }  // namespace rtpskit

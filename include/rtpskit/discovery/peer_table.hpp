@@ -15,9 +15,8 @@ enum class LossReason : std::uint8_t {
 };
 
 /// A remote endpoint, remembered for local ones that come later. Its announcement follows it in memory.
-struct KnownEndpoint : Link<> {
+struct KnownEndpoint : Hashed, Link<> {
   struct RemoteParticipant* participant = nullptr;
-  KnownEndpoint* next_in_bucket = nullptr;
   Guid guid;
   /// Its own, where that is not its participant's.
   Locator locator;
@@ -30,7 +29,13 @@ struct KnownEndpoint : Link<> {
   ByteView announcement() const { return {trailing_bytes(*this), size}; }
 };
 
-struct RemoteParticipant : Peer, Link<> {
+/// The payload follows it in memory.
+struct StoredAnnouncement {
+  std::size_t size = 0;
+  ByteView payload() const { return {trailing_bytes(*this), size}; }
+};
+
+struct RemoteParticipant : Hashed, Link<>, Peer {
   /// The locators in use. Both are invalid while none is in range.
   Locator metatraffic;
   Locator user;
@@ -38,9 +43,8 @@ struct RemoteParticipant : Peer, Link<> {
   Instant last_heard;
   /// Of the announcement in force.
   SequenceNumber revision;
-  /// All that it announced, where there is memory for that. Its user data follows it.
-  ParticipantInfo* info = nullptr;
-  RemoteParticipant* next_in_bucket = nullptr;
+  /// All that it announced, where there is memory for that.
+  StoredAnnouncement* announcement = nullptr;
   List<KnownEndpoint> endpoints;
   ProtocolVersion version;
   std::uint16_t builtin_endpoints = 0;
@@ -62,19 +66,17 @@ struct RemoteParticipant : Peer, Link<> {
 
   /// Without the whole announcement, the locators are those in use.
   ParticipantInfo describe() const {
-    ParticipantInfo known;
-    if (info != nullptr) {
-      known = *info;
-    } else {
+    ParticipantData known;
+    if (announcement == nullptr || !Codec<ParticipantData>::deserialize(announcement->payload(), known)) {
       known.guid = {prefix, EntityId::participant};
       known.version = version;
       known.vendor = vendor;
       known.lease = lease;
       known.builtin_endpoints = builtin_endpoints;
-      (void)known.metatraffic_unicast.push_back(metatraffic);
-      (void)known.default_unicast.push_back(user);
+      known.metatraffic_unicast = LocatorView{{&metatraffic, 1}};
+      known.default_unicast = LocatorView{{&user, 1}};
     }
-    return known;
+    return ParticipantInfo{known};
   }
 };
 
@@ -83,7 +85,7 @@ class PeerTable {
  public:
   struct Memory {
     Pool& participants;
-    Slots<RemoteParticipant*>& buckets;
+    Buckets& buckets;
     /// For what is nice to remember. It may have no room at all.
     Pool& details;
     /// The last few that said farewell.
@@ -118,12 +120,12 @@ class PeerTable {
     return participant;
   }
 
-  void remember(RemoteParticipant& participant, const ParticipantInfo& info) {
-    details_.destroy(participant.info);
-    participant.info = details_.create<ParticipantInfo>(info.user_data.size(), info);
-    if (participant.info == nullptr) return;
-    copy_bytes(info.user_data, trailing_bytes(*participant.info));
-    participant.info->user_data = {trailing_bytes(*participant.info), info.user_data.size()};
+  void remember(RemoteParticipant& participant, const ParticipantData& data) {
+    details_.destroy(participant.announcement);
+    const std::size_t size = *Codec<ParticipantData>::size(data, {});
+    participant.announcement = details_.create<StoredAnnouncement>(size, StoredAnnouncement{size});
+    if (participant.announcement != nullptr)
+      Codec<ParticipantData>::serialize(data, {}, {trailing_bytes(*participant.announcement), size});
   }
 
   void depart(RemoteParticipant& participant, LossReason reason) {
@@ -133,7 +135,7 @@ class PeerTable {
   }
 
   void free(RemoteParticipant& participant) {
-    details_.destroy(participant.info);
+    details_.destroy(participant.announcement);
     pool_.destroy(&participant);
   }
 

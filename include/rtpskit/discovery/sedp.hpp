@@ -130,7 +130,7 @@ class Sedp {
   void on_announcement(const EndpointData& data, const SampleInfo& sample) {
     RemoteParticipant* peer = peers_.find(sample.writer.prefix);
     if (peer == nullptr || !is_acceptable(data, sample)) return;
-    const auto locator = participant_.transport().select(data.unicast_locators, peer->user);
+    const auto locator = data.unicast_locators.select(participant_.transport(), peer->user);
     matcher_.update_remote(*peer, data, locator.value_or(peer->user));
     on_discovered_(data);
   }

@@ -58,9 +58,9 @@ class SimpleDiscovery final : public Matchmaker {
     return all;
   }
 
-  Callback<const ParticipantInfo&> on_discovered;
-  Callback<const ParticipantInfo&> on_out_of_range;
-  Callback<const ParticipantInfo&, LossReason> on_lost;
+  Callback<const ParticipantData&> on_discovered;
+  Callback<const ParticipantData&> on_out_of_range;
+  Callback<const RemoteParticipant&> on_lost;
   Callback<const EndpointData&> on_endpoint;
 
  private:
@@ -126,14 +126,14 @@ class SimpleDiscovery final : public Matchmaker {
     return never;
   }
 
-  void on_reachable(const RemoteParticipant& peer, const ParticipantInfo& info) {
+  void on_reachable(const RemoteParticipant& peer, const ParticipantData& info) {
     publications_.connect(peer);
     subscriptions_.connect(peer);
     wlp_.connect(peer);
     on_discovered(info);
   }
 
-  void on_unreachable(const ParticipantInfo& info) { on_out_of_range(info); }
+  void on_unreachable(const ParticipantData& info) { on_out_of_range(info); }
 
   void on_left(RemoteParticipant& peer, LossReason reason) {
     matcher_.remove_all_of(peer);
@@ -148,15 +148,15 @@ class SimpleDiscovery final : public Matchmaker {
       PeerTable& table;
       RemoteParticipant& reported;
     } guard{peers_, peer};
-    if (peer.is_reachable()) on_lost(peer.describe(), peer.loss_reason);
+    if (peer.is_reachable()) on_lost(peer);
   }
 
   Dispatcher& dispatcher_;
   PoolIn<Storage, RemoteParticipant, Config::capacity.participants> participants_;
-  SlotsIn<Storage, RemoteParticipant*, buckets_for(Config::capacity.participants)> participant_buckets_;
-  PoolIn<Storage, ParticipantInfo, 0> details_;
+  BucketsIn<Storage, Config::capacity.participants> participant_buckets_;
+  PoolIn<Storage, StoredAnnouncement, 0> details_;
   PoolIn<Storage, KnownEndpoint, 0> known_endpoints_;
-  SlotsIn<Storage, KnownEndpoint*, 0> endpoint_buckets_;
+  BucketsIn<Storage, 0> endpoint_buckets_;
   FixedSlots<GuidPrefix, Storage::is_fixed ? 2 : 32> farewells_;
   DiscoveryCounters counters_;
   Turns turns_;

@@ -15,7 +15,7 @@ class Spdp {
 
  public:
   using AnnouncementWriter = typename Announcer<Transport, Config>::AnnouncementWriter;
-  using AnnouncementReader = Reader<ParticipantInfo, KeepNone<Storage>, StatelessBestEffort, Transport>;
+  using AnnouncementReader = Reader<ParticipantData, KeepNone<Storage>, StatelessBestEffort, Transport>;
 
   Spdp(ParticipantBase<Transport>& participant, PeerTable& peers, DiscoveryCounters& counters,
        Listener& listener)
@@ -30,9 +30,9 @@ class Spdp {
                  .max_reorder_bytes = 1U << 20U,
                  .entity_id = EntityId::spdp_reader}} {
     reader_.on_sample(
-        [this](const ParticipantInfo& info, const SampleInfo& sample) { on_announcement(info, sample); });
+        [this](const ParticipantData& info, const SampleInfo& sample) { on_announcement(info, sample); });
     reader_.on_instance_end(
-        [this](const ParticipantInfo& key, const SampleInfo& sample) { on_farewell(key, sample); });
+        [this](const ParticipantData& key, const SampleInfo& sample) { on_farewell(key, sample); });
   }
 
   Result<> start(const ParticipantOptions& options) { return announcer_.start(options); }
@@ -62,7 +62,7 @@ class Spdp {
   }
 
  private:
-  bool is_acceptable(const ParticipantInfo& info, const SampleInfo& sample) {
+  bool is_acceptable(const ParticipantData& info, const SampleInfo& sample) {
     if (info.guid.prefix != sample.writer.prefix) {
       ++counters_.rejected_announcements;
       return false;
@@ -70,7 +70,7 @@ class Spdp {
     return info.guid != participant_.guid();
   }
 
-  void on_announcement(const ParticipantInfo& info, const SampleInfo& sample) {
+  void on_announcement(const ParticipantData& info, const SampleInfo& sample) {
     if (!is_acceptable(info, sample) || peers_.said_farewell(info.guid.prefix)) return;
     if (info.has_domain_tag || (info.domain && *info.domain != participant_.transport().domain())) {
       ++counters_.foreign_announcements;
@@ -103,24 +103,24 @@ class Spdp {
     }
   }
 
-  void update(RemoteParticipant& peer, const ParticipantInfo& info, const Dispatcher::Arrival& arrival) {
+  void update(RemoteParticipant& peer, const ParticipantData& info, const Dispatcher::Arrival& arrival) {
     peer.vendor = info.vendor != VendorId::unknown ? info.vendor : arrival.state.source_vendor;
     peer.version = info.version;
     peer.lease = info.lease;
     peer.builtin_endpoints = static_cast<std::uint16_t>(info.builtin_endpoints);
     peer.has_best_effort_liveliness = info.has_best_effort_liveliness;
-    peer.listens_to_multicast = is_among(participant_.user_multicast(), info.default_multicast);
-    peers_.remember(peer, info);
+    peer.listens_to_multicast = info.default_multicast.contains(participant_.user_multicast());
+    if constexpr (!Storage::is_fixed) peers_.remember(peer, info);
     const auto metatraffic =
-        participant_.transport().select(info.metatraffic_unicast, arrival.datagram.source);
-    const auto user = participant_.transport().select(info.default_unicast, arrival.datagram.source);
+        info.metatraffic_unicast.select(participant_.transport(), arrival.datagram.source);
+    const auto user = info.default_unicast.select(participant_.transport(), arrival.datagram.source);
     if (!metatraffic) return;
     peer.metatraffic = *metatraffic;
     // Without a default locator each endpoint should name its own.
     peer.user = user.value_or(*metatraffic);
   }
 
-  void on_farewell(const ParticipantInfo& key, const SampleInfo& sample) {
+  void on_farewell(const ParticipantData& key, const SampleInfo& sample) {
     if (!is_acceptable(key, sample)) return;
     peers_.note_farewell(key.guid.prefix);
     if (RemoteParticipant* peer = peers_.find(key.guid.prefix))

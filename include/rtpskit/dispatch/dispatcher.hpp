@@ -309,7 +309,7 @@ class Dispatcher : public TransportClient {
   virtual std::optional<Timestamp> wall_time() = 0;
 
  protected:
-  Dispatcher(const Peer& self, Outbox& outbox, Slots<Proxy*>& buckets)
+  Dispatcher(const Peer& self, Outbox& outbox, Buckets& buckets)
       : self_{self}, outbox_{outbox}, router_{buckets} {}
   ~Dispatcher() = default;
 

@@ -87,7 +87,7 @@ class ParticipantBase {
   }
 
  protected:
-  ParticipantBase(Transport transport, Slots<Proxy*>& buckets, const GuidPrefix& prefix = {})
+  ParticipantBase(Transport transport, Buckets& buckets, const GuidPrefix& prefix = {})
       : transport_{std::move(transport)},
         outbox_{transport_, outbox_memory_, self_.prefix},
         dispatcher_{*this, buckets} {
@@ -119,7 +119,7 @@ class ParticipantBase {
 
   class TransportDispatcher final : public Dispatcher {
    public:
-    TransportDispatcher(ParticipantBase& owner, Slots<Proxy*>& buckets)
+    TransportDispatcher(ParticipantBase& owner, Buckets& buckets)
         : Dispatcher{owner.self_, owner.outbox_, buckets}, transport_{owner.transport_} {}
 
    private:

@@ -9,7 +9,7 @@ namespace rtpskit {
 /// endpoints in time linear in those that are matched with its sender.
 class Router {
  public:
-  explicit Router(Slots<Proxy*>& buckets) : proxies_{buckets} {}
+  explicit Router(Buckets& buckets) : proxies_{buckets} {}
 
   void add(Endpoint& endpoint) {
     if (endpoint.listened_writer_ != EntityId::unknown) listener_ = &endpoint;

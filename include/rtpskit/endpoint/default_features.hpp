@@ -68,7 +68,7 @@ struct InlineQos {
       wire::ParameterListWriter list{out};
       if (!own.topic_name.empty()) list.add(wire::ParameterId::topic_name).string(own.topic_name);
       if (!own.partitions.empty()) own.partitions.write(list.add(wire::ParameterId::partition));
-      wire::write_qos(own.qos, list);
+      wire::write_qos(own.qos, list, wire::QosPlace::inline_qos);
       return list.finish().size();
     }
 

@@ -108,7 +108,7 @@ class NamedEndpoint : public Endpoint {
   }
 
   static bool is_valid(std::string_view name) {
-    return name.size() <= max_name_size && name.find('\0') == std::string_view::npos;
+    return name.size() <= max_name_size && !has_char(name, '\0');
   }
 
   Error copy_names(Slots<std::uint8_t>& memory, const Identity& identity) {

@@ -24,7 +24,7 @@ struct ReaderHistory {
   PoolIn<Storage, StoredSample, Shape::samples, Shape::change_bytes(AnnexBytes)> samples;
   PoolIn<Storage, ReaderInstance, Shape::instances, key_bytes> instances;
   PoolIn<Storage, Registration, Shape::instances * Shape::capacity.matches> registrations;
-  SlotsIn<Storage, ReaderInstance*, buckets_for(Shape::instances)> buckets;
+  BucketsIn<Storage, Shape::instances> buckets;
   ReaderCache cache;
 };
 

@@ -35,7 +35,7 @@ struct WriterAssembly {
   [[no_unique_address]] Reliability reliability_policy;
   PoolIn<Storage, CacheChange, Sizes::samples, Sizes::change_bytes(FeatureParts::change_bytes)> changes;
   PoolIn<Storage, WriterInstance, Sizes::instances> instances;
-  SlotsIn<Storage, WriterInstance*, buckets_for(Sizes::instances)> buckets;
+  BucketsIn<Storage, Sizes::instances> buckets;
   SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Sizes::samples + FeatureParts::markers)>
       index;
   typename Storage::template Pool<align_up(Protocol::block_size, Pool::alignment) + FeatureParts::match_bytes,

@@ -12,9 +12,8 @@ class InstanceTable {
                 "this feature needs to know the instances, and KeepNone keeps none: use KeepLast<1>");
 
  public:
-  struct Entry : State {
+  struct Entry : Hashed, State {
     KeyHash instance;
-    Entry* next_in_bucket = nullptr;
     const KeyHash& key() const { return instance; }
   };
 
@@ -60,7 +59,7 @@ class InstanceTable {
 
  private:
   PoolIn<Storage, Entry, Count> pool_;
-  SlotsIn<Storage, Entry*, buckets_for(Count)> buckets_;
+  BucketsIn<Storage, Count> buckets_;
   mutable HashIndex<Entry> index_{buckets_};
 };
 

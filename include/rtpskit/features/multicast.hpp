@@ -108,8 +108,8 @@ struct Multicast {
     /// An endpoint that names any locator inherits none, so it names unicast ones too: those of
     /// discovery, since Debian's Fast DDS 2.9 aborts on sending to one that it has not used before.
     void describe(EndpointData& data) const override {
-      data.multicast_locators = {group_};
-      (void)data.unicast_locators.assign(unicast_.first(std::min(unicast_.size(), LocatorList::max_size())));
+      data.multicast_locators = LocatorView{{&group_, 1}};
+      data.unicast_locators = LocatorView{unicast_};
     }
 
     Locator group_;

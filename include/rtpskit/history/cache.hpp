@@ -36,7 +36,7 @@ class Cache {
   struct Memory {
     Pool& changes;
     Pool& instances;
-    Slots<Instance*>& buckets;
+    Buckets& buckets;
   };
 
   std::size_t size() const { return samples_; }

@@ -38,11 +38,10 @@ struct Registration {
 
 /// It lasts as long as it has writers or something queued. Its serialized key follows it in memory, where the
 /// hash does not give the key back.
-struct ReaderInstance {
+struct ReaderInstance : Hashed {
   KeyHash hash;
   /// The hash that came with its last sample, which a vendor may work out differently.
   KeyHash foreign_hash;
-  ReaderInstance* next_in_bucket = nullptr;
   InstanceQueue<StoredSample> changes;
   Registration* writers = nullptr;
   /// Part of the instance, so that the news of its end needs no room and displaces no sample.

@@ -31,9 +31,8 @@ struct CacheChange {
 };
 
 /// It lasts as long as it has changes.
-struct WriterInstance {
+struct WriterInstance : Hashed {
   KeyHash hash;
-  WriterInstance* next_in_bucket = nullptr;
   InstanceQueue<CacheChange> changes;
 
   const KeyHash& key() const { return hash; }

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <array>
-#include <rtpskit/core/bounded.hpp>
 #include <rtpskit/core/guid.hpp>
-#include <rtpskit/core/locator.hpp>
+#include <rtpskit/qos/locator_view.hpp>
 #include <rtpskit/qos/partitions.hpp>
 #include <rtpskit/qos/qos.hpp>
 #include <string_view>
@@ -12,9 +11,6 @@ namespace rtpskit {
 
 /// The most user, topic or group data that an endpoint announces. A parameter's length has 16 bits.
 inline constexpr std::size_t max_metadata_size = 32 * 1024;
-
-/// The first eight usable locators of an announcement.
-using LocatorList = BoundedSequence<Locator, 8>;
 
 /// A reader's filter in the DDS SQL subset, or none if the expression is empty.
 struct ContentFilterProperty {
@@ -31,8 +27,8 @@ struct EndpointData {
   StringList partitions;
   Qos qos;
   /// Empty where the participant's default locators apply.
-  LocatorList unicast_locators;
-  BoundedSequence<Locator, 4> multicast_locators{};
+  LocatorView unicast_locators{};
+  LocatorView multicast_locators{};
   /// Its publisher or subscriber, if it names one.
   EntityId group = EntityId::unknown;
   bool expects_inline_qos = false;

@@ -16,8 +16,8 @@ constexpr std::size_t match_one(std::string_view pattern, std::size_t at, char c
   if (pattern[at] != '[') return pattern[at] == '?' || pattern[at] == c ? 1 : 0;
   const bool negated = at + 1 < pattern.size() && (pattern[at + 1] == '!' || pattern[at + 1] == '^');
   const std::size_t first = at + (negated ? 2 : 1);
-  const std::size_t close = pattern.find(']', first + 1);
-  if (close == std::string_view::npos) return c == '[' ? 1 : 0;
+  const std::size_t close = position_of(']', pattern, first + 1);
+  if (close == pattern.size()) return c == '[' ? 1 : 0;
   bool found = false;
   for (std::size_t i = first; i < close; ++i) {
     const char low = pattern[i];
@@ -50,9 +50,7 @@ constexpr bool glob(std::string_view pattern, std::string_view name) {
   return pattern.find_first_not_of('*', at) == std::string_view::npos;
 }
 
-constexpr bool is_pattern(std::string_view name) {
-  return name.find_first_of("*?") != std::string_view::npos;
-}
+constexpr bool is_pattern(std::string_view name) { return has_char(name, '*') || has_char(name, '?'); }
 
 }  // namespace detail
 
@@ -63,8 +61,8 @@ constexpr bool partition_names_match(std::string_view a, std::string_view b) {
 }
 
 inline bool share_a_partition(const StringList& these, const StringList& those) {
-  const auto any_name = [](const StringList& names, auto holds) {
-    return names.empty() ? holds(std::string_view{}) : names.any_of(holds);
+  const auto any_name = [](const StringList& names, auto matches) {
+    return names.empty() ? matches(std::string_view{}) : names.any_of(matches);
   };
   return any_name(these, [&](std::string_view a) {
     return any_name(those, [&](std::string_view b) { return partition_names_match(a, b); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <rtpskit/qos/qos.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
 
@@ -8,128 +9,128 @@ namespace rtpskit::wire {
 
 namespace detail {
 
-template <class Kind>
-FieldWriter& add_kind(ParameterListWriter& list, ParameterId id, Kind kind) {
-  FieldWriter& value = list.add(id);
-  value.u32(static_cast<std::uint32_t>(kind));
-  return value;
-}
+/// One member of `Qos`, as a field of a parameter.
+struct QosField {
+  /// A `kind` is an enumeration of one byte, which takes four on the wire.
+  enum Type : std::uint8_t { flag = 1, kind = 2, number = 4, duration = 8 };
 
-template <class Kind>
-Kind read_kind(FieldReader& value, Kind highest, Kind lowest = {}) {
-  const std::uint32_t kind = value.u32();
-  value.require(kind >= static_cast<std::uint32_t>(lowest) && kind <= static_cast<std::uint32_t>(highest));
-  return value.ok() ? static_cast<Kind>(kind) : lowest;
-}
+  constexpr QosField(ParameterId of, Type as, std::size_t at)
+      : parameter{static_cast<std::uint8_t>(of)}, type{as}, offset{static_cast<std::uint8_t>(at)} {}
 
-}  // namespace detail
-
-/// The policies that may also go inline. Defaults are left out, but for the reliability, whose default
-/// varies.
-inline void write_qos(const Qos& qos, ParameterListWriter& list) {
-  using detail::add_kind;
-  using Id = ParameterId;
-  constexpr Qos absent;
-  // The maximum blocking time: a write never blocks.
-  add_kind(list, Id::reliability, qos.reliability).duration(Duration::zero());
-  if (qos.durability != absent.durability) add_kind(list, Id::durability, qos.durability);
-  if (qos.deadline != absent.deadline) list.add(Id::deadline).duration(qos.deadline);
-  if (qos.latency_budget != absent.latency_budget) list.add(Id::latency_budget).duration(qos.latency_budget);
-  if (qos.lifespan != absent.lifespan) list.add(Id::lifespan).duration(qos.lifespan);
-  if (qos.liveliness != absent.liveliness || qos.liveliness_lease != absent.liveliness_lease) {
-    add_kind(list, Id::liveliness, qos.liveliness).duration(qos.liveliness_lease);
+  template <class Kind>
+  constexpr QosField(ParameterId of, Kind last, std::size_t at) : QosField{of, kind, at} {
+    static_assert(sizeof(Kind) == 1);
+    highest = static_cast<std::uint8_t>(last);
   }
-  if (qos.ownership != absent.ownership) add_kind(list, Id::ownership, qos.ownership);
-  if (qos.ownership_strength != 0) add_kind(list, Id::ownership_strength, qos.ownership_strength);
-  if (qos.destination_order != absent.destination_order)
-    add_kind(list, Id::destination_order, qos.destination_order);
-  if (qos.access_scope != absent.access_scope || qos.coherent_access || qos.ordered_access) {
-    add_kind(list, Id::presentation, qos.access_scope)
-        .bytes(std::array{static_cast<std::uint8_t>(qos.coherent_access),
-                          static_cast<std::uint8_t>(qos.ordered_access)});
-  }
-}
 
-/// The others.
-inline void write_announced_qos(const Qos& qos, ParameterListWriter& list) {
-  constexpr Qos absent;
-  if (qos.history != absent.history || qos.depth != absent.depth)
-    detail::add_kind(list, ParameterId::history, qos.history).u32(qos.depth);
-  if (qos.minimum_separation != absent.minimum_separation)
-    list.add(ParameterId::time_based_filter).duration(qos.minimum_separation);
-  if (qos.representations == absent.representations) return;
-  const bool first = qos.representations.contains(Representation::xcdr1);
-  const bool second = qos.representations.contains(Representation::xcdr2);
-  FieldWriter& value = list.add(ParameterId::data_representation);
+  ParameterId id() const { return ParameterId{parameter}; }
+  const std::uint8_t* in(const Qos& qos) const {
+    return reinterpret_cast<const std::uint8_t*>(&qos) + offset;
+  }
+  std::uint8_t* in(Qos& qos) const { return reinterpret_cast<std::uint8_t*>(&qos) + offset; }
+
+  bool is_default(const Qos& qos) const {
+    static constexpr Qos absent;
+    return std::memcmp(in(qos), in(absent), type == kind ? 1 : type) == 0;
+  }
+
+  void write(const Qos& qos, FieldWriter& value) const {
+    if (type == duration) return value.duration(Duration{load<Duration::rep>(in(qos), native_order)});
+    if (type == flag) return value.u8(*in(qos));
+    value.u32(type == kind ? *in(qos) : load<std::uint32_t>(in(qos), native_order));
+  }
+
+  void read(FieldReader& value, Qos& qos) const {
+    if (type == duration) return store(in(qos), value.duration().count(), native_order);
+    const std::uint32_t got = type == flag ? (value.u8() != 0 ? 1 : 0) : value.u32();
+    if (type == number) return store(in(qos), got, native_order);
+    value.require(got <= highest);
+    if (value.ok()) *in(qos) = static_cast<std::uint8_t>(got);
+  }
+
+  std::uint8_t parameter;
+  Type type;
+  std::uint8_t offset;
+  std::uint8_t highest = 1;
+};
+
+/// The fields of one parameter follow each other. A table is a third of the size of the code that it
+/// replaces.
+inline constexpr auto qos_fields = [] {
+  using enum ParameterId;
+  return std::to_array<QosField>({
+      {durability, DurabilityKind::persistent, offsetof(Qos, durability)},
+      {deadline, QosField::duration, offsetof(Qos, deadline)},
+      {latency_budget, QosField::duration, offsetof(Qos, latency_budget)},
+      {lifespan, QosField::duration, offsetof(Qos, lifespan)},
+      {liveliness, LivelinessKind::manual_by_topic, offsetof(Qos, liveliness)},
+      {liveliness, QosField::duration, offsetof(Qos, liveliness_lease)},
+      {ownership, OwnershipKind::exclusive, offsetof(Qos, ownership)},
+      {ownership_strength, QosField::number, offsetof(Qos, ownership_strength)},
+      {destination_order, DestinationOrderKind::by_source_timestamp, offsetof(Qos, destination_order)},
+      {presentation, AccessScope::group, offsetof(Qos, access_scope)},
+      {presentation, QosField::flag, offsetof(Qos, coherent_access)},
+      {presentation, QosField::flag, offsetof(Qos, ordered_access)},
+      // These never go inline.
+      {history, HistoryKind::keep_all, offsetof(Qos, history)},
+      {history, QosField::number, offsetof(Qos, depth)},
+      {time_based_filter, QosField::duration, offsetof(Qos, minimum_separation)},
+  });
+}();
+
+inline void write_representations(RepresentationSet set, FieldWriter& value) {
+  const bool first = set.contains(Representation::xcdr1);
+  const bool second = set.contains(Representation::xcdr2);
   value.u32((first ? 1U : 0U) + (second ? 1U : 0U));
   if (first) value.u16(static_cast<std::uint16_t>(Representation::xcdr1));
   if (second) value.u16(static_cast<std::uint16_t>(Representation::xcdr2));
 }
 
-/// Gathers QoS from parameters. Some of it depends on the endpoint's role, which may be told only later.
-class QosReader {
- public:
-  /// False if the id is not that of a QoS.
-  bool read(ParameterId id, FieldReader& value) {
-    using detail::read_kind;
-    using Id = ParameterId;
-    switch (id) {
-      // clang-format off
-      case Id::durability: qos_.durability = read_kind(value, DurabilityKind::persistent); break;
-      case Id::deadline: qos_.deadline = value.duration(); break;
-      case Id::latency_budget: qos_.latency_budget = value.duration(); break;
-      case Id::lifespan: qos_.lifespan = value.duration(); break;
-      case Id::time_based_filter: qos_.minimum_separation = value.duration(); break;
-      case Id::ownership: qos_.ownership = read_kind(value, OwnershipKind::exclusive); break;
-      case Id::ownership_strength: qos_.ownership_strength = static_cast<std::int32_t>(value.u32()); break;
-      case Id::data_representation: read_representations(value); break;
-      // clang-format on
-      case Id::reliability:
-        qos_.reliability = read_kind(value, ReliabilityKind::reliable, ReliabilityKind::best_effort);
-        has_reliability_ = true;
-        break;
-      case Id::history:
-        qos_.history = read_kind(value, HistoryKind::keep_all);
-        qos_.depth = value.u32();
-        break;
-      case Id::liveliness:
-        qos_.liveliness = read_kind(value, LivelinessKind::manual_by_topic);
-        qos_.liveliness_lease = value.duration();
-        break;
-      case Id::destination_order:
-        qos_.destination_order = read_kind(value, DestinationOrderKind::by_source_timestamp);
-        break;
-      case Id::presentation:
-        qos_.access_scope = read_kind(value, AccessScope::group);
-        qos_.coherent_access = value.u8() != 0;
-        qos_.ordered_access = value.u8() != 0;
-        break;
-      default:
-        return false;
+}  // namespace detail
+
+enum class QosPlace : std::uint8_t { announcement, inline_qos };
+
+/// Defaults are left out, but for the reliability, whose default varies.
+inline void write_qos(const Qos& qos, ParameterListWriter& list, QosPlace place) {
+  FieldWriter& value = list.add(ParameterId::reliability);
+  value.u32(static_cast<std::uint32_t>(qos.reliability));
+  value.duration(Duration::zero());  // The maximum blocking time: a write never blocks.
+  const auto* const last = detail::qos_fields.data() + detail::qos_fields.size();
+  for (const auto *first = detail::qos_fields.data(), *end = first; first != last; first = end) {
+    if (first->id() == ParameterId::history && place == QosPlace::inline_qos) return;
+    bool is_default = true;
+    for (; end != last && end->id() == first->id(); ++end) is_default = is_default && end->is_default(qos);
+    if (is_default) continue;
+    for (list.add(first->id()); first != end; ++first) first->write(qos, value);
+  }
+  if (qos.representations != Representation::xcdr1)
+    detail::write_representations(qos.representations, list.add(ParameterId::data_representation));
+}
+
+/// False if the id is not that of a QoS. Of the representations that a writer lists, it uses the first.
+inline bool read_qos(ParameterId id, FieldReader& value, Qos& qos, bool of_writer = true) {
+  if (id == ParameterId::reliability) {
+    const std::uint32_t kind = value.u32();
+    value.require(kind == 1 || kind == 2);
+    qos.reliability = kind == 1 ? ReliabilityKind::best_effort : ReliabilityKind::reliable;
+    return true;
+  }
+  if (id == ParameterId::data_representation) {
+    const std::uint32_t count = value.u32();
+    if (count > 0) qos.representations = {};
+    for (std::uint32_t i = 0; i < count && value.ok(); ++i) {
+      const auto listed = static_cast<Representation>(std::min<std::uint16_t>(value.u16(), 0xff));
+      if (i == 0 || !of_writer) qos.representations.insert(listed);
     }
     return true;
   }
-
-  const Qos& finish(bool is_writer) {
-    if (is_writer && !has_reliability_) qos_.reliability = ReliabilityKind::reliable;
-    if (is_writer) qos_.representations = first_representation_;
-    return qos_;
+  bool is_known = false;
+  for (const detail::QosField& field : detail::qos_fields) {
+    if (field.id() != id) continue;
+    field.read(value, qos);
+    is_known = true;
   }
-
- private:
-  void read_representations(FieldReader& value) {
-    const std::uint32_t count = value.u32();
-    if (count > 0) qos_.representations = {};
-    for (std::uint32_t i = 0; i < count && value.ok(); ++i) {
-      const auto id = static_cast<Representation>(std::min<std::uint16_t>(value.u16(), 0xff));
-      if (i == 0) first_representation_ = id;
-      qos_.representations.insert(id);
-    }
-  }
-
-  Qos qos_;
-  Representation first_representation_ = Representation::xcdr1;
-  bool has_reliability_ = false;
-};
+  return is_known;
+}
 
 }  // namespace rtpskit::wire

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/hash_index.hpp>
 #include <rtpskit/core/list.hpp>
 #include <rtpskit/core/locator.hpp>
 #include <rtpskit/core/pool.hpp>
@@ -34,7 +35,7 @@ struct RemoteEndpoint {
 };
 
 /// One match of one endpoint. Each machine derives the state that it needs.
-struct Proxy : Link<>, RemoteEndpoint {
+struct Proxy : Link<>, Hashed, RemoteEndpoint {
   explicit Proxy(const RemoteEndpoint& remote) : RemoteEndpoint{remote} {}
 
   /// The match works as far as this side can tell, so the user may hear of it.
@@ -56,7 +57,6 @@ struct Proxy : Link<>, RemoteEndpoint {
   // For the dispatcher.
   bool reported = false;
   Endpoint* owner = nullptr;
-  Proxy* next_in_bucket = nullptr;
   Guid key() const { return guid(); }
 };
 

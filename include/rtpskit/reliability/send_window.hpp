@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <rtpskit/core/bytes.hpp>
 
 namespace rtpskit {
 
@@ -28,7 +29,7 @@ class SendWindow {
     const bool was_limiting = in_flight_ >= size_ / 2;
     const auto freed = static_cast<std::uint32_t>(
         settled >= outstanding ? in_flight_
-                               : in_flight_ * std::min<std::uint64_t>(settled, 0xffffffff) / outstanding);
+                               : quotient(std::uint64_t{in_flight_} * capped(settled), capped(outstanding)));
     in_flight_ -= freed;
     if (with_loss) {
       size_ = std::max(size_ / 2, min_size);
@@ -40,6 +41,10 @@ class SendWindow {
  private:
   static constexpr std::uint32_t min_size = 64 * 1024;
   static constexpr std::uint32_t max_size = 1024 * 1024;
+
+  static std::uint32_t capped(std::uint64_t count) {
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(count, 0xffffffff));
+  }
 
   std::uint32_t size_ = min_size;
   std::uint32_t in_flight_ = 0;

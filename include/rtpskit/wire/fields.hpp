@@ -42,12 +42,8 @@ class FieldReader {
     return taken;
   }
 
-  template <std::size_t Size>
-  std::array<std::uint8_t, Size> array() {
-    std::array<std::uint8_t, Size> result{};
-    if (const ByteView taken = bytes(Size); ok_) std::memcpy(result.data(), taken.data(), Size);
-    return result;
-  }
+  /// Leaves `to` as it is if too few are left.
+  void copy_to(ByteSpan to) { copy_bytes(bytes(to.size()), to.data()); }
 
   std::uint8_t u8() { return number<std::uint8_t>(order_); }
   std::uint16_t u16() { return number<std::uint16_t>(order_); }
@@ -57,8 +53,12 @@ class FieldReader {
   EntityId entity_id() { return EntityId{number<std::uint32_t>(ByteOrder::big)}; }
   VendorId vendor_id() { return VendorId{number<std::uint16_t>(ByteOrder::big)}; }
   ProtocolVersion version() { return {u8(), u8()}; }
-  GuidPrefix guid_prefix() { return {array<12>()}; }
-  Guid guid() { return {guid_prefix(), entity_id()}; }
+  Guid guid() {
+    Guid read;
+    copy_to(read.prefix.bytes);
+    read.entity = entity_id();
+    return read;
+  }
 
   /// A negative one is invalid. Zero is left for the caller to judge.
   SequenceNumber sequence_number() {
@@ -77,16 +77,10 @@ class FieldReader {
   /// Four bytes that byte order leaves alone.
   std::uint32_t digest() { return number<std::uint32_t>(ByteOrder::big); }
 
-  /// The bitmap of a set whose base was read.
-  template <class Number>
-  NumberSet<Number> bitmap(Number base) {
-    const std::uint32_t num_bits = u32();
-    require(num_bits <= NumberSet<Number>::width && base + num_bits <= Number::largest() + 1);
-    if (!ok_) return {};
-    typename NumberSet<Number>::Words words{};
-    for (std::uint32_t i = 0; i < (num_bits + 31) / 32; ++i) words[i] = u32();
-    return {base, num_bits, words};
+  void set(SequenceNumberSet& read) {
+    bitmap(sequence_number().value, SequenceNumber::largest().value, read.bits());
   }
+  void set(FragmentNumberSet& read) { bitmap(u32(), FragmentNumber::largest().value, read.bits()); }
 
   /// Empty for TIME_INVALID.
   std::optional<Timestamp> timestamp() {
@@ -107,10 +101,14 @@ class FieldReader {
   Locator locator() {
     const std::uint32_t kind = u32();
     const std::uint32_t port = u32();
-    auto address = array<16>();
-    if (kind < 1 || kind > 2 || port == 0 || port > 0xffff) return {};
-    if (kind == 1) std::fill_n(address.begin(), 12, 0);
-    return {static_cast<LocatorKind>(kind), static_cast<std::uint16_t>(port), address};
+    const ByteView address = bytes(16);
+    Locator read;
+    if (!ok_ || kind < 1 || kind > 2 || port == 0 || port > 0xffff) return read;
+    read.kind = static_cast<LocatorKind>(kind);
+    read.port = static_cast<std::uint16_t>(port);
+    const std::size_t unused = read.kind == LocatorKind::udp_v4 ? 12 : 0;
+    copy_bytes(address.subspan(unused), &read.address[unused]);
+    return read;
   }
 
   ByteView octets() { return bytes(u32()); }
@@ -121,8 +119,9 @@ class FieldReader {
     (void)bytes(std::min(align_up(chars.size(), 4) - chars.size(), rest_.size()));
     // Fast DDS gives an empty string no terminator.
     if (chars.empty()) return {};
-    require(std::memchr(chars.data(), 0, chars.size()) == &chars.back());
-    return {reinterpret_cast<const char*>(chars.data()), ok_ ? chars.size() - 1 : 0};
+    const std::string_view text{reinterpret_cast<const char*>(chars.data()), chars.size()};
+    require(position_of('\0', text) == text.size() - 1);
+    return {text.data(), ok_ ? text.size() - 1 : 0};
   }
 
  private:
@@ -130,6 +129,17 @@ class FieldReader {
   Number number(ByteOrder order) {
     const ByteView taken = bytes(sizeof(Number));
     return ok_ ? load<Number>(taken.data(), order) : Number{};
+  }
+
+  /// `read` is empty. Bits past its end are cleared, since senders may leave anything there.
+  void bitmap(std::uint64_t base, std::uint64_t largest, rtpskit::detail::Bitmap& read) {
+    const std::uint32_t num_bits = u32();
+    require(num_bits <= rtpskit::detail::Bitmap::width && base + num_bits <= largest + 1);
+    if (!ok_) return;
+    read.base = base;
+    read.num_bits = num_bits;
+    for (std::uint32_t i = 0; i < read.word_count(); ++i) read.words[i] = u32();
+    if (num_bits % 32 != 0) read.words[num_bits / 32] &= ~(0xffffffffU >> (num_bits % 32));
   }
 
   /// To the nearest nanosecond, which recovers it whichever way the sender rounded.
@@ -188,10 +198,14 @@ class FieldWriter {
     u32(static_cast<std::uint32_t>(position.value));
   }
 
-  template <class Number>
-  void bitmap(const NumberSet<Number>& set) {
-    u32(set.num_bits());
-    for (const std::uint32_t word : set.words()) u32(word);
+  void set(const SequenceNumberSet& set) {
+    sequence_number(set.base());
+    bitmap(set.bits());
+  }
+
+  void set(const FragmentNumberSet& set) {
+    u32(static_cast<std::uint32_t>(set.base().value));
+    bitmap(set.bits());
   }
 
   void timestamp(Timestamp time) { to_wire(time.time_since_epoch()); }
@@ -231,13 +245,19 @@ class FieldWriter {
     if (std::uint8_t* to = claim(sizeof(Number))) store(to, value, order);
   }
 
+  void bitmap(const rtpskit::detail::Bitmap& set) {
+    u32(set.num_bits);
+    for (std::uint32_t i = 0; i < set.word_count(); ++i) u32(set.words[i]);
+  }
+
   /// Rounds the fraction up, so that a peer that truncates it gets the same nanosecond.
   void to_wire(Duration length) {
     const auto count = static_cast<std::uint64_t>(std::max(length, Duration::zero()).count());
-    const std::uint64_t nanoseconds = count % nanoseconds_per_second;
-    u32(static_cast<std::uint32_t>(count / nanoseconds_per_second));
-    u32(static_cast<std::uint32_t>(((nanoseconds << 32U) + nanoseconds_per_second - 1) /
-                                   nanoseconds_per_second));
+    const std::uint64_t seconds = quotient(count, nanoseconds_per_second);
+    const std::uint64_t nanoseconds = count - seconds * nanoseconds_per_second;
+    u32(static_cast<std::uint32_t>(seconds));
+    u32(static_cast<std::uint32_t>(
+        quotient((nanoseconds << 32U) + nanoseconds_per_second - 1, nanoseconds_per_second)));
   }
 
   ByteSpan buffer_;

@@ -102,8 +102,7 @@ class MessageBuilder {
   void add(Route route, const Gap& gap) {
     FieldWriter out = begin(SubmessageId::gap, gap.group ? flag::gap_group : 0, size_of(gap), route);
     out.sequence_number(gap.start);
-    out.sequence_number(gap.list.base());
-    out.bitmap(gap.list);
+    out.set(gap.list);
     if (!gap.group) return;
     out.sequence_number(gap.group->start);
     out.sequence_number(gap.group->end);
@@ -111,16 +110,14 @@ class MessageBuilder {
 
   void add(Route route, const AckNack& acknack) {
     FieldWriter out = begin(SubmessageId::acknack, acknack.final ? flag::final : 0, size_of(acknack), route);
-    out.sequence_number(acknack.missing.base());
-    out.bitmap(acknack.missing);
+    out.set(acknack.missing);
     out.u32(acknack.count);
   }
 
   void add(Route route, const NackFrag& nack) {
     FieldWriter out = begin(SubmessageId::nack_frag, 0, size_of(nack), route);
     out.sequence_number(nack.sequence_number);
-    out.u32(static_cast<std::uint32_t>(nack.missing.base().value));
-    out.bitmap(nack.missing);
+    out.set(nack.missing);
     out.u32(nack.count);
   }
 

@@ -2,6 +2,7 @@
 
 #include <rtpskit/wire/fields.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
+#include <rtpskit/wire/reply_locators.hpp>
 #include <rtpskit/wire/submessages.hpp>
 
 namespace rtpskit::wire {
@@ -20,8 +21,7 @@ struct ReceiverState {
   VendorId source_vendor = VendorId::unknown;
   GuidPrefix source_prefix;
   GuidPrefix destination_prefix;  ///< All zero means anyone.
-  Locator unicast_reply;          ///< The first usable one of each list, if any.
-  Locator multicast_reply;
+  ReplyLocators reply;
   std::optional<Timestamp> timestamp;
 };
 
@@ -31,7 +31,7 @@ class MessageReceiver {
  public:
   explicit MessageReceiver(ByteView datagram) {
     FieldReader header{datagram, ByteOrder::big};
-    const bool is_rtps = header.array<4>() == protocol_id;
+    const bool is_rtps = header.u32() == load<std::uint32_t>(protocol_id.data(), ByteOrder::big);
     read_source(header);
     if (!is_rtps || !header.ok()) {
       error_ = MessageError::not_rtps;
@@ -46,8 +46,7 @@ class MessageReceiver {
     while (error_ == MessageError::none && !rest_.empty()) {
       FieldReader body = split_submessage();
       if (error_ != MessageError::none) break;
-      const bool is_entity = read_entity_submessage(body);
-      if (!is_entity) interpret(body);
+      const bool is_entity = read_submessage(body);
       if (!body.ok()) {
         error_ = MessageError::invalid_submessage;
       } else if (is_entity) {
@@ -67,9 +66,10 @@ class MessageReceiver {
   bool knows_groups() const { return state_.source_version.minor >= 3; }
 
   FieldReader split_submessage() {
-    flags_ = rest_.size() > 1 ? rest_[1] : 0;
-    FieldReader all{rest_, has(flag::little_endian) ? ByteOrder::little : ByteOrder::big};
-    id_ = SubmessageId{all.array<2>()[0]};
+    FieldReader all{rest_, rest_.size() > 1 && (rest_[1] & flag::little_endian) != 0 ? ByteOrder::little
+                                                                                     : ByteOrder::big};
+    id_ = SubmessageId{all.u8()};
+    flags_ = all.u8();
     std::size_t length = all.u16();
     if (length == 0 && id_ != SubmessageId::pad && id_ != SubmessageId::info_ts) length = all.rest().size();
     const ByteView body = all.bytes(length);
@@ -78,118 +78,84 @@ class MessageReceiver {
     return {body, all.order()};
   }
 
-  bool read_entity_submessage(FieldReader& in) {
+  /// False unless it is an entity submessage.
+  bool read_submessage(FieldReader& in) {
+    using enum SubmessageId;
+    auto& body = submessage_.body;
+    // clang-format off
     switch (id_) {
-      case SubmessageId::data:
-        read(in, submessage_.body.emplace<Data>());
-        return true;
-      case SubmessageId::data_frag:
-        read(in, submessage_.body.emplace<DataFrag>());
-        return true;
-      case SubmessageId::heartbeat:
-        read(in, submessage_.body.emplace<Heartbeat>());
-        return true;
-      case SubmessageId::heartbeat_frag:
-        read(in, submessage_.body.emplace<HeartbeatFrag>());
-        return true;
-      case SubmessageId::gap:
-        read(in, submessage_.body.emplace<Gap>());
-        return true;
-      case SubmessageId::acknack:
-        read(in, submessage_.body.emplace<AckNack>());
-        return true;
-      case SubmessageId::nack_frag:
-        read(in, submessage_.body.emplace<NackFrag>());
-        return true;
-      default:
-        return false;
+      case data: read(in, body.emplace<Data>()); return true;
+      case data_frag: read(in, body.emplace<DataFrag>()); return true;
+      case heartbeat: read(in, body.emplace<Heartbeat>()); return true;
+      case heartbeat_frag: read(in, body.emplace<HeartbeatFrag>()); return true;
+      case gap: read(in, body.emplace<Gap>()); return true;
+      case acknack: read(in, body.emplace<AckNack>()); return true;
+      case nack_frag: read(in, body.emplace<NackFrag>()); return true;
+      case info_ts: state_.timestamp = has(flag::invalidate) ? std::nullopt : in.timestamp(); return false;
+      case info_dst: in.copy_to(state_.destination_prefix.bytes); return false;
+      case info_src: (void)in.u32(); read_source(in); return false;
+      case info_reply:
+      case info_reply_ip4: state_.reply = {in, id_ == info_reply_ip4, has(flag::multicast)}; return false;
+      default: return false;
     }
-  }
-
-  void interpret(FieldReader& in) {
-    switch (id_) {
-      case SubmessageId::info_ts:
-        state_.timestamp = has(flag::invalidate) ? std::nullopt : in.timestamp();
-        break;
-      case SubmessageId::info_dst:
-        state_.destination_prefix = in.guid_prefix();
-        break;
-      case SubmessageId::info_src:
-        (void)in.u32();
-        read_source(in);
-        break;
-      case SubmessageId::info_reply:
-        state_.unicast_reply = read_locator_list(in);
-        state_.multicast_reply = has(flag::multicast) ? read_locator_list(in) : Locator{};
-        break;
-      case SubmessageId::info_reply_ip4:
-        state_.unicast_reply = read_ip4_locator(in);
-        state_.multicast_reply = has(flag::multicast) ? read_ip4_locator(in) : Locator{};
-        break;
-      default:
-        break;
-    }
+    // clang-format on
   }
 
   void read_source(FieldReader& in) {
-    state_ = {in.version(), in.vendor_id(), in.guid_prefix(), state_.destination_prefix, {}, {}, {}};
-  }
-
-  static Locator read_locator_list(FieldReader& in) {
-    Locator first;
-    for (std::uint32_t left = in.u32(); left > 0 && in.ok(); --left) {
-      const Locator locator = in.locator();
-      if (first.kind == LocatorKind::invalid) first = locator;
-    }
-    return first;
-  }
-
-  static Locator read_ip4_locator(FieldReader& in) {
-    std::array<std::uint8_t, 4> address{};
-    store(address.data(), in.u32(), ByteOrder::big);
-    const std::uint32_t port = in.u32();
-    return port > 0 && port <= 0xffff ? Locator::udp_v4(address, static_cast<std::uint16_t>(port))
-                                      : Locator{};
+    state_.source_version = in.version();
+    state_.source_vendor = in.vendor_id();
+    in.copy_to(state_.source_prefix.bytes);
+    state_.reply = {};
+    state_.timestamp.reset();
   }
 
   void read_route(FieldReader& in) { submessage_.route = {in.entity_id(), in.entity_id()}; }
 
-  static SequenceNumber read_positive(FieldReader& in) {
-    const SequenceNumber number = in.sequence_number();
+  static void read_positive(FieldReader& in, SequenceNumber& number) {
+    number = in.sequence_number();
     in.require(number.value >= 1);
-    return number;
+  }
+
+  /// Nearly all entity submessages begin so.
+  void read_route_and(FieldReader& in, SequenceNumber& number) {
+    read_route(in);
+    read_positive(in, number);
   }
 
   /// Reads what DATA and DATA_FRAG begin with, and returns their fields from the sequence number on.
   FieldReader read_change_header(FieldReader& in, IncomingChange& change) {
     (void)in.u16();  // extraFlags
     FieldReader fields{in.bytes(in.u16()), in.order()};
-    read_route(fields);
-    change.writer = {state_.source_prefix, submessage_.route.writer};
-    change.sequence_number = read_positive(fields);
+    read_route_and(fields, change.sequence_number);
+    change.writer.prefix = state_.source_prefix;
+    change.writer.entity = submessage_.route.writer;
     change.source_timestamp = state_.timestamp;
     if (has(flag::inline_qos)) read_inline_qos(in, change);
     return fields;
   }
 
   static void read_inline_qos(FieldReader& in, IncomingChange& change) {
-    read_parameters(in, [&](ParameterId id, FieldReader& value) {
-      if (id == ParameterId::key_hash) {
-        change.key_hash = KeyHash{value.array<16>()};
-      } else if (id == ParameterId::status_info) {
-        change.kind = static_cast<ChangeKind>(value.array<4>()[3] & 3U);
-      } else if (id == ParameterId::coherent_set) {
-        change.group.coherent_set = value.sequence_number_or_zero();
-      } else if (id == ParameterId::group_coherent_set) {
-        change.group.group_coherent_set = value.sequence_number_or_zero();
-      } else if (id == ParameterId::group_sequence_number) {
-        change.group.group_sequence_number = value.sequence_number_or_zero();
-      } else if (id == ParameterId::writer_group_info) {
-        change.group.writer_set = value.digest();
+    using enum ParameterId;
+    GroupInfo& group = change.group;
+    ParameterListReader list{in};
+    while (list.next()) {
+      FieldReader& value = list.value();
+      const ParameterId id = list.id();
+      if (id == key_hash) {
+        value.copy_to(change.key_hash.emplace().bytes);
+      } else if (id == status_info) {
+        change.kind = static_cast<ChangeKind>(value.digest() & 3U);
+      } else if (id == coherent_set || id == group_coherent_set || id == group_sequence_number) {
+        (id == coherent_set         ? group.coherent_set
+         : id == group_coherent_set ? group.group_coherent_set
+                                    : group.group_sequence_number) = value.sequence_number_or_zero();
+      } else if (id == writer_group_info) {
+        group.writer_set = value.digest();
       } else if (must_understand(id)) {
         change.not_understood = true;
       }
-    });
+    }
+    in = list.rest();
   }
 
   void read(FieldReader& in, Data& data) {
@@ -200,53 +166,64 @@ class MessageReceiver {
 
   void read(FieldReader& in, DataFrag& data) {
     FieldReader fields = read_change_header(in, data.change);
-    const FragmentRange range{{fields.u32()}, fields.u16(), fields.u16(), fields.u32()};
+    const FragmentRange& range = data.range = {{fields.u32()}, fields.u16(), fields.u16(), fields.u32()};
     in.require(fields.ok() && range.first.value >= 1 && range.count >= 1 && range.fragment_size >= 1 &&
                range.sample_size >= 1 && range.first.value - 1 + range.count <= range.total());
-    if (!in.ok()) return;
-    const std::uint64_t whole = std::uint64_t{range.count} * range.fragment_size;
-    data.range = range;
     data.change.key_only = has(flag::fragment_key);
-    data.change.payload =
-        in.bytes(static_cast<std::size_t>(std::min(whole, range.sample_size - range.offset())));
+    // Where the range is valid, both fit 32 bits.
+    data.change.payload = in.bytes(std::min(std::uint32_t{range.count} * range.fragment_size,
+                                            range.sample_size - static_cast<std::uint32_t>(range.offset())));
   }
 
   void read(FieldReader& in, Heartbeat& heartbeat) {
-    read_route(in);
-    heartbeat = {read_positive(in), in.sequence_number(), in.u32(), has(flag::final), has(flag::liveliness)};
-    // An empty writer announces lastSN one below firstSN (§8.3.7.5.3).
-    in.require(heartbeat.last + 1 >= heartbeat.first);
+    read_route_and(in, heartbeat.first);
+    read_last(in, heartbeat.first, heartbeat.last);
+    heartbeat.count = in.u32();
+    heartbeat.final = has(flag::final);
+    heartbeat.liveliness = has(flag::liveliness);
     if (!has(flag::heartbeat_group) || !knows_groups()) return;
-    HeartbeatGroup& group = heartbeat.group.emplace(
-        HeartbeatGroup{in.sequence_number(), read_positive(in), in.sequence_number()});
-    in.require(group.last + 1 >= group.first);
+    HeartbeatGroup& group = heartbeat.group.emplace();
+    group.current = in.sequence_number();
+    read_positive(in, group.first);
+    read_last(in, group.first, group.last);
     // Some senders leave the digests out.
     if (in.rest().size() >= 4) group.writer_set = in.digest();
   }
 
+  /// An empty writer announces lastSN one below firstSN (§8.3.7.5.3).
+  static void read_last(FieldReader& in, const SequenceNumber& first, SequenceNumber& last) {
+    last = in.sequence_number();
+    in.require(last + 1 >= first);
+  }
+
   void read(FieldReader& in, HeartbeatFrag& heartbeat) {
-    read_route(in);
-    heartbeat = {read_positive(in), {in.u32()}, in.u32()};
+    read_route_and(in, heartbeat.sequence_number);
+    heartbeat.last = {in.u32()};
+    heartbeat.count = in.u32();
     in.require(heartbeat.last.value >= 1);
   }
 
   void read(FieldReader& in, Gap& gap) {
-    read_route(in);
-    gap = {read_positive(in), in.bitmap(read_positive(in))};
+    read_route_and(in, gap.start);
+    in.set(gap.list);
+    in.require(gap.list.base().value >= 1);
     if (has(flag::gap_group) && knows_groups())
       gap.group = {in.sequence_number_or_zero(), in.sequence_number_or_zero()};
   }
 
   void read(FieldReader& in, AckNack& acknack) {
     read_route(in);
-    acknack = {in.bitmap(in.sequence_number()), in.u32(), has(flag::final)};
+    in.set(acknack.missing);
+    acknack.count = in.u32();
+    acknack.final = has(flag::final);
     // Fast DDS and RTI Connext give a pre-emptive ACKNACK base 0, which the specification forbids.
     in.require(acknack.missing.base().value >= 1 || acknack.missing.num_bits() == 0);
   }
 
   void read(FieldReader& in, NackFrag& nack) {
-    read_route(in);
-    nack = {read_positive(in), in.bitmap(FragmentNumber{in.u32()}), in.u32()};
+    read_route_and(in, nack.sequence_number);
+    in.set(nack.missing);
+    nack.count = in.u32();
     in.require(nack.missing.base().value >= 1);
   }
 

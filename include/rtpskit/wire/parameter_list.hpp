@@ -60,32 +60,51 @@ enum class ParameterId : std::uint16_t {
 /// private ids mean nothing to us, and that includes this bit of them.
 constexpr bool must_understand(ParameterId id) { return (static_cast<unsigned>(id) & 0xc000U) == 0x4000U; }
 
-/// Calls `visit(ParameterId, FieldReader& value)` for each parameter, and leaves `list` after the sentinel.
-/// A value that `visit` finds invalid makes the list invalid.
-template <class Visit>
-void read_parameters(FieldReader& list, Visit visit) {
-  while (true) {
-    const ParameterId id{list.u16()};
-    const std::uint16_t length = list.u16();
-    if (!list.ok() || id == ParameterId::sentinel) return;
-    list.require(length % 4 == 0);
-    FieldReader value{list.bytes(length), list.order()};
-    if (list.ok() && id != ParameterId::pad) visit(id, value);
-    list.require(value.ok());
-  }
-}
+/// Walks a parameter list. A value that the caller finds invalid makes the list invalid.
+class ParameterListReader {
+ public:
+  explicit ParameterListReader(const FieldReader& list) : list_{list} {}
 
-/// The same for a PL_CDR payload. `visit` returns whether it knows the id.
-template <class Visit>
-Result<> read_parameter_payload(ByteView payload, Visit visit) {
-  if (payload.size() < 4) return Error::truncated_payload;
-  if (payload[0] != 0 || (payload[1] & 0xfeU) != 2) return Error::unsupported_encoding;
-  FieldReader list{payload.subspan(4), payload[1] == 3 ? ByteOrder::little : ByteOrder::big};
-  read_parameters(list, [&](ParameterId id, FieldReader& value) {
-    value.require(visit(id, value) || !must_understand(id));
-  });
-  return list.ok() ? Error::none : Error::invalid_payload;
-}
+  /// Of a PL_CDR payload.
+  explicit ParameterListReader(ByteView payload) : list_{payload, ByteOrder::big} {
+    const std::uint32_t encapsulation = list_.u32() >> 16U;
+    if (!list_.ok()) {
+      fault_ = Error::truncated_payload;
+    } else if ((encapsulation | 1U) != 3) {
+      fault_ = Error::unsupported_encoding;
+      list_.require(false);
+    } else if (encapsulation == 3) {
+      list_ = {list_.rest(), ByteOrder::little};
+    }
+  }
+
+  /// False at the sentinel, and once the list is invalid.
+  bool next() {
+    list_.require(value_.ok());
+    id_ = ParameterId{list_.u16()};
+    const std::uint16_t length = list_.u16();
+    if (id_ == ParameterId::sentinel) return false;
+    list_.require(length % 4 == 0);
+    value_ = {list_.bytes(length), list_.order()};
+    return list_.ok();
+  }
+
+  ParameterId id() const { return id_; }
+  FieldReader& value() { return value_; }
+
+  /// The caller does not know this parameter.
+  void skip() { value_.require(!must_understand(id_)); }
+
+  /// What follows this parameter.
+  const FieldReader& rest() const { return list_; }
+  Error error() const { return list_.ok() ? Error::none : fault_; }
+
+ private:
+  FieldReader list_;
+  FieldReader value_;
+  ParameterId id_ = ParameterId::pad;
+  Error fault_ = Error::invalid_payload;
+};
 
 class ParameterListWriter {
  public:

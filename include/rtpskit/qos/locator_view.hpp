@@ -1,0 +1,81 @@
+#pragma once
+
+#include <rtpskit/core/bounded.hpp>
+#include <rtpskit/wire/parameter_list.hpp>
+
+namespace rtpskit {
+
+/// The first eight usable locators of an announcement.
+using LocatorList = BoundedSequence<Locator, 8>;
+
+/// Borrowed locators: an array of them, or the usable ones among the parameters of one id.
+class LocatorView {
+ public:
+  LocatorView() = default;
+  explicit LocatorView(std::span<const Locator> array) : array_{array} {}
+
+  /// `parameters` was checked.
+  LocatorView(const wire::FieldReader& parameters, wire::ParameterId id) : parameters_{parameters}, id_{id} {}
+
+  /// Takes the first off this view. False if there is none.
+  bool pop(Locator& first) {
+    if (!array_.empty()) {
+      first = array_.front();
+      array_ = array_.subspan(1);
+      return true;
+    }
+    for (wire::ParameterListReader list{parameters_}; list.next();) {
+      if (list.id() != id_ || (first = list.value().locator()).kind == LocatorKind::invalid) continue;
+      parameters_ = list.rest();
+      return true;
+    }
+    return false;
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    LocatorView rest = *this;
+    for (Locator locator; rest.pop(locator);) visit(locator);
+  }
+
+  bool empty() const {
+    Locator first;
+    return !LocatorView{*this}.pop(first);
+  }
+
+  bool contains(const Locator& wanted) const {
+    bool found = false;
+    for_each([&](const Locator& locator) { found = found || locator == wanted; });
+    return found;
+  }
+
+  LocatorList list() const {
+    LocatorList copy;
+    for_each([&](const Locator& locator) { (void)copy.push_back(locator); });
+    return copy;
+  }
+
+  /// The transport's choice among them. It is asked two at a time, so that any number needs no room.
+  template <class Transport>
+  std::optional<Locator> select(Transport& transport, const Locator& source) const {
+    std::array<Locator, 2> pair;
+    std::span<const Locator> offered;
+    for (LocatorView rest = *this;;) {
+      const std::optional<Locator> best = transport.select(offered, source);
+      if (!rest.pop(pair[1])) return best;
+      pair[0] = best.value_or(Locator{});
+      offered = std::span{pair}.subspan(best ? 0 : 1);
+    }
+  }
+
+  void write(wire::ParameterListWriter& list, wire::ParameterId id) const {
+    for_each([&](const Locator& locator) { list.add(id).locator(locator); });
+  }
+
+ private:
+  std::span<const Locator> array_;
+  wire::FieldReader parameters_;
+  wire::ParameterId id_ = wire::ParameterId::pad;
+};
+
+}  // namespace rtpskit
