@@ -22,6 +22,7 @@ subdir('udp_hosts')
 size_image_source = files('firmware/image.cpp')
 subdir('lwip')
 subdir('shapes')
+subdir('simulator')
 
 test('readme', find_program('check_readme'), suite: 'docs')
 test('hello', hello_program, suite: 'docs', is_parallel: false)

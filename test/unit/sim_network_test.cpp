@@ -102,6 +102,39 @@ TEST_CASE("simulated faults follow from the seed") {
   CHECK_THROWS_AS(arrivals(7, {.loss = 10}), std::invalid_argument);
 }
 
+TEST_CASE("simulated losses can come in bursts") {
+  const auto longest_loss = [](const Bytes& order) {
+    int longest = 0;
+    for (std::size_t i = 1; i < order.size(); ++i) longest = std::max(longest, order[i] - order[i - 1] - 1);
+    return longest;
+  };
+  CHECK(longest_loss(arrivals(7, {.loss = 0.05})) < 4);
+  CHECK(longest_loss(arrivals(7, {.loss = 0.05, .burst = 0.9})) > 8);
+  CHECK(arrivals(7, {.burst = 1}).size() == 200);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a simulated socket that fills takes part of a batch, and the host is polled") {
+  network.set_faults({.refusal = 0.1});
+  const Bytes bytes{1};
+  const std::vector<OutgoingDatagram> batch(200, {b.user(), bytes});
+  const std::size_t taken = a.transport.send(batch);
+  CHECK((taken > 0 && taken < batch.size()));
+  network.run_for(1s);
+  CHECK(b.received.size() == taken);
+  CHECK(a.polls == 1);
+}
+
+TEST_CASE_METHOD(TwoHosts, "the arrival tap sees each copy where it arrives") {
+  std::vector<Ipv4Address> hosts;
+  network.set_arrival_tap([&](Ipv4Address host, const SimulatedDatagram&) { hosts.push_back(host); });
+  network.set_faults({.duplication = 1});
+  network.partition_one_way(b.transport.host(), a.transport.host());
+  a.send(b.user(), {1});
+  b.send(a.user(), {2});
+  network.run_for(1s);
+  CHECK(hosts == std::vector{b.transport.host(), b.transport.host()});
+}
+
 TEST_CASE_METHOD(TwoHosts, "a simulated host reaches itself whatever the faults") {
   network.set_faults({.loss = 1, .duplication = 1});
   a.send(a.transport.locators().self, {1});

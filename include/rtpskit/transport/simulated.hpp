@@ -67,15 +67,10 @@ class Simulated {
 
   /// A datagram above `max_datagram_size` is the caller's bug, and throws `std::length_error`.
   std::size_t send(std::span<const OutgoingDatagram> batch) {
-    if (batch.empty() || node_->killed) return batch.size();
-    if (now() < node_->refusing_until) {
-      node_->was_refused = true;
-      network_->schedule(*node_);
-      return 0;
-    }
-    for (const OutgoingDatagram& datagram : batch) {
-      if (datagram.bytes.size() > max_datagram_size) throw std::length_error{"datagram above 1472 bytes"};
-      if (!node_->killed) network_->transmit(*node_, datagram);
+    for (std::size_t taken = 0; taken < batch.size() && !node_->killed; ++taken) {
+      if (network_->refuses(*node_)) return taken;
+      if (batch[taken].bytes.size() > max_datagram_size) throw std::length_error{"datagram above 1472 bytes"};
+      network_->transmit(*node_, batch[taken]);
     }
     return batch.size();
   }
@@ -85,6 +80,8 @@ class Simulated {
       if (node_->client == nullptr || node_->inbox.empty()) return false;
       const auto packet = std::move(node_->inbox.front());
       node_->inbox.pop_front();
+      if (network_->arrival_tap_)
+        network_->arrival_tap_(host(), {now(), packet->source, packet->destination, packet->bytes});
       node_->client->receive({packet->source, packet->bytes, packet->destination.is_multicast()});
     }
     return !node_->inbox.empty();

@@ -19,6 +19,10 @@ struct Faults {
   double duplication = 0;
   /// The chance of being held back by up to 1 ms plus four delays, which lets later datagrams overtake.
   double reordering = 0;
+  /// The chance that a sender's next datagram is lost too, once one was. Losses then come in bursts.
+  double burst = 0;
+  /// The chance that the sender's socket is full just then, for one delay. So `send` takes part of a batch.
+  double refusal = 0;
 };
 
 struct SimulatedDatagram {
@@ -83,7 +87,8 @@ class SimulatedNetwork {
   void set_faults(const Faults& faults) {
     const auto is_chance = [](double chance) { return chance >= 0 && chance <= 1; };
     if (!is_chance(faults.loss) || !is_chance(faults.duplication) || !is_chance(faults.reordering) ||
-        faults.delay < Duration{} || faults.jitter < Duration{}) {
+        !is_chance(faults.burst) || !is_chance(faults.refusal) || faults.delay < Duration{} ||
+        faults.jitter < Duration{}) {
       throw std::invalid_argument{"a fault's chance must be from 0 to 1, and its duration not negative"};
     }
     faults_ = faults;
@@ -128,6 +133,11 @@ class SimulatedNetwork {
 
   /// Sees every datagram once, as it is sent, before the filter, partitions and faults.
   void set_tap(std::function<void(const SimulatedDatagram&)> tap) { tap_ = std::move(tap); }
+
+  /// Sees every copy that arrives, with the host that it has reached, just before the transport hands it on.
+  void set_arrival_tap(std::function<void(Ipv4Address, const SimulatedDatagram&)> tap) {
+    arrival_tap_ = std::move(tap);
+  }
 
   /// Of all hosts, since the start or `reset_totals`.
   const SimulatedTotals& totals() const { return totals_; }
@@ -252,6 +262,16 @@ class SimulatedNetwork {
         simulated::Packet{source, destination, {bytes.begin(), bytes.end()}});
   }
 
+  /// If so, the node is polled when it may send again.
+  bool refuses(Node& node) {
+    if (now_ >= node.refusing_until && happens(faults_.refusal))
+      node.refusing_until = after(now_, std::max(faults_.delay, self_delay));
+    if (now_ >= node.refusing_until) return false;
+    node.was_refused = true;
+    schedule(node);
+    return true;
+  }
+
   void transmit(Node& from, const OutgoingDatagram& datagram) {
     const auto& [destination, bytes] = datagram;
     if (destination.is_multicast() && !from.options.multicast) return;
@@ -272,7 +292,8 @@ class SimulatedNetwork {
     }
     for_each_receiver(destination, [&](Node* node) {
       if (cut_.contains({from.address, node != nullptr ? node->address : destination.ip_v4()})) return;
-      if (happens(faults_.loss)) return;
+      from.is_losing = (from.is_losing && happens(faults_.burst)) || happens(faults_.loss);
+      if (from.is_losing) return;
       if (happens(faults_.duplication)) add_event(arrival(), {node, packet});
       add_event(arrival(), {node, packet});
     });
@@ -357,6 +378,7 @@ class SimulatedNetwork {
   std::map<simulated::EventKey, Event> events_;
   std::uint64_t event_count_ = 0;
   std::function<void(const SimulatedDatagram&)> tap_;
+  std::function<void(Ipv4Address, const SimulatedDatagram&)> arrival_tap_;
   std::function<bool(const SimulatedDatagram&)> filter_;
 };
 

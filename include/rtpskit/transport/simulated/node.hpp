@@ -59,6 +59,7 @@ struct Node {
   bool killed = false;
   bool paused = false;
   bool was_refused = false;
+  bool is_losing = false;
   Instant refusing_until = long_ago;
   Instant deadline = never;
   std::optional<EventKey> next_poll;

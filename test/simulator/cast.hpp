@@ -1,0 +1,152 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include "random.hpp"
+#include "subjects.hpp"
+
+/// The simulator's own record of who exists, what was written, and what the callbacks have said. Nothing is
+/// ever removed from it.
+namespace simulator {
+
+struct Actor;
+
+/// One life of a participant.
+struct Member {
+  std::uint32_t id = 0;
+  std::uint32_t host = 0;
+  ParticipantPlan plan;
+  std::string name;
+  GuidPrefix prefix;
+  std::unique_ptr<AnyParticipant> participant;
+  /// Those that are alive.
+  std::vector<Actor*> actors;
+  std::size_t actors_made = 0;
+  bool is_alive = true;
+  bool is_paused = false;
+  bool said_farewell = false;
+  /// Until then it may have been unable to run or to send.
+  Instant hindered_until = rtpskit::long_ago;
+  /// The members that it has reported, and not lost.
+  std::set<std::uint32_t> known;
+  /// When a datagram last came from each member.
+  std::map<std::uint32_t, Instant> last_heard;
+};
+
+struct Change {
+  Act act = Act::write;
+  std::uint32_t key = 0;
+  std::uint32_t filling = 0;
+  std::optional<Timestamp> timestamp;
+  Instant time;
+};
+
+/// One end's view of a pair.
+struct Side {
+  bool is_matched = false;
+  Instant since;
+  /// The writer's last number when the match was reported.
+  std::uint64_t matched_after = 0;
+  std::uint32_t endings = 0;
+};
+
+/// A writer and a reader that have had to do with each other.
+struct Pair {
+  Side at_writer;
+  Side at_reader;
+  std::vector<bool> shown;
+  std::uint64_t shown_count = 0;
+  std::uint64_t last_shown = 0;
+  /// How many of `at_reader.endings` have been taken to explain a step back.
+  std::uint32_t restarts = 0;
+  /// Later numbers were written when the stream was flowing, so their loss must be reported.
+  std::optional<std::uint64_t> flowing_after;
+
+  bool has_shown(std::uint64_t number) const { return number < shown.size() && shown[number]; }
+};
+
+/// A writer or a reader.
+struct Actor {
+  std::uint32_t id = 0;
+  Member* member = nullptr;
+  EndpointPlan plan;
+  std::string name;
+  Guid guid;
+  bool is_alive = true;
+  std::size_t matches = 0;
+
+  std::unique_ptr<AnyWriter> writer;
+  /// Number 1 comes first.
+  std::vector<Change> changes;
+
+  std::unique_ptr<AnyReader> reader;
+  /// By the writer's id.
+  std::map<std::uint32_t, Pair> pairs;
+  /// Samples that it was not shown, and that its status must account for.
+  std::uint64_t skipped = 0;
+
+  std::uint64_t last() const { return changes.size(); }
+  const Change& change(std::uint64_t number) const { return changes.at(number - 1); }
+};
+
+struct Cast {
+  std::deque<Member> members;
+  std::deque<Actor> actors;
+  std::map<GuidPrefix, Member*> by_prefix;
+  /// By the member's id and the entity id.
+  std::map<std::pair<std::uint32_t, rtpskit::EntityId>, Actor*> by_entity;
+  /// By host. Null while nobody lives there.
+  std::vector<Member*> residents;
+
+  Member* find(const GuidPrefix& prefix) const {
+    const auto found = by_prefix.find(prefix);
+    return found != by_prefix.end() ? found->second : nullptr;
+  }
+
+  Actor* find(const Member* member, rtpskit::EntityId entity) const {
+    const auto found = member != nullptr ? by_entity.find({member->id, entity}) : by_entity.end();
+    return found != by_entity.end() ? found->second : nullptr;
+  }
+
+  Actor* find(const Guid& guid) const { return find(find(guid.prefix), guid.entity); }
+};
+
+inline bool are_related(const Actor& writer, const Actor& reader) {
+  return writer.plan.writes && !reader.plan.writes && writer.plan.topic == reader.plan.topic &&
+         (writer.plan.partitions & reader.plan.partitions) != 0 &&
+         (writer.member != reader.member || !reader.plan.ignores_own_participant);
+}
+
+inline bool should_match(const Actor& writer, const Actor& reader) {
+  return are_related(writer, reader) && (writer.plan.is_reliable() || !reader.plan.is_reliable()) &&
+         (writer.plan.durable || !reader.plan.durable);
+}
+
+/// A blank one if they never met.
+inline const Pair& pair_of(const Actor& writer, const Actor& reader) {
+  static const Pair strangers;
+  const auto found = reader.pairs.find(writer.id);
+  return found != reader.pairs.end() ? found->second : strangers;
+}
+
+inline constexpr std::size_t noise_starts = 65'521;
+
+/// Made once, so that it is in no run's memory.
+inline const std::vector<std::uint8_t> noise = [] {
+  std::vector<std::uint8_t> bytes(noise_starts + longest_filling_ever);
+  Random random{0};
+  for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random.below(256));
+  return bytes;
+}();
+
+/// What that sample is filled with. No two neighbours, and no two of its fragments, are alike.
+inline std::span<const std::uint8_t> filling_of(const Actor& writer, std::uint64_t number) {
+  return std::span{noise}.subspan((writer.id * 7919 + number * 251) % noise_starts,
+                                  writer.change(number).filling);
+}
+
+}  // namespace simulator

@@ -1,0 +1,211 @@
+#pragma once
+
+#include "cast.hpp"
+#include "report.hpp"
+
+namespace simulator {
+
+/// Holds what the callbacks say against what was done, as far as each policy promises.
+class Ledger {
+ public:
+  Ledger(Cast& cast, Report& report, const rtpskit::SimulatedNetwork& network)
+      : cast_{cast}, report_{report}, network_{network} {}
+
+  /// Samples that a reader was shown for the first time.
+  std::uint64_t deliveries() const { return deliveries_; }
+
+  void on_discovered(Member& member, const GuidPrefix& prefix) {
+    const Member* peer = cast_.find(prefix);
+    report_.require(peer != nullptr && peer != &member, "{} found a participant that never was", member.name);
+    if (peer == nullptr) return;
+    report_.trace("{} finds {}", member.name, peer->name);
+    report_.require(member.known.insert(peer->id).second, "{} found {} twice", member.name, peer->name);
+  }
+
+  void on_lost(Member& member, const GuidPrefix& prefix, Departure reason) {
+    const Member* peer = cast_.find(prefix);
+    const bool was_known = peer != nullptr && member.known.erase(peer->id) == 1;
+    report_.require(was_known, "{} lost a participant that it had not found", member.name);
+    if (!was_known) return;
+    report_.trace("{} loses {}", member.name, peer->name);
+    bool is_true = reason == Departure::said_farewell ? peer->said_farewell : member.plan.is_fixed;
+    if (reason == Departure::lease_expired)
+      is_true = network_.now() >= member.last_heard[peer->id] + peer->plan.lease;
+    report_.require(is_true, "{} lost {} for a reason that is not true", member.name, peer->name);
+  }
+
+  void on_match(Actor& actor, const Guid& guid, bool matched, std::size_t count) {
+    Actor* remote = cast_.find(guid);
+    report_.require(remote != nullptr, "{} matched an endpoint that never was", actor.name);
+    if (remote == nullptr) return;
+    report_.trace("{} {} {}", actor.name, matched ? "matches" : "unmatches", remote->name);
+    const Actor& writer = actor.plan.writes ? actor : *remote;
+    Actor& reader = actor.plan.writes ? *remote : actor;
+    Pair& pair = reader.pairs[writer.id];
+    Side& side = actor.plan.writes ? pair.at_writer : pair.at_reader;
+    report_.require(should_match(writer, reader), "{} must not match {}", actor.name, remote->name);
+    report_.require(side.is_matched != matched, "{} said twice that it {} {}", actor.name,
+                    matched ? "matches" : "no longer matches", remote->name);
+    actor.matches = matched ? actor.matches + 1 : actor.matches - 1;
+    report_.require(count == actor.matches, "{} counts {} matches of {}", actor.name, count, actor.matches);
+    side = {matched, network_.now(), writer.last(), side.endings + (matched ? 0 : 1)};
+    if (!actor.plan.writes) pair.flowing_after.reset();
+  }
+
+  void on_mismatch(const Actor& actor, const Guid& writer_guid, const Guid& reader_guid) {
+    const Actor* writer = cast_.find(writer_guid);
+    const Actor* reader = cast_.find(reader_guid);
+    report_.require(writer != nullptr && reader != nullptr && are_related(*writer, *reader) &&
+                        !should_match(*writer, *reader),
+                    "{} reported a mismatch that is none", actor.name);
+  }
+
+  void on_delivery(Actor& reader, const Delivery& delivery) {
+    const Actor* writer = cast_.find(delivery.writer);
+    const std::uint64_t number = delivery.number;
+    const bool is_known = writer != nullptr && should_match(*writer, reader) && number <= writer->last() &&
+                          (number > 0 || !delivery.is_sample);
+    report_.require(is_known, "{} showed {}, which none of its writers wrote", reader.name, number);
+    if (!is_known || number == 0) return;
+    report_.trace("{} shows {} of {}", reader.name, number, writer->name);
+    report_.require(is_unaltered(*writer, delivery), "{} showed {} of {} altered", reader.name, number,
+                    writer->name);
+    if (!delivery.is_sample) return;
+
+    Pair& pair = reader.pairs[writer->id];
+    if (number <= pair.last_shown) {
+      report_.require(may_step_back(*writer, reader, pair), "{} showed {} of {} after {}", reader.name,
+                      number, writer->name, pair.last_shown);
+    } else {
+      check_gap(*writer, reader, pair, number);
+    }
+    note_shown(pair, number);
+    if (!pair.flowing_after && pair.at_reader.is_matched && number > pair.at_reader.matched_after)
+      pair.flowing_after = writer->last();
+  }
+
+  /// What a writer calls acknowledged must have been shown. It holds whenever no callback runs.
+  void audit_writer(const Actor& writer) {
+    if (!writer.writer->is_acknowledged()) return;
+    for (const Actor& reader : cast_.actors) {
+      if (!reader.is_alive || reader.plan.is_slow || !is_lossless(writer, reader)) continue;
+      const Pair& pair = pair_of(writer, reader);
+      if (!pair.at_writer.is_matched) continue;
+      for (std::uint64_t number = pair.at_writer.matched_after + 1; number <= writer.last(); ++number) {
+        report_.require(pair.has_shown(number) || !is_showable(writer, reader, number),
+                        "{} takes {} for acknowledged, but {} lacks it", writer.name, number, reader.name);
+      }
+    }
+  }
+
+  /// Its status must account for every gap, and claim no more than is missing.
+  void audit_reader(const Actor& reader) {
+    const auto [lost, replaced, malformed, too_large, no_room] = reader.reader->losses();
+    report_.require(malformed == 0, "{} took a sample for malformed", reader.name);
+    report_.require(reader.plan.depth || replaced == 0, "{} keeps all, but replaced a sample", reader.name);
+    report_.require(no_room == 0 || !reader.plan.is_reliable() || !reader.plan.has_room_for_all_keys(),
+                    "{} rejected a sample that could wait", reader.name);
+    const std::uint64_t reported = lost + replaced + too_large + no_room;
+    report_.require(reader.skipped <= reported, "{} skipped {} samples, but reports {}", reader.name,
+                    reader.skipped, reported);
+    std::uint64_t unshown = 0;
+    for (const auto& [writer, pair] : reader.pairs) {
+      // After an ending the same number can be missed again, or come after all.
+      const std::uint64_t last = cast_.actors[writer].last();
+      unshown += pair.at_reader.endings == 0 ? last - pair.shown_count : last * (pair.at_reader.endings + 1);
+    }
+    report_.require(lost <= unshown || !keeps_order(reader), "{} reports {} lost, but lacks only {}",
+                    reader.name, lost, unshown);
+  }
+
+  /// Of the samples that the writer must still hold for this reliable reader, those that were never shown.
+  static std::vector<std::uint64_t> owed(const Actor& writer, const Actor& reader) {
+    const Pair& pair = pair_of(writer, reader);
+    std::vector<std::uint64_t> numbers;
+    std::array<std::uint32_t, key_count> later{};
+    std::array<bool, key_count> unregistered{};
+    for (std::uint64_t number = writer.last(); number > 0; --number) {
+      const Change& change = writer.change(number);
+      const bool is_kept = later.at(change.key)++ < writer.plan.depth.value_or(UINT32_MAX);
+      bool& is_given_up = unregistered.at(change.key);
+      is_given_up = is_given_up || change.act == Act::unregister;
+      const bool is_due = number > pair.at_writer.matched_after
+                              ? !is_given_up || writer.plan.hears_acknowledgements()
+                              : !is_given_up && reader.plan.durable;
+      if (is_kept && is_due && is_showable(writer, reader, number) && !pair.has_shown(number))
+        numbers.push_back(number);
+    }
+    return numbers;
+  }
+
+  static bool is_showable(const Actor& writer, const Actor& reader, std::uint64_t number) {
+    const Change& change = writer.change(number);
+    return change.act == Act::write && reader.plan.fits(change.filling);
+  }
+
+ private:
+  static constexpr Duration hybrid_memory = 10s;
+
+  static bool keeps_order(const Actor& reader) {
+    return reader.plan.kind().protocol <= Protocol::best_effort;
+  }
+
+  static bool is_lossless(const Actor& writer, const Actor& reader) {
+    return writer.plan.hears_acknowledgements() && !writer.plan.depth && reader.plan.is_reliable() &&
+           (!reader.plan.is_slow || (!reader.plan.depth && reader.plan.has_room_for_all_keys()));
+  }
+
+  static bool is_unaltered(const Actor& writer, const Delivery& delivery) {
+    const Change& change = writer.change(delivery.number);
+    const Sample& sample = delivery.sample;
+    if (sample.key != change.key || delivery.is_sample != (change.act == Act::write)) return false;
+    if (!delivery.is_sample) return true;
+    // The wire counts in fractions of 2^-32 s.
+    const bool is_on_time = change.timestamp && delivery.timestamp
+                                ? std::chrono::abs(*change.timestamp - *delivery.timestamp) <= 1ns
+                                : change.timestamp == delivery.timestamp;
+    return is_on_time && sample.author == writer.id && sample.number == delivery.number &&
+           std::ranges::equal(sample.filling, filling_of(writer, delivery.number));
+  }
+
+  bool may_step_back(const Actor& writer, const Actor& reader, Pair& pair) const {
+    const Protocol protocol = reader.plan.kind().protocol;
+    if (protocol == Protocol::stateless_best_effort) return true;
+    if (protocol == Protocol::hybrid) {
+      return reader.pairs.size() > hybrid_table ||
+             network_.now() >= writer.change(pair.last_shown).time + hybrid_memory;
+    }
+    // Only a reader that has forgotten the writer starts anew. A volatile one even then goes on where it was,
+    // unless other writers needed the room in which it keeps that.
+    const bool remembers = !reader.plan.durable && reader.pairs.size() <= reader.plan.room().matches;
+    return !remembers && pair.restarts++ < pair.at_reader.endings;
+  }
+
+  void check_gap(const Actor& writer, Actor& reader, const Pair& pair, std::uint64_t shown) {
+    const bool is_promised = is_lossless(writer, reader) && pair.at_writer.is_matched;
+    for (std::uint64_t number = pair.last_shown + 1; number < shown; ++number) {
+      if (pair.has_shown(number) || writer.change(number).act != Act::write) continue;
+      report_.require(
+          !is_promised || number <= pair.at_writer.matched_after || !is_showable(writer, reader, number),
+          "{} showed {} of {} without {}, though both are reliable and keep all", reader.name, shown,
+          writer.name, number);
+      if (keeps_order(reader) && pair.flowing_after && number > *pair.flowing_after) ++reader.skipped;
+    }
+  }
+
+  void note_shown(Pair& pair, std::uint64_t number) {
+    const bool is_new = !pair.has_shown(number);
+    if (pair.shown.size() <= number) pair.shown.resize(number + 1);
+    pair.shown[number] = true;
+    pair.last_shown = number;
+    pair.shown_count += is_new ? 1 : 0;
+    deliveries_ += is_new ? 1 : 0;
+  }
+
+  Cast& cast_;
+  Report& report_;
+  const rtpskit::SimulatedNetwork& network_;
+  std::uint64_t deliveries_ = 0;
+};
+
+}  // namespace simulator

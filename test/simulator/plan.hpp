@@ -1,0 +1,135 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <rtpskit/core/time.hpp>
+
+/// What participants and endpoints are made from, and what the manual then promises of them.
+namespace simulator {
+
+using rtpskit::Duration;
+using rtpskit::Instant;
+
+enum class Protocol : std::uint8_t {
+  reliable,
+  reliable_pull,
+  stateless_reliable,
+  stateless_reliable_pull,
+  best_effort,
+  stateless_best_effort,
+  hybrid,
+};
+
+/// `fixed` storage has fragmentation, and `tiny` is fixed storage without.
+enum class Build : std::uint8_t { heap, multicast, fixed, tiny };
+
+struct Kind {
+  Protocol protocol;
+  Build build;
+};
+
+// Each is one instantiation, so these lists decide how long the simulator takes to compile.
+inline constexpr std::array writer_kinds{
+    Kind{Protocol::reliable, Build::heap},
+    Kind{Protocol::reliable, Build::multicast},
+    Kind{Protocol::reliable, Build::fixed},
+    Kind{Protocol::reliable, Build::tiny},
+    Kind{Protocol::reliable_pull, Build::heap},
+    Kind{Protocol::stateless_reliable, Build::multicast},
+    Kind{Protocol::stateless_reliable, Build::fixed},
+    Kind{Protocol::stateless_reliable_pull, Build::heap},
+    Kind{Protocol::best_effort, Build::multicast},
+    Kind{Protocol::best_effort, Build::fixed},
+    Kind{Protocol::stateless_best_effort, Build::multicast},
+};
+inline constexpr std::array reader_kinds{
+    Kind{Protocol::reliable, Build::heap},
+    Kind{Protocol::reliable, Build::multicast},
+    Kind{Protocol::reliable, Build::fixed},
+    Kind{Protocol::reliable, Build::tiny},
+    Kind{Protocol::best_effort, Build::multicast},
+    Kind{Protocol::best_effort, Build::fixed},
+    Kind{Protocol::stateless_best_effort, Build::heap},
+    Kind{Protocol::hybrid, Build::heap},
+};
+
+struct Room {
+  std::size_t instances;
+  std::size_t samples;
+  std::size_t sample_bytes;
+  std::size_t matches;
+};
+
+inline constexpr std::size_t no_limit = SIZE_MAX;
+inline constexpr std::uint32_t key_count = 4;
+inline constexpr std::uint32_t longest_filling_ever = 500'000;
+inline constexpr std::size_t fixed_peers = 4;
+inline constexpr std::size_t fixed_endpoints = 3;
+inline constexpr std::size_t hybrid_table = 8;
+
+constexpr Room room_of(Build build) {
+  if (build == Build::fixed) return {key_count, 8, 4096, 4};
+  if (build == Build::tiny) return {2, 4, 256, 2};
+  return {no_limit, no_limit, no_limit, no_limit};
+}
+
+struct ParticipantPlan {
+  bool is_fixed = false;
+  /// Without it, it announces itself to each of the `hosts`.
+  bool multicast = true;
+  bool wall_clock = true;
+  std::uint32_t hosts = 0;
+  Duration lease{};
+  Duration announcement_period{};
+  Duration heartbeat_period{};
+  Duration response_delay{};
+  Duration retry_period{};
+};
+
+struct EndpointPlan {
+  bool writes = false;
+  /// Into `writer_kinds` or `reader_kinds`.
+  std::size_t kind_index = 0;
+  std::uint32_t topic = 0;
+  /// One bit for the default partition, and one for another.
+  std::uint32_t partitions = 1;
+  /// Empty keeps all.
+  std::optional<std::uint32_t> depth{};
+  bool durable = false;
+  std::size_t max_samples = no_limit;
+  std::size_t max_instances = no_limit;
+  std::size_t max_bytes = no_limit;
+  std::size_t max_sample_bytes = std::size_t{1} << 20U;
+  /// The heartbeat period or the request retry period, and then the same for NACKs or HEARTBEATs.
+  Duration period{};
+  Duration response_delay{};
+  Duration suppression{};
+
+  // Of a writer.
+  bool xcdr2 = false;
+  std::uint32_t keys = 1;
+  std::uint32_t longest_filling = 0;
+
+  // Of a reader.
+  /// It has no callback, so its samples wait until they are taken.
+  bool is_slow = false;
+  bool expects_inline_qos = false;
+  bool ignores_own_participant = false;
+  std::size_t max_reorder_bytes = std::size_t{1} << 24U;
+
+  Kind kind() const { return writes ? writer_kinds.at(kind_index) : reader_kinds.at(kind_index); }
+  Room room() const { return room_of(kind().build); }
+  bool is_reliable() const { return kind().protocol < Protocol::best_effort; }
+  bool hears_acknowledgements() const { return kind().protocol <= Protocol::reliable_pull; }
+  bool is_stateless_reliable() const { return is_reliable() && !hears_acknowledgements(); }
+  bool has_room_for_all_keys() const { return std::min(max_instances, room().instances) >= key_count; }
+
+  /// The sample's other fields and the encapsulation take 20 bytes, and the wire pads to four.
+  bool fits(std::uint32_t filling) const {
+    return (filling + 20 + 3) / 4 * 4 <= std::min(max_sample_bytes, room().sample_bytes);
+  }
+};
+
+}  // namespace simulator

@@ -1,0 +1,266 @@
+#pragma once
+
+#include "heap_meter.hpp"
+#include "world.hpp"
+
+namespace simulator {
+
+/// The second part of a run: on a healed network, everything must come to rest.
+class Recovery {
+ public:
+  explicit Recovery(World& world) : world_{world}, report_{world.report} {
+    for (Member* member : world.cast.residents) {
+      if (member != nullptr) members_.push_back(member);
+    }
+    for (Actor& actor : world.cast.actors) {
+      if (actor.is_alive) (actor.plan.writes ? writers_ : readers_).push_back(&actor);
+    }
+    for (const Member& member : world.cast.members)
+      longest_lease_ = std::max(longest_lease_, member.plan.lease);
+    find_full_tables();
+  }
+
+  void run() {
+    if (members_.empty()) return;
+    world_.monitor.observer = [this](const Exchange& exchange) { observe(exchange); };
+    // Nobody who is alive may be forgotten once a lease has passed in peace.
+    settle(longest_lease_ + 500ms);
+    probe();
+    world_.monitor.observer = nullptr;
+    if (!report_.has_failed()) check_memory(*world_.random.among(members_));
+  }
+
+ private:
+  /// For how long nothing may get better. A full table gives each peer a turn in a minute.
+  static constexpr Duration patience = 20s;
+  static constexpr Duration crowded_patience = 200s;
+  static constexpr std::uint32_t spdp_writer = 0x000100c2;
+
+  // What an object that has served and is idle again may hold on the heap, in blocks: itself, its callbacks
+  // and its tables.
+  static constexpr std::int64_t participant_blocks = 16;
+  static constexpr std::int64_t endpoint_blocks = 8;
+
+  /// Nothing is promised to those that a table has no room for, and nothing says which those are.
+  void find_full_tables() {
+    std::map<const Actor*, std::size_t> matches;
+    std::map<const Member*, std::set<const Member*>> partners;
+    for_each_pair([&](const Actor& writer, const Actor& reader) {
+      for (const auto& [one, other] : {std::pair{&writer, &reader}, std::pair{&reader, &writer}}) {
+        if (++matches[one] > one->plan.room().matches) full_actors_.insert(one);
+        if (one->member == other->member) continue;
+        partners[one->member].insert(other->member);
+        if (one->member->plan.is_fixed && partners[one->member].size() > fixed_peers)
+          full_members_.insert(one->member);
+      }
+    });
+  }
+
+  template <class Visit>
+  void for_each_pair(Visit visit) const {
+    for (const Actor* writer : writers_) {
+      for (const Actor* reader : readers_) {
+        if (should_match(*writer, *reader)) visit(*writer, *reader);
+      }
+    }
+  }
+
+  /// Its peers take turns.
+  bool is_crowded(const Member& member) const {
+    return member.plan.is_fixed && members_.size() > fixed_peers + 1;
+  }
+
+  bool is_served(const Actor& writer, const Actor& reader) const {
+    if (full_actors_.contains(&writer) || full_actors_.contains(&reader)) return false;
+    if (writer.member == reader.member) return true;
+    return !full_members_.contains(writer.member) && !full_members_.contains(reader.member) &&
+           !(is_crowded(*writer.member) && is_crowded(*reader.member));
+  }
+
+  bool serves_all(const Actor& writer) const {
+    return std::ranges::all_of(readers_, [&](const Actor* reader) {
+      return !should_match(writer, *reader) || is_served(writer, *reader);
+    });
+  }
+
+  void observe(const Exchange& exchange) {
+    const auto& [message, sender, addressee, writer, reader] = exchange;
+    if (message.writer == spdp_writer && addressee == nullptr) {
+      ++announcements_[sender.id];
+    } else if (!is_excused(exchange)) {
+      stray_ = message;
+    }
+  }
+
+  bool is_excused(const Exchange& exchange) const {
+    const auto& [message, sender, addressee, writer, reader] = exchange;
+    if (writer == nullptr) {
+      // One that has no multicast is answered when it announces itself.
+      return addressee != nullptr && (is_crowded(sender) || is_crowded(*addressee) ||
+                                      (message.writer == spdp_writer && addressee->is_alive &&
+                                       !(addressee->plan.multicast && sender.plan.multicast)));
+    }
+    if (!writer->is_alive || (reader != nullptr && !reader->is_alive)) return false;
+    if (writer->plan.is_stateless_reliable() && message.id == Id::heartbeat) return true;
+    return reader != nullptr ? !is_served(*writer, *reader) : !serves_all(*writer);
+  }
+
+  /// Runs until nothing is amiss and only announcements are sent, and that has lasted for `calm`.
+  void settle(Duration calm) {
+    const bool was_crowded = world_.plan.fixed_share > 0 && world_.cast.members.size() > fixed_peers + 1;
+    const Duration limit = longest_lease_ + (was_crowded ? crowded_patience : patience);
+    Instant progressed = now();
+    Instant calm_since = now();
+    for (Duration step = 10ms; !report_.has_failed() && now() < calm_since + calm;) {
+      const std::uint64_t deliveries = world_.ledger.deliveries();
+      world_.run_for(step);
+      const bool took = take_all();
+      step = took ? 1ms + world_.plan.delay : std::min<Duration>(2 * step, 400ms);
+      if (world_.ledger.deliveries() != deliveries) progressed = now();
+      std::string problem = took ? "slow readers get samples without end" : find_problem();
+      if (problem.empty() && stray_) problem = "the traffic does not end: " + describe(world_.cast, *stray_);
+      stray_.reset();
+      if (problem.empty()) continue;
+      calm_since = now();
+      announcements_.clear();
+      report_.require(now() < progressed + limit, "long after the network healed, {}", problem);
+    }
+    for (const Member* member : members_) {
+      // It announces itself to a group, or to hosts and peers. The first few come faster.
+      const auto rounds =
+          static_cast<std::size_t>((now() - calm_since) / member->plan.announcement_period) + 5;
+      const std::size_t sent = std::exchange(announcements_[member->id], 0);
+      report_.require(sent <= rounds * (world_.plan.hosts + 1), "{} announces itself too often",
+                      member->name);
+    }
+  }
+
+  bool take_all() {
+    bool any = false;
+    for (const Actor* reader : readers_) {
+      while (reader->plan.is_slow && reader->reader->take()) any = true;
+    }
+    return any;
+  }
+
+  std::string find_problem() const {
+    for (const Member* member : members_) {
+      for (const Member& peer : world_.cast.members) {
+        const bool knows = member->known.contains(peer.id);
+        if (knows && !peer.is_alive) return fmt::format("{} still knows {}", member->name, peer.name);
+        if (!knows && peer.is_alive && &peer != member && !is_crowded(*member))
+          return fmt::format("{} does not know {}", member->name, peer.name);
+      }
+    }
+    if (std::string problem = find_stale_match(); !problem.empty()) return problem;
+    for (const Actor* reader : readers_) {
+      if (std::string problem = find_problem_of(*reader); !problem.empty()) return problem;
+    }
+    for (const Actor* writer : writers_) {
+      if (writer->plan.is_stateless_reliable() || !serves_all(*writer)) continue;
+      if (writer->plan.hears_acknowledgements() && !writer->writer->is_acknowledged())
+        return fmt::format("{} is not acknowledged", writer->name);
+      if (!writer->plan.durable && writer->writer->size() > 0)
+        return fmt::format("{} is volatile, but keeps samples", writer->name);
+    }
+    return {};
+  }
+
+  std::string find_stale_match() const {
+    for (const Actor& reader : world_.cast.actors) {
+      for (const auto& [id, pair] : reader.pairs) {
+        const Actor& writer = world_.cast.actors[id];
+        if (reader.is_alive == writer.is_alive) continue;
+        if ((reader.is_alive ? pair.at_reader : pair.at_writer).is_matched)
+          return fmt::format("one of {} and {} is gone, but the other matches it", writer.name, reader.name);
+      }
+    }
+    return {};
+  }
+
+  std::string find_problem_of(const Actor& reader) const {
+    const Losses losses = reader.reader->losses();
+    std::uint64_t excuses = reader.plan.is_slow ? losses.replaced + losses.no_room : 0;
+    for (const Actor* writer : writers_) {
+      if (!should_match(*writer, reader) || !is_served(*writer, reader)) continue;
+      const Pair& pair = pair_of(*writer, reader);
+      if (!pair.at_writer.is_matched) return fmt::format("{} does not match {}", writer->name, reader.name);
+      if (!pair.at_reader.is_matched) return fmt::format("{} does not match {}", reader.name, writer->name);
+      if (probed_.contains(writer) && !pair.has_shown(writer->last()))
+        return fmt::format("{} lacks the probe of {}", reader.name, writer->name);
+      if (!reader.plan.is_reliable()) continue;
+      const std::vector<std::uint64_t> owed = Ledger::owed(*writer, reader);
+      if (owed.size() > excuses)
+        return fmt::format("{} lacks {} of {}", reader.name, owed.back(), writer->name);
+      excuses -= owed.size();
+    }
+    return {};
+  }
+
+  /// One more sample of each writer must reach all its readers, the best-effort ones too.
+  void probe() {
+    if (report_.has_failed()) return;
+    report_.trace("each writer writes a probe");
+    for (const Actor* reader : readers_) reader->reader->use_callbacks();
+    for (Actor* writer : writers_) {
+      if (world_.write(*writer, Act::write, 0, 0)) probed_.insert(writer);
+    }
+    settle(1ms);
+  }
+
+  void check_memory(Member& survivor) {
+    report_.trace("all but {} leave", survivor.name);
+    for (Member* member : std::exchange(members_, {&survivor})) {
+      if (member != &survivor) world_.stop(member->host, world_.random.percent(50));
+    }
+    for (auto* actors : {&writers_, &readers_})
+      std::erase_if(*actors, [](const Actor* actor) { return !actor->is_alive; });
+    probed_.clear();
+    full_actors_.clear();
+    full_members_.clear();
+    find_full_tables();
+    world_.monitor.observer = [this](const Exchange& exchange) { observe(exchange); };
+    settle(1s);
+    world_.monitor.observer = nullptr;
+    if (report_.has_failed()) return;
+
+    // Nothing that is sent from here on stays on the heap.
+    world_.network.kill(address_of(survivor.host));
+    for (const Actor* reader : readers_) world_.ledger.audit_reader(*reader);
+    // The participant goes first, so that its endpoints' ends add nothing to it.
+    // It keeps an announcement and an instance for each endpoint that it has had, and a proxy for each match.
+    std::size_t records = 2 * survivor.actors_made;
+    for (const Actor* actor : survivor.actors) records += actor->matches;
+    for (const Actor* reader : readers_) records += reader->pairs.size() * (1 + 2 * key_count);
+    check_blocks(survivor.name, freed_by(survivor.participant), participant_blocks, records);
+    for (Actor* writer : writers_) {
+      const std::size_t samples = writer->writer->size();
+      check_blocks(writer->name, freed_by(writer->writer), endpoint_blocks, samples + key_count);
+    }
+    for (Actor* reader : readers_)
+      check_blocks(reader->name, freed_by(reader->reader), endpoint_blocks, reader->pairs.size() + key_count);
+  }
+
+  void check_blocks(const std::string& name, HeapUse held, std::int64_t idle, std::size_t records) {
+    report_.trace("{} held {} blocks, with {} records", name, held.blocks, records);
+    report_.require(held.blocks <= idle + static_cast<std::int64_t>(records),
+                    "{} is alone, but holds {} blocks with {} bytes", name, held.blocks, held.bytes);
+  }
+
+  Instant now() const { return world_.network.now(); }
+
+  World& world_;
+  Report& report_;
+  std::vector<Member*> members_;
+  std::vector<Actor*> writers_;
+  std::vector<Actor*> readers_;
+  Duration longest_lease_{};
+  std::set<const Actor*> full_actors_;
+  std::set<const Member*> full_members_;
+  std::set<const Actor*> probed_;
+  std::optional<Submessage> stray_;
+  /// By the member's id, since the calm began.
+  std::map<std::uint32_t, std::size_t> announcements_;
+};
+
+}  // namespace simulator

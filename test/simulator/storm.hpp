@@ -1,0 +1,216 @@
+#pragma once
+
+#include "world.hpp"
+
+namespace simulator {
+
+/// The first part of a run: applications at work, and everything that can go wrong.
+class Storm {
+ public:
+  explicit Storm(World& world) : world_{world}, random_{world.random}, network_{world.network} {
+    add(&Storm::write, 40);
+    add(&Storm::take, 20);
+    add(&Storm::audit, 5);
+    add(&Storm::make, 2);
+    for (const Move fault : {&Storm::destroy, &Storm::change_weather, &Storm::partition, &Storm::isolate,
+                             &Storm::pause, &Storm::restart, &Storm::step_clock, &Storm::refuse_sends}) {
+      add(fault, random_.one_of({0U, 0U, 1U, 3U}));
+    }
+  }
+
+  /// Afterwards the network is whole, and all that are alive are running.
+  void run() {
+    world_.meddler = [this](Member& member, Actor* actor) { meddle(member, actor); };
+    network_.set_faults(draw_faults(random_, world_.plan));
+    for (std::uint32_t host = 0; host < world_.plan.hosts; ++host) {
+      if (host < 2 || random_.percent(80)) {
+        start(host);
+      } else {
+        later([this, host] { start(host); });
+      }
+    }
+    for (std::uint32_t step = 0; step < world_.plan.steps && !world_.report.has_failed(); ++step) {
+      // Now and then it waits for as long as a lease, and sometimes not at all.
+      const Duration longest = random_.percent(2) ? world_.plan.longest_outage : world_.plan.longest_step;
+      if (random_.percent(85)) world_.run_for(random_.up_to(longest));
+      run_agenda(network_.now());
+      Member* member = random_.among(world_.cast.residents);
+      if (member != nullptr && member->is_alive && !member->is_paused)
+        (this->*random_.among(moves_))(*member);
+    }
+    world_.meddler = nullptr;
+    run_agenda(rtpskit::never);
+    network_.set_faults({.delay = world_.plan.delay});
+    world_.report.trace("the network is healed");
+  }
+
+ private:
+  using Move = void (Storm::*)(Member&);
+
+  static constexpr std::size_t most_actors = 5;
+  // These bound a run's cost, also where callbacks feed each other.
+  static constexpr std::size_t most_actors_made = 12;
+  static constexpr std::size_t most_writes = 1500;
+  static constexpr std::size_t most_bytes = 1'000'000;
+
+  void add(Move move, std::uint32_t weight) { moves_.insert(moves_.end(), weight, move); }
+
+  void later(std::function<void()> deed) {
+    agenda_.emplace(network_.now() + random_.up_to(world_.plan.longest_outage), std::move(deed));
+  }
+
+  void run_agenda(Instant until) {
+    while (!agenda_.empty() && agenda_.begin()->first <= until) agenda_.extract(agenda_.begin()).mapped()();
+  }
+
+  void start(std::uint32_t host) {
+    Member& member = world_.start(host);
+    if (host < 2) world_.make(member, host == 0);
+    for (std::uint32_t count = random_.below(4); count > 0; --count) make(member);
+  }
+
+  Actor* pick(const Member& member, bool writes) {
+    std::vector<Actor*> found;
+    std::ranges::copy_if(member.actors, std::back_inserter(found),
+                         [&](const Actor* actor) { return actor->plan.writes == writes; });
+    return found.empty() ? nullptr : random_.among(found);
+  }
+
+  void meddle(Member& member, Actor* called) {
+    if (!random_.percent(world_.plan.meddling_share)) return;
+    world_.report.trace("in a callback of {}:", called != nullptr ? called->name : member.name);
+    const std::uint32_t choice = random_.below(100);
+    if (choice < 20) {
+      make(member);
+    } else if (choice < 27) {
+      destroy(member);
+    } else if (choice < 34 && called != nullptr) {
+      world_.destroy(*called);
+    } else if (choice < 35) {
+      world_.close(member);
+      later([this, &member] { replace(member, true); });
+    } else if (choice < 50) {
+      take(member);
+    } else if (Actor* writer = pick(member, true)) {
+      write_one(*writer);
+    }
+  }
+
+  bool write_one(Actor& writer) {
+    if (++writes_ > most_writes) return false;
+    const std::uint32_t choice = random_.below(100);
+    const Act end = choice < 3 ? Act::dispose : Act::unregister;
+    const std::uint32_t filling = choice >= 6 && bytes_ < most_bytes ? draw_filling(random_, writer.plan) : 0;
+    const bool written =
+        world_.write(writer, choice < 6 ? end : Act::write, random_.below(writer.plan.keys), filling);
+    if (written) bytes_ += writer.changes.back().filling;
+    return written;
+  }
+
+  void write(Member& member) {
+    Actor* writer = pick(member, true);
+    std::uint32_t count = random_.percent(15) ? random_.between(1, world_.plan.longest_burst) : 1;
+    while (writer != nullptr && count > 0 && write_one(*writer)) --count;
+  }
+
+  void take(Member& member) {
+    Actor* reader = pick(member, false);
+    if (reader == nullptr || !reader->plan.is_slow) return;
+    std::uint32_t count = random_.one_of({1U, 3U, 50U});
+    while (count > 0 && reader->is_alive && reader->reader->take()) --count;
+  }
+
+  void audit(Member& member) {
+    if (const Actor* writer = pick(member, true)) world_.ledger.audit_writer(*writer);
+    if (const Actor* reader = pick(member, false)) world_.ledger.audit_reader(*reader);
+  }
+
+  void make(Member& member) {
+    if (member.actors.size() < most_actors && member.actors_made < most_actors_made)
+      world_.make(member, random_.percent(50));
+  }
+
+  void destroy(Member& member) {
+    if (!member.actors.empty()) world_.destroy(*random_.among(member.actors));
+    if (random_.percent(70)) make(member);
+  }
+
+  void change_weather(Member& /*member*/) {
+    const rtpskit::Faults faults = draw_faults(random_, world_.plan);
+    world_.report.trace("the loss is {}, and in a burst {}", faults.loss, faults.burst);
+    network_.set_faults(faults);
+  }
+
+  void cut(const std::vector<std::pair<std::uint32_t, std::uint32_t>>& links) {
+    for (const auto& [from, to] : links) {
+      world_.report.trace("10.0.0.{} cannot reach 10.0.0.{}", from + 1, to + 1);
+      network_.partition_one_way(address_of(from), address_of(to));
+    }
+    later([this, links] {
+      for (const auto& [from, to] : links) {
+        world_.report.trace("10.0.0.{} can reach 10.0.0.{}", from + 1, to + 1);
+        network_.heal_one_way(address_of(from), address_of(to));
+      }
+    });
+  }
+
+  void partition(Member& member) {
+    cut({{member.host, (member.host + random_.between(1, world_.plan.hosts - 1)) % world_.plan.hosts}});
+  }
+
+  void isolate(Member& member) {
+    const std::uint32_t ways = random_.between(1, 3);
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> links;
+    for (std::uint32_t host = 0; host < world_.plan.hosts; ++host) {
+      if (host != member.host && (ways & 1U) != 0) links.emplace_back(member.host, host);
+      if (host != member.host && (ways & 2U) != 0) links.emplace_back(host, member.host);
+    }
+    cut(links);
+  }
+
+  void pause(Member& member) {
+    world_.report.trace("{} is paused", member.name);
+    network_.pause(address_of(member.host));
+    member.is_paused = true;
+    const Instant hindered_until = std::exchange(member.hindered_until, rtpskit::never);
+    later([this, &member, hindered_until] {
+      world_.report.trace("{} is resumed", member.name);
+      network_.resume(address_of(member.host));
+      member.is_paused = false;
+      member.hindered_until = std::max(hindered_until, network_.now());
+    });
+  }
+
+  void restart(Member& member) { replace(member, random_.percent(40)); }
+
+  void replace(Member& member, bool says_farewell) {
+    const std::uint32_t host = member.host;
+    world_.stop(host, says_farewell);
+    if (random_.percent(40)) return start(host);
+    if (random_.percent(80)) later([this, host] { start(host); });
+  }
+
+  void step_clock(Member& member) {
+    world_.report.trace("the wall clock of {} steps", member.name);
+    network_.step_wall_clock(address_of(member.host), random_.up_to(2h) - 1h);
+  }
+
+  void refuse_sends(Member& member) {
+    if (member.hindered_until > network_.now()) return;
+    const Duration duration = random_.up_to(world_.plan.longest_outage / 2);
+    world_.report.trace("{} cannot send for {} ms", member.name, milliseconds(duration));
+    network_.refuse_sends(address_of(member.host), duration);
+    member.hindered_until = network_.now() + duration;
+  }
+
+  World& world_;
+  Random& random_;
+  rtpskit::SimulatedNetwork& network_;
+  /// Each as often as its weight.
+  std::vector<Move> moves_;
+  std::multimap<Instant, std::function<void()>> agenda_;
+  std::size_t writes_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace simulator

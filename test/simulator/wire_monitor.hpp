@@ -1,0 +1,251 @@
+#pragma once
+
+#include <functional>
+#include "describe.hpp"
+#include "report.hpp"
+
+namespace simulator {
+
+/// A submessage, and who it passes between. An endpoint is null if it is built in, or if none is named.
+struct Exchange {
+  const Submessage& message;
+  const Member& sender;
+  const Member* addressee;
+  const Actor* writer;
+  const Actor* reader;
+};
+
+/// Holds every datagram to the rules of RTPS 2.3 §8.4.2. Those of built-in endpoints need only be valid.
+class WireMonitor {
+ public:
+  WireMonitor(Cast& cast, Report& report) : cast_{cast}, report_{report} {}
+
+  /// Sees each submessage as it is sent.
+  std::function<void(const Exchange&)> observer;
+
+  void on_sent(const rtpskit::SimulatedDatagram& datagram) {
+    now_ = datagram.time;
+    for_each_exchange(datagram, [&](const Exchange& exchange) {
+      if (report_.traces()) report_.trace("    sent     {}", describe(cast_, exchange.message));
+      if (observer) observer(exchange);
+      if (exchange.writer == nullptr) return;
+      if (!exchange.message.is_from_reader()) return writer_sends(exchange, datagram.destination);
+      report_.require(exchange.reader != nullptr, "a request to {} names no reader", exchange.writer->name);
+      if (exchange.reader != nullptr) reader_sends(exchange.message, *exchange.writer, *exchange.reader);
+    });
+  }
+
+  void on_arrival(Member& member, const rtpskit::SimulatedDatagram& datagram) {
+    now_ = datagram.time;
+    for_each_exchange(datagram, [&](const Exchange& exchange) {
+      const auto& [message, sender, addressee, writer, reader] = exchange;
+      member.last_heard[sender.id] = now_;
+      if (report_.traces()) report_.trace("    at {:5} {}", member.name, describe(cast_, message));
+      if (writer == nullptr || (addressee != nullptr && addressee != &member)) return;
+      if (reader != nullptr && message.is_from_reader()) return writer_hears(message, *writer, *reader);
+      for (const Actor* local : member.actors) {
+        if ((reader == nullptr || reader == local) && local->plan.is_reliable() &&
+            should_match(*writer, *local))
+          reader_hears(message, *writer, *local);
+      }
+    });
+  }
+
+  /// Finds what should have been sent by now.
+  void audit(Instant now) {
+    now_ = now;
+    for (auto& [ends, talk] : talks_) {
+      const Actor& writer = cast_.actors[ends.first];
+      const Actor& reader = cast_.actors[ends.second];
+      audit_answer(writer, reader, talk);
+      audit_heartbeats(writer, reader, talk);
+    }
+  }
+
+ private:
+  /// For a socket that was full, and a long queue of output.
+  static constexpr Duration slack = 500ms;
+  /// A request can be stale, or suppressed. One that is repeated this often and this long is neither.
+  static constexpr std::uint32_t most_repeats = 10;
+  static constexpr Duration longest_wait = 2s;
+
+  /// A writer and a reliable reader.
+  struct Talk {
+    // What has reached the reader.
+    std::uint64_t highest_heard = 0;
+    std::uint32_t heartbeat_count = 0;
+    Instant heard_heartbeat = rtpskit::long_ago;
+    std::optional<Instant> asked;
+    // What the reader has sent.
+    std::uint64_t acknowledged = 0;
+    std::uint32_t acknack_count = 0;
+    std::uint32_t restarts = 0;
+    // What has reached the writer.
+    std::uint64_t known_acknowledged = 0;
+    std::uint64_t highest_requested = 0;
+    std::uint64_t request = 0;
+    std::uint32_t repeats = 0;
+    Instant requested_at;
+    // What the writer has sent.
+    Instant sent_heartbeat = rtpskit::long_ago;
+  };
+
+  /// The DATA of one writer for one reader, or for one locator.
+  struct Stream {
+    std::uint64_t highest = 0;
+    std::uint32_t restarts = 0;
+  };
+
+  template <class Visit>
+  void for_each_exchange(const rtpskit::SimulatedDatagram& datagram, Visit visit) {
+    WireParser parser{datagram.bytes};
+    while (const Submessage* message = parser.next()) {
+      const Member* sender = cast_.find(GuidPrefix{message->source});
+      report_.require(sender != nullptr, "a datagram names a sender that never was");
+      if (sender == nullptr) return;
+      const Member* addressee = cast_.find(GuidPrefix{message->destination});
+      const bool back = message->is_from_reader();
+      visit(Exchange{*message, *sender, addressee,
+                     cast_.find(back ? addressee : sender, rtpskit::EntityId{message->writer}),
+                     cast_.find(back ? sender : addressee, rtpskit::EntityId{message->reader})});
+    }
+    report_.require(parser.problem().empty(), "8.4.2.1.1: a datagram is invalid: {}", parser.problem());
+  }
+
+  Talk& talk_of(const Actor& writer, const Actor& reader) { return talks_[{writer.id, reader.id}]; }
+
+  void writer_sends(const Exchange& exchange, const rtpskit::Locator& to) {
+    const Submessage& message = exchange.message;
+    const Actor& writer = *exchange.writer;
+    const std::uint64_t named = message.id == Id::heartbeat ? message.other : message.number;
+    report_.require(std::max(named + 1, message.set.base) <= writer.last() + 1,
+                    "{} spoke of a number that it has not written", writer.name);
+    if (message.is_data()) check_order(exchange, to);
+    if (const Actor* reader = exchange.reader) {
+      report_.require(
+          !message.is_data() || message.flag || message.other > 1 || !reader->plan.expects_inline_qos,
+          "8.4.2.2.2: {} sent {} no inline QoS", writer.name, reader->name);
+      if (reader->plan.is_reliable()) note_offer(message, talk_of(writer, *reader));
+      return;
+    }
+    for (auto talk = talks_.lower_bound({writer.id, 0});
+         talk != talks_.end() && talk->first.first == writer.id; ++talk) {
+      if (to.is_multicast() || to.ip_v4() == address_of(cast_.actors[talk->first.second].member->host))
+        note_offer(message, talk->second);
+    }
+  }
+
+  void note_offer(const Submessage& message, Talk& talk) const {
+    if (message.id == Id::heartbeat) talk.sent_heartbeat = now_;
+    const std::uint64_t wanted = talk.request;
+    const bool retires = message.id == Id::gap && ((message.number <= wanted && wanted < message.set.base) ||
+                                                   message.set.contains(wanted));
+    if (retires || (message.is_data() && message.number == wanted) ||
+        (message.id == Id::heartbeat && message.number > wanted)) {
+      talk.request = 0;
+    }
+  }
+
+  /// A number goes out after a higher one only on request, or to a reader that is matched anew.
+  void check_order(const Exchange& exchange, const rtpskit::Locator& to) {
+    const Actor& writer = *exchange.writer;
+    const Actor* reader = exchange.reader;
+    const std::uint64_t number = exchange.message.number;
+    // Each newcomer at a locator is sent the history.
+    if (reader == nullptr && writer.plan.durable && !writer.plan.hears_acknowledgements()) return;
+    Stream& stream = streams_[{writer.id, reader != nullptr ? reader->id : UINT32_MAX, to.ip_v4(), to.port}];
+    if (number < stream.highest && reader != nullptr) {
+      if (reader->plan.is_reliable() && number <= talk_of(writer, *reader).highest_requested) return;
+      if (stream.restarts++ < pair_of(writer, *reader).at_writer.endings) stream.highest = 0;
+    }
+    report_.require(number >= stream.highest, "8.4.2.2.1: {} sent {} after {}, unasked", writer.name, number,
+                    stream.highest);
+    stream.highest = number;
+  }
+
+  void reader_sends(const Submessage& message, const Actor& writer, const Actor& reader) {
+    report_.require(reader.plan.is_reliable(), "8.4.2.3: {} is best-effort, but sent a request", reader.name);
+    if (message.id != Id::acknack) return;
+    Talk& talk = talk_of(writer, reader);
+    report_.require(message.count > std::exchange(talk.acknack_count, message.count),
+                    "the count of an ACKNACK of {} did not rise", reader.name);
+    report_.require(message.set.base <= talk.highest_heard + 1,
+                    "{} acknowledged {} of {}, which it never heard of", reader.name, message.set.base - 1,
+                    writer.name);
+    talk.asked.reset();
+    if (talk.restarts != pair_of(writer, reader).at_reader.endings && message.set.base <= talk.acknowledged) {
+      ++talk.restarts;
+      talk.acknowledged = 0;
+    }
+    const std::uint64_t request = message.set.lowest();
+    report_.require(request == 0 || request > talk.acknowledged,
+                    "8.4.2.3.3: {} requested {} of {}, which it had acknowledged", reader.name, request,
+                    writer.name);
+    talk.acknowledged = std::max(talk.acknowledged, message.set.base - 1);
+  }
+
+  void reader_hears(const Submessage& message, const Actor& writer, const Actor& reader) {
+    Talk& talk = talk_of(writer, reader);
+    std::uint64_t heard = message.id == Id::heartbeat ? message.number - 1 : message.number;
+    if (message.id == Id::gap) heard = message.set.base + message.set.bits - 1;
+    talk.highest_heard = std::max(talk.highest_heard, heard);
+    if (message.id != Id::heartbeat) return;
+    const bool is_suppressed = now_ < std::exchange(talk.heard_heartbeat, now_) + reader.plan.suppression;
+    if (message.count <= talk.heartbeat_count) return;
+    talk.heartbeat_count = message.count;
+    // A slow reader may have no room.
+    const bool shows_loss = message.other > talk.highest_heard && !reader.plan.is_slow;
+    if (!talk.asked && !is_suppressed && (!message.flag || shows_loss) &&
+        pair_of(writer, reader).at_reader.is_matched) {
+      talk.asked = now_;
+    }
+  }
+
+  void writer_hears(const Submessage& message, const Actor& writer, const Actor& reader) {
+    Talk& talk = talk_of(writer, reader);
+    const bool is_whole = message.id == Id::acknack;
+    const std::uint64_t request = is_whole ? message.set.lowest() : message.number;
+    if (is_whole) talk.known_acknowledged = std::max(talk.known_acknowledged, message.set.base - 1);
+    if (request == 0) return;
+    talk.highest_requested =
+        std::max(talk.highest_requested, is_whole ? message.set.base + message.set.bits - 1 : request);
+    const Side& side = pair_of(writer, reader).at_writer;
+    if (request != talk.request || !is_obliged(writer, side, talk.requested_at)) {
+      talk.request = request;
+      talk.repeats = 0;
+      talk.requested_at = now_;
+    }
+    report_.require(++talk.repeats < most_repeats || now_ < talk.requested_at + longest_wait,
+                    "8.4.2.2.4: {} ignores that {} requests {}", writer.name, reader.name, request);
+  }
+
+  /// Whether that end has been matched, running and able to send ever since.
+  static bool is_obliged(const Actor& actor, const Side& side, Instant since) {
+    return actor.is_alive && side.is_matched && side.since <= since && actor.member->hindered_until <= since;
+  }
+
+  void audit_answer(const Actor& writer, const Actor& reader, Talk& talk) {
+    const Side& side = pair_of(writer, reader).at_reader;
+    if (talk.asked && (!is_obliged(reader, side, *talk.asked) || side.since == *talk.asked))
+      talk.asked.reset();
+    report_.require(!talk.asked || now_ <= *talk.asked + reader.plan.response_delay + slack,
+                    "8.4.2.3.1, 8.4.2.3.2: {} did not answer a HEARTBEAT of {}", reader.name, writer.name);
+  }
+
+  void audit_heartbeats(const Actor& writer, const Actor& reader, const Talk& talk) {
+    if (talk.known_acknowledged >= writer.last()) return;
+    const Instant since = now_ - writer.plan.period - slack;
+    report_.require(talk.sent_heartbeat >= since || writer.change(talk.known_acknowledged + 1).time > since ||
+                        !is_obliged(writer, pair_of(writer, reader).at_writer, since),
+                    "8.4.2.2.3: {} sends no HEARTBEAT, though {} is behind", writer.name, reader.name);
+  }
+
+  Cast& cast_;
+  Report& report_;
+  Instant now_;
+  /// By the ids of the writer and the reader.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Talk> talks_;
+  std::map<std::tuple<std::uint32_t, std::uint32_t, Ipv4Address, std::uint32_t>, Stream> streams_;
+};
+
+}  // namespace simulator
