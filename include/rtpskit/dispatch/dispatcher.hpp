@@ -299,9 +299,10 @@ class Dispatcher : public TransportClient {
     if (matchmaker_ != nullptr) matchmaker_->say_farewell();
     flush(unlimited);
     closed_ = true;
+    while (Endpoint* endpoint = endpoints_.front()) detach(*endpoint);
+    // After the endpoints, so that a waiter may hand one over to other threads.
     waiters_.cancel_all();
     new_waiters_.cancel_all();
-    while (Endpoint* endpoint = endpoints_.front()) detach(*endpoint);
     detach_transport();
   }
 

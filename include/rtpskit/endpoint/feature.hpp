@@ -51,7 +51,7 @@ class WriterPart : public FeaturePart {
   /// Why that change must be refused, if it must.
   virtual Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/) { return Error::none; }
 
-  /// The change is in the history and has not been sent. `sample` is null unless it has data.
+  /// The change is in the history and has not been sent. `sample` is null unless it was written as one.
   virtual void on_write(CacheChange& /*change*/, const void* /*sample*/, Instant /*now*/) {}
 
  protected:

@@ -177,6 +177,18 @@ class WriterHost : public Host {
   WriterCache& cache() const { return core().cache_; }
   void add(WriterPart& part) const { attach(part); }
 
+  /// Retried after each of the writer's turns, and cancelled just before its last.
+  WaitList& waiting_for_room() const { return core().waiting_for_room_; }
+
+  /// Writes a payload that is already serialized. Features get no sample with it.
+  Result<SequenceNumber> write(ChangeKind kind, const KeyHash& key, ByteView payload,
+                               std::optional<Timestamp> timestamp) const {
+    const auto change = core().reserve(kind, key, payload.size());
+    if (!change) return change.error();
+    copy_bytes(payload, (*change)->payload().data());
+    return core().commit(**change, nullptr, timestamp);
+  }
+
   /// Adds a change without a payload, which leaves with the next flush.
   Result<> write_marker() const {
     if (dispatcher() == nullptr) return Error::closed;

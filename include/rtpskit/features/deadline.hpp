@@ -101,8 +101,8 @@ struct Deadline {
                                                                               : Error::too_many_instances;
     }
 
-    void on_write(CacheChange& change, const void* sample, Instant now) override {
-      if (sample != nullptr) this->renew(change.instance->hash, now);
+    void on_write(CacheChange& change, const void* /*sample*/, Instant now) override {
+      if (change.kind == ChangeKind::alive && !change.is_marker()) this->renew(change.instance->hash, now);
       if (change.kind != ChangeKind::alive) this->table_.erase(change.instance->hash);
     }
   };

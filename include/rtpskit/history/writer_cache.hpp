@@ -60,7 +60,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     while (CacheChange* change = oldest()) remove(*change);
   }
 
-  /// Only before the first change.
+  /// Skips the numbers up to this one, which is not below `last()`.
   void start_after(SequenceNumber number) { last_ = number; }
 
   /// The highest number written, which may be gone.
