@@ -10,7 +10,7 @@ ROOT = Path("include/rtpskit")
 TOP = "the top level"
 LAYERS = [
     "core", "cdr", "filter", "wire", "qos", "history", "reliability", "transport", "dispatch", "endpoint",
-    "features", "discovery", TOP,
+    "features", "discovery", "threads", TOP,
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:<rtpskit/(.+?)>|"(.+?)")')
 ASIO = re.compile(r"boost/asio|\basio::|::asio\b")
@@ -22,6 +22,10 @@ def layer(header: str) -> str:
 
 def is_udp(header: str) -> bool:
     return header.startswith("transport/udp")
+
+
+def brings_asio(header: str) -> bool:
+    return is_udp(header) or header.startswith("threads")
 
 
 def included(header: str, line: str) -> str | None:
@@ -44,8 +48,8 @@ def problems(header: str) -> Iterator[str]:
         other = included(header, line)
         if other and layer(other) not in allowed:
             yield f"{number}: {layer(header)} may not include {other}"
-        brings_asio = ASIO.search(line.partition("//")[0]) or (other and is_udp(other))
-        if brings_asio and not is_udp(header):
+        names_asio = ASIO.search(line.partition("//")[0]) and not is_udp(header)
+        if names_asio or (other and brings_asio(other) and not brings_asio(header)):
             yield f"{number}: Asio belongs in the UDP transport alone"
 
 

@@ -1,5 +1,6 @@
 hello_program = executable('hello', 'hello.cpp', dependencies: rtpskit_dep)
 executable('rtpskit-demo', 'demo.cpp', dependencies: program_deps)
+control_loop_program = executable('control_loop', 'control_loop.cpp', dependencies: rtpskit_dep)
 subdir('shapes')
 subdir('policies')
 subdir('firmware')

@@ -19,6 +19,7 @@ catch_dep = declare_dependency(dependencies: catch_nomain_dep, link_with: catch_
 
 subdir('unit')
 subdir('udp_hosts')
+subdir('threads')
 size_image_source = files('firmware/image.cpp')
 subdir('lwip')
 subdir('shapes')

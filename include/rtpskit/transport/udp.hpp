@@ -7,6 +7,10 @@
 
 namespace rtpskit {
 
+namespace udp {
+class Doorbell;
+}
+
 /// UDP over IPv4, on Boost.Asio. Use it, and all that is built on it, from one thread or strand at a time.
 ///
 /// The constructors open the sockets. They throw `std::invalid_argument` for bad options and
@@ -50,7 +54,8 @@ class Udp {
   void wait_until(Instant limit) { loop_->wait_until(limit); }
 
   /// To wait by yourself: poll when one of these is readable, and at `next_deadline()`. Ask for both just
-  /// before each wait: the first reader that wants multicast adds a handle.
+  /// before each wait: the first reader that wants multicast adds a handle, and so does the first thread-safe
+  /// endpoint.
   std::span<const int> native_handles() const { return loop_->sockets().handles(); }
   Instant next_deadline() const { return loop_->next_deadline(); }
 
@@ -94,6 +99,8 @@ class Udp {
   [[noreturn]] static void raise(Error error, std::string_view subject) { throw SetupError{error, subject}; }
 
  private:
+  friend udp::Doorbell;
+
   std::shared_ptr<udp::Loop> loop_;
   std::uint32_t domain_;
   std::array<std::uint8_t, 10> unique_id_{};

@@ -47,6 +47,8 @@ class Loop : public std::enable_shared_from_this<Loop> {
 
   static Instant now() { return std::chrono::steady_clock::now(); }
   Sockets& sockets() { return sockets_; }
+  /// Null where the user drives it.
+  const asio::any_io_executor& executor() const { return executor_; }
   bool closed() const { return closed_; }
 
   void attach(TransportClient& client) {
@@ -111,10 +113,9 @@ class Loop : public std::enable_shared_from_this<Loop> {
     const Instant start = now();
     const Instant end = std::min(limit, next_deadline());
     if (end <= start) return;
-    std::array<pollfd, Sockets::max_channels> watched{};
+    std::array<pollfd, Sockets::max_handles> watched{};
     nfds_t count = 0;
-    for (Channel& channel : sockets_.channels())
-      watched[count++] = {channel.socket.native_handle(), POLLIN, 0};
+    for (const int handle : sockets_.handles()) watched[count++] = {handle, POLLIN, 0};
     const Duration wait = std::min<Duration>(end - start, std::chrono::hours{24});
 #ifdef __linux__
     const timespec timeout{static_cast<time_t>(wait.count() / std::nano::den),

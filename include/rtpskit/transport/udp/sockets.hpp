@@ -31,6 +31,7 @@ struct Channel {
 class Sockets {
  public:
   static constexpr std::size_t max_channels = 4;
+  static constexpr std::size_t max_handles = max_channels + 1;
 
   Sockets(const asio::any_io_executor& executor, Range range, const UdpOptions& options)
       : reach_{range, options, list_interfaces()},
@@ -66,8 +67,14 @@ class Sockets {
   /// The user socket, the metatraffic socket, and those of the discovery and user groups once they are
   /// joined.
   std::span<Channel> channels() { return {channels_.data(), channel_count_}; }
-  std::span<const int> handles() const { return {handles_.data(), channel_count_}; }
+  std::span<const int> handles() const { return {handles_.data(), handle_count_}; }
   std::span<Channel> all_channels() { return channels_; }
+
+  /// One more for the user's own loop to wait on. It stays behind those of the channels.
+  void set_extra_handle(std::optional<int> handle) {
+    handle_count_ = channel_count_;
+    if (handle) handles_[handle_count_++] = *handle;
+  }
 
   TransportLocators locators() const {
     return {.metatraffic_unicast = metatraffic_locators_,
@@ -143,6 +150,7 @@ class Sockets {
   bool holds_metatraffic() { return !metatraffic().inbox.empty() || !multicast().inbox.empty(); }
 
   void add_channel() {
+    handles_[handle_count_++] = handles_[channel_count_];
     handles_[channel_count_] = channels_[channel_count_].socket.native_handle();
     ++channel_count_;
   }
@@ -291,8 +299,9 @@ class Sockets {
 
   Reach reach_;
   std::array<Channel, max_channels> channels_;
-  std::array<int, max_channels> handles_{};
-  std::size_t channel_count_ = 0;
+  std::array<int, max_handles> handles_{};
+  std::uint8_t handle_count_ = 0;
+  std::uint8_t channel_count_ = 0;
   Buffers buffers_;
   UdpCounters counters_;
   std::uint32_t participant_id_ = 0;

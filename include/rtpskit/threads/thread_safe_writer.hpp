@@ -1,0 +1,121 @@
+#pragma once
+
+#include <rtpskit/endpoint/writer.hpp>
+#include <rtpskit/threads/write_handover.hpp>
+
+namespace rtpskit {
+
+/// A `Writer` that any number of threads may write to. Make and destroy it on its participant's thread, while
+/// no other uses it. The participant may close or end at any time.
+template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, TransportPolicy Transport,
+          class... Features>
+class ThreadSafeWriter {
+  using Ledger = detail::WithLedger<History>;
+
+  static_assert(detail::can_be_thread_safe<History, Transport>());
+  static_assert(!detail::OneOf<Publisher, Features...> &&
+                    !(Keyed<Sample> && detail::OneOf<Deadline, Features...>),
+                "a Publisher, or a Deadline on a topic with a key, could refuse a write that was already "
+                "accepted: use a Writer on the participant's thread");
+
+ public:
+  template <detail::OneOf<History, Reliability, Features...>... Settings>
+  ThreadSafeWriter(ParticipantBase<Transport>& participant, std::string_view topic_name,
+                   const WriterOptions& options = {}, Settings&&... settings)
+      : participant_{participant},
+        representation_{options.representation.value_or(default_representation<Sample>)},
+        writer_{participant, topic_name, options, Ledger{detail::setting<History>(settings...)}, settings...},
+        handover_{writer_.template feature<Ledger>()} {
+    handover_.open(participant, Shape<Sample, History>::max_sample_bytes(options.max_sample_bytes));
+  }
+
+  // From any thread. None of these allocates, or waits for more than another thread's work in memory.
+
+  /// As `Writer::write`, with the same number or error. The loop sends it.
+  Result<SequenceNumber> write(const Sample& sample, std::optional<Timestamp> source_timestamp = {}) {
+    return handover_.accept(
+        change(ChangeKind::alive, sample, source_timestamp), Codec<Sample>::size(sample, representation_),
+        [&](ByteSpan payload) { Codec<Sample>::serialize(sample, representation_, payload); });
+  }
+
+  Result<SequenceNumber> dispose(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
+    return end_instance(key, ChangeKind::disposed, source_timestamp);
+  }
+
+  Result<SequenceNumber> unregister(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
+    return end_instance(key, ChangeKind::unregistered, source_timestamp);
+  }
+
+  Result<SequenceNumber> dispose_and_unregister(const Sample& key,
+                                                std::optional<Timestamp> source_timestamp = {}) {
+    return end_instance(key, ChangeKind::disposed_and_unregistered, source_timestamp);
+  }
+
+  /// These three are as the loop last left them.
+  bool is_acknowledged(std::optional<SequenceNumber> number = {}) const {
+    static_assert(!Reliability::Writer::retains_history,
+                  "a stateless reliable writer hears no acknowledgements");
+    return handover_.is_delivered(number);
+  }
+  std::size_t matched() const { return handover_.matched(); }
+  Error error() const { return handover_.error(); }
+
+  const Guid& guid() const { return writer_.guid(); }
+
+  // From the participant's thread, as for a `Writer`.
+
+  WriterStatus status() const { return writer_.status(); }
+
+  template <class Token>
+  auto async_wait_acknowledged(Duration timeout, Token&& token) {
+    handover_.ask_for_acknowledgement();
+    return participant_.template async_wait<void>(
+        timeout,
+        [this, before = status().left_behind]() -> std::optional<Result<>> {
+          if (!is_acknowledged()) return std::nullopt;
+          return status().left_behind == before ? Error::none : Error::reader_left;
+        },
+        std::forward<Token>(token), writer_);
+  }
+
+  template <class Token>
+  auto async_wait_acknowledged(Token&& token) {
+    return async_wait_acknowledged(infinite, std::forward<Token>(token));
+  }
+
+  template <class Function>
+  void on_match(Function function) {
+    writer_.on_match(std::move(function));
+  }
+
+  template <class Function>
+  void on_mismatch(Function function) {
+    writer_.on_mismatch(std::move(function));
+  }
+
+  template <class Feature>
+  auto& feature() {
+    return writer_.template feature<Feature>();
+  }
+
+ private:
+  static detail::WriteHandover::Change change(ChangeKind kind, const Sample& sample,
+                                              std::optional<Timestamp> source_timestamp) {
+    return {kind, instance_of(sample), source_timestamp ? source_timestamp : Transport::wall_time()};
+  }
+
+  Result<SequenceNumber> end_instance(const Sample& key, ChangeKind kind,
+                                      std::optional<Timestamp> source_timestamp) {
+    static_assert(Keyed<Sample>, "only a topic with a key has instances: give Topic<Sample> a key");
+    return handover_.accept(
+        change(kind, key, source_timestamp), Codec<Sample>::key_size(key, representation_),
+        [&](ByteSpan payload) { Codec<Sample>::serialize_key(key, representation_, payload); });
+  }
+
+  ParticipantBase<Transport>& participant_;
+  Representation representation_;
+  Writer<Sample, History, Reliability, Transport, Features..., Ledger> writer_;
+  detail::WriteHandover& handover_;
+};
+
+}  // namespace rtpskit

@@ -1,0 +1,10 @@
+if host_machine.system() == 'linux'
+  threads_test = executable(
+    'threads_test',
+    ['threads_test.cpp', 'allocations.cpp'],
+    dependencies: [rtpskit_dep, catch_dep],
+    override_options: test_options,
+  )
+  test('threads', threads_test, suite: 'threads', timeout: 300)
+  test('control_loop', control_loop_program, suite: 'threads', is_parallel: false, timeout: 120)
+endif
