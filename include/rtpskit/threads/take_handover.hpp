@@ -122,7 +122,7 @@ struct WithShelf {
     PoolIn<Storage, StoredSample, Shape::samples, Shape::change_bytes(0)> samples;
     PoolIn<Storage, ReaderInstance, Shape::instances, key_bytes> instances;
     PoolIn<Storage, Registration, Shape::instances> registrations;
-    SlotsIn<Storage, ReaderInstance*, buckets_for(Shape::instances)> buckets;
+    BucketsIn<Storage, Shape::instances> buckets;
     ReaderCache shelf;
   };
 

@@ -181,7 +181,7 @@ struct WithLedger {
     History policy;
     PoolIn<Storage, CacheChange, Shape::samples, Shape::change_bytes(0)> changes;
     PoolIn<Storage, WriterInstance, Shape::instances> instances;
-    SlotsIn<Storage, WriterInstance*, buckets_for(Shape::instances)> buckets;
+    BucketsIn<Storage, Shape::instances> buckets;
     SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Shape::samples)> index;
     WriterCache ledger;
     std::array<std::uint8_t, Shape::sample_bytes> buffer;
