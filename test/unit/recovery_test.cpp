@@ -1,5 +1,6 @@
 // What must hold when peers pause, forget each other or cannot take what they ask for.
 
+#include <rtpskit/features/multicast.hpp>
 #include "script.hpp"
 
 TEST_CASE("an endpoint that ended while its participant had forgotten us leaves no ghost") {
@@ -187,4 +188,65 @@ TEST_CASE("the timings of endpoint discovery can be set") {
   CHECK(time_to_match({}, true) == 90);
   CHECK(time_to_match({.sedp_writer_timing = {.heartbeat_period = 31ms}}, true) == 30);
   CHECK(time_to_match({.sedp_reader_timing = {.heartbeat_response_delay = 41ms}}, true) == 140);
+}
+
+TEST_CASE("an end that is missed while the announcements are requested again leaves no ghost") {
+  SimulatedNetwork network;
+  Participant<Simulated, FixedConfig<>> board{Simulated{network}};
+  Participant<Simulated, FixedConfig<>> other{Simulated{network}, {.lease = 1h}};
+  CountReader<> reader{board, "t"};
+  std::optional<CountWriter<>> ghost{std::in_place, other, "t"};
+  network.run_for(1s);
+  REQUIRE(reader.matched() == 1);
+  network.partition(board.transport().host(), other.transport().host());
+  network.run_for(15s);
+  ghost.reset();
+  const CountWriter<> late{board, "u"};
+  network.run_for(1s);
+  network.heal();
+  network.run_for(10s);
+  CHECK(reader.matched() == 0);
+}
+
+TEMPLATE_TEST_CASE("fragments that were cut for several readers fit those that repair them", "", Reliable,
+                   StatelessReliable) {
+  TwoHosts hosts;
+  BlobWriter<KeepLast<1>, TestType, Multicast> writer{hosts.a, "t"};
+  BlobReader<KeepAll<>, Reliable, Multicast> plain{hosts.b, "t"};
+  BlobReader<KeepAll<>, Reliable, Multicast> curious{hosts.b, "t", {.expects_inline_qos = true}};
+  hosts.settle();
+  int large = 0;
+  hosts.network.set_filter(
+      [&](const SimulatedDatagram& datagram) { return datagram.bytes.size() < 1000 || ++large > 2; });
+  REQUIRE(writer.write(make_blob(5000)));
+  hosts.network.run_for(2s);
+  for (auto* reader : {&plain, &curious}) {
+    const auto received = reader->take();
+    REQUIRE(received);
+    CHECK(received->sample == make_blob(5000));
+  }
+}
+
+TEST_CASE_METHOD(TwoHosts, "what a stateless writer tells a volatile reader costs its neighbour no history") {
+  CountWriter<KeepLast<4, TransientLocal>, StatelessReliable> writer{a, "t"};
+  write_all(writer, {1, 2});
+  const CountReader<> early{b, "t"};
+  settle();
+  network.partition_one_way(b.transport().host(), a.transport().host());
+  CountReader<KeepAll<TransientLocal>> late{b, "t"};
+  network.run_for(1s);
+  network.heal();
+  network.run_for(1s);
+  CHECK(take_all(late) == Values{1, 2});
+}
+
+TEST_CASE_METHOD(Script, "a stateless writer takes no reader that would leave it no room for a request") {
+  CountWriter<KeepLast<1, Fixed<Capacity{.instances = 1, .matches = 1}>>, StatelessReliable> writer{node,
+                                                                                                    "t"};
+  match(writer, {.key = 1});
+  match(writer, {.key = 2});
+  match(writer, {.key = 1});
+  write_all(writer, {1});
+  advance(1ms);
+  CHECK(ack(1, {1}) == "DATA(1)");
 }

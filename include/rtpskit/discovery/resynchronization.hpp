@@ -23,16 +23,12 @@ struct Resynchronization {
 
     /// Asks all peers for all their announcements again.
     void rewind_all() {
-      for (Proxy& peer : machine().proxies()) rewind(peer);
+      for (Proxy& peer : machine().proxies()) machine().replay(peer);
+      host_.wake();
     }
 
    private:
     ReliableReader& machine() const { return static_cast<ReliableReader&>(host_.machine()); }
-
-    void rewind(Proxy& peer) {
-      machine().rewind(peer);
-      host_.wake();
-    }
 
     void on_submessage(Proxy& peer, const wire::Submessage& /*submessage*/, Instant /*now*/) override {
       heard_ = &peer;
@@ -48,7 +44,8 @@ struct Resynchronization {
       if (ReliableReader::take_losses(*peer)) {
         matcher_.doubt(*peer->peer, of_writers_);
         peer->is_doubted = true;
-        rewind(*peer);
+        machine().rewind(*peer);
+        host_.wake();
       } else if (peer->is_doubted && ReliableReader::has_caught_up(*peer)) {
         matcher_.remove_doubted(*peer->peer, of_writers_);
         peer->is_doubted = false;

@@ -51,7 +51,9 @@ struct InlineQos {
 
    private:
     void on_match(Proxy& reader, const EndpointData& /*remote*/, bool /*is_new*/) override {
-      if (!reader.expects_inline_qos || std::exchange(is_prepared_, true)) return;
+      // Shared fragments leave room for it from the start.
+      const bool is_needed = reader.expects_inline_qos || host_.machine().shares_fragments();
+      if (!is_needed || std::exchange(is_prepared_, true)) return;
       // It must leave a datagram room for data, so what is too long goes: first the partitions, then the
       // topic.
       const std::size_t most = host_.dispatcher()->sink().capacity() / 2;

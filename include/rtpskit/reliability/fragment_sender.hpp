@@ -18,8 +18,8 @@ class FragmentSender final : public PartialSender {
   FragmentSender& operator=(const FragmentSender&) = delete;
 
   bool send(MessageSink& sink, const Addressee& to, EntityId writer, const wire::OutgoingData& data,
-            std::uint32_t& next) override {
-    for (wire::FragmentRange range = range_of(sink, data); next < range.total(); ++next) {
+            std::size_t qos_room, std::uint32_t& next) override {
+    for (wire::FragmentRange range = range_of(sink, data, qos_room); next < range.total(); ++next) {
       range.first = {next + std::uint64_t{1}};
       if (to.reliable && next > 0 && next % FragmentNumberSet::width == 0) {
         // Lets the reader ask for what it lacks while the rest is still being sent.
@@ -59,12 +59,12 @@ class FragmentSender final : public PartialSender {
     return request != nullptr ? request->sequence_number : SequenceNumber{};
   }
 
-  bool serve(MessageSink& sink, const Proxy& reader, EntityId writer,
-             const wire::OutgoingData* data) override {
+  bool serve(MessageSink& sink, const Proxy& reader, EntityId writer, const wire::OutgoingData* data,
+             std::size_t qos_room) override {
     Request* request = oldest_of(reader);
     if (data != nullptr && !data->payload.empty()) {
       FragmentNumberSet& wanted = request->fragments;
-      wire::FragmentRange range = range_of(sink, *data);
+      wire::FragmentRange range = range_of(sink, *data, qos_room);
       for (range.first = wanted.first(); range.first < wanted.end() && range.first.value <= range.total();
            range.first = wanted.after(range.first)) {
         if (!send_fragment(sink, Addressee::of(reader), writer, *data, range)) return false;
@@ -81,15 +81,13 @@ class FragmentSender final : public PartialSender {
 
  private:
   static constexpr std::size_t max_requests_of_reader = 64;
+  static constexpr std::size_t overhead = wire::info_ts_size + wire::data_frag_size;
 
-  static std::size_t overhead(const wire::OutgoingData& data) {
-    return wire::info_ts_size + wire::data_frag_size + data.inline_qos_size();
-  }
-
-  static wire::FragmentRange range_of(const MessageSink& sink, const wire::OutgoingData& data) {
+  static wire::FragmentRange range_of(const MessageSink& sink, const wire::OutgoingData& data,
+                                      std::size_t qos_room) {
     return {{1},
             1,
-            static_cast<std::uint16_t>(sink.capacity() - overhead(data)),
+            static_cast<std::uint16_t>(sink.capacity() - overhead - qos_room),
             static_cast<std::uint32_t>(data.payload.size())};
   }
 
@@ -97,8 +95,8 @@ class FragmentSender final : public PartialSender {
                             const wire::FragmentRange& range) {
     const ByteView rest = data.payload.subspan(static_cast<std::size_t>(range.offset()));
     data.payload = rest.first(std::min<std::size_t>(rest.size(), range.fragment_size));
-    wire::MessageBuilder* message =
-        sink.open(to.locator, to.peer.prefix, overhead(data) + align_up(data.payload.size(), 4));
+    wire::MessageBuilder* message = sink.open(
+        to.locator, to.peer.prefix, overhead + data.inline_qos_size() + align_up(data.payload.size(), 4));
     if (message != nullptr) message->add({to.reader, writer}, data, range);
     return message != nullptr;
   }

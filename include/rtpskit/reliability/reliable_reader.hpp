@@ -153,6 +153,16 @@ class ReliableReader final : public ReaderMachine {
     static_cast<Progress&>(writer) = {};
   }
 
+  /// Like `rewind`, but what it has yet to see still counts if it is lost.
+  void replay(Proxy& from) {
+    auto& writer = static_cast<WriterProxy&>(from);
+    const SequenceNumber unseen = std::max(writer.next, writer.excused);
+    const bool counts_losses = writer.counts_losses;
+    rewind(writer);
+    writer.excused = unseen;
+    writer.counts_losses = counts_losses;
+  }
+
   void acknowledge_now() override {
     for (Proxy& proxy : proxies()) {
       auto& writer = static_cast<WriterProxy&>(proxy);
@@ -202,7 +212,8 @@ class ReliableReader final : public ReaderMachine {
       // A writer that is behind its bookmark has started anew under its old name.
       if (writer.next == writer.resumed && heartbeat.last + 1 < writer.resumed) writer.next = {1};
       writer.joined = heartbeat.last;
-      writer.excused = std::max(writer.excused, heartbeat.last + 1);
+      if (!std::exchange(writer.counts_losses, true))
+        writer.excused = std::max(writer.excused, heartbeat.last + 1);
       if (picks_own_start(writer)) writer.available = heartbeat.last + 1;
       stop_retrying(writer);
     }
@@ -238,7 +249,7 @@ class ReliableReader final : public ReaderMachine {
   void skip_to(WriterProxy& writer, SequenceNumber number) {
     if (number <= writer.next) return;
     const SequenceNumber first_owed = std::max(writer.next, writer.excused);
-    if (writer.has_heartbeat && number > first_owed) {
+    if (writer.counts_losses && number > first_owed) {
       count_lost(number - first_owed);
       writer.has_losses = true;
     }

@@ -172,11 +172,15 @@ class RepairingWriter : public WriterMachine {
   bool serve_fragments(MessageSink& sink, const Audience& to) {
     for (SequenceNumber number; (number = partial_sender()->requested_by(to.reader)).value != 0;) {
       const CacheChange* change = change_for(to, number);
-      if (SequenceNumber told; change == nullptr && !retire(sink, to, number, told)) return false;
+      if (change == nullptr) {
+        if (SequenceNumber told; !retire(sink, to, number, told)) return false;
+        partial_sender()->serve(sink, to.reader, id(), nullptr, 0);
+        continue;
+      }
+      const Addressee reader = Addressee::of(to.reader);
       InlineQosBuffer buffer;
-      const auto data =
-          change != nullptr ? outgoing(*change, Addressee::of(to.reader), buffer) : wire::OutgoingData{};
-      if (!partial_sender()->serve(sink, to.reader, id(), change != nullptr ? &data : nullptr)) return false;
+      const wire::OutgoingData data = outgoing(*change, reader, buffer);
+      if (!partial_sender()->serve(sink, to.reader, id(), &data, qos_room(*change, reader))) return false;
     }
     return true;
   }

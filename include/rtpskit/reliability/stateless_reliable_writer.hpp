@@ -49,11 +49,16 @@ class StatelessReliableWriter : public RepairingWriter {
   static constexpr std::uint32_t linger = 50;
 
   explicit StatelessReliableWriter(const WriterContext& context, Mode mode = Mode::push)
-      : RepairingWriter{context, mode} {}
+      : RepairingWriter{context, mode} {
+    share_fragments();
+  }
 
   Proxy* match(const RemoteEndpoint& remote) final {
-    auto* reader = add_proxy<ReaderProxy>(remote);
+    // Readers that took the last block could never be served.
+    auto* spare = pool().create<Request>(0);
+    auto* reader = spare != nullptr ? add_proxy<ReaderProxy>(remote) : nullptr;
     ReaderLocator* place = reader != nullptr ? place_for(remote) : nullptr;
+    pool().destroy(spare);
     if (place == nullptr) {
       pool().destroy(reader);
       return nullptr;
@@ -137,8 +142,10 @@ class StatelessReliableWriter : public RepairingWriter {
     return place;
   }
 
+  /// It names the whole history, since any reader there takes it for its own, even one that is matched
+  /// elsewhere or not yet. A volatile one is told by a GAP what to skip.
   wire::Heartbeat range_at(const ReaderLocator& place) const {
-    return {std::clamp(cache().first(), place.start, place.unsent.next), place.unsent.next - 1, 0, true};
+    return {std::min(cache().first(), place.unsent.next), place.unsent.next - 1, 0, true};
   }
 
   Request* request_of(const Proxy& reader) const {

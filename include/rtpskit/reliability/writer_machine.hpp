@@ -77,10 +77,15 @@ class WriterMachine : public Machine {
   void add(WriterHooks& hooks) { hooks.next_hooks = std::exchange(hooks_, &hooks); }
   void add(PartialSender& sender) { partial_sender_ = &sender; }
   /// Both are borrowed.
-  void set_multicast(const Locator& group) { multicast_ = &group; }
+  void set_multicast(const Locator& group) {
+    multicast_ = &group;
+    share_fragments();
+  }
   void set_qos_parameters(ByteView parameters) { qos_parameters_ = parameters; }
 
   WriterCache& cache() const { return cache_; }
+  /// Whether a reader may put a sample together from fragments that were cut for different addressees.
+  bool shares_fragments() const { return shares_fragments_; }
 
   /// The longest payload that it can send in datagrams of that capacity.
   std::size_t max_payload_size(const MessageSink& sink, ChangeKind kind) const {
@@ -103,7 +108,8 @@ class WriterMachine : public Machine {
     InlineQosBuffer buffer;
     wire::OutgoingData data = outgoing(change, to, buffer);
     if (wire::size_of(data) > sink.capacity()) {
-      if (partial_sender_ != nullptr) return partial_sender_->send(sink, to, id_, data, fragments);
+      if (partial_sender_ != nullptr)
+        return partial_sender_->send(sink, to, id_, data, qos_room(change, to), fragments);
       // The sample matters more than the inline QoS that this reader would like with it.
       data = outgoing(change, {to.locator, to.peer}, buffer);
     }
@@ -129,6 +135,14 @@ class WriterMachine : public Machine {
 
   EntityId id() const { return id_; }
   PartialSender* partial_sender() const { return partial_sender_; }
+  void share_fragments() { shares_fragments_ = true; }
+
+  /// Shared fragments must be of one size, whoever expects inline QoS (RTPS 2.3 §8.4.14.1.1).
+  std::size_t qos_room(const CacheChange& change, Addressee to) const {
+    to.expects_inline_qos = to.expects_inline_qos || shares_fragments_;
+    InlineQosBuffer buffer;
+    return outgoing(change, to, buffer).inline_qos_size();
+  }
 
   /// Where a machine that keeps its state by locator sends for that reader.
   const Locator& locator_of(const RemoteEndpoint& reader) const {
@@ -208,6 +222,7 @@ class WriterMachine : public Machine {
   EntityId id_ = EntityId::unknown;
   std::uint32_t heartbeat_count_ = 0;
   bool always_send_key_hash_;
+  bool shares_fragments_ = false;
 };
 
 }  // namespace rtpskit

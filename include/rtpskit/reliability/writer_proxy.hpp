@@ -35,6 +35,8 @@ struct Progress {
   CountFilter heartbeats;
   std::uint8_t retries = 0;
   bool has_heartbeat = false;
+  /// `excused` is set, so whatever is skipped from there on is lost.
+  bool counts_losses = false;
   /// The reader has no room for `next`.
   bool postponed = false;
   /// Something was lost since `take_losses`.
