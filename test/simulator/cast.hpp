@@ -76,6 +76,7 @@ struct Actor {
   EndpointPlan plan;
   std::string name;
   Guid guid;
+  Instant made_at;
   bool is_alive = true;
   std::size_t matches = 0;
 

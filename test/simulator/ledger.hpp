@@ -71,6 +71,10 @@ class Ledger {
     report_.require(is_unaltered(*writer, delivery), "{} showed {} of {} altered", reader.name, number,
                     writer->name);
     if (!delivery.is_sample) return;
+    report_.require(reader.plan.durable || writer->plan.addresses_locators() ||
+                        writer->change(number).time >= reader.made_at,
+                    "{} is volatile, but showed {} of {}, which is older than itself", reader.name, number,
+                    writer->name);
 
     Pair& pair = reader.pairs[writer->id];
     if (number <= pair.last_shown) {
@@ -103,6 +107,7 @@ class Ledger {
     const auto [lost, replaced, malformed, too_large, no_room] = reader.reader->losses();
     report_.require(malformed == 0, "{} took a sample for malformed", reader.name);
     report_.require(reader.plan.depth || replaced == 0, "{} keeps all, but replaced a sample", reader.name);
+    // Even a callback is not shown the disposal of an instance that there is no room for.
     report_.require(no_room == 0 || !reader.plan.is_reliable() || !reader.plan.has_room_for_all_keys(),
                     "{} rejected a sample that could wait", reader.name);
     const std::uint64_t reported = lost + replaced + too_large + no_room;
@@ -152,7 +157,7 @@ class Ledger {
 
   static bool is_lossless(const Actor& writer, const Actor& reader) {
     return writer.plan.hears_acknowledgements() && !writer.plan.depth && reader.plan.is_reliable() &&
-           (!reader.plan.is_slow || (!reader.plan.depth && reader.plan.has_room_for_all_keys()));
+           !reader.plan.may_reject_instances() && !(reader.plan.is_slow && reader.plan.depth);
   }
 
   static bool is_unaltered(const Actor& writer, const Delivery& delivery) {

@@ -124,7 +124,17 @@ struct EndpointPlan {
   bool is_reliable() const { return kind().protocol < Protocol::best_effort; }
   bool hears_acknowledgements() const { return kind().protocol <= Protocol::reliable_pull; }
   bool is_stateless_reliable() const { return is_reliable() && !hears_acknowledgements(); }
+  /// What it sends for one reader may then reach that reader's neighbours too.
+  bool addresses_locators() const {
+    return is_stateless_reliable() || kind().protocol == Protocol::stateless_best_effort ||
+           kind().build == Build::multicast;
+  }
   bool has_room_for_all_keys() const { return std::min(max_instances, room().instances) >= key_count; }
+
+  /// Without features, a sample of an instance that there is no room for still reaches a callback.
+  bool may_reject_instances() const {
+    return !has_room_for_all_keys() && (is_slow || kind().build == Build::multicast);
+  }
 
   /// The sample's other fields and the encapsulation take 20 bytes, and the wire pads to four.
   bool fits(std::uint32_t filling) const {

@@ -148,7 +148,9 @@ class Recovery {
       for (const Member& peer : world_.cast.members) {
         const bool knows = member->known.contains(peer.id);
         if (knows && !peer.is_alive) return fmt::format("{} still knows {}", member->name, peer.name);
-        if (!knows && peer.is_alive && &peer != member && !is_crowded(*member))
+        // One that announces itself to the group reaches a host without multicast only during its turn.
+        const bool is_audible = member->plan.multicast || !peer.plan.multicast || !is_crowded(peer);
+        if (!knows && peer.is_alive && &peer != member && !is_crowded(*member) && is_audible)
           return fmt::format("{} does not know {}", member->name, peer.name);
       }
     }
@@ -180,13 +182,14 @@ class Recovery {
 
   std::string find_problem_of(const Actor& reader) const {
     const Losses losses = reader.reader->losses();
-    std::uint64_t excuses = reader.plan.is_slow ? losses.replaced + losses.no_room : 0;
+    std::uint64_t excuses = losses.replaced + (reader.plan.may_reject_instances() ? losses.no_room : 0);
     for (const Actor* writer : writers_) {
       if (!should_match(*writer, reader) || !is_served(*writer, reader)) continue;
       const Pair& pair = pair_of(*writer, reader);
       if (!pair.at_writer.is_matched) return fmt::format("{} does not match {}", writer->name, reader.name);
       if (!pair.at_reader.is_matched) return fmt::format("{} does not match {}", reader.name, writer->name);
-      if (probed_.contains(writer) && !pair.has_shown(writer->last()))
+      const bool was_rejected = reader.plan.may_reject_instances() && losses.no_room > 0;
+      if (probed_.contains(writer) && !pair.has_shown(writer->last()) && !was_rejected)
         return fmt::format("{} lacks the probe of {}", reader.name, writer->name);
       if (!reader.plan.is_reliable()) continue;
       const std::vector<std::uint64_t> owed = Ledger::owed(*writer, reader);

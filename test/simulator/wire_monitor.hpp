@@ -43,12 +43,23 @@ class WireMonitor {
       if (report_.traces()) report_.trace("    at {:5} {}", member.name, describe(cast_, message));
       if (writer == nullptr || (addressee != nullptr && addressee != &member)) return;
       if (reader != nullptr && message.is_from_reader()) return writer_hears(message, *writer, *reader);
+      if (reader == nullptr) {
+        std::uint64_t& highest = overheard_[{writer->id, member.id}];
+        highest = std::max(highest, highest_settled_by(message));
+      }
       for (const Actor* local : member.actors) {
         if ((reader == nullptr || reader == local) && local->plan.is_reliable() &&
             should_match(*writer, *local))
           reader_hears(message, *writer, *local);
       }
     });
+  }
+
+  /// The rules hold from the match on, even if nothing is ever sent.
+  void on_match(const Actor& one, const Actor& other) {
+    const Actor& writer = one.plan.writes ? one : other;
+    const Actor& reader = one.plan.writes ? other : one;
+    if (reader.plan.is_reliable()) talk_of(writer, reader);
   }
 
   /// Finds what should have been sent by now.
@@ -112,7 +123,18 @@ class WireMonitor {
     report_.require(parser.problem().empty(), "8.4.2.1.1: a datagram is invalid: {}", parser.problem());
   }
 
-  Talk& talk_of(const Actor& writer, const Actor& reader) { return talks_[{writer.id, reader.id}]; }
+  Talk& talk_of(const Actor& writer, const Actor& reader) {
+    const auto [found, is_new] = talks_.try_emplace({writer.id, reader.id});
+    // A reader that a callback has made gets the rest of that datagram.
+    if (is_new) found->second.highest_heard = overheard_[{writer.id, reader.member->id}];
+    return found->second;
+  }
+
+  /// The highest number that it delivers or retires.
+  static std::uint64_t highest_settled_by(const Submessage& message) {
+    if (message.id == Id::gap) return message.set.base + message.set.bits - 1;
+    return message.id == Id::heartbeat ? message.number - 1 : message.number;
+  }
 
   void writer_sends(const Exchange& exchange, const rtpskit::Locator& to) {
     const Submessage& message = exchange.message;
@@ -186,9 +208,7 @@ class WireMonitor {
 
   void reader_hears(const Submessage& message, const Actor& writer, const Actor& reader) {
     Talk& talk = talk_of(writer, reader);
-    std::uint64_t heard = message.id == Id::heartbeat ? message.number - 1 : message.number;
-    if (message.id == Id::gap) heard = message.set.base + message.set.bits - 1;
-    talk.highest_heard = std::max(talk.highest_heard, heard);
+    talk.highest_heard = std::max(talk.highest_heard, highest_settled_by(message));
     if (message.id != Id::heartbeat) return;
     const bool is_suppressed = now_ < std::exchange(talk.heard_heartbeat, now_) + reader.plan.suppression;
     if (message.count <= talk.heartbeat_count) return;
@@ -233,10 +253,14 @@ class WireMonitor {
   }
 
   void audit_heartbeats(const Actor& writer, const Actor& reader, const Talk& talk) {
-    if (talk.known_acknowledged >= writer.last()) return;
+    const Side& side = pair_of(writer, reader).at_writer;
+    // A volatile reader is owed nothing from before the match.
+    const std::uint64_t settled =
+        std::max(talk.known_acknowledged, reader.plan.durable ? 0 : side.matched_after);
+    if (settled >= writer.last()) return;
     const Instant since = now_ - writer.plan.period - slack;
-    report_.require(talk.sent_heartbeat >= since || writer.change(talk.known_acknowledged + 1).time > since ||
-                        !is_obliged(writer, pair_of(writer, reader).at_writer, since),
+    report_.require(talk.sent_heartbeat >= since || writer.change(settled + 1).time > since ||
+                        !is_obliged(writer, side, since),
                     "8.4.2.2.3: {} sends no HEARTBEAT, though {} is behind", writer.name, reader.name);
   }
 
@@ -245,6 +269,8 @@ class WireMonitor {
   Instant now_;
   /// By the ids of the writer and the reader.
   std::map<std::pair<std::uint32_t, std::uint32_t>, Talk> talks_;
+  /// What has come for no reader in particular, by the ids of the writer and the member.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> overheard_;
   std::map<std::tuple<std::uint32_t, std::uint32_t, Ipv4Address, std::uint32_t>, Stream> streams_;
 };
 

@@ -88,6 +88,7 @@ class World final : Listener {
     Actor& actor = cast.actors.emplace_back();
     actor.id = id;
     actor.member = &member;
+    actor.made_at = network.now();
     actor.name = fmt::format("{}.{}{}", member.name, writes ? 'W' : 'R', id);
     actor.plan = draw_endpoint(random, plan, writes);
     if (writes) actor.writer = member.participant->make_writer(id, actor.plan);
@@ -161,6 +162,7 @@ class World final : Listener {
   void on_match(std::uint32_t id, const Guid& remote, bool matched, std::size_t count) override {
     Actor& actor = cast.actors[id];
     ledger.on_match(actor, remote, matched, count);
+    if (const Actor* other = cast.find(remote)) monitor.on_match(actor, *other);
     meddle(*actor.member, &actor);
   }
 
