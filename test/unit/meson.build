@@ -19,6 +19,7 @@ unit_programs = {
     'discovery',
     'endpoint',
     'history',
+    'limits',
     'reader_script',
     'wire',
     'writer_script',

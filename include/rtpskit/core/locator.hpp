@@ -30,6 +30,9 @@ struct alignas(4) Locator {
     return kind == LocatorKind::udp_v4 ? (address[12] & 0xf0U) == 0xe0U : address[0] == 0xff;
   }
 
+  /// This host, at another port.
+  constexpr Locator with_port(std::uint16_t other) const { return {kind, other, address}; }
+
   friend constexpr bool operator==(const Locator&, const Locator&) = default;
 };
 

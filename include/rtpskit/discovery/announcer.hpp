@@ -7,8 +7,9 @@
 namespace rtpskit {
 
 /// The sending side of the Simple Participant Discovery Protocol (RTPS 2.3 §8.5.3): when, and to whom, this
-/// participant announces itself.
-template <class Transport, class Config>
+/// participant announces itself. A greeting is an announcement and the `Listener`'s `probe`, which asks for
+/// an answer.
+template <class Transport, class Config, class Listener>
 class Announcer {
   using Storage =
       typename Config::template Storage<Capacity{.instances = 1,
@@ -21,9 +22,10 @@ class Announcer {
   using AnnouncementWriter =
       Writer<ParticipantData, KeepLast<1, TransientLocal, Storage>, StatelessBestEffort, Transport>;
 
-  Announcer(ParticipantBase<Transport>& participant, PeerTable& peers)
+  Announcer(ParticipantBase<Transport>& participant, PeerTable& peers, Listener& listener)
       : participant_{participant},
         peers_{peers},
+        listener_{listener},
         writer_{participant, {}, {.entity_id = EntityId::spdp_writer}} {}
 
   Result<> start(const ParticipantOptions& options) {
@@ -51,16 +53,19 @@ class Announcer {
     const auto size = Codec<ParticipantData>::size(info, Representation::xcdr1);
     if (!size || wire::info_ts_size + wire::data_size + *size > participant_.dispatcher().sink().capacity())
       return Error::announcement_too_large;
+    greeting_size_ =
+        static_cast<std::uint32_t>(datagram_overhead + *size + 2 * wire::size_of(wire::Heartbeat{}));
     const auto written = writer_.write(info);
     return written.error() == Error::sample_too_large ? Error::announcement_too_large : written.error();
   }
 
-  /// Answers a new participant at once, and again until it shows that it knows us. Returns when to `run`.
-  Instant greet(RemoteParticipant& peer, Instant now) {
-    writer_.resend_to(peer.metatraffic, peer);
-    peer.greetings = repeats;
-    next_greeting_ = std::min(next_greeting_, after(now, repeat_period));
-    return next_greeting_;
+  /// Greets it as far as that many more bytes go: a new one at once, and any again until it answers. Returns
+  /// when to `run`.
+  Instant greet(RemoteParticipant& peer, std::size_t bytes, bool is_new, Instant now) {
+    const std::size_t room = (1 + repeats) * greeting_size_ - peer.credit;
+    peer.credit += static_cast<std::uint32_t>(std::min(bytes, room));
+    if (is_new) greet(peer);
+    return next_greeting_ = std::min(next_greeting_, after(now, repeat_period));
   }
 
   Instant run(Instant now) {
@@ -99,7 +104,9 @@ class Announcer {
     for (RemoteParticipant& peer : peers_.alive()) {
       const bool asked = std::exchange(peer.asks_unicast, false);
       if (!peer.is_reachable() || is_among(peer.metatraffic, fixed)) continue;
-      if (!peer.heard_by_multicast) {
+      if (!peer.has_answered) {
+        if (to_every_peer && spend(peer)) writer_.resend_to(peer.metatraffic, peer);
+      } else if (!peer.heard_by_multicast) {
         writer_.resend_to(peer.metatraffic);
       } else if (asked || to_every_peer) {
         // Addressed, so that it is not taken for asking in turn.
@@ -108,17 +115,30 @@ class Announcer {
     }
   }
 
+  bool spend(RemoteParticipant& peer) const {
+    if (peer.credit < greeting_size_) return false;
+    peer.credit -= greeting_size_;
+    return true;
+  }
+
+  void greet(RemoteParticipant& peer) {
+    if (!spend(peer)) return;
+    writer_.resend_to(peer.metatraffic, peer);
+    listener_.probe(peer);
+  }
+
   void repeat_greetings(Instant now) {
     next_greeting_ = never;
     for (RemoteParticipant& peer : peers_.alive()) {
-      if (peer.greetings == 0) continue;
-      writer_.resend_to(peer.metatraffic, peer);
-      if (--peer.greetings > 0) next_greeting_ = after(now, repeat_period);
+      greet(peer);
+      if (peer.credit >= greeting_size_) next_greeting_ = after(now, repeat_period);
     }
   }
 
   ParticipantBase<Transport>& participant_;
   PeerTable& peers_;
+  Listener& listener_;
+  std::uint32_t greeting_size_ = 0;
   AnnouncementWriter writer_;
   Duration period_{};
   Instant next_announcement_ = long_ago;

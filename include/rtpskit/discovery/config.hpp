@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <rtpskit/core/storage.hpp>
+#include <rtpskit/discovery/limits.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
 #include <rtpskit/reliability/writer_machine.hpp>
 #include <string_view>
@@ -49,16 +50,21 @@ struct ParticipantOptions {
   /// Of the endpoints that announce and discover endpoints.
   WriterTiming sedp_writer_timing{};
   ReaderTiming sedp_reader_timing{};
+  DiscoveryLimits limits{};
 };
 
 struct DiscoveryCounters {
-  /// Announcements of participants for which fixed storage had no room.
+  /// Announcements of participants for which there was no room.
   std::uint32_t refused_participants = 0;
+  /// Participants without a match that gave their room to another.
+  std::uint32_t displaced_participants = 0;
+  /// Announcements of endpoints for which the limits left no room.
+  std::uint32_t refused_endpoints = 0;
   /// Participants none of whose locators is in range.
   std::uint32_t unreachable_participants = 0;
   /// Announcements for another domain or domain tag.
   std::uint32_t foreign_announcements = 0;
-  /// Announcements that were malformed or too large, or spoke for another participant than their sender.
+  /// Announcements that were malformed or past a limit, or spoke for another participant than their sender.
   std::uint32_t rejected_announcements = 0;
 };
 

@@ -12,10 +12,11 @@ namespace rtpskit {
 template <bool Remembers>
 class Matcher {
  public:
-  Matcher(Dispatcher& dispatcher, PeerTable& peers, Pool& memory, Buckets& buckets, const Locator& self,
-          const Locator& multicast)
+  Matcher(Dispatcher& dispatcher, PeerTable& peers, const DiscoveryLimits& limits, Pool& memory,
+          Buckets& buckets, const Locator& self, const Locator& multicast)
       : dispatcher_{dispatcher},
         peers_{peers},
+        limits_{limits},
         memory_{memory},
         known_{buckets},
         self_{self},
@@ -25,6 +26,8 @@ class Matcher {
   ~Matcher() {
     known_.for_each([&](KnownEndpoint& endpoint) { forget(endpoint); });
   }
+
+  const DiscoveryLimits& limits() const { return limits_; }
 
   /// Matches at once, so that the very next write reaches them. Mismatches wait for `review`, since the user
   /// has had no chance to set a callback.
@@ -38,6 +41,11 @@ class Matcher {
   /// What a writer sent last is still on its way to the participant's own readers, so they keep it a little
   /// longer.
   void remove_local(const Endpoint& endpoint) {
+    if (!Remembers && endpoint.was_refused_) {
+      // So that what it had no room for is acknowledged at last.
+      needs_repeat_ = true;
+      dispatcher_.run_matchmaker_at(long_ago);
+    }
     if (!is_writer(endpoint.guid().entity)) return dispatcher_.unmatch_all(endpoint.guid());
     dispatcher_.router().for_each_of(endpoint.guid(), [&](Proxy& proxy) {
       proxy.is_orphaned = true;
@@ -55,11 +63,32 @@ class Matcher {
     return orphans_until_ = never;
   }
 
-  bool has_match_with(const Peer& peer) const {
+  bool has_match_with(const RemoteParticipant& peer) const {
+    Router& router = dispatcher_.router();
+    if constexpr (Remembers) {
+      return peer.endpoints.find_if([&](const KnownEndpoint& known) { return router.find_any(known.guid); });
+    }
     bool any = false;
-    dispatcher_.router().for_each(
+    router.for_each(
         [&](const Proxy& proxy) { any = any || (proxy.peer == &peer && !is_builtin(proxy.entity)); });
     return any;
+  }
+
+  /// Whether the limits let it be remembered. If not, it is asked for again when that can help.
+  bool has_room_for(RemoteParticipant& participant, const EndpointData& remote) {
+    const std::size_t size = *Codec<EndpointData>::size(remote, {});
+    const KnownEndpoint* earlier = known_.find(remote.guid);
+    const std::size_t growth = size - std::min<std::size_t>(size, earlier != nullptr ? earlier->size : 0);
+    if (earlier != nullptr && growth == 0) return true;
+    const std::size_t added = earlier != nullptr ? 0 : 1;
+    if (fits(participant, added, growth, false)) return true;
+    const bool is_needed = dispatcher_.endpoints().find_if([&](const Endpoint& local) {
+      return could_pair(local, remote.guid) && judge(local.description(), remote).related;
+    }) != nullptr;
+    if (is_needed && fits(participant, added, growth, true)) return true;
+    participant.is_starved = participant.is_starved || is_needed;
+    is_complete_ = false;
+    return false;
   }
 
   /// That peer's writers, or its readers, last only if they are announced again before `remove_doubted`.
@@ -83,22 +112,27 @@ class Matcher {
     });
   }
 
-  /// Takes a new or changed announcement. It may run the user's code.
-  void update_remote(RemoteParticipant& participant, const EndpointData& remote, const Locator& own_locator) {
+  /// Takes a new or changed announcement. False if a match found no room. It may run the user's code.
+  bool update_remote(RemoteParticipant& participant, const EndpointData& remote, const Locator& own_locator) {
     const KnownEndpoint* earlier = find_known(remote.guid);
     const bool is_repeat = earlier != nullptr && earlier->is_doubted;
     const RemoteEndpoint other = remote_end(participant, remote, remember(participant, remote, own_locator));
     // All matches first, since the one before may have left proxies pointing at its locator.
     bool any_mismatch = false;
-    for (Endpoint& local : dispatcher_.endpoints())
-      any_mismatch = !pair(local, remote, other) || any_mismatch;
-    if (!any_mismatch || is_repeat) return;
+    bool any_refused = false;
+    for (Endpoint& local : dispatcher_.endpoints()) {
+      const Pairing outcome = pair(local, remote, other);
+      any_mismatch = any_mismatch || outcome == Pairing::incompatible;
+      any_refused = any_refused || outcome == Pairing::no_room;
+    }
+    if (!any_mismatch || is_repeat) return !any_refused;
     Dispatcher::Watch next{dispatcher_, dispatcher_.endpoints().front(), true};
     while (Endpoint* local = next.endpoint) {
       next.endpoint = dispatcher_.endpoints().next(*local);
       // One that is still to be reviewed finds this announcement then, if it was remembered.
       if (!local->needs_review_ || !is_complete_) report_mismatch(*local, remote);
     }
+    return !any_refused;
   }
 
   void remove_remote(const Guid& guid) {
@@ -137,11 +171,23 @@ class Matcher {
       if (std::exchange(local->needs_rematch_, false)) match_with_known(*local);
       if (std::exchange(local->needs_review_, false)) report_mismatches_of(*local);
     }
+    if (Remembers && !is_complete_) {
+      for (RemoteParticipant& peer : peers_.alive()) {
+        if (peer.is_starved && fits(peer, 1, 1, false)) needs_repeat_ = std::exchange(peer.is_starved, false);
+      }
+    }
     return std::exchange(needs_repeat_, false);
   }
 
  private:
   static constexpr Duration orphan_grace = std::chrono::milliseconds{10};
+
+  bool fits(const RemoteParticipant& participant, std::size_t endpoints, std::size_t bytes,
+            bool is_needed) const {
+    return known_.size() + endpoints <= share_of(limits_.endpoints, is_needed) &&
+           participant.endpoint_count + endpoints <= share_of(limits_.endpoints_per_participant, is_needed) &&
+           peers_.remembered_bytes + bytes <= share_of(limits_.remembered_bytes, is_needed);
+  }
 
   static bool is_of(const Peer& peer, bool writers, const Proxy& proxy) {
     return proxy.peer == &peer && !is_builtin(proxy.entity) && is_writer(proxy.entity) == writers;
@@ -198,16 +244,16 @@ class Matcher {
     return {true, {}};
   }
 
-  /// Makes or ends the match, as the descriptions say. False if they are related but incompatible.
-  bool pair(Endpoint& local, const EndpointData& other, const RemoteEndpoint& end) {
-    if (!could_pair(local, other.guid)) return true;
+  enum class Pairing : std::uint8_t { done, incompatible, no_room };
+
+  /// Makes or ends the match, as the descriptions say.
+  Pairing pair(Endpoint& local, const EndpointData& other, const RemoteEndpoint& end) {
+    if (!could_pair(local, other.guid)) return Pairing::done;
     const Verdict verdict = judge(local.description(), other);
-    if (verdict.related && !verdict.conflict) {
-      dispatcher_.match(local, end, &other);
-    } else if (Proxy* proxy = dispatcher_.router().find(local, other.guid)) {
-      dispatcher_.unmatch(*proxy);
-    }
-    return !verdict.conflict;
+    if (verdict.related && !verdict.conflict)
+      return dispatcher_.match(local, end, &other) ? Pairing::done : Pairing::no_room;
+    if (Proxy* proxy = dispatcher_.router().find(local, other.guid)) dispatcher_.unmatch(*proxy);
+    return verdict.conflict ? Pairing::incompatible : Pairing::done;
   }
 
   /// Runs the user's code, as the last thing.
@@ -294,18 +340,23 @@ class Matcher {
     known->topic_hash = hash_of_topic(data.topic_name);
     known->size = static_cast<std::uint32_t>(size);
     participant.endpoints.push_back(*known);
+    ++participant.endpoint_count;
+    peers_.remembered_bytes += size;
     known_.insert(*known);
     known_.rebalance();
     return locator_of(*known);
   }
 
   void forget(KnownEndpoint& endpoint) {
+    --endpoint.participant->endpoint_count;
+    peers_.remembered_bytes -= endpoint.size;
     known_.erase(endpoint);
     memory_.destroy(&endpoint);
   }
 
   Dispatcher& dispatcher_;
   PeerTable& peers_;
+  const DiscoveryLimits& limits_;
   Pool& memory_;
   HashIndex<KnownEndpoint> known_;
   Locator self_;

@@ -2,6 +2,7 @@
 
 #include <rtpskit/core/hash_index.hpp>
 #include <rtpskit/core/pool.hpp>
+#include <rtpskit/discovery/limits.hpp>
 #include <rtpskit/discovery/participant_data.hpp>
 #include <rtpskit/reliability/machine.hpp>
 
@@ -10,7 +11,7 @@ namespace rtpskit {
 enum class LossReason : std::uint8_t {
   lease_expired,
   said_farewell,
-  /// It shares no topic with us, and a full table of fixed storage needed its slot.
+  /// It shares no topic with us, and a full table needed its slot.
   displaced,
 };
 
@@ -46,12 +47,19 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   /// All that it announced, where there is memory for that.
   StoredAnnouncement* announcement = nullptr;
   List<KnownEndpoint> endpoints;
+  std::uint32_t endpoint_count = 0;
+  /// How many bytes it may be sent until it answers.
+  std::uint32_t credit = 0;
   ProtocolVersion version;
   std::uint16_t builtin_endpoints = 0;
-  /// How many more times to answer it, unless it shows that it knows us.
-  std::uint8_t greetings = 0;
+
   /// How long it has had its slot in a crowded table.
   std::uint8_t ticks = 0;
+  /// Something other than an announcement has come from the host at its locators, so they are not forged.
+  /// Only then does it have proxies.
+  bool has_answered = false;
+  /// An endpoint of it on a topic of ours was refused for lack of room.
+  bool is_starved = false;
   bool heard_by_multicast = false;
   /// Its endpoints, unless they name locators, listen where we can multicast user data.
   bool listens_to_multicast = false;
@@ -63,6 +71,11 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   const GuidPrefix& key() const { return prefix; }
   bool is_reachable() const { return metatraffic.kind != LocatorKind::invalid; }
   Instant expiry() const { return after(last_heard, lease); }
+
+  /// Where to send for a further locator that it has announced: that port, on the host that has to answer.
+  Locator vouched(const Locator& announced, const DiscoveryLimits& limits) const {
+    return limits.believes_locators() ? announced : metatraffic.with_port(announced.port);
+  }
 
   /// Without the whole announcement, the locators are those in use.
   ParticipantInfo describe() const {
@@ -106,6 +119,7 @@ class PeerTable {
 
   const List<RemoteParticipant>& alive() const { return alive_; }
   const List<RemoteParticipant>& departed() const { return departed_; }
+  std::size_t size() const { return index_.size(); }
   RemoteParticipant* find(const GuidPrefix& prefix) { return index_.find(prefix); }
 
   /// Null when there is no room.
@@ -120,12 +134,28 @@ class PeerTable {
     return participant;
   }
 
-  void remember(RemoteParticipant& participant, const ParticipantData& data) {
-    details_.destroy(participant.announcement);
+  /// Only if the table's share of `max_bytes` has room.
+  void remember(RemoteParticipant& participant, const ParticipantData& data, std::size_t max_bytes) {
+    forget_announcement(participant);
     const std::size_t size = *Codec<ParticipantData>::size(data, {});
+    if (remembered_bytes + size > share_of(max_bytes, false)) return;
     participant.announcement = details_.create<StoredAnnouncement>(size, StoredAnnouncement{size});
-    if (participant.announcement != nullptr)
-      Codec<ParticipantData>::serialize(data, {}, {trailing_bytes(*participant.announcement), size});
+    if (participant.announcement == nullptr) return;
+    Codec<ParticipantData>::serialize(data, {}, {trailing_bytes(*participant.announcement), size});
+    remembered_bytes += size;
+  }
+
+  /// Looks at a few, each in its turn, for one that has not answered, or else one for which `is_idle` holds.
+  template <class Predicate>
+  RemoteParticipant* find_dispensable(Predicate is_idle) {
+    RemoteParticipant* idle = nullptr;
+    for (std::size_t looks = std::min(size(), max_looks); looks > 0; --looks) {
+      RemoteParticipant& participant = *alive_.front();
+      if (!participant.has_answered) return &participant;
+      if (idle == nullptr && is_idle(participant)) idle = &participant;
+      alive_.push_back(participant);
+    }
+    return idle;
   }
 
   void depart(RemoteParticipant& participant, LossReason reason) {
@@ -135,7 +165,7 @@ class PeerTable {
   }
 
   void free(RemoteParticipant& participant) {
-    details_.destroy(participant.announcement);
+    forget_announcement(participant);
     pool_.destroy(&participant);
   }
 
@@ -153,7 +183,17 @@ class PeerTable {
     return false;
   }
 
+  /// Of participants and of their endpoints.
+  std::size_t remembered_bytes = 0;
+
  private:
+  static constexpr std::size_t max_looks = 64;
+
+  void forget_announcement(RemoteParticipant& participant) {
+    if (participant.announcement != nullptr) remembered_bytes -= participant.announcement->size;
+    details_.destroy(std::exchange(participant.announcement, nullptr));
+  }
+
   Pool& pool_;
   Pool& details_;
   HashIndex<RemoteParticipant> index_;

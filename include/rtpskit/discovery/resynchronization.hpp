@@ -27,6 +27,12 @@ struct Resynchronization {
       host_.wake();
     }
 
+    /// These two are for a reader that holds nothing back, so that what it delivers is what it last heard.
+    void withhold_acknowledgement_for(EntityId refused) { ReliableReader::withheld_for(*heard_) = refused; }
+    void on_end_of(EntityId ended) {
+      if (ReliableReader::withheld_for(*heard_) == ended) rewind(*heard_);
+    }
+
    private:
     ReliableReader& machine() const { return static_cast<ReliableReader&>(host_.machine()); }
 

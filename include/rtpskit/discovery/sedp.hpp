@@ -58,15 +58,20 @@ class Sedp {
             participant,
             "SEDP",
             {.limits = limits_of(topic), .timing = options.sedp_writer_timing, .entity_id = topic.writer}},
-        reader_{
-            participant,
-            "SEDP",
-            {.max_sample_bytes = 1U << 20U, .timing = options.sedp_reader_timing, .entity_id = topic.reader},
-            Resynchronized{&matcher, topic.describes_writers}} {
+        reader_{participant,
+                "SEDP",
+                {.max_sample_bytes = options.limits.announcement_bytes,
+                 .max_reorder_bytes = 8U << 20U,
+                 .max_reorder_bytes_per_writer = 2U << 20U,
+                 .timing = options.sedp_reader_timing,
+                 .entity_id = topic.reader},
+                Resynchronized{&matcher, topic.describes_writers}} {
     reader_.on_sample(
         [this](const EndpointData& data, const SampleInfo& sample) { on_announcement(data, sample); });
     reader_.on_instance_end([this](const EndpointData& key, const SampleInfo& sample) {
-      if (is_acceptable(key, sample)) matcher_.remove_remote(key.guid);
+      if (!is_acceptable(key, sample)) return;
+      matcher_.remove_remote(key.guid);
+      if (WriterStorage::is_fixed) resynchronization().on_end_of(key.guid.entity);
     });
   }
 
@@ -95,6 +100,14 @@ class Sedp {
     }
   }
 
+  /// A HEARTBEAT that asks for an answer, and needs no proxy.
+  void probe(const RemoteParticipant& peer) {
+    if ((peer.builtin_endpoints & topic_.detector_bit) == 0) return;
+    WriterHost{writer_}.machine().send_heartbeat(participant_.dispatcher().open_sink(),
+                                                 {peer.metatraffic, peer, topic_.reader},
+                                                 {writer_.first(), writer_.last()});
+  }
+
   void connect(const RemoteParticipant& peer) {
     Dispatcher& dispatcher = participant_.dispatcher();
     if ((peer.builtin_endpoints & topic_.detector_bit) != 0)
@@ -109,10 +122,12 @@ class Sedp {
     return proxy == nullptr || ReliableReader::has_caught_up(*proxy);
   }
 
-  void rewind() { reader_.template feature<Resynchronized>().rewind_all(); }
+  void rewind() { resynchronization().rewind_all(); }
 
  private:
   static constexpr std::uint32_t max_kept_disposals = 128;
+
+  auto& resynchronization() { return reader_.template feature<Resynchronized>(); }
 
   /// Both topics have one type, so that firmware holds its code once.
   static HistoryLimits limits_of(const SedpTopic& topic) {
@@ -120,18 +135,34 @@ class Sedp {
     return {.max_instances = topic.describes_writers ? room.writers : room.readers};
   }
 
+  bool is_within_limits(const EndpointData& data) const {
+    const DiscoveryLimits& limits = matcher_.limits();
+    return WriterStorage::is_fixed ||
+           (std::max(data.topic_name.size(), data.type_name.size()) <= limits.name_bytes &&
+            data.unicast_locators.size() + data.multicast_locators.size() <= limits.locators);
+  }
+
   bool is_acceptable(const EndpointData& data, const SampleInfo& sample) {
-    const bool is_own =
-        data.guid.prefix == sample.writer.prefix && is_writer(data.guid.entity) == topic_.describes_writers;
-    if (!is_own) ++counters_.rejected_announcements;
-    return is_own && !is_builtin(data.guid.entity);
+    const bool is_sound = data.guid.prefix == sample.writer.prefix &&
+                          is_writer(data.guid.entity) == topic_.describes_writers && is_within_limits(data);
+    if (!is_sound) ++counters_.rejected_announcements;
+    return is_sound && !is_builtin(data.guid.entity);
   }
 
   void on_announcement(const EndpointData& data, const SampleInfo& sample) {
     RemoteParticipant* peer = peers_.find(sample.writer.prefix);
     if (peer == nullptr || !is_acceptable(data, sample)) return;
-    const auto locator = data.unicast_locators.select(participant_.transport(), peer->user);
-    matcher_.update_remote(*peer, data, locator.value_or(peer->user));
+    Locator locator = peer->user;
+    if constexpr (!WriterStorage::is_fixed) {
+      if (!matcher_.has_room_for(*peer, data)) {
+        ++counters_.refused_endpoints;
+        return;
+      }
+      if (const auto own = data.unicast_locators.select(participant_.transport(), peer->user))
+        locator = peer->vouched(*own, matcher_.limits());
+    }
+    if (!matcher_.update_remote(*peer, data, locator) && WriterStorage::is_fixed)
+      resynchronization().withhold_acknowledgement_for(data.guid.entity);
     on_discovered_(data);
   }
 

@@ -31,14 +31,16 @@ class SimpleDiscovery final : public Matchmaker {
 
   SimpleDiscovery(ParticipantBase<Transport>& participant, const ParticipantOptions& options)
       : dispatcher_{participant.dispatcher()},
+        limits_{options.limits},
         peers_{{participants_, participant_buckets_, details_, farewells_}},
         matcher_{dispatcher_,
                  peers_,
+                 limits_,
                  known_endpoints_,
                  endpoint_buckets_,
                  participant.transport().locators().self,
                  participant.user_multicast()},
-        spdp_{participant, peers_, counters_, *this},
+        spdp_{participant, peers_, counters_, limits_, *this},
         publications_{publications_topic, participant, peers_, matcher_, counters_, on_endpoint, options},
         subscriptions_{subscriptions_topic, participant, peers_, matcher_, counters_, on_endpoint, options},
         wlp_{participant, options} {}
@@ -65,6 +67,10 @@ class SimpleDiscovery final : public Matchmaker {
 
  private:
   friend ParticipantDiscovery;
+  friend Announcer<Transport, Config, SimpleDiscovery>;
+
+  /// One that has answered keeps its slot this long after its last message, to make its endpoints known.
+  static constexpr Duration idle_after = std::chrono::seconds{1};
 
   EndpointDiscovery& sedp_for(const Endpoint& endpoint) {
     return is_writer(endpoint.guid().entity) ? publications_ : subscriptions_;
@@ -81,9 +87,7 @@ class SimpleDiscovery final : public Matchmaker {
     sedp_for(endpoint).withdraw(endpoint);
   }
 
-  void heard_from(const GuidPrefix& prefix, bool addressed, Instant now) override {
-    spdp_.heard_from(prefix, addressed, now);
-  }
+  void heard(bool answers) override { spdp_.heard(answers); }
   void say_farewell() override { spdp_.say_farewell(); }
 
   void for_each_writer_in(const Guid& group, void (*visit)(void*, EntityId), void* context) override {
@@ -104,13 +108,21 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   RemoteParticipant* admit(const GuidPrefix& prefix) {
-    if constexpr (Storage::is_fixed) {
-      if (turns_.must_wait(prefix)) return nullptr;
-    }
-    RemoteParticipant* peer = peers_.add(prefix);
+    if (Storage::is_fixed && turns_.must_wait(prefix)) return nullptr;
+    RemoteParticipant* peer = Storage::is_fixed || make_room() ? peers_.add(prefix) : nullptr;
     if (peer == nullptr) ++counters_.refused_participants;
     if (Storage::is_fixed && peer == nullptr) dispatcher_.run_matchmaker_at(turns_.note_refusal());
     return peer;
+  }
+
+  bool make_room() {
+    if (peers_.size() < limits_.participants) return true;
+    RemoteParticipant* dispensable = peers_.find_dispensable([this](const RemoteParticipant& peer) {
+      return after(peer.last_heard, idle_after) <= dispatcher_.recent_time() &&
+             !matcher_.has_match_with(peer);
+    });
+    if (dispensable != nullptr) on_left(*dispensable, LossReason::displaced);
+    return dispensable != nullptr;
   }
 
   Instant take_turns([[maybe_unused]] Instant now) {
@@ -126,17 +138,28 @@ class SimpleDiscovery final : public Matchmaker {
     return never;
   }
 
-  void on_reachable(const RemoteParticipant& peer, const ParticipantData& info) {
+  void on_reachable(const ParticipantData& info) { on_discovered(info); }
+
+  void on_unreachable(const ParticipantData& info) {
+    ++counters_.unreachable_participants;
+    on_out_of_range(info);
+  }
+
+  void probe(const RemoteParticipant& peer) {
+    publications_.probe(peer);
+    subscriptions_.probe(peer);
+  }
+
+  void on_answered(RemoteParticipant& peer) {
+    peer.has_answered = true;
     publications_.connect(peer);
     subscriptions_.connect(peer);
     wlp_.connect(peer);
-    on_discovered(info);
   }
 
-  void on_unreachable(const ParticipantData& info) { on_out_of_range(info); }
-
   void on_left(RemoteParticipant& peer, LossReason reason) {
-    matcher_.remove_all_of(peer);
+    if (reason == LossReason::displaced) ++counters_.displaced_participants;
+    if (peer.has_answered) matcher_.remove_all_of(peer);
     peers_.depart(peer, reason);
     dispatcher_.run_matchmaker_at(long_ago);
   }
@@ -152,6 +175,7 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   Dispatcher& dispatcher_;
+  DiscoveryLimits limits_;
   PoolIn<Storage, RemoteParticipant, Config::capacity.participants> participants_;
   BucketsIn<Storage, Config::capacity.participants> participant_buckets_;
   PoolIn<Storage, StoredAnnouncement, 0> details_;

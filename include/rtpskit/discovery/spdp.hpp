@@ -5,8 +5,8 @@
 
 namespace rtpskit {
 
-/// The whole of SPDP. Its `Listener` admits new participants, and is told of participants that become
-/// reachable, and of those that leave.
+/// The whole of SPDP. Its `Listener` admits new participants, and is told of those that become
+/// reachable, answer and leave.
 template <class Transport, class Config, class Listener>
 class Spdp {
   // Announcements are never stored, so only what fits one datagram limits their size.
@@ -14,19 +14,21 @@ class Spdp {
       .sample_bytes = 0xffff, .matches = 0, .reordered = 0, .name_bytes = 0}>;
 
  public:
-  using AnnouncementWriter = typename Announcer<Transport, Config>::AnnouncementWriter;
+  using AnnouncementWriter = typename Announcer<Transport, Config, Listener>::AnnouncementWriter;
   using AnnouncementReader = Reader<ParticipantData, KeepNone<Storage>, StatelessBestEffort, Transport>;
 
   Spdp(ParticipantBase<Transport>& participant, PeerTable& peers, DiscoveryCounters& counters,
-       Listener& listener)
+       const DiscoveryLimits& limits, Listener& listener)
       : participant_{participant},
         peers_{peers},
         counters_{counters},
+        limits_{limits},
         listener_{listener},
-        announcer_{participant, peers},
+        announcer_{participant, peers, listener},
         reader_{participant,
                 {},
-                {.max_sample_bytes = 0xffff,
+                {.max_sample_bytes =
+                     Storage::is_fixed ? 0xffff : std::min<std::size_t>(limits.announcement_bytes, 0xffff),
                  .max_reorder_bytes = 1U << 20U,
                  .entity_id = EntityId::spdp_reader}} {
     reader_.on_sample(
@@ -40,11 +42,21 @@ class Spdp {
   std::uint32_t rejected() const { return reader_.status().malformed + reader_.status().too_large; }
 
   /// Any message renews a lease, which matters where unicast works better than multicast.
-  void heard_from(const GuidPrefix& prefix, bool addressed, Instant now) {
-    RemoteParticipant* peer = peers_.find(prefix);
+  void heard(bool answers) {
+    const Dispatcher& dispatcher = participant_.dispatcher();
+    const Dispatcher::Arrival& arrival = dispatcher.arrival();
+    RemoteParticipant* peer = peers_.find(arrival.state.source_prefix);
     if (peer == nullptr) return;
-    peer->last_heard = now;
-    if (addressed) peer->greetings = 0;
+    peer->last_heard = dispatcher.recent_time();
+    if (!answers || !peer->is_reachable()) return;
+    if (!peer->has_answered) {
+      // Whoever answers gets the traffic, so a forger can ask for it only for itself.
+      const Locator host = arrival.datagram.source.with_port(peer->metatraffic.port);
+      if (!participant_.transport().select({&host, 1}, host)) return;
+      place(*peer, host, peer->user);
+      listener_.on_answered(*peer);
+    }
+    peer->credit = 0;
   }
 
   /// Linear in the peers.
@@ -62,8 +74,14 @@ class Spdp {
   }
 
  private:
+  static std::size_t locators_in(const ParticipantData& info) {
+    return info.metatraffic_unicast.size() + info.metatraffic_multicast.size() + info.default_unicast.size() +
+           info.default_multicast.size();
+  }
+
   bool is_acceptable(const ParticipantData& info, const SampleInfo& sample) {
-    if (info.guid.prefix != sample.writer.prefix) {
+    if (info.guid.prefix != sample.writer.prefix ||
+        (!Storage::is_fixed && locators_in(info) > limits_.locators)) {
       ++counters_.rejected_announcements;
       return false;
     }
@@ -90,34 +108,46 @@ class Spdp {
 
     // Copies and overtaken announcements only renew the lease, unless they show a way to reach it.
     const bool was_reachable = peer->is_reachable();
-    if (sample.sequence_number < peer->revision + (was_reachable ? 1 : 0)) return;
-    peer->revision = sample.sequence_number;
-    update(*peer, info, arrival);
-    dispatcher.run_matchmaker_at(peer->expiry());
-    if (peer->is_reachable() && !was_reachable) {
-      dispatcher.run_matchmaker_at(announcer_.greet(*peer, dispatcher.recent_time()));
-      listener_.on_reachable(*peer, info);
-    } else if (is_new) {
-      ++counters_.unreachable_participants;
-      listener_.on_unreachable(info);
+    if (sample.sequence_number >= peer->revision + (was_reachable ? 1 : 0)) {
+      peer->revision = sample.sequence_number;
+      update(*peer, info, arrival);
+      dispatcher.run_matchmaker_at(peer->expiry());
     }
+    if (!peer->is_reachable()) {
+      if (is_new) listener_.on_unreachable(info);
+      return;
+    }
+    if (!peer->has_answered) {
+      const std::size_t credit =
+          std::exchange(arrival.uncredited, 0) * std::min<std::size_t>(limits_.amplification, 0xffff);
+      dispatcher.run_matchmaker_at(announcer_.greet(*peer, credit, !was_reachable, dispatcher.recent_time()));
+      if (limits_.believes_locators()) listener_.on_answered(*peer);
+    }
+    if (!was_reachable) listener_.on_reachable(info);
   }
 
   void update(RemoteParticipant& peer, const ParticipantData& info, const Dispatcher::Arrival& arrival) {
     peer.vendor = info.vendor != VendorId::unknown ? info.vendor : arrival.state.source_vendor;
     peer.version = info.version;
-    peer.lease = info.lease;
+    peer.lease = std::min(info.lease, limits_.lease);
     peer.builtin_endpoints = static_cast<std::uint16_t>(info.builtin_endpoints);
     peer.has_best_effort_liveliness = info.has_best_effort_liveliness;
     peer.listens_to_multicast = info.default_multicast.contains(participant_.user_multicast());
-    if constexpr (!Storage::is_fixed) peers_.remember(peer, info);
-    const auto metatraffic =
-        info.metatraffic_unicast.select(participant_.transport(), arrival.datagram.source);
-    const auto user = info.default_unicast.select(participant_.transport(), arrival.datagram.source);
+    if constexpr (!Storage::is_fixed) peers_.remember(peer, info, limits_.remembered_bytes);
+    const Locator& source = arrival.datagram.source;
+    auto metatraffic = info.metatraffic_unicast.select(participant_.transport(), source);
     if (!metatraffic) return;
-    peer.metatraffic = *metatraffic;
+    // One that has answered moves only to where it speaks from.
+    if (peer.has_answered && metatraffic->address != source.address)
+      metatraffic = peer.vouched(*metatraffic, limits_);
     // Without a default locator each endpoint should name its own.
-    peer.user = user.value_or(*metatraffic);
+    place(peer, *metatraffic,
+          info.default_unicast.select(participant_.transport(), source).value_or(*metatraffic));
+  }
+
+  void place(RemoteParticipant& peer, const Locator& metatraffic, const Locator& user) const {
+    peer.metatraffic = metatraffic;
+    peer.user = peer.vouched(user, limits_);
   }
 
   void on_farewell(const ParticipantData& key, const SampleInfo& sample) {
@@ -130,8 +160,9 @@ class Spdp {
   ParticipantBase<Transport>& participant_;
   PeerTable& peers_;
   DiscoveryCounters& counters_;
+  const DiscoveryLimits& limits_;
   Listener& listener_;
-  Announcer<Transport, Config> announcer_;
+  Announcer<Transport, Config, Listener> announcer_;
   AnnouncementReader reader_;
 };
 

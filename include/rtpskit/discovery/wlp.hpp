@@ -65,6 +65,7 @@ class Wlp final : public LivelinessProtocol {
         reader_{participant,
                 {},
                 {.max_sample_bytes = 0xffff,
+                 .max_reorder_bytes = 1U << 20U,
                  .timing = options.sedp_reader_timing,
                  .entity_id = EntityId::participant_message_reader}} {
     dispatcher_.set_liveliness(*this);

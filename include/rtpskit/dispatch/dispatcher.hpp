@@ -43,6 +43,8 @@ class Dispatcher : public TransportClient {
   struct Arrival {
     const IncomingDatagram& datagram;
     const wire::ReceiverState& state;
+    /// Its size, until an announcement in it has been credited with that.
+    mutable std::size_t uncredited = datagram.bytes.size();
   };
 
   Dispatcher(const Dispatcher&) = delete;
@@ -277,15 +279,17 @@ class Dispatcher : public TransportClient {
     const wire::ReceiverState& state = receiver.state();
     const Arrival arrival{datagram, state};
     arrival_ = &arrival;
+    bool is_heard = matchmaker_ == nullptr;
     while (const wire::Submessage* submessage = receiver.next()) {
       if (closing_ || (state.destination_prefix != self_.prefix && state.destination_prefix != GuidPrefix{}))
         continue;
+      if (submessage->sender() != EntityId::spdp_writer && !std::exchange(is_heard, true))
+        matchmaker_->heard(!datagram.multicast);
       router_.route(*submessage, state.source_prefix, now_);
       report();
     }
     if (receiver.error() != wire::MessageError::none) ++counters_.malformed_datagrams;
-    if (matchmaker_ != nullptr)
-      matchmaker_->heard_from(state.source_prefix, state.destination_prefix == self_.prefix, now_);
+    if (!is_heard) matchmaker_->heard(false);
   }
 
   /// Sends what was written, says farewell and lets go of the transport. In a callback it takes effect when

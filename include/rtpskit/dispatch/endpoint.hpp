@@ -104,8 +104,9 @@ class Matchmaker {
   /// Also for one whose description has changed.
   virtual Result<> add(Endpoint& endpoint) = 0;
   virtual void remove(Endpoint& endpoint) = 0;
-  /// A message came from that participant. `addressed` says that it named ours.
-  virtual void heard_from(const GuidPrefix& prefix, bool addressed, Instant now) = 0;
+  /// The dispatcher's `arrival` shows that its sender is alive. It `answers` if it is for us and is more than
+  /// an announcement; then this comes before that is routed.
+  virtual void heard(bool answers) = 0;
   /// Does what is due, and returns when to call again.
   virtual Instant run(Instant now) = 0;
   virtual void say_farewell() = 0;

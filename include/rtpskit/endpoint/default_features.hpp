@@ -27,8 +27,9 @@ struct Fragmentation {
   class InReader {
    public:
     InReader(ReaderHost host, const ReaderOptions& options, Fragmentation /*settings*/)
-        : reassembler_{assemblies_, Shape::max_sample_bytes(options.max_sample_bytes),
-                       options.max_reorder_bytes} {
+        : reassembler_{assemblies_,
+                       Shape::max_sample_bytes(options.max_sample_bytes),
+                       {options.max_reorder_bytes, options.max_reorder_bytes_per_writer}} {
       host.machine().add(reassembler_);
     }
 

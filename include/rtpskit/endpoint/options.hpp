@@ -41,9 +41,10 @@ struct ReaderOptions {
   Duration latency_budget{0};
   HistoryLimits limits{};
   std::size_t max_sample_bytes = default_max_sample_bytes;
-  /// For samples that wait for an earlier one. Half-assembled samples get as much again, and on top of that
-  /// room for one of the largest size.
-  std::size_t max_reorder_bytes = std::size_t{16} << 20U;
+  /// For samples that wait for an earlier one, in all and of one writer. Half-assembled samples get as much
+  /// again, and on top of that room for one of the largest size.
+  std::size_t max_reorder_bytes = std::size_t{32} << 20U;
+  std::size_t max_reorder_bytes_per_writer = std::size_t{16} << 20U;
   ReaderTiming timing{};
   /// Unknown lets the participant pick one.
   EntityId entity_id = EntityId::unknown;

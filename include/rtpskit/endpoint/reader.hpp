@@ -47,7 +47,10 @@ struct ReaderAssembly {
       : history_policy{history_settings},
         reliability_policy{reliability},
         history{AdmissionRule{history_policy}, Sizes::limits(options.limits, qos(), std::size_t{64} << 20U)},
-        protocol{ReaderContext{proxies, held, options.max_reorder_bytes, options.timing,
+        protocol{ReaderContext{proxies,
+                               held,
+                               {options.max_reorder_bytes, options.max_reorder_bytes_per_writer},
+                               options.timing,
                                qos().durability != DurabilityKind::volatile_,
                                qos().reliability == ReliabilityKind::reliable}} {}
 

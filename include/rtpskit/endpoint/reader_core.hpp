@@ -14,7 +14,8 @@ struct ReaderStatus : MatchStatus {
   std::uint64_t replaced = 0;
   /// Rejected because the payload is not of this type, or needs an inline QoS that is unknown here.
   std::uint32_t malformed = 0;
-  /// Rejected because they pass `max_sample_bytes`, or need fragmentation that is not composed.
+  /// Rejected because they pass `max_sample_bytes`, come in too many fragments, or need fragmentation that is
+  /// not composed.
   std::uint32_t too_large = 0;
   /// Rejected because the history had no room and they could not wait.
   std::uint32_t no_room = 0;
@@ -162,7 +163,8 @@ class ReaderCore : public NamedEndpoint {
 
   void on_fragment(Proxy* from, const wire::DataFrag& fragment, Instant now) {
     PartialReceiver* parts = machine_.partial_receiver();
-    if (parts == nullptr || fragment.range.sample_size > max_sample_bytes_) {
+    if (parts == nullptr || fragment.range.sample_size > max_sample_bytes_ ||
+        !parts->can_assemble(fragment.range)) {
       // It takes its turn like any change, but without a payload to hold.
       IncomingChange refused = fragment.change;
       refused.payload = {};

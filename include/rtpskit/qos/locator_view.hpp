@@ -43,6 +43,12 @@ class LocatorView {
     return !LocatorView{*this}.pop(first);
   }
 
+  std::size_t size() const {
+    std::size_t count = 0;
+    for_each([&](const Locator& /*locator*/) { ++count; });
+    return count;
+  }
+
   bool contains(const Locator& wanted) const {
     bool found = false;
     for_each([&](const Locator& locator) { found = found || locator == wanted; });

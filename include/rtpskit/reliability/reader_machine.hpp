@@ -36,6 +36,8 @@ class ReaderMachine;
 /// The hook for changes that arrive in fragments.
 class PartialReceiver {
  public:
+  /// False if its fragments are too small for its size.
+  virtual bool can_assemble(const wire::FragmentRange& range) const = 0;
   /// The whole change once this completes it, valid until `tidy`.
   virtual const IncomingChange* add(ReaderMachine& machine, Proxy* from, const wire::DataFrag& data,
                                     Instant now) = 0;
@@ -57,11 +59,17 @@ class PartialReceiver {
   ~PartialReceiver() = default;
 };
 
+/// Bytes that changes may take while they wait for others, or for their own fragments.
+struct Allowance {
+  std::size_t total = 0;
+  std::size_t per_writer = 0;
+};
+
 struct ReaderContext {
   Pool& proxies;
   /// For changes that wait for an earlier one.
   Pool& held;
-  std::size_t max_held_bytes;
+  Allowance held_bytes;
   const ReaderTiming& timing;
   bool durable = false;
   bool reliable = false;

@@ -26,17 +26,27 @@ class Reassembler final : public PartialReceiver {
     }
   };
 
-  /// Enough for fragments of 32 bytes. Smaller ones are refused, as they would only waste memory and time.
-  static constexpr std::size_t bitmap_size(std::size_t sample_size) { return sample_size / 256 + 4; }
+  /// Enough for fragments of 32 bytes, or of 512 in a sample of megabytes. Smaller ones are refused, as they
+  /// would only waste memory and time.
+  static constexpr std::size_t bitmap_size(std::size_t sample_size) {
+    return std::min(sample_size / 256, 1024 + sample_size / 4096) + 4;
+  }
 
-  /// It holds one sample of the largest size, and `spare_bytes` more.
-  Reassembler(Pool& pool, std::size_t max_sample_bytes, std::size_t spare_bytes)
-      : pool_{pool}, room_{cost(max_sample_bytes) + std::min(spare_bytes, unlimited / 2)} {}
+  /// It holds one sample of the largest size, and the `spare` bytes. A writer may have that much more than
+  /// its largest.
+  Reassembler(Pool& pool, std::size_t max_sample_bytes, Allowance spare)
+      : pool_{pool},
+        room_{cost(max_sample_bytes) + std::min(spare.total, unlimited / 2)},
+        spare_per_writer_{spare.per_writer} {}
   Reassembler(const Reassembler&) = delete;
   Reassembler& operator=(const Reassembler&) = delete;
   ~Reassembler() {
     tidy();
     free_if([](const Assembly&) { return true; });
+  }
+
+  bool can_assemble(const wire::FragmentRange& range) const override {
+    return range.total() <= 8 * bitmap_size(range.sample_size);
   }
 
   const IncomingChange* add(ReaderMachine& machine, Proxy* from, const wire::DataFrag& data,
@@ -97,8 +107,9 @@ class Reassembler final : public PartialReceiver {
   }
 
  private:
-  static constexpr std::size_t max_assemblies = 256;
-  /// Of one writer that repairs nothing. A few, since fragments of neighbours overtake each other.
+  static constexpr std::size_t max_assemblies = 512;
+  static constexpr std::size_t max_repaired = 256;
+  /// Of one writer that repairs nothing: a few, since fragments of neighbours overtake each other.
   static constexpr std::size_t max_unrepaired = 4;
   /// Another writer's assembly gives way only after this, or two writers would displace each other for ever.
   static constexpr Duration stalled_after = std::chrono::seconds{1};
@@ -130,7 +141,7 @@ class Reassembler final : public PartialReceiver {
   Assembly* start(ReaderMachine& machine, Proxy* from, const wire::DataFrag& data, Instant now) {
     const wire::FragmentRange& range = data.range;
     const std::size_t bitmap = bitmap_size(range.sample_size);
-    if (range.total() > 8 * bitmap || !machine.wants(from, data.change.sequence_number)) return nullptr;
+    if (!machine.wants(from, data.change.sequence_number)) return nullptr;
     free_if([&](const Assembly& old) { return !machine.wants(old.writer, old.change.sequence_number); });
 
     Assembly* assembly = nullptr;
@@ -151,11 +162,19 @@ class Reassembler final : public PartialReceiver {
   }
 
   bool has_room(const ReaderMachine& machine, const Proxy* from, const wire::DataFrag& data) const {
-    const std::size_t all = assemblies_.count_if([](const Assembly&) { return true; });
-    const std::size_t of_writer = assemblies_.count_if(
-        [&](const Assembly& assembly) { return assembly.change.writer == data.change.writer; });
-    return cost(data.range.sample_size) <= room_ && all < max_assemblies &&
-           (machine.repairs(from) || of_writer < max_unrepaired);
+    std::size_t all = 0;
+    std::size_t of_writer = 0;
+    std::size_t largest = cost(data.range.sample_size);
+    std::size_t others = 0;
+    for (const Assembly& assembly : assemblies_) {
+      ++all;
+      if (assembly.change.writer != data.change.writer) continue;
+      ++of_writer;
+      others += std::min(largest, cost(assembly.layout.sample_size));
+      largest = std::max(largest, cost(assembly.layout.sample_size));
+    }
+    return cost(data.range.sample_size) <= room_ && all < max_assemblies && others <= spare_per_writer_ &&
+           of_writer < (machine.repairs(from) ? max_repaired : max_unrepaired);
   }
 
   /// With repairs, earlier changes matter most, since later ones wait for them. Without, later ones do.
@@ -212,6 +231,7 @@ class Reassembler final : public PartialReceiver {
 
   Pool& pool_;
   std::size_t room_;
+  std::size_t spare_per_writer_;
   /// The one touched longest ago comes first.
   List<Assembly> assemblies_;
   Assembly* completed_ = nullptr;

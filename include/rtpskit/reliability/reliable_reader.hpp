@@ -18,7 +18,7 @@ class ReliableReader final : public ReaderMachine {
   explicit ReliableReader(const ReaderContext& context)
       : ReaderMachine{context},
         held_pool_{context.held},
-        room_{context.max_held_bytes},
+        room_{context.held_bytes},
         timing_{context.timing},
         durable_{context.durable} {}
 
@@ -35,7 +35,7 @@ class ReliableReader final : public ReaderMachine {
     const SequenceNumber next = writer.next;
     // What the writer sent but took with it.
     if (writer.has_heartbeat) skip_to(writer, writer.last + 1);
-    while (HeldChange* held = writer.held.front()) free(*held);
+    while (HeldChange* held = writer.held.front()) free(writer, *held);
     const Guid guid = writer.guid();
     pool().destroy(&writer);
     // A durable reader wants the history again, since its instances have lost that writer.
@@ -94,7 +94,7 @@ class ReliableReader final : public ReaderMachine {
       const SequenceNumber first_held =
           held != nullptr ? held->change.sequence_number : SequenceNumber::largest() + 1;
       if (held != nullptr && first_held < writer.next) {
-        free(*held);
+        free(writer, *held);
       } else if (held != nullptr && first_held == writer.next) {
         return writer.postponed ? nullptr : &held->change;
       } else if (writer.next < writer.available) {
@@ -140,6 +140,9 @@ class ReliableReader final : public ReaderMachine {
     return std::exchange(static_cast<WriterProxy&>(from).has_losses, false);
   }
 
+  /// While this is set, what that writer sends is delivered but not acknowledged. A `rewind` clears it.
+  static EntityId& withheld_for(Proxy& from) { return static_cast<WriterProxy&>(from).withheld_for; }
+
   /// Whether it has all that the writer is known to have.
   static bool has_caught_up(const Proxy& from) {
     const auto& writer = static_cast<const WriterProxy&>(from);
@@ -149,7 +152,7 @@ class ReliableReader final : public ReaderMachine {
   /// Starts anew with that writer, and so asks for its whole history again.
   void rewind(Proxy& from) {
     auto& writer = static_cast<WriterProxy&>(from);
-    while (HeldChange* held = writer.held.front()) free(*held);
+    while (HeldChange* held = writer.held.front()) free(writer, *held);
     static_cast<Progress&>(writer) = {};
   }
 
@@ -185,6 +188,8 @@ class ReliableReader final : public ReaderMachine {
 
  private:
   static constexpr std::uint8_t quick_retries = 8;
+  /// So that the answer to one HEARTBEAT is bounded, whatever size a fragment has claimed.
+  static constexpr std::size_t max_fragment_requests = 64;
 
   /// Cyclone DDS sends its whole history to any reader that asks, so a volatile one has to pick its own
   /// start.
@@ -265,16 +270,19 @@ class ReliableReader final : public ReaderMachine {
   void hold(WriterProxy& writer, const IncomingChange& change) {
     const std::size_t cost = sizeof(HeldChange) + change.payload.size();
     const std::optional<HeldChange*> place = writer.held_from(change.sequence_number);
-    HeldChange* held =
-        place && cost <= room_ ? HeldChange::create(held_pool_, change, change.payload.size()) : nullptr;
+    if (!place || cost > std::min(room_.total, room_.per_writer - writer.held_bytes)) return;
+    HeldChange* held = HeldChange::create(held_pool_, change, change.payload.size());
     if (held == nullptr) return;
     copy_bytes(change.payload, trailing_bytes(*held));
-    room_ -= cost;
+    room_.total -= cost;
+    writer.held_bytes += cost;
     writer.held.insert(*place, *held);
   }
 
-  void free(HeldChange& held) {
-    room_ += sizeof(HeldChange) + held.change.payload.size();
+  void free(WriterProxy& writer, HeldChange& held) {
+    const std::size_t cost = sizeof(HeldChange) + held.change.payload.size();
+    room_.total += cost;
+    writer.held_bytes -= cost;
     held_pool_.destroy(&held);
   }
 
@@ -294,7 +302,11 @@ class ReliableReader final : public ReaderMachine {
 
   bool answer(MessageSink& sink, WriterProxy& writer) {
     SequenceNumberSet missing = writer.missing();
-    SequenceNumberSet whole{missing.base()};
+    // Requests must stay within reach of the base, so withholding has its limit.
+    if (writer.next > writer.acknowledged + SequenceNumberSet::width - 32)
+      writer.withheld_for = EntityId::unknown;
+    SequenceNumberSet whole{writer.withheld_for != EntityId::unknown ? writer.acknowledged + 1
+                                                                     : missing.base()};
     PartialReceiver* parts = partial_receiver();
     if (parts != nullptr) parts->forget(writer, writer.next);
     for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
@@ -306,18 +318,24 @@ class ReliableReader final : public ReaderMachine {
     if (!send(sink, writer, wire::AckNack{whole, 0, whole.empty()})) return false;
     writer.answer_at = never;
     writer.acknowledged = whole.base() - 1;
-    // If the turn ends here, the next HEARTBEAT asks for the rest.
+    // The next HEARTBEAT asks for the rest.
+    std::size_t requests = max_fragment_requests;
     for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
-      wire::NackFrag nack{number, parts->missing(writer, number, {1})};
-      while (!nack.missing.empty() && send(sink, writer, nack))
-        nack.missing = parts->missing(writer, number, nack.missing.end());
+      for (FragmentNumber from{1}; requests > 0; --requests) {
+        const wire::NackFrag nack{number, parts->missing(writer, number, from)};
+        if (nack.missing.empty() || !send(sink, writer, nack)) break;
+        from = nack.missing.end();
+      }
     }
     return true;
   }
 
   /// If the turn ends here, the next HEARTBEAT asks for the rest.
   void request_announced_fragments(MessageSink& sink, const WriterProxy& writer) {
-    while (const auto nack = partial_receiver()->due_request(writer)) send(sink, writer, *nack);
+    for (std::size_t requests = 0; requests < max_fragment_requests; ++requests) {
+      const auto nack = partial_receiver()->due_request(writer);
+      if (!nack || !send(sink, writer, *nack)) return;
+    }
   }
 
   /// Fast DDS drops a count that is not higher for ever, so it must outlast the proxy.
@@ -329,7 +347,7 @@ class ReliableReader final : public ReaderMachine {
 
   detail::Bookmarks bookmarks_{pool()};
   Pool& held_pool_;
-  std::size_t room_;
+  Allowance room_;
   ReaderTiming timing_;
   std::uint32_t count_ = 0;
   bool durable_;

@@ -44,9 +44,10 @@ class ReliableWriter : public RepairingWriter {
   static constexpr std::size_t block_size = sizeof(ReaderProxy);
   static constexpr std::size_t blocks_per_match = 1;
 
-  /// A reader that has never answered after this many periods may not have matched us at all. It is still
-  /// asked, but the history is no longer kept for it.
+  /// A reader that has never answered after this many periods may not have matched us at all. It is then
+  /// asked only once in `lapsed_period` periods, and the history is no longer kept for it.
   static constexpr std::uint8_t patience = 100;
+  static constexpr std::uint8_t lapsed_period = 16;
 
   explicit ReliableWriter(const WriterContext& context, Mode mode = Mode::push)
       : RepairingWriter{context, mode} {}
@@ -199,8 +200,9 @@ class ReliableWriter : public RepairingWriter {
     for (Proxy& proxy : proxies()) {
       auto& reader = static_cast<ReaderProxy&>(proxy);
       if (!is_behind(reader)) continue;
-      reader.heartbeat = Owed::ask;
-      if (reader.ignored_heartbeats < patience) ++reader.ignored_heartbeats;
+      if (!reader.established && ++reader.ignored_heartbeats == patience + lapsed_period)
+        reader.ignored_heartbeats = patience;
+      if (reader.ignored_heartbeats <= patience || reader.established) reader.heartbeat = Owed::ask;
     }
   }
 

@@ -32,6 +32,8 @@ struct Progress {
   Instant retry_at = long_ago;
   /// `next` when the retry timer was set.
   SequenceNumber retry_mark{1};
+  /// For discovery: while it is known, nothing more is acknowledged.
+  EntityId withheld_for = EntityId::unknown;
   CountFilter heartbeats;
   std::uint8_t retries = 0;
   bool has_heartbeat = false;
@@ -49,6 +51,7 @@ struct WriterProxy : Proxy, Progress {
 
   /// In order. Those below `next` wait to be freed, since a callback may be looking at one.
   List<HeldChange> held;
+  std::size_t held_bytes = 0;
 
   /// The first held change that is not below `number`, or null for the end. New ones come last and repairs
   /// early, so it looks only near both ends, and is empty for a place far from either.
