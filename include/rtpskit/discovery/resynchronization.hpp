@@ -30,7 +30,9 @@ struct Resynchronization {
     /// These two are for a reader that holds nothing back, so that what it delivers is what it last heard.
     void withhold_acknowledgement_for(EntityId refused) { ReliableReader::withheld_for(*heard_) = refused; }
     void on_end_of(EntityId ended) {
-      if (ReliableReader::withheld_for(*heard_) == ended) rewind(*heard_);
+      if (ReliableReader::withheld_for(*heard_) != ended) return;
+      machine().replay(*heard_);
+      host_.wake();
     }
 
    private:
