@@ -180,9 +180,10 @@ class Ledger {
       return reader.pairs.size() > hybrid_table ||
              network_.now() >= writer.change(pair.last_shown).time + hybrid_memory;
     }
-    // Only a reader that has forgotten the writer starts anew. A volatile one even then goes on where it was,
-    // unless other writers needed the room in which it keeps that.
-    const bool remembers = !reader.plan.durable && reader.pairs.size() <= reader.plan.room().matches;
+    // Only a reader that has forgotten the writer starts anew. A reliable, volatile one even then goes on
+    // where it was, unless other writers needed the room in which it keeps that.
+    const bool remembers = reader.plan.is_reliable() && !reader.plan.durable &&
+                           reader.pairs.size() <= reader.plan.room().matches;
     return !remembers && pair.restarts++ < pair.at_reader.endings;
   }
 
@@ -194,7 +195,10 @@ class Ledger {
           !is_promised || number <= pair.at_writer.matched_after || !is_showable(writer, reader, number),
           "{} showed {} of {} without {}, though both are reliable and keep all", reader.name, shown,
           writer.name, number);
-      if (keeps_order(reader) && pair.flowing_after && number > *pair.flowing_after) ++reader.skipped;
+      if (keeps_order(reader) && pair.flowing_after && number > *pair.flowing_after) {
+        report_.trace("{} has skipped {} of {}", reader.name, number, writer.name);
+        ++reader.skipped;
+      }
     }
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "heap_meter.hpp"
+#include "service.hpp"
 #include "world.hpp"
 
 namespace simulator {
@@ -8,7 +9,7 @@ namespace simulator {
 /// The second part of a run: on a healed network, everything must come to rest.
 class Recovery {
  public:
-  explicit Recovery(World& world) : world_{world}, report_{world.report} {
+  explicit Recovery(World& world) : world_{world}, report_{world.report}, service_{world.cast} {
     for (Member* member : world.cast.residents) {
       if (member != nullptr) members_.push_back(member);
     }
@@ -17,7 +18,6 @@ class Recovery {
     }
     for (const Member& member : world.cast.members)
       longest_lease_ = std::max(longest_lease_, member.plan.lease);
-    find_full_tables();
   }
 
   void run() {
@@ -41,48 +41,6 @@ class Recovery {
   static constexpr std::int64_t participant_blocks = 16;
   static constexpr std::int64_t endpoint_blocks = 8;
 
-  /// Nothing is promised to those that a table has no room for, and nothing says which those are.
-  void find_full_tables() {
-    std::map<const Actor*, std::size_t> matches;
-    std::map<const Member*, std::set<const Member*>> partners;
-    for_each_pair([&](const Actor& writer, const Actor& reader) {
-      for (const auto& [one, other] : {std::pair{&writer, &reader}, std::pair{&reader, &writer}}) {
-        if (++matches[one] > one->plan.room().matches) full_actors_.insert(one);
-        if (one->member == other->member) continue;
-        partners[one->member].insert(other->member);
-        if (one->member->plan.is_fixed && partners[one->member].size() > fixed_peers)
-          full_members_.insert(one->member);
-      }
-    });
-  }
-
-  template <class Visit>
-  void for_each_pair(Visit visit) const {
-    for (const Actor* writer : writers_) {
-      for (const Actor* reader : readers_) {
-        if (should_match(*writer, *reader)) visit(*writer, *reader);
-      }
-    }
-  }
-
-  /// Its peers take turns.
-  bool is_crowded(const Member& member) const {
-    return member.plan.is_fixed && members_.size() > fixed_peers + 1;
-  }
-
-  bool is_served(const Actor& writer, const Actor& reader) const {
-    if (full_actors_.contains(&writer) || full_actors_.contains(&reader)) return false;
-    if (writer.member == reader.member) return true;
-    return !full_members_.contains(writer.member) && !full_members_.contains(reader.member) &&
-           !(is_crowded(*writer.member) && is_crowded(*reader.member));
-  }
-
-  bool serves_all(const Actor& writer) const {
-    return std::ranges::all_of(readers_, [&](const Actor* reader) {
-      return !should_match(writer, *reader) || is_served(writer, *reader);
-    });
-  }
-
   void observe(const Exchange& exchange) {
     const auto& [message, sender, addressee, writer, reader] = exchange;
     if (message.writer == spdp_writer && addressee == nullptr) {
@@ -96,13 +54,14 @@ class Recovery {
     const auto& [message, sender, addressee, writer, reader] = exchange;
     if (writer == nullptr) {
       // One that has no multicast is answered when it announces itself.
-      return addressee != nullptr && (is_crowded(sender) || is_crowded(*addressee) ||
+      return addressee != nullptr && (service_.is_crowded(sender) || service_.is_crowded(*addressee) ||
                                       (message.writer == spdp_writer && addressee->is_alive &&
                                        !(addressee->plan.multicast && sender.plan.multicast)));
     }
+    if (reader != nullptr && service_.may_be_stale(*writer, *reader)) return true;
     if (!writer->is_alive || (reader != nullptr && !reader->is_alive)) return false;
     if (writer->plan.is_stateless_reliable() && message.id == Id::heartbeat) return true;
-    return reader != nullptr ? !is_served(*writer, *reader) : !serves_all(*writer);
+    return reader != nullptr ? !service_.is_served(*writer, *reader) : !service_.serves_all(*writer);
   }
 
   /// Runs until nothing is amiss and only announcements are sent, and that has lasted for `calm`.
@@ -149,8 +108,8 @@ class Recovery {
         const bool knows = member->known.contains(peer.id);
         if (knows && !peer.is_alive) return fmt::format("{} still knows {}", member->name, peer.name);
         // One that announces itself to the group reaches a host without multicast only during its turn.
-        const bool is_audible = member->plan.multicast || !peer.plan.multicast || !is_crowded(peer);
-        if (!knows && peer.is_alive && &peer != member && !is_crowded(*member) && is_audible)
+        const bool is_audible = member->plan.multicast || !peer.plan.multicast || !service_.is_crowded(peer);
+        if (!knows && peer.is_alive && &peer != member && !service_.is_crowded(*member) && is_audible)
           return fmt::format("{} does not know {}", member->name, peer.name);
       }
     }
@@ -159,7 +118,7 @@ class Recovery {
       if (std::string problem = find_problem_of(*reader); !problem.empty()) return problem;
     }
     for (const Actor* writer : writers_) {
-      if (writer->plan.is_stateless_reliable() || !serves_all(*writer)) continue;
+      if (writer->plan.is_stateless_reliable() || !service_.serves_all(*writer)) continue;
       if (writer->plan.hears_acknowledgements() && !writer->writer->is_acknowledged())
         return fmt::format("{} is not acknowledged", writer->name);
       if (!writer->plan.durable && writer->writer->size() > 0)
@@ -172,7 +131,7 @@ class Recovery {
     for (const Actor& reader : world_.cast.actors) {
       for (const auto& [id, pair] : reader.pairs) {
         const Actor& writer = world_.cast.actors[id];
-        if (reader.is_alive == writer.is_alive) continue;
+        if (reader.is_alive == writer.is_alive || service_.may_be_stale(writer, reader)) continue;
         if ((reader.is_alive ? pair.at_reader : pair.at_writer).is_matched)
           return fmt::format("one of {} and {} is gone, but the other matches it", writer.name, reader.name);
       }
@@ -184,7 +143,7 @@ class Recovery {
     const Losses losses = reader.reader->losses();
     std::uint64_t excuses = losses.replaced + (reader.plan.may_reject_instances() ? losses.no_room : 0);
     for (const Actor* writer : writers_) {
-      if (!should_match(*writer, reader) || !is_served(*writer, reader)) continue;
+      if (!should_match(*writer, reader) || !service_.is_served(*writer, reader)) continue;
       const Pair& pair = pair_of(*writer, reader);
       if (!pair.at_writer.is_matched) return fmt::format("{} does not match {}", writer->name, reader.name);
       if (!pair.at_reader.is_matched) return fmt::format("{} does not match {}", reader.name, writer->name);
@@ -219,9 +178,7 @@ class Recovery {
     for (auto* actors : {&writers_, &readers_})
       std::erase_if(*actors, [](const Actor* actor) { return !actor->is_alive; });
     probed_.clear();
-    full_actors_.clear();
-    full_members_.clear();
-    find_full_tables();
+    service_ = Service{world_.cast};
     world_.monitor.observer = [this](const Exchange& exchange) { observe(exchange); };
     settle(1s);
     world_.monitor.observer = nullptr;
@@ -254,12 +211,11 @@ class Recovery {
 
   World& world_;
   Report& report_;
+  Service service_;
   std::vector<Member*> members_;
   std::vector<Actor*> writers_;
   std::vector<Actor*> readers_;
   Duration longest_lease_{};
-  std::set<const Actor*> full_actors_;
-  std::set<const Member*> full_members_;
   std::set<const Actor*> probed_;
   std::optional<Submessage> stray_;
   /// By the member's id, since the calm began.

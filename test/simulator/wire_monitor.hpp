@@ -74,11 +74,11 @@ class WireMonitor {
   }
 
  private:
-  /// For a socket that was full, and a long queue of output.
-  static constexpr Duration slack = 500ms;
-  /// A request can be stale, or suppressed. One that is repeated this often and this long is neither.
-  static constexpr std::uint32_t most_repeats = 10;
-  static constexpr Duration longest_wait = 2s;
+  /// For a socket that has just been full.
+  static constexpr Duration slack = 100ms;
+  /// A request can be stale, or suppressed. One that is repeated this often after this long is neither.
+  static constexpr std::uint32_t most_repeats = 8;
+  static constexpr Duration longest_wait = 1s;
 
   /// A writer and a reliable reader.
   struct Talk {
@@ -235,7 +235,7 @@ class WireMonitor {
       talk.repeats = 0;
       talk.requested_at = now_;
     }
-    report_.require(++talk.repeats < most_repeats || now_ < talk.requested_at + longest_wait,
+    report_.require(now_ < talk.requested_at + longest_wait || ++talk.repeats < most_repeats,
                     "8.4.2.2.4: {} ignores that {} requests {}", writer.name, reader.name, request);
   }
 

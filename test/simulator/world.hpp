@@ -20,6 +20,10 @@ class World final : Listener {
     network.set_arrival_tap([this](Ipv4Address host, const rtpskit::SimulatedDatagram& datagram) {
       monitor.on_arrival(*cast.residents.at(host[3] - 1U), datagram);
     });
+    network.set_refusal_tap([this](Ipv4Address host) {
+      Instant& until = cast.residents.at(host[3] - 1U)->hindered_until;
+      until = std::max(until, network.now());
+    });
   }
 
   World(const World&) = delete;

@@ -250,3 +250,24 @@ TEST_CASE_METHOD(Script, "a stateless writer takes no reader that would leave it
   advance(1ms);
   CHECK(ack(1, {1}) == "DATA(1)");
 }
+
+TEST_CASE("a crowded table keeps a former partner until that has heard of the end of their match") {
+  SimulatedNetwork network;
+  Participant<Simulated, FixedConfig<ParticipantCapacity{.participants = 1}>> board{Simulated{network}};
+  Node first{Simulated{network}};
+  std::optional<CountReader<>> reader{std::in_place, board, "t"};
+  CountWriter<> writer{first, "t"};
+  const CountWriter<> output{board, "u"};
+  network.run_for(1s);
+  Node second{Simulated{network}};
+  const CountReader<> input{second, "u"};
+  network.run_for(5s);
+  REQUIRE(writer.matched() == 1);
+  network.partition(board.transport().host(), first.transport().host());
+  reader.reset();
+  network.run_for(1s);
+  network.heal();
+  network.run_for(15s);
+  CHECK(writer.matched() == 0);
+  CHECK(input.matched() == 1);
+}

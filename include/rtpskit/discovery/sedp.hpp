@@ -116,10 +116,13 @@ class Sedp {
       dispatcher.match(reader_, {&peer, &peer.metatraffic, topic_.writer, true, true});
   }
 
-  /// Whether all that the peer has announced on this topic is here.
-  bool has_all_of(const RemoteParticipant& peer) const {
-    const Proxy* proxy = participant_.dispatcher().router().find(reader_, {peer.prefix, topic_.writer});
-    return proxy == nullptr || ReliableReader::has_caught_up(*proxy);
+  /// Whether each has all that the other has announced on this topic.
+  bool is_level_with(const RemoteParticipant& peer) {
+    Router& router = participant_.dispatcher().router();
+    const Proxy* writer = router.find(reader_, {peer.prefix, topic_.writer});
+    const Proxy* reader = router.find(writer_, {peer.prefix, topic_.reader});
+    return (writer == nullptr || ReliableReader::has_caught_up(*writer)) &&
+           (reader == nullptr || WriterHost{writer_}.machine().acknowledged_by(*reader) == writer_.last());
   }
 
   void rewind() { resynchronization().rewind_all(); }

@@ -129,8 +129,9 @@ class SimpleDiscovery final : public Matchmaker {
     if constexpr (Storage::is_fixed) {
       const auto standing = [this](const RemoteParticipant& peer) {
         if (matcher_.has_match_with(peer)) return Turns::Standing::partner;
-        return publications_.has_all_of(peer) && subscriptions_.has_all_of(peer) ? Turns::Standing::stranger
-                                                                                 : Turns::Standing::unknown;
+        return publications_.is_level_with(peer) && subscriptions_.is_level_with(peer)
+                   ? Turns::Standing::stranger
+                   : Turns::Standing::unknown;
       };
       return turns_.run(peers_, now, standing,
                         [this](RemoteParticipant& peer) { on_left(peer, LossReason::displaced); });

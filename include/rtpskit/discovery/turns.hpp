@@ -31,6 +31,8 @@ class Turns {
       RemoteParticipant& peer = *std::exchange(next, peers.alive().next(*next));
       if (peer.ticks < shortest_stay) continue;
       const Standing found = standing(peer);
+      // When its last match ends it needs time to hear of that, or it would wait for our endpoint for ever.
+      if (found == Standing::partner) peer.ticks = shortest_stay;
       if (found == Standing::partner || (found == Standing::unknown && peer.ticks < longest_stay)) continue;
       if (served_count_ < served_.size()) served_[served_count_++] = tag_of(peer.prefix);
       displace(peer);

@@ -143,7 +143,10 @@ class SimulatedNetwork {
   const SimulatedTotals& totals() const { return totals_; }
   void reset_totals() { totals_ = {}; }
 
-  /// Like the tap, but a datagram for which it returns false is dropped.
+  /// Hears of each host whose `send` finds its socket full.
+  void set_refusal_tap(std::function<void(Ipv4Address)> tap) { refusal_tap_ = std::move(tap); }
+
+  /// Like `set_tap`, but a datagram for which it returns false is dropped.
   void set_filter(std::function<bool(const SimulatedDatagram&)> keep) { filter_ = std::move(keep); }
 
   /// Delivers any bytes after the delay, past the tap, the filter, partitions and other faults.
@@ -268,6 +271,7 @@ class SimulatedNetwork {
       node.refusing_until = after(now_, std::max(faults_.delay, self_delay));
     if (now_ >= node.refusing_until) return false;
     node.was_refused = true;
+    if (refusal_tap_) refusal_tap_(node.address);
     schedule(node);
     return true;
   }
@@ -379,6 +383,7 @@ class SimulatedNetwork {
   std::uint64_t event_count_ = 0;
   std::function<void(const SimulatedDatagram&)> tap_;
   std::function<void(Ipv4Address, const SimulatedDatagram&)> arrival_tap_;
+  std::function<void(Ipv4Address)> refusal_tap_;
   std::function<bool(const SimulatedDatagram&)> filter_;
 };
 
