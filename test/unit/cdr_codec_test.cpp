@@ -25,6 +25,11 @@ struct Tree {
 };
 BOOST_DESCRIBE_STRUCT(Tree, (), (children))
 
+template <int MaxDepth>
+struct Forest {
+  std::vector<Tree> children;
+};
+
 struct Settings {
   std::uint8_t id = 0;
   std::uint32_t rate = 50;
@@ -58,6 +63,11 @@ BOOST_DESCRIBE_STRUCT(Celsius, (), (degrees))
 
 }  // namespace
 
+template <int MaxDepth>
+struct rtpskit::Topic<Forest<MaxDepth>> {
+  using fields = Fields<&Forest<MaxDepth>::children>;
+  static constexpr int max_depth = MaxDepth;
+};
 template <class T>
 struct rtpskit::Topic<One<T>> {
   using fields = Fields<&One<T>::value>;
@@ -279,19 +289,22 @@ TEMPLATE_TEST_CASE("samples that each fill another element do not pile up in a r
   CHECK(held <= cdr::memory_allowance + 2 * row_bytes);
 }
 
-TEST_CASE("a recursive type nests to the same limit when written and read") {
-  const auto chain = [](std::size_t depth) {
-    Bytes payload = hex("00010000");
-    for (std::size_t level = 0; level < depth; ++level) append(payload, 1);
-    append(payload, 0);
+TEMPLATE_TEST_CASE_SIG("a recursive type nests to the same limit when written and read", "",
+                       ((class T, int Limit), T, Limit), (Tree, 100), (Forest<0>, 0), (Forest<3>, 3),
+                       (Forest<300>, 300)) {
+  const auto chain = [](int depth) {
+    Bytes payload = hex(native_order == ByteOrder::little ? "00010000" : "00000000");
+    payload.resize(8 + 4 * static_cast<std::size_t>(depth));
+    for (std::size_t at = 4; at + 4 < payload.size(); at += 4) store(&payload[at], 1U, native_order);
     return payload;
   };
-  Tree deeper;
-  deeper.children.push_back(sample_from<Tree>(chain(cdr::max_depth)));
-  CHECK(payload_of(deeper.children[0], xcdr1).size() == chain(cdr::max_depth).size());
-  CHECK(Codec<Tree>::size(deeper, xcdr1).error() == Error::sample_too_large);
-  CHECK(error_of<Tree>(chain(cdr::max_depth + 1)) == Error::sample_too_large);
-  CHECK(error_of<Tree>(chain(100'000)) == Error::sample_too_large);
+  T deepest = sample_from<T>(chain(Limit));
+  CHECK(payload_of(deepest, xcdr1) == chain(Limit));
+  T deeper;
+  deeper.children.push_back({std::move(deepest.children)});
+  CHECK(Codec<T>::size(deeper, xcdr1).error() == Error::sample_too_large);
+  CHECK(error_of<T>(chain(Limit + 1)) == Error::sample_too_large);
+  CHECK(error_of<T>(chain(100'000)) == Error::sample_too_large);
 }
 
 TEST_CASE("max_size is what the fullest sample takes") {

@@ -75,6 +75,11 @@ struct Listed {
   std::int32_t x;
 };
 
+struct Shallow : Point {};
+BOOST_DESCRIBE_STRUCT(Shallow, (Point), ())
+struct Deep : Point {};
+BOOST_DESCRIBE_STRUCT(Deep, (Point), ())
+
 }  // namespace
 
 template <>
@@ -85,6 +90,14 @@ struct rtpskit::Topic<Partial> {
 template <>
 struct rtpskit::Topic<Listed> {
   using fields = Fields<&Listed::x>;
+};
+template <>
+struct rtpskit::Topic<Shallow> {
+  static constexpr int max_filter_nesting = 2;
+};
+template <>
+struct rtpskit::Topic<Deep> {
+  static constexpr int max_filter_nesting = 200;
 };
 
 namespace {
@@ -315,6 +328,14 @@ TEST_CASE("each limit is reached and not passed") {
   CHECK(matches(repeat("NOT ", 1000) + "x = 1"));
   CHECK(matches(repeat("%0 <> %0 OR ", 127) + "%0 < %1",
                 {"'" + repeat("a", 255) + "'", "'" + repeat("b", 255) + "'"}));
+}
+
+TEMPLATE_TEST_CASE("a type sets how deep parentheses may nest", "", Shallow, Deep) {
+  constexpr auto limit = static_cast<std::size_t>(Topic<TestType>::max_filter_nesting);
+  Filter<TestType> filter;
+  REQUIRE_FALSE(filter.compile(repeat("(", limit) + "x = 2" + repeat(")", limit)));
+  CHECK_FALSE(filter.matches({}));
+  refuse<Filter<TestType>>(nested_too_deeply, {repeat("(", limit) + "^(x = 1" + repeat(")", limit + 1)});
 }
 
 TEST_CASE("fixed storage holds what its capacity says") {

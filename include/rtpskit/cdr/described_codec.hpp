@@ -13,6 +13,13 @@ template <class Layout>
 inline constexpr std::size_t longest_payload = payload_size(
     std::max(Layout::max_end(0, Representation::xcdr1), Layout::max_end(0, Representation::xcdr2)));
 
+/// That of the outermost type holds for all within it.
+template <class Sample>
+inline constexpr std::uint16_t max_depth = default_max_depth;
+template <class Sample>
+  requires requires { Topic<Sample>::max_depth; }
+inline constexpr std::uint16_t max_depth<Sample>{Topic<Sample>::max_depth};
+
 /// The key half of a described struct's codec.
 template <class Sample>
 struct KeyCodec {};
@@ -32,7 +39,7 @@ struct KeyCodec<Sample> {
   }
 
   static Result<std::size_t> key_size(const Sample& sample, Representation as) {
-    Sizer out{as};
+    Sizer out{as, max_depth<Sample>};
     KeyPart<Sample>::write(out, sample);
     return out.finish();
   }
@@ -45,7 +52,7 @@ struct KeyCodec<Sample> {
 
   /// The other fields get their defaults.
   static Result<> deserialize_key(ByteView payload, Sample& target) {
-    Reader in{payload, Description<Sample>::extensibility};
+    Reader in{payload, Description<Sample>::extensibility, max_depth<Sample>};
     if constexpr (holds_appendable<Sample>) {
       // Only its length tells a key with DHEADERs from one without.
       Reader delimited = in;
@@ -95,7 +102,7 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
       cdr::detail::holds_appendable<Sample> ? Representation::xcdr2 : Representation::xcdr1;
 
   static Result<std::size_t> size(const Sample& sample, Representation as) {
-    cdr::Sizer out{as};
+    cdr::Sizer out{as, cdr::detail::max_depth<Sample>};
     out.write(sample);
     return out.finish();
   }
@@ -107,7 +114,7 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
   }
 
   static Result<> deserialize(ByteView payload, Sample& target) {
-    cdr::Reader in{payload, cdr::detail::Description<Sample>::extensibility};
+    cdr::Reader in{payload, cdr::detail::Description<Sample>::extensibility, cdr::detail::max_depth<Sample>};
     cdr::Field<Sample>::read(in, target, /*outermost=*/true);
     return in.finish();
   }

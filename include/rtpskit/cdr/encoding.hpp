@@ -19,7 +19,29 @@ namespace cdr {
 inline constexpr std::size_t header_size = 4;
 
 /// How deep sequences of non-primitives may nest, so that a recursive type cannot exhaust the stack.
-inline constexpr std::size_t max_depth = 100;
+/// `Topic<T>::max_depth` replaces it.
+inline constexpr std::uint16_t default_max_depth = 100;
+
+/// A stream's place among nested sequences.
+class Nesting {
+ public:
+  explicit Nesting(std::uint16_t max_depth = default_max_depth) : max_depth_{max_depth} {}
+
+  /// Runs `body` one level deeper, or fails `stream` at the limit.
+  template <class Body>
+  void descend(auto& stream, const Body& body) {
+    if (depth_ == max_depth_) return stream.fail(Error::sample_too_large);
+    ++depth_;
+    body();
+    --depth_;
+  }
+
+  bool is_outermost() const { return depth_ == 0; }
+
+ private:
+  std::uint16_t depth_ = 0;
+  std::uint16_t max_depth_;
+};
 
 /// The second byte of the header, without its lowest bit, which is set for little-endian.
 constexpr std::uint8_t encapsulation_id(Representation as, Extensibility extensibility) {

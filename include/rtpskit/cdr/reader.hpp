@@ -16,7 +16,9 @@ inline constexpr std::uint64_t memory_per_byte = 32;
 class Reader {
  public:
   /// Reads a payload, whose header gives the representation and byte order.
-  explicit Reader(ByteView payload, Extensibility extensibility = Extensibility::final) {
+  explicit Reader(ByteView payload, Extensibility extensibility = Extensibility::final,
+                  std::uint16_t max_depth = default_max_depth)
+      : nesting_{max_depth} {
     if (payload.size() < header_size) {
       error_ = Error::truncated_payload;
       return;
@@ -60,10 +62,7 @@ class Reader {
   /// Counts `body` towards `max_depth`.
   template <class Body>
   void nested(const Body& body) {
-    if (depth_ == max_depth) return fail(Error::sample_too_large);
-    ++depth_;
-    body();
-    --depth_;
+    nesting_.descend(*this, body);
   }
 
   /// Zero after an error.
@@ -136,7 +135,7 @@ class Reader {
   /// Whether a reused string or vector may keep `bytes` of spare capacity. Within sequences the total is
   /// limited, or samples that each fill another element would pile up memory.
   bool may_keep(std::size_t bytes) {
-    if (depth_ == 0) return true;
+    if (nesting_.is_outermost()) return true;
     if (bytes > memory_allowance - kept_) return false;
     kept_ += static_cast<std::uint32_t>(bytes);
     return true;
@@ -178,7 +177,7 @@ class Reader {
   Representation as_ = Representation::xcdr1;
   bool swap_ = false;
   Error error_ = Error::none;
-  std::uint8_t depth_ = 0;
+  Nesting nesting_;
 };
 
 }  // namespace rtpskit::cdr

@@ -84,7 +84,8 @@ class Output {
 /// Checks fields and measures their payload.
 class Sizer : public Output<Sizer> {
  public:
-  explicit Sizer(Representation as) : Output{as} {
+  explicit Sizer(Representation as, std::uint16_t max_depth = default_max_depth)
+      : Output{as}, nesting_{max_depth} {
     if (as != Representation::xcdr1 && as != Representation::xcdr2) fail(Error::unsupported_encoding);
   }
 
@@ -94,10 +95,7 @@ class Sizer : public Output<Sizer> {
 
   template <class Body>
   void nested(const Body& body) {
-    if (depth_ == max_depth) return fail(Error::sample_too_large);
-    ++depth_;
-    body();
-    --depth_;
+    nesting_.descend(*this, body);
   }
 
   /// The payload's length, header and final padding included.
@@ -116,7 +114,7 @@ class Sizer : public Output<Sizer> {
   void patch(std::size_t /*at*/, std::uint32_t /*length*/) {}
 
   Error error_ = Error::none;
-  std::uint8_t depth_ = 0;
+  Nesting nesting_;
 };
 
 /// Writes a payload in native byte order. It checks nothing: `payload` must have the length that a `Sizer`

@@ -12,8 +12,13 @@ class Compiler {
  public:
   /// Without `out` it only checks and measures. With it, `out` must have the size that such a run gave.
   Compiler(const Type& sample, std::string_view expression, std::span<const std::string_view> parameters,
-           ProgramSize room, const Program* out = nullptr)
-      : sample_{&sample}, parameters_{parameters}, lexer_{expression}, room_{room}, out_{out} {
+           std::size_t max_nesting, ProgramSize room, const Program* out = nullptr)
+      : sample_{&sample},
+        parameters_{parameters},
+        lexer_{expression},
+        max_nesting_{max_nesting},
+        room_{room},
+        out_{out} {
     if (expression.size() > max_expression_bytes) {
       fail(FilterProblem::expression_too_long, max_expression_bytes);
     }
@@ -110,7 +115,7 @@ class Compiler {
     const std::size_t first = size_.comparisons;
     bool negated = false;
     while (take("NOT")) negated = !negated;
-    if (depth == max_nesting && token_.spells("(")) fail(FilterProblem::nested_too_deeply);
+    if (depth == max_nesting_ && token_.spells("(")) fail(FilterProblem::nested_too_deeply);
     if (take("(")) {
       disjunction(depth + 1);
       if (!take(")")) fail(FilterProblem::expected_closing_parenthesis);
@@ -292,6 +297,7 @@ class Compiler {
   std::span<const std::string_view> parameters_;
   Lexer lexer_;
   Token token_;
+  std::size_t max_nesting_;
   ProgramSize room_;
   ProgramSize size_;
   const Program* out_;

@@ -14,8 +14,8 @@ inline constexpr std::size_t max_parameter_bytes = 512;
 inline constexpr std::size_t max_string_bytes = 255;
 /// `BETWEEN` counts as two.
 inline constexpr std::size_t max_comparisons = 128;
-/// Of parentheses.
-inline constexpr std::size_t max_nesting = 32;
+/// Of parentheses, each level of which takes stack. `Topic<T>::max_filter_nesting` replaces it.
+inline constexpr std::size_t default_max_nesting = 32;
 
 }  // namespace filter
 
@@ -92,7 +92,7 @@ constexpr const char* message(FilterProblem problem) {
     case FilterProblem::too_many_comparisons:
       return "the expression has more than 128 comparisons";
     case FilterProblem::nested_too_deeply:
-      return "parentheses nest deeper than 32";
+      return "parentheses nest deeper than the max_filter_nesting of the Topic, by default 32";
     case FilterProblem::no_room:
       return "the filter does not fit: raise its FilterCapacity, or free some memory";
   }

@@ -5,6 +5,15 @@
 #include <rtpskit/filter/reflection.hpp>
 
 namespace rtpskit {
+namespace filter {
+
+template <class Sample>
+inline constexpr std::size_t max_nesting = default_max_nesting;
+template <class Sample>
+  requires requires { Topic<Sample>::max_filter_nesting; }
+inline constexpr std::size_t max_nesting<Sample>{Topic<Sample>::max_filter_nesting};
+
+}  // namespace filter
 
 /// What a filter with fixed storage has room for. An expression that needs more is refused with `no_room`.
 struct FilterCapacity {
@@ -30,7 +39,7 @@ class Filter {
                               : filter::ProgramSize{unlimited, unlimited, unlimited};
     const filter::Type& type = filter::type_of<Sample>();
     // Checking first spares a second set of storage.
-    filter::Compiler trial{type, expression, parameters, room};
+    filter::Compiler trial{type, expression, parameters, filter::max_nesting<Sample>, room};
     if (const auto error = trial.run()) return error;
     const filter::ProgramSize size = trial.size();
     if (!comparisons_.grow_to(size.comparisons) || !steps_.grow_to(size.steps) ||
@@ -39,7 +48,7 @@ class Filter {
     }
     empty_ = size.comparisons == 0;
     const filter::Program out = program();
-    return filter::Compiler{type, expression, parameters, size, &out}.run();
+    return filter::Compiler{type, expression, parameters, filter::max_nesting<Sample>, size, &out}.run();
   }
 
   /// Allocates nothing and looks up no name. Each comparison is made at most once, and is linear in its
