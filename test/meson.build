@@ -18,6 +18,7 @@ catch_main = static_library(
 catch_dep = declare_dependency(dependencies: catch_nomain_dep, link_with: catch_main)
 
 subdir('unit')
+subdir('fuzz')
 subdir('udp_hosts')
 subdir('threads')
 size_image_source = files('firmware/image.cpp')

@@ -24,6 +24,7 @@ unit_programs = {
     'wire',
     'writer_script',
   ],
+  'robustness': ['fuzz_corpus', 'lying_length', 'round_trip'],
   'transports': [
     'port_mapping',
     'sim_network',
