@@ -126,7 +126,10 @@ class WireMonitor {
   Talk& talk_of(const Actor& writer, const Actor& reader) {
     const auto [found, is_new] = talks_.try_emplace({writer.id, reader.id});
     // A reader that a callback has made gets the rest of that datagram.
-    if (is_new) found->second.highest_heard = overheard_[{writer.id, reader.member->id}];
+    if (is_new) {
+      found->second.highest_heard = overheard_[{writer.id, reader.member->id}];
+      found->second.heard_heartbeat = reader.made_at;
+    }
     return found->second;
   }
 

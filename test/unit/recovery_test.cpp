@@ -271,3 +271,47 @@ TEST_CASE("a crowded table keeps a former partner until that has heard of the en
   CHECK(writer.matched() == 0);
   CHECK(input.matched() == 1);
 }
+
+TEST_CASE("the last to be displaced from a crowded table is let in again") {
+  SimulatedNetwork network;
+  Participant<Simulated, FixedConfig<ParticipantCapacity{.participants = 1}>> board{Simulated{network}};
+  const CountReader<> reader{board, "t"};
+  {
+    const Node first{Simulated{network}};
+    const Node refused{Simulated{network}};
+    network.run_for(50ms);
+  }
+  // The table counts as crowded for a minute.
+  network.run_for(59s + GENERATE(range(0, 5)) * 200ms);
+  Node last{Simulated{network}};
+  network.run_for(30s);
+  const CountWriter<> writer{last, "t"};
+  network.run_for(10s);
+  CHECK(reader.matched() == 1);
+}
+
+TEST_CASE_METHOD(Script, "a repair for one reader does not suppress the request of another") {
+  CountWriter<> writer{node, "t", {.timing = {.nack_suppression_duration = 20ms}}};
+  for (const std::uint32_t key : {1U, 2U}) {
+    match(writer, {.key = key});
+    ack(1);
+  }
+  write_all(writer, {1});
+  advance(30ms);
+  for (const std::uint32_t key : {1U, 2U}) {
+    match(writer, {.key = key});
+    CHECK(ack(1, {1}) == "DATA(1) HB(1..1)?");
+    CHECK(ack(1, {1}).empty());
+  }
+}
+
+TEST_CASE_METHOD(Script,
+                 "a volatile reader counts a gap between two samples, though no HEARTBEAT came first") {
+  CountReader<> reader{node, "t"};
+  match(reader);
+  data(1);
+  heartbeat(3, 3);
+  data(3);
+  CHECK(take_all(reader) == Values{1, 3});
+  CHECK(reader.status().lost == 1);
+}

@@ -25,8 +25,9 @@ class Turns {
   /// `standing(peer)` says what a peer is to us, and `displace(peer)` removes it. Returns when to call again.
   template <class Judge, class Displace>
   Instant run(const PeerTable& peers, Instant now, Judge standing, Displace displace) {
+    if (crowded_ticks_ > 0 && next_tick_ <= now) tick(peers, now);
+    // After the last tick nothing would end the wait of one that is displaced.
     if (crowded_ticks_ == 0) return never;
-    if (next_tick_ <= now) tick(peers, now);
     for (RemoteParticipant* next = peers.alive().front(); next != nullptr;) {
       RemoteParticipant& peer = *std::exchange(next, peers.alive().next(*next));
       if (peer.ticks < shortest_stay) continue;

@@ -67,7 +67,10 @@ class ReliableReader final : public ReaderMachine {
   void settle(Proxy* from, SequenceNumber number) override {
     auto& writer = static_cast<WriterProxy&>(*from);
     // One that is rejected out of turn comes again, when its turn comes.
-    if (number == writer.next) ++writer.next;
+    if (number != writer.next) return;
+    ++writer.next;
+    // What follows a volatile reader's first change is newer than the match.
+    if (!durable_) writer.counts_losses = true;
   }
 
   bool postpone(Proxy* from, const IncomingChange& change) override {

@@ -140,7 +140,7 @@ class ReliableWriter : public RepairingWriter {
     if (number >= reader.unsent.next) return unsent;
     if (reader.repair.requested.contains(number)) return requested;
     if (!reader.reliable || number <= reader.acknowledged) return acknowledged;
-    return is_underway(number, now) ? underway : unacknowledged;
+    return is_underway(reader, number, now) ? underway : unacknowledged;
   }
 
  private:

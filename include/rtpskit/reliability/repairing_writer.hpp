@@ -67,7 +67,7 @@ class RepairingWriter : public WriterMachine {
               : long_ago;
       if (now < landed) {
         repair.due = std::min(repair.due, after(landed, timing_.nack_response_delay));
-      } else if (!is_underway(number, now)) {
+      } else if (!is_underway(reader, number, now)) {
         requested.insert(number);
       }
     }
@@ -82,16 +82,18 @@ class RepairingWriter : public WriterMachine {
   void note_requests(Repair& repair, const Proxy& reader, const wire::NackFrag& nack,
                      const SendCursor& unsent, Instant now) const {
     const bool has_begun = nack.sequence_number < unsent.next + (unsent.fragments > 0 ? 1 : 0);
-    if (partial_sender() == nullptr || !has_begun || is_underway(nack.sequence_number, now)) return;
+    if (partial_sender() == nullptr || !has_begun || is_underway(reader, nack.sequence_number, now)) return;
     partial_sender()->request(reader, nack);
     schedule(repair, repair.signature.fragment, nack.sequence_number.value * 251 + nack.missing.first().value,
              now);
   }
 
-  bool is_underway(SequenceNumber number, Instant now) const {
+  /// A repair for another reader does not count, or that one could keep this one waiting for ever.
+  bool is_underway(const Proxy& reader, SequenceNumber number, Instant now) const {
     if (timing_.nack_suppression_duration == Duration::zero()) return false;
     const CacheChange* change = cache().find(number);
-    return change != nullptr && now < after(change->sent_at, timing_.nack_suppression_duration);
+    return change != nullptr && (change->repaired_for == 0 || change->repaired_for == tag_of(reader)) &&
+           now < after(change->sent_at, timing_.nack_suppression_duration);
   }
 
   /// Null where the reader must be told to skip that number.
