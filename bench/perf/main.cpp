@@ -49,7 +49,9 @@ int main(int argc, char** argv) {
     network.print();
     for (const int signal : {SIGINT, SIGTERM})
       (void)std::signal(signal, [](int /*signal*/) { perf::interrupted = 1; });
-    perf::Session session{rtpskit::Udp{network.range(), network.options()}, settings};
+    rtpskit::Udp transport{network.range(), network.options()};
+    for (const std::string& warning : transport.warnings()) fmt::print(stderr, "warning: {}\n", warning);
+    perf::Session session{std::move(transport), settings};
     (settings.best_effort ? run<rtpskit::BestEffort> : run<rtpskit::Reliable>)(mode, session);
     return 0;
   });

@@ -14,7 +14,7 @@ class Doorbell;
 /// UDP over IPv4, on Boost.Asio. Use it, and all that is built on it, from one thread or strand at a time.
 ///
 /// The constructors open the sockets. They throw `std::invalid_argument` for bad options and
-/// `std::system_error` for what the system refuses.
+/// `std::system_error` for what the system lacks or refuses. Each names the cause and the cure.
 class Udp {
  public:
   static constexpr std::size_t max_datagram_size = udp::max_datagram_size;
@@ -46,6 +46,10 @@ class Udp {
 
   /// What the system granted of `UdpOptions::receive_buffer_size`.
   std::size_t receive_buffer_size() const { return loop_->sockets().receive_buffer_size(); }
+
+  /// What the host lacks without being unusable, such as a capped receive buffer: the cause and the cure of
+  /// each. Nothing prints them unless you do.
+  std::span<const std::string> warnings() const { return loop_->sockets().warnings(); }
 
   /// Whether slow links hold the participant back just now.
   bool send_blocked() const { return loop_->sockets().sender().blocked(); }

@@ -41,6 +41,13 @@ class Reach {
   const std::vector<Ip>& announced() const { return announced_; }
   const std::vector<Ip>& probed_hosts() const { return probed_; }
   const std::vector<Interface>& multicast_interfaces() const { return multicast_; }
+  /// The names of the interfaces whose networks are in range.
+  const std::vector<std::string>& links() const { return links_; }
+
+  bool has_loopback() const {
+    return std::any_of(interfaces_.begin(), interfaces_.end(),
+                       [](const Interface& own) { return own.loopback; });
+  }
 
   bool hears(Ip source) const { return is_this_host(source) || in_networks(source); }
 
@@ -93,10 +100,13 @@ class Reach {
   }
 
   void require_interface(const std::string& name) const {
+    std::string usable;
     for (const Interface& interface : interfaces_) {
       if (interface.name == name) return;
+      if (!interface.loopback) usable += (usable.empty() ? ", or name one of: " : ", ") + interface.name;
     }
-    throw std::invalid_argument{"interface \"" + name + "\" is not up, or has no IPv4 address"};
+    throw std::invalid_argument{"interface \"" + name +
+                                "\" is not up, or has no IPv4 address: start after it has one" + usable};
   }
 
   void add_peer(const std::string& peer) {
@@ -111,6 +121,7 @@ class Reach {
 
   void add_link(const Interface& interface, bool multicast) {
     networks_.push_back(interface.link);
+    links_.push_back(device(interface));
     // Multicast names an interface by its address, so it cannot tell two with the same one apart.
     const auto same_device = [&](const Interface& other) {
       return device(other) == device(interface) || other.address == interface.address;
@@ -154,6 +165,7 @@ class Reach {
 
   std::vector<Interface> interfaces_;
   std::vector<Interface> multicast_;
+  std::vector<std::string> links_;
   std::vector<Network> networks_;
   std::vector<Ip> announced_;
   std::vector<Ip> probed_{INADDR_LOOPBACK};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <rtpskit/transport/udp/diagnosis.hpp>
 #include <rtpskit/transport/udp/inbox.hpp>
 #include <rtpskit/transport/udp/sender.hpp>
 
@@ -40,6 +41,7 @@ class Sockets {
     if (options.receive_buffer_size <= 0 || options.send_buffer_size <= 0) {
       throw std::invalid_argument{"a socket buffer size must be above zero"};
     }
+    require_network(reach_, range, options);
     bind_first_free_id(options);
     add_channel();
     add_channel();
@@ -50,6 +52,9 @@ class Sockets {
     Socket::receive_buffer_size granted;
     user().socket.get_option(granted);
     receive_buffer_size_ = static_cast<std::size_t>(granted.value());
+    if (granted.value() < options.receive_buffer_size)
+      warnings_.push_back(capped_buffer_warning(receive_buffer_size_, options.receive_buffer_size));
+    if (lacks_multicast(reach_, range, options)) warnings_.push_back(no_multicast_warning(reach_));
     // Where the two groups have one port, the discovery socket serves both.
     sender_ = std::make_unique<Sender>(
         reach_, counters_, options,
@@ -61,6 +66,7 @@ class Sockets {
   const UdpCounters& counters() const { return counters_; }
   std::uint32_t participant_id() const { return participant_id_; }
   std::size_t receive_buffer_size() const { return receive_buffer_size_; }
+  std::span<const std::string> warnings() const { return warnings_; }
 
   Sender& sender() const { return *sender_; }
 
@@ -160,7 +166,9 @@ class Sockets {
     ErrorCode error;
     socket.close(error);
     socket.open(asio::ip::udp::v4(), error);
-    if (error) throw std::system_error{error.value(), std::generic_category(), "cannot open a UDP socket"};
+    if (error)
+      refuse(error.value(), "cannot open a UDP socket",
+             "if this process has too many files, raise ulimit -n");
     ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);  // A child process must not keep our ports.
     socket.non_blocking(true);
     set_option(socket, SOL_SOCKET, SO_RCVBUF, buffers_.receive_size);
@@ -173,11 +181,7 @@ class Sockets {
     ErrorCode error;
     socket.bind({asio::ip::address_v4{ip}, port}, error);
     if (!error || error == asio::error::address_in_use) return !error;
-    const bool no_loopback = error.value() == EADDRNOTAVAIL;
-    throw std::system_error{
-        error.value(), std::generic_category(),
-        "cannot bind UDP port " + std::to_string(port) +
-            (no_loopback ? " (bring the loopback interface up)" : " (try another domain or port_base)")};
+    refuse(error.value(), "cannot bind UDP port " + std::to_string(port), "try another domain or port_base");
   }
 
   /// Past this, ports would be those of the next domain.
@@ -189,7 +193,6 @@ class Sockets {
 
   void bind_first_free_id(const UdpOptions& options) {
     const Ip ip = reach_.loopback_only() ? INADDR_LOOPBACK : INADDR_ANY;
-    const std::string domain = "domain " + std::to_string(options.domain);
     if (options.ports.d1 == options.ports.d3)
       throw std::invalid_argument{"the offsets d1 and d3 must differ"};
     for (; participant_id_ < id_limit(options.ports); ++participant_id_) {
@@ -203,21 +206,13 @@ class Sockets {
       open(user());
       if (bind(user().socket, ip, *second)) return;
     }
-    if (participant_id_ == 0) throw domain_too_high(options);
-    throw std::system_error{EADDRINUSE, std::generic_category(),
-                            "the ports of all " + std::to_string(participant_id_) + " participant ids of " +
-                                domain + " are taken (use another domain, or a larger domain_gain)"};
-  }
-
-  static std::invalid_argument domain_too_high(const UdpOptions& options) {
-    return std::invalid_argument{
-        "domain " + std::to_string(options.domain) +
-        " puts the ports past 65535: use a lower one (0 to 232 with the default ports)"};
+    if (participant_id_ == 0) refuse_domain(options);
+    refuse_taken_ports(options, participant_id_, participant_id_ < id_limit(options.ports));
   }
 
   void set_up_multicast(Ipv4Address group, const UdpOptions& options) {
     const auto port = options.ports.metatraffic_multicast(options.domain);
-    if (!port) throw domain_too_high(options);
+    if (!port) refuse_domain(options);
     group_ = Locator::udp_v4(group, *port);
     join(multicast(), *group_);
     set_option(metatraffic().socket, IPPROTO_IP, IP_MULTICAST_TTL, std::uint8_t{1});
@@ -242,18 +237,13 @@ class Sockets {
     set_option(socket, IPPROTO_IP, IP_MULTICAST_ALL, 0);
 #endif
     if (!bind(socket, group, port)) {
-      throw std::system_error{EADDRINUSE, std::generic_category(),
-                              "a program holds UDP port " + std::to_string(port) +
-                                  " without sharing it (stop it, or use another domain)"};
+      refuse(EADDRINUSE, "a program holds UDP port " + std::to_string(port) + " without sharing it",
+             "stop it, or use another domain");
     }
     for (const Interface& interface : reach_.multicast_interfaces()) {
       const ip_mreq membership{{htonl(group)}, {htonl(interface.address)}};
-      if (!set_option(socket, IPPROTO_IP, IP_ADD_MEMBERSHIP, membership)) {
-        const int cause = errno;
-        throw std::system_error{cause, std::generic_category(),
-                                "cannot join the multicast group on " + interface.name +
-                                    " (name the interfaces to use in UdpOptions::interfaces)"};
-      }
+      if (!set_option(socket, IPPROTO_IP, IP_ADD_MEMBERSHIP, membership))
+        refuse_membership(errno, interface.name);
     }
   }
 
@@ -313,6 +303,7 @@ class Sockets {
   std::vector<Locator> user_locators_;
   std::vector<Locator> announce_to_;
   std::size_t receive_buffer_size_ = 0;
+  std::vector<std::string> warnings_;
   std::unique_ptr<Sender> sender_;
 };
 

@@ -1,0 +1,131 @@
+// Each set-up error is provoked on a real host, and then cured.
+
+#include <deque>
+#include "two_hosts.hpp"
+
+using namespace rtpskit;
+using namespace rtpskit::test;
+
+namespace {
+
+/// Any kernel grants it.
+constexpr int small_buffer = 8192;
+
+/// Empty if it works.
+std::string failure(Range range, const UdpOptions& options = {}) {
+  try {
+    const Udp transport{range, options};
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+  return {};
+}
+
+bool says(const std::string& message, const std::string& cause, const std::string& cure) {
+  UNSCOPED_INFO(message);
+  return message.starts_with(cause) && message.find(cure) != std::string::npos;
+}
+
+struct LinkedHost {
+  LinkedHost() {
+    host.link(neighbour, "net0", "10.77.0");
+    host.enter();
+  }
+
+  Host neighbour;
+  Host host;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(LinkedHost, "a loopback interface that is down is named") {
+  const Range range = GENERATE(Range::localhost, Range::subnet);
+  host.run("ip link set lo down");
+  CHECK(says(failure(range), "the loopback interface is down", "ip link set lo up"));
+  host.run("ip link set lo up");
+  CHECK(failure(range).empty());
+}
+
+TEST_CASE_METHOD(LinkedHost, "the subnet range needs an interface") {
+  const std::string cause = "the subnet range needs an interface";
+  CHECK(says(failure(Range::subnet, {.interfaces = {"lo"}}), cause, "name one in UdpOptions::interfaces"));
+  CHECK(says(failure(Range::subnet, {.interfaces = {"net1"}}), "interface \"net1\" is not up",
+             "name one of: net0"));
+
+  host.run(GENERATE("ip link set net0 down", "ip address flush dev net0"));
+  CHECK(says(failure(Range::subnet), cause, "start after the network is up, or use the localhost range"));
+  CHECK(
+      says(failure(Range::subnet, {.interfaces = {"net0"}}), "interface \"net0\" is not up", "start after"));
+  CHECK(failure(Range::localhost).empty());
+  host.run("ip address replace 10.77.0.1/24 dev net0 && ip link set net0 up");
+  CHECK(failure(Range::subnet).empty());
+}
+
+TEST_CASE_METHOD(LinkedHost, "no multicast is an error, unless there is another way to find hosts") {
+  host.run("ip link set net0 multicast off");
+  const std::string cause = "no interface in use has multicast";
+  CHECK(says(failure(Range::subnet), cause, "ip link set net0 multicast on"));
+  CHECK(Udp{Range::subnet, {.multicast_group = std::nullopt, .receive_buffer_size = small_buffer}}
+            .warnings()
+            .empty());
+
+  const UdpOptions with_peer{.peers = {"10.77.0.2"}, .receive_buffer_size = small_buffer};
+  const Udp warned{Range::subnet, with_peer};
+  REQUIRE(warned.warnings().size() == 1);
+  CHECK(says(warned.warnings()[0], cause, "ip link set net0 multicast on"));
+
+  host.run("ip link set net0 multicast on");
+  CHECK(failure(Range::subnet).empty());
+  CHECK(Udp{Range::subnet, with_peer}.warnings().empty());
+}
+
+TEST_CASE_METHOD(LinkedHost, "more interfaces than the kernel lets a socket join are named") {
+  host.link(neighbour, "net1", "10.78.0");
+  // A private mount, since a container's /proc/sys is often read-only.
+  host.run(
+      "unshare --mount --pid --fork --mount-proc sh -c 'echo 1 >/proc/sys/net/ipv4/igmp_max_memberships'");
+  CHECK(says(failure(Range::subnet), "cannot join the multicast group on net",
+             "net.ipv4.igmp_max_memberships"));
+  CHECK(failure(Range::subnet, {.interfaces = {"net1"}}).empty());
+}
+
+TEST_CASE_METHOD(LinkedHost, "a discovery port that another program holds is named") {
+  boost::asio::io_context io;
+  const udp::Socket holder{io, udp::to_socket_address(Locator::udp_v4({0, 0, 0, 0}, 7400))};
+  CHECK(says(failure(Range::subnet), "a program holds UDP port 7400", "use another domain"));
+  CHECK(failure(Range::subnet, {.domain = 1}).empty());
+}
+
+TEST_CASE_METHOD(LinkedHost, "ports run out after 120 participants, and sooner in the last domain") {
+  const auto [domain, ids, cure] = GENERATE(table<std::uint32_t, int, std::string>(
+      {{0, 120, "raise PortMapping::domain_gain"}, {232, 63, "use a lower domain"}}));
+  std::deque<Udp> transports;
+  for (int id = 0; id < ids; ++id) transports.emplace_back(Range::localhost, UdpOptions{.domain = domain});
+  CHECK(
+      says(failure(Range::localhost, {.domain = domain}),
+           "the ports of all " + std::to_string(ids) + " participant ids of domain " + std::to_string(domain),
+           cure));
+  CHECK(failure(Range::localhost,
+                domain == 0 ? UdpOptions{.ports = {.domain_gain = 500}} : UdpOptions{.domain = 231})
+            .empty());
+  transports.pop_front();
+  CHECK(failure(Range::localhost, {.domain = domain}).empty());
+}
+
+TEST_CASE_METHOD(LinkedHost, "a domain above 232 is refused") {
+  const Range range = GENERATE(Range::localhost, Range::subnet);
+  const std::uint32_t domain = GENERATE(233U, 0xffffffffU);
+  CHECK(says(failure(range, {.domain = domain}),
+             "domain " + std::to_string(domain) + " puts the ports past 65535", "0 to 232"));
+  CHECK(failure(range, {.domain = 232}).empty());
+}
+
+TEST_CASE_METHOD(LinkedHost, "a receive buffer that the kernel capped is a warning") {
+  constexpr int asked = std::numeric_limits<int>::max();
+  const Udp capped{Range::localhost, {.receive_buffer_size = asked}};
+  const std::size_t granted = capped.receive_buffer_size();
+  REQUIRE(capped.warnings().size() == 1);
+  CHECK(says(capped.warnings()[0], "the kernel capped the receive buffer at " + std::to_string(granted),
+             "sysctl -w net.core.rmem_max=" + std::to_string(asked)));
+  CHECK(Udp{Range::localhost, {.receive_buffer_size = static_cast<int>(granted)}}.warnings().empty());
+}
