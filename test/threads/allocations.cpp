@@ -3,8 +3,22 @@
 #include <new>
 
 namespace {
-
 thread_local std::size_t calls = 0;
+}  // namespace
+
+std::size_t rtpskit::test::heap_calls() { return calls; }
+
+#ifdef RTPSKIT_TEST_TSAN
+
+// Clang's ThreadSanitizer does not let `operator new` be replaced. Its hooks see `malloc` as well.
+#include <sanitizer/allocator_interface.h>
+
+void __sanitizer_malloc_hook(const volatile void* /*ptr*/, std::size_t /*size*/) { ++calls; }
+void __sanitizer_free_hook(const volatile void* /*ptr*/) { ++calls; }
+
+#else
+
+namespace {
 
 void* allocate(std::size_t size) {
   ++calls;
@@ -18,8 +32,6 @@ void release(void* block) {
 
 }  // namespace
 
-std::size_t rtpskit::test::heap_calls() { return calls; }
-
 // Every form is here, since a sanitizer's own do not forward to the plain one.
 void* operator new(std::size_t size) {
   if (void* block = allocate(size)) return block;
@@ -32,3 +44,5 @@ void operator delete(void* block) noexcept { release(block); }
 void operator delete[](void* block) noexcept { release(block); }
 void operator delete(void* block, std::size_t /*size*/) noexcept { release(block); }
 void operator delete[](void* block, std::size_t /*size*/) noexcept { release(block); }
+
+#endif

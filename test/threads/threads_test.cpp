@@ -336,6 +336,46 @@ TEST_CASE("when the participant closes under writing threads, each write is eith
   CHECK(received == accepted);
 }
 
+TEST_CASE("when the participant ends under taking threads, each sample that arrived is taken once") {
+  const bool in_callback = GENERATE(true, false);
+  const std::uint32_t end_after = GENERATE(1U, 20U, 200U);
+  boost::asio::io_context io;
+  std::optional<Node> node{std::in_place, Udp{io, Range::localhost, ports()}};
+  Writer<Count, History, Reliable, Udp> writer{*node, "t", {}, keep_all};
+  Reader<Count, History, Reliable, Udp> witness{*node, "t"};
+  CountReader reader{*node, "t", {}, keep_all};
+  std::uint32_t seen = 0;
+  witness.on_sample([&](const Count&, const SampleInfo&) {
+    if (++seen == end_after && in_callback) node->close();
+  });
+  REQUIRE(eventually([&] { return io.poll(), writer.matched() == 2; }));
+
+  std::array<Values, 3> taken;
+  std::uint32_t written = 0;
+  std::uint64_t acknowledged = 0;
+  on_threads(4, [&](std::uint32_t index) {
+    if (index == taken.size()) {
+      eventually([&] {
+        while (writer.write({0, written + 1})) ++written;
+        io.poll();
+        if (writer.error() == Error::none && writer.is_acknowledged()) acknowledged = written;
+        return seen >= end_after;
+      });
+      return node.reset();
+    }
+    for (bool is_last = false; !is_last; std::this_thread::yield()) {
+      is_last = reader.error() == Error::closed;
+      for (const std::uint32_t value : take_all(reader)) taken[index].push_back(value);
+    }
+  });
+  Values all;
+  for (const Values& values : taken) all.insert(all.end(), values.begin(), values.end());
+  std::ranges::sort(all);
+  CHECK(seen >= end_after);
+  CHECK(all.size() >= acknowledged);
+  CHECK(all == from_to(1, static_cast<std::uint32_t>(all.size())));
+}
+
 // CI runs this to show that its ThreadSanitizer can fail.
 TEST_CASE_METHOD(OneThread, "a plain writer races", "[.race]") {
   Writer<Count, History, Reliable, Udp> writer{node, "t"};
