@@ -58,9 +58,13 @@ class StaticParticipant final : private detail::NoBuckets, public ParticipantBas
                : remote.reliability < own.reliability || remote.durability < own.durability) {
       return Error::incompatible_qos;
     }
+    // Features keep something for every match, so they are told even of one that nothing describes.
+    const EndpointData undescribed;
     const bool made = this->dispatcher().match(
-        local, {&peer, &peer.locator, remote.id, remote.reliability == ReliabilityKind::reliable,
-                remote.durability != DurabilityKind::volatile_});
+        local,
+        {&peer, &peer.locator, remote.id, remote.reliability == ReliabilityKind::reliable,
+         remote.durability != DurabilityKind::volatile_},
+        &undescribed);
     return made ? Error::none : Error::too_many_matches;
   }
 

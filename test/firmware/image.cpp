@@ -20,6 +20,7 @@
 #endif
 
 using namespace rtpskit;
+using namespace std::string_view_literals;
 
 /// Each is 64 bytes when serialized.
 struct Reading {
@@ -54,7 +55,7 @@ struct Board {
   static std::uint32_t nonce() { return board_nonce(); }
 } board;
 
-using Network = Lwip<Board>;
+using Network = Lwip<Board, LwipCapacity{.send_bytes = 256}>;
 using History = KeepLast<4, Fixed<Capacity{.matches = 2, .reordered = 1, .name_bytes = 32}>>;
 
 #ifdef STATIC_PUBLISHER
@@ -62,7 +63,7 @@ constexpr StaticPeer station{{{0, 0, 2}}, Locator::udp_v4({192, 0, 2, 2}, 7411)}
 Forever<StaticParticipant<Network>> node{Network{board, ethernet}, StaticOptions{{{0, 0, 1}}}};
 Forever<Writer<Reading, KeepLast<1, Fixed<Capacity{.matches = 1, .name_bytes = 32}>>, BestEffort, Network>>
     readings{
-        *node, "readings",
+        *node, "readings"sv,
         WriterOptions{.type_name = "Reading", .entity_id = make_entity_id(1, EntityKind::writer_no_key)}};
 #else
 #if defined(FURTHER_WRITER) || defined(FURTHER_READER)
@@ -73,6 +74,7 @@ constexpr std::size_t of_each_role = 1;
 constexpr ParticipantCapacity room{.participants = PARTICIPANTS,
                                    .writers = of_each_role,
                                    .readers = of_each_role,
+                                   .announcement_bytes = 168,
                                    .liveliness = WITH_LIVELINESS};
 Forever<Participant<Network, FixedConfig<room>>> node{Network{board, ethernet}};
 #ifdef IN_GROUPS
@@ -85,17 +87,17 @@ Forever<Subscriber> subscriber{*node};
 #define READER_SETTING
 #endif
 Forever<Writer<Reading, History, Reliable, Network WRITER_FEATURE>> readings{
-    *node, "readings", WriterOptions{.type_name = "Reading"} WRITER_SETTING};
+    *node, "readings"sv, WriterOptions{.type_name = "Reading"} WRITER_SETTING};
 Forever<Reader<Command, History, Reliable, Network READER_FEATURE>> commands{
-    *node, "commands", ReaderOptions{.type_name = "Command"} READER_SETTING};
+    *node, "commands"sv, ReaderOptions{.type_name = "Command"} READER_SETTING};
 #endif
 
 #ifdef FURTHER_WRITER
-Forever<Writer<Further, History, Reliable, Network>> further{*node, "further",
+Forever<Writer<Further, History, Reliable, Network>> further{*node, "further"sv,
                                                              WriterOptions{.type_name = "Further"}};
 #endif
 #ifdef FURTHER_READER
-Forever<Reader<Further, History, Reliable, Network>> further{*node, "further",
+Forever<Reader<Further, History, Reliable, Network>> further{*node, "further"sv,
                                                              ReaderOptions{.type_name = "Further"}};
 #endif
 

@@ -25,9 +25,7 @@ COMPILE = [
     # lwIP and the board are left out.
     "-Wl,--gc-sections,--entry=main,--unresolved-symbols=ignore-all",
 ]
-FORBIDDEN = re.compile(
-    r"_?(m|c|re)alloc(_r)?|_sbrk(_r)?|operator new.*|__cxa_(throw|allocate_exception|begin_catch)"
-    r"|__gxx_personality.*|_Unwind_.*")
+FORBIDDEN = re.compile("|".join(Path("examples/firmware/forbidden-symbols").read_text().splitlines()))
 # Programs in which the check must find something.
 CONTROLS = [
     ("#include <cstdlib>\nvoid* volatile kept; int main() { kept = std::malloc(1); }", []),

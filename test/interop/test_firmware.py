@@ -84,6 +84,7 @@ def exchange_under_loss(lan, image, vendor, size, ahead):
     assert (counters["lost"], counters["dropped"]) == (0, 0)
     assert min(board.dropped()) > 10
     assert board.count("up") == 1
+    return counters
 
 
 @each_vendor
@@ -91,7 +92,9 @@ def test_reliable_both_ways_under_loss(lan, vendor, tmp_path):
     listener = copy.copy(lan.b)
     listener.address = ADDRESS
     capture = Capture(listener, tmp_path / "board.pcapng")
-    exchange_under_loss(lan, "echo.elf", vendor, SMALL, ahead=8)
+    counters = exchange_under_loss(lan, "echo.elf", vendor, SMALL, ahead=8)
+    print(f"{counters['stack']} bytes of stack")
+    assert counters["stack"] <= 2048
     capture.stop()
     assert capture.faults()[:10] == []
 

@@ -259,8 +259,10 @@ TEST_CASE("in fixed storage an announcement whose match has no room stays unackn
                wire::OutgoingData{{4}, {}, list.finish().written(), {}});
   }
   scene.network.run_for(1ms);
-  scene.send(1, {EntityId::unknown, EntityId::sedp_publications_writer},
-             wire::Heartbeat{{5}, {4}, ++scene.count});
+  // If the first shows a loss, the reader starts anew.
+  for (int i = 0; i < 2; ++i)
+    scene.send(1, {EntityId::unknown, EntityId::sedp_publications_writer},
+               wire::Heartbeat{{5}, {4}, ++scene.count});
   CHECK(scene.last_acknack == "ACK(5)");
 }
 

@@ -84,9 +84,10 @@ class Script {
     remote_ = make_entity_id(other.key, writes ? EntityKind::reader_with_key : EntityKind::writer_with_key);
     route_ = writes ? wire::Route{remote_, local.guid().entity} : wire::Route{local.guid().entity, remote_};
     peer_.vendor = other.vendor;
+    const EndpointData undescribed;
     node.dispatcher().match(
         local, {&peer_, &locator_, remote_, other.reliable, other.durable, other.expects_inline_qos},
-        other.description);
+        other.description != nullptr ? other.description : &undescribed);
     return advance();
   }
   std::string match(Endpoint& local) { return match(local, {}); }

@@ -53,8 +53,9 @@ class Announcer {
     const auto size = Codec<ParticipantData>::size(info, Representation::xcdr1);
     if (!size || wire::info_ts_size + wire::data_size + *size > participant_.dispatcher().sink().capacity())
       return Error::announcement_too_large;
-    greeting_size_ =
-        static_cast<std::uint32_t>(datagram_overhead + *size + 2 * wire::size_of(wire::Heartbeat{}));
+    // The probe may need a datagram of its own.
+    greeting_size_ = static_cast<std::uint32_t>(datagram_overhead + *size + wire::header_size +
+                                                wire::info_dst_size + 2 * wire::size_of(wire::Heartbeat{}));
     const auto written = writer_.write(info);
     return written.error() == Error::sample_too_large ? Error::announcement_too_large : written.error();
   }

@@ -83,7 +83,7 @@ class Matcher {
     const std::size_t added = earlier != nullptr ? 0 : 1;
     if (fits(participant, added, growth, false)) return true;
     const bool is_needed = dispatcher_.endpoints().find_if([&](const Endpoint& local) {
-      return could_pair(local, remote.guid) && judge(local.description(), remote).related;
+      return could_pair(local, remote.guid) && judge(local, remote).related;
     }) != nullptr;
     if (is_needed && fits(participant, added, growth, true)) return true;
     participant.is_starved = participant.is_starved || is_needed;
@@ -154,7 +154,7 @@ class Matcher {
         if (is_writer(local.guid().entity) && local.description().group == group.entity)
           visit(local.guid().entity);
       }
-    } else if (const RemoteParticipant* participant = peers_.find(group.prefix)) {
+    } else if (const RemoteParticipant* participant = Remembers ? peers_.find(group.prefix) : nullptr) {
       for (const KnownEndpoint& known : participant->endpoints) {
         if (is_writer(known.guid.entity) && known.group == group.entity) visit(known.guid.entity);
       }
@@ -244,12 +244,17 @@ class Matcher {
     return {true, {}};
   }
 
+  /// Out of line, so that the description leaves the stack before the match is made.
+  [[gnu::noinline]] static Verdict judge(const Endpoint& local, const EndpointData& other) {
+    return judge(local.description(), other);
+  }
+
   enum class Pairing : std::uint8_t { done, incompatible, no_room };
 
   /// Makes or ends the match, as the descriptions say.
   Pairing pair(Endpoint& local, const EndpointData& other, const RemoteEndpoint& end) {
     if (!could_pair(local, other.guid)) return Pairing::done;
-    const Verdict verdict = judge(local.description(), other);
+    const Verdict verdict = judge(local, other);
     if (verdict.related && !verdict.conflict)
       return dispatcher_.match(local, end, &other) ? Pairing::done : Pairing::no_room;
     if (Proxy* proxy = dispatcher_.router().find(local, other.guid)) dispatcher_.unmatch(*proxy);
@@ -271,11 +276,10 @@ class Matcher {
     return could_pair(a, b.guid()) && !a.ignores_own_participant_ && !b.ignores_own_participant_;
   }
 
-  /// `visit(known, data)` returns whether to go on.
+  /// Of its topic. `visit(known, data)` returns whether to go on.
   template <class Visit>
-  void for_each_known_on(std::string_view topic_name, Visit visit) const {
-    if constexpr (!Remembers) return;
-    const std::uint32_t topic_hash = hash_of_topic(topic_name);
+  void for_each_known_on(const Endpoint& local, Visit visit) const {
+    const std::uint32_t topic_hash = hash_of_topic(local.description().topic_name);
     for (const RemoteParticipant& participant : peers_.alive()) {
       for (const KnownEndpoint& known : participant.endpoints) {
         if (known.topic_hash != topic_hash) continue;
@@ -286,35 +290,44 @@ class Matcher {
   }
 
   void match_with_known(Endpoint& endpoint) {
-    const EndpointData own = endpoint.description();
-    for_each_known_on(own.topic_name, [&](const KnownEndpoint& known, const EndpointData& data) {
-      pair(endpoint, data, remote_end(*known.participant, data, locator_of(known)));
-      return true;
-    });
+    if constexpr (Remembers) {
+      for_each_known_on(endpoint, [&](const KnownEndpoint& known, const EndpointData& data) {
+        pair(endpoint, data, remote_end(*known.participant, data, locator_of(known)));
+        return true;
+      });
+    }
     for (Endpoint& neighbour : dispatcher_.endpoints()) {
       if (!are_neighbours(endpoint, neighbour)) continue;
-      const EndpointData other = neighbour.description();
-      pair(endpoint, other, end_of(dispatcher_.self(), other, self_));
-      pair(neighbour, own, end_of(dispatcher_.self(), own, self_));
+      pair_locally(endpoint, neighbour);
+      pair_locally(neighbour, endpoint);
     }
+  }
+
+  void pair_locally(Endpoint& endpoint, const Endpoint& neighbour) {
+    const EndpointData other = neighbour.description();
+    pair(endpoint, other, end_of(dispatcher_.self(), other, self_));
+  }
+
+  static void report_mismatch(Endpoint& local, const Endpoint& neighbour) {
+    report_mismatch(local, neighbour.description());
   }
 
   void report_mismatches_of(Endpoint& endpoint) {
     const Dispatcher::Watch own{dispatcher_, &endpoint};
-    for_each_known_on(endpoint.description().topic_name,
-                      [&](const KnownEndpoint& /*known*/, const EndpointData& data) {
-                        report_mismatch(endpoint, data);
-                        return own.endpoint != nullptr;
-                      });
+    if constexpr (Remembers) {
+      for_each_known_on(endpoint, [&](const KnownEndpoint& /*known*/, const EndpointData& data) {
+        report_mismatch(endpoint, data);
+        return own.endpoint != nullptr;
+      });
+    }
     Dispatcher::Watch next{dispatcher_, dispatcher_.endpoints().front(), true};
     while (own.endpoint != nullptr && next.endpoint != nullptr) {
       const Dispatcher::Watch other{dispatcher_, next.endpoint};
       next.endpoint = dispatcher_.endpoints().next(*other.endpoint);
       // Each pair is reported once, by whichever is reviewed last.
       if (other.endpoint->needs_review_ || !are_neighbours(endpoint, *other.endpoint)) continue;
-      report_mismatch(endpoint, other.endpoint->description());
-      if (own.endpoint != nullptr && other.endpoint != nullptr)
-        report_mismatch(*other.endpoint, endpoint.description());
+      report_mismatch(endpoint, *other.endpoint);
+      if (own.endpoint != nullptr && other.endpoint != nullptr) report_mismatch(*other.endpoint, endpoint);
     }
   }
 

@@ -111,9 +111,9 @@ class Sedp {
   void connect(const RemoteParticipant& peer) {
     Dispatcher& dispatcher = participant_.dispatcher();
     if ((peer.builtin_endpoints & topic_.detector_bit) != 0)
-      dispatcher.match(writer_, {&peer, &peer.metatraffic, topic_.reader, true, true});
+      dispatcher.match(writer_, {&peer, &peer.metatraffic, topic_.reader, true, true}, nullptr);
     if ((peer.builtin_endpoints & topic_.announcer_bit) != 0)
-      dispatcher.match(reader_, {&peer, &peer.metatraffic, topic_.writer, true, true});
+      dispatcher.match(reader_, {&peer, &peer.metatraffic, topic_.writer, true, true}, nullptr);
   }
 
   /// Whether each has all that the other has announced on this topic.

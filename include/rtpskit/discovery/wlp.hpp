@@ -81,12 +81,14 @@ class Wlp final : public LivelinessProtocol {
 
   void connect(const RemoteParticipant& peer) {
     if ((peer.builtin_endpoints & builtin_endpoint::participant_message_reader) != 0) {
-      dispatcher_.match(writer_, {&peer, &peer.metatraffic, EntityId::participant_message_reader,
-                                  !peer.has_best_effort_liveliness, true});
+      dispatcher_.match(writer_,
+                        {&peer, &peer.metatraffic, EntityId::participant_message_reader,
+                         !peer.has_best_effort_liveliness, true},
+                        nullptr);
     }
     if ((peer.builtin_endpoints & builtin_endpoint::participant_message_writer) != 0) {
-      dispatcher_.match(reader_,
-                        {&peer, &peer.metatraffic, EntityId::participant_message_writer, true, true});
+      dispatcher_.match(reader_, {&peer, &peer.metatraffic, EntityId::participant_message_writer, true, true},
+                        nullptr);
     }
   }
 

@@ -119,7 +119,8 @@ class Dispatcher : public TransportClient {
   }
 
   /// If they are matched already, it only takes the new locator and description. False if there is no room.
-  bool match(Endpoint& endpoint, const RemoteEndpoint& remote, const EndpointData* description = nullptr) {
+  /// Only a built-in endpoint does without the `description`.
+  bool match(Endpoint& endpoint, const RemoteEndpoint& remote, const EndpointData* description) {
     Proxy* proxy = router_.find(endpoint, remote.guid());
     const bool is_new = proxy == nullptr;
     if (is_new) proxy = endpoint.machine().match(remote);
@@ -135,8 +136,7 @@ class Dispatcher : public TransportClient {
       router_.add(*proxy);
       note_established(endpoint);
     }
-    // Features keep something for every match, so they are told even of one that nothing describes.
-    if (!is_builtin(endpoint.guid_.entity)) learn(endpoint, *proxy, description, is_new);
+    if (description != nullptr) endpoint.learn(*proxy, *description, is_new);
     has_output(endpoint);
     return true;
   }
@@ -341,11 +341,6 @@ class Dispatcher : public TransportClient {
     Dispatcher& dispatcher;
     bool finished = false;
   };
-
-  static void learn(Endpoint& endpoint, Proxy& proxy, const EndpointData* description, bool is_new) {
-    if (description != nullptr) return endpoint.learn(proxy, *description, is_new);
-    endpoint.learn(proxy, {}, is_new);
-  }
 
   bool is_in_use(EntityId id) const {
     return endpoints_.find_if([&](const Endpoint& endpoint) { return endpoint.guid_.entity == id; }) !=

@@ -87,7 +87,7 @@ class ParticipantBase {
   }
 
  protected:
-  ParticipantBase(Transport transport, Buckets& buckets, const GuidPrefix& prefix = {})
+  ParticipantBase(Transport&& transport, Buckets& buckets, const GuidPrefix& prefix = {})
       : transport_{std::move(transport)},
         outbox_{transport_, outbox_memory_, self_.prefix},
         dispatcher_{*this, buckets} {

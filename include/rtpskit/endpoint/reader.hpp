@@ -46,7 +46,9 @@ struct ReaderAssembly {
                  const Reliability& reliability)
       : history_policy{history_settings},
         reliability_policy{reliability},
-        history{AdmissionRule{history_policy}, Sizes::limits(options.limits, qos(), std::size_t{64} << 20U)},
+        history{
+            AdmissionRule{history_policy},
+            Sizes::limits(options.limits, qos().history == HistoryKind::keep_all, std::size_t{64} << 20U)},
         protocol{ReaderContext{proxies,
                                held,
                                {options.max_reorder_bytes, options.max_reorder_bytes_per_writer},
@@ -54,7 +56,7 @@ struct ReaderAssembly {
                                qos().durability != DurabilityKind::volatile_,
                                qos().reliability == ReliabilityKind::reliable}} {}
 
-  Qos qos() const { return qos_of(history_policy, reliability_policy); }
+  [[gnu::always_inline]] Qos qos() const { return qos_of(history_policy, reliability_policy); }
 
   [[no_unique_address]] History history_policy;
   [[no_unique_address]] Reliability reliability_policy;
@@ -247,7 +249,8 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   }
 
   void describe(EndpointData& data) const override {
-    data.qos = this->qos();
+    this->history_policy.describe(data.qos);
+    this->reliability_policy.describe(data.qos);
     data.qos.latency_budget = latency_budget_;
     data.qos.representations = representations_;
     data.expects_inline_qos = expects_inline_qos_;

@@ -6,6 +6,14 @@
 
 namespace rtpskit {
 
+namespace detail {
+constexpr HistoryLimits bounded(HistoryLimits limits, std::size_t samples, std::size_t instances) {
+  limits.max_samples = std::min(limits.max_samples, samples);
+  limits.max_instances = std::min(limits.max_instances, instances);
+  return limits;
+}
+}  // namespace detail
+
 /// The sizes and defaults that follow from a sample type and a history policy. Features get it too.
 template <class SampleType, class History>
 struct Shape {
@@ -51,22 +59,20 @@ struct Shape {
     return std::min(chosen, Storage::is_fixed ? sample_bytes : std::size_t{1} << 30U);
   }
 
-  static constexpr HistoryLimits limits(HistoryLimits chosen, const Qos& qos, std::size_t default_bytes) {
-    if (Storage::is_fixed && samples > 0) {
-      chosen.max_samples = std::min(chosen.max_samples, samples);
-      chosen.max_instances = std::min(chosen.max_instances, instances);
-    }
-    if (qos.history == HistoryKind::keep_all && chosen.max_samples == unlimited &&
-        chosen.max_bytes == unlimited) {
-      chosen.max_bytes = default_bytes;
-    }
-    return chosen;
+  static constexpr HistoryLimits limits(const HistoryLimits& chosen, bool keeps_all,
+                                        std::size_t default_bytes) {
+    constexpr bool is_bounded = Storage::is_fixed && samples > 0;
+    HistoryLimits limits =
+        detail::bounded(chosen, is_bounded ? samples : unlimited, is_bounded ? instances : unlimited);
+    if (!is_bounded && keeps_all && limits.max_samples == unlimited && limits.max_bytes == unlimited)
+      limits.max_bytes = default_bytes;
+    return limits;
   }
 };
 
-/// What these policies announce.
+/// What these policies announce. Inlined, it leaves only the constants that the caller reads.
 template <class History, class Reliability>
-constexpr Qos qos_of(const History& history, const Reliability& reliability) {
+[[gnu::always_inline]] constexpr Qos qos_of(const History& history, const Reliability& reliability) {
   Qos qos;
   history.describe(qos);
   reliability.describe(qos);

@@ -24,11 +24,12 @@ struct WriterAssembly {
         cache{{changes, instances, buckets},
               index,
               AdmissionRule{history_policy},
-              Sizes::limits(options.limits, qos(), std::size_t{is_durable() ? 64U : 4U} << 20U),
+              Sizes::limits(options.limits, qos().history == HistoryKind::keep_all,
+                            std::size_t{is_durable() ? 64U : 4U} << 20U),
               is_durable() || Protocol::retains_history},
         protocol{WriterContext{cache, proxies, options.timing, KeyTravelsAsHash<Sample>}} {}
 
-  Qos qos() const { return qos_of(history_policy, reliability_policy); }
+  [[gnu::always_inline]] Qos qos() const { return qos_of(history_policy, reliability_policy); }
   bool is_durable() const { return qos().durability != DurabilityKind::volatile_; }
 
   [[no_unique_address]] History history_policy;
@@ -212,7 +213,8 @@ class Writer final : private detail::WriterAssembly<Sample, History, Reliability
   }
 
   void describe(EndpointData& data) const override {
-    data.qos = this->qos();
+    this->history_policy.describe(data.qos);
+    this->reliability_policy.describe(data.qos);
     data.qos.representations = representation_;
     describe_names_and_features(data);
   }

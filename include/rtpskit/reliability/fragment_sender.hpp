@@ -17,9 +17,12 @@ class FragmentSender final : public PartialSender {
   FragmentSender(const FragmentSender&) = delete;
   FragmentSender& operator=(const FragmentSender&) = delete;
 
-  bool send(MessageSink& sink, const Addressee& to, EntityId writer, const wire::OutgoingData& data,
-            std::size_t qos_room, std::uint32_t& next) override {
-    for (wire::FragmentRange range = range_of(sink, data, qos_room); next < range.total(); ++next) {
+  bool send(const WriterMachine& machine, MessageSink& sink, const Addressee& to, const CacheChange& change,
+            std::uint32_t& next) override {
+    const EntityId writer = machine.id();
+    WriterMachine::InlineQosBuffer buffer;
+    wire::FragmentRange range = range_of(machine, sink, to, change, buffer);
+    for (const wire::OutgoingData data = machine.outgoing(change, to, buffer); next < range.total(); ++next) {
       range.first = {next + std::uint64_t{1}};
       if (to.reliable && next > 0 && next % FragmentNumberSet::width == 0) {
         // Lets the reader ask for what it lacks while the rest is still being sent.
@@ -59,15 +62,18 @@ class FragmentSender final : public PartialSender {
     return request != nullptr ? request->sequence_number : SequenceNumber{};
   }
 
-  bool serve(MessageSink& sink, const Proxy& reader, EntityId writer, const wire::OutgoingData* data,
-             std::size_t qos_room) override {
+  bool serve(const WriterMachine& machine, MessageSink& sink, const Proxy& reader,
+             const CacheChange* change) override {
     Request* request = oldest_of(reader);
-    if (data != nullptr && !data->payload.empty()) {
+    if (change != nullptr) {
+      const Addressee to = Addressee::of(reader);
       FragmentNumberSet& wanted = request->fragments;
-      wire::FragmentRange range = range_of(sink, *data, qos_room);
+      WriterMachine::InlineQosBuffer buffer;
+      wire::FragmentRange range = range_of(machine, sink, to, *change, buffer);
+      const wire::OutgoingData data = machine.outgoing(*change, to, buffer);
       for (range.first = wanted.first(); range.first < wanted.end() && range.first.value <= range.total();
            range.first = wanted.after(range.first)) {
-        if (!send_fragment(sink, Addressee::of(reader), writer, *data, range)) return false;
+        if (!send_fragment(sink, to, machine.id(), data, range)) return false;
         wanted.erase(range.first);
       }
     }
@@ -83,11 +89,14 @@ class FragmentSender final : public PartialSender {
   static constexpr std::size_t max_requests_of_reader = 64;
   static constexpr std::size_t overhead = wire::info_ts_size + wire::data_frag_size;
 
-  static wire::FragmentRange range_of(const MessageSink& sink, const wire::OutgoingData& data,
-                                      std::size_t qos_room) {
+  static wire::FragmentRange range_of(const WriterMachine& machine, const MessageSink& sink, Addressee to,
+                                      const CacheChange& change, WriterMachine::InlineQosBuffer& scratch) {
+    // Shared fragments must be of one size, whoever expects inline QoS (RTPS 2.3 §8.4.14.1.1).
+    to.expects_inline_qos = to.expects_inline_qos || machine.shares_fragments();
+    const wire::OutgoingData data = machine.outgoing(change, to, scratch);
     return {{1},
             1,
-            static_cast<std::uint16_t>(sink.capacity() - overhead - qos_room),
+            static_cast<std::uint16_t>(sink.capacity() - overhead - data.inline_qos_size()),
             static_cast<std::uint32_t>(data.payload.size())};
   }
 

@@ -23,13 +23,13 @@ struct RemoteEndpoint {
   const Peer* peer = nullptr;
   const Locator* locator = nullptr;
   EntityId entity = EntityId::unknown;
-  bool reliable = false;
+  bool reliable : 1 = false;
   /// It offers or requests more than volatile durability.
-  bool durable = false;
-  bool expects_inline_qos = false;
-  bool wants_coherent_sets = false;
+  bool durable : 1 = false;
+  bool expects_inline_qos : 1 = false;
+  bool wants_coherent_sets : 1 = false;
   /// It listens where this participant can multicast user data.
-  bool multicast = false;
+  bool multicast : 1 = false;
 
   Guid guid() const { return {peer->prefix, entity}; }
 };
@@ -39,15 +39,17 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   explicit Proxy(const RemoteEndpoint& remote) : RemoteEndpoint{remote} {}
 
   /// The match works as far as this side can tell, so the user may hear of it.
-  bool established = true;
+  bool established : 1 = true;
 
   /// The match has ended, and the proxy is about to be released.
-  bool departed = false;
+  bool departed : 1 = false;
   /// Its writer's liveliness has run out.
-  bool is_lapsed = false;
+  bool is_lapsed : 1 = false;
   /// For discovery: its other end has yet to be announced again, or its local writer is gone.
-  bool is_doubted = false;
-  bool is_orphaned = false;
+  bool is_doubted : 1 = false;
+  bool is_orphaned : 1 = false;
+  /// The user has been told of the match.
+  bool reported : 1 = false;
   /// Where the features' data begins.
   std::uint16_t annex_offset = 0;
   std::uint8_t* annex() const {
@@ -55,7 +57,6 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   }
 
   // For the dispatcher.
-  bool reported = false;
   Endpoint* owner = nullptr;
   Guid key() const { return guid(); }
 };
@@ -152,7 +153,7 @@ class CountFilter {
   bool accept(std::uint32_t count) {
     const auto ahead = static_cast<std::int32_t>(count - last_);
     if (started_ && (ahead == 0 || (ahead < 0 && ++stale_ < believed_after))) return false;
-    *this = {};
+    stale_ = 0;
     started_ = true;
     last_ = count;
     return true;

@@ -44,14 +44,14 @@ class PartialReceiver {
   /// Frees the completed change.
   virtual void tidy() = 0;
 
-  /// Whether some fragments of that change are here.
-  virtual bool has_part_of(const Proxy& writer, SequenceNumber number) const = 0;
-  /// The next of them that are missing, from `from` on. Empty when there are none.
-  virtual FragmentNumberSet missing(const Proxy& writer, SequenceNumber number,
-                                    FragmentNumber from) const = 0;
-  /// The writer has sent the fragments up to there. Those that are missing make up the next `due_request`.
+  /// Those of the `missing` changes of which no fragment is here.
+  virtual SequenceNumberSet untouched(const Proxy& writer, const SequenceNumberSet& missing) const = 0;
+  /// Requests what the others lack. The next HEARTBEAT asks for whatever does not fit.
+  virtual void request_rest(MessageSink& sink, EntityId reader, const Proxy& writer,
+                            const SequenceNumberSet& missing) = 0;
+  /// The writer has sent the fragments up to there. Those that are missing make up `request_announced`.
   virtual void on_heartbeat(const Proxy& writer, const wire::HeartbeatFrag& heartbeat) = 0;
-  virtual std::optional<wire::NackFrag> due_request(const Proxy& writer) = 0;
+  virtual void request_announced(MessageSink& sink, EntityId reader, const Proxy& writer) = 0;
   /// Drops what it has from that writer below `number`.
   virtual void forget(const Proxy& writer, SequenceNumber below) = 0;
 

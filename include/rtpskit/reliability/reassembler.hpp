@@ -72,13 +72,21 @@ class Reassembler final : public PartialReceiver {
     if (completed_ != nullptr) free(*std::exchange(completed_, nullptr));
   }
 
-  bool has_part_of(const Proxy& writer, SequenceNumber number) const override {
-    return find(writer.guid(), number) != nullptr;
+  SequenceNumberSet untouched(const Proxy& writer, const SequenceNumberSet& missing) const override {
+    SequenceNumberSet whole{missing.base()};
+    for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
+      if (find(writer.guid(), number) == nullptr) whole.insert(number);
+    }
+    return whole;
   }
 
-  FragmentNumberSet missing(const Proxy& writer, SequenceNumber number, FragmentNumber from) const override {
-    const Assembly& assembly = *find(writer.guid(), number);
-    return missing_between(assembly, from, assembly.layout.total());
+  void request_rest(MessageSink& sink, EntityId reader, const Proxy& writer,
+                    const SequenceNumberSet& missing) override {
+    std::size_t requests = max_requests;
+    for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
+      if (const Assembly* assembly = find(writer.guid(), number))
+        request(sink, reader, *assembly, {1}, assembly->layout.total(), requests);
+    }
   }
 
   void on_heartbeat(const Proxy& writer, const wire::HeartbeatFrag& heartbeat) override {
@@ -88,16 +96,13 @@ class Reassembler final : public PartialReceiver {
                                      assembly->layout.total());
   }
 
-  std::optional<wire::NackFrag> due_request(const Proxy& writer) override {
+  void request_announced(MessageSink& sink, EntityId reader, const Proxy& writer) override {
+    std::size_t requests = max_requests;
     for (Assembly& assembly : assemblies_) {
-      if (assembly.writer != &writer || assembly.examined == assembly.announced) continue;
-      const FragmentNumberSet missing =
-          missing_between(assembly, {assembly.examined + std::uint64_t{1}}, assembly.announced);
-      assembly.examined =
-          missing.empty() ? assembly.announced : static_cast<std::uint32_t>(missing.end().value - 1);
-      if (!missing.empty()) return wire::NackFrag{assembly.change.sequence_number, missing};
+      if (assembly.writer != &writer) continue;
+      const std::uint64_t examined = std::exchange(assembly.examined, assembly.announced);
+      request(sink, reader, assembly, {examined + 1}, assembly.announced, requests);
     }
-    return std::nullopt;
   }
 
   void forget(const Proxy& writer, SequenceNumber below) override {
@@ -107,6 +112,8 @@ class Reassembler final : public PartialReceiver {
   }
 
  private:
+  /// So that the answer to one HEARTBEAT is bounded, whatever size a fragment has claimed.
+  static constexpr std::size_t max_requests = 64;
   static constexpr std::size_t max_assemblies = 512;
   static constexpr std::size_t max_repaired = 256;
   /// Of one writer that repairs nothing: a few, since fragments of neighbours overtake each other.
@@ -118,14 +125,19 @@ class Reassembler final : public PartialReceiver {
     return sizeof(Assembly) + sample_size + bitmap_size(sample_size);
   }
 
-  static FragmentNumberSet missing_between(const Assembly& assembly, FragmentNumber from,
-                                           std::uint32_t last) {
-    while (from.value <= last && assembly.has(from.value - 1)) ++from;
-    FragmentNumberSet missing{from};
-    for (; from.value <= last && missing.can_hold(from); ++from) {
-      if (!assembly.has(from.value - 1)) missing.insert(from);
+  /// Asks for what is missing from `from` to `last`, in as many NACK_FRAGs as `requests` has left.
+  void request(MessageSink& sink, EntityId reader, const Assembly& assembly, FragmentNumber from,
+               std::uint32_t last, std::size_t& requests) {
+    const Proxy& writer = *assembly.writer;
+    for (; requests > 0; --requests) {
+      while (from.value <= last && assembly.has(from.value - 1)) ++from;
+      if (from.value > last) return;
+      wire::NackFrag nack{assembly.change.sequence_number, FragmentNumberSet{from}, ++count_};
+      for (; from.value <= last && nack.missing.can_hold(from); ++from) {
+        if (!assembly.has(from.value - 1)) nack.missing.insert(from);
+      }
+      if (!sink.send(*writer.locator, writer.peer->prefix, {reader, writer.entity}, nack)) return;
     }
-    return missing;
   }
 
   /// From the newest, which nearly always is the one.
@@ -235,6 +247,7 @@ class Reassembler final : public PartialReceiver {
   /// The one touched longest ago comes first.
   List<Assembly> assemblies_;
   Assembly* completed_ = nullptr;
+  std::uint32_t count_ = 0;
 };
 
 }  // namespace rtpskit

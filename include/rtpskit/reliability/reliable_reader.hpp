@@ -26,7 +26,9 @@ class ReliableReader final : public ReaderMachine {
     const SequenceNumber next = bookmarks_.take(remote.guid());
     auto* writer = add_proxy<WriterProxy>(remote);
     if (writer == nullptr && bookmarks_.drop_oldest()) writer = add_proxy<WriterProxy>(remote);
-    if (writer != nullptr) writer->next = writer->retry_mark = writer->resumed = next;
+    if (writer == nullptr) return nullptr;
+    writer->next = writer->joined = next;
+    writer->retry_mark = writer->mark();
     return writer;
   }
 
@@ -125,10 +127,10 @@ class ReliableReader final : public ReaderMachine {
     Instant deadline = never;
     for (Proxy& proxy : proxies()) {
       auto& writer = static_cast<WriterProxy&>(proxy);
-      if (writer.next != writer.retry_mark || !is_waiting(writer)) stop_retrying(writer);
+      if (writer.mark() != writer.retry_mark || !is_waiting(writer)) stop_retrying(writer);
       if (writer.retry_at <= now && !retry(sink, writer)) return more_to_send;
       if (writer.answer_at <= now && !answer(sink, writer)) return more_to_send;
-      if (partial_receiver() != nullptr) request_announced_fragments(sink, writer);
+      if (partial_receiver() != nullptr) partial_receiver()->request_announced(sink, id(), writer);
       if (writer.retry_at == never && is_waiting(writer)) {
         writer.retry_at =
             after(now, timing_.request_retry_period * (writer.retries < quick_retries ? 1 : 16));
@@ -191,8 +193,6 @@ class ReliableReader final : public ReaderMachine {
 
  private:
   static constexpr std::uint8_t quick_retries = 8;
-  /// So that the answer to one HEARTBEAT is bounded, whatever size a fragment has claimed.
-  static constexpr std::size_t max_fragment_requests = 64;
 
   /// Cyclone DDS sends its whole history to any reader that asks, so a volatile one has to pick its own
   /// start.
@@ -210,7 +210,7 @@ class ReliableReader final : public ReaderMachine {
 
   static void stop_retrying(WriterProxy& writer) {
     writer.retry_at = never;
-    writer.retry_mark = writer.next;
+    writer.retry_mark = writer.mark();
     writer.retries = 0;
   }
 
@@ -218,7 +218,7 @@ class ReliableReader final : public ReaderMachine {
     if (!writer.heartbeats.accept(heartbeat.count)) return;
     if (!std::exchange(writer.has_heartbeat, true)) {
       // A writer that is behind its bookmark has started anew under its old name.
-      if (writer.next == writer.resumed && heartbeat.last + 1 < writer.resumed) writer.next = {1};
+      if (writer.next == writer.joined && heartbeat.last + 1 < writer.next) writer.next = {1};
       writer.joined = heartbeat.last;
       if (!std::exchange(writer.counts_losses, true))
         writer.excused = std::max(writer.excused, heartbeat.last + 1);
@@ -295,7 +295,7 @@ class ReliableReader final : public ReaderMachine {
     const bool is_fast_dds = writer.peer->vendor == VendorId::fast_dds;
     if (!writer.has_heartbeat || (is_fast_dds && writer.next <= writer.joined)) {
       // Fast DDS serves what it had acknowledged only after base 0, which Cyclone DDS rejects.
-      if (!send(sink, writer, wire::AckNack{SequenceNumberSet{{is_fast_dds ? 0U : 1U}}})) return false;
+      if (!send(sink, writer, SequenceNumberSet{{is_fast_dds ? 0U : 1U}}, false)) return false;
     }
     if (writer.has_heartbeat) writer.answer_at = long_ago;
     writer.retry_at = never;
@@ -304,48 +304,25 @@ class ReliableReader final : public ReaderMachine {
   }
 
   bool answer(MessageSink& sink, WriterProxy& writer) {
-    SequenceNumberSet missing = writer.missing();
     // Requests must stay within reach of the base, so withholding has its limit.
     if (writer.next > writer.acknowledged + SequenceNumberSet::width - 32)
       writer.withheld_for = EntityId::unknown;
-    SequenceNumberSet whole{writer.withheld_for != EntityId::unknown ? writer.acknowledged + 1
-                                                                     : missing.base()};
+    const SequenceNumberSet missing =
+        writer.missing(writer.withheld_for != EntityId::unknown ? writer.acknowledged + 1 : writer.next);
     PartialReceiver* parts = partial_receiver();
     if (parts != nullptr) parts->forget(writer, writer.next);
-    for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
-      if (parts == nullptr || !parts->has_part_of(writer, number)) {
-        whole.insert(number);
-        missing.erase(number);
-      }
-    }
-    if (!send(sink, writer, wire::AckNack{whole, 0, whole.empty()})) return false;
+    if (!send(sink, writer, parts != nullptr ? parts->untouched(writer, missing) : missing, true))
+      return false;
     writer.answer_at = never;
-    writer.acknowledged = whole.base() - 1;
-    // The next HEARTBEAT asks for the rest.
-    std::size_t requests = max_fragment_requests;
-    for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
-      for (FragmentNumber from{1}; requests > 0; --requests) {
-        const wire::NackFrag nack{number, parts->missing(writer, number, from)};
-        if (nack.missing.empty() || !send(sink, writer, nack)) break;
-        from = nack.missing.end();
-      }
-    }
+    writer.acknowledged = missing.base() - 1;
+    if (parts != nullptr) parts->request_rest(sink, id(), writer, missing);
     return true;
   }
 
-  /// If the turn ends here, the next HEARTBEAT asks for the rest.
-  void request_announced_fragments(MessageSink& sink, const WriterProxy& writer) {
-    for (std::size_t requests = 0; requests < max_fragment_requests; ++requests) {
-      const auto nack = partial_receiver()->due_request(writer);
-      if (!nack || !send(sink, writer, *nack)) return;
-    }
-  }
-
   /// Fast DDS drops a count that is not higher for ever, so it must outlast the proxy.
-  template <class Request>
-  bool send(MessageSink& sink, const WriterProxy& writer, Request request) {
-    request.count = ++count_;
-    return sink.send(*writer.locator, writer.peer->prefix, {id(), writer.entity}, request);
+  bool send(MessageSink& sink, const WriterProxy& writer, const SequenceNumberSet& missing, bool answers) {
+    return sink.send(*writer.locator, writer.peer->prefix, {id(), writer.entity},
+                     wire::AckNack{missing, ++count_, answers && missing.empty()});
   }
 
   detail::Bookmarks bookmarks_{pool()};

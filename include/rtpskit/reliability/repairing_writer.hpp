@@ -174,15 +174,8 @@ class RepairingWriter : public WriterMachine {
   bool serve_fragments(MessageSink& sink, const Audience& to) {
     for (SequenceNumber number; (number = partial_sender()->requested_by(to.reader)).value != 0;) {
       const CacheChange* change = change_for(to, number);
-      if (change == nullptr) {
-        if (SequenceNumber told; !retire(sink, to, number, told)) return false;
-        partial_sender()->serve(sink, to.reader, id(), nullptr, 0);
-        continue;
-      }
-      const Addressee reader = Addressee::of(to.reader);
-      InlineQosBuffer buffer;
-      const wire::OutgoingData data = outgoing(*change, reader, buffer);
-      if (!partial_sender()->serve(sink, to.reader, id(), &data, qos_room(*change, reader))) return false;
+      if (SequenceNumber told; change == nullptr && !retire(sink, to, number, told)) return false;
+      if (!partial_sender()->serve(*this, sink, to.reader, change)) return false;
     }
     return true;
   }

@@ -45,20 +45,22 @@ class WriterHooks {
   ~WriterHooks() = default;
 };
 
-/// The hook for changes that do not fit one datagram. Each fragment leaves `qos_room` bytes for inline QoS.
+class WriterMachine;
+
+/// The hook for changes that do not fit one datagram.
 class PartialSender {
  public:
   /// Sends fragments from `next` on, and moves it. True when the last has gone.
-  virtual bool send(MessageSink& sink, const Addressee& to, EntityId writer, const wire::OutgoingData& data,
-                    std::size_t qos_room, std::uint32_t& next) = 0;
+  virtual bool send(const WriterMachine& machine, MessageSink& sink, const Addressee& to,
+                    const CacheChange& change, std::uint32_t& next) = 0;
 
   /// Remembers a request for fragments.
   virtual void request(const Proxy& reader, const wire::NackFrag& nack) = 0;
   /// The change of that reader's oldest request, or 0.
   virtual SequenceNumber requested_by(const Proxy& reader) = 0;
-  /// Serves that request, or drops it if `data` is null. True when it is finished.
-  virtual bool serve(MessageSink& sink, const Proxy& reader, EntityId writer, const wire::OutgoingData* data,
-                     std::size_t qos_room) = 0;
+  /// Serves that request, or drops it if `change` is null. True when it is finished.
+  virtual bool serve(const WriterMachine& machine, MessageSink& sink, const Proxy& reader,
+                     const CacheChange* change) = 0;
   virtual void forget(const Proxy& reader) = 0;
 
  protected:

@@ -108,8 +108,7 @@ class WriterMachine : public Machine {
     InlineQosBuffer buffer;
     wire::OutgoingData data = outgoing(change, to, buffer);
     if (wire::size_of(data) > sink.capacity()) {
-      if (partial_sender_ != nullptr)
-        return partial_sender_->send(sink, to, id_, data, qos_room(change, to), fragments);
+      if (partial_sender_ != nullptr) return partial_sender_->send(*this, sink, to, change, fragments);
       // The sample matters more than the inline QoS that this reader would like with it.
       data = outgoing(change, {to.locator, to.peer}, buffer);
     }
@@ -125,6 +124,7 @@ class WriterMachine : public Machine {
   }
 
  protected:
+  friend class FragmentSender;
   using InlineQosBuffer = std::array<std::uint8_t, max_inline_qos_size>;
 
   explicit WriterMachine(const WriterContext& context)
@@ -136,13 +136,6 @@ class WriterMachine : public Machine {
   EntityId id() const { return id_; }
   PartialSender* partial_sender() const { return partial_sender_; }
   void share_fragments() { shares_fragments_ = true; }
-
-  /// Shared fragments must be of one size, whoever expects inline QoS (RTPS 2.3 §8.4.14.1.1).
-  std::size_t qos_room(const CacheChange& change, Addressee to) const {
-    to.expects_inline_qos = to.expects_inline_qos || shares_fragments_;
-    InlineQosBuffer buffer;
-    return outgoing(change, to, buffer).inline_qos_size();
-  }
 
   /// Where a machine that keeps its state by locator sends for that reader.
   const Locator& locator_of(const RemoteEndpoint& reader) const {

@@ -8,8 +8,7 @@ namespace rtpskit::detail {
 struct Progress {
   /// Everything below is settled.
   SequenceNumber next{1};
-  /// `next` at the match.
-  SequenceNumber resumed{1};
+
   /// What the last ACKNACK said.
   SequenceNumber acknowledged;
   /// Nothing below will be sent again.
@@ -17,21 +16,21 @@ struct Progress {
   /// The highest that the writer is known to have sent.
   SequenceNumber last;
   /// The last in its first HEARTBEAT. What is missing up to there may be older than the match.
-  SequenceNumber joined;
+  /// Before that HEARTBEAT, it is `next` at the match.
+  SequenceNumber joined{1};
   /// What is skipped below this was withheld by a filter or is older than the match, and so is not lost.
   SequenceNumber excused;
-  /// The latest run of numbers that were skipped, and whether any were before it.
+  /// The latest run of numbers that were skipped.
   SequenceNumber skipped_from;
   SequenceNumber skipped_end;
-  bool skipped_earlier = false;
   /// Later numbers that will not be delivered. The writer repeats any that do not fit.
   SequenceNumberSet retired;
 
   Instant answer_at = never;
   Instant deaf_until = long_ago;
   Instant retry_at = long_ago;
-  /// `next` when the retry timer was set.
-  SequenceNumber retry_mark{1};
+  /// The `mark` when the retry timer was set.
+  std::uint32_t retry_mark = 1;
   /// For discovery: while it is known, nothing more is acknowledged.
   EntityId withheld_for = EntityId::unknown;
   CountFilter heartbeats;
@@ -43,6 +42,11 @@ struct Progress {
   bool postponed = false;
   /// Something was lost since `take_losses`.
   bool has_losses = false;
+  /// Some were skipped before the latest run.
+  bool skipped_earlier = false;
+
+  /// Enough of `next` to see that it has moved.
+  std::uint32_t mark() const { return static_cast<std::uint32_t>(next.value); }
 };
 
 /// RTPS 2.3 §8.4.10.4.
@@ -69,8 +73,9 @@ struct WriterProxy : Proxy, Progress {
     return std::nullopt;
   }
 
-  SequenceNumberSet missing() const {
-    SequenceNumberSet numbers{std::min(next, SequenceNumber::largest())};
+  /// `base` is not above `next`.
+  SequenceNumberSet missing(SequenceNumber base) const {
+    SequenceNumberSet numbers{std::min(base, SequenceNumber::largest())};
     if (postponed) return numbers;
     const HeldChange* here = held_from(next).value_or(nullptr);
     for (SequenceNumber number = next; number <= last && numbers.can_hold(number); ++number) {

@@ -116,7 +116,7 @@ struct WithShelf {
           shelf{{samples, instances, buckets},
                 registrations,
                 AdmissionRule{policy},
-                Shape::limits(limits, {}, 0)} {}
+                Shape::limits(limits, false, 0)} {}
 
     History policy;
     PoolIn<Storage, StoredSample, Shape::samples, Shape::change_bytes(0)> samples;

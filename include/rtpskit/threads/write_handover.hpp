@@ -175,7 +175,7 @@ struct WithLedger {
           ledger{{changes, instances, buckets},
                  index,
                  AdmissionRule{policy},
-                 Shape::limits(limits, {}, 0),
+                 Shape::limits(limits, false, 0),
                  false} {}
 
     History policy;
