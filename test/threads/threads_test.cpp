@@ -28,7 +28,7 @@ std::vector<Row> rows_of(NoteReader& reader) {
 TEST_CASE_METHOD(OneThread, "a write gives what a plain writer would, and leaves the same history") {
   const History history = GENERATE(History{keep_all}, durable(HistoryKind::keep_all),
                                    durable(HistoryKind::keep_last), durable(HistoryKind::keep_last, 3));
-  const std::size_t max_bytes = GENERATE(unlimited, std::size_t{500});
+  const std::size_t max_bytes = GENERATE(std::size_t{unlimited}, std::size_t{500});
   // Only the loop frees room, so with a lazy one the two agree only where nothing is freed.
   const bool is_lazy = GENERATE(false, true) && history.durability != DurabilityKind::volatile_;
   const std::uint32_t seed = GENERATE(range(0U, 10U));
