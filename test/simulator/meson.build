@@ -2,12 +2,32 @@ if host_machine.system() != 'linux'
   subdir_done()
 endif
 
-# It follows the build type, so `build/` has it optimized for long runs. Spare blocks would hide memory that is
-# never given back.
-simulator = executable(
-  'rtpskit-simulator',
-  ['heap_meter.cpp', 'main.cpp', 'simulation.cpp', 'subjects.cpp'],
+# These follow the build type, so `build/` has them optimized for long runs. Spare blocks would hide memory that
+# is never given back.
+subjects = static_library(
+  'simulator_subjects',
+  ['heap_meter.cpp', 'subjects.cpp'],
   cpp_args: '-DRTPSKIT_NO_SPARE_BLOCKS',
-  dependencies: program_deps,
+  dependencies: rtpskit_dep,
   override_options: 'b_ndebug=false',
 )
+
+simulator = executable(
+  'rtpskit-simulator',
+  ['main.cpp', 'simulation.cpp'],
+  cpp_args: '-DRTPSKIT_NO_SPARE_BLOCKS',
+  dependencies: program_deps,
+  link_with: subjects,
+  override_options: 'b_ndebug=false',
+)
+test('simulator', simulator, args: ['--count', '300'], suite: 'simulator', timeout: 300)
+
+restart_test = executable(
+  'restart_test',
+  'restart_test.cpp',
+  cpp_args: '-DRTPSKIT_NO_SPARE_BLOCKS',
+  dependencies: [rtpskit_dep, catch_dep],
+  link_with: subjects,
+  override_options: test_options,
+)
+test('restart', restart_test, suite: 'simulator', timeout: 300)

@@ -35,6 +35,8 @@ class Recovery {
   static constexpr Duration patience = 20s;
   static constexpr Duration crowded_patience = 200s;
   static constexpr std::uint32_t spdp_writer = 0x000100c2;
+  static constexpr std::uint32_t publications_writer = 0x000003c2;
+  static constexpr std::uint32_t subscriptions_writer = 0x000004c2;
 
   // What an object that has served and is idle again may hold on the heap, in blocks: itself, its callbacks
   // and its tables.
@@ -52,6 +54,12 @@ class Recovery {
 
   bool is_excused(const Exchange& exchange) const {
     const auto& [message, sender, addressee, writer, reader] = exchange;
+    if (addressee != nullptr &&
+        (message.writer == publications_writer || message.writer == subscriptions_writer)) {
+      const auto [detector, announcer] =
+          message.is_from_reader() ? std::pair{&sender, addressee} : std::pair{addressee, &sender};
+      if (service_.may_withhold(*detector, *announcer, message.writer == publications_writer)) return true;
+    }
     if (writer == nullptr) {
       // One that has no multicast is answered when it announces itself.
       return addressee != nullptr && (service_.is_crowded(sender) || service_.is_crowded(*addressee) ||

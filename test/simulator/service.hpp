@@ -48,6 +48,14 @@ class Service {
            });
   }
 
+  /// A fixed participant does not acknowledge the announcement of an endpoint that it has no room to match.
+  bool may_withhold(const Member& member, const Member& peer, bool of_writers) const {
+    return member.plan.is_fixed && std::ranges::any_of(pairs_, [&](const Ends& ends) {
+             const auto [own, other] = of_writers ? Ends{ends.second, ends.first} : ends;
+             return own->member == &member && other->member == &peer && is_full(*own);
+           });
+  }
+
   /// One of them is gone, and its participant may have no room to tell the other.
   bool may_be_stale(const Actor& writer, const Actor& reader) const {
     return stale_.contains({&writer, &reader}) || stale_.contains({&reader, &writer});
