@@ -76,9 +76,9 @@ class WireMonitor {
  private:
   /// For a socket that has just been full.
   static constexpr Duration slack = 100ms;
-  /// A request can be stale, or suppressed. One that is repeated this often after this long is neither.
+  /// A request can be stale, or suppressed. One that is repeated this often and this far apart is neither.
   static constexpr std::uint32_t most_repeats = 8;
-  static constexpr Duration longest_wait = 1s;
+  static constexpr Duration repeat_distance = 200ms;
 
   /// A writer and a reliable reader.
   struct Talk {
@@ -238,8 +238,10 @@ class WireMonitor {
       talk.repeats = 0;
       talk.requested_at = now_;
     }
-    report_.require(now_ < talk.requested_at + longest_wait || ++talk.repeats < most_repeats,
-                    "8.4.2.2.4: {} ignores that {} requests {}", writer.name, reader.name, request);
+    if (now_ < talk.requested_at + repeat_distance) return;
+    talk.requested_at = now_;
+    report_.require(++talk.repeats < most_repeats, "8.4.2.2.4: {} ignores that {} requests {}", writer.name,
+                    reader.name, request);
   }
 
   /// Whether that end has been matched, running and able to send ever since.

@@ -315,3 +315,22 @@ TEST_CASE_METHOD(Script,
   CHECK(take_all(reader) == Values{1, 3});
   CHECK(reader.status().lost == 1);
 }
+
+TEST_CASE("an announcement is acknowledged once the endpoint that refused it ends, even in a callback") {
+  SimulatedNetwork network;
+  Participant<Simulated, FixedConfig<>> board{Simulated{network}};
+  Node other{Simulated{network}};
+  std::optional<CountReader<KeepLast<1, Fixed<Capacity{.instances = 1, .matches = 1}>>>> reader;
+  reader.emplace(board, "t").on_match([&](const MatchEvent& event) {
+    if (!event.matched) reader.reset();
+  });
+  std::optional<CountWriter<>> first{std::in_place, other, "t"};
+  const CountWriter<> surplus{other, "t"};
+  network.run_for(1s);
+  first.reset();
+  network.run_for(1s);
+  REQUIRE(!reader);
+  network.reset_totals();
+  network.run_for(5s);
+  CHECK(network.totals().datagrams == network.totals().multicast_datagrams);
+}

@@ -41,7 +41,7 @@ class Matcher {
   /// What a writer sent last is still on its way to the participant's own readers, so they keep it a little
   /// longer.
   void remove_local(const Endpoint& endpoint) {
-    if (!Remembers && endpoint.was_refused_) {
+    if (!Remembers && (endpoint.was_refused_ || endpoint.needs_rematch_)) {
       // So that what it had no room for is acknowledged at last.
       needs_repeat_ = true;
       dispatcher_.run_matchmaker_at(long_ago);
