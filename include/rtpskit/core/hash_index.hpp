@@ -82,8 +82,8 @@ class HashChains {
   void rebalance(std::uint32_t (*hash_of_node)(const Hashed&)) {
     if (size_ <= 4 || size_ <= buckets_.size() || !buckets_.grow_to(2 * size_)) return;
     Hashed* all = nullptr;
-    for (Cursor cursor = start(); Hashed* node = advance(cursor);)
-      node->next_in_bucket = std::exchange(all, node);
+    Cursor cursor = start();
+    while (Hashed* node = advance(cursor)) node->next_in_bucket = std::exchange(all, node);
     for (Hashed*& first : buckets_.span()) first = nullptr;
     only_bucket_ = nullptr;
     size_ = 0;
@@ -130,7 +130,8 @@ class HashIndex : public detail::HashChains {
   /// `visit` may erase the node that it is given.
   template <class Visit>
   void for_each(Visit visit) {
-    for (Cursor cursor = start(); Hashed* node = advance(cursor);) visit(static_cast<Node&>(*node));
+    Cursor cursor = start();
+    while (Hashed* node = advance(cursor)) visit(static_cast<Node&>(*node));
   }
 
  private:

@@ -46,9 +46,8 @@ struct ReaderAssembly {
                  const Reliability& reliability)
       : history_policy{history_settings},
         reliability_policy{reliability},
-        history{
-            AdmissionRule{history_policy},
-            Sizes::limits(options.limits, qos().history == HistoryKind::keep_all, std::size_t{64} << 20U)},
+        history{AdmissionRule{history_policy},
+                Sizes::reader_limits(options.limits, qos().history == HistoryKind::keep_all)},
         protocol{ReaderContext{proxies,
                                held,
                                {options.max_reorder_bytes, options.max_reorder_bytes_per_writer},

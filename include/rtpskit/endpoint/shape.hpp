@@ -68,6 +68,16 @@ struct Shape {
       limits.max_bytes = default_bytes;
     return limits;
   }
+
+  /// Others decide what a reader is sent, so nothing of it stays unbounded.
+  static constexpr HistoryLimits reader_limits(const HistoryLimits& chosen, bool keeps_all) {
+    HistoryLimits all = limits(chosen, keeps_all, std::size_t{64} << 20U);
+    if constexpr (!Storage::is_fixed) {
+      if (all.max_instances == unlimited) all.max_instances = std::size_t{1} << 20U;
+      if (all.max_samples == unlimited && all.max_bytes == unlimited) all.max_bytes = std::size_t{1} << 30U;
+    }
+    return all;
+  }
 };
 
 /// What these policies announce. Inlined, it leaves only the constants that the caller reads.

@@ -25,7 +25,9 @@ class LocatorView {
       return true;
     }
     for (wire::ParameterListReader list{parameters_}; list.next();) {
-      if (list.id() != id_ || (first = list.value().locator()).kind == LocatorKind::invalid) continue;
+      if (list.id() != id_) continue;
+      first = list.value().locator();
+      if (first.kind == LocatorKind::invalid) continue;
       parameters_ = list.rest();
       return true;
     }
