@@ -1,8 +1,13 @@
+workload_dep = declare_dependency(include_directories: 'workload', dependencies: program_deps)
+
 # Optimized in every build: the tests stream with it, and some warnings come only from the optimizer.
 perf_program = executable(
   'rtpskit-perf',
   'perf/main.cpp',
-  dependencies: program_deps,
+  dependencies: workload_dep,
   override_options: ['optimization=3'],
 )
 subdir('policies')
+if host_machine.system() == 'linux'
+  subdir('rivals')
+endif

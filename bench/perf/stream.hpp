@@ -5,92 +5,114 @@
 
 namespace perf {
 
+template <class Reliability>
+using StreamWriter = Writer<KeyedSeq, KeepAll<>, Reliability, MeteredUdp>;
+template <class Reliability>
+using StreamReader = Reader<KeyedSeq, KeepAll<>, Reliability, MeteredUdp>;
+
 inline const char* data_topic(const Settings& settings) {
-  return settings.best_effort ? "DDSPerfUDataKS" : "DDSPerfRDataKS";
+  return settings.best_effort ? best_effort_topic : reliable_topic;
+}
+
+/// Numbers and marks the sample, and writes it. False if the history is full.
+template <class Reliability>
+bool write_numbered(StreamWriter<Reliability>& writer, KeyedSeq& sample, std::uint64_t index) {
+  // `ddsperf` takes an odd timestamp as a request for an answer.
+  const Timestamp now = *Udp::wall_time();
+  sample.seq = static_cast<std::uint32_t>(index);
+  put_marks(sample.seq, sample.baggage);
+  const auto result = writer.write(sample, now - now.time_since_epoch() % 2);
+  if (!result && result.error() != Error::history_full) throw std::runtime_error{to_string(result.error())};
+  return bool{result};
 }
 
 template <class Reliability>
 void publish(Session& session) {
-  Writer<KeyedSeq, KeepAll<>, Reliability, Udp> writer{session.node, data_topic(session.settings)};
-  session.await_match(writer);
+  StreamWriter<Reliability> writer{session.node, data_topic(session.settings)};
+  std::optional<StreamWriter<Reliability>> control;
+  if (session.settings.count_repeats) session.node.transport().watch(writer.guid().entity);
+  if (session.settings.control) {
+    session.await_match(writer, control.emplace(session.node, control_topic));
+  } else {
+    session.await_match(writer);
+  }
 
   KeyedSeq sample = session.make_sample();
+  KeyedSeq control_sample{0, 0, std::vector<std::uint8_t>(control_baggage_size)};
+  Instant control_due = control ? session.start : never;
   std::uint64_t written = 0;
-  const auto write = [&] {
-    // `ddsperf` takes an odd timestamp as a request for an answer.
-    const Timestamp now = *Udp::wall_time();
-    sample.seq = static_cast<std::uint32_t>(written);
-    const auto result = writer.write(sample, now - now.time_since_epoch() % 2);
-    if (!result && result.error() != Error::history_full) throw std::runtime_error{to_string(result.error())};
-    if (result) ++written;
-    return bool{result};
-  };
-
   // Between batches the loop reads acknowledgements.
   const std::size_t batch = 1 + 128 * 1024 / (session.settings.size + 40);
   while (session.is_running() && writer.matched() > 0) {
     const Instant now = Udp::now();
+    for (; control_due <= now; control_due += control_period) {
+      put_due_time(control_due, control_sample.baggage);
+      if (!control->write(control_sample)) throw std::runtime_error{"the control topic is stuck"};
+    }
     bool full = false;
-    for (std::size_t i = 0; i < batch && !full && session.due(written) <= now; ++i) full = !write();
+    for (std::size_t i = 0; i < batch && !full && session.due(written) <= now; ++i) {
+      full = !write_numbered(writer, sample, written);
+      if (!full) ++written;
+    }
     const std::size_t held = writer.size();
-    session.run_until(full ? session.end : session.due(written),
+    session.run_until(std::min(full ? session.window.end : session.due(written), control_due),
                       [&] { return full && writer.size() < held; });
   }
   const double seconds = Seconds{Udp::now() - session.start}.count();
   if (writer.matched() == 0) fmt::print(stderr, "the last subscriber left after {:.1f} s\n", seconds);
   session.run_until(Udp::now() + 2s, [&] { return writer.is_acknowledged(); });
-  fmt::print("{{\"samples\": {}, \"samples_per_s\": {:.1f}}}\n", written,
-             static_cast<double>(written) / seconds);
+  const std::string repeats =
+      session.settings.count_repeats
+          ? fmt::format(R"(, "sent_twice": {:.5f})", session.node.transport().repeated_share())
+          : "";
+  say(fmt::format(R"({{"samples": {}, "samples_per_s": {:.1f}{}}})", written,
+                  static_cast<double>(written) / seconds, repeats));
 }
 
-/// Counts samples, and the holes in each writer's `seq`.
-class Tally {
+/// The number that each writer should send next.
+class Expectations {
  public:
-  void add(const KeyedSeq& sample, const Guid& writer) {
-    const std::size_t size = KeyedSeq::fixed_size + sample.baggage.size();
-    if (samples++ == 0) {
-      first_ = Udp::now();
-    } else {
-      bytes_after_first_ += size;
-    }
-    if (current_ == expected_.end() || current_->first != writer)
-      current_ = expected_.try_emplace(writer, sample.seq).first;
-    lost += static_cast<std::uint32_t>(sample.seq - std::exchange(current_->second, sample.seq + 1));
+  std::uint32_t exchange(const Guid& writer, std::uint32_t seq) {
+    if (current_ == next_.end() || current_->first != writer) current_ = next_.try_emplace(writer, seq).first;
+    return std::exchange(current_->second, seq + 1);
   }
-
-  void print(Instant last) const {
-    const double seconds = Seconds{last - first_}.count();
-    const double per_second = samples > 1 && seconds > 0 ? 1 / seconds : 0;
-    fmt::print("{{\"samples\": {}, \"lost\": {}, \"samples_per_s\": {:.1f}, \"mb_per_s\": {:.6f}}}\n",
-               samples, lost, static_cast<double>(samples - 1) * per_second,
-               static_cast<double>(bytes_after_first_) / 1e6 * per_second);
-  }
-
-  std::uint64_t samples = 0;
-  std::uint64_t lost = 0;
 
  private:
-  Instant first_;
-  std::uint64_t bytes_after_first_ = 0;
-  std::map<Guid, std::uint32_t> expected_;
-  std::map<Guid, std::uint32_t>::iterator current_ = expected_.end();
+  std::map<Guid, std::uint32_t> next_;
+  std::map<Guid, std::uint32_t>::iterator current_ = next_.end();
 };
 
 template <class Reliability>
 void subscribe(Session& session) {
-  Reader<KeyedSeq, KeepAll<>, Reliability, Udp> reader{session.node, data_topic(session.settings)};
-  Tally tally;
-  reader.on_sample([&](const KeyedSeq& sample, const SampleInfo& info) { tally.add(sample, info.writer); });
-  session.await_match(reader);
+  StreamReader<Reliability> reader{session.node, data_topic(session.settings)};
+  std::optional<StreamReader<Reliability>> control;
+  Tally tally{session.settings};
+  Expectations expected;
+  ControlDelays delays;
+  reader.on_sample([&](const KeyedSeq& sample, const SampleInfo& info) {
+    tally.add(sample.seq, sample.baggage, expected.exchange(info.writer, sample.seq));
+  });
+  if (session.settings.control) {
+    control.emplace(session.node, control_topic);
+    control->on_sample([&](const KeyedSeq& sample, const SampleInfo& /*info*/) {
+      delays.add(sample.baggage, session.window);
+    });
+    session.await_match(reader, *control);
+  } else {
+    session.await_match(reader);
+  }
 
-  Instant last_sample = session.start;
-  std::uint64_t seen = 0;
-  session.run_until(session.end, [&] {
-    if (std::exchange(seen, tally.samples) != tally.samples) last_sample = Udp::now();
+  session.run_until(session.window.start);
+  tally.start();
+  Instant last_sample = session.window.start;
+  std::uint64_t seen = tally.samples();
+  session.run_until(session.window.end, [&] {
+    if (std::exchange(seen, tally.samples()) != tally.samples()) last_sample = Udp::now();
     return false;
   });
   // A stall counts against the rate; the time after the publisher has left does not.
-  tally.print(reader.matched() > 0 ? Udp::now() : last_sample);
+  const std::string stream = tally.report(reader.matched() > 0 ? Udp::now() : last_sample);
+  say(fmt::format("{{{}{}}}", stream, control ? ", " + delays.report(session.window) : ""));
 }
 
 }  // namespace perf

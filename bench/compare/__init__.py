@@ -1,0 +1,1 @@
+"""Compares rtpskit with Cyclone DDS, Fast DDS and bare UDP."""

@@ -1,0 +1,105 @@
+"""Compares rtpskit with Cyclone DDS, Fast DDS and bare UDP between two network namespaces."""
+
+import argparse
+import json
+import os
+import platform
+import re
+import shutil
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from harness.network import Network, Unavailable
+
+from .cases import NAMES, Case, cases_of
+from .plot import plot
+from .results import SENT_TWICE, Results, measures_of
+from .tables import markdown, number
+from .trial import Failed, Testbed
+from .works import WORKS
+
+BUILD = Path("build-bench")
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
+    names = "\n".join(f"  {work.name}" for work in WORKS)
+    parser = argparse.ArgumentParser("bench/run", description=__doc__, epilog=f"works:\n{names}",
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", metavar="REGEX", default="", help="the works whose name has this")
+    parser.add_argument("--contenders", default=",".join(NAMES), help="default: %(default)s")
+    parser.add_argument("--no-mixed", action="store_true", help="never pair rtpskit with a peer")
+    parser.add_argument("--runs", type=int, default=3, help="of each case (default: %(default)s)")
+    parser.add_argument("--seconds", type=float, default=1,
+                        help="measured in a run; more on the slow link (default: %(default)s)")
+    parser.add_argument("--output", type=Path, default=BUILD / "results",
+                        help="folder for results.md, .json and .svg (default: %(default)s)")
+    arguments = parser.parse_args()
+    contenders = set(arguments.contenders.split(","))
+    if unknown := contenders - NAMES.keys():
+        parser.error(f"there is no contender {min(unknown)!r}")
+    if arguments.runs < 1 or not 0.01 <= arguments.seconds <= 3600:
+        parser.error("--runs must be at least 1, and --seconds from 0.01 to 3600")
+    try:
+        works = [work for work in WORKS if re.search(arguments.only, work.name)]
+    except re.error as error:
+        parser.error(f"--only: {error}")
+    cases = [case for work in works for case in cases_of(work, contenders, not arguments.no_mixed)]
+    if not cases:
+        parser.error("nothing is selected; --help lists the works")
+    return arguments, cases
+
+
+def measure(testbed: Testbed, cases: list[Case], runs: int, results: Results) -> None:
+    """Goes through all cases in each round, so that a noisy minute spoils one run of each at most."""
+    started = time.monotonic()
+    for count, case in enumerate(cases * runs, 1):
+        try:
+            figures = testbed.run(case)
+            results.add(case, figures)
+            outcome = "; ".join(f"{number(figures[one.key] * one.scale)} {one.unit}"
+                                for one in measures_of(case.work))
+            if SENT_TWICE.key in figures:
+                outcome += f"; {figures[SENT_TWICE.key]:.1%} sent twice"
+        except Failed as error:
+            results.faults.append((case, str(error)))
+            outcome = f"FAILED: {error}"
+        print(f"[{count}/{len(cases) * runs}, {time.monotonic() - started:.0f} s] "
+              f"{case.work.name} | {case.ends} | {outcome}", file=sys.stderr)
+
+
+def main() -> None:
+    arguments, cases = parse_arguments()
+    # The user's own DDS settings must not reach the peers.
+    for variable in list(os.environ):
+        if variable.startswith(("CYCLONEDDS_", "FASTRTPS_", "FASTDDS_", "ROS_")):
+            del os.environ[variable]
+    logs = BUILD / "logs"
+    shutil.rmtree(logs, ignore_errors=True)
+    logs.mkdir()
+    arguments.output.mkdir(parents=True, exist_ok=True)
+
+    results = Results()
+    with ExitStack() as cleanup:
+        try:
+            testbed = Testbed(Network(logs, cleanup), BUILD / "bench", arguments.seconds)
+            measure(testbed, cases, arguments.runs, results)
+        except (Unavailable, OSError) as error:
+            sys.exit(f"cannot make the network: {error}")
+        except KeyboardInterrupt:
+            print("interrupted; these are the results so far", file=sys.stderr)
+
+    text = markdown(results)
+    print(text)
+    (arguments.output / "results.md").write_text(text)
+    setting = {"runs": arguments.runs, "seconds": arguments.seconds, "system": platform.platform()}
+    (arguments.output / "results.json").write_text(json.dumps(setting | results.as_json(), indent=1) + "\n")
+    if results.trials:
+        plot(results, arguments.output / "results.svg")
+    print(f"Results are in {arguments.output}, and the programs' output in {logs}.", file=sys.stderr)
+    sys.exit(1 if results.faults else 0)
+
+
+if __name__ == "__main__":
+    main()
