@@ -63,6 +63,8 @@ struct Pair {
   std::uint64_t last_shown = 0;
   /// How many of `at_reader.endings` have been taken to explain a step back.
   std::uint32_t restarts = 0;
+  /// Since the reader's match.
+  bool has_heard_heartbeat = false;
   /// Later numbers were written when the stream was flowing, so their loss must be reported.
   std::optional<std::uint64_t> flowing_after;
 

@@ -49,7 +49,9 @@ class Ledger {
     actor.matches = matched ? actor.matches + 1 : actor.matches - 1;
     report_.require(count == actor.matches, "{} counts {} matches of {}", actor.name, count, actor.matches);
     side = {matched, network_.now(), writer.last(), side.endings + (matched ? 0 : 1)};
-    if (!actor.plan.writes) pair.flowing_after.reset();
+    if (actor.plan.writes) return;
+    pair.flowing_after.reset();
+    pair.has_heard_heartbeat = false;
   }
 
   void on_mismatch(const Actor& actor, const Guid& writer_guid, const Guid& reader_guid) {
@@ -84,7 +86,10 @@ class Ledger {
       check_gap(*writer, reader, pair, number);
     }
     note_shown(pair, number);
-    if (!pair.flowing_after && pair.at_reader.is_matched && number > pair.at_reader.matched_after)
+    // Only a HEARTBEAT tells a reader that asks for the history where that ends, and its holes are no losses.
+    const bool knows_start = pair.has_heard_heartbeat || !reader.plan.durable || !reader.plan.is_reliable();
+    if (!pair.flowing_after && knows_start && pair.at_reader.is_matched &&
+        number > pair.at_reader.matched_after)
       pair.flowing_after = writer->last();
   }
 

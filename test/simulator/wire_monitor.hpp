@@ -213,6 +213,8 @@ class WireMonitor {
     Talk& talk = talk_of(writer, reader);
     talk.highest_heard = std::max(talk.highest_heard, highest_settled_by(message));
     if (message.id != Id::heartbeat) return;
+    if (pair_of(writer, reader).at_reader.is_matched)
+      cast_.actors[reader.id].pairs[writer.id].has_heard_heartbeat = true;
     const bool is_suppressed = now_ < std::exchange(talk.heard_heartbeat, now_) + reader.plan.suppression;
     if (message.count <= talk.heartbeat_count) return;
     talk.heartbeat_count = message.count;

@@ -63,7 +63,7 @@ class World final : Listener {
   }
 
   /// Callbacks may call it. The participant stays on its host until `stop`.
-  void close(Member& member) {
+  void close(Member& member) const {
     report.trace("{} closes", member.name);
     member.said_farewell = true;
     bury(member);

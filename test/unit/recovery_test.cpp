@@ -334,3 +334,36 @@ TEST_CASE("an announcement is acknowledged once the endpoint that refused it end
   network.run_for(5s);
   CHECK(network.totals().datagrams == network.totals().multicast_datagrams);
 }
+
+TEST_CASE("a reader that overheard a writer's multicast does not take it for restarted") {
+  SimulatedNetwork network;
+  Node source{Simulated{network}};
+  Node audience{Simulated{network}};
+  Node mute{Simulated{network}, {.lease = 1h}};
+  CountWriter<KeepAll<>, Reliable, Multicast> writer{source, "t"};
+  const CountReader<KeepAll<>, Reliable, Multicast> first{audience, "t"};
+  const CountReader<KeepAll<>, Reliable, Multicast> second{audience, "t"};
+  network.run_for(1s);
+  // The writer hears of it, but none of its answers.
+  network.set_filter([&](const SimulatedDatagram& datagram) {
+    wire::MessageReceiver receiver{datagram.bytes};
+    const wire::Submessage* submessage = receiver.next();
+    return submessage->as<wire::AckNack>() == nullptr || submessage->route.writer != writer.guid().entity;
+  });
+  CountReader<KeepAll<>, Reliable, Multicast> reader{mute, "t", {.timing = {.request_retry_period = 1h}}};
+  network.run_for(1s);
+  write_all(writer, {1, 2, 3});
+  network.run_for(1s);
+  REQUIRE(take_all(reader) == from_to(1, 3));
+  REQUIRE(writer.matched() == 2);
+  mute.dispatcher().unmatch_all(writer.guid());
+  network.run_for(1ms);
+  const Peer peer{source.guid().prefix};
+  const Locator locator = source.transport().locators().self;
+  mute.dispatcher().match(reader, {&peer, &locator, writer.guid().entity, true}, nullptr);
+  network.set_filter({});
+  network.run_for(1s);
+  CHECK(writer.matched() == 3);
+  CHECK(take_all(reader).empty());
+  mute.close();
+}

@@ -372,3 +372,14 @@ TEST_CASE("scenario 16: a writer's numbers cross 2^32") {
   CHECK(machine.delivered_through() == SequenceNumber{0xffffffff});
   machine.release(reader);
 }
+
+TEST_CASE_METHOD(Script, "a stateless writer goes on where it was when one reader at a locator leaves") {
+  BlobWriter<KeepAll<>, StatelessBestEffort> writer{node, "t"};
+  for (const std::uint32_t key : {1U, 2U, 1U}) match(writer, {.reliable = false, .key = key});
+  network.refuse_sends(node.transport().host(), 1ms);
+  REQUIRE(writer.write(make_blob(100'000)));
+  unmatch();
+  const std::string sent = advance(2ms);
+  CHECK(sent.rfind("FRAG(1.1)") == 0);
+  CHECK(sent.find("FRAG(1.70)") != std::string::npos);
+}

@@ -139,6 +139,7 @@ class Machine {
   }
 
   Pool& pool() const { return pool_; }
+  void move_before(Proxy& place, Proxy& moved) { proxies_.insert(&place, moved); }
 
  private:
   Pool& pool_;

@@ -131,7 +131,12 @@ class ReliableWriter : public RepairingWriter {
     auto& reader = static_cast<ReaderProxy&>(proxy);
     // What was replaced before it could be pushed is retired by this HEARTBEAT.
     if (reader.established) reader.unsent.skip_to(cache().first());
-    return {std::clamp(cache().first(), audience(reader).start, reader.announced() + 1), reader.announced()};
+    // One that is held back may have overheard later changes, and would take us for restarted. Cyclone DDS
+    // would start after them.
+    const bool may_be_ahead = multicasts_to(reader) && (reader.silent || !reader.window.is_open()) &&
+                              reader.peer->vendor != VendorId::cyclone_dds;
+    return {std::clamp(cache().first(), audience(reader).start, reader.announced() + 1),
+            may_be_ahead ? cache().last() : reader.announced()};
   }
 
   ChangeForReaderStatus status_of(const Proxy& proxy, SequenceNumber number, Instant now) const {

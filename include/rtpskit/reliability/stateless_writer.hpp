@@ -34,12 +34,21 @@ class StatelessWriter final : public WriterMachine {
 
   void unmatch(Proxy& proxy) override {
     auto& leaving = static_cast<ReaderProxy&>(proxy);
-    if (turn_ == &leaving) begin_turn(proxies().next(leaving));
-    if (!std::exchange(leaving.leads, false)) return;
-    for (Proxy& other : proxies()) {
-      if (&other != &leaving && locator_of(other) == locator_of(leaving))
-        join_or_lead(static_cast<ReaderProxy&>(other));
+    ReaderProxy* heir = nullptr;
+    if (std::exchange(leaving.leads, false)) {
+      for (Proxy& other : proxies()) {
+        if (&other != &leaving && locator_of(other) == locator_of(leaving))
+          heir = &join_or_lead(static_cast<ReaderProxy&>(other));
+      }
     }
+    if (heir != nullptr) {
+      // It takes over the place in the round too, or its locator would have two turns.
+      if (turn_ == heir) begin_turn(proxies().next(*heir));
+      move_before(leaving, *heir);
+      heir->wants_history = leaving.wants_history;
+      if (turn_ == &leaving) turn_ = heir;
+    }
+    if (turn_ == &leaving) begin_turn(proxies().next(leaving));
   }
 
   void release(Proxy& proxy) override { pool().destroy(&static_cast<ReaderProxy&>(proxy)); }
@@ -66,8 +75,9 @@ class StatelessWriter final : public WriterMachine {
   }
 
  private:
-  /// The others at a locator get a newcomer's history too, and drop it unless they are stateless.
-  void join_or_lead(ReaderProxy& reader) {
+  /// Returns the leader. The others at a locator get a newcomer's history too, and drop it unless they are
+  /// stateless.
+  ReaderProxy& join_or_lead(ReaderProxy& reader) {
     Proxy* found = proxies().find_if([&](const Proxy& other) {
       return static_cast<const ReaderProxy&>(other).leads && locator_of(other) == locator_of(reader);
     });
@@ -78,6 +88,7 @@ class StatelessWriter final : public WriterMachine {
     leader.any_expects_inline_qos = leader.any_expects_inline_qos || reader.expects_inline_qos;
     leader.any_is_fast_dds = leader.any_is_fast_dds || reader.peer->vendor == VendorId::fast_dds;
     has_newcomer_ = in_round_;
+    return leader;
   }
 
   void begin_turn(Proxy* reader) {

@@ -137,9 +137,11 @@ class WriterMachine : public Machine {
   PartialSender* partial_sender() const { return partial_sender_; }
   void share_fragments() { shares_fragments_ = true; }
 
+  bool multicasts_to(const RemoteEndpoint& reader) const { return reader.multicast && multicast_ != nullptr; }
+
   /// Where a machine that keeps its state by locator sends for that reader.
   const Locator& locator_of(const RemoteEndpoint& reader) const {
-    return reader.multicast && multicast_ != nullptr ? *multicast_ : *reader.locator;
+    return multicasts_to(reader) ? *multicast_ : *reader.locator;
   }
 
   /// Where a new reader's stream starts.
