@@ -32,7 +32,7 @@ BUGS = [
         "std::max(writer.available, heartbeat.first)", "std::max(writer.available, heartbeat.first + 1)"),
     Bug("unanswered-heartbeat", "reliability/reliable_reader.hpp",
         "(heartbeat.final && (heartbeat.liveliness || !shows_missing))", "!shows_missing"),
-    Bug("still-count", "reliability/reliable_reader.hpp", "request.count = ++count_;", "request.count = 1;"),
+    Bug("still-count", "reliability/reliable_reader.hpp", "{missing, ++count_,", "{missing, 1,"),
     Bug("early-release", "reliability/reliable_writer.hpp",
         "reader.reliable ? reader.acknowledged : reader.unsent.next - 1", "reader.unsent.next - 1"),
     Bug("no-periodic-heartbeat", "reliability/reliable_writer.hpp",
