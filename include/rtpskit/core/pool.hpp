@@ -95,39 +95,50 @@ class FixedPool<BlockSize, 0> final : public BlockPool {
   FixedPool() : BlockPool{nullptr, 0, 0} {}
 };
 
-/// The heap, behind a bounded stack of released blocks, so that a steady stream allocates nothing.
+/// The heap, behind a bounded store of released blocks, so that a steady stream allocates nothing. They are
+/// in one stack for each power of two, and each call is linear in the stacks that are in use.
 class HeapPool final : public Pool {
  public:
   HeapPool() = default;
   HeapPool(const HeapPool&) = delete;
   HeapPool& operator=(const HeapPool&) = delete;
   ~HeapPool() {
-    while (spare_ != nullptr) ::operator delete(pop());
+    while (stacks_ != nullptr) ::operator delete(pop(stacks_));
   }
 
   void* allocate(std::size_t size) override {
-    if (spare_ != nullptr) {
-      Header* block = pop();
-      if (block->size >= size && block->size / 2 <= size) return block + 1;
-      // Sizes have changed, so keeping it would only hoard memory.
+    size = align_up(std::max(size, granule), granule);
+    if (Spare*& stack = stack_for(size); stack != nullptr) {
+      Header* block = pop(stack);
+      if (block->size >= size) return block + 1;
+      // A larger one takes its place, so sizes that vary soon all fit.
       ::operator delete(block);
     }
-    size = align_up(size, granule);
     void* memory = ::operator new(sizeof(Header) + size, std::nothrow);
-    return memory != nullptr ? new (memory) Header{size, nullptr} + 1 : nullptr;
+    return memory != nullptr ? new (memory) Header{size} + 1 : nullptr;
   }
 
   void release(void* block) override {
     Header* header = static_cast<Header*>(block) - 1;
-    if (spare_bytes_ + 1 > max_spare_bytes) return ::operator delete(header);
-    header->next = std::exchange(spare_, header);
-    spare_bytes_ += header->size;
+    const std::size_t size = header->size;
+    if (is_full() && !make_room_for(size)) return ::operator delete(header);
+    Spare*& stack = stack_for(size);
+    stack = new (header) Spare{size, stack, stack != nullptr ? stack->next_stack : nullptr};
+    spare_bytes_ += size;
   }
 
  private:
-  struct alignas(alignment) Header {
+  /// Its size keeps the heap's own alignment.
+  struct alignas(2 * sizeof(std::size_t)) Header {
     std::size_t size;
-    Header* next;
+  };
+
+  /// Takes the place of a released block's header and first bytes.
+  struct Spare {
+    std::size_t size;
+    Spare* below;
+    /// Valid at the top of a stack.
+    Spare* next_stack;
   };
 
   static constexpr std::size_t granule = 16;
@@ -138,12 +149,37 @@ class HeapPool final : public Pool {
   static constexpr std::size_t max_spare_bytes = std::size_t{8} << 20U;
 #endif
 
-  Header* pop() {
-    spare_bytes_ -= spare_->size;
-    return std::exchange(spare_, spare_->next);
+  static bool share_highest_bit(std::size_t one, std::size_t other) { return (one ^ other) < (one & other); }
+
+  bool is_full() const { return spare_bytes_ + 1 > max_spare_bytes; }
+
+  /// The end of the list, if there is none.
+  Spare*& stack_for(std::size_t size) {
+    Spare** stack = &stacks_;
+    while (*stack != nullptr && !share_highest_bit((*stack)->size, size)) stack = &(*stack)->next_stack;
+    return *stack;
   }
 
-  Header* spare_ = nullptr;
+  Header* pop(Spare*& stack) {
+    const Spare top = *stack;
+    if (top.below != nullptr) top.below->next_stack = top.next_stack;
+    spare_bytes_ -= top.size;
+    return new (std::exchange(stack, top.below != nullptr ? top.below : top.next_stack)) Header{top.size};
+  }
+
+  /// Sizes that have gone out of use must not keep out those that are in use.
+  bool make_room_for(std::size_t size) {
+    for (Spare** stack = &stacks_; *stack != nullptr && is_full();) {
+      if (share_highest_bit((*stack)->size, size)) {
+        stack = &(*stack)->next_stack;
+      } else {
+        ::operator delete(pop(*stack));
+      }
+    }
+    return !is_full();
+  }
+
+  Spare* stacks_ = nullptr;
   std::size_t spare_bytes_ = 0;
 };
 

@@ -28,7 +28,9 @@ class Sender {
         routes_{routes},
         batch_{routes.unicast_socket, options},
         buffer_size_{options.send_buffer_size},
-        max_held_{std::max(static_cast<std::size_t>(buffer_size_) / max_datagram_size, 4 * max_batch)} {}
+        max_held_{std::max(static_cast<std::size_t>(buffer_size_) / max_datagram_size, 4 * max_batch)} {
+    shared_.reserve(max_batch);
+  }
 
   Sender(const Sender&) = delete;
   Sender& operator=(const Sender&) = delete;
@@ -96,6 +98,7 @@ class Sender {
     last_lane_->address = address;
     lanes_.push_back(*last_lane_);
     ++lane_count_;
+    last_lane_->staged.reserve(max_batch);
     return *last_lane_;
   }
 
