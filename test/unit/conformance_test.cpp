@@ -283,7 +283,8 @@ TEST_CASE_METHOD(Script, "HEARTBEAT_FRAG is sent within a long sample, and its a
   BlobWriter<> writer{node, "t"};
   connect<Reliable>(*this, writer);
   REQUIRE(writer.write(make_blob(400'000)));
-  CHECK(contains(advance(), "FRAG(1.256) HBFRAG(1.256) FRAG(1.257)"));
+  CHECK(contains(advance(), "FRAG(1.12) HBFRAG(1.13) HB(1..0)? FRAG(1.13)"));
+  CHECK(contains(receive(wire::NackFrag{{1}, set_of<FragmentNumber>(2, {2, 13}), 1}), "FRAG(1.2) HBFRAG"));
 }
 
 TEST_CASE_METHOD(Script, "HEARTBEAT_FRAG draws a request for what is missing so far, once") {

@@ -50,7 +50,8 @@ TEST_CASE_METHOD(Tapped, "what a content filter hides never uses the link, and i
   await_match(writer, reader);
   write_slowly(writer, from_to(1, 90), 1ms);
   CHECK(sent == Values{3, 4, 50});
-  CHECK(gaps <= 3);
+  // One before each run that is sent, one when each is asked after, and one at the end.
+  CHECK(gaps <= 5);
   CHECK(take_all(reader) == Values{3, 4, 50});
   CHECK(reader.status().lost == 0);
   CHECK(writer.size() == 0);
@@ -79,6 +80,8 @@ TEST_CASE_METHOD(Tapped, "a time filter thins each instance at the writer, and j
   await_match(writer);
   network.set_faults({.jitter = 20ms});
   write_slowly(writer, from_to(1, 30), 100ms);
+  // A HEARTBEAT that overtakes a sample has it sent again.
+  sent.erase(std::unique(sent.begin(), sent.end()), sent.end());
   CHECK(sent == Values{1, 2, 11, 12, 21, 22});
   CHECK(take_all(reader) == sent);
   CHECK(reader.status().lost == 0);

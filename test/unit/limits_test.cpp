@@ -134,15 +134,65 @@ TEST_CASE("a forger that answers gets the traffic itself, whatever locators it n
   CHECK(scene.bytes_to[forger_address.ip_v4()] > 1000 * datagram_overhead);
 }
 
-TEST_CASE("a participant moves to the address that it speaks from") {
+TEST_CASE("a participant moves only once its new address has answered") {
   Besieged scene;
   scene.join(1);
   scene.source = victim_address;
+  scene.bytes_sent = 0;
   scene.announce(1, {&victim_address, 1}, 2);
+  scene.network.run_for(5s);
+  CHECK(scene.victim_bytes() > 0);
+  CHECK(scene.victim_bytes() <= scene.bytes_sent);
+  scene.heartbeat(1);
   scene.bytes_to.clear();
   scene.network.run_for(5s);
   CHECK(scene.victim_bytes() > 0);
   CHECK(scene.bytes_to[forger_address.ip_v4()] == 0);
+}
+
+TEST_CASE("a participant that does not answer is counted, and one behind an INFO_SRC can") {
+  Besieged scene;
+  scene.announce(1);
+  CHECK(scene.node.discovery_counters().unanswering_participants == 1);
+  std::array<std::uint8_t, 200> first{};
+  std::array<std::uint8_t, 200> second{};
+  const wire::Route route{EntityId::unknown, EntityId::sedp_publications_writer};
+  wire::MessageBuilder relay{first, scene.prefix_of(2)};
+  wire::MessageBuilder relayed{second, scene.prefix_of(1)};
+  relay.add(route, wire::Heartbeat{{1}, {0}, 1});
+  relayed.add(route, wire::Heartbeat{{1}, {0}, 1});
+  // An INFO_SRC is a message's header behind a submessage's.
+  std::vector<std::uint8_t> bytes{relay.bytes().begin(), relay.bytes().end()};
+  bytes.insert(bytes.end(), {0x0c, 0, 0, 20});
+  bytes.insert(bytes.end(), relayed.bytes().begin(), relayed.bytes().end());
+  scene.network.inject(forger_address, scene.node.transport().locators().self, bytes);
+  scene.network.run_for(1ms);
+  CHECK(scene.node.discovery_counters().unanswering_participants == 0);
+}
+
+TEST_CASE("a full table keeps a silent participant's match only for the default lease") {
+  Besieged scene{{.participants = 3}};
+  CountReader<> reader{scene.node, "counts"};
+  for (std::uint32_t who = 1; who <= 3; ++who) {
+    scene.join(who);
+    scene.announce(who, scene.endpoint(who, true, "counts"));
+  }
+  Node newcomer{Simulated{scene.network}};
+  CountWriter<> writer{newcomer, "counts"};
+  scene.network.run_for(99s);
+  CHECK(writer.matched() == 0);
+  scene.network.run_for(4s);
+  CHECK(writer.matched() == 1);
+}
+
+TEST_CASE("a board waits for a participant that is slow to answer") {
+  Besieged<FixedConfig<ParticipantCapacity{.participants = 1}>> scene;
+  scene.announce(1);
+  scene.announce(2);
+  scene.network.run_for(2s);
+  CHECK(scene.node.discovery_counters().displaced_participants == 0);
+  scene.network.run_for(2s);
+  CHECK(scene.node.discovery_counters().displaced_participants == 1);
 }
 
 TEST_CASE("with unlimited amplification every locator is believed") {
@@ -204,11 +254,14 @@ TEST_CASE("an endpoint that was refused is matched once there is room") {
                           DiscoveryLimits{.remembered_bytes = 8000, .lease = 20s})};
   CountReader<> reader{scene.node, "counts"};
   scene.join(1);
+  scene.join(2);
+  for (int i = 0; i < 100; ++i) scene.announce(2, scene.endpoint(2, true, "other"));
   for (int i = 0; i < 200; ++i) scene.announce(1, scene.endpoint(1, true, "counts"));
   Node newcomer{Simulated{scene.network}};
   CountWriter<> writer{newcomer, "counts"};
   scene.network.run_for(10s);
   CHECK(writer.matched() == 0);
+  scene.heartbeat(2);
   scene.network.run_for(11s);
   CHECK(writer.matched() == 1);
   CHECK(reader.matched() == 1);
@@ -319,4 +372,18 @@ TEST_CASE("no reader's history is unbounded unless it is told a number") {
   CHECK(Sizes::reader_limits({}, false).max_bytes == 1U << 30U);
   CHECK(Sizes::reader_limits({}, true).max_bytes == 64U << 20U);
   CHECK(Sizes::reader_limits({.max_instances = 5'000'000}, false).max_instances == 5'000'000);
+}
+
+TEST_CASE_METHOD(Script, "writers that fill the room with half a sample do not keep another out") {
+  BlobReader<> reader{node, "blobs", {.max_sample_bytes = 50'000, .max_reorder_bytes = 51'000}};
+  const std::vector<std::uint8_t> large = serialized(make_blob(49'900));
+  const std::vector<std::uint8_t> small = serialized(make_blob(1900));
+  for (const std::uint32_t key : {1U, 2U}) {
+    match(reader, {.key = key});
+    fragment(1, large, 1);
+  }
+  match(reader, {.key = 3});
+  fragment(1, small, 1);
+  fragment(1, small, 2);
+  CHECK(reader.size() == 1);
 }

@@ -10,6 +10,7 @@ unit_programs = {
     'conformance',
     'feature_mix',
     'filtering',
+    'flow',
     'group',
     'qos',
     'recovery',

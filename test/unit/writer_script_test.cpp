@@ -321,13 +321,25 @@ TEST_CASE_METHOD(Script, "scenario 13: NACK_FRAGs are merged, and a half-sent sa
   shake_hands(*this, writer);
   network.refuse_sends(node.transport().host(), 150ms);
   REQUIRE(writer.write(make_blob(100'000)));
-  const std::string sent = advance(150ms);
+  std::string sent = advance(150ms);
+  sent += receive(wire::NackFrag{{1}, set_of<FragmentNumber>(37, {37}), 1});
   CHECK(sent.find("FRAG(1.73) HB(1..1)") != std::string::npos);
   CHECK(sent.find("HB(1..1)") > sent.find("FRAG(1.73)"));
 
   receive(wire::NackFrag{{1}, set_of<FragmentNumber>(2, {2, 5}), 1});
   receive(wire::NackFrag{{1}, set_of<FragmentNumber>(5, {5, 9, 200}), 2});
   CHECK(advance(5ms) == "FRAG(1.2) FRAG(1.5) FRAG(1.9) HB(1..1)?");
+}
+
+TEST_CASE_METHOD(Script, "repairs go in the order of their numbers, whole or in fragments") {
+  BlobWriter<> writer{node, "t", {.timing = {.nack_response_delay = 5ms}}};
+  shake_hands(*this, writer);
+  for (const std::size_t size : {2000U, 10U, 2000U}) REQUIRE(writer.write(make_blob(size)));
+  advance();
+  receive(wire::AckNack{set_of<SequenceNumber>(1, {2}), 5});
+  receive(wire::NackFrag{{3}, set_of<FragmentNumber>(2, {2}), 1});
+  receive(wire::NackFrag{{1}, set_of<FragmentNumber>(2, {2}), 2});
+  CHECK(advance(5ms) == "FRAG(1.2) DATA(2) FRAG(3.2) HB(1..3)?");
 }
 
 TEST_CASE_METHOD(Script, "fragments of a sample that is gone are answered with a GAP") {

@@ -66,6 +66,13 @@ template <class Sample>
   requires requires { Codec<Sample>::max_size; }
 inline constexpr std::size_t max_payload_size<Sample> = Codec<Sample>::max_size;
 
+/// No payload is shorter.
+template <class Sample>
+inline constexpr std::size_t min_payload_size = 0;
+template <class Sample>
+  requires requires { Codec<Sample>::min_size; }
+inline constexpr std::size_t min_payload_size<Sample> = Codec<Sample>::min_size;
+
 template <class Sample>
 inline constexpr std::size_t max_key_payload_size = max_payload_size<Sample>;
 template <class Sample>

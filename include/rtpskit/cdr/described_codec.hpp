@@ -95,6 +95,8 @@ struct KeyCodec<Sample> {
 template <cdr::Described Sample>
 struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
   static constexpr std::size_t max_size = cdr::detail::longest_payload<cdr::Field<Sample>>;
+  static constexpr std::size_t min_size = 4 + std::min(cdr::Field<Sample>::min_size(Representation::xcdr1),
+                                                       cdr::Field<Sample>::min_size(Representation::xcdr2));
   static constexpr bool borrows = cdr::detail::holds_borrowed<Sample>;
 
   /// Cyclone DDS refuses XCDR1 for a type with anything appendable in it.

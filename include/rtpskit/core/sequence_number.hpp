@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <compare>
@@ -109,6 +110,11 @@ class NumberSet {
     if (!can_hold(number)) return false;
     bits_.set(bits_.offset(number.value));
     return true;
+  }
+
+  /// Makes it speak of the numbers up to `last` too, as far as it can hold them.
+  constexpr void extend_through(Number last) {
+    if (last >= end()) bits_.num_bits = std::min(bits_.offset(last.value) + 1, width);
   }
 
   constexpr void erase(Number number) { bits_.reset(bits_.offset(number.value)); }

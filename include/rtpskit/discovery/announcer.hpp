@@ -125,7 +125,7 @@ class Announcer {
   void greet(RemoteParticipant& peer) {
     if (!spend(peer)) return;
     writer_.resend_to(peer.metatraffic, peer);
-    listener_.probe(peer);
+    listener_.probe(peer, peer.metatraffic);
   }
 
   void repeat_greetings(Instant now) {

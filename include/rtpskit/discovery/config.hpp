@@ -62,6 +62,8 @@ struct DiscoveryCounters {
   std::uint32_t refused_endpoints = 0;
   /// Participants none of whose locators is in range.
   std::uint32_t unreachable_participants = 0;
+  /// How many, just now, are heard but have not answered: they may not hear us.
+  std::uint32_t unanswering_participants = 0;
   /// Announcements for another domain or domain tag.
   std::uint32_t foreign_announcements = 0;
   /// Announcements that were malformed or past a limit, or spoke for another participant than their sender.

@@ -9,6 +9,8 @@ namespace rtpskit::detail {
 /// The hash of data whose key is its `guid`.
 template <class Data>
 struct GuidKey {
+  using Builtin = void;
+
   static KeyHash key_hash(const Data& data) {
     KeyHash hash;
     wire::FieldWriter{hash.bytes}.guid(data.guid);

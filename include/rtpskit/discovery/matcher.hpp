@@ -86,37 +86,48 @@ class Matcher {
       return could_pair(local, remote.guid) && judge(local, remote).related;
     }) != nullptr;
     if (is_needed && fits(participant, added, growth, true)) return true;
-    participant.is_starved = participant.is_starved || is_needed;
+    if (is_needed) participant.starved_of_bytes = static_cast<std::uint32_t>(growth);
     is_complete_ = false;
     return false;
   }
 
   /// That peer's writers, or its readers, last only if they are announced again before `remove_doubted`.
   void doubt(const Peer& peer, bool writers) {
-    dispatcher_.router().for_each([&](Proxy& proxy) {
-      if (is_of(peer, writers, proxy)) proxy.is_doubted = true;
-    });
-    for (KnownEndpoint& known : static_cast<const RemoteParticipant&>(peer).endpoints) {
-      if (is_writer(known.guid.entity) == writers) known.is_doubted = true;
+    if constexpr (Remembers) {
+      for (KnownEndpoint& known : static_cast<const RemoteParticipant&>(peer).endpoints) {
+        if (is_writer(known.guid.entity) == writers) known.is_doubted = true;
+      }
+    } else {
+      dispatcher_.router().for_each([&](Proxy& proxy) {
+        if (is_of(peer, writers, proxy)) proxy.is_doubted = true;
+      });
     }
   }
 
   void remove_doubted(const Peer& peer, bool writers) {
-    const List<KnownEndpoint>& endpoints = static_cast<const RemoteParticipant&>(peer).endpoints;
-    for (KnownEndpoint* next = endpoints.front(); Remembers && next != nullptr;) {
-      const KnownEndpoint& known = *std::exchange(next, endpoints.next(*next));
-      if (known.is_doubted && is_writer(known.guid.entity) == writers) remove_remote(Guid{known.guid});
+    if constexpr (Remembers) {
+      const List<KnownEndpoint>& endpoints = static_cast<const RemoteParticipant&>(peer).endpoints;
+      for (KnownEndpoint* next = endpoints.front(); next != nullptr;) {
+        const KnownEndpoint& known = *std::exchange(next, endpoints.next(*next));
+        if (known.is_doubted && is_writer(known.guid.entity) == writers) remove_remote(Guid{known.guid});
+      }
+    } else {
+      dispatcher_.router().for_each([&](Proxy& proxy) {
+        if (proxy.is_doubted && is_of(peer, writers, proxy)) dispatcher_.unmatch(proxy);
+      });
     }
-    dispatcher_.router().for_each([&](Proxy& proxy) {
-      if (proxy.is_doubted && is_of(peer, writers, proxy)) dispatcher_.unmatch(proxy);
-    });
   }
 
   /// Takes a new or changed announcement. False if a match found no room. It may run the user's code.
   bool update_remote(RemoteParticipant& participant, const EndpointData& remote, const Locator& own_locator) {
     const KnownEndpoint* earlier = find_known(remote.guid);
     const bool is_repeat = earlier != nullptr && earlier->is_doubted;
-    const RemoteEndpoint other = remote_end(participant, remote, remember(participant, remote, own_locator));
+    const Locator* locator = remember(participant, remote, own_locator);
+    if (locator == nullptr) {
+      dispatcher_.unmatch_all(remote.guid);
+      return false;
+    }
+    const RemoteEndpoint other = remote_end(participant, remote, *locator);
     // All matches first, since the one before may have left proxies pointing at its locator.
     bool any_mismatch = false;
     bool any_refused = false;
@@ -140,11 +151,20 @@ class Matcher {
     if (KnownEndpoint* known = find_known(guid)) forget(*known);
   }
 
-  void remove_all_of(RemoteParticipant& participant) {
-    dispatcher_.router().for_each([&](Proxy& proxy) {
-      if (proxy.peer == &participant) dispatcher_.unmatch(proxy);
-    });
-    while (Remembers && !participant.endpoints.empty()) forget(*participant.endpoints.front());
+  /// Where it `Remembers`, this is linear in that participant's endpoints alone.
+  void remove_all_of(RemoteParticipant& peer) {
+    if constexpr (Remembers) {
+      while (const KnownEndpoint* known = peer.endpoints.front()) remove_remote(Guid{known->guid});
+      using enum EntityId;
+      for (const EntityId builtin :
+           {sedp_publications_writer, sedp_publications_reader, sedp_subscriptions_writer,
+            sedp_subscriptions_reader, participant_message_writer, participant_message_reader})
+        dispatcher_.unmatch_all({peer.prefix, builtin});
+    } else {
+      dispatcher_.router().for_each([&](Proxy& proxy) {
+        if (proxy.peer == &peer) dispatcher_.unmatch(proxy);
+      });
+    }
   }
 
   template <class Visit>
@@ -173,7 +193,9 @@ class Matcher {
     }
     if (Remembers && !is_complete_) {
       for (RemoteParticipant& peer : peers_.alive()) {
-        if (peer.is_starved && fits(peer, 1, 1, false)) needs_repeat_ = std::exchange(peer.is_starved, false);
+        if (peer.starved_of_bytes == 0 || !fits(peer, 1, peer.starved_of_bytes, true)) continue;
+        peer.starved_of_bytes = 0;
+        needs_repeat_ = true;
       }
     }
     return std::exchange(needs_repeat_, false);
@@ -331,19 +353,20 @@ class Matcher {
     }
   }
 
-  /// Returns the locator to use, which lasts as long as the endpoint is known.
-  const Locator& remember(RemoteParticipant& participant, const EndpointData& data,
+  /// Returns the locator to use, which lasts as long as the endpoint is known. Null if memory has run out.
+  const Locator* remember(RemoteParticipant& participant, const EndpointData& data,
                           const Locator& own_locator) {
     if constexpr (!Remembers) {
       is_complete_ = false;
-      return participant.user;
+      return &participant.user;
     }
     if (KnownEndpoint* earlier = known_.find(data.guid)) forget(*earlier);
     const std::size_t size = *Codec<EndpointData>::size(data, {});
     auto* known = memory_.create<KnownEndpoint>(size);
     if (known == nullptr) {
       is_complete_ = false;
-      return participant.user;
+      participant.starved_of_bytes = static_cast<std::uint32_t>(size);
+      return nullptr;
     }
     Codec<EndpointData>::serialize(data, {}, {trailing_bytes(*known), size});
     known->participant = &participant;
@@ -357,7 +380,7 @@ class Matcher {
     peers_.remembered_bytes += size;
     known_.insert(*known);
     known_.rebalance();
-    return locator_of(*known);
+    return &locator_of(*known);
   }
 
   void forget(KnownEndpoint& endpoint) {

@@ -48,6 +48,8 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   StoredAnnouncement* announcement = nullptr;
   List<KnownEndpoint> endpoints;
   std::uint32_t endpoint_count = 0;
+  /// What an endpoint of it on a topic of ours needed, that was refused for lack of room.
+  std::uint32_t starved_of_bytes = 0;
   /// How many bytes it may be sent until it answers.
   std::uint32_t credit = 0;
   ProtocolVersion version;
@@ -58,8 +60,8 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   /// Something other than an announcement has come from the host at its locators, so they are not forged.
   /// Only then does it have proxies.
   bool has_answered = false;
-  /// An endpoint of it on a topic of ours was refused for lack of room.
-  bool is_starved = false;
+  /// It has announced another address, and moves there once it answers from there.
+  bool is_moving = false;
   bool heard_by_multicast = false;
   /// Its endpoints, unless they name locators, listen where we can multicast user data.
   bool listens_to_multicast = false;

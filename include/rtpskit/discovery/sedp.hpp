@@ -100,12 +100,15 @@ class Sedp {
     }
   }
 
-  /// A HEARTBEAT that asks for an answer, and needs no proxy.
-  void probe(const RemoteParticipant& peer) {
-    if ((peer.builtin_endpoints & topic_.detector_bit) == 0) return;
-    WriterHost{writer_}.machine().send_heartbeat(participant_.dispatcher().open_sink(),
-                                                 {peer.metatraffic, peer, topic_.reader},
-                                                 {writer_.first(), writer_.last()});
+  /// Asks for an answer, and needs no proxy.
+  void probe(const RemoteParticipant& peer, const Locator& at) {
+    Dispatcher& dispatcher = participant_.dispatcher();
+    if ((peer.builtin_endpoints & topic_.detector_bit) != 0) {
+      WriterHost{writer_}.machine().send_heartbeat(dispatcher.open_sink(), {at, peer, topic_.reader},
+                                                   {writer_.first(), writer_.last()});
+    } else if ((peer.builtin_endpoints & topic_.announcer_bit) != 0) {
+      dispatcher.open_sink().send(at, peer.prefix, {topic_.reader, topic_.writer}, wire::AckNack{});
+    }
   }
 
   void connect(const RemoteParticipant& peer) {

@@ -46,6 +46,8 @@ class SimpleDiscovery final : public Matchmaker {
         wlp_{participant, options} {}
 
   Result<> start(const ParticipantOptions& options) {
+    if (limits_.amplification == 0 || limits_.participants == 0 || limits_.lease <= Duration::zero())
+      return Error::invalid_limits;
     if (publications_.error() != Error::none) return publications_.error();
     const Result<> started = spdp_.start(options);
     if (started) dispatcher_.set_matchmaker(*this);
@@ -57,6 +59,8 @@ class SimpleDiscovery final : public Matchmaker {
   DiscoveryCounters counters() const {
     DiscoveryCounters all = counters_;
     all.rejected_announcements += spdp_.rejected() + publications_.rejected() + subscriptions_.rejected();
+    all.unanswering_participants = static_cast<std::uint32_t>(peers_.alive().count_if(
+        [](const RemoteParticipant& peer) { return peer.is_reachable() && !peer.has_answered; }));
     return all;
   }
 
@@ -71,6 +75,8 @@ class SimpleDiscovery final : public Matchmaker {
 
   /// One that has answered keeps its slot this long after its last message, to make its endpoints known.
   static constexpr Duration idle_after = std::chrono::seconds{1};
+  /// A match keeps it for the default lease (RTPS 2.3 §9.6.2.2), whatever lease it has claimed.
+  static constexpr Duration dead_after = std::chrono::seconds{100};
 
   EndpointDiscovery& sedp_for(const Endpoint& endpoint) {
     return is_writer(endpoint.guid().entity) ? publications_ : subscriptions_;
@@ -118,8 +124,8 @@ class SimpleDiscovery final : public Matchmaker {
   bool make_room() {
     if (peers_.size() < limits_.participants) return true;
     RemoteParticipant* dispensable = peers_.find_dispensable([this](const RemoteParticipant& peer) {
-      return after(peer.last_heard, idle_after) <= dispatcher_.recent_time() &&
-             !matcher_.has_match_with(peer);
+      const Duration silence = dispatcher_.recent_time() - peer.last_heard;
+      return silence >= dead_after || (silence >= idle_after && !matcher_.has_match_with(peer));
     });
     if (dispensable != nullptr) on_left(*dispensable, LossReason::displaced);
     return dispensable != nullptr;
@@ -129,7 +135,8 @@ class SimpleDiscovery final : public Matchmaker {
     if constexpr (Storage::is_fixed) {
       const auto standing = [this](const RemoteParticipant& peer) {
         if (matcher_.has_match_with(peer)) return Turns::Standing::partner;
-        return publications_.is_level_with(peer) && subscriptions_.is_level_with(peer)
+        return (peer.has_answered || !peer.is_reachable()) && publications_.is_level_with(peer) &&
+                       subscriptions_.is_level_with(peer)
                    ? Turns::Standing::stranger
                    : Turns::Standing::unknown;
       };
@@ -146,9 +153,9 @@ class SimpleDiscovery final : public Matchmaker {
     on_out_of_range(info);
   }
 
-  void probe(const RemoteParticipant& peer) {
-    publications_.probe(peer);
-    subscriptions_.probe(peer);
+  void probe(const RemoteParticipant& peer, const Locator& at) {
+    publications_.probe(peer, at);
+    subscriptions_.probe(peer, at);
   }
 
   void on_answered(RemoteParticipant& peer) {

@@ -49,12 +49,14 @@ class Spdp {
     if (peer == nullptr) return;
     peer->last_heard = dispatcher.recent_time();
     if (!answers || !peer->is_reachable()) return;
-    if (!peer->has_answered) {
+    const Locator& source = arrival.datagram.source;
+    if (!peer->has_answered || (peer->is_moving && source.address != peer->metatraffic.address)) {
       // Whoever answers gets the traffic, so a forger can ask for it only for itself.
-      const Locator host = arrival.datagram.source.with_port(peer->metatraffic.port);
+      const Locator host = source.with_port(peer->metatraffic.port);
       if (!participant_.transport().select({&host, 1}, host)) return;
       place(*peer, host, peer->user);
-      listener_.on_answered(*peer);
+      peer->is_moving = false;
+      if (!peer->has_answered) listener_.on_answered(*peer);
     }
     peer->credit = 0;
   }
@@ -123,6 +125,9 @@ class Spdp {
       dispatcher.run_matchmaker_at(announcer_.greet(*peer, credit, !was_reachable, dispatcher.recent_time()));
       if (limits_.believes_locators()) listener_.on_answered(*peer);
     }
+    // The probe is about as small as the smallest announcement.
+    if (peer->is_moving && std::exchange(arrival.uncredited, 0) > 0)
+      listener_.probe(*peer, arrival.datagram.source.with_port(peer->metatraffic.port));
     if (!was_reachable) listener_.on_reachable(info);
   }
 
@@ -137,9 +142,10 @@ class Spdp {
     const Locator& source = arrival.datagram.source;
     auto metatraffic = info.metatraffic_unicast.select(participant_.transport(), source);
     if (!metatraffic) return;
-    // One that has answered moves only to where it speaks from.
-    if (peer.has_answered && metatraffic->address != source.address)
-      metatraffic = peer.vouched(*metatraffic, limits_);
+    if (peer.has_answered) {
+      const Locator named = std::exchange(*metatraffic, peer.vouched(*metatraffic, limits_));
+      peer.is_moving = named != *metatraffic;
+    }
     // Without a default locator each endpoint should name its own.
     place(peer, *metatraffic,
           info.default_unicast.select(participant_.transport(), source).value_or(*metatraffic));

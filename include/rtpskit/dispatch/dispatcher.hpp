@@ -279,17 +279,21 @@ class Dispatcher : public TransportClient {
     const wire::ReceiverState& state = receiver.state();
     const Arrival arrival{datagram, state};
     arrival_ = &arrival;
-    bool is_heard = matchmaker_ == nullptr;
+    // An INFO_SRC brings another sender.
+    std::optional<GuidPrefix> heard;
     while (const wire::Submessage* submessage = receiver.next()) {
       if (closing_ || (state.destination_prefix != self_.prefix && state.destination_prefix != GuidPrefix{}))
         continue;
-      if (submessage->sender() != EntityId::spdp_writer && !std::exchange(is_heard, true))
+      if (matchmaker_ != nullptr && submessage->sender() != EntityId::spdp_writer &&
+          heard != state.source_prefix) {
+        heard = state.source_prefix;
         matchmaker_->heard(!datagram.multicast);
+      }
       router_.route(*submessage, state.source_prefix, now_);
       report();
     }
     if (receiver.error() != wire::MessageError::none) ++counters_.malformed_datagrams;
-    if (!is_heard) matchmaker_->heard(false);
+    if (matchmaker_ != nullptr && !heard) matchmaker_->heard(false);
   }
 
   /// Sends what was written, says farewell and lets go of the transport. In a callback it takes effect when

@@ -103,9 +103,18 @@ template <class Shape, class Listed, class... Defaults>
 using WithDefaults =
     std::conditional_t<Shape::Storage::is_fixed, Listed, boost::mp11::mp_set_push_back<Listed, Defaults...>>;
 
-template <class Shape, class... Features>
-using WriterParts = Parts<WriterRole<Shape>,
-                          WithDefaults<Shape, boost::mp11::mp_list<Features...>, Fragmentation, InlineQos>>;
+/// A small fixed history bounds by itself what is on its way.
+template <class Shape, class Protocol, class Listed>
+using WithFlowControl =
+    std::conditional_t<std::derived_from<Protocol, ReliableWriter> &&
+                           (!Shape::Storage::is_fixed || Shape::samples * Shape::sample_bytes > 32 * 1024),
+                       boost::mp11::mp_set_push_back<Listed, FlowControl>, Listed>;
+
+template <class Shape, class Protocol, class... Features>
+using WriterParts =
+    Parts<WriterRole<Shape>,
+          WithFlowControl<Shape, Protocol,
+                          WithDefaults<Shape, boost::mp11::mp_list<Features...>, Fragmentation, InlineQos>>>;
 
 template <class Shape, class... Features>
 using ReaderParts =

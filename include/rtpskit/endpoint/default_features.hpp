@@ -3,6 +3,7 @@
 #include <rtpskit/endpoint/reader_host.hpp>
 #include <rtpskit/endpoint/writer_core.hpp>
 #include <rtpskit/qos/qos_parameters.hpp>
+#include <rtpskit/reliability/flow_controller.hpp>
 #include <rtpskit/reliability/fragment_sender.hpp>
 #include <rtpskit/reliability/reassembler.hpp>
 
@@ -38,6 +39,34 @@ struct Fragmentation {
            Shape::sample_bytes + Reassembler::bitmap_size(Shape::sample_bytes)>
         assemblies_;
     Reassembler reassembler_;
+  };
+};
+
+/// Holds a reliable writer to the rate of each reader's link, and times its HEARTBEATs by the round trip.
+struct FlowControl {
+  template <class Shape>
+  class InWriter : WriterPart {
+   public:
+    using PerMatch = FlowController::Flow;
+
+    InWriter(WriterHost host, const WriterOptions& /*options*/, FlowControl /*settings*/)
+        : host_{host}, controller_{static_cast<ReliableWriter&>(host.machine())} {
+      host.add(*this);
+    }
+
+   private:
+    Error check_write(ChangeKind /*kind*/, const KeyHash& instance) override {
+      const CacheChange* displaced =
+          controller_.has_split_any() ? host_.cache().displaced_by(instance, 0) : nullptr;
+      if (displaced != nullptr && controller_.rush(displaced->sequence_number)) {
+        host_.wake();
+        host_.dispatcher()->collect(unlimited);
+      }
+      return Error::none;
+    }
+
+    WriterHost host_;
+    FlowController controller_;
   };
 };
 

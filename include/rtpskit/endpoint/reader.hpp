@@ -83,6 +83,12 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   static constexpr bool may_allocate = !Sizes::Storage::is_fixed;
   static constexpr bool keeps_samples = Sizes::samples > 0;
 
+  static_assert(
+      Sizes::is_builtin || detail::OneOf<Fragmentation, Features...> ||
+          !requires { requires Sizes::sample_bytes + datagram_overhead > Transport::max_received_size; },
+      "this reader's largest sample does not fit one datagram: add the Fragmentation feature, or lower "
+      "Capacity::sample_bytes");
+
  public:
   /// `settings` are values of any of its policies and features, in any order. The others get their defaults.
   template <detail::OneOf<History, Reliability, Features...>... Settings>

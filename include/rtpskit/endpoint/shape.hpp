@@ -29,6 +29,15 @@ struct Shape {
                 "fixed storage needs a bound on this sample type: set Capacity::sample_bytes, or use "
                 "BoundedString and BoundedSequence");
 
+  /// Discovery sizes its own endpoints, which have no names and may have no matches.
+  static constexpr bool is_builtin = requires { typename Codec<Sample>::Builtin; };
+  static_assert(is_builtin || capacity.matches > 0,
+                "this endpoint could match nothing: raise Capacity::matches");
+  static_assert(is_builtin || capacity.name_bytes >= 2,
+                "the topic and type names need room: raise Capacity::name_bytes");
+  static_assert(capacity.sample_bytes == 0 || capacity.sample_bytes >= min_payload_size<Sample>,
+                "no sample of this type is that small: raise Capacity::sample_bytes, or leave it out");
+
   static constexpr std::size_t samples = History::fixed_samples;
   static constexpr std::size_t instances = samples == 0                         ? 0
                                            : Keyed<Sample> && Storage::is_fixed ? capacity.instances

@@ -16,7 +16,7 @@ struct WriterAssembly {
   using Sizes = Shape<Sample, History>;
   using Storage = typename Sizes::Storage;
   using Protocol = typename Reliability::Writer;
-  using FeatureParts = WriterParts<Sizes, Features...>;
+  using FeatureParts = WriterParts<Sizes, Protocol, Features...>;
 
   WriterAssembly(const WriterOptions& options, const History& history, const Reliability& reliability)
       : history_policy{history},
@@ -72,6 +72,9 @@ class Writer final : private detail::WriterAssembly<Sample, History, Reliability
                     detail::OneOf<Fragmentation, Features...>,
                 "this writer's largest sample does not fit one datagram: add the Fragmentation feature, or "
                 "lower Capacity::sample_bytes");
+  static_assert(!detail::OneOf<FlowControl, Features...> ||
+                    std::derived_from<typename Reliability::Writer, ReliableWriter>,
+                "FlowControl needs acknowledgements: use Reliable or ReliablePull, or leave it out");
   static_assert(Sizes::samples > 0, "a writer needs a history that keeps samples: use KeepLast or KeepAll");
   static_assert(detail::fixed_qos<History>().durability <= DurabilityKind::transient_local,
                 "a writer cannot offer Transient or Persistent, since nothing stores its samples beyond its "

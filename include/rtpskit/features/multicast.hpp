@@ -25,48 +25,55 @@ struct Multicast {
       std::size_t readers = 0;
       bool has_room = false;
       bool reliable = false;
+      bool awaits_answer = false;
       bool expects_inline_qos = false;
     };
 
     /// Null unless that reader is waiting for just this change, and wants it.
     SendCursor* cursor_at(Proxy& reader, const CacheChange& change) const {
-      SendCursor* cursor = reader.multicast ? machine_.shared_cursor(reader).first : nullptr;
+      SendCursor* cursor = reader.multicast ? machine_.shared_cursor(reader) : nullptr;
       const bool is_there =
           cursor != nullptr && cursor->next == change.sequence_number && cursor->withheld_from.value == 0;
       return is_there && machine_.is_relevant(reader, change) ? cursor : nullptr;
     }
 
-    Audience audience_of(const CacheChange& change) const {
+    Audience audience_of(const CacheChange& change, Instant now) const {
       Audience audience;
       for (Proxy& reader : machine_.proxies()) {
         audience.expects_inline_qos =
             audience.expects_inline_qos || (reader.multicast && reader.expects_inline_qos);
         if (cursor_at(reader, change) == nullptr) continue;
         ++audience.readers;
-        audience.has_room = audience.has_room || machine_.shared_cursor(reader).second;
+        audience.has_room = audience.has_room || machine_.has_room(reader, now);
         audience.reliable = audience.reliable || reader.reliable;
+        audience.awaits_answer = audience.awaits_answer || machine_.awaits_answer(reader);
       }
       return audience;
     }
 
     Instant before_machine(MessageSink& sink, Instant now) override {
       for (Proxy& reader : machine_.proxies()) {
-        if (const SendCursor* cursor = reader.multicast ? machine_.shared_cursor(reader).first : nullptr)
+        if (const SendCursor* cursor = reader.multicast ? machine_.shared_cursor(reader) : nullptr)
           head_.skip_to(cursor->next);
       }
       // The end of an instance is sent differently to each vendor.
       for (CacheChange* change;
            (change = machine_.cache().find(head_.next)) != nullptr && change->kind == ChangeKind::alive;) {
-        const Audience audience = audience_of(*change);
-        if (audience.readers < 2 || !audience.has_room) break;
+        const Audience audience = audience_of(*change, now);
+        if (audience.readers < 2) break;
+        if (!audience.has_room) {
+          hold_back(*change, now);
+          heartbeat_due_ = false;
+          break;
+        }
         if (!machine_.send_change(sink,
                                   {group_, anyone_, EntityId::unknown, false, audience.expects_inline_qos},
                                   *change, head_.fragments)) {
           return more_to_send;
         }
         change->sent_at = now;
-        heartbeat_due_ = heartbeat_due_ || audience.reliable;
-        advance_past(*change);
+        heartbeat_due_ = (heartbeat_due_ || audience.reliable) && !audience.awaits_answer;
+        advance_past(*change, now);
       }
       const wire::Heartbeat heartbeat{std::min(machine_.cache().first(), head_.next), head_.next - 1, 0,
                                       true};
@@ -75,12 +82,18 @@ struct Multicast {
       return never;
     }
 
-    void advance_past(const CacheChange& change) {
+    void hold_back(const CacheChange& change, Instant now) {
+      for (Proxy& reader : machine_.proxies()) {
+        if (cursor_at(reader, change) != nullptr) machine_.note_shared(reader, nullptr, now);
+      }
+    }
+
+    void advance_past(const CacheChange& change, Instant now) {
       head_.skip_to(change.sequence_number + 1);
       for (Proxy& reader : machine_.proxies()) {
         if (SendCursor* cursor = cursor_at(reader, change)) {
+          machine_.note_shared(reader, &change, now);
           cursor->skip_to(head_.next);
-          machine_.note_shared(reader, change);
         }
       }
     }

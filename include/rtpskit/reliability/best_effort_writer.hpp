@@ -42,9 +42,7 @@ class BestEffortWriter final : public WriterMachine {
     return lowest;
   }
 
-  std::pair<SendCursor*, bool> shared_cursor(Proxy& reader) override {
-    return {&static_cast<ReaderProxy&>(reader).unsent, true};
-  }
+  SendCursor* shared_cursor(Proxy& reader) override { return &static_cast<ReaderProxy&>(reader).unsent; }
 
   /// With nothing to wait for, a change that is sent counts as acknowledged.
   static ChangeForReaderStatus status_of(const Proxy& reader, SequenceNumber number, Instant /*now*/) {

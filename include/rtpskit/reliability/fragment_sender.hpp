@@ -11,6 +11,9 @@ class FragmentSender final : public PartialSender {
     const Proxy* reader = nullptr;
     SequenceNumber sequence_number;
     FragmentNumberSet fragments;
+    /// Those before it have gone.
+    FragmentNumber next;
+    Instant served = never;
   };
 
   explicit FragmentSender(Pool& requests) : pool_{requests} {}
@@ -24,65 +27,74 @@ class FragmentSender final : public PartialSender {
     wire::FragmentRange range = range_of(machine, sink, to, change, buffer);
     for (const wire::OutgoingData data = machine.outgoing(change, to, buffer); next < range.total(); ++next) {
       range.first = {next + std::uint64_t{1}};
-      if (to.reliable && next > 0 && next % FragmentNumberSet::width == 0) {
-        // Lets the reader ask for what it lacks while the rest is still being sent.
-        const wire::HeartbeatFrag heartbeat{data.sequence_number, {next}, ++heartbeat_count_};
-        if (!to.send(sink, writer, heartbeat)) return false;
-      }
+      // Lets the reader ask for what it lacks while the rest is still being sent.
+      const bool announces = to.reliable && next > 0 && next % FragmentNumberSet::width == 0;
+      if (announces && !announce(machine, sink, to, data.sequence_number, {next})) return false;
       if (!send_fragment(sink, to, writer, data, range)) return false;
     }
     return true;
   }
 
+  bool announce(const WriterMachine& machine, MessageSink& sink, const Addressee& to, SequenceNumber change,
+                FragmentNumber last) override {
+    return to.send(sink, machine.id(), wire::HeartbeatFrag{change, last, ++heartbeat_count_});
+  }
+
   /// Without room the request is dropped, and the reader repeats it.
-  void request(const Proxy& reader, const wire::NackFrag& nack) override {
-    FragmentNumberSet fresh = nack.missing;
-    std::size_t waiting = 0;
-    for (const Request& earlier : requests_) {
-      if (earlier.reader != &reader) continue;
-      ++waiting;
-      if (earlier.sequence_number != nack.sequence_number) continue;
-      const FragmentNumberSet& known = earlier.fragments;
-      for (FragmentNumber number = known.lower_bound(fresh.base());
-           number < std::min(known.end(), fresh.end()); number = known.after(number)) {
-        fresh.erase(number);
-      }
+  bool request(const Proxy& reader, const wire::NackFrag& nack, Instant landed) override {
+    if (nack.missing.empty()) return false;
+    for (Request* next = served_.front(); next != nullptr && next->served <= landed;) {
+      Request& old = *std::exchange(next, served_.next(*next));
+      if (old.reader == &reader) pool_.destroy(&old);
     }
-    Request* request =
-        fresh.empty() || waiting >= max_requests_of_reader ? nullptr : pool_.create<Request>(0);
-    if (request == nullptr) return;
+    FragmentNumberSet fresh = nack.missing;
+    if (subtract(served_, reader, nack.sequence_number, fresh) >= max_requests_of_reader)
+      pool_.destroy(oldest_of(served_, reader));
+    if (subtract(requests_, reader, nack.sequence_number, fresh) >= max_requests_of_reader || fresh.empty())
+      return false;
+    auto* request = pool_.create<Request>(0);
+    if (request == nullptr) {
+      pool_.destroy(served_.front());
+      request = pool_.create<Request>(0);
+    }
+    if (request == nullptr) return false;
     request->reader = &reader;
     request->sequence_number = nack.sequence_number;
     request->fragments = fresh;
     requests_.push_back(*request);
+    return true;
   }
 
   SequenceNumber requested_by(const Proxy& reader) override {
-    const Request* request = oldest_of(reader);
+    const Request* request = lowest_of(reader);
     return request != nullptr ? request->sequence_number : SequenceNumber{};
   }
 
-  bool serve(const WriterMachine& machine, MessageSink& sink, const Proxy& reader,
-             const CacheChange* change) override {
-    Request* request = oldest_of(reader);
+  bool serve(const WriterMachine& machine, MessageSink& sink, const Proxy& reader, const CacheChange* change,
+             Instant now) override {
+    Request* request = lowest_of(reader);
     if (change != nullptr) {
       const Addressee to = Addressee::of(reader);
-      FragmentNumberSet& wanted = request->fragments;
+      const FragmentNumberSet& wanted = request->fragments;
       WriterMachine::InlineQosBuffer buffer;
       wire::FragmentRange range = range_of(machine, sink, to, *change, buffer);
       const wire::OutgoingData data = machine.outgoing(*change, to, buffer);
-      for (range.first = wanted.first(); range.first < wanted.end() && range.first.value <= range.total();
+      for (range.first = wanted.lower_bound(request->next);
+           range.first < wanted.end() && range.first.value <= range.total();
            range.first = wanted.after(range.first)) {
         if (!send_fragment(sink, to, machine.id(), data, range)) return false;
-        wanted.erase(range.first);
+        request->next = range.first + 1;
       }
     }
-    pool_.destroy(request);
+    request->served = now;
+    served_.push_back(*request);
     return true;
   }
 
   void forget(const Proxy& reader) override {
-    while (Request* request = oldest_of(reader)) pool_.destroy(request);
+    for (const List<Request>* list : {&requests_, &served_}) {
+      while (Request* request = oldest_of(*list, reader)) pool_.destroy(request);
+    }
   }
 
  private:
@@ -110,12 +122,41 @@ class FragmentSender final : public PartialSender {
     return message != nullptr;
   }
 
-  Request* oldest_of(const Proxy& reader) const {
-    return requests_.find_if([&](const Request& request) { return request.reader == &reader; });
+  static Request* oldest_of(const List<Request>& list, const Proxy& reader) {
+    return list.find_if([&](const Request& request) { return request.reader == &reader; });
+  }
+
+  Request* lowest_of(const Proxy& reader) const {
+    Request* lowest = nullptr;
+    for (Request& request : requests_) {
+      if (request.reader == &reader &&
+          (lowest == nullptr || request.sequence_number < lowest->sequence_number))
+        lowest = &request;
+    }
+    return lowest;
+  }
+
+  /// Takes out of `fresh` what the list has of that change. Returns how many requests the reader has there.
+  static std::size_t subtract(const List<Request>& list, const Proxy& reader, SequenceNumber change,
+                              FragmentNumberSet& fresh) {
+    std::size_t count = 0;
+    for (const Request& earlier : list) {
+      if (earlier.reader != &reader) continue;
+      ++count;
+      if (earlier.sequence_number != change) continue;
+      const FragmentNumberSet& known = earlier.fragments;
+      for (FragmentNumber number = known.lower_bound(fresh.base());
+           number < std::min(known.end(), fresh.end()); number = known.after(number)) {
+        fresh.erase(number);
+      }
+    }
+    return count;
   }
 
   Pool& pool_;
   List<Request> requests_;
+  /// Kept, to know the requests that cross their repair. The oldest first.
+  List<Request> served_;
   std::uint32_t heartbeat_count_ = 0;
 };
 

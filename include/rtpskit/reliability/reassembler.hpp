@@ -59,9 +59,12 @@ class Reassembler final : public PartialReceiver {
         assembly->layout.fragment_size != range.fragment_size) {
       return nullptr;
     }
+    const std::uint32_t absent = assembly->absent;
+    copy(*assembly, data);
+    // A copy of a fragment is no sign that the rest will come.
+    if (assembly->absent == absent) return nullptr;
     assembly->touched = now;
     assemblies_.push_back(*assembly);
-    copy(*assembly, data);
     if (assembly->absent > 0) return nullptr;
     assembly->unlink();
     completed_ = assembly;
@@ -73,9 +76,9 @@ class Reassembler final : public PartialReceiver {
   }
 
   SequenceNumberSet untouched(const Proxy& writer, const SequenceNumberSet& missing) const override {
-    SequenceNumberSet whole{missing.base()};
+    SequenceNumberSet whole = missing;
     for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
-      if (find(writer.guid(), number) == nullptr) whole.insert(number);
+      if (find(writer.guid(), number) != nullptr) whole.erase(number);
     }
     return whole;
   }
@@ -160,7 +163,7 @@ class Reassembler final : public PartialReceiver {
     while (!has_room(machine, from, data) ||
            (assembly = HeldChange::create<Assembly>(pool_, data.change, range.sample_size, bitmap)) ==
                nullptr) {
-      Assembly* victim = least_useful(machine, from, data.change, now);
+      Assembly* victim = least_useful(machine, from, data, now);
       if (victim == nullptr) return nullptr;
       if (!machine.repairs(victim->writer)) machine.abandon(victim->writer, victim->change.sequence_number);
       free(*victim);
@@ -190,8 +193,9 @@ class Reassembler final : public PartialReceiver {
   }
 
   /// With repairs, earlier changes matter most, since later ones wait for them. Without, later ones do.
-  Assembly* least_useful(const ReaderMachine& machine, const Proxy* from, const IncomingChange& wanted,
+  Assembly* least_useful(const ReaderMachine& machine, const Proxy* from, const wire::DataFrag& data,
                          Instant now) const {
+    const IncomingChange& wanted = data.change;
     Assembly* victim = nullptr;
     SequenceNumber extreme = wanted.sequence_number;
     for (Assembly& assembly : assemblies_) {
@@ -202,13 +206,24 @@ class Reassembler final : public PartialReceiver {
         extreme = number;
       }
     }
-    for (Assembly& assembly : assemblies_) {
-      if (victim == nullptr && assembly.change.writer != wanted.writer &&
-          now - assembly.touched >= stalled_after) {
-        victim = &assembly;
-      }
-    }
-    return victim;
+    if (victim != nullptr) return victim;
+
+    // A writer that has nothing here goes before those that fill the room.
+    const std::size_t wanted_cost = cost(data.range.sample_size);
+    const bool has_none = count_of(wanted.writer) == 0;
+    const bool lacks_bytes = has_none && wanted_cost > room_;
+    const Assembly* previous = nullptr;
+    return assemblies_.find_if([&](const Assembly& assembly) {
+      const bool is_second = previous != nullptr && previous->change.writer == assembly.change.writer;
+      previous = &assembly;
+      return assembly.change.writer != wanted.writer &&
+             (now - assembly.touched >= stalled_after || (has_none && is_second) ||
+              (lacks_bytes && cost(assembly.layout.sample_size) / 2 > wanted_cost));
+    });
+  }
+
+  std::size_t count_of(const Guid& writer) const {
+    return assemblies_.count_if([&](const Assembly& assembly) { return assembly.change.writer == writer; });
   }
 
   static void copy(Assembly& assembly, const wire::DataFrag& data) {

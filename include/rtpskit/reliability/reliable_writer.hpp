@@ -1,7 +1,6 @@
 #pragma once
 
 #include <rtpskit/reliability/repairing_writer.hpp>
-#include <rtpskit/reliability/send_window.hpp>
 
 namespace rtpskit {
 
@@ -22,7 +21,7 @@ class ReliableWriter : public RepairingWriter {
     SequenceNumber acknowledged;
     SendCursor unsent;
     Repair repair;
-    SendWindow window;
+
     CountFilter acknacks;
     Owed heartbeat = Owed::ask;
     /// It has not answered since it was matched, or since it said that it starts anew.
@@ -41,6 +40,26 @@ class ReliableWriter : public RepairingWriter {
   };
 
  public:
+  /// The hook for flow control. Without it, a turn sends all that there is.
+  class Pacer {
+   public:
+    virtual void start(Proxy& reader) = 0;
+    /// These two drop the requests that came too early. The second returns when the last repair left that has
+    /// had time to arrive.
+    virtual void on_answer(ReaderProxy& reader, SequenceNumberSet& missing, Instant now) = 0;
+    virtual Instant on_answer(ReaderProxy& reader, wire::NackFrag& nack, Instant now) = 0;
+    /// Returns when to call again, or `more_to_send`.
+    virtual Instant take_turn(MessageSink& sink, ReaderProxy& reader, Instant now) = 0;
+    /// For what reaches it by multicast.
+    virtual bool has_room(const Proxy& reader, Instant now) const = 0;
+    virtual void note_shared(Proxy& reader, const CacheChange* change, Instant now) = 0;
+    virtual SequenceNumber last_shared() const = 0;
+    virtual bool awaits_answer(const Proxy& reader) const = 0;
+
+   protected:
+    ~Pacer() = default;
+  };
+
   static constexpr std::size_t block_size = sizeof(ReaderProxy);
   static constexpr std::size_t blocks_per_match = 1;
 
@@ -52,6 +71,9 @@ class ReliableWriter : public RepairingWriter {
   explicit ReliableWriter(const WriterContext& context, Mode mode = Mode::push)
       : RepairingWriter{context, mode} {}
 
+  using WriterMachine::add;
+  void add(Pacer& pacer) { pacer_ = &pacer; }
+
   Proxy* match(const RemoteEndpoint& remote) final {
     auto* reader = add_proxy<ReaderProxy>(remote);
     if (reader == nullptr) return nullptr;
@@ -60,6 +82,7 @@ class ReliableWriter : public RepairingWriter {
       if (&other != reader && other.peer == remote.peer)
         reader->shares_stream = static_cast<ReaderProxy&>(other).shares_stream = true;
     }
+    if (pacer_ != nullptr) pacer_->start(*reader);
     reader->established = !remote.reliable;
     reader->joined = cache().last();
     reader->unsent = {start_for(remote)};
@@ -76,8 +99,11 @@ class ReliableWriter : public RepairingWriter {
     auto& reader = static_cast<ReaderProxy&>(from);
     if (!reader.reliable) return;
     if (const auto* acknack = submessage.as<wire::AckNack>()) on_acknack(reader, *acknack, now);
-    if (const auto* nack = submessage.as<wire::NackFrag>())
-      note_requests(reader.repair, reader, *nack, reader.unsent, now);
+    if (const auto* fragments = submessage.as<wire::NackFrag>()) {
+      wire::NackFrag nack = *fragments;
+      const Instant landed = pacer_ != nullptr ? pacer_->on_answer(reader, nack, now) : now;
+      note_requests(reader.repair, reader, nack, reader.unsent, landed, now);
+    }
   }
 
   Instant produce(MessageSink& sink, Instant now) final {
@@ -90,9 +116,9 @@ class ReliableWriter : public RepairingWriter {
         if (!send_best_effort(sink, Addressee::of(reader), &reader, reader.unsent)) return more_to_send;
         continue;
       }
-      if (!repair(sink, reader, now) || !push(sink, reader, now) || !send_owed_heartbeat(sink, reader))
-        return more_to_send;
-      deadline = std::min(deadline, reader.repair.due);
+      deadline = std::min(
+          deadline, pacer_ != nullptr ? pacer_->take_turn(sink, reader, now) : take_turn(sink, reader, now));
+      if (deadline == more_to_send) return deadline;
       anyone_behind = anyone_behind || is_behind(reader);
     }
     next_heartbeat_ =
@@ -110,21 +136,32 @@ class ReliableWriter : public RepairingWriter {
     return lowest;
   }
 
-  void stop_pacing() final { paced_ = false; }
+  void stop_pacing() final {
+    is_closing_ = true;
+    pacer_ = nullptr;
+  }
   void ask_now() final { next_heartbeat_ = long_ago; }
 
   SequenceNumber acknowledged_by(const Proxy& proxy) const final {
     return proxy.reliable ? static_cast<const ReaderProxy&>(proxy).acknowledged : cache().last();
   }
 
-  std::pair<SendCursor*, bool> shared_cursor(Proxy& proxy) final {
+  SendCursor* shared_cursor(Proxy& proxy) final {
     auto& reader = static_cast<ReaderProxy&>(proxy);
-    if (!reader.established || pulls(reader)) return {};
-    return {&reader.unsent, reader.window.is_open() || !paced_};
+    return reader.established && !pulls(reader) ? &reader.unsent : nullptr;
   }
 
-  void note_shared(Proxy& reader, const CacheChange& change) final {
-    if (reader.reliable) note_sent(static_cast<ReaderProxy&>(reader), change);
+  bool has_room(const Proxy& reader, Instant now) const final {
+    return pacer_ == nullptr || !reader.reliable || pacer_->has_room(reader, now);
+  }
+
+  bool awaits_answer(const Proxy& reader) const final {
+    return pacer_ != nullptr && pacer_->awaits_answer(reader);
+  }
+
+  void note_shared(Proxy& reader, const CacheChange* change, Instant now) final {
+    if (change != nullptr) static_cast<ReaderProxy&>(reader).advanced = true;
+    if (pacer_ != nullptr) pacer_->note_shared(reader, change, now);
   }
 
   wire::Heartbeat range_for(Proxy& proxy) final {
@@ -133,10 +170,12 @@ class ReliableWriter : public RepairingWriter {
     if (reader.established) reader.unsent.skip_to(cache().first());
     // One that is held back may have overheard later changes, and would take us for restarted. Cyclone DDS
     // would start after them.
-    const bool may_be_ahead = multicasts_to(reader) && (reader.silent || !reader.window.is_open()) &&
-                              reader.peer->vendor != VendorId::cyclone_dds;
-    return {std::clamp(cache().first(), audience(reader).start, reader.announced() + 1),
-            may_be_ahead ? cache().last() : reader.announced()};
+    SequenceNumber last = reader.announced();
+    if (multicasts_to(reader) && reader.peer->vendor != VendorId::cyclone_dds) {
+      if (reader.silent) last = cache().last();
+      if (pacer_ != nullptr) last = std::max(last, pacer_->last_shared());
+    }
+    return {std::clamp(cache().first(), audience(reader).start, reader.announced() + 1), last};
   }
 
   ChangeForReaderStatus status_of(const Proxy& proxy, SequenceNumber number, Instant now) const {
@@ -149,6 +188,8 @@ class ReliableWriter : public RepairingWriter {
   }
 
  private:
+  friend class FlowController;
+
   static bool has_lapsed(const ReaderProxy& reader) {
     return !reader.established && reader.ignored_heartbeats >= patience;
   }
@@ -165,7 +206,9 @@ class ReliableWriter : public RepairingWriter {
   }
 
   /// A closing writer pushes, since it will not be there to be asked.
-  bool pulls(const ReaderProxy& reader) const { return mode() == Mode::pull && reader.reliable && paced_; }
+  bool pulls(const ReaderProxy& reader) const {
+    return mode() == Mode::pull && reader.reliable && !is_closing_;
+  }
 
   bool is_behind(const ReaderProxy& reader) const {
     return reader.reliable && (reader.silent || reader.acknowledged < cache().last());
@@ -173,7 +216,7 @@ class ReliableWriter : public RepairingWriter {
 
   void on_acknack(ReaderProxy& reader, const wire::AckNack& acknack, Instant now) {
     if (acknack.is_preemptive()) return on_restart(reader);
-    const SequenceNumberSet& missing = acknack.missing;
+    SequenceNumberSet missing = acknack.missing;
     if (missing.base().value == 0 || missing.base() > cache().last() + 1 ||
         !reader.acknacks.accept(acknack.count))
       return;
@@ -183,10 +226,9 @@ class ReliableWriter : public RepairingWriter {
     // This can go back: a reader that forgot us must be served again, for as long as that takes.
     const SequenceNumber acknowledged =
         std::clamp(missing.base(), reader.start(), reader.announced() + 1) - 1;
-    const bool has_requests = note_requests(reader.repair, reader, missing,
-                                            pulls(reader) ? reader.announced() + 1 : reader.unsent.next, now);
-    reader.window.acknowledged(acknowledged - std::min(acknowledged, reader.acknowledged),
-                               reader.unsent.next - 1 - reader.acknowledged, has_requests);
+    if (pacer_ != nullptr) pacer_->on_answer(reader, missing, now);
+    note_requests(reader.repair, reader, missing, pulls(reader) ? reader.announced() + 1 : reader.unsent.next,
+                  now);
     reader.acknowledged = acknowledged;
     reader.unsent.skip_to(acknowledged + 1);
   }
@@ -211,6 +253,14 @@ class ReliableWriter : public RepairingWriter {
     }
   }
 
+  Instant take_turn(MessageSink& sink, ReaderProxy& reader, Instant now) {
+    if (!repair(sink, reader, now) || !push(sink, reader, SequenceNumber::largest(), now))
+      return more_to_send;
+    if (needs_acknowledgement(reader)) reader.heartbeat = Owed::ask;
+    return reader.heartbeat == Owed::nothing || send_owed_heartbeat(sink, reader) ? reader.repair.due
+                                                                                  : more_to_send;
+  }
+
   bool repair(MessageSink& sink, ReaderProxy& reader, Instant now) {
     if (now < reader.repair.due) return true;
     if (!serve(sink, audience(reader), reader.repair, now)) return false;
@@ -218,23 +268,19 @@ class ReliableWriter : public RepairingWriter {
     return true;
   }
 
-  static void note_sent(ReaderProxy& reader, const CacheChange& change) {
-    reader.window.sent(wire::info_ts_size + wire::data_size + change.size);
-    reader.advanced = true;
-  }
-
-  bool push(MessageSink& sink, ReaderProxy& reader, Instant now) {
+  /// The changes below `end`.
+  bool push(MessageSink& sink, ReaderProxy& reader, SequenceNumber end, Instant now) {
     SendCursor& unsent = reader.unsent;
     if (has_lapsed(reader) && !reader.durable) {
       reader.joined = reader.acknowledged = cache().last();
       unsent = {cache().last() + 1};
     }
-    if ((!reader.established && paced_) || unsent.next > cache().last()) return true;
+    if ((!reader.established && !is_closing_) || unsent.next > cache().last()) return true;
     if (pulls(reader)) {
       unsent.skip_to(cache().last() + 1);
       reader.heartbeat = std::max(reader.heartbeat, Owed::inform);
     }
-    for (SequenceNumber told; unsent.next <= cache().last() && (reader.window.is_open() || !paced_);) {
+    for (SequenceNumber told; unsent.next <= cache().last() && unsent.next < end;) {
       if (!push_next(sink, reader, told, now)) return false;
     }
     return true;
@@ -252,7 +298,6 @@ class ReliableWriter : public RepairingWriter {
     if (change != nullptr) {
       if (!send_change(sink, Addressee::of(reader), *change, unsent.fragments)) return false;
       change->sent_at = now;
-      note_sent(reader, *change);
       unsent.skip_to(unsent.next + 1);
     } else {
       if (!retire(sink, audience(reader), unsent.next, told)) return false;
@@ -265,28 +310,26 @@ class ReliableWriter : public RepairingWriter {
 
   /// Whether the writer will soon be held up, unless this reader acknowledges.
   bool needs_acknowledgement(const ReaderProxy& reader) const {
-    if (reader.window.wants_acknowledgement()) return true;
-    return reader.advanced && !reader.asked && (!reader.window.is_open() || cache().is_pressed());
+    return reader.advanced && !reader.asked && cache().is_pressed();
   }
 
   bool send_owed_heartbeat(MessageSink& sink, ReaderProxy& reader) {
-    if (needs_acknowledgement(reader)) reader.heartbeat = Owed::ask;
-    if (reader.heartbeat == Owed::nothing) return true;
     if (!retire_withheld(sink, Addressee::of(reader), reader.unsent)) return false;
     wire::Heartbeat heartbeat = range_for(reader);
+
     heartbeat.final = reader.heartbeat == Owed::inform;
     if (!send_heartbeat(sink, Addressee::of(reader), heartbeat)) return false;
     reader.heartbeat = Owed::nothing;
     if (!heartbeat.final) {
       reader.asked = true;
       reader.advanced = false;
-      reader.window.asked();
     }
     return true;
   }
 
   Instant next_heartbeat_ = never;
-  bool paced_ = true;
+  Pacer* pacer_ = nullptr;
+  bool is_closing_ = false;
 };
 
 }  // namespace rtpskit

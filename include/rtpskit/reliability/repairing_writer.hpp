@@ -26,8 +26,7 @@ class RepairingWriter : public WriterMachine {
     Instant due = never;
     /// Fragments of the first requested change that have gone.
     std::uint32_t fragments = 0;
-    /// The shortest recent round trip, in microseconds; 0 while unknown.
-    std::uint32_t round_trip = 0;
+
     /// Of this round, and of the one before. `stalls` counts equal rounds in a row.
     Signature signature;
     Signature last_signature;
@@ -51,39 +50,26 @@ class RepairingWriter : public WriterMachine {
   Mode mode() const { return mode_; }
 
   /// Takes the requests below `sent_end`; later changes are yet to be pushed anyway. The newer request
-  /// replaces the older as far as it reaches. True if it asks for anything.
-  bool note_requests(Repair& repair, const Proxy& reader, const SequenceNumberSet& missing,
+  /// replaces the older as far as it reaches.
+  void note_requests(Repair& repair, const Proxy& reader, const SequenceNumberSet& missing,
                      SequenceNumber sent_end, Instant now) const {
     const SequenceNumber end = std::min(missing.end(), sent_end);
-    measure_round_trip(repair, cache().find(end - 1), now);
     SequenceNumberSet requested{missing.base()};
     for (SequenceNumber number = missing.first(); number < end; number = missing.after(number)) {
-      const CacheChange* change = cache().find(number);
-      // A request that crossed the repair is stale. If the repair was lost, the HEARTBEAT after this wait
-      // shows it.
-      const Instant landed =
-          change != nullptr && change->repaired_for == tag_of(reader)
-              ? after(change->sent_at, std::chrono::microseconds{repair.round_trip * 3 / 4})
-              : long_ago;
-      if (now < landed) {
-        repair.due = std::min(repair.due, after(landed, timing_.nack_response_delay));
-      } else if (!is_underway(reader, number, now)) {
-        requested.insert(number);
-      }
+      if (!is_underway(reader, number, now)) requested.insert(number);
     }
-    const bool any = !requested.empty();
-    if (any) schedule(repair, repair.signature.change, requested.first().value, now);
+    if (!requested.empty()) schedule(repair, repair.signature.change, requested.first().value, now);
     requested.merge(repair.requested, missing.end());
     if (requested.first() != repair.requested.first()) repair.fragments = 0;
     repair.requested = requested;
-    return any;
   }
 
   void note_requests(Repair& repair, const Proxy& reader, const wire::NackFrag& nack,
-                     const SendCursor& unsent, Instant now) const {
+                     const SendCursor& unsent, Instant landed, Instant now) const {
     const bool has_begun = nack.sequence_number < unsent.next + (unsent.fragments > 0 ? 1 : 0);
-    if (partial_sender() == nullptr || !has_begun || is_underway(reader, nack.sequence_number, now)) return;
-    partial_sender()->request(reader, nack);
+    if (partial_sender() == nullptr || !has_begun || is_underway(reader, nack.sequence_number, now) ||
+        !partial_sender()->request(reader, nack, landed))
+      return;
     schedule(repair, repair.signature.fragment, nack.sequence_number.value * 251 + nack.missing.first().value,
              now);
   }
@@ -110,12 +96,13 @@ class RepairingWriter : public WriterMachine {
     return send_annotated(sink, Addressee::of(to.reader), gap);
   }
 
-  /// True when all is served.
+  /// True when all is served. The lowest numbers go first, since a reader may have room for no others.
   bool serve(MessageSink& sink, const Audience& to, Repair& repair, Instant now) {
     SequenceNumber told;
     SequenceNumberSet& requested = repair.requested;
     for (SequenceNumber number = requested.first(); number < requested.end();
          number = requested.after(number)) {
+      if (!serve_fragments(sink, to, number, now)) return false;
       if (CacheChange* change = change_for(to, number)) {
         if (!send_change(sink, Addressee::of(to.reader), *change, repair.fragments)) return false;
         change->sent_at = now;
@@ -126,7 +113,7 @@ class RepairingWriter : public WriterMachine {
       requested.erase(number);
       repair.fragments = 0;
     }
-    if (partial_sender() != nullptr && !serve_fragments(sink, to)) return false;
+    if (!serve_fragments(sink, to, SequenceNumber::largest(), now)) return false;
     repair.due = never;
     const Signature signature = std::exchange(repair.signature, {});
     if (signature == Signature{}) return true;
@@ -139,18 +126,6 @@ class RepairingWriter : public WriterMachine {
   /// Tells readers apart well enough, since a mistake only delays one repair by a round trip.
   static std::uint16_t tag_of(const Proxy& reader) {
     return static_cast<std::uint16_t>(hash_of(reader.guid()) | 1U);
-  }
-
-  /// The reader has spoken of `change`, so at least one round trip has passed since it left, unless it left
-  /// twice.
-  static void measure_round_trip(Repair& repair, const CacheChange* change, Instant now) {
-    if (change == nullptr || change->repaired_for != 0 || change->sent_at == long_ago) return;
-    const auto sample = static_cast<std::uint32_t>(
-                            std::min<Duration>(now - change->sent_at, std::chrono::seconds{1}).count()) /
-                            1000 +
-                        1;
-    repair.round_trip =
-        repair.round_trip == 0 ? sample : std::min(sample, repair.round_trip + repair.round_trip / 8 + 1);
   }
 
   void schedule(Repair& repair, std::uint16_t& signature, std::uint64_t asked_for, Instant now) const {
@@ -171,11 +146,14 @@ class RepairingWriter : public WriterMachine {
     return gap;
   }
 
-  bool serve_fragments(MessageSink& sink, const Audience& to) {
-    for (SequenceNumber number; (number = partial_sender()->requested_by(to.reader)).value != 0;) {
+  /// Of the changes below `end`.
+  bool serve_fragments(MessageSink& sink, const Audience& to, SequenceNumber end, Instant now) {
+    if (partial_sender() == nullptr) return true;
+    for (SequenceNumber number;
+         (number = partial_sender()->requested_by(to.reader)).value != 0 && number < end;) {
       const CacheChange* change = change_for(to, number);
       if (SequenceNumber told; change == nullptr && !retire(sink, to, number, told)) return false;
-      if (!partial_sender()->serve(*this, sink, to.reader, change)) return false;
+      if (!partial_sender()->serve(*this, sink, to.reader, change, now)) return false;
     }
     return true;
   }

@@ -2,53 +2,137 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <rtpskit/core/bytes.hpp>
+#include <rtpskit/core/time.hpp>
+#include <utility>
 
 namespace rtpskit {
 
-/// Bounds the bytes that one reader has not acknowledged, so that a fast writer does not overflow the queues
-/// on the way. It grows while nothing is lost, and halves when something is.
+/// How many bytes may be on their way to one reader. It follows the queue, which shows as the round trip's
+/// excess over the shortest one: enough to keep the link busy, and too little to delay others. A loss counts
+/// only as far as there is a queue, so random loss leaves the rate alone.
 class SendWindow {
  public:
-  bool is_open() const { return in_flight_ < size_; }
+  static constexpr std::size_t min_size = 1024;
+  static constexpr std::size_t max_size = 2048 * 1024;
 
-  /// Asking four times in a window keeps it from closing while an answer travels.
-  bool wants_acknowledgement() const { return since_asked_ >= size_ / 4; }
-  void asked() { since_asked_ = 0; }
+  std::size_t size() const { return draining_rounds_ > 0 ? min_size : size_; }
 
-  void sent(std::size_t bytes) {
-    const auto counted = static_cast<std::uint32_t>(std::min<std::size_t>(bytes, max_size));
-    in_flight_ += std::min(counted, 2 * max_size - in_flight_);
-    since_asked_ += std::min(counted, max_size - since_asked_);
+  /// Smoothed. Zero while unknown.
+  Duration round_trip() const { return smoothed_; }
+
+  /// After this an answer is overdue.
+  Duration timeout() const {
+    return smoothed_ + std::max<Duration>({smoothed_ / 4, 3 * deviation_, std::chrono::microseconds{100}});
   }
 
-  /// `settled` of the `outstanding` changes need no longer be counted. They are taken to be of equal size,
-  /// which needs no state for each, and is exact again whenever all are settled.
-  void acknowledged(std::uint64_t settled, std::uint64_t outstanding, bool with_loss) {
-    const bool was_limiting = in_flight_ >= size_ / 2;
-    const auto freed = static_cast<std::uint32_t>(
-        settled >= outstanding ? in_flight_
-                               : quotient(std::uint64_t{in_flight_} * capped(settled), capped(outstanding)));
-    in_flight_ -= freed;
-    if (with_loss) {
-      size_ = std::max(size_ / 2, min_size);
-    } else if (was_limiting) {
-      size_ = std::min(size_ + freed / 8, max_size);
+  /// Unless it `is_exact`, the round trip may have been shorter.
+  void note_round_trip(Duration sample, bool is_exact, Instant now) {
+    shortest_ = std::min(shortest_, sample);
+    shortest_of_round_ = std::min(shortest_of_round_, sample);
+    if (sample - shortest_ <= std::max<Duration>(shortest_ / 8, std::chrono::milliseconds{1}))
+      confirmed_ = now;
+    if (smoothed_ == Duration::zero()) {
+      smoothed_ = sample;
+    } else if (is_exact || sample < smoothed_) {
+      deviation_ += (std::chrono::abs(sample - smoothed_) - deviation_) / 4;
+      smoothed_ += (sample - smoothed_) / (sample < smoothed_ / 2 ? 2 : 8);
     }
   }
 
- private:
-  static constexpr std::uint32_t min_size = 64 * 1024;
-  static constexpr std::uint32_t max_size = 1024 * 1024;
-
-  static std::uint32_t capped(std::uint64_t count) {
-    return static_cast<std::uint32_t>(std::min<std::uint64_t>(count, 0xffffffff));
+  void note_loss(std::size_t bytes, bool continues_run) {
+    lost_ += bytes;
+    run_ = (continues_run ? run_ : 0) + bytes;
+    overflowed_ = overflowed_ || run_ >= overflow_run;
   }
 
-  std::uint32_t size_ = min_size;
-  std::uint32_t in_flight_ = 0;
-  std::uint32_t since_asked_ = 0;
+  /// The window has held the writer back.
+  void note_full() { was_full_ = true; }
+
+  /// Once in each round trip.
+  void end_round(Instant now) {
+    overflows_ = overflowed_ ? std::min(overflows_ + 3, 6) : std::max(overflows_ - 1, 0);
+    const bool has_shrunk = std::exchange(has_shrunk_, false);
+    if (draining_rounds_ > 0) {
+      if (--draining_rounds_ > 0) return;
+      if (shortest_of_round_ != infinite) shortest_ = shortest_of_round_;
+      confirmed_ = now;
+    } else if (overflowed_ && (overflows_ > 3 || shortest_of_round_ == infinite) &&
+               (!has_shrunk || 2 * lost_ > size_)) {
+      // Again and again, so it is a buffer that is too small to show as a delay.
+      shrink(share_kept());
+    } else if (!was_full_ || smoothed_ == Duration::zero()) {
+      // This round says nothing of the size.
+    } else if (after(confirmed_, memory) <= now) {
+      draining_rounds_ = 2;
+    } else if (!has_shrunk && shortest_of_round_ != infinite) {
+      follow_queue();
+    }
+    shortest_of_round_ = infinite;
+    lost_ = 0;
+    was_full_ = overflowed_ = false;
+  }
+
+ private:
+  /// Eight full datagrams. Random loss seldom takes so many in a row, and a full buffer does.
+  static constexpr std::size_t overflow_run = 11 * 1024;
+  static constexpr std::size_t step = 512;
+
+  /// A path can become longer. So when the shortest round trip has not been seen for this long, the queue is
+  /// drained to measure it again. Others that share the queue see that too, and so drain together.
+  static constexpr Duration memory = std::chrono::seconds{5};
+
+  double share_kept() const {
+    return std::clamp(1 - static_cast<double>(lost_) / static_cast<double>(size_), 0.4, 0.7);
+  }
+
+  void follow_queue() {
+    const Duration recent = shortest_of_round_;
+    using namespace std::chrono_literals;
+    const Duration jitter = std::min(3 * deviation_ / 2, std::max<Duration>(shortest_, 4ms));
+    const Duration queue = recent - shortest_;
+    const Duration enough = std::max<Duration>(500us, shortest_ / 4) + jitter;
+    const Duration too_much = std::max<Duration>(5ms, shortest_ / 2) + jitter;
+    const auto share = [&](Duration part) { return std::chrono::duration<double>{part} / recent; };
+    if (queue > too_much) {
+      shrink(std::max(0.5, share(shortest_ + too_much * 3 / 4)));
+    } else if (overflowed_ && smoothed_ - shortest_ > shortest_ / 4) {
+      shrink(std::max(share_kept(), std::chrono::duration<double>{shortest_} / smoothed_));
+    } else if (queue < enough && smoothed_ - shortest_ < too_much) {
+      const bool is_near_ceiling = size_ >= ceiling_ && size_ < ceiling_ + ceiling_ / 2;
+      size_ = std::min(max_size, size_ + step + size_ / (is_starting_ ? 2 : is_near_ceiling ? 128 : 8));
+    } else if (lost_ > 0) {
+      shrink(0.9);
+    } else {
+      is_starting_ = false;
+      if (size_ < max_size / 8) size_ += step;
+    }
+  }
+
+  void shrink(double factor) {
+    if (overflowed_) ceiling_ = size_ - size_ / 4;
+    size_ = std::max(min_size, static_cast<std::size_t>(static_cast<double>(size_) * factor));
+
+    is_starting_ = false;
+    has_shrunk_ = true;
+  }
+
+  Duration shortest_ = infinite;
+  Duration shortest_of_round_ = infinite;
+  Instant confirmed_ = long_ago;
+  Duration smoothed_{};
+  Duration deviation_{};
+  std::size_t size_ = 64 * 1024;
+  /// Somewhat below the size at the last overflow. It grows only slowly from there.
+  std::size_t ceiling_ = 0;
+  /// In this round.
+  std::size_t lost_ = 0;
+  std::size_t run_ = 0;
+  int overflows_ = 0;
+  int draining_rounds_ = 0;
+  bool has_shrunk_ = false;
+  bool is_starting_ = true;
+  bool was_full_ = false;
+  bool overflowed_ = false;
 };
 
 }  // namespace rtpskit

@@ -101,7 +101,7 @@ class StatelessReliableWriter : public RepairingWriter {
     if (acknack != nullptr)
       note_requests(request->repair, reader, acknack->missing, reader.place->unsent.next, now);
     if (const auto* nack = submessage.as<wire::NackFrag>())
-      note_requests(request->repair, reader, *nack, reader.place->unsent, now);
+      note_requests(request->repair, reader, *nack, reader.place->unsent, now, now);
     if (request->repair.due == never) pool().destroy(request);
   }
 

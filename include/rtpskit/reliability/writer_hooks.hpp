@@ -54,13 +54,18 @@ class PartialSender {
   virtual bool send(const WriterMachine& machine, MessageSink& sink, const Addressee& to,
                     const CacheChange& change, std::uint32_t& next) = 0;
 
-  /// Remembers a request for fragments.
-  virtual void request(const Proxy& reader, const wire::NackFrag& nack) = 0;
+  /// Sends a HEARTBEAT_FRAG.
+  virtual bool announce(const WriterMachine& machine, MessageSink& sink, const Addressee& to,
+                        SequenceNumber change, FragmentNumber last) = 0;
+
+  /// Remembers a request for fragments, but for those that were sent again after `landed`. False if none is
+  /// left.
+  virtual bool request(const Proxy& reader, const wire::NackFrag& nack, Instant landed) = 0;
   /// The change of that reader's oldest request, or 0.
   virtual SequenceNumber requested_by(const Proxy& reader) = 0;
   /// Serves that request, or drops it if `change` is null. True when it is finished.
   virtual bool serve(const WriterMachine& machine, MessageSink& sink, const Proxy& reader,
-                     const CacheChange* change) = 0;
+                     const CacheChange* change, Instant now) = 0;
   virtual void forget(const Proxy& reader) = 0;
 
  protected:

@@ -65,10 +65,13 @@ class WriterMachine : public Machine {
 
   // For features.
 
-  /// That reader's cursor, if new changes may reach it by multicast, and whether it has room for more.
-  virtual std::pair<SendCursor*, bool> shared_cursor(Proxy& /*reader*/) { return {}; }
-  /// A change has reached it that way.
-  virtual void note_shared(Proxy& /*reader*/, const CacheChange& /*change*/) {}
+  /// That reader's cursor, if new changes may reach it by multicast.
+  virtual SendCursor* shared_cursor(Proxy& /*reader*/) { return nullptr; }
+  virtual bool has_room(const Proxy& /*reader*/, Instant /*now*/) const { return true; }
+  /// Whether a HEARTBEAT to all would draw an answer that could be taken for another.
+  virtual bool awaits_answer(const Proxy& /*reader*/) const { return false; }
+  /// A change has reached it that way. Null says that the next will, once a reader has room.
+  virtual void note_shared(Proxy& /*reader*/, const CacheChange* /*change*/, Instant /*now*/) {}
 
   /// The first and last numbers that a HEARTBEAT to that reader names.
   virtual wire::Heartbeat range_for(Proxy& /*reader*/) { return {cache_.first(), cache_.last()}; }

@@ -85,6 +85,8 @@ struct WriterProxy : Proxy, Progress {
         numbers.insert(number);
       }
     }
+    // So the writer sees how far the stream has come, past the holes.
+    numbers.extend_through(last);
     return numbers;
   }
 };

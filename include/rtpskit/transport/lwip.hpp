@@ -70,11 +70,14 @@ class Lwip {
   static_assert(NO_SYS || LwipRtosBoard<Board>, "with NO_SYS=0, give the board lock(), unlock() and wake()");
   static_assert(Room.send_bytes >= 256 && Room.send_bytes <= 65'507,
                 "make LwipCapacity::send_bytes at least 256 and at most 65507");
+  static_assert(Room.receive_bytes >= 512,
+                "peers' announcements take hundreds of bytes: make LwipCapacity::receive_bytes at least 512");
   static_assert(Room.waiting > 0 && Room.waiting < 256, "make LwipCapacity::waiting between 1 and 255");
 
  public:
   static constexpr std::size_t max_datagram_size = Room.send_bytes;
   static constexpr std::size_t max_batch = 1;
+  static constexpr std::size_t max_received_size = Room.receive_bytes;
 
   Lwip(Board& board, netif& interface, const LwipOptions& options = {})
       : board_{board},

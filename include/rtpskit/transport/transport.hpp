@@ -101,6 +101,7 @@ concept TransportUserMulticast = requires(T& transport, const T& unchanged) {
 /// - `async_retry<Value>(WaitList&, attempt, token)` makes the endpoints' `async_*` calls work. `attempt()`
 ///   returns `std::optional<Result<Value>>`, empty for "not yet". It is tried at once if nobody else waits,
 ///   and otherwise whenever its `Waiter` is retried. The token completes with the `Result<Value>`.
+/// - `max_received_size`, where it skips longer datagrams, lets a reader that could not work fail to compile.
 /// - `static void raise(Error, std::string_view subject)` is told when a participant or an endpoint cannot
 ///   be set up, so that it can throw. Without it, the error stays in that object's `error()`.
 template <class T>

@@ -23,6 +23,12 @@ struct Faults {
   double burst = 0;
   /// The chance that the sender's socket is full just then, for one delay. So `send` takes part of a batch.
   double refusal = 0;
+  /// The chance that a multicast datagram is lost, on top of `loss`.
+  double multicast_loss = 0;
+  /// At which each transport's datagrams leave, with 42 bytes of headers each. 0 is no limit.
+  double bits_per_second = 0;
+  /// A datagram that would wait longer than this to leave is dropped.
+  Duration queue = std::chrono::milliseconds{20};
 };
 
 struct SimulatedDatagram {
@@ -87,9 +93,11 @@ class SimulatedNetwork {
   void set_faults(const Faults& faults) {
     const auto is_chance = [](double chance) { return chance >= 0 && chance <= 1; };
     if (!is_chance(faults.loss) || !is_chance(faults.duplication) || !is_chance(faults.reordering) ||
-        !is_chance(faults.burst) || !is_chance(faults.refusal) || faults.delay < Duration{} ||
+        !is_chance(faults.burst) || !is_chance(faults.refusal) || !is_chance(faults.multicast_loss) ||
+        !(faults.bits_per_second >= 0) || faults.queue < Duration{} || faults.delay < Duration{} ||
         faults.jitter < Duration{}) {
-      throw std::invalid_argument{"a fault's chance must be from 0 to 1, and its duration not negative"};
+      throw std::invalid_argument{
+          "a fault's chance must be from 0 to 1, and its duration or rate not negative"};
     }
     faults_ = faults;
   }
@@ -294,12 +302,14 @@ class SimulatedNetwork {
       add_event(now_ + self_delay, {&from, packet});
       return;
     }
+    const std::optional<Instant> left = departure(from, bytes.size());
+    if (!left) return;
     for_each_receiver(destination, [&](Node* node) {
       if (cut_.contains({from.address, node != nullptr ? node->address : destination.ip_v4()})) return;
       from.is_losing = (from.is_losing && happens(faults_.burst)) || happens(faults_.loss);
-      if (from.is_losing) return;
-      if (happens(faults_.duplication)) add_event(arrival(), {node, packet});
-      add_event(arrival(), {node, packet});
+      if (from.is_losing || (destination.is_multicast() && happens(faults_.multicast_loss))) return;
+      if (happens(faults_.duplication)) add_event(arrival(*left), {node, packet});
+      add_event(arrival(*left), {node, packet});
     });
   }
 
@@ -313,8 +323,17 @@ class SimulatedNetwork {
     return Duration{static_cast<Duration::rep>(random_() % (static_cast<std::uint64_t>(most.count()) + 1))};
   }
 
-  Instant arrival() {
-    const Instant time = after(after(now_, faults_.delay), up_to(faults_.jitter));
+  /// Empty if the link's queue is full.
+  std::optional<Instant> departure(Node& from, std::size_t bytes) const {
+    if (faults_.bits_per_second == 0) return now_;
+    const Instant start = std::max(now_, from.link_busy_until);
+    if (start - now_ > faults_.queue) return std::nullopt;
+    const std::chrono::duration<double> time{8 * static_cast<double>(bytes + 42) / faults_.bits_per_second};
+    return from.link_busy_until = start + std::chrono::duration_cast<Duration>(time);
+  }
+
+  Instant arrival(Instant left) {
+    const Instant time = after(after(left, faults_.delay), up_to(faults_.jitter));
     if (!happens(faults_.reordering)) return time;
     return after(time, up_to(std::chrono::milliseconds{1} + 4 * faults_.delay));
   }

@@ -61,6 +61,7 @@ struct Node {
   bool was_refused = false;
   bool is_losing = false;
   Instant refusing_until = long_ago;
+  Instant link_busy_until = long_ago;
   Instant deadline = never;
   std::optional<EventKey> next_poll;
   std::deque<std::shared_ptr<const Packet>> inbox;

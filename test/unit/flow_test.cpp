@@ -1,0 +1,155 @@
+#include "link.hpp"
+
+namespace {
+
+constexpr double link_rate = 20e6;
+constexpr Faults slow_link{.bits_per_second = link_rate};
+/// A round trip of 40 ms, with jitter and bursts of loss.
+constexpr Faults wifi{.loss = 0.02,
+                      .delay = 18ms,
+                      .jitter = 4ms,
+                      .burst = 0.5,
+                      .multicast_loss = 0.2,
+                      .bits_per_second = link_rate,
+                      .queue = 50ms};
+
+}  // namespace
+
+TEST_CASE("a writer finds the rate of a slow link, and sends little twice") {
+  LinkScene scene{slow_link};
+  scene.add_stream(GENERATE(1024U, 65'536U, 200'000U));
+  const auto outcome = scene.run(3s);
+  CHECK(outcome.bits_per_second > 0.85 * link_rate);
+  CHECK(outcome.sent_twice < 0.02);
+}
+
+TEST_CASE("random loss costs only what is lost") {
+  LinkScene scene{{.loss = 0.1, .bits_per_second = link_rate}};
+  scene.add_stream(GENERATE(1024U, 65'536U));
+  const auto outcome = scene.run(3s);
+  CHECK(outcome.bits_per_second > 0.85 * 0.85 * link_rate);
+  CHECK(outcome.sent_twice < 0.13);
+}
+
+TEST_CASE("a stream holds on a link like Wi-Fi") {
+  LinkScene scene{wifi, GENERATE(1U, 2U)};
+  scene.add_stream(GENERATE(1024U, 65'536U));
+  const auto outcome = scene.run(5s);
+  CHECK(outcome.bits_per_second > 0.55 * link_rate);
+  CHECK(outcome.sent_twice < 0.2);
+}
+
+TEST_CASE("under loss, small samples are bound by the 256 numbers of an ACKNACK") {
+  LinkScene scene{wifi};
+  scene.add_stream(32);
+  const double samples_per_round_trip = scene.run(3s).bits_per_second / 8 / 32 * 0.04;
+  CHECK(samples_per_round_trip > 128);
+  CHECK(samples_per_round_trip < 512);
+}
+
+TEST_CASE("streams on one link share it") {
+  LinkScene scene{slow_link};
+  for (int i = 0; i < 8; ++i) scene.add_stream(1024);
+  scene.run(1s);
+  const auto outcome = scene.run(3s);
+  CHECK(outcome.bits_per_second > 0.8 * link_rate);
+  CHECK(outcome.sent_twice < 0.02);
+  for (const auto& stream : scene.streams)
+    CHECK(static_cast<double>(stream.delivered) * 8 / 3 > link_rate / 8 / 3);
+}
+
+TEST_CASE("the rate comes back after the path has become longer") {
+  LinkScene scene{slow_link};
+  scene.add_stream(1024);
+  scene.run(1s);
+  scene.network.set_faults({.delay = 20ms, .bits_per_second = link_rate, .queue = 50ms});
+  scene.run(7s);
+  CHECK(scene.run(1s).bits_per_second > 0.8 * link_rate);
+}
+
+TEST_CASE("a control topic stays prompt beside a stream that fills the link") {
+  LinkScene scene{slow_link};
+  scene.add_stream(GENERATE(1024U, 200'000U));
+  CountWriter<KeepLast<10>> writer{scene.a, "control"};
+  CountReader<KeepLast<10>> reader{scene.b, "control"};
+  scene.await_match(writer, reader);
+  std::vector<Duration> delays;
+  const Instant start = scene.network.now();
+  reader.on_sample([&](const Count& sample, const SampleInfo&) {
+    delays.push_back(scene.network.now() - start - sample.value * 1ms);
+  });
+  std::uint32_t millisecond = 0;
+  scene.run(3s, [&] {
+    if (millisecond % 10 == 0) write_all(writer, {millisecond});
+    ++millisecond;
+  });
+  REQUIRE(delays.size() >= 298);
+  std::ranges::sort(delays);
+  CHECK(delays[delays.size() * 99 / 100] < 30ms);
+}
+
+TEST_CASE("after an outage a keep-last-1 reader soon has the newest sample, and no older one") {
+  TwoHosts scene;
+  scene.network.set_faults({.delay = GENERATE(as<Duration>{}, 100us, 20ms), .bits_per_second = link_rate});
+  const bool goes_on_writing = GENERATE(false, true);
+  const Duration outage = 2s + GENERATE(range(0, 10)) * 10ms;
+  BlobWriter<KeepLast<1>> writer{scene.a, "state"};
+  BlobReader<KeepLast<1>> reader{scene.b, "state"};
+  scene.await_match(writer, reader);
+  const auto write_for = [&](Duration duration, bool writes = true) {
+    for (const Instant end = scene.network.now() + duration; scene.network.now() < end;
+         scene.network.run_for(10ms)) {
+      if (writes) REQUIRE(writer.write(make_blob(1000)));
+    }
+  };
+  write_for(500ms);
+  scene.network.partition(scene.a.transport().host(), scene.b.transport().host());
+  write_for(outage);
+  scene.network.heal();
+  const SequenceNumber newest = writer.last();
+  std::vector<SequenceNumber> shown;
+  (void)reader.take();
+  reader.on_sample([&](const Blob&, const SampleInfo& info) { shown.push_back(info.sequence_number); });
+  write_for(100ms, goes_on_writing);
+  REQUIRE(!shown.empty());
+  CHECK(shown.front() >= newest);
+}
+
+TEST_CASE_METHOD(TwoHosts, "the loss of a last sample is repaired well within the heartbeat period") {
+  CountWriter<> writer{a, "t"};
+  CountReader<> reader{b, "t"};
+  await_match(writer, reader);
+  settle();
+  network.partition(a.transport().host(), b.transport().host());
+  write_all(writer, {1});
+  network.heal();
+  network.run_for(25ms);
+  CHECK(reader.size() == 1);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a sample that the window has cut is finished before it is replaced") {
+  network.set_faults({.delay = 10ms});
+  BlobWriter<KeepLast<1>> writer{a, "t"};
+  BlobReader<> reader{b, "t"};
+  await_match(writer, reader);
+  REQUIRE(writer.write(make_blob(200'000, 1)));
+  network.run_for(5ms);
+  REQUIRE(writer.write(make_blob(10)));
+  network.run_for(1s);
+  CHECK(reader.size() == 2);
+}
+
+TEST_CASE("multicast that loses more than unicast still reaches every reader at a useful rate") {
+  SimulatedNetwork network;
+  network.set_faults(wifi);
+  Node source{Simulated{network}};
+  BlobWriter<KeepAll<>, Reliable, Multicast> writer{source, "t"};
+  std::deque<Node> nodes;
+  std::deque<BlobReader<KeepAll<>, Reliable, Multicast>> readers;
+  for (int i = 0; i < 3; ++i) readers.emplace_back(nodes.emplace_back(Simulated{network}), "t");
+  REQUIRE(network.run_until([&] { return writer.matched() == 3; }, 60s));
+  for (int i = 0; i < 2000; ++i) REQUIRE(writer.write(make_blob(1000)));
+  // Three copies by unicast would take 2.7 s on this link, were it clean.
+  CHECK(network.run_until([&] { return writer.is_acknowledged(); }, 4s));
+  for (const auto& reader : readers) CHECK(reader.size() == 2000);
+}
