@@ -18,6 +18,7 @@ class Stage {
     take,
     remake_endpoints,
     refuse_sends,
+    fill_window,
     count
   };
   static constexpr std::string_view mark = "STEP";
@@ -44,6 +45,9 @@ class Stage {
       case Step::remake_endpoints:
         if (++remakes_ <= max_remakes) subject->remake_endpoints();
         return;
+      case Step::fill_window:
+        if (++fills_ <= max_fills) fill_window(argument);
+        return;
       default:
         return network.refuse_sends(subject->transport().host(),
                                     std::min(duration_of(argument), longest_refusal));
@@ -55,8 +59,8 @@ class Stage {
   void serve_newcomer(std::uint32_t secret) {
     peer.reset();
     network.refuse_sends(subject->transport().host(), {});
-    // Whoever holds a slot of fixed storage may keep it.
-    if (cast.fixed) dismiss_all();
+    // Whoever holds a slot of a full table may keep it.
+    if (cast.fixed || cast.limited) dismiss_all();
     Ipv4Address address{};
     store(address.data(), 11U << 24U | secret >> 8U, ByteOrder::big);
     const auto newcomer = make_side(cast, Simulated{network, {.address = address}}, false);
@@ -90,6 +94,14 @@ class Stage {
 
  private:
   static constexpr Duration longest_refusal = std::chrono::seconds{1};
+  static constexpr std::size_t max_fills = 3;
+
+  /// Writes more than a reader's first window, in one sample or in up to 128.
+  void fill_window(std::uint8_t argument) {
+    const std::size_t samples = std::size_t{1} << (argument % 8U);
+    for (std::size_t i = 0; i < samples; ++i)
+      subject->write({i % 2 == 0 ? "a" : "b", Bytes(80'000 / samples)});
+  }
 
   void run_for(Duration duration) {
     network.run_until([this] { return --events_left_ <= 0; }, duration);
@@ -125,6 +137,7 @@ class Stage {
   Duration time_left_ = std::chrono::seconds{30};
   int events_left_ = 100'000;
   std::size_t remakes_ = 0;
+  std::size_t fills_ = 0;
 };
 
 /// The first byte is the `Cast`, and the rest are steps. Afterwards the subject still serves a newcomer.
@@ -204,6 +217,7 @@ struct Participant {
       if (event == 2) stage.peer->remake_endpoints();
       if (event == 3 && !third) third = make_side(Cast{cast}, Simulated{stage.network}, false);
       perform(Step::write, size);
+      if (event == 4) perform(Step::fill_window, random.below(8));
       if (event > 7) perform(static_cast<Step>(event - 5), random.below(16));
       perform(Step::wait, 9 + random.below(11));
     }

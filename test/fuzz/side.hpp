@@ -28,6 +28,14 @@ namespace fuzz {
 /// A destroyed endpoint keeps its slot of fixed storage until every peer has acknowledged its end.
 inline constexpr std::size_t max_remakes = 3;
 
+inline constexpr DiscoveryLimits narrow{.participants = 2,
+                                        .endpoints = 7,
+                                        .endpoints_per_participant = 5,
+                                        .remembered_bytes = 2048,
+                                        .announcement_bytes = 1024,
+                                        .locators = 6,
+                                        .name_bytes = 16};
+
 /// What the participants of one run are made of.
 struct Cast {
   enum class Kind : std::uint8_t { plain, stateless, featured, grouped };
@@ -38,6 +46,7 @@ struct Cast {
         keeps_all{(bits & 8U) != 0 && kind != Kind::stateless},
         durable{(bits & 16U) != 0 && !keeps_all},
         best_effort{(bits & 32U) != 0},
+        limited{(bits & 16U) != 0 && keeps_all},
         by_callback{(bits & 64U) != 0},
         peer_lives{(bits & 128U) != 0} {}
 
@@ -46,6 +55,8 @@ struct Cast {
   bool keeps_all;
   bool durable;
   bool best_effort;
+  /// The subject's discovery has limits that a short input can reach.
+  bool limited;
   bool by_callback;
   /// The real peer goes on talking beside the one that the input plays.
   bool peer_lives;
@@ -76,7 +87,9 @@ template <Cast::Kind Kind, class Config, class Storage>
 class SideOf final : public Side {
  public:
   SideOf(const Cast& cast, Simulated transport, bool is_subject)
-      : cast_{cast}, is_subject_{is_subject}, node_{std::move(transport)} {
+      : cast_{cast},
+        is_subject_{is_subject},
+        node_{std::move(transport), {.limits = is_subject && cast.limited ? narrow : DiscoveryLimits{}}} {
     const auto meet = [this](const ParticipantInfo& info) { met.push_back(info.guid.prefix); };
     node_.on_participant_discovered(meet);
     node_.on_participant_unreachable(meet);

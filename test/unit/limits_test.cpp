@@ -387,3 +387,20 @@ TEST_CASE_METHOD(Script, "writers that fill the room with half a sample do not k
   fragment(1, small, 2);
   CHECK(reader.size() == 1);
 }
+
+TEST_CASE("a poll takes more input as peers grow in number, since the rest of its work grows with them") {
+  const auto taken_by_one_poll = [](std::uint32_t peers) {
+    Besieged scene;
+    scene.network.set_tap(nullptr);
+    for (std::uint32_t who = 1; who <= peers; ++who) scene.join(who);
+    scene.network.pause(scene.node.transport().host());
+    const std::uint32_t before = scene.node.traffic().foreign_datagrams;
+    for (int i = 0; i < 100; ++i)
+      scene.network.inject(forger_address, scene.node.transport().locators().self, bytes_of("noise"));
+    scene.network.run_for(1ms);
+    scene.node.poll();
+    return scene.node.traffic().foreign_datagrams - before;
+  };
+  CHECK(taken_by_one_poll(3) == Simulated::max_batch);
+  CHECK(taken_by_one_poll(200) == 5 * Simulated::max_batch);
+}

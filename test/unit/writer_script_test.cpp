@@ -342,6 +342,14 @@ TEST_CASE_METHOD(Script, "repairs go in the order of their numbers, whole or in 
   CHECK(advance(5ms) == "FRAG(1.2) DATA(2) FRAG(3.2) HB(1..3)?");
 }
 
+TEST_CASE_METHOD(Script, "a change without a payload has no fragment to request") {
+  CountWriter<KeepAll<>, Reliable> writer{node, "t"};
+  shake_hands(*this, writer, {.vendor = VendorId::fast_dds});
+  REQUIRE(writer.dispose({7, 0}));
+  advance();
+  CHECK(receive(wire::NackFrag{{1}, set_of<FragmentNumber>(1, {1, 2}), 1}) == "HB(1..1)?");
+}
+
 TEST_CASE_METHOD(Script, "fragments of a sample that is gone are answered with a GAP") {
   BlobWriter<KeepLast<1>> writer{node, "t"};
   shake_hands(*this, writer);

@@ -168,6 +168,8 @@ class Dispatcher : public TransportClient {
   }
 
   void note_established(Endpoint& endpoint) {
+    // Discovery needs no report, and each would search the proxies of all peers.
+    if (is_builtin(endpoint.guid_.entity)) return;
     endpoint.has_new_match_ = true;
     has_news(endpoint);
   }
@@ -252,7 +254,10 @@ class Dispatcher : public TransportClient {
       now_ = now();
       report();
       // Input comes before timers: after a pause, it is what shows that peers are alive.
-      more_input = receive_waiting();
+      // The rest of a poll can be linear in the proxies, so enough input must share that cost.
+      std::size_t further_batches = router_.size() / proxies_per_batch;
+      do more_input = receive_waiting();
+      while (more_input && further_batches-- > 0);
       router_.rebalance();
       if (matchmaker_deadline_ <= now_ && !closing_) run_matchmaker();
       if (earliest_deadline_ <= now_) queue_due_endpoints();
@@ -330,6 +335,7 @@ class Dispatcher : public TransportClient {
   /// One endpoint's turn, which about fills one segmented send, and all that one poll sends.
   static constexpr std::size_t turn_bytes = 60'000;
   static constexpr std::size_t poll_bytes = 16 * turn_bytes;
+  static constexpr std::size_t proxies_per_batch = 256;
 
   /// If a callback throws, the next poll must come at once and find everything in order.
   struct Polling {

@@ -29,6 +29,7 @@ class Router {
   /// Not while routing.
   void rebalance() { proxies_.rebalance(); }
 
+  std::size_t size() const { return proxies_.size(); }
   Proxy* find_any(const Guid& remote) { return proxies_.find(remote); }
 
   Proxy* find(const Endpoint& endpoint, const Guid& remote) {

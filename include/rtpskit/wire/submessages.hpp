@@ -66,7 +66,7 @@ struct FragmentRange {
   std::uint32_t sample_size = 0;
 
   std::uint64_t offset() const { return (first.value - 1) * fragment_size; }
-  std::uint32_t total() const { return (sample_size - 1) / fragment_size + 1; }
+  std::uint32_t total() const { return sample_size == 0 ? 0 : (sample_size - 1) / fragment_size + 1; }
 };
 
 struct DataFrag {
