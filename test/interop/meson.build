@@ -27,3 +27,5 @@ test(
   is_parallel: false,
   timeout: 900,
 )
+
+subdir('load')
