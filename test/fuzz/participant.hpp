@@ -99,7 +99,8 @@ class Stage {
   /// Writes more than a reader's first window, in one sample or in up to 128.
   void fill_window(std::uint8_t argument) {
     const std::size_t samples = std::size_t{1} << (argument % 8U);
-    for (std::size_t i = 0; i < samples; ++i) subject->write({i % 2 == 0 ? "a" : "b", Bytes(80'000 / samples)});
+    for (std::size_t i = 0; i < samples; ++i)
+      subject->write({i % 2 == 0 ? "a" : "b", Bytes(80'000 / samples)});
   }
 
   void run_for(Duration duration) {

@@ -1,4 +1,5 @@
 #include "link.hpp"
+#include "script.hpp"
 
 namespace {
 
@@ -152,4 +153,31 @@ TEST_CASE("multicast that loses more than unicast still reaches every reader at 
   // Three copies by unicast would take 2.7 s on this link, were it clean.
   CHECK(network.run_until([&] { return writer.is_acknowledged(); }, 4s));
   for (const auto& reader : readers) CHECK(reader.size() == 2000);
+}
+
+// Cyclone DDS and Fast DDS say nothing of what they have past the change whose fragments they request.
+TEST_CASE_METHOD(Script, "a request for a fragment is served though it hides how far the reader has come") {
+  const std::uint64_t lost = GENERATE(range(1U, 30U));
+  CAPTURE(lost);
+  BlobWriter<> writer{node, "t"};
+  match(writer);
+  advance(1ms);
+  ack(1);
+  for (int i = 0; i < 3; ++i) REQUIRE(writer.write(make_blob(40'000)));
+  const std::string sent = advance(1ms);
+  REQUIRE(sent.find("HBFRAG(2.") != std::string::npos);
+  const auto is_repaired = [&] {
+    ack(1);
+    return receive(wire::NackFrag{{1}, set_of<FragmentNumber>(lost, {lost}), ++count})
+               .find("FRAG(1." + std::to_string(lost) + ")") != std::string::npos;
+  };
+
+  // A fragment that a HEARTBEAT_FRAG named had not left when that did.
+  const bool was_named = sent.find("HBFRAG(1." + std::to_string(lost) + ")") != std::string::npos;
+  CHECK(is_repaired() != was_named);
+  // The repairs are lost too.
+  for (int round = 0; round < 3; ++round) {
+    advance(100ms);
+    CHECK(is_repaired());
+  }
 }

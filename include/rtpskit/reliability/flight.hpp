@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <rtpskit/core/sequence_number.hpp>
 #include <rtpskit/reliability/send_window.hpp>
+#include <span>
 
 namespace rtpskit {
 
@@ -30,6 +32,15 @@ class Flight {
   Instant landed_time() const { return landed_.time; }
   StreamPosition landed_position() const { return std::max(landed_.position, seen_); }
   StreamPosition marked_position() const { return newest().position; }
+
+  /// Whether an answer can still be to a mark at that position. One that has landed may be answered twice,
+  /// but not long after the next was due.
+  bool has_mark_at(StreamPosition position, Instant now) const {
+    if (position == landed_.position && (count_ == 0 || now - marks_[0].time < 4 * window.timeout()))
+      return true;
+    return std::ranges::any_of(std::span{marks_}.first(count_),
+                               [&](const Mark& mark) { return mark.position == position; });
+  }
 
   void note_sent(std::size_t count) { sent_ += count; }
 

@@ -174,16 +174,18 @@ class FlowController final : public ReliableWriter::Pacer {
     if (missing.empty()) return long_ago;
     flow.probes = 0;
     const StreamPosition seen{number, missing.end().value - 2};
-    if (flow.flight.land_by_position(seen, Flight::Extent::exact, now)) flow.unplaced.reset();
-    if (flow.unplaced && flow.unplaced->number == number) {
-      flow.unplaced = seen;
-    } else {
-      place(flow, now);
-    }
+    // A mark between fragments draws a request for the next, which had not left. Any other request shows only
+    // holes: other vendors say nothing of what they have past them.
+    const bool ends_at_mark = seen.fragments > 0 && flow.flight.has_mark_at(seen, now);
+    using enum Flight::Extent;
+    if (flow.flight.land_by_position(seen, ends_at_mark ? exact : at_least, now)) flow.unplaced.reset();
+    const bool continues_acknack = flow.unplaced && flow.unplaced->number == number;
+    if (continues_acknack) flow.unplaced = ends_at_mark ? seen : StreamPosition::end();
+    if (!continues_acknack || !ends_at_mark) place(flow, now);
 
     for (FragmentNumber fragment = missing.first(); fragment < missing.end();
          fragment = missing.after(fragment)) {
-      if (!has_landed(flow, {number, fragment.value})) {
+      if (ends_at_mark && !has_landed(flow, {number, fragment.value})) {
         missing.erase(fragment);
       } else if (count(flow, {number, fragment.value})) {
         flow.flight.window.note_loss(datagram_size_, missing.contains(fragment - 1));
