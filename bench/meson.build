@@ -11,3 +11,4 @@ subdir('policies')
 if host_machine.system() == 'linux'
   subdir('rivals')
 endif
+subdir('cost')
