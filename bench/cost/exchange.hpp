@@ -27,8 +27,11 @@ struct Scenario {
   std::uint32_t topics = 1;
   /// These take turns, and the others are silent.
   std::uint32_t busy_topics = topics;
-  /// They are written in random order.
   std::uint32_t instances = 1;
+  /// These take turns, and the others keep their first samples.
+  std::uint32_t busy_instances = instances;
+  /// Instead of in turn.
+  bool at_random = false;
   /// Both ends keep this many samples of each instance, and nothing is taken. With 0 they keep all, and the
   /// reader has a callback.
   std::uint32_t depth = 0;
@@ -74,13 +77,18 @@ class Exchange {
  private:
   std::uint32_t kept() const { return scenario_.instances * scenario_.depth; }
 
+  std::uint32_t next_key() {
+    if (sample_.number < kept()) return sample_.number % scenario_.instances;
+    return (scenario_.at_random ? static_cast<std::uint32_t>(random_()) : sample_.number) %
+           scenario_.busy_instances;
+  }
+
   void send_burst() {
     const Instant next_burst = pipes_.now + scenario_.period * scenario_.burst / scenario_.busy_topics;
     std::size_t topic = 0;
     for (std::uint32_t count = 0; count < scenario_.burst; ++count, ++sample_.number) {
       topic = sample_.number % scenario_.busy_topics;
-      sample_.key = (sample_.number < kept() ? sample_.number : static_cast<std::uint32_t>(random_())) %
-                    scenario_.instances;
+      sample_.key = next_key();
       turn_until([&] { return bool{writers_[topic].write(sample_)}; });
     }
     turn();

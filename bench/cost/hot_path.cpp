@@ -11,6 +11,8 @@ extern "C" [[gnu::noinline]] std::uint32_t counted_exchange(cost::Exchange& exch
 
 namespace {
 
+using namespace std::chrono_literals;
+
 void count(std::string_view name, const cost::Scenario& scenario, std::uint32_t samples) {
   const auto exchange = std::make_unique<cost::Exchange>(scenario);
   exchange->run(samples);
@@ -26,9 +28,11 @@ int main() {
   count("64 KiB stream", {.size = 65536, .burst = 2}, 200);
   count("10 topics, written in turn", {.topics = 10}, 4000);
   count("400 topics, written in turn", {.topics = 400}, 8000);
+  count("10 topics, each at 5 Hz", {.topics = 10, .burst = 1, .period = 200ms}, 2000);
+  count("400 topics, each at 5 Hz", {.topics = 400, .burst = 1, .period = 200ms}, 2000);
   count("400 topics, all but one silent", {.topics = 400, .busy_topics = 1, .burst = 1}, 2000);
-  count("100 instances", {.instances = 100, .depth = 1}, 4000);
-  count("10,000 instances", {.instances = 10'000, .depth = 1}, 10'000);
+  count("100 instances", {.instances = 100, .at_random = true, .depth = 1}, 4000);
+  count("100,000 instances", {.instances = 100'000, .at_random = true, .depth = 1}, 200'000);
   count("depth 10", {.depth = 10}, 4000);
   count("depth 10,000", {.depth = 10'000}, 10'000);
 }

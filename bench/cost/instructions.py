@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-# About a tenth above the counts with g++ 12 on x86-64. Lower one when its count falls.
+# About 15% above the counts with g++ 12 on x86-64. Lower one when its count falls.
 CEILINGS = {
     "32 B, one at a time": 6_000,
     "32 B stream": 2_800,
@@ -16,9 +16,11 @@ CEILINGS = {
     "64 KiB stream": 167_000,
     "10 topics, written in turn": 4_700,
     "400 topics, written in turn": 4_800,
+    "10 topics, each at 5 Hz": 1,
+    "400 topics, each at 5 Hz": 1,
     "400 topics, all but one silent": 6_000,
     "100 instances": 3_900,
-    "10,000 instances": 3_900,
+    "100,000 instances": 3_900,
     "depth 10": 3_800,
     "depth 10,000": 3_800,
 }

@@ -47,7 +47,12 @@ int main() {
           [](std::uint32_t count) { return Scenario{.topics = count, .burst = 1, .period = 200ms}; });
   compare("topics, all but one silent", {10, 100, 1000},
           [](std::uint32_t count) { return Scenario{.topics = count, .busy_topics = 1, .burst = 1}; });
-  compare("instances", {100, 1000, 10'000, 100'000},
+  compare("instances, written in turn", {100, 1000, 10'000, 100'000},
           [](std::uint32_t count) { return Scenario{.instances = count, .depth = 1}; });
+  compare("instances, written at random", {100, 1000, 10'000, 100'000},
+          [](std::uint32_t count) { return Scenario{.instances = count, .at_random = true, .depth = 1}; });
+  compare("instances, all but 100 silent", {100, 1000, 10'000, 100'000}, [](std::uint32_t count) {
+    return Scenario{.instances = count, .busy_instances = 100, .depth = 1};
+  });
   compare("depth", {10, 100, 1000, 10'000}, [](std::uint32_t count) { return Scenario{.depth = count}; });
 }

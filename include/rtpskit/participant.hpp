@@ -8,9 +8,12 @@ namespace rtpskit {
 namespace detail {
 /// A base of `Participant`, so that it exists before the dispatcher that refers to it.
 template <class Config>
-struct ProxyBuckets {
+struct DispatchTables {
   static constexpr ParticipantCapacity room = Config::capacity;
-  BucketsIn<typename Config::template Storage<Capacity{}>, room.participants * 2> buckets;
+  using Storage = typename Config::template Storage<Capacity{}>;
+
+  BucketsIn<Storage, room.participants * 2> buckets;
+  std::array<Schedule::Level, Storage::is_fixed ? 1 : Schedule::all_levels> levels;
 };
 }  // namespace detail
 
@@ -18,14 +21,14 @@ struct ProxyBuckets {
 /// transport's loop, or when you call `poll`. Its callbacks and those of its endpoints may do anything but
 /// destroy it.
 template <TransportPolicy Transport, class Config = HeapConfig>
-class Participant final : private detail::ProxyBuckets<Config>, public ParticipantBase<Transport> {
+class Participant final : private detail::DispatchTables<Config>, public ParticipantBase<Transport> {
   static constexpr bool may_allocate = !Config::template Storage<Capacity{}>::is_fixed;
 
  public:
   using Discovery = SimpleDiscovery<Transport, Config>;
 
   explicit Participant(Transport transport, const ParticipantOptions& options = {})
-      : ParticipantBase<Transport>{std::move(transport), this->buckets},
+      : ParticipantBase<Transport>{std::move(transport), this->buckets, this->levels},
         discovery_{*this, options},
         error_{discovery_.start(options).error()} {
     if (error_ != Error::none) this->close();

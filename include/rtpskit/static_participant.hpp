@@ -30,18 +30,19 @@ struct StaticOptions {
 };
 
 namespace detail {
-struct NoBuckets {
+struct SmallestTables {
   FixedSlots<Hashed*, 0> buckets;
+  std::array<Schedule::Level, 1> levels;
 };
 }  // namespace detail
 
 /// A participant with no discovery: it announces nothing, and its endpoints talk to those that you match them
 /// with. Give each endpoint an `entity_id`. It allocates nothing, and routing is linear in its matches.
 template <TransportPolicy Transport>
-class StaticParticipant final : private detail::NoBuckets, public ParticipantBase<Transport> {
+class StaticParticipant final : private detail::SmallestTables, public ParticipantBase<Transport> {
  public:
   StaticParticipant(Transport transport, const StaticOptions& options)
-      : ParticipantBase<Transport>{std::move(transport), buckets, options.prefix} {
+      : ParticipantBase<Transport>{std::move(transport), buckets, levels, options.prefix} {
     this->dispatcher().retire_numbers({std::uint64_t{options.boot_count} << 32U});
   }
 

@@ -22,6 +22,7 @@ unit_programs = {
     'history',
     'limits',
     'reader_script',
+    'schedule',
     'wire',
     'writer_script',
   ],

@@ -46,12 +46,14 @@ NumberSet<Number> set_of(std::uint64_t base, std::initializer_list<std::uint64_t
 /// One participant without discovery, and a peer whose part the test plays. Every step returns what the
 /// participant sent, on a network with no delay.
 class Script {
-  struct OwnBuckets {
+  struct OwnTables {
     HeapSlots<Hashed*> buckets;
+    std::array<Schedule::Level, Schedule::all_levels> levels;
   };
 
-  struct BareParticipant : OwnBuckets, ParticipantBase<Simulated> {
-    explicit BareParticipant(SimulatedNetwork& network) : ParticipantBase{Simulated{network}, buckets} {}
+  struct BareParticipant : OwnTables, ParticipantBase<Simulated> {
+    explicit BareParticipant(SimulatedNetwork& network)
+        : ParticipantBase{Simulated{network}, buckets, levels} {}
   };
 
  public:

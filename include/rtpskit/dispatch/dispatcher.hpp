@@ -158,7 +158,7 @@ class Dispatcher : public TransportClient {
   // Work for later.
 
   void has_output(Endpoint& endpoint) {
-    with_output_.push_back_once(endpoint);
+    schedule_.wake(endpoint);
     request_poll();
   }
 
@@ -199,7 +199,7 @@ class Dispatcher : public TransportClient {
   void wrote(Endpoint& writer, std::size_t bytes, Instant time) {
     if (is_builtin(writer.guid_.entity)) return has_output(writer);
     now_ = time;
-    with_output_.push_back_once(writer);
+    schedule_.wake(writer);
     if (liveliness_ != nullptr) liveliness_->assert_participant(now_);
     unsent_bytes_ += wire::info_ts_size + wire::data_size + bytes;
     if (now_ <= after(last_write_, burst_gap) && unsent_bytes_ < std::min(turn_bytes, outbox_.total_size())) {
@@ -214,15 +214,10 @@ class Dispatcher : public TransportClient {
   void collect(std::size_t budget) {
     now_ = now();
     if (outbox_.is_blocked()) outbox_.send();
-    while (budget > 0 && !outbox_.is_blocked() && !with_output_.empty()) {
-      Endpoint& endpoint = *with_output_.pop_front();
+    while (budget > 0 && !outbox_.is_blocked() && schedule_.has_ready()) {
+      auto& endpoint = static_cast<Endpoint&>(schedule_.take_next());
       outbox_.start_turn(turn_bytes);
-      endpoint.deadline_ = endpoint.produce(outbox_, now_);
-      if (endpoint.deadline_ == more_to_send) {
-        with_output_.push_back(endpoint);
-      } else {
-        earliest_deadline_ = std::min(earliest_deadline_, endpoint.deadline_);
-      }
+      schedule_.put_back(endpoint, endpoint.produce(outbox_, now_), now_);
       budget -= std::min(budget, turn_bytes - outbox_.budget_left());
     }
   }
@@ -260,7 +255,7 @@ class Dispatcher : public TransportClient {
       while (more_input && further_batches-- > 0);
       router_.rebalance();
       if (matchmaker_deadline_ <= now_ && !closing_) run_matchmaker();
-      if (earliest_deadline_ <= now_) queue_due_endpoints();
+      if (schedule_.earliest() <= now_) schedule_.wake_due(now_);
       flush(poll_bytes);
       report();
       retry_waiters();
@@ -323,8 +318,8 @@ class Dispatcher : public TransportClient {
   virtual std::optional<Timestamp> wall_time() = 0;
 
  protected:
-  Dispatcher(const Peer& self, Outbox& outbox, Buckets& buckets)
-      : self_{self}, outbox_{outbox}, router_{buckets} {}
+  Dispatcher(const Peer& self, Outbox& outbox, Buckets& buckets, std::span<Schedule::Level> levels)
+      : self_{self}, outbox_{outbox}, router_{buckets}, schedule_{levels} {}
   ~Dispatcher() = default;
 
   virtual bool receive_waiting() = 0;
@@ -358,9 +353,9 @@ class Dispatcher : public TransportClient {
   }
 
   Instant next_deadline() const {
-    const bool can_send = !outbox_.is_blocked() && (!with_output_.empty() || outbox_.has_unsent());
+    const bool can_send = !outbox_.is_blocked() && (schedule_.has_ready() || outbox_.has_unsent());
     if (can_send || !with_news_.empty() || !new_waiters_.empty()) return long_ago;
-    return std::min({earliest_deadline_, matchmaker_deadline_, waiter_deadline_});
+    return std::min({schedule_.earliest(), matchmaker_deadline_, waiter_deadline_});
   }
 
   void request_poll() {
@@ -372,18 +367,6 @@ class Dispatcher : public TransportClient {
   void run_matchmaker() {
     matchmaker_deadline_ = never;
     if (matchmaker_ != nullptr) run_matchmaker_at(matchmaker_->run(now_));
-  }
-
-  /// Linear in the endpoints, but only when one is due.
-  void queue_due_endpoints() {
-    earliest_deadline_ = never;
-    for (Endpoint& endpoint : endpoints_) {
-      if (endpoint.deadline_ <= now_) {
-        has_output(endpoint);
-      } else {
-        earliest_deadline_ = std::min(earliest_deadline_, endpoint.deadline_);
-      }
-    }
   }
 
   void retry_waiters() {
@@ -439,7 +422,7 @@ class Dispatcher : public TransportClient {
     }
     router_.remove(endpoint);
     decltype(endpoints_)::remove(endpoint);
-    decltype(with_output_)::remove(endpoint);
+    Schedule::remove(endpoint);
     decltype(with_news_)::remove(endpoint);
     endpoint.dispatcher_ = nullptr;
     endpoint.status_.matched = 0;
@@ -453,7 +436,7 @@ class Dispatcher : public TransportClient {
   const Arrival* arrival_ = nullptr;
 
   List<Endpoint, Registered> endpoints_;
-  List<Endpoint, HasOutput> with_output_;
+  Schedule schedule_;
   List<Endpoint, HasNews> with_news_;
   List<Watch> watches_;
   WaitList waiters_;
@@ -461,8 +444,6 @@ class Dispatcher : public TransportClient {
 
   Instant now_;
   Instant last_write_ = long_ago;
-  /// No endpoint is due before this.
-  Instant earliest_deadline_ = never;
   Instant matchmaker_deadline_ = never;
   Instant waiter_deadline_ = never;
   Instant requested_poll_ = never;

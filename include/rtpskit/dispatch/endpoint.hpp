@@ -2,6 +2,7 @@
 
 #include <rtpskit/core/callback.hpp>
 #include <rtpskit/core/result.hpp>
+#include <rtpskit/dispatch/schedule.hpp>
 #include <rtpskit/qos/matching.hpp>
 #include <rtpskit/reliability/machine.hpp>
 
@@ -29,7 +30,7 @@ struct MatchStatus {
 ///
 /// The user's callbacks may destroy any endpoint, so they run in two places only, and as the last thing
 /// there: `receive` and `report_one`.
-class Endpoint : public Link<struct Registered>, public Link<struct HasOutput>, public Link<struct HasNews> {
+class Endpoint : public Link<struct Registered>, public Scheduled, public Link<struct HasNews> {
  public:
   const Guid& guid() const { return guid_; }
 
@@ -87,7 +88,6 @@ class Endpoint : public Link<struct Registered>, public Link<struct HasOutput>, 
   friend class Router;
 
   Guid guid_;
-  Instant deadline_ = never;
   /// Proxies whose match has ended, until the user has been told.
   List<Proxy> departed_;
   bool has_new_match_ = false;

@@ -87,10 +87,11 @@ class ParticipantBase {
   }
 
  protected:
-  ParticipantBase(Transport&& transport, Buckets& buckets, const GuidPrefix& prefix = {})
+  ParticipantBase(Transport&& transport, Buckets& buckets, std::span<Schedule::Level> levels,
+                  const GuidPrefix& prefix = {})
       : transport_{std::move(transport)},
         outbox_{transport_, outbox_memory_, self_.prefix},
-        dispatcher_{*this, buckets} {
+        dispatcher_{*this, buckets, levels} {
     self_.prefix = prefix;
     // A prefix begins with the vendor id (RTPS 2.3 §9.3.1.5), which is all zero.
     if (prefix == GuidPrefix{}) copy_bytes(transport_.unique_id(), &self_.prefix.bytes[2]);
@@ -119,8 +120,8 @@ class ParticipantBase {
 
   class TransportDispatcher final : public Dispatcher {
    public:
-    TransportDispatcher(ParticipantBase& owner, Buckets& buckets)
-        : Dispatcher{owner.self_, owner.outbox_, buckets}, transport_{owner.transport_} {}
+    TransportDispatcher(ParticipantBase& owner, Buckets& buckets, std::span<Schedule::Level> levels)
+        : Dispatcher{owner.self_, owner.outbox_, buckets, levels}, transport_{owner.transport_} {}
 
    private:
     Instant now() override { return transport_.now(); }

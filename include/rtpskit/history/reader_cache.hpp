@@ -40,18 +40,19 @@ struct Registration {
 /// hash does not give the key back.
 struct ReaderInstance : Hashed {
   KeyHash hash;
-  /// The hash that came with its last sample, which a vendor may work out differently.
-  KeyHash foreign_hash;
   InstanceQueue<StoredSample> changes;
   Registration* writers = nullptr;
-  /// Part of the instance, so that the news of its end needs no room and displaces no sample.
-  StoredSample notice;
   Generations generations;
   std::uint32_t key_size = 0;
   InstanceState state = InstanceState::alive;
   /// What the notice says, which a later sample may have outdated.
   InstanceState noticed = InstanceState::alive;
   bool is_new = true;
+  // A sample touches nothing below, which spares it cache misses among many instances.
+  /// The hash that came with its last sample, which a vendor may work out differently.
+  KeyHash foreign_hash;
+  /// Part of the instance, so that the news of its end needs no room and displaces no sample.
+  StoredSample notice;
 
   const KeyHash& key() const { return hash; }
   ByteView key_payload() const { return {trailing_bytes(*this), key_size}; }

@@ -18,6 +18,8 @@ struct CacheChange {
   CacheChange* next_of_instance = nullptr;
   CacheChange* previous_of_instance = nullptr;
   std::uint32_t size = 0;
+  /// Its place in the cache's index.
+  std::uint32_t entry = 0;
   /// Says for which reader it last left again, or is 0.
   std::uint16_t repaired_for = 0;
   ChangeKind kind = ChangeKind::alive;
@@ -106,7 +108,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     const auto change = create_change(*instance, payload_size);
     if (change) {
       (*change)->sequence_number = ++last_;
-      index_[end_++] = {last_, *change};
+      append({last_, *change});
     } else {
       drop_if_unused(*instance);
     }
@@ -126,7 +128,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     marker->instance = markers_;
     marker->sequence_number = ++last_;
     markers_->changes.push(*marker);
-    index_[end_++] = {last_, marker};
+    append({last_, marker});
     return marker;
   }
 
@@ -173,14 +175,19 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     return static_cast<std::size_t>(found - index_.data());
   }
 
+  void append(Entry entry) {
+    entry.change->entry = static_cast<std::uint32_t>(end_);
+    index_[end_++] = entry;
+  }
+
   bool compact() {
-    std::size_t kept = 0;
-    for (std::size_t i = begin_; i < end_; ++i) {
-      if (index_[i].change != nullptr) index_[kept++] = index_[i];
+    const auto entries = index_.span().subspan(begin_, end_ - begin_);
+    begin_ = end_ = 0;
+    for (const Entry& entry : entries) {
+      if (entry.change != nullptr) append(entry);
     }
-    begin_ = 0;
-    end_ = kept;
-    if (entries_for(kept) > index_.size()) index_.grow_to(2 * entries_for(kept));
+    if (entries_for(end_) > index_.size())
+      index_.grow_to(std::min<std::size_t>(2 * entries_for(end_), UINT32_MAX));
     return end_ < index_.size();
   }
 
@@ -188,7 +195,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
 
   /// Leaves its instance in place.
   void replace(CacheChange& change) {
-    index_[position(change.sequence_number)].change = nullptr;
+    index_[change.entry].change = nullptr;
     while (begin_ < end_ && index_[begin_].change == nullptr) ++begin_;
     change.instance->changes.remove(change);
     if (change.instance == markers_) return marker_pool_->destroy(&change);
