@@ -29,6 +29,8 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", metavar="REGEX", default="", help="the works whose name has this")
     parser.add_argument("--contenders", default=",".join(NAMES), help="default: %(default)s")
+    parser.add_argument("--ends", metavar="REGEX", default="",
+                        help="the cases whose ends have this, such as 'rtpskit to.*default'")
     parser.add_argument("--no-mixed", action="store_true", help="never pair rtpskit with a peer")
     parser.add_argument("--runs", type=int, default=3, help="of each case (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=1,
@@ -42,10 +44,11 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
     if arguments.runs < 1 or not 0.01 <= arguments.seconds <= 3600:
         parser.error("--runs must be at least 1, and --seconds from 0.01 to 3600")
     try:
-        works = [work for work in WORKS if re.search(arguments.only, work.name)]
+        cases = [case for work in WORKS if re.search(arguments.only, work.name)
+                 for case in cases_of(work, contenders, not arguments.no_mixed)
+                 if re.search(arguments.ends, case.ends)]
     except re.error as error:
-        parser.error(f"--only: {error}")
-    cases = [case for work in works for case in cases_of(work, contenders, not arguments.no_mixed)]
+        parser.error(f"bad expression: {error}")
     if not cases:
         parser.error("nothing is selected; --help lists the works")
     return arguments, cases

@@ -12,6 +12,10 @@ class MeteredUdp : public Udp {
  public:
   using Udp::Udp;
 
+  /// `ddsperf` takes an odd timestamp as a request for an answer, and a stamp can come from either clock.
+  static Instant now() { return even(Udp::now()); }
+  static std::optional<Timestamp> wall_time() { return even(*Udp::wall_time()); }
+
   void watch(EntityId writer) { watched_ = writer; }
 
   /// Of all payload bytes sent.
@@ -28,6 +32,11 @@ class MeteredUdp : public Udp {
   }
 
  private:
+  template <class Time>
+  static Time even(Time time) {
+    return time - time.time_since_epoch() % 2;
+  }
+
   void meter(ByteView datagram) {
     wire::MessageReceiver message{datagram};
     while (const wire::Submessage* submessage = message.next()) {

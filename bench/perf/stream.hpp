@@ -17,11 +17,9 @@ inline const char* data_topic(const Settings& settings) {
 /// Numbers and marks the sample, and writes it. False if the history is full.
 template <class Reliability>
 bool write_numbered(StreamWriter<Reliability>& writer, KeyedSeq& sample, std::uint64_t index) {
-  // `ddsperf` takes an odd timestamp as a request for an answer.
-  const Timestamp now = *Udp::wall_time();
   sample.seq = static_cast<std::uint32_t>(index);
   put_marks(sample.seq, sample.baggage);
-  const auto result = writer.write(sample, now - now.time_since_epoch() % 2);
+  const auto result = writer.write(sample);
   if (!result && result.error() != Error::history_full) throw std::runtime_error{to_string(result.error())};
   return bool{result};
 }

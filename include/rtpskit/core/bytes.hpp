@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <rtpskit/core/hot.hpp>
 #include <span>
 #include <string_view>
 
@@ -40,9 +41,7 @@ constexpr std::uint64_t long_division(std::uint64_t dividend, std::uint32_t divi
 }
 
 constexpr std::uint64_t quotient(std::uint64_t dividend, std::uint32_t divisor) {
-#ifdef __OPTIMIZE_SIZE__
-  if constexpr (sizeof(void*) < 8) return long_division(dividend, divisor);
-#endif
+  if constexpr (builds_for_size && sizeof(void*) < 8) return long_division(dividend, divisor);
   return dividend / divisor;
 }
 

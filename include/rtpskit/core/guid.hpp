@@ -3,6 +3,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <rtpskit/core/hot.hpp>
 
 namespace rtpskit {
 
@@ -28,6 +29,9 @@ enum class VendorId : std::uint16_t {
 struct alignas(4) GuidPrefix {
   std::array<std::uint8_t, 12> bytes{};
   friend constexpr auto operator<=>(const GuidPrefix&, const GuidPrefix&) = default;
+  friend constexpr bool operator==(const GuidPrefix& one, const GuidPrefix& other) {
+    return same_bytes(one.bytes, other.bytes);
+  }
 };
 
 /// Names an entity within its participant: three key bytes, then the kind (RTPS 2.3 §9.3.1.2).
@@ -86,6 +90,9 @@ struct Guid {
 struct alignas(4) KeyHash {
   std::array<std::uint8_t, 16> bytes{};
   friend constexpr auto operator<=>(const KeyHash&, const KeyHash&) = default;
+  friend constexpr bool operator==(const KeyHash& one, const KeyHash& other) {
+    return same_bytes(one.bytes, other.bytes);
+  }
 };
 
 }  // namespace rtpskit

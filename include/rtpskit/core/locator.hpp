@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <rtpskit/core/hot.hpp>
 #include <span>
 
 namespace rtpskit {
@@ -33,7 +34,9 @@ struct alignas(4) Locator {
   /// This host, at another port.
   constexpr Locator with_port(std::uint16_t other) const { return {kind, other, address}; }
 
-  friend constexpr bool operator==(const Locator&, const Locator&) = default;
+  friend constexpr bool operator==(const Locator& one, const Locator& other) {
+    return one.kind == other.kind && one.port == other.port && same_bytes(one.address, other.address);
+  }
 };
 
 inline bool is_among(const Locator& wanted, std::span<const Locator> locators) {

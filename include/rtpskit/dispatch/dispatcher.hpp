@@ -202,12 +202,23 @@ class Dispatcher : public TransportClient {
     schedule_.wake(writer);
     if (liveliness_ != nullptr) liveliness_->assert_participant(now_);
     unsent_bytes_ += wire::info_ts_size + wire::data_size + bytes;
-    if (now_ <= after(last_write_, burst_gap) && unsent_bytes_ < std::min(turn_bytes, outbox_.total_size())) {
+    if (is_in_burst(now_) && unsent_bytes_ < std::min(turn_bytes, outbox_.total_size())) {
       last_write_ = now_;
       return request_poll();
     }
     flush(poll_bytes);
     last_write_ = now();
+  }
+
+  /// For a write at `time`. Within a batch of a burst the wall clock is read once, since that costs as much
+  /// as the rest of a small write.
+  std::optional<Timestamp> wall_time_at(Instant time) {
+    const bool in_burst = !builds_for_size && is_in_burst(time);
+    if (in_burst && wall_offset_) return Timestamp{time.time_since_epoch() + *wall_offset_};
+    const std::optional<Timestamp> wall = wall_time();
+    // In this order, no stamp is ahead of the wall clock.
+    if (in_burst && wall) wall_offset_ = wall->time_since_epoch() - now().time_since_epoch();
+    return wall;
   }
 
   /// Packs what endpoints have, each in its turn, up to about `budget` bytes. Only a full batch is sent.
@@ -225,6 +236,7 @@ class Dispatcher : public TransportClient {
   void flush(std::size_t budget) {
     collect(budget);
     unsent_bytes_ = 0;
+    wall_offset_.reset();
     if (!outbox_.is_blocked()) outbox_.send();
     request_poll();
   }
@@ -269,7 +281,7 @@ class Dispatcher : public TransportClient {
     return std::max(requested_poll_, now_);
   }
 
-  void receive(const IncomingDatagram& datagram) final {
+  RTPSKIT_HOT void receive(const IncomingDatagram& datagram) final {
     ++counters_.datagrams_received;
     wire::MessageReceiver receiver{datagram.bytes};
     if (receiver.error() != wire::MessageError::none) {
@@ -346,6 +358,8 @@ class Dispatcher : public TransportClient {
     Dispatcher& dispatcher;
     bool finished = false;
   };
+
+  bool is_in_burst(Instant time) const { return time <= last_write_ + burst_gap; }
 
   bool is_in_use(EntityId id) const {
     return endpoints_.find_if([&](const Endpoint& endpoint) { return endpoint.guid_.entity == id; }) !=
@@ -447,6 +461,7 @@ class Dispatcher : public TransportClient {
   Instant matchmaker_deadline_ = never;
   Instant waiter_deadline_ = never;
   Instant requested_poll_ = never;
+  std::optional<Duration> wall_offset_;
   std::size_t unsent_bytes_ = 0;
   SequenceNumber retired_numbers_;
   TrafficCounters counters_;

@@ -18,11 +18,13 @@ class Outbox : public MessageSink {
   Outbox(const Outbox&) = delete;
   Outbox& operator=(const Outbox&) = delete;
 
-  wire::MessageBuilder* open(const Locator& locator, const GuidPrefix& prefix, std::size_t size) final {
+  RTPSKIT_HOT wire::MessageBuilder* open(const Locator& locator, const GuidPrefix& prefix,
+                                         std::size_t size) final {
     if (budget_ == 0) return nullptr;
     wire::MessageBuilder* message = newest_to(locator);
     if (message == nullptr ||
-        message->room() < size + (message->destination() == prefix ? 0 : wire::info_dst_size)) {
+        message->room() < size + (message->destination() == prefix ? 0 : wire::info_dst_size) ||
+        is_in_run(*message)) {
       message = start(locator);
       if (message == nullptr) return nullptr;
     }
@@ -74,7 +76,17 @@ class Outbox : public MessageSink {
     return nullptr;
   }
 
-  wire::MessageBuilder* start(const Locator& locator) {
+  /// A transport can send a run of equal datagrams, and a shorter one behind it, as one. So a HEARTBEAT had
+  /// better be that shorter one than make the last of the run longer.
+  bool is_in_run(const wire::MessageBuilder& message) const {
+    constexpr std::ptrdiff_t run = 8;
+    const auto equals = [&](std::ptrdiff_t back) {
+      return (&message - back)->bytes().size() == message.bytes().size();
+    };
+    return !builds_for_size && &message - memory_.builders.data() >= run && equals(1) && equals(run);
+  }
+
+  [[gnu::noinline]] wire::MessageBuilder* start(const Locator& locator) {
     if (used_ == memory_.batch.size() && (blocked_ || !send())) return nullptr;
     const std::size_t stride = memory_.bytes.size() / memory_.batch.size();
     memory_.batch[used_].destination = locator;

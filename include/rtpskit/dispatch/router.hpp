@@ -70,7 +70,8 @@ class Router {
 
  private:
   static Proxy* following(const Proxy& proxy) {
-    return HashIndex<Proxy>::find_from(proxy.next_in_bucket, proxy.guid());
+    return proxy.next_in_bucket == nullptr ? nullptr
+                                           : HashIndex<Proxy>::find_from(proxy.next_in_bucket, proxy.guid());
   }
 
   HashIndex<Proxy> proxies_;

@@ -79,8 +79,11 @@ class ReaderCore : public NamedEndpoint {
                                                                 from->peer->vendor == VendorId::cyclone_dds);
     if (has_parts() && from != nullptr && is_hidden(candidate(*from, change, decoded, is_sample)))
       return false;
-    info = {change.writer, change.sequence_number, change.source_timestamp,
-            decoded.hash,  InstanceState::alive,   is_sample};
+    info.writer = change.writer;
+    info.sequence_number = change.sequence_number;
+    info.source_timestamp = change.source_timestamp;
+    info.instance = decoded.hash;
+    info.valid_data = is_sample;
     if (cache_ == nullptr) return pass_through(from, change, decoded, info);
 
     const bool direct = is_sample && has_sample_callback_ && cache_->queue().empty();

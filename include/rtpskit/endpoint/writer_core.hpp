@@ -72,7 +72,7 @@ class WriterCore : public NamedEndpoint {
   }
 
   SequenceNumber commit(CacheChange& change, const void* sample = nullptr,
-                        std::optional<Timestamp> timestamp = {}) {
+                        const std::optional<Timestamp>& timestamp = {}) {
     const SequenceNumber number = change.sequence_number;
     const Instant now = finish(change, sample, timestamp);
     dispatcher_->wrote(*this, change.size, now);
@@ -114,16 +114,17 @@ class WriterCore : public NamedEndpoint {
       cache_.release_through(machine_.delivered_through());
       change = cache_.add(key, size);
     }
-    if (change) (*change)->kind = kind;
-    return change;
+    if (!change) return change.error();
+    (*change)->kind = kind;
+    return *change;
   }
 
   /// Returns the time.
-  Instant finish(CacheChange& change, const void* sample, std::optional<Timestamp> timestamp) {
-    if (!timestamp) timestamp = dispatcher_->wall_time();
+  Instant finish(CacheChange& change, const void* sample, const std::optional<Timestamp>& chosen) {
+    const Instant now = dispatcher_->now();
+    const std::optional<Timestamp> timestamp = chosen ? chosen : dispatcher_->wall_time_at(now);
     change.has_timestamp = timestamp.has_value();
     change.source_timestamp = timestamp.value_or(Timestamp{});
-    const Instant now = dispatcher_->now();
     for_each_part<WriterPart>([&](WriterPart& part) { part.on_write(change, sample, now); });
     return now;
   }

@@ -97,7 +97,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   }
 
   /// Gives the change the next number; the caller fills in the rest. A refusal changes nothing.
-  Result<CacheChange*> add(const KeyHash& key, std::size_t payload_size) {
+  RTPSKIT_HOT Result<CacheChange*> add(const KeyHash& key, std::size_t payload_size) {
     if (end_ == index_.size() && !compact()) return Error::out_of_memory;
     WriterInstance* instance = instances().find(key);
     if (instance == nullptr) {
@@ -106,13 +106,13 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
       instance = *created;
     }
     const auto change = create_change(*instance, payload_size);
-    if (change) {
-      (*change)->sequence_number = ++last_;
-      append({last_, *change});
-    } else {
+    if (!change) {
       drop_if_unused(*instance);
+      return change.error();
     }
-    return change;
+    (*change)->sequence_number = ++last_;
+    append({last_, *change});
+    return *change;
   }
 
   /// Markers have an instance and a pool of their own, and neither the policy nor the limits count them.
@@ -140,7 +140,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
 
   /// Says that no reader needs the changes up to `number`. A volatile history forgets them. A durable one
   /// forgets only the instances that they unregister.
-  void release_through(SequenceNumber number) {
+  RTPSKIT_HOT void release_through(SequenceNumber number) {
     if (!durable_) {
       while (first() <= std::min(number, last_)) remove(*oldest());
       return;

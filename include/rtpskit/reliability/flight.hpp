@@ -45,13 +45,11 @@ class Flight {
   void note_sent(std::size_t count) { sent_ += count; }
 
   void note_repair(SequenceNumber number) {
-    repairs_[number.value % repairs_.size()] = static_cast<std::uint8_t>(std::min(count_ + 1, marks_.size()));
+    repairs_[slot_of(number)] = static_cast<std::uint8_t>(std::min(count_ + 1, marks_.size()));
   }
 
   /// Then a request for it has crossed it.
-  bool has_repair_of(SequenceNumber number) const {
-    return count_ > 0 && repairs_[number.value % repairs_.size()] > 0;
-  }
+  bool has_repair_of(SequenceNumber number) const { return count_ > 0 && repairs_[slot_of(number)] > 0; }
 
   void mark(StreamPosition position, Instant now) {
     if (count_ > 0 && bytes_since_mark() == 0 && position == newest().position) {
@@ -107,6 +105,9 @@ class Flight {
     bool is_repeated = false;
   };
 
+  static std::size_t slot_of(SequenceNumber number) {
+    return static_cast<std::size_t>(number.value % SequenceNumberSet::width);
+  }
   const Mark& newest() const { return count_ > 0 ? marks_[count_ - 1] : landed_; }
 
   void land(std::size_t marks, Instant now) {

@@ -27,7 +27,7 @@ class FlowController final : public ReliableWriter::Pacer {
     /// A change up to this one is sent whole, whatever the window.
     SequenceNumber rushed;
     /// HEARTBEATs in a row that were sent for want of an answer.
-    std::uint32_t probes = 0;
+    unsigned probes = 0;
 
     bool has_holes = false;
     /// For this turn: its next change will come by multicast.
@@ -81,7 +81,7 @@ class FlowController final : public ReliableWriter::Pacer {
   /// A reader can request only 256 numbers from its first hole on, so sending far past that gains nothing.
   static constexpr std::uint64_t max_lead = 2 * SequenceNumberSet::width;
   /// Then only the periodic HEARTBEATs are left.
-  static constexpr std::uint32_t max_probes = 100;
+  static constexpr unsigned max_probes = 100;
 
   Flow& flow_of(const Proxy& reader) const {
     return *std::launder(reinterpret_cast<Flow*>(reader.annex() + offset_));

@@ -58,7 +58,15 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
 
   // For the dispatcher.
   Endpoint* owner = nullptr;
-  Guid key() const { return guid(); }
+  /// Compares in place: a `Guid` that is put together and read back at once stalls the processor.
+  struct Key {
+    const RemoteEndpoint& remote;
+    friend bool operator==(Key key, const Guid& guid) {
+      return key.remote.entity == guid.entity && key.remote.peer->prefix == guid.prefix;
+    }
+    friend std::uint32_t hash_of(Key key) { return hash_of(key.remote.guid()); }
+  };
+  Key key() const { return {*this}; }
 };
 
 /// What a datagram holds beside the payload of one DATA, if that has no inline QoS.

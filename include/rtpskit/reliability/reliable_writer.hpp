@@ -269,7 +269,7 @@ class ReliableWriter : public RepairingWriter {
   }
 
   /// The changes below `end`.
-  bool push(MessageSink& sink, ReaderProxy& reader, SequenceNumber end, Instant now) {
+  RTPSKIT_HOT bool push(MessageSink& sink, ReaderProxy& reader, SequenceNumber end, Instant now) {
     SendCursor& unsent = reader.unsent;
     if (has_lapsed(reader) && !reader.durable) {
       reader.joined = reader.acknowledged = cache().last();

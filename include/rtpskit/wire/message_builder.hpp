@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/core/hot.hpp>
 #include <rtpskit/wire/fields.hpp>
 #include <rtpskit/wire/submessages.hpp>
 
@@ -56,7 +57,7 @@ class MessageBuilder {
     begin(SubmessageId::info_dst, 0, info_dst_size).bytes(destination.bytes);
   }
 
-  void add(Route route, const OutgoingData& data) {
+  RTPSKIT_HOT void add(Route route, const OutgoingData& data) {
     stamp(data.source_timestamp);
     const std::uint8_t content = data.key_only ? flag::key : flag::data;
     FieldWriter out =
@@ -65,7 +66,7 @@ class MessageBuilder {
   }
 
   /// `data.payload` is the part that `range` names.
-  void add(Route route, const OutgoingData& data, const FragmentRange& range) {
+  RTPSKIT_HOT void add(Route route, const OutgoingData& data, const FragmentRange& range) {
     stamp(data.source_timestamp);
     FieldWriter out = begin_data(SubmessageId::data_frag, data.key_only ? flag::fragment_key : 0,
                                  data_frag_size, route, data);
@@ -163,10 +164,11 @@ class MessageBuilder {
 
   void stamp(const std::optional<Timestamp>& timestamp) {
     if (timestamp == timestamp_) return;
-    timestamp_ = timestamp;
     if (timestamp) {
+      timestamp_ = *timestamp;
       begin(SubmessageId::info_ts, 0, info_ts_size).timestamp(*timestamp);
     } else {
+      timestamp_.reset();
       begin(SubmessageId::info_ts, flag::invalidate, 4);
     }
   }

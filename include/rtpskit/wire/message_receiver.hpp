@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/core/hot.hpp>
 #include <rtpskit/wire/fields.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
 #include <rtpskit/wire/reply_locators.hpp>
@@ -29,7 +30,7 @@ struct ReceiverState {
 /// rules of §8.3.7. Unknown ones are skipped; an invalid one ends the message (§8.3.4.1).
 class MessageReceiver {
  public:
-  explicit MessageReceiver(ByteView datagram) {
+  RTPSKIT_HOT explicit MessageReceiver(ByteView datagram) {
     FieldReader header{datagram, ByteOrder::big};
     const bool is_rtps = header.u32() == load<std::uint32_t>(protocol_id.data(), ByteOrder::big);
     read_source(header);
@@ -42,7 +43,7 @@ class MessageReceiver {
   }
 
   /// The next entity submessage, valid until the next call, or null at the end.
-  const Submessage* next() {
+  RTPSKIT_HOT const Submessage* next() {
     while (error_ == MessageError::none && !rest_.empty()) {
       FieldReader body = split_submessage();
       if (error_ != MessageError::none) break;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <poll.h>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -8,6 +7,7 @@
 #include <rtpskit/core/waiter.hpp>
 #include <rtpskit/transport/udp/handler_memory.hpp>
 #include <rtpskit/transport/udp/sockets.hpp>
+#include <rtpskit/transport/udp/tempo.hpp>
 
 namespace rtpskit::udp {
 
@@ -37,7 +37,8 @@ class Loop : public std::enable_shared_from_this<Loop> {
   Loop(const asio::any_io_executor& executor, Range range, const UdpOptions& options)
       : own_context_{executor != nullptr ? nullptr : std::make_unique<asio::io_context>(1)},
         executor_{executor},
-        sockets_{executor != nullptr ? executor : own_context_->get_executor(), range, options} {
+        sockets_{executor != nullptr ? executor : own_context_->get_executor(), range, options},
+        tempo_{options} {
     if (executor != nullptr) timer_.emplace(executor);
   }
 
@@ -90,20 +91,16 @@ class Loop : public std::enable_shared_from_this<Loop> {
   }
 
   bool receive() {
-    // When the user polls, nothing has told us which sockets are ready.
-    if (!std::exchange(readiness_known_, false)) {
-      for (Channel& channel : sockets_.channels()) channel.readable = true;
-      sockets_.sender().retry();
-    }
+    const bool has_skipped = !std::exchange(readiness_known_, false) && guess_readiness();
     try {
       sockets_.receive(client_);
     } catch (...) {
       arm();
       throw;
     }
-    if (has_executor()) return sockets_.has_input();
+    if (has_executor()) return has_skipped || sockets_.has_input();
     run_completions();
-    return sockets_.has_input() || !settled_.empty();
+    return has_skipped || sockets_.has_input() || !settled_.empty();
   }
 
   Instant next_deadline() const { return sockets_.has_input() || !settled_.empty() ? long_ago : wake_time(); }
@@ -113,18 +110,12 @@ class Loop : public std::enable_shared_from_this<Loop> {
     const Instant start = now();
     const Instant end = std::min(limit, next_deadline());
     if (end <= start) return;
-    std::array<pollfd, Sockets::max_handles> watched{};
-    nfds_t count = 0;
-    for (const int handle : sockets_.handles()) watched[count++] = {handle, POLLIN, 0};
-    const Duration wait = std::min<Duration>(end - start, std::chrono::hours{24});
-#ifdef __linux__
-    const timespec timeout{static_cast<time_t>(wait.count() / std::nano::den),
-                           static_cast<long>(wait.count() % std::nano::den)};
-    ::ppoll(watched.data(), count, end == never ? nullptr : &timeout, nullptr);
-#else
-    ::poll(watched.data(), count,
-           static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(wait).count()));
-#endif
+    const Instant awake = std::min(end, tempo_.awake_until(sockets_.counters(), start));
+    Instant time = start;
+    int ready = 0;
+    for (; ready == 0 && time < end; time = now())
+      ready = sockets_.wait(time < awake ? Duration::zero() : end - time);
+    if (ready >= 0) tempo_.note_readiness(time);
   }
 
   /// These two take ownership.
@@ -196,6 +187,14 @@ class Loop : public std::enable_shared_from_this<Loop> {
     // Freeing one handler may cancel other operations.
     while (!waiting_.empty() || !settled_.empty())
       (waiting_.empty() ? settled_ : waiting_).front()->abandon();
+  }
+
+  /// When the user polls, Asio has not told us which sockets are ready. True if some are left out.
+  bool guess_readiness() {
+    const Tempo::Look look = tempo_.look(now());
+    if (look != Tempo::Look::known) sockets_.assume_readable(look == Tempo::Look::all);
+    sockets_.sender().retry();
+    return look == Tempo::Look::user_data;
   }
 
   Instant wake_time() const { return std::min(deadline_, sockets_.sender().retry_time()); }
@@ -278,6 +277,8 @@ class Loop : public std::enable_shared_from_this<Loop> {
   void end_turn() {
     in_turn_ = readiness_known_ = false;
     arm();
+    // With a handler waiting, Asio looks at the sockets without going to sleep.
+    if (const Instant time = now(); is_idle() && time < tempo_.awake_until(sockets_.counters(), time)) post();
   }
 
   /// Includes those that the handlers start and settle, so that a loop of awaited writes fills batches.
@@ -294,6 +295,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
   std::unique_ptr<asio::io_context> own_context_;
   asio::any_io_executor executor_;
   Sockets sockets_;
+  Tempo tempo_;
   std::optional<asio::steady_timer> timer_;
   TransportClient* client_ = nullptr;
   List<Operation, Operation> waiting_;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <rtpskit/core/time.hpp>
 #include <rtpskit/transport/ipv4.hpp>
 #include <rtpskit/transport/port_mapping.hpp>
 #include <string>
@@ -32,6 +33,8 @@ struct UdpOptions {
   int send_buffer_size = 4 << 20;
   /// On Linux, batch system calls and use segmentation and receive offload.
   bool tuned = true;
+  /// The longest that the loop stays awake after a dense run of datagrams. Zero trades throughput for power.
+  Duration linger = std::chrono::microseconds{100};
 };
 
 /// In datagrams, unless the name says otherwise.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
 #include <rtpskit/transport/udp/diagnosis.hpp>
 #include <rtpskit/transport/udp/inbox.hpp>
 #include <rtpskit/transport/udp/sender.hpp>
@@ -28,7 +29,7 @@ struct Channel {
   }
 };
 
-/// A participant's sockets: opens them, and moves datagrams within the range. It never blocks.
+/// A participant's sockets: opens them, and moves datagrams within the range. Only `wait` blocks.
 class Sockets {
  public:
   static constexpr std::size_t max_channels = 4;
@@ -101,6 +102,31 @@ class Sockets {
   bool has_input() const {
     return std::any_of(channels_.begin(), channels_.end(),
                        [](const Channel& channel) { return channel.readable || !channel.inbox.empty(); });
+  }
+
+  void assume_readable(bool metatraffic_too) {
+    for (Channel& channel : channels()) {
+      if (metatraffic_too || &channel == &user() || &channel == &user_multicast()) channel.readable = true;
+    }
+  }
+
+  /// Marks the sockets that are readable, or become so in that time. Returns as `poll` does.
+  int wait(Duration time) {
+    std::array<pollfd, max_handles> watched{};
+    for (std::size_t index = 0; index < handle_count_; ++index) watched[index] = {handles_[index], POLLIN, 0};
+    time = std::min<Duration>(time, std::chrono::hours{24});
+#ifdef __linux__
+    const timespec timeout{static_cast<time_t>(time.count() / std::nano::den),
+                           static_cast<long>(time.count() % std::nano::den)};
+    const int ready = ::ppoll(watched.data(), handle_count_, &timeout, nullptr);
+#else
+    const int ready = ::poll(watched.data(), handle_count_,
+                             static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(time).count()));
+#endif
+    for (std::size_t index = 0; index < channel_count_; ++index) {
+      if (watched[index].revents != 0) channels_[index].readable = true;
+    }
+    return ready;
   }
 
   /// Reads the sockets that are marked readable. A callback may clear `client`, which ends the delivery.
