@@ -97,7 +97,7 @@ class Stage {
   static constexpr std::size_t max_fills = 3;
 
   /// Writes more than a reader's first window, in one sample or in up to 128.
-  void fill_window(std::uint8_t argument) {
+  void fill_window(std::uint8_t argument) const {
     const std::size_t samples = std::size_t{1} << (argument % 8U);
     for (std::size_t i = 0; i < samples; ++i)
       subject->write({i % 2 == 0 ? "a" : "b", Bytes(80'000 / samples)});

@@ -20,7 +20,7 @@ TEST_CASE("a writer finds the rate of a slow link, and sends little twice") {
   LinkScene scene{slow_link};
   scene.add_stream(GENERATE(1024U, 65'536U, 200'000U));
   const auto outcome = scene.run(3s);
-  CHECK(outcome.bits_per_second > 0.85 * link_rate);
+  CHECK(outcome.bits_per_second > 0.87 * link_rate);
   CHECK(outcome.sent_twice < 0.02);
 }
 
@@ -41,7 +41,7 @@ TEST_CASE("a stream holds on a link like Wi-Fi") {
 }
 
 TEST_CASE("under loss, small samples are bound by the 256 numbers of an ACKNACK") {
-  LinkScene scene{wifi};
+  LinkScene scene{wifi, GENERATE(range(1U, 6U))};
   scene.add_stream(32);
   const double samples_per_round_trip = scene.run(3s).bits_per_second / 8 / 32 * 0.04;
   CHECK(samples_per_round_trip > 128);
@@ -66,6 +66,18 @@ TEST_CASE("the rate comes back after the path has become longer") {
   scene.network.set_faults({.delay = 20ms, .bits_per_second = link_rate, .queue = 50ms});
   scene.run(7s);
   CHECK(scene.run(1s).bits_per_second > 0.8 * link_rate);
+}
+
+TEST_CASE_METHOD(Script, "a first answer that comes after a long pause does not slow the repairs") {
+  BlobWriter<> writer{node, "t"};
+  match(writer);
+  advance(8s);
+  ack(1);
+  for (int i = 0; i < 3; ++i) REQUIRE(writer.write(make_blob(100)));
+  advance(1ms);
+  REQUIRE(ack(1, {1, 2, 3}).find("DATA(1)") != std::string::npos);
+  advance(150ms);
+  CHECK(ack(1, {1, 2, 3}).find("DATA(1)") != std::string::npos);
 }
 
 TEST_CASE("a control topic stays prompt beside a stream that fills the link") {
@@ -157,27 +169,60 @@ TEST_CASE("multicast that loses more than unicast still reaches every reader at 
 
 // Cyclone DDS and Fast DDS say nothing of what they have past the change whose fragments they request.
 TEST_CASE_METHOD(Script, "a request for a fragment is served though it hides how far the reader has come") {
-  const std::uint64_t lost = GENERATE(range(1U, 30U));
-  CAPTURE(lost);
+  const VendorId vendor = GENERATE(VendorId::cyclone_dds, VendorId::fast_dds, VendorId::opendds);
+  const std::uint64_t lost = GENERATE(1U, 12U, 20U, 29U);
+  CAPTURE(vendor, lost);
   BlobWriter<> writer{node, "t"};
-  match(writer);
+  match(writer, {.vendor = vendor});
   advance(1ms);
   ack(1);
-  for (int i = 0; i < 3; ++i) REQUIRE(writer.write(make_blob(40'000)));
-  const std::string sent = advance(1ms);
-  REQUIRE(sent.find("HBFRAG(2.") != std::string::npos);
-  const auto is_repaired = [&] {
-    ack(1);
-    return receive(wire::NackFrag{{1}, set_of<FragmentNumber>(lost, {lost}), ++count})
-               .find("FRAG(1." + std::to_string(lost) + ")") != std::string::npos;
-  };
+  for (int i = 0; i < 100; ++i) REQUIRE(writer.write(make_blob(40'000)));
+  REQUIRE(advance(1ms).find("FRAG(2.1)") != std::string::npos);
 
-  // A fragment that a HEARTBEAT_FRAG named had not left when that did.
-  const bool was_named = sent.find("HBFRAG(1." + std::to_string(lost) + ")") != std::string::npos;
-  CHECK(is_repaired() != was_named);
   // The repairs are lost too.
-  for (int round = 0; round < 3; ++round) {
-    advance(100ms);
-    CHECK(is_repaired());
+  std::size_t repairs = 0;
+  for (int answer = 0; answer < 40; ++answer) {
+    std::string sent = receive(wire::NackFrag{{1}, set_of<FragmentNumber>(lost, {lost}), ++count});
+    sent += ack(1);
+    sent += advance(1ms);
+    if (sent.find("FRAG(1." + std::to_string(lost) + ")") != std::string::npos) ++repairs;
   }
+  CHECK(repairs >= 5);
+}
+
+TEST_CASE_METHOD(Script,
+                 "Fast DDS hears of a change that is half sent, and its request for the rest is no loss") {
+  BlobWriter<> writer{node, "t"};
+  match(writer, {.vendor = VendorId::fast_dds});
+  advance(1ms);
+  ack(1);
+  REQUIRE(writer.write(make_blob(300'000)));
+  const std::string sent = advance(1ms);
+  CHECK(sent.find("HBFRAG") == std::string::npos);
+  REQUIRE(sent.ends_with("FRAG(1.46) HB(1..1)?"));
+  wire::NackFrag rest{{1}, FragmentNumberSet{{30}}, ++count};
+  for (FragmentNumber number{30}; number.value < 200; ++number) rest.missing.insert(number);
+  CHECK(receive(rest).starts_with("FRAG(1.47) FRAG(1.48)"));
+}
+
+TEST_CASE_METHOD(Script, "a slow reader of Cyclone DDS is never sent more than its socket holds") {
+  BlobWriter<> writer{node, "t"};
+  match(writer, {.vendor = VendorId::cyclone_dds});
+  advance(50us);
+  ack(1);
+  std::size_t most = 0;
+  for (int round = 0; round < 100; ++round) {
+    while (writer.write(make_blob(1000))) {
+    }
+    advance();
+    REQUIRE(last.as<wire::Heartbeat>() != nullptr);
+    const SequenceNumber sent = last.as<wire::Heartbeat>()->last;
+    // The queue never looks long enough to be too long.
+    advance(400us);
+    const std::size_t before = datagrams;
+    ack(sent.value + 1);
+    most = std::max(most, datagrams - before);
+  }
+  CHECK(most > 150);
+  CHECK(most < 256);
 }

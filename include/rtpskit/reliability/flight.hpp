@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 #include <rtpskit/core/sequence_number.hpp>
+#include <rtpskit/reliability/reader_habits.hpp>
 #include <rtpskit/reliability/send_window.hpp>
 #include <span>
 
@@ -22,11 +23,18 @@ struct StreamPosition {
 /// that is told from how far the reader has seen, or else from the time.
 class Flight {
  public:
+  explicit Flight(VendorId vendor) : habits{ReaderHabits::of(vendor)}, window{habits.buffer} {}
+
+  ReaderHabits habits;
   SendWindow window;
 
   std::size_t bytes() const { return static_cast<std::size_t>(sent_ - landed_.sent); }
   std::size_t bytes_since_mark() const { return static_cast<std::size_t>(sent_ - newest().sent); }
   bool awaits_answer() const { return count_ > 0; }
+  /// A timer that was set to nothing does not count.
+  bool is_answered_on_timer() const { return habits.answers_on_timer && window.is_long(); }
+  /// Whether an answer at that time has shown the reader further than before.
+  bool has_advanced_at(Instant now) const { return advanced_ == now; }
 
   /// All that left up to this time, and before this position, has landed.
   Instant landed_time() const { return landed_.time; }
@@ -43,8 +51,11 @@ class Flight {
   }
 
   void note_sent(std::size_t count) { sent_ += count; }
+  /// The position has moved.
+  void note_pushed(Instant now) { pushed_ = now; }
 
   void note_repair(SequenceNumber number) {
+    has_repairs_ = true;
     repairs_[slot_of(number)] = static_cast<std::uint8_t>(std::min(count_ + 1, marks_.size()));
   }
 
@@ -57,7 +68,7 @@ class Flight {
       return;
     }
     if (count_ < marks_.size()) ++count_;
-    marks_[count_ - 1] = {position, sent_, now};
+    marks_[count_ - 1] = {position, sent_, now, pushed_ < now};
   }
 
   /// How an answer tells of a position: the reader has all before it, has seen no more, or may have seen
@@ -66,6 +77,7 @@ class Flight {
 
   /// False if that tells of no further mark.
   bool land_by_position(StreamPosition seen, Extent extent, Instant now) {
+    if (seen > seen_) advanced_ = now;
     seen_ = std::max(seen_, seen);
     // Marks behind repairs alone share a position, and only the first of them is sure.
     std::size_t first_at_furthest = 0;
@@ -78,7 +90,35 @@ class Flight {
     if (landed == 0) return false;
     const Mark& sure = marks_[std::max(first_at_furthest, std::size_t{1}) - 1];
     const bool is_exact = count_ == 1 || (passed == first_at_furthest && extent != Extent::at_least);
-    window.note_round_trip(now - sure.time, is_exact && !sure.is_repeated, now);
+    covered_ = std::max(sure.time - marks_[0].time, covered_ - covered_ / 4);
+    if (is_answered_on_timer()) {
+      time_answer(marks_[0], true, now);
+    } else if ((first_at_furthest > 0 && !sure.is_late) || is_plausible(sure, now)) {
+      time_answer(sure, is_exact, now);
+    }
+    land(landed, now);
+    return true;
+  }
+
+  /// A repair that is no longer missing shows that the mark behind it has landed. Where several have left and
+  /// none has come, the answer is older than they are. False if it tells neither.
+  bool land_by_repairs(SequenceNumber acknowledged, const SequenceNumberSet& missing, Instant now) {
+    // A long path reorders, so that many a repair is needless and its original passes for it.
+    if (!has_repairs_ || (window.is_long() && !habits.answers_on_timer)) return false;
+    std::size_t landed = 0;
+    std::size_t absent = 0;
+    const SequenceNumber end = std::min(missing.end(), acknowledged + 1 + SequenceNumberSet::width);
+    for (SequenceNumber number = acknowledged + 1; number < end; ++number) {
+      const std::size_t marks = std::min<std::size_t>(repairs_[slot_of(number)], count_);
+      if (missing.contains(number)) {
+        absent += marks == 1 ? 1U : 0U;
+      } else if (marks > landed && is_plausible(marks_[marks - 1], now)) {
+        // Any sooner, it was an earlier copy that came.
+        landed = marks;
+      }
+    }
+    if (landed == 0) return absent >= 3 && now - marks_[0].time < 2 * window.timeout();
+    time_answer(marks_[is_answered_on_timer() ? 0 : landed - 1], landed == count_, now);
     land(landed, now);
     return true;
   }
@@ -88,10 +128,15 @@ class Flight {
     const auto may_be = [&](std::size_t mark, Duration age) {
       return mark < count_ && marks_[mark].position <= furthest && now - marks_[mark].time >= age;
     };
-    if (!may_be(0, window.round_trip() / 2)) return;
+    if (!may_be(0, window.round_trip() / 2) || (!habits.tells_all && landed_at_ == now)) return;
     std::size_t landed = 1;
-    while (may_be(landed, window.timeout())) ++landed;
-    if (count_ == 1) window.note_round_trip(now - marks_[0].time, !marks_[0].is_repeated, now);
+    const Duration age = is_answered_on_timer()
+                             ? std::min(window.round_trip(), now - marks_[0].time - covered_)
+                         : habits.delays_requests ? window.round_trip()
+                                                  : window.timeout();
+    while (may_be(landed, age)) ++landed;
+    if ((count_ == 1 || is_answered_on_timer()) && is_plausible(marks_[0], now))
+      time_answer(marks_[0], true, now);
     land(landed, now);
   }
 
@@ -101,6 +146,8 @@ class Flight {
     /// All bytes before it, repairs included.
     std::uint64_t sent = 0;
     Instant time = long_ago;
+    /// It left after the data before it, so an earlier HEARTBEAT's answer can show its position.
+    bool is_late = false;
     /// Then its answer may be to either HEARTBEAT, and times nothing.
     bool is_repeated = false;
   };
@@ -110,11 +157,32 @@ class Flight {
   }
   const Mark& newest() const { return count_ > 0 ? marks_[count_ - 1] : landed_; }
 
+  /// A guess that an answer is to that mark must not undercut the shortest round trip, which all is judged
+  /// by.
+  bool is_plausible(const Mark& mark, Instant now) const {
+    return window.shortest() == infinite || now - mark.time >= window.shortest();
+  }
+
+  void time_answer(const Mark& mark, bool is_exact, Instant now) {
+    Duration trip = now - mark.time;
+    if (is_answered_on_timer() && landed_at_ != long_ago) {
+      // One datagram can land marks in several steps.
+      if (landed_at_ == now) return;
+      // A HEARTBEAT whose mark had landed may have started the timer, but not before the previous answer.
+      trip = std::max(trip, std::min(now - landed_at_, window.round_trip()));
+    }
+    window.note_round_trip(trip, is_exact && !mark.is_repeated, now);
+  }
+
   void land(std::size_t marks, Instant now) {
     landed_ = marks_[marks - 1];
+    landed_at_ = now;
     count_ -= marks;
-    for (std::uint8_t& before : repairs_)
-      before = static_cast<std::uint8_t>(before - std::min(before, static_cast<std::uint8_t>(marks)));
+    if (has_repairs_) {
+      for (std::uint8_t& before : repairs_)
+        before = static_cast<std::uint8_t>(before - std::min(before, static_cast<std::uint8_t>(marks)));
+      has_repairs_ = repairs_ != decltype(repairs_){};
+    }
     for (std::size_t i = 0; i < count_; ++i) marks_[i] = marks_[i + marks];
 
     if (landed_.sent <= round_end_) return;
@@ -128,8 +196,14 @@ class Flight {
   std::size_t count_ = 0;
   /// For each number that can be requested, how many marks must land before its repair has.
   std::array<std::uint8_t, SequenceNumberSet::width> repairs_{};
+  bool has_repairs_ = false;
   Mark landed_;
   StreamPosition seen_;
+  Instant pushed_ = long_ago;
+  Instant advanced_ = long_ago;
+  Instant landed_at_ = long_ago;
+  /// How far apart the marks have been that one answer covered.
+  Duration covered_{};
   std::uint64_t sent_ = 0;
   std::uint64_t round_end_ = 0;
 };

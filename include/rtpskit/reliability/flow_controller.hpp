@@ -1,6 +1,6 @@
 #pragma once
 
-#include <rtpskit/reliability/flight.hpp>
+#include <rtpskit/reliability/reader_flow.hpp>
 #include <rtpskit/reliability/reliable_writer.hpp>
 
 namespace rtpskit {
@@ -11,28 +11,7 @@ class FlowController final : public ReliableWriter::Pacer {
   using ReaderProxy = ReliableWriter::ReaderProxy;
 
  public:
-  /// Of one reader.
-  struct Flow {
-    Flight flight;
-    /// Lost fragments before this are counted.
-    StreamPosition counted;
-    /// The newest change that has a mark between its fragments.
-    SequenceNumber split;
-    /// Set while the last ACKNACK is tied to no mark, since a NACK_FRAG may yet follow: how far it can reach.
-    std::optional<StreamPosition> unplaced;
-    /// When it last sent, asked or was answered.
-    Instant active = long_ago;
-    /// Before this, it has sent more than its rate allows.
-    Instant paced_until = long_ago;
-    /// A change up to this one is sent whole, whatever the window.
-    SequenceNumber rushed;
-    /// HEARTBEATs in a row that were sent for want of an answer.
-    unsigned probes = 0;
-
-    bool has_holes = false;
-    /// For this turn: its next change will come by multicast.
-    bool awaits_shared = false;
-  };
+  using Flow = ReaderFlow;
   static_assert(std::is_trivially_destructible_v<Flow>);
 
   explicit FlowController(ReliableWriter& writer)
@@ -76,8 +55,6 @@ class FlowController final : public ReliableWriter::Pacer {
     std::size_t allowance_;
   };
 
-  /// Enough that a GAP or HEARTBEAT_FRAG leaves room for the data behind it.
-  static constexpr std::size_t least_allowance = 128;
   /// A reader can request only 256 numbers from its first hole on, so sending far past that gains nothing.
   static constexpr std::uint64_t max_lead = 2 * SequenceNumberSet::width;
   /// Then only the periodic HEARTBEATs are left.
@@ -89,27 +66,21 @@ class FlowController final : public ReliableWriter::Pacer {
   static StreamPosition position_of(const ReaderProxy& reader) {
     return {reader.unsent.next.value, reader.unsent.fragments};
   }
-  /// Between two marks. A small window has only two, since each may cost a datagram.
-  static std::size_t slice_of(const Flow& flow) {
-    const std::size_t window = flow.flight.window.size();
-    return std::max(window / 4, std::min<std::size_t>(window / 2, 8 * 1024));
-  }
 
   static SequenceNumber lead_end(const Flow& flow, const ReaderProxy& reader) {
     return flow.has_holes ? reader.acknowledged + max_lead : SequenceNumber::largest();
   }
-  static bool is_open(const Flow& flow) { return flow.flight.bytes() < flow.flight.window.size(); }
 
-  void start(Proxy& reader) override { new (reader.annex() + offset_) Flow; }
+  void start(Proxy& reader) override { new (reader.annex() + offset_) Flow{reader.peer->vendor}; }
   /// Whatever the time.
   static bool takes_more(const Flow& flow, const ReaderProxy& reader) {
-    return is_open(flow) && reader.unsent.next < lead_end(flow, reader) && reader.repair.due == never;
+    return flow.is_open() && reader.unsent.next < lead_end(flow, reader) && reader.repair.due == never;
   }
 
   bool has_room(const Proxy& reader, Instant now) const override {
     const Flow& flow = flow_of(reader);
     return takes_more(flow, static_cast<const ReaderProxy&>(reader)) && flow.paced_until <= now &&
-           flow.flight.bytes_since_mark() < slice_of(flow);
+           flow.flight.bytes_since_mark() < flow.slice();
   }
 
   void note_shared(Proxy& reader, const CacheChange* change, Instant now) override {
@@ -117,10 +88,10 @@ class FlowController final : public ReliableWriter::Pacer {
     flow.awaits_shared = change == nullptr;
     if (change == nullptr) return;
     last_shared_ = change->sequence_number;
+    flow.flight.note_pushed(now);
     // What is sent for the sake of faster readers must leave this one's window to its repairs.
     if (!takes_more(flow, static_cast<ReaderProxy&>(reader))) return;
-    flow.flight.note_sent(size_of(*change));
-    pace(flow, size_of(*change), now);
+    flow.note_sent(size_of(*change), now);
   }
 
   bool awaits_answer(const Proxy& reader) const override { return flow_of(reader).flight.awaits_answer(); }
@@ -131,35 +102,11 @@ class FlowController final : public ReliableWriter::Pacer {
 
   void on_answer(ReaderProxy& reader, SequenceNumberSet& missing, Instant now) override {
     Flow& flow = flow_of(reader);
-    flow.active = now;
-    flow.has_holes = !missing.empty();
-
-    if (missing.base() > reader.acknowledged + 1 || flow.has_holes) flow.probes = 0;
-    const bool ends_in_hole = missing.contains(missing.end() - 1);
-    // To know of a change is not to have seen all its fragments.
-    const StreamPosition seen{missing.end().value - (ends_in_hole && missing.end() - 1 <= flow.split ? 1 : 0),
-                              0};
-    flow.unplaced.reset();
-    // Other vendors end the set at the last hole, however much they have beyond it.
-    const bool hides_more = ends_in_hole || missing.num_bits() == SequenceNumberSet::width;
-    using enum Flight::Extent;
-    if (flow.has_holes && missing.end() > reader.unsent.next + 1) {
-      // It knows of changes that went to others by multicast.
-      flow.unplaced = StreamPosition::end();
-    } else if (!flow.flight.land_by_position(seen,
-                                             missing.num_bits() == 0 ? complete
-                                             : hides_more            ? at_least
-                                                                     : exact,
-                                             now))
-      flow.unplaced = hides_more ? StreamPosition::end() : StreamPosition{seen.number, UINT32_MAX};
-    if (!flow.has_holes) return;
-
-    if (flow.split.value < seen.number) place(flow, now);
-
+    flow.note_acknack(missing, reader.acknowledged, reader.unsent.next, now);
     for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
       const CacheChange* change = writer_.cache().find(number);
       if (change == nullptr) continue;
-      if (!has_landed(flow, {number.value + 1, 0}) || flow.flight.has_repair_of(number)) {
+      if (!flow.has_landed({number.value + 1, 0}) || flow.flight.has_repair_of(number)) {
         missing.erase(number);
       } else if (change->sent_at != long_ago && !reader.repair.requested.contains(number)) {
         flow.flight.window.note_loss(size_of(*change), missing.contains(number - 1));
@@ -172,36 +119,16 @@ class FlowController final : public ReliableWriter::Pacer {
     FragmentNumberSet& missing = nack.missing;
     const std::uint64_t number = nack.sequence_number.value;
     if (missing.empty()) return long_ago;
-    flow.probes = 0;
-    const StreamPosition seen{number, missing.end().value - 2};
-    // A mark between fragments draws a request for the next, which had not left. Any other request shows only
-    // holes: other vendors say nothing of what they have past them.
-    const bool ends_at_mark = seen.fragments > 0 && flow.flight.has_mark_at(seen, now);
-    using enum Flight::Extent;
-    if (flow.flight.land_by_position(seen, ends_at_mark ? exact : at_least, now)) flow.unplaced.reset();
-    const bool continues_acknack = flow.unplaced && flow.unplaced->number == number;
-    if (continues_acknack) flow.unplaced = ends_at_mark ? seen : StreamPosition::end();
-    if (!continues_acknack || !ends_at_mark) place(flow, now);
-
+    const FragmentNumber doubted = flow.note_nack_frag(nack, now);
     for (FragmentNumber fragment = missing.first(); fragment < missing.end();
          fragment = missing.after(fragment)) {
-      if (ends_at_mark && !has_landed(flow, {number, fragment.value})) {
+      if (fragment >= doubted && !flow.has_landed({number, fragment.value})) {
         missing.erase(fragment);
-      } else if (count(flow, {number, fragment.value})) {
+      } else if (flow.count_loss({number, fragment.value})) {
         flow.flight.window.note_loss(datagram_size_, missing.contains(fragment - 1));
       }
     }
     return flow.flight.landed_time();
-  }
-
-  static void place(Flow& flow, Instant now) {
-    if (const auto furthest = std::exchange(flow.unplaced, std::nullopt))
-      flow.flight.land_by_time(*furthest, now);
-  }
-
-  /// A mark between fragments draws a request for one that had not left.
-  static bool has_landed(const Flow& flow, StreamPosition end) {
-    return end <= flow.flight.landed_position() || end > StreamPosition{flow.split.value + 1, 0};
   }
 
   bool repair(MessageSink& sink, ReaderProxy& reader, Instant now) {
@@ -213,39 +140,45 @@ class FlowController final : public ReliableWriter::Pacer {
     return is_done;
   }
 
-  static bool count(Flow& flow, StreamPosition end) {
-    return std::exchange(flow.counted, std::max(flow.counted, end)) < end;
-  }
-
   Instant take_turn(MessageSink& sink, ReaderProxy& reader, Instant now) override {
     Flow& flow = flow_of(reader);
     datagram_size_ = sink.capacity();
-    place(flow, now);
+    flow.place(now);
     if (probe_time(flow, reader) <= now) {
       ++flow.probes;
       reader.heartbeat = ReliableWriter::Owed::ask;
     }
     // A HEARTBEAT that goes anyway takes something new along, so that no window is shut for good.
-    std::size_t at_least = reader.heartbeat == ReliableWriter::Owed::ask ? least_allowance : 0;
+    std::size_t at_least = reader.heartbeat == ReliableWriter::Owed::ask ? Flow::least_allowance : 0;
     const bool awaits_shared = std::exchange(flow.awaits_shared, false);
-    while (true) {
-      const bool repairs = reader.repair.due <= now;
-      if (!repairs && awaits_shared) return await_shared(sink, reader, now);
-      const bool rushes = !repairs && reader.unsent.next <= flow.rushed;
-      Meter meter{
-          sink, rushes ? unlimited
-                       : std::max(now < flow.paced_until ? 0 : allowance(flow), std::exchange(at_least, 0))};
-      const SequenceNumber end = rushes ? flow.rushed + 1 : lead_end(flow, reader);
-      const bool is_done = repairs ? repair(meter, reader, now) : writer_.push(meter, reader, end, now);
-      flow.flight.note_sent(meter.used);
-      if (meter.used > 0) pace(flow, meter.used, now);
-      if ((!is_done && !meter.ran_dry) || !send_heartbeat(sink, reader, now)) return more_to_send;
-      if (is_done && !repairs && !rushes) return std::min(reader.repair.due, probe_time(flow, reader));
-      if (!is_done && (!is_open(flow) || now < flow.paced_until)) break;
+    for (Step step = Step::more; step != Step::held_back;) {
+      if (reader.repair.due > now && awaits_shared) return await_shared(sink, reader, now);
+      step = send_slice(sink, reader, std::exchange(at_least, 0), now);
+      if (step == Step::turn_over || !send_heartbeat(sink, reader, now)) return more_to_send;
+      if (step == Step::all_sent) return std::min(reader.repair.due, probe_time(flow, reader));
     }
     flow.flight.window.note_full();
-    return std::min({is_open(flow) ? flow.paced_until : never,
+    return std::min({flow.is_open() ? flow.paced_until : never,
                      reader.repair.due > now ? reader.repair.due : never, probe_time(flow, reader)});
+  }
+
+  enum class Step : std::uint8_t { more, all_sent, held_back, turn_over };
+
+  /// Repairs, or else new changes, up to the next mark.
+  Step send_slice(MessageSink& sink, ReaderProxy& reader, std::size_t at_least, Instant now) {
+    Flow& flow = flow_of(reader);
+    const bool repairs = reader.repair.due <= now;
+    const bool rushes = !repairs && reader.unsent.next <= flow.rushed;
+    Meter meter{sink, rushes ? unlimited : std::max(flow.allowance(now), at_least)};
+    const SequenceNumber end = rushes ? flow.rushed + 1 : lead_end(flow, reader);
+    const bool is_done = repairs ? repair(meter, reader, now) : writer_.push(meter, reader, end, now);
+    if (meter.used > 0) {
+      flow.note_sent(meter.used, now);
+      if (!repairs) flow.flight.note_pushed(now);
+    }
+    if (is_done) return repairs || rushes ? Step::more : Step::all_sent;
+    if (!meter.ran_dry) return Step::turn_over;
+    return flow.is_open() && flow.paced_until <= now ? Step::more : Step::held_back;
   }
 
   Instant await_shared(MessageSink& sink, ReaderProxy& reader, Instant now) {
@@ -256,35 +189,16 @@ class FlowController final : public ReliableWriter::Pacer {
                      probe_time(flow, reader)});
   }
 
-  /// Spreads a window over most of a long round trip, since a link's queue may hold less than that. After a
-  /// pause, a third of a window may go at once.
-  static void pace(Flow& flow, std::size_t bytes, Instant now) {
-    flow.active = now;
-    const SendWindow& window = flow.flight.window;
-    const Duration round_trip = window.round_trip();
-    if (round_trip < std::chrono::milliseconds{2}) return;
-    const double share = 0.7 * static_cast<double>(bytes) / static_cast<double>(window.size());
-    flow.paced_until = std::max(flow.paced_until, now - round_trip / 4) +
-                       std::chrono::duration_cast<Duration>(round_trip * std::min(share, 1.0));
-  }
-
-  /// Up to the next mark.
-  static std::size_t allowance(const Flow& flow) {
-    if (!is_open(flow)) return 0;
-    const std::size_t slice = slice_of(flow) - std::min(slice_of(flow), flow.flight.bytes_since_mark());
-    return std::max(std::min(slice, flow.flight.window.size() - flow.flight.bytes()), least_allowance);
-  }
-
   bool send_heartbeat(MessageSink& sink, ReaderProxy& reader, Instant now) {
     using enum ReliableWriter::Owed;
     Flow& flow = flow_of(reader);
-    const std::size_t unmarked = flow.flight.bytes_since_mark();
-    const bool ends_split =
-        flow.split < reader.unsent.next && flow.flight.marked_position().number <= flow.split.value;
-    if (unmarked >= slice_of(flow) || (unmarked > 0 && (ends_split || !is_open(flow))) ||
-        (!flow.flight.awaits_answer() && writer_.needs_acknowledgement(reader))) {
+    // Requests for a change that was split count only once a mark behind it has landed.
+    const bool ends_split = reader.unsent.fragments == 0 && flow.split < reader.unsent.next &&
+                            flow.flight.marked_position().number <= flow.split.value &&
+                            flow.flight.bytes_since_mark() > 0;
+    if (flow.needs_mark() || ends_split ||
+        (!flow.flight.awaits_answer() && writer_.needs_acknowledgement(reader)))
       reader.heartbeat = ask;
-    }
     // Its answer would be taken for that of the mark.
     const bool must_wait = reader.heartbeat == inform && flow.flight.awaits_answer() &&
                            flow.flight.window.round_trip() > Duration::zero();
@@ -305,7 +219,8 @@ class FlowController final : public ReliableWriter::Pacer {
     if (unsent.fragments == 0 || writer_.cache().find(unsent.next) == nullptr) return true;
     flow_of(reader).split = unsent.next;
     has_split_any_ = true;
-    return writer_.partial_sender()->announce(writer_, sink, Addressee::of(reader), unsent.next,
+    return !flow_of(reader).flight.habits.heeds_heartbeat_frag ||
+           writer_.partial_sender()->announce(writer_, sink, Addressee::of(reader), unsent.next,
                                               {unsent.fragments + std::uint64_t{1}});
   }
 

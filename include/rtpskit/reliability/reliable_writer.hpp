@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/reliability/reader_habits.hpp>
 #include <rtpskit/reliability/repairing_writer.hpp>
 
 namespace rtpskit {
@@ -171,6 +172,7 @@ class ReliableWriter : public RepairingWriter {
     // One that is held back may have overheard later changes, and would take us for restarted. Cyclone DDS
     // would start after them.
     SequenceNumber last = reader.announced();
+
     if (multicasts_to(reader) && reader.peer->vendor != VendorId::cyclone_dds) {
       if (reader.silent) last = cache().last();
       if (pacer_ != nullptr) last = std::max(last, pacer_->last_shared());
@@ -317,6 +319,8 @@ class ReliableWriter : public RepairingWriter {
     if (!retire_withheld(sink, Addressee::of(reader), reader.unsent)) return false;
     wire::Heartbeat heartbeat = range_for(reader);
 
+    if (reader.unsent.fragments > 0 && !ReaderHabits::of(reader.peer->vendor).heeds_heartbeat_frag)
+      heartbeat.last = std::max(heartbeat.last, reader.unsent.next);
     heartbeat.final = reader.heartbeat == Owed::inform;
     if (!send_heartbeat(sink, Addressee::of(reader), heartbeat)) return false;
     reader.heartbeat = Owed::nothing;

@@ -13,12 +13,20 @@ namespace rtpskit {
 class SendWindow {
  public:
   static constexpr std::size_t min_size = 1024;
-  static constexpr std::size_t max_size = 2048 * 1024;
+  static constexpr std::size_t max_size = 4096 * 1024;
+  /// From this round trip on, a window is spread over time.
+  static constexpr Duration long_trip = std::chrono::milliseconds{2};
+
+  /// `buffer` is how many bytes the reader's socket is taken to hold.
+  explicit SendWindow(std::size_t buffer) : buffer_{buffer} {}
 
   std::size_t size() const { return draining_rounds_ > 0 ? min_size : size_; }
 
   /// Smoothed. Zero while unknown.
   Duration round_trip() const { return smoothed_; }
+
+  Duration shortest() const { return shortest_; }
+  bool is_long() const { return shortest_ >= long_trip; }
 
   /// After this an answer is overdue.
   Duration timeout() const {
@@ -31,6 +39,8 @@ class SendWindow {
     shortest_of_round_ = std::min(shortest_of_round_, sample);
     if (sample - shortest_ <= std::max<Duration>(shortest_ / 8, std::chrono::milliseconds{1}))
       confirmed_ = now;
+    // An answer that comes after a pause or an outage must not slow all that follows.
+    sample = std::min<Duration>(sample, 2 * smoothed_ + std::chrono::milliseconds{200});
     if (smoothed_ == Duration::zero()) {
       smoothed_ = sample;
     } else if (is_exact || sample < smoothed_) {
@@ -42,7 +52,8 @@ class SendWindow {
   void note_loss(std::size_t bytes, bool continues_run) {
     lost_ += bytes;
     run_ = (continues_run ? run_ : 0) + bytes;
-    overflowed_ = overflowed_ || run_ >= overflow_run;
+    // A window far above the buffer overflows it a little at a time.
+    overflowed_ = overflowed_ || run_ >= (size_ / 2 > buffer_ ? overflow_run / 4 : overflow_run);
   }
 
   /// The window has held the writer back.
@@ -67,6 +78,7 @@ class SendWindow {
     } else if (!has_shrunk && shortest_of_round_ != infinite) {
       follow_queue();
     }
+    if (!is_long()) fit_buffer();
     shortest_of_round_ = infinite;
     lost_ = 0;
     was_full_ = overflowed_ = false;
@@ -83,6 +95,16 @@ class SendWindow {
 
   double share_kept() const {
     return std::clamp(1 - static_cast<double>(lost_) / static_cast<double>(size_), 0.4, 0.7);
+  }
+
+  /// Should the reader pause, all but what is on the way waits in its socket.
+  void fit_buffer() {
+    const Duration recent =
+        shortest_of_round_ != infinite ? std::max(shortest_of_round_, smoothed_) : smoothed_;
+    if (recent <= shortest_) return;
+    const double on_the_way =
+        static_cast<double>(size_) * (std::chrono::duration<double>{shortest_} / recent);
+    size_ = std::min(size_, buffer_ + static_cast<std::size_t>(on_the_way));
   }
 
   void follow_queue() {
@@ -116,6 +138,7 @@ class SendWindow {
     has_shrunk_ = true;
   }
 
+  std::size_t buffer_;
   Duration shortest_ = infinite;
   Duration shortest_of_round_ = infinite;
   Instant confirmed_ = long_ago;
