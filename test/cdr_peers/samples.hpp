@@ -35,7 +35,7 @@ class Random {
     return value;
   }
 
-  std::size_t below(std::size_t limit) { return engine_() % limit; }
+  std::size_t below(std::size_t limit) { return static_cast<std::size_t>(engine_() % limit); }
 
  private:
   template <class T>

@@ -157,8 +157,8 @@ TEST_CASE("a participant that does not answer is counted, and one behind an INFO
   std::array<std::uint8_t, 200> first{};
   std::array<std::uint8_t, 200> second{};
   const wire::Route route{EntityId::unknown, EntityId::sedp_publications_writer};
-  wire::MessageBuilder relay{first, Besieged::prefix_of(2)};
-  wire::MessageBuilder relayed{second, Besieged::prefix_of(1)};
+  wire::MessageBuilder relay{first, Besieged<>::prefix_of(2)};
+  wire::MessageBuilder relayed{second, Besieged<>::prefix_of(1)};
   relay.add(route, wire::Heartbeat{{1}, {0}, 1});
   relayed.add(route, wire::Heartbeat{{1}, {0}, 1});
   // An INFO_SRC is a message's header behind a submessage's.

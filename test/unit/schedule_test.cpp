@@ -42,7 +42,7 @@ TEST_CASE("a schedule wakes exactly those that are due, with any number of level
   Instant now{1s};
   std::size_t woken = 0;
   for (int step = 0; step < 20'000; ++step) {
-    Scheduled& item = items[random() % items.size()];
+    Scheduled& item = items[static_cast<std::size_t>(random() % items.size())];
     if (random() % 8 == 0) {
       Schedule::remove(item);
       waiting.erase(&item);

@@ -136,7 +136,7 @@ class Script {
   std::string fragment(std::uint64_t number, ByteView payload, std::uint32_t index,
                        std::uint16_t size = 1000) {
     const wire::FragmentRange range{{index}, 1, size, static_cast<std::uint32_t>(payload.size())};
-    const ByteView rest = payload.subspan(range.offset());
+    const ByteView rest = payload.subspan(static_cast<std::size_t>(range.offset()));
     return receive(wire::OutgoingData{{number}, {}, {}, rest.first(std::min<std::size_t>(size, rest.size()))},
                    range);
   }

@@ -46,17 +46,21 @@ class Inbox {
 
   bool empty() const { return next_ == count_; }
 
+  /// If the last fill found nothing, the next returns with the first datagram and looks for no second.
+  void hurry() { hurries_ = true; }
+
   /// Only when empty. True if the socket may hold more.
   bool fill(Socket& socket, UdpCounters& counters) {
+    const std::size_t most = std::exchange(hurries_, false) && count_ == 0 ? 1 : slots;
     next_ = count_ = offset_ = 0;
 #ifdef __linux__
     if (tuned_) {
-      read_batch(socket, counters);
-      return count_ == slots;
+      read_batch(socket, most, counters);
+      return count_ == most;
     }
 #endif
-    while (count_ < slots && read_one(socket, counters)) ++count_;
-    return count_ == slots;
+    while (count_ < most && read_one(socket, counters)) ++count_;
+    return count_ == most;
   }
 
   /// No more than the last fill took up in the socket's buffer, where each datagram has an overhead.
@@ -107,8 +111,9 @@ class Inbox {
   }
 
 #ifdef __linux__
-  void read_batch(Socket& socket, UdpCounters& counters) {
-    const int count = ::recvmmsg(socket.native_handle(), headers_.data(), slots, MSG_DONTWAIT, nullptr);
+  void read_batch(Socket& socket, std::size_t most, UdpCounters& counters) {
+    const int count = ::recvmmsg(socket.native_handle(), headers_.data(), static_cast<unsigned>(most),
+                                 MSG_DONTWAIT, nullptr);
     if (count < 0 && errno != EAGAIN) ++counters.receive_failures;
     for (; static_cast<int>(count_) < count; ++count_) {
       Slot& slot = slots_[count_];
@@ -141,6 +146,7 @@ class Inbox {
   std::size_t count_ = 0;
   std::size_t next_ = 0;
   std::size_t offset_ = 0;
+  bool hurries_ = false;
 };
 
 }  // namespace rtpskit::udp

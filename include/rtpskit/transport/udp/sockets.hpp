@@ -105,6 +105,7 @@ class Sockets {
   }
 
   void assume_readable(bool metatraffic_too) {
+    if (!metatraffic_too) user().inbox.hurry();
     for (Channel& channel : channels()) {
       if (metatraffic_too || &channel == &user() || &channel == &user_multicast()) channel.readable = true;
     }
