@@ -39,8 +39,7 @@ class Robot {
         std::uint32_t id, int ready)
       : id_{id},
         ready_{ready},
-        node_{Udp{io, network.range(), network.options()},
-              {.name = fmt::format("robot {}", id), .lease = 1s}},
+        node_{network.open(io), {.name = fmt::format("robot {}", id), .lease = 1s}},
         mine_{node_, "poses", {.partitions = {swarm}}},
         others_{node_, "poses", {.partitions = {swarm}, .ignore_own_participant = true}},
         timer_{io} {

@@ -33,9 +33,7 @@ int main(int argc, char** argv) {
   return rtpskit::tools::run_program(app, argc, argv, [&] {
     network.print();
     perf::handle_signals();
-    perf::MeteredUdp transport{network.range(), network.options()};
-    for (const std::string& warning : transport.warnings()) fmt::print(stderr, "warning: {}\n", warning);
-    perf::Session session{std::move(transport), settings};
+    perf::Session session{network.open<perf::MeteredUdp>(), settings};
     (settings.best_effort ? run<rtpskit::BestEffort> : run<rtpskit::Reliable>)(session);
     return 0;
   });

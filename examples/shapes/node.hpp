@@ -12,7 +12,7 @@ namespace shapes {
 class Node {
  public:
   explicit Node(const Flags& flags)
-      : participant_{Udp{io_, flags.network().range(), flags.network().options()}, options(flags.settings())},
+      : participant_{flags.network().open(io_), options(flags.settings())},
         iterations_{flags.settings().iterations} {
     signals_.async_wait([this](boost::system::error_code error, int /*signal*/) { interrupted_ = !error; });
     if (!flags.settings().verbose) return;

@@ -43,7 +43,7 @@ BUGS = [
     Bug("history-for-volatile", "reliability/reliable_writer.hpp",
         "reader->joined = cache().last();", "reader->durable = true;"),
     Bug("ignored-fragment-request", "reliability/repairing_writer.hpp",
-        "partial_sender()->request(reader, nack);", ""),
+        "!partial_sender()->request(reader, nack, landed)", "true"),
     Bug("copy-counts-as-fragment", "reliability/reassembler.hpp",
         "if (!assembly.has(index)) --assembly.absent;", "--assembly.absent;"),
     Bug("no-inline-qos", "reliability/writer_hooks.hpp",

@@ -16,9 +16,8 @@ fuzz::Bytes payload_with(std::uint32_t string_length, std::uint32_t sequence_len
 
 }  // namespace
 
-TEMPLATE_TEST_CASE(
-    "a string or sequence longer than its payload is rejected and counted, with nothing allocated", "", Blob,
-    fuzz::Owning) {
+TEMPLATE_TEST_CASE("scenario 25: a length beyond its payload is rejected and counted, with nothing allocated",
+                   "", Blob, fuzz::Owning) {
   const bool by_callback = GENERATE(true, false);
   const ReliabilityKind reliability = GENERATE(ReliabilityKind::reliable, ReliabilityKind::best_effort);
   CAPTURE(by_callback, reliability);

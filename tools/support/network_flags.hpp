@@ -6,7 +6,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cstdlib>
-#include <rtpskit/transport/udp/options.hpp>
+#include <rtpskit/transport/udp.hpp>
 #include <string>
 
 namespace rtpskit::tools {
@@ -41,6 +41,14 @@ class NetworkFlags {
   }
 
   UdpOptions options() const { return {.domain = static_cast<std::uint32_t>(domain_)}; }
+
+  /// Also prints what the host lacks.
+  template <class Transport = Udp, class... Context>
+  Transport open(Context&... context) const {
+    Transport transport{context..., range(), options()};
+    for (const std::string& warning : transport.warnings()) fmt::print(stderr, "warning: {}\n", warning);
+    return transport;
+  }
 
   void print() const {
     fmt::print(stderr, "domain {}, range {}\n", domain_,

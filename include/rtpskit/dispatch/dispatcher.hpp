@@ -1,9 +1,7 @@
 #pragma once
 
-#include <rtpskit/core/waiter.hpp>
 #include <rtpskit/dispatch/liveliness.hpp>
-#include <rtpskit/dispatch/outbox.hpp>
-#include <rtpskit/dispatch/router.hpp>
+#include <rtpskit/dispatch/registry.hpp>
 #include <rtpskit/wire/message_receiver.hpp>
 
 namespace rtpskit {
@@ -18,26 +16,10 @@ struct TrafficCounters {
 
 /// The middle of a participant. It routes submessages to proxies, pulls what endpoints have to send, keeps
 /// their deadlines, and runs the user's callbacks where that is safe.
-class Dispatcher : public TransportClient {
+class Dispatcher : public Registry {
  public:
   /// Writes that follow each other this closely share datagrams.
   static constexpr Duration burst_gap = std::chrono::microseconds{10};
-
-  /// Follows an endpoint across the user's callbacks. If that is destroyed, a `cursor` moves to the next one
-  /// and any other becomes null.
-  struct Watch : Link<> {
-    Watch(Dispatcher& owner, Endpoint* watched, bool is_cursor = false)
-        : watches{owner.watches_}, endpoint{watched}, cursor{is_cursor} {
-      watches.push_back(*this);
-    }
-    Watch(Watch&& other) noexcept : watches{other.watches}, endpoint{other.endpoint}, cursor{other.cursor} {
-      if (other.linked()) watches.push_back(*this);
-    }
-
-    List<Watch>& watches;
-    Endpoint* endpoint;
-    bool cursor;
-  };
 
   /// The datagram that is being handled.
   struct Arrival {
@@ -47,46 +29,16 @@ class Dispatcher : public TransportClient {
     mutable std::size_t uncredited = datagram.bytes.size();
   };
 
-  Dispatcher(const Dispatcher&) = delete;
-  Dispatcher& operator=(const Dispatcher&) = delete;
-
-  const Peer& self() const { return self_; }
   const TrafficCounters& counters() const { return counters_; }
-  const List<Endpoint, Registered>& endpoints() const { return endpoints_; }
   const Arrival& arrival() const { return *arrival_; }
   const MessageSink& sink() const { return outbox_; }
-  bool is_closed() const { return closed_; }
   /// The time when the present poll, flush or write began.
   Instant recent_time() const { return now_; }
 
-  Router& router() { return router_; }
-  /// Each is null where the participant has none.
-  Matchmaker* matchmaker() const { return matchmaker_; }
+  /// Null where the participant has none.
   LivelinessProtocol* liveliness() const { return liveliness_; }
 
   void set_liveliness(LivelinessProtocol& protocol) { liveliness_ = &protocol; }
-
-  void set_matchmaker(Matchmaker& matchmaker) {
-    matchmaker_ = &matchmaker;
-    run_matchmaker_at(long_ago);
-  }
-
-  void run_matchmaker_at(Instant deadline) {
-    matchmaker_deadline_ = std::min(matchmaker_deadline_, deadline);
-    request_poll();
-  }
-
-  // Endpoints.
-
-  EntityId new_entity_id(EntityKind kind) {
-    EntityId id = EntityId::unknown;
-    while (id == EntityId::unknown || is_in_use(id)) id = make_entity_id(++last_entity_key_, kind);
-    return id;
-  }
-
-  /// The highest number that a writer with a chosen id had when it left.
-  SequenceNumber retired_numbers() const { return retired_numbers_; }
-  void retire_numbers(SequenceNumber last) { retired_numbers_ = std::max(retired_numbers_, last); }
 
   /// With an unknown `id` it picks one.
   Result<> add(Endpoint& endpoint, EntityId id, EntityKind kind) {
@@ -103,12 +55,6 @@ class Dispatcher : public TransportClient {
     return added;
   }
 
-  /// Also when its description has changed.
-  Result<> announce(Endpoint& endpoint) {
-    return matchmaker_ != nullptr && !is_builtin(endpoint.guid_.entity) ? matchmaker_->add(endpoint)
-                                                                        : Result<>{};
-  }
-
   /// What it has written leaves first, and then the news of its end.
   void remove(Endpoint& endpoint) {
     wind_up(endpoint);
@@ -116,80 +62,6 @@ class Dispatcher : public TransportClient {
     if (matchmaker_ != nullptr && !is_builtin(endpoint.guid_.entity)) matchmaker_->remove(endpoint);
     detach(endpoint);
     flush(unlimited);
-  }
-
-  /// If they are matched already, it only takes the new locator and description. False if there is no room.
-  /// Only a built-in endpoint does without the `description`.
-  bool match(Endpoint& endpoint, const RemoteEndpoint& remote, const EndpointData* description) {
-    Proxy* proxy = router_.find(endpoint, remote.guid());
-    const bool is_new = proxy == nullptr;
-    if (is_new) proxy = endpoint.machine().match(remote);
-    if (proxy == nullptr) {
-      ++endpoint.status_.refused_matches;
-      endpoint.was_refused_ = true;
-      return false;
-    }
-    proxy->locator = remote.locator;
-    proxy->is_doubted = proxy->is_orphaned = false;
-    if (is_new) {
-      proxy->owner = &endpoint;
-      router_.add(*proxy);
-      note_established(endpoint);
-    }
-    if (description != nullptr) endpoint.learn(*proxy, *description, is_new);
-    has_output(endpoint);
-    return true;
-  }
-
-  /// Nothing more is sent for it. Its peer must last until the next `report`.
-  void unmatch(Proxy& proxy) {
-    router_.remove(proxy);
-    proxy.owner->machine().unmatch(proxy);
-    proxy.departed = true;
-    proxy.owner->departed_.push_back(proxy);
-    has_news(*proxy.owner);
-    has_output(*proxy.owner);
-  }
-
-  void unmatch_all(const Guid& remote) {
-    while (Proxy* proxy = router_.find_any(remote)) unmatch(*proxy);
-  }
-
-  // Work for later.
-
-  void has_output(Endpoint& endpoint) {
-    schedule_.wake(endpoint);
-    request_poll();
-  }
-
-  void has_news(Endpoint& endpoint) {
-    with_news_.push_back_once(endpoint);
-    request_poll();
-  }
-
-  void note_established(Endpoint& endpoint) {
-    // Discovery needs no report, and each would search the proxies of all peers.
-    if (is_builtin(endpoint.guid_.entity)) return;
-    endpoint.has_new_match_ = true;
-    has_news(endpoint);
-  }
-
-  /// For `async_*` calls that are retried after every poll. While one waits, each attempt calls `retry_by`.
-  WaitList& waiters() { return new_waiters_; }
-
-  void retry_by(Instant deadline) {
-    // A transport makes the first attempt of a call only if the list is empty, so a poll must soon empty it.
-    waiter_deadline_ = std::min(waiter_deadline_, polling_ ? deadline : long_ago);
-    request_poll();
-  }
-
-  /// Runs the user's callbacks for all that has happened. Only from within `poll`.
-  void report() {
-    while (Endpoint* endpoint = with_news_.front()) {
-      if (!report_new_match(*endpoint) && !endpoint->report_one() && !report_ended_match(*endpoint)) {
-        decltype(with_news_)::remove(*endpoint);
-      }
-    }
   }
 
   // Sending.
@@ -331,11 +203,10 @@ class Dispatcher : public TransportClient {
 
  protected:
   Dispatcher(const Peer& self, Outbox& outbox, Buckets& buckets, std::span<Schedule::Level> levels)
-      : self_{self}, outbox_{outbox}, router_{buckets}, schedule_{levels} {}
+      : Registry{self, outbox, buckets, levels} {}
   ~Dispatcher() = default;
 
   virtual bool receive_waiting() = 0;
-  virtual void wake_at(Instant deadline) = 0;
   virtual void detach_transport() = 0;
 
  private:
@@ -361,64 +232,9 @@ class Dispatcher : public TransportClient {
 
   bool is_in_burst(Instant time) const { return time <= last_write_ + burst_gap; }
 
-  bool is_in_use(EntityId id) const {
-    return endpoints_.find_if([&](const Endpoint& endpoint) { return endpoint.guid_.entity == id; }) !=
-           nullptr;
-  }
-
-  Instant next_deadline() const {
-    const bool can_send = !outbox_.is_blocked() && (schedule_.has_ready() || outbox_.has_unsent());
-    if (can_send || !with_news_.empty() || !new_waiters_.empty()) return long_ago;
-    return std::min({schedule_.earliest(), matchmaker_deadline_, waiter_deadline_});
-  }
-
-  void request_poll() {
-    if (polling_ || closed_ || requested_poll_ == long_ago || next_deadline() >= requested_poll_) return;
-    requested_poll_ = next_deadline();
-    wake_at(requested_poll_);
-  }
-
   void run_matchmaker() {
     matchmaker_deadline_ = never;
     if (matchmaker_ != nullptr) run_matchmaker_at(matchmaker_->run(now_));
-  }
-
-  void retry_waiters() {
-    waiter_deadline_ = never;
-    while (Waiter* waiter = new_waiters_.front()) waiters_.push_back(*waiter);
-    waiters_.retry_each();
-  }
-
-  static bool report_new_match(Endpoint& endpoint) {
-    if (!endpoint.has_new_match_) return false;
-    for (Proxy& proxy : endpoint.machine().proxies()) {
-      if (proxy.reported || !proxy.established) continue;
-      proxy.reported = true;
-      endpoint.on_match_({proxy.guid(), true, ++endpoint.status_.matched});
-      return true;
-    }
-    endpoint.has_new_match_ = false;
-    return false;
-  }
-
-  bool report_ended_match(Endpoint& endpoint) {
-    Proxy* proxy = endpoint.departed_.front();
-    if (proxy == nullptr) return false;
-    const Guid remote = proxy->guid();
-    const bool was_reported = proxy->reported;
-    release(endpoint, *proxy);
-    if (std::exchange(endpoint.was_refused_, false)) {
-      endpoint.needs_rematch_ = true;
-      run_matchmaker_at(long_ago);
-    }
-    if (was_reported) endpoint.on_match_({remote, false, --endpoint.status_.matched});
-    return true;
-  }
-
-  static void release(Endpoint& endpoint, Proxy& proxy) {
-    endpoint.forget(proxy);
-    proxy.unlink();
-    endpoint.machine().release(proxy);
   }
 
   void wind_up(Endpoint& endpoint) {
@@ -427,48 +243,14 @@ class Dispatcher : public TransportClient {
     has_output(endpoint);
   }
 
-  void detach(Endpoint& endpoint) {
-    endpoint.error_ = Error::closed;
-    while (Proxy* proxy = endpoint.machine().proxies().front()) unmatch(*proxy);
-    while (Proxy* proxy = endpoint.departed_.front()) release(endpoint, *proxy);
-    for (Watch& watch : watches_) {
-      if (watch.endpoint == &endpoint) watch.endpoint = watch.cursor ? endpoints_.next(endpoint) : nullptr;
-    }
-    router_.remove(endpoint);
-    decltype(endpoints_)::remove(endpoint);
-    Schedule::remove(endpoint);
-    decltype(with_news_)::remove(endpoint);
-    endpoint.dispatcher_ = nullptr;
-    endpoint.status_.matched = 0;
-  }
-
-  const Peer& self_;
-  Outbox& outbox_;
-  Matchmaker* matchmaker_ = nullptr;
   LivelinessProtocol* liveliness_ = nullptr;
-  Router router_;
   const Arrival* arrival_ = nullptr;
-
-  List<Endpoint, Registered> endpoints_;
-  Schedule schedule_;
-  List<Endpoint, HasNews> with_news_;
-  List<Watch> watches_;
-  WaitList waiters_;
-  WaitList new_waiters_;
-
   Instant now_;
   Instant last_write_ = long_ago;
-  Instant matchmaker_deadline_ = never;
-  Instant waiter_deadline_ = never;
-  Instant requested_poll_ = never;
   std::optional<Duration> wall_offset_;
   std::size_t unsent_bytes_ = 0;
-  SequenceNumber retired_numbers_;
   TrafficCounters counters_;
-  std::uint32_t last_entity_key_ = 0;
-  bool polling_ = false;
   bool closing_ = false;
-  bool closed_ = false;
 };
 
 }  // namespace rtpskit

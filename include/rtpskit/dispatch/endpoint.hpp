@@ -83,6 +83,7 @@ class Endpoint : public Link<struct Registered>, public Scheduled, public Link<s
 
  private:
   friend Dispatcher;
+  friend class Registry;
   template <bool>
   friend class Matcher;
   friend class Router;
