@@ -92,7 +92,10 @@ class Flight {
     const bool is_exact = count_ == 1 || (passed == first_at_furthest && extent != Extent::at_least);
     covered_ = std::max(sure.time - marks_[0].time, covered_ - covered_ / 4);
     if (is_answered_on_timer()) {
-      time_answer(marks_[0], true, now);
+      // Marks much older than the timer's run were lost, or their answer was.
+      std::size_t first = 0;
+      while (sure.time - marks_[first].time > window.shortest()) ++first;
+      time_answer(marks_[first], true, now);
     } else if ((first_at_furthest > 0 && !sure.is_late) || is_plausible(sure, now)) {
       time_answer(sure, is_exact, now);
     }
@@ -171,10 +174,22 @@ class Flight {
       // A HEARTBEAT whose mark had landed may have started the timer, but not before the previous answer.
       trip = std::max(trip, std::min(now - landed_at_, window.round_trip()));
     }
-    window.note_round_trip(trip, is_exact && !mark.is_repeated, now);
+    // The answer may be to the second HEARTBEAT, and the wait for that is no queue.
+    if (mark.is_repeated && window.round_trip() > Duration::zero() && trip > window.round_trip()) return;
+    window.note_round_trip(trip, is_exact, now);
+  }
+
+  void find_batch(std::size_t marks, Instant now) {
+    const bool goes_on = now < batch_.time + std::chrono::microseconds{100};
+    if (!goes_on) batch_ = {now, landed_.sent};
+    const std::uint64_t bytes = marks_[marks - 1].sent - batch_.start;
+    // A few datagrams can pass a full queue together.
+    if ((goes_on || marks > 1) && bytes >= 8192 && bytes > (sent_ - batch_.start) / 8 * 5)
+      window.note_batch();
   }
 
   void land(std::size_t marks, Instant now) {
+    find_batch(marks, now);
     landed_ = marks_[marks - 1];
     landed_at_ = now;
     count_ -= marks;
@@ -206,6 +221,11 @@ class Flight {
   Duration covered_{};
   std::uint64_t sent_ = 0;
   std::uint64_t round_end_ = 0;
+  /// The first of the answers that came together, and what had landed before it.
+  struct {
+    Instant time = long_ago;
+    std::uint64_t start = 0;
+  } batch_;
 };
 
 }  // namespace rtpskit

@@ -59,9 +59,14 @@ class SendWindow {
   /// The window has held the writer back.
   void note_full() { was_full_ = true; }
 
+  /// Most of the flight was answered at one instant, which a link would have spread out. So the delay is that
+  /// of an end that polls seldom, and a smaller window would not shorten it.
+  void note_batch() { was_batched_ = true; }
+
   /// Once in each round trip.
   void end_round(Instant now) {
     overflows_ = overflowed_ ? std::min(overflows_ + 3, 6) : std::max(overflows_ - 1, 0);
+    batches_ = std::clamp(batches_ + (was_batched_ ? 1 : -1), 0, 5);
     const bool has_shrunk = std::exchange(has_shrunk_, false);
     if (draining_rounds_ > 0) {
       if (--draining_rounds_ > 0) return;
@@ -81,7 +86,7 @@ class SendWindow {
     if (!is_long()) fit_buffer();
     shortest_of_round_ = infinite;
     lost_ = 0;
-    was_full_ = overflowed_ = false;
+    was_full_ = was_batched_ = overflowed_ = false;
   }
 
  private:
@@ -115,19 +120,28 @@ class SendWindow {
     const Duration enough = std::max<Duration>(500us, shortest_ / 4) + jitter;
     const Duration too_much = std::max<Duration>(5ms, shortest_ / 2) + jitter;
     const auto share = [&](Duration part) { return std::chrono::duration<double>{part} / recent; };
-    if (queue > too_much) {
+    const bool has_room = queue < enough && smoothed_ - shortest_ < too_much;
+    if (was_batched_ && !overflowed_) {
+      grow();
+    } else if (batches_ >= 2 && !overflowed_) {
+      // Now and then such an end polls in the middle of a flight.
+    } else if (queue > too_much) {
       shrink(std::max(0.5, share(shortest_ + too_much * 3 / 4)));
     } else if (overflowed_ && smoothed_ - shortest_ > shortest_ / 4) {
       shrink(std::max(share_kept(), std::chrono::duration<double>{shortest_} / smoothed_));
-    } else if (queue < enough && smoothed_ - shortest_ < too_much) {
-      const bool is_near_ceiling = size_ >= ceiling_ && size_ < ceiling_ + ceiling_ / 2;
-      size_ = std::min(max_size, size_ + step + size_ / (is_starting_ ? 2 : is_near_ceiling ? 128 : 8));
+    } else if (has_room) {
+      grow();
     } else if (lost_ > 0) {
       shrink(0.9);
     } else {
       is_starting_ = false;
-      if (size_ < max_size / 8) size_ += step;
+      if (size_ < max_size / 16) size_ += step;
     }
+  }
+
+  void grow() {
+    const bool is_near_ceiling = size_ >= ceiling_ && size_ < ceiling_ + ceiling_ / 2;
+    size_ = std::min(max_size, size_ + step + size_ / (is_starting_ ? 2 : is_near_ceiling ? 128 : 8));
   }
 
   void shrink(double factor) {
@@ -151,10 +165,12 @@ class SendWindow {
   std::size_t lost_ = 0;
   std::size_t run_ = 0;
   int overflows_ = 0;
+  int batches_ = 0;
   int draining_rounds_ = 0;
   bool has_shrunk_ = false;
   bool is_starting_ = true;
   bool was_full_ = false;
+  bool was_batched_ = false;
   bool overflowed_ = false;
 };
 
