@@ -59,6 +59,13 @@ TEST_CASE("streams on one link share it") {
     CHECK(static_cast<double>(stream.delivered) * 8 / 3 > link_rate / 8 / 3);
 }
 
+TEST_CASE("many streams that keep a queue full do not drown it in repairs") {
+  LinkScene scene{slow_link};
+  for (int i = 0; i < 30; ++i) scene.add_stream(1024);
+  scene.run(6s);
+  CHECK(scene.run(2s).sent_twice < 0.4);
+}
+
 TEST_CASE("the rate comes back after the path has become longer") {
   LinkScene scene{slow_link};
   scene.add_stream(1024);
@@ -159,7 +166,7 @@ TEST_CASE_METHOD(TwoHosts, "the loss of a last sample is repaired well within th
   CHECK(reader.size() == 1);
 }
 
-TEST_CASE_METHOD(TwoHosts, "a sample that the window has cut is finished before it is replaced") {
+TEST_CASE_METHOD(TwoHosts, "a sample that the window has cut is finished though it is replaced") {
   network.set_faults({.delay = 10ms});
   BlobWriter<KeepLast<1>> writer{a, "t"};
   BlobReader<> reader{b, "t"};
@@ -167,8 +174,60 @@ TEST_CASE_METHOD(TwoHosts, "a sample that the window has cut is finished before 
   REQUIRE(writer.write(make_blob(200'000, 1)));
   network.run_for(5ms);
   REQUIRE(writer.write(make_blob(10)));
+  CHECK(writer.size() == 1);
   network.run_for(1s);
   CHECK(reader.size() == 2);
+}
+
+TEMPLATE_TEST_CASE("a camera that is faster than its link delivers whole, recent frames", "", Heap,
+                   (Fixed<Capacity{.instances = 1, .sample_bytes = 200'100}>)) {
+  TwoHosts scene;
+  const bool is_lossy = GENERATE(false, true);
+  scene.network.set_faults(is_lossy ? wifi : slow_link);
+  const auto writer =
+      std::make_unique<BlobWriter<KeepLast<1, TestType>, Reliable, Fragmentation>>(scene.a, "t");
+  BlobReader<KeepLast<1>> reader{scene.b, "t"};
+  scene.await_match(*writer, reader);
+
+  std::size_t frames = 0;
+  reader.on_sample([&](const Blob&, const SampleInfo& info) {
+    ++frames;
+    CHECK(writer->last() - info.sequence_number < 30);
+  });
+  scene.network.reset_totals();
+  for (int frame = 0; frame < 240; ++frame) {
+    REQUIRE(writer->write(make_blob(200'000)));
+    scene.network.run_for(33ms);
+  }
+  // The link has room for 90. Fixed storage finishes one replaced frame at a time.
+  CHECK(frames > (!is_lossy ? 75U : TestType::is_fixed ? 10U : 40U));
+  CHECK(static_cast<double>(scene.network.totals().bytes) < 8 * link_rate / 8 * 1.05);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a frame that an outage has cut is not finished after it") {
+  BlobWriter<KeepLast<1>> writer{a, "t"};
+  BlobReader<> reader{b, "t"};
+  await_match(writer, reader);
+  network.set_faults(slow_link);
+  REQUIRE(writer.write(make_blob(200'000)));
+  network.run_for(30ms);
+  network.partition(a.transport().host(), b.transport().host());
+  REQUIRE(writer.write(make_blob(2000)));
+  network.run_for(2s);
+  network.heal();
+  network.run_for(100ms);
+  REQUIRE(reader.size() == 1);
+  CHECK(reader.status().lost == 1);
+}
+
+TEST_CASE("a stream holds on a very slow link, and on a very long one") {
+  const auto [rate, delay] = GENERATE(table<double, Duration>({{250e3, 1ms}, {5e6, 300ms}}));
+  LinkScene scene{{.delay = delay, .bits_per_second = rate, .queue = 600ms}};
+  scene.add_stream(1024);
+  scene.run(15s);
+  const auto outcome = scene.run(10s);
+  CHECK(outcome.bits_per_second > 0.5 * rate);
+  CHECK(outcome.sent_twice < 0.1);
 }
 
 TEST_CASE("multicast that loses more than unicast still reaches every reader at a useful rate") {

@@ -356,7 +356,10 @@ TEST_CASE_METHOD(Script, "fragments of a sample that is gone are answered with a
   REQUIRE(writer.write(make_blob(2000)));
   REQUIRE(writer.write(make_blob(10)));
   advance();
-  CHECK(receive(wire::NackFrag{{1}, set_of<FragmentNumber>(2, {2}), 1}) == "GAP(1<2) HB(2..2)?");
+  // It is kept for a reader that has begun it, until that falls silent.
+  CHECK(receive(wire::NackFrag{{1}, set_of<FragmentNumber>(2, {2}), 1}) == "FRAG(1.2) HB(1..2)?");
+  advance(2s);
+  CHECK(receive(wire::NackFrag{{1}, set_of<FragmentNumber>(2, {2}), 2}) == "GAP(1<2) HB(2..2)?");
 }
 
 TEST_CASE("scenario 16: a writer's numbers cross 2^32") {

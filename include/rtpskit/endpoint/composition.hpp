@@ -55,6 +55,12 @@ template <class Part>
   requires requires { Part::max_markers; }
 inline constexpr std::size_t markers_of<Part> = Part::max_markers;
 
+template <class Part>
+inline constexpr std::size_t spares_of = 0;
+template <class Part>
+  requires requires { Part::spare_changes; }
+inline constexpr std::size_t spares_of<Part> = Part::spare_changes;
+
 /// A member, so that the bases and names of parts never meet.
 template <class Part>
 struct Holder {
@@ -74,6 +80,8 @@ struct Parts<Role, boost::mp11::mp_list<Features...>> : Holder<typename Role::te
       (0 + ... + bytes_per_change<typename Role::template Part<Features>>);
 
   static constexpr std::size_t markers = (0 + ... + markers_of<typename Role::template Part<Features>>);
+
+  static constexpr std::size_t spare_changes = (0 + ... + spares_of<typename Role::template Part<Features>>);
 
   template <class Host, class Options, class... Given>
   Parts([[maybe_unused]] Host host, [[maybe_unused]] const Options& options, [[maybe_unused]] Given&... given)

@@ -45,27 +45,17 @@ struct Fragmentation {
 /// Holds a reliable writer to the rate of each reader's link, and times its HEARTBEATs by the round trip.
 struct FlowControl {
   template <class Shape>
-  class InWriter : WriterPart {
+  class InWriter {
    public:
     using PerMatch = FlowController::Flow;
+    /// Fixed storage has room for one replaced sample that is still on its way in fragments.
+    static constexpr std::size_t spare_changes = Shape::may_replace && Shape::sample_bytes > 1024 ? 1 : 0;
 
     InWriter(WriterHost host, const WriterOptions& /*options*/, FlowControl /*settings*/)
-        : host_{host}, controller_{static_cast<ReliableWriter&>(host.machine())} {
-      host.add(*this);
-    }
+        : controller_{static_cast<ReliableWriter&>(host.machine()),
+                      Shape::Storage::is_fixed ? spare_changes : 64} {}
 
    private:
-    Error check_write(ChangeKind /*kind*/, const KeyHash& instance) override {
-      const CacheChange* displaced =
-          controller_.has_split_any() ? host_.cache().displaced_by(instance, 0) : nullptr;
-      if (displaced != nullptr && controller_.rush(displaced->sequence_number)) {
-        host_.wake();
-        host_.dispatcher()->collect(unlimited);
-      }
-      return Error::none;
-    }
-
-    WriterHost host_;
     FlowController controller_;
   };
 };

@@ -12,6 +12,15 @@ constexpr HistoryLimits bounded(HistoryLimits limits, std::size_t samples, std::
   limits.max_instances = std::min(limits.max_instances, instances);
   return limits;
 }
+
+/// What a policy without settings announces, to refuse at compile time what cannot work.
+template <class Policy>
+constexpr Qos fixed_qos() {
+  Qos qos;
+  if constexpr (requires { Policy::describe(qos); }) Policy::describe(qos);
+  return qos;
+}
+
 }  // namespace detail
 
 /// The sizes and defaults that follow from a sample type and a history policy. Features get it too.
@@ -38,6 +47,7 @@ struct Shape {
   static_assert(capacity.sample_bytes == 0 || capacity.sample_bytes >= min_payload_size<Sample>,
                 "no sample of this type is that small: raise Capacity::sample_bytes, or leave it out");
 
+  static constexpr bool may_replace = detail::fixed_qos<History>().history != HistoryKind::keep_all;
   static constexpr std::size_t samples = History::fixed_samples;
   static constexpr std::size_t instances = samples == 0                         ? 0
                                            : Keyed<Sample> && Storage::is_fixed ? capacity.instances

@@ -34,7 +34,9 @@ struct WriterAssembly {
 
   [[no_unique_address]] History history_policy;
   [[no_unique_address]] Reliability reliability_policy;
-  PoolIn<Storage, CacheChange, Sizes::samples, Sizes::change_bytes(FeatureParts::change_bytes)> changes;
+  PoolIn<Storage, CacheChange, Sizes::samples + FeatureParts::spare_changes,
+         Sizes::change_bytes(FeatureParts::change_bytes)>
+      changes;
   PoolIn<Storage, WriterInstance, Sizes::instances> instances;
   BucketsIn<Storage, Sizes::instances> buckets;
   SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Sizes::samples + FeatureParts::markers)>
@@ -46,14 +48,6 @@ struct WriterAssembly {
   WriterCache cache;
   Protocol protocol;
 };
-
-/// What a policy without settings announces, to refuse at compile time what cannot work.
-template <class Policy>
-constexpr Qos fixed_qos() {
-  Qos qos;
-  if constexpr (requires { Policy::describe(qos); }) Policy::describe(qos);
-  return qos;
-}
 
 }  // namespace detail
 

@@ -75,11 +75,17 @@ struct Multicast {
         heartbeat_due_ = (heartbeat_due_ || audience.reliable) && !audience.awaits_answer;
         advance_past(*change, now);
       }
-      const wire::Heartbeat heartbeat{std::min(machine_.cache().first(), head_.next), head_.next - 1, 0,
-                                      true};
-      if (heartbeat_due_ && !machine_.send_heartbeat(sink, {group_, anyone_}, heartbeat)) return more_to_send;
+      if (heartbeat_due_ &&
+          !machine_.send_heartbeat(sink, {group_, anyone_}, {first(), head_.next - 1, 0, true}))
+        return more_to_send;
       heartbeat_due_ = false;
       return never;
+    }
+
+    SequenceNumber first() const {
+      SequenceNumber lowest = head_.next;
+      for (const Proxy& reader : machine_.proxies()) lowest = std::min(lowest, machine_.first_for(reader));
+      return lowest;
     }
 
     void hold_back(const CacheChange& change, Instant now) {

@@ -105,10 +105,15 @@ class Cache {
 
   /// It has left its instance.
   void destroy_change(Change& change) {
+    uncount(change);
+    free(change);
+  }
+
+  void uncount(const Change& change) {
     --samples_;
     bytes_ -= sizeof(Change) + change.size;
-    change_pool_.destroy(&change);
   }
+  void free(Change& change) { change_pool_.destroy(&change); }
 
   Admission ask_policy(const Instance* instance, std::size_t size) const {
     const std::size_t of_instance = instance != nullptr ? instance->changes.count : 0U;

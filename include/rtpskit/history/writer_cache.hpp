@@ -50,6 +50,16 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     CacheChange* change = nullptr;
   };
 
+  /// May take over a change that the policy replaces, for as long as its instance lasts.
+  class Keeper {
+   public:
+    virtual bool keep(CacheChange& change) = 0;
+    virtual void forget(const WriterInstance& instance) = 0;
+
+   protected:
+    ~Keeper() = default;
+  };
+
   /// Spare entries keep compaction rare.
   static constexpr std::size_t entries_for(std::size_t samples) { return samples + samples / 2 + 1; }
 
@@ -115,6 +125,9 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     return *change;
   }
 
+  void set_keeper(Keeper* keeper) { keeper_ = keeper; }
+  void free_kept(CacheChange& change) { free(change); }
+
   /// Markers have an instance and a pool of their own, and neither the policy nor the limits count them.
   void keep_markers_in(Pool& pool, WriterInstance& instance) {
     marker_pool_ = &pool;
@@ -134,7 +147,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
 
   void remove(CacheChange& change) {
     WriterInstance& instance = *change.instance;
-    replace(change);
+    erase(change, nullptr);
     drop_if_unused(instance);
   }
 
@@ -152,7 +165,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
       if (!unregisters(change->kind)) continue;
       WriterInstance& instance = *change->instance;
       while (instance.changes.count > 0 && instance.changes.oldest->sequence_number <= released_) {
-        replace(*instance.changes.oldest);
+        erase(*instance.changes.oldest, nullptr);
       }
       drop_if_unused(instance);
     }
@@ -193,17 +206,22 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
 
   CacheChange* oldest() const { return begin_ < end_ ? index_[begin_].change : nullptr; }
 
+  void replace(CacheChange& change) { erase(change, keeper_); }
+
   /// Leaves its instance in place.
-  void replace(CacheChange& change) {
+  void erase(CacheChange& change, Keeper* keeper) {
     index_[change.entry].change = nullptr;
     while (begin_ < end_ && index_[begin_].change == nullptr) ++begin_;
     change.instance->changes.remove(change);
     if (change.instance == markers_) return marker_pool_->destroy(&change);
-    destroy_change(change);
+    uncount(change);
+    if (keeper == nullptr || !keeper->keep(change)) free(change);
   }
 
   void drop_if_unused(WriterInstance& instance) {
-    if (instance.changes.count == 0 && &instance != markers_) destroy_instance(instance);
+    if (instance.changes.count > 0 || &instance == markers_) return;
+    if (keeper_ != nullptr) keeper_->forget(instance);
+    destroy_instance(instance);
   }
 
   Slots<Entry>& index_;
@@ -213,6 +231,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   SequenceNumber released_;
   Pool* marker_pool_ = nullptr;
   WriterInstance* markers_ = nullptr;
+  Keeper* keeper_ = nullptr;
   bool durable_;
 };
 

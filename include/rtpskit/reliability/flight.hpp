@@ -39,6 +39,7 @@ class Flight {
   /// All that left up to this time, and before this position, has landed.
   Instant landed_time() const { return landed_.time; }
   StreamPosition landed_position() const { return std::max(landed_.position, seen_); }
+  Instant marked_time() const { return newest().time; }
   StreamPosition marked_position() const { return newest().position; }
 
   /// Whether an answer can still be to a mark at that position. One that has landed may be answered twice,
@@ -64,7 +65,7 @@ class Flight {
 
   void mark(StreamPosition position, Instant now) {
     if (count_ > 0 && bytes_since_mark() == 0 && position == newest().position) {
-      marks_[count_ - 1].is_repeated = true;
+      marks_[count_ - 1].repeated = std::min(marks_[count_ - 1].repeated, now);
       return;
     }
     if (count_ < marks_.size()) ++count_;
@@ -151,8 +152,8 @@ class Flight {
     Instant time = long_ago;
     /// It left after the data before it, so an earlier HEARTBEAT's answer can show its position.
     bool is_late = false;
-    /// Then its answer may be to either HEARTBEAT, and times nothing.
-    bool is_repeated = false;
+    /// When another HEARTBEAT first left at the same place.
+    Instant repeated = never;
   };
 
   static std::size_t slot_of(SequenceNumber number) {
@@ -175,7 +176,8 @@ class Flight {
       trip = std::max(trip, std::min(now - landed_at_, window.round_trip()));
     }
     // The answer may be to the second HEARTBEAT, and the wait for that is no queue.
-    if (mark.is_repeated && window.round_trip() > Duration::zero() && trip > window.round_trip()) return;
+    if (mark.repeated != never && now - mark.repeated >= window.shortest() && trip > window.round_trip())
+      return;
     window.note_round_trip(trip, is_exact, now);
   }
 

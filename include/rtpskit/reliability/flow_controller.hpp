@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/reliability/kept_changes.hpp>
 #include <rtpskit/reliability/reader_flow.hpp>
 #include <rtpskit/reliability/reliable_writer.hpp>
 
@@ -7,32 +8,22 @@ namespace rtpskit {
 
 /// Paces a `ReliableWriter` by each reader's answers: it keeps repairs and new changes within the reader's
 /// window, asks four times in a window, and asks again when an answer is overdue.
-class FlowController final : public ReliableWriter::Pacer {
+class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
   using ReaderProxy = ReliableWriter::ReaderProxy;
 
  public:
   using Flow = ReaderFlow;
   static_assert(std::is_trivially_destructible_v<Flow>);
 
-  explicit FlowController(ReliableWriter& writer)
-      : writer_{writer}, offset_{writer.reserve_annex(sizeof(Flow))} {
+  /// It keeps up to `most_kept` replaced changes.
+  FlowController(ReliableWriter& writer, std::size_t most_kept)
+      : writer_{writer}, kept_{writer.cache(), most_kept}, offset_{writer.reserve_annex(sizeof(Flow))} {
     writer.add(*this);
+    writer.cache().set_keeper(this);
   }
-
-  /// Whether a window may have stopped a change between two fragments.
-  bool has_split_any() const { return has_split_any_; }
-
-  /// That change is about to be replaced, and half of it is of no use. True if a reader has only a part.
-  bool rush(SequenceNumber number) {
-    bool any = false;
-    for (Proxy& proxy : writer_.proxies()) {
-      const SendCursor& unsent = static_cast<ReaderProxy&>(proxy).unsent;
-      if (unsent.next != number || unsent.fragments == 0) continue;
-      flow_of(proxy).rushed = number;
-      any = true;
-    }
-    return any;
-  }
+  FlowController(const FlowController&) = delete;
+  FlowController& operator=(const FlowController&) = delete;
+  ~FlowController() { writer_.cache().set_keeper(nullptr); }
 
  private:
   /// Lets so many bytes through, and the rest of the submessage that passes them.
@@ -72,6 +63,46 @@ class FlowController final : public ReliableWriter::Pacer {
   }
 
   void start(Proxy& reader) override { new (reader.annex() + offset_) Flow{reader.peer->vendor}; }
+
+  bool keep(CacheChange& change) override {
+    if (change.size < datagram_size_ || kept_.is_full()) return false;
+    const SequenceNumber number = change.sequence_number;
+    bool is_wanted = false;
+    for (Proxy& proxy : writer_.proxies()) {
+      const auto& reader = static_cast<ReaderProxy&>(proxy);
+      Flow& flow = flow_of(reader);
+      if (!reader.reliable || !flow.gets_on || number <= reader.acknowledged ||
+          position_of(reader) <= StreamPosition{number.value, 0})
+        continue;
+      flow.kept_first = flow.kept_last > reader.acknowledged ? std::min(flow.kept_first, number) : number;
+      flow.kept_last = std::max(flow.kept_last, number);
+      is_wanted = true;
+    }
+    if (is_wanted) kept_.add(change);
+    return is_wanted;
+  }
+
+  void forget(const WriterInstance& instance) override {
+    kept_.free_if([&](const CacheChange& change) { return change.instance == &instance; });
+  }
+
+  CacheChange* kept_from(const Proxy& reader, SequenceNumber number) const override {
+    if (kept_.empty()) return nullptr;
+    const Flow& flow = flow_of(reader);
+    const SequenceNumber acknowledged = static_cast<const ReaderProxy&>(reader).acknowledged;
+    return kept_.lowest(std::max({number, flow.kept_first, acknowledged + 1}), flow.kept_last);
+  }
+
+  void end_turns() override {
+    kept_.free_if([&](const CacheChange& change) {
+      return writer_.proxies().find_if([&](const Proxy& reader) {
+        const Flow& flow = flow_of(reader);
+        return change.sequence_number >= flow.kept_first && change.sequence_number <= flow.kept_last &&
+               change.sequence_number > static_cast<const ReaderProxy&>(reader).acknowledged;
+      }) == nullptr;
+    });
+  }
+
   /// Whatever the time.
   static bool takes_more(const Flow& flow, const ReaderProxy& reader) {
     return flow.is_open() && reader.unsent.next < lead_end(flow, reader) && reader.repair.due == never;
@@ -104,12 +135,12 @@ class FlowController final : public ReliableWriter::Pacer {
     Flow& flow = flow_of(reader);
     flow.note_acknack(missing, reader.acknowledged, reader.unsent.next, now);
     for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
-      const CacheChange* change = writer_.cache().find(number);
+      const CacheChange* change = writer_.find_for(reader, number);
       if (change == nullptr) continue;
       if (!flow.has_landed({number.value + 1, 0}) || flow.flight.has_repair_of(number)) {
         missing.erase(number);
       } else if (change->sent_at != long_ago && !reader.repair.requested.contains(number)) {
-        flow.flight.window.note_loss(size_of(*change), missing.contains(number - 1));
+        flow.flight.window.note_loss(size_of(*change), missing.contains(number - 1), number <= last_shared_);
       }
     }
   }
@@ -125,7 +156,8 @@ class FlowController final : public ReliableWriter::Pacer {
       if (fragment >= doubted && !flow.has_landed({number, fragment.value})) {
         missing.erase(fragment);
       } else if (flow.count_loss({number, fragment.value})) {
-        flow.flight.window.note_loss(datagram_size_, missing.contains(fragment - 1));
+        flow.flight.window.note_loss(datagram_size_, missing.contains(fragment - 1),
+                                     nack.sequence_number <= last_shared_);
       }
     }
     return flow.flight.landed_time();
@@ -144,12 +176,13 @@ class FlowController final : public ReliableWriter::Pacer {
     Flow& flow = flow_of(reader);
     datagram_size_ = sink.capacity();
     flow.place(now);
+    flow.check_progress(position_of(reader) <= StreamPosition{reader.acknowledged.value + 1, 0},
+                        reader.repair.is_stalled(), now);
     if (probe_time(flow, reader) <= now) {
       ++flow.probes;
       reader.heartbeat = ReliableWriter::Owed::ask;
     }
-    // A HEARTBEAT that goes anyway takes something new along, so that no window is shut for good.
-    std::size_t at_least = reader.heartbeat == ReliableWriter::Owed::ask ? Flow::least_allowance : 0;
+    std::size_t at_least = reader.heartbeat == ReliableWriter::Owed::ask ? flow.force(now) : 0;
     const bool awaits_shared = std::exchange(flow.awaits_shared, false);
     for (Step step = Step::more; step != Step::held_back;) {
       if (reader.repair.due > now && awaits_shared) return await_shared(sink, reader, now);
@@ -168,15 +201,14 @@ class FlowController final : public ReliableWriter::Pacer {
   Step send_slice(MessageSink& sink, ReaderProxy& reader, std::size_t at_least, Instant now) {
     Flow& flow = flow_of(reader);
     const bool repairs = reader.repair.due <= now;
-    const bool rushes = !repairs && reader.unsent.next <= flow.rushed;
-    Meter meter{sink, rushes ? unlimited : std::max(flow.allowance(now), at_least)};
-    const SequenceNumber end = rushes ? flow.rushed + 1 : lead_end(flow, reader);
-    const bool is_done = repairs ? repair(meter, reader, now) : writer_.push(meter, reader, end, now);
+    Meter meter{sink, std::max(flow.allowance(now), at_least)};
+    const bool is_done =
+        repairs ? repair(meter, reader, now) : writer_.push(meter, reader, lead_end(flow, reader), now);
     if (meter.used > 0) {
       flow.note_sent(meter.used, now);
       if (!repairs) flow.flight.note_pushed(now);
     }
-    if (is_done) return repairs || rushes ? Step::more : Step::all_sent;
+    if (is_done) return repairs ? Step::more : Step::all_sent;
     if (!meter.ran_dry) return Step::turn_over;
     return flow.is_open() && flow.paced_until <= now ? Step::more : Step::held_back;
   }
@@ -216,9 +248,9 @@ class FlowController final : public ReliableWriter::Pacer {
   /// Only by requesting a fragment can a reader tell how far it has come within a change.
   bool name_next_fragment(MessageSink& sink, ReaderProxy& reader) {
     const SendCursor& unsent = reader.unsent;
-    if (unsent.fragments == 0 || writer_.cache().find(unsent.next) == nullptr) return true;
+    if (unsent.fragments == 0 || writer_.find_for(reader, unsent.next) == nullptr) return true;
     flow_of(reader).split = unsent.next;
-    has_split_any_ = true;
+
     return !flow_of(reader).flight.habits.heeds_heartbeat_frag ||
            writer_.partial_sender()->announce(writer_, sink, Addressee::of(reader), unsent.next,
                                               {unsent.fragments + std::uint64_t{1}});
@@ -236,16 +268,16 @@ class FlowController final : public ReliableWriter::Pacer {
       return flow.flight.bytes_since_mark() > 0 ? after(flow.active, std::max(overdue, period / 5)) : never;
     }
     // Often enough that the end of an outage is seen well within a period.
-    return after(flow.active, flow.probes == 0
-                                  ? overdue
-                                  : std::min(overdue * (1U << std::min(flow.probes, 10U)), period / 3));
+    return after(flow.active, flow.probes == 0 ? overdue
+                                               : std::min(overdue * (1U << std::min(flow.probes, 10U)),
+                                                          std::max(period / 3, overdue / 4)));
   }
 
   ReliableWriter& writer_;
+  KeptChanges kept_;
   std::size_t offset_;
   std::size_t datagram_size_ = 0;
   SequenceNumber last_shared_;
-  bool has_split_any_ = false;
 };
 
 }  // namespace rtpskit

@@ -18,7 +18,7 @@ struct ReaderFlow {
                     Instant now) {
     active = now;
     has_holes = !missing.empty();
-    if (missing.base() > acknowledged + 1 || has_holes) probes = 0;
+    if (missing.base() > acknowledged + 1 || has_holes) note_progress(now);
     const bool ends_in_hole = missing.contains(missing.end() - 1);
     // To know of a change is not to have seen all its fragments.
     const StreamPosition seen{missing.end().value - (ends_in_hole && missing.end() - 1 <= split ? 1 : 0), 0};
@@ -43,7 +43,7 @@ struct ReaderFlow {
   FragmentNumber note_nack_frag(const wire::NackFrag& nack, Instant now) {
     const FragmentNumberSet& missing = nack.missing;
     const bool heeds_marks = flight.habits.heeds_heartbeat_frag;
-    probes = 0;
+    note_progress(now);
     FragmentNumber doubted = missing.end() - 1;
     while (doubted > missing.base() && missing.contains(doubted - 1)) doubted = doubted - 1;
     const StreamPosition seen{nack.sequence_number.value,
@@ -63,6 +63,18 @@ struct ReaderFlow {
     // Otherwise the rest of the answer may yet tell of a position.
     if (heeds_marks && !ends_at_mark) place(now);
     return doubted;
+  }
+
+  void note_progress(Instant now) {
+    probes = 0;
+    progressed = now;
+  }
+
+  /// Nothing is kept for a reader that is gone or stuck, so that it gets the newest when it is back.
+  void check_progress(bool is_idle, bool is_stalled, Instant now) {
+    if (is_idle) progressed = now;
+    gets_on = !is_stalled && now < progressed + std::chrono::milliseconds{300} + 4 * flight.window.timeout();
+    if (!gets_on) kept_last = {};
   }
 
   /// For when the last answer will tell no more.
@@ -92,8 +104,19 @@ struct ReaderFlow {
   std::size_t allowance(Instant now) const {
     if (!is_open() || now < paced_until) return 0;
     const std::size_t to_mark = slice() - std::min(slice(), flight.bytes_since_mark());
-    return std::max(std::min({to_mark, flight.window.size() - flight.bytes(), longest_burst()}),
-                    least_allowance);
+    // Pacing is checked between steps.
+    const std::size_t step = flight.window.round_trip() < SendWindow::long_trip ? longest_burst() : 16 * 1024;
+    return std::max(std::min({to_mark, flight.window.size() - flight.bytes(), step}), least_allowance);
+  }
+
+  /// A HEARTBEAT that goes anyway takes something new along, so that no window is shut for good. Returns how
+  /// much.
+  std::size_t force(Instant now) {
+    if (flight.awaits_answer() &&
+        now < (probes > 0 ? forced : std::max(forced, flight.marked_time())) + flight.window.timeout())
+      return 0;
+    forced = now;
+    return least_allowance;
   }
 
   bool needs_mark() const {
@@ -105,7 +128,7 @@ struct ReaderFlow {
   }
 
   /// Spreads a window over most of a long round trip, since a link's queue or the reader's socket may hold
-  /// less than that. After a pause, a third of a window may go at once.
+  /// less than that. After a pause, some may go at once.
   void note_sent(std::size_t bytes, Instant now) {
     flight.note_sent(bytes);
     active = now;
@@ -116,8 +139,14 @@ struct ReaderFlow {
                            static_cast<double>(window.size());
       return std::chrono::duration_cast<Duration>(window.round_trip() * std::min(share, 1.0));
     };
+    // An end that polls seldom has no other chance to send.
+    const std::size_t a_millisecond =
+        window.size() / static_cast<std::size_t>(window.round_trip() / std::chrono::milliseconds{1});
+    const std::size_t burst =
+        window.is_batched() ? window.size() : std::max<std::size_t>(16 * 1024, a_millisecond);
     paced_until =
-        std::max(paced_until, now - time_for(std::min(window.size() / 3, longest_burst()))) + time_for(bytes);
+        std::max(paced_until, now - time_for(std::min({window.size() / 3, burst, longest_burst()})));
+    paced_until = std::min(paced_until + time_for(bytes), now + window.round_trip() / 2);
   }
 
   std::size_t longest_burst() const { return flight.habits.buffer / 3; }
@@ -133,11 +162,16 @@ struct ReaderFlow {
   Instant active = long_ago;
   /// Before this, it has sent more than its rate allows.
   Instant paced_until = long_ago;
-  /// A change up to this one is sent whole, whatever the window.
-  SequenceNumber rushed;
+  Instant forced = long_ago;
+  /// When it last acknowledged or requested anything, or had nothing to.
+  Instant progressed = long_ago;
+  /// The replaced changes that it has begun are among these.
+  SequenceNumber kept_first;
+  SequenceNumber kept_last;
   /// HEARTBEATs in a row that were sent for want of an answer.
   unsigned probes = 0;
   bool has_holes = false;
+  bool gets_on = false;
   /// For this turn: its next change will come by multicast.
   bool awaits_shared = false;
 };

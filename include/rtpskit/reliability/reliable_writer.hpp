@@ -51,6 +51,9 @@ class ReliableWriter : public RepairingWriter {
     virtual Instant on_answer(ReaderProxy& reader, wire::NackFrag& nack, Instant now) = 0;
     /// Returns when to call again, or `more_to_send`.
     virtual Instant take_turn(MessageSink& sink, ReaderProxy& reader, Instant now) = 0;
+    /// After every reader has had its turn.
+    virtual void end_turns() = 0;
+    virtual CacheChange* kept_from(const Proxy& reader, SequenceNumber number) const = 0;
     /// For what reaches it by multicast.
     virtual bool has_room(const Proxy& reader, Instant now) const = 0;
     virtual void note_shared(Proxy& reader, const CacheChange* change, Instant now) = 0;
@@ -122,6 +125,7 @@ class ReliableWriter : public RepairingWriter {
       if (deadline == more_to_send) return deadline;
       anyone_behind = anyone_behind || is_behind(reader);
     }
+    if (pacer_ != nullptr) pacer_->end_turns();
     next_heartbeat_ =
         anyone_behind ? std::min(next_heartbeat_, after(now, timing().heartbeat_period)) : never;
     return std::min(deadline, next_heartbeat_);
@@ -165,10 +169,15 @@ class ReliableWriter : public RepairingWriter {
     if (pacer_ != nullptr) pacer_->note_shared(reader, change, now);
   }
 
+  CacheChange* kept_from(const Proxy& reader, SequenceNumber number) const final {
+    return pacer_ != nullptr ? pacer_->kept_from(reader, number) : nullptr;
+  }
+
   wire::Heartbeat range_for(Proxy& proxy) final {
     auto& reader = static_cast<ReaderProxy&>(proxy);
     // What was replaced before it could be pushed is retired by this HEARTBEAT.
-    if (reader.established) reader.unsent.skip_to(cache().first());
+    const SequenceNumber first = first_for(reader);
+    if (reader.established) reader.unsent.skip_to(first);
     // One that is held back may have overheard later changes, and would take us for restarted. Cyclone DDS
     // would start after them.
     SequenceNumber last = reader.announced();
@@ -177,7 +186,7 @@ class ReliableWriter : public RepairingWriter {
       if (reader.silent) last = cache().last();
       if (pacer_ != nullptr) last = std::max(last, pacer_->last_shared());
     }
-    return {std::clamp(cache().first(), audience(reader).start, reader.announced() + 1), last};
+    return {std::clamp(first, audience(reader).start, reader.announced() + 1), last};
   }
 
   ChangeForReaderStatus status_of(const Proxy& proxy, SequenceNumber number, Instant now) const {
@@ -290,7 +299,7 @@ class ReliableWriter : public RepairingWriter {
 
   bool push_next(MessageSink& sink, ReaderProxy& reader, SequenceNumber& told, Instant now) {
     SendCursor& unsent = reader.unsent;
-    CacheChange* change = cache().find(unsent.next);
+    CacheChange* change = find_for(reader, unsent.next);
     reader.advanced = true;
     if (change != nullptr && !is_relevant(reader, *change)) {
       unsent.withhold();

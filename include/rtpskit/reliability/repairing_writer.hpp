@@ -82,9 +82,15 @@ class RepairingWriter : public WriterMachine {
            now < after(change->sent_at, timing_.nack_suppression_duration);
   }
 
+  CacheChange* find_for(const Proxy& reader, SequenceNumber number) const {
+    if (CacheChange* held = cache().find(number)) return held;
+    CacheChange* kept = kept_from(reader, number);
+    return kept != nullptr && kept->sequence_number == number ? kept : nullptr;
+  }
+
   /// Null where the reader must be told to skip that number.
   CacheChange* change_for(const Audience& to, SequenceNumber number) const {
-    CacheChange* change = number >= to.start ? cache().find(number) : nullptr;
+    CacheChange* change = number >= to.start ? find_for(to.reader, number) : nullptr;
     return change != nullptr && is_relevant(to.reader, *change) ? change : nullptr;
   }
 
@@ -138,6 +144,8 @@ class RepairingWriter : public WriterMachine {
     const CacheChange* next = cache().find_from(std::max(start + 1, to.start));
     while (next != nullptr && !is_relevant(to.reader, *next))
       next = cache().find_from(next->sequence_number + 1);
+    const CacheChange* kept = kept_from(to.reader, start + 1);
+    if (kept != nullptr && (next == nullptr || kept->sequence_number < next->sequence_number)) next = kept;
     wire::Gap gap{start, SequenceNumberSet{next != nullptr ? next->sequence_number : cache().last() + 1}};
     for (SequenceNumber number = gap.list.base(); number <= cache().last() && gap.list.can_hold(number);
          ++number) {

@@ -26,6 +26,7 @@ class SendWindow {
   Duration round_trip() const { return smoothed_; }
 
   Duration shortest() const { return shortest_; }
+  bool is_batched() const { return batches_ >= 2; }
   bool is_long() const { return shortest_ >= long_trip; }
 
   /// After this an answer is overdue.
@@ -41,16 +42,20 @@ class SendWindow {
       confirmed_ = now;
     // An answer that comes after a pause or an outage must not slow all that follows.
     sample = std::min<Duration>(sample, 2 * smoothed_ + std::chrono::milliseconds{200});
-    if (smoothed_ == Duration::zero()) {
+    const bool is_first = smoothed_ == Duration::zero();
+    if (is_first) {
       smoothed_ = sample;
     } else if (is_exact || sample < smoothed_) {
       deviation_ += (std::chrono::abs(sample - smoothed_) - deviation_) / 4;
       smoothed_ += (sample - smoothed_) / (sample < smoothed_ / 2 ? 2 : 8);
     }
+    if (!is_first) smoothed_ = std::max(smoothed_, shortest_);
   }
 
-  void note_loss(std::size_t bytes, bool continues_run) {
+  /// Multicast is lossier, and may have gone past this window.
+  void note_loss(std::size_t bytes, bool continues_run, bool may_be_multicast) {
     lost_ += bytes;
+    if (!may_be_multicast) lost_alone_ += bytes;
     run_ = (continues_run ? run_ : 0) + bytes;
     // A window far above the buffer overflows it a little at a time.
     overflowed_ = overflowed_ || run_ >= (size_ / 2 > buffer_ ? overflow_run / 4 : overflow_run);
@@ -65,6 +70,8 @@ class SendWindow {
 
   /// Once in each round trip.
   void end_round(Instant now) {
+    // A queue that others keep full shows neither as a longer round trip nor as runs of loss.
+    overflowed_ = overflowed_ || (lost_alone_ > 3 * min_size && lost_alone_ > size_ / 5 * 2);
     overflows_ = overflowed_ ? std::min(overflows_ + 3, 6) : std::max(overflows_ - 1, 0);
     batches_ = std::clamp(batches_ + (was_batched_ ? 1 : -1), 0, 5);
     const bool has_shrunk = std::exchange(has_shrunk_, false);
@@ -85,7 +92,7 @@ class SendWindow {
     }
     if (!is_long()) fit_buffer();
     shortest_of_round_ = infinite;
-    lost_ = 0;
+    lost_ = lost_alone_ = 0;
     was_full_ = was_batched_ = overflowed_ = false;
   }
 
@@ -123,7 +130,7 @@ class SendWindow {
     const bool has_room = queue < enough && smoothed_ - shortest_ < too_much;
     if (was_batched_ && !overflowed_) {
       grow();
-    } else if (batches_ >= 2 && !overflowed_) {
+    } else if (is_batched() && !overflowed_) {
       // Now and then such an end polls in the middle of a flight.
     } else if (queue > too_much) {
       shrink(std::max(0.5, share(shortest_ + too_much * 3 / 4)));
@@ -163,6 +170,7 @@ class SendWindow {
   std::size_t ceiling_ = 0;
   /// In this round.
   std::size_t lost_ = 0;
+  std::size_t lost_alone_ = 0;
   std::size_t run_ = 0;
   int overflows_ = 0;
   int batches_ = 0;

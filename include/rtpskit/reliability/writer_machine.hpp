@@ -73,6 +73,15 @@ class WriterMachine : public Machine {
   /// A change has reached it that way. Null says that the next will, once a reader has room.
   virtual void note_shared(Proxy& /*reader*/, const CacheChange* /*change*/, Instant /*now*/) {}
 
+  /// The lowest change from `number` on that was replaced, but that reader may still complete.
+  virtual CacheChange* kept_from(const Proxy& /*reader*/, SequenceNumber /*number*/) const { return nullptr; }
+
+  /// The lowest number that the reader can still get.
+  SequenceNumber first_for(const Proxy& reader) const {
+    const CacheChange* kept = kept_from(reader, {1});
+    return kept != nullptr ? std::min(kept->sequence_number, cache_.first()) : cache_.first();
+  }
+
   /// The first and last numbers that a HEARTBEAT to that reader names.
   virtual wire::Heartbeat range_for(Proxy& /*reader*/) { return {cache_.first(), cache_.last()}; }
 
