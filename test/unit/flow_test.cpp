@@ -304,3 +304,32 @@ TEST_CASE_METHOD(Script, "a slow reader of Cyclone DDS is never sent more than i
   CHECK(most > 150);
   CHECK(most < 256);
 }
+
+TEST_CASE_METHOD(Script, "a pulled reader's request for fragments is served while other repairs wait") {
+  BlobWriter<KeepAll<TransientLocal>, ReliablePull> writer{node, "t"};
+  for (int i = 0; i < 3; ++i) REQUIRE(writer.write(make_blob(50'000)));
+  match(writer, {.durable = true});
+  advance(1ms);
+  ack(1, {1, 2, 3});
+  advance(1ms);
+  std::string sent = receive(wire::NackFrag{{1}, set_of<FragmentNumber>(2, {2}), ++count});
+  sent += ack(1, {3});
+  sent += advance(2ms);
+  CHECK(sent.find("FRAG(1.2)") != std::string::npos);
+}
+
+TEST_CASE_METHOD(Script, "a reader that can take nothing it requests is not served as fast as it asks") {
+  BlobWriter<> writer{node, "t"};
+  match(writer);
+  advance(5us);
+  ack(1);
+  for (int i = 0; i < 20; ++i) REQUIRE(writer.write(make_blob(100'000)));
+  std::size_t late = 0;
+  for (int answer = 0; answer < 1000; ++answer) {
+    const std::size_t before = datagrams;
+    advance(5us);
+    ack(1, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10});
+    if (answer >= 100) late += datagrams - before;
+  }
+  CHECK(late < 100);
+}

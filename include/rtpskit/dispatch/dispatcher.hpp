@@ -85,7 +85,8 @@ class Dispatcher : public Registry {
   /// For a write at `time`. Within a batch of a burst the wall clock is read once, since that costs as much
   /// as the rest of a small write.
   std::optional<Timestamp> wall_time_at(Instant time) {
-    const bool in_burst = !builds_for_size && is_in_burst(time);
+    // On virtual time a test may step the wall clock between two writes of one instant.
+    const bool in_burst = !builds_for_size && time != last_write_ && is_in_burst(time);
     if (in_burst && wall_offset_) return Timestamp{time.time_since_epoch() + *wall_offset_};
     const std::optional<Timestamp> wall = wall_time();
     // In this order, no stamp is ahead of the wall clock.

@@ -132,7 +132,11 @@ class Flight {
     const auto may_be = [&](std::size_t mark, Duration age) {
       return mark < count_ && marks_[mark].position <= furthest && now - marks_[mark].time >= age;
     };
-    if (!may_be(0, window.round_trip() / 2) || (!habits.tells_all && landed_at_ == now)) return;
+    // To wait for a later answer to a lone mark would time that, and so confirm a round trip that is too
+    // long.
+    const Duration least =
+        count_ == 1 ? std::min(window.shortest(), window.round_trip() / 2) : window.round_trip() / 2;
+    if (!may_be(0, least) || (!habits.tells_all && landed_at_ == now)) return;
     std::size_t landed = 1;
     const Duration age = is_answered_on_timer()
                              ? std::min(window.round_trip(), now - marks_[0].time - covered_)

@@ -150,12 +150,14 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
     FragmentNumberSet& missing = nack.missing;
     const std::uint64_t number = nack.sequence_number.value;
     if (missing.empty()) return long_ago;
-    const FragmentNumber doubted = flow.note_nack_frag(nack, now);
+    const FragmentNumber doubted = flow.note_nack_frag(nack, position_of(reader), now);
     for (FragmentNumber fragment = missing.first(); fragment < missing.end();
          fragment = missing.after(fragment)) {
-      if (fragment >= doubted && !flow.has_landed({number, fragment.value})) {
+      const StreamPosition end{number, fragment.value};
+      const bool is_unsent = !writer_.pulls(reader) && end > position_of(reader);
+      if (is_unsent || (fragment >= doubted && !flow.has_landed(end))) {
         missing.erase(fragment);
-      } else if (flow.count_loss({number, fragment.value})) {
+      } else if (flow.count_loss(end)) {
         flow.flight.window.note_loss(datagram_size_, missing.contains(fragment - 1),
                                      nack.sequence_number <= last_shared_);
       }

@@ -10,6 +10,9 @@ struct ReaderFlow {
   /// Enough that a GAP or HEARTBEAT_FRAG leaves room for the data behind it.
   static constexpr std::size_t least_allowance = 128;
 
+  /// So many requests for the same first change do not come of loss: the reader has no room for it.
+  static constexpr unsigned stuck_after = 64;
+
   explicit ReaderFlow(VendorId vendor) : flight{vendor} {}
 
   // Answers.
@@ -19,6 +22,10 @@ struct ReaderFlow {
     active = now;
     has_holes = !missing.empty();
     if (missing.base() > acknowledged + 1 || has_holes) note_progress(now);
+    // The window may cut every round of repairs short, so that none is seen to repeat.
+    same_requests = missing.contains(acknowledged + 1) ? std::min(same_requests + 1, stuck_after) : 0;
+    if (same_requests == stuck_after)
+      paced_until = std::max(paced_until, now + std::chrono::milliseconds{10});
     const bool ends_in_hole = missing.contains(missing.end() - 1);
     // To know of a change is not to have seen all its fragments.
     const StreamPosition seen{missing.end().value - (ends_in_hole && missing.end() - 1 <= split ? 1 : 0), 0};
@@ -40,9 +47,12 @@ struct ReaderFlow {
 
   /// The set is not empty. Returns the first of its fragments that may not have arrived yet, or not even
   /// left.
-  FragmentNumber note_nack_frag(const wire::NackFrag& nack, Instant now) {
+  FragmentNumber note_nack_frag(const wire::NackFrag& nack, StreamPosition unsent, Instant now) {
     const FragmentNumberSet& missing = nack.missing;
-    const bool heeds_marks = flight.habits.heeds_heartbeat_frag;
+    // One that has heard of the change by a HEARTBEAT to all asks for all that it lacks.
+    const bool asks_for_rest =
+        nack.sequence_number.value == unsent.number && missing.end().value > unsent.fragments + 2;
+    const bool heeds_marks = flight.habits.heeds_heartbeat_frag && !asks_for_rest;
     note_progress(now);
     FragmentNumber doubted = missing.end() - 1;
     while (doubted > missing.base() && missing.contains(doubted - 1)) doubted = doubted - 1;
@@ -170,6 +180,7 @@ struct ReaderFlow {
   SequenceNumber kept_last;
   /// HEARTBEATs in a row that were sent for want of an answer.
   unsigned probes = 0;
+  unsigned same_requests = 0;
   bool has_holes = false;
   bool gets_on = false;
   /// For this turn: its next change will come by multicast.

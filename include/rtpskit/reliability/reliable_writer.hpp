@@ -106,7 +106,8 @@ class ReliableWriter : public RepairingWriter {
     if (const auto* fragments = submessage.as<wire::NackFrag>()) {
       wire::NackFrag nack = *fragments;
       const Instant landed = pacer_ != nullptr ? pacer_->on_answer(reader, nack, now) : now;
-      note_requests(reader.repair, reader, nack, reader.unsent, landed, now);
+      note_requests(reader.repair, reader, nack,
+                    pulls(reader) ? SendCursor{reader.announced() + 1} : reader.unsent, landed, now);
     }
   }
 
