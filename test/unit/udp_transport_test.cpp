@@ -11,7 +11,11 @@ using namespace std::chrono_literals;
 namespace {
 
 struct Pair {
+#ifdef NO_UDP_OFFLOAD
+  bool tuned = false;
+#else
   bool tuned = GENERATE(true, false);
+#endif
   UdpOptions options{.domain = 0, .ports = private_ports(), .tuned = tuned};
   boost::asio::io_context io;
   UdpClient a{Udp{io, Range::localhost, options}};
