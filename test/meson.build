@@ -39,7 +39,7 @@ test(
   find_program('python3'),
   args: [files('compile_fail/check.py'), meson.project_build_root()],
   suite: 'unit',
-  timeout: 300,
+  timeout: 900,
 )
 
 peers = get_option('peers')

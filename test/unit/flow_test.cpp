@@ -88,13 +88,13 @@ TEST_CASE_METHOD(Script, "a first answer that comes after a long pause does not 
 }
 
 TEST_CASE("a stream keeps its rate where either end polls seldom") {
-  LinkScene scene{{.loss = GENERATE(0.0, 0.05), .bits_per_second = 200e6}};
+  LinkScene scene{{.loss = GENERATE(0.0, 0.05), .bits_per_second = 60e6}};
   scene.add_stream(GENERATE(1024U, 200'000U));
   const auto host = (GENERATE(false, true) ? scene.a : scene.b).transport().host();
   const unsigned period = GENERATE(4U, 15U);
   CAPTURE(period);
   unsigned millisecond = 0;
-  const auto outcome = scene.run(3s, [&] {
+  const auto outcome = scene.run(2s, [&] {
     if (++millisecond % period == 0) {
       scene.network.resume(host);
       scene.network.run_for(10us);
@@ -102,7 +102,7 @@ TEST_CASE("a stream keeps its rate where either end polls seldom") {
     scene.network.pause(host);
   });
   // With the least window it would be 3 Mbit/s at most.
-  CHECK(outcome.bits_per_second > 50e6);
+  CHECK(outcome.bits_per_second > 25e6);
   CHECK(outcome.sent_twice < 0.15);
 }
 

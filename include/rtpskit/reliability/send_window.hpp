@@ -120,6 +120,9 @@ class SendWindow {
   }
 
   void follow_queue() {
+    if (was_batched_ && !overflowed_) return grow();
+    // Now and then such an end polls in the middle of a flight.
+    if (is_batched() && !overflowed_) return;
     const Duration recent = shortest_of_round_;
     using namespace std::chrono_literals;
     const Duration jitter = std::min(3 * deviation_ / 2, std::max<Duration>(shortest_, 4ms));
@@ -128,11 +131,7 @@ class SendWindow {
     const Duration too_much = std::max<Duration>(5ms, shortest_ / 2) + jitter;
     const auto share = [&](Duration part) { return std::chrono::duration<double>{part} / recent; };
     const bool has_room = queue < enough && smoothed_ - shortest_ < too_much;
-    if (was_batched_ && !overflowed_) {
-      grow();
-    } else if (is_batched() && !overflowed_) {
-      // Now and then such an end polls in the middle of a flight.
-    } else if (queue > too_much) {
+    if (queue > too_much) {
       shrink(std::max(0.5, share(shortest_ + too_much * 3 / 4)));
     } else if (overflowed_ && smoothed_ - shortest_ > shortest_ / 4) {
       shrink(std::max(share_kept(), std::chrono::duration<double>{shortest_} / smoothed_));
