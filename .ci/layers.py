@@ -10,7 +10,7 @@ ROOT = Path("include/rtpskit")
 TOP = "the top level"
 LAYERS = [
     "core", "cdr", "filter", "wire", "qos", "history", "reliability", "transport", "dispatch", "endpoint",
-    "features", "discovery", "threads", TOP,
+    "features", "discovery", "graph", "threads", TOP,
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:<rtpskit/(.+?)>|"(.+?)")')
 ASIO = re.compile(r"boost/asio|\basio::|::asio\b")

@@ -73,9 +73,12 @@ class Participant final : private detail::DispatchTables<Config>, public Partici
   template <class Visit>
   void for_each_participant(Visit visit) const {
     for (const RemoteParticipant& peer : discovery_.peers().alive()) {
-      if (peer.is_reachable()) visit(peer.describe());
+      if (peer.is_reachable()) visit(ParticipantInfo{peer.data()});
     }
   }
+
+  /// For the graph.
+  Discovery& discovery() { return discovery_; }
 
  private:
   /// A `ParticipantInfo` is large, so it is made only in programs that ask for one.
@@ -86,7 +89,7 @@ class Participant final : private detail::DispatchTables<Config>, public Partici
     } else {
       callback.template assign<may_allocate>([function = std::move(function)](const Event& event) mutable {
         if constexpr (std::same_as<Event, RemoteParticipant>) {
-          (void)function(event.describe(), event.loss_reason);
+          (void)function(ParticipantInfo{event.data()}, event.loss_reason);
         } else {
           (void)function(ParticipantInfo{event});
         }

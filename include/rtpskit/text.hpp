@@ -87,7 +87,8 @@ inline std::string to_string(VendorId vendor) {
 }
 
 inline std::string to_string(LossReason reason) {
-  return detail::name_of(reason, "lease expired", "said farewell", "displaced");
+  return detail::name_of(reason, "lease expired", "said farewell", "displaced", "stopped answering",
+                         "restarted");
 }
 inline std::string to_string(InstanceState state) {
   return detail::name_of(state, "alive", "disposed", "no writers");

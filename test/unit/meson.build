@@ -11,6 +11,7 @@ unit_programs = {
     'feature_mix',
     'filtering',
     'flow',
+    'graph',
     'group',
     'qos',
     'recovery',

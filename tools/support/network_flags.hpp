@@ -22,7 +22,7 @@ inline CLI::Validator decimal() {
       ""};
 }
 
-/// `--range` and `--domain`, which every program takes, with the ROS variables as their defaults.
+/// `--range`, `--domain` and `--peer`, which every program takes, with the ROS variables as their defaults.
 class NetworkFlags {
  public:
   explicit NetworkFlags(CLI::App& app) {
@@ -32,6 +32,10 @@ class NetworkFlags {
         ->envname("ROS_DOMAIN_ID")
         ->transform(decimal())
         ->check(CLI::Range(0, 232));
+    app.add_option("--peer", peers_, "The address or name of a host to seek without multicast; repeatable")
+        ->envname("ROS_STATIC_PEERS")
+        ->delimiter(';')
+        ->allow_extra_args(false);
   }
 
   /// As in ROS, any value of the variable but SUBNET keeps to this host.
@@ -40,7 +44,7 @@ class NetworkFlags {
     return chosen != nullptr && ::strcasecmp(chosen, "subnet") == 0 ? Range::subnet : Range::localhost;
   }
 
-  UdpOptions options() const { return {.domain = static_cast<std::uint32_t>(domain_)}; }
+  UdpOptions options() const { return {.domain = static_cast<std::uint32_t>(domain_), .peers = peers_}; }
 
   /// Also prints what the host lacks.
   template <class Transport = Udp, class... Context>
@@ -58,6 +62,7 @@ class NetworkFlags {
  private:
   std::string range_;
   int domain_ = 0;
+  std::vector<std::string> peers_;
 };
 
 /// Parses the command line, then calls `run`. Bad arguments give status 2, and an exception status 1.

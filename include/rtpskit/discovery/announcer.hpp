@@ -60,6 +60,12 @@ class Announcer {
     return written.error() == Error::sample_too_large ? Error::announcement_too_large : written.error();
   }
 
+  ParticipantData own_data() const {
+    ParticipantData data;
+    (void)Codec<ParticipantData>::deserialize(writer_.get_change(writer_.last())->payload(), data);
+    return data;
+  }
+
   /// Greets it as far as that many more bytes go: a new one at once, and any again until it answers. Returns
   /// when to `run`.
   Instant greet(RemoteParticipant& peer, std::size_t bytes, bool is_new, Instant now) {

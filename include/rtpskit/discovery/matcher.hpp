@@ -2,7 +2,7 @@
 
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/discovery/endpoint_data.hpp>
-#include <rtpskit/discovery/peer_table.hpp>
+#include <rtpskit/discovery/observer.hpp>
 #include <rtpskit/dispatch/dispatcher.hpp>
 
 namespace rtpskit {
@@ -20,7 +20,8 @@ class Matcher {
         memory_{memory},
         known_{buckets},
         self_{self},
-        multicast_{multicast} {}
+        multicast_{multicast},
+        observers_{dispatcher} {}
   Matcher(const Matcher&) = delete;
   Matcher& operator=(const Matcher&) = delete;
   ~Matcher() {
@@ -28,11 +29,13 @@ class Matcher {
   }
 
   const DiscoveryLimits& limits() const { return limits_; }
+  Observers<Remembers>& observers() { return observers_; }
 
   /// Matches at once, so that the very next write reaches them. Mismatches wait for `review`, since the user
   /// has had no chance to set a callback.
   void add_local(Endpoint& endpoint) {
     match_with_known(endpoint);
+    if constexpr (Remembers) observers_.tell(&DiscoveryObserver::note_endpoint, endpoint.description());
     if (std::exchange(endpoint.is_announced_, true)) return;
     endpoint.needs_review_ = true;
     dispatcher_.run_matchmaker_at(long_ago);
@@ -41,6 +44,7 @@ class Matcher {
   /// What a writer sent last is still on its way to the participant's own readers, so they keep it a little
   /// longer.
   void remove_local(const Endpoint& endpoint) {
+    observers_.tell(&DiscoveryObserver::note_gone, endpoint.guid(), std::nullopt);
     if (!Remembers && (endpoint.was_refused_ || endpoint.needs_rematch_)) {
       // So that what it had no room for is acknowledged at last.
       needs_repeat_ = true;
@@ -124,9 +128,10 @@ class Matcher {
     const bool is_repeat = earlier != nullptr && earlier->is_doubted;
     const Locator* locator = remember(participant, remote, own_locator);
     if (locator == nullptr) {
-      dispatcher_.unmatch_all(remote.guid);
+      remove_remote(remote.guid);
       return false;
     }
+    observers_.tell(&DiscoveryObserver::note_endpoint, remote);
     const RemoteEndpoint other = remote_end(participant, remote, *locator);
     // All matches first, since the one before may have left proxies pointing at its locator.
     bool any_mismatch = false;
@@ -147,6 +152,7 @@ class Matcher {
   }
 
   void remove_remote(const Guid& guid) {
+    observers_.tell(&DiscoveryObserver::note_gone, guid, std::nullopt);
     dispatcher_.unmatch_all(guid);
     if (KnownEndpoint* known = find_known(guid)) forget(*known);
   }
@@ -397,6 +403,7 @@ class Matcher {
   HashIndex<KnownEndpoint> known_;
   Locator self_;
   Locator multicast_;
+  [[no_unique_address]] Observers<Remembers> observers_;
   Instant orphans_until_ = never;
   /// Every remote endpoint that was announced is in `known_`.
   bool is_complete_ = true;

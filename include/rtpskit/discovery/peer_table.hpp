@@ -13,6 +13,10 @@ enum class LossReason : std::uint8_t {
   said_farewell,
   /// It shares no topic with us, and a full table needed its slot.
   displaced,
+  /// Its announcements still come, but for a whole lease it has not answered what was sent to it alone.
+  stopped_answering,
+  /// It has started anew under the same GUID, and is discovered again.
+  restarted,
 };
 
 /// A remote endpoint, remembered for local ones that come later. Its announcement follows it in memory.
@@ -80,7 +84,7 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   }
 
   /// Without the whole announcement, the locators are those in use.
-  ParticipantInfo describe() const {
+  ParticipantData data() const {
     ParticipantData known;
     if (announcement == nullptr || !Codec<ParticipantData>::deserialize(announcement->payload(), known)) {
       known.guid = {prefix, EntityId::participant};
@@ -91,7 +95,7 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
       known.metatraffic_unicast = LocatorView{{&metatraffic, 1}};
       known.default_unicast = LocatorView{{&user, 1}};
     }
-    return ParticipantInfo{known};
+    return known;
   }
 };
 

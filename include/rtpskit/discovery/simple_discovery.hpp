@@ -25,6 +25,8 @@ class SimpleDiscovery final : public Matchmaker {
                 "ParticipantCapacity::announcement_bytes, or give the transport larger datagrams");
 
  public:
+  static constexpr bool remembers = !Storage::is_fixed;
+
   using ParticipantDiscovery = Spdp<Transport, Config, SimpleDiscovery>;
   using EndpointDiscovery = Sedp<Transport, Config>;
   using WriterLiveliness = std::conditional_t<Config::capacity.liveliness, Wlp<Transport, Config>, NoWlp>;
@@ -55,6 +57,9 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   const PeerTable& peers() const { return peers_; }
+  /// Borrowed until the next poll.
+  ParticipantData own_data() const { return spdp_.own_data(); }
+  void add(DiscoveryObserver& observer) { matcher_.observers().add(observer); }
 
   DiscoveryCounters counters() const {
     DiscoveryCounters all = counters_;
@@ -110,6 +115,7 @@ class SimpleDiscovery final : public Matchmaker {
     // Endpoints hear first, and only then is nothing left that points to a peer.
     dispatcher_.report();
     while (RemoteParticipant* peer = peers_.departed().front()) report_lost(*peer);
+    matcher_.observers().report();
     return deadline;
   }
 
@@ -146,6 +152,10 @@ class SimpleDiscovery final : public Matchmaker {
     return never;
   }
 
+  void on_changed(const RemoteParticipant& peer) {
+    matcher_.observers().tell(&DiscoveryObserver::note_participant, peer);
+  }
+
   void on_reachable(const ParticipantData& info) { on_discovered(info); }
 
   void on_unreachable(const ParticipantData& info) {
@@ -160,6 +170,7 @@ class SimpleDiscovery final : public Matchmaker {
 
   void on_answered(RemoteParticipant& peer) {
     peer.has_answered = true;
+    on_changed(peer);
     publications_.connect(peer);
     subscriptions_.connect(peer);
     wlp_.connect(peer);
@@ -167,6 +178,8 @@ class SimpleDiscovery final : public Matchmaker {
 
   void on_left(RemoteParticipant& peer, LossReason reason) {
     if (reason == LossReason::displaced) ++counters_.displaced_participants;
+    matcher_.observers().tell(&DiscoveryObserver::note_gone, Guid{peer.prefix, EntityId::participant},
+                              reason);
     if (peer.has_answered) matcher_.remove_all_of(peer);
     peers_.depart(peer, reason);
     dispatcher_.run_matchmaker_at(long_ago);

@@ -38,6 +38,7 @@ class Spdp {
   }
 
   Result<> start(const ParticipantOptions& options) { return announcer_.start(options); }
+  ParticipantData own_data() const { return announcer_.own_data(); }
   void say_farewell() { announcer_.say_farewell(); }
   std::uint32_t rejected() const { return reader_.status().malformed + reader_.status().too_large; }
 
@@ -56,7 +57,7 @@ class Spdp {
       if (!participant_.transport().select({&host, 1}, host)) return;
       place(*peer, host, peer->user);
       peer->is_moving = false;
-      if (!peer->has_answered) listener_.on_answered(*peer);
+      peer->has_answered ? listener_.on_changed(*peer) : listener_.on_answered(*peer);
     }
     peer->credit = 0;
   }
@@ -113,6 +114,7 @@ class Spdp {
     if (sample.sequence_number >= peer->revision + (was_reachable ? 1 : 0)) {
       peer->revision = sample.sequence_number;
       update(*peer, info, arrival);
+      listener_.on_changed(*peer);
       dispatcher.run_matchmaker_at(peer->expiry());
     }
     if (!peer->is_reachable()) {

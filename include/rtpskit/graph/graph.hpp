@@ -1,0 +1,174 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <rtpskit/discovery/endpoint_data.hpp>
+#include <rtpskit/discovery/participant_data.hpp>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace rtpskit {
+
+/// How far talk with a participant has come.
+enum class Contact : std::uint8_t {
+  /// It is the one whose graph this is.
+  self,
+  answering,
+  /// It is heard, but may not hear us. Its endpoints are unknown.
+  unanswering,
+  /// It is heard, but none of its locators is in range. Its endpoints are unknown.
+  out_of_range,
+};
+
+namespace detail {
+
+/// Keeps alive the bytes that a description borrows. Copies share them.
+class SharedAnnouncement {
+ protected:
+  template <class Data>
+  explicit SharedAnnouncement(const Data& data) {
+    auto bytes = std::make_shared<std::vector<std::uint8_t>>(*Codec<Data>::size(data, {}));
+    Codec<Data>::serialize(data, {}, *bytes);
+    bytes_ = std::move(bytes);
+  }
+
+  template <class Data>
+  Data read() const {
+    Data data;
+    (void)Codec<Data>::deserialize(*bytes_, data);
+    return data;
+  }
+
+  std::shared_ptr<const std::vector<std::uint8_t>> bytes_;
+};
+
+}  // namespace detail
+
+/// It owns all that it shows, so copies may be kept.
+class GraphParticipant : detail::SharedAnnouncement, public ParticipantData {
+ public:
+  GraphParticipant(const ParticipantData& data, Contact how, const Locator& at)
+      : SharedAnnouncement{data}, ParticipantData{read<ParticipantData>()}, contact{how}, locator{at} {}
+
+  friend bool operator==(const GraphParticipant& one, const GraphParticipant& other) {
+    return *one.bytes_ == *other.bytes_ && one.contact == other.contact && one.locator == other.locator;
+  }
+
+  Contact contact;
+  /// The one of its locators that discovery uses. Invalid for `self` and `out_of_range`.
+  Locator locator;
+};
+
+/// It owns all that it shows, so copies may be kept.
+class GraphEndpoint : detail::SharedAnnouncement, public EndpointData {
+ public:
+  explicit GraphEndpoint(const EndpointData& data)
+      : SharedAnnouncement{data}, EndpointData{read<EndpointData>()} {}
+
+  bool is_writer() const { return rtpskit::is_writer(guid.entity); }
+
+  friend bool operator==(const GraphEndpoint& one, const GraphEndpoint& other) {
+    return *one.bytes_ == *other.bytes_;
+  }
+};
+
+/// A writer and a reader of one topic name, judged by what they announce.
+struct GraphPair {
+  GraphPair(GraphEndpoint writing, GraphEndpoint reading)
+      : writer{std::move(writing)},
+        reader{std::move(reading)},
+        shares_partition{share_a_partition(writer.partitions, reader.partitions)} {
+    for (const Policy policy : all_policies) {
+      if (!is_compatible(policy, writer, reader)) conflicts.push_back(policy);
+    }
+  }
+
+  bool matches() const { return shares_partition && conflicts.empty(); }
+
+  GraphEndpoint writer;
+  GraphEndpoint reader;
+  bool shares_partition;
+  std::vector<Policy> conflicts;
+};
+
+/// Participants, their endpoints and which of those match, as one participant knew them at one time.
+class Graph {
+ public:
+  struct TopicEndpoints {
+    std::set<Guid> writers;
+    std::set<Guid> readers;
+  };
+
+  const std::map<GuidPrefix, GraphParticipant>& participants() const { return participants_; }
+  const std::map<Guid, GraphEndpoint>& endpoints() const { return endpoints_; }
+  const std::map<std::string, TopicEndpoints, std::less<>>& topics() const { return topics_; }
+
+  std::vector<GraphEndpoint> endpoints_of(const GuidPrefix& participant) const {
+    std::vector<GraphEndpoint> found;
+    for (auto at = endpoints_.lower_bound({participant, EntityId::unknown});
+         at != endpoints_.end() && at->first.prefix == participant; ++at)
+      found.push_back(at->second);
+    return found;
+  }
+
+  /// Every writer of that topic with every reader, whether they match or not.
+  std::vector<GraphPair> pairs_on(std::string_view topic) const {
+    std::vector<GraphPair> pairs;
+    if (const auto found = topics_.find(topic); found != topics_.end()) {
+      for (const Guid& writer : found->second.writers) {
+        for (const Guid& reader : found->second.readers)
+          pairs.emplace_back(endpoints_.at(writer), endpoints_.at(reader));
+      }
+    }
+    return pairs;
+  }
+
+  /// The same for one endpoint, which need not be in the graph.
+  std::vector<GraphPair> pairs_with(const GraphEndpoint& endpoint) const {
+    std::vector<GraphPair> pairs;
+    const auto found = topics_.find(endpoint.topic_name);
+    if (found == topics_.end()) return pairs;
+    if (endpoint.is_writer()) {
+      for (const Guid& reader : found->second.readers) pairs.emplace_back(endpoint, endpoints_.at(reader));
+    } else {
+      for (const Guid& writer : found->second.writers) pairs.emplace_back(endpoints_.at(writer), endpoint);
+    }
+    return pairs;
+  }
+
+  // For those who build one. `put` replaces what has that GUID.
+
+  void put(const GraphParticipant& participant) {
+    participants_.insert_or_assign(participant.guid.prefix, participant);
+  }
+
+  void put(const GraphEndpoint& endpoint) {
+    erase(endpoint.guid);
+    endpoints_.emplace(endpoint.guid, endpoint);
+    TopicEndpoints& topic = topics_[std::string{endpoint.topic_name}];
+    (endpoint.is_writer() ? topic.writers : topic.readers).insert(endpoint.guid);
+  }
+
+  /// A participant's endpoints go with it.
+  void erase(const GuidPrefix& participant) {
+    for (const GraphEndpoint& endpoint : endpoints_of(participant)) erase(endpoint.guid);
+    participants_.erase(participant);
+  }
+
+  void erase(const Guid& endpoint) {
+    const auto node = endpoints_.extract(endpoint);
+    if (node.empty()) return;
+    const auto topic = topics_.find(node.mapped().topic_name);
+    auto& [writers, readers] = topic->second;
+    (node.mapped().is_writer() ? writers : readers).erase(node.key());
+    if (writers.empty() && readers.empty()) topics_.erase(topic);
+  }
+
+ private:
+  std::map<GuidPrefix, GraphParticipant> participants_;
+  std::map<Guid, GraphEndpoint> endpoints_;
+  std::map<std::string, TopicEndpoints, std::less<>> topics_;
+};
+
+}  // namespace rtpskit

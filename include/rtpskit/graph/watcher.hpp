@@ -1,0 +1,218 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <rtpskit/discovery/simple_discovery.hpp>
+#include <rtpskit/graph/graph.hpp>
+
+namespace rtpskit {
+
+namespace detail {
+
+inline GraphParticipant graph_participant(const RemoteParticipant& peer) {
+  using enum Contact;
+  const Contact contact = peer.has_answered ? answering : unanswering;
+  return {peer.data(), peer.is_reachable() ? contact : out_of_range, peer.metatraffic};
+}
+
+}  // namespace detail
+
+/// All that the participant knows just now, itself included. Linear in that.
+template <class AnyParticipant>
+Graph graph_of(AnyParticipant& participant) {
+  static_assert(AnyParticipant::Discovery::remembers,
+                "a participant with fixed storage remembers no graph: use HeapConfig, or its on_* calls");
+  Graph graph;
+  if (participant.dispatcher().is_closed()) return graph;
+  graph.put(GraphParticipant{participant.discovery().own_data(), Contact::self, {}});
+  for (const Endpoint& local : participant.dispatcher().endpoints()) {
+    if (!is_builtin(local.guid().entity)) graph.put(GraphEndpoint{local.description()});
+  }
+  for (const RemoteParticipant& peer : participant.discovery().peers().alive()) {
+    graph.put(detail::graph_participant(peer));
+    for (const KnownEndpoint& known : peer.endpoints) {
+      EndpointData data;
+      if (Codec<EndpointData>::deserialize(known.announcement(), data)) graph.put(GraphEndpoint{data});
+    }
+  }
+  return graph;
+}
+
+enum class GraphChange : std::uint8_t { discovered, changed, lost };
+
+struct ParticipantEvent {
+  GraphChange change;
+  GraphParticipant participant;
+  /// Set if it is `lost`.
+  std::optional<LossReason> reason{};
+};
+
+struct EndpointEvent {
+  GraphChange change;
+  GraphEndpoint endpoint;
+  /// Set if it is lost with its participant, and empty if it was withdrawn.
+  std::optional<LossReason> reason{};
+};
+
+/// A pair is `discovered` with the later of its ends, whether it matches or not. It has `changed` when what
+/// keeps it apart has.
+struct PairEvent {
+  GraphChange change;
+  GraphPair pair;
+};
+
+/// Keeps a `Graph` up to date, and tells of each change. The first events tell of all that was known before.
+/// Callbacks run within the participant's `poll`, and may destroy the watcher.
+class GraphWatcher final : DiscoveryObserver {
+ public:
+  /// Either may outlive the other.
+  template <class AnyParticipant>
+  explicit GraphWatcher(AnyParticipant& participant) {
+    const Graph known = graph_of(participant);
+    for (const auto& [prefix, info] : known.participants()) pending_.push_back({info});
+    for (const auto& [guid, info] : known.endpoints()) pending_.push_back({{}, info});
+    participant.discovery().add(*this);
+  }
+
+  GraphWatcher(const GraphWatcher&) = delete;
+  GraphWatcher& operator=(const GraphWatcher&) = delete;
+  ~GraphWatcher() = default;
+
+  /// It has changed as far as the events have told. So it is empty until the next poll.
+  const Graph& graph() const { return graph_; }
+
+  /// `function(const ParticipantEvent&)`. A participant comes before its endpoints, and goes after them.
+  template <class Function>
+  void on_participant(Function function) {
+    on_participant_.assign<true>(std::move(function));
+  }
+
+  /// `function(const EndpointEvent&)`. An endpoint comes before its pairs, and goes after them.
+  template <class Function>
+  void on_endpoint(Function function) {
+    on_endpoint_.assign<true>(std::move(function));
+  }
+
+  /// `function(const PairEvent&)`. Pairs can be many, so they are judged only while this is set.
+  template <class Function>
+  void on_pair(Function function) {
+    on_pair_.assign<true>(std::move(function));
+  }
+
+ private:
+  /// One of: a participant, an endpoint, or the GUID of either that has gone.
+  struct News {
+    std::optional<GraphParticipant> participant{};
+    std::optional<GraphEndpoint> endpoint{};
+    Guid gone{};
+    std::optional<LossReason> reason{};
+    bool has_ended_pairs = false;
+  };
+
+  void note_participant(const RemoteParticipant& peer) override {
+    pending_.push_back({detail::graph_participant(peer)});
+  }
+  void note_own(const ParticipantData& own) override {
+    pending_.push_back({GraphParticipant{own, Contact::self, {}}});
+  }
+  void note_endpoint(const EndpointData& endpoint) override {
+    pending_.push_back({{}, GraphEndpoint{endpoint}});
+  }
+  void note_gone(const Guid& guid, std::optional<LossReason> reason) override {
+    pending_.push_back({{}, {}, guid, reason});
+  }
+
+  bool report_one() override {
+    if (!pair_events_.empty()) {
+      const PairEvent event = std::move(pair_events_.front());
+      pair_events_.pop_front();
+      on_pair_(event);
+      return true;
+    }
+    if (pending_.empty()) return false;
+    const News news = std::move(pending_.front());
+    pending_.pop_front();
+    if (news.participant) {
+      update(*news.participant);
+    } else if (news.endpoint) {
+      update(*news.endpoint);
+    } else if (news.gone.entity == EntityId::participant) {
+      remove_participant(news);
+    } else {
+      remove_endpoint(news);
+    }
+    return true;
+  }
+
+  // Each of these four ends with the user's code, if it runs any.
+
+  void update(const GraphParticipant& participant) {
+    const auto known = graph_.participants().find(participant.guid.prefix);
+    const bool is_new = known == graph_.participants().end();
+    if (!is_new && known->second == participant) return;
+    graph_.put(participant);
+    on_participant_({is_new ? GraphChange::discovered : GraphChange::changed, participant});
+  }
+
+  void update(const GraphEndpoint& endpoint) {
+    const auto known = graph_.endpoints().find(endpoint.guid);
+    const bool is_new = known == graph_.endpoints().end();
+    if (!is_new && known->second == endpoint) return;
+    if (!is_new && known->second.topic_name != endpoint.topic_name) {
+      // A restarted participant has given the GUID to another endpoint.
+      pending_.push_front({{}, endpoint});
+      return pending_.push_front({{}, {}, endpoint.guid});
+    }
+    if (on_pair_) note_pairs(endpoint, is_new ? std::vector<GraphPair>{} : graph_.pairs_with(known->second));
+    graph_.put(endpoint);
+    on_endpoint_({is_new ? GraphChange::discovered : GraphChange::changed, endpoint});
+  }
+
+  void remove_participant(const News& news) {
+    const auto known = graph_.participants().find(news.gone.prefix);
+    if (known == graph_.participants().end()) return;
+    if (const auto endpoints = graph_.endpoints_of(news.gone.prefix); !endpoints.empty()) {
+      pending_.push_front(news);
+      for (const GraphEndpoint& each : endpoints) pending_.push_front({{}, {}, each.guid, news.reason});
+      return;
+    }
+    const ParticipantEvent event{GraphChange::lost, known->second, news.reason};
+    graph_.erase(news.gone.prefix);
+    on_participant_(event);
+  }
+
+  void remove_endpoint(const News& news) {
+    const auto known = graph_.endpoints().find(news.gone);
+    if (known == graph_.endpoints().end()) return;
+    if (on_pair_ && !news.has_ended_pairs) {
+      for (GraphPair& pair : graph_.pairs_with(known->second))
+        pair_events_.push_back({GraphChange::lost, std::move(pair)});
+      return pending_.push_front({{}, {}, news.gone, news.reason, true});
+    }
+    const EndpointEvent event{GraphChange::lost, known->second, news.reason};
+    graph_.erase(news.gone);
+    on_endpoint_(event);
+  }
+
+  /// `before` is empty, or has the same partners in the same order.
+  void note_pairs(const GraphEndpoint& endpoint, const std::vector<GraphPair>& before) {
+    const std::vector<GraphPair> pairs = graph_.pairs_with(endpoint);
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      if (before.empty()) {
+        pair_events_.push_back({GraphChange::discovered, pairs[i]});
+      } else if (before[i].shares_partition != pairs[i].shares_partition ||
+                 before[i].conflicts != pairs[i].conflicts) {
+        pair_events_.push_back({GraphChange::changed, pairs[i]});
+      }
+    }
+  }
+
+  Graph graph_;
+  std::deque<News> pending_;
+  std::deque<PairEvent> pair_events_;
+  Callback<const ParticipantEvent&> on_participant_;
+  Callback<const EndpointEvent&> on_endpoint_;
+  Callback<const PairEvent&> on_pair_;
+};
+
+}  // namespace rtpskit
