@@ -1,6 +1,7 @@
 #pragma once
 
 #include "../cdr_peers/types.hpp"
+#include "../cdr_peers/xtypes.hpp"
 #include "random_sample.hpp"
 
 namespace fuzz {
@@ -38,7 +39,8 @@ struct Borrowing {
 BOOST_DESCRIBE_STRUCT(Borrowing, (), (name, rows))
 
 using SampleTypes = boost::mp11::mp_list<ours::Everything, ours::ShortKey, ours::TextKey, ours::NestedKey,
-                                         ours::Newer, ours::Holder, Tree, Bounded, Owning>;
+                                         ours::Newer, ours::Holder, Tree, Bounded, Owning, ours::Choice,
+                                         ours::Sparse, ours::Evolving, ours::Open>;
 
 /// Whether the key payload in each representation, and the hash where it is the key, name the same instance.
 template <Keyed Sample>

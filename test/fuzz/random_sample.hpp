@@ -5,12 +5,43 @@
 
 namespace fuzz {
 
+/// The bits that a bitmask's values may have.
+template <class T>
+inline constexpr std::uint64_t flags_of = ~std::uint64_t{0};
+
+template <class T>
+T random_enumerator(Random& random) {
+  if constexpr (boost::describe::has_describe_enumerators<T>::value) {
+    return [&]<template <class...> class List, class... Each>(List<Each...>) {
+      return std::array{Each::value...}[random.below(sizeof...(Each))];
+    }(boost::describe::describe_enumerators<T>{});
+  } else {
+    return static_cast<T>(random.number<std::uint64_t>() & flags_of<T>);
+  }
+}
+
+template <class String>
+void randomize_text(Random& random, String& text) {
+  (void)text.resize(random.below(std::min<std::size_t>(text.max_size(), 20) + 1));
+  using Char = typename String::value_type;
+  for (Char& unit : std::span{text.data(), text.size()})
+    unit = static_cast<Char>(1 + random.below(sizeof(Char) == 1 ? 0xff : 0xffff));
+}
+
 /// Gives a value to any field that a described struct can have. Reals are never NaN, so that samples compare.
 template <class T>
 void randomize(Random& random, T& value, std::size_t depth = 0) {
   if constexpr (cdr::Described<T>) {
     boost::mp11::mp_for_each<typename cdr::detail::Description<T>::Members>(
         [&](auto member) { randomize(random, value.*member.pointer, depth); });
+  } else if constexpr (cdr::IsUnion<T>) {
+    auto discriminator = value.discriminator();
+    randomize(random, discriminator);
+    value.select(discriminator);
+    value.visit([&](auto& member) { randomize(random, member, depth); });
+  } else if constexpr (cdr::detail::IsOptional<T>::value) {
+    value.reset();
+    if (random.below(3) != 0) randomize(random, value.emplace(), depth);
   } else if constexpr (std::same_as<T, bool>) {
     value = random.flip();
   } else if constexpr (std::integral<T>) {
@@ -18,13 +49,12 @@ void randomize(Random& random, T& value, std::size_t depth = 0) {
   } else if constexpr (std::floating_point<T>) {
     value = static_cast<T>(random.number<std::int64_t>()) / 3;
   } else if constexpr (std::is_enum_v<T>) {
-    value =
-        static_cast<T>(random.below(boost::mp11::mp_size<boost::describe::describe_enumerators<T>>::value));
+    value = random_enumerator<T>(random);
   } else if constexpr (requires { value.c_str(); }) {
-    (void)value.assign(random.text(random.below(std::min<std::size_t>(value.max_size(), 20) + 1)));
-  } else if constexpr (std::same_as<T, std::vector<bool>>) {
+    randomize_text(random, value);
+  } else if constexpr (std::derived_from<T, std::vector<bool>>) {
     value.clear();
-    while (random.below(4) != 0) value.push_back(random.flip());
+    while (value.size() < value.max_size() && random.below(4) != 0) value.push_back(random.flip());
   } else {
     // Sequences get shorter with depth, which ends a recursive type.
     if constexpr (requires { value.resize(0); })
@@ -55,17 +85,19 @@ class ForeignWriter
   }
 
   void put(std::size_t at, const void* bytes, std::size_t size) {
-    std::memcpy(&payload_[cdr::header_size + at], bytes, size);
+    std::memcpy(payload_.data() + origin_ + at, bytes, size);
   }
   void pad(std::size_t /*at*/, std::size_t /*size*/) {}
   void patch(std::size_t at, std::uint32_t length) {
-    store(&payload_[cdr::header_size + at], boost::endian::endian_reverse(length), native_order);
+    store(&payload_[origin_ + at], boost::endian::endian_reverse(length), native_order);
   }
+  void move_origin(int by) { origin_ += static_cast<std::size_t>(by); }
 
  private:
   ForeignWriter(Representation as, std::size_t size) : Output{as}, payload_(size) {}
 
   Bytes payload_;
+  std::size_t origin_ = cdr::header_size;
 };
 
 /// In XCDR1 and XCDR2, each in both byte orders.

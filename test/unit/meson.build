@@ -5,6 +5,7 @@ unit_programs = {
   'cdr_borrow': ['cdr_borrow'],
   'cdr_codec': ['cdr_codec'],
   'cdr_key': ['cdr_key'],
+  'cdr_xtypes': ['cdr_xtypes'],
   'features': [
     'coherent_set',
     'conformance',

@@ -6,6 +6,18 @@
 #include <string>
 #include <vector>
 
+namespace rtpskit {
+
+/// IDL's `sequence<T, Bound>` on the heap. Its bound is checked when a sample is written or read.
+template <class T, std::size_t Bound>
+struct BoundedVector : std::vector<T> {
+  using std::vector<T>::vector;
+  using std::vector<T>::operator=;
+  static constexpr std::size_t max_size() { return Bound; }
+};
+
+}  // namespace rtpskit
+
 namespace rtpskit::cdr {
 namespace detail {
 
@@ -55,7 +67,7 @@ void write_string(auto& out, const char* text, std::size_t size) {
   out.template numbers<1>(text, size + 1);
 }
 
-template <class Sequence, std::size_t Bound>
+template <class Sequence, std::size_t Bound, bool OnHeap = Bound == unlimited>
 struct SequenceField {
   using Element = typename Sequence::value_type;
   using Parts = boost::mp11::mp_list<Element>;
@@ -63,7 +75,7 @@ struct SequenceField {
   static constexpr std::size_t min_size(Representation /*as*/) { return 4; }
 
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
-    if constexpr (Bound == unlimited) {
+    if constexpr (has_no_end()) {
       return unlimited;
     } else {
       return max_end_of_elements<Element>(end_of_numbers(collection_start<Element>(offset, as), 1, 4, as),
@@ -72,6 +84,7 @@ struct SequenceField {
   }
 
   static void write(auto& out, const Sequence& sequence) {
+    if (exceeds_bound(sequence.size())) out.fail(Error::bound_exceeded);
     collection<Element>(out, [&] {
       out.number(static_cast<std::uint32_t>(sequence.size()));
       if constexpr (Number<Element>) {
@@ -93,18 +106,31 @@ struct SequenceField {
     collection<Element>(in, [&] {
       const std::size_t count =
           in.length(in.representation() == Representation::xcdr2 ? min_xcdr2 : min_xcdr1);
+      if (exceeds_bound(count)) return in.fail(Error::bound_exceeded);
       if constexpr (Number<Element> && sizeof(Element) == 1) {
         assign(in, sequence, reinterpret_cast<const Element*>(in.bytes(count).data()), count);
       } else if (resize(in, sequence, count)) {
         read_elements(in, sequence);
       }
     });
-    if constexpr (Bound == unlimited) limit_spare_capacity(in, sequence);
+    if constexpr (OnHeap) limit_spare_capacity(in, sequence);
   }
 
  private:
+  /// A bounded sequence on the heap may hold its own kind.
+  static constexpr bool has_no_end() {
+    if constexpr (OnHeap && Bound != unlimited) {
+      return mp::mp_set_contains<Reachable<mp::mp_list<>, Element>, Sequence>::value;
+    } else {
+      return OnHeap;
+    }
+  }
+
+  /// One that is stored in place keeps its bound itself.
+  static constexpr bool exceeds_bound(std::size_t count) { return OnHeap && count > Bound; }
+
   static void assign(Reader& in, Sequence& sequence, const Element* first, std::size_t count) {
-    if constexpr (Bound == unlimited) {
+    if constexpr (OnHeap) {
       sequence.assign(first, first + count);
     } else if (!sequence.assign({first, count})) {
       in.fail(Error::bound_exceeded);
@@ -112,7 +138,7 @@ struct SequenceField {
   }
 
   static bool resize(Reader& in, Sequence& sequence, std::size_t count) {
-    if constexpr (Bound == unlimited) {
+    if constexpr (OnHeap) {
       if (!Primitive<Element> && !in.may_allocate(count, sizeof(Element))) return false;
       sequence.resize(count);
     } else if (!sequence.resize(count)) {
@@ -243,6 +269,10 @@ struct Field<std::vector<Element, Allocator>>
 template <class Element, std::size_t Bound>
 struct Field<BoundedSequence<Element, Bound>>
     : detail::SequenceField<BoundedSequence<Element, Bound>, Bound> {};
+
+template <class Element, std::size_t Bound>
+struct Field<BoundedVector<Element, Bound>>
+    : detail::SequenceField<BoundedVector<Element, Bound>, Bound, /*OnHeap=*/true> {};
 
 template <class Element, std::size_t Size>
 struct Field<std::array<Element, Size>> : detail::ArrayField<std::array<Element, Size>> {};

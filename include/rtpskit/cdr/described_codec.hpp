@@ -5,6 +5,8 @@
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/cdr/key.hpp>
 #include <rtpskit/cdr/structs.hpp>
+#include <rtpskit/cdr/unions.hpp>
+#include <rtpskit/cdr/wide_strings.hpp>
 
 namespace rtpskit {
 namespace cdr::detail {
@@ -27,7 +29,10 @@ struct KeyCodec {};
 template <HasKey Sample>
 struct KeyCodec<Sample> {
  private:
-  static constexpr std::size_t max_hashed = KeyPart<Sample>::max_end(0, Representation::xcdr1);
+  /// Peers choose the hash by the IDL's bounds, which a field of fixed capacity may lack.
+  static constexpr bool unbounded = requires { requires Topic<Sample>::unbounded_key; };
+  static constexpr std::size_t max_hashed =
+      unbounded ? unlimited : KeyPart<Sample>::max_end(0, Representation::xcdr1);
 
  public:
   static constexpr std::size_t max_key_size = longest_payload<KeyPart<Sample>>;
@@ -53,11 +58,12 @@ struct KeyCodec<Sample> {
   /// The other fields get their defaults.
   static Result<> deserialize_key(ByteView payload, Sample& target) {
     Reader in{payload, Description<Sample>::extensibility, max_depth<Sample>};
-    if constexpr (holds_appendable<Sample>) {
-      // Only its length tells a key with DHEADERs from one without.
+    if constexpr (holds<Sample, IsExtensible>) {
+      // Only its length tells a key with DHEADERs and member headers from one without.
       Reader delimited = in;
       const Result<> plain = read_key(in, target, false);
-      if ((plain && in.remaining() < 4) || in.representation() != Representation::xcdr2) return plain;
+      const bool has_one_form = !holds<Sample, IsMutable> && in.representation() != Representation::xcdr2;
+      if ((plain && in.remaining() < 4) || has_one_form) return plain;
       if (read_key(delimited, target, true) && delimited.remaining() < 4) return {};
       return plain ? Error::invalid_payload : plain.error();
     } else {
@@ -89,19 +95,23 @@ struct KeyCodec<Sample> {
 
 }  // namespace cdr::detail
 
-/// XCDR1 and XCDR2 for a struct with `BOOST_DESCRIBE_STRUCT` or `Topic::fields`. Linear in the payload;
-/// allocates only to grow the target's own strings and vectors. After an error the target is valid but
-/// unspecified.
-template <cdr::Described Sample>
+/// XCDR1 and XCDR2 for a union, or a struct with `BOOST_DESCRIBE_STRUCT` or `Topic::fields`. Linear in the
+/// payload; allocates only to grow the target's own strings and vectors. After an error the target is valid
+/// but unspecified.
+template <class Sample>
+  requires cdr::Described<Sample> || cdr::IsUnion<Sample>
 struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
   static constexpr std::size_t max_size = cdr::detail::longest_payload<cdr::Field<Sample>>;
   static constexpr std::size_t min_size = 4 + std::min(cdr::Field<Sample>::min_size(Representation::xcdr1),
                                                        cdr::Field<Sample>::min_size(Representation::xcdr2));
-  static constexpr bool borrows = cdr::detail::holds_borrowed<Sample>;
+  static constexpr bool borrows = cdr::detail::holds<Sample, cdr::detail::IsBorrowed>;
 
-  /// Cyclone DDS refuses XCDR1 for a type with anything appendable in it.
-  static constexpr Representation default_representation =
-      cdr::detail::holds_appendable<Sample> ? Representation::xcdr2 : Representation::xcdr1;
+  /// Cyclone DDS refuses XCDR1 for a type with anything appendable, mutable or optional in it.
+  static constexpr Representation default_representation = [] {
+    if constexpr (requires { Topic<Sample>::representation; }) return Topic<Sample>::representation;
+    return cdr::detail::holds<Sample, cdr::detail::PrefersXcdr2> ? Representation::xcdr2
+                                                                 : Representation::xcdr1;
+  }();
 
   static Result<std::size_t> size(const Sample& sample, Representation as) {
     cdr::Sizer out{as, cdr::detail::max_depth<Sample>};
@@ -110,13 +120,13 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
   }
 
   static void serialize(const Sample& sample, Representation as, ByteSpan payload) {
-    cdr::Writer out{payload, as, cdr::detail::Description<Sample>::extensibility};
+    cdr::Writer out{payload, as, cdr::Field<Sample>::extensibility};
     out.write(sample);
     out.finish();
   }
 
   static Result<> deserialize(ByteView payload, Sample& target) {
-    cdr::Reader in{payload, cdr::detail::Description<Sample>::extensibility, cdr::detail::max_depth<Sample>};
+    cdr::Reader in{payload, cdr::Field<Sample>::extensibility, cdr::detail::max_depth<Sample>};
     cdr::Field<Sample>::read(in, target, /*outermost=*/true);
     return in.finish();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/describe/bases.hpp>
 #include <boost/describe/class.hpp>
 #include <boost/describe/enum.hpp>
@@ -21,6 +22,13 @@ struct Key {};
 template <auto... Pointers>
 struct Fields {};
 
+/// `using ids = Ids<Id<&T::a, 10>, ...>;` in `Topic<T>` gives fields their member ids. Any other field has
+/// the id after that of the field before it, and the first has 0.
+template <class... Each>
+struct Ids {};
+template <auto Pointer, std::uint32_t Value>
+struct Id {};
+
 namespace cdr {
 
 template <class T>
@@ -32,8 +40,6 @@ concept Described = std::is_class_v<T> && !std::is_const_v<T> &&
                     (ListsFields<T> || boost::describe::has_describe_members<T>::value);
 
 namespace detail {
-
-namespace mp = boost::mp11;
 
 template <class Value, class Class>
 std::type_identity<Value> pointee(Value Class::*);
@@ -84,6 +90,29 @@ constexpr auto direct_key() {
   }
 }
 
+template <class T>
+constexpr auto direct_must_understand() {
+  if constexpr (requires { typename Topic<T>::must_understand; }) {
+    return decltype(members_in(typename Topic<T>::must_understand{})){};
+  } else {
+    return mp::mp_list<>{};
+  }
+}
+
+template <auto... Pointers, std::uint32_t... Values>
+mp::mp_list<mp::mp_list<Member<Pointers>, std::integral_constant<std::uint32_t, Values>>...> ids_in(
+    Ids<Id<Pointers, Values>...>);
+
+/// A map from members to their ids.
+template <class T>
+constexpr auto direct_ids() {
+  if constexpr (requires { typename Topic<T>::ids; }) {
+    return decltype(ids_in(typename Topic<T>::ids{})){};
+  } else {
+    return mp::mp_list<>{};
+  }
+}
+
 /// Initializes any one field. It refuses empty types, so that a tag base class raises no alarm.
 template <std::size_t>
 struct AnyField {
@@ -118,7 +147,7 @@ constexpr bool has_unlisted_field(mp::mp_list<Members...> /*members*/) {
 }
 
 /// All that `Topic` and Boost.Describe say about a struct. As in IDL, a base's fields come first, and its
-/// key and extensibility are inherited.
+/// key, ids and extensibility are inherited.
 template <class T, class Bases = decltype(direct_bases<T>())>
 struct Description;
 
@@ -128,6 +157,9 @@ struct Description<T, mp::mp_list<Bases...>> {
   using Members =
       mp::mp_if_c<ListsFields<T>, Direct, mp::mp_append<typename Description<Bases>::Members..., Direct>>;
   using Marked = mp::mp_append<typename Description<Bases>::Marked..., decltype(direct_key<T>())>;
+  using MustUnderstand =
+      mp::mp_append<typename Description<Bases>::MustUnderstand..., decltype(direct_must_understand<T>())>;
+  using GivenIds = mp::mp_append<typename Description<Bases>::GivenIds..., decltype(direct_ids<T>())>;
 
   template <class M>
   using IsMarked = mp::mp_contains<Marked, M>;
@@ -137,8 +169,7 @@ struct Description<T, mp::mp_list<Bases...>> {
     if constexpr (requires { Topic<T>::extensibility; }) {
       return Topic<T>::extensibility;
     } else {
-      const bool inherited = ((Description<Bases>::extensibility == Extensibility::appendable) || ...);
-      return inherited ? Extensibility::appendable : Extensibility::final;
+      return std::max({Extensibility::final, Description<Bases>::extensibility...});
     }
   }();
 

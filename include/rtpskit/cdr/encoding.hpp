@@ -1,6 +1,7 @@
 #pragma once
 
-#include <boost/mp11/list.hpp>
+#include <boost/mp11/algorithm.hpp>
+#include <boost/mp11/set.hpp>
 #include <concepts>
 #include <cstring>
 #include <rtpskit/core/bytes.hpp>
@@ -10,8 +11,8 @@
 
 namespace rtpskit {
 
-/// Whether later versions of a type may add fields at its end.
-enum class Extensibility : std::uint8_t { final, appendable };
+/// What later versions of a type may do: nothing, add fields at its end, or add, remove and reorder them.
+enum class Extensibility : std::uint8_t { final, appendable, mutable_ };
 
 namespace cdr {
 
@@ -45,8 +46,9 @@ class Nesting {
 
 /// The second byte of the header, without its lowest bit, which is set for little-endian.
 constexpr std::uint8_t encapsulation_id(Representation as, Extensibility extensibility) {
-  if (as == Representation::xcdr1) return 0x00;
-  return extensibility == Extensibility::final ? 0x06 : 0x08;
+  // CDR is 0 and PL_CDR 2; CDR2 is 6, D_CDR2 8 and PL_CDR2 10.
+  const auto kind = static_cast<unsigned>(extensibility);
+  return static_cast<std::uint8_t>(as == Representation::xcdr1 ? kind & 2U : 6 + 2 * kind);
 }
 
 /// Numbers align to their size, up to 8 in XCDR1 and 4 in XCDR2.
@@ -58,7 +60,7 @@ constexpr std::size_t alignment_of(std::size_t size, Representation as) {
 template <class T>
 concept Number = std::same_as<T, std::byte> || std::same_as<T, float> || std::same_as<T, double> ||
                  (std::integral<T> && sizeof(T) <= 8 && !std::is_const_v<T> && !std::same_as<T, bool> &&
-                  !std::same_as<T, wchar_t> && !std::same_as<T, char16_t> && !std::same_as<T, char32_t>);
+                  !std::same_as<T, wchar_t>);
 
 /// XCDR2 puts a length (DHEADER) before arrays and sequences of everything else, even of enums.
 template <class T>
@@ -79,11 +81,14 @@ using Bits =
 /// - `write`: for every stream of cdr/writer.hpp. A value that cannot be sent calls `out.fail`.
 /// - `read`: overwrites `value`, or calls `in.fail`.
 /// - `borrows`, optional: true if `read` leaves `value` pointing into the payload.
+///
+/// `max_end` must not fall as `offset` rises, and must end at a fixed distance from its widest alignment.
 template <class T>
 struct Field {
   static_assert(
       !std::is_same_v<T, T>,
-      "unsupported field type: use a number, bool, enum, string, sequence, array or described struct");
+      "unsupported field type: use a number, bool, enum, string, sequence, array, optional, union or "
+      "described struct");
 
   // Present so that the message above is the only one.
   using Parts = boost::mp11::mp_list<>;
@@ -92,6 +97,29 @@ struct Field {
   static void write(auto& /*out*/, const T& /*value*/) {}
   static void read(auto& /*in*/, T& /*value*/) {}
 };
+
+namespace detail {
+
+namespace mp = boost::mp11;
+
+template <class Seen, class T>
+struct Reach;
+
+/// `Seen`, with `T` and every type within it added. It ends on recursive types too.
+template <class Seen, class T>
+using Reachable =
+    typename mp::mp_if<mp::mp_set_contains<Seen, T>, mp::mp_identity<Seen>, Reach<Seen, T>>::type;
+
+template <class Seen, class T>
+struct Reach {
+  using type = mp::mp_fold<typename Field<T>::Parts, mp::mp_push_back<Seen, T>, Reachable>;
+};
+
+/// Whether `T`, or any type within it, passes `Test`.
+template <class T, template <class> class Test>
+inline constexpr bool holds = mp::mp_any_of<Reachable<mp::mp_list<>, T>, Test>::value;
+
+}  // namespace detail
 
 /// Where `count` units of `size` bytes end that follow `offset`. Saturates at `unlimited`.
 constexpr std::size_t end_of(std::size_t offset, std::size_t count, std::size_t size) {

@@ -1,17 +1,24 @@
 #pragma once
 
 #include <rtpskit/cdr/structs.hpp>
+#include <rtpskit/cdr/unions.hpp>
 
 namespace rtpskit::cdr::detail {
 
 template <class T>
 concept HasKey = Described<T> && !mp::mp_empty<typename Description<T>::KeyMembers>::value;
 
+template <class T>
+using IsUnionType = mp::mp_bool<IsUnion<T>>;
+
 /// The part of a field that belongs to the key: all of it, unless it is a struct.
 template <class T>
 struct KeyPart {
   // An instance outlives the payload that first named it.
-  static_assert(!holds_borrowed<T>, "a key field cannot be borrowed: use a string or sequence that owns");
+  static_assert(!holds<T, IsBorrowed>, "a key field cannot be borrowed: use a string or sequence that owns");
+  static_assert(!holds<T, IsOptional>, "a key field cannot be optional, nor hold anything that is");
+  static_assert(!holds<T, IsMutable>, "a key's array or sequence cannot hold a mutable struct");
+  static_assert(!holds<T, IsUnionType>, "a key field cannot be a union, nor hold one");
 
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
     return Field<T>::max_end(offset, as);
@@ -30,7 +37,9 @@ struct KeyPart {
  private:
   /// A key's string may hold no NUL: a DHEADER and the string after it would pass for one such string.
   static bool holds_nul([[maybe_unused]] const T& value) {
-    if constexpr (requires { value.c_str(); }) {
+    if constexpr (requires {
+                    { value.c_str() } -> std::same_as<const char*>;
+                  }) {
       return std::char_traits<char>::length(value.c_str()) != value.size();
     } else {
       return false;
@@ -41,8 +50,8 @@ struct KeyPart {
 template <class T, class Members>
 struct StructKeyPart;
 
-/// Cyclone DDS 0.10 writes and expects key fields one after another, with no DHEADER for an appendable
-/// struct. XTypes has one, so `read` takes either.
+/// Cyclone DDS 0.10 writes and expects key fields one after another, with no DHEADER or member
+/// headers. XTypes has them, so `read` takes either.
 template <class T, class... Members>
 struct StructKeyPart<T, mp::mp_list<Members...>> {
   static constexpr std::size_t max_end(std::size_t offset, [[maybe_unused]] Representation as) {
@@ -58,7 +67,12 @@ struct StructKeyPart<T, mp::mp_list<Members...>> {
     const auto members = [&] {
       (KeyPart<typename Members::Type>::read(in, value.*Members::pointer, delimited), ...);
     };
-    if (Field<T>::appendable && delimited) {
+    if constexpr (IsMutable<T>::value) {
+      if (!delimited) return members();
+      const auto seen = read_listed<T, Members...>(
+          in, value, [&]<class Value>(Value& field) { KeyPart<Value>::read(in, field, true); });
+      if (std::find(seen.begin(), seen.end(), false) != seen.end()) in.fail(Error::invalid_payload);
+    } else if (IsExtensible<T>::value && delimited) {
       in.delimited(members);
     } else {
       members();
@@ -66,11 +80,25 @@ struct StructKeyPart<T, mp::mp_list<Members...>> {
   }
 };
 
-/// A struct gives its own key fields, or all its fields if it has none.
-template <Described T>
-struct KeyPart<T>
-    : StructKeyPart<
-          T, mp::mp_if_c<HasKey<T>, typename Description<T>::KeyMembers, typename Description<T>::Members>> {
+template <class T>
+struct ByMemberId {
+  template <class A, class B>
+  using fn = mp::mp_bool<(member_id<T, A> < member_id<T, B>)>;
 };
+
+/// A struct gives its own key fields, or all its fields if it has none, in the order of their ids.
+template <class T>
+constexpr auto key_members() {
+  using Members =
+      mp::mp_if_c<HasKey<T>, typename Description<T>::KeyMembers, typename Description<T>::Members>;
+  if constexpr (mp::mp_empty<typename Description<T>::GivenIds>::value) {
+    return Members{};
+  } else {
+    return mp::mp_sort_q<Members, ByMemberId<T>>{};
+  }
+}
+
+template <Described T>
+struct KeyPart<T> : StructKeyPart<T, decltype(key_members<T>())> {};
 
 }  // namespace rtpskit::cdr::detail

@@ -25,7 +25,7 @@ class Reader {
     }
     const std::size_t padding = payload[3] & 3U;
     const unsigned id = payload[1] & ~1U;
-    as_ = id == 0 ? Representation::xcdr1 : Representation::xcdr2;
+    as_ = id <= 2 ? Representation::xcdr1 : Representation::xcdr2;
     swap_ = ((payload[1] & 1U) != 0) != (native_order == ByteOrder::little);
     if (payload[0] != 0 || id != encapsulation_id(as_, extensibility)) {
       error_ = Error::unsupported_encoding;
@@ -57,6 +57,26 @@ class Reader {
     const std::size_t outer_end = open();
     body();
     close(outer_end);
+  }
+
+  /// Confines `body` to the next `size` bytes, and skips what it leaves.
+  template <class Body>
+  void confined(std::uint64_t size, const Body& body) {
+    if (size > remaining()) return fail(Error::truncated_payload);
+    const std::size_t beyond = remaining() - static_cast<std::size_t>(size);
+    end_ -= beyond;
+    body();
+    if (!ok()) return;
+    offset_ = end_;
+    end_ += beyond;
+  }
+
+  /// From here on, alignment counts from this place, which is a multiple of 4.
+  void restart_alignment() {
+    if (offset_ % 8 == 0) return;
+    data_ += 4;
+    offset_ -= 4;
+    end_ -= 4;
   }
 
   /// Counts `body` towards `max_depth`.
@@ -149,6 +169,9 @@ class Reader {
   bool ok() const { return error_ == Error::none; }
   Result<> finish() const { return error_; }
   Representation representation() const { return as_; }
+  ByteOrder order() const {
+    return swap_ == (native_order == ByteOrder::big) ? ByteOrder::little : ByteOrder::big;
+  }
   /// Bytes left in the innermost delimited part, or else in the payload.
   std::size_t remaining() const { return end_ - offset_; }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <boost/describe/enumerators.hpp>
+#include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/cdr/reader.hpp>
 #include <rtpskit/cdr/writer.hpp>
 
@@ -11,6 +13,7 @@ namespace rtpskit::cdr {
 template <std::size_t Size>
 struct ScalarField {
   using Parts = boost::mp11::mp_list<>;
+  static constexpr std::size_t scalar_size = Size;
   static constexpr std::size_t min_size(Representation /*as*/) { return Size; }
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
     return end_of_numbers(offset, 1, Size, as);
@@ -36,9 +39,18 @@ struct Field<bool> : ScalarField<1> {
 template <class T>
 concept Enum = std::is_enum_v<T> && !std::is_const_v<T> && !Number<T>;
 
-/// 32 bits, whatever the underlying type. A described enum allows only its enumerators.
+template <class T>
+inline constexpr std::size_t enum_size = 4;
+template <class T>
+  requires requires { Topic<T>::bit_bound; }
+inline constexpr std::size_t enum_size<T> = std::bit_ceil((std::size_t{Topic<T>::bit_bound} + 7) / 8);
+
+/// 32 bits, whatever the underlying type, unless `Topic<T>::bit_bound` says otherwise. A described enum
+/// allows only its enumerators. A bitmask is an enum that is not described.
 template <Enum T>
-struct Field<T> : ScalarField<4> {
+struct Field<T> : ScalarField<enum_size<T>> {
+  static_assert(enum_size<T> <= 8, "bit_bound is at most 64");
+
   static void write(auto& out, T value) {
     const auto number = static_cast<Wire>(value);
     if (static_cast<Underlying>(number) != static_cast<Underlying>(value) || !allows(number)) {
@@ -48,14 +60,15 @@ struct Field<T> : ScalarField<4> {
   }
 
   static void read(Reader& in, T& value) {
-    const auto number = static_cast<Wire>(in.number<std::uint32_t>());
+    const auto number = static_cast<Wire>(in.number<Unsigned>());
     if (!allows(number)) return in.fail(Error::invalid_payload);
     value = static_cast<T>(number);
   }
 
  private:
   using Underlying = std::underlying_type_t<T>;
-  using Wire = std::conditional_t<std::is_signed_v<Underlying>, std::int32_t, std::uint32_t>;
+  using Unsigned = Bits<enum_size<T>>;
+  using Wire = std::conditional_t<std::is_signed_v<Underlying>, std::make_signed_t<Unsigned>, Unsigned>;
   static constexpr bool described = boost::describe::has_describe_enumerators<T>::value;
 
   // Without either, a number from the wire could be outside the enum's range, which is undefined behaviour.
@@ -67,7 +80,13 @@ struct Field<T> : ScalarField<4> {
     if (static_cast<Wire>(static_cast<Underlying>(number)) != number) return false;
     if constexpr (described) {
       return [number]<template <class...> class List, class... Enumerators>(List<Enumerators...>) {
-        return ((static_cast<Underlying>(Enumerators::value) == static_cast<Underlying>(number)) || ...);
+        if constexpr (sizeof...(Enumerators) <= 64) {
+          return ((static_cast<Underlying>(Enumerators::value) == static_cast<Underlying>(number)) || ...);
+        } else {
+          // Clang limits the length of a fold.
+          constexpr std::array all{Enumerators::value...};
+          return std::find(all.begin(), all.end(), static_cast<T>(number)) != all.end();
+        }
       }(boost::describe::describe_enumerators<T>{});
     }
     return true;
@@ -75,3 +94,17 @@ struct Field<T> : ScalarField<4> {
 };
 
 }  // namespace rtpskit::cdr
+
+/// Gives a bitmask its operators. It goes in the enum's namespace.
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be in parentheses.
+#define RTPSKIT_BITMASK(Mask)                                                           \
+  [[maybe_unused]] constexpr Mask operator|(Mask a, Mask b) {                           \
+    return Mask(std::uint64_t(a) | std::uint64_t(b));                                   \
+  }                                                                                     \
+  [[maybe_unused]] constexpr Mask operator&(Mask a, Mask b) {                           \
+    return Mask(std::uint64_t(a) & std::uint64_t(b));                                   \
+  }                                                                                     \
+  [[maybe_unused]] constexpr Mask operator~(Mask a) { return Mask(~std::uint64_t(a)); } \
+  [[maybe_unused]] constexpr Mask& operator|=(Mask& a, Mask b) { return a = a | b; }    \
+  [[maybe_unused]] constexpr Mask& operator&=(Mask& a, Mask b) { return a = a & b; }
+// NOLINTEND(bugprone-macro-parentheses)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <rtpskit/cdr/collections.hpp>
-#include <rtpskit/cdr/description.hpp>
+#include <rtpskit/cdr/members.hpp>
 
 namespace rtpskit::cdr {
 namespace detail {
@@ -16,13 +16,32 @@ void copy_field(const T& from, T& to) {
   }
 }
 
+/// Not a temporary, or a peer with an older version could overflow the stack with a large type.
+template <class T>
+const T& defaults() {
+  static const T value{};
+  return value;
+}
+
+/// For a field that the payload lacks.
+template <class M, class T>
+void set_absent(T& value) {
+  if constexpr (IsOptional<typename M::Type>::value) {
+    (value.*M::pointer).reset();
+  } else {
+    copy_field(defaults<T>().*M::pointer, value.*M::pointer);
+  }
+}
+
+/// A final or appendable struct: its fields in a row.
 template <class T, class Members = typename Description<T>::Members>
 struct StructField;
 
 template <class T, class... Members>
 struct StructField<T, mp::mp_list<Members...>> {
   using Parts = mp::mp_list<typename Members::Type...>;
-  static constexpr bool appendable = Description<T>::extensibility == Extensibility::appendable;
+  static constexpr Extensibility extensibility = Description<T>::extensibility;
+  static constexpr bool appendable = extensibility == Extensibility::appendable;
 
   static constexpr std::size_t min_size(Representation as) {
     if (appendable && as == Representation::xcdr2) return 4;
@@ -56,7 +75,16 @@ struct StructField<T, mp::mp_list<Members...>> {
 
  private:
   static void write_members([[maybe_unused]] auto& out, [[maybe_unused]] const T& value) {
-    (Field<typename Members::Type>::write(out, value.*Members::pointer), ...);
+    (write_field<Members>(out, value.*Members::pointer), ...);
+  }
+
+  template <class M>
+  [[gnu::always_inline]] static void write_field(auto& out, const typename M::Type& field) {
+    if constexpr (IsOptional<typename M::Type>::value) {
+      Field<typename M::Type>::write(out, field, member_id<T, M>);
+    } else {
+      Field<typename M::Type>::write(out, field);
+    }
   }
 
   template <class M>
@@ -67,47 +95,71 @@ struct StructField<T, mp::mp_list<Members...>> {
         std::clamp<std::size_t>(Field<typename M::Type>::min_size(Representation::xcdr1), 1, 4);
     if (may_end && in.remaining() < (in.representation() == Representation::xcdr1 ? least : 1)) {
       in.bytes(in.remaining());
-      copy_field(defaults().*M::pointer, value.*M::pointer);
+      set_absent<M>(value);
     } else {
       in.read(value.*M::pointer);
     }
   }
+};
 
-  /// Not a temporary, or a peer with an older version could overflow the stack with a large type.
-  static const T& defaults() {
-    static const T value{};
-    return value;
+/// Each field has a header with its id, so fields may come in any order, or not at all.
+template <class T, class Members = typename Description<T>::Members>
+struct MutableField;
+
+template <class T, class... Members>
+struct MutableField<T, mp::mp_list<Members...>> {
+  using Parts = mp::mp_list<typename Members::Type...>;
+  static constexpr Extensibility extensibility = Extensibility::mutable_;
+
+  static constexpr std::size_t min_size(Representation /*as*/) { return 4; }
+
+  static constexpr std::size_t max_end(std::size_t offset, Representation as) {
+    ((offset = max_end_of_member<Present<typename Members::Type>>(offset, as)), ...);
+    // The DHEADER, or the end of the list.
+    return end_of_numbers(offset, 1, 4, as);
+  }
+
+  static void write(auto& out, const T& value) {
+    out.delimited([&] { (write_if_present<Members>(out, value.*Members::pointer), ...); });
+    if (out.representation() == Representation::xcdr1) write_list_end(out);
+  }
+
+  static void read(Reader& in, T& value, bool /*outermost*/ = false) {
+    [[maybe_unused]] const auto seen =
+        read_listed<T, Members...>(in, value, [&](auto& field) { in.read(make_present(field)); });
+    [[maybe_unused]] std::size_t index = 0;
+    ((seen[index++] ? void() : set_absent<Members>(value)), ...);
+  }
+
+ private:
+  template <class M>
+  static void write_if_present(auto& out, const typename M::Type& field) {
+    constexpr bool must_understand = mp::mp_contains<typename Description<T>::MustUnderstand, M>::value ||
+                                     mp::mp_contains<typename Description<T>::KeyMembers, M>::value;
+    if constexpr (IsOptional<typename M::Type>::value) {
+      if (field) write_member(out, member_id<T, M>, must_understand, *field);
+    } else {
+      write_member(out, member_id<T, M>, must_understand, field);
+    }
   }
 };
 
-template <class Seen, class T>
-struct Reach;
-
-/// `Seen`, with `T` and every type within it added. It ends on recursive types too.
-template <class Seen, class T>
-using Reachable =
-    typename mp::mp_if<mp::mp_set_contains<Seen, T>, mp::mp_identity<Seen>, Reach<Seen, T>>::type;
-
-template <class Seen, class T>
-struct Reach {
-  using type = mp::mp_fold<typename Field<T>::Parts, mp::mp_push_back<Seen, T>, Reachable>;
-};
+template <class T>
+using IsExtensible = mp::mp_bool<requires { requires Field<T>::extensibility != Extensibility::final; }>;
 
 template <class T>
-using IsAppendable = mp::mp_bool<requires { requires Field<T>::appendable; }>;
+using IsMutable = mp::mp_bool<requires { requires Field<T>::extensibility == Extensibility::mutable_; }>;
 
 template <class T>
-inline constexpr bool holds_appendable = mp::mp_any_of<Reachable<mp::mp_list<>, T>, IsAppendable>::value;
+using PrefersXcdr2 = mp::mp_or<IsExtensible<T>, IsOptional<T>>;
 
 template <class T>
 using IsBorrowed = mp::mp_bool<requires { requires Field<T>::borrows; }>;
 
-template <class T>
-inline constexpr bool holds_borrowed = mp::mp_any_of<Reachable<mp::mp_list<>, T>, IsBorrowed>::value;
-
 }  // namespace detail
 
 template <Described T>
-struct Field<T> : detail::StructField<T> {};
+struct Field<T> : std::conditional_t<detail::Description<T>::extensibility == Extensibility::mutable_,
+                                     detail::MutableField<T>, detail::StructField<T>> {};
 
 }  // namespace rtpskit::cdr

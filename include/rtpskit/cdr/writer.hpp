@@ -27,6 +27,21 @@ class Output {
     if (as_ == Representation::xcdr2) self().patch(start - 4, static_cast<std::uint32_t>(offset_ - start));
   }
 
+  /// What `body` writes is an XCDR1 parameter's value. The word before it is `word_for(its length)`.
+  ///
+  /// Alignment counts from the value's start, and goes on doing so after its end, as in Fast CDR 2.
+  template <class Body, class Word>
+  void parameter(const Word& word_for, const Body& body) {
+    number(std::uint32_t{0});
+    const std::size_t start = offset();
+    if (offset_ % 8 != 0) shift_origin(!shifted_);
+    body();
+    const bool shifted = shifted_;
+    shift_origin(false);
+    self().patch(start - 4, word_for(static_cast<std::uint32_t>(offset_ - start)));
+    shift_origin(shifted);
+  }
+
   template <std::unsigned_integral Unsigned>
   void number(Unsigned value) {
     align(alignment_of(sizeof value, as_));
@@ -57,7 +72,8 @@ class Output {
 
   Representation representation() const { return as_; }
   /// Bytes so far, after the header.
-  std::size_t offset() const { return offset_; }
+  std::size_t offset() const { return shifted_ ? offset_ + 4 : offset_; }
+  static constexpr ByteOrder order = Order;
 
  protected:
   explicit Output(Representation as) : as_{as} {}
@@ -66,6 +82,14 @@ class Output {
     const std::size_t start = offset_;
     offset_ = align_up(start, alignment);
     if (offset_ != start) self().pad(start, offset_ - start);
+  }
+
+  /// Only the origin modulo 8 matters, so it is at 0 or at 4.
+  void shift_origin(bool shifted) {
+    if (shifted == shifted_) return;
+    shifted_ = shifted;
+    offset_ = shifted ? offset_ - 4 : offset_ + 4;
+    self().move_origin(shifted ? 4 : -4);
   }
 
  private:
@@ -79,6 +103,7 @@ class Output {
 
   std::size_t offset_ = 0;
   Representation as_;
+  bool shifted_ = false;
 };
 
 /// Checks fields and measures their payload.
@@ -112,6 +137,7 @@ class Sizer : public Output<Sizer> {
   void put(std::size_t /*at*/, const void* /*bytes*/, std::size_t /*size*/) {}
   void pad(std::size_t /*at*/, std::size_t /*size*/) {}
   void patch(std::size_t /*at*/, std::uint32_t /*length*/) {}
+  void move_origin(int /*by*/) {}
 
   Error error_ = Error::none;
   Nesting nesting_;
@@ -131,6 +157,7 @@ class Writer : public Output<Writer> {
 
   /// Pads the payload to a multiple of 4 and notes by how much in the header.
   void finish() {
+    shift_origin(false);
     const std::size_t end = offset();
     align(4);
     if (offset() != end) payload_[3] = static_cast<std::uint8_t>(offset() - end);
@@ -153,6 +180,7 @@ class Writer : public Output<Writer> {
   }
 
   void patch(std::size_t at, std::uint32_t length) { put(at, &length, sizeof length); }
+  void move_origin(int by) { payload_ += by; }
 
   std::uint8_t* payload_;
 };

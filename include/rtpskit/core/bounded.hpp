@@ -66,43 +66,57 @@ class BoundedSequence {
 };
 
 /// IDL's `string<Bound>`, stored in place. Going past the bound is refused, never cut short.
-template <std::size_t Bound>
+template <std::size_t Bound, class Char = char>
 class BoundedString {
+  using View = std::basic_string_view<Char>;
+
  public:
+  using value_type = Char;
+
   constexpr BoundedString() = default;
 
   /// A literal longer than the bound does not compile.
   template <std::size_t Size>
-  constexpr BoundedString(const char (&literal)[Size]) {  // NOLINT(modernize-avoid-c-arrays)
+  constexpr BoundedString(const Char (&literal)[Size]) {  // NOLINT(modernize-avoid-c-arrays)
     static_assert(Size - 1 <= Bound, "this text is longer than the string's bound");
-    (void)assign({literal, static_cast<std::size_t>(std::find(literal, literal + Size - 1, '\0') - literal)});
+    (void)assign(
+        {literal, static_cast<std::size_t>(std::find(literal, literal + Size - 1, Char{}) - literal)});
   }
 
-  [[nodiscard]] constexpr bool assign(std::string_view text) {
+  [[nodiscard]] constexpr bool assign(View text) {
     if (text.size() > Bound) return false;
     std::copy(text.begin(), text.end(), chars_.begin());
     size_ = text.size();
-    chars_[size_] = '\0';
+    chars_[size_] = Char{};
+    return true;
+  }
+
+  /// New characters are NUL.
+  [[nodiscard]] constexpr bool resize(std::size_t size) {
+    if (size > Bound) return false;
+    std::fill(chars_.begin() + std::min(size_, size), chars_.begin() + size + 1, Char{});
+    size_ = size;
     return true;
   }
 
   static constexpr std::size_t max_size() { return Bound; }
   constexpr std::size_t size() const { return size_; }
   constexpr bool empty() const { return size_ == 0; }
-  constexpr const char* data() const { return chars_.data(); }
-  constexpr const char* c_str() const { return chars_.data(); }
-  constexpr std::string_view view() const { return {data(), size_}; }
-  constexpr operator std::string_view() const { return view(); }
+  constexpr Char* data() { return chars_.data(); }
+  constexpr const Char* data() const { return chars_.data(); }
+  constexpr const Char* c_str() const { return chars_.data(); }
+  constexpr View view() const { return {data(), size_}; }
+  constexpr operator View() const { return view(); }
 
-  friend constexpr bool operator==(const BoundedString& a, std::string_view b) { return a.view() == b; }
+  friend constexpr bool operator==(const BoundedString& a, View b) { return a.view() == b; }
   /// A template, so that a literal does not convert to it.
   template <std::size_t Other>
-  friend constexpr bool operator==(const BoundedString& a, const BoundedString<Other>& b) {
+  friend constexpr bool operator==(const BoundedString& a, const BoundedString<Other, Char>& b) {
     return a.view() == b.view();
   }
 
  private:
-  std::array<char, Bound + 1> chars_{};
+  std::array<Char, Bound + 1> chars_{};
   std::size_t size_ = 0;
 };
 

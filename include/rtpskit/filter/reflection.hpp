@@ -117,6 +117,19 @@ template <class T>
 inline constexpr auto fields_of =
     make_fields<T>(mp::mp_copy_if_q<decltype(named_members<T>(cdr::detail::direct_bases<T>())), IsSent<T>>{});
 
+/// A descriptor for a struct that is too wide for Boost.Describe.
+template <class T, class Member>
+struct ListedField : Member {
+  static constexpr const char* name =
+      Topic<T>::field_names[mp::mp_find<decltype(cdr::detail::direct_members<T>()), Member>::value];
+};
+
+template <class T>
+  requires requires { Topic<T>::field_names; }
+inline constexpr auto fields_of<T> = []<class... Members>(mp::mp_list<Members...>) {
+  return make_fields<T>(mp::mp_list<ListedField<T, Members>...>{});
+}(cdr::detail::direct_members<T>());
+
 template <class T, template <class...> class List, class... Descriptors>
 constexpr std::array<Enumerator, sizeof...(Descriptors)> make_enumerators(List<Descriptors...> /*list*/) {
   return {Enumerator{Descriptors::name, value_of(T{Descriptors::value})}...};

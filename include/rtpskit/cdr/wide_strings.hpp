@@ -1,0 +1,79 @@
+#pragma once
+
+#include <rtpskit/cdr/collections.hpp>
+
+namespace rtpskit {
+
+/// UTF-16 that travels as ROS 2 sends it, with four bytes for each unit.
+template <class String = std::u16string>
+struct RosWString : String {
+  using String::String;
+  RosWString() = default;
+  RosWString(String text) : String(std::move(text)) {}
+};
+
+namespace cdr {
+namespace detail {
+
+/// No wide string has a NUL. With units of two bytes its length counts bytes, as XTypes has it; with four,
+/// units.
+template <class String, std::size_t Bound, std::size_t UnitSize>
+struct WideStringField {
+  using Parts = mp::mp_list<>;
+  using Char = typename String::value_type;
+  static constexpr std::size_t length_per_unit = UnitSize == 2 ? 2 : 1;
+
+  static constexpr std::size_t min_size(Representation /*as*/) { return 4; }
+  static constexpr std::size_t max_end(std::size_t offset, Representation as) {
+    return end_of(end_of_numbers(offset, 1, 4, as), Bound, UnitSize);
+  }
+
+  static void write(auto& out, const String& text) {
+    out.number(static_cast<std::uint32_t>(text.size() * length_per_unit));
+    if constexpr (sizeof(Char) == UnitSize) {
+      out.template numbers<UnitSize>(text.data(), text.size());
+    } else {
+      for (std::size_t i = 0; i < text.size(); ++i) out.number(std::uint32_t{text.data()[i]});
+    }
+  }
+
+  static void read(Reader& in, String& text) {
+    const std::size_t length = in.length(UnitSize / length_per_unit);
+    if (length % length_per_unit != 0) return in.fail(Error::invalid_payload);
+    if (length / length_per_unit > Bound) return in.fail(Error::bound_exceeded);
+    (void)text.resize(length / length_per_unit);
+    if constexpr (sizeof(Char) == UnitSize) {
+      in.numbers<UnitSize>(text.data(), text.size());
+    } else {
+      for (Char& unit : std::span{text.data(), text.size()}) {
+        const auto wide = in.number<std::uint32_t>();
+        if (wide > 0xffff) in.fail(Error::invalid_payload);
+        unit = static_cast<Char>(wide);
+      }
+    }
+    if constexpr (Bound == unlimited) limit_spare_capacity(in, text);
+  }
+};
+
+template <class Char>
+concept WideChar = std::same_as<Char, char16_t> || std::same_as<Char, char32_t>;
+
+}  // namespace detail
+
+template <detail::WideChar Char>
+struct Field<std::basic_string<Char>>
+    : detail::WideStringField<std::basic_string<Char>, unlimited, sizeof(Char)> {};
+
+template <std::size_t Bound, detail::WideChar Char>
+struct Field<BoundedString<Bound, Char>>
+    : detail::WideStringField<BoundedString<Bound, Char>, Bound, sizeof(Char)> {};
+
+template <>
+struct Field<RosWString<>> : detail::WideStringField<RosWString<>, unlimited, 4> {};
+
+template <std::size_t Bound>
+struct Field<RosWString<BoundedString<Bound, char16_t>>>
+    : detail::WideStringField<RosWString<BoundedString<Bound, char16_t>>, Bound, 4> {};
+
+}  // namespace cdr
+}  // namespace rtpskit
