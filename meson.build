@@ -25,6 +25,7 @@ threads_dep = dependency('threads')
 
 rtpskit_dep = declare_dependency(include_directories: 'include', dependencies: [boost_dep, threads_dep])
 meson.override_dependency('rtpskit', rtpskit_dep)
+subdir('tools/gen')
 
 if meson.is_subproject()
   subdir_done()

@@ -63,5 +63,6 @@ endforeach
 # idlc writes C.
 add_languages('c', native: false)
 
+subdir('gen')
 subdir('cdr_peers')
 subdir('interop')

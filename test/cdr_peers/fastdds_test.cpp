@@ -1,9 +1,12 @@
 // Our payloads and key hashes against Fast DDS's serializer, on the types that fastddsgen generates.
 
 #include <fastcdr/Cdr.h>
+#include <fastdds_generatedPubSubTypes.h>
 #include <fastdds_typesPubSubTypes.h>
 #include <boost/preprocessor/seq/for_each.hpp>
 #include <boost/preprocessor/variadic/to_seq.hpp>
+#include <fastdds_list.hpp>
+#include "../fuzz/random_sample.hpp"
 #include "samples.hpp"
 #include "types.hpp"
 
@@ -15,7 +18,7 @@ using eprosima::fastcdr::Cdr;
 using eprosima::fastrtps::rtps::SerializedPayload_t;
 
 constexpr unsigned seeds = 50;
-constexpr std::uint32_t room = 4096;
+constexpr std::uint32_t room = 1U << 17U;
 
 /// Fills Fast DDS's classes from our structs, field by field.
 struct ToFast {
@@ -32,7 +35,10 @@ struct ToFast {
     to.label(from.label);
   }
 
-  static void copy(ours::Color from, peer::Color& to) { to = static_cast<peer::Color>(from); }
+#include <fastdds_bridge.inc>
+
+  static void copy(const std::string& from, boxed::text& to) { to.boxed_value(from); }
+  static void copy(const rtpskit::RosWString<>& from, boxed::wtext& to) { copy(from, to.boxed_value()); }
 
   template <class T>
   static void copy(const T& from, T& to) {
@@ -49,8 +55,16 @@ struct ToFast {
   template <class From, class To>
     requires(!std::same_as<From, To>)
   static void copy(const From& from, To& to) {
-    if constexpr (requires { to.resize(0); }) to.resize(from.size());
-    for (std::size_t i = 0; i < to.size(); ++i) copy(from[i], to[i]);
+    if constexpr (std::is_enum_v<From> || std::same_as<To, wchar_t>) {
+      to = static_cast<To>(from);
+    } else if constexpr (std::same_as<To, std::wstring>) {
+      to.assign(from.data(), from.data() + from.size());
+    } else if constexpr (std::derived_from<From, To>) {
+      copy<To>(from, to);
+    } else {
+      if constexpr (requires { to.resize(0); }) to.resize(from.size());
+      for (std::size_t i = 0; i < to.size(); ++i) copy(from[i], to[i]);
+    }
   }
 };
 
@@ -115,6 +129,26 @@ TEMPLATE_TEST_CASE("XCDR1 payloads equal Fast DDS's, and each side reads the oth
       receiver.sample.text_grid(fast.sample.text_grid());
     }
     REQUIRE(receiver.sample == fast.sample);
+  }
+}
+
+TEMPLATE_LIST_TEST_CASE("a type from rtpskit-gen crosses to and from that of fastddsgen", "",
+                        GeneratedTypes) {
+  const std::string name = rtpskit::Topic<TestType>::type_name;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(name, seed);
+    fuzz::Random random{seed};
+    const auto sample = fuzz::random_sample<TestType>(random);
+    Fast fast{sample};
+    REQUIRE(fast.support.getName() == (name.starts_with("fleet::") ? "peer::" + name : name));
+    REQUIRE(payload_of(sample, xcdr1) == padded(fast.payload()));
+    REQUIRE((sample_from<TestType>(fast.payload()) == sample));
+    REQUIRE((sample_from<TestType>(fast.big_endian_payload()) == sample));
+    Fast receiver{TestType{}};
+    receiver.read(payload_of(sample, xcdr1));
+    REQUIRE(receiver.payload() == fast.payload());
+    REQUIRE(rtpskit::Keyed<TestType> == fast.support.m_isGetKeyDefined);
+    if constexpr (rtpskit::Keyed<TestType>) REQUIRE(hash_of(sample) == fast.key_hash());
   }
 }
 

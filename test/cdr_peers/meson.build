@@ -1,28 +1,48 @@
-# Both generators name their output after their input, so each gets a copy under a name of its own.
-cyclone_types = custom_target(
-  'cyclone_types',
-  input: configure_file(input: 'conformance.idl', output: 'cyclone_types.idl', copy: true),
-  output: ['cyclone_types.h', 'cyclone_types.c'],
-  command: [idlc, '-t', '-o', '@OUTDIR@', '@INPUT@'],
-)
-
-fastdds_types = custom_target(
-  'fastdds_types',
-  input: configure_file(input: 'conformance.idl', output: 'fastdds_types.idl', copy: true),
-  output: ['fastdds_types.h', 'fastdds_typesPubSubTypes.h', 'fastdds_types.cxx', 'fastdds_typesPubSubTypes.cxx'],
-  command: [fastddsgen, '-replace', '-d', '@OUTDIR@', '@INPUT@'],
-)
+if not has_ros
+  subdir_done()
+endif
 
 cdr_peers = {
-  'cyclone': {'dep': cyclone_dep, 'code': cyclone_types, 'headers': [cyclone_types[0]]},
-  'fastdds': {'dep': fastdds_dep, 'code': fastdds_types, 'headers': [fastdds_types[0], fastdds_types[1]]},
+  'cyclone': {
+    'dep': cyclone_dep,
+    'command': [idlc, '-t', '-x', 'final', '-f', 'case-sensitive', '-W', 'no-inherit-appendable', '-W', 'no-enum-consecutive', '-o'],
+    'outputs': ['@BASENAME@.h', '@BASENAME@.c'],
+  },
+  'fastdds': {
+    'dep': fastdds_dep,
+    'command': [fastddsgen, '-replace', '-cs', '-d'],
+    'outputs': ['@BASENAME@PubSubTypes.h', '@BASENAME@.h', '@BASENAME@.cxx', '@BASENAME@PubSubTypes.cxx'],
+  },
 }
 
-# Generated code is not held to our warnings: -w for its sources, -isystem for its headers.
 foreach name, peer : cdr_peers
+  ours = custom_target(
+    input: idl_files[name],
+    output: name + '_ours.hpp',
+    depfile: name + '_ours.d',
+    command: gen_command + [ros_interfaces, '--wchar-size', '4'],
+  )
+  bridge = custom_target(
+    input: idl_files[name],
+    output: [name + '_generated.idl', name + '_bridge.inc', name + '_list.hpp'],
+    depends: ours,
+    depend_files: files('../gen/idl/base.idl'),
+    command: [system_python, files('make_peer_types.py'), name, '@OUTPUT@', ros_interfaces, '@INPUT@'],
+  )
+
+  # Both generators name their output after their input, so each gets a copy under a name of its own.
+  code = []
+  headers = [ours, bridge[2]]
+  foreach idl : [import('fs').copyfile('conformance.idl', name + '_types.idl'), bridge[0]]
+    theirs = custom_target(input: idl, output: peer['outputs'], command: [peer['command'], '@OUTDIR@', '@INPUT@'])
+    code += theirs
+    headers += theirs[0]
+  endforeach
+
+  # Generated code is not held to our warnings: -w for its sources, -isystem for its headers.
   generated = static_library(
     'cdr_' + name + '_types',
-    peer['code'],
+    code,
     dependencies: peer['dep'],
     c_args: '-w',
     cpp_args: '-w',
@@ -31,7 +51,7 @@ foreach name, peer : cdr_peers
   program = executable(
     'cdr_' + name + '_test',
     name + '_test.cpp',
-    peer['headers'],
+    headers,
     cpp_args: '-isystem' + meson.current_build_dir(),
     implicit_include_directories: false,
     dependencies: [rtpskit_dep, catch_dep, peer['dep']],

@@ -1,0 +1,112 @@
+"""Bad input gets its place and cause, and leaves the output as it was."""
+
+import pytest
+
+IDL = [
+    ("struct A {\n  long x\n};", 3, "syntax error at '};'"),
+    ("struct A {\n  long x;", 2, "the file ends within a definition"),
+    ("\n/* open", 2, "unterminated comment"),
+    ('\n#include "absent.idl"', 2, "cannot find absent.idl"),
+    ("struct A { wstring a; wstring b;\n  Absent x; };", 2, "'Absent' cannot be resolved"),
+    ("struct A {\n  map<long, long> x; };", 2, "'map' is not supported"),
+    ("\nbitset B { bitfield<3> x; };", 2, "'bitset' is not supported"),
+    ("\ninterface I { void f(); };", 2, "'interface' is not supported"),
+    ("struct A {\n  long double x; };", 2, "'long double' is not supported"),
+    ("\n@mutable union U switch (long) { case 1: long x; };", 2, "a mutable union is not supported"),
+    ("struct A {\n  @non_serialized long x; };", 2, "@non_serialized is not supported"),
+    ("struct A {\n  @try_construct(TRIM) string<2> x; };", 2, "@try_construct"),
+    ('struct A { long x; };\n#pragma DCPS_DATA_KEY "A x"', 2, "mark the field with @key"),
+    ("struct A {\n  long x; //@Optional\n};", 2, "write //@optional as an annotation"),
+    ("union U switch (long) { case 1: long x; };\nstruct A { @key U x; };", 2, "a union is not supported"),
+    ("\nstruct A { @optional long x; };\nstruct B { @key A x; };", 2, "nothing can be optional"),
+    ("struct A { @key long x; };\nstruct B { @key A x[2]; };", 2, "keyed structs is not supported"),
+    ("struct A; struct A {\n  @external @optional A next; };", 2, "only through a sequence"),
+    ("struct E {};\nstruct A { sequence<E> x; };", 2, "without fields"),
+    ("struct A {\n  @default(256) octet x; };", 2, "256 is not a value of std::uint8_t"),
+    ('struct A {\n  @default("abc") string<2> x; };', 2, "longer than the string's bound"),
+    ("enum E { a }; enum F { b };\nstruct S { @default(b) E x; };", 2, "b is not a value of E"),
+    ("@bit_bound(8) enum E { a,\n  @value(256) b };", 2, "256 does not fit 8 bits"),
+    ("enum E { a,\n  @value(0) b };", 2, "'b' has the value of 'a'"),
+    ("const long long N = -6;\nconst long long H = N / 2;", 2, "dividing a negative integer"),
+    ("struct A { long x; };".encode("utf-16"), 1, "not UTF-8"),
+]
+ROS = [
+    ("msg/A.msg", "# Comment\n\nint32\n", 3, "expected a type and a name"),
+    ("msg/A.msg", "int32 a\nint32 Bad\n", 2, "invalid field name"),
+    ("msg/A.msg", "int32 a\nint8 b 200\n", 2, "<= 127"),
+    ("msg/A.msg", "int32 a\nfloat32 b 1e39\n", 2, "not a value of float"),
+    ("msg/A.msg", "int32 a\nint32 a\n", 2, "also defined at pkg/msg/A.msg:1"),
+    ("msg/A.msg", "int32 a\nother/Absent b\n", 2, "cannot find other/msg/Absent"),
+    ("msg/A.msg", "int32 a\ntime b\n", 2, "use builtin_interfaces/Time"),
+    ("msg/A.msg", "int32 a\nA b\n", 2, "only through a sequence"),
+    ("msg/A.msg", "int32 a\n---\n", 2, "one too many"),
+    ("msg/A.msg", "int32 a\n\x1b[2Jx b\n", 2, "invalid message name"),
+    ("srv/A.srv", "int32 a\n---\nint32 a\nbool b maybe\n", 4, "must be either"),
+    ("srv/A.srv", "int32 a", 1, "needs '---'"),
+    ("msg/A.idl", "module pkg { module msg {\nstruct A { int32 ; }; }; };", 2, ""),
+]
+
+
+@pytest.mark.parametrize(
+    "name, text, line, cause",
+    [*(("bad.idl", *row) for row in IDL), *(("pkg/" + row[0], *row[1:]) for row in ROS)],
+)
+def test_bad_file(project, name, text, line, cause):
+    project.write(
+        {
+            name: text,
+            "pkg/package.xml": "<package/>",
+            "pkg/msg/Good.msg": "int32 a",
+            "out/pkg/msg/good.hpp": "earlier",
+        }
+    )
+    done = project.run("pkg/msg/Good.msg", name)
+    assert done.returncode == 1
+    assert done.stderr.startswith(f"{name}:{line}: error: ")
+    assert cause in done.stderr
+    assert done.stderr[:-1].isprintable()
+    assert [path.read_text() for path in (project.folder / "out").rglob("*") if path.is_file()] == ["earlier"]
+
+
+def test_an_error_in_an_included_file_names_that_file(project):
+    project.write({"a.idl": '\n\n\n#include "sub/b.idl"\n', "sub/b.idl": "// One\nstruct B { Absent x; };"})
+    assert project.run("a.idl").stderr.startswith("sub/b.idl:2: error: ")
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        (["absent.idl"], 1, "absent.idl: error: there is no such file"),
+        (["notes.txt"], 1, "expected an .idl, .msg or .srv file"),
+        (["Loose.msg"], 1, "put it in PACKAGE/msg/"),
+        (["one"], 1, "holds no ROS interfaces"),
+        (["one/a.idl", "two/a.idl"], 1, "would both become a.hpp"),
+        (["one/a.idl", "again.idl"], 1, "again.idl:1: error: A is also defined at one/a.idl:1"),
+        (["one/a.idl", "--fixed"], 1, "one/a.idl:1: error: this string has no bound"),
+        (["one/a.idl", "--max", "A.y=3"], 2, "there is no field A.y"),
+        (["one/a.idl", "--max-string", "0"], 2, "invalid capacity"),
+        (["tree.idl", "--max-sequence", "3"], 1, "has no fixed size"),
+        (["one/a.idl", "--depfile", "notes.txt/d"], 1, "notes.txt"),
+    ],
+)
+def test_bad_arguments(project, arguments, status, message):
+    project.write(
+        {
+            "notes.txt": "",
+            "Loose.msg": "",
+            "one/a.idl": "struct A { string x; };",
+            "two/a.idl": "struct B { long x; };",
+            "again.idl": "struct A { long y; };",
+            "tree.idl": "struct T; struct T { sequence<T> more; };",
+        }
+    )
+    done = project.run(*arguments)
+    assert done.returncode == status
+    assert message in done.stderr
+    assert not [path for path in (project.folder / "out").rglob("*") if path.is_file()]
+
+
+def test_an_unknown_annotation_is_reported(project):
+    project.write({"a.idl": "struct A {\n  @kye long x; };"})
+    done = project.run("a.idl")
+    assert (done.returncode, done.stderr) == (0, "a.idl:2: warning: Unrecognized annotation: @kye\n")

@@ -1,0 +1,81 @@
+"""Types of fixed capacity link for a Cortex-M4 without a heap or exceptions."""
+
+import re
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+FORBIDDEN = re.compile("|".join((ROOT / "examples/firmware/forbidden-symbols").read_text().splitlines()))
+COMPILE = (
+    """
+    arm-none-eabi-g++ -std=c++20 -mcpu=cortex-m4 -mthumb -Os -DNDEBUG -fno-exceptions -fno-rtti
+    -fno-threadsafe-statics -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -Wno-psabi -Iout
+    -idirafter /usr/include -ffunction-sections -fdata-sections --specs=nano.specs --specs=nosys.specs
+    -nostartfiles -Wl,--gc-sections,--entry=main""".split()
+    + [f"-I{ROOT}/include"]
+)
+PROGRAM = """
+#include "common.hpp"
+#include "features.hpp"
+#include "test_interface_files/msg/w_strings.hpp"
+#include "test_interface_files/msg/unbounded_sequences.hpp"
+#include "test_interface_files/srv/arrays.hpp"
+#include "xtypes.hpp"
+
+using namespace rtpskit;
+namespace ros = test_interface_files;
+
+static_assert(decltype(fleet::report::Status::route)::max_size() == 7 && fleet::Path::max_size() == 3);
+// Peers hash this key, whose string has no bound, though it would fit as it is stored here.
+static_assert(max_key_payload_size<fleet::report::Status> <= 16 && !KeyFitsHash<fleet::report::Status>);
+
+std::array<std::uint8_t, 4096> payload;
+
+template <class T>
+bool echo() {
+  static_assert(max_payload_size<T> <= sizeof payload);
+  T sample;
+  if (!Codec<T>::deserialize(payload, sample)) return false;
+  if (!Codec<T>::size(sample, default_representation<T>)) return false;
+  Codec<T>::serialize(sample, default_representation<T>, payload);
+  return instance_of(sample) == KeyHash{};
+}
+
+int main() {
+  return echo<fleet::report::Status>() && echo<fleet::MoreSettings>() && echo<features::Defaults>() &&
+         echo<ros::msg::WStrings>() && echo<ros::msg::UnboundedSequences>() &&
+         echo<ros::srv::Arrays::Request>();
+}
+"""
+
+
+def test_fixed_types_need_no_heap(project):
+    xtypes = (ROOT / "test/gen/idl/xtypes.idl").read_text()
+    project.write({"xtypes.idl": re.sub(".*Tree.*", "", xtypes), "main.cpp": PROGRAM})
+    idl = ROOT / "test/gen/idl"
+    project.generate(
+        "xtypes.idl",
+        idl / "common.idl",
+        idl / "features.idl",
+        "-I",
+        idl,
+        "/usr/share/test_interface_files",
+        "--max-string",
+        "16",
+        "--max-sequence",
+        "3",
+        "--max",
+        "fleet::report::Status.site=4",
+        "--max",
+        "fleet::report::Status.route=7",
+    )
+    subprocess.run([*COMPILE, "main.cpp", "-o", "image"], cwd=project.folder, check=True)
+    symbols = subprocess.run(
+        ["arm-none-eabi-nm", "--demangle", "--format=just-symbols", "image"],
+        cwd=project.folder,
+        check=True,
+        capture_output=True,
+        text=True,
+    ).stdout.splitlines()
+    assert any("rtpskit::cdr::Reader" in symbol for symbol in symbols)
+    assert not list(filter(FORBIDDEN.fullmatch, symbols))

@@ -1,0 +1,155 @@
+"""Which files are read, and that their spelling does not matter."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROS_PACKAGE = Path("/usr/share/test_interface_files")
+SAMPLES = {
+    "a.idl": '#include "b.idl"\nmodule m {\n  // Größe, 長さ\n'
+    "  struct A {\n    @key B id;\n    string s;\n  };\n};\n",
+    "b.idl": "#ifndef B_IDL\n#define B_IDL\nstruct B { long x; };\n#endif\n",
+    "pkg/msg/C.msg": '# Größe, 長さ\nint32 LIMIT=3\nstring name "x"\nfloat64[] values  # [m]\n',
+    "pkg/srv/D.srv": "C question\n---\nbool answer true\n",
+}
+PUBLISHED_HASHES = {
+    "String": "df668c740482bbd48fb39d76a70dfd4bd59db1288021743503259e948f6b1a18",
+    "Time": "b106235e25a4c5ed35098aa0a61a3ee9c9b18d197f398b0e4206cea9acf9c197",
+    "CompressedImage": "15640771531571185e2efc8a100baf923961a4d15d5569652e6cb6691e8e371a",
+    "Imu": "7d9a00ff131080897a5ec7e26e315954b8eae3353c3f995c55faf71574000b5b",
+    "AddTwoInts_Request": "000c5fd92d6b2e1a05949348f584d6d652adea1e92d691792011ac2273508302",
+    "AddTwoInts_Response": "de5c030d4af33cba2749310b249737b631594703f9300495f48bffb2b44dcc2f",
+}
+SPELLINGS = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "tabs": lambda text: text.replace(" ", "\t").encode(),
+    "indented": lambda text: re.sub(r"(?m)^(.*)$", r"  \1 ", text).encode(),
+    "latin-1 comments": lambda text: text.encode("latin-1", "replace"),
+    "odd breaks in comments": lambda text: text.replace("長", "\u2028int32 x\x85\x0c").encode(),
+    "no last newline": lambda text: text.rstrip().encode(),
+}
+
+
+def code_of(headers):
+    return {
+        name: [line for line in text.split("\n") if not re.match(r"\s*//|#ifndef|#define", line)]
+        for name, text in headers.items()
+    }
+
+
+def hashes_in(headers):
+    return dict(
+        re.findall(r'type_name = ".*::(\w+)_";\n.*type_hash =\s*"RIHS01_(\w+)"', "".join(headers.values()))
+    )
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_spelling_does_not_matter(project, spelling):
+    project.write(SAMPLES)
+    plain = project.generate("a.idl", "pkg", output="plain")
+    assert sorted(plain) == ["a.hpp", "b.hpp", "pkg/msg/c.hpp", "pkg/srv/d.hpp"]
+    assert "/// Größe, 長さ" in plain["a.hpp"] and "/// Größe, 長さ" in plain["pkg/msg/c.hpp"]
+    project.write({name: SPELLINGS[spelling](text) for name, text in SAMPLES.items()})
+    assert code_of(project.generate("a.idl", "pkg")) == code_of(plain)
+
+
+def test_a_comment_cannot_swallow_or_add_code(project):
+    project.write(
+        {"pkg/msg/A.msg": "int32 a  # one \\ \nint32 b  # two ??/\nint32 c  # \u202e\x1b[2J\x0bint d;\n"}
+    )
+    lines = project.generate("pkg")["pkg/msg/a.hpp"].split("\n")
+    assert [line for line in lines if "///" in line] == [
+        "  /// one",
+        "  /// two",
+        "  /// \ufffd\ufffd[2J int d;",
+    ]
+
+
+def test_includes_are_found_and_become_headers(project):
+    project.write(
+        {
+            "app/a.idl": '#include <lib/b.idl>\n#include "../lib/b.idl"\n'
+            '#if BIG\nmodule m {\n#include "part.idl"\n};\n#endif',
+            "lib/b.idl": "struct B { long x; };",
+            "app/part.idl": "struct Part { B x; };",
+        }
+    )
+    headers = project.generate("app/a.idl", "-I", ".", "-D", "BIG=1", "--depfile", "deps")
+    assert sorted(headers) == ["app/a.hpp", "lib/b.hpp"]
+    assert '#include "../lib/b.hpp"' in headers["app/a.hpp"] and '"m::Part"' in headers["app/a.hpp"]
+    read = (project.folder / "deps").read_text().split(": ")[1].split()
+    assert [Path(each).name for each in read] == ["a.idl", "part.idl", "b.idl"]
+
+
+def test_the_default_extensibility_can_be_set(project):
+    project.write({"a.idl": "struct A { long x; }; @final struct B { long x; }; struct C : B { long y; };"})
+    assert "extensibility" not in project.generate("a.idl")["a.hpp"]
+    header = project.generate("a.idl", "--extensibility", "mutable")["a.hpp"]
+    assert re.findall(r'"(\w)";\n.*Extensibility::(\w+)', header) == [("A", "mutable_")]
+
+
+def test_a_workspace_gives_its_packages_and_what_they_use(project):
+    project.write(
+        {
+            "ws/src/repo/package.xml": "<package><name>robot_msgs</name></package>",
+            "ws/src/repo/msg/GPSFix2D.msg": "units/Metres x",
+            "ws/build/COLCON_IGNORE": "",
+            "ws/build/old/msg/Stale.msg": "int8 x",
+            "share/units/msg/Metres.msg": "float64 value",
+            "share/units/msg/Unused.msg": "float64 value",
+        }
+    )
+    assert sorted(project.generate("ws", "-I", "share")) == [
+        "robot_msgs/msg/gps_fix2_d.hpp",
+        "units/msg/metres.hpp",
+    ]
+
+
+def test_type_hashes_equal_those_of_ros_2_jazzy(project):
+    project.write(
+        {
+            "std_msgs/msg/String.msg": "string data",
+            "std_msgs/msg/Header.msg": "builtin_interfaces/Time stamp\nstring frame_id",
+            "builtin_interfaces/msg/Time.msg": "int32 sec\nuint32 nanosec",
+            "sensor_msgs/msg/CompressedImage.msg": "std_msgs/Header header\nstring format\nuint8[] data",
+            "sensor_msgs/msg/Imu.msg": "std_msgs/Header header\n"
+            + "".join(
+                f"geometry_msgs/{kind} {name}\nfloat64[9] {name}_covariance\n"
+                for kind, name in [
+                    ("Quaternion", "orientation"),
+                    ("Vector3", "angular_velocity"),
+                    ("Vector3", "linear_acceleration"),
+                ]
+            ),
+            "geometry_msgs/msg/Quaternion.msg": "float64 x 0\nfloat64 y 0\nfloat64 z 0\nfloat64 w 1",
+            "geometry_msgs/msg/Vector3.msg": "float64 x\nfloat64 y\nfloat64 z",
+            "example_interfaces/srv/AddTwoInts.srv": "int64 a\nint64 b\n---\nint64 sum",
+        }
+    )
+    hashes = hashes_in(project.generate(".", "--max-string", "8", "--max-sequence", "8"))
+    assert {name: hashes[name] for name in PUBLISHED_HASHES} == PUBLISHED_HASHES
+
+
+def test_a_ros_packages_idl_gives_the_types_of_its_msg_and_srv_files(project):
+    files = [
+        "msg/Arrays.msg",
+        "msg/BasicTypes.msg",
+        "msg/Constants.msg",
+        "msg/Defaults.msg",
+        "msg/Strings.msg",
+        "msg/WStrings.msg",
+        "srv/Empty.srv",
+    ]
+    convert = (
+        "import sys; from pathlib import Path; from rosidl_adapter import convert_to_idl\n"
+        "for name in map(Path, sys.argv[2:]):\n"
+        "    convert_to_idl(Path(sys.argv[1]), Path(sys.argv[1]).name, name, Path('converted'))"
+    )
+    subprocess.run(["/usr/bin/python3", "-c", convert, ROS_PACKAGE, *files], cwd=project.folder, check=True)
+    project.write({"converted/package.xml": f"<package><name>{ROS_PACKAGE.name}</name></package>"})
+    expected = project.generate(*(ROS_PACKAGE / name for name in files), output="expected")
+    assert len(expected) == len(files)
+    assert code_of(project.generate("converted")) == code_of(expected)

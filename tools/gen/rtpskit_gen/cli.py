@@ -1,0 +1,133 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from . import capacities, checks, cyclone, headers
+from .inputs import Inputs
+from .model import EXTENSIBILITIES, InputError, printable
+from .spelling import Speller
+
+NEEDS = {
+    cyclone.LIBRARY: "IDL needs Cyclone DDS 0.10's IDL library (in Debian 12, libcycloneddsidl0)",
+    "'cpp'": "IDL needs the C preprocessor (in Debian, cpp)",
+    "'rosidl_": "ROS interfaces need rosidl (in Debian 12, python3-rosidl)",
+}
+
+
+def capacity(text: str) -> int:
+    if not 0 < int(text) < 1 << 31:
+        raise ValueError
+    return int(text)
+
+
+def field_capacity(text: str) -> tuple[str, int]:
+    name, number = text.split("=")
+    return name.replace("/", "::").removeprefix("::"), capacity(number)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rtpskit-gen",
+        allow_abbrev=False,
+        description="Turns IDL and ROS interface files into C++ headers.",
+    )
+    add = parser.add_argument
+    add(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="an .idl, .msg or .srv file, or a folder of ROS packages",
+    )
+    add(
+        "-o",
+        "--output",
+        required=True,
+        type=Path,
+        metavar="DIR",
+        help="the folder for the headers, or NAME.hpp for one header that holds all",
+    )
+    add(
+        "-I",
+        dest="folders",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="DIR",
+        help="where to look for included IDL files and for ROS packages",
+    )
+    add(
+        "--depfile", type=Path, metavar="FILE", help="also write the files that were read, for Make and Ninja"
+    )
+    add = parser.add_argument_group("OMG IDL").add_argument
+    add("-D", dest="macros", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
+    add("--extensibility", choices=EXTENSIBILITIES, default="final", help="of types that state none (final)")
+    add(
+        "--wchar-size",
+        type=int,
+        choices=(2, 4),
+        default=2,
+        help="the bytes of a wide character: 2 as in XTypes (the default), or 4 as in Fast DDS 2.9",
+    )
+    add = parser.add_argument_group(
+        "fixed capacities", "Each of these makes types that use no heap."
+    ).add_argument
+    add("--fixed", action="store_true", help="store bounded sequences in place, and refuse what has no bound")
+    add("--max-string", type=capacity, metavar="N", help="the capacity of strings without a bound")
+    add("--max-sequence", type=capacity, metavar="N", help="the capacity of sequences without a bound")
+    add(
+        "--max",
+        type=field_capacity,
+        action="append",
+        default=[],
+        metavar="TYPE.FIELD=N",
+        help="the capacity of one field, such as sensor_msgs::msg::LaserScan.ranges=360",
+    )
+    return parser
+
+
+def generate(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    inputs = Inputs(options.folders, options.macros, options.extensibility)
+    catalog = inputs.read(options.inputs)
+    units = checks.ordered(inputs.units, catalog)
+    checks.check(catalog)
+    fixed = bool(options.fixed or options.max_string or options.max_sequence or options.max)
+    if fixed:
+        limits = capacities.Capacities(options.max_string, options.max_sequence, dict(options.max))
+        if unknown := capacities.fix(catalog, limits):
+            parser.error(f"argument --max: there is no field {printable(unknown[0])}")
+    speller = Speller(catalog, fixed, options.wchar_size)
+    if options.output.suffix == ".hpp":
+        files = {options.output: headers.one_header(units, speller)}
+    else:
+        files = {
+            options.output / path: text for path, text in headers.header_for_each(units, speller).items()
+        }
+    if options.depfile:
+        files[options.depfile] = headers.depfile(files, inputs.dependencies)
+    headers.write_all(files)
+    for warning in dict.fromkeys(inputs.warnings):
+        print(printable(warning), file=sys.stderr)
+
+
+def main() -> int:
+    parser = make_parser()
+    try:
+        generate(parser, parser.parse_intermixed_args())
+        return 0
+    except InputError as error:
+        message = str(error)
+    except (OSError, ImportError) as error:
+        message = "rtpskit-gen: " + next(
+            (need for sign, need in NEEDS.items() if sign in str(error)), str(error)
+        )
+    except RecursionError:
+        message = "rtpskit-gen: the types nest too deeply"
+    except KeyboardInterrupt:
+        return 130
+    print(printable(message), file=sys.stderr)
+    return 1

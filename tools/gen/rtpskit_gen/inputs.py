@@ -1,0 +1,135 @@
+"""Reads the files and folders that were named, and all that they use."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+
+from . import idl
+from .idl_source import Source
+from .model import (
+    Catalog,
+    Declaration,
+    InputError,
+    Member,
+    Name,
+    Named,
+    Place,
+    Service,
+    Struct,
+    Unit,
+    innermost,
+)
+from .ros_packages import KINDS, Package, package_at, package_of, packages_in
+from .type_hash import type_hash
+
+
+class Inputs:
+    def __init__(self, folders: list[Path], macros: list[str], extensibility: str) -> None:
+        self.units: dict[Path, Unit] = {}
+        self.dependencies: set[Path] = set()
+        self.warnings: list[str] = []
+        self._folders = [folder.resolve() for folder in folders]
+        self._options = [*(f"-I{folder}" for folder in self._folders), *(f"-D{macro}" for macro in macros)]
+        self._extensibility = extensibility
+        self._packages: dict[str, Package] = {}
+        self._ros: dict[Name, Unit] = {}
+        self._pending: list[tuple[Struct, Package]] = []
+
+    def read(self, paths: list[Path]) -> Catalog:
+        for path in paths:
+            # Links stay, since a file's package is where the link is.
+            self._read_path(Path(os.path.abspath(path)))
+        messages = []
+        while self._pending:
+            struct, package = self._pending.pop()
+            messages.append(struct)
+            for member in struct.members:
+                self._find_message(member, package)
+        catalog = Catalog(self.units.values())
+        for struct in messages:
+            struct.type_hash = type_hash(struct, catalog)
+        return catalog
+
+    def _read_path(self, path: Path) -> None:
+        if path.is_dir():
+            self._read_folder(path)
+        elif not path.is_file():
+            raise InputError(Place(path), "there is no such file")
+        elif path.suffix not in (".idl", ".msg", ".srv"):
+            raise InputError(Place(path), "expected an .idl, .msg or .srv file, or a folder of ROS packages")
+        elif package := package_of(path):
+            in_srv = path.relative_to(package.folder).parts[0] == "srv"
+            self._read_ros(path, package, path.suffix[1:] if path.suffix != ".idl" else KINDS[in_srv])
+        else:
+            self._read_idl(path.resolve())
+
+    def _read_folder(self, folder: Path) -> None:
+        found = [
+            (file, package, kind)
+            for package in packages_in(folder)
+            for kind in ([folder.name] if folder.name in KINDS else KINDS)
+            for file in package.files(kind).values()
+        ]
+        if not found:
+            raise InputError(Place(folder), "it holds no ROS interfaces; for OMG IDL, name the files")
+        for file, package, kind in found:
+            # A new file changes its folder's time.
+            self.dependencies.add(file.parent)
+            if file.suffix == ".idl" and not package_of(file):
+                self._read_idl(file.resolve())
+            else:
+                self._read_ros(file, package, kind)
+
+    def _read_ros(self, file: Path, package: Package, kind: str) -> None:
+        # Here, so that IDL needs no rosidl.
+        from . import ros_files
+
+        name = (package.name, kind, file.stem)
+        if name in self._ros and self._ros[name].source.samefile(file):
+            return
+        structs = ros_files.read(file, name)
+        declarations: list[Declaration] = [*structs]
+        if kind == "srv":
+            declarations.append(Service(name, Place(file, 1), []))
+        snake_case = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", file.stem).lower()
+        self._ros[name] = self.units[file] = Unit(file, Path(*name[:2], snake_case + ".hpp"), declarations)
+        self._packages.setdefault(package.name, package)
+        self._pending += [(struct, package) for struct in structs]
+        self.dependencies.add(file)
+
+    @cached_property
+    def _searched(self) -> list[Package]:
+        return [package for folder in self._folders for package in packages_in(folder)]
+
+    def _find_message(self, member: Member, user: Package) -> None:
+        used = innermost(member.type)
+        if not isinstance(used, Named) or used.name in self._ros:
+            return
+        beside = package_at(user.folder.parent / used.name[0])
+        for package in [*self._packages.values(), *self._searched, beside]:
+            if (package.name, "msg") == used.name[:-1] and (file := package.files("msg").get(used.name[-1])):
+                return self._read_ros(file, package, "msg")
+        raise InputError(
+            member.place, f"cannot find {'/'.join(used.name)}; name a folder that holds its package with -I"
+        )
+
+    def _read_idl(self, file: Path) -> None:
+        source = Source(file, self._options)
+        declarations, warnings = idl.read(source, self._extensibility)
+        self.warnings += warnings
+        self.dependencies |= source.files
+        for path, includes in source.includes.items():
+            root = next(
+                (each for each in [*self._folders, file.parent] if path.is_relative_to(each)), path.parent
+            )
+            unit = Unit(
+                path,
+                path.relative_to(root).with_suffix(".hpp"),
+                [declaration for owner, declaration in declarations if owner == path],
+                includes,
+            )
+            if self.units.setdefault(path, unit).declarations != unit.declarations:
+                raise InputError(Place(path), "its meaning depends on which file includes it")

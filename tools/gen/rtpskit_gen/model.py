@@ -1,0 +1,236 @@
+"""Types and declarations, whichever kind of file they came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Iterable, Iterator, Union
+
+Name = tuple[str, ...]
+EXTENSIBILITIES = ("final", "appendable", "mutable")
+
+
+@dataclass(frozen=True)
+class Place:
+    file: Path
+    line: int = 0
+
+    def __str__(self) -> str:
+        shown = self.file.relative_to(Path.cwd()) if self.file.is_relative_to(Path.cwd()) else self.file
+        return f"{shown}:{self.line}" if self.line else str(shown)
+
+
+class InputError(Exception):
+    def __init__(self, place: Place, cause: str) -> None:
+        super().__init__(place, cause)
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}: error: {self.args[1]}"
+
+
+def read_text(file: Path) -> str:
+    """Bytes that are not UTF-8 are kept, as surrogates."""
+    return file.read_text(encoding="utf-8-sig", errors="surrogateescape")
+
+
+def printable(text: str) -> str:
+    """For a terminal or a comment, where a control character could act."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in text)
+
+
+@dataclass(frozen=True)
+class Primitive:
+    name: str  # boolean, char, wchar, octet, float, double, or int8 to uint64
+
+
+@dataclass(frozen=True)
+class Text:
+    kind: str  # string, wstring or ros_wstring
+    bound: int | None
+
+
+@dataclass(frozen=True)
+class Sequence:
+    element: Type
+    bound: int | None
+
+
+@dataclass(frozen=True)
+class Array:
+    element: Type
+    size: int
+
+
+@dataclass(frozen=True)
+class Named:
+    name: Name
+
+
+@dataclass(frozen=True)
+class Choice:
+    """An enumerator, as a value."""
+
+    enum: Name
+    name: str
+
+
+Type = Union[Primitive, Text, Sequence, Array, Named]
+Value = Union[bool, int, float, str, Choice, list["Value"]]
+
+
+@dataclass
+class Member:
+    """A field, a union's case, an enumerator or a ROS message's constant."""
+
+    name: str
+    place: Place
+    type: Type
+    value: Value | None = None
+    comment: list[str] = field(default_factory=list)
+    id: int | None = None
+    key: bool = False
+    optional: bool = False
+    must_understand: bool = False
+    labels: list[Value] = field(default_factory=list)
+    is_default: bool = False
+
+
+@dataclass
+class Declaration:
+    name: Name
+    place: Place
+    comment: list[str]
+
+
+@dataclass
+class Constant(Declaration):
+    type: Type
+    value: Value
+
+
+@dataclass
+class Alias(Declaration):
+    type: Type
+
+
+@dataclass
+class Forward(Declaration):
+    pass
+
+
+@dataclass
+class Enum(Declaration):
+    members: list[Member]
+    bit_bound: int
+    is_bitmask: bool
+
+
+@dataclass
+class Aggregate(Declaration):
+    members: list[Member]
+    type_name: str
+    extensibility: str = "final"
+    representation: str | None = None
+
+
+@dataclass
+class Struct(Aggregate):
+    base: Name | None = None
+    constants: list[Member] = field(default_factory=list)
+    type_hash: str | None = None
+    unbounded_key: bool = False
+
+
+@dataclass
+class Switch(Aggregate):
+    """A union."""
+
+    discriminator: Type = Primitive("int32")
+
+
+@dataclass
+class Service(Declaration):
+    pass
+
+
+@dataclass
+class Unit:
+    """One input file, and the header that it becomes."""
+
+    source: Path
+    header: Path
+    declarations: list[Declaration] = field(default_factory=list)
+    includes: list[Path] = field(default_factory=list)
+
+
+def innermost(type_: Type) -> Type:
+    return innermost(type_.element) if isinstance(type_, (Array, Sequence)) else type_
+
+
+def types_in(declaration: Declaration) -> Iterator[Type]:
+    if isinstance(declaration, (Alias, Constant)):
+        yield declaration.type
+    if isinstance(declaration, Struct) and declaration.base:
+        yield Named(declaration.base)
+    if isinstance(declaration, Switch):
+        yield declaration.discriminator
+    if isinstance(declaration, Aggregate):
+        yield from (member.type for member in declaration.members)
+
+
+class Catalog:
+    """All declarations of a run, by name."""
+
+    def __init__(self, units: Iterable[Unit]) -> None:
+        self.declarations: dict[Name, Declaration] = {}
+        self.unit_of: dict[Name, Unit] = {}
+        for unit in units:
+            for declaration in unit.declarations:
+                if isinstance(declaration, Forward):
+                    continue
+                first = self.declarations.setdefault(declaration.name, declaration)
+                if first is not declaration:
+                    raise InputError(
+                        declaration.place, f"{'::'.join(first.name)} is also defined at {first.place}"
+                    )
+                self.unit_of[declaration.name] = unit
+
+    def resolve(self, type_: Type) -> Type | Declaration:
+        """Sees through typedefs and names."""
+        if not isinstance(type_, Named):
+            return type_
+        found = self.declarations[type_.name]
+        return self.resolve(found.type) if isinstance(found, Alias) else found
+
+    def lineage(self, struct: Struct) -> list[Struct]:
+        """Its bases, the first one first, and itself."""
+        base = self.resolve(Named(struct.base)) if struct.base else None
+        return [*self.lineage(base), struct] if isinstance(base, Struct) else [struct]
+
+    def fields(self, struct: Struct) -> list[Member]:
+        return [member for each in self.lineage(struct) for member in each.members]
+
+    def within(self, type_: Type, through_sequences: bool = True) -> list[Type | Declaration]:
+        """The type and all that it holds, at any depth."""
+        found: dict[int, Type | Declaration] = {}
+        pending = [type_]
+        while pending:
+            part = self.resolve(pending.pop())
+            if id(part) in found:
+                continue
+            found[id(part)] = part
+            if isinstance(part, Declaration):
+                pending += types_in(part)
+            elif isinstance(part, Array) or (isinstance(part, Sequence) and through_sequences):
+                pending.append(part.element)
+        return list(found.values())
+
+    def key_leaves(self, struct: Struct, nested: bool = False) -> Iterator[Member]:
+        """The fields that make the key, with nested structs opened."""
+        fields = self.fields(struct)
+        for member in [each for each in fields if each.key] or (fields if nested else []):
+            inner = self.resolve(member.type)
+            if isinstance(inner, Struct) and not member.optional:
+                yield from self.key_leaves(inner, nested=True)
+            else:
+                yield member
