@@ -47,15 +47,14 @@ cyclone_dep = dependency('CycloneDDS', required: peers, include_type: 'system')
 fastrtps = cpp.find_library('fastrtps', has_headers: 'fastrtps/config.h', required: peers)
 fastcdr = cpp.find_library('fastcdr', has_headers: 'fastcdr/Cdr.h', required: peers)
 fastdds_dep = declare_dependency(dependencies: [fastrtps, fastcdr, threads_dep])
-json_dep = dependency('nlohmann_json', required: peers, allow_fallback: true, include_type: 'system')
 idlc = find_program('idlc', required: peers)
 fastddsgen = find_program('fastddsgen', required: peers)
 # Debian's name comes first: it runs the Python that Debian's plug-ins are installed for.
 pytest = find_program('pytest-3', 'pytest', required: peers)
 
-foreach needed : [cyclone_dep, fastrtps, fastcdr, json_dep, idlc, fastddsgen, pytest]
+foreach needed : [cyclone_dep, fastrtps, fastcdr, idlc, fastddsgen, pytest]
   if not needed.found()
-    message('The peer tests are left out. They need Cyclone DDS, Fast DDS, nlohmann_json and pytest.')
+    message('The peer tests are left out. They need Cyclone DDS, Fast DDS and pytest.')
     subdir_done()
   endif
 endforeach

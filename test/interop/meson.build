@@ -5,6 +5,7 @@ interop_programs = {
   'INTEROP_CYCLONE': cyclone_peer,
   'INTEROP_FASTDDS': fastdds_peer,
   'INTEROP_PERF': perf_program,
+  'INTEROP_SPY': spy_program,
 }
 interop_env = environment({'PYTHONDONTWRITEBYTECODE': '1'} + firmware_env)
 foreach variable, built : interop_programs
@@ -22,7 +23,7 @@ test(
     '--junitxml=@0@'.format(meson.project_build_root() / 'results' / 'interop.xml'),
   ],
   env: interop_env,
-  depends: [rtpskit_peer, cyclone_peer, fastdds_peer, perf_program, firmware_parts],
+  depends: [rtpskit_peer, cyclone_peer, fastdds_peer, perf_program, spy_program, firmware_parts],
   suite: 'peers',
   is_parallel: false,
   timeout: 900,

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <unistd.h>
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <rtpskit/core/bytes.hpp>
+#include <string>
+#include <system_error>
+
+/// Standard output, standard error, and the signals that end a run.
+namespace rtpskit::spy {
+
+using Json = nlohmann::ordered_json;
+
+inline volatile std::sig_atomic_t is_stopping = 0;
+
+/// Ctrl-C and a closed pipe end the run in order, so that the spy says farewell and leaves no ghost.
+inline void stop_on_signals() {
+  // Without SA_RESTART, so that a write to a full pipe returns.
+  struct sigaction action {};
+  action.sa_handler = [](int /*signal*/) { is_stopping = 1; };
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) ::sigaction(signal, &action, nullptr);
+}
+
+/// Unbuffered, so that a pipe gets each line at once.
+inline void print_line(std::string line) {
+  static bool is_abandoned = false;
+  line += '\n';
+  for (std::string_view rest = line; !rest.empty() && !is_abandoned;) {
+    const ssize_t written = ::write(STDOUT_FILENO, rest.data(), rest.size());
+    if (written < 0 && errno != EINTR && errno != EPIPE)
+      throw std::system_error{errno, std::generic_category(), "cannot write the output"};
+    if (written > 0) rest.remove_prefix(static_cast<std::size_t>(written));
+    is_abandoned = !rest.empty() && is_stopping != 0;
+  }
+}
+
+/// One line of printable ASCII. Bytes that are not UTF-8 become U+FFFD.
+inline void print_json(const Json& value) {
+  print_line(value.dump(-1, ' ', true, Json::error_handler_t::replace));
+}
+
+inline void print_note(const std::string& text) { fmt::print(stderr, "{}\n", text); }
+
+/// Quick enough for a stream of large samples.
+inline std::string hex(ByteView bytes) {
+  constexpr const char* digits = "0123456789abcdef";
+  std::string text(2 * bytes.size(), '0');
+  char* next = text.data();
+  for (const std::uint8_t byte : bytes) {
+    *next++ = digits[byte >> 4U];
+    *next++ = digits[byte & 15U];
+  }
+  return text;
+}
+
+inline std::string count_of(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace rtpskit::spy

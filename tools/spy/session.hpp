@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+#include <rtpskit/graph.hpp>
+#include <rtpskit/rtpskit.hpp>
+#include <rtpskit/transport/udp.hpp>
+#include "console.hpp"
+#include "names.hpp"
+
+namespace rtpskit::spy {
+
+/// What the command line asks for.
+struct Request {
+  Range range = Range::localhost;
+  std::optional<Duration> duration;
+  bool json = false;
+  std::string topic;
+  std::optional<std::uint64_t> count;
+  bool reliable = false;
+};
+
+/// Who is there answers within this time, and most of those that cannot hear the spy announce themselves.
+inline constexpr Duration discovery_time = std::chrono::seconds{3};
+
+/// The spy's participant, and what it knows of the others.
+class Session {
+ public:
+  Session(Udp transport, Request asked)
+      : request{std::move(asked)}, node{std::move(transport), {.name = spy_name}}, watcher_{node} {
+    watcher_.on_participant(
+        [this](const ParticipantEvent& event) { pass(on_participant, event, event.participant.guid); });
+    watcher_.on_endpoint(
+        [this](const EndpointEvent& event) { pass(on_endpoint, event, event.endpoint.guid); });
+  }
+
+  /// Without the spy.
+  Graph graph() const {
+    Graph others = watcher_.graph();
+    others.erase(node.guid().prefix);
+    return others;
+  }
+
+  /// With the spy, and at no cost.
+  const std::map<GuidPrefix, GraphParticipant>& participants() const {
+    return watcher_.graph().participants();
+  }
+
+  bool has_heard_anyone() const { return last_news_ != Duration::zero(); }
+  Duration elapsed() const { return Udp::now() - start_; }
+
+  /// Until `--seconds` have passed or a signal comes, or `goes_on` says no. That is asked ten times a second
+  /// at the least.
+  void run(const std::function<bool()>& goes_on) {
+    const Instant end = after(start_, request.duration.value_or(infinite));
+    for (;;) {
+      const Instant next = node.poll();
+      if (is_stopping != 0 || Udp::now() >= end || !goes_on()) return;
+      node.transport().wait_until(std::min({next, end, after(Udp::now(), std::chrono::milliseconds{100})}));
+    }
+  }
+
+  /// Without `--seconds` it listens for `discovery_time`, and then while a large system is still arriving.
+  Graph survey() {
+    using namespace std::chrono_literals;
+    run([this] {
+      return request.duration || elapsed() < discovery_time ||
+             (elapsed() < last_news_ + 1s && elapsed() < 10s);
+    });
+    return graph();
+  }
+
+  const Request request;
+  Participant<Udp> node;
+  /// Neither is told of the spy itself.
+  std::function<void(const ParticipantEvent&)> on_participant;
+  std::function<void(const EndpointEvent&)> on_endpoint;
+
+ private:
+  template <class Event>
+  void pass(const std::function<void(const Event&)>& listener, const Event& event, const Guid& subject) {
+    if (subject.prefix == node.guid().prefix) return;
+    last_news_ = elapsed();
+    if (listener) listener(event);
+  }
+
+  GraphWatcher watcher_;
+  Instant start_ = Udp::now();
+  Duration last_news_{};
+};
+
+}  // namespace rtpskit::spy

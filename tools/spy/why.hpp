@@ -1,0 +1,88 @@
+#pragma once
+
+#include "advice.hpp"
+#include "obstacles.hpp"
+
+namespace rtpskit::spy {
+
+/// All that is known of one topic.
+struct Findings {
+  Findings(const std::string& asked, const Graph& graph) {
+    for (const auto& [topic, ends] : graph.topics()) {
+      if (!is_meant(asked, topic)) continue;
+      for (const Guid& guid : ends.writers) writers.push_back(graph.endpoints().at(guid));
+      for (const Guid& guid : ends.readers) readers.push_back(graph.endpoints().at(guid));
+      std::ranges::move(graph.pairs_on(topic), std::back_inserter(pairs));
+    }
+    // What is wrong comes last, where a terminal leaves it in sight.
+    std::ranges::stable_partition(pairs, &GraphPair::matches);
+    matching = static_cast<std::size_t>(std::ranges::count_if(pairs, &GraphPair::matches));
+  }
+
+  bool is_absent() const { return writers.empty() && readers.empty(); }
+  bool is_well() const { return !is_absent() && matching == pairs.size(); }
+
+  const char* lacking() const {
+    if (is_absent()) return "writer and no reader";
+    return writers.empty() ? "writer" : "reader";
+  }
+
+  std::vector<GraphEndpoint> writers;
+  std::vector<GraphEndpoint> readers;
+  std::vector<GraphPair> pairs;
+  std::size_t matching = 0;
+};
+
+template <class Value>
+Json json_of(const std::vector<Value>& values) {
+  Json all = Json::array();
+  for (const Value& value : values) all.push_back(json_of(value));
+  return all;
+}
+
+inline void print_findings(const Findings& findings, const Graph& graph) {
+  const auto print_end = [&](const GraphEndpoint& end) {
+    print_line(fmt::format("  {} {} of {}", role_of(end), to_string(end.guid),
+                           participant_label(graph.participants().at(end.guid.prefix))));
+  };
+  for (const GraphPair& pair : findings.pairs) {
+    print_line(pair.matches() ? "match" : "NO MATCH");
+    print_end(pair.writer);
+    print_end(pair.reader);
+    for (const auto& [policy, at_writer, at_reader, cure] : obstacles_of(pair)) {
+      print_line(fmt::format("  {} is {} at the writer but {} at the reader", policy, at_writer, at_reader));
+      print_line("    to mend it, " + cure);
+    }
+  }
+  if (!findings.pairs.empty()) {
+    print_line(fmt::format("{}, {}; {} of {} can talk.", count_of(findings.writers.size(), "writer"),
+                           count_of(findings.readers.size(), "reader"), findings.matching,
+                           count_of(findings.pairs.size(), "pair")));
+  } else if (!findings.is_absent()) {
+    print_line("alone");
+    std::ranges::for_each(findings.writers.empty() ? findings.readers : findings.writers, print_end);
+  }
+}
+
+inline int why(Session& session) {
+  const std::string& asked = session.request.topic;
+  const Graph graph = without_spies(session.survey());
+  const Findings findings{asked, graph};
+  Notes notes = findings.pairs.empty() ? topic_notes(asked, graph, findings.lacking()) : Notes{};
+  std::ranges::move(network_notes(session, graph), std::back_inserter(notes));
+  if (session.request.json) {
+    print_json({{"topic", asked},
+                {"ok", findings.is_well()},
+                {"writers", json_of(findings.writers)},
+                {"readers", json_of(findings.readers)},
+                {"pairs", json_of(findings.pairs)},
+                {"near_topics", topics_near(asked, graph)},
+                {"notes", notes}});
+  } else {
+    print_findings(findings, graph);
+    std::ranges::for_each(notes, print_line);
+  }
+  return findings.is_well() ? 0 : 1;
+}
+
+}  // namespace rtpskit::spy
