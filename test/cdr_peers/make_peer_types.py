@@ -13,7 +13,7 @@ sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/gen"))
 
 from rosidl_adapter import convert_to_idl  # noqa: E402
-from rtpskit_gen import checks, model  # noqa: E402
+from rtpskit_gen import model, order  # noqa: E402
 from rtpskit_gen.inputs import Inputs  # noqa: E402
 
 
@@ -86,7 +86,7 @@ def main(peer, idl_file, bridge_file, list_file, package, *files):
     catalog = inputs.read([Path(package), *map(Path, files)])
     texts = ["module boxed { struct text { string boxed_value; }; struct wtext { wstring boxed_value; }; };"]
     texts *= peer == "fastdds"
-    for unit in checks.ordered(inputs.units, catalog):
+    for unit in order.of_units(inputs.units, catalog):
         if unit.source.suffix == ".idl":
             texts.append(f"module peer {{\n{re.sub('#include.*', '', unit.source.read_text())}}};")
         else:

@@ -50,6 +50,7 @@ TEST_CASE("a sample starts with its defaults, and can be sent as it is") {
   CHECK(*sample.choice.get<"height">() == Level::beyond);
   CHECK_FALSE(sample.maybe);
   CHECK(sample.nested.max_size() == 4);
+  CHECK(names_for_filters<features::Defaults>().size() == 14);
   CHECK(static_cast<int>(Level::below) == -1);
   CHECK((sample_from<features::Defaults>(payload_of(sample, xcdr2)) == sample));
 }
@@ -77,6 +78,13 @@ TEST_CASE("a struct may have a hundred fields, and an enum as many enumerators")
   CHECK(sample_from<features::Recent>(hex("00060000 00000063")).one == features::Many::t9);
   CHECK_FALSE(Codec<features::Recent>::deserialize(hex("00060000 00000064"), recent));
   CHECK(rtpskit::default_representation<features::Recent> == xcdr2);
+}
+
+TEST_CASE("types may be used before they are defined, and hold each other through a sequence") {
+  features::Trunk trunk;
+  trunk.limbs.emplace_back().set<"stem">().top.tint = features::Shade::dark;
+  CHECK(
+      (sample_from<features::Trunk>(hex("00000000 00000001 01000000 00000000 00000001 00000000")) == trunk));
 }
 
 TEST_CASE("a key may come from a pragma or a comment") {

@@ -5,6 +5,7 @@ import pytest
 IDL = [
     ("struct A {\n  long x\n};", 3, "syntax error at '};'"),
     ("struct A {\n  long x;", 2, "the file ends within a definition"),
+    ("struct A {\n  long\u00a0x; };", 2, r"syntax error at '\xc2\xa0x; };'"),
     ("\n/* open", 2, "unterminated comment"),
     ('\n#include "absent.idl"', 2, "cannot find absent.idl"),
     ("struct A { wstring a; wstring b;\n  Absent x; };", 2, "'Absent' cannot be resolved"),

@@ -50,13 +50,15 @@ int main() {
 
 
 def test_fixed_types_need_no_heap(project):
-    xtypes = (ROOT / "test/gen/idl/xtypes.idl").read_text()
-    project.write({"xtypes.idl": re.sub(".*Tree.*", "", xtypes), "main.cpp": PROGRAM})
+    for name in ("xtypes.idl", "features.idl"):
+        # Recursive types have no fixed size.
+        project.write({name: re.sub(".*(Tree|Branch).*", "", (ROOT / "test/gen/idl" / name).read_text())})
+    project.write({"main.cpp": PROGRAM})
     idl = ROOT / "test/gen/idl"
     project.generate(
         "xtypes.idl",
         idl / "common.idl",
-        idl / "features.idl",
+        "features.idl",
         "-I",
         idl,
         "/usr/share/test_interface_files",

@@ -56,6 +56,19 @@ def test_spelling_does_not_matter(project, spelling):
     assert code_of(project.generate("a.idl", "pkg")) == code_of(plain)
 
 
+def test_the_locale_does_not_matter(project, monkeypatch):
+    project.write(SAMPLES)
+    plain = project.generate("a.idl", "pkg", output="plain")
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    assert project.generate("a.idl", "pkg") == plain
+
+
+def test_an_annotation_that_is_commented_out_has_no_effect(project):
+    project.write({"a.idl": "//@mutable\nstruct A {\n  //@key\n  //@optional\n  long x;\n};"})
+    assert not re.search("mutable|key|optional", project.generate("a.idl")["a.hpp"])
+
+
 def test_a_comment_cannot_swallow_or_add_code(project):
     project.write(
         {"pkg/msg/A.msg": "int32 a  # one \\ \nint32 b  # two ??/\nint32 c  # \u202e\x1b[2J\x0bint d;\n"}

@@ -2,24 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
-from .model import (
-    Aggregate,
-    Array,
-    Catalog,
-    Enum,
-    InputError,
-    Member,
-    Named,
-    Sequence,
-    Struct,
-    Switch,
-    Type,
-    Unit,
-    innermost,
-    types_in,
-)
+from .model import Aggregate, Array, Catalog, Enum, InputError, Member, Sequence, Struct, Switch, Type
 
 
 def check(catalog: Catalog) -> None:
@@ -90,32 +73,3 @@ def check_enum(enum: Enum) -> None:
             raise InputError(member.place, f"{member.value} does not fit {enum.bit_bound} bits")
         if numbers.setdefault(member.value, member.name) != member.name:
             raise InputError(member.place, f"'{member.name}' has the value of '{numbers[member.value]}'")
-
-
-def ordered(units: dict[Path, Unit], catalog: Catalog) -> list[Unit]:
-    """Each after those that it uses, which are also added to its `includes`."""
-    done: dict[Path, Unit] = {}
-
-    def visit(unit: Unit, users: list[Path]) -> None:
-        if unit.source in done:
-            return
-        users = [*users, unit.source]
-        used = [path for path in unit.includes if path not in users]
-        for declaration in unit.declarations:
-            for name in (
-                each.name for each in map(innermost, types_in(declaration)) if isinstance(each, Named)
-            ):
-                path = catalog.unit_of[name].source
-                if path in users[:-1]:
-                    raise InputError(
-                        declaration.place, f"this file and that of {'::'.join(name)} need each other"
-                    )
-                used.append(path)
-        unit.includes = [path for path in dict.fromkeys(used) if path != unit.source]
-        for path in unit.includes:
-            visit(units[path], users)
-        done[unit.source] = unit
-
-    for each in units.values():
-        visit(each, [])
-    return list(done.values())

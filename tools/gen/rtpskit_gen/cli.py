@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import capacities, checks, cyclone, headers
+from . import capacities, checks, cyclone, headers, order
 from .inputs import Inputs
 from .model import EXTENSIBILITIES, InputError, printable
 from .spelling import Speller
@@ -93,8 +93,10 @@ def make_parser() -> argparse.ArgumentParser:
 def generate(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
     inputs = Inputs(options.folders, options.macros, options.extensibility)
     catalog = inputs.read(options.inputs)
-    units = checks.ordered(inputs.units, catalog)
+    units = order.of_units(inputs.units, catalog)
     checks.check(catalog)
+    for unit in units:
+        unit.declarations = order.of_declarations(unit, catalog)
     fixed = bool(options.fixed or options.max_string or options.max_sequence or options.max)
     if fixed:
         limits = capacities.Capacities(options.max_string, options.max_sequence, dict(options.max))

@@ -71,7 +71,7 @@ def locate(message: str, lines: list[Line]) -> tuple[Place, str]:
     cause = found[3]
     if cause == "syntax error":
         column = int(found[2]) - 1
-        rest = line.text.encode(errors="surrogateescape")[column:].decode(errors="replace")
+        rest = line.text.encode(errors="surrogateescape")[column:].decode("ascii", "backslashreplace")
         cause += f" at '{rest.strip()[:40]}'"
     return line.place, cause.replace(DEFAULT, "default").replace(VALUE, "value")
 

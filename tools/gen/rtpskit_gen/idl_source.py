@@ -105,6 +105,8 @@ class Source:
             return re.sub(r"\\u([0-9a-fA-F]{4})|\\.", spell_out, token["literal"])
         if name := token["annotation"]:
             return "@" + RENAMED.get(name.lower(), name.lower() if name.lower() in ANY_CASE else name)
+        if text in ("true", "false"):
+            return text.upper()
         if text in ("wstring", "wchar"):
             return f"\n{text[1:]}\n"
         self._braces += (text == "{") - (text == "}")
@@ -132,11 +134,13 @@ class Comments:
         self._text: dict[int, str] = {}
         self._line, self._counted = 1, 0
         self._code = ["", *COMMENT.sub(self._remove, text).split("\n")]
-        # XTypes lets an annotation follow its member as a comment.
+        # XTypes lets an annotation follow its subject as a comment. One that is alone on its line was just
+        # commented out, unless its argument has no parentheses.
         self.annotations = {
             line: found[1].lower()
             for line, comment in self._text.items()
-            if (found := re.match(r"//@([\w-]+)(?!\w|\W*false)", comment, re.IGNORECASE))
+            if (found := re.match(r"//@([\w-]+)(?!\w|\W*false)( +\w+\s*$)?", comment, re.IGNORECASE))
+            and (found[2] or self._code[line].strip())
         }
 
     def _remove(self, found: re.Match[str]) -> str:
