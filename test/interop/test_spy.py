@@ -85,6 +85,19 @@ def test_watch_tells_who_comes_and_goes_and_why(network, vendor):
     assert events[6]["reason"] == "lease expired"
 
 
+def test_watch_gives_the_reason_in_text_too(bare_network):
+    spy = Spy(bare_network.a, "watch")
+    peer = Peer("rtpskit", bare_network.b, lease_ms=3000)
+    peer.reader(topic="orders")
+    spy.wait_to_say("joined: orders")
+    peer.kill()
+    spy.wait_to_say("left, lease expired: unnamed")
+    assert [re.sub(r"^\S+ (\w+) \S+ ([^:]+):.*", r"\1 \2", line)
+            for line in spy.interrupt().splitlines()] == [
+        "participant joined", "reader joined",
+        "reader left, lease expired", "participant left, lease expired"]
+
+
 # For each topic: what keeps the two apart, the writer and the reader.
 APART = {
     "reliability": ({"best_effort": True}, {}),
@@ -150,11 +163,11 @@ def test_why_suggests_near_names(bare_network):
     peer.reader(topic="Psoes")
     ros, far, lonely = (Spy(bare_network.a, "why", *more) for more in (
         ["/chatter"], ["lidar", "--json"], ["Psoes"]))
-    assert ros.text(status=1).splitlines() == [
+    assert ros.text(status=1).splitlines()[:2] == [
         "Topic /chatter has no writer and no reader.",
         "Near names: rt/chatter"]
     assert far.json(status=1)["near_topics"] == []
-    assert lonely.text().endswith("has no writer.\nNear names: poses")
+    assert "has no writer.\nNear names: poses\n" in lonely.text()
 
 
 def test_another_spy_is_no_mismatch(bare_network):
@@ -176,6 +189,14 @@ def test_when_nobody_is_heard_it_says_what_to_check(
                  for command in ["why", "rate"])
     rate.wait_to_say("Topic samples has no writer")
     assert hint in why.text(status=1)
+
+
+def test_a_neighbour_does_not_hide_that_the_range_is_narrow(bare_network):
+    Peer("cyclone", bare_network.b).writer()
+    Peer("fastdds", bare_network.a).reader()
+    text = Spy(bare_network.a, "why", "samples", reach="localhost").text()
+    assert "has no writer" in text and "--range subnet" in text
+    assert "(Fast DDS, at 10.77.0.1)" in text
 
 
 def test_alone_it_lists_nobody(bare_network):
@@ -229,10 +250,12 @@ def test_names_stay_text(bare_network):
     start_puppet(bare_network.b, name=raw, writers=[role(raw, raw)],
                  readers=[role(raw, b"other" + raw)])
     commands = [["ls"], ["watch"], ["why", shown], ["why", name], ["graph"]]
-    spies = {(*command, *form): Spy(bare_network.a, *command, *form,
-                                    "--seconds=3")
+    spies = {(*command, *form): Spy(bare_network.a, *command, *form)
              for command in commands for form in ([], ["--json"])}
     for command, spy in spies.items():
+        if command[0] == "watch":
+            spy.wait_to_say("other")
+            spy.interrupt()
         spy.text(status=1 if command[0] == "why" else 0)
         assert re.fullmatch(rb"[ -~\n]*", spy.process.log.read_bytes())
 

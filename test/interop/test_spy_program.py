@@ -93,6 +93,16 @@ def test_it_ends_in_order_whatever_becomes_of_its_pipe(bare_network, ending):
     peer.wait("participant_lost", reason="farewell")
 
 
+def test_a_closed_pipe_for_notes_is_no_crash(bare_network):
+    with subprocess.Popen(
+            [*bare_network.a.enter, program("spy"), "watch", "--seconds=30"],
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as spy:
+        while not spy.stdout.readline().startswith(b"domain 0"):
+            assert spy.poll() is None
+        spy.stdout.close()
+        assert spy.wait(PATIENCE) == 0
+
+
 def test_output_that_cannot_be_written_is_an_error(bare_network):
     with open("/dev/full", "w") as full:
         result = run(bare_network.a, "graph", "--seconds=0.1", stdout=full)

@@ -48,21 +48,33 @@ def test_echo_fits_every_writer_and_shows_each_sample_once(network, vendor):
     spy = Spy(network.a, "echo", "samples", "--json")
     wait_matched(*writers)
     writers += [peer.writer(**qos) for qos in kinds[1:]]
-    wait_matched(*writers)
+
+    def hears_all():
+        for writer in writers:
+            writer.write()
+        return len({event["writer"] for event in spy.events()}) == len(kinds)
+
+    poll_until(hears_all, "a sample of each writer")
+    first = writers[0].written + 1
     # All write one instance, so that ownership could hide some.
     for writer in writers:
         writer.write(3, key=7)
-    spy.wait(3 * len(kinds), event="sample")
+
+    def samples():
+        return [event for event in spy.events(event="sample")
+                if fields_of(event)[0] == 7]
+
+    spy.process.until(lambda: len(samples()) >= 3 * len(kinds), "samples")
     writers[0].do("dispose", key=7)
     spy.wait(event="disposed")
     spy.interrupt()
 
-    samples = spy.events(event="sample")
-    guids = {sample["writer"] for sample in samples}
+    guids = {sample["writer"] for sample in samples()}
     assert len(guids) == len(kinds)
     for guid in guids:
-        assert [fields_of(s) for s in samples if s["writer"] == guid] == [
-            (7, counter, payload_of(7, counter, 16)) for counter in (1, 2, 3)]
+        assert [fields_of(s) for s in samples() if s["writer"] == guid] == [
+            (7, counter, payload_of(7, counter, 16))
+            for counter in range(first, first + 3)]
 
 
 @each_vendor
@@ -121,8 +133,8 @@ def test_a_stalled_spy_holds_no_writer_up(bare_network, vendor):
     # More than any of them keeps for a reliable reader.
     writer.write(6000, size=1000)
     peer.finish_commands()
-    # It was not the end of the spy's lease that let the writer go on.
-    assert [match["current"] for match in writer.events("matched")] == [1]
+    # The spy is still known, so it was not its lease that let the writer go.
+    wait_matched(peer.writer())
 
 
 @each_vendor

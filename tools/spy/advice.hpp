@@ -71,15 +71,17 @@ inline Notes network_notes(Session& session, const Graph& graph) {
 }
 
 /// For a topic that lacks writers, readers or both.
-inline Notes topic_notes(const std::string& asked, const Graph& graph, std::string_view lacking) {
+inline Notes topic_notes(const Request& request, const Graph& graph, std::string_view lacking) {
+  const std::string& asked = request.topic;
   Notes notes{fmt::format("Topic {} has no {}.", asked_label(asked), lacking)};
   std::vector<std::string> near = topics_near(asked, graph);
   for (std::string& topic : near) topic = topic_label(topic);
-  if (!near.empty()) {
-    notes.push_back(fmt::format("Near names: {}", fmt::join(near, ", ")));
-  } else if (!graph.participants().empty()) {
-    notes.push_back(fmt::format("Heard {}; `{} ls` lists the topics.",
-                                count_of(graph.participants().size(), "participant"), spy_name));
+  if (!near.empty()) notes.push_back(fmt::format("Near names: {}", fmt::join(near, ", ")));
+  if (!graph.participants().empty()) {
+    notes.push_back(fmt::format(
+        "Heard {}. If `{} ls` lacks one, check its domain, and {}.",
+        count_of(graph.participants().size(), "participant"), spy_name,
+        request.range == Range::localhost ? "try --range subnet" : "try --peer with its address"));
   }
   return notes;
 }
@@ -111,7 +113,7 @@ class Adviser {
   void explain_silence() {
     if (std::exchange(has_explained_silence_, true)) return;
     if (awaits_writer && awaits_writer())
-      std::ranges::for_each(topic_notes(session_.request.topic, session_.graph(), "writer"), print_note);
+      std::ranges::for_each(topic_notes(session_.request, session_.graph(), "writer"), print_note);
     if (!session_.has_heard_anyone()) std::ranges::for_each(checklist(session_), print_note);
   }
 
@@ -119,8 +121,9 @@ class Adviser {
     std::map<GuidPrefix, std::uint64_t> still_silent;
     for (const auto& [prefix, participant] : session_.participants()) {
       if (participant.contact == Contact::answering || participant.contact == Contact::self) continue;
+      still_silent[prefix] = silent_rounds_[prefix] + 1;
       // In the first round it has had no time to answer.
-      if ((still_silent[prefix] = silent_rounds_[prefix] + 1) == 2) print_note(contact_note(participant));
+      if (still_silent[prefix] == 2) print_note(contact_note(participant));
     }
     silent_rounds_ = std::move(still_silent);
   }

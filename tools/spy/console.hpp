@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 #include <csignal>
+#include <cstdio>
 #include <nlohmann/json.hpp>
 #include <rtpskit/core/bytes.hpp>
 #include <string>
@@ -20,7 +21,7 @@ inline void stop_on_signals() {
   // Without SA_RESTART, so that a write to a full pipe returns.
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { is_stopping = 1; };
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) ::sigaction(signal, &action, nullptr);
+  for (const int signal : {SIGINT, SIGTERM, SIGPIPE}) ::sigaction(signal, &action, nullptr);
 }
 
 /// Unbuffered, so that a pipe gets each line at once.
@@ -41,7 +42,8 @@ inline void print_json(const Json& value) {
   print_line(value.dump(-1, ' ', true, Json::error_handler_t::replace));
 }
 
-inline void print_note(const std::string& text) { fmt::print(stderr, "{}\n", text); }
+/// A note that nobody can read is no failure.
+inline void print_note(const std::string& text) { (void)std::fprintf(stderr, "%s\n", text.c_str()); }
 
 /// Quick enough for a stream of large samples.
 inline std::string hex(ByteView bytes) {

@@ -30,11 +30,11 @@ inline std::string vendor_label(VendorId vendor) {
   return vendor == VendorId::unknown ? "rtpskit or unregistered" : to_string(vendor);
 }
 
-/// The address that it is reached at, or else the first that it announces.
+/// Of the addresses that it announces, the one in use, or else the first.
 inline std::string host_label(const GraphParticipant& participant) {
   Locator at = participant.locator;
-  if (at.kind == LocatorKind::invalid && !LocatorView{participant.metatraffic_unicast}.pop(at))
-    return "no address";
+  LocatorView announced = participant.metatraffic_unicast;
+  if (!announced.contains(at) && !announced.pop(at)) return "no address";
   const std::string text = to_string(at);
   return text.substr(0, text.rfind(':'));
 }

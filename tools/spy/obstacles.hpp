@@ -32,7 +32,7 @@ inline std::string cure_for(Policy policy, const std::string& offered, const std
     case Policy::presentation:
       break;
   }
-  return fmt::format("have the writer offer \"{}\", or the reader request \"{}\"", requested, offered);
+  return fmt::format(R"(have the writer offer "{}", or the reader request "{}")", requested, offered);
 }
 
 /// Empty if they match.

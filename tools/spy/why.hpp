@@ -68,7 +68,7 @@ inline int why(Session& session) {
   const std::string& asked = session.request.topic;
   const Graph graph = without_spies(session.survey());
   const Findings findings{asked, graph};
-  Notes notes = findings.pairs.empty() ? topic_notes(asked, graph, findings.lacking()) : Notes{};
+  Notes notes = findings.pairs.empty() ? topic_notes(session.request, graph, findings.lacking()) : Notes{};
   std::ranges::move(network_notes(session, graph), std::back_inserter(notes));
   if (session.request.json) {
     print_json({{"topic", asked},
