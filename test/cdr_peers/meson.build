@@ -20,7 +20,7 @@ foreach name, peer : cdr_peers
     input: idl_files[name],
     output: name + '_ours.hpp',
     depfile: name + '_ours.d',
-    command: gen_command + [ros_interfaces, '--wchar-size', '4'],
+    command: gen_command + [ros_interfaces, '--wstring', 'fastcdr1'],
   )
   bridge = custom_target(
     input: idl_files[name],

@@ -55,10 +55,11 @@ struct Open {
   std::u16string text;
   std::u32string wider;
   rtpskit::RosWString<> from_ros;
+  rtpskit::FastCdr2WString<BoundedString<4, char16_t>> counted;
   std::optional<std::vector<Tagged>> more;
   bool operator==(const Open&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Open, (), (choices, children, text, wider, from_ros, more))
+BOOST_DESCRIBE_STRUCT(Open, (), (choices, children, text, wider, from_ros, counted, more))
 
 }  // namespace ours
 

@@ -104,6 +104,16 @@ def test_the_default_extensibility_can_be_set(project):
     assert re.findall(r'"(\w)";\n.*Extensibility::(\w+)', header) == [("A", "mutable_")]
 
 
+@pytest.mark.parametrize(
+    "form, spelled",
+    [("xtypes", "std::u16string"), ("fastcdr1", "std::u32string"), ("fastcdr2", "FastCdr2WString<>")],
+)
+def test_the_form_of_wide_text_is_chosen_for_idl_alone(project, form, spelled):
+    project.write({"a.idl": "struct A { wstring text; };", "pkg/msg/B.msg": "wstring text"})
+    headers = project.generate("a.idl", "pkg", "--wstring", form)
+    assert f"{spelled} text" in headers["a.hpp"] and "RosWString<> text" in headers["pkg/msg/b.hpp"]
+
+
 def test_a_workspace_gives_its_packages_and_what_they_use(project):
     project.write(
         {

@@ -166,13 +166,15 @@ TEST_CASE("bitmasks and enums take the bytes that their bit_bound needs") {
   CHECK(error_of<One<ours::Gear>>("00010003 00000000") == Error::invalid_payload);
 }
 
-TEST_CASE("a wide string counts its bytes, or with units of four bytes its units") {
+TEST_CASE("a wide string has the form that its type names") {
   check_bytes(One<std::u16string>{u"a\u30cf"}, xcdr1, "00010000 04000000 6100cf30",
               "00000000 00000004 006130cf");
   check_bytes(One<std::u32string>{U"\u30cf"}, xcdr1, "00010000 01000000 cf300000",
               "00000000 00000001 000030cf");
   check_bytes(One<RosWString<>>{u"\u30cf"}, xcdr1, "00010000 01000000 cf300000",
               "00000000 00000001 000030cf");
+  check_bytes(One<FastCdr2WString<>>{u"a\u30cf"}, xcdr1, "00010000 02000000 6100cf30",
+              "00000000 00000002 006130cf");
   CHECK(error_of<One<std::u16string>>("00010000 03000000 6100cf30") == Error::invalid_payload);
   CHECK(error_of<One<BoundedString<1, char16_t>>>("00010000 04000000 6100cf30") == Error::bound_exceeded);
   CHECK(error_of<One<RosWString<>>>("00010000 01000000 00000100") == Error::invalid_payload);

@@ -26,7 +26,9 @@ struct Case {
   static constexpr bool is_default = false;
 
   template <class Discriminator>
-  static constexpr std::array<Discriminator, sizeof...(Labels)> labels{static_cast<Discriminator>(Labels)...};
+  static constexpr std::array<Discriminator, sizeof...(Labels)> labels() {
+    return {static_cast<Discriminator>(Labels)...};
+  }
 };
 
 /// The member that every other value selects.
@@ -106,12 +108,11 @@ class Union {
  private:
   static constexpr std::size_t default_index = first_of({Cases::is_default...});
 
-  template <class C>
-  static constexpr const auto& labels = C::template labels<Discriminator>;
-
   static constexpr std::size_t labelled(Discriminator value) {
-    return first_of(
-        {(std::find(labels<Cases>.begin(), labels<Cases>.end(), value) != labels<Cases>.end())...});
+    const auto has_value = [value](const auto& labels) {
+      return std::find(labels.begin(), labels.end(), value) != labels.end();
+    };
+    return first_of({has_value(Cases::template labels<Discriminator>())...});
   }
 
   static constexpr std::size_t selected_by(Discriminator value) {
@@ -136,11 +137,12 @@ class Union {
 
   template <std::size_t Index>
   static constexpr Discriminator label_of() {
-    if constexpr (labels<CaseAt<Index>>.empty()) {
+    constexpr auto labels = CaseAt<Index>::template labels<Discriminator>();
+    if constexpr (labels.empty()) {
       static_assert(Index == default_index, "a union's case needs a label");
       return unused_label();
     } else {
-      return labels<CaseAt<Index>>[0];
+      return labels[0];
     }
   }
 
@@ -148,7 +150,8 @@ class Union {
     if constexpr (default_index != none) {
       return label_of<default_index>();
     } else {
-      return std::min({*std::min_element(labels<Cases>.begin(), labels<Cases>.end())...});
+      const auto lowest = [](const auto& labels) { return *std::min_element(labels.begin(), labels.end()); };
+      return std::min({lowest(Cases::template labels<Discriminator>())...});
     }
   }
 

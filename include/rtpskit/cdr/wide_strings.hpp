@@ -4,24 +4,28 @@
 
 namespace rtpskit {
 
-/// UTF-16 that travels as ROS 2 sends it, with four bytes for each unit.
-template <class String = std::u16string>
-struct RosWString : String {
+/// UTF-16 whose length on the wire counts units of `UnitSize` bytes, where XTypes counts bytes.
+template <std::size_t UnitSize, class String>
+struct CountedWString : String {
   using String::String;
-  RosWString() = default;
-  RosWString(String text) : String(std::move(text)) {}
+  CountedWString() = default;
+  CountedWString(String text) : String(std::move(text)) {}
 };
+
+template <class String = std::u16string>
+using RosWString = CountedWString<4, String>;
+template <class String = std::u16string>
+using FastCdr2WString = CountedWString<2, String>;
 
 namespace cdr {
 namespace detail {
 
-/// No wide string has a NUL. With units of two bytes its length counts bytes, as XTypes has it; with four,
-/// units.
-template <class String, std::size_t Bound, std::size_t UnitSize>
+/// No wide string ends in a NUL.
+template <class String, std::size_t Bound, std::size_t UnitSize, bool CountsBytes>
 struct WideStringField {
   using Parts = mp::mp_list<>;
   using Char = typename String::value_type;
-  static constexpr std::size_t length_per_unit = UnitSize == 2 ? 2 : 1;
+  static constexpr std::size_t length_per_unit = CountsBytes ? UnitSize : 1;
 
   static constexpr std::size_t min_size(Representation /*as*/) { return 4; }
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
@@ -60,20 +64,22 @@ concept WideChar = std::same_as<Char, char16_t> || std::same_as<Char, char32_t>;
 
 }  // namespace detail
 
+/// Units of two bytes are as in XTypes, and those of four as in Fast CDR 1.
 template <detail::WideChar Char>
 struct Field<std::basic_string<Char>>
-    : detail::WideStringField<std::basic_string<Char>, unlimited, sizeof(Char)> {};
+    : detail::WideStringField<std::basic_string<Char>, unlimited, sizeof(Char), sizeof(Char) == 2> {};
 
 template <std::size_t Bound, detail::WideChar Char>
 struct Field<BoundedString<Bound, Char>>
-    : detail::WideStringField<BoundedString<Bound, Char>, Bound, sizeof(Char)> {};
+    : detail::WideStringField<BoundedString<Bound, Char>, Bound, sizeof(Char), sizeof(Char) == 2> {};
 
-template <>
-struct Field<RosWString<>> : detail::WideStringField<RosWString<>, unlimited, 4> {};
+template <std::size_t UnitSize>
+struct Field<CountedWString<UnitSize, std::u16string>>
+    : detail::WideStringField<std::u16string, unlimited, UnitSize, false> {};
 
-template <std::size_t Bound>
-struct Field<RosWString<BoundedString<Bound, char16_t>>>
-    : detail::WideStringField<RosWString<BoundedString<Bound, char16_t>>, Bound, 4> {};
+template <std::size_t UnitSize, std::size_t Bound>
+struct Field<CountedWString<UnitSize, BoundedString<Bound, char16_t>>>
+    : detail::WideStringField<BoundedString<Bound, char16_t>, Bound, UnitSize, false> {};
 
 }  // namespace cdr
 }  // namespace rtpskit

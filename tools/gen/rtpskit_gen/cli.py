@@ -67,11 +67,10 @@ def make_parser() -> argparse.ArgumentParser:
     add("-D", dest="macros", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     add("--extensibility", choices=EXTENSIBILITIES, default="final", help="of types that state none (final)")
     add(
-        "--wchar-size",
-        type=int,
-        choices=(2, 4),
-        default=2,
-        help="the bytes of a wide character: 2 as in XTypes (the default), or 4 as in Fast DDS 2.9",
+        "--wstring",
+        choices=("xtypes", "fastcdr1", "fastcdr2"),
+        default="xtypes",
+        help="how the system sends wide text: as the standard says (the default), or as Fast DDS does",
     )
     add = parser.add_argument_group(
         "fixed capacities", "Each of these makes types that use no heap."
@@ -102,7 +101,7 @@ def generate(parser: argparse.ArgumentParser, options: argparse.Namespace) -> No
         limits = capacities.Capacities(options.max_string, options.max_sequence, dict(options.max))
         if unknown := capacities.fix(catalog, limits):
             parser.error(f"argument --max: there is no field {printable(unknown[0])}")
-    speller = Speller(catalog, fixed, options.wchar_size)
+    speller = Speller(catalog, fixed, options.wstring)
     if options.output.suffix == ".hpp":
         files = {options.output: headers.one_header(units, speller)}
     else:

@@ -34,9 +34,13 @@ LONGEST_INITIALIZER = 100_000
 class Speller:
     catalog: Catalog
     fixed: bool
-    wchar_size: int
+    wstring: str
     scope: Name = ()
     hidden: frozenset[str] = frozenset()  # Names that mean something else here.
+
+    @property
+    def _wide_bits(self) -> int:
+        return 32 if self.wstring == "fastcdr1" else 16
 
     def name(self, name: Name) -> str:
         short = names.scoped(name)[-1]
@@ -47,7 +51,7 @@ class Speller:
             return self.name(type_.name)
         if isinstance(type_, Primitive):
             if type_.name == "wchar":
-                return f"char{8 * self.wchar_size}_t"
+                return f"char{self._wide_bits}_t"
             return BUILT_IN.get(type_.name, f"std::{type_.name}_t")
         if isinstance(type_, Text):
             return self._text_type(type_)
@@ -59,7 +63,7 @@ class Speller:
         return f"rtpskit::{'BoundedSequence' if self.fixed else 'BoundedVector'}<{element}, {type_.bound}>"
 
     def _unit_bits(self, text: Text) -> int:
-        return {"string": 8, "wstring": 8 * self.wchar_size, "ros_wstring": 16}[text.kind]
+        return {"string": 8, "wstring": self._wide_bits, "ros_wstring": 16}[text.kind]
 
     def _text_type(self, text: Text) -> str:
         bits = self._unit_bits(text)
@@ -67,9 +71,10 @@ class Speller:
             spelled = "std::string" if bits == 8 else f"std::u{bits}string"
         else:
             spelled = f"rtpskit::BoundedString<{text.bound}{'' if bits == 8 else f', char{bits}_t'}>"
-        return (
-            f"rtpskit::RosWString<{spelled if text.bound else ''}>" if text.kind == "ros_wstring" else spelled
-        )
+        if text.kind == "string" or (text.kind == "wstring" and self.wstring != "fastcdr2"):
+            return spelled
+        dialect = "Ros" if text.kind == "ros_wstring" else "FastCdr2"
+        return f"rtpskit::{dialect}WString<{spelled if text.bound else ''}>"
 
     def constant_type(self, type_: Type) -> str:
         found = self.catalog.resolve(type_)
@@ -109,7 +114,7 @@ class Speller:
         if name == "boolean":
             return str(bool(value)).lower() if value in (0, 1) else None
         if name in ("char", "wchar"):
-            bits = 8 if name == "char" else 8 * self.wchar_size
+            bits = 8 if name == "char" else self._wide_bits
             fits = isinstance(value, str) and len(encode(value, bits)) * 8 == bits
             return quote(str(value), bits, "'") if fits else None
         if isinstance(value, str) and re.fullmatch(r"-\d+", value):
