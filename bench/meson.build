@@ -7,6 +7,8 @@ perf_program = executable(
   dependencies: workload_dep,
   override_options: ['optimization=3'],
 )
+executable('rtpskit-swarm', 'swarm/main.cpp', dependencies: program_deps)
+executable('rtpskit-swarm-simulated', 'swarm/simulated.cpp', dependencies: program_deps)
 subdir('policies')
 if host_machine.system() == 'linux'
   subdir('rivals')

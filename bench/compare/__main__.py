@@ -16,15 +16,17 @@ from harness.network import Network, Unavailable
 from .cases import NAMES, Case, cases_of
 from .plot import plot
 from .results import SENT_TWICE, Results, measures_of
+from .swarm import MIXED, PROGRAMS, Swarm, swarm_table
 from .tables import markdown, number
-from .trial import Failed, Testbed
+from .trial import Failed, Figures, Testbed
 from .works import WORKS
 
 BUILD = Path("build-bench")
 
 
-def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
-    names = "\n".join(f"  {work.name}" for work in WORKS)
+def parse_arguments() -> tuple[argparse.Namespace, list[Case], list[str]]:
+    """Also returns the cases, and the contenders of the swarm."""
+    names = "\n".join(f"  {name}" for name in [*(work.name for work in WORKS), "swarm"])
     parser = argparse.ArgumentParser("bench/run", description=__doc__, epilog=f"works:\n{names}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", metavar="REGEX", default="", help="the works whose name has this")
@@ -35,6 +37,9 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
     parser.add_argument("--runs", type=int, default=3, help="of each case (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=1,
                         help="measured in a run; more on the slow link (default: %(default)s)")
+    parser.add_argument("--members", type=int, default=50, help="of the swarm (default: %(default)s)")
+    parser.add_argument("--idle-seconds", type=float, default=32,
+                        help="for which the swarm's idle traffic is counted (default: %(default)s)")
     parser.add_argument("--output", type=Path, default=BUILD / "results",
                         help="folder for results.md, .json and .svg (default: %(default)s)")
     arguments = parser.parse_args()
@@ -43,15 +48,22 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
         parser.error(f"there is no contender {min(unknown)!r}")
     if arguments.runs < 1 or not 0.01 <= arguments.seconds <= 3600:
         parser.error("--runs must be at least 1, and --seconds from 0.01 to 3600")
+    if not 2 <= arguments.members <= 1000 or not 0.1 <= arguments.idle_seconds <= 3600:
+        parser.error("--members must be from 2 to 1000, and --idle-seconds from 0.1 to 3600")
+    swarms = [contender for contender in PROGRAMS if contender in contenders]
+    if len(swarms) == len(PROGRAMS) and not arguments.no_mixed:
+        swarms.append(MIXED)
     try:
+        swarms = [contender for contender in swarms if re.search(arguments.only, "swarm")
+                  and re.search(arguments.ends, NAMES.get(contender, contender))]
         cases = [case for work in WORKS if re.search(arguments.only, work.name)
                  for case in cases_of(work, contenders, not arguments.no_mixed)
                  if re.search(arguments.ends, case.ends)]
     except re.error as error:
         parser.error(f"bad expression: {error}")
-    if not cases:
+    if not cases and not swarms:
         parser.error("nothing is selected; --help lists the works")
-    return arguments, cases
+    return arguments, cases, swarms
 
 
 def measure(testbed: Testbed, cases: list[Case], runs: int, results: Results) -> None:
@@ -72,8 +84,21 @@ def measure(testbed: Testbed, cases: list[Case], runs: int, results: Results) ->
               f"{case.work.name} | {case.ends} | {outcome}", file=sys.stderr)
 
 
+def measure_swarms(swarm: Swarm, contenders: list[str], runs: int, trials: dict[str, list[Figures]],
+                   faults: list[str]) -> None:
+    for contender in contenders * runs:
+        try:
+            figures = swarm.run(contender)
+            trials.setdefault(contender, []).append(figures)
+            outcome = "; ".join(f"{number(value)} {key}" for key, value in figures.items())
+        except Failed as error:
+            faults.append(f"- Fault in the swarm, {contender}: {error}\n")
+            outcome = f"FAILED: {error}"
+        print(f"swarm | {contender} | {outcome}", file=sys.stderr)
+
+
 def main() -> None:
-    arguments, cases = parse_arguments()
+    arguments, cases, swarms = parse_arguments()
     # The user's own DDS settings must not reach the peers.
     for variable in list(os.environ):
         if variable.startswith(("CYCLONEDDS_", "FASTRTPS_", "FASTDDS_", "ROS_")):
@@ -84,24 +109,33 @@ def main() -> None:
     arguments.output.mkdir(parents=True, exist_ok=True)
 
     results = Results()
+    swarm_trials: dict[str, list[Figures]] = {}
+    swarm_faults: list[str] = []
     with ExitStack() as cleanup:
         try:
-            testbed = Testbed(Network(logs, cleanup), BUILD / "bench", arguments.seconds)
-            measure(testbed, cases, arguments.runs, results)
+            network = Network(logs, cleanup)
+            # First, while the link is as it was made.
+            swarm = Swarm(network, BUILD / "bench", arguments.members, arguments.idle_seconds)
+            measure_swarms(swarm, swarms, arguments.runs, swarm_trials, swarm_faults)
+            measure(Testbed(network, BUILD / "bench", arguments.seconds), cases, arguments.runs, results)
         except (Unavailable, OSError) as error:
             sys.exit(f"cannot make the network: {error}")
         except KeyboardInterrupt:
             print("interrupted; these are the results so far", file=sys.stderr)
 
     text = markdown(results)
+    if swarm_trials:
+        text += f"\n{swarm_table(arguments.members, swarm_trials)}\n"
+    text += "".join(swarm_faults)
     print(text)
     (arguments.output / "results.md").write_text(text)
-    setting = {"runs": arguments.runs, "seconds": arguments.seconds, "system": platform.platform()}
+    setting = {"runs": arguments.runs, "seconds": arguments.seconds, "system": platform.platform(),
+               "swarm": {"members": arguments.members, "trials": swarm_trials}}
     (arguments.output / "results.json").write_text(json.dumps(setting | results.as_json(), indent=1) + "\n")
     if results.trials:
         plot(results, arguments.output / "results.svg")
     print(f"Results are in {arguments.output}, and the programs' output in {logs}.", file=sys.stderr)
-    sys.exit(1 if results.faults else 0)
+    sys.exit(1 if results.faults or swarm_faults else 0)
 
 
 if __name__ == "__main__":

@@ -9,9 +9,13 @@ rival_dep = declare_dependency(
     build_by_default: false,
   ),
 )
+swarm_rival_dep = declare_dependency(
+  dependencies: program_deps,
+  link_with: static_library('swarm-main', 'swarm_main.cpp', dependencies: program_deps, build_by_default: false),
+)
 executable('udp-perf', 'udp.cpp', dependencies: rival_dep, build_by_default: false)
 
-keyed_seq_idl = files('keyed_seq.idl')
-# Each generator writes a keyed_seq.h, so each has a folder of its own.
+samples_idl = files('samples.idl')
+# Each generator writes a samples.h, so each has a folder of its own.
 subdir('cyclone')
 subdir('fastdds')

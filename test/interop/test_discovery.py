@@ -44,7 +44,7 @@ def test_killed_peer_is_lost_after_its_lease_and_not_before(pairing):
 
     lost = reader.peer.wait("participant_lost")
     assert still_heard + LEASE <= lost["at"] < dead + 1.75 * LEASE
-    assert lost["reason"] == ("" if pairing.reading == "cyclone" else "lease")
+    assert lost["reason"] == ("" if pairing.reading == "cyclone" else "lease expired")
     reader.wait("unmatched")
 
 
@@ -57,7 +57,7 @@ def test_closed_peer_is_lost_at_once(pairing, leaving):
 
     lost = stays.peer.wait("participant_lost", timeout=5)
     assert lost["reason"] == (
-        "" if stays.peer.vendor == "cyclone" else "farewell")
+        "" if stays.peer.vendor == "cyclone" else "said farewell")
     stays.wait("unmatched")
 
 

@@ -35,6 +35,8 @@ struct Member {
   std::set<std::uint32_t> known;
   /// When a datagram last came from each member.
   std::map<std::uint32_t, Instant> last_heard;
+  /// When each last sent it alone anything but an announcement.
+  std::map<std::uint32_t, Instant> last_answer;
 };
 
 struct Change {

@@ -31,6 +31,9 @@ class Ledger {
     bool is_true = reason == Departure::said_farewell ? peer->said_farewell : member.plan.is_fixed;
     if (reason == Departure::lease_expired)
       is_true = network_.now() >= member.last_heard[peer->id] + peer->plan.lease;
+    if (reason == Departure::stopped_answering)
+      is_true =
+          network_.now() >= member.last_answer[peer->id] + std::max(member.plan.lease, peer->plan.lease);
     report_.require(is_true, "{} lost {} for a reason that is not true", member.name, peer->name);
   }
 

@@ -34,7 +34,7 @@ class Recovery {
   /// For how long nothing may get better. A full table gives each peer a turn in a minute.
   static constexpr Duration patience = 20s;
   static constexpr Duration crowded_patience = 200s;
-  static constexpr std::uint32_t spdp_writer = 0x000100c2;
+
   static constexpr std::uint32_t publications_writer = 0x000003c2;
   static constexpr std::uint32_t subscriptions_writer = 0x000004c2;
 
@@ -47,9 +47,25 @@ class Recovery {
     const auto& [message, sender, addressee, writer, reader] = exchange;
     if (message.writer == spdp_writer && addressee == nullptr) {
       ++announcements_[sender.id];
-    } else if (!is_excused(exchange)) {
+    } else if (!is_excused(exchange) && !is_audit(exchange)) {
       stray_ = message;
     }
+  }
+
+  /// Once in eight announcement periods, give or take, each may ask one other for an answer.
+  bool is_audit(const Exchange& exchange) {
+    const auto& [message, sender, addressee, writer, reader] = exchange;
+    if (addressee == nullptr || !addressee->is_alive ||
+        (message.writer != publications_writer && message.writer != subscriptions_writer))
+      return false;
+    if (message.is_from_reader()) {
+      const Audit& audit = audits_[addressee->id];
+      return audit.asked == &sender && now() < audit.time + 1s;
+    }
+    Audit& audit = audits_[sender.id];
+    if (message.id != Id::heartbeat || sender.plan.is_fixed) return false;
+    if (audit.time <= now() - 4 * sender.plan.announcement_period) audit = {addressee, now()};
+    return audit.asked == addressee && audit.time == now();
   }
 
   bool is_excused(const Exchange& exchange) const {
@@ -93,12 +109,14 @@ class Recovery {
       report_.require(now() < progressed + limit, "long after the network healed, {}", problem);
     }
     for (const Member* member : members_) {
-      // It announces itself to a group, or to hosts and peers. The first few come faster.
+      // It announces itself to a group, or on each host to a peer and three more ports. The first few come
+      // faster.
       const auto rounds =
           static_cast<std::size_t>((now() - calm_since) / member->plan.announcement_period) + 5;
       const std::size_t sent = std::exchange(announcements_[member->id], 0);
-      report_.require(sent <= rounds * (world_.plan.hosts + 1), "{} announces itself too often",
-                      member->name);
+      report_.require(
+          sent <= rounds * (member->plan.multicast ? world_.plan.hosts + 1 : 4 * world_.plan.hosts),
+          "{} announces itself too often", member->name);
     }
   }
 
@@ -226,6 +244,12 @@ class Recovery {
   Duration longest_lease_{};
   std::set<const Actor*> probed_;
   std::optional<Submessage> stray_;
+  struct Audit {
+    const Member* asked = nullptr;
+    Instant time = rtpskit::long_ago;
+  };
+  /// The last of each member.
+  std::map<std::uint32_t, Audit> audits_;
   /// By the member's id, since the calm began.
   std::map<std::uint32_t, std::size_t> announcements_;
 };

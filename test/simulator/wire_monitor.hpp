@@ -6,6 +6,8 @@
 
 namespace simulator {
 
+inline constexpr std::uint32_t spdp_writer = 0x000100c2;
+
 /// A submessage, and who it passes between. An endpoint is null if it is built in, or if none is named.
 struct Exchange {
   const Submessage& message;
@@ -40,6 +42,8 @@ class WireMonitor {
     for_each_exchange(datagram, [&](const Exchange& exchange) {
       const auto& [message, sender, addressee, writer, reader] = exchange;
       member.last_heard[sender.id] = now_;
+      if (addressee == &member && !datagram.destination.is_multicast() && message.writer != spdp_writer)
+        member.last_answer[sender.id] = now_;
       if (report_.traces()) report_.trace("    at {:5} {}", member.name, describe(cast_, message));
       if (writer == nullptr || (addressee != nullptr && addressee != &member)) return;
       if (reader != nullptr && message.is_from_reader()) return writer_hears(message, *writer, *reader);

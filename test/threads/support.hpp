@@ -110,8 +110,8 @@ class Background {
   void close() {
     if (kind_ == LoopKind::own) {
       closing_ = true;
-      udp::Socket{io_, boost::asio::ip::udp::v4()}.send_to(boost::asio::buffer("x"),
-                                                           udp::to_socket_address(address_));
+      udp::Socket{io_, boost::asio::ip::udp::v4()}.send_to(
+          boost::asio::buffer("x"), {boost::asio::ip::address_v4{address_.ip_v4()}, address_.port});
     } else {
       boost::asio::post(executor_, [this] { node_->close(); });
     }

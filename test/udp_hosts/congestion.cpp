@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Viewer, "one slow destination holds the writer back and loses n
   UdpClient viewer{open(host_c, Range::subnet)};
   UdpClient writer{open_writer()};
   Batch batch = frame({viewer.user()}, 256);
-  for (const Locator& destination : writer.transport.locators().announce_to) batch.add(destination, 1);
+  for (const Locator& destination : first_announced_to(writer.transport)) batch.add(destination, 1);
   for (int count = 0; count < 6; ++count) REQUIRE(offer(writer, batch));
   REQUIRE(receives(viewer, std::size_t{6} * 257));
   CHECK(writer.transport.counters().unsent_congested == 0);

@@ -21,6 +21,13 @@ std::string failure(Range range, const UdpOptions& options = {}) {
   return {};
 }
 
+/// Empty if there is none.
+std::string warning(UdpOptions options) {
+  options.receive_buffer_size = small_buffer;
+  const Udp transport{Range::subnet, options};
+  return transport.warnings().empty() ? "" : transport.warnings()[0];
+}
+
 bool says(const std::string& message, const std::string& cause, const std::string& cure) {
   UNSCOPED_INFO(message);
   return message.starts_with(cause) && message.find(cure) != std::string::npos;
@@ -46,37 +53,23 @@ TEST_CASE_METHOD(LinkedHost, "a loopback interface that is down is named") {
   CHECK(failure(range).empty());
 }
 
-TEST_CASE_METHOD(LinkedHost, "the subnet range needs an interface") {
-  const std::string cause = "the subnet range needs an interface";
-  CHECK(says(failure(Range::subnet, {.interfaces = {"lo"}}), cause, "name one in UdpOptions::interfaces"));
-  CHECK(says(failure(Range::subnet, {.interfaces = {"net1"}}), "interface \"net1\" is not up",
+TEST_CASE_METHOD(LinkedHost, "an interface that does not exist is an error, and one that is down a warning") {
+  CHECK(says(failure(Range::subnet, {.interfaces = {"net1"}}), "there is no interface \"net1\"",
              "name one of: net0"));
-
+  const std::string cause = "no interface in use is up with an IPv4 address";
+  CHECK(says(warning({.interfaces = {"lo"}}), cause, "ip address"));
+  CHECK(warning({}).empty());
   host.run(GENERATE("ip link set net0 down", "ip address flush dev net0"));
-  CHECK(says(failure(Range::subnet), cause, "start after the network is up, or use the localhost range"));
-  CHECK(
-      says(failure(Range::subnet, {.interfaces = {"net0"}}), "interface \"net0\" is not up", "start after"));
-  CHECK(failure(Range::localhost).empty());
-  host.run("ip address replace 10.77.0.1/24 dev net0 && ip link set net0 up");
-  CHECK(failure(Range::subnet).empty());
+  CHECK(says(warning({}), cause, "ip address"));
+  CHECK(says(warning({.interfaces = {"net0"}}), cause, "ip address"));
 }
 
-TEST_CASE_METHOD(LinkedHost, "no multicast is an error, unless there is another way to find hosts") {
+TEST_CASE_METHOD(LinkedHost, "no multicast is a warning, unless none is wanted") {
   host.run("ip link set net0 multicast off");
-  const std::string cause = "no interface in use has multicast";
-  CHECK(says(failure(Range::subnet), cause, "ip link set net0 multicast on"));
-  CHECK(Udp{Range::subnet, {.multicast_group = std::nullopt, .receive_buffer_size = small_buffer}}
-            .warnings()
-            .empty());
-
-  const UdpOptions with_peer{.peers = {"10.77.0.2"}, .receive_buffer_size = small_buffer};
-  const Udp warned{Range::subnet, with_peer};
-  REQUIRE(warned.warnings().size() == 1);
-  CHECK(says(warned.warnings()[0], cause, "ip link set net0 multicast on"));
-
+  CHECK(says(warning({}), "no interface in use has multicast", "ip link set net0 multicast on"));
+  CHECK(warning({.multicast = false}).empty());
   host.run("ip link set net0 multicast on");
-  CHECK(failure(Range::subnet).empty());
-  CHECK(Udp{Range::subnet, with_peer}.warnings().empty());
+  CHECK(warning({}).empty());
 }
 
 TEST_CASE_METHOD(LinkedHost, "more interfaces than the kernel lets a socket join are named") {
@@ -91,7 +84,7 @@ TEST_CASE_METHOD(LinkedHost, "more interfaces than the kernel lets a socket join
 
 TEST_CASE_METHOD(LinkedHost, "a discovery port that another program holds is named") {
   boost::asio::io_context io;
-  const udp::Socket holder{io, udp::to_socket_address(Locator::udp_v4({0, 0, 0, 0}, 7400))};
+  const udp::Socket holder{io, asio_endpoint(Locator::udp_v4({0, 0, 0, 0}, 7400))};
   CHECK(says(failure(Range::subnet), "a program holds UDP port 7400", "use another domain"));
   CHECK(failure(Range::subnet, {.domain = 1}).empty());
 }

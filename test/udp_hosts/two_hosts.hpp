@@ -24,7 +24,7 @@ struct TwoHosts {
   /// A socket that knows no range.
   udp::Socket plain_socket(const Host& host, Locator bound) {
     host.enter();
-    return udp::Socket{io, udp::to_socket_address(bound)};
+    return udp::Socket{io, asio_endpoint(bound)};
   }
 
   bool receives(const UdpClient& client, std::size_t count) {

@@ -123,9 +123,12 @@ TEST_CASE("the announcement period can be set, and follows the lease if it is no
   const Node node{Simulated{network}, explicit_period ? ParticipantOptions{.announcement_period = 700ms}
                                                       : ParticipantOptions{.lease = 3500ms}};
   network.run_for(5s);
-  REQUIRE(times.size() == 10);
+  REQUIRE(times.size() >= 10);
   CHECK(times[1] - times[0] == 150ms);
-  for (std::size_t i = 4; i < times.size(); ++i) CHECK(times[i] - times[i - 1] == 700ms);
+  // Each participant has a phase of its own.
+  CHECK(times[4] - times[3] > 350ms);
+  CHECK(times[4] - times[3] <= 700ms);
+  for (std::size_t i = 5; i < times.size(); ++i) CHECK(times[i] - times[i - 1] == 700ms);
 }
 
 TEST_CASE("a participant that cannot work is refused with the cause") {
@@ -208,20 +211,17 @@ TEST_CASE_METHOD(TwoHosts,
   CHECK(events.lines.size() == 2);
 }
 
-TEST_CASE_METHOD(TwoHosts, "once matched and acknowledged, only announcements are sent") {
+TEST_CASE_METHOD(TwoHosts, "once matched and acknowledged, only announcements and a rare audit are sent") {
   CountWriter<> writer{a, "t"};
   const CountReader<> reader{b, "t"};
   await_match(writer);
   write_all(writer, {1});
   network.run_for(10s);
-  int datagrams = 0;
-  network.set_tap([&](const SimulatedDatagram& datagram) {
-    CHECK(datagram.destination.is_multicast());
-    ++datagrams;
-  });
-  network.run_for(20s);
-  network.set_tap({});
-  CHECK(datagrams == 20);
+  network.reset_totals();
+  network.run_for(160s);
+  CHECK(network.totals().multicast_datagrams == 160);
+  // Each asks at most once in eight periods.
+  CHECK(network.totals().datagrams <= 160 + 2 * 2 * 10);
 }
 
 TEST_CASE("leases hold without multicast, or with multicast one way only") {

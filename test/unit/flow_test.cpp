@@ -14,6 +14,17 @@ constexpr Faults wifi{.loss = 0.02,
                       .bits_per_second = link_rate,
                       .queue = 50ms};
 
+LinkScene::Outcome run_polling_every(unsigned milliseconds, LinkScene& scene, Node& node) {
+  unsigned count = 0;
+  return scene.run(2s, [&] {
+    if (++count % milliseconds == 0) {
+      scene.network.resume(node.transport().host());
+      scene.network.run_for(10us);
+    }
+    scene.network.pause(node.transport().host());
+  });
+}
+
 }  // namespace
 
 TEST_CASE("a writer finds the rate of a slow link, and sends little twice") {
@@ -90,20 +101,19 @@ TEST_CASE_METHOD(Script, "a first answer that comes after a long pause does not 
 TEST_CASE("a stream keeps its rate where either end polls seldom") {
   LinkScene scene{{.loss = GENERATE(0.0, 0.05), .bits_per_second = 60e6}};
   scene.add_stream(GENERATE(1024U, 200'000U));
-  const auto host = (GENERATE(false, true) ? scene.a : scene.b).transport().host();
+  Node& seldom = GENERATE(false, true) ? scene.a : scene.b;
   const unsigned period = GENERATE(4U, 15U);
   CAPTURE(period);
-  unsigned millisecond = 0;
-  const auto outcome = scene.run(2s, [&] {
-    if (++millisecond % period == 0) {
-      scene.network.resume(host);
-      scene.network.run_for(10us);
-    }
-    scene.network.pause(host);
-  });
+  const auto outcome = run_polling_every(period, scene, seldom);
   // With the least window it would be 3 Mbit/s at most.
   CHECK(outcome.bits_per_second > 25e6);
   CHECK(outcome.sent_twice < 0.15);
+}
+
+TEST_CASE("early losses do not make a writer that polls seldom take itself for a queue") {
+  LinkScene scene{{.loss = 0.05, .bits_per_second = 60e6}, GENERATE(1U, 4U, 9U)};
+  scene.add_stream(200'000);
+  CHECK(run_polling_every(15, scene, scene.a).bits_per_second > 20e6);
 }
 
 TEST_CASE("a control topic stays prompt beside a stream that fills the link") {

@@ -16,6 +16,7 @@ unit_programs = {
     'group',
     'qos',
     'recovery',
+    'swarm',
   ],
   'filter_expression': ['filter_expression'],
   'protocol': [

@@ -185,10 +185,9 @@ TEST_CASE("the timings of endpoint discovery can be set") {
     return (network.now() - start) / 10ms * 10;
   };
   CHECK(time_to_match({}, false) == 0);
-  // The last sample is asked after a fifth of the period.
-  CHECK(time_to_match({}, true) == 10);
-  CHECK(time_to_match({.sedp_writer_timing = {.heartbeat_period = 160ms}}, true) == 30);
-  CHECK(time_to_match({.sedp_reader_timing = {.heartbeat_response_delay = 41ms}}, true) == 90);
+  CHECK(time_to_match({}, true) == 90);
+  CHECK(time_to_match({.sedp_writer_timing = {.heartbeat_period = 160ms}}, true) == 150);
+  CHECK(time_to_match({.sedp_reader_timing = {.heartbeat_response_delay = 41ms}}, true) == 140);
 }
 
 TEST_CASE("an end that is missed while the announcements are requested again leaves no ghost") {

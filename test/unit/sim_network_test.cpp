@@ -48,8 +48,9 @@ TEST_CASE_METHOD(TwoHosts, "simulated multicast reaches the domain's members onl
   Client other_domain{Simulated{network, {.domain = 1}}};
   Client deaf{Simulated{network, {.multicast = false, .peers = {b.transport.host()}, .probed_ids = 1}}};
   a.send(a.transport.locators().announce_to[0], {1});
-  REQUIRE(deaf.transport.locators().announce_to.size() == 1);
-  deaf.send(deaf.transport.locators().announce_to[0], {2});
+  CHECK(deaf.transport.locators().announce_to.empty());
+  REQUIRE(deaf.transport.probed_hosts().size() == 1);
+  deaf.send(deaf.transport.probed_hosts()[0].first, {2});
   network.run_for(1s);
   REQUIRE(b.payloads() == std::vector<Bytes>{{1}, {2}});
   CHECK(b.received[0].multicast);

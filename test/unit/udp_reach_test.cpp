@@ -5,17 +5,39 @@ using namespace rtpskit;
 
 namespace {
 
-udp::Interface interface(const char* name, Ipv4Address address, udp::Ip mask, std::size_t mtu = 1500) {
+udp::Ip ip(std::uint32_t number) { return {0, number}; }
+
+udp::Interface interface(const char* name, std::uint32_t index, Ipv4Address address, unsigned bits,
+                         std::size_t mtu = 1500) {
   const bool loopback = address[0] == 127;
-  return {name, udp::to_ip(address), {udp::to_ip(address), mask}, mtu, loopback, !loopback};
+  const udp::Ip own = udp::Ip::of(Locator::udp_v4(address, 0));
+  return {name, index, own, udp::Network::of(own, LocatorKind::udp_v4, bits), mtu, loopback, !loopback};
 }
 
 udp::Reach reach(Range range, const UdpOptions& options = {}) {
-  return {
-      range,
-      options,
-      {interface("lo", loopback_address, 0xff000000, 65536), interface("eth0", {10, 0, 0, 1}, 0xffffff00),
-       interface("eth0:1", {10, 0, 5, 1}, 0xffffff00), interface("br0", {172, 17, 0, 1}, 0xffff0000, 1400)}};
+  return {range,
+          options,
+          {interface("lo", 1, loopback_address, 8, 65536), interface("eth0", 2, {10, 0, 0, 1}, 24),
+           interface("eth0", 2, {10, 0, 5, 1}, 24), interface("br0", 3, {172, 17, 0, 1}, 16, 1400)}};
+}
+
+Locator at6(const std::string& text, std::uint32_t scope = 0) {
+  Locator parsed;
+  REQUIRE(::inet_pton(AF_INET6, text.c_str(), parsed.address.data()) == 1);
+  return udp::Ip::of(parsed).on(scope).at(LocatorKind::udp_v6, 7411);
+}
+
+udp::Reach reach6(const UdpOptions& options = {.ipv6 = true}) {
+  const auto with = [](const char* name, std::uint32_t index, const char* address) {
+    const udp::Ip own = udp::Ip::of(at6(address, index));
+    return udp::Interface{
+        name, index,      own,       udp::Network::of(own, LocatorKind::udp_v6, index == 1 ? 128 : 64),
+        1500, index == 1, index != 1};
+  };
+  return {Range::subnet,
+          options,
+          {with("lo", 1, "::1"), with("eth0", 2, "fe80::1"), with("eth0", 2, "fd00::1"),
+           with("wlan0", 3, "fe80::3")}};
 }
 
 Locator at(Ipv4Address address) { return Locator::udp_v4(address, 7411); }
@@ -30,32 +52,30 @@ std::optional<Locator> pick(const udp::Reach& rule, const std::vector<Locator>& 
 TEST_CASE("localhost range is loopback alone") {
   const auto rule = reach(Range::localhost);
   CHECK(rule.loopback_only());
-  CHECK(rule.announced() == std::vector<udp::Ip>{0x7f000001});
+  CHECK(rule.announced() == std::vector<udp::Ip>{ip(0x7f000001)});
   CHECK(rule.multicast_interfaces().empty());
   CHECK(rule.mtu() == 1500);
   CHECK(rule.may_unicast(at(loopback_address)));
   CHECK(!rule.may_unicast(at({10, 0, 0, 1})));
   CHECK(!rule.may_unicast(at({10, 0, 0, 2})));
-  CHECK(!rule.hears(0x0a000002));
+  CHECK(!rule.hears(ip(0x0a000002)));
 }
 
 TEST_CASE("subnet range adds the links, and announces real addresses only") {
   const auto rule = reach(Range::subnet);
-  CHECK(rule.announced() == std::vector<udp::Ip>{0x0a000001, 0x0a000501, 0xac110001});
+  CHECK(rule.announced() == std::vector<udp::Ip>{ip(0x0a000001), ip(0x0a000501), ip(0xac110001)});
   CHECK(rule.multicast_interfaces().size() == 2);
   CHECK(rule.mtu() == 1400);
   CHECK(rule.may_unicast(at({10, 0, 0, 2})));
   CHECK(rule.may_unicast(at({172, 17, 0, 255})));
   CHECK(!rule.may_unicast(at({10, 0, 1, 2})));
-  CHECK(rule.hears(0x7f000001));
-  CHECK(!rule.hears(0x0a000102));
+  CHECK(rule.hears(ip(0x7f000001)));
+  CHECK(!rule.hears(ip(0x0a000102)));
 }
 
 TEST_CASE("interfaces that share an address get multicast once") {
   const udp::Reach rule{
-      Range::subnet,
-      {},
-      {interface("tap0", {10, 0, 0, 1}, 0xffffff00), interface("tap1", {10, 0, 0, 1}, 0xffffff00)}};
+      Range::subnet, {}, {interface("tap0", 2, {10, 0, 0, 1}, 24), interface("tap1", 3, {10, 0, 0, 1}, 24)}};
   CHECK(rule.multicast_interfaces().size() == 1);
 }
 
@@ -80,10 +100,10 @@ TEST_CASE("peers and routed networks widen the range by no more than themselves"
       reach(Range::localhost, {.peers = {"10.0.0.7", "10.0.0.7", "127.0.0.1"}, .networks = {"10.8.0.0/16"}});
   CHECK(!rule.loopback_only());
   CHECK(rule.multicast_interfaces().empty());
-  CHECK(rule.probed_hosts() == std::vector<udp::Ip>{0x7f000001, 0x0a000007});
-  CHECK(rule.hears(0x0a000007));
-  CHECK(rule.hears(0x0a080909));
-  CHECK(!rule.hears(0x0a000008));
+  CHECK(rule.probed_hosts() == std::vector<udp::Ip>{ip(0x7f000001), ip(0x0a000007)});
+  CHECK(rule.hears(ip(0x0a000007)));
+  CHECK(rule.hears(ip(0x0a080909)));
+  CHECK(!rule.hears(ip(0x0a000008)));
   CHECK(reach(Range::localhost, {.peers = {"10.0.0.1"}}).loopback_only());
   CHECK_THROWS_AS(reach(Range::subnet, {.peers = {"10.0.0.255"}}), std::invalid_argument);
   for (const char* bad : {"", "10.0.0.0", "10.0.0/8", "10.0.0.0/", "10.0.0.0/8x", "10.0.0.0/-1"}) {
@@ -93,9 +113,9 @@ TEST_CASE("peers and routed networks widen the range by no more than themselves"
 
 TEST_CASE("named interfaces narrow the subnet range") {
   const auto rule = reach(Range::subnet, {.interfaces = {"eth0"}});
-  CHECK(rule.announced() == std::vector<udp::Ip>{0x0a000001});
+  CHECK(rule.announced() == std::vector<udp::Ip>{ip(0x0a000001), ip(0x0a000501)});
   CHECK(rule.mtu() == 1500);
-  CHECK(!rule.hears(0xac110002));
+  CHECK(!rule.hears(ip(0xac110002)));
 }
 
 TEST_CASE("select prefers the source, then its network, then anything in range") {
@@ -116,4 +136,26 @@ TEST_CASE("this host's addresses count only from this host") {
   CHECK(pick(localhost, {at({10, 0, 0, 1})}, loopback_address) == at(loopback_address));
   CHECK(pick(localhost, {at({10, 0, 0, 1})}, {10, 0, 0, 1}) == at(loopback_address));
   CHECK(!pick(localhost, {at({10, 0, 0, 2})}, loopback_address));
+}
+
+TEST_CASE("IPv6 announces a link-local address only for an interface that has no other") {
+  const auto rule = reach6();
+  CHECK(rule.announced() == std::vector{udp::Ip::of(at6("fd00::1")), udp::Ip::of(at6("fe80::3"))});
+  CHECK(rule.multicast_interfaces().size() == 2);
+  CHECK(rule.may_unicast(at6("fd00::2")));
+  for (const char* other : {"fd00:1::2", "::", "ff02::1", "::ffff:10.0.0.2", "fe80::2"})
+    CHECK(!rule.may_unicast(at6(other)));
+  CHECK(!rule.may_unicast(at({10, 0, 0, 2})));
+  CHECK(reach6({.ipv6 = true, .networks = {"fd00:1::/32"}}).may_unicast(at6("fd00:1::2")));
+  CHECK_THROWS_AS(reach6({.ipv6 = true, .networks = {"10.0.0.0/8"}}), std::invalid_argument);
+  CHECK_THROWS_AS(reach6({.ipv6 = true, .peers = {"fe80::2"}}), std::invalid_argument);
+}
+
+TEST_CASE("a link-local locator is taken to be on the interface that it came by") {
+  const auto rule = reach6();
+  const std::vector announced{at6("fe80::9")};
+  CHECK(rule.select(announced, at6("fe80::9", 3)) == at6("fe80::9", 3));
+  CHECK(rule.select(announced, at6("fd00::9")) == at6("fe80::9", 2));
+  CHECK(!reach6({.ipv6 = true, .interfaces = {"eth0"}}).select(announced, at6("fe80::9", 3)));
+  CHECK(udp::SocketAddress{at6("fe80::9", 3)}.locator() == at6("fe80::9", 3));
 }

@@ -7,13 +7,32 @@ namespace rtpskit::test {
 
 using UdpClient = FakeClient<Udp>;
 
+inline boost::asio::ip::udp::endpoint asio_endpoint(const Locator& locator) {
+  return {boost::asio::ip::address_v4{locator.ip_v4()}, locator.port};
+}
+
+/// The groups, and the probed ports that a first announcement reaches.
+template <class Transport>
+std::vector<Locator> first_announced_to(const Transport& transport) {
+  const TransportLocators locators = transport.locators();
+  std::vector<Locator> all{locators.announce_to.begin(), locators.announce_to.end()};
+  for (const ProbedHost& host : transport.probed_hosts()) {
+    for (std::size_t id = 0; id < host.swept_ids; ++id) {
+      const auto port = static_cast<std::uint16_t>(host.port_of(id));
+      if (!host.is_own || port != locators.metatraffic_unicast[0].port)
+        all.push_back(host.first.with_port(port));
+    }
+  }
+  return all;
+}
+
 /// A block of ports that no other test process has, above the usual domains and below the ephemeral ports.
 /// Its first port stays bound as the claim on it.
 inline PortMapping private_ports() {
   static const std::uint16_t base = [] {
     const int claim = ::socket(AF_INET, SOCK_DGRAM, 0);
     for (std::uint16_t port = 31000; port < 32700; port += 100) {
-      const auto address = udp::to_socket_address(Locator::udp_v4(loopback_address, port));
+      const auto address = asio_endpoint(Locator::udp_v4(loopback_address, port));
       if (::bind(claim, address.data(), sizeof(sockaddr_in)) == 0) return port;
     }
     throw std::runtime_error{"no block of ports is free"};

@@ -34,17 +34,16 @@ TEST_CASE_METHOD(Pair, "UDP takes the first id of which both ports are free") {
   CHECK(b.user() == Locator::udp_v4(loopback_address, options.ports.port_base + 13));
   CHECK(a.transport.unique_id() != b.transport.unique_id());
 
-  const udp::Socket squatter{io,
-                             udp::to_socket_address(Locator::udp_v4(loopback_address, b.user().port + 2))};
+  const udp::Socket squatter{io, asio_endpoint(Locator::udp_v4(loopback_address, b.user().port + 2))};
   const Udp third{io, Range::localhost, options};
   CHECK(third.participant_id() == 3);
-  CHECK(third.locators().announce_to.size() == 31);
+  CHECK(first_announced_to(third).size() == 31);
   CHECK(third.locators().metatraffic_multicast.empty());
   for (const int handle : third.native_handles()) {
     udp::SocketAddress bound;
     socklen_t size = sizeof(sockaddr_in);
     REQUIRE(::getsockname(handle, bound.data(), &size) == 0);
-    CHECK(bound.address().is_loopback());
+    CHECK(bound.locator().ip_v4() == loopback_address);
   }
 }
 
@@ -59,8 +58,10 @@ TEST_CASE("UDP says why it cannot be set up") {
   };
   CHECK(failure({.domain = 233}).starts_with("domain 233 puts the ports past 65535"));
   CHECK(failure({.networks = {"10.0.0.0/33"}}).starts_with("network \"10.0.0.0/33\" is not"));
-  CHECK(failure({.interfaces = {"absent0"}}).starts_with("interface \"absent0\" is not up"));
-  CHECK(failure({.multicast_group = loopback_address}).starts_with("multicast_group is not"));
+  CHECK(failure({.interfaces = {"absent0"}}).starts_with("there is no interface \"absent0\""));
+  CHECK(
+      failure({.multicast_group = "127.0.0.1"}).starts_with("multicast_group \"127.0.0.1\" is not an IPv4"));
+  CHECK(failure({.ipv6 = true, .multicast_group = "239.255.0.1"}).starts_with("multicast_group"));
   CHECK(failure({.receive_buffer_size = 0}).starts_with("a socket buffer size"));
 
   UdpOptions one_id{.ports = private_ports()};
@@ -102,9 +103,9 @@ TEST_CASE_METHOD(Pair, "UDP keeps the order and bounds of an interleaved batch")
 TEST_CASE_METHOD(Pair, "UDP receives the largest datagram, and refuses to send an oversized one") {
   Bytes large(65507);
   std::iota(large.begin(), large.end(), std::uint8_t{});
-  udp::Socket other{io, udp::to_socket_address(Locator::udp_v4(loopback_address, 0))};
-  other.send_to(boost::asio::const_buffer{}, udp::to_socket_address(b.user()));
-  other.send_to(boost::asio::buffer(large), udp::to_socket_address(b.user()));
+  udp::Socket other{io, asio_endpoint(Locator::udp_v4(loopback_address, 0))};
+  other.send_to(boost::asio::const_buffer{}, asio_endpoint(b.user()));
+  other.send_to(boost::asio::buffer(large), asio_endpoint(b.user()));
   REQUIRE(receives(b, 1));
   CHECK(b.received[0].bytes == large);
   CHECK(a.send(b.user(), Bytes(1473)) == 1);

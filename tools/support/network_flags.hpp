@@ -22,7 +22,7 @@ inline CLI::Validator decimal() {
       ""};
 }
 
-/// `--range`, `--domain` and `--peer`, which every program takes, with the ROS variables as their defaults.
+/// The flags for the network, which every program takes, with the ROS variables as their defaults.
 class NetworkFlags {
  public:
   explicit NetworkFlags(CLI::App& app) {
@@ -36,6 +36,10 @@ class NetworkFlags {
         ->envname("ROS_STATIC_PEERS")
         ->delimiter(';')
         ->allow_extra_args(false);
+    app.add_option("--interface", interfaces_, "Use this one, and not all that are up; repeatable")
+        ->allow_extra_args(false);
+    app.add_flag("--ipv6", ipv6_, "Use IPv6 in place of IPv4");
+    app.add_option("--group", group_, "The multicast group; else 239.255.0.1, or ff02::ffff:efff:1 for IPv6");
   }
 
   /// As in ROS, any value of the variable but SUBNET keeps to this host.
@@ -44,7 +48,18 @@ class NetworkFlags {
     return chosen != nullptr && ::strcasecmp(chosen, "subnet") == 0 ? Range::subnet : Range::localhost;
   }
 
-  UdpOptions options() const { return {.domain = static_cast<std::uint32_t>(domain_), .peers = peers_}; }
+  UdpOptions options() const {
+    UdpOptions options{.domain = static_cast<std::uint32_t>(domain_),
+                       .ipv6 = ipv6_,
+                       .interfaces = interfaces_,
+                       .multicast_group = group_};
+    // A list in the environment often ends with its separator.
+    for (const std::string& peer : peers_) {
+      if (std::string name = CLI::detail::trim_copy(peer); !name.empty())
+        options.peers.push_back(std::move(name));
+    }
+    return options;
+  }
 
   /// Also prints what the host lacks.
   template <class Transport = Udp, class... Context>
@@ -63,6 +78,9 @@ class NetworkFlags {
   std::string range_;
   int domain_ = 0;
   std::vector<std::string> peers_;
+  std::vector<std::string> interfaces_;
+  std::string group_;
+  bool ipv6_ = false;
 };
 
 /// Parses the command line, then calls `run`. Bad arguments give status 2, and an exception status 1.

@@ -4,15 +4,11 @@
 #include <array>
 #include <memory>
 #include "../dds_modes.hpp"
-#include "keyed_seq.h"
+#include "checked.hpp"
+#include "samples.h"
 
 namespace perf {
 namespace {
-
-dds_entity_t checked(dds_entity_t result) {
-  if (result < 0) throw std::runtime_error{dds_strretcode(result)};
-  return result;
-}
 
 std::string configuration(const RivalSettings& settings) {
   std::string interface = fmt::format(

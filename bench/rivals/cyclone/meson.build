@@ -6,21 +6,24 @@ endif
 
 add_languages('c', native: false)
 generated = custom_target(
-  input: keyed_seq_idl,
-  output: ['keyed_seq.c', 'keyed_seq.h'],
+  input: samples_idl,
+  output: ['samples.c', 'samples.h'],
   command: [idlc, '-o', '@OUTDIR@', '@INPUT@'],
 )
-executable(
-  'cyclone-perf',
-  'cyclone.cpp',
-  generated[1],
-  dependencies: [rival_dep, cyclone],
-  link_with: static_library(
-    'cyclone-keyed-seq',
-    generated,
-    dependencies: cyclone,
-    override_options: ['warning_level=0', 'werror=false'],
-    build_by_default: false,
-  ),
+types = static_library(
+  'cyclone-samples',
+  generated,
+  dependencies: cyclone,
+  override_options: ['warning_level=0', 'werror=false'],
   build_by_default: false,
 )
+foreach name, parts : {'perf': ['cyclone.cpp', rival_dep], 'swarm': ['swarm.cpp', swarm_rival_dep]}
+  executable(
+    'cyclone-' + name,
+    parts[0],
+    generated[1],
+    dependencies: [parts[1], cyclone],
+    link_with: types,
+    build_by_default: false,
+  )
+endforeach

@@ -10,7 +10,8 @@
 #include <fastdds/dds/subscriber/SampleInfo.hpp>
 #include <fastdds/dds/subscriber/Subscriber.hpp>
 #include "../dds_modes.hpp"
-#include "keyed_seqPubSubTypes.h"
+#include "checked.hpp"
+#include "samplesPubSubTypes.h"
 
 namespace perf {
 namespace {
@@ -18,12 +19,6 @@ namespace {
 namespace dds = eprosima::fastdds::dds;
 using eprosima::fastrtps::Duration_t;
 using eprosima::fastrtps::types::ReturnCode_t;
-
-template <class Entity>
-Entity* checked(Entity* entity) {
-  if (entity == nullptr) throw std::runtime_error{"Fast DDS refused to create an entity"};
-  return entity;
-}
 
 dds::DomainParticipantQos participant_qos(const RivalSettings& settings) {
   auto udp = std::make_shared<eprosima::fastdds::rtps::UDPv4TransportDescriptor>();

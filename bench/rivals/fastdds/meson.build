@@ -6,21 +6,24 @@ if not fastrtps.found() or not fastcdr.found() or not fastddsgen.found()
 endif
 
 generated = custom_target(
-  input: keyed_seq_idl,
-  output: ['keyed_seq.cxx', 'keyed_seqPubSubTypes.cxx', 'keyed_seq.h', 'keyed_seqPubSubTypes.h'],
+  input: samples_idl,
+  output: ['samples.cxx', 'samplesPubSubTypes.cxx', 'samples.h', 'samplesPubSubTypes.h'],
   command: [fastddsgen, '-replace', '-ppDisable', '-d', '@OUTDIR@', '@INPUT@'],
 )
-executable(
-  'fastdds-perf',
-  'fastdds.cpp',
-  generated[2],
-  generated[3],
-  dependencies: [rival_dep, fastrtps, fastcdr],
-  link_with: static_library(
-    'fastdds-keyed-seq',
-    generated,
-    override_options: ['warning_level=0', 'werror=false'],
-    build_by_default: false,
-  ),
+types = static_library(
+  'fastdds-samples',
+  generated,
+  override_options: ['warning_level=0', 'werror=false'],
   build_by_default: false,
 )
+foreach name, parts : {'perf': ['fastdds.cpp', rival_dep], 'swarm': ['swarm.cpp', swarm_rival_dep]}
+  executable(
+    'fastdds-' + name,
+    parts[0],
+    generated[2],
+    generated[3],
+    dependencies: [parts[1], fastrtps, fastcdr],
+    link_with: types,
+    build_by_default: false,
+  )
+endforeach

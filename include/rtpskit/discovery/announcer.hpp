@@ -1,7 +1,7 @@
 #pragma once
 
 #include <rtpskit/discovery/config.hpp>
-#include <rtpskit/discovery/peer_table.hpp>
+#include <rtpskit/discovery/prober.hpp>
 #include <rtpskit/endpoint/writer.hpp>
 
 namespace rtpskit {
@@ -29,11 +29,9 @@ class Announcer {
         writer_{participant, {}, {.entity_id = EntityId::spdp_writer}} {}
 
   Result<> start(const ParticipantOptions& options) {
-    period_ =
-        options.announcement_period.value_or(std::min<Duration>(options.lease / 5, std::chrono::seconds{30}));
+    period_ = options.announcement_period.value_or(default_period(options.lease));
     if (period_ <= Duration::zero() || options.lease <= period_) return Error::invalid_timing;
 
-    const TransportLocators locators = participant_.transport().locators();
     ParticipantData info;
     info.guid = participant_.guid();
     info.version = protocol_version;
@@ -45,20 +43,35 @@ class Announcer {
     if (has_char(options.name, '\0') || options.name.size() > ParticipantInfo::max_name_size)
       return Error::invalid_participant_name;
     info.name = options.name;
-    info.metatraffic_unicast = LocatorView{locators.metatraffic_unicast};
-    info.metatraffic_multicast = LocatorView{locators.metatraffic_multicast};
-    info.default_unicast = LocatorView{locators.default_unicast};
-    info.default_multicast = LocatorView{locators.default_multicast};
-    // Neither Cyclone DDS nor Fast DDS reassembles the announcement of a participant that it does not know.
-    const auto size = Codec<ParticipantData>::size(info, Representation::xcdr1);
-    if (!size || wire::info_ts_size + wire::data_size + *size > participant_.dispatcher().sink().capacity())
-      return Error::announcement_too_large;
-    // The probe may need a datagram of its own.
-    greeting_size_ = static_cast<std::uint32_t>(datagram_overhead + *size + wire::header_size +
-                                                wire::info_dst_size + 2 * wire::size_of(wire::Heartbeat{}));
-    const auto written = writer_.write(info);
-    return written.error() == Error::sample_too_large ? Error::announcement_too_large : written.error();
+    return write(info);
   }
+
+  Duration period() const { return period_; }
+
+  /// As at the start, and to each peer, since a network that is new may have no multicast.
+  void announce_new_locators(Instant now) {
+    bool has_lost_one = false;
+    own_data().metatraffic_unicast.for_each([&](const Locator& old) {
+      has_lost_one = has_lost_one || !is_among(old, participant_.transport().locators().metatraffic_unicast);
+    });
+    has_moved_ = has_moved_ || has_lost_one;
+    rewrite(nullptr);
+    for (RemoteParticipant& peer : peers_.alive()) {
+      peer.asks_unicast = true;
+      if (has_lost_one) doubt(peer);
+    }
+    greeted_ = std::min(greeted_, now);
+    next_announcement_ = long_ago;
+    round_ = 0;
+  }
+
+  /// Cyclone DDS and Fast DDS keep to the locators that they first heard, for as long as they hear us at all.
+  void doubt(RemoteParticipant& peer) const {
+    if (has_moved_ && peer.vendor != VendorId::unknown && peer.is_reachable()) peer.doubts = 1;
+  }
+
+  /// Unaddressed, which asks for its announcements by unicast.
+  void announce_to(const RemoteParticipant& peer) { writer_.resend_to(peer.metatraffic); }
 
   ParticipantData own_data() const {
     ParticipantData data;
@@ -66,30 +79,31 @@ class Announcer {
     return data;
   }
 
-  /// Greets it as far as that many more bytes go: a new one at once, and any again until it answers. Returns
+  /// Greets it as far as that many more bytes go: `at_once` if asked, and again until it answers. Returns
   /// when to `run`.
-  Instant greet(RemoteParticipant& peer, std::size_t bytes, bool is_new, Instant now) {
-    const std::size_t room = (1 + repeats) * greeting_size_ - peer.credit;
+  Instant greet(RemoteParticipant& peer, std::size_t bytes, bool at_once, Instant now) {
+    const std::size_t most = (1 + repeats) * std::size_t{greeting_size_};
+    const std::size_t room = most - std::min<std::size_t>(most, peer.credit);
     peer.credit += static_cast<std::uint32_t>(std::min(bytes, room));
-    if (is_new) greet(peer);
-    return next_greeting_ = std::min(next_greeting_, after(now, repeat_period));
+    if (at_once) greet(peer);
+    greeted_ = std::min(greeted_, now);
+    return next_greeting();
   }
 
   Instant run(Instant now) {
     if (next_announcement_ <= now) {
-      announce(false);
-      const bool is_early = announcements_ < repeats;
-      if (is_early) ++announcements_;
-      next_announcement_ = after(now, is_early ? std::min(repeat_period, period_) : period_);
+      announce(round_);
+      has_announced_ = true;
+      next_announcement_ = after(now, pause_after(round_++));
     }
-    if (next_greeting_ <= now) repeat_greetings(now);
-    return std::min(next_announcement_, next_greeting_);
+    if (next_greeting() <= now) repeat_greetings(now);
+    return std::min(next_announcement_, next_greeting());
   }
 
   void say_farewell() {
     ParticipantData key;
     key.guid = participant_.guid();
-    if (announcements_ > 0 && writer_.dispose_and_unregister(key)) announce(true);
+    if (has_announced_ && writer_.dispose_and_unregister(key)) announce(Prober::last_round);
   }
 
  private:
@@ -105,16 +119,74 @@ class Announcer {
   static constexpr std::uint8_t repeats = 3;
   static constexpr Duration repeat_period = std::chrono::milliseconds{150};
 
-  void announce(bool to_every_peer) {
-    const std::span<const Locator> fixed = participant_.transport().locators().announce_to;
+  /// A short lease is watched more often, so it needs more announcements for as few false alarms.
+  static Duration default_period(Duration lease) {
+    return std::min<Duration>(lease / (lease < std::chrono::seconds{2} ? 10 : 5), std::chrono::seconds{30});
+  }
+
+  Duration pause_after(std::uint32_t round) const {
+    if (round < repeats) return std::min(repeat_period, period_);
+    // Those that started together must not go on announcing together.
+    return round == repeats ? period_ - period_ / 128 * (hash_of(participant_.guid().prefix) % 64) : period_;
+  }
+
+  /// Replaces the announcement. Before that, `forgetter` alone is told farewell.
+  void rewrite(const RemoteParticipant* forgetter) {
+    std::array<std::uint8_t,
+               Storage::is_fixed ? Config::capacity.announcement_bytes : Transport::max_datagram_size>
+        copy;
+    const ByteView old = writer_.get_change(writer_.last())->payload();
+    copy_bytes(old, copy.data());
+    ParticipantData info;
+    (void)Codec<ParticipantData>::deserialize({copy.data(), old.size()}, info);
+    if (forgetter != nullptr && writer_.dispose_and_unregister(info))
+      writer_.resend_to(forgetter->metatraffic, *forgetter);
+    (void)write(info);
+  }
+
+  /// Gives it the transport's locators, as many as there is room for.
+  Result<> write(ParticipantData& info) {
+    const TransportLocators locators = participant_.transport().locators();
+    info.metatraffic_multicast = LocatorView{locators.metatraffic_multicast};
+    info.default_multicast = LocatorView{locators.default_multicast};
+    const auto some = [](std::span<const Locator> all, std::size_t most) {
+      return LocatorView{all.first(std::min(most, all.size()))};
+    };
+    for (std::size_t most = std::max<std::size_t>(locators.metatraffic_unicast.size(), 1); most > 0; --most) {
+      info.metatraffic_unicast = some(locators.metatraffic_unicast, most);
+      info.default_unicast = some(locators.default_unicast, most);
+      // Neither Cyclone DDS nor Fast DDS reassembles the announcement of a participant that it does not know.
+      const std::size_t size = *Codec<ParticipantData>::size(info, Representation::xcdr1);
+      if (wire::info_ts_size + wire::data_size + size > participant_.dispatcher().sink().capacity()) continue;
+      const Error error = writer_.write(info).error();
+      if (error == Error::sample_too_large) continue;
+      // The probe may need a datagram of its own.
+      greeting_size_ = static_cast<std::uint32_t>(datagram_overhead + size + wire::header_size +
+                                                  wire::info_dst_size + 2 * wire::size_of(wire::Heartbeat{}));
+      return error;
+    }
+    return Error::announcement_too_large;
+  }
+
+  void announce(std::uint32_t round) {
+    const bool to_every_peer = round == Prober::last_round;
+    const TransportLocators locators = participant_.transport().locators();
+    const std::span<const Locator> fixed = locators.announce_to;
     for (const Locator& locator : fixed) writer_.resend_to(locator);
+    if constexpr (TransportProbing<Transport>) {
+      for (const ProbedHost& host : participant_.transport().probed_hosts()) {
+        Prober::for_each_port(host, round, peers_, locators.metatraffic_unicast,
+                              [this](const Locator& port) { writer_.resend_to(port); });
+      }
+    }
     for (RemoteParticipant& peer : peers_.alive()) {
       const bool asked = std::exchange(peer.asks_unicast, false);
       if (!peer.is_reachable() || is_among(peer.metatraffic, fixed)) continue;
       if (!peer.has_answered) {
         if (to_every_peer && spend(peer)) writer_.resend_to(peer.metatraffic, peer);
       } else if (!peer.heard_by_multicast) {
-        writer_.resend_to(peer.metatraffic);
+        // At the start, those that were there before have yet to be heard by multicast.
+        if (asked || round > repeats) writer_.resend_to(peer.metatraffic);
       } else if (asked || to_every_peer) {
         // Addressed, so that it is not taken for asking in turn.
         writer_.resend_to(peer.metatraffic, peer);
@@ -129,16 +201,22 @@ class Announcer {
   }
 
   void greet(RemoteParticipant& peer) {
-    if (!spend(peer)) return;
+    if (peer.has_answered ? peer.doubts == 0 : !spend(peer)) return;
+    if (peer.doubts > 0) peer.doubts = peer.doubts % 8 + 1;
+    // It does not answer at our new address, so it must forget the old. A stranger has credit for fewer
+    // tries.
+    if (peer.doubts == (peer.has_answered ? 7 : 4)) return rewrite(&peer);
     writer_.resend_to(peer.metatraffic, peer);
     listener_.probe(peer, peer.metatraffic);
   }
 
+  Instant next_greeting() const { return after(greeted_, spread(repeat_period, peers_.size())); }
+
   void repeat_greetings(Instant now) {
-    next_greeting_ = never;
+    greeted_ = never;
     for (RemoteParticipant& peer : peers_.alive()) {
       greet(peer);
-      if (peer.credit >= greeting_size_) next_greeting_ = after(now, repeat_period);
+      if (peer.has_answered ? peer.doubts > 0 : peer.credit >= greeting_size_) greeted_ = now;
     }
   }
 
@@ -149,8 +227,13 @@ class Announcer {
   AnnouncementWriter writer_;
   Duration period_{};
   Instant next_announcement_ = long_ago;
-  Instant next_greeting_ = never;
-  std::uint8_t announcements_ = 0;
+  /// When the first of those was greeted that may need it again.
+  Instant greeted_ = never;
+  /// Since the start, or since the locators changed.
+  std::uint32_t round_ = 0;
+  bool has_announced_ = false;
+  /// It has announced a locator that it no longer has.
+  bool has_moved_ = false;
 };
 
 }  // namespace rtpskit

@@ -45,7 +45,7 @@ struct ParticipantOptions {
   ByteView user_data{};
   /// How long peers wait for a sign of life before they forget this participant.
   Duration lease = std::chrono::seconds{10};
-  /// Empty makes it a fifth of the lease, but no more than 30 s.
+  /// Empty makes it a fifth of the lease, or a tenth of one below 2 s, but no more than 30 s.
   std::optional<Duration> announcement_period{};
   /// Of the endpoints that announce and discover endpoints.
   WriterTiming sedp_writer_timing{};

@@ -29,6 +29,7 @@ class Matcher {
   }
 
   const DiscoveryLimits& limits() const { return limits_; }
+  void set_self(const Locator& self) { self_ = self; }
   Observers<Remembers>& observers() { return observers_; }
 
   /// Matches at once, so that the very next write reaches them. Mismatches wait for `review`, since the user
@@ -122,8 +123,10 @@ class Matcher {
     }
   }
 
-  /// Takes a new or changed announcement. False if a match found no room. It may run the user's code.
-  bool update_remote(RemoteParticipant& participant, const EndpointData& remote, const Locator& own_locator) {
+  /// Takes a new or changed announcement. It `speaks_first` if none of ours has left for it yet. False if a
+  /// match found no room. It may run the user's code.
+  bool update_remote(RemoteParticipant& participant, const EndpointData& remote, const Locator& own_locator,
+                     bool speaks_first) {
     const KnownEndpoint* earlier = find_known(remote.guid);
     const bool is_repeat = earlier != nullptr && earlier->is_doubted;
     const Locator* locator = remember(participant, remote, own_locator);
@@ -132,7 +135,8 @@ class Matcher {
       return false;
     }
     observers_.tell(&DiscoveryObserver::note_endpoint, remote);
-    const RemoteEndpoint other = remote_end(participant, remote, *locator);
+    RemoteEndpoint other = remote_end(participant, remote, *locator);
+    other.speaks_first = speaks_first;
     // All matches first, since the one before may have left proxies pointing at its locator.
     bool any_mismatch = false;
     bool any_refused = false;

@@ -13,7 +13,7 @@ enum class LossReason : std::uint8_t {
   said_farewell,
   /// It shares no topic with us, and a full table needed its slot.
   displaced,
-  /// Its announcements still come, but for a whole lease it has not answered what was sent to it alone.
+  /// Its announcements still come, but for longer than a lease it has not answered what was sent to it alone.
   stopped_answering,
   /// It has started anew under the same GUID, and is discovered again.
   restarted,
@@ -46,8 +46,14 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   Locator user;
   Duration lease{};
   Instant last_heard;
+  /// When it last sent anything from the host of its locators, and anything to us alone.
+  Instant last_at_locator;
+  Instant last_answer;
+  /// For the `Watchdog`, as is `unanswered`.
+  Instant next_question = long_ago;
   /// Of the announcement in force.
   SequenceNumber revision;
+  Timestamp revised;
   /// All that it announced, where there is memory for that.
   StoredAnnouncement* announcement = nullptr;
   List<KnownEndpoint> endpoints;
@@ -61,6 +67,9 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
 
   /// How long it has had its slot in a crowded table.
   std::uint8_t ticks = 0;
+  std::uint8_t unanswered = 0;
+  /// Counts its greetings, while it may be sending to an address that we no longer have.
+  std::uint8_t doubts = 0;
   /// Something other than an announcement has come from the host at its locators, so they are not forged.
   /// Only then does it have proxies.
   bool has_answered = false;
@@ -77,6 +86,9 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   const GuidPrefix& key() const { return prefix; }
   bool is_reachable() const { return metatraffic.kind != LocatorKind::invalid; }
   Instant expiry() const { return after(last_heard, lease); }
+
+  /// Whether it may be at another address by now. Announcements come more often than this on each that works.
+  bool may_have_moved(Instant now) const { return is_moving || last_at_locator < now - lease / 4; }
 
   /// Where to send for a further locator that it has announced: that port, on the host that has to answer.
   Locator vouched(const Locator& announced, const DiscoveryLimits& limits) const {
@@ -99,6 +111,11 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   }
 };
 
+struct Farewell {
+  GuidPrefix prefix;
+  Instant remembered_until = long_ago;
+};
+
 /// The remote participants: those that are alive, and those that have left but are still to be reported.
 class PeerTable {
  public:
@@ -108,7 +125,7 @@ class PeerTable {
     /// For what is nice to remember. It may have no room at all.
     Pool& details;
     /// The last few that said farewell.
-    Slots<GuidPrefix>& farewells;
+    Slots<Farewell>& farewells;
   };
 
   explicit PeerTable(const Memory& memory)
@@ -175,16 +192,16 @@ class PeerTable {
     pool_.destroy(&participant);
   }
 
-  /// An announcement that a farewell overtook must not bring its sender back.
-  void note_farewell(const GuidPrefix& prefix) {
-    if (said_farewell(prefix)) return;
-    farewells_[next_farewell_] = prefix;
+  /// An announcement that a farewell overtook must not bring its sender back. A later one is of a new life.
+  void note_farewell(const GuidPrefix& prefix, Instant now) {
+    if (said_farewell(prefix, now)) return;
+    farewells_[next_farewell_] = {prefix, now + std::chrono::seconds{2}};
     next_farewell_ = (next_farewell_ + 1) % farewells_.size();
   }
 
-  bool said_farewell(const GuidPrefix& prefix) const {
+  bool said_farewell(const GuidPrefix& prefix, Instant now) const {
     for (std::size_t i = 0; i < farewells_.size(); ++i) {
-      if (farewells_[i] == prefix) return true;
+      if (farewells_[i].prefix == prefix && now < farewells_[i].remembered_until) return true;
     }
     return false;
   }
@@ -205,7 +222,7 @@ class PeerTable {
   HashIndex<RemoteParticipant> index_;
   List<RemoteParticipant> alive_;
   List<RemoteParticipant> departed_;
-  Slots<GuidPrefix>& farewells_;
+  Slots<Farewell>& farewells_;
   std::size_t next_farewell_ = 0;
 };
 

@@ -41,7 +41,7 @@ class Sedp {
 
  public:
   using AnnouncementWriter =
-      Writer<EndpointData, KeepLast<1, TransientLocal, WriterStorage>, Reliable, Transport>;
+      Writer<EndpointData, KeepLast<1, TransientLocal, WriterStorage>, Reliable, Transport, FixedWindow>;
   using AnnouncementReader =
       Reader<EndpointData, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport, Resynchronized>;
 
@@ -141,6 +141,13 @@ class Sedp {
     return {.max_instances = topic.describes_writers ? room.writers : room.readers};
   }
 
+  /// Whether any announcement of the other role has left for it.
+  bool has_told(const RemoteParticipant& peer) const {
+    const SedpTopic& other = topic_.describes_writers ? subscriptions_topic : publications_topic;
+    const Proxy* reader = participant_.dispatcher().router().find_any({peer.prefix, other.reader});
+    return reader == nullptr || ReliableWriter::has_pushed_to(*reader);
+  }
+
   bool is_within_limits(const EndpointData& data) const {
     const DiscoveryLimits& limits = matcher_.limits();
     return WriterStorage::is_fixed ||
@@ -167,7 +174,8 @@ class Sedp {
       if (const auto own = data.unicast_locators.select(participant_.transport(), peer->user))
         locator = peer->vouched(*own, matcher_.limits());
     }
-    if (!matcher_.update_remote(*peer, data, locator) && WriterStorage::is_fixed)
+    if (!matcher_.update_remote(*peer, data, locator, !WriterStorage::is_fixed && !has_told(*peer)) &&
+        WriterStorage::is_fixed)
       resynchronization().withhold_acknowledgement_for(data.guid.entity);
     on_discovered_(data);
   }

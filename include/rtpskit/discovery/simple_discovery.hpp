@@ -99,6 +99,10 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   void heard(bool answers) override { spdp_.heard(answers); }
+  void on_new_locators() override {
+    matcher_.set_self(spdp_.announce_new_locators());
+    if constexpr (remembers) matcher_.observers().tell(&DiscoveryObserver::note_own, own_data());
+  }
   void say_farewell() override { spdp_.say_farewell(); }
 
   void for_each_writer_in(const Guid& group, void (*visit)(void*, EntityId), void* context) override {
@@ -168,6 +172,8 @@ class SimpleDiscovery final : public Matchmaker {
     subscriptions_.probe(peer, at);
   }
 
+  bool has_match_with(const RemoteParticipant& peer) const { return matcher_.has_match_with(peer); }
+
   void on_answered(RemoteParticipant& peer) {
     peer.has_answered = true;
     on_changed(peer);
@@ -202,7 +208,7 @@ class SimpleDiscovery final : public Matchmaker {
   PoolIn<Storage, StoredAnnouncement, 0> details_;
   PoolIn<Storage, KnownEndpoint, 0> known_endpoints_;
   BucketsIn<Storage, 0> endpoint_buckets_;
-  FixedSlots<GuidPrefix, Storage::is_fixed ? 2 : 32> farewells_;
+  FixedSlots<Farewell, Storage::is_fixed ? 2 : 32> farewells_;
   DiscoveryCounters counters_;
   Turns turns_;
   PeerTable peers_;

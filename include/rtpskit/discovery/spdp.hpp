@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/discovery/announcer.hpp>
+#include <rtpskit/discovery/watchdog.hpp>
 #include <rtpskit/endpoint/reader.hpp>
 
 namespace rtpskit {
@@ -37,7 +38,23 @@ class Spdp {
         [this](const ParticipantData& key, const SampleInfo& sample) { on_farewell(key, sample); });
   }
 
-  Result<> start(const ParticipantOptions& options) { return announcer_.start(options); }
+  Result<> start(const ParticipantOptions& options) {
+    const Result<> started = announcer_.start(options);
+    if constexpr (!Storage::is_fixed)
+      watchdog_.start(options.lease, announcer_.period(), participant_.dispatcher().now());
+    return started;
+  }
+
+  /// Returns where this participant now reaches itself.
+  Locator announce_new_locators() {
+    for (RemoteParticipant& peer : peers_.alive()) {
+      if (!is_in_range(peer.metatraffic)) peer.last_at_locator = long_ago;
+    }
+    announcer_.announce_new_locators(participant_.dispatcher().recent_time());
+    participant_.dispatcher().run_matchmaker_at(long_ago);
+    return participant_.transport().locators().self;
+  }
+
   ParticipantData own_data() const { return announcer_.own_data(); }
   void say_farewell() { announcer_.say_farewell(); }
   std::uint32_t rejected() const { return reader_.status().malformed + reader_.status().too_large; }
@@ -48,35 +65,71 @@ class Spdp {
     const Dispatcher::Arrival& arrival = dispatcher.arrival();
     RemoteParticipant* peer = peers_.find(arrival.state.source_prefix);
     if (peer == nullptr) return;
-    peer->last_heard = dispatcher.recent_time();
-    if (!answers || !peer->is_reachable()) return;
+    const Instant now = peer->last_heard = dispatcher.recent_time();
     const Locator& source = arrival.datagram.source;
-    if (!peer->has_answered || (peer->is_moving && source.address != peer->metatraffic.address)) {
-      // Whoever answers gets the traffic, so a forger can ask for it only for itself.
-      const Locator host = source.with_port(peer->metatraffic.port);
-      if (!participant_.transport().select({&host, 1}, host)) return;
-      place(*peer, host, peer->user);
-      peer->is_moving = false;
-      peer->has_answered ? listener_.on_changed(*peer) : listener_.on_answered(*peer);
-    }
-    peer->credit = 0;
+    const bool is_at_locator = same_bytes(source.address, peer->metatraffic.address);
+    if (is_at_locator) peer->last_at_locator = now;
+    if (!answers || !peer->is_reachable()) return;
+    peer->last_answer = now;
+    peer->unanswered = peer->doubts = 0;
+    if (!peer->has_answered || (!is_at_locator && may_follow(*peer))) settle(*peer, source);
+    if (peer->has_answered) peer->credit = 0;
   }
 
   /// Linear in the peers.
   Instant run(Instant now) {
-    Instant deadline = never;
-    for (RemoteParticipant* next = peers_.alive().front(); next != nullptr;) {
-      RemoteParticipant& peer = *std::exchange(next, peers_.alive().next(*next));
-      if (peer.expiry() <= now) {
-        listener_.on_left(peer, LossReason::lease_expired);
-      } else {
-        deadline = std::min(deadline, peer.expiry());
-      }
-    }
+    const Instant deadline = watchdog_.run(peers_, now, *this);
     return std::min(deadline, announcer_.run(now));
   }
 
  private:
+  using PeerWatchdog = Watchdog<!Storage::is_fixed>;
+  friend PeerWatchdog;
+
+  void ask(RemoteParticipant& peer, bool is_routine) {
+    if (!is_routine) {
+      // It may lack our multicast as we lack its, and have forgotten us.
+      peer.heard_by_multicast = false;
+      announcer_.announce_to(peer);
+    }
+    listener_.probe(peer, peer.metatraffic);
+  }
+  void lose(RemoteParticipant& peer, LossReason reason) { listener_.on_left(peer, reason); }
+  bool is_partner(const RemoteParticipant& peer) const { return listener_.has_match_with(peer); }
+
+  bool is_in_range(const Locator& host) const {
+    return participant_.transport().select({&host, 1}, host).has_value();
+  }
+
+  /// Where addresses are translated, the source says nothing of the way back.
+  bool may_follow(const RemoteParticipant& peer) const {
+    return !limits_.believes_locators() && peer.may_have_moved(participant_.dispatcher().recent_time());
+  }
+
+  /// Whoever answers gets the traffic, so a forger can ask for it only for itself.
+  [[gnu::noinline]] void settle(RemoteParticipant& peer, const Locator& source) {
+    const Locator host = source.with_port(peer.metatraffic.port);
+    if (!is_in_range(host)) return;
+    place(peer, host, peer.user);
+    peer.last_at_locator = peer.last_heard;
+    peer.is_moving = false;
+    peer.has_answered ? listener_.on_changed(peer) : accept(peer);
+  }
+
+  void accept(RemoteParticipant& peer) {
+    listener_.on_answered(peer);
+    participant_.dispatcher().run_matchmaker_at(PeerWatchdog::worry_time(peer));
+  }
+
+  /// Fast DDS can be given a fixed GUID. It repeats an announcement with the same timestamp, which not all
+  /// do.
+  static bool has_restarted(const RemoteParticipant& peer, const SampleInfo& sample) {
+    if (peer.vendor != VendorId::fast_dds || !sample.source_timestamp) return false;
+    return sample.sequence_number == peer.revision
+               ? *sample.source_timestamp != peer.revised
+               : sample.sequence_number<peer.revision&& * sample.source_timestamp> peer.revised;
+  }
+
   static std::size_t locators_in(const ParticipantData& info) {
     return info.metatraffic_unicast.size() + info.metatraffic_multicast.size() + info.default_unicast.size() +
            info.default_multicast.size();
@@ -92,7 +145,9 @@ class Spdp {
   }
 
   void on_announcement(const ParticipantData& info, const SampleInfo& sample) {
-    if (!is_acceptable(info, sample) || peers_.said_farewell(info.guid.prefix)) return;
+    if (!is_acceptable(info, sample) ||
+        peers_.said_farewell(info.guid.prefix, participant_.dispatcher().recent_time()))
+      return;
     if (info.has_domain_tag || (info.domain && *info.domain != participant_.transport().domain())) {
       ++counters_.foreign_announcements;
       return;
@@ -101,6 +156,8 @@ class Spdp {
     const bool is_new = peer == nullptr;
     if (is_new) peer = listener_.admit(info.guid.prefix);
     if (peer == nullptr) return;
+    // Its next announcement brings it back, after the loss has been reported.
+    if (has_restarted(*peer, sample)) return listener_.on_left(*peer, LossReason::restarted);
 
     Dispatcher& dispatcher = participant_.dispatcher();
     const Dispatcher::Arrival& arrival = dispatcher.arrival();
@@ -109,28 +166,39 @@ class Spdp {
     if (!arrival.datagram.multicast && arrival.state.destination_prefix == GuidPrefix{})
       peer->asks_unicast = true;
 
-    // Copies and overtaken announcements only renew the lease, unless they show a way to reach it.
-    const bool was_reachable = peer->is_reachable();
-    if (sample.sequence_number >= peer->revision + (was_reachable ? 1 : 0)) {
+    // Copies and overtaken announcements only renew the lease, unless they may show a way to reach it.
+    const Locator before = peer->metatraffic;
+    const bool is_elsewhere = arrival.datagram.source.address != before.address;
+    if (sample.sequence_number >= peer->revision + (is_elsewhere && !peer->has_answered ? 0 : 1)) {
       peer->revision = sample.sequence_number;
+      peer->revised = sample.source_timestamp.value_or(Timestamp{});
       update(*peer, info, arrival);
       listener_.on_changed(*peer);
-      dispatcher.run_matchmaker_at(peer->expiry());
+      dispatcher.run_matchmaker_at(PeerWatchdog::worry_time(*peer));
     }
     if (!peer->is_reachable()) {
       if (is_new) listener_.on_unreachable(info);
       return;
     }
-    if (!peer->has_answered) {
-      const std::size_t credit =
-          std::exchange(arrival.uncredited, 0) * std::min<std::size_t>(limits_.amplification, 0xffff);
-      dispatcher.run_matchmaker_at(announcer_.greet(*peer, credit, !was_reachable, dispatcher.recent_time()));
-      if (limits_.believes_locators()) listener_.on_answered(*peer);
+    if (before.kind == LocatorKind::invalid) announcer_.doubt(*peer);
+    seek_answer(*peer, peer->metatraffic != before, is_elsewhere);
+    if (before.kind == LocatorKind::invalid) listener_.on_reachable(info);
+  }
+
+  void seek_answer(RemoteParticipant& peer, bool has_new_locator, bool is_elsewhere) {
+    Dispatcher& dispatcher = participant_.dispatcher();
+    const Dispatcher::Arrival& arrival = dispatcher.arrival();
+    const std::size_t size = std::exchange(arrival.uncredited, 0);
+    if (!peer.has_answered) {
+      const std::size_t credit = size * std::min<std::size_t>(limits_.amplification, 0xffff);
+      // One that addresses us knows us, and is about to ask.
+      const bool at_once = has_new_locator && arrival.state.destination_prefix == GuidPrefix{};
+      dispatcher.run_matchmaker_at(announcer_.greet(peer, credit, at_once, peer.last_heard));
+      if (limits_.believes_locators()) accept(peer);
+    } else if (size > 0 && is_elsewhere && may_follow(peer)) {
+      // The probe is about as small as the smallest announcement.
+      listener_.probe(peer, arrival.datagram.source.with_port(peer.metatraffic.port));
     }
-    // The probe is about as small as the smallest announcement.
-    if (peer->is_moving && std::exchange(arrival.uncredited, 0) > 0)
-      listener_.probe(*peer, arrival.datagram.source.with_port(peer->metatraffic.port));
-    if (!was_reachable) listener_.on_reachable(info);
   }
 
   void update(RemoteParticipant& peer, const ParticipantData& info, const Dispatcher::Arrival& arrival) {
@@ -156,11 +224,16 @@ class Spdp {
   void place(RemoteParticipant& peer, const Locator& metatraffic, const Locator& user) const {
     peer.metatraffic = metatraffic;
     peer.user = peer.vouched(user, limits_);
+    if constexpr (!Storage::is_fixed) {
+      for (KnownEndpoint& known : peer.endpoints) {
+        if (known.locator.kind != LocatorKind::invalid) known.locator = peer.vouched(known.locator, limits_);
+      }
+    }
   }
 
   void on_farewell(const ParticipantData& key, const SampleInfo& sample) {
     if (!is_acceptable(key, sample)) return;
-    peers_.note_farewell(key.guid.prefix);
+    peers_.note_farewell(key.guid.prefix, participant_.dispatcher().recent_time());
     if (RemoteParticipant* peer = peers_.find(key.guid.prefix))
       listener_.on_left(*peer, LossReason::said_farewell);
   }
@@ -172,6 +245,7 @@ class Spdp {
   Listener& listener_;
   Announcer<Transport, Config, Listener> announcer_;
   AnnouncementReader reader_;
+  PeerWatchdog watchdog_;
 };
 
 }  // namespace rtpskit

@@ -53,7 +53,8 @@ class Wlp final : public LivelinessProtocol {
       .sample_bytes = 0xffff, .matches = Config::capacity.participants, .reordered = 0, .name_bytes = 0}>;
 
  public:
-  using MessageWriter = Writer<ParticipantMessage, KeepLast<1, TransientLocal, Storage>, Reliable, Transport>;
+  using MessageWriter =
+      Writer<ParticipantMessage, KeepLast<1, TransientLocal, Storage>, Reliable, Transport, FixedWindow>;
   using MessageReader =
       Reader<ParticipantMessage, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport>;
 

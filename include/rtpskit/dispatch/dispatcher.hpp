@@ -181,6 +181,10 @@ class Dispatcher : public Registry {
     if (matchmaker_ != nullptr && !heard) matchmaker_->heard(false);
   }
 
+  void on_new_locators() final {
+    if (matchmaker_ != nullptr) matchmaker_->on_new_locators();
+  }
+
   /// Sends what was written, says farewell and lets go of the transport. In a callback it takes effect when
   /// the poll ends.
   void close() {

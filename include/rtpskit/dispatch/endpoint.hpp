@@ -110,6 +110,7 @@ class Matchmaker {
   virtual void heard(bool answers) = 0;
   /// Does what is due, and returns when to call again.
   virtual Instant run(Instant now) = 0;
+  virtual void on_new_locators() = 0;
   virtual void say_farewell() = 0;
   /// Shows the writers that are known to be in that publisher.
   virtual void for_each_writer_in(const Guid& group, void (*visit)(void* context, EntityId),

@@ -115,6 +115,7 @@ using WithDefaults =
 template <class Shape, class Protocol, class Listed>
 using WithFlowControl =
     std::conditional_t<std::derived_from<Protocol, ReliableWriter> &&
+                           !boost::mp11::mp_contains<Listed, FixedWindow>::value &&
                            (!Shape::Storage::is_fixed || Shape::samples * Shape::sample_bytes > 32 * 1024),
                        boost::mp11::mp_set_push_back<Listed, FlowControl>, Listed>;
 

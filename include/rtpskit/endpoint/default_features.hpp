@@ -60,6 +60,20 @@ struct FlowControl {
   };
 };
 
+/// In place of `FlowControl`, for many readers and little data: it keeps nothing for each reader, and sends
+/// it so many changes for each answer.
+struct FixedWindow {
+  std::uint8_t changes = 64;
+
+  template <class Shape>
+  struct InWriter {
+    InWriter(WriterHost host, const WriterOptions& /*options*/, FixedWindow settings) {
+      static_cast<ReliableWriter&>(host.machine())
+          .set_fixed_window(std::max<std::uint8_t>(settings.changes, 1));
+    }
+  };
+};
+
 /// A writer's QoS in every DATA, for readers that expect it. Without this they get only the key hash.
 struct InlineQos {
   template <class Shape>

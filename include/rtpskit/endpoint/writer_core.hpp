@@ -116,13 +116,16 @@ class WriterCore : public NamedEndpoint {
     }
     if (!change) return change.error();
     (*change)->kind = kind;
+    if (unregisters(kind)) cache_.note_unregistration((*change)->sequence_number);
     return *change;
   }
 
   /// Returns the time.
   Instant finish(CacheChange& change, const void* sample, const std::optional<Timestamp>& chosen) {
     const Instant now = dispatcher_->now();
-    const std::optional<Timestamp> timestamp = chosen ? chosen : dispatcher_->wall_time_at(now);
+    // Nobody needs discovery's, which would be a tenth of it.
+    const std::optional<Timestamp> timestamp =
+        chosen || is_builtin(guid().entity) ? chosen : dispatcher_->wall_time_at(now);
     change.has_timestamp = timestamp.has_value();
     change.source_timestamp = timestamp.value_or(Timestamp{});
     for_each_part<WriterPart>([&](WriterPart& part) { part.on_write(change, sample, now); });
@@ -140,7 +143,8 @@ class WriterCore : public NamedEndpoint {
   Instant produce(MessageSink& sink, Instant now) final {
     const Instant deadline = take_turns(sink, now);
     if (deadline != more_to_send) offered_ = cache_.last();
-    cache_.release_through(machine_.delivered_through());
+    // The search is linear in the readers.
+    if (cache_.awaits_release()) cache_.release_through(machine_.delivered_through());
     if (!waiting_for_room_.empty()) dispatcher_->has_news(*this);
     return deadline;
   }

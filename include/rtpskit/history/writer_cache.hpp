@@ -151,6 +151,10 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     drop_if_unused(instance);
   }
 
+  /// Otherwise `release_through` would forget nothing.
+  bool awaits_release() const { return !durable_ || released_ < last_unregistration_; }
+  void note_unregistration(SequenceNumber number) { last_unregistration_ = number; }
+
   /// Says that no reader needs the changes up to `number`. A volatile history forgets them. A durable one
   /// forgets only the instances that they unregister.
   RTPSKIT_HOT void release_through(SequenceNumber number) {
@@ -229,6 +233,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   std::size_t end_ = 0;
   SequenceNumber last_;
   SequenceNumber released_;
+  SequenceNumber last_unregistration_;
   Pool* marker_pool_ = nullptr;
   WriterInstance* markers_ = nullptr;
   Keeper* keeper_ = nullptr;

@@ -189,8 +189,7 @@ class Flight {
     const bool goes_on = now < batch_.time + std::chrono::microseconds{100};
     if (!goes_on) batch_ = {now, landed_.sent};
     const std::uint64_t bytes = marks_[marks - 1].sent - batch_.start;
-    // A few datagrams can pass a full queue together.
-    if ((goes_on || marks > 1) && bytes >= 8192 && bytes > (sent_ - batch_.start) / 8 * 5)
+    if ((goes_on || marks > 1) && bytes >= SendWindow::least_batch && bytes > (sent_ - batch_.start) / 8 * 5)
       window.note_batch();
   }
 

@@ -30,6 +30,8 @@ struct RemoteEndpoint {
   bool wants_coherent_sets : 1 = false;
   /// It listens where this participant can multicast user data.
   bool multicast : 1 = false;
+  /// It cannot know of the match yet, or has nothing to say. So it is asked only when a retry is due.
+  bool speaks_first : 1 = false;
 
   Guid guid() const { return {peer->prefix, entity}; }
 };
@@ -50,11 +52,15 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   bool is_orphaned : 1 = false;
   /// The user has been told of the match.
   bool reported : 1 = false;
+  /// For the `Rota`, as is `next_awake`.
+  bool is_awake : 1 = false;
   /// Where the features' data begins.
   std::uint16_t annex_offset = 0;
   std::uint8_t* annex() const {
     return reinterpret_cast<std::uint8_t*>(const_cast<Proxy*>(this)) + annex_offset;
   }
+
+  Proxy* next_awake = nullptr;
 
   // For the dispatcher.
   Endpoint* owner = nullptr;
@@ -99,6 +105,13 @@ class MessageSink {
  private:
   std::size_t capacity_;
 };
+
+/// The time between retries where that many peers may need one. A crowd that is slow to answer is more likely
+/// overloaded than deaf, and asking at the usual rate would keep it so.
+constexpr Duration spread(Duration period, std::size_t crowd) {
+  const auto factor = static_cast<Duration::rep>(std::min<std::size_t>(1 + crowd / 8, 10));
+  return period < std::chrono::hours{24} ? period * factor : period;
+}
 
 /// What `produce` returns when its turn ended before its work did.
 inline constexpr Instant more_to_send = long_ago;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <rtpskit/reliability/rota.hpp>
 #include <rtpskit/reliability/writer_proxy.hpp>
 
 namespace rtpskit {
@@ -29,7 +30,15 @@ class ReliableReader final : public ReaderMachine {
     if (writer == nullptr) return nullptr;
     writer->next = writer->joined = next;
     writer->retry_mark = writer->mark();
+    if (remote.speaks_first) writer->retry_at = never;
+    rota_.wake(*writer);
+    ++writers_;
     return writer;
+  }
+
+  void unmatch(Proxy& proxy) override {
+    rota_.remove(proxy);
+    --writers_;
   }
 
   void release(Proxy& proxy) override {
@@ -48,6 +57,7 @@ class ReliableReader final : public ReaderMachine {
     auto& writer = static_cast<WriterProxy&>(*from);
     const SequenceNumber number = change.sequence_number;
     writer.last = std::max(writer.last, number);
+    rota_.wake(writer);
     if (number == writer.next && !writer.postponed && knows_start(writer)) return true;
     if (wants(from, number)) hold(writer, change);
     return false;
@@ -84,6 +94,7 @@ class ReliableReader final : public ReaderMachine {
 
   bool resume() override {
     if (!std::exchange(any_postponed_, false)) return false;
+    rota_.wake_all();
     for (Proxy& proxy : proxies()) {
       auto& writer = static_cast<WriterProxy&>(proxy);
       // The writer's last HEARTBEAT gets the answer that there was no room for.
@@ -116,6 +127,7 @@ class ReliableReader final : public ReaderMachine {
 
   void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) override {
     auto& writer = static_cast<WriterProxy&>(from);
+    rota_.wake(writer);
     if (const auto* heartbeat = submessage.as<wire::Heartbeat>()) on_heartbeat(writer, *heartbeat, now);
     if (const auto* gap = submessage.as<wire::Gap>()) on_gap(writer, *gap);
     const auto* fragments = submessage.as<wire::HeartbeatFrag>();
@@ -124,20 +136,8 @@ class ReliableReader final : public ReaderMachine {
   }
 
   Instant produce(MessageSink& sink, Instant now) override {
-    Instant deadline = never;
-    for (Proxy& proxy : proxies()) {
-      auto& writer = static_cast<WriterProxy&>(proxy);
-      if (writer.mark() != writer.retry_mark || !is_waiting(writer)) stop_retrying(writer);
-      if (writer.retry_at <= now && !retry(sink, writer)) return more_to_send;
-      if (writer.answer_at <= now && !answer(sink, writer)) return more_to_send;
-      if (partial_receiver() != nullptr) partial_receiver()->request_announced(sink, id(), writer);
-      if (writer.retry_at == never && is_waiting(writer)) {
-        writer.retry_at =
-            after(now, timing_.request_retry_period * (writer.retries < quick_retries ? 1 : 16));
-      }
-      deadline = std::min({deadline, writer.answer_at, writer.retry_at});
-    }
-    return deadline;
+    return rota_.take_turns(
+        proxies(), now, [&](Proxy& proxy) { return take_turn(sink, static_cast<WriterProxy&>(proxy), now); });
   }
 
   /// Whether anything from that writer was lost since this was last asked.
@@ -159,6 +159,7 @@ class ReliableReader final : public ReaderMachine {
     auto& writer = static_cast<WriterProxy&>(from);
     while (HeldChange* held = writer.held.front()) free(writer, *held);
     static_cast<Progress&>(writer) = {};
+    rota_.wake(writer);
   }
 
   /// Like `rewind`, but what it has yet to see still counts if it is lost.
@@ -172,6 +173,7 @@ class ReliableReader final : public ReaderMachine {
   }
 
   void acknowledge_now() override {
+    rota_.wake_all();
     for (Proxy& proxy : proxies()) {
       auto& writer = static_cast<WriterProxy&>(proxy);
       if (writer.has_heartbeat && writer.next > writer.acknowledged + 1) writer.answer_at = long_ago;
@@ -208,10 +210,25 @@ class ReliableReader final : public ReaderMachine {
     return !writer.has_heartbeat || (writer.next <= writer.last && !writer.postponed);
   }
 
+  Duration retry_period(const WriterProxy& writer) const {
+    const Duration period = timing_.request_retry_period;
+    if (writer.retries >= quick_retries) return 16 * period;
+    return writer.has_heartbeat ? period : spread(period, writers_);
+  }
+
   static void stop_retrying(WriterProxy& writer) {
     writer.retry_at = never;
     writer.retry_mark = writer.mark();
     writer.retries = 0;
+  }
+
+  Instant take_turn(MessageSink& sink, WriterProxy& writer, Instant now) {
+    if (writer.mark() != writer.retry_mark || !is_waiting(writer)) stop_retrying(writer);
+    if (writer.retry_at <= now && !retry(sink, writer)) return more_to_send;
+    if (writer.answer_at <= now && !answer(sink, writer)) return more_to_send;
+    if (partial_receiver() != nullptr) partial_receiver()->request_announced(sink, id(), writer);
+    if (writer.retry_at == never && is_waiting(writer)) writer.retry_at = after(now, retry_period(writer));
+    return std::min(writer.answer_at, writer.retry_at);
   }
 
   void on_heartbeat(WriterProxy& writer, const wire::Heartbeat& heartbeat, Instant now) {
@@ -326,10 +343,12 @@ class ReliableReader final : public ReaderMachine {
   }
 
   detail::Bookmarks bookmarks_{pool()};
+  Rota rota_;
   Pool& held_pool_;
   Allowance room_;
   ReaderTiming timing_;
   std::uint32_t count_ = 0;
+  std::uint32_t writers_ = 0;
   bool durable_;
   bool any_postponed_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include <rtpskit/reliability/reader_habits.hpp>
 #include <rtpskit/reliability/repairing_writer.hpp>
+#include <rtpskit/reliability/rota.hpp>
 
 namespace rtpskit {
 
@@ -33,7 +34,12 @@ class ReliableWriter : public RepairingWriter {
     bool advanced = false;
     /// Another reader of its participant takes what is said to this one for itself.
     bool shares_stream = false;
+    bool has_pushed = false;
+    /// It is among `behind_`.
+    bool is_counted = false;
     std::uint8_t ignored_heartbeats = 0;
+    /// Changes that were pushed since its last answer, where there is a fixed window.
+    std::uint8_t lead = 0;
 
     SequenceNumber start() const { return durable ? SequenceNumber{1} : joined + 1; }
     /// The last that HEARTBEATs name. What is yet to be pushed is left out, or it would be requested too.
@@ -77,6 +83,8 @@ class ReliableWriter : public RepairingWriter {
 
   using WriterMachine::add;
   void add(Pacer& pacer) { pacer_ = &pacer; }
+  /// In place of a pacer: each reader is asked behind all that is pushed, and gets this many for an answer.
+  void set_fixed_window(std::uint8_t changes) { window_ = changes; }
 
   Proxy* match(const RemoteEndpoint& remote) final {
     auto* reader = add_proxy<ReaderProxy>(remote);
@@ -88,10 +96,17 @@ class ReliableWriter : public RepairingWriter {
     }
     if (pacer_ != nullptr) pacer_->start(*reader);
     reader->established = !remote.reliable;
+    if (remote.speaks_first) reader->heartbeat = Owed::nothing;
     reader->joined = cache().last();
     reader->unsent = {start_for(remote)};
     reader->acknowledged = reader->unsent.next - 1;
+    rota_.wake(*reader);
     return reader;
+  }
+
+  void unmatch(Proxy& proxy) final {
+    rota_.remove(proxy);
+    if (static_cast<ReaderProxy&>(proxy).is_counted) --behind_;
   }
 
   void release(Proxy& proxy) final {
@@ -102,6 +117,7 @@ class ReliableWriter : public RepairingWriter {
   void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) final {
     auto& reader = static_cast<ReaderProxy&>(from);
     if (!reader.reliable) return;
+    rota_.wake(reader);
     if (const auto* acknack = submessage.as<wire::AckNack>()) on_acknack(reader, *acknack, now);
     if (const auto* fragments = submessage.as<wire::NackFrag>()) {
       wire::NackFrag nack = *fragments;
@@ -112,24 +128,17 @@ class ReliableWriter : public RepairingWriter {
   }
 
   Instant produce(MessageSink& sink, Instant now) final {
-    if (next_heartbeat_ <= now) start_heartbeat_round();
-    Instant deadline = never;
-    bool anyone_behind = false;
-    for (Proxy& proxy : proxies()) {
-      auto& reader = static_cast<ReaderProxy&>(proxy);
-      if (!reader.reliable) {
-        if (!send_best_effort(sink, Addressee::of(reader), &reader, reader.unsent)) return more_to_send;
-        continue;
-      }
-      deadline = std::min(
-          deadline, pacer_ != nullptr ? pacer_->take_turn(sink, reader, now) : take_turn(sink, reader, now));
-      if (deadline == more_to_send) return deadline;
-      anyone_behind = anyone_behind || is_behind(reader);
-    }
+    if (next_round() <= now) start_heartbeat_round();
+    const auto turn = [&](Proxy& proxy) { return serve_reader(sink, static_cast<ReaderProxy&>(proxy), now); };
+    if (std::exchange(offered_, cache().last()) != cache().last()) rota_.wake_all();
+    // A pacer and multicast give readers work that no submessage announces.
+    const Instant deadline = builds_for_size || pacer_ != nullptr || has_multicast()
+                                 ? Rota::visit_all(proxies(), turn)
+                                 : rota_.take_turns(proxies(), now, turn);
+    if (deadline == more_to_send) return deadline;
     if (pacer_ != nullptr) pacer_->end_turns();
-    next_heartbeat_ =
-        anyone_behind ? std::min(next_heartbeat_, after(now, timing().heartbeat_period)) : never;
-    return std::min(deadline, next_heartbeat_);
+    waits_since_ = behind_ > 0 ? std::min(waits_since_, now) : never;
+    return std::min(deadline, next_round());
   }
 
   SequenceNumber delivered_through() const final {
@@ -144,9 +153,11 @@ class ReliableWriter : public RepairingWriter {
 
   void stop_pacing() final {
     is_closing_ = true;
+    window_ = 0;
+    rota_.wake_all();
     pacer_ = nullptr;
   }
-  void ask_now() final { next_heartbeat_ = long_ago; }
+  void ask_now() final { waits_since_ = long_ago; }
 
   SequenceNumber acknowledged_by(const Proxy& proxy) const final {
     return proxy.reliable ? static_cast<const ReaderProxy&>(proxy).acknowledged : cache().last();
@@ -188,6 +199,10 @@ class ReliableWriter : public RepairingWriter {
       if (pacer_ != nullptr) last = std::max(last, pacer_->last_shared());
     }
     return {std::clamp(first, audience(reader).start, reader.announced() + 1), last};
+  }
+
+  static bool has_pushed_to(const Proxy& reader) {
+    return static_cast<const ReaderProxy&>(reader).has_pushed;
   }
 
   ChangeForReaderStatus status_of(const Proxy& proxy, SequenceNumber number, Instant now) const {
@@ -234,6 +249,7 @@ class ReliableWriter : public RepairingWriter {
       return;
     reader.established = true;
     reader.silent = reader.asked = false;
+    reader.lead = 0;
 
     // This can go back: a reader that forgot us must be served again, for as long as that takes.
     const SequenceNumber acknowledged =
@@ -254,8 +270,11 @@ class ReliableWriter : public RepairingWriter {
     reader.heartbeat = Owed::ask;
   }
 
+  Instant next_round() const { return after(waits_since_, spread(timing().heartbeat_period, behind_)); }
+
   void start_heartbeat_round() {
-    next_heartbeat_ = never;
+    waits_since_ = never;
+    rota_.wake_all();
     for (Proxy& proxy : proxies()) {
       auto& reader = static_cast<ReaderProxy&>(proxy);
       if (!is_behind(reader)) continue;
@@ -265,10 +284,21 @@ class ReliableWriter : public RepairingWriter {
     }
   }
 
+  Instant serve_reader(MessageSink& sink, ReaderProxy& reader, Instant now) {
+    if (!reader.reliable)
+      return send_best_effort(sink, Addressee::of(reader), &reader, reader.unsent) ? never : more_to_send;
+    const Instant deadline =
+        pacer_ != nullptr ? pacer_->take_turn(sink, reader, now) : take_turn(sink, reader, now);
+    behind_ -= reader.is_counted ? 1 : 0;
+    reader.is_counted = is_behind(reader);
+    behind_ += reader.is_counted ? 1 : 0;
+    return deadline;
+  }
+
   Instant take_turn(MessageSink& sink, ReaderProxy& reader, Instant now) {
     if (!repair(sink, reader, now) || !push(sink, reader, SequenceNumber::largest(), now))
       return more_to_send;
-    if (needs_acknowledgement(reader)) reader.heartbeat = Owed::ask;
+    if (needs_acknowledgement(reader) || (window_ > 0 && reader.advanced)) reader.heartbeat = Owed::ask;
     return reader.heartbeat == Owed::nothing || send_owed_heartbeat(sink, reader) ? reader.repair.due
                                                                                   : more_to_send;
   }
@@ -293,7 +323,9 @@ class ReliableWriter : public RepairingWriter {
       reader.heartbeat = std::max(reader.heartbeat, Owed::inform);
     }
     for (SequenceNumber told; unsent.next <= cache().last() && unsent.next < end;) {
+      if (window_ > 0 && reader.lead == window_) break;
       if (!push_next(sink, reader, told, now)) return false;
+      ++reader.lead;
     }
     return true;
   }
@@ -301,7 +333,7 @@ class ReliableWriter : public RepairingWriter {
   bool push_next(MessageSink& sink, ReaderProxy& reader, SequenceNumber& told, Instant now) {
     SendCursor& unsent = reader.unsent;
     CacheChange* change = find_for(reader, unsent.next);
-    reader.advanced = true;
+    reader.advanced = reader.has_pushed = true;
     if (change != nullptr && !is_relevant(reader, *change)) {
       unsent.withhold();
       return true;
@@ -341,8 +373,15 @@ class ReliableWriter : public RepairingWriter {
     return true;
   }
 
-  Instant next_heartbeat_ = never;
+  /// For a round of HEARTBEATs.
+  Instant waits_since_ = never;
+  Rota rota_;
+  /// The last change at the last turn.
+  SequenceNumber offered_;
   Pacer* pacer_ = nullptr;
+  /// Readers that have something to acknowledge.
+  std::uint32_t behind_ = 0;
+  std::uint8_t window_ = 0;
   bool is_closing_ = false;
 };
 

@@ -14,6 +14,8 @@ class SendWindow {
  public:
   static constexpr std::size_t min_size = 1024;
   static constexpr std::size_t max_size = 4096 * 1024;
+  /// A few datagrams can pass a full queue together. So many bytes do not.
+  static constexpr std::size_t least_batch = 8192;
   /// From this round trip on, a window is spread over time.
   static constexpr Duration long_trip = std::chrono::milliseconds{2};
 
@@ -74,6 +76,7 @@ class SendWindow {
     overflowed_ = overflowed_ || (lost_alone_ > 3 * min_size && lost_alone_ > size_ / 5 * 2);
     overflows_ = overflowed_ ? std::min(overflows_ + 3, 6) : std::max(overflows_ - 1, 0);
     batches_ = std::clamp(batches_ + (was_batched_ ? 1 : -1), 0, 5);
+    if (was_batched_) batched_ = now;
     const bool has_shrunk = std::exchange(has_shrunk_, false);
     if (draining_rounds_ > 0) {
       if (--draining_rounds_ > 0) return;
@@ -88,7 +91,7 @@ class SendWindow {
     } else if (after(confirmed_, memory) <= now) {
       draining_rounds_ = 2;
     } else if (!has_shrunk && shortest_of_round_ != infinite) {
-      follow_queue();
+      follow_queue(now);
     }
     if (!is_long()) fit_buffer();
     shortest_of_round_ = infinite;
@@ -119,7 +122,7 @@ class SendWindow {
     size_ = std::min(size_, buffer_ + static_cast<std::size_t>(on_the_way));
   }
 
-  void follow_queue() {
+  void follow_queue(Instant now) {
     if (was_batched_ && !overflowed_) return grow();
     // Now and then such an end polls in the middle of a flight.
     if (is_batched() && !overflowed_) return;
@@ -131,7 +134,9 @@ class SendWindow {
     const Duration too_much = std::max<Duration>(5ms, shortest_ / 2) + jitter;
     const auto share = [&](Duration part) { return std::chrono::duration<double>{part} / recent; };
     const bool has_room = queue < enough && smoothed_ - shortest_ < too_much;
-    if (queue > too_much) {
+    if (queue > too_much && size_ <= 4 * least_batch && now < after(batched_, memory)) {
+      // Any smaller, and an end that polls seldom could no longer be told from a queue.
+    } else if (queue > too_much) {
       shrink(std::max(0.5, share(shortest_ + too_much * 3 / 4)));
     } else if (overflowed_ && smoothed_ - shortest_ > shortest_ / 4) {
       shrink(std::max(share_kept(), std::chrono::duration<double>{shortest_} / smoothed_));
@@ -162,6 +167,7 @@ class SendWindow {
   Duration shortest_ = infinite;
   Duration shortest_of_round_ = infinite;
   Instant confirmed_ = long_ago;
+  Instant batched_ = long_ago;
   Duration smoothed_{};
   Duration deviation_{};
   std::size_t size_ = 64 * 1024;

@@ -149,7 +149,8 @@ class WriterMachine : public Machine {
   PartialSender* partial_sender() const { return partial_sender_; }
   void share_fragments() { shares_fragments_ = true; }
 
-  bool multicasts_to(const RemoteEndpoint& reader) const { return reader.multicast && multicast_ != nullptr; }
+  bool has_multicast() const { return multicast_ != nullptr; }
+  bool multicasts_to(const RemoteEndpoint& reader) const { return reader.multicast && has_multicast(); }
 
   /// Where a machine that keeps its state by locator sends for that reader.
   const Locator& locator_of(const RemoteEndpoint& reader) const {

@@ -61,7 +61,8 @@ struct LwipCounters {
 };
 
 /// UDP over IPv4 on lwIP's raw API, for one participant in each domain. Its range is the subnet of one
-/// interface, which must have its address by then. The board and the interface must outlive it.
+/// interface, which must have an address by then, and may change it. The board and the interface must outlive
+/// it.
 template <LwipBoard Board, LwipCapacity Room = LwipCapacity{}>
 class Lwip {
   static_assert(LWIP_UDP && LWIP_IPV4, "set LWIP_UDP and LWIP_IPV4 in lwipopts.h");
@@ -183,6 +184,7 @@ class Lwip {
 
   bool receive() {
     LWIP_ASSERT_CORE_LOCKED();
+    follow_address();
     for (int turn = 0; turn < turns_per_poll; ++turn) {
       bool had_frame = false;
       if constexpr (requires { board_.input(); }) had_frame = waiting_ == 0 && board_.input();
@@ -265,6 +267,14 @@ class Lwip {
     const u32_t own = ip4_addr_get_u32(netif_ip4_addr(&interface_));
     return locator.kind == LocatorKind::udp_v4 && locator.port != 0 && other != own &&
            ((other ^ own) & mask) == 0 && (other & ~mask) != 0 && (other & ~mask) != ~mask;
+  }
+
+  /// DHCP clears the address before it gives another.
+  void follow_address() {
+    const Locator present = locator(*netif_ip4_addr(&interface_), own_.port);
+    if (present == own_ || present.ip_v4() == Ipv4Address{} || client_ == nullptr) return;
+    own_ = present;
+    client_->on_new_locators();
   }
 
   bool has_input() const { return waiting_ > 0 || to_self_ != nullptr; }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <rtpskit/transport/transport.hpp>
 
 namespace rtpskit {
 
@@ -24,6 +25,22 @@ struct PortMapping {
   }
   constexpr Port user_unicast(std::uint32_t domain, std::uint32_t participant) const {
     return port(domain, d3, participant);
+  }
+
+  /// How many participant ids a host has in that domain. Past them, ports would be those of the next.
+  constexpr std::uint32_t id_count(std::uint32_t domain) const {
+    const Port highest = port(domain, std::max(d1, d3), 0);
+    if (!highest || participant_gain == 0) return highest ? 1 : 0;
+    const int room = domain_gain - std::max(d1, d3);
+    return static_cast<std::uint32_t>(
+        std::min(room > 0 ? room - 1 : 0xffff, 0xffff - *highest) / participant_gain + 1);
+  }
+
+  /// The domain has ids.
+  constexpr ProbedHost probed(const Locator& host, std::uint32_t domain, std::uint32_t swept_ids) const {
+    return {host.with_port(metatraffic_unicast(domain, 0).value_or(0)), participant_gain,
+            static_cast<std::uint16_t>(id_count(domain)),
+            static_cast<std::uint16_t>(std::min(swept_ids, id_count(domain)))};
   }
 
  private:

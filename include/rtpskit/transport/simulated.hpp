@@ -48,10 +48,11 @@ class Simulated {
             .metatraffic_multicast = {&node_->group, node_->options.multicast ? 1U : 0U},
             .default_unicast = {&node_->user, 1},
             .default_multicast = {},
-            .announce_to = node_->announce_to,
+            .announce_to = {&node_->group, node_->options.multicast ? 1U : 0U},
             .self = node_->user};
   }
 
+  std::span<const ProbedHost> probed_hosts() const { return node_->probed_hosts; }
   std::optional<Locator> user_multicast() const { return node_->user_group; }
   void join_user_multicast() { node_->joined_user_group = true; }
 
@@ -76,6 +77,7 @@ class Simulated {
   }
 
   bool receive() {
+    if (node_->client != nullptr && std::exchange(node_->has_moved, false)) node_->client->on_new_locators();
     for (std::size_t count = 0; count < max_batch; ++count) {
       if (node_->client == nullptr || node_->inbox.empty()) return false;
       const auto packet = std::move(node_->inbox.front());
@@ -154,6 +156,6 @@ class Simulated {
   simulated::Node* node_;
 };
 
-static_assert(TransportPolicy<Simulated> && TransportUserMulticast<Simulated>);
+static_assert(TransportPolicy<Simulated> && TransportUserMulticast<Simulated> && TransportProbing<Simulated>);
 
 }  // namespace rtpskit

@@ -27,14 +27,35 @@ struct TransportLocators {
   std::span<const Locator> metatraffic_multicast;
   std::span<const Locator> default_unicast;
   std::span<const Locator> default_multicast;
-  /// Discovery groups, probed ports and configured peers.
+  /// Discovery groups, and whatever else gets every announcement.
   std::span<const Locator> announce_to;
   /// Reaches this participant's own user port, for its endpoints that match each other.
   Locator self;
 };
 
-/// The participant, as its transport sees it. Both calls may run the user's callbacks, which may send or
-/// throw.
+/// A host at whose formula ports participants are sought.
+struct ProbedHost {
+  /// The metatraffic port of id 0, and the distance to the next.
+  Locator first;
+  std::uint16_t step = 0;
+  /// How many ids there are, and how many of them are tried even where the lower ones seem free.
+  std::uint16_t ids = 0;
+  std::uint16_t swept_ids = 0;
+  /// It is the host of this participant.
+  bool is_own = false;
+  /// Only those on it that use no multicast are left to find.
+  bool has_multicast = false;
+
+  std::size_t port_of(std::size_t id) const { return first.port + id * step; }
+
+  std::optional<std::size_t> id_at(std::uint16_t port) const {
+    const std::size_t id = port > first.port && step > 0 ? (std::size_t{port} - first.port) / step : 0;
+    return id < ids && port_of(id) == port ? std::optional{id} : std::nullopt;
+  }
+};
+
+/// The participant, as its transport sees it. The first two calls may run the user's callbacks, which may
+/// send or throw.
 class TransportClient {
  public:
   /// Only from within the transport's own `receive`.
@@ -42,6 +63,9 @@ class TransportClient {
 
   /// Calls the transport's `receive`, runs what is due, sends, and calls `wake_at` with the next deadline.
   virtual Instant poll() = 0;
+
+  /// What `locators` and `select` return has changed. Only from within the transport's own `receive`.
+  virtual void on_new_locators() {}
 
  protected:
   ~TransportClient() = default;
@@ -96,7 +120,13 @@ concept TransportUserMulticast = requires(T& transport, const T& unchanged) {
   transport.join_user_multicast();
 };
 
-/// How datagrams and time arrive and leave. `TransportUserMulticast` is optional, and so are these members:
+/// Optional, for where multicast does not reach.
+template <class T>
+concept TransportProbing = requires(const T& transport) {
+  { transport.probed_hosts() } -> std::same_as<std::span<const ProbedHost>>;
+};
+
+/// How datagrams and time arrive and leave. The last two concepts are optional, and so are these members:
 ///
 /// - `async_retry<Value>(WaitList&, attempt, token)` makes the endpoints' `async_*` calls work. `attempt()`
 ///   returns `std::optional<Result<Value>>`, empty for "not yet". It is tried at once if nobody else waits,

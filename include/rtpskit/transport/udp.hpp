@@ -11,7 +11,8 @@ namespace udp {
 class Doorbell;
 }
 
-/// UDP over IPv4, on Boost.Asio. Use it, and all that is built on it, from one thread or strand at a time.
+/// UDP over IPv4 or IPv6, on Boost.Asio. Use it, and all that is built on it, from one thread or strand at a
+/// time.
 ///
 /// The constructors open the sockets. They throw `std::invalid_argument` for bad options and
 /// `std::system_error` for what the system lacks or refuses. Each names the cause and the cure.
@@ -42,13 +43,14 @@ class Udp {
   }
 
   const UdpCounters& counters() const { return loop_->sockets().counters(); }
-  std::uint32_t participant_id() const { return loop_->sockets().participant_id(); }
+  /// The number of ids, such as 120, if all were taken and the system chose its ports.
+  std::uint32_t participant_id() const { return loop_->sockets().locators().participant_id(); }
 
   /// What the system granted of `UdpOptions::receive_buffer_size`.
   std::size_t receive_buffer_size() const { return loop_->sockets().receive_buffer_size(); }
 
   /// What the host lacks without being unusable, such as a capped receive buffer: the cause and the cure of
-  /// each. Nothing prints them unless you do.
+  /// each, until the next poll. Nothing prints them unless you do.
   std::span<const std::string> warnings() const { return loop_->sockets().warnings(); }
 
   /// Whether slow links hold the participant back just now.
@@ -69,21 +71,24 @@ class Udp {
   static std::optional<Timestamp> wall_time() { return std::chrono::system_clock::now(); }
   std::uint32_t domain() const { return domain_; }
   std::array<std::uint8_t, 10> unique_id() const { return unique_id_; }
-  TransportLocators locators() const { return loop_->sockets().locators(); }
+  TransportLocators locators() const { return loop_->sockets().locators().list(); }
+  std::span<const ProbedHost> probed_hosts() const { return loop_->sockets().locators().probed_hosts(); }
 
   std::optional<Locator> select(std::span<const Locator> announced, Locator source) const {
     return loop_->sockets().reach().select(announced, source);
   }
 
-  std::optional<Locator> user_multicast() const { return loop_->sockets().user_group(); }
+  std::optional<Locator> user_multicast() const { return loop_->sockets().locators().user_group(); }
 
   /// Throws `std::system_error` if the system refuses, and may then be called again.
   void join_user_multicast() { loop_->join_user_multicast(); }
 
   std::size_t datagram_size() const {
-    constexpr std::size_t headers = 28;
-    constexpr std::size_t least_reassembled = 576;  // RFC 791
-    return std::max(loop_->sockets().reach().mtu(), least_reassembled) - headers;
+    const udp::Reach& reach = loop_->sockets().reach();
+    // The least that every host reassembles (RFC 791 and 8200), and the headers.
+    const auto [least, headers] =
+        reach.kind() == LocatorKind::udp_v4 ? std::pair{576U, 28U} : std::pair{1280U, 48U};
+    return std::max<std::size_t>(reach.mtu(), least) - headers;
   }
 
   std::size_t send(std::span<const OutgoingDatagram> batch) { return loop_->send(batch); }
@@ -110,6 +115,6 @@ class Udp {
   std::array<std::uint8_t, 10> unique_id_{};
 };
 
-static_assert(TransportPolicy<Udp> && TransportUserMulticast<Udp>);
+static_assert(TransportPolicy<Udp> && TransportUserMulticast<Udp> && TransportProbing<Udp>);
 
 }  // namespace rtpskit

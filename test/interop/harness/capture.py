@@ -34,7 +34,7 @@ class Capture:
         self._host = host
         self._stopped = False
         self._dumpcap = host.start(
-            "dumpcap", "dumpcap", "-q", "-i", "any", "-f", "ip proto 17",
+            "dumpcap", "dumpcap", "-q", "-i", "any", "-f", "ip proto 17 or ip6 proto 17",
             "-B", "64", "-w", str(file))
         poll_until(self._started, "dumpcap to start")
 

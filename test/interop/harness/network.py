@@ -75,8 +75,16 @@ class Host:
             add chain ip link in {
                 type filter hook prerouting priority -450; }""")
 
-    def is_up(self) -> bool:
-        return "state UP" in self.run("ip", "link", "show", LINK)
+    def is_up(self, link: str = LINK) -> bool:
+        return "state UP" in self.run("ip", "link", "show", link)
+
+    def move(self, address: str) -> None:
+        """As DHCP does."""
+        self.run("ip", "-batch", "-", stdin=f"""
+            address delete {self.address}/24 dev {LINK}
+            address add {address}/24 dev {LINK}
+            route replace default dev {LINK}""")
+        self.address = address
 
     def drop(self, condition: str = "") -> None:
         """From now on drops the arriving UDP frames that meet an nftables
@@ -113,6 +121,16 @@ class Network:
             raise Unavailable(str(error)) from error
         for host in self.hosts:
             poll_until(host.is_up, "the link to come up")
+
+    def add_link(self, name: str, network: str) -> None:
+        """Another cable, on which A is `network`.1 and B `network`.2."""
+        self.a.run("ip", "link", "add", name, "type", "veth",
+                   "peer", "name", name, "netns", str(self.b.pid))
+        for number, host in enumerate(self.hosts, 1):
+            host.run("ip", "address", "add", f"{network}.{number}/24", "dev", name)
+            host.run("ip", "link", "set", name, "up")
+        for host in self.hosts:
+            poll_until(lambda: host.is_up(name), "the link to come up")
 
     def lose(self, percent: int) -> None:
         for host in self.hosts:

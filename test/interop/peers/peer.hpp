@@ -22,6 +22,11 @@ struct ParticipantOptions {
   bool small_datagrams = false;
   bool plain_udp = false;
   bool multicast = false;
+  bool ipv6 = false;
+  bool fixed_guid = false;
+  std::string group;
+  /// One that has any uses no multicast, and "none" names nobody.
+  std::string peer;
   std::string user_data;
 };
 
@@ -111,7 +116,7 @@ class EndpointEvents {
 
 /// Where an adapter reports other participants, from any thread.
 void report_participant_found(const std::string& user_data);
-/// `reason` is "lease" or "farewell", or empty if the vendor does not tell.
+/// `reason` is "lease expired" or "said farewell", or empty if the vendor does not tell.
 void report_participant_lost(std::string_view reason);
 /// Only of endpoints that have any of the three.
 void report_endpoint_data(const std::string& user, const std::string& topic, const std::string& group);

@@ -131,6 +131,18 @@ class SimulatedNetwork {
     change(host, [](Node& node) { node.paused = false; });
   }
 
+  /// As DHCP does. From now on the host is named by `to`, which no other has. Partitions stay with `from`.
+  void move(Ipv4Address from, Ipv4Address to) {
+    if (!hosts_.emplace(to, host_at(from)).second) throw std::invalid_argument{"that address is taken"};
+    hosts_.erase(from);
+    change(to, [&](Node& node) {
+      node.address = to;
+      node.metatraffic = Locator::udp_v4(to, node.metatraffic.port);
+      node.user = Locator::udp_v4(to, node.user.port);
+      node.has_moved = true;
+    });
+  }
+
   /// As a full socket buffer: the host's `send` takes nothing for this long.
   void refuse_sends(Ipv4Address host, Duration duration) {
     change(host, [&](Node& node) { node.refusing_until = after(now_, duration); });
@@ -214,14 +226,9 @@ class SimulatedNetwork {
     std::copy(address.begin(), address.end(), node.unique_id.begin());
     store(&node.unique_id[4], static_cast<std::uint16_t>(random_()), ByteOrder::big);
     store(&node.unique_id[6], static_cast<std::uint32_t>(nodes_.size()), ByteOrder::big);
-    if (options.multicast) node.announce_to.push_back(group);
     for (const Ipv4Address& peer : options.peers) {
-      for (std::uint32_t id = 0; id < options.probed_ids; ++id) {
-        const auto port = ports.metatraffic_unicast(domain, id);
-        if (!port) break;
-        if (const Locator to = Locator::udp_v4(peer, *port); to != metatraffic)
-          node.announce_to.push_back(to);
-      }
+      node.probed_hosts.push_back(ports.probed(Locator::udp_v4(peer, 0), domain, options.probed_ids));
+      node.probed_hosts.back().is_own = peer == address;
     }
     node.options = std::move(options);
     hosts_[address].nodes.push_back(&node);
@@ -344,7 +351,7 @@ class SimulatedNetwork {
 
   Instant poll_time(const Node& node) const {
     if (node.client == nullptr) return never;
-    if (!node.inbox.empty()) return now_;
+    if (!node.inbox.empty() || node.has_moved) return now_;
     return std::max(now_, std::min(node.deadline, node.was_refused ? node.refusing_until : never));
   }
 

@@ -52,12 +52,14 @@ struct Node {
   Locator group;
   std::optional<Locator> user_group;
   bool joined_user_group = false;
-  std::vector<Locator> announce_to;
+  std::vector<ProbedHost> probed_hosts;
 
   TransportClient* client = nullptr;
   bool closed = false;
   bool killed = false;
   bool paused = false;
+  /// Its client is yet to be told.
+  bool has_moved = false;
   bool was_refused = false;
   bool is_losing = false;
   Instant refusing_until = long_ago;

@@ -11,9 +11,9 @@ inline constexpr std::size_t max_batch = 128;
 
 /// False if the system refuses, with the reason in `errno`.
 inline bool send_one(int socket, const OutgoingDatagram& datagram) {
-  const SocketAddress to = to_socket_address(datagram.destination);
-  return ::sendto(socket, datagram.bytes.data(), datagram.bytes.size(), MSG_DONTWAIT, to.data(),
-                  sizeof(sockaddr_in)) >= 0;
+  const SocketAddress to{datagram.destination};
+  return ::sendto(socket, datagram.bytes.data(), datagram.bytes.size(), MSG_DONTWAIT, to.data(), to.size()) >=
+         0;
 }
 
 /// When tuned, sends many datagrams with one `sendmmsg`, and each run of equal-sized ones to one destination
@@ -52,14 +52,13 @@ class BatchSender {
   static constexpr std::size_t unplanned = max_batch;
 
   struct Queued {
-    Ip ip = 0;
-    std::uint16_t port = 0;
+    Locator to;
     ByteView bytes;
     std::size_t message = unplanned;
   };
 
   struct Message {
-    sockaddr_in destination;
+    SocketAddress destination;
     std::size_t datagrams;
     std::size_t segment;
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(std::uint16_t))> control;
@@ -69,10 +68,7 @@ class BatchSender {
     multicast_ = datagrams.front().destination.is_multicast();
     for (bool full = false; !full && !datagrams.empty();) {
       count_ = datagrams.size();
-      for (std::size_t i = 0; i < count_; ++i) {
-        const auto& [destination, bytes] = datagrams[i];
-        queue_[i] = {to_ip(destination.ip_v4()), destination.port, bytes};
-      }
+      for (std::size_t i = 0; i < count_; ++i) queue_[i] = {datagrams[i].destination, datagrams[i].bytes};
       const std::size_t planned = plan();
       full = !send_planned(socket, planned, counters);
       if (done_ == planned) return datagrams.clear();
@@ -93,13 +89,10 @@ class BatchSender {
     for (std::size_t index = 0; index < count_; ++index) {
       const Queued& first = queue_[index];
       if (first.message != unplanned) continue;
-      Message& message = messages_[planned] = {{}, 0, first.bytes.size(), {}};
-      message.destination.sin_family = AF_INET;
-      message.destination.sin_port = htons(first.port);
-      message.destination.sin_addr.s_addr = htonl(first.ip);
+      Message& message = messages_[planned] = {SocketAddress{first.to}, 0, first.bytes.size(), {}};
       msghdr& header = headers_[planned].msg_hdr = {};
-      header.msg_name = &message.destination;
-      header.msg_namelen = sizeof message.destination;
+      header.msg_name = message.destination.data();
+      header.msg_namelen = message.destination.size();
       header.msg_iov = free_piece;
       gather_run(index, planned++);
       if (message.datagrams > 1) request_segmentation(header, message);
@@ -115,10 +108,11 @@ class BatchSender {
         segmenting() && message.segment != 0 ? std::min(max_segments, max_run_bytes / message.segment) : 1;
     for (std::size_t index = start; index < count_ && message.datagrams < most; ++index) {
       Queued& next = queue_[index];
-      if (next.ip != first.ip || next.message < number) continue;
+      if (!same_bytes(next.to.address, first.to.address) || next.message < number) continue;
       // The other port of the same participant: a farewell must not overtake the last samples.
-      if (next.port != first.port && std::abs(next.port - first.port) == sibling_distance_) return;
-      if (next.port != first.port) continue;
+      if (next.to.port != first.to.port && std::abs(next.to.port - first.to.port) == sibling_distance_)
+        return;
+      if (next.to.port != first.to.port) continue;
       if (index != start && (next.bytes.size() > message.segment || next.bytes.empty())) return;
       next.message = number;
       ++message.datagrams;
@@ -172,11 +166,10 @@ class BatchSender {
   }
 
   /// A blackhole route fails with EINVAL too, and must not cost every other peer the offload.
-  static bool is_reachable(const sockaddr_in& destination) {
-    const int probe = ::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  static bool is_reachable(const SocketAddress& destination) {
+    const int probe = ::socket(destination.data()->sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (probe < 0) return true;
-    const bool routed =
-        ::connect(probe, reinterpret_cast<const sockaddr*>(&destination), sizeof destination) == 0;
+    const bool routed = ::connect(probe, destination.data(), destination.size()) == 0;
     ::close(probe);
     return routed;
   }

@@ -9,24 +9,24 @@ namespace rtpskit::udp {
   throw std::system_error{code, std::generic_category(), cause + " (" + cure + ")"};
 }
 
-inline bool lacks_multicast(const Reach& reach, Range range, const UdpOptions& options) {
-  return range == Range::subnet && options.multicast_group && reach.multicast_interfaces().empty();
-}
-
-/// Interfaces are read only once, so a participant that started without them would stay alone for good.
-inline void require_network(const Reach& reach, Range range, const UdpOptions& options) {
+/// One that is down or has no address is waited for, but a name that nothing has is more likely a slip.
+inline void require_interfaces(const Reach& reach, const UdpOptions& options) {
+  if (options.receive_buffer_size <= 0 || options.send_buffer_size <= 0)
+    throw std::invalid_argument{"a socket buffer size must be above zero"};
   if (!reach.has_loopback()) {
-    refuse(ENETDOWN, "the loopback interface is down, or has no IPv4 address", "run: ip link set lo up");
+    refuse(
+        ENETDOWN,
+        std::string{"the loopback interface is down, or has no "} + version_name(reach.kind()) + " address",
+        "run: ip link set lo up");
   }
-  if (range == Range::subnet && reach.links().empty()) {
-    refuse(ENETDOWN, "the subnet range needs an interface beside loopback that is up and has an IPv4 address",
-           options.interfaces.empty() ? "start after the network is up, or use the localhost range"
-                                      : "name one in UdpOptions::interfaces");
-  }
-  if (lacks_multicast(reach, range, options) && options.peers.empty()) {
-    refuse(ENODEV, "no interface in use has multicast, so no other host would be found",
-           "run: ip link set " + reach.links().front() +
-               " multicast on; or list hosts in UdpOptions::peers; or clear UdpOptions::multicast_group");
+  for (const std::string& name : options.interfaces) {
+    if (name.find(':') == std::string::npos && ::if_nametoindex(name.c_str()) != 0) continue;
+    std::string usable;
+    for (const Interface& interface : reach.interfaces()) {
+      if (!interface.loopback && !usable.ends_with(' ' + interface.name))
+        usable += (usable.empty() ? ", or name one of: " : ", ") + interface.name;
+    }
+    throw std::invalid_argument{"there is no interface \"" + name + "\": start after it exists" + usable};
   }
 }
 
@@ -44,13 +44,17 @@ inline void require_network(const Reach& reach, Range range, const UdpOptions& o
              std::to_string(options.domain) + " are taken",
          is_at_last_port
              ? "end some participants, or use a lower domain, which has room for more"
-             : "end some participants, use another domain, or raise PortMapping::domain_gain on every host");
+             : "end some participants, use another domain or the subnet range with multicast, or raise "
+               "PortMapping::domain_gain on every host");
 }
 
-[[noreturn]] inline void refuse_membership(int code, const std::string& interface) {
-  refuse(code, "cannot join the multicast group on " + interface,
-         std::string{code == ENOBUFS ? "raise the sysctl net.ipv4.igmp_max_memberships, or " : ""} +
-             "name the interfaces to use in UdpOptions::interfaces");
+inline std::string membership_cause(const Interface& interface) {
+  return "cannot join the multicast group on " + interface.name;
+}
+
+inline std::string membership_cure(int code) {
+  return std::string{code == ENOBUFS ? "raise the sysctl net.ipv4.igmp_max_memberships, or " : ""} +
+         "name the interfaces to use in UdpOptions::interfaces";
 }
 
 inline std::string capped_buffer_warning(std::size_t granted, int asked) {
@@ -60,9 +64,17 @@ inline std::string capped_buffer_warning(std::size_t granted, int asked) {
          std::to_string(asked) + ")";
 }
 
-inline std::string no_multicast_warning(const Reach& reach) {
+/// What keeps other hosts from being found just now.
+inline std::optional<std::string> isolation_warning(const Reach& reach, Range range) {
+  if (range != Range::subnet) return std::nullopt;
+  if (reach.links().empty()) {
+    return std::string{"no interface in use is up with an "} + version_name(reach.kind()) +
+           " address, so other hosts are found only once one is (see: ip address)";
+  }
+  if (!reach.group() || !reach.multicast_interfaces().empty()) return std::nullopt;
   return "no interface in use has multicast, so only the listed peers are sought (run: ip link set " +
-         reach.links().front() + " multicast on; or clear UdpOptions::multicast_group)";
+         reach.links().front() +
+         " multicast on; or list hosts in UdpOptions::peers and clear UdpOptions::multicast)";
 }
 
 }  // namespace rtpskit::udp

@@ -1,108 +1,117 @@
 #pragma once
 
-#include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
-#include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
-#include <algorithm>
 #include <cerrno>
-#include <cstring>
 #include <memory>
-#include <rtpskit/core/bytes.hpp>
-#include <rtpskit/transport/ipv4.hpp>
+#include <rtpskit/transport/udp/address.hpp>
 #include <stdexcept>
 #include <string>
 #include <system_error>
 #include <vector>
 
+#ifdef __linux__
+#include <linux/rtnetlink.h>
+#endif
+
+/// What the system tells of this host's interfaces, and of other hosts' names.
 namespace rtpskit::udp {
 
-/// An IPv4 address as a number, for masks and comparisons.
-using Ip = std::uint32_t;
-
-inline Ip to_ip(Ipv4Address address) { return load<Ip>(address.data(), ByteOrder::big); }
-
-inline Ip to_ip(const sockaddr* address) {
-  sockaddr_in internet{};
-  std::memcpy(&internet, address, sizeof internet);
-  return ntohl(internet.sin_addr.s_addr);
-}
-
-inline Ipv4Address to_address(Ip ip) {
-  Ipv4Address address{};
-  store(address.data(), ip, ByteOrder::big);
-  return address;
-}
-
-struct Network {
-  Ip address = 0;
-  Ip mask = ~Ip{};
-
-  bool contains(Ip ip) const { return ((ip ^ address) & mask) == 0; }
-
-  // Networks of one or two addresses have no broadcast (RFC 3021).
-  bool has_broadcast(Ip ip) const { return ~mask > 1 && ip == (address | ~mask); }
-};
-
-/// One address of an interface that is up.
+/// One address of an interface that is up and has a carrier.
 struct Interface {
+  /// Of the device, which "eth0:1" labels a further address of.
   std::string name;
-  Ip address = 0;
+  std::uint32_t index = 0;
+  Ip address;
   Network link;
   std::size_t mtu = 1500;
   bool loopback = false;
   bool multicast = true;
+
+  friend bool operator==(const Interface&, const Interface&) = default;
 };
 
-/// Those with a carrier come first, since peers keep only the first few locators.
-inline std::vector<Interface> list_interfaces() {
+inline const char* version_name(LocatorKind kind) { return kind == LocatorKind::udp_v4 ? "IPv4" : "IPv6"; }
+
+inline std::vector<Interface> list_interfaces(LocatorKind kind) {
   ifaddrs* first = nullptr;
   if (::getifaddrs(&first) != 0) {
     throw std::system_error{errno, std::generic_category(), "cannot list the network interfaces"};
   }
   const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner{first, ::freeifaddrs};
+  const auto ip_of = [&](const sockaddr* address) { return Ip::of(SocketAddress{address, kind}.locator()); };
   std::vector<Interface> found;
-  const int probe = ::socket(AF_INET, SOCK_DGRAM, 0);
-  for (const bool running : {true, false}) {
-    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-      const auto is = [&](unsigned flag) { return (entry->ifa_flags & flag) != 0; };
-      if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET) continue;
-      if (!is(IFF_UP) || is(IFF_RUNNING) != running) continue;
-      Interface& added = found.emplace_back();
-      added.name = entry->ifa_name;
-      added.address = to_ip(entry->ifa_addr);
-      const bool has_far_end = is(IFF_POINTOPOINT) && entry->ifa_dstaddr != nullptr;
-      added.link = {has_far_end ? to_ip(entry->ifa_dstaddr) : added.address, to_ip(entry->ifa_netmask)};
-      added.loopback = is(IFF_LOOPBACK);
-      added.multicast = is(IFF_MULTICAST);
-      ifreq request{};
-      added.name.copy(request.ifr_name, IFNAMSIZ - 1);
-      if (::ioctl(probe, SIOCGIFMTU, &request) == 0) added.mtu = static_cast<std::size_t>(request.ifr_mtu);
-    }
+  const int probe = ::socket(family_of(kind), SOCK_DGRAM, 0);
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    const auto is = [&](unsigned flag) { return (entry->ifa_flags & flag) != 0; };
+    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != family_of(kind)) continue;
+    if (!is(IFF_UP) || !is(IFF_RUNNING)) continue;
+    Interface& added = found.emplace_back();
+    added.name.assign(entry->ifa_name, std::strcspn(entry->ifa_name, ":"));
+    added.index = ::if_nametoindex(added.name.c_str());
+    added.address = ip_of(entry->ifa_addr);
+    const bool has_far_end = is(IFF_POINTOPOINT) && entry->ifa_dstaddr != nullptr;
+    added.link = {has_far_end ? ip_of(entry->ifa_dstaddr) : added.address, ip_of(entry->ifa_netmask)};
+    if (kind == LocatorKind::udp_v4) added.link.mask = {~0ULL, added.link.mask.low | ~0ULL << 32U};
+    added.loopback = is(IFF_LOOPBACK);
+    added.multicast = is(IFF_MULTICAST);
+    ifreq request{};
+    added.name.copy(request.ifr_name, IFNAMSIZ - 1);
+    if (::ioctl(probe, SIOCGIFMTU, &request) == 0) added.mtu = static_cast<std::size_t>(request.ifr_mtu);
   }
   ::close(probe);
   return found;
 }
 
+/// Tells cheaply whether `list_interfaces` may have anything new.
+class InterfaceWatch {
+ public:
+  InterfaceWatch(const InterfaceWatch&) = delete;
+  InterfaceWatch& operator=(const InterfaceWatch&) = delete;
+
+#ifdef __linux__
+  InterfaceWatch() : socket_{::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE)} {
+    const sockaddr_nl groups{AF_NETLINK, 0, 0, RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR};
+    if (::bind(socket_, reinterpret_cast<const sockaddr*>(&groups), sizeof groups) == 0) return;
+    const int code = errno;
+    ::close(socket_);
+    throw std::system_error{code, std::generic_category(), "cannot watch the network interfaces"};
+  }
+  ~InterfaceWatch() { ::close(socket_); }
+
+  bool take_news() const {
+    bool any = false;
+    // What a message says does not matter, nor that some were dropped.
+    for (char byte = 0; ::recv(socket_, &byte, 1, 0) >= 0 || errno == ENOBUFS;) any = true;
+    return any;
+  }
+
+ private:
+  int socket_;
+#else
+  InterfaceWatch() = default;
+  static bool take_news() { return true; }
+#endif
+};
+
 /// Blocks while a name is looked up.
-inline std::vector<Ip> resolve(const std::string& peer) {
+inline std::vector<Ip> resolve(const std::string& peer, LocatorKind kind) {
   addrinfo hints{};
-  hints.ai_family = AF_INET;
+  hints.ai_family = family_of(kind);
   hints.ai_socktype = SOCK_DGRAM;
   addrinfo* first = nullptr;
   if (const int failure = ::getaddrinfo(peer.c_str(), nullptr, &hints, &first); failure != 0) {
-    throw std::invalid_argument{"peer \"" + peer + "\": " + ::gai_strerror(failure) +
-                                ": give an IPv4 address or a name that has one"};
+    throw std::invalid_argument{"peer \"" + peer + "\": " + ::gai_strerror(failure) + ": give an " +
+                                version_name(kind) + " address or a name that has one"};
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner{first, ::freeaddrinfo};
   std::vector<Ip> found;
-  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    found.push_back(to_ip(entry->ai_addr));
-  }
+  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next)
+    found.push_back(Ip::of(SocketAddress{entry->ai_addr, kind}.locator()));
   return found;
 }
 

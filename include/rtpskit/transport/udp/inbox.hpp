@@ -22,7 +22,7 @@ class Inbox {
       slot.buffer = {memory_ + index * slot_size, slot_size};
       msghdr& header = headers_[index].msg_hdr;
       header.msg_name = slot.source.data();
-      header.msg_namelen = sizeof(sockaddr_in);
+      header.msg_namelen = sizeof slot.source;
       header.msg_iov = &slot.buffer;
       header.msg_iovlen = 1;
       header.msg_control = slot.control.data();
@@ -83,7 +83,7 @@ class Inbox {
       offset_ = 0;
       ++next_;
     }
-    return {to_locator(slot.source), bytes};
+    return {slot.source.locator(), bytes};
   }
 
  private:
@@ -103,11 +103,12 @@ class Inbox {
 
   bool read_one(Socket& socket, UdpCounters& counters) {
     Slot& slot = slots_[count_];
-    ErrorCode error;
-    slot.size =
-        socket.receive_from(asio::buffer(memory_ + count_ * slot_size, slot_size), slot.source, 0, error);
-    if (error && error != asio::error::would_block) ++counters.receive_failures;
-    return !error;
+    socklen_t source_size = sizeof slot.source;
+    const ssize_t size = ::recvfrom(socket.native_handle(), memory_ + count_ * slot_size, slot_size,
+                                    MSG_DONTWAIT, slot.source.data(), &source_size);
+    if (size < 0 && errno != EAGAIN) ++counters.receive_failures;
+    slot.size = static_cast<std::size_t>(std::max<ssize_t>(size, 0));
+    return size >= 0;
   }
 
 #ifdef __linux__

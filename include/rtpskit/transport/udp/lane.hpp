@@ -18,22 +18,26 @@ class SendSocket {
   int handle() const { return handle_; }
 
   /// It stays closed if the system refuses.
-  void open(Ip local, int buffer_size) {
-    handle_ = ::socket(AF_INET, SOCK_DGRAM, 0);
+  void open(const Locator& local, int buffer_size) {
+    handle_ = ::socket(family_of(local.kind), SOCK_DGRAM, 0);
     if (!is_open()) return;
     ::fcntl(handle_, F_SETFD, FD_CLOEXEC);
     set_option(handle_, SOL_SOCKET, SO_SNDBUF, buffer_size);
     set_option(handle_, SOL_SOCKET, SO_RCVBUF, 1);
-    const SocketAddress address{asio::ip::address_v4{local}, 0};
-    if (::bind(handle_, address.data(), sizeof(sockaddr_in)) != 0) close();
+    const SocketAddress address{local};
+    if (::bind(handle_, address.data(), address.size()) != 0) close();
   }
 
-  void open_multicast(Ip interface, int buffer_size) {
-    open(interface, buffer_size);
-    if (!set_option(handle_, IPPROTO_IP, IP_MULTICAST_TTL, std::uint8_t{1}) ||
-        !set_option(handle_, IPPROTO_IP, IP_MULTICAST_IF, in_addr{htonl(interface)})) {
-      close();
-    }
+  /// Bound, so that its datagrams come from an address that is announced.
+  void open_multicast(LocatorKind kind, const Interface& interface, int buffer_size) {
+    open(interface.address.at(kind, 0), buffer_size);
+    const in_addr narrow{htonl(static_cast<std::uint32_t>(interface.address.low))};
+    const bool is_set = kind == LocatorKind::udp_v4
+                            ? set_option(handle_, IPPROTO_IP, IP_MULTICAST_TTL, std::uint8_t{1}) &&
+                                  set_option(handle_, IPPROTO_IP, IP_MULTICAST_IF, narrow)
+                            : set_option(handle_, IPPROTO_IPV6, IPV6_MULTICAST_HOPS, 1) &&
+                                  set_option(handle_, IPPROTO_IPV6, IPV6_MULTICAST_IF, interface.index);
+    if (!is_set) close();
   }
 
  private:
@@ -57,7 +61,7 @@ struct Lane : Link<>, Link<struct Staging> {
   SendSocket socket;
   bool multicast = false;
   /// Of the interface if it is for multicast, and else of the host.
-  Ip address = 0;
+  Ip address;
   /// Borrowed from the batch that is being sent.
   std::vector<OutgoingDatagram> staged;
   List<HeldDatagram> backlog;

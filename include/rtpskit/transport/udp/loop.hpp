@@ -40,6 +40,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
         sockets_{executor != nullptr ? executor : own_context_->get_executor(), range, options},
         tempo_{options} {
     if (executor != nullptr) timer_.emplace(executor);
+    if (sockets_.follows_interfaces()) next_look_ = now() + look_period;
   }
 
   Loop(const Loop&) = delete;
@@ -93,6 +94,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
   bool receive() {
     const bool has_skipped = !std::exchange(readiness_known_, false) && guess_readiness();
     try {
+      if (next_look_ != never) look_at_interfaces();
       sockets_.receive(client_);
     } catch (...) {
       arm();
@@ -128,6 +130,8 @@ class Loop : public std::enable_shared_from_this<Loop> {
 
  private:
   static constexpr std::size_t max_completions = 256;
+  /// For changed interfaces. One more socket to wait on would slow every round trip.
+  static constexpr Duration look_period = std::chrono::milliseconds{250};
 
   enum class Event : std::uint8_t { readable, timer, posted };
 
@@ -175,7 +179,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
     for (Channel& channel : sockets_.all_channels()) {
       Socket moved{*own_context_};
       if (channel.socket.is_open()) {
-        moved.assign(asio::ip::udp::v4(), channel.socket.release());
+        moved.assign(protocol_of(sockets_.reach().kind()), channel.socket.release());
         moved.non_blocking(true);
       }
       channel.socket = std::move(moved);
@@ -197,7 +201,15 @@ class Loop : public std::enable_shared_from_this<Loop> {
     return look == Tempo::Look::user_data;
   }
 
-  Instant wake_time() const { return std::min(deadline_, sockets_.sender().retry_time()); }
+  void look_at_interfaces() {
+    const Instant time = now();
+    if (time < next_look_) return;
+    next_look_ = time + look_period;
+    if (sockets_.follow_interfaces() && client_ != nullptr) client_->on_new_locators();
+  }
+
+  Instant poll_time() const { return std::min(deadline_, client_ != nullptr ? next_look_ : never); }
+  Instant wake_time() const { return std::min(poll_time(), sockets_.sender().retry_time()); }
 
   bool has_executor() const { return timer_.has_value(); }
 
@@ -259,7 +271,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
     in_turn_ = true;
     try {
       const bool unblocked = sockets_.sender().retry();
-      if (client_ != nullptr && (sockets_.has_input() || unblocked || deadline_ <= now())) {
+      if (client_ != nullptr && (sockets_.has_input() || unblocked || poll_time() <= now())) {
         deadline_ = never;
         readiness_known_ = true;
         client_->poll();
@@ -278,7 +290,8 @@ class Loop : public std::enable_shared_from_this<Loop> {
     in_turn_ = readiness_known_ = false;
     arm();
     // With a handler waiting, Asio looks at the sockets without going to sleep.
-    if (const Instant time = now(); is_idle() && time < tempo_.awake_until(sockets_.counters(), time)) post();
+    if (!is_idle()) return;
+    if (const Instant time = now(); time < tempo_.awake_until(sockets_.counters(), time)) post();
   }
 
   /// Includes those that the handlers start and settle, so that a loop of awaited writes fills batches.
@@ -302,6 +315,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
   List<Operation, Operation> settled_;
   Instant deadline_ = never;
   Instant timer_expiry_ = never;
+  Instant next_look_ = never;
   bool posted_ = false;
   bool in_turn_ = false;
   bool readiness_known_ = false;

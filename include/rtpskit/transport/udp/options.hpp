@@ -20,14 +20,18 @@ enum class Range : std::uint8_t {
 struct UdpOptions {
   std::uint32_t domain = 0;
   PortMapping ports{};
+  /// In place of IPv4. Participants of the two versions do not meet.
+  bool ipv6 = false;
   /// Addresses or names of hosts that are in range, and whose formula ports are probed.
   std::vector<std::string> peers{};
   /// Routed networks that are in range, such as "10.1.0.0/16".
   std::vector<std::string> networks{};
   /// Names of the interfaces to use beside loopback; all that are up if this is empty.
   std::vector<std::string> interfaces{};
-  /// For discovery and user data in subnet range; empty for no multicast.
-  std::optional<Ipv4Address> multicast_group = default_multicast_group;
+  /// For discovery and user data in subnet range.
+  bool multicast = true;
+  /// Empty for 239.255.0.1, or with IPv6 for ff02::ffff:efff:1.
+  std::string multicast_group{};
   /// Bytes to ask for. The system may grant less.
   int receive_buffer_size = 4 << 20;
   int send_buffer_size = 4 << 20;

@@ -1,44 +1,65 @@
 #pragma once
 
+#include <arpa/inet.h>
 #include <charconv>
-#include <rtpskit/core/locator.hpp>
 #include <rtpskit/transport/udp/host.hpp>
 #include <rtpskit/transport/udp/options.hpp>
 #include <span>
 
 namespace rtpskit::udp {
 
+inline LocatorKind kind_of(const UdpOptions& options) {
+  return options.ipv6 ? LocatorKind::udp_v6 : LocatorKind::udp_v4;
+}
+
 /// The range rule: whom we hear, where we send, and which addresses we announce. It does no I/O but to look
 /// up peers' names.
 class Reach {
  public:
   Reach(Range range, const UdpOptions& options, std::vector<Interface> interfaces)
-      : interfaces_{std::move(interfaces)} {
-    for (const std::string& name : options.interfaces) require_interface(name);
-    for (const std::string& text : options.networks) networks_.push_back(parse_network(text));
+      : kind_{kind_of(options)},
+        range_{range},
+        names_{options.interfaces},
+        loopback_{options.ipv6 ? Network{{0, 1}} : Network::of({0, INADDR_LOOPBACK}, kind_, 8)},
+        interfaces_{interfaces},
+        probed_{loopback_.address} {
+    for (const std::string& text : options.networks) routed_.push_back(parse_network(text));
+    const Ip group = parse_group(options.multicast_group);
+    if (range == Range::subnet && options.multicast) group_ = group;
+    networks_ = routed_;
     for (const std::string& peer : options.peers) add_peer(peer);
-    if (options.multicast_group && !Locator::udp_v4(*options.multicast_group, 0).is_multicast()) {
-      throw std::invalid_argument{"multicast_group is not in 224.0.0.0/4"};
-    }
-    loopback_only_ = range == Range::localhost && networks_.empty();
-
-    for (const Interface& interface : interfaces_) {
-      const auto& names = options.interfaces;
-      const bool chosen =
-          names.empty() || std::find(names.begin(), names.end(), interface.name) != names.end();
-      if (!interface.loopback && (loopback_only_ || !chosen)) continue;
-      mtu_ = std::min(mtu_, interface.mtu);
-      if (interface.loopback) continue;
-      if (announced_.size() < max_announced) announced_.push_back(interface.address);
-      if (range == Range::subnet) add_link(interface, options.multicast_group.has_value());
-    }
-    // Beside real addresses, it would make Fast DDS on another host send everything twice.
-    if (announced_.empty()) announced_.push_back(INADDR_LOOPBACK);
+    loopback_only_ = range == Range::localhost && routed_.empty();
+    set_interfaces(std::move(interfaces));
   }
 
+  void set_interfaces(std::vector<Interface> interfaces) {
+    interfaces_ = std::move(interfaces);
+    networks_ = routed_;
+    announced_.clear();
+    multicast_.clear();
+    links_.clear();
+    mtu_ = 1500;
+    for (const Interface& interface : interfaces_) {
+      const bool chosen =
+          names_.empty() || std::find(names_.begin(), names_.end(), interface.name) != names_.end();
+      if (!interface.loopback && (loopback_only_ || !chosen)) continue;
+      mtu_ = std::min(mtu_, interface.mtu);
+      if (!interface.loopback) use(interface);
+    }
+    // Beside real addresses, it would make Fast DDS on another host send everything twice.
+    if (announced_.empty()) announced_.push_back(loopback());
+  }
+
+  LocatorKind kind() const { return kind_; }
+  Ip loopback() const { return loopback_.address; }
   bool loopback_only() const { return loopback_only_; }
+  /// Where the unicast sockets are bound.
+  Ip bound() const { return loopback_only_ ? loopback() : Ip{}; }
+  std::optional<Ip> group() const { return group_; }
   std::size_t mtu() const { return mtu_; }
+  const std::vector<Interface>& interfaces() const { return interfaces_; }
   const std::vector<Ip>& announced() const { return announced_; }
+  /// Loopback comes first.
   const std::vector<Ip>& probed_hosts() const { return probed_; }
   const std::vector<Interface>& multicast_interfaces() const { return multicast_; }
   /// The names of the interfaces whose networks are in range.
@@ -49,26 +70,28 @@ class Reach {
                        [](const Interface& own) { return own.loopback; });
   }
 
-  bool hears(Ip source) const { return is_this_host(source) || in_networks(source); }
+  bool hears(Ip source) const { return is_this_host(source) || share_network(source, source); }
 
   bool may_unicast(const Locator& destination) const {
     if (!is_usable(destination)) return false;
-    const Ip ip = to_ip(destination.ip_v4());
-    return loopback_only_ ? loopback.contains(ip) : hears(ip);
+    const Ip ip = Ip::of(destination);
+    return loopback_only_ ? loopback_.contains(ip) : hears(ip);
   }
 
   std::optional<Locator> select(std::span<const Locator> announced, const Locator& source) const {
-    const Ip from = to_ip(source.ip_v4());
-    if (source.kind != LocatorKind::udp_v4 || !hears(from)) return std::nullopt;
+    const Ip from = Ip::of(source);
+    if (source.kind != kind_ || !hears(from)) return std::nullopt;
     const bool from_here = is_this_host(from);
     std::optional<Locator> near;
     std::optional<Locator> far;
-    for (const Locator& locator : announced) {
-      if (!is_usable(locator)) continue;
-      const Ip ip = to_ip(locator.ip_v4());
+    for (const Locator& unscoped : announced) {
+      if (!is_usable(unscoped)) continue;
+      const Ip ip = Ip::of(unscoped).on(interface_to(from));
+      const Locator locator = ip.at(kind_, unscoped.port);
       if (ip == from && may_unicast(locator)) return locator;
       // From another host, one of our own addresses means that host's loopback or bridge, not ours.
-      if (is_this_host(ip) && from_here && !near) near = over_loopback(locator);
+      if (is_this_host(ip) && from_here && !near)
+        near = (loopback_.contains(ip) ? ip : loopback()).at(kind_, locator.port);
       if (is_this_host(ip) || !may_unicast(locator)) continue;
       if (!near && !from_here && share_network(ip, from)) near = locator;
       if (!far) far = locator;
@@ -77,71 +100,84 @@ class Reach {
   }
 
  private:
-  static constexpr Network loopback{0x7f000000, 0xff000000};
   // So that the participant's announcement fits one datagram.
   static constexpr std::size_t max_announced = 8;
 
-  static Locator over_loopback(const Locator& own) {
-    return loopback.contains(to_ip(own.ip_v4())) ? own : Locator::udp_v4(loopback_address, own.port);
+  bool is_v6() const { return kind_ == LocatorKind::udp_v6; }
+
+  std::optional<Ip> parse_address(const std::string& text) const {
+    Locator parsed;
+    if (::inet_pton(family_of(kind_), text.c_str(), &parsed.address[is_v6() ? 0 : 12]) != 1)
+      return std::nullopt;
+    return Ip::of(parsed);
   }
 
-  static Network parse_network(const std::string& text) {
+  Network parse_network(const std::string& text) const {
     const std::size_t slash = text.find('/');
-    in_addr address{};
     unsigned bits = 0;
-    if (slash != std::string::npos && ::inet_pton(AF_INET, text.substr(0, slash).c_str(), &address) == 1) {
+    if (const auto address = parse_address(text.substr(0, slash)); address && slash != std::string::npos) {
       const char* end = text.data() + text.size();
       const auto parsed = std::from_chars(text.data() + slash + 1, end, bits);
-      if (parsed.ec == std::errc{} && parsed.ptr == end && bits <= 32) {
-        return {ntohl(address.s_addr), bits == 0 ? 0 : ~Ip{} << (32 - bits)};
-      }
+      if (parsed.ec == std::errc{} && parsed.ptr == end && bits <= (is_v6() ? 128 : 32))
+        return Network::of(*address, kind_, bits);
     }
-    throw std::invalid_argument{"network \"" + text + "\" is not of the form 10.1.0.0/16"};
+    throw std::invalid_argument{"network \"" + text + "\" is not of the form " +
+                                (is_v6() ? "fd00:1::/64" : "10.1.0.0/16")};
   }
 
-  void require_interface(const std::string& name) const {
-    std::string usable;
-    for (const Interface& interface : interfaces_) {
-      if (interface.name == name) return;
-      if (!interface.loopback) usable += (usable.empty() ? ", or name one of: " : ", ") + interface.name;
-    }
-    throw std::invalid_argument{"interface \"" + name +
-                                "\" is not up, or has no IPv4 address: start after it has one" + usable};
+  Ip parse_group(const std::string& text) const {
+    const char* usual = is_v6() ? "ff02::ffff:efff:1" : "239.255.0.1";
+    const std::optional<Ip> group = parse_address(text.empty() ? usual : text);
+    if (group && group->at(kind_, 0).is_multicast()) return *group;
+    throw std::invalid_argument{"multicast_group \"" + text + "\" is not an " + version_name(kind_) +
+                                " multicast address, such as " + usual};
   }
 
   void add_peer(const std::string& peer) {
-    for (const Ip ip : resolve(peer)) {
+    for (const Ip ip : resolve(peer, kind_)) {
       if (!is_unicast(ip))
         throw std::invalid_argument{"peer \"" + peer + "\" is not the address of one host"};
+      if (ip.is_link_local() && ip.scope() == 0)
+        throw std::invalid_argument{"peer \"" + peer +
+                                    "\" is link-local: add its interface, as in fe80::1%wlan0"};
       if (is_this_host(ip) || std::find(probed_.begin(), probed_.end(), ip) != probed_.end()) continue;
       probed_.push_back(ip);
-      networks_.push_back({ip});
+      routed_.push_back({ip});
     }
   }
 
-  void add_link(const Interface& interface, bool multicast) {
+  void use(const Interface& interface) {
+    // A link-local address is the last resort, since peers with several interfaces cannot tell which it is
+    // on.
+    const bool stands_for_device =
+        !interface.address.is_link_local() ||
+        std::none_of(interfaces_.begin(), interfaces_.end(), [&](const Interface& other) {
+          return other.index == interface.index && !other.address.is_link_local();
+        });
+    if (stands_for_device && announced_.size() < max_announced) announced_.push_back(interface.address.on(0));
+    if (range_ != Range::subnet) return;
     networks_.push_back(interface.link);
-    links_.push_back(device(interface));
-    // Multicast names an interface by its address, so it cannot tell two with the same one apart.
+    links_.push_back(interface.name);
+    // IPv4 sends multicast by an interface's address, so it cannot tell two with the same one apart.
     const auto same_device = [&](const Interface& other) {
-      return device(other) == device(interface) || other.address == interface.address;
+      return other.index == interface.index || other.address == interface.address;
     };
-    if (multicast && interface.multicast && std::none_of(multicast_.begin(), multicast_.end(), same_device)) {
+    if (group_ && stands_for_device && interface.multicast &&
+        std::none_of(multicast_.begin(), multicast_.end(), same_device))
       multicast_.push_back(interface);
-    }
   }
 
-  // "eth0:1" labels a further address of eth0.
-  static std::string device(const Interface& interface) {
-    return interface.name.substr(0, interface.name.find(':'));
+  /// The index of the one whose network has that address, or 0.
+  std::uint32_t interface_to(Ip ip) const {
+    const auto found = std::find_if(interfaces_.begin(), interfaces_.end(),
+                                    [&](const Interface& own) { return own.link.contains(ip); });
+    return found != interfaces_.end() ? found->index : 0;
   }
 
   bool is_this_host(Ip ip) const {
-    return loopback.contains(ip) || std::any_of(interfaces_.begin(), interfaces_.end(),
-                                                [&](const Interface& own) { return own.address == ip; });
+    return loopback_.contains(ip) || std::any_of(interfaces_.begin(), interfaces_.end(),
+                                                 [&](const Interface& own) { return own.address == ip; });
   }
-
-  bool in_networks(Ip ip) const { return share_network(ip, ip); }
 
   bool share_network(Ip one, Ip other) const {
     return std::any_of(networks_.begin(), networks_.end(), [&](const Network& network) {
@@ -150,9 +186,11 @@ class Reach {
   }
 
   bool is_unicast(Ip ip) const {
-    const Ip first_byte = ip >> 24U;
-    if (first_byte == 0 || first_byte >= 224) return false;
-    if (loopback.contains(ip)) return !loopback.has_broadcast(ip);
+    // The block of the loopback address has also the unspecified one, and those that stand for IPv4.
+    if (is_v6()) return ip == loopback() || (ip.high != 0 && ip.high >> 56U != 0xff);
+    const std::uint64_t first_byte = ip.low >> 24U;
+    if (ip.high != 0 || first_byte == 0 || first_byte >= 224) return false;
+    if (loopback_.contains(ip)) return !loopback_.has_broadcast(ip);
     return std::none_of(interfaces_.begin(), interfaces_.end(),
                         [&](const Interface& own) { return own.link.has_broadcast(ip); }) &&
            std::none_of(networks_.begin(), networks_.end(),
@@ -160,15 +198,22 @@ class Reach {
   }
 
   bool is_usable(const Locator& locator) const {
-    return locator.kind == LocatorKind::udp_v4 && locator.port != 0 && is_unicast(to_ip(locator.ip_v4()));
+    return locator.kind == kind_ && locator.port != 0 && is_unicast(Ip::of(locator));
   }
 
+  LocatorKind kind_;
+  Range range_;
+  std::vector<std::string> names_;
+  Network loopback_;
+  std::optional<Ip> group_;
   std::vector<Interface> interfaces_;
   std::vector<Interface> multicast_;
   std::vector<std::string> links_;
+  /// Those of the options, peers included; and those with the links in range.
+  std::vector<Network> routed_;
   std::vector<Network> networks_;
   std::vector<Ip> announced_;
-  std::vector<Ip> probed_{INADDR_LOOPBACK};
+  std::vector<Ip> probed_;
   std::size_t mtu_ = 1500;
   bool loopback_only_ = true;
 };

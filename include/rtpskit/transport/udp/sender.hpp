@@ -1,8 +1,9 @@
 #pragma once
 
+#include <list>
 #include <rtpskit/core/pool.hpp>
 #include <rtpskit/transport/udp/lane.hpp>
-#include <rtpskit/transport/udp/reach.hpp>
+#include <rtpskit/transport/udp/locators.hpp>
 
 namespace rtpskit::udp {
 
@@ -13,28 +14,42 @@ namespace rtpskit::udp {
 /// does not take waits in the lane's backlog. The caller is refused only while that holds up nobody else.
 class Sender {
  public:
-  /// The sockets and the announcements are borrowed.
-  struct Routes {
-    int unicast_socket = -1;
-    int discovery_socket = -1;
-    std::optional<Locator> discovery_group;
-    std::optional<Locator> user_group;
-    std::span<const Locator> announce_to;
-  };
-
-  Sender(const Reach& reach, UdpCounters& counters, const UdpOptions& options, const Routes& routes)
+  /// The socket is borrowed.
+  Sender(const Reach& reach, const Locators& locators, UdpCounters& counters, const UdpOptions& options,
+         int socket)
       : reach_{reach},
+        locators_{locators},
         counters_{counters},
-        routes_{routes},
-        batch_{routes.unicast_socket, options},
+        shared_socket_{socket},
+        batch_{socket, options},
         buffer_size_{options.send_buffer_size},
         max_held_{std::max(static_cast<std::size_t>(buffer_size_) / max_datagram_size, 4 * max_batch)} {
     shared_.reserve(max_batch);
+    reopen_multicast();
   }
 
   Sender(const Sender&) = delete;
   Sender& operator=(const Sender&) = delete;
   ~Sender() { remove_lanes(); }
+
+  /// After the interfaces have changed. What waits for a group is dropped.
+  void reopen_multicast() {
+    for (Lane* next = lanes_.front(); next != nullptr;) {
+      Lane& lane = *std::exchange(next, lanes_.next(*next));
+      if (!lane.multicast) continue;
+      counters_.unsent_congested += lane.backlog_size;
+      remove(lane);
+    }
+    announcers_.clear();
+    for (const Interface& interface : reach_.multicast_interfaces())
+      announcers_.emplace_back().open_multicast(reach_.kind(), interface, buffer_size_);
+  }
+
+  /// An IPv6 address cannot be bound until the system has found it to be unique.
+  bool lacks_multicast_socket() const {
+    return std::any_of(announcers_.begin(), announcers_.end(),
+                       [](const SendSocket& each) { return !each.is_open(); });
+  }
 
   /// From a send that was cut short, until more can be taken.
   bool blocked() const { return blocked_; }
@@ -73,7 +88,8 @@ class Sender {
     send_backlogs();
     counters_.unsent_congested += held_;
     remove_lanes();
-    routes_ = {};
+    announcers_.clear();
+    shared_socket_ = -1;
   }
 
  private:
@@ -92,7 +108,7 @@ class Sender {
     };
     if (last_lane_ == nullptr || !is_it(*last_lane_)) last_lane_ = lanes_.find_if(is_it);
     if (last_lane_ != nullptr) return *last_lane_;
-    if (!multicast && address != 0 && lane_count_ >= max_lanes) return lane_at(false, 0);
+    if (!multicast && address != Ip{} && lane_count_ >= max_lanes) return lane_at(false, {});
     last_lane_ = new Lane;
     last_lane_->multicast = multicast;
     last_lane_->address = address;
@@ -102,7 +118,7 @@ class Sender {
     return *last_lane_;
   }
 
-  Lane& lane_to(const Locator& host) { return lane_at(false, to_ip(host.ip_v4())); }
+  Lane& lane_to(const Locator& host) { return lane_at(false, Ip::of(host)); }
 
   void remove(Lane& lane) {
     while (HeldDatagram* held = lane.backlog.front()) release(lane, *held);
@@ -121,24 +137,21 @@ class Sender {
     const auto use = [&](Lane& lane) {
       lane.used = now_;
       // The search is too slow to make for every datagram.
-      if (lane.busy < now_ - patience / 16 && !is_announcement(destination)) lane.busy = now_;
+      if (lane.busy < now_ - patience / 16 && !locators_.is_announced_to(destination)) lane.busy = now_;
       visit(lane);
     };
     if (reach_.may_unicast(destination)) {
       use(lane_to(destination));
       return true;
     }
-    if (destination != routes_.user_group) return false;
+    if (destination != locators_.user_group() || destination == locators_.group() || shared_socket_ < 0)
+      return false;
     for (const Interface& interface : reach_.multicast_interfaces()) {
       Lane& lane = lane_at(true, interface.address);
-      if (!lane.socket.is_open()) lane.socket.open_multicast(interface.address, buffer_size_);
+      if (!lane.socket.is_open()) lane.socket.open_multicast(reach_.kind(), interface, buffer_size_);
       use(lane);
     }
     return true;
-  }
-
-  bool is_announcement(const Locator& destination) const {
-    return is_among(destination, routes_.announce_to);
   }
 
   template <class Predicate>
@@ -176,7 +189,7 @@ class Sender {
       lane.staged.push_back(datagram);
     });
     if (has_lane) return;
-    if (datagram.destination == routes_.discovery_group) {
+    if (datagram.destination == locators_.group()) {
       send_staged();
       send_discovery(datagram);
     } else {
@@ -191,18 +204,14 @@ class Sender {
       lane->staged.clear();
     }
 
-    batch_.send(routes_.unicast_socket, shared_, counters_);
+    batch_.send(shared_socket_, shared_, counters_);
     for (const OutgoingDatagram& left : shared_) hold(lane_to(left.destination), left);
     shared_.clear();
   }
 
   void send_discovery(const OutgoingDatagram& datagram) {
-    const int socket = routes_.discovery_socket;
-    for (const Interface& interface : reach_.multicast_interfaces()) {
-      const bool sent = set_option(socket, IPPROTO_IP, IP_MULTICAST_IF, in_addr{htonl(interface.address)}) &&
-                        send_one(socket, datagram);
-      ++(sent ? counters_.sent : counters_.send_failures);
-    }
+    for (const SendSocket& socket : announcers_)
+      ++(send_one(socket.handle(), datagram) ? counters_.sent : counters_.send_failures);
   }
 
   void hold(Lane& lane, const OutgoingDatagram& datagram) {
@@ -246,7 +255,7 @@ class Sender {
       if (lane.backlog.empty()) continue;
       if (is_busy(lane)) lane.busy = now_;
       if (needs_own_socket(lane)) {
-        lane.socket.open(reach_.loopback_only() ? INADDR_LOOPBACK : INADDR_ANY, buffer_size_);
+        lane.socket.open(reach_.bound().at(reach_.kind(), 0), buffer_size_);
       }
       send_backlog(lane);
     }
@@ -272,7 +281,7 @@ class Sender {
   }
 
   void send_backlog(Lane& lane) {
-    const int socket = lane.socket.is_open() ? lane.socket.handle() : routes_.unicast_socket;
+    const int socket = lane.socket.is_open() ? lane.socket.handle() : shared_socket_;
     while (!lane.backlog.empty() && lane.staged.empty()) {
       for (const HeldDatagram& held : lane.backlog) {
         lane.staged.push_back({held.destination, {trailing_bytes(held), held.size}});
@@ -304,8 +313,11 @@ class Sender {
   }
 
   const Reach& reach_;
+  const Locators& locators_;
   UdpCounters& counters_;
-  Routes routes_;
+  int shared_socket_;
+  /// For the discovery group, one on each interface.
+  std::list<SendSocket> announcers_;
   BatchSender batch_;
   int buffer_size_;
   /// Of all backlogs together.

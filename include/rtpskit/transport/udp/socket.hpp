@@ -12,15 +12,11 @@ namespace rtpskit::udp {
 
 namespace asio = boost::asio;
 using Socket = asio::ip::udp::socket;
-using SocketAddress = asio::ip::udp::endpoint;
+
 using ErrorCode = boost::system::error_code;
 
-inline SocketAddress to_socket_address(const Locator& locator) {
-  return {asio::ip::address_v4{locator.ip_v4()}, locator.port};
-}
-
-inline Locator to_locator(const SocketAddress& address) {
-  return Locator::udp_v4(to_address(to_ip(address.data())), address.port());
+inline asio::ip::udp protocol_of(LocatorKind kind) {
+  return kind == LocatorKind::udp_v4 ? asio::ip::udp::v4() : asio::ip::udp::v6();
 }
 
 /// For the options that Asio has no name for. False if the system refuses, with the reason in `errno`.

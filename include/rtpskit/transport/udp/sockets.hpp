@@ -1,33 +1,10 @@
 #pragma once
 
-#include <fcntl.h>
 #include <poll.h>
-#include <rtpskit/transport/udp/diagnosis.hpp>
-#include <rtpskit/transport/udp/inbox.hpp>
+#include <rtpskit/transport/udp/channel.hpp>
 #include <rtpskit/transport/udp/sender.hpp>
 
 namespace rtpskit::udp {
-
-struct Channel {
-  explicit Channel(const asio::any_io_executor& executor) : socket{executor} {}
-
-  Socket socket;
-  Inbox inbox;
-  /// False from when a read comes up short until the loop sees the socket ready.
-  bool readable = false;
-  /// The loop has a wait on it.
-  bool watched = false;
-  /// Bytes of the socket's buffer that may still hold datagrams older than those that another channel holds.
-  std::size_t to_drain = 0;
-
-  bool drained() const { return to_drain == 0 && inbox.empty(); }
-
-  void drain(std::size_t bytes) {
-    if (!socket.is_open()) return;
-    readable = true;
-    to_drain = std::max(to_drain, bytes);
-  }
-};
 
 /// A participant's sockets: opens them, and moves datagrams within the range. Only `wait` blocks.
 class Sockets {
@@ -36,40 +13,57 @@ class Sockets {
   static constexpr std::size_t max_handles = max_channels + 1;
 
   Sockets(const asio::any_io_executor& executor, Range range, const UdpOptions& options)
-      : reach_{range, options, list_interfaces()},
+      : range_{range},
+        options_{options},
+        // Before the list is read, so that no change is missed.
+        watch_{range == Range::localhost && options.peers.empty() && options.networks.empty()
+                   ? nullptr
+                   : std::make_unique<InterfaceWatch>()},
+        reach_{checked_reach(range, options)},
         channels_{Channel{executor}, Channel{executor}, Channel{executor}, Channel{executor}},
-        buffers_{options.receive_buffer_size, options.send_buffer_size, options.tuned} {
-    if (options.receive_buffer_size <= 0 || options.send_buffer_size <= 0) {
-      throw std::invalid_argument{"a socket buffer size must be above zero"};
-    }
-    require_network(reach_, range, options);
-    bind_first_free_id(options);
+        locators_{reach_, options, open_unicast(metatraffic(), user(), reach_, options)},
+        sender_{reach_, locators_, counters_, options, user().socket.native_handle()} {
     add_channel();
     add_channel();
-    if (!reach_.multicast_interfaces().empty() && options.multicast_group) {
-      set_up_multicast(*options.multicast_group, options);
-    }
-    list_locators(options);
+    if (const auto group = locators_.group()) join(multicast(), *group);
     Socket::receive_buffer_size granted;
     user().socket.get_option(granted);
     receive_buffer_size_ = static_cast<std::size_t>(granted.value());
-    if (granted.value() < options.receive_buffer_size)
-      warnings_.push_back(capped_buffer_warning(receive_buffer_size_, options.receive_buffer_size));
-    if (lacks_multicast(reach_, range, options)) warnings_.push_back(no_multicast_warning(reach_));
-    // Where the two groups have one port, the discovery socket serves both.
-    sender_ = std::make_unique<Sender>(
-        reach_, counters_, options,
-        Sender::Routes{handles_[0], handles_[1], group_, user_group_ != group_ ? user_group_ : std::nullopt,
-                       announce_to_});
+    list_warnings();
   }
 
   const Reach& reach() const { return reach_; }
+  const Locators& locators() const { return locators_; }
   const UdpCounters& counters() const { return counters_; }
-  std::uint32_t participant_id() const { return participant_id_; }
   std::size_t receive_buffer_size() const { return receive_buffer_size_; }
   std::span<const std::string> warnings() const { return warnings_; }
 
-  Sender& sender() const { return *sender_; }
+  Sender& sender() { return sender_; }
+  const Sender& sender() const { return sender_; }
+
+  bool follows_interfaces() const { return watch_ != nullptr; }
+
+  /// True if they have changed. It takes one system call, and allocates nothing, unless the system has news.
+  bool follow_interfaces() {
+    if (!watch_->take_news() && !is_stale_) return false;
+    std::vector<Interface> present;
+    try {
+      present = list_interfaces(reach_.kind());
+    } catch (const std::system_error&) {
+      is_stale_ = true;
+      return false;
+    }
+    is_stale_ = false;
+    if (present == reach_.interfaces() && !sender_.lacks_multicast_socket()) return false;
+    const std::vector<Interface> before = reach_.multicast_interfaces();
+    reach_.set_interfaces(std::move(present));
+    locators_.update();
+    sender_.reopen_multicast();
+    list_warnings();
+    rejoin(multicast(), locators_.group(), before);
+    rejoin(user_multicast(), locators_.user_group(), before);
+    return true;
+  }
 
   /// The user socket, the metatraffic socket, and those of the discovery and user groups once they are
   /// joined.
@@ -83,20 +77,10 @@ class Sockets {
     if (handle) handles_[handle_count_++] = *handle;
   }
 
-  TransportLocators locators() const {
-    return {.metatraffic_unicast = metatraffic_locators_,
-            .metatraffic_multicast = group_ ? std::span{&*group_, 1} : std::span<const Locator>{},
-            .default_unicast = user_locators_,
-            .default_multicast = {},
-            .announce_to = announce_to_,
-            .self = Locator::udp_v4(loopback_address, user_port_)};
-  }
-
-  std::optional<Locator> user_group() const { return user_group_; }
-
   void join_user_group() {
-    if (!user_group_ || user_group_ == group_ || channel_count_ == max_channels) return;
-    join(user_multicast(), *user_group_);
+    // Where the two groups have one port, the discovery socket serves both.
+    const std::optional<Locator>& group = locators_.user_group();
+    if (group && group != locators_.group() && channel_count_ < max_channels) join(user_multicast(), *group);
   }
 
   bool has_input() const {
@@ -137,8 +121,8 @@ class Sockets {
   /// unicast gives multicast a lead, since a heartbeat that overtakes its samples draws needless repairs.
   void receive(TransportClient* const& client) {
     if (!holds_metatraffic()) {
-      fill(multicast());
-      fill(metatraffic());
+      multicast().fill(counters_);
+      metatraffic().fill(counters_);
       if (holds_metatraffic()) {
         // Linux doubles the size that it reports through Asio, and lets one datagram pass the limit.
         const std::size_t whole_buffer = 2 * receive_buffer_size_ + 65536;
@@ -147,10 +131,10 @@ class Sockets {
       }
     }
     if (user().inbox.empty()) {
-      fill(user());
+      user().fill(counters_);
       if (!user().inbox.empty() && !holds_metatraffic()) user_multicast().drain(multicast_lead);
     }
-    if (user_multicast().inbox.empty()) fill(user_multicast());
+    if (user_multicast().inbox.empty()) user_multicast().fill(counters_);
     deliver(user_multicast(), client);
     if (!user_multicast().drained()) return;
     deliver(user(), client);
@@ -160,21 +144,20 @@ class Sockets {
   }
 
   void close() {
-    sender_->close();
+    sender_.close();
     ErrorCode ignored;
     for (Channel& channel : channels()) channel.socket.close(ignored);
   }
 
  private:
-  static constexpr std::uint32_t least_probed_id = 31;
   static constexpr std::size_t max_deliveries = 256;
   static constexpr std::size_t multicast_lead = std::size_t{256} * 1024;
 
-  struct Buffers {
-    int receive_size;
-    int send_size;
-    bool tuned;
-  };
+  static Reach checked_reach(Range range, const UdpOptions& options) {
+    Reach reach{range, options, list_interfaces(kind_of(options))};
+    require_interfaces(reach, options);
+    return reach;
+  }
 
   Channel& user() { return channels_[0]; }
   Channel& metatraffic() { return channels_[1]; }
@@ -188,114 +171,36 @@ class Sockets {
     ++channel_count_;
   }
 
-  void open(Channel& channel) const {
-    Socket& socket = channel.socket;
-    ErrorCode error;
-    socket.close(error);
-    socket.open(asio::ip::udp::v4(), error);
-    if (error)
-      refuse(error.value(), "cannot open a UDP socket",
-             "if this process has too many files, raise ulimit -n");
-    ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);  // A child process must not keep our ports.
-    socket.non_blocking(true);
-    set_option(socket, SOL_SOCKET, SO_RCVBUF, buffers_.receive_size);
-    set_option(socket, SOL_SOCKET, SO_SNDBUF, buffers_.send_size);
-    if (buffers_.tuned) channel.inbox.tune(socket);
-  }
-
-  /// False if the port is taken.
-  static bool bind(Socket& socket, Ip ip, std::uint16_t port) {
-    ErrorCode error;
-    socket.bind({asio::ip::address_v4{ip}, port}, error);
-    if (!error || error == asio::error::address_in_use) return !error;
-    refuse(error.value(), "cannot bind UDP port " + std::to_string(port), "try another domain or port_base");
-  }
-
-  /// Past this, ports would be those of the next domain.
-  static std::uint32_t id_limit(const PortMapping& ports) {
-    const int room = ports.domain_gain - std::max(ports.d1, ports.d3);
-    if (ports.participant_gain == 0) return 1;
-    return room <= 0 ? 0x10000 : static_cast<std::uint32_t>((room - 1) / ports.participant_gain + 1);
-  }
-
-  void bind_first_free_id(const UdpOptions& options) {
-    const Ip ip = reach_.loopback_only() ? INADDR_LOOPBACK : INADDR_ANY;
-    if (options.ports.d1 == options.ports.d3)
-      throw std::invalid_argument{"the offsets d1 and d3 must differ"};
-    for (; participant_id_ < id_limit(options.ports); ++participant_id_) {
-      const auto first = options.ports.metatraffic_unicast(options.domain, participant_id_);
-      const auto second = options.ports.user_unicast(options.domain, participant_id_);
-      if (!first || !second) break;
-      metatraffic_port_ = *first;
-      user_port_ = *second;
-      open(metatraffic());
-      if (!bind(metatraffic().socket, ip, *first)) continue;
-      open(user());
-      if (bind(user().socket, ip, *second)) return;
-    }
-    if (participant_id_ == 0) refuse_domain(options);
-    refuse_taken_ports(options, participant_id_, participant_id_ < id_limit(options.ports));
-  }
-
-  void set_up_multicast(Ipv4Address group, const UdpOptions& options) {
-    const auto port = options.ports.metatraffic_multicast(options.domain);
-    if (!port) refuse_domain(options);
-    group_ = Locator::udp_v4(group, *port);
-    join(multicast(), *group_);
-    set_option(metatraffic().socket, IPPROTO_IP, IP_MULTICAST_TTL, std::uint8_t{1});
-    if (const auto user_port = options.ports.user_multicast(options.domain))
-      user_group_ = Locator::udp_v4(group, *user_port);
-  }
-
   void join(Channel& channel, const Locator& group) {
-    open(channel);
-    try {
-      bind_to_group(channel.socket, to_ip(group.ip_v4()), group.port);
-    } catch (...) {
+    channel.open_for_group(group, options_);
+    for (const Interface& interface : reach_.multicast_interfaces()) {
+      if (channel.set_member(group, interface, true)) continue;
+      const int code = errno;
       channel.socket.close();
-      throw;
+      refuse(code, membership_cause(interface), membership_cure(code));
     }
     add_channel();
   }
 
-  void bind_to_group(Socket& socket, Ip group, std::uint16_t port) const {
-    set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-#ifdef __linux__
-    set_option(socket, IPPROTO_IP, IP_MULTICAST_ALL, 0);
-#endif
-    if (!bind(socket, group, port)) {
-      refuse(EADDRINUSE, "a program holds UDP port " + std::to_string(port) + " without sharing it",
-             "stop it, or use another domain");
+  void rejoin(Channel& channel, const std::optional<Locator>& group, const std::vector<Interface>& before) {
+    if (!group || !channel.socket.is_open()) return;
+    const std::vector<Interface>& present = reach_.multicast_interfaces();
+    for (const Interface& old : before) {
+      if (std::find(present.begin(), present.end(), old) == present.end())
+        channel.set_member(*group, old, false);
     }
-    for (const Interface& interface : reach_.multicast_interfaces()) {
-      const ip_mreq membership{{htonl(group)}, {htonl(interface.address)}};
-      if (!set_option(socket, IPPROTO_IP, IP_ADD_MEMBERSHIP, membership))
-        refuse_membership(errno, interface.name);
+    for (const Interface& interface : present) {
+      if (channel.set_member(*group, interface, true)) continue;
+      const std::string cure = membership_cure(errno);
+      warnings_.push_back(membership_cause(interface) + " (" + cure + ")");
     }
   }
 
-  void list_locators(const UdpOptions& options) {
-    for (const Ip ip : reach_.announced()) {
-      metatraffic_locators_.push_back(Locator::udp_v4(to_address(ip), metatraffic_port_));
-      user_locators_.push_back(Locator::udp_v4(to_address(ip), user_port_));
-    }
-    if (group_) announce_to_.push_back(*group_);
-    const std::uint32_t last =
-        std::min(std::max(least_probed_id, participant_id_), id_limit(options.ports) - 1);
-    for (const Ip ip : reach_.probed_hosts()) {
-      for (std::uint32_t id = 0; id <= last; ++id) {
-        const auto port = options.ports.metatraffic_unicast(options.domain, id);
-        if (!port || (ip == INADDR_LOOPBACK && id == participant_id_)) continue;
-        announce_to_.push_back(Locator::udp_v4(to_address(ip), *port));
-      }
-    }
-  }
-
-  void fill(Channel& channel) {
-    if (channel.readable) channel.readable = channel.inbox.fill(channel.socket, counters_);
-    if (channel.to_drain == 0) return;
-    channel.to_drain -=
-        channel.readable ? std::min(channel.to_drain, channel.inbox.buffer_freed()) : channel.to_drain;
+  void list_warnings() {
+    warnings_.clear();
+    if (receive_buffer_size_ < static_cast<std::size_t>(options_.receive_buffer_size))
+      warnings_.push_back(capped_buffer_warning(receive_buffer_size_, options_.receive_buffer_size));
+    if (const auto warning = isolation_warning(reach_, range_)) warnings_.push_back(*warning);
   }
 
   void deliver(Channel& channel, TransportClient* const& client) {
@@ -303,7 +208,7 @@ class Sockets {
          ++count) {
       const bool coalesced = channel.inbox.coalesced();
       IncomingDatagram datagram = channel.inbox.pop();
-      if (!reach_.hears(to_ip(datagram.source.ip_v4()))) {
+      if (!reach_.hears(Ip::of(datagram.source))) {
         ++counters_.dropped_out_of_range;
       } else if (!datagram.bytes.empty()) {
         ++counters_.received;
@@ -314,24 +219,22 @@ class Sockets {
     }
   }
 
+  Range range_;
+  UdpOptions options_;
+  /// Null where only loopback is in range.
+  std::unique_ptr<InterfaceWatch> watch_;
   Reach reach_;
   std::array<Channel, max_channels> channels_;
+  Locators locators_;
+  UdpCounters counters_;
+  Sender sender_;
   std::array<int, max_handles> handles_{};
   std::uint8_t handle_count_ = 0;
   std::uint8_t channel_count_ = 0;
-  Buffers buffers_;
-  UdpCounters counters_;
-  std::uint32_t participant_id_ = 0;
-  std::uint16_t metatraffic_port_ = 0;
-  std::uint16_t user_port_ = 0;
-  std::optional<Locator> group_;
-  std::optional<Locator> user_group_;
-  std::vector<Locator> metatraffic_locators_;
-  std::vector<Locator> user_locators_;
-  std::vector<Locator> announce_to_;
+  /// The interfaces could not be read after their last change.
+  bool is_stale_ = false;
   std::size_t receive_buffer_size_ = 0;
   std::vector<std::string> warnings_;
-  std::unique_ptr<Sender> sender_;
 };
 
 }  // namespace rtpskit::udp

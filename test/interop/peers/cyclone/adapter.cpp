@@ -27,6 +27,14 @@ std::string configuration(const ParticipantOptions& options) {
               <Discovery><ParticipantIndex>auto</ParticipantIndex>
                 <Peers><Peer Address="127.0.0.1"/></Peers></Discovery>)";
   }
+  if (options.ipv6) xml += "<General><Transport>udp6</Transport></General>";
+  if (!options.peer.empty()) {
+    xml +=
+        "<General><AllowMulticast>false</AllowMulticast></General>"
+        "<Discovery><ParticipantIndex>auto</ParticipantIndex></Discovery>";
+    if (options.peer != "none")
+      xml += fmt::format(R"(<Discovery><Peers><Peer Address="{}"/></Peers></Discovery>)", options.peer);
+  }
   if (const auto lease = options.lease.count(); lease != 0) {
     xml += fmt::format(
         "<Discovery><LeaseDuration>{}ms</LeaseDuration><SPDPInterval>{}ms</SPDPInterval></Discovery>", lease,

@@ -1,6 +1,7 @@
 // Fast DDS, with shared memory off so that everything crosses the wire.
 
 #include <fastdds/rtps/transport/UDPv4TransportDescriptor.h>
+#include <fastdds/rtps/transport/UDPv6TransportDescriptor.h>
 #include <fastrtps/types/TypeObjectFactory.h>
 #include <fastrtps/utils/IPLocator.h>
 #include <fastdds/dds/domain/DomainParticipant.hpp>
@@ -52,7 +53,18 @@ std::string text(const dds::GenericDataQosPolicy& data) {
 dds::DomainParticipantQos participant_qos(const ParticipantOptions& options) {
   dds::DomainParticipantQos qos;
   auto& builtin = qos.wire_protocol().builtin;
-  auto udp = std::make_shared<eprosima::fastdds::rtps::UDPv4TransportDescriptor>();
+  namespace transport = eprosima::fastdds::rtps;
+  std::shared_ptr<transport::UDPTransportDescriptor> udp =
+      std::make_shared<transport::UDPv4TransportDescriptor>();
+  if (options.ipv6) udp = std::make_shared<transport::UDPv6TransportDescriptor>();
+  if (options.fixed_guid) std::fill_n(qos.wire_protocol().prefix.value, rtps::GuidPrefix_t::size, 0x42);
+  if (!options.peer.empty()) {
+    // Naming these turns multicast off.
+    rtps::Locator_t peer;
+    rtps::IPLocator::setIPv4(peer, options.peer != "none" ? options.peer : "127.0.0.1");
+    builtin.initialPeersList.push_back(peer);
+    builtin.metatrafficUnicastLocatorList.push_back(rtps::Locator_t{});
+  }
   if (options.small_datagrams) udp->maxMessageSize = 1472;
   if (options.loopback) {
     udp->interfaceWhiteList = {"127.0.0.1"};
@@ -265,8 +277,11 @@ class FastParticipant final : public Participant, dds::DomainParticipantListener
   explicit FastParticipant(const ParticipantOptions& options) {
     participant_ =
         checked(factory().create_participant(0, participant_qos(options), this, dds::StatusMask::none()));
-    numbered_.register_type(participant_);
-    named_.register_type(participant_);
+    for (const dds::TypeSupport& type : {numbered_, named_}) {
+      // Cyclone DDS 0.10 cannot read it, and would ignore the endpoint.
+      type->auto_fill_type_information(false);
+      type.register_type(participant_);
+    }
   }
 
   ~FastParticipant() override {
@@ -339,8 +354,8 @@ class FastParticipant final : public Participant, dds::DomainParticipantListener
   void on_participant_discovery(dds::DomainParticipant*, rtps::ParticipantDiscoveryInfo&& info) override {
     using Info = rtps::ParticipantDiscoveryInfo;
     if (info.status == Info::DISCOVERED_PARTICIPANT) report_participant_found(text(info.info.m_userData));
-    if (info.status == Info::REMOVED_PARTICIPANT) report_participant_lost("farewell");
-    if (info.status == Info::DROPPED_PARTICIPANT) report_participant_lost("lease");
+    if (info.status == Info::REMOVED_PARTICIPANT) report_participant_lost("said farewell");
+    if (info.status == Info::DROPPED_PARTICIPANT) report_participant_lost("lease expired");
   }
 
   dds::TypeSupport numbered_{new NumberedPubSubType};

@@ -65,13 +65,21 @@ rtpskit::ParticipantOptions node_options(const ParticipantOptions& options) {
   return converted;
 }
 
+rtpskit::UdpOptions udp_options(const ParticipantOptions& options) {
+  rtpskit::UdpOptions udp{.ipv6 = options.ipv6,
+                          .multicast = options.peer.empty(),
+                          .multicast_group = options.group,
+                          .tuned = !options.plain_udp};
+  if (!options.peer.empty() && options.peer != "none") udp.peers = {options.peer};
+  return udp;
+}
+
 class OurParticipant final : public Participant {
  public:
   explicit OurParticipant(const ParticipantOptions& options)
       : multicast_{options.multicast},
-        node_{Udp{io_,
-                  options.loopback ? rtpskit::Range::localhost : rtpskit::Range::subnet,
-                  {.tuned = !options.plain_udp}},
+        node_{Udp{io_, options.loopback ? rtpskit::Range::localhost : rtpskit::Range::subnet,
+                  udp_options(options)},
               node_options(options)} {
     node_.on_participant_discovered(
         [](const rtpskit::ParticipantInfo& info) { report_participant_found(text(info.user_data)); });
@@ -79,7 +87,7 @@ class OurParticipant final : public Participant {
       report_endpoint_data(text(found.user_data), text(found.topic_data), text(found.group_data));
     });
     node_.on_participant_lost([](const rtpskit::ParticipantInfo&, rtpskit::LossReason reason) {
-      report_participant_lost(reason == rtpskit::LossReason::lease_expired ? "lease" : "farewell");
+      report_participant_lost(rtpskit::to_string(reason));
     });
   }
 

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <fcntl.h>
+#include <rtpskit/transport/udp/inbox.hpp>
+#include <rtpskit/transport/udp/locators.hpp>
+
+namespace rtpskit::udp {
+
+/// A socket that receives, and what was read from it.
+struct Channel {
+  explicit Channel(const asio::any_io_executor& executor) : socket{executor} {}
+
+  bool drained() const { return to_drain == 0 && inbox.empty(); }
+
+  void drain(std::size_t bytes) {
+    if (!socket.is_open()) return;
+    readable = true;
+    to_drain = std::max(to_drain, bytes);
+  }
+
+  void fill(UdpCounters& counters) {
+    if (readable) readable = inbox.fill(socket, counters);
+    if (to_drain > 0) to_drain -= readable ? std::min(to_drain, inbox.buffer_freed()) : to_drain;
+  }
+
+  /// False if the port is taken.
+  bool open(const Locator& bound, const UdpOptions& options, bool is_shared = false) {
+    ErrorCode error;
+    socket.close(error);
+    socket.open(protocol_of(bound.kind), error);
+    if (error)
+      refuse(error.value(), "cannot open a UDP socket",
+             "if this process has too many files, raise ulimit -n");
+    ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);  // A child process must not keep our ports.
+    socket.non_blocking(true);
+    set_option(socket, SOL_SOCKET, SO_RCVBUF, options.receive_buffer_size);
+    set_option(socket, SOL_SOCKET, SO_SNDBUF, options.send_buffer_size);
+    if (options.ipv6) set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 1);
+    if (is_shared) set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+    if (options.tuned) inbox.tune(socket);
+
+    const SocketAddress address{bound};
+    if (::bind(socket.native_handle(), address.data(), address.size()) == 0) return true;
+    const int code = errno;
+    socket.close();
+    if (code == EADDRINUSE) return false;
+    refuse(code, "cannot bind UDP port " + std::to_string(bound.port), "try another domain or port_base");
+  }
+
+  void open_for_group(const Locator& group, const UdpOptions& options) {
+    // A link-local IPv6 group could be bound on one interface only.
+    if (!open(options.ipv6 ? Locator{group.kind, group.port, {}} : group, options, true)) {
+      refuse(EADDRINUSE, "a program holds UDP port " + std::to_string(group.port) + " without sharing it",
+             "stop it, or use another domain");
+    }
+#ifdef __linux__
+    set_option(socket, level_of(group.kind), options.ipv6 ? IPV6_MULTICAST_ALL : IP_MULTICAST_ALL, 0);
+#endif
+  }
+
+  /// False if the system refuses, with the reason in `errno`.
+  bool set_member(const Locator& group, const Interface& interface, bool is_member) {
+    group_req request{};
+    request.gr_interface = interface.index;
+    const SocketAddress address{group};
+    std::memcpy(&request.gr_group, address.data(), address.size());
+    return set_option(socket, level_of(group.kind), is_member ? MCAST_JOIN_GROUP : MCAST_LEAVE_GROUP,
+                      request) ||
+           errno == EADDRINUSE;
+  }
+
+  Socket socket;
+  Inbox inbox;
+  /// False from when a read comes up short until the loop sees the socket ready.
+  bool readable = false;
+  /// The loop has a wait on it.
+  bool watched = false;
+  /// Bytes of the socket's buffer that may still hold datagrams older than those that another channel holds.
+  std::size_t to_drain = 0;
+};
+
+/// Opens the two on the first participant id whose ports are free. Where there is none, multicast can tell
+/// peers of any others.
+inline Locators::Ports open_unicast(Channel& metatraffic, Channel& user, const Reach& reach,
+                                    const UdpOptions& options) {
+  const PortMapping& ports = options.ports;
+  if (ports.d1 == ports.d3) throw std::invalid_argument{"the offsets d1 and d3 must differ"};
+  const std::uint32_t ids = ports.id_count(options.domain);
+  if (ids == 0) refuse_domain(options);
+  const auto open = [&](Channel& channel, std::uint16_t port) {
+    return channel.open(reach.bound().at(reach.kind(), port), options);
+  };
+  for (std::uint32_t id = 0; id < ids; ++id) {
+    const auto first = ports.metatraffic_unicast(options.domain, id);
+    const auto second = ports.user_unicast(options.domain, id);
+    if (first && second && open(metatraffic, *first) && open(user, *second)) return {id, *first, *second};
+  }
+  // The sender tells a participant's two ports by their distance.
+  for (int attempt = 0; reach.group() && attempt < 64 && open(metatraffic, 0); ++attempt) {
+    const std::uint16_t first = metatraffic.socket.local_endpoint().port();
+    const auto second = static_cast<std::uint16_t>(first + ports.d3 - ports.d1);
+    if (second - first == ports.d3 - ports.d1 && open(user, second)) return {ids, first, second};
+  }
+  refuse_taken_ports(options, ids, !ports.user_unicast(options.domain, ids));
+}
+
+}  // namespace rtpskit::udp

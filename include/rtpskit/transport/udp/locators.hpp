@@ -1,0 +1,81 @@
+#pragma once
+
+#include <rtpskit/transport/udp/diagnosis.hpp>
+
+namespace rtpskit::udp {
+
+/// The locators of a participant that has its ports: where it listens, and where it seeks others.
+class Locators {
+ public:
+  struct Ports {
+    /// The number of ids, for one whose ports the system chose.
+    std::uint32_t id = 0;
+    std::uint16_t metatraffic = 0;
+    std::uint16_t user = 0;
+  };
+
+  Locators(const Reach& reach, const UdpOptions& options, const Ports& ports) : reach_{reach}, ports_{ports} {
+    if (const std::optional<Ip> group = reach.group()) {
+      const auto port = options.ports.metatraffic_multicast(options.domain);
+      if (!port) refuse_domain(options);
+      group_ = group->at(reach.kind(), *port);
+      // Endpoints ask only once, and must not choose a way that may never exist.
+      const auto user_port = options.ports.user_multicast(options.domain);
+      if (user_port && has_multicast()) user_group_ = group_->with_port(*user_port);
+    }
+    for (const Ip host : reach.probed_hosts())
+      probed_.push_back(options.ports.probed(host.at(reach.kind(), 0), options.domain,
+                                             std::max(least_swept_ids, ports.id)));
+    probed_.front().is_own = true;
+    update();
+  }
+
+  /// After the interfaces have changed.
+  void update() {
+    metatraffic_.clear();
+    user_.clear();
+    for (const Ip ip : reach_.announced()) {
+      metatraffic_.push_back(ip.at(reach_.kind(), ports_.metatraffic));
+      user_.push_back(ip.at(reach_.kind(), ports_.user));
+    }
+    probed_.front().has_multicast = has_multicast();
+  }
+
+  std::uint32_t participant_id() const { return ports_.id; }
+  const std::optional<Locator>& group() const { return group_; }
+  const std::optional<Locator>& user_group() const { return user_group_; }
+  std::span<const ProbedHost> probed_hosts() const { return probed_; }
+
+  TransportLocators list() const {
+    const auto groups = group_ && has_multicast() ? std::span{&*group_, 1} : std::span<const Locator>{};
+    return {.metatraffic_unicast = metatraffic_,
+            .metatraffic_multicast = groups,
+            .default_unicast = user_,
+            .default_multicast = {},
+            .announce_to = groups,
+            .self = reach_.loopback().at(reach_.kind(), ports_.user)};
+  }
+
+  /// Whether datagrams go there even if nobody listens.
+  bool is_announced_to(const Locator& destination) const {
+    return destination == group_ || std::any_of(probed_.begin(), probed_.end(), [&](const ProbedHost& host) {
+             return host.first.address == destination.address && host.id_at(destination.port);
+           });
+  }
+
+ private:
+  /// As in ROS 2.
+  static constexpr std::uint32_t least_swept_ids = 32;
+
+  bool has_multicast() const { return !reach_.multicast_interfaces().empty(); }
+
+  const Reach& reach_;
+  Ports ports_;
+  std::optional<Locator> group_;
+  std::optional<Locator> user_group_;
+  std::vector<Locator> metatraffic_;
+  std::vector<Locator> user_;
+  std::vector<ProbedHost> probed_;
+};
+
+}  // namespace rtpskit::udp
