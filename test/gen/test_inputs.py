@@ -119,6 +119,7 @@ def test_a_workspace_gives_its_packages_and_what_they_use(project):
         {
             "ws/src/repo/package.xml": "<package><name>robot_msgs</name></package>",
             "ws/src/repo/msg/GPSFix2D.msg": "units/Metres x",
+            "ws/srv/notes.txt": "",
             "ws/build/COLCON_IGNORE": "",
             "ws/build/old/msg/Stale.msg": "int8 x",
             "share/units/msg/Metres.msg": "float64 value",

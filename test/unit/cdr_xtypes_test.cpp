@@ -145,6 +145,10 @@ TEST_CASE("a member that comes twice, or is longer than its struct, is refused")
   CHECK(error_of<Tagged>("00070000 08000000 0a000010 03000000") == Error::unsupported_encoding);
 }
 
+TEST_CASE("a mutable struct without its key is refused, not given to the default key's instance") {
+  CHECK(error_of<Tagged>("000b0000 0c000000 0b000030 0400000000000000") == Error::invalid_payload);
+}
+
 TEST_CASE("a mutable struct's key is in the order of its ids, and is read with member headers or without") {
   ours::Evolving sample{};
   sample.id = 1;

@@ -128,14 +128,23 @@ struct MutableField<T, mp::mp_list<Members...>> {
     [[maybe_unused]] const auto seen =
         read_listed<T, Members...>(in, value, [&](auto& field) { in.read(make_present(field)); });
     [[maybe_unused]] std::size_t index = 0;
-    ((seen[index++] ? void() : set_absent<Members>(value)), ...);
+    ((seen[index++] ? void() : on_absent<Members>(in, value)), ...);
   }
 
  private:
   template <class M>
+  static constexpr bool is_key = mp::mp_contains<typename Description<T>::KeyMembers, M>::value;
+
+  template <class M>
+  static void on_absent(Reader& in, T& value) {
+    if constexpr (is_key<M>) in.fail(Error::invalid_payload);
+    set_absent<M>(value);
+  }
+
+  template <class M>
   static void write_if_present(auto& out, const typename M::Type& field) {
-    constexpr bool must_understand = mp::mp_contains<typename Description<T>::MustUnderstand, M>::value ||
-                                     mp::mp_contains<typename Description<T>::KeyMembers, M>::value;
+    constexpr bool must_understand =
+        mp::mp_contains<typename Description<T>::MustUnderstand, M>::value || is_key<M>;
     if constexpr (IsOptional<typename M::Type>::value) {
       if (field) write_member(out, member_id<T, M>, must_understand, *field);
     } else {

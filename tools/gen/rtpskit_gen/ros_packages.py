@@ -60,5 +60,5 @@ def packages_in(root: Path) -> Iterator[Package]:
         is_ignored = "COLCON_IGNORE" in files and folder != str(root)
         if is_new and is_package and not is_ignored:
             yield package_at(Path(folder))
-        is_end = not is_new or is_package or is_ignored
+        is_end = not is_new or is_ignored or "package.xml" in files
         folders[:] = [] if is_end else sorted(name for name in folders if not name.startswith("."))
