@@ -94,7 +94,7 @@ def test_includes_are_found_and_become_headers(project):
     assert sorted(headers) == ["app/a.hpp", "lib/b.hpp"]
     assert '#include "../lib/b.hpp"' in headers["app/a.hpp"] and '"m::Part"' in headers["app/a.hpp"]
     read = (project.folder / "deps").read_text().split(": ")[1].split()
-    assert [Path(each).name for each in read] == ["a.idl", "part.idl", "b.idl"]
+    assert {Path(each).name for each in read} >= {"a.idl", "part.idl", "b.idl", "declarations.py"}
 
 
 def test_the_default_extensibility_can_be_set(project):

@@ -109,7 +109,9 @@ def generate(parser: argparse.ArgumentParser, options: argparse.Namespace) -> No
             options.output / path: text for path, text in headers.header_for_each(units, speller).items()
         }
     if options.depfile:
-        files[options.depfile] = headers.depfile(files, inputs.dependencies)
+        # Another version of this program may write other headers.
+        program = Path(__file__).parent.glob("*.py")
+        files[options.depfile] = headers.depfile(files, [*inputs.dependencies, *program])
     headers.write_all(files)
     for warning in dict.fromkeys(inputs.warnings):
         print(printable(warning), file=sys.stderr)
