@@ -1,3 +1,4 @@
+#include <rtpskit/features/multicast.hpp>
 #include <rtpskit/graph.hpp>
 #include "../../bench/swarm/ring.hpp"
 #include "samples.hpp"
@@ -113,6 +114,28 @@ TEST_CASE_METHOD(Talkers, "scenario 21: peers adopt the new address of a running
   network.run_for(60s);
   CHECK(at_a.reasons.empty());
   CHECK(at_b.reasons.empty());
+}
+
+TEMPLATE_TEST_CASE("every kind of writer follows a reader that moves", "", StatelessReliable,
+                   StatelessBestEffort, BestEffort) {
+  TwoHosts hosts;
+  CountWriter<KeepLast<4>, TestType> writer{hosts.a, "t"};
+  CountReader<KeepAll<>, TestType> reader{hosts.b, "t"};
+  hosts.await_match(writer, reader);
+  hosts.network.move(hosts.b.transport().host(), {10, 9, 9, 9});
+  hosts.network.run_for(1s);
+  write_all(writer, {1});
+  hosts.settle();
+  CHECK(take_all(reader) == Values{1});
+}
+
+TEST_CASE_METHOD(TwoHosts, "an endpoint that names locators of its own announces the new ones") {
+  const CountReader<KeepAll<>, Reliable, Multicast> reader{b, "t"};
+  settle();
+  const Ipv4Address moved{10, 9, 9, 9};
+  network.move(b.transport().host(), moved);
+  network.run_for(1s);
+  CHECK(graph_of(a).endpoints().at(reader.guid()).unicast_locators.list()[0].ip_v4() == moved);
 }
 
 TEST_CASE("without multicast it is enough for one side to know the other, whichever starts first") {

@@ -82,8 +82,7 @@ constexpr const char* message(Error error) {
       return "another endpoint of this participant has that entity id";
     case Error::unsupported_durability:
       return "a writer cannot offer transient or persistent durability, since nothing stores its samples "
-             "beyond "
-             "its life: use transient-local";
+             "beyond its life: use transient-local";
     case Error::stateless_keep_all:
       return "a stateless reliable writer never learns that a sample has arrived, so it cannot keep all";
     case Error::invalid_filter:
@@ -100,8 +99,7 @@ constexpr const char* message(Error error) {
       return "the publisher or subscriber belongs to another participant";
     case Error::setting_of_other_role:
       return "only a writer sets a lifespan, and only a reader a filter: the other end takes the feature "
-             "without "
-             "settings";
+             "without settings";
     case Error::reader_left:
       return "a reader left before it had acknowledged everything";
     case Error::timed_out:

@@ -157,7 +157,7 @@ class Announcer {
       info.default_unicast = some(locators.default_unicast, most);
       // Neither Cyclone DDS nor Fast DDS reassembles the announcement of a participant that it does not know.
       const std::size_t size = *Codec<ParticipantData>::size(info, Representation::xcdr1);
-      if (wire::info_ts_size + wire::data_size + size > participant_.dispatcher().sink().capacity()) continue;
+      if (wire::stamped_data_size + size > participant_.dispatcher().sink().capacity()) continue;
       const Error error = writer_.write(info).error();
       if (error == Error::sample_too_large) continue;
       // The probe may need a datagram of its own.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <rtpskit/core/storage.hpp>
-#include <rtpskit/discovery/endpoint_data.hpp>
+#include <rtpskit/discovery/endpoint_table.hpp>
 #include <rtpskit/discovery/observer.hpp>
 #include <rtpskit/dispatch/dispatcher.hpp>
 
@@ -16,19 +16,18 @@ class Matcher {
           Buckets& buckets, const Locator& self, const Locator& multicast)
       : dispatcher_{dispatcher},
         peers_{peers},
-        limits_{limits},
-        memory_{memory},
-        known_{buckets},
+
+        known_{peers, limits, memory, buckets},
         self_{self},
         multicast_{multicast},
         observers_{dispatcher} {}
   Matcher(const Matcher&) = delete;
   Matcher& operator=(const Matcher&) = delete;
   ~Matcher() {
-    known_.for_each([&](KnownEndpoint& endpoint) { forget(endpoint); });
+    if constexpr (Remembers) known_.clear();
   }
 
-  const DiscoveryLimits& limits() const { return limits_; }
+  const DiscoveryLimits& limits() const { return known_.limits(); }
   void set_self(const Locator& self) { self_ = self; }
   Observers<Remembers>& observers() { return observers_; }
 
@@ -81,16 +80,16 @@ class Matcher {
 
   /// Whether the limits let it be remembered. If not, it is asked for again when that can help.
   bool has_room_for(RemoteParticipant& participant, const EndpointData& remote) {
-    const std::size_t size = *Codec<EndpointData>::size(remote, {});
+    const std::size_t size = EndpointTable::size_of(remote);
     const KnownEndpoint* earlier = known_.find(remote.guid);
     const std::size_t growth = size - std::min<std::size_t>(size, earlier != nullptr ? earlier->size : 0);
     if (earlier != nullptr && growth == 0) return true;
     const std::size_t added = earlier != nullptr ? 0 : 1;
-    if (fits(participant, added, growth, false)) return true;
+    if (known_.fits(participant, added, growth, false)) return true;
     const bool is_needed = dispatcher_.endpoints().find_if([&](const Endpoint& local) {
       return could_pair(local, remote.guid) && judge(local, remote).related;
     }) != nullptr;
-    if (is_needed && fits(participant, added, growth, true)) return true;
+    if (is_needed && known_.fits(participant, added, growth, true)) return true;
     if (is_needed) participant.starved_of_bytes = static_cast<std::uint32_t>(growth);
     is_complete_ = false;
     return false;
@@ -127,7 +126,7 @@ class Matcher {
   /// match found no room. It may run the user's code.
   bool update_remote(RemoteParticipant& participant, const EndpointData& remote, const Locator& own_locator,
                      bool speaks_first) {
-    const KnownEndpoint* earlier = find_known(remote.guid);
+    const KnownEndpoint* earlier = Remembers ? known_.find(remote.guid) : nullptr;
     const bool is_repeat = earlier != nullptr && earlier->is_doubted;
     const Locator* locator = remember(participant, remote, own_locator);
     if (locator == nullptr) {
@@ -158,7 +157,7 @@ class Matcher {
   void remove_remote(const Guid& guid) {
     observers_.tell(&DiscoveryObserver::note_gone, guid, std::nullopt);
     dispatcher_.unmatch_all(guid);
-    if (KnownEndpoint* known = find_known(guid)) forget(*known);
+    if constexpr (Remembers) known_.erase(guid);
   }
 
   /// Where it `Remembers`, this is linear in that participant's endpoints alone.
@@ -203,7 +202,7 @@ class Matcher {
     }
     if (Remembers && !is_complete_) {
       for (RemoteParticipant& peer : peers_.alive()) {
-        if (peer.starved_of_bytes == 0 || !fits(peer, 1, peer.starved_of_bytes, true)) continue;
+        if (peer.starved_of_bytes == 0 || !known_.fits(peer, 1, peer.starved_of_bytes, true)) continue;
         peer.starved_of_bytes = 0;
         needs_repeat_ = true;
       }
@@ -214,23 +213,8 @@ class Matcher {
  private:
   static constexpr Duration orphan_grace = std::chrono::milliseconds{10};
 
-  bool fits(const RemoteParticipant& participant, std::size_t endpoints, std::size_t bytes,
-            bool is_needed) const {
-    return known_.size() + endpoints <= share_of(limits_.endpoints, is_needed) &&
-           participant.endpoint_count + endpoints <= share_of(limits_.endpoints_per_participant, is_needed) &&
-           peers_.remembered_bytes + bytes <= share_of(limits_.remembered_bytes, is_needed);
-  }
-
   static bool is_of(const Peer& peer, bool writers, const Proxy& proxy) {
     return proxy.peer == &peer && !is_builtin(proxy.entity) && is_writer(proxy.entity) == writers;
-  }
-
-  KnownEndpoint* find_known(const Guid& guid) { return Remembers ? known_.find(guid) : nullptr; }
-
-  static std::uint32_t hash_of_topic(std::string_view name) {
-    std::uint32_t hash = 0;
-    for (const char c : name) hash = detail::mix(hash, static_cast<std::uint8_t>(c));
-    return hash;
   }
 
   static RemoteEndpoint end_of(const Peer& peer, const EndpointData& data, const Locator& locator) {
@@ -249,10 +233,6 @@ class Matcher {
     const bool inherits = data.unicast_locators.empty() && data.multicast_locators.empty();
     end.multicast = inherits ? peer.listens_to_multicast : data.multicast_locators.contains(multicast_);
     return end;
-  }
-
-  static const Locator& locator_of(const KnownEndpoint& known) {
-    return known.locator.kind != LocatorKind::invalid ? known.locator : known.participant->user;
   }
 
   static bool could_pair(const Endpoint& local, const Guid& other) {
@@ -308,25 +288,13 @@ class Matcher {
     return could_pair(a, b.guid()) && !a.ignores_own_participant_ && !b.ignores_own_participant_;
   }
 
-  /// Of its topic. `visit(known, data)` returns whether to go on.
-  template <class Visit>
-  void for_each_known_on(const Endpoint& local, Visit visit) const {
-    const std::uint32_t topic_hash = hash_of_topic(local.description().topic_name);
-    for (const RemoteParticipant& participant : peers_.alive()) {
-      for (const KnownEndpoint& known : participant.endpoints) {
-        if (known.topic_hash != topic_hash) continue;
-        EndpointData data;
-        if (Codec<EndpointData>::deserialize(known.announcement(), data) && !visit(known, data)) return;
-      }
-    }
-  }
-
   void match_with_known(Endpoint& endpoint) {
     if constexpr (Remembers) {
-      for_each_known_on(endpoint, [&](const KnownEndpoint& known, const EndpointData& data) {
-        pair(endpoint, data, remote_end(*known.participant, data, locator_of(known)));
-        return true;
-      });
+      known_.for_each_on(endpoint.description().topic_name,
+                         [&](const KnownEndpoint& known, const EndpointData& data) {
+                           pair(endpoint, data, remote_end(*known.participant, data, known.locator_in_use()));
+                           return true;
+                         });
     }
     for (Endpoint& neighbour : dispatcher_.endpoints()) {
       if (!are_neighbours(endpoint, neighbour)) continue;
@@ -347,10 +315,11 @@ class Matcher {
   void report_mismatches_of(Endpoint& endpoint) {
     const Dispatcher::Watch own{dispatcher_, &endpoint};
     if constexpr (Remembers) {
-      for_each_known_on(endpoint, [&](const KnownEndpoint& /*known*/, const EndpointData& data) {
-        report_mismatch(endpoint, data);
-        return own.endpoint != nullptr;
-      });
+      known_.for_each_on(endpoint.description().topic_name,
+                         [&](const KnownEndpoint& /*known*/, const EndpointData& data) {
+                           report_mismatch(endpoint, data);
+                           return own.endpoint != nullptr;
+                         });
     }
     Dispatcher::Watch next{dispatcher_, dispatcher_.endpoints().front(), true};
     while (own.endpoint != nullptr && next.endpoint != nullptr) {
@@ -370,41 +339,17 @@ class Matcher {
       is_complete_ = false;
       return &participant.user;
     }
-    if (KnownEndpoint* earlier = known_.find(data.guid)) forget(*earlier);
-    const std::size_t size = *Codec<EndpointData>::size(data, {});
-    auto* known = memory_.create<KnownEndpoint>(size);
-    if (known == nullptr) {
-      is_complete_ = false;
-      participant.starved_of_bytes = static_cast<std::uint32_t>(size);
-      return nullptr;
-    }
-    Codec<EndpointData>::serialize(data, {}, {trailing_bytes(*known), size});
-    known->participant = &participant;
-    known->guid = data.guid;
-    known->group = data.group;
-    if (own_locator != participant.user) known->locator = own_locator;
-    known->topic_hash = hash_of_topic(data.topic_name);
-    known->size = static_cast<std::uint32_t>(size);
-    participant.endpoints.push_back(*known);
-    ++participant.endpoint_count;
-    peers_.remembered_bytes += size;
-    known_.insert(*known);
-    known_.rebalance();
-    return &locator_of(*known);
-  }
-
-  void forget(KnownEndpoint& endpoint) {
-    --endpoint.participant->endpoint_count;
-    peers_.remembered_bytes -= endpoint.size;
-    known_.erase(endpoint);
-    memory_.destroy(&endpoint);
+    const KnownEndpoint* known = known_.put(participant, data, own_locator);
+    if (known != nullptr) return &known->locator_in_use();
+    is_complete_ = false;
+    participant.starved_of_bytes = static_cast<std::uint32_t>(EndpointTable::size_of(data));
+    return nullptr;
   }
 
   Dispatcher& dispatcher_;
   PeerTable& peers_;
-  const DiscoveryLimits& limits_;
-  Pool& memory_;
-  HashIndex<KnownEndpoint> known_;
+
+  EndpointTable known_;
   Locator self_;
   Locator multicast_;
   [[no_unique_address]] Observers<Remembers> observers_;

@@ -32,6 +32,7 @@ struct KnownEndpoint : Hashed, Link<> {
 
   const Guid& key() const { return guid; }
   ByteView announcement() const { return {trailing_bytes(*this), size}; }
+  const Locator& locator_in_use() const;
 };
 
 /// The payload follows it in memory.
@@ -110,6 +111,10 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
     return known;
   }
 };
+
+inline const Locator& KnownEndpoint::locator_in_use() const {
+  return locator.kind != LocatorKind::invalid ? locator : participant->user;
+}
 
 struct Farewell {
   GuidPrefix prefix;

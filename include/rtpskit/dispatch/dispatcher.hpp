@@ -73,7 +73,7 @@ class Dispatcher : public Registry {
     now_ = time;
     schedule_.wake(writer);
     if (liveliness_ != nullptr) liveliness_->assert_participant(now_);
-    unsent_bytes_ += wire::info_ts_size + wire::data_size + bytes;
+    unsent_bytes_ += wire::stamped_data_size + bytes;
     if (is_in_burst(now_) && unsent_bytes_ < std::min(turn_bytes, outbox_.total_size())) {
       last_write_ = now_;
       return request_poll();

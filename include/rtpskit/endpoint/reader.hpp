@@ -10,7 +10,8 @@ namespace rtpskit {
 
 namespace detail {
 
-template <class Shape, std::size_t AnnexBytes, bool Keeps = (Shape::samples > 0)>
+template <class Shape, std::size_t AnnexBytes, std::size_t Writers = Shape::capacity.matches,
+          bool Keeps = (Shape::samples > 0)>
 struct ReaderHistory {
   using Storage = typename Shape::Storage;
   using Sample = typename Shape::Sample;
@@ -23,13 +24,13 @@ struct ReaderHistory {
 
   PoolIn<Storage, StoredSample, Shape::samples, Shape::change_bytes(AnnexBytes)> samples;
   PoolIn<Storage, ReaderInstance, Shape::instances, key_bytes> instances;
-  PoolIn<Storage, Registration, Shape::instances * Shape::capacity.matches> registrations;
+  PoolIn<Storage, Registration, Shape::instances * Writers> registrations;
   BucketsIn<Storage, Shape::instances> buckets;
   ReaderCache cache;
 };
 
-template <class Shape, std::size_t AnnexBytes>
-struct ReaderHistory<Shape, AnnexBytes, false> {
+template <class Shape, std::size_t AnnexBytes, std::size_t Writers>
+struct ReaderHistory<Shape, AnnexBytes, Writers, false> {
   ReaderHistory(AdmissionRule /*admit*/, const HistoryLimits& /*limits*/) {}
   static ReaderCache* get() { return nullptr; }
 };

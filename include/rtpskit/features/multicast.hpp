@@ -117,7 +117,8 @@ struct Multicast {
     template <class Transport>
     InReader(HostOn<ReaderHost, Transport> host, const ReaderOptions& /*options*/, Multicast /*settings*/)
         : group_{host.participant.user_multicast()},
-          unicast_{host.participant.transport().locators().metatraffic_unicast} {
+          transport_{&host.participant.transport()},
+          locators_{[](void* of) { return static_cast<Transport*>(of)->locators(); }} {
       if (group_.kind == LocatorKind::invalid) return;
       if constexpr (TransportUserMulticast<Transport>) host.participant.transport().join_user_multicast();
       host.add(*this);
@@ -128,11 +129,13 @@ struct Multicast {
     /// discovery, since Debian's Fast DDS 2.9 aborts on sending to one that it has not used before.
     void describe(EndpointData& data) const override {
       data.multicast_locators = LocatorView{{&group_, 1}};
-      data.unicast_locators = LocatorView{unicast_};
+      data.unicast_locators = LocatorView{locators_(transport_).metatraffic_unicast};
     }
 
     Locator group_;
-    std::span<const Locator> unicast_;
+    /// Asked each time, since its addresses may change.
+    void* transport_;
+    TransportLocators (*locators_)(void* transport);
   };
 };
 

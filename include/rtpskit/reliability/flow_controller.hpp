@@ -88,19 +88,24 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
 
   CacheChange* kept_from(const Proxy& reader, SequenceNumber number) const override {
     if (kept_.empty()) return nullptr;
-    const Flow& flow = flow_of(reader);
-    const SequenceNumber acknowledged = static_cast<const ReaderProxy&>(reader).acknowledged;
-    return kept_.lowest(std::max({number, flow.kept_first, acknowledged + 1}), flow.kept_last);
+    const auto [first, last] = completable(reader);
+    return kept_.lowest(std::max(number, first), last);
   }
 
   void end_turns() override {
     kept_.free_if([&](const CacheChange& change) {
       return writer_.proxies().find_if([&](const Proxy& reader) {
-        const Flow& flow = flow_of(reader);
-        return change.sequence_number >= flow.kept_first && change.sequence_number <= flow.kept_last &&
-               change.sequence_number > static_cast<const ReaderProxy&>(reader).acknowledged;
+        const auto [first, last] = completable(reader);
+        return change.sequence_number >= first && change.sequence_number <= last;
       }) == nullptr;
     });
+  }
+
+  /// The first and last of the replaced changes that it may still complete.
+  std::pair<SequenceNumber, SequenceNumber> completable(const Proxy& reader) const {
+    const Flow& flow = flow_of(reader);
+    return {std::max(flow.kept_first, static_cast<const ReaderProxy&>(reader).acknowledged + 1),
+            flow.kept_last};
   }
 
   /// Whatever the time.
@@ -127,9 +132,7 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
 
   bool awaits_answer(const Proxy& reader) const override { return flow_of(reader).flight.awaits_answer(); }
   SequenceNumber last_shared() const override { return last_shared_; }
-  static std::size_t size_of(const CacheChange& change) {
-    return wire::info_ts_size + wire::data_size + change.size;
-  }
+  static std::size_t size_of(const CacheChange& change) { return wire::stamped_data_size + change.size; }
 
   void on_answer(ReaderProxy& reader, SequenceNumberSet& missing, Instant now) override {
     Flow& flow = flow_of(reader);
@@ -150,11 +153,12 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
     FragmentNumberSet& missing = nack.missing;
     const std::uint64_t number = nack.sequence_number.value;
     if (missing.empty()) return long_ago;
+    const SendCursor requestable = writer_.requestable_end(reader);
     const FragmentNumber doubted = flow.note_nack_frag(nack, position_of(reader), now);
     for (FragmentNumber fragment = missing.first(); fragment < missing.end();
          fragment = missing.after(fragment)) {
       const StreamPosition end{number, fragment.value};
-      const bool is_unsent = !writer_.pulls(reader) && end > position_of(reader);
+      const bool is_unsent = end > StreamPosition{requestable.next.value, requestable.fragments};
       if (is_unsent || (fragment >= doubted && !flow.has_landed(end))) {
         missing.erase(fragment);
       } else if (flow.count_loss(end)) {

@@ -77,7 +77,7 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
 
 /// What a datagram holds beside the payload of one DATA, if that has no inline QoS.
 inline constexpr std::size_t datagram_overhead =
-    wire::header_size + wire::info_dst_size + wire::info_ts_size + wire::data_size;
+    wire::header_size + wire::info_dst_size + wire::stamped_data_size;
 
 /// Where machines write.
 class MessageSink {

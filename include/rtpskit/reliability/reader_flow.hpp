@@ -10,6 +10,9 @@ struct ReaderFlow {
   /// Enough that a GAP or HEARTBEAT_FRAG leaves room for the data behind it.
   static constexpr std::size_t least_allowance = 128;
 
+  /// What leaves at once where a window is spread over time.
+  static constexpr std::size_t paced_burst = 16 * 1024;
+
   /// So many requests for the same first change do not come of loss: the reader has no room for it.
   static constexpr unsigned stuck_after = 64;
 
@@ -115,7 +118,8 @@ struct ReaderFlow {
     if (!is_open() || now < paced_until) return 0;
     const std::size_t to_mark = slice() - std::min(slice(), flight.bytes_since_mark());
     // Pacing is checked between steps.
-    const std::size_t step = flight.window.round_trip() < SendWindow::long_trip ? longest_burst() : 16 * 1024;
+    const std::size_t step =
+        flight.window.round_trip() < SendWindow::long_trip ? longest_burst() : paced_burst;
     return std::max(std::min({to_mark, flight.window.size() - flight.bytes(), step}), least_allowance);
   }
 
@@ -152,8 +156,7 @@ struct ReaderFlow {
     // An end that polls seldom has no other chance to send.
     const std::size_t a_millisecond =
         window.size() / static_cast<std::size_t>(window.round_trip() / std::chrono::milliseconds{1});
-    const std::size_t burst =
-        window.is_batched() ? window.size() : std::max<std::size_t>(16 * 1024, a_millisecond);
+    const std::size_t burst = window.is_batched() ? window.size() : std::max(paced_burst, a_millisecond);
     paced_until =
         std::max(paced_until, now - time_for(std::min({window.size() / 3, burst, longest_burst()})));
     paced_until = std::min(paced_until + time_for(bytes), now + window.round_trip() / 2);

@@ -122,8 +122,7 @@ class ReliableWriter : public RepairingWriter {
     if (const auto* fragments = submessage.as<wire::NackFrag>()) {
       wire::NackFrag nack = *fragments;
       const Instant landed = pacer_ != nullptr ? pacer_->on_answer(reader, nack, now) : now;
-      note_requests(reader.repair, reader, nack,
-                    pulls(reader) ? SendCursor{reader.announced() + 1} : reader.unsent, landed, now);
+      note_requests(reader.repair, reader, nack, requestable_end(reader), landed, now);
     }
   }
 
@@ -237,6 +236,11 @@ class ReliableWriter : public RepairingWriter {
     return mode() == Mode::pull && reader.reliable && !is_closing_;
   }
 
+  /// Requests from here on are for what is yet to be pushed or announced anyway.
+  SendCursor requestable_end(const ReaderProxy& reader) const {
+    return pulls(reader) ? SendCursor{reader.announced() + 1} : reader.unsent;
+  }
+
   bool is_behind(const ReaderProxy& reader) const {
     return reader.reliable && (reader.silent || reader.acknowledged < cache().last());
   }
@@ -255,8 +259,7 @@ class ReliableWriter : public RepairingWriter {
     const SequenceNumber acknowledged =
         std::clamp(missing.base(), reader.start(), reader.announced() + 1) - 1;
     if (pacer_ != nullptr) pacer_->on_answer(reader, missing, now);
-    note_requests(reader.repair, reader, missing, pulls(reader) ? reader.announced() + 1 : reader.unsent.next,
-                  now);
+    note_requests(reader.repair, reader, missing, requestable_end(reader).next, now);
     reader.acknowledged = acknowledged;
     reader.unsent.skip_to(acknowledged + 1);
   }

@@ -154,7 +154,12 @@ class StatelessReliableWriter : public RepairingWriter {
 
   void start_heartbeat_round(Instant now) {
     next_heartbeat_ = after(now, timing().heartbeat_period);
-    for (ReaderLocator& place : places_) place.heartbeat_due = true;
+    for (Proxy& reader : proxies()) {
+      // Those at one place move together, since they are one participant.
+      ReaderLocator& place = *static_cast<ReaderProxy&>(reader).place;
+      place.locator = locator_of(reader);
+      place.heartbeat_due = true;
+    }
     if (places_.empty()) settled_ = settling_ = cache().last();
     if (++rounds_ % linger == 0) settled_ = std::exchange(settling_, cache().last());
   }

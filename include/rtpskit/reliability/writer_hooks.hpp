@@ -61,7 +61,7 @@ class PartialSender {
   /// Remembers a request for fragments, but for those that were sent again after `landed`. False if none is
   /// left.
   virtual bool request(const Proxy& reader, const wire::NackFrag& nack, Instant landed) = 0;
-  /// The change of that reader's oldest request, or 0.
+  /// The lowest change of which that reader has requested fragments, or 0.
   virtual SequenceNumber requested_by(const Proxy& reader) = 0;
   /// Serves that request, or drops it if `change` is null. True when it is finished.
   virtual bool serve(const WriterMachine& machine, MessageSink& sink, const Proxy& reader,

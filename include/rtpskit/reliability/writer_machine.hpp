@@ -103,8 +103,7 @@ class WriterMachine : public Machine {
   std::size_t max_payload_size(const MessageSink& sink, ChangeKind kind) const {
     if (partial_sender_ != nullptr) return FragmentNumber::largest().value - 3;
     const bool has_inline_qos = hooks_ != nullptr || always_send_key_hash_ || kind != ChangeKind::alive;
-    return sink.capacity() - wire::info_ts_size - wire::data_size -
-           (has_inline_qos ? max_inline_qos_size : 0);
+    return sink.capacity() - wire::stamped_data_size - (has_inline_qos ? max_inline_qos_size : 0);
   }
 
   bool is_relevant(const Proxy& reader, const CacheChange& change) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <rtpskit/endpoint/loan.hpp>
-#include <rtpskit/endpoint/reader_host.hpp>
+#include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/threads/handover.hpp>
 
 namespace rtpskit::detail {
@@ -106,30 +106,17 @@ struct WithShelf {
 
   template <class Shape>
   struct Memory {
-    using Storage = typename Shape::Storage;
-    using Sample = typename Shape::Sample;
-    static constexpr std::size_t key_bytes =
-        Decoder<Sample>::stores_keys ? std::min(max_key_payload_size<Sample>, Shape::sample_bytes + 4) : 0;
-
     Memory(const History& chosen, const HistoryLimits& limits)
-        : policy{chosen},
-          shelf{{samples, instances, buckets},
-                registrations,
-                AdmissionRule{policy},
-                Shape::limits(limits, false, 0)} {}
+        : policy{chosen}, shelf{AdmissionRule{policy}, Shape::limits(limits, false, 0)} {}
 
     History policy;
-    PoolIn<Storage, StoredSample, Shape::samples, Shape::change_bytes(0)> samples;
-    PoolIn<Storage, ReaderInstance, Shape::instances, key_bytes> instances;
-    PoolIn<Storage, Registration, Shape::instances> registrations;
-    BucketsIn<Storage, Shape::instances> buckets;
-    ReaderCache shelf;
+    ReaderHistory<Shape, 0, 1> shelf;
   };
 
   template <class Shape>
   struct InReader final : private Memory<Shape>, TakeHandover {
     InReader(ReaderHost host, const ReaderOptions& options, const WithShelf& settings)
-        : Memory<Shape>{settings.history, options.limits}, TakeHandover{host, this->shelf} {}
+        : Memory<Shape>{settings.history, options.limits}, TakeHandover{host, this->shelf.cache} {}
   };
 };
 

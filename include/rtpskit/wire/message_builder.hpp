@@ -21,7 +21,7 @@ struct OutgoingData {
 
 /// The most room that `MessageBuilder::add` needs.
 inline std::size_t size_of(const OutgoingData& data) {
-  return info_ts_size + data_size + data.inline_qos_size() + align_up(data.payload.size(), 4);
+  return stamped_data_size + data.inline_qos_size() + align_up(data.payload.size(), 4);
 }
 inline std::size_t size_of(const Heartbeat& heartbeat) { return heartbeat.group ? 64 : 32; }
 inline std::size_t size_of(const HeartbeatFrag& /*heartbeat*/) { return 28; }

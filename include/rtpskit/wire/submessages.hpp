@@ -46,6 +46,7 @@ inline constexpr std::size_t info_dst_size = 16;
 inline constexpr std::size_t info_ts_size = 12;
 inline constexpr std::size_t data_size = 24;
 inline constexpr std::size_t data_frag_size = 36;
+inline constexpr std::size_t stamped_data_size = info_ts_size + data_size;
 
 /// The two ends of an entity submessage. An unknown reader means all that are matched with the writer.
 struct Route {

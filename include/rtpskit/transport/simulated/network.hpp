@@ -3,48 +3,13 @@
 #include <functional>
 #include <map>
 #include <random>
+#include <rtpskit/transport/simulated/faults.hpp>
 #include <rtpskit/transport/simulated/node.hpp>
 #include <set>
 #include <stdexcept>
 #include <string>
 
 namespace rtpskit {
-
-/// What the network does to each datagram, for each receiver on its own. Chances run from 0 to 1.
-struct Faults {
-  double loss = 0;
-  Duration delay = std::chrono::microseconds{100};
-  /// Up to this much is added to the delay, evenly spread, so it reorders too.
-  Duration jitter{};
-  double duplication = 0;
-  /// The chance of being held back by up to 1 ms plus four delays, which lets later datagrams overtake.
-  double reordering = 0;
-  /// The chance that a sender's next datagram is lost too, once one was. Losses then come in bursts.
-  double burst = 0;
-  /// The chance that the sender's socket is full just then, for one delay. So `send` takes part of a batch.
-  double refusal = 0;
-  /// The chance that a multicast datagram is lost, on top of `loss`.
-  double multicast_loss = 0;
-  /// At which each transport's datagrams leave, with 42 bytes of headers each. 0 is no limit.
-  double bits_per_second = 0;
-  /// A datagram that would wait longer than this to leave is dropped.
-  Duration queue = std::chrono::milliseconds{20};
-};
-
-struct SimulatedDatagram {
-  Instant time;
-  Locator source;
-  Locator destination;
-  ByteView bytes;  ///< Borrowed until the callback returns.
-};
-
-/// What the tap has seen, so a multicast datagram counts once. Bytes are UDP payload.
-struct SimulatedTotals {
-  std::uint64_t datagrams = 0;
-  std::uint64_t bytes = 0;
-  std::uint64_t multicast_datagrams = 0;  ///< Those of `datagrams` that went to a group.
-  std::uint64_t multicast_bytes = 0;
-};
 
 /// A network on virtual time, which passes only in `run_for` and `run_until`. The same seed and calls give
 /// the same run on every platform. It must outlive its transports. Hosts are named by their addresses.
@@ -91,14 +56,9 @@ class SimulatedNetwork {
 
   /// Applies to what is sent from now on.
   void set_faults(const Faults& faults) {
-    const auto is_chance = [](double chance) { return chance >= 0 && chance <= 1; };
-    if (!is_chance(faults.loss) || !is_chance(faults.duplication) || !is_chance(faults.reordering) ||
-        !is_chance(faults.burst) || !is_chance(faults.refusal) || !is_chance(faults.multicast_loss) ||
-        !(faults.bits_per_second >= 0) || faults.queue < Duration{} || faults.delay < Duration{} ||
-        faults.jitter < Duration{}) {
+    if (!faults.is_valid())
       throw std::invalid_argument{
           "a fault's chance must be from 0 to 1, and its duration or rate not negative"};
-    }
     faults_ = faults;
   }
 
