@@ -27,7 +27,7 @@ subdir('lwip')
 subdir('shapes')
 subdir('simulator')
 
-test('readme', find_program('check_readme'), suite: 'docs')
+subdir('docs')
 test('hello', hello_program, suite: 'docs', is_parallel: false)
 
 foreach name, program : policy_examples

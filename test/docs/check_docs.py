@@ -1,0 +1,52 @@
+"""Holds the README and docs/ to the code.
+
+Each paragraph of a C++ sample must stand in one source that the tests compile, give or take layout and comments.
+The README's first sample is examples/hello.cpp exactly. Every link between pages must lead somewhere.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SOURCES = [path for folder in ("examples", "test/docs", "test/gen", "test/packaging")
+           for path in (ROOT / folder).rglob("*.[ch]pp")]
+
+
+def bare(code):
+    return re.sub(r"\s|//.*|/\*.*?\*/", "", code)
+
+
+def samples_in(page):
+    return re.findall(r"^```cpp\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def is_compiled(sample, sources):
+    parts = [bare(part) for part in re.split(r"\n\n|(^#include.*)", sample, flags=re.MULTILINE) if part]
+    return any(all(part in source for part in parts) for source in sources)
+
+
+def anchors_in(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def problems():
+    sources = [bare(path.read_text()) for path in SOURCES]
+    if samples_in(PAGES[0])[0] != (ROOT / "examples/hello.cpp").read_text():
+        yield "README.md: its first sample is not examples/hello.cpp"
+    for page in PAGES:
+        for sample in samples_in(page):
+            if not is_compiled(sample, sources):
+                yield f"{page.name}: no test compiles this; add it to test/docs/samples.cpp\n{sample}"
+        prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors_in(target)):
+                yield f"{page.name}: the link to {name}#{anchor} leads nowhere"
+
+
+found = list(problems())
+print(*found, sep="\n")
+sys.exit(bool(found))

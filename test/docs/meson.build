@@ -1,0 +1,13 @@
+doc_samples = [
+  static_library('doc-samples', 'samples.cpp', dependencies: rtpskit_dep, override_options: test_options),
+]
+if has_lwip
+  doc_samples += static_library(
+    'doc-firmware-samples',
+    'firmware_samples.cpp',
+    include_directories: [lwip.get_variable('headers'), include_directories('../lwip')],
+    dependencies: rtpskit_dep,
+    override_options: test_options,
+  )
+endif
+test('docs', find_program('python3'), args: files('check_docs.py'), depends: doc_samples, suite: 'docs')
