@@ -1,6 +1,6 @@
 // Fixed exchanges, whose instructions instructions.py has callgrind count.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <memory>
 #include "exchange.hpp"
 

@@ -1,6 +1,6 @@
 // Prints how the time for a sample, from `write` to the reader, grows with what else the participants hold.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ctime>
 #include "exchange.hpp"
 

@@ -2,7 +2,7 @@
 
 // The work that every contender does, and its measurement. Nothing here depends on a middleware.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <atomic>
 #include <chrono>

@@ -1,6 +1,6 @@
 // Runs seeds of the whole-system simulation. See docs/simulator.md.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>

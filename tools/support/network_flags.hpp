@@ -1,10 +1,8 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <rtpskit/transport/udp.hpp>
 #include <string>

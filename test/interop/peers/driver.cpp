@@ -1,7 +1,7 @@
 // The main program of every peer: participant options on the command line, commands on standard input,
 // events on standard output. `--help` lists the first two.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 #include <CLI/CLI.hpp>

@@ -1,5 +1,5 @@
 #include "report.hpp"
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cstdio>
 #include <mutex>

@@ -1,7 +1,7 @@
 // Cyclone DDS, through its C API.
 
 #include <dds/dds.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <array>
 #include <cstdlib>
 #include <deque>
