@@ -24,7 +24,7 @@ MIXED = "mixed"
 PATIENCE = 120
 # What is sent this long after the last match still counts as discovery.
 SETTLING = 3
-# One shell for each host starts its members, since entering the namespace for each would take longer than they.
+# One shell for each host starts its members: entering the namespace for each would take longer than they do.
 LAUNCHER = 'n=$1; shift; echo ready; read -r go; for program; do "$program" "$n" & done; wait'
 
 
@@ -55,7 +55,8 @@ class Swarm:
 
     def run(self, contender: str) -> Figures:
         kinds = list(PROGRAMS) if contender == MIXED else [contender]
-        programs = [str(self._programs / PROGRAMS[kinds[index % len(kinds)]]) for index in range(self._members)]
+        programs = [str(self._programs / PROGRAMS[kinds[index % len(kinds)]])
+                    for index in range(self._members)]
         with ExitStack() as cleanup:
             shares = dict(zip(self._network.hosts, (programs[::2], programs[1::2])))
             launchers = {self._prepare(host, share, cleanup): len(share) for host, share in shares.items()}
@@ -85,7 +86,8 @@ class Swarm:
             add counter ip swarm frames
             add chain ip swarm in {{ type filter hook prerouting priority -440; }}
             add rule ip swarm in meta l4proto udp iifname lo counter name frames
-            add rule ip swarm in meta l4proto udp iifname {LINK} ip saddr != {host.address} counter name frames""")
+            add rule ip swarm in meta l4proto udp iifname {LINK} \
+                ip saddr != {host.address} counter name frames""")
         cleanup.callback(host.run, "nft", "delete table ip swarm")
         launcher = host.start("swarm", "env", "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET", "unshare", "--pid",
                               "--kill-child", "sh", "-c", LAUNCHER, "sh", str(self._members), *programs)
@@ -94,8 +96,8 @@ class Swarm:
         return launcher
 
     def _count(self) -> tuple[int, int]:
-        counters = [json.loads(host.run("nft", "--json", "list counter ip swarm frames"))["nftables"][-1]["counter"]
-                    for host in self._network.hosts]
+        listings = [host.run("nft", "--json", "list counter ip swarm frames") for host in self._network.hosts]
+        counters = [json.loads(listing)["nftables"][-1]["counter"] for listing in listings]
         return sum(one["packets"] for one in counters), sum(one["bytes"] for one in counters)
 
 

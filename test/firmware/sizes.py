@@ -51,9 +51,9 @@ def feature(name: str, *more: str, writer: bool = True, reader: bool = True) -> 
 
 
 CONFIGURATIONS = [
-    Row("SPDP, SEDP, a reliable writer and reader, 4 remote participants", [], (51_800, 12_300), alone=True),
-    Row("A further remote participant", ["PARTICIPANTS=5"], (64, 900)),
-    Row("A further writer, with its own type", ["FURTHER_WRITER"], (1_024, 2_080)),
+    Row("SPDP, SEDP, a reliable writer and reader, 4 remote participants", [], (54_300, 12_900), alone=True),
+    Row("A further remote participant", ["PARTICIPANTS=5"], (64, 960)),
+    Row("A further writer, with its own type", ["FURTHER_WRITER"], (1_024, 2_120)),
     Row("A further reader, with its own type", ["FURTHER_READER"], (1_600, 2_580)),
     Row("A statically matched best-effort publisher", ["STATIC_PUBLISHER"], (17_900, 1_600), alone=True),
 ]

@@ -99,7 +99,8 @@ def test_scenario_21_our_address_changes(bare_network, vendor):
 
 @pytest.mark.parametrize("vendor", OTHERS)
 def test_our_address_changes_while_only_the_peer_remembers(bare_network, vendor):
-    talk = Talk(Peer(US, bare_network.a, lease_ms=300_000), Peer(vendor, bare_network.b, lease_ms=2000)).check()
+    ours = Peer(US, bare_network.a, lease_ms=300_000)
+    talk = Talk(ours, Peer(vendor, bare_network.b, lease_ms=2000)).check()
     bare_network.cut()
     talk.peers[0].wait("participant_lost")
     bare_network.a.move("10.77.0.11")
@@ -194,8 +195,8 @@ def test_a_peer_that_stalls_is_reported_lost_and_comes_back(network, vendor):
 
 
 @pytest.mark.parametrize("ending", ["kill", "close"])
-@pytest.mark.parametrize("vendor, options", [("cyclone", {}), ("fastdds", {}), ("fastdds", {"fixed_guid": True})],
-                         ids=str)
+@pytest.mark.parametrize("vendor, options", [
+    ("cyclone", {}), ("fastdds", {}), ("fastdds", {"fixed_guid": True})], ids=str)
 def test_a_peer_that_restarts_within_its_lease_is_served(network, vendor, options, ending):
     ours = Peer(US, network.a)
     writer, reader = ours.writer(topic="there", depth=100), ours.reader(topic="back")

@@ -82,7 +82,7 @@ class Schedule {
     const auto left = static_cast<std::uint64_t>((std::max(item.deadline_, now) - now).count());
     const auto ticks =
         static_cast<std::uint32_t>(std::min<std::uint64_t>(left >> first_level_bits, UINT32_MAX));
-    Level& level = levels_[std::min<std::size_t>(std::bit_width(ticks), levels_.size() - 1)];
+    Level& level = levels_[std::min(static_cast<std::size_t>(std::bit_width(ticks)), levels_.size() - 1)];
     level.waiting.push_back(item);
     level.earliest = std::min(level.earliest, item.deadline_);
     earliest_ = std::min(earliest_, item.deadline_);
