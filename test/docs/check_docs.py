@@ -1,6 +1,6 @@
 """Holds the README and docs/ to the code.
 
-Each paragraph of a C++ sample must stand in one source that the tests compile, give or take layout and comments.
+Each paragraph of a C++ sample must stand in one source that the tests compile, but for layout and comments.
 The README's first sample is examples/hello.cpp exactly. Every link between pages must lead somewhere.
 """
 

@@ -117,6 +117,25 @@ TEST_CASE_METHOD(Bench, "it joins the discovery group and leaves it") {
   CHECK(message(igmp[1])[0] == 0x17);
 }
 
+TEST_CASE_METHOD(Bench, "scenario 21: it follows the address that DHCP gives the interface") {
+  netif_set_ipaddr(&board.interface, IP4_ADDR_ANY4);
+  client->poll();
+  CHECK(client->moves == 0);
+
+  Ipv4Address given = board_address;
+  given[3] = 99;
+  ip4_addr_t address;
+  IP4_ADDR(&address, given[0], given[1], given[2], given[3]);
+  netif_set_ipaddr(&board.interface, &address);
+  const Locator moved = Locator::udp_v4(given, own.port);
+  arrive(near, moved, counting(4));
+  client->poll();
+  client->poll();
+  CHECK(client->moves == 1);
+  CHECK(client->metatraffic() == moved);
+  CHECK(client->payloads() == std::vector<Bytes>{counting(4)});
+}
+
 TEST_CASE_METHOD(Bench, "a datagram to itself waits for a poll, and the next is refused until then") {
   CHECK(client->send(own, counting(1)) == 1);
   CHECK(client->send(own, counting(2)) == 0);

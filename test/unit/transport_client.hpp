@@ -42,6 +42,8 @@ struct FakeClient final : TransportClient {
     return next;
   }
 
+  void on_new_locators() override { ++moves; }
+
   void wake_at(Instant time) { transport.wake_at(deadline = time); }
 
   std::size_t send(Locator destination, const Bytes& bytes) {
@@ -65,6 +67,7 @@ struct FakeClient final : TransportClient {
   std::function<void()> on_poll;
   Instant deadline = never;
   int polls = 0;
+  int moves = 0;
 };
 
 }  // namespace rtpskit::test
