@@ -36,8 +36,6 @@ struct IncomingChange {
   SequenceNumber sequence_number;
   std::optional<Timestamp> source_timestamp;
   std::optional<KeyHash> key_hash;
-  ByteView payload;
-  GroupInfo group;
   ChangeKind kind = ChangeKind::alive;
   /// The payload holds the key fields alone.
   bool key_only = false;
@@ -45,6 +43,10 @@ struct IncomingChange {
   bool not_understood = false;
   /// Its payload was left out, being more than the reader takes.
   bool too_large = false;
+  ByteView payload;
+  GroupInfo group;
+  /// A reader's feature may set it in `on_submessage`, to find it again when the change's turn has come.
+  mutable std::uint64_t note = 0;
 
   bool has_sample() const { return !key_only && !payload.empty(); }
   /// It says nothing of any instance. Such a change ends a coherent set.

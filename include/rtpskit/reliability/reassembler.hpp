@@ -239,6 +239,7 @@ class Reassembler final : public PartialReceiver {
     if (data.change.group.group_sequence_number.value != 0 || data.change.group.coherent_set.value != 0)
       whole.group = data.change.group;
     if (data.change.key_hash) whole.key_hash = data.change.key_hash;
+    if (data.change.note != 0) whole.note = data.change.note;
     if (data.change.kind != ChangeKind::alive) whole.kind = data.change.kind;
     whole.not_understood = whole.not_understood || data.change.not_understood;
   }

@@ -131,6 +131,7 @@ class MessageReceiver {
     change.writer.prefix = state_.source_prefix;
     change.writer.entity = submessage_.route.writer;
     change.source_timestamp = state_.timestamp;
+    submessage_.inline_qos = has(flag::inline_qos) ? in : FieldReader{};
     if (has(flag::inline_qos)) read_inline_qos(in, change);
     return fields;
   }

@@ -53,7 +53,10 @@ enum class ParameterId : std::uint16_t {
   status_info = 0x0071,
   data_representation = 0x0073,
   builtin_endpoint_qos = 0x0077,
+  related_sample_identity = 0x0083,
   domain_tag = 0x4014,
+  /// What Fast DDS and Connext used before DDS-RPC gave it an id.
+  early_related_sample_identity = 0x800f,
 };
 
 /// Whether a sample with this parameter must be dropped by a receiver that does not know it. Another vendor's

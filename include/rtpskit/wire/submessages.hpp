@@ -3,6 +3,7 @@
 #include <rtpskit/core/change.hpp>
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/sequence_number.hpp>
+#include <rtpskit/wire/fields.hpp>
 #include <variant>
 
 /// The submessages of RTPS 2.3 §8.3.7.
@@ -134,6 +135,8 @@ struct NackFrag {
 struct Submessage {
   Route route;
   std::variant<Data, DataFrag, Heartbeat, HeartbeatFrag, Gap, AckNack, NackFrag> body;
+  /// Of a DATA or DATA_FRAG: its parameter list and all that follows, or nothing if it has none.
+  FieldReader inline_qos{};
 
   template <class Body>
   const Body* as() const {
