@@ -30,6 +30,7 @@ unit_programs = {
     'writer_script',
   ],
   'robustness': ['fuzz_corpus', 'lying_length', 'round_trip'],
+  'ros2': ['ros2_graph', 'ros2_names', 'ros2_service'],
   'transports': [
     'port_mapping',
     'sim_network',

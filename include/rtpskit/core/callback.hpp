@@ -144,6 +144,12 @@ class Callback {
     detail::install(target_, target);
   }
 
+  /// Moves the function of `other` here. That must not be running, nor be called again.
+  void take(Callback& other) {
+    Lendable<Target>::Loan loan{other.target_};
+    detail::install(target_, *loan);
+  }
+
   explicit operator bool() const { return target_.get().invoke != nullptr; }
 
   /// Does nothing when it is empty.

@@ -37,6 +37,10 @@ enum class Error : std::uint8_t {
   too_many_matches,
   incompatible_qos,
   out_of_memory,
+  invalid_ros_name,
+  invalid_node_name,
+  invalid_ros_type,
+  graph_too_large,
   reader_left,
   timed_out,
   cancelled,
@@ -100,6 +104,16 @@ constexpr const char* message(Error error) {
     case Error::setting_of_other_role:
       return "only a writer sets a lifespan, and only a reader a filter: the other end takes the feature "
              "without settings";
+    case Error::invalid_ros_name:
+      return "a ROS name is up to 247 letters, digits and underscores, in parts between single slashes, none "
+             "of which begins with a digit; it may begin with / or ~/";
+    case Error::invalid_node_name:
+      return "a node's name and each part of its namespace are letters, digits and underscores, and do not "
+             "begin with a digit; together they are up to 247";
+    case Error::invalid_ros_type:
+      return "a ROS type is named like std_msgs/msg/String";
+    case Error::graph_too_large:
+      return "the nodes' names do not fit: raise the context's NodeBytes";
     case Error::reader_left:
       return "a reader left before it had acknowledged everything";
     case Error::timed_out:

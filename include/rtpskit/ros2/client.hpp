@@ -1,0 +1,212 @@
+#pragma once
+
+#include <rtpskit/ros2/exchange.hpp>
+
+namespace rtpskit::ros2 {
+
+namespace detail {
+
+class ClientCore : public Exchange {
+ public:
+  /// Whether a server is matched both ways. Linear in the pairs of its matches.
+  bool is_available() const {
+    return reader_host().machine().proxies().find_if(
+               [this](const Proxy& writer) { return can_reach_pair_of(writer); }) != nullptr;
+  }
+
+ protected:
+  struct Call : Link<struct ByDeadline>, Link<struct Unsent> {
+    Instant deadline;
+    /// What the Cyclone dialect calls it. The other goes by its change's number.
+    std::uint64_t number = 0;
+    /// For each dialect. Zero where none was written.
+    std::array<SequenceNumber, 2> changes{};
+  };
+
+  ClientCore() : Exchange{"serviceid"} {}
+  ~ClientCore() = default;
+
+  virtual Result<SequenceNumber> write(const Call& call, const Address& address) = 0;
+  /// Frees it, and runs the user's code.
+  virtual void fail(Call& call, Error error) = 0;
+
+  void start(Call& call, Duration timeout) {
+    call.deadline = after(writer_host().dispatcher()->now(), std::max(timeout, Duration::zero()));
+    call.number = ++last_number_;
+    Call* earlier = calls_.back();
+    while (earlier != nullptr && earlier->deadline > call.deadline) earlier = calls_.previous(*earlier);
+    calls_.insert(earlier != nullptr ? calls_.next(*earlier) : calls_.front(), call);
+    unsent_.push_back(call);
+    writer_host().has_news();
+    writer_host().wake();
+  }
+
+  /// A server that has yet to get the request never will.
+  void withdraw(const Call& call) {
+    auto& writer = static_cast<WriterCore&>(writer_host().endpoint());
+    for (const SequenceNumber change : call.changes) {
+      if (change.value != 0) writer.remove_change(change);
+    }
+  }
+
+  /// The call that the reply which has just been passed is for, if it is still open.
+  Call* answered_ = nullptr;
+  Dialect reply_dialect_ = Dialect::fast_dds;
+  List<Call, ByDeadline> calls_;
+
+ private:
+  std::uint64_t own_id() const {
+    std::array<std::uint8_t, sizeof(Guid)> guid{};
+    wire::FieldWriter{guid}.guid(writer_host().endpoint().guid());
+    return digest_of(guid);
+  }
+
+  /// Other vendors' servers send every reply to every client.
+  std::uint64_t note_for(const Proxy& /*writer*/, const SampleIdentity& related) const final {
+    const bool is_ours =
+        related.guid == reader_host().endpoint().guid() || related.guid == writer_host().endpoint().guid();
+    return is_ours ? related.number.value : 0;
+  }
+
+  Staging stage(const Proxy& writer, const IncomingChange& change) final {
+    reply_dialect_ = dialect_of(writer);
+    std::uint64_t number = change.note;
+    if (reply_dialect_ == Dialect::cyclone) {
+      cdr::Reader in{change.payload};
+      number = in.number<std::uint64_t>() == own_id() ? in.number<std::uint64_t>() : 0;
+    }
+    answered_ = number == 0 ? nullptr : calls_.find_if([&](const Call& call) {
+      const SequenceNumber sent = call.changes[static_cast<std::size_t>(reply_dialect_)];
+      return sent.value != 0 && number == (reply_dialect_ == Dialect::cyclone ? call.number : sent.value);
+    });
+    return answered_ != nullptr ? Staging::passed : Staging::taken;
+  }
+
+  Instant on_turn(Instant now) final {
+    const Instant deadline = calls_.empty() ? never : calls_.front()->deadline;
+    if (deadline > now) return deadline;
+    writer_host().has_news();
+    return never;
+  }
+
+  bool report_one() final {
+    if (Call* first = calls_.front();
+        first != nullptr && first->deadline <= writer_host().dispatcher()->now()) {
+      writer_host().wake();
+      fail(*first, Error::timed_out);
+      return true;
+    }
+    if (unsent_.empty() || !is_available()) return false;
+    Call& call = *unsent_.pop_front();
+    if (const Error error = send(call); error != Error::none) fail(call, error);
+    return true;
+  }
+
+  /// Once in each dialect that a server has.
+  Error send(Call& call) {
+    for (const Dialect dialect : {Dialect::fast_dds, Dialect::cyclone}) {
+      const auto speaks_it = [dialect](const Proxy& reader) { return dialect_of(reader) == dialect; };
+      if (writer_host().machine().proxies().find_if(speaks_it) == nullptr) continue;
+      const Result<SequenceNumber> written =
+          write(call, {dialect, {}, {own_id(), call.number}, {reader_host().endpoint().guid(), {}}});
+      if (!written) return written.error();
+      call.changes[static_cast<std::size_t>(dialect)] = *written;
+    }
+    return Error::none;
+  }
+
+  List<Call, Unsent> unsent_;
+  std::uint64_t last_number_ = 0;
+};
+
+/// Room for each open call's request in both dialects.
+template <class Where>
+struct RequestHistory : KeepAll<Where> {
+  static constexpr std::size_t fixed_samples = 2 * Where::capacity.samples;
+};
+
+}  // namespace detail
+
+/// Calls one service. As in ROS, every server gets the request and the first reply counts; each gets it in
+/// its vendor's dialect. `Type` has the members `Request` and `Response`.
+///
+/// Of a fixed `Capacity`, `samples` counts open calls and `matches` servers.
+template <class Type, StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
+class Client final : detail::ClientCore {
+ public:
+  using Request = typename Type::Request;
+  using Response = typename Type::Response;
+
+  Client(Node<Transport>& node, std::string_view name) : ends_{node, name, *this} {
+    ends_.reader.on_match([this](const MatchEvent&) { writer_host().has_news(); });
+    ends_.reader.on_sample(
+        [this](const detail::Envelope<Response>& envelope, const SampleInfo&) { take(envelope); });
+  }
+
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+
+  /// Open calls end with it, and their functions are not called.
+  ~Client() {
+    while (Call* call = calls_.front()) release(*call);
+  }
+
+  /// Why it could not be set up, with a transport that does not throw.
+  Error error() const { return ends_.error(); }
+
+  using ClientCore::is_available;
+
+  /// Sends the request from the loop, as soon as a server is available. Unless it returns an error,
+  /// `function(const Result<Response>&)` is called once: with the response, with `timed_out`, or with why the
+  /// request could not be sent or the reply not be read.
+  template <class Function>
+  Result<> call(Request request, Duration timeout, Function function) {
+    if (error() != Error::none) return error();
+    if (const auto size = Codec<Request>::size(request, Representation::xcdr1); !size) return size.error();
+    auto* made = pool_.template create<OpenCall>(0, std::move(request));
+    if (made == nullptr) return Error::history_full;
+    made->done.template assign<!Storage::is_fixed>(std::move(function));
+    start(*made, timeout);
+    return {};
+  }
+
+ private:
+  struct OpenCall : Call {
+    explicit OpenCall(Request&& body) : request{std::move(body)} {}
+    Request request;
+    Callback<const Result<Response>&> done;
+  };
+
+  Result<SequenceNumber> write(const Call& call, const detail::Address& address) override {
+    return ends_.writer.write({address, &static_cast<const OpenCall&>(call).request});
+  }
+
+  void fail(Call& call, Error error) override { finish(call, error); }
+
+  void take(const detail::Envelope<Response>& envelope) {
+    detail::CycloneHeader header;
+    Result<Response> response{Response{}};
+    if (!envelope.open(reply_dialect_, header, *response)) response = Error::invalid_payload;
+    finish(*answered_, response);
+  }
+
+  /// The function may call again, or destroy this client, so the call goes first.
+  void finish(Call& call, const Result<Response>& outcome) {
+    Callback<const Result<Response>&> done;
+    done.take(static_cast<OpenCall&>(call).done);
+    release(call);
+    done(outcome);
+  }
+
+  void release(Call& call) {
+    withdraw(call);
+    pool_.destroy(&static_cast<OpenCall&>(call));
+  }
+
+  PoolIn<Storage, OpenCall, Storage::capacity.samples> pool_;
+  detail::EndpointPair<Request, Response, Channel::request, detail::RequestHistory<Storage>, Transport,
+                       Features...>
+      ends_;
+};
+
+}  // namespace rtpskit::ros2

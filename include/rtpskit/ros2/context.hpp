@@ -1,0 +1,138 @@
+#pragma once
+
+#include <rtpskit/endpoint/writer.hpp>
+#include <rtpskit/participant.hpp>
+#include <rtpskit/ros2/membership.hpp>
+
+namespace rtpskit {
+class Udp;
+}
+
+namespace rtpskit::ros2 {
+
+namespace detail {
+
+/// A context's part of its `Config`.
+template <class Config, std::size_t NodeBytes>
+struct ContextSizes {
+  using ParticipantConfig = Config;
+  using Storage = Heap;
+  static constexpr std::size_t graph_bytes = default_max_sample_bytes;
+};
+
+template <ParticipantCapacity Room, std::size_t NodeBytes>
+struct ContextSizes<FixedConfig<Room>, NodeBytes> {
+  static constexpr ParticipantCapacity room = [] {
+    ParticipantCapacity more = Room;
+    ++more.writers;
+    // Type hashes and service ids alone take up to 150 bytes.
+    more.announcement_bytes = std::max<std::size_t>(more.announcement_bytes, 400);
+    return more;
+  }();
+  using ParticipantConfig = FixedConfig<room>;
+
+  static constexpr std::size_t graph_bytes =
+      align_up(8 + gid_size(Distro::humble) * (1 + Room.writers + Room.readers) + NodeBytes, 4);
+  using Storage = Fixed<Capacity{.sample_bytes = graph_bytes,
+                                 .matches = Room.participants + 1,
+                                 .name_bytes = graph_topic.size() + graph_type.size()}>;
+};
+
+/// A base of `Context`, so that it exists before the roster that needs its GUID.
+template <class AnyParticipant>
+struct ContextParticipant {
+  template <class Transport>
+  ContextParticipant(Transport transport, ParticipantOptions options)
+      : member{std::move(transport), with_enclave(options)} {}
+
+  /// ROS takes a participant without one for a stranger.
+  static const ParticipantOptions& with_enclave(ParticipantOptions& options) {
+    if (options.user_data.empty()) options.user_data = bytes_of("enclave=/;");
+    return options;
+  }
+
+  AnyParticipant member;
+};
+
+}  // namespace detail
+
+/// A participant that tells ROS of its nodes. With `FixedConfig`, count only your own writers and readers;
+/// `NodeBytes` is the room for all nodes, each of which takes its full name and up to 24 bytes.
+template <TransportPolicy Transport, class Config = HeapConfig, std::size_t NodeBytes = 64>
+class Context final
+    : detail::ContextParticipant<
+          Participant<Transport, typename detail::ContextSizes<Config, NodeBytes>::ParticipantConfig>>,
+      detail::Roster {
+  using Sizes = detail::ContextSizes<Config, NodeBytes>;
+
+ public:
+  Context(Transport transport, Distro neighbours, const ParticipantOptions& options = {})
+      : Context::ContextParticipant{std::move(transport), options},
+        Roster{participant().guid().prefix, neighbours, Sizes::graph_bytes},
+        graph_{participant(),
+               graph_topic,
+               {.type_name = graph_type},
+               detail::Membership{.user_data = has_type_hashes(neighbours) ? graph_user_data : "",
+                                  .name = graph_topic}} {}
+
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() = default;
+
+  using Roster::distro;
+
+  /// For its transport, `poll`, `close` and callbacks, and for plain DDS endpoints.
+  auto& participant() { return this->member; }
+
+  /// Why it could not be set up, with a transport that does not throw.
+  Error error() const { return this->member.error() != Error::none ? this->member.error() : graph_.error(); }
+
+ private:
+  template <class>
+  friend class Node;
+
+  /// The roster has checked the size, so this fails only once the participant is closed.
+  void publish() override { (void)graph_.write({this}); }
+
+  template <class... Features>
+  using GraphWriter = Writer<detail::RosterView, KeepLast<1, TransientLocal, typename Sizes::Storage>,
+                             Reliable, Transport, detail::Membership, Features...>;
+  std::conditional_t<Sizes::graph_bytes + datagram_overhead <= Transport::max_datagram_size, GraphWriter<>,
+                     GraphWriter<Fragmentation>>
+      graph_;
+};
+
+/// What ROS tools list, and what gives relative names their meaning. It is announced when made and withdrawn
+/// when destroyed. Make endpoints only while its context exists.
+template <class Transport = Udp>
+class Node final {
+ public:
+  template <class Config, std::size_t NodeBytes>
+  Node(Context<Transport, Config, NodeBytes>& context, std::string_view name, std::string_view space = "/")
+      : participant_{context.participant()}, error_{full_node_name(name, space, entry_.full_name).error()} {
+    if (error_ == Error::none) error_ = context.error();
+    if (error_ == Error::none) error_ = context.add(entry_).error();
+    participant_.raise(error_, full_name());
+  }
+
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node() { detail::Roster::remove(entry_); }
+
+  /// Why it could not be set up, with a transport that does not throw.
+  Error error() const { return error_; }
+
+  /// Such as `/robot/driver`.
+  std::string_view full_name() const { return entry_.full_name; }
+
+  // For endpoints.
+  ParticipantBase<Transport>& participant() { return participant_; }
+  detail::RosterNode& entry() { return entry_; }
+
+ private:
+  ParticipantBase<Transport>& participant_;
+  detail::RosterNode entry_;
+  Error error_;
+};
+
+}  // namespace rtpskit::ros2

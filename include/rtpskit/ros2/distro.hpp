@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace rtpskit::ros2 {
+
+/// The distribution of the other nodes. It has no default, since a graph message of the wrong layout can
+/// crash them.
+enum class Distro : std::uint8_t { humble, iron, jazzy, kilted };
+
+inline constexpr std::array<std::string_view, 4> distro_names{"humble", "iron", "jazzy", "kilted"};
+
+constexpr std::optional<Distro> distro_named(std::string_view name) {
+  for (std::size_t i = 0; i < distro_names.size(); ++i) {
+    if (distro_names[i] == name) return static_cast<Distro>(i);
+  }
+  return std::nullopt;
+}
+
+/// A Gid is a GUID, and in Humble eight zeros.
+constexpr std::size_t gid_size(Distro distro) { return distro == Distro::humble ? 24 : 16; }
+constexpr bool has_type_hashes(Distro distro) { return distro != Distro::humble; }
+
+}  // namespace rtpskit::ros2

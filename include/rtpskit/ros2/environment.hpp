@@ -1,0 +1,71 @@
+#pragma once
+
+#include <strings.h>
+#include <charconv>
+#include <cstdlib>
+#include <rtpskit/ros2/names.hpp>
+#include <rtpskit/transport/udp.hpp>
+
+/// ROS's environment variables. An empty one counts as unset.
+namespace rtpskit::ros2 {
+
+namespace detail {
+
+inline std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+inline std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return std::string{trimmed(value != nullptr ? value : "")};
+}
+
+inline bool is_localhost_only() { return variable("ROS_LOCALHOST_ONLY") == "1"; }
+
+inline bool has_range(const char* range) {
+  return ::strcasecmp(variable("ROS_AUTOMATIC_DISCOVERY_RANGE").c_str(), range) == 0;
+}
+
+}  // namespace detail
+
+/// ROS_DOMAIN_ID, or 0. Throws `std::invalid_argument` unless that is from 0 to 232.
+inline std::uint32_t domain_from_environment() {
+  const std::string text = detail::variable("ROS_DOMAIN_ID");
+  const char* const end = text.data() + text.size();
+  std::uint32_t domain = 0;
+  const auto [stop, failure] = std::from_chars(text.data(), end, domain);
+  if (!text.empty() && (failure != std::errc{} || stop != end || domain > 232))
+    throw std::invalid_argument{"ROS_DOMAIN_ID must be a number from 0 to 232"};
+  return domain;
+}
+
+/// Unlike in ROS, the network is opt-in: only ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET opens it, and
+/// ROS_LOCALHOST_ONLY=1 overrides that.
+inline Range range_from_environment() {
+  return detail::has_range("SUBNET") && !detail::is_localhost_only() ? Range::subnet : Range::localhost;
+}
+
+/// ROS_STATIC_PEERS, unless the other variables have ROS ignore it.
+inline std::vector<std::string> peers_from_environment() {
+  std::vector<std::string> peers;
+  if (detail::is_localhost_only() || detail::has_range("OFF") || detail::has_range("SYSTEM_DEFAULT"))
+    return peers;
+  const std::string list = detail::variable("ROS_STATIC_PEERS");
+  for (std::string_view rest = list; !rest.empty();) {
+    const std::string_view peer = detail::trimmed(detail::pop_part(rest, ';'));
+    if (!peer.empty()) peers.emplace_back(peer);
+  }
+  return peers;
+}
+
+/// The transport that the variables ask for: on an `io_context` or executor, or with none for your own loop.
+template <class... Executor>
+Udp udp_from_environment(Executor&&... executor) {
+  return Udp{std::forward<Executor>(executor)...,
+             range_from_environment(),
+             {.domain = domain_from_environment(), .peers = peers_from_environment()}};
+}
+
+}  // namespace rtpskit::ros2

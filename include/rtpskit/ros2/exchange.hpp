@@ -1,0 +1,216 @@
+#pragma once
+
+#include <rtpskit/endpoint/reader.hpp>
+#include <rtpskit/ros2/context.hpp>
+#include <rtpskit/ros2/dialects.hpp>
+
+/// What a client and a service share: a writer and a reader, whose peers come in pairs too.
+namespace rtpskit::ros2::detail {
+
+/// FNV-1a.
+inline std::uint64_t digest_of(ByteView bytes) {
+  std::uint64_t digest = 0xcbf29ce484222325U;
+  for (const std::uint8_t byte : bytes) digest = (digest ^ byte) * 0x100000001b3U;
+  return digest;
+}
+
+/// The logic of either side, which sees no types. Its two parts attach themselves.
+class Exchange {
+ public:
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+
+  /// Which writer and reader of a peer belong together, by the id in their user data. Zero if it has none.
+  using PairId = std::uint64_t;
+
+  class Sending : WriterPart, WriterHooks {
+   public:
+    using PerMatch = PairId;
+    using PerChange = Address;
+
+    Sending(WriterHost host, const WriterOptions& /*options*/, Exchange& exchange)
+        : exchange_{exchange}, host_{host}, pairs_{host.machine()}, addresses_{host.cache()} {
+      host.add(*this);
+      host.machine().add(static_cast<WriterHooks&>(*this));
+      exchange.sending_ = this;
+    }
+
+   private:
+    friend Exchange;
+
+    void on_match(Proxy& reader, const EndpointData& remote, bool /*is_new*/) override {
+      pairs_.emplace(reader, exchange_.pair_of(remote));
+    }
+
+    /// An envelope begins with its address.
+    void on_write(CacheChange& change, const void* envelope, Instant /*now*/) override {
+      addresses_.emplace(change, *static_cast<const Address*>(envelope));
+    }
+
+    /// By participant, since Cyclone DDS applies a GAP to all of a participant's readers.
+    bool is_relevant(const Proxy& reader, const CacheChange& change) override {
+      const Address& address = addresses_[change];
+      return dialect_of(reader) == address.dialect &&
+             (address.participant == GuidPrefix{} || address.participant == reader.peer->prefix);
+    }
+
+    void add_inline_qos(const CacheChange& change, wire::ParameterListWriter& list) override {
+      const Address& address = addresses_[change];
+      if (address.dialect == Dialect::fast_dds) write_related_identity(address.related, list);
+    }
+
+    Instant after_machine(MessageSink& /*sink*/, Instant now) override { return exchange_.on_turn(now); }
+    bool report_one() override { return exchange_.report_one(); }
+
+    Exchange& exchange_;
+    WriterHost host_;
+    Annex<PerMatch> pairs_;
+    Annex<PerChange> addresses_;
+  };
+
+  class Receiving : ReaderPart {
+   public:
+    using PerMatch = PairId;
+
+    Receiving(ReaderHost host, const ReaderOptions& /*options*/, Exchange& exchange)
+        : exchange_{exchange}, host_{host}, pairs_{host.machine()} {
+      host.add(*this);
+      exchange.receiving_ = this;
+    }
+
+   private:
+    friend Exchange;
+
+    void on_match(Proxy& writer, const EndpointData& remote, bool /*is_new*/) override {
+      pairs_.emplace(writer, exchange_.pair_of(remote));
+    }
+
+    void on_submessage(Proxy& writer, const wire::Submessage& submessage, Instant /*now*/) override {
+      const IncomingChange* change = nullptr;
+      if (const auto* data = submessage.as<wire::Data>()) change = &data->change;
+      if (const auto* fragment = submessage.as<wire::DataFrag>()) change = &fragment->change;
+      if (change != nullptr)
+        change->note = exchange_.note_for(writer, related_identity_in(submessage.inline_qos));
+    }
+
+    Staging stage(Proxy& writer, const IncomingChange& change) override {
+      if (change.kind != ChangeKind::alive || !change.has_sample()) return Staging::taken;
+      return exchange_.stage(writer, change);
+    }
+
+    Exchange& exchange_;
+    ReaderHost host_;
+    Annex<PerMatch> pairs_;
+  };
+
+  /// The feature that makes the two.
+  struct Feature {
+    Exchange* exchange = nullptr;
+    operator Exchange&() const { return *exchange; }
+
+    template <class Shape>
+    using InWriter = Sending;
+    template <class Shape>
+    using InReader = Receiving;
+  };
+
+ protected:
+  using Staging = ReaderPart::Staging;
+
+  /// `peer_key` names the id in the other side's user data.
+  explicit Exchange(std::string_view peer_key) : peer_key_{peer_key} {}
+  ~Exchange() = default;
+
+  /// What to remember of a change's related sample identity, until `stage`.
+  virtual std::uint64_t note_for(const Proxy& writer, const SampleIdentity& related) const = 0;
+  /// One that is `passed` goes to the reader's callback at once.
+  virtual Staging stage(const Proxy& writer, const IncomingChange& change) = 0;
+  virtual Instant on_turn(Instant /*now*/) { return never; }
+  virtual bool report_one() { return false; }
+
+  const WriterHost& writer_host() const { return sending_->host_; }
+  const ReaderHost& reader_host() const { return receiving_->host_; }
+
+  /// Whether what is written now reaches the reader that goes with that remote writer: the one with that
+  /// entity id, or else with its id in the user data, or else any of its participant.
+  bool can_reach_pair_of(const Proxy& writer, EntityId reader = EntityId::unknown) const {
+    const PairId pair = receiving_->pairs_[writer];
+    return writer_host().machine().proxies().find_if([&](const Proxy& candidate) {
+      if (!candidate.established || candidate.peer->prefix != writer.peer->prefix) return false;
+      if (reader != EntityId::unknown) return candidate.entity == reader;
+      return pair == 0 || sending_->pairs_[candidate] == pair;
+    }) != nullptr;
+  }
+
+ private:
+  PairId pair_of(const EndpointData& remote) const {
+    const std::string_view id = user_data_value(remote.user_data, peer_key_);
+    return id.empty() ? 0 : digest_of(bytes_of(id));
+  }
+
+  std::string_view peer_key_;
+  Sending* sending_ = nullptr;
+  Receiving* receiving_ = nullptr;
+};
+
+/// `clientid=...;` or `serviceid=...;`, by which rmw_cyclonedds pairs endpoints, and then the type's hash.
+class PairUserData {
+ public:
+  PairUserData(std::string_view key, const Guid& id, std::string_view hash_entry) {
+    std::array<std::uint8_t, sizeof(Guid)> bytes{};
+    wire::FieldWriter{bytes}.guid(id);
+    Name text;
+    append(text, {key});
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+      constexpr std::string_view digits = "0123456789abcdef";
+      append(text, {i == 0 ? "=" : ".", {&digits[bytes[i] >> 4U], 1}, {&digits[bytes[i] & 15U], 1}});
+    }
+    append(text, {";", hash_entry});
+    (void)text_.assign(text);
+  }
+
+  std::string_view view() const { return text_; }
+
+ private:
+  BoundedString<140> text_;
+};
+
+/// The two endpoints. `Sent` is written on the channel `Out`.
+template <class Sent, class Taken, Channel Out, class History, class Transport, class... Features>
+class EndpointPair {
+  static_assert(std::is_standard_layout_v<Envelope<Sent>>);
+  static constexpr std::string_view own_key = Out == Channel::request ? "clientid" : "serviceid";
+
+  Guid id_;
+  PairUserData of_writer_;
+  PairUserData of_reader_;
+
+ public:
+  EndpointPair(Node<Transport>& node, std::string_view name, Exchange& exchange)
+      : id_{node.participant().guid().prefix,
+            node.participant().dispatcher().new_entity_id(EntityKind::writer_group)},
+        of_writer_{own_key, id_, hash_entry_for<Sent>(node.entry())},
+        of_reader_{own_key, id_, hash_entry_for<Taken>(node.entry())},
+        writer{open<decltype(writer), WriterOptions, Sent>(node, name, Out, of_writer_, exchange)},
+        reader{open<decltype(reader), ReaderOptions, Taken>(
+            node, name, Out == Channel::request ? Channel::reply : Channel::request, of_reader_, exchange)} {}
+
+  Error error() const { return writer.error() != Error::none ? writer.error() : reader.error(); }
+
+  Writer<Envelope<Sent>, History, Reliable, Transport, Membership, Exchange::Feature, Features...> writer;
+  Reader<Envelope<Taken>, KeepNone<typename History::Storage>, Reliable, Transport, Membership,
+         Exchange::Feature, Features...>
+      reader;
+
+ private:
+  template <class AnyEndpoint, class Options, class Body>
+  static AnyEndpoint open(Node<Transport>& node, std::string_view name, Channel channel,
+                          const PairUserData& user_data, Exchange& exchange) {
+    Placement place{node.entry(), name, channel};
+    return {node.participant(), place.topic,
+            Options{.type_name = Topic<Body>::type_name, .limits = {.max_bytes = default_max_sample_bytes}},
+            place.announcing(user_data.view()), Exchange::Feature{&exchange}};
+  }
+};
+
+}  // namespace rtpskit::ros2::detail

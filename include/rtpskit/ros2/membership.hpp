@@ -1,0 +1,104 @@
+#pragma once
+
+#include <rtpskit/endpoint/composition.hpp>
+#include <rtpskit/ros2/roster.hpp>
+
+namespace rtpskit::ros2::detail {
+
+inline constexpr std::size_t type_hash_size = 71;
+
+/// `typehash=RIHS01_...;`, or nothing for a type that states no hash. It also checks the type's name.
+template <class Message>
+inline constexpr auto hash_entry = [] {
+  static_assert(bool{ros_type_of(Topic<Message>::type_name)},
+                "this is no ROS type: Topic<T>::type_name must be like \"std_msgs::msg::dds_::String_\"");
+  BoundedString<type_hash_size + 10> entry;
+  if constexpr (requires { Topic<Message>::type_hash; }) {
+    constexpr std::string_view hash = Topic<Message>::type_hash;
+    static_assert(hash.size() == type_hash_size && hash.starts_with("RIHS01_") &&
+                      hash.find_first_not_of("0123456789abcdef", 7) == std::string_view::npos,
+                  "Topic<T>::type_hash must be RIHS01_ and 64 hexadecimal digits");
+    Name text;
+    append(text, {"typehash=", hash, ";"});
+    (void)entry.assign(text);
+  }
+  return entry;
+}();
+
+/// The feature that lists an endpoint under its node, and announces its user data.
+struct Membership {
+  RosterNode* node = nullptr;
+  /// It outlives the endpoint.
+  std::string_view user_data{};
+  /// The name as the user gave it, and what is wrong with that.
+  std::string_view name{};
+  Error problem = Error::none;
+
+  template <class Part>
+  class InEither final : Part {
+   public:
+    template <class AnyHost, class Options>
+    InEither(AnyHost host, const Options& /*options*/, const Membership& settings)
+        : endpoint_{host.endpoint()}, user_data_{settings.user_data}, settings_{&settings} {
+      host.add(*this);
+    }
+    InEither(const InEither&) = delete;
+    InEither& operator=(const InEither&) = delete;
+    ~InEither() { Roster::remove(entry_); }
+
+   private:
+    Error problem(std::string_view& subject) const override {
+      subject = settings_->name;
+      if (settings_->problem != Error::none || settings_->node == nullptr) return settings_->problem;
+      const Roster& roster = *settings_->node->roster;
+      return roster.has_room_for(gid_size(roster.distro())) ? Error::none : Error::graph_too_large;
+    }
+
+    void describe(EndpointData& data) const override { data.user_data = bytes_of(user_data_); }
+
+    void on_open() override {
+      entry_.id = endpoint_.guid().entity;
+      if (settings_->node != nullptr) Roster::add(*settings_->node, entry_);
+    }
+
+    const Endpoint& endpoint_;
+    std::string_view user_data_;
+    /// Valid while the endpoint is being made.
+    const Membership* settings_;
+    RosterEndpoint entry_;
+  };
+
+  template <class Shape>
+  using InWriter = InEither<WriterPart>;
+  template <class Shape>
+  using InReader = InEither<ReaderPart>;
+};
+
+/// Where an endpoint of a node goes. Make one as a temporary in the endpoint's initializer.
+struct Placement {
+  Placement(RosterNode& node, std::string_view name, Channel channel) : membership{&node, {}, name} {
+    membership.problem = node.roster != nullptr ? expand(name, node.full_name, topic).error() : Error::closed;
+    if (membership.problem == Error::none) {
+      to_dds_topic(topic, channel);
+    } else {
+      // Any DDS name will do: the membership refuses it, and says why.
+      (void)topic.assign("rt");
+    }
+  }
+
+  const Membership& announcing(std::string_view user_data) {
+    membership.user_data = user_data;
+    return membership;
+  }
+
+  Name topic;
+  Membership membership;
+};
+
+/// What that node's endpoints announce of their type.
+template <class Message>
+std::string_view hash_entry_for(const RosterNode& node) {
+  return node.roster != nullptr && has_type_hashes(node.roster->distro()) ? hash_entry<Message>.view() : "";
+}
+
+}  // namespace rtpskit::ros2::detail

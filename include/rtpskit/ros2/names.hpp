@@ -1,0 +1,176 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <rtpskit/core/bounded.hpp>
+#include <rtpskit/core/bytes.hpp>
+#include <rtpskit/core/result.hpp>
+
+/// ROS names, and what DDS calls them. Nothing here allocates.
+namespace rtpskit::ros2 {
+
+/// ROS leaves 8 of DDS's 255 bytes for its prefixes.
+inline constexpr std::size_t max_full_name_size = 247;
+
+/// Room for any name, with its prefix and suffix.
+using Name = BoundedString<max_full_name_size + 9>;
+
+/// What a DDS topic carries.
+enum class Channel : std::uint8_t { topic, request, reply };
+
+namespace detail {
+
+/// `substr` links the allocator.
+constexpr std::string_view slice(std::string_view text, std::size_t from, std::size_t to = unlimited) {
+  from = std::min(from, text.size());
+  return {text.data() + from, std::clamp(to, from, text.size()) - from};
+}
+
+constexpr bool append(Name& name, std::initializer_list<std::string_view> pieces) {
+  for (const std::string_view piece : pieces) {
+    const std::size_t start = name.size();
+    if (!name.resize(start + piece.size())) return false;
+    std::copy(piece.begin(), piece.end(), name.data() + start);
+  }
+  return true;
+}
+
+constexpr bool is_identifier(std::string_view text) {
+  for (const char c : text) {
+    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    if (!is_letter && c != '_' && (c < '0' || c > '9')) return false;
+  }
+  return !text.empty() && text.front() > '9';
+}
+
+/// Removes and returns what comes before the first `separator`, and removes that too.
+constexpr std::string_view pop_part(std::string_view& text, char separator) {
+  const std::string_view part = slice(text, 0, position_of(separator, text));
+  text = slice(text, part.size() + 1);
+  return part;
+}
+
+struct Affixes {
+  std::string_view prefix;
+  std::string_view suffix;
+};
+
+constexpr Affixes affixes_of(Channel channel) {
+  if (channel == Channel::topic) return {"rt", ""};
+  return channel == Channel::request ? Affixes{"rq", "Request"} : Affixes{"rr", "Reply"};
+}
+
+}  // namespace detail
+
+/// Whether it is a valid absolute name of a node, topic or service, such as `/robot/cmd_vel`.
+constexpr bool is_full_name(std::string_view name) {
+  if (!name.starts_with('/') || name.ends_with('/') || name.size() > max_full_name_size) return false;
+  for (name.remove_prefix(1); !name.empty();) {
+    if (!detail::is_identifier(detail::pop_part(name, '/'))) return false;
+  }
+  return true;
+}
+
+/// These two take a node's full name apart.
+constexpr std::string_view base_name_of(std::string_view node) {
+  std::size_t start = node.size();
+  while (start > 0 && node[start - 1] != '/') --start;
+  return detail::slice(node, start);
+}
+
+constexpr std::string_view namespace_of(std::string_view node) {
+  const std::size_t with_slash = node.size() - base_name_of(node).size();
+  return detail::slice(node, 0, with_slash > 1 ? with_slash - 1 : with_slash);
+}
+
+/// As in ROS, the namespace may be empty or lack its first slash.
+constexpr Result<> full_node_name(std::string_view name, std::string_view space, Name& full) {
+  if (space.starts_with('/')) space.remove_prefix(1);
+  (void)full.resize(0);
+  const bool fits = detail::append(full, {"/", space, space.empty() ? "" : "/", name});
+  return fits && detail::is_identifier(name) && is_full_name(full) ? Error::none : Error::invalid_node_name;
+}
+
+/// The full name that the node with the full name `node` means by `name`. That may be absolute, relative to
+/// its namespace or private (`~/x`), and may hold `{node}`, `{ns}` or `{namespace}`.
+constexpr Result<> expand(std::string_view name, std::string_view node, Name& full) {
+  using detail::append;
+  const std::string_view space = namespace_of(node);
+  (void)full.resize(0);
+  bool is_valid = !name.empty();
+  if (name == "~" || name.starts_with("~/")) {
+    is_valid = append(full, {node});
+    name.remove_prefix(1);
+  } else if (!name.starts_with('/') && !name.starts_with("{ns}") && !name.starts_with("{namespace}")) {
+    is_valid = is_valid && append(full, {space, space == "/" ? "" : "/"});
+  }
+  while (is_valid && has_char(name, '{')) {
+    is_valid = append(full, {detail::pop_part(name, '{')}) && has_char(name, '}');
+    const std::string_view key = detail::pop_part(name, '}');
+    is_valid = is_valid && (key == "node" || key == "ns" || key == "namespace") &&
+               append(full, {key == "node" ? base_name_of(node) : space});
+  }
+  return is_valid && append(full, {name}) && is_full_name(full) ? Error::none : Error::invalid_ros_name;
+}
+
+/// Turns a valid full name into its DDS topic: `/chatter` into `rt/chatter`.
+constexpr void to_dds_topic(Name& name, Channel channel) {
+  const auto [prefix, suffix] = detail::affixes_of(channel);
+  const std::size_t size = name.size();
+  if (!detail::append(name, {prefix, suffix})) return;
+  std::copy_backward(name.data(), name.data() + size, name.data() + size + prefix.size());
+  std::copy(prefix.begin(), prefix.end(), name.data());
+}
+
+struct RosTopic {
+  /// Of the topic or service.
+  std::string_view name;
+  Channel channel;
+};
+
+/// Empty unless ROS could have made that DDS topic. It borrows the text.
+constexpr std::optional<RosTopic> ros_topic_of(std::string_view dds_topic) {
+  for (const Channel channel : {Channel::topic, Channel::request, Channel::reply}) {
+    const auto [prefix, suffix] = detail::affixes_of(channel);
+    if (!dds_topic.starts_with(prefix) || !dds_topic.ends_with(suffix)) continue;
+    const std::string_view name = detail::slice(dds_topic, prefix.size(), dds_topic.size() - suffix.size());
+    if (is_full_name(name)) return RosTopic{name, channel};
+  }
+  return std::nullopt;
+}
+
+/// `std_msgs::msg::dds_::String_` for `std_msgs/msg/String`.
+constexpr Result<Name> dds_type_of(std::string_view ros_type) {
+  const std::string_view package = detail::pop_part(ros_type, '/');
+  const std::string_view kind = detail::pop_part(ros_type, '/');
+  Name name;
+  if (detail::is_identifier(package) && detail::is_identifier(kind) && detail::is_identifier(ros_type) &&
+      detail::append(name, {package, "::", kind, "::dds_::", ros_type, "_"}))
+    return name;
+  return Error::invalid_ros_type;
+}
+
+/// The reverse.
+constexpr Result<Name> ros_type_of(std::string_view dds_type) {
+  std::array<std::string_view, 7> parts;
+  std::string_view rest = dds_type;
+  for (std::string_view& part : parts) part = detail::pop_part(rest, ':');
+  Name name;
+  if (!detail::append(name, {parts[0], "/", parts[2], "/", detail::slice(parts[6], 0, parts[6].size() - 1)}))
+    return Error::invalid_ros_type;
+  const Result<Name> again = dds_type_of(name);
+  if (again && again->view() == dds_type) return name;
+  return Error::invalid_ros_type;
+}
+
+/// The value for a key in user data of the form `key=value;key=value;`. Empty if there is none.
+inline std::string_view user_data_value(ByteView user_data, std::string_view key) {
+  std::string_view rest{reinterpret_cast<const char*>(user_data.data()), user_data.size()};
+  while (!rest.empty()) {
+    std::string_view pair = detail::pop_part(rest, ';');
+    if (detail::pop_part(pair, '=') == key) return pair;
+  }
+  return {};
+}
+
+}  // namespace rtpskit::ros2

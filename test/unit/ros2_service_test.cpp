@@ -1,0 +1,175 @@
+#include "ros2_types.hpp"
+
+namespace {
+
+using Adder = ros2::Service<Adding, Heap, Simulated>;
+using Asker = ros2::Client<Adding, Heap, Simulated>;
+using Sums = std::vector<std::int64_t>;
+
+Adding::Response add(const Adding::Request& request) { return {request.a + request.b}; }
+
+constexpr std::int64_t timed_out = -1;
+
+template <class AnyClient>
+void ask(AnyClient& client, std::int64_t a, Sums& sums, Duration timeout = 60s) {
+  REQUIRE(client.call({a, 1000}, timeout, [&sums](const Result<Adding::Response>& response) {
+    CHECK((response || response.error() == Error::timed_out));
+    sums.push_back(response ? response->sum : timed_out);
+  }));
+}
+
+struct Scene {
+  SimulatedNetwork network;
+  RosHost server{network, "server"};
+  RosHost caller{network, "caller"};
+  Sums sums;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Scene, "a call waits for a server, and one that has timed out is never served") {
+  Asker client{caller.node, "add"};
+  ask(client, 1, sums);
+  ask(client, 2, sums, 1s);
+  network.run_for(999ms);
+  CHECK(sums.empty());
+  network.run_for(2ms);
+  CHECK(sums == Sums{timed_out});
+  CHECK_FALSE(client.is_available());
+
+  Adder service{server.node, "add"};
+  int served = 0;
+  service.on_request([&](const Adding::Request& request) { return ++served, add(request); });
+  network.run_for(100ms);
+  CHECK(sums == Sums{timed_out, 1001});
+  CHECK(served == 1);
+  CHECK(client.is_available());
+}
+
+TEST_CASE_METHOD(Scene, "under loss each client gets its own replies, once, from the first of two servers") {
+  network.set_faults({.loss = 0.2});
+  Adder service{server.node, "add"};
+  Adder local{caller.node, "add"};
+  service.on_request(&add);
+  local.on_request(&add);
+  std::array<Asker, 3> clients{{{caller.node, "add"}, {caller.node, "add"}, {server.node, "add"}}};
+  network.run_for(1s);
+  std::array<Sums, 3> got;
+  std::array<Sums, 3> expected;
+  for (std::size_t i = 0; i < 600; ++i) {
+    ask(clients[i % 3], static_cast<std::int64_t>(i), got[i % 3]);
+    expected[i % 3].push_back(static_cast<std::int64_t>(i) + 1000);
+  }
+  network.run_for(70s);
+  for (Sums& each : got) std::ranges::sort(each);
+  CHECK(got == expected);
+}
+
+TEST_CASE_METHOD(Scene, "scenario 24: the reply waits until the client's reader is discovered") {
+  Adder service{server.node, "add"};
+  service.on_request(&add);
+  // A client that does not wait for the service, and whose reader comes late.
+  using Request = Adding::Request;
+  Writer<Request, KeepAll<>, Reliable, Simulated> requests{caller.context.participant(), "rq/addRequest"};
+  network.run_for(100ms);
+  REQUIRE(requests.write({1, 2}));
+  REQUIRE(requests.write({3, 4}));
+  network.run_for(5s);
+  Reader<Adding::Response, KeepAll<>, Reliable, Simulated> replies{caller.context.participant(),
+                                                                   "rr/addReply"};
+  network.run_for(1s);
+  while (const auto reply = replies.take()) sums.push_back(reply->sample.sum);
+  CHECK(sums == Sums{3, 7});
+}
+
+TEST_CASE_METHOD(Scene, "a malformed request is counted, and a malformed reply fails its call") {
+  Adder service{server.node, "add"};
+  service.on_request(&add);
+  Asker client{caller.node, "add"};
+  Writer<Raw<>, KeepAll<>, Reliable, Simulated> junk{
+      caller.context.participant(), "rq/addRequest", {.type_name = Topic<Adding::Request>::type_name}};
+  network.run_for(100ms);
+  REQUIRE(junk.write({{0, 1, 0, 0, 1, 2, 3, 4}}));
+  network.run_for(100ms);
+  CHECK(service.status().rejected_requests == 1);
+
+  // The reply comes to say that its payload is a parameter list.
+  network.set_tap([](const SimulatedDatagram& datagram) {
+    wire::MessageReceiver receiver{datagram.bytes};
+    while (const wire::Submessage* submessage = receiver.next()) {
+      const auto* data = submessage->as<wire::Data>();
+      if (data != nullptr && data->change.payload.size() == 12)
+        const_cast<std::uint8_t&>(data->change.payload[1]) = 3;
+    }
+  });
+  Error error = Error::none;
+  REQUIRE(client.call({1, 2}, 1s, [&](const auto& response) { error = response.error(); }));
+  network.run_for(100ms);
+  CHECK(error == Error::invalid_payload);
+}
+
+TEST_CASE_METHOD(Scene, "replies may come later and in any order, and a late one is dropped") {
+  Adder service{server.node, "add"};
+  std::vector<std::pair<ros2::RequestId, Adding::Request>> open;
+  service.on_request(
+      [&](const Adding::Request& request, const ros2::RequestId& id) { open.emplace_back(id, request); });
+  Asker client{caller.node, "add"};
+  ask(client, 1, sums);
+  ask(client, 2, sums, 1s);
+  ask(client, 3, sums);
+  network.run_for(2s);
+  REQUIRE(open.size() == 3);
+  for (; !open.empty(); open.pop_back()) REQUIRE(service.reply(open.back().first, add(open.back().second)));
+  network.run_for(100ms);
+  CHECK(sums == Sums{timed_out, 1003, 1001});
+}
+
+TEST_CASE_METHOD(Scene, "large requests and replies cross in fragments, under loss") {
+  network.set_faults({.loss = 0.1});
+  ros2::Service<Echo, Heap, Simulated> service{server.node, "echo"};
+  service.on_request([](const EchoBody& body) { return body; });
+  ros2::Client<Echo, Heap, Simulated> client{caller.node, "echo"};
+  unsigned echoed = 0;
+  for (unsigned salt = 0; salt < 5; ++salt) {
+    const EchoBody body{make_blob(50'000, salt).bytes};
+    REQUIRE(client.call(body, 30s, [&echoed, body](const Result<EchoBody>& response) {
+      echoed += response && response->bytes == body.bytes ? 1U : 0U;
+    }));
+  }
+  network.run_for(10s);
+  CHECK(echoed == 5);
+}
+
+TEST_CASE_METHOD(Scene, "with fixed storage calls are bounded, and a dead client holds up no other") {
+  using Room = Fixed<Capacity{.samples = 2, .name_bytes = 80}>;
+  ros2::Context<Simulated, FixedConfig<>> board{Simulated{network}, ros2::Distro::jazzy};
+  ros2::Node node{board, "board"};
+  ros2::Service<Adding, Room, Simulated> service{node, "add"};
+  service.on_request(&add);
+  ros2::Client<Adding, Room, Simulated> client{caller.node, "add"};
+  const Asker doomed{server.node, "add"};
+  network.run_for(500ms);
+  network.kill(server.address());
+  for (std::int64_t round = 0; round < 10; ++round) {
+    ask(client, round, sums);
+    ask(client, -round, sums);
+    CHECK(client.call({}, 1s, [](const auto&) {}).error() == Error::history_full);
+    network.run_for(20ms);
+    CHECK(std::exchange(sums, {}) == Sums{1000 + round, 1000 - round});
+  }
+}
+
+TEST_CASE_METHOD(Scene, "a handler may destroy its service, and a call's function its client") {
+  std::optional<Adder> service{std::in_place, server.node, "add"};
+  service->on_request([&](const Adding::Request& request) {
+    if (request.a == 2) service.reset();
+    return add(request);
+  });
+  std::optional<Asker> client{std::in_place, caller.node, "add"};
+  ask(*client, 1, sums);
+  REQUIRE(client->call({2, 0}, 1s, [&](const auto&) { client.reset(); }));
+  ask(*client, 3, sums);
+  network.run_for(100s);
+  CHECK((!service && !client));
+  CHECK(sums == Sums{1001});
+}

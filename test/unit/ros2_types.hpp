@@ -1,0 +1,35 @@
+#pragma once
+
+#include <rtpskit/ros2.hpp>
+#include "../../examples/ros2/interfaces.hpp"
+#include "samples.hpp"
+
+struct EchoBody {
+  std::vector<std::uint8_t> bytes;
+};
+BOOST_DESCRIBE_STRUCT(EchoBody, (), (bytes))
+
+/// It has no hash.
+template <>
+struct rtpskit::Topic<EchoBody> {
+  static constexpr auto type_name = "test::srv::dds_::Echo_";
+};
+
+struct Echo {
+  using Request = EchoBody;
+  using Response = EchoBody;
+};
+
+using Adding = example_interfaces::srv::AddTwoInts;
+using Text = std_msgs::msg::String;
+
+/// A host with one node.
+struct RosHost {
+  RosHost(SimulatedNetwork& network, std::string_view name, ros2::Distro distro = ros2::Distro::jazzy)
+      : context{Simulated{network}, distro, {.lease = 2s}}, node{context, name} {}
+
+  Ipv4Address address() { return context.participant().transport().host(); }
+
+  ros2::Context<Simulated> context;
+  ros2::Node<Simulated> node;
+};
