@@ -21,6 +21,8 @@ PUBLISHED_HASHES = {
     "Imu": "7d9a00ff131080897a5ec7e26e315954b8eae3353c3f995c55faf71574000b5b",
     "AddTwoInts_Request": "000c5fd92d6b2e1a05949348f584d6d652adea1e92d691792011ac2273508302",
     "AddTwoInts_Response": "de5c030d4af33cba2749310b249737b631594703f9300495f48bffb2b44dcc2f",
+    "ParameterDescriptor": "52175dbfda6c51153101d33d2a9da05743f66f02d5ab2ca9ec4709b46b73d704",
+    "NodeEntitiesInfo": "8ffef65ee2d088c63b1e8fcd31e800ba9fc8dbe0ee15ca60d1676de5218087a7",
 }
 SPELLINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -151,6 +153,14 @@ def test_type_hashes_equal_those_of_ros_2_jazzy(project):
             "geometry_msgs/msg/Quaternion.msg": "float64 x 0\nfloat64 y 0\nfloat64 z 0\nfloat64 w 1",
             "geometry_msgs/msg/Vector3.msg": "float64 x\nfloat64 y\nfloat64 z",
             "example_interfaces/srv/AddTwoInts.srv": "int64 a\nint64 b\n---\nint64 sum",
+            "rcl_interfaces/msg/ParameterDescriptor.msg": "string name\nuint8 type\nstring description\n"
+            "string additional_constraints\nbool read_only\nbool dynamic_typing\n"
+            "FloatingPointRange[<=1] floating_point_range\nIntegerRange[<=1] integer_range",
+            "rcl_interfaces/msg/FloatingPointRange.msg": "float64 from_value\nfloat64 to_value\nfloat64 step",
+            "rcl_interfaces/msg/IntegerRange.msg": "int64 from_value\nint64 to_value\nuint64 step",
+            "rmw_dds_common/msg/NodeEntitiesInfo.msg": "string<=256 node_namespace\nstring<=256 node_name\n"
+            "Gid[] reader_gid_seq\nGid[] writer_gid_seq",
+            "rmw_dds_common/msg/Gid.msg": "char[16] data",
         }
     )
     hashes = hashes_in(project.generate(".", "--max-string", "8", "--max-sequence", "8"))
