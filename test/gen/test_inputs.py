@@ -83,6 +83,12 @@ def test_a_comment_cannot_swallow_or_add_code(project):
     ]
 
 
+def test_brackets_stay_where_they_are_in_a_comment(project):
+    comments = ["Speed [m/s] over ground", "The sum of x[i] and y"]
+    project.write({"pkg/msg/A.msg": "".join(f"int32[] a{n}  # {text}\n" for n, text in enumerate(comments))})
+    assert re.findall("/// (.*)", project.generate("pkg")["pkg/msg/a.hpp"]) == comments
+
+
 def test_includes_are_found_and_become_headers(project):
     project.write(
         {

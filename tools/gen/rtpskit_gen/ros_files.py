@@ -94,7 +94,9 @@ def read_section(struct: Struct, lines: dict[Place, str]) -> None:
         for one in alone.fields + alone.constants:
             if places.setdefault(one.name, place) != place:
                 raise InputError(place, f"'{one.name}' is also defined at {places[one.name]}")
-    message = parse(struct, struct.place, "\n".join(lines.values()))
+    # The parser would take what is in brackets out of a comment, as a unit. No file holds a NUL.
+    text = re.sub("#.*", lambda comment: comment[0].replace("[", "\0"), "\n".join(lines.values()))
+    message = parse(struct, struct.place, text)
     struct.comment = comment_of(message)
     for members, parsed in ((struct.members, message.fields), (struct.constants, message.constants)):
         for one in parsed:
@@ -115,11 +117,7 @@ def unescape(value: Value | None, place: Place) -> Value | None:
 
 
 def comment_of(parsed: Any) -> list[str]:
-    lines = list(parsed.annotations.get("comment", []))
-    # The parser takes what is in brackets out of the comment.
-    if (unit := parsed.annotations.get("unit")) and not any(f"[{unit}]" in line for line in lines):
-        lines[-1:] = [f"{''.join(lines[-1:])} [{unit}]".lstrip()]
-    return "\n".join(lines).split("\n")
+    return [line.replace("\0", "[") for line in parsed.annotations.get("comment", [])]
 
 
 def type_of(parsed: Any, place: Place) -> Type:
