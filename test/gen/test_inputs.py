@@ -105,6 +105,13 @@ def test_includes_are_found_and_become_headers(project):
     assert {Path(each).name for each in read} >= {"a.idl", "part.idl", "b.idl", "declarations.py"}
 
 
+def test_a_build_watches_every_folder_where_an_interface_could_appear(project):
+    project.write({"ws/repo/pkg/msg/A.msg": "int32 a"})
+    project.generate("ws", "--depfile", "deps")
+    read = (project.folder / "deps").read_text().split(": ")[1].split()
+    assert {Path(each).name for each in read if Path(each).is_dir()} == {"ws", "repo", "pkg", "msg"}
+
+
 def test_the_default_extensibility_can_be_set(project):
     project.write({"a.idl": "struct A { long x; }; @final struct B { long x; }; struct C : B { long y; };"})
     assert "extensibility" not in project.generate("a.idl")["a.hpp"]

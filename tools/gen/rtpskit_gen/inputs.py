@@ -76,8 +76,8 @@ class Inputs:
         if not found:
             raise InputError(Place(folder), "it holds no ROS interfaces; for OMG IDL, name the files")
         for file, package, kind in found:
-            # A new file changes its folder's time.
-            self.dependencies.add(file.parent)
+            # A new file or package changes its folder's time.
+            self.dependencies.update(each for each in file.parents if each.is_relative_to(folder))
             if file.suffix == ".idl" and not package_of(file):
                 self._read_idl(file.resolve())
             else:
