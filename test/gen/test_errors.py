@@ -28,7 +28,11 @@ IDL = [
     ("enum E { a }; enum F { b };\nstruct S { @default(b) E x; };", 2, "b is not a value of E"),
     ("@bit_bound(8) enum E { a,\n  @value(256) b };", 2, "256 does not fit 8 bits"),
     ("enum E { a,\n  @value(0) b };", 2, "'b' has the value of 'a'"),
-    ("const long long N = -6;\nconst long long H = N / 2;", 2, "dividing a negative integer"),
+    ("const long long N = -6;\nconst long long H = N / 2;", 2, "division with a negative integer"),
+    ("\nconst long H = 6 / -2;", 2, "division with a negative integer"),
+    ("const long N = -4;\nconst long H = -7\n % N;", 3, "division with a negative integer"),
+    ("struct A {\n  @default(9 + 6 / (1 + -3)) long x; };", 2, "division with a negative integer"),
+    ("union U switch (long) {\n  case 6 / -2: long x; };", 2, "division with a negative integer"),
     ("struct A { long x; };".encode("utf-16"), 1, "not UTF-8"),
 ]
 ROS = [

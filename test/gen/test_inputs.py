@@ -89,6 +89,13 @@ def test_brackets_stay_where_they_are_in_a_comment(project):
     assert re.findall("/// (.*)", project.generate("pkg")["pkg/msg/a.hpp"]) == comments
 
 
+def test_division_without_a_negative_integer_is_evaluated(project):
+    project.write(
+        {"a.idl": "const long A = (9 - 1) / 2; const long B = -(A / 2); const double C = 1.0 / -4.0;"}
+    )
+    assert re.findall(r" [ABC] = (.*);", project.generate("a.idl")["a.hpp"]) == ["4", "-2", "-0.25"]
+
+
 def test_includes_are_found_and_become_headers(project):
     project.write(
         {

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import cyclone as tree
-from .idl_source import DEFAULT, VALUE, Comments, Line, Source
+from .idl_source import DEFAULT, LITERAL, VALUE, Comments, Line, Source
 from .model import (
     EXTENSIBILITIES,
     Alias,
@@ -83,7 +83,25 @@ def parse(lines: list[Line], extensibility: str, log: str) -> list[tuple[Path, D
         return None
     walker = Walker(lines, extensibility)
     walker.definitions(root, ())
+    check_divisions(lines, [each for _, each in walker.found if isinstance(each, Constant)])
     return walker.found
+
+
+def check_divisions(lines: list[Line], constants: list[Constant]) -> None:
+    """The parser divides as if without sign, so 6 / -2 would be 0. Its tree keeps only the result."""
+    negatives = {each.name[-1] for each in constants if isinstance(each.value, int) and each.value < 0}
+    reals = {"float", "double", *(each.name[-1] for each in constants if isinstance(each.value, float))}
+    text = re.sub(LITERAL, "", "\n".join(line.text for line in lines))
+    for part in re.finditer("[^;{},@]+", text):
+        words = set(re.findall(r"\w+\b(?!\s*=)", part[0]))
+        division = re.search("[/%]", part[0])
+        if not division or words & reals or re.search(r"\.|\b\d+[eE]", part[0]):
+            continue
+        # The sign of -(a / b) comes after the division.
+        signed = re.sub(r"([=(])\s*-\s*(\([^()]*\))(?!\s*[*/%])", r"\1\2", part[0])
+        if words & negatives or re.search(r"(\bcase|[^\w)\s])\s*-|~", signed):
+            line = lines[text.count("\n", 0, part.start() + division.start())]
+            raise InputError(line.place, "division with a negative integer is not supported")
 
 
 class Walker:
@@ -93,7 +111,6 @@ class Walker:
         self._extensibility = extensibility
         self._names: dict[int, Name] = {}
         self._structs: dict[Name, Struct] = {}
-        self._negatives = {"-", "~"}
         self._comments = {file: Comments(file) for file in {line.place.file for line in lines}}
         for file, comments in self._comments.items():
             for line, name in comments.annotations.items():
@@ -173,17 +190,7 @@ class Walker:
 
     def _constant(self, node: int, scope: Name) -> Constant:
         raw = tree.CONST_NODE.from_address(node)
-        constant = Constant(*self._head(node, scope), self._type(raw.type), self._value(raw.value))
-        if isinstance(constant.value, int):
-            first, last, column = raw.head.first.line - 1, raw.head.last.line, raw.head.first.column - 1
-            text = " ".join(line.text for line in self._lines[first:last])
-            tokens = set(re.findall(r"\w+|\S", text[column:].partition(";")[0]))
-            # The parser divides as if without sign.
-            if tokens & {"/", "%"} and tokens & self._negatives and abs(constant.value) >= 1 << 31:
-                raise self._refuse(node, "dividing a negative integer")
-            if constant.value < 0:
-                self._negatives.add(constant.name[-1])
-        return constant
+        return Constant(*self._head(node, scope), self._type(raw.type), self._value(raw.value))
 
     def _member(self, owner: int, declarator: int, type_: Type) -> Member:
         """`owner` is the node with the annotations."""
