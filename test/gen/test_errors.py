@@ -18,6 +18,7 @@ IDL = [
     ("struct A {\n  @try_construct(TRIM) string<2> x; };", 2, "@try_construct"),
     ('struct A { long x; };\n#pragma DCPS_DATA_KEY "A x"', 2, "mark the field with @key"),
     ("struct A {\n  long x; //@Optional\n};", 2, "write //@optional as an annotation"),
+    ("struct A {\n  long x; //@key //@ID 4\n};", 2, "write //@id as an annotation"),
     ("union U switch (long) { case 1: long x; };\nstruct A { @key U x; };", 2, "a union is not supported"),
     ("\nstruct A { @optional long x; };\nstruct B { @key A x; };", 2, "nothing can be optional"),
     ("struct A { @key long x; };\nstruct B { @key A x[2]; };", 2, "keyed structs is not supported"),
@@ -115,3 +116,22 @@ def test_an_unknown_annotation_is_reported(project):
     project.write({"a.idl": "struct A {\n  @kye long x; };"})
     done = project.run("a.idl")
     assert (done.returncode, done.stderr) == (0, "a.idl:2: warning: Unrecognized annotation: @kye\n")
+
+
+@pytest.mark.parametrize(
+    "field, warns",
+    [
+        ("long x;\n//@key", True),
+        ("long x\n; //@key", True),
+        ("\nlong x; // @key", True),
+        ("\nlong x; /*@Key*/", True),
+        ("\nlong x; //@key", False),
+        ("\n@key long x; // @key", False),
+    ],
+)
+def test_a_comment_that_looks_like_a_key_but_makes_none_is_reported(project, field, warns):
+    project.write({"a.idl": f"struct A {{ {field}\n}};"})
+    done = project.run("a.idl")
+    assert done.returncode == 0
+    assert done.stderr.startswith("a.idl:2: warning: this comment makes no key") == warns
+    assert ("Key<" in (project.folder / "out/a.hpp").read_text()) != warns

@@ -67,8 +67,8 @@ def test_the_locale_does_not_matter(project, monkeypatch):
 
 
 def test_an_annotation_that_is_commented_out_has_no_effect(project):
-    project.write({"a.idl": "//@mutable\nstruct A {\n  //@key\n  //@optional\n  long x;\n};"})
-    assert not re.search("mutable|key|optional", project.generate("a.idl")["a.hpp"])
+    project.write({"a.idl": "//@mutable\nstruct A {\n  // @key long y;\n  //@optional\n  long x;\n};"})
+    assert not re.search("mutable|Key|optional", project.generate("a.idl")["a.hpp"])
 
 
 def test_a_comment_cannot_swallow_or_add_code(project):

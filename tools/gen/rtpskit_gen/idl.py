@@ -40,9 +40,11 @@ UNSUPPORTED = re.compile(r"\b(?:(map|fixed)\s*<|(bitset|interface|exception|valu
 IN_COMMENTS = {"id", "optional", "extensibility", "final", "appendable", "mutable", "bitbound", "bit_bound"}
 REPRESENTATIONS = {0b001: "xcdr1", 0b100: "xcdr2"}
 
+Owned = list[tuple[Path, Declaration]]  # Each with the file that it belongs to.
 
-def read(source: Source, extensibility: str) -> tuple[list[tuple[Path, Declaration]], list[str]]:
-    """The declarations, each with the file that it belongs to, and the parser's warnings."""
+
+def read(source: Source, extensibility: str) -> tuple[Owned, list[str]]:
+    """The declarations and the warnings."""
     main = source.lines[0].place.file
     for file in sorted(source.files):
         if "\0" in read_text(file):
@@ -50,13 +52,14 @@ def read(source: Source, extensibility: str) -> tuple[list[tuple[Path, Declarati
     # In a process of its own, since the parser prints its errors, and on some input crashes.
     with tempfile.NamedTemporaryFile() as log, ProcessPoolExecutor(1) as pool:
         try:
-            declarations = pool.submit(parse, source.lines, extensibility, log.name).result()
+            parsed = pool.submit(parse, source.lines, extensibility, log.name).result()
         except BrokenProcessPool:
             raise InputError(Place(main), "Cyclone DDS's IDL parser crashed on this file") from None
         messages = [locate(text, source.lines) for text in read_text(Path(log.name)).split("\n") if text]
-    if declarations is None:
+    if parsed is None:
         raise InputError(*(messages[-1] if messages else (Place(main), "this is not valid IDL")))
-    return declarations, [f"{place}: warning: {cause}" for place, cause in messages]
+    declarations, warnings = parsed
+    return declarations, [f"{place}: warning: {cause}" for place, cause in messages + warnings]
 
 
 def locate(message: str, lines: list[Line]) -> tuple[Place, str]:
@@ -76,7 +79,7 @@ def locate(message: str, lines: list[Line]) -> tuple[Place, str]:
     return line.place, cause.replace(DEFAULT, "default").replace(VALUE, "value")
 
 
-def parse(lines: list[Line], extensibility: str, log: str) -> list[tuple[Path, Declaration]] | None:
+def parse(lines: list[Line], extensibility: str, log: str) -> tuple[Owned, list[tuple[Place, str]]] | None:
     os.dup2(os.open(log, os.O_WRONLY), 2)
     root = tree.parse("".join(line.text + "\n" for line in lines), EXTENSIBILITIES.index(extensibility))
     if root is None:
@@ -84,7 +87,7 @@ def parse(lines: list[Line], extensibility: str, log: str) -> list[tuple[Path, D
     walker = Walker(lines, extensibility)
     walker.definitions(root, ())
     check_divisions(lines, [each for _, each in walker.found if isinstance(each, Constant)])
-    return walker.found
+    return walker.found, walker.warnings()
 
 
 def check_divisions(lines: list[Line], constants: list[Constant]) -> None:
@@ -106,14 +109,14 @@ def check_divisions(lines: list[Line], constants: list[Constant]) -> None:
 
 class Walker:
     def __init__(self, lines: list[Line], extensibility: str) -> None:
-        self.found: list[tuple[Path, Declaration]] = []
+        self.found: Owned = []
         self._lines = lines
         self._extensibility = extensibility
         self._names: dict[int, Name] = {}
         self._structs: dict[Name, Struct] = {}
         self._comments = {file: Comments(file) for file in {line.place.file for line in lines}}
         for file, comments in self._comments.items():
-            for line, name in comments.annotations.items():
+            for line, name in comments.annotations:
                 if name in IN_COMMENTS:
                     raise InputError(
                         Place(file, line), f"write //@{name} as an annotation, before its subject"
@@ -140,6 +143,14 @@ class Walker:
                 self._keep(node, self._union(node, scope))
             elif mask & (tree.ENUM | tree.BITMASK):
                 self._keep(node, self._enum(node, scope) if mask & tree.ENUM else self._bitmask(node, scope))
+
+    def warnings(self) -> list[tuple[Place, str]]:
+        """Generators differ on such comments, and without its key a topic's instances become one."""
+        return [
+            (Place(file, line), "this comment makes no key; if it should, write @key before the field")
+            for file, comments in sorted(self._comments.items())
+            for line in sorted(comments.like_keys)
+        ]
 
     def _keep(self, node: int, declaration: Declaration) -> None:
         self.found.append((self._line(node).unit, declaration))
@@ -224,7 +235,10 @@ class Walker:
         for owner in tree.each(raw.members):
             struct.members += self._fields(owner)
         for last in {member.place: member for member in struct.members}.values():
-            last.key |= self._comments[last.place.file].annotations.get(last.place.line) == "key"
+            comments = self._comments[last.place.file]
+            last.key |= (last.place.line, "key") in comments.annotations
+            if last.key:
+                comments.like_keys.discard(last.place.line)
         return struct
 
     def _fields(self, node: int) -> list[Member]:

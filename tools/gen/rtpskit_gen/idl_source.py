@@ -136,11 +136,17 @@ class Comments:
         self._code = ["", *COMMENT.sub(self._remove, text).split("\n")]
         # XTypes lets an annotation follow its subject as a comment. One that is alone on its line was just
         # commented out, unless its argument has no parentheses.
-        self.annotations = {
-            line: found[1].lower()
+        self.annotations = [
+            (line, found[1].lower())
             for line, comment in self._text.items()
-            if (found := re.match(r"//@([\w-]+)(?!\w|\W*false)( +\w+\s*$)?", comment, re.IGNORECASE))
-            and (found[2] or self._code[line].strip())
+            if comment.startswith("//@")
+            for found in re.finditer(r"//@([\w-]+)(?!\w|\W*false)( +\w+\s*$)?", comment, re.IGNORECASE)
+            if found[2] or self._code[line].strip()
+        ]
+        self.like_keys = {
+            line
+            for line, comment in self._text.items()
+            if re.fullmatch(r"/[/*]\s*@key\s*(\*/|//.*)?", comment, re.IGNORECASE)
         }
 
     def _remove(self, found: re.Match[str]) -> str:
