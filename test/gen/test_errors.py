@@ -10,6 +10,8 @@ IDL = [
     ('\n#include "absent.idl"', 2, "cannot find absent.idl"),
     ("struct A { wstring a; wstring b;\n  Absent x; };", 2, "'Absent' cannot be resolved"),
     ("struct A {\n  map<long, long> x; };", 2, "'map' is not supported"),
+    ("struct A {\n  string map; };", 2, "'map' is a keyword of IDL; as a name, write _map"),
+    ("struct A {\n  long x, default[2]; };", 2, "write _default"),
     ("\nbitset B { bitfield<3> x; };", 2, "'bitset' is not supported"),
     ("\ninterface I { void f(); };", 2, "'interface' is not supported"),
     ("struct A {\n  long double x; };", 2, "'long double' is not supported"),

@@ -37,6 +37,9 @@ from .model import (
 )
 
 UNSUPPORTED = re.compile(r"\b(?:(map|fixed)\s*<|(bitset|interface|exception|valuetype|native|any)\s+\w)")
+KEYWORD_AS_NAME = re.compile(
+    r"\s*(any|bitmask|case|const|default|enum|fixed|map|module|sequence|struct|switch|union)\s*[;,\[]"
+)
 IN_COMMENTS = {"id", "optional", "extensibility", "final", "appendable", "mutable", "bitbound", "bit_bound"}
 REPRESENTATIONS = {0b001: "xcdr1", 0b100: "xcdr2"}
 
@@ -75,6 +78,8 @@ def locate(message: str, lines: list[Line]) -> tuple[Place, str]:
     if cause == "syntax error":
         column = int(found[2]) - 1
         rest = line.text.encode(errors="surrogateescape")[column:].decode("ascii", "backslashreplace")
+        if keyword := KEYWORD_AS_NAME.match(rest):
+            return line.place, f"'{keyword[1]}' is a keyword of IDL; as a name, write _{keyword[1]}"
         cause += f" at '{rest.strip()[:40]}'"
     return line.place, cause.replace(DEFAULT, "default").replace(VALUE, "value")
 
