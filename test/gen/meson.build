@@ -10,7 +10,7 @@ if not peers.require(has_ros, error_message: 'rosidl, empy or the ROS test inter
   subdir_done()
 endif
 
-gen_command = [rtpskit_gen, '@INPUT@', '-o', '@OUTPUT@', '--depfile', '@DEPFILE@']
+gen_command = [rtpskit_gen, '@INPUT@', '--extensibility', 'final', '-o', '@OUTPUT@', '--depfile', '@DEPFILE@']
 idl_files = {
   'cyclone': files('idl/common.idl', 'idl/xtypes.idl'),
   'fastdds': files('idl/common.idl', 'idl/wide.idl'),
@@ -20,7 +20,7 @@ features = custom_target(
   input: 'idl/features.idl',
   output: 'features.hpp',
   depfile: 'features.d',
-  command: gen_command + [ros_interfaces],
+  command: gen_command + [ros_interfaces, '--wstring', 'xtypes'],
 )
 generated_test = executable(
   'generated_test',

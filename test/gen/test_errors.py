@@ -137,3 +137,23 @@ def test_a_comment_that_looks_like_a_key_but_makes_none_is_reported(project, fie
     assert done.returncode == 0
     assert done.stderr.startswith("a.idl:2: warning: this comment makes no key") == warns
     assert ("Key<" in (project.folder / "out/a.hpp").read_text()) != warns
+
+
+@pytest.mark.parametrize(
+    "text, option",
+    [
+        ("typedef sequence<wstring> W; struct A {\n  W x; };", ["--wstring", "xtypes"]),
+        ("union U switch (long) {\n  case 1: wchar x; };", ["--wstring", "xtypes"]),
+        ("\nstruct A { long x; };\n@appendable struct B { A x[2]; };", ["--extensibility", "final"]),
+        (
+            "\nunion U switch (long) { case 1: long x; };\n@final struct B { U x; };",
+            ["--extensibility", "final"],
+        ),
+    ],
+)
+def test_a_default_that_could_misread_samples_is_reported_until_it_is_chosen(project, text, option):
+    project.write({"a.idl": text})
+    done = project.run("a.idl", output="guessed")
+    assert done.returncode == 0
+    assert done.stderr.startswith("a.idl:2: warning: ") and option[0] in done.stderr
+    assert project.generate("a.idl", *option) == {"a.hpp": (project.folder / "guessed/a.hpp").read_text()}

@@ -62,6 +62,8 @@ def test_fixed_types_need_no_heap(project):
         "-I",
         idl,
         "/usr/share/test_interface_files",
+        "--extensibility=final",
+        "--wstring=xtypes",
         "--max-string",
         "16",
         "--max-sequence",

@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import capacities, checks, cyclone, headers, order
+from . import capacities, checks, cyclone, guesses, headers, order
 from .inputs import Inputs
 from .model import EXTENSIBILITIES, InputError, printable
 from .spelling import Speller
@@ -65,11 +65,10 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument_group("OMG IDL").add_argument
     add("-D", dest="macros", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
-    add("--extensibility", choices=EXTENSIBILITIES, default="final", help="of types that state none (final)")
+    add("--extensibility", choices=EXTENSIBILITIES, help="of types that state none (final)")
     add(
         "--wstring",
         choices=("xtypes", "fastcdr1", "fastcdr2"),
-        default="xtypes",
         help="how the system sends wide text: as the standard says (the default), or as Fast DDS does",
     )
     add = parser.add_argument_group(
@@ -90,7 +89,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def generate(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
-    inputs = Inputs(options.folders, options.macros, options.extensibility)
+    inputs = Inputs(options.folders, options.macros, options.extensibility or "final")
     catalog = inputs.read(options.inputs)
     units = order.of_units(inputs.units, catalog)
     checks.check(catalog)
@@ -101,7 +100,7 @@ def generate(parser: argparse.ArgumentParser, options: argparse.Namespace) -> No
         limits = capacities.Capacities(options.max_string, options.max_sequence, dict(options.max))
         if unknown := capacities.fix(catalog, limits):
             parser.error(f"argument --max: there is no field {printable(unknown[0])}")
-    speller = Speller(catalog, fixed, options.wstring)
+    speller = Speller(catalog, fixed, options.wstring or "xtypes")
     if options.output.suffix == ".hpp":
         files = {options.output: headers.one_header(units, speller)}
     else:
@@ -113,7 +112,12 @@ def generate(parser: argparse.ArgumentParser, options: argparse.Namespace) -> No
         program = Path(__file__).parent.glob("*.py")
         files[options.depfile] = headers.depfile(files, [*inputs.dependencies, *program])
     headers.write_all(files)
-    for warning in dict.fromkeys(inputs.warnings):
+    warnings = [
+        *inputs.warnings,
+        *([] if options.wstring else guesses.wide_text(catalog)),
+        *([] if options.extensibility else guesses.extensibility(catalog)),
+    ]
+    for warning in dict.fromkeys(warnings):
         print(printable(warning), file=sys.stderr)
 
 

@@ -235,7 +235,9 @@ class Walker:
         if raw.inherit:
             struct.base = self._names[tree.LINK_NODE.from_address(raw.inherit).target]
             struct.extensibility = self._structs[struct.base].extensibility
+            struct.states_extensibility = self._structs[struct.base].states_extensibility
         if raw.extensibility.annotation:
+            struct.states_extensibility = True
             struct.extensibility = EXTENSIBILITIES[raw.extensibility.value]
         for owner in tree.each(raw.members):
             struct.members += self._fields(owner)
@@ -280,6 +282,7 @@ class Walker:
             "::".join(name),
             given,
             REPRESENTATIONS.get(raw.representations.value & 0b101),
+            bool(raw.extensibility.annotation),
             self._type(switch.type),
         )
 

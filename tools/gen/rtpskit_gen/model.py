@@ -131,6 +131,7 @@ class Aggregate(Declaration):
     type_name: str
     extensibility: str = "final"
     representation: str | None = None
+    states_extensibility: bool = False
 
 
 @dataclass
