@@ -1,7 +1,11 @@
 """Bad input gets its place and cause, and leaves the output as it was."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 
+INCLUDE = Path(__file__).resolve().parents[2] / "include"
 IDL = [
     ("struct A {\n  long x\n};", 3, "syntax error at '};'"),
     ("struct A {\n  long x;", 2, "the file ends within a definition"),
@@ -157,3 +161,21 @@ def test_a_default_that_could_misread_samples_is_reported_until_it_is_chosen(pro
     assert done.returncode == 0
     assert done.stderr.startswith("a.idl:2: warning: ") and option[0] in done.stderr
     assert project.generate("a.idl", *option) == {"a.hpp": (project.folder / "guessed/a.hpp").read_text()}
+
+
+@pytest.mark.parametrize("element, compiles", [("Plain", True), ("Part", False)])
+def test_a_written_type_cannot_have_the_array_key_that_the_generator_refuses(project, element, compiles):
+    source = f"""
+        #include "out/a.hpp"
+        struct Whole {{ std::array<{element}, 2> parts; }};
+        BOOST_DESCRIBE_STRUCT(Whole, (), (parts))
+        template <> struct rtpskit::Topic<Whole> {{ using key = Key<&Whole::parts>; }};
+        auto hash = rtpskit::instance_of(Whole{{}});"""
+    project.write(
+        {"a.idl": "struct Plain { long id; }; struct Part { @key long id; long x; };", "a.cpp": source}
+    )
+    project.generate("a.idl")
+    command = ["g++", "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}", project.folder / "a.cpp"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode == 0) == compiles
+    assert ("cannot hold a struct with a key" in done.stderr) != compiles

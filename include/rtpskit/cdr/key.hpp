@@ -11,6 +11,9 @@ concept HasKey = Described<T> && !mp::mp_empty<typename Description<T>::KeyMembe
 template <class T>
 using IsUnionType = mp::mp_bool<IsUnion<T>>;
 
+template <class T>
+using IsKeyedStruct = mp::mp_bool<HasKey<T>>;
+
 /// The part of a field that belongs to the key: all of it, unless it is a struct.
 template <class T>
 struct KeyPart {
@@ -18,6 +21,8 @@ struct KeyPart {
   static_assert(!holds<T, IsBorrowed>, "a key field cannot be borrowed: use a string or sequence that owns");
   static_assert(!holds<T, IsOptional>, "a key field cannot be optional, nor hold anything that is");
   static_assert(!holds<T, IsMutable>, "a key's array or sequence cannot hold a mutable struct");
+  // Its other fields would count too, and split one instance into many.
+  static_assert(!holds<T, IsKeyedStruct>, "a key's array or sequence cannot hold a struct with a key");
   static_assert(!holds<T, IsUnionType>, "a key field cannot be a union, nor hold one");
 
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
