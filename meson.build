@@ -15,6 +15,7 @@ project(
 if host_machine.system() == 'none' and not meson.is_subproject()
   subdir('examples/firmware/board')
   executable('firmware.elf', 'examples/firmware/firmware.cpp', dependencies: board_dep, link_depends: linker_script)
+  executable('ros2-base.elf', 'examples/firmware/ros2_base.cpp', dependencies: board_dep, link_depends: linker_script)
   subdir('test/lwip/images')
   subdir_done()
 endif

@@ -42,6 +42,7 @@ class Row:
     # Flash and RAM. A row after the first is counted on top of that, unless it stands alone.
     ceiling: tuple[int, int] | None = None
     alone: bool = False
+    source: str = SOURCE
 
 
 def feature(name: str, *more: str, writer: bool = True, reader: bool = True) -> Row:
@@ -56,6 +57,8 @@ CONFIGURATIONS = [
     Row("A further writer, with its own type", ["FURTHER_WRITER"], (1_024, 2_120)),
     Row("A further reader, with its own type", ["FURTHER_READER"], (1_600, 2_580)),
     Row("A statically matched best-effort publisher", ["STATIC_PUBLISHER"], (17_900, 1_600), alone=True),
+    Row("The ROS 2 node that obeys `cmd_vel`", [], (63_500, 13_300), alone=True,
+        source="examples/firmware/ros2_base.cpp"),
 ]
 FEATURES = [
     feature("Fragmentation"), feature("InlineQos", reader=False), feature("Deadline"), feature("Lifespan"),
@@ -108,7 +111,7 @@ def layer_of(kind: str, owner: str, place: str) -> str:
 
 def report(rows: list[Row]) -> list[str]:
     with ThreadPoolExecutor(2) as pool:
-        images = list(pool.map(lambda row: link([SOURCE, *(f"-D{macro}" for macro in row.macros)]), rows))
+        images = list(pool.map(lambda row: link([row.source, *(f"-D{macro}" for macro in row.macros)]), rows))
     base = images[0]
     faults = []
     print("| Configuration | Flash | RAM |\n|---|--:|--:|")

@@ -1,4 +1,5 @@
 subdir('peers')
+subdir('ros2')
 
 interop_programs = {
   'INTEROP_RTPSKIT': rtpskit_peer,
@@ -8,7 +9,7 @@ interop_programs = {
   'INTEROP_SPY': spy_program,
 }
 interop_env = environment({'PYTHONDONTWRITEBYTECODE': '1'} + firmware_env)
-foreach variable, built : interop_programs
+foreach variable, built : interop_programs + ros2_programs
   interop_env.set(variable, built.full_path())
 endforeach
 
@@ -23,7 +24,7 @@ test(
     '--junitxml=@0@'.format(meson.project_build_root() / 'results' / 'interop.xml'),
   ],
   env: interop_env,
-  depends: [rtpskit_peer, cyclone_peer, fastdds_peer, perf_program, spy_program, firmware_parts],
+  depends: [rtpskit_peer, cyclone_peer, fastdds_peer, perf_program, spy_program, firmware_parts, ros2_parts],
   suite: 'peers',
   is_parallel: false,
   timeout: 900,

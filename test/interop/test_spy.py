@@ -162,9 +162,9 @@ def test_why_suggests_near_names(bare_network):
         peer.writer(topic=topic)
     peer.reader(topic="Psoes")
     ros, far, lonely = (Spy(bare_network.a, "why", *more) for more in (
-        ["/chatter"], ["lidar", "--json"], ["Psoes"]))
+        ["chatter"], ["lidar", "--json"], ["Psoes"]))
     assert ros.text(status=1).splitlines()[:2] == [
-        "Topic /chatter has no writer and no reader.",
+        "Topic chatter has no writer and no reader.",
         "Near names: rt/chatter"]
     assert far.json(status=1)["near_topics"] == []
     assert "has no writer.\nNear names: poses\n" in lonely.text()

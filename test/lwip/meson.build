@@ -10,6 +10,7 @@ endif
 static_library(
   'firmware-sources',
   [board_sources, '../../examples/firmware/firmware.cpp', 'images/echo.cpp', size_image_source],
+  '../../examples/firmware/ros2_base.cpp',
   include_directories: board_includes,
   implicit_include_directories: false,  # The lwipopts.h beside this file is not theirs.
   dependencies: rtpskit_dep,
@@ -33,6 +34,7 @@ if cross_tools[0].found() and cross_tools[1].found() and get_option('b_sanitize'
     command: [
       find_program('../../examples/firmware/build'),
       '@OUTPUT@',
+      'ros2-base.elf',
       'test/lwip/images/echo.elf',
       'test/lwip/images/echo-fragments.elf',
     ],

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include "console.hpp"
 #include "names.hpp"
+#include "ros_nodes.hpp"
 
 /// Participants and endpoints, as text and as JSON.
 namespace rtpskit::spy {
@@ -99,11 +100,14 @@ inline Json qos_json(const GraphEndpoint& endpoint) {
 inline Json json_of(const GraphEndpoint& endpoint) {
   Json partitions = Json::array();
   endpoint.partitions.for_each([&](std::string_view name) { partitions.push_back(name); });
+  const auto ros = ros2::ros_topic_of(endpoint.topic_name);
   return {{"guid", to_string(endpoint.guid)},
           {"participant", to_string(Guid{endpoint.guid.prefix, EntityId::participant})},
           {"kind", role_of(endpoint)},
           {"topic", endpoint.topic_name},
           {"type", endpoint.type_name},
+          {"ros_name", ros ? Json(ros->name) : Json{}},
+          {"ros_type", ros ? Json(ros_type_label(endpoint)) : Json{}},
           {"keyed", has_key(endpoint.guid.entity)},
           {"partitions", partitions},
           {"qos", qos_json(endpoint)}};
@@ -122,12 +126,18 @@ inline Json json_of(const GraphParticipant& participant) {
           {"user_data", hex(participant.user_data)}};
 }
 
-/// Every participant, with its endpoints.
-inline Json participants_json(const Graph& graph) {
+/// Every participant, with its nodes and endpoints.
+inline Json participants_json(const Graph& graph, const RosNodes& nodes) {
   Json all = Json::array();
   for (const auto& [prefix, participant] : graph.participants()) {
     Json one = json_of(participant);
     one["contact"] = text_of(participant.contact);
+    one["nodes"] = Json::array();
+    for (const ros2::NodeInfo& node : nodes.of(prefix)) {
+      Json guids = Json::array();
+      for (const EntityId id : node.endpoints) guids.push_back(to_string(Guid{prefix, id}));
+      one["nodes"].push_back({{"name", node.full_name}, {"endpoints", std::move(guids)}});
+    }
     one["endpoints"] = Json::array();
     for (const GraphEndpoint& endpoint : graph.endpoints_of(prefix))
       one["endpoints"].push_back(json_of(endpoint));

@@ -32,8 +32,12 @@ inline std::vector<std::string> first_few(const std::set<std::string>& lines) {
 
 inline std::string dot_id(const GuidPrefix& participant) { return 'p' + to_string(participant); }
 
-inline void draw_participant(const GraphParticipant& participant) {
+inline void draw_participant(const GraphParticipant& participant, const RosNodes& nodes) {
   std::vector lines{participant_name(participant), vendor_label(participant.vendor), host_label(participant)};
+  std::set<std::string> names;
+  for (const ros2::NodeInfo& node : nodes.of(participant.guid.prefix))
+    names.insert(printable(node.full_name.substr(0, max_name_size)));
+  std::ranges::move(first_few(names), std::back_inserter(lines));
   const bool is_known = participant.contact == Contact::answering;
   if (!is_known) lines.emplace_back(trouble_with(participant));
   print_line(fmt::format("  {} [shape=box, {}, tooltip=\"{}\"{}];", dot_id(participant.guid.prefix),
@@ -58,12 +62,12 @@ inline void draw_reader(const std::string& topic_id, const GraphEndpoint& reader
   print_line(fmt::format("  {} -> {}{};", topic_id, dot_id(reader.guid.prefix), mark));
 }
 
-inline void draw(const Graph& graph) {
+inline void draw(const Graph& graph, const RosNodes& nodes) {
   print_line("digraph rtps {");
   print_line("  rankdir=LR;");
   print_line("  node [fontname=Helvetica, fontsize=11];");
   print_line("  edge [fontname=Helvetica, fontsize=10];");
-  for (const auto& [prefix, participant] : graph.participants()) draw_participant(participant);
+  for (const auto& [prefix, participant] : graph.participants()) draw_participant(participant, nodes);
   std::size_t drawn = 0;
   for (const auto& [topic, ends] : graph.topics()) {
     const std::string id = fmt::format("t{}", ++drawn);
@@ -84,7 +88,7 @@ inline int topology(Session& session) {
   const Graph graph = without_spies(session.survey());
   const Notes notes = network_notes(session, graph);
   if (!session.request.json) {
-    draw(graph);
+    draw(graph, session.nodes);
     std::ranges::for_each(notes, print_note);
     return 0;
   }
@@ -92,7 +96,9 @@ inline int topology(Session& session) {
   for (const auto& [topic, ends] : graph.topics()) {
     for (const GraphPair& pair : graph.pairs_on(topic)) pairs.push_back(json_of(pair));
   }
-  print_json({{"participants", participants_json(graph)}, {"pairs", std::move(pairs)}, {"notes", notes}});
+  print_json({{"participants", participants_json(graph, session.nodes)},
+              {"pairs", std::move(pairs)},
+              {"notes", notes}});
   return 0;
 }
 

@@ -19,8 +19,9 @@ struct Command {
 };
 
 constexpr std::array commands{
-    Command{"ls", ls, false, "List participants, with their topics, types and QoS"},
-    Command{"watch", watch, false, "Print a line for each participant or endpoint that joins or leaves"},
+    Command{"ls", ls, false, "List participants, with their ROS nodes, topics, types and QoS"},
+    Command{"watch", watch, false,
+            "Print a line for each participant, node or endpoint that joins or leaves"},
     Command{"why", why, true,
             "Tell what keeps a topic's writers and readers apart, and exit 1 if anything does"},
     Command{"echo", echo, true, "Print a topic's samples in hex"},
@@ -54,7 +55,9 @@ void add_commands(CLI::App& app, Request& request) {
     CLI::App& parser =
         *app.add_subcommand(command.name, command.summary)->fallthrough()->footer(shared_flags);
     if (command.takes_topic) {
-      parser.add_option("TOPIC", request.topic, "Its name, as ls shows it")->required()->check(check_topic);
+      parser.add_option("TOPIC", request.topic, "Its DDS or ROS name, as ls shows it")
+          ->required()
+          ->check(check_topic);
     }
   }
   app.get_subcommand("echo")
@@ -69,23 +72,11 @@ void add_commands(CLI::App& app, Request& request) {
   app.require_subcommand(1);
 }
 
-std::string explain_failure(const CLI::App* app, const CLI::Error& error) {
-  std::string cause = error.what();
-  if (app->get_subcommands().empty() && error.get_name() == "RequiredError") {
-    const std::vector<std::string> rest = app->remaining();
-    cause = fmt::format("{}; the commands are ls, watch, why, echo, rate and graph",
-                        rest.empty() ? "a command is needed" : "there is no command " + rest.front());
-  }
-  return fmt::format("{}: {}\nRun with --help for more.\n", spy_name, printable(cause));
-}
-
-/// Only the transport can tell that a peer or an interface is a bad argument.
-Udp open(const tools::NetworkFlags& network) {
-  try {
-    return network.open();
-  } catch (const std::invalid_argument& error) {
-    throw CLI::ValidationError{error.what()};
-  }
+std::string cause_of(const CLI::App& app, const CLI::Error& error) {
+  if (!app.get_subcommands().empty() || error.get_name() != "RequiredError") return error.what();
+  const std::vector<std::string> rest = app.remaining();
+  return fmt::format("{}; the commands are ls, watch, why, echo, rate and graph",
+                     rest.empty() ? "a command is needed" : "there is no command " + rest.front());
 }
 
 int run(int argc, char** argv) {
@@ -95,15 +86,15 @@ int run(int argc, char** argv) {
   Request request;
   add_flags(app, request);
   add_commands(app, request);
-  app.failure_message(explain_failure);
-  return tools::run_program(app, argc, argv, [&] {
+  const auto run_command = [&] {
     stop_on_signals();
     request.range = network.range();
-    Session session{open(network), request};
+    Session session{network.open(), request};
     network.print();
     const auto is_chosen = [&](const Command& command) { return app.got_subcommand(command.name); };
     return std::ranges::find_if(commands, is_chosen)->run(session);
-  });
+  };
+  return tools::run_program(app, argc, argv, run_command, cause_of);
 }
 
 }  // namespace

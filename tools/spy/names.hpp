@@ -5,6 +5,7 @@
 #include <cctype>
 #include <numeric>
 #include <rtpskit/graph/graph.hpp>
+#include <rtpskit/ros2/names.hpp>
 #include <rtpskit/text.hpp>
 
 /// What topics, types and participants are called. Every label is printable ASCII.
@@ -15,9 +16,36 @@ inline constexpr std::string_view spy_name = "rtpskit-spy";
 inline std::string topic_label(std::string_view topic) { return printable(topic); }
 inline std::string type_label(std::string_view type) { return printable(type); }
 
-/// A user may give a topic's name, or its label.
-inline bool is_meant(std::string_view asked, std::string_view topic) {
+inline bool is_dds_name(std::string_view asked, std::string_view topic) {
   return topic == asked || topic_label(topic) == asked;
+}
+
+/// A user may give a topic's name, its label, or its ROS name. That of a service means both its topics.
+inline bool is_meant(std::string_view asked, std::string_view topic) {
+  const auto ros = ros2::ros_topic_of(topic);
+  return is_dds_name(asked, topic) || (ros && ros->name == asked);
+}
+
+/// A DDS topic named `/a` never meets ROS's `/a`, so where both exist the first is meant.
+inline std::vector<std::string> topics_meant(std::string_view asked, const Graph& graph) {
+  std::vector<std::string> meant;
+  for (const auto& [topic, endpoints] : graph.topics()) {
+    if (is_meant(asked, topic)) meant.push_back(topic);
+  }
+  const auto is_ros_only = [asked](const std::string& topic) { return !is_dds_name(asked, topic); };
+  if (!std::ranges::all_of(meant, is_ros_only)) std::erase_if(meant, is_ros_only);
+  return meant;
+}
+
+/// As ROS names it, or else as DDS does. That of a service's request or reply is the service's.
+inline std::string ros_type_label(const EndpointData& endpoint) {
+  const auto type = ros2::ros_type_of(endpoint.type_name);
+  if (!type) return type_label(endpoint.type_name);
+  std::string_view name = *type;
+  for (const std::string_view suffix : {"_Request", "_Response"}) {
+    if (name.ends_with(suffix) && !endpoint.topic_name.starts_with("rt/")) name.remove_suffix(suffix.size());
+  }
+  return std::string{name};
 }
 
 /// What a user gave may be a label already.
@@ -58,7 +86,7 @@ inline std::string partitions_label(const EndpointData& endpoint) {
 
 /// Without what is most often got wrong: the case, and the prefix that ROS 2 gives its topics.
 inline std::string stem_of(std::string_view topic) {
-  if (topic.starts_with("rt/")) topic.remove_prefix(2);
+  if (const auto ros = ros2::ros_topic_of(topic)) topic = ros->name;
   if (topic.starts_with('/')) topic.remove_prefix(1);
   std::string stem{topic};
   for (char& c : stem) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -84,13 +112,15 @@ inline std::vector<std::string> topics_near(std::string_view asked, const Graph&
   constexpr std::size_t most = 5;
   const std::string wanted = stem_of(asked);
   const std::size_t tolerance = wanted.size() < 4 ? 1 : std::max<std::size_t>(2, wanted.size() / 4);
+  const std::vector<std::string> meant = topics_meant(asked, graph);
   std::multimap<std::size_t, std::string> ranked;
   for (const auto& [topic, endpoints] : graph.topics()) {
     const std::string stem = stem_of(topic);
     const std::size_t distance = edit_distance(wanted, stem);
     const bool overlaps = std::min(stem.size(), wanted.size()) >= 3 &&
                           (stem.find(wanted) != std::string::npos || wanted.find(stem) != std::string::npos);
-    if (!is_meant(asked, topic) && (distance <= tolerance || overlaps)) ranked.emplace(distance, topic);
+    if (std::ranges::count(meant, topic) == 0 && (distance <= tolerance || overlaps))
+      ranked.emplace(distance, topic);
   }
   std::vector<std::string> near;
   for (const auto& [distance, topic] : ranked) {

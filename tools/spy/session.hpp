@@ -6,6 +6,7 @@
 #include <rtpskit/transport/udp.hpp>
 #include "console.hpp"
 #include "names.hpp"
+#include "ros_nodes.hpp"
 
 namespace rtpskit::spy {
 
@@ -29,8 +30,10 @@ class Session {
       : request{std::move(asked)}, node{std::move(transport), {.name = spy_name}}, watcher_{node} {
     watcher_.on_participant(
         [this](const ParticipantEvent& event) { pass(on_participant, event, event.participant.guid); });
-    watcher_.on_endpoint(
-        [this](const EndpointEvent& event) { pass(on_endpoint, event, event.endpoint.guid); });
+    watcher_.on_endpoint([this](const EndpointEvent& event) {
+      nodes.note(event.endpoint, node);
+      pass(on_endpoint, event, event.endpoint.guid);
+    });
   }
 
   /// Without the spy.
@@ -71,6 +74,7 @@ class Session {
 
   const Request request;
   Participant<Udp> node;
+  RosNodes nodes;
   /// Neither is told of the spy itself.
   std::function<void(const ParticipantEvent&)> on_participant;
   std::function<void(const EndpointEvent&)> on_endpoint;

@@ -4,7 +4,7 @@
 
 namespace rtpskit::spy {
 
-/// A participant or endpoint that has joined, or has left if there is a `reason`.
+/// A participant, ROS node or endpoint that has joined, or has left if there is a `reason`.
 struct Movement {
   std::string_view entity;
   Json details;
@@ -45,6 +45,15 @@ inline int watch(Session& session) {
     print_movement(
         {"endpoint", json_of(endpoint), fmt::format("{} {}", role_of(endpoint), to_string(endpoint.guid)),
          endpoint_text(endpoint), reason},
+        as_json);
+  };
+  session.nodes.on_change = [as_json](const ros2::NodeInfo& node, bool is_present) {
+    print_movement(
+        {"node",
+         {{"guid", to_string(Guid{node.participant, EntityId::participant})}, {"name", node.full_name}},
+         "node " + printable(node.full_name),
+         "in participant " + to_string(node.participant),
+         is_present ? std::nullopt : std::optional<std::string>{"no longer announced"}},
         as_json);
   };
   Adviser{session}.run([] { return true; });

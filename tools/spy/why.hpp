@@ -8,8 +8,8 @@ namespace rtpskit::spy {
 /// All that is known of one topic.
 struct Findings {
   Findings(const std::string& asked, const Graph& graph) {
-    for (const auto& [topic, ends] : graph.topics()) {
-      if (!is_meant(asked, topic)) continue;
+    for (const std::string& topic : topics_meant(asked, graph)) {
+      const Graph::TopicEndpoints& ends = graph.topics().at(topic);
       for (const Guid& guid : ends.writers) writers.push_back(graph.endpoints().at(guid));
       for (const Guid& guid : ends.readers) readers.push_back(graph.endpoints().at(guid));
       std::ranges::move(graph.pairs_on(topic), std::back_inserter(pairs));
@@ -24,6 +24,7 @@ struct Findings {
 
   const char* lacking() const {
     if (is_absent()) return "writer and no reader";
+    if (!writers.empty() && !readers.empty()) return "writer and reader for the same direction";
     return writers.empty() ? "writer" : "reader";
   }
 
@@ -40,9 +41,9 @@ Json json_of(const std::vector<Value>& values) {
   return all;
 }
 
-inline void print_findings(const Findings& findings, const Graph& graph) {
+inline void print_findings(const Findings& findings, const Graph& graph, const RosNodes& nodes) {
   const auto print_end = [&](const GraphEndpoint& end) {
-    print_line(fmt::format("  {} {} of {}", role_of(end), to_string(end.guid),
+    print_line(fmt::format("  {} {} of {}{}", role_of(end), to_string(end.guid), nodes.owner_label(end.guid),
                            participant_label(graph.participants().at(end.guid.prefix))));
   };
   for (const GraphPair& pair : findings.pairs) {
@@ -60,7 +61,8 @@ inline void print_findings(const Findings& findings, const Graph& graph) {
                            count_of(findings.pairs.size(), "pair")));
   } else if (!findings.is_absent()) {
     print_line("alone");
-    std::ranges::for_each(findings.writers.empty() ? findings.readers : findings.writers, print_end);
+    std::ranges::for_each(findings.writers, print_end);
+    std::ranges::for_each(findings.readers, print_end);
   }
 }
 
@@ -79,7 +81,7 @@ inline int why(Session& session) {
                 {"near_topics", topics_near(asked, graph)},
                 {"notes", notes}});
   } else {
-    print_findings(findings, graph);
+    print_findings(findings, graph, session.nodes);
     std::ranges::for_each(notes, print_line);
   }
   return findings.is_well() ? 0 : 1;

@@ -1,23 +1,23 @@
 #pragma once
 
 #include <fmt/format.h>
-#include <strings.h>
 #include <CLI/CLI.hpp>
-#include <cstdlib>
-#include <rtpskit/transport/udp.hpp>
+#include <rtpskit/ros2/environment.hpp>
+#include <rtpskit/text.hpp>
 #include <string>
 
 namespace rtpskit::tools {
 
 /// CLI11 would read "010" as octal.
 inline CLI::Validator decimal() {
-  return {
-      [](std::string& text) {
-        while (text.size() > 1 && text[0] == '0' && std::isdigit(static_cast<unsigned char>(text[1])) != 0)
-          text.erase(0, 1);
-        return std::string{};
-      },
-      ""};
+  return {[](std::string& text) {
+            const std::size_t first = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
+            while (text.size() > first + 1 && text[first] == '0' &&
+                   std::isdigit(static_cast<unsigned char>(text[first + 1])) != 0)
+              text.erase(first, 1);
+            return std::string{};
+          },
+          ""};
 }
 
 /// The flags for the network, which every program takes, with the ROS variables as their defaults.
@@ -25,13 +25,11 @@ class NetworkFlags {
  public:
   explicit NetworkFlags(CLI::App& app) {
     app.add_option("--range", range_, "Whom to talk to; else ROS_AUTOMATIC_DISCOVERY_RANGE, else localhost")
-        ->check(CLI::IsMember({"localhost", "subnet"}, CLI::ignore_case));
-    app.add_option("--domain", domain_, "The DDS domain")
-        ->envname("ROS_DOMAIN_ID")
+        ->transform(CLI::IsMember({"localhost", "subnet"}, CLI::ignore_case));
+    app.add_option("--domain", domain_, "The DDS domain; else ROS_DOMAIN_ID, else 0")
         ->transform(decimal())
         ->check(CLI::Range(0, 232));
-    app.add_option("--peer", peers_, "The address or name of a host to seek without multicast; repeatable")
-        ->envname("ROS_STATIC_PEERS")
+    app.add_option("--peer", peers_, "A host to seek without multicast; repeatable; else ROS_STATIC_PEERS")
         ->delimiter(';')
         ->allow_extra_args(false);
     app.add_option("--interface", interfaces_, "Use this one, and not all that are up; repeatable")
@@ -40,58 +38,67 @@ class NetworkFlags {
     app.add_option("--group", group_, "The multicast group; else 239.255.0.1, or ff02::ffff:efff:1 for IPv6");
   }
 
-  /// As in ROS, any value of the variable but SUBNET keeps to this host.
   Range range() const {
-    const char* chosen = range_.empty() ? std::getenv("ROS_AUTOMATIC_DISCOVERY_RANGE") : range_.c_str();
-    return chosen != nullptr && ::strcasecmp(chosen, "subnet") == 0 ? Range::subnet : Range::localhost;
+    if (range_.empty()) return ros2::range_from_environment();
+    return range_ == "subnet" ? Range::subnet : Range::localhost;
+  }
+
+  std::uint32_t domain() const {
+    return domain_ ? static_cast<std::uint32_t>(*domain_) : ros2::domain_from_environment();
   }
 
   UdpOptions options() const {
-    UdpOptions options{.domain = static_cast<std::uint32_t>(domain_),
-                       .ipv6 = ipv6_,
-                       .interfaces = interfaces_,
-                       .multicast_group = group_};
-    // A list in the environment often ends with its separator.
-    for (const std::string& peer : peers_) {
-      if (std::string name = CLI::detail::trim_copy(peer); !name.empty())
-        options.peers.push_back(std::move(name));
-    }
-    return options;
+    return {.domain = domain(),
+            .ipv6 = ipv6_,
+            .peers = peers_.empty() ? ros2::peers_from_environment() : peers_,
+            .interfaces = interfaces_,
+            .multicast_group = group_};
   }
 
   /// Also prints what the host lacks.
   template <class Transport = Udp, class... Context>
   Transport open(Context&... context) const {
     Transport transport{context..., range(), options()};
-    for (const std::string& warning : transport.warnings()) fmt::print(stderr, "warning: {}\n", warning);
+    for (const std::string& warning : transport.warnings())
+      fmt::print(stderr, "warning: {}\n", printable(warning));
     return transport;
   }
 
   void print() const {
-    fmt::print(stderr, "domain {}, range {}\n", domain_,
+    fmt::print(stderr, "domain {}, range {}\n", domain(),
                range() == Range::subnet ? "subnet" : "localhost (use --range subnet to reach other hosts)");
   }
 
  private:
   std::string range_;
-  int domain_ = 0;
+  std::optional<int> domain_;
   std::vector<std::string> peers_;
   std::vector<std::string> interfaces_;
   std::string group_;
   bool ipv6_ = false;
 };
 
-/// Parses the command line, then calls `run`. Bad arguments give status 2, and an exception status 1.
+inline std::string plain_cause(const CLI::App& /*app*/, const CLI::Error& error) { return error.what(); }
+
+/// Parses the command line, then calls `run`. Bad arguments give status 2, even where only the transport can
+/// tell, and any other exception status 1.
 template <class Run>
-int run_program(CLI::App& app, int argc, char** argv, Run run) {
+int run_program(CLI::App& app, int argc, char** argv, Run run,
+                std::string (*cause_of)(const CLI::App&, const CLI::Error&) = plain_cause) {
+  const auto fail = [&app](std::string_view cause, int status) {
+    fmt::print(stderr, "{}: {}\n{}", printable(app.get_name()), printable(cause),
+               status == 2 ? "Run with --help for more.\n" : "");
+    return status;
+  };
   try {
     app.parse(argc, argv);
     return run();
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    return error.get_exit_code() == 0 ? app.exit(error) : fail(cause_of(app, error), 2);
+  } catch (const std::invalid_argument& error) {
+    return fail(error.what(), 2);
   } catch (const std::exception& error) {
-    fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
-    return 1;
+    return fail(error.what(), 1);
   }
 }
 

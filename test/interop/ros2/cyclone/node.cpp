@@ -1,0 +1,243 @@
+// Cyclone DDS, used as rmw_cyclonedds uses it.
+
+#include "../node.hpp"
+#include <dds/dds.h>
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <span>
+#include "ros.h"
+
+namespace stand_in {
+namespace {
+
+dds_entity_t checked(dds_return_t result) {
+  if (result < 0) throw std::runtime_error{dds_strretcode(result)};
+  return result;
+}
+
+std::string user_data_in(const dds_qos_t* qos) {
+  void* bytes = nullptr;
+  std::size_t size = 0;
+  dds_qget_userdata(qos, &bytes, &size);
+  std::string text{static_cast<const char*>(bytes), size};
+  dds_free(bytes);
+  return text;
+}
+
+std::string value_in(const std::string& user_data, const std::string& key) {
+  const std::size_t start = user_data.find(key + '=');
+  return start == std::string::npos ? "" : user_data.substr(start, user_data.find(';', start) - start);
+}
+
+/// The ids under that key of a writer's or reader's matches.
+std::set<std::string> matched_ids(dds_entity_t own, bool is_writer, const std::string& key) {
+  std::array<dds_instance_handle_t, 16> handles{};
+  const auto list = is_writer ? dds_get_matched_subscriptions : dds_get_matched_publications;
+  const auto get = is_writer ? dds_get_matched_subscription_data : dds_get_matched_publication_data;
+  std::set<std::string> ids;
+  const auto count = static_cast<std::size_t>(checked(list(own, handles.data(), handles.size())));
+  for (const dds_instance_handle_t handle : std::span{handles}.first(count)) {
+    if (dds_builtintopic_endpoint_t* remote = get(own, handle)) {
+      ids.insert(value_in(user_data_in(remote->qos), key));
+      dds_builtintopic_free_endpoint(remote);
+    }
+  }
+  return ids;
+}
+
+template <class Sample, class Visit>
+void take_all(dds_entity_t reader, Visit visit) {
+  dds_sample_info_t info;
+  for (void* sample = nullptr; reader != 0 && dds_take(reader, &sample, &info, 1, 1) == 1; sample = nullptr) {
+    if (info.valid_data) visit(*static_cast<const Sample*>(sample), info);
+    dds_return_loan(reader, &sample, 1);
+  }
+}
+
+template <class Graph>
+class CycloneNode final : public Node {
+  using NodeInfo = std::remove_pointer_t<decltype(Graph{}.nodes._buffer)>;
+  using Gid = decltype(Graph::gid);
+  using Qos = std::unique_ptr<dds_qos_t, decltype(&dds_delete_qos)>;
+
+ public:
+  explicit CycloneNode(const dds_topic_descriptor_t& graph_type) {
+    const std::string config = fmt::format(
+        "<General><MaxMessageSize>1456B</MaxMessageSize></General><Discovery><LeaseDuration>{}s</"
+        "LeaseDuration>"
+        "<SPDPInterval>500ms</SPDPInterval></Discovery>",
+        lease_seconds);
+    domain_ = checked(dds_create_domain(0, config.c_str()));
+    participant_ = checked(dds_create_participant(0, qos_with("enclave=/;").get(), nullptr));
+    const dds_entity_t topic = topic_for(graph, graph_type);
+    const Qos qos = qos_with("");
+    dds_qset_durability(qos.get(), DDS_DURABILITY_TRANSIENT_LOCAL);
+    dds_qset_history(qos.get(), DDS_HISTORY_KEEP_LAST, 1);
+    graph_writer_ = checked(dds_create_writer(participant_, topic, qos.get(), nullptr));
+    dds_qset_history(qos.get(), DDS_HISTORY_KEEP_ALL, 0);
+    dds_qset_ignorelocal(qos.get(), DDS_IGNORELOCAL_PARTICIPANT);
+    graph_reader_ = checked(dds_create_reader(participant_, topic, qos.get(), nullptr));
+    for (std::size_t i = 0; i < builtin_.size(); ++i) {
+      const std::array topics{DDS_BUILTIN_TOPIC_DCPSPARTICIPANT, DDS_BUILTIN_TOPIC_DCPSPUBLICATION,
+                              DDS_BUILTIN_TOPIC_DCPSSUBSCRIPTION};
+      builtin_[i] = checked(dds_create_reader(participant_, topics[i], nullptr, nullptr));
+    }
+  }
+  CycloneNode(const CycloneNode&) = delete;
+  CycloneNode& operator=(const CycloneNode&) = delete;
+  ~CycloneNode() override { dds_delete(domain_); }
+
+  void talk(const std::string& text) override {
+    const ros_Text sample{const_cast<char*>(text.c_str())};
+    checked(dds_write(open(talker_, true, chatter, ros_Text_desc), &sample));
+  }
+
+  void listen() override { open(listener_, false, chatter, ros_Text_desc); }
+
+  void drive(double forward, double turn) override {
+    const ros_Twist sample{{forward, 0, 0}, {0, 0, turn}};
+    checked(dds_write(open(driver_, true, cmd_vel, ros_Twist_desc), &sample));
+  }
+
+  void serve() override {
+    open(request_reader_, false, requests, ros_HeadedRequest_desc, "serviceid");
+    open(reply_writer_, true, replies, ros_HeadedResponse_desc, "serviceid");
+  }
+
+  void open_requests() override {
+    checked(dds_get_instance_handle(open(request_writer_, true, requests, ros_HeadedRequest_desc, "clientid"),
+                                    &client_));
+  }
+
+  void open_replies() override { open(reply_reader_, false, replies, ros_HeadedResponse_desc, "clientid"); }
+
+  void call(std::int64_t a, std::int64_t b) override {
+    const ros_HeadedRequest request{client_, ++calls_, a, b};
+    checked(dds_write(request_writer_, &request));
+  }
+
+  void announce(const std::string& name) override {
+    NodeInfo node{"/peers", {}, {}, {}};
+    name.copy(std::begin(node.node_name), sizeof node.node_name - 1);
+    const auto lend = [](auto& sequence, auto* first, std::size_t count) {
+      sequence = {static_cast<std::uint32_t>(count), static_cast<std::uint32_t>(count), first, false};
+    };
+    lend(node.readers, readers_.data(), readers_.size());
+    lend(node.writers, writers_.data(), writers_.size());
+    Graph sample{gid_of(participant_), {}};
+    lend(sample.nodes, &node, 1);
+    checked(dds_write(graph_writer_, &sample));
+  }
+
+  void step() override {
+    print_discovery();
+    take_all<ros_Text>(listener_, [](const ros_Text& text, auto) { fmt::print("heard {}\n", text.data); });
+    take_all<ros_HeadedResponse>(reply_reader_, [this](const ros_HeadedResponse& reply, auto) {
+      fmt::print("{} {} {}\n", reply.client == client_ ? "reply" : "other", reply.number, reply.sum);
+    });
+    take_all<ros_HeadedRequest>(request_reader_, [this](const auto& request, const dds_sample_info_t& info) {
+      fmt::print("request {} {}\n", request.a, request.b);
+      dds_builtintopic_endpoint_t* writer =
+          dds_get_matched_publication_data(request_reader_, info.publication_handle);
+      if (writer == nullptr) return;
+      owed_.push_back({value_in(user_data_in(writer->qos), "clientid"),
+                       {request.client, request.number, request.a + request.b}});
+      dds_builtintopic_free_endpoint(writer);
+    });
+    std::erase_if(owed_, [this](const auto& owed) {
+      return matched_ids(reply_writer_, true, "clientid").contains(owed.first) &&
+             checked(dds_write(reply_writer_, &owed.second)) == 0;
+    });
+  }
+
+  bool is_available() override {
+    if (request_writer_ == 0 || reply_reader_ == 0) return false;
+    const std::set<std::string> repliers = matched_ids(reply_reader_, false, "serviceid");
+    return std::ranges::any_of(matched_ids(request_writer_, true, "serviceid"),
+                               [&](const std::string& id) { return !id.empty() && repliers.contains(id); });
+  }
+
+  bool can_request() override {
+    return request_writer_ != 0 && !matched_ids(request_writer_, true, "serviceid").empty();
+  }
+
+ private:
+  static Qos qos_with(const std::string& user_data) {
+    Qos qos{dds_create_qos(), dds_delete_qos};
+    dds_qset_reliability(qos.get(), DDS_RELIABILITY_RELIABLE, DDS_INFINITY);
+    dds_qset_history(qos.get(), DDS_HISTORY_KEEP_LAST, 10);
+    dds_qset_userdata(qos.get(), user_data.data(), user_data.size());
+    return qos;
+  }
+
+  static Gid gid_of(dds_entity_t entity) {
+    dds_guid_t guid;
+    checked(dds_get_guid(entity, &guid));
+    Gid gid{};
+    std::ranges::copy(guid.v, std::begin(gid.data));
+    return gid;
+  }
+
+  /// The rmw gives Cyclone DDS no type information.
+  dds_entity_t topic_for(const Channel& channel, const dds_topic_descriptor_t& type) const {
+    const dds_topic_descriptor_t renamed{
+        type.m_size,  type.m_align, type.m_flagset & ~DDS_TOPIC_XTYPES_METADATA,
+        type.m_nkeys, channel.type, type.m_keys,
+        type.m_nops,  type.m_ops,   "",
+        {},           {},           0};
+    return checked(dds_create_topic(participant_, &renamed, channel.topic, nullptr, nullptr));
+  }
+
+  dds_entity_t open(dds_entity_t& endpoint, bool is_writer, const Channel& channel,
+                    const dds_topic_descriptor_t& type, const std::string& id_key = "") {
+    if (endpoint != 0) return endpoint;
+    const Qos qos = qos_with(
+        id_key.empty() ? "" : fmt::format("{}={:x};", id_key, fmt::join(gid_of(participant_).data, ".")));
+    endpoint = checked((is_writer ? dds_create_writer : dds_create_reader)(
+        participant_, topic_for(channel, type), qos.get(), nullptr));
+    (is_writer ? writers_ : readers_).push_back(gid_of(endpoint));
+    return endpoint;
+  }
+
+  void print_discovery() {
+    take_all<dds_builtintopic_participant_t>(builtin_[0], [](const auto& found, auto) {
+      fmt::print("participant {} {}\n", hex(found.key.v), user_data_in(found.qos));
+    });
+    for (const dds_entity_t reader : {builtin_[1], builtin_[2]}) {
+      take_all<dds_builtintopic_endpoint_t>(reader, [](const auto& found, auto) {
+        fmt::print("endpoint {} {} {}\n", hex(found.key.v), found.topic_name, user_data_in(found.qos));
+      });
+    }
+    take_all<Graph>(graph_reader_, [](const Graph& sample, auto) {
+      for (const NodeInfo& node : std::span{sample.nodes._buffer, sample.nodes._length}) {
+        std::string line =
+            fmt::format("node {} {} {}", hex(sample.gid.data), node.node_namespace, node.node_name);
+        for (const Gid& gid : std::span{node.readers._buffer, node.readers._length})
+          line += " r" + hex(gid.data);
+        for (const Gid& gid : std::span{node.writers._buffer, node.writers._length})
+          line += " w" + hex(gid.data);
+        fmt::print("{}\n", line);
+      }
+    });
+  }
+
+  dds_entity_t domain_, participant_, graph_writer_, graph_reader_;
+  std::array<dds_entity_t, 3> builtin_{};
+  dds_entity_t talker_ = 0, listener_ = 0, driver_ = 0;
+  dds_entity_t request_writer_ = 0, reply_reader_ = 0, request_reader_ = 0, reply_writer_ = 0;
+  std::vector<Gid> readers_, writers_;
+  dds_instance_handle_t client_ = 0;
+  std::int64_t calls_ = 0;
+  /// Replies that wait for the reader with that id.
+  std::deque<std::pair<std::string, ros_HeadedResponse>> owed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Node> make_node(bool is_humble) {
+  if (is_humble) return std::make_unique<CycloneNode<ros_LongGraph>>(ros_LongGraph_desc);
+  return std::make_unique<CycloneNode<ros_ShortGraph>>(ros_ShortGraph_desc);
+}
+
+}  // namespace stand_in

@@ -1,0 +1,62 @@
+// Usage: PROGRAM humble|jazzy. It takes one command a line, and prints one event a line.
+
+#include <poll.h>
+#include <unistd.h>
+#include <sstream>
+#include <utility>
+#include "node.hpp"
+
+namespace {
+
+void obey(stand_in::Node& node, const std::string& line) {
+  std::istringstream in{line};
+  const auto next = [&in] {
+    std::string word;
+    in >> word;
+    return word;
+  };
+  const std::string command = next();
+  const std::string first = next();
+  const std::string second = next();
+  const std::vector<std::pair<std::string, std::function<void()>>> commands{
+      {"talk", [&] { node.talk(first); }},
+      {"listen", [&] { node.listen(); }},
+      {"drive", [&] { node.drive(std::stod(first), std::stod(second)); }},
+      {"serve", [&] { node.serve(); }},
+      {"open-requests", [&] { node.open_requests(); }},
+      {"open-replies", [&] { node.open_replies(); }},
+      {"call", [&] { node.call(std::stoll(first), std::stoll(second)); }},
+      {"announce", [&] { node.announce(first); }},
+  };
+  for (const auto& [name, run] : commands) {
+    if (name == command) return run();
+  }
+  throw std::invalid_argument{"no such command: " + command};
+}
+
+void run(stand_in::Node& node) {
+  std::string line;
+  bool was_available = false;
+  bool could_request = false;
+  for (pollfd input{STDIN_FILENO, POLLIN, 0};;) {
+    node.step();
+    if (!could_request && (could_request = node.can_request())) fmt::print("can request\n");
+    if (!was_available && (was_available = node.is_available())) fmt::print("available\n");
+    for (char c = 0; ::poll(&input, 1, 10) > 0 && c != '\n';) {
+      if (::read(STDIN_FILENO, &c, 1) != 1) return;
+      if (c != '\n') line += c;
+      if (c == '\n' && line == "quit") return;
+      if (c == '\n') obey(node, std::exchange(line, {}));
+    }
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  (void)std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  run(*stand_in::make_node(argc > 1 && std::string{argv[1]} == "humble"));
+} catch (const std::exception& error) {
+  (void)std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

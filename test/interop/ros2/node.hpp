@@ -1,0 +1,64 @@
+#pragma once
+
+// A stand-in for a ROS 2 node: another vendor's DDS, used as that vendor's rmw uses it. It includes nothing
+// of rtpskit.
+
+#include <fmt/format.h>
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace stand_in {
+
+using Guid = std::array<std::uint8_t, 16>;
+
+struct Channel {
+  const char* topic;
+  const char* type;
+};
+
+inline constexpr Channel graph{"ros_discovery_info", "rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_"};
+inline constexpr Channel chatter{"rt/chatter", "std_msgs::msg::dds_::String_"};
+inline constexpr Channel cmd_vel{"rt/cmd_vel", "geometry_msgs::msg::dds_::Twist_"};
+inline constexpr Channel requests{"rq/add_two_intsRequest",
+                                  "example_interfaces::srv::dds_::AddTwoInts_Request_"};
+inline constexpr Channel replies{"rr/add_two_intsReply",
+                                 "example_interfaces::srv::dds_::AddTwoInts_Response_"};
+
+inline constexpr int lease_seconds = 4;
+
+/// Each method but `step` is a command. Endpoints are made at their first use.
+class Node {
+ public:
+  virtual ~Node() = default;
+
+  virtual void talk(const std::string& text) = 0;
+  virtual void listen() = 0;
+  virtual void drive(double forward, double turn) = 0;
+  virtual void serve() = 0;
+  /// A client's two ends. `call` needs only the first.
+  virtual void open_requests() = 0;
+  virtual void open_replies() = 0;
+  virtual void call(std::int64_t a, std::int64_t b) = 0;
+  /// Publishes the graph message, with the node `/peers/NAME`.
+  virtual void announce(const std::string& name) = 0;
+
+  /// Handles and prints what has arrived.
+  virtual void step() = 0;
+  /// Whether its client could call, by its rmw's rule.
+  virtual bool is_available() = 0;
+  /// Whether its request writer has a reader.
+  virtual bool can_request() = 0;
+};
+
+std::unique_ptr<Node> make_node(bool is_humble);
+
+template <class Bytes>
+std::string hex(const Bytes& bytes) {
+  return fmt::format("{:02x}", fmt::join(std::begin(bytes), std::end(bytes), ""));
+}
+
+}  // namespace stand_in

@@ -1,0 +1,188 @@
+"""Our ROS examples, against programs that use Cyclone DDS and Fast DDS as their rmw layers do."""
+
+import re
+import subprocess
+
+import pytest
+from harness.board import Board
+from harness.network import Host
+from harness.pairing import OTHERS
+from harness.peer import program
+from harness.ros import StandIn, Talkative, example
+from harness.spy import Spy, endpoints_in
+from test_firmware import lan  # noqa: F401
+
+STRING_HASH = "typehash=RIHS01_df668c740482bbd48fb39d76a70dfd4bd59db1288021743503259e948f6b1a18;"
+CLIENT = ["open-requests", "open-replies"]
+
+each_vendor = pytest.mark.parametrize("vendor", OTHERS)
+
+
+@pytest.fixture
+def network(network, monkeypatch):
+    """The capture can end only once the programs have."""
+    started = []
+    start = Host.start
+
+    def note(*arguments):
+        started.append(start(*arguments))
+        return started[-1]
+    monkeypatch.setattr(Host, "start", note)
+    yield network
+    for process in started:
+        process.kill()
+
+
+@each_vendor
+@pytest.mark.parametrize("distro", ["humble", "jazzy"])
+def test_the_talker_is_heard_and_listed(network, vendor, distro):
+    peer = StandIn(vendor, network.b, "listen", distro=distro)
+    talker = example("talker", network.a, "--namespace=a/b", "--name=speaker", distro=distro)
+    node = peer.process.until(lambda: [line for line in peer.said("node") if " w" in line], "a node")[0]
+    zeros = "00" * 8 if distro == "humble" else ""
+    participant, writer = re.fullmatch(rf"node (\w{{32}}){zeros} /a/b speaker w(\w{{32}}){zeros}", node).groups()
+    assert peer.wait(f"participant {participant}").endswith(" enclave=/;")
+    assert peer.wait(f"endpoint {writer}").split(" ")[2:] == [
+        "rt/a/b/chatter", "" if distro == "humble" else STRING_HASH]
+    assert talker.process.terminate() == 0
+
+    example("talker", network.a, distro=distro)
+    assert re.fullmatch(r"heard Hello World: \d+", peer.wait("heard"))
+
+
+@each_vendor
+@pytest.mark.parametrize("distro, ending", [("humble", "quits"), ("jazzy", "dies")])
+def test_the_listener_hears_and_notices_a_lost_node(network, vendor, distro, ending):
+    listener = example("listener", network.a, distro=distro)
+    peer = StandIn(vendor, network.b, "talk first", "announce mouth", distro=distro)
+    peer.repeat("talk hi\x1b[2J", listener, r"I heard: [hi\x1b[2J]")
+    # The spy starts later than the listener, so by then that knows the node too.
+    Spy(network.a, "watch", "--json").wait(event="node_discovered", name="/peers/mouth")
+    assert "gone" not in listener.process.log.read_text()
+    peer.do("quit") if ending == "quits" else peer.process.kill()
+    listener.wait_to_log("/peers/mouth is gone")
+
+
+def test_the_first_node_follows_the_environment(network):
+    variables = ["env", "ROS_DOMAIN_ID=7", "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET"]
+    network.a.start("parrot", *variables, program("first_node"))
+    example("talker", network.b, "--domain=7")
+    echo = Spy(network.b, "echo", "/parrot/shouts", "--domain=7", "--count=1", "--json")
+    assert re.search(rb"Hello World: \d+!", bytes.fromhex(echo.json()["payload"]))
+
+
+def test_one_server_answers_clients_of_every_vendor_and_each_sees_only_its_own(network):
+    network.lose(10)
+    example("add_server", network.a)
+    clients = [StandIn(vendor, network.b, *CLIENT) for vendor in OTHERS * 2]
+    ours = example("add_client", network.b, "--timeout=40", "--", "-2", "44")
+    for client in clients:
+        client.wait("available")
+    for number in range(1, 6):
+        for base, client in enumerate(clients):
+            client.do(f"call {base * 100} {number}")
+    for base, client in enumerate(clients):
+        client.wait("reply", 5)
+        assert client.said("reply") == [f"reply {number} {base * 100 + number}" for number in range(1, 6)]
+    assert [client.said("other") for client in clients] == [[]] * 4
+    assert ours.wait("Result") == "Result of add_two_ints: 42"
+
+
+@each_vendor
+def test_two_clients_get_their_own_sums_from_a_foreign_server(network, vendor):
+    clients = [example("add_client", network.a, str(a), "1", "--timeout=40") for a in (10, 20)]
+    server = StandIn(vendor, network.b, "serve")
+    assert [client.wait("Result")[-2:] for client in clients] == ["11", "21"]
+    assert [client.process.wait() for client in clients] == [0, 0]
+    assert sorted(server.said("request")) == ["request 10 1", "request 20 1"]
+
+
+def test_a_client_sends_servers_of_both_vendors_only_what_they_can_read(network):
+    servers = [StandIn(vendor, network.b, "serve") for vendor in OTHERS]
+    client = Talkative(network.a.start("caller", program("ros_caller")))
+    for server in servers:
+        server.wait("request", 20)
+    client.wait("sum", 20)
+    for server in servers:
+        numbers = [re.fullmatch(r"request (\d+) 1000", line)[1] for line in server.said("request")]
+        assert len(set(numbers)) == len(numbers)
+    sums = client.said("sum")
+    assert sums == [f"sum {number} {number + 1000}" for number in range(1, len(sums) + 1)]
+
+
+@each_vendor
+def test_scenario_24_the_reply_waits_for_its_reader(network, vendor):
+    server = example("add_server", network.a)
+    early = StandIn(vendor, network.b, "open-requests")
+    early.wait("can request")
+    early.do("call 1 2")
+    # Another client's whole exchange gives the request time to arrive, and shows that it blocks nobody.
+    assert example("add_client", network.b, "3", "4").wait("Result").endswith(" 7")
+    assert server.said("Incoming") == ["Incoming request: 3 + 4"]
+    early.do("open-replies")
+    assert early.wait("reply") == "reply 1 3"
+
+
+def test_a_call_without_a_server_times_out(bare_network):
+    client = example("add_client", bare_network.a, "1", "2", "--timeout=1")
+    assert client.process.wait() == 1
+    assert "no reply: the time ran out" in client.process.log.read_text()
+
+
+def test_a_bad_argument_gives_status_2_and_stays_text(bare_network):
+    for words, cause in [
+        ([], "--distro"),
+        (["--distro=foxy\x1b"], r"foxy\x1b"),
+        (["--distro=jazzy", "--name=a/b"], "a node's name"),
+        (["--distro=jazzy", "--peer=no such\x07host"], r"no such\x07host"),
+        (["--distro=jazzy", "--interface=eth\n9"], r"eth\x0a9"),
+        (["--distro=jazzy", "--group=10.0.0.1"], "10.0.0.1"),
+        (["ROS_DOMAIN_ID=x", "ROS_DISTRO=jazzy"], "ROS_DOMAIN_ID"),
+    ]:
+        flags = [word for word in words if word.startswith("-")]
+        command = ["env", *(word for word in words if word not in flags), program("talker"), *flags]
+        result = subprocess.run([*bare_network.a.enter, *command], capture_output=True, text=True, timeout=40)
+        assert (result.returncode, result.stdout) == (2, ""), words
+        assert cause in result.stderr
+        assert re.fullmatch(r"[ -~\n]*", result.stderr)
+
+
+def test_the_spy_shows_nodes_and_takes_ros_names(bare_network):
+    watch = Spy(bare_network.a, "watch", "--json")
+    server = StandIn("cyclone", bare_network.b, "serve", "talk x", "announce old", distro="humble")
+    StandIn("fastdds", bare_network.b, "listen", "announce new\x1b")
+    watch.wait(event="node_discovered", name="/peers/old")
+    watch.wait(event="node_discovered", name="/peers/new\x1b")
+    text, listing, why, service, graph = (Spy(bare_network.a, *words, "--seconds=5") for words in (
+        ["ls"], ["ls", "--json"], ["why", "/chatter"], ["why", "/add_two_ints", "--json"], ["graph"]))
+    assert ("  node /peers/old\n"
+            "    serves /add_two_ints [example_interfaces/srv/AddTwoInts]\n"
+            "    publishes /chatter [std_msgs/msg/String]\n") in text.text()
+    assert "  node /peers/new\\x1b\n    subscribes to /chatter [std_msgs/msg/String]\n" in text.text()
+    chatter = {each["guid"] for each in endpoints_in(listing.json()) if each["ros_name"] == "/chatter"}
+    nodes = [node for participant in listing.json()["participants"] for node in participant["nodes"]]
+    assert [len(chatter & set(node["endpoints"])) for node in nodes] == [1, 1]
+    assert re.match(r"match\n  writer \S+ of node /peers/old in ", why.text())
+    assert [each["topic"] for each in service.json()["readers"]] == ["rq/add_two_intsRequest"]
+    assert r"\n/peers/old" in graph.text()
+    server.do("quit")
+    watch.wait(event="node_lost", name="/peers/old")
+
+
+@each_vendor
+def test_the_firmware_obeys_cmd_vel_and_stops_when_its_commander_is_lost(lan, vendor):  # noqa: F811
+    base = Talkative(Board(lan, "../../../ros2-base.elf").process)
+    pilot = StandIn(vendor, lan.b)
+    assert re.fullmatch(r"node \w{32} / base r\w{32}", pilot.wait("node"))
+    pilot.repeat("drive nan 0", base, "stop: the command is not a number")
+    pilot.repeat("drive -9 0", base, "motors -2000 -2000")
+    base.wait("stop: the commander is silent")
+    pilot.repeat("drive 0.5 0", base, "motors 500 500")
+    pilot.do("quit")
+    base.wait("stop: the commander is lost")
+
+    pilot = StandIn(vendor, lan.b)
+    pilot.repeat("drive 0 10", base, "motors -1500 1500")
+    pilot.process.kill()
+    base.wait("stop: the commander is lost", 2)
+    base.process.until(lambda: base.process.lines[-1] == "motors 0 0", "a stop")
