@@ -59,6 +59,8 @@ CONFIGURATIONS = [
     Row("A statically matched best-effort publisher", ["STATIC_PUBLISHER"], (17_900, 1_600), alone=True),
     Row("The ROS 2 node that obeys `cmd_vel`", [], (63_500, 13_300), alone=True,
         source="examples/firmware/ros2_base.cpp"),
+    Row("A ROS 2 node with a service, a client and a node watcher", [], (71_700, 24_000), alone=True,
+        source="test/firmware/ros2_image.cpp"),
 ]
 FEATURES = [
     feature("Fragmentation"), feature("InlineQos", reader=False), feature("Deadline"), feature("Lifespan"),

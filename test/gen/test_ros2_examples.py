@@ -16,20 +16,18 @@ INTERFACES = {
     "rmw_dds_common/msg/ParticipantEntitiesInfo.msg": "Gid gid\nNodeEntitiesInfo[] node_entities_info_seq\n",
 }
 
-# It also makes the ROS layer's endpoints of those types compile.
 PROGRAM = """
 #include <iostream>
 #include <rtpskit/ros2.hpp>
-#include <rtpskit/transport/simulated.hpp>
 using namespace rtpskit;
 using example_interfaces::srv::AddTwoInts;
-static_assert(sizeof(ros2::Service<AddTwoInts, Heap, Simulated>) > 0);
 
 template <class T>
 void show(const T& sample) {
   std::vector<std::uint8_t> bytes(*Codec<T>::size(sample, Representation::xcdr1));
   Codec<T>::serialize(sample, Representation::xcdr1, bytes);
-  std::cout << Topic<T>::type_name << ' ' << ros2::detail::hash_entry<T>.view() << detail::hex(bytes) << '\\n';
+  std::cout << Topic<T>::type_name << ' ' << ros2::detail::hash_entry<T>.view();
+  std::cout << detail::hex(bytes) << '\\n';
 }
 
 int main() {

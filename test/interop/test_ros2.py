@@ -40,7 +40,8 @@ def test_the_talker_is_heard_and_listed(network, vendor, distro):
     talker = example("talker", network.a, "--namespace=a/b", "--name=speaker", distro=distro)
     node = peer.process.until(lambda: [line for line in peer.said("node") if " w" in line], "a node")[0]
     zeros = "00" * 8 if distro == "humble" else ""
-    participant, writer = re.fullmatch(rf"node (\w{{32}}){zeros} /a/b speaker w(\w{{32}}){zeros}", node).groups()
+    gid = r"(\w{32})" + zeros
+    participant, writer = re.fullmatch(f"node {gid} /a/b speaker w{gid}", node).groups()
     assert peer.wait(f"participant {participant}").endswith(" enclave=/;")
     assert peer.wait(f"endpoint {writer}").split(" ")[2:] == [
         "rt/a/b/chatter", "" if distro == "humble" else STRING_HASH]

@@ -1,3 +1,4 @@
+#include <deque>
 #include "ros2_types.hpp"
 
 namespace {
@@ -167,4 +168,39 @@ TEST_CASE("the profiles announce what ROS's do") {
   ros2::Subscription<Text, ros2::SensorDataQos<>, Simulated> scan{host.node, "scan"};
   const Qos sensor = scan.dds().description().qos;
   CHECK((sensor.depth == 5 && sensor.reliability == ReliabilityKind::best_effort));
+}
+
+TEST_CASE("among more ROS participants than a board has room for, all list it and a late partner gets in") {
+  SimulatedNetwork network;
+  ros2::Context<Simulated, FixedConfig<ParticipantCapacity{.participants = 2}>> context{Simulated{network},
+                                                                                        ros2::Distro::jazzy};
+  ros2::Node node{context, "board"};
+  ros2::Subscription<Text, ros2::DefaultQos<Fixed<Capacity{.sample_bytes = 32}>>, Simulated> orders{node,
+                                                                                                    "x"};
+  std::deque<NodeLog<>> crowd;
+  for (int i = 0; i < 6; ++i) crowd.emplace_back(network);
+  network.run_for(20s);
+  RosHost partner{network, "partner"};
+  const TextPublisher publisher{partner.node, "x"};
+  CHECK(network.run_until([&] { return orders.matched() == 1; }, 30s));
+  network.run_for(60s);
+  CHECK(orders.matched() == 1);
+  for (const NodeLog<>& log : crowd) {
+    CHECK(std::ranges::count(log.lines, "+/board") == 1);
+    CHECK(std::ranges::count(log.lines, "-/board") == 0);
+  }
+}
+
+TEST_CASE("a node that gives way to one of a like name in the same message is told apart") {
+  SimulatedNetwork network;
+  NodeLog log{network};
+  ros2::Context context{Simulated{network}, ros2::Distro::jazzy};
+  std::optional<ros2::Node<Simulated>> node{std::in_place, context, "abc"};
+  network.run_for(100ms);
+  network.partition(context.participant().transport().host(), log.participant.transport().host());
+  node.emplace(context, "c", "/a");
+  network.run_for(100ms);
+  network.heal();
+  network.run_for(2s);
+  CHECK(log.take() == Lines{"+/abc", "+/a/c", "-/abc"});
 }

@@ -73,8 +73,9 @@ class Matcher {
       return peer.endpoints.find_if([&](const KnownEndpoint& known) { return router.find_any(known.guid); });
     }
     bool any = false;
-    router.for_each(
-        [&](const Proxy& proxy) { any = any || (proxy.peer == &peer && !is_builtin(proxy.entity)); });
+    router.for_each([&](const Proxy& proxy) {
+      any = any || (proxy.peer == &peer && !is_builtin(proxy.entity) && !proxy.owner->is_incidental_);
+    });
     return any;
   }
 

@@ -77,6 +77,8 @@ class Endpoint : public Link<struct Registered>, public Scheduled, public Link<s
   /// A writer that this reader hears from any participant, with no match.
   EntityId listened_writer_ = EntityId::unknown;
   bool ignores_own_participant_ = false;
+  /// Every peer may match it, so that is no reason to keep one in a fixed peer table.
+  bool is_incidental_ = false;
   MatchStatus status_;
   Callback<const MatchEvent&> on_match_;
   Callback<const Mismatch&> on_mismatch_;

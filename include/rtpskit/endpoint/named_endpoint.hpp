@@ -144,6 +144,8 @@ class Host {
   /// Null until the endpoint is open, and after it is closed.
   Dispatcher* dispatcher() const { return endpoint_.dispatcher_; }
 
+  void make_incidental() const { endpoint_.is_incidental_ = true; }
+
   /// Asks for a turn, and for `report_one`.
   void wake() const {
     if (dispatcher() != nullptr) dispatcher()->has_output(endpoint_);

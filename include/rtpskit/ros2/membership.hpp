@@ -27,6 +27,7 @@ inline constexpr auto hash_entry = [] {
 
 /// The feature that lists an endpoint under its node, and announces its user data.
 struct Membership {
+  /// Null for those of the graph topic.
   RosterNode* node = nullptr;
   /// It outlives the endpoint.
   std::string_view user_data{};
@@ -41,6 +42,7 @@ struct Membership {
     InEither(AnyHost host, const Options& /*options*/, const Membership& settings)
         : endpoint_{host.endpoint()}, user_data_{settings.user_data}, settings_{&settings} {
       host.add(*this);
+      if (settings.node == nullptr) host.make_incidental();
     }
     InEither(const InEither&) = delete;
     InEither& operator=(const InEither&) = delete;

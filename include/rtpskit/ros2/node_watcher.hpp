@@ -108,7 +108,8 @@ class NodeTable : ReaderPart {
     const std::size_t name_size = node.space.size() + slash.size() + node.name.size();
     Entry* const old = earlier.find_if([&](const Entry& known) {
       const std::string_view name = known.info.full_name;
-      return name.size() == name_size && name.starts_with(node.space) && name.ends_with(node.name);
+      return name.size() == name_size && name.starts_with(node.space) && name.ends_with(node.name) &&
+             name[name_size - node.name.size() - 1] == '/';
     });
     std::size_t count = 0;
     message.for_each_endpoint(node, [&](const Guid&) { ++count; });
