@@ -62,11 +62,14 @@ inline std::string to_string(const Locator& locator) {
   const auto ip = locator.ip_v4();
   std::string host = detail::format("%d.%d.%d.%d", ip[0], ip[1], ip[2], ip[3]);
   if (locator.kind == LocatorKind::udp_v6) {
-    host = "[";
-    for (std::size_t i = 0; i < 16; i += 2) {
-      host += detail::format(i < 14 ? "%x:" : "%x]",
-                             unsigned{load<std::uint16_t>(&locator.address[i], ByteOrder::big)});
-    }
+    Locator plain = locator;
+    const auto scope = locator.is_link_local() ? load<std::uint32_t>(&plain.address[4], ByteOrder::big) : 0;
+    if (scope != 0) std::fill_n(&plain.address[4], 4, 0);
+    host.clear();
+    for (std::size_t i = 0; i < 16; i += 2)
+      host += detail::format(i == 0 ? "[%x" : ":%x",
+                             unsigned{load<std::uint16_t>(&plain.address[i], ByteOrder::big)});
+    host += scope != 0 ? '%' + std::to_string(scope) + ']' : "]";
   }
   return host + ':' + std::to_string(locator.port);
 }

@@ -26,7 +26,8 @@ using Network = Lwip<Board>;
 using History = KeepLast<4, Fixed<Capacity{}>>;
 
 void run(Board& board, netif& interface) {
-  static Participant<Network, FixedConfig<ParticipantCapacity{.participants = 4}>> node{Network{board, interface}};
+  static Participant<Network, FixedConfig<ParticipantCapacity{.participants = 4}>> node{
+      Network{board, interface}};
   static Writer<Reading, History, Reliable, Network> readings{node, "readings"};
   static Reader<Command, History, Reliable, Network> commands{node, "commands"};
   commands.on_sample([](const Command& command, const SampleInfo&) { obey(command); });
@@ -37,7 +38,8 @@ void polling_task(Participant<Network, FixedConfig<>>& node) {
   for (;;) wait_for_wake_until(node.transport().poll());
 }
 
-bool other_task(Participant<Network, FixedConfig<>>& node, Writer<Reading, History, Reliable, Network>& readings,
+bool other_task(Participant<Network, FixedConfig<>>& node,
+                Writer<Reading, History, Reliable, Network>& readings,
                 Reader<Command, History, Reliable, Network>& commands, const Reading& reading) {
   const auto written = node.transport().locked([&] { return readings.write(reading); });
   const auto command = node.transport().locked([&] { return commands.take(); });

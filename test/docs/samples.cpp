@@ -125,7 +125,8 @@ Result<> no_discovery(Udp transport, std::uint16_t boots) {
 }
 
 void endpoints(Participant<Udp>& node) {
-  Writer<Pose, KeepAll<>, Reliable, Udp> writer{node, "poses", {.partitions = {"lab"}, .timing = {.heartbeat_period = 20ms}}};
+  Writer<Pose, KeepAll<>, Reliable, Udp> writer{
+      node, "poses", {.partitions = {"lab"}, .timing = {.heartbeat_period = 20ms}}};
 }
 
 boost::asio::awaitable<void> taking(Reader<Pose, KeepAll<>, Reliable, Udp>& reader) {
@@ -133,8 +134,10 @@ boost::asio::awaitable<void> taking(Reader<Pose, KeepAll<>, Reliable, Udp>& read
 }
 
 void features(Participant<Udp>& node) {
-  Writer<Pose, KeepLast<1>, Reliable, Udp, Deadline, Ownership> writer{node, "poses", {}, Deadline{100ms}, Ownership{5}};
-  writer.feature<Deadline>().on_missed([](const DeadlineMissed& missed) { std::cerr << missed.instance << " is late\n"; });
+  Writer<Pose, KeepLast<1>, Reliable, Udp, Deadline, Ownership> writer{
+      node, "poses", {}, Deadline{100ms}, Ownership{5}};
+  writer.feature<Deadline>().on_missed(
+      [](const DeadlineMissed& missed) { std::cerr << missed.instance << " is late\n"; });
 
   Reader<Pose, KeepLast<1>, Reliable, Udp, ContentFilter, TimeFilter> near{
       node, "poses", {}, ContentFilter{"x BETWEEN %0 AND %1", {"0", "10"}}, TimeFilter{1s}};
@@ -148,9 +151,13 @@ void groups(Participant<Udp>& node, const Pose& pose, const Plan& plan, Result<>
   if (publisher.begin_coherent() && poses.write(pose) && plans.write(plan)) result = publisher.end_coherent();
 }
 
-void run_time(Participant<Udp>& node, std::string_view topic, std::string_view type, HistoryKind kind, std::uint32_t depth, ReliabilityKind reliability) {
-  Reader<Raw<>, RuntimeHistory, RuntimeReliability, Udp> any{
-      node, topic, {.type_name = type}, RuntimeHistory{.kind = kind, .depth = depth}, RuntimeReliability{reliability}};
+void run_time(Participant<Udp>& node, std::string_view topic, std::string_view type, HistoryKind kind,
+              std::uint32_t depth, ReliabilityKind reliability) {
+  Reader<Raw<>, RuntimeHistory, RuntimeReliability, Udp> any{node,
+                                                             topic,
+                                                             {.type_name = type},
+                                                             RuntimeHistory{.kind = kind, .depth = depth},
+                                                             RuntimeReliability{reliability}};
 }
 
 bool filters(const Pose& pose) {
@@ -166,7 +173,8 @@ bool filters(const Pose& pose) {
 void graphs(Participant<Udp>& node) {
   const Graph graph = graph_of(node);
   for (const GraphPair& pair : graph.pairs_on("poses")) {
-    std::cout << pair.writer.guid << (pair.matches() ? " feeds " : " cannot feed ") << pair.reader.guid << '\n';
+    std::cout << pair.writer.guid << (pair.matches() ? " feeds " : " cannot feed ") << pair.reader.guid
+              << '\n';
   }
 
   GraphWatcher watcher{node};

@@ -89,6 +89,20 @@ def test_ipv6(bare_network, capture, vendor, addresses):
     assert not capture.values(f"{from_us} && (_ws.malformed || !rtps)", "frame.number")
 
 
+def test_ipv6_hosts_that_share_only_link_local_addresses(bare_network):
+    bare_network.a.run("ip", "address", "add", "fd77::1/64", "dev", LINK, "nodad")
+    Talk(*(Peer(US, host, ipv6=True) for host in bare_network.hosts)).check()
+
+
+@pytest.mark.parametrize("others", [1, 9])
+def test_the_shared_subnet_need_not_be_the_first_of_an_interface(bare_network, others):
+    for number, host in enumerate(bare_network.hosts, 1):
+        host.run("ip", "address", "flush", "dev", LINK)
+        for address in [*(f"10.{number}.{other}.1" for other in range(others)), host.address]:
+            host.run("ip", "address", "add", f"{address}/24", "dev", LINK)
+    Talk(*(Peer(US, host) for host in bare_network.hosts)).check()
+
+
 @pytest.mark.parametrize("vendor", ALL)
 def test_scenario_21_our_address_changes(bare_network, vendor):
     talk = Talk(Peer(US, bare_network.a), Peer(vendor, bare_network.b)).check()
@@ -212,12 +226,13 @@ def test_a_peer_that_restarts_within_its_lease_is_served(network, vendor, option
         getattr(theirs, ending)()
 
 
-@pytest.mark.parametrize("vendor", OTHERS)
-def test_a_match_ends_when_only_multicast_gets_through(network, vendor):
+@pytest.mark.parametrize("deaf", ["ab", "b"])
+@pytest.mark.parametrize("vendor", ALL)
+def test_a_match_ends_when_only_multicast_gets_through(network, vendor, deaf):
     ours = Peer(US, network.a, lease_ms=2000)
     talk = Talk(ours, Peer(vendor, network.b, lease_ms=2000)).check()
-    for host in network.hosts:
-        host.drop("meta pkttype host")
+    for name in deaf:
+        getattr(network, name).drop("meta pkttype host")
     assert ours.wait("participant_lost")["reason"] == "stopped answering"
     talk.pairs[1][1].wait("unmatched")
     network.mend()

@@ -35,7 +35,7 @@ struct Member {
   std::set<std::uint32_t> known;
   /// When a datagram last came from each member.
   std::map<std::uint32_t, Instant> last_heard;
-  /// When each last sent it alone anything but an announcement.
+  /// When each last acknowledged all that it had been sent.
   std::map<std::uint32_t, Instant> last_answer;
 };
 

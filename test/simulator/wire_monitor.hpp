@@ -42,7 +42,7 @@ class WireMonitor {
     for_each_exchange(datagram, [&](const Exchange& exchange) {
       const auto& [message, sender, addressee, writer, reader] = exchange;
       member.last_heard[sender.id] = now_;
-      if (addressee == &member && !datagram.destination.is_multicast() && message.writer != spdp_writer)
+      if (addressee == &member && message.id == Id::acknack && message.flag)
         member.last_answer[sender.id] = now_;
       if (report_.traces()) report_.trace("    at {:5} {}", member.name, describe(cast_, message));
       if (writer == nullptr || (addressee != nullptr && addressee != &member)) return;

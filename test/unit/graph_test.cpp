@@ -66,6 +66,9 @@ TEST_CASE("a snapshot has local and remote endpoints and their pairs, and outliv
   }
   CHECK(verdicts == std::multiset<std::string>{"match", "partition", "reliability"});
   CHECK(graph.pairs_on("other").empty());
+
+  graph.put(graph.endpoints().at(far_writer));
+  CHECK(graph.pairs_on("counts").size() == 3);
 }
 
 TEST_CASE("a watcher tells first what was known, and then each change in order with its reason") {

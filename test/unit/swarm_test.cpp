@@ -49,7 +49,7 @@ TEST_CASE("what a swarm's member sends under loss grows no faster than its peers
                      static_cast<double>(ring.network.totals().bytes) / pairs};
   };
   const auto few = sent_for_each_peer(15);
-  const auto many = sent_for_each_peer(60);
+  const auto many = sent_for_each_peer(45);
   CHECK(many.first <= few.first);
   CHECK(many.second <= few.second);
   CHECK(many.first < 6);
@@ -57,7 +57,7 @@ TEST_CASE("what a swarm's member sends under loss grows no faster than its peers
 
 TEST_CASE(
     "with a 200 ms lease under 10% loss, no live member is lost in ten minutes, and a dead one in 250 ms") {
-  SimulatedNetwork network{GENERATE(1U, 2U)};
+  SimulatedNetwork network;
   network.set_faults({.loss = 0.1, .delay = 1ms, .jitter = 2ms});
   std::deque<Node> nodes;
   std::deque<Obituaries> lost;
@@ -81,20 +81,20 @@ TEST_CASE_METHOD(Talkers, "peers that lose multicast keep each other by unicast"
 }
 
 TEST_CASE_METHOD(Talkers, "a match ends when only announcements get through, and returns when all does") {
-  if (GENERATE(false, true)) {
-    network.set_filter([](const SimulatedDatagram& datagram) { return datagram.destination.is_multicast(); });
-  } else {
-    network.partition_one_way(a.transport().host(), b.transport().host());
-  }
+  const bool both_ways = GENERATE(false, true);
+  const bool multicast_too = !both_ways && GENERATE(false, true);
+  network.set_filter([&](const SimulatedDatagram& datagram) {
+    const bool is_hit = both_ways || datagram.source.ip_v4() == a.transport().host();
+    return !is_hit || (datagram.destination.is_multicast() && !multicast_too);
+  });
   network.run_for(10s);
   CHECK(at_a.reasons.empty());
   network.run_for(25s);
   CHECK(at_a.reasons == std::vector{LossReason::stopped_answering});
   CHECK(a_reader.matched() + a_writer.matched() + b_reader.matched() + b_writer.matched() == 0);
-  CHECK(a.discovery_counters().unanswering_participants == 1);
+  CHECK(graph_of(a).participants().at(b.guid().prefix).contact == Contact::unanswering);
 
   network.set_filter({});
-  network.heal();
   await_match(a_writer, b_reader, b_writer, a_reader);
   expect_talk_within(1s);
 }

@@ -1,4 +1,4 @@
-#include <rtpskit/transport/udp/reach.hpp>
+#include <rtpskit/transport/udp/locators.hpp>
 #include "catch.hpp"
 
 using namespace rtpskit;
@@ -64,7 +64,7 @@ TEST_CASE("localhost range is loopback alone") {
 TEST_CASE("subnet range adds the links, and announces real addresses only") {
   const auto rule = reach(Range::subnet);
   CHECK(rule.announced() == std::vector<udp::Ip>{ip(0x0a000001), ip(0x0a000501), ip(0xac110001)});
-  CHECK(rule.multicast_interfaces().size() == 2);
+  CHECK(rule.multicast_interfaces().size() == 3);
   CHECK(rule.mtu() == 1400);
   CHECK(rule.may_unicast(at({10, 0, 0, 2})));
   CHECK(rule.may_unicast(at({172, 17, 0, 255})));
@@ -158,4 +158,23 @@ TEST_CASE("a link-local locator is taken to be on the interface that it came by"
   CHECK(rule.select(announced, at6("fd00::9")) == at6("fe80::9", 2));
   CHECK(!reach6({.ipv6 = true, .interfaces = {"eth0"}}).select(announced, at6("fe80::9", 3)));
   CHECK(udp::SocketAddress{at6("fe80::9", 3)}.locator() == at6("fe80::9", 3));
+}
+
+TEST_CASE("a peer that cannot be used is left out with the cause, if that is allowed") {
+  const auto rule = reach(Range::localhost, {.peers = {"10.0.0.255", "10.0.0.7"}, .skips_bad_peers = true});
+  CHECK(rule.hears(ip(0x0a000007)));
+  CHECK(rule.skipped() ==
+        std::vector<std::string>{"left out peer \"10.0.0.255\" is not the address of one host"});
+}
+
+TEST_CASE("a listed address of our own is probed once another host may have it") {
+  const UdpOptions options{.peers = {"10.0.0.1", "10.0.0.7"}};
+  auto rule = reach(Range::localhost, options);
+  udp::Locators locators{rule, options, {0, 7410, 7411}};
+  CHECK(locators.probed_hosts().size() == 2);
+  rule.set_interfaces({interface("lo", 1, loopback_address, 8), interface("eth0", 2, {10, 0, 0, 7}, 24)});
+  locators.update();
+  REQUIRE(locators.probed_hosts().size() == 2);
+  CHECK(locators.probed_hosts()[1].first == Locator::udp_v4({10, 0, 0, 1}, 7410));
+  CHECK(rule.may_unicast(at({10, 0, 0, 1})));
 }

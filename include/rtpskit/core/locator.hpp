@@ -31,6 +31,9 @@ struct alignas(4) Locator {
     return kind == LocatorKind::udp_v4 ? (address[12] & 0xf0U) == 0xe0U : address[0] == 0xff;
   }
 
+  /// Of IPv6. `Udp` keeps the index of the interface in bytes 4 to 7 of such an address that it has selected.
+  constexpr bool is_link_local() const { return address[0] == 0xfe && address[1] == 0x80; }
+
   /// This host, at another port.
   constexpr Locator with_port(std::uint16_t other) const { return {kind, other, address}; }
 

@@ -47,9 +47,9 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   Locator user;
   Duration lease{};
   Instant last_heard;
-  /// When it last sent anything from the host of its locators, and anything to us alone.
+  /// When it last sent anything from the host of its locators, and last showed that it hears us.
   Instant last_at_locator;
-  Instant last_answer;
+  Instant last_proof;
   /// For the `Watchdog`, as is `unanswered`.
   Instant next_question = long_ago;
   /// Of the announcement in force.
@@ -74,6 +74,8 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   /// Something other than an announcement has come from the host at its locators, so they are not forged.
   /// Only then does it have proxies.
   bool has_answered = false;
+  /// Known only on the heap.
+  bool hears_us = false;
   /// It has announced another address, and moves there once it answers from there.
   bool is_moving = false;
   bool heard_by_multicast = false;

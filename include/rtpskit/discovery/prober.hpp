@@ -21,7 +21,9 @@ class Prober {
     // Multicast finds most of them sooner, and so saves their probes.
     const bool is_sweep = round == last_round || round == (host.has_multicast ? 1 : 0);
     const std::uint32_t turns = host.has_multicast ? 64 : 8;
-    std::size_t eager = host.has_multicast ? 0 : 2 + held.count();
+    // Where some have started, more may follow. Those on this host seek us by themselves.
+    std::size_t eager =
+        host.has_multicast ? 0 : 2 + (host.is_own ? 0 : std::min<std::size_t>(held.count(), 6));
     for (std::size_t id = 0; id < std::min<std::size_t>(host.ids, held.size()); ++id) {
       if (held[id]) continue;
       const bool has_turn = id < host.swept_ids && (is_sweep || (round > 1 && id % turns == round % turns));

@@ -104,6 +104,13 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   void heard(bool answers) override { spdp_.heard(answers); }
+  void heard_acknack() override {
+    if constexpr (remembers) {
+      if (RemoteParticipant* peer = peers_.find(dispatcher_.arrival().state.source_prefix))
+        spdp_.note_proof(*peer);
+    }
+  }
+
   void on_new_locators() override {
     matcher_.set_self(spdp_.announce_new_locators());
     for (Endpoint& endpoint : dispatcher_.endpoints()) {

@@ -70,10 +70,20 @@ class Spdp {
     const bool is_at_locator = same_bytes(source.address, peer->metatraffic.address);
     if (is_at_locator) peer->last_at_locator = now;
     if (!answers || !peer->is_reachable()) return;
-    peer->last_answer = now;
-    peer->unanswered = peer->doubts = 0;
+    peer->doubts = 0;
     if (!peer->has_answered || (!is_at_locator && may_follow(*peer))) settle(*peer, source);
     if (peer->has_answered) peer->credit = 0;
+    // Without a reader of SEDP it could give no better.
+    constexpr auto detectors =
+        builtin_endpoint::publications_detector | builtin_endpoint::subscriptions_detector;
+    if (!Storage::is_fixed && (peer->builtin_endpoints & detectors) == 0) note_proof(*peer);
+  }
+
+  /// It has shown that our unicast reaches it. A mere answer may be its own greeting.
+  void note_proof(RemoteParticipant& peer) {
+    peer.last_proof = participant_.dispatcher().recent_time();
+    peer.unanswered = 0;
+    if (!std::exchange(peer.hears_us, true)) listener_.on_changed(peer);
   }
 
   /// Linear in the peers.
@@ -210,15 +220,26 @@ class Spdp {
     peer.listens_to_multicast = info.default_multicast.contains(participant_.user_multicast());
     if constexpr (!Storage::is_fixed) peers_.remember(peer, info, limits_.remembered_bytes);
     const Locator& source = arrival.datagram.source;
-    auto metatraffic = info.metatraffic_unicast.select(participant_.transport(), source);
+    auto metatraffic = select(info.metatraffic_unicast, source);
     if (!metatraffic) return;
     if (peer.has_answered) {
       const Locator named = std::exchange(*metatraffic, peer.vouched(*metatraffic, limits_));
       peer.is_moving = named != *metatraffic;
     }
     // Without a default locator each endpoint should name its own.
-    place(peer, *metatraffic,
-          info.default_unicast.select(participant_.transport(), source).value_or(*metatraffic));
+    place(peer, *metatraffic, select(info.default_unicast, source).value_or(*metatraffic));
+  }
+
+  /// A list may lack the address that works: if it was cut at eight, or if only a link-local one is shared.
+  std::optional<Locator> select(LocatorView announced, const Locator& source) const {
+    const std::optional<Locator> chosen = announced.select(participant_.transport(), source);
+    if constexpr (!Storage::is_fixed) {
+      Locator first;
+      if (!chosen && (source.is_link_local() || announced.size() >= LocatorList::max_size()) &&
+          announced.pop(first) && is_in_range(source.with_port(first.port)))
+        return source.with_port(first.port);
+    }
+    return chosen;
   }
 
   void place(RemoteParticipant& peer, const Locator& metatraffic, const Locator& user) const {

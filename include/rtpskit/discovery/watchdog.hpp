@@ -6,7 +6,7 @@ namespace rtpskit {
 
 /// Decides when a peer is gone. Multicast is the first thing that a radio link loses, so one whose lease is
 /// nearly over is asked by unicast. And multicast can go on when nothing else does, so where it `Audits`, one
-/// partner at a time that has long sent us nothing of our own is asked too.
+/// partner at a time that has long acknowledged nothing is asked too.
 template <bool Audits>
 class Watchdog {
  public:
@@ -54,7 +54,7 @@ class Watchdog {
                                            : audit_interval(peer);
       peer.next_question = now + interval;
       // One that is silent altogether is judged by its lease alone.
-      const bool is_audited = Audits && !is_overdue && now < peer.last_heard + 4 * interval;
+      const bool is_audited = Audits && !is_overdue && now < peer.last_heard + 8 * interval;
       if (is_audited && peer.unanswered++ > audit_questions) {
         owner.lose(peer, LossReason::stopped_answering);
         return never;
@@ -76,10 +76,10 @@ class Watchdog {
     RemoteParticipant* quietest = nullptr;
     Instant since = now - audit_period_ / 2;
     for (RemoteParticipant& peer : peers.alive()) {
-      if (!peer.has_answered || peer.unanswered > 0 || peer.last_answer > since || !owner.is_partner(peer))
+      if (!peer.has_answered || peer.unanswered > 0 || peer.last_proof > since || !owner.is_partner(peer))
         continue;
       quietest = &peer;
-      since = peer.last_answer;
+      since = peer.last_proof;
     }
     if (quietest == nullptr) return next_audit_ = now + audit_period_ / 8;
     quietest->unanswered = 1;

@@ -174,6 +174,9 @@ class Dispatcher : public Registry {
         heard = state.source_prefix;
         matchmaker_->heard(!datagram.multicast);
       }
+      const auto* acknack = submessage->as<wire::AckNack>();
+      if (matchmaker_ != nullptr && acknack != nullptr && !acknack->is_preemptive())
+        matchmaker_->heard_acknack();
       router_.route(*submessage, state.source_prefix, now_);
       report();
     }

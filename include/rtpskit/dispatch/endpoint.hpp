@@ -110,6 +110,8 @@ class Matchmaker {
   /// The dispatcher's `arrival` shows that its sender is alive. It `answers` if it is for us and is more than
   /// an announcement; then this comes before that is routed.
   virtual void heard(bool answers) = 0;
+  /// The `arrival` has an ACKNACK that a HEARTBEAT of ours has drawn, so its sender hears us.
+  virtual void heard_acknack() = 0;
   /// Does what is due, and returns when to call again.
   virtual Instant run(Instant now) = 0;
   virtual void on_new_locators() = 0;

@@ -143,15 +143,16 @@ class Graph {
     participants_.insert_or_assign(participant.guid.prefix, participant);
   }
 
-  void put(const GraphEndpoint& endpoint) {
-    erase(endpoint.guid);
-    endpoints_.emplace(endpoint.guid, endpoint);
+  void put(GraphEndpoint endpoint) {
+    const Guid guid = endpoint.guid;
+    erase(guid);
     TopicEndpoints& topic = topics_[std::string{endpoint.topic_name}];
-    (endpoint.is_writer() ? topic.writers : topic.readers).insert(endpoint.guid);
+    (endpoint.is_writer() ? topic.writers : topic.readers).insert(guid);
+    endpoints_.emplace(guid, std::move(endpoint));
   }
 
   /// A participant's endpoints go with it.
-  void erase(const GuidPrefix& participant) {
+  void erase(GuidPrefix participant) {
     for (const GraphEndpoint& endpoint : endpoints_of(participant)) erase(endpoint.guid);
     participants_.erase(participant);
   }

@@ -11,7 +11,7 @@ namespace detail {
 
 inline GraphParticipant graph_participant(const RemoteParticipant& peer) {
   using enum Contact;
-  const Contact contact = peer.has_answered ? answering : unanswering;
+  const Contact contact = peer.has_answered && peer.hears_us ? answering : unanswering;
   return {peer.data(), peer.is_reachable() ? contact : out_of_range, peer.metatraffic};
 }
 

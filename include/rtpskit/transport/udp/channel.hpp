@@ -36,6 +36,7 @@ struct Channel {
     set_option(socket, SOL_SOCKET, SO_RCVBUF, options.receive_buffer_size);
     set_option(socket, SOL_SOCKET, SO_SNDBUF, options.send_buffer_size);
     if (options.ipv6) set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 1);
+    prefer_lasting_source(socket.native_handle(), bound.kind);
     if (is_shared) set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
     if (options.tuned) inbox.tune(socket);
 

@@ -64,6 +64,10 @@ inline std::string capped_buffer_warning(std::size_t granted, int asked) {
          std::to_string(asked) + ")";
 }
 
+inline constexpr const char* cut_addresses_warning =
+    "only the first eight addresses are announced, so other vendors cannot reach the rest (name the "
+    "interfaces to use in UdpOptions::interfaces)";
+
 /// What keeps other hosts from being found just now.
 inline std::optional<std::string> isolation_warning(const Reach& reach, Range range) {
   if (range != Range::subnet) return std::nullopt;

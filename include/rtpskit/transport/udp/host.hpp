@@ -106,7 +106,7 @@ inline std::vector<Ip> resolve(const std::string& peer, LocatorKind kind) {
   addrinfo* first = nullptr;
   if (const int failure = ::getaddrinfo(peer.c_str(), nullptr, &hints, &first); failure != 0) {
     throw std::invalid_argument{"peer \"" + peer + "\": " + ::gai_strerror(failure) + ": give an " +
-                                version_name(kind) + " address or a name that has one"};
+                                version_name(kind) + " address or a name that has one, without a port"};
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner{first, ::freeaddrinfo};
   std::vector<Ip> found;

@@ -24,13 +24,14 @@ class SendSocket {
     ::fcntl(handle_, F_SETFD, FD_CLOEXEC);
     set_option(handle_, SOL_SOCKET, SO_SNDBUF, buffer_size);
     set_option(handle_, SOL_SOCKET, SO_RCVBUF, 1);
+    prefer_lasting_source(handle_, local.kind);
     const SocketAddress address{local};
     if (::bind(handle_, address.data(), address.size()) != 0) close();
   }
 
-  /// Bound, so that its datagrams come from an address that is announced.
+  /// For IPv6 the system picks the source, by the scope of the group.
   void open_multicast(LocatorKind kind, const Interface& interface, int buffer_size) {
-    open(interface.address.at(kind, 0), buffer_size);
+    open((kind == LocatorKind::udp_v4 ? interface.address : Ip{}).at(kind, 0), buffer_size);
     const in_addr narrow{htonl(static_cast<std::uint32_t>(interface.address.low))};
     const bool is_set = kind == LocatorKind::udp_v4
                             ? set_option(handle_, IPPROTO_IP, IP_MULTICAST_TTL, std::uint8_t{1}) &&

@@ -23,10 +23,7 @@ class Locators {
       const auto user_port = options.ports.user_multicast(options.domain);
       if (user_port && has_multicast()) user_group_ = group_->with_port(*user_port);
     }
-    for (const Ip host : reach.probed_hosts())
-      probed_.push_back(options.ports.probed(host.at(reach.kind(), 0), options.domain,
-                                             std::max(least_swept_ids, ports.id)));
-    probed_.front().is_own = true;
+    pattern_ = options.ports.probed({}, options.domain, std::max(least_swept_ids, ports.id));
     update();
   }
 
@@ -38,6 +35,13 @@ class Locators {
       metatraffic_.push_back(ip.at(reach_.kind(), ports_.metatraffic));
       user_.push_back(ip.at(reach_.kind(), ports_.user));
     }
+    probed_.clear();
+    for (const Ip ip : reach_.probed_hosts()) {
+      if (!probed_.empty() && reach_.is_this_host(ip)) continue;
+      probed_.push_back(pattern_);
+      probed_.back().first = ip.at(reach_.kind(), pattern_.first.port);
+    }
+    probed_.front().is_own = true;
     probed_.front().has_multicast = has_multicast();
   }
 
@@ -75,6 +79,8 @@ class Locators {
   std::optional<Locator> user_group_;
   std::vector<Locator> metatraffic_;
   std::vector<Locator> user_;
+  /// What all have in common.
+  ProbedHost pattern_;
   std::vector<ProbedHost> probed_;
 };
 

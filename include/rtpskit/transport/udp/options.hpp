@@ -24,6 +24,8 @@ struct UdpOptions {
   bool ipv6 = false;
   /// Addresses or names of hosts that are in range, and whose formula ports are probed.
   std::vector<std::string> peers{};
+  /// A peer that cannot be looked up, as when it is switched off, is then a warning and no error.
+  bool skips_bad_peers = false;
   /// Routed networks that are in range, such as "10.1.0.0/16".
   std::vector<std::string> networks{};
   /// Names of the interfaces to use beside loopback; all that are up if this is empty.

@@ -27,8 +27,10 @@ class Reach {
     const Ip group = parse_group(options.multicast_group);
     if (range == Range::subnet && options.multicast) group_ = group;
     networks_ = routed_;
-    for (const std::string& peer : options.peers) add_peer(peer);
-    loopback_only_ = range == Range::localhost && routed_.empty();
+    for (const std::string& peer : options.peers) add_peer(peer, options.skips_bad_peers);
+    loopback_only_ =
+        range == Range::localhost && options.networks.empty() &&
+        std::all_of(probed_.begin(), probed_.end(), [this](Ip host) { return is_this_host(host); });
     set_interfaces(std::move(interfaces));
   }
 
@@ -39,6 +41,7 @@ class Reach {
     multicast_.clear();
     links_.clear();
     mtu_ = 1500;
+    is_cut_ = false;
     for (const Interface& interface : interfaces_) {
       const bool chosen =
           names_.empty() || std::find(names_.begin(), names_.end(), interface.name) != names_.end();
@@ -59,7 +62,11 @@ class Reach {
   std::size_t mtu() const { return mtu_; }
   const std::vector<Interface>& interfaces() const { return interfaces_; }
   const std::vector<Ip>& announced() const { return announced_; }
-  /// Loopback comes first.
+  /// Some addresses in range are not among those.
+  bool is_cut() const { return is_cut_; }
+  /// Why peers were left out.
+  const std::vector<std::string>& skipped() const { return skipped_; }
+  /// Loopback comes first. Others may be this host too.
   const std::vector<Ip>& probed_hosts() const { return probed_; }
   const std::vector<Interface>& multicast_interfaces() const { return multicast_; }
   /// The names of the interfaces whose networks are in range.
@@ -68,6 +75,11 @@ class Reach {
   bool has_loopback() const {
     return std::any_of(interfaces_.begin(), interfaces_.end(),
                        [](const Interface& own) { return own.loopback; });
+  }
+
+  bool is_this_host(Ip ip) const {
+    return loopback_.contains(ip) || std::any_of(interfaces_.begin(), interfaces_.end(),
+                                                 [&](const Interface& own) { return own.address == ip; });
   }
 
   bool hears(Ip source) const { return is_this_host(source) || share_network(source, source); }
@@ -133,17 +145,21 @@ class Reach {
                                 " multicast address, such as " + usual};
   }
 
-  void add_peer(const std::string& peer) {
+  void add_peer(const std::string& peer, bool may_skip) try {
     for (const Ip ip : resolve(peer, kind_)) {
       if (!is_unicast(ip))
         throw std::invalid_argument{"peer \"" + peer + "\" is not the address of one host"};
       if (ip.is_link_local() && ip.scope() == 0)
         throw std::invalid_argument{"peer \"" + peer +
                                     "\" is link-local: add its interface, as in fe80::1%wlan0"};
-      if (is_this_host(ip) || std::find(probed_.begin(), probed_.end(), ip) != probed_.end()) continue;
+      // One of our own addresses is kept, since DHCP may give it to another host.
+      if (loopback_.contains(ip) || std::find(probed_.begin(), probed_.end(), ip) != probed_.end()) continue;
       probed_.push_back(ip);
       routed_.push_back({ip});
     }
+  } catch (const std::invalid_argument& error) {
+    if (!may_skip) throw;
+    skipped_.push_back(std::string{"left out "} + error.what());
   }
 
   void use(const Interface& interface) {
@@ -154,16 +170,18 @@ class Reach {
         std::none_of(interfaces_.begin(), interfaces_.end(), [&](const Interface& other) {
           return other.index == interface.index && !other.address.is_link_local();
         });
-    if (stands_for_device && announced_.size() < max_announced) announced_.push_back(interface.address.on(0));
+    is_cut_ = is_cut_ || (stands_for_device && announced_.size() == max_announced);
+    if (stands_for_device && !is_cut_) announced_.push_back(interface.address.on(0));
     if (range_ != Range::subnet) return;
     networks_.push_back(interface.link);
     links_.push_back(interface.name);
-    // IPv4 sends multicast by an interface's address, so it cannot tell two with the same one apart.
-    const auto same_device = [&](const Interface& other) {
-      return other.index == interface.index || other.address == interface.address;
+    // Hosts hear only sources in their own networks, and IPv6 has one that all share. IPv4 sends multicast by
+    // an interface's address, so it cannot tell two with the same one apart.
+    const auto is_served = [&](const Interface& other) {
+      return (other.index == interface.index && (is_v6() || other.link.contains(interface.address))) ||
+             other.address == interface.address;
     };
-    if (group_ && stands_for_device && interface.multicast &&
-        std::none_of(multicast_.begin(), multicast_.end(), same_device))
+    if (group_ && interface.multicast && std::none_of(multicast_.begin(), multicast_.end(), is_served))
       multicast_.push_back(interface);
   }
 
@@ -172,11 +190,6 @@ class Reach {
     const auto found = std::find_if(interfaces_.begin(), interfaces_.end(),
                                     [&](const Interface& own) { return own.link.contains(ip); });
     return found != interfaces_.end() ? found->index : 0;
-  }
-
-  bool is_this_host(Ip ip) const {
-    return loopback_.contains(ip) || std::any_of(interfaces_.begin(), interfaces_.end(),
-                                                 [&](const Interface& own) { return own.address == ip; });
   }
 
   bool share_network(Ip one, Ip other) const {
@@ -214,7 +227,9 @@ class Reach {
   std::vector<Network> networks_;
   std::vector<Ip> announced_;
   std::vector<Ip> probed_;
+  std::vector<std::string> skipped_;
   std::size_t mtu_ = 1500;
+  bool is_cut_ = false;
   bool loopback_only_ = true;
 };
 

@@ -45,7 +45,7 @@ class Sender {
       announcers_.emplace_back().open_multicast(reach_.kind(), interface, buffer_size_);
   }
 
-  /// An IPv6 address cannot be bound until the system has found it to be unique.
+  /// As when the process had too many files.
   bool lacks_multicast_socket() const {
     return std::any_of(announcers_.begin(), announcers_.end(),
                        [](const SendSocket& each) { return !each.is_open(); });

@@ -5,6 +5,7 @@
 #include <rtpskit/transport/udp/host.hpp>
 
 #ifdef __linux__
+#include <linux/in6.h>
 #include <netinet/udp.h>
 #endif
 
@@ -28,6 +29,14 @@ bool set_option(int socket, int level, int name, const Value& value) {
 template <class Value>
 bool set_option(Socket& socket, int level, int name, const Value& value) {
   return set_option(socket.native_handle(), level, name, value);
+}
+
+/// A peer that lists this host does not know its temporary IPv6 addresses (RFC 5014).
+inline void prefer_lasting_source([[maybe_unused]] int socket, [[maybe_unused]] LocatorKind kind) {
+#ifdef __linux__
+  if (kind == LocatorKind::udp_v6)
+    set_option(socket, IPPROTO_IPV6, IPV6_ADDR_PREFERENCES, IPV6_PREFER_SRC_PUBLIC);
+#endif
 }
 
 }  // namespace rtpskit::udp

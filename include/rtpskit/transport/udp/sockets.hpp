@@ -197,7 +197,8 @@ class Sockets {
   }
 
   void list_warnings() {
-    warnings_.clear();
+    warnings_ = reach_.skipped();
+    if (reach_.is_cut()) warnings_.emplace_back(cut_addresses_warning);
     if (receive_buffer_size_ < static_cast<std::size_t>(options_.receive_buffer_size))
       warnings_.push_back(capped_buffer_warning(receive_buffer_size_, options_.receive_buffer_size));
     if (const auto warning = isolation_warning(reach_, range_)) warnings_.push_back(*warning);
