@@ -100,7 +100,7 @@ def test_two_clients_get_their_own_sums_from_a_foreign_server(network, vendor):
 
 def test_a_client_sends_servers_of_both_vendors_only_what_they_can_read(network):
     servers = [StandIn(vendor, network.b, "serve") for vendor in OTHERS]
-    client = Talkative(network.a.start("caller", program("ros_caller")))
+    client = Talkative(network.a.start("caller", program("ros_caller"), "add"))
     for server in servers:
         server.wait("request", 20)
     client.wait("sum", 20)
@@ -109,6 +109,13 @@ def test_a_client_sends_servers_of_both_vendors_only_what_they_can_read(network)
         assert len(set(numbers)) == len(numbers)
     sums = client.said("sum")
     assert sums == [f"sum {number} {number + 1000}" for number in range(1, len(sums) + 1)]
+
+
+def test_fragments_keep_their_related_identity_both_ways(network):
+    ours = Talkative(network.a.start("caller", program("ros_caller"), "echo"))
+    peer = StandIn("fastdds", network.b)
+    peer.repeat("echo 20000", peer, "echoed 20000")
+    ours.wait("echoed", 3)
 
 
 @each_vendor

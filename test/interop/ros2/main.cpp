@@ -26,6 +26,7 @@ void obey(stand_in::Node& node, const std::string& line) {
       {"open-requests", [&] { node.open_requests(); }},
       {"open-replies", [&] { node.open_replies(); }},
       {"call", [&] { node.call(std::stoll(first), std::stoll(second)); }},
+      {"echo", [&] { node.echo(std::stoul(first)); }},
       {"announce", [&] { node.announce(first); }},
   };
   for (const auto& [name, run] : commands) {
@@ -40,8 +41,8 @@ void run(stand_in::Node& node) {
   bool could_request = false;
   for (pollfd input{STDIN_FILENO, POLLIN, 0};;) {
     node.step();
-    if (!could_request && (could_request = node.can_request())) fmt::print("can request\n");
-    if (!was_available && (was_available = node.is_available())) fmt::print("available\n");
+    if (node.can_request() && !std::exchange(could_request, true)) fmt::print("can request\n");
+    if (node.is_available() && !std::exchange(was_available, true)) fmt::print("available\n");
     for (char c = 0; ::poll(&input, 1, 10) > 0 && c != '\n';) {
       if (::read(STDIN_FILENO, &c, 1) != 1) return;
       if (c != '\n') line += c;

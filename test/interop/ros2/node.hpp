@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,9 @@ class Node {
   virtual void open_requests() = 0;
   virtual void open_replies() = 0;
   virtual void call(std::int64_t a, std::int64_t b) = 0;
+  /// Serves `/their_echo`, and calls `/our_echo` with a text of that size. It is for the dialect whose
+  /// fragments carry inline QoS.
+  virtual void echo(std::size_t /*size*/) { throw std::logic_error{"only Fast DDS echoes"}; }
   /// Publishes the graph message, with the node `/peers/NAME`.
   virtual void announce(const std::string& name) = 0;
 

@@ -143,6 +143,20 @@ class FastNode final : public Node {
     checked(request_writer_->write(&request, parameters));
   }
 
+  void echo(std::size_t size) override {
+    using Type = ros::TextPubSubType;
+    if (echo_.requests == nullptr) {
+      open<Type>(echo_.replies, {"rr/our_echoReply", chatter.type});
+      open<Type>(echo_.served, {"rq/their_echoRequest", chatter.type});
+      open<Type>(echo_.answers, {"rr/their_echoReply", chatter.type});
+    }
+    ros::Text sample;
+    sample.data(std::string(size, 'x'));
+    rtps::WriteParams parameters;
+    parameters.related_sample_identity().writer_guid() = echo_.replies->guid();
+    checked(open<Type>(echo_.requests, {"rq/our_echoRequest", chatter.type}).write(&sample, parameters));
+  }
+
   void announce(const std::string& name) override {
     own_.node_namespace("/peers");
     own_.node_name(name);
@@ -153,6 +167,7 @@ class FastNode final : public Node {
   }
 
   void step() override {
+    step_echo();
     take_all<Graph>(graph_reader_, [](const Graph& sample, auto) {
       for (const NodeInfo& node : sample.nodes()) print(sample.gid(), node);
     });
@@ -195,6 +210,19 @@ class FastNode final : public Node {
   }
 
  private:
+  void step_echo() {
+    take_all<ros::Text>(echo_.replies, [this](const ros::Text& text, const dds::SampleInfo& info) {
+      if (info.related_sample_identity.writer_guid() == echo_.replies->guid())
+        fmt::print("echoed {}\n", text.data().size());
+    });
+    take_all<ros::Text>(echo_.served, [this](ros::Text& text, const dds::SampleInfo& info) {
+      rtps::WriteParams parameters;
+      parameters.related_sample_identity(info.sample_identity);
+      parameters.related_sample_identity().writer_guid() = info.related_sample_identity.writer_guid();
+      checked(echo_.answers->write(&text, parameters));
+    });
+  }
+
   template <class Qos>
   static Qos profile() {
     Qos qos;
@@ -250,6 +278,10 @@ class FastNode final : public Node {
   dds::Subscriber* subscriber_;
   dds::DataWriter *graph_writer_{}, *talker_{}, *driver_{}, *request_writer_{}, *reply_writer_{};
   dds::DataReader *graph_reader_{}, *listener_{}, *request_reader_{}, *reply_reader_{};
+  struct {
+    dds::DataWriter *requests{}, *answers{};
+    dds::DataReader *replies{}, *served{};
+  } echo_;
   NodeInfo own_;
   /// Sums that wait for their client's reader.
   std::vector<std::pair<rtps::SampleIdentity, std::int64_t>> owed_;
