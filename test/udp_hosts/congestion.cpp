@@ -120,7 +120,10 @@ TEST_CASE_METHOD(Viewer,
   auto unsent = batch.datagrams();
   writer.on_poll = [&] { unsent = unsent.subspan(writer.transport.send(unsent)); };
   writer.poll();
-  while (writer.transport.next_deadline() != never) {
+  const UdpCounters& counters = writer.transport.counters();
+  // Only its deadlines end these waits, and those of a backlog are far sooner than a look at the interfaces.
+  while (counters.sent + counters.unsent_congested + counters.send_failures < 300) {
+    REQUIRE(writer.transport.next_deadline() < Udp::now() + std::chrono::milliseconds{10});
     writer.transport.wait_until(never);
     writer.poll();
     io.poll();

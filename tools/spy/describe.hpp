@@ -18,8 +18,10 @@ inline std::string text_of(Duration length) {
 /// The local time of day, to the millisecond.
 inline std::string clock_text(std::chrono::system_clock::time_point time) {
   const auto since_1970 = std::chrono::duration_cast<std::chrono::milliseconds>(time.time_since_epoch());
-  return fmt::format("{:%T}.{:03}", fmt::localtime(std::chrono::system_clock::to_time_t(time)),
-                     since_1970.count() % 1000);
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm local{};
+  ::localtime_r(&seconds, &local);
+  return fmt::format("{:%T}.{:03}", local, since_1970.count() % 1000);
 }
 
 inline std::vector<std::string> texts_of(const LocatorView& locators) {

@@ -32,6 +32,8 @@ class NetworkFlags {
     app.add_option("--peer", peers_, "A host to seek without multicast; repeatable; else ROS_STATIC_PEERS")
         ->delimiter(';')
         ->allow_extra_args(false);
+    app.add_option("--network", networks_, "A routed network to hear too, such as 10.1.0.0/16; repeatable")
+        ->allow_extra_args(false);
     app.add_option("--interface", interfaces_, "Use this one, and not all that are up; repeatable")
         ->allow_extra_args(false);
     app.add_flag("--ipv6", ipv6_, "Use IPv6 in place of IPv4");
@@ -51,6 +53,8 @@ class NetworkFlags {
     return {.domain = domain(),
             .ipv6 = ipv6_,
             .peers = peers_.empty() ? ros2::peers_from_environment() : peers_,
+            .skips_bad_peers = peers_.empty(),
+            .networks = networks_,
             .interfaces = interfaces_,
             .multicast_group = group_};
   }
@@ -73,6 +77,7 @@ class NetworkFlags {
   std::string range_;
   std::optional<int> domain_;
   std::vector<std::string> peers_;
+  std::vector<std::string> networks_;
   std::vector<std::string> interfaces_;
   std::string group_;
   bool ipv6_ = false;

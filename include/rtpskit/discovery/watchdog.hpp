@@ -28,7 +28,9 @@ class Watchdog {
   /// again. Linear in the peers.
   template <class Owner>
   Instant run(const PeerTable& peers, Instant now, Owner& owner) {
-    Instant deadline = Audits ? audit(peers, now, owner) : never;
+    // It needs no wake-up of its own, since this runs for each announcement.
+    if (Audits && next_audit_ <= now) audit(peers, now, owner);
+    Instant deadline = never;
     for (RemoteParticipant* next = peers.alive().front(); next != nullptr;) {
       RemoteParticipant& peer = *std::exchange(next, peers.alive().next(*next));
       deadline = std::min(deadline, watch(peer, now, owner));
@@ -71,8 +73,7 @@ class Watchdog {
   }
 
   template <class Owner>
-  Instant audit(const PeerTable& peers, Instant now, Owner& owner) {
-    if (now < next_audit_) return next_audit_;
+  void audit(const PeerTable& peers, Instant now, Owner& owner) {
     RemoteParticipant* quietest = nullptr;
     Instant since = now - audit_period_ / 2;
     for (RemoteParticipant& peer : peers.alive()) {
@@ -81,9 +82,10 @@ class Watchdog {
       quietest = &peer;
       since = peer.last_proof;
     }
-    if (quietest == nullptr) return next_audit_ = now + audit_period_ / 8;
+    if (quietest == nullptr) return;
     quietest->unanswered = 1;
-    return next_audit_ = now + audit_period_;
+    // The announcement that is then due may come a little early.
+    next_audit_ = now + audit_period_ - audit_period_ / 32;
   }
 
   Duration lease_{};

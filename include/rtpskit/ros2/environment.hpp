@@ -63,9 +63,10 @@ inline std::vector<std::string> peers_from_environment() {
 /// The transport that the variables ask for: on an `io_context` or executor, or with none for your own loop.
 template <class... Executor>
 Udp udp_from_environment(Executor&&... executor) {
-  return Udp{std::forward<Executor>(executor)...,
-             range_from_environment(),
-             {.domain = domain_from_environment(), .peers = peers_from_environment()}};
+  return Udp{
+      std::forward<Executor>(executor)...,
+      range_from_environment(),
+      {.domain = domain_from_environment(), .peers = peers_from_environment(), .skips_bad_peers = true}};
 }
 
 }  // namespace rtpskit::ros2

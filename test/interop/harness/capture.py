@@ -43,9 +43,9 @@ class Capture:
         assert self._dumpcap.running(), log
         return "File: " in log
 
-    def _holds_end_marker(self) -> bool:
+    def _holds_end_marker(self, start: int) -> bool:
         with self.file.open("rb") as file:
-            file.seek(max(0, self.file.stat().st_size - 4096))
+            file.seek(start)
             return END_MARKER in file.read()
 
     def stop(self) -> None:
@@ -53,11 +53,12 @@ class Capture:
         if self._stopped:
             return
         self._stopped = True
+        start = self.file.stat().st_size
         # dumpcap discards what it has not read yet when it is stopped.
         self._host.run(
             "bash", "-c", f"cat >/dev/udp/127.0.0.1/{MARKER_PORT}",
             stdin=END_MARKER.decode())
-        poll_until(self._holds_end_marker, "the capture to catch up")
+        poll_until(lambda: self._holds_end_marker(start),  "the capture to catch up")
         self._dumpcap.terminate()
         log = self._dumpcap.log.read_text()
         assert re.search(r"received/dropped.*: \d+/0 ", log), log
