@@ -90,7 +90,7 @@ def test_it_ends_in_order_whatever_becomes_of_its_pipe(bare_network, ending):
         assert spy.wait(PATIENCE) == 0
     finally:
         spy.kill()
-    peer.wait("participant_lost", reason="farewell")
+    peer.wait("participant_lost", reason="said farewell")
 
 
 def test_a_closed_pipe_for_notes_is_no_crash(bare_network):
