@@ -173,3 +173,17 @@ TEST_CASE_METHOD(Scene, "a handler may destroy its service, and a call's functio
   CHECK((!service && !client));
   CHECK(sums == Sums{1001});
 }
+
+TEST_CASE_METHOD(Scene, "requests wait while a service has no handler") {
+  Adder service{server.node, "add"};
+  service.on_request(&add);
+  service.on_request(nullptr);
+  Asker client{caller.node, "add"};
+  ask(client, 1, sums);
+  ask(client, 2, sums);
+  network.run_for(1s);
+  CHECK(sums.empty());
+  service.on_request(&add);
+  network.run_for(1s);
+  CHECK(sums == Sums{1001, 1002});
+}

@@ -93,6 +93,11 @@ class Service final : detail::ServiceCore {
         [this](const detail::Envelope<Request>& envelope, const SampleInfo&) { serve(envelope); });
   }
 
+  void on_request(std::nullptr_t) {
+    ends_.reader.on_sample(nullptr);
+    on_request_.template assign<false>(nullptr);
+  }
+
   /// Only that client's participant is sent it.
   Result<> reply(const RequestId& id, const Response& response) {
     return ends_.writer.write({id.address, &response}).error();
