@@ -4,6 +4,7 @@
 // of rtpskit.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <array>
 #include <cstdint>
 #include <functional>
