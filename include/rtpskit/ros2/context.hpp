@@ -68,7 +68,7 @@ class Context final
  public:
   Context(Transport transport, Distro neighbours, const ParticipantOptions& options = {})
       : Context::ContextParticipant{std::move(transport), options},
-        Roster{participant().guid().prefix, neighbours, Sizes::graph_bytes},
+        Roster{this->member.guid().prefix, neighbours, Sizes::graph_bytes},
         graph_{participant(),
                graph_topic,
                {.type_name = graph_type},
