@@ -7,11 +7,13 @@ namespace rtpskit::ros2::detail {
 
 inline constexpr std::size_t type_hash_size = 71;
 
-/// `typehash=RIHS01_...;`, or nothing for a type that states no hash. It also checks the type's name.
+/// `typehash=RIHS01_...;`, or nothing for a type that states no hash. It also checks the type.
 template <class Message>
 inline constexpr auto hash_entry = [] {
   static_assert(bool{ros_type_of(Topic<Message>::type_name)},
                 "this is no ROS type: Topic<T>::type_name must be like \"std_msgs::msg::dds_::String_\"");
+  static_assert(!std::is_empty_v<Message>,
+                "ROS cannot read an empty struct: give it std::uint8_t structure_needs_at_least_one_member");
   BoundedString<type_hash_size + 10> entry;
   if constexpr (requires { Topic<Message>::type_hash; }) {
     constexpr std::string_view hash = Topic<Message>::type_hash;
