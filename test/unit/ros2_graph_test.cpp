@@ -143,6 +143,26 @@ TEST_CASE("fixed storage refuses and counts the nodes that do not fit") {
   CHECK(log.watcher.status().refused_nodes == 1);
 }
 
+TEST_CASE("with fixed storage new nodes get the room of those that the same message withdraws") {
+  SimulatedNetwork network;
+  NodeLog<Fixed<Capacity{.samples = 2, .sample_bytes = 256}>> log{network};
+  ros2::Context<Simulated> context{Simulated{network}, ros2::Distro::jazzy};
+  std::optional<ros2::Node<Simulated>> one{std::in_place, context, "a"};
+  std::optional<ros2::Node<Simulated>> other{std::in_place, context, "b"};
+  network.run_for(100ms);
+  CHECK(log.take() == Lines{"+/a", "+/b"});
+  network.set_faults({.loss = 1});
+  one.emplace(context, "c");
+  other.emplace(context, "d");
+  network.run_for(10ms);
+  network.set_faults({});
+  network.run_for(2s);
+  Lines lines = log.take();
+  std::ranges::sort(lines);
+  CHECK(lines == Lines{"+/c", "+/d", "-/a", "-/b"});
+  CHECK(log.watcher.status().refused_nodes == 0);
+}
+
 TEST_CASE("a node's callback may destroy the watcher, and a context may go before its nodes") {
   SimulatedNetwork network;
   Node observer{Simulated{network}};

@@ -88,6 +88,7 @@ class NodeTable : ReaderPart {
     }
     PerMatch earlier;
     while (Entry* entry = nodes_[writer].front()) earlier.push_back(*entry);
+    const std::uint32_t refused_before = status.refused_nodes;
     std::size_t count = 0;
     for (NodeEntities node; message.next(node);) {
       Entry* entry = ++count <= max_nodes_of_participant ? renew(earlier, message, node) : nullptr;
@@ -98,8 +99,12 @@ class NodeTable : ReaderPart {
       nodes_[writer].push_back(*entry);
       if (!entry->is_told) untold_.push_back(*entry);
     }
+    // Withdrawn nodes keep their room until they are reported; then the message gets another turn.
+    const bool is_worth_retrying = status.refused_nodes != refused_before && !earlier.empty();
     retire(earlier);
-    return Staging::taken;
+    if (!is_worth_retrying) return Staging::taken;
+    status.refused_nodes = refused_before;
+    return Staging::no_room;
   }
 
   /// A new entry for that node, in place of the one in `earlier`. Without room, that one stays as it is.
@@ -145,7 +150,10 @@ class NodeTable : ReaderPart {
   bool report_one() override {
     pool_.destroy(std::exchange(shown_, nullptr));
     Entry* entry = untold_.pop_front();
-    if (entry == nullptr) return false;
+    if (entry == nullptr) {
+      host_.resume_machine();
+      return false;
+    }
     entry->is_told = true;
     if (entry->is_gone) shown_ = entry;
     (entry->is_gone ? on_lost : on_discovered)(entry->info);
