@@ -187,3 +187,22 @@ TEST_CASE_METHOD(Scene, "requests wait while a service has no handler") {
   network.run_for(1s);
   CHECK(sums == Sums{1001, 1002});
 }
+
+TEST_CASE_METHOD(Scene, "a call keeps a copy of what its request borrows") {
+  ros2::Service<Greeting, Heap, Simulated> service{server.node, "greet"};
+  service.on_request([](const GreetingBody& body) { return body; });
+  std::string heard;
+  const auto greet = [&](auto& client) {
+    std::string name = "Ada";
+    REQUIRE(client.call({name}, 1s, [&heard](const auto& response) { heard += response->name; }));
+    name = "Bob";
+    network.run_for(2s);
+  };
+  ros2::Client<Greeting, Heap, Simulated> roomy{caller.node, "greet"};
+  greet(roomy);
+  ros2::Client<Greeting, Fixed<Capacity{.sample_bytes = 32, .name_bytes = 80}>, Simulated> small{caller.node,
+                                                                                                 "greet"};
+  greet(small);
+  CHECK(heard == "AdaAda");
+  CHECK(small.call({std::string(99, 'x')}, 1s, [](const auto&) {}).error() == Error::sample_too_large);
+}

@@ -20,6 +20,21 @@ struct Echo {
   using Response = EchoBody;
 };
 
+struct GreetingBody {
+  std::string_view name;
+};
+BOOST_DESCRIBE_STRUCT(GreetingBody, (), (name))
+
+template <>
+struct rtpskit::Topic<GreetingBody> {
+  static constexpr auto type_name = "test::srv::dds_::Greeting_";
+};
+
+struct Greeting {
+  using Request = GreetingBody;
+  using Response = GreetingBody;
+};
+
 using Adding = example_interfaces::srv::AddTwoInts;
 using Text = std_msgs::msg::String;
 

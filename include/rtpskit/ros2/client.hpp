@@ -162,15 +162,26 @@ class Client final : detail::ClientCore {
   template <class Function>
   Result<> call(Request request, Duration timeout, Function function) {
     if (error() != Error::none) return error();
-    if (const auto size = Codec<Request>::size(request, Representation::xcdr1); !size) return size.error();
-    auto* made = pool_.template create<OpenCall>(0, std::move(request));
+    const Result<std::size_t> size = Codec<Request>::size(request, Representation::xcdr1);
+    if (!size) return size.error();
+    const std::size_t copy_size = BorrowsPayload<Request> ? *size : 0;
+    if (Storage::is_fixed && copy_size > max_copy_size) return Error::sample_too_large;
+    auto* made = pool_.template create<OpenCall>(copy_size, std::move(request));
     if (made == nullptr) return Error::history_full;
+    if constexpr (BorrowsPayload<Request>) {
+      // It is sent later, so its views must point into a copy.
+      const ByteSpan copy{trailing_bytes(*made), copy_size};
+      Codec<Request>::serialize(made->request, Representation::xcdr1, copy);
+      (void)Codec<Request>::deserialize(copy, made->request);
+    }
     made->done.template assign<!Storage::is_fixed>(std::move(function));
     start(*made, timeout);
     return {};
   }
 
  private:
+  static constexpr std::size_t max_copy_size = BorrowsPayload<Request> ? Storage::capacity.sample_bytes : 0;
+
   struct OpenCall : Call {
     explicit OpenCall(Request&& body) : request{std::move(body)} {}
     Request request;
@@ -203,7 +214,7 @@ class Client final : detail::ClientCore {
     pool_.destroy(&static_cast<OpenCall&>(call));
   }
 
-  PoolIn<Storage, OpenCall, Storage::capacity.samples> pool_;
+  PoolIn<Storage, OpenCall, Storage::capacity.samples, max_copy_size> pool_;
   detail::EndpointPair<Request, Response, Channel::request, detail::RequestHistory<Storage>, Transport,
                        Features...>
       ends_;
