@@ -188,6 +188,22 @@ TEST_CASE_METHOD(Scene, "requests wait while a service has no handler") {
   CHECK(sums == Sums{1001, 1002});
 }
 
+TEST_CASE_METHOD(Scene, "a burst of calls under loss does not displace its own replies at a small service") {
+  ros2::Service<Adding, Fixed<Capacity{.samples = 2, .name_bytes = 80}>, Simulated> service{server.node,
+                                                                                            "add"};
+  service.on_request(&add);
+  Asker client{caller.node, "add"};
+  network.run_for(500ms);
+  network.set_faults({.loss = 0.2});
+  Sums expected;
+  for (std::int64_t i = 0; i < 100; ++i) {
+    ask(client, i, sums);
+    expected.push_back(i + 1000);
+  }
+  network.run_for(61s);
+  CHECK(sums == expected);
+}
+
 TEST_CASE_METHOD(Scene, "a call keeps a copy of what its request borrows") {
   ros2::Service<Greeting, Heap, Simulated> service{server.node, "greet"};
   service.on_request([](const GreetingBody& body) { return body; });
@@ -205,4 +221,21 @@ TEST_CASE_METHOD(Scene, "a call keeps a copy of what its request borrows") {
   greet(small);
   CHECK(heard == "AdaAda");
   CHECK(small.call({std::string(99, 'x')}, 1s, [](const auto&) {}).error() == Error::sample_too_large);
+}
+
+TEST_CASE_METHOD(Scene, "a reply that gives way before its client has it is counted") {
+  ros2::Service<Adding, Fixed<Capacity{.samples = 2, .name_bytes = 80}>, Simulated> service{server.node,
+                                                                                            "add"};
+  std::vector<ros2::RequestId> open;
+  service.on_request([&](const Adding::Request&, const ros2::RequestId& id) { open.push_back(id); });
+  Asker client{caller.node, "add"};
+  for (std::int64_t i = 0; i < 3; ++i) ask(client, i, sums, 1s);
+  network.run_for(500ms);
+  network.set_faults({.loss = 1});
+  for (const ros2::RequestId& id : open) REQUIRE(service.reply(id, {7}));
+  network.run_for(1ms);
+  network.set_faults({});
+  network.run_for(1s);
+  CHECK(sums == Sums{7, 7, timed_out});
+  CHECK(service.status().displaced_replies == 1);
 }

@@ -125,11 +125,12 @@ class Exchange {
   virtual std::uint64_t note_for(const Proxy& writer, const SampleIdentity& related) const = 0;
   /// One that is `passed` goes to the reader's callback at once.
   virtual Staging stage(const Proxy& writer, const IncomingChange& change) = 0;
-  virtual Instant on_turn(Instant /*now*/) { return never; }
-  virtual bool report_one() { return false; }
+  virtual Instant on_turn(Instant now) = 0;
+  virtual bool report_one() = 0;
 
   const WriterHost& writer_host() const { return sending_->host_; }
   const ReaderHost& reader_host() const { return receiving_->host_; }
+  const Address& address_of(const CacheChange& change) const { return sending_->addresses_[change]; }
 
   /// Whether what is written now reaches the reader that goes with that remote writer: the one with that
   /// entity id, or else with its id in the user data, or else any of its participant.

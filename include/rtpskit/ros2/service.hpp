@@ -15,6 +15,8 @@ struct ServiceStatus {
   std::uint32_t rejected_requests = 0;
   /// Responses that a handler returned, and that were too large or past a bound.
   std::uint32_t failed_replies = 0;
+  /// How often a reply took the room of one that its client had not acknowledged.
+  std::uint32_t displaced_replies = 0;
 };
 
 namespace detail {
@@ -33,6 +35,19 @@ class ServiceCore : public Exchange {
   ServiceCore() : Exchange{"clientid"} {}
   ~ServiceCore() = default;
 
+  /// The client whose unacknowledged reply would give way to one of that size.
+  std::optional<GuidPrefix> loser_to_reply_of(std::size_t size) const {
+    const CacheChange* oldest = writer_host().cache().displaced_by({}, size);
+    if (oldest == nullptr) return std::nullopt;
+    const GuidPrefix& client = address_of(*oldest).participant;
+    WriterMachine& machine = writer_host().machine();
+    const auto lacks_it = [&](const Proxy& reader) {
+      return reader.established && reader.peer->prefix == client &&
+             machine.acknowledged_by(reader) < oldest->sequence_number;
+    };
+    return machine.proxies().find_if(lacks_it) != nullptr ? std::optional{client} : std::nullopt;
+  }
+
   /// For the request that has just been passed.
   Address reply_address_;
 
@@ -47,10 +62,28 @@ class ServiceCore : public Exchange {
   Staging stage(const Proxy& writer, const IncomingChange& change) final {
     const auto reader = static_cast<EntityId>(change.note);
     if (!can_reach_pair_of(writer, reader)) return Staging::no_room;
+    // Waiting for its own client's acknowledgement holds up no other, even if that is dead.
+    if (loser_to_reply_of(0) == writer.peer->prefix) {
+      awaits_room_ = true;
+      return Staging::no_room;
+    }
     const Guid client{writer.peer->prefix, reader != EntityId::unknown ? reader : writer.entity};
     reply_address_ = {dialect_of(writer), client.prefix, {}, {client, change.sequence_number}};
     return Staging::passed;
   }
+
+  /// The reader is destroyed before the writer's last turn, so it is resumed from a report.
+  Instant on_turn(Instant /*now*/) final {
+    if (awaits_room_) writer_host().has_news();
+    return never;
+  }
+
+  bool report_one() final {
+    if (std::exchange(awaits_room_, false)) reader_host().resume_machine();
+    return false;
+  }
+
+  bool awaits_room_ = false;
 };
 
 }  // namespace detail
@@ -73,7 +106,9 @@ class Service final : detail::ServiceCore {
   Error error() const { return ends_.error(); }
 
   ServiceStatus status() const {
-    return {status_.rejected_requests + ends_.reader.status().too_large, status_.failed_replies};
+    ServiceStatus all = status_;
+    all.rejected_requests += ends_.reader.status().too_large;
+    return all;
   }
 
   /// `function(const Request&)` returns the `Response`. Or `function(const Request&, const RequestId&)` calls
@@ -100,7 +135,12 @@ class Service final : detail::ServiceCore {
 
   /// Only that client's participant is sent it.
   Result<> reply(const RequestId& id, const Response& response) {
-    return ends_.writer.write({id.address, &response}).error();
+    const detail::Envelope<Response> envelope{id.address, &response};
+    const auto size = Codec<detail::Envelope<Response>>::size(envelope, Representation::xcdr1);
+    const bool displaces = size && loser_to_reply_of(*size);
+    const Error failure = ends_.writer.write(envelope).error();
+    if (displaces && failure == Error::none) ++status_.displaced_replies;
+    return failure;
   }
 
  private:
