@@ -9,6 +9,9 @@ int main(int argc, char** argv) {
     });
 
     ros2::NodeWatcher nodes{node.participant()};
+    nodes.on_node_discovered([](const ros2::NodeInfo& found) {
+      fmt::print(stderr, "{} is here\n", rtpskit::printable(found.full_name));
+    });
     nodes.on_node_lost([](const ros2::NodeInfo& lost) {
       fmt::print(stderr, "{} is gone\n", rtpskit::printable(lost.full_name));
     });

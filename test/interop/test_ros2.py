@@ -57,8 +57,7 @@ def test_the_listener_hears_and_notices_a_lost_node(network, vendor, distro, end
     listener = example("listener", network.a, distro=distro)
     peer = StandIn(vendor, network.b, "talk first", "announce mouth", distro=distro)
     peer.repeat("talk hi\x1b[2J", listener, r"I heard: [hi\x1b[2J]")
-    # The spy starts later than the listener, so by then that knows the node too.
-    Spy(network.a, "watch", "--json").wait(event="node_discovered", name="/peers/mouth")
+    listener.wait_to_log("/peers/mouth is here")
     assert "gone" not in listener.process.log.read_text()
     peer.do("quit") if ending == "quits" else peer.process.kill()
     listener.wait_to_log("/peers/mouth is gone")
@@ -95,6 +94,7 @@ def test_two_clients_get_their_own_sums_from_a_foreign_server(network, vendor):
     server = StandIn(vendor, network.b, "serve")
     assert [client.wait("Result")[-2:] for client in clients] == ["11", "21"]
     assert [client.process.wait() for client in clients] == [0, 0]
+    server.wait("request", 2)
     assert sorted(server.said("request")) == ["request 10 1", "request 20 1"]
 
 
@@ -126,6 +126,7 @@ def test_scenario_24_the_reply_waits_for_its_reader(network, vendor):
     early.do("call 1 2")
     # Another client's whole exchange gives the request time to arrive, and shows that it blocks nobody.
     assert example("add_client", network.b, "3", "4").wait("Result").endswith(" 7")
+    server.wait("Incoming")
     assert server.said("Incoming") == ["Incoming request: 3 + 4"]
     early.do("open-replies")
     assert early.wait("reply") == "reply 1 3"

@@ -254,6 +254,8 @@ class FastNode final : public Node {
       return static_cast<dds::Topic*>(known);
     const dds::TypeSupport type{new Type};
     type->setName(channel.type);
+    // So that a sample in the other dialect is misread, as it is for an unbounded type, and not refused.
+    type->m_typeSize += 16;
     type.register_type(participant_);
     return checked(participant_->create_topic(channel.topic, channel.type, {}));
   }
