@@ -187,6 +187,12 @@ class WireMonitor {
       if (reader->plan.is_reliable() && number <= talk_of(writer, *reader).highest_requested) return;
       if (stream.restarts++ < pair_of(writer, *reader).at_writer.endings) stream.highest = 0;
     }
+    if (number < stream.highest && reader == nullptr) {
+      // The last reader at that locator has left in mid-stream, and another has come.
+      std::uint32_t endings = 0;
+      for (const Actor& other : cast_.actors) endings += pair_of(writer, other).at_writer.endings;
+      if (stream.restarts++ < endings) stream.highest = 0;
+    }
     report_.require(number >= stream.highest, "8.4.2.2.1: {} sent {} after {}, unasked", writer.name, number,
                     stream.highest);
     stream.highest = number;

@@ -57,7 +57,8 @@ class Router {
              (submessage.addressee() == EntityId::unknown && !submessage.is_from_reader());
     };
     if (listener_ != nullptr && sender.entity == listener_->listened_writer_) {
-      if (is_for(*listener_)) listener_->receive(nullptr, submessage, now);
+      // It has no proxy. Given a plain null, g++ 16 guesses at machines that need one, and warns.
+      if (is_for(*listener_)) listener_->receive(listener_->machine().proxies().front(), submessage, now);
       return;
     }
     // A callback may remove the next proxy, so `remove` keeps this cursor valid.

@@ -66,12 +66,14 @@ class Writer final : private detail::WriterAssembly<Sample, History, Reliability
                     detail::OneOf<Fragmentation, Features...>,
                 "this writer's largest sample does not fit one datagram: add the Fragmentation feature, or "
                 "lower Capacity::sample_bytes");
-  static constexpr int pacers =
-      detail::OneOf<FlowControl, Features...> + detail::OneOf<FixedWindow, Features...>;
+  static constexpr bool has_flow_control = detail::OneOf<FlowControl, Features...>;
+  static constexpr bool has_fixed_window = detail::OneOf<FixedWindow, Features...>;
   static_assert(
-      pacers == 0 || std::derived_from<typename Reliability::Writer, ReliableWriter>,
+      !(has_flow_control || has_fixed_window) ||
+          std::derived_from<typename Reliability::Writer, ReliableWriter>,
       "FlowControl and FixedWindow need acknowledgements: use Reliable or ReliablePull, or leave them out");
-  static_assert(pacers < 2, "FixedWindow takes the place of FlowControl: leave one of them out");
+  static_assert(!(has_flow_control && has_fixed_window),
+                "FixedWindow takes the place of FlowControl: leave one of them out");
   static_assert(Sizes::samples > 0, "a writer needs a history that keeps samples: use KeepLast or KeepAll");
   static_assert(detail::fixed_qos<History>().durability <= DurabilityKind::transient_local,
                 "a writer cannot offer Transient or Persistent, since nothing stores its samples beyond its "

@@ -15,6 +15,9 @@ class ReliableWriter : public RepairingWriter {
   /// The HEARTBEAT that a reader is owed. `inform` is final: it only reveals losses.
   enum class Owed : std::uint8_t { nothing, inform, ask };
 
+  /// As of a reader's last turn. Only one that is `patient` may be asked less often in a crowd.
+  enum class Standing : std::uint8_t { level, patient, urgent };
+
   struct ReaderProxy : Proxy {
     using Proxy::Proxy;
 
@@ -35,8 +38,7 @@ class ReliableWriter : public RepairingWriter {
     /// Another reader of its participant takes what is said to this one for itself.
     bool shares_stream = false;
     bool has_pushed = false;
-    /// It is among `behind_`.
-    bool is_counted = false;
+    Standing standing = Standing::level;
     std::uint8_t ignored_heartbeats = 0;
     /// Changes that were pushed since its last answer, where there is a fixed window.
     std::uint8_t lead = 0;
@@ -106,7 +108,7 @@ class ReliableWriter : public RepairingWriter {
 
   void unmatch(Proxy& proxy) final {
     rota_.remove(proxy);
-    if (static_cast<ReaderProxy&>(proxy).is_counted) --behind_;
+    count(static_cast<ReaderProxy&>(proxy), Standing::level);
   }
 
   void release(Proxy& proxy) final {
@@ -136,7 +138,7 @@ class ReliableWriter : public RepairingWriter {
                                  : rota_.take_turns(proxies(), now, turn);
     if (deadline == more_to_send) return deadline;
     if (pacer_ != nullptr) pacer_->end_turns();
-    waits_since_ = behind_ > 0 ? std::min(waits_since_, now) : never;
+    waits_since_ = patient_ + urgent_ > 0 ? std::min(waits_since_, now) : never;
     return std::min(deadline, next_round());
   }
 
@@ -273,7 +275,9 @@ class ReliableWriter : public RepairingWriter {
     reader.heartbeat = Owed::ask;
   }
 
-  Instant next_round() const { return after(waits_since_, spread(timing().heartbeat_period, behind_)); }
+  Instant next_round() const {
+    return after(waits_since_, spread(timing().heartbeat_period, urgent_ > 0 ? 0 : patient_));
+  }
 
   void start_heartbeat_round() {
     waits_since_ = never;
@@ -292,10 +296,15 @@ class ReliableWriter : public RepairingWriter {
       return send_best_effort(sink, Addressee::of(reader), &reader, reader.unsent) ? never : more_to_send;
     const Instant deadline =
         pacer_ != nullptr ? pacer_->take_turn(sink, reader, now) : take_turn(sink, reader, now);
-    behind_ -= reader.is_counted ? 1 : 0;
-    reader.is_counted = is_behind(reader);
-    behind_ += reader.is_counted ? 1 : 0;
+    const bool is_patient = !reader.established || window_ > 0;
+    count(reader, !is_behind(reader) ? Standing::level : is_patient ? Standing::patient : Standing::urgent);
     return deadline;
+  }
+
+  void count(ReaderProxy& reader, Standing standing) {
+    const Standing before = std::exchange(reader.standing, standing);
+    if (before != Standing::level) --(before == Standing::urgent ? urgent_ : patient_);
+    if (standing != Standing::level) ++(standing == Standing::urgent ? urgent_ : patient_);
   }
 
   Instant take_turn(MessageSink& sink, ReaderProxy& reader, Instant now) {
@@ -383,7 +392,8 @@ class ReliableWriter : public RepairingWriter {
   SequenceNumber offered_;
   Pacer* pacer_ = nullptr;
   /// Readers that have something to acknowledge.
-  std::uint32_t behind_ = 0;
+  std::uint32_t patient_ = 0;
+  std::uint32_t urgent_ = 0;
   std::uint8_t window_ = 0;
   bool is_closing_ = false;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/transport/udp/reach.hpp>
+#include <utility>
 
 /// Why a host cannot give a transport what it asks for, and what to do about it.
 namespace rtpskit::udp {
@@ -21,12 +22,13 @@ inline void require_interfaces(const Reach& reach, const UdpOptions& options) {
   }
   for (const std::string& name : options.interfaces) {
     if (name.find(':') == std::string::npos && ::if_nametoindex(name.c_str()) != 0) continue;
-    std::string usable;
+    std::string text = "there is no interface \"" + name + "\": start after it exists";
+    const char* separator = ", or name one of: ";
     for (const Interface& interface : reach.interfaces()) {
-      if (!interface.loopback && !usable.ends_with(' ' + interface.name))
-        usable += (usable.empty() ? ", or name one of: " : ", ") + interface.name;
+      if (!interface.loopback && !text.ends_with(' ' + interface.name))
+        text.append(std::exchange(separator, ", ")).append(interface.name);
     }
-    throw std::invalid_argument{"there is no interface \"" + name + "\": start after it exists" + usable};
+    throw std::invalid_argument{text};
   }
 }
 
