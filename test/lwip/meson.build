@@ -10,7 +10,7 @@ endif
 static_library(
   'firmware-sources',
   [board_sources, '../../examples/firmware/firmware.cpp', 'images/echo.cpp', size_image_source],
-  ['../../examples/firmware/ros2_base.cpp', '../firmware/ros2_image.cpp'],
+  ['../../examples/firmware/ros2_base.cpp',],
   include_directories: board_includes,
   implicit_include_directories: false,  # The lwipopts.h beside this file is not theirs.
   dependencies: rtpskit_dep,
