@@ -31,3 +31,8 @@ restart_test = executable(
   override_options: test_options,
 )
 test('restart', restart_test, suite: 'simulator', timeout: 300)
+
+# In these, flow control waits for an answer that cannot show what has landed.
+foreach seed : ['32292', '44138', '51465', '78990']
+  test('seed_' + seed, simulator, args: ['--seed', seed], suite: 'simulator')
+endforeach

@@ -367,3 +367,35 @@ TEST_CASE("a reader that overheard a writer's multicast does not take it for res
   CHECK(take_all(reader).empty());
   mute.close();
 }
+
+TEST_CASE("a reader that has overheard a neighbour's multicast is not shown it again after an outage") {
+  SimulatedNetwork network;
+  Node source{Simulated{network}, {.lease = 1s}};
+  Node sink{Simulated{network}, {.lease = 60s}};
+  CountWriter<KeepAll<>, Reliable, Multicast> writer{source, "t"};
+  const CountReader<KeepAll<>, Reliable, Multicast> one{sink, "t"};
+  const CountReader<KeepAll<>, Reliable, Multicast> other{sink, "t"};
+  network.run_for(1s);
+  CountReader<> late{sink, "t"};
+  // The writer knows of it, and never hears it answer.
+  network.set_filter([&](const SimulatedDatagram& datagram) {
+    wire::MessageReceiver receiver{datagram.bytes};
+    while (const wire::Submessage* submessage = receiver.next()) {
+      if (submessage->is_from_reader() && submessage->sender() == late.guid().entity) return false;
+    }
+    return true;
+  });
+  network.run_for(50ms);
+  write_all(writer, {1});
+  network.run_for(50ms);
+  REQUIRE(take_all(late) == Values{1});
+
+  network.partition(source.transport().host(), sink.transport().host());
+  REQUIRE(network.run_until([&] { return late.matched() == 0; }, 2s));
+  network.heal();
+  network.set_filter({});
+  network.run_for(3s);
+  write_all(writer, {2});
+  network.run_for(1s);
+  CHECK(take_all(late) == Values{2});
+}

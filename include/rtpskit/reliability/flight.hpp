@@ -148,6 +148,16 @@ class Flight {
     land(landed, now);
   }
 
+  /// For any answer. What left so long before it has landed, whether or not an answer could show that.
+  void land_overdue(Instant now) {
+    const Instant long_before =
+        now -
+        std::min<Duration>(4 * window.timeout() + std::chrono::milliseconds{200}, std::chrono::seconds{1});
+    std::size_t overdue = 0;
+    while (overdue < count_ && marks_[overdue].time < long_before) ++overdue;
+    if (overdue > 0) land(overdue, now);
+  }
+
  private:
   struct Mark {
     StreamPosition position;

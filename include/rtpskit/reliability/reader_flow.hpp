@@ -46,6 +46,7 @@ struct ReaderFlow {
     }
     if (flight.land_by_repairs(acknowledged, missing, now)) unplaced.reset();
     if (has_holes && split.value < seen.number) place(now);
+    flight.land_overdue(now);
   }
 
   /// The set is not empty. Returns the first of its fragments that may not have arrived yet, or not even

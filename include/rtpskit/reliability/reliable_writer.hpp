@@ -195,7 +195,10 @@ class ReliableWriter : public RepairingWriter {
     // would start after them.
     SequenceNumber last = reader.announced();
 
-    if (multicasts_to(reader) && reader.peer->vendor != VendorId::cyclone_dds) {
+    // One of ours overhears whatever a neighbour in its participant listens to.
+    const VendorId vendor = reader.peer->vendor;
+    if (has_multicast() &&
+        (vendor == VendorId::unknown || (reader.multicast && vendor != VendorId::cyclone_dds))) {
       if (reader.silent) last = cache().last();
       if (pacer_ != nullptr) last = std::max(last, pacer_->last_shared());
     }

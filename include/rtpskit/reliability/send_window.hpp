@@ -28,6 +28,7 @@ class SendWindow {
   Duration round_trip() const { return smoothed_; }
 
   Duration shortest() const { return shortest_; }
+
   bool is_batched() const { return batches_ >= 2; }
   bool is_long() const { return shortest_ >= long_trip; }
 
