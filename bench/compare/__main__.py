@@ -38,7 +38,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case], list[str]]:
     parser.add_argument("--seconds", type=float, default=1,
                         help="measured in a run; more on the slow link (default: %(default)s)")
     parser.add_argument("--members", type=int, default=50, help="of the swarm (default: %(default)s)")
-    parser.add_argument("--idle-seconds", type=float, default=32,
+    parser.add_argument("--idle-seconds", type=float, default=16,
                         help="for which the swarm's idle traffic is counted (default: %(default)s)")
     parser.add_argument("--output", type=Path, default=BUILD / "results",
                         help="folder for results.md, .json and .svg (default: %(default)s)")

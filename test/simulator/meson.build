@@ -32,7 +32,7 @@ restart_test = executable(
 )
 test('restart', restart_test, suite: 'simulator', timeout: 300)
 
-# In these, flow control waits for an answer that cannot show what has landed.
-foreach seed : ['32292', '44138', '51465', '78990']
+# In these, flow control waits for an answer that cannot come, or pushes what its reader has overheard.
+foreach seed : ['32292', '44138', '51465', '78990', '38244', '60212']
   test('seed_' + seed, simulator, args: ['--seed', seed], suite: 'simulator')
 endforeach

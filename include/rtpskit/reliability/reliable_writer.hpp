@@ -261,8 +261,9 @@ class ReliableWriter : public RepairingWriter {
     reader.lead = 0;
 
     // This can go back: a reader that forgot us must be served again, for as long as that takes.
-    const SequenceNumber acknowledged =
-        std::clamp(missing.base(), reader.start(), reader.announced() + 1) - 1;
+    // It can pass what was pushed only where the reader may have overheard the rest.
+    const SequenceNumber most = has_multicast() ? cache().last() : reader.announced();
+    const SequenceNumber acknowledged = std::clamp(missing.base(), reader.start(), most + 1) - 1;
     if (pacer_ != nullptr) pacer_->on_answer(reader, missing, now);
     note_requests(reader.repair, reader, missing, requestable_end(reader).next, now);
     reader.acknowledged = acknowledged;
