@@ -53,6 +53,9 @@ class Host {
   void link(const Host& other, const std::string& name, const std::string& network) const {
     run("ip link add " + name + " type veth peer name " + name + " netns /proc/self/fd/" +
         std::to_string(other.handle_));
+    // A late IPv6 address would make a transport read its interfaces anew, on whichever host the process then
+    // is.
+    for (const Host* end : {this, &other}) end->run("ip link set " + name + " addrgenmode none");
     run("ip address add " + network + ".1/24 broadcast + dev " + name + " && ip link set " + name + " up");
     other.run("ip address add " + network + ".2/24 broadcast + dev " + name + " && ip link set " + name +
               " up");
