@@ -137,7 +137,9 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
   void on_answer(ReaderProxy& reader, SequenceNumberSet& missing, Instant now) override {
     Flow& flow = flow_of(reader);
     flow.note_acknack(missing, reader.acknowledged, reader.unsent.next, now);
-    for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
+    // A reader that overhears asks for what was sent to others alone, and that is no loss.
+    const SequenceNumber end = std::min(missing.end(), writer_.requestable_end(reader).next);
+    for (SequenceNumber number = missing.first(); number < end; number = missing.after(number)) {
       const CacheChange* change = writer_.find_for(reader, number);
       if (change == nullptr) continue;
       if (!flow.has_landed({number.value + 1, 0}) || flow.flight.has_repair_of(number)) {

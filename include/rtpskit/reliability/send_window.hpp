@@ -81,7 +81,8 @@ class SendWindow {
     const bool has_shrunk = std::exchange(has_shrunk_, false);
     if (draining_rounds_ > 0) {
       if (--draining_rounds_ > 0) return;
-      if (shortest_of_round_ != infinite) shortest_ = shortest_of_round_;
+      // Answers that come sooner than the shortest round trip are not timed, so with none it is too long.
+      shortest_ = shortest_of_round_ != infinite ? shortest_of_round_ : shortest_ / 2;
       confirmed_ = now;
     } else if (overflowed_ && (overflows_ > 3 || shortest_of_round_ == infinite) &&
                (!has_shrunk || 2 * lost_ > size_)) {
