@@ -22,18 +22,17 @@ constexpr auto number_members(mp::mp_list<Members...> /*members*/) {
       id_of(mp::mp_identity<mp::mp_map_find<typename Description<T>::GivenIds, Members>>{})...};
 }
 
+template <std::size_t Count>
+constexpr bool are_valid_ids(std::array<std::uint32_t, Count> ids) {
+  std::sort(ids.begin(), ids.end());
+  return std::adjacent_find(ids.begin(), ids.end()) == ids.end() && ids.back() <= max_member_id;
+}
+
 template <class T>
 struct MemberIds {
   static constexpr auto all = number_members<T>(typename Description<T>::Members{});
 
-  static_assert(
-      [] {
-        auto sorted = all;
-        std::sort(sorted.begin(), sorted.end());
-        return std::adjacent_find(sorted.begin(), sorted.end()) == sorted.end() &&
-               sorted.back() <= max_member_id;
-      }(),
-      "member ids must differ, and fit 28 bits");
+  static_assert(are_valid_ids(all), "member ids must differ, and fit 28 bits");
 };
 
 template <class T, class M>

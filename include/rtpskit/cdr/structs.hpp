@@ -153,17 +153,25 @@ struct MutableField<T, mp::mp_list<Members...>> {
   }
 };
 
+// These are named, since clang 16 can take one requires-expression in an alias for another.
 template <class T>
-using IsExtensible = mp::mp_bool<requires { requires Field<T>::extensibility != Extensibility::final; }>;
+concept ExtensibleType = Field<T>::extensibility != Extensibility::final;
+template <class T>
+concept MutableType = Field<T>::extensibility == Extensibility::mutable_;
+template <class T>
+concept BorrowingType = Field<T>::borrows;
 
 template <class T>
-using IsMutable = mp::mp_bool<requires { requires Field<T>::extensibility == Extensibility::mutable_; }>;
+using IsExtensible = mp::mp_bool<ExtensibleType<T>>;
+
+template <class T>
+using IsMutable = mp::mp_bool<MutableType<T>>;
 
 template <class T>
 using PrefersXcdr2 = mp::mp_or<IsExtensible<T>, IsOptional<T>>;
 
 template <class T>
-using IsBorrowed = mp::mp_bool<requires { requires Field<T>::borrows; }>;
+using IsBorrowed = mp::mp_bool<BorrowingType<T>>;
 
 }  // namespace detail
 
