@@ -1,7 +1,8 @@
 """Each source here must fail to compile, with the text that its first line gives as `// expect: TEXT`.
 
-A second line `// at most: N lines` bounds the message. Only lines that begin with a position count, for both:
-source excerpts could hold the text by accident, and lists of includes say nothing.
+A second line `// at most: N lines` bounds the message. Only lines that begin with a position, or with the
+bullet of g++ 16's nested notes, count, for both: source excerpts could hold the text by accident, and lists
+of includes say nothing.
 
 The one argument is the build folder, whose compiler and flags are used.
 """
@@ -15,7 +16,7 @@ from pathlib import Path
 
 PREFIX = "// expect: "
 BOUND = re.compile(r"// at most: (\d+) lines")
-POSITIONED = re.compile(r"^\S.*?:\d+:\d+: .*", re.MULTILINE)
+DIAGNOSTIC = re.compile(r"^\S.*?:\d+:\d+: .*|^ +[•*] .*", re.MULTILINE)
 
 
 def compiler(build: Path) -> list[str]:
@@ -36,7 +37,7 @@ def problem(source: Path, command: list[str], build: Path) -> str | None:
     result = subprocess.run([*command, str(source)], cwd=build, capture_output=True, text=True)
     if result.returncode == 0:
         return "it compiles"
-    message = POSITIONED.findall(result.stderr)
+    message = DIAGNOSTIC.findall(result.stderr)
     if not any(expected in line for line in message):
         return f"the compiler does not say '{expected}':\n{result.stderr}"
     if bound and len(message) > int(bound[1]):
