@@ -158,3 +158,4 @@ def test_finds_and_keeps_its_partner_on_a_busy_network(lan, favoured, vendor):
     assert [line for line in board.process.lines if line[0] == "-"] == []
     assert writer.events("unmatched") + reader.events("unmatched") == []
     assert board.count("up") == 1
+    print(f"{board.counters()['stack']} bytes of stack")
