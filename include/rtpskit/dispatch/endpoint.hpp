@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/core/callback.hpp>
+#include <rtpskit/core/log.hpp>
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/dispatch/schedule.hpp>
 #include <rtpskit/qos/matching.hpp>
@@ -46,6 +47,22 @@ class Endpoint : public Link<struct Registered>, public Scheduled, public Link<s
     data.guid = guid_;
     describe(data);
     return data;
+  }
+
+  /// Logs a count that has risen, the first time and then at each tenfold, as in `reader of "poses": 10
+  /// samples were lost`. `make_text()` returns what follows the count. Discovery's own endpoints log nothing.
+  template <class MakeText>
+  void log_count(LogLevel level, std::uint64_t before, std::uint64_t after, MakeText make_text) const {
+    if constexpr (is_hosted) {
+      if (before == after || !detail::is_worth_logging(before, after) || is_builtin(guid_.entity)) return;
+      detail::log(level, [&] { return log_prefix() + std::to_string(after) + ' ' + make_text(); });
+    }
+  }
+
+  /// Names the endpoint at the start of a line of the log.
+  [[gnu::noinline]] std::string log_prefix() const {
+    return (is_writer(guid_.entity) ? "writer of \"" : "reader of \"") + printable(description().topic_name) +
+           "\": ";
   }
 
  protected:

@@ -4,6 +4,29 @@
 
 namespace rtpskit {
 
+/// What an endpoint keeps of its transport to start `async_*` calls, which may come after the transport's
+/// end.
+template <class Transport>
+class Completions {
+ public:
+  explicit Completions(Transport& transport) : transport_{transport} {}
+  Transport* operator->() { return &transport_; }
+
+ private:
+  Transport& transport_;
+};
+
+template <class Transport>
+  requires requires(Transport& transport) { transport.completions(); }
+class Completions<Transport> {
+ public:
+  explicit Completions(Transport& transport) : completions_{transport.completions()} {}
+  auto* operator->() { return &completions_; }
+
+ private:
+  decltype(std::declval<Transport&>().completions()) completions_;
+};
+
 /// A participant as its endpoints see it: a dispatcher on a transport, whatever discovery is built on top.
 template <TransportPolicy Transport>
 class ParticipantBase {

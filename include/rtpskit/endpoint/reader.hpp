@@ -98,7 +98,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
       : Assembly{options, detail::setting<History>(settings...), detail::setting<Reliability>(settings...)},
         ReaderCore{this->history.get(), this->protocol, Sizes::max_sample_bytes(options.max_sample_bytes),
                    this->qos().history == HistoryKind::keep_all},
-        transport_{participant.transport()},
+        completions_{participant.transport()},
         latency_budget_{options.latency_budget},
         representations_{options.representations},
         expects_inline_qos_{options.expects_inline_qos},
@@ -198,7 +198,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     // A transport tries a call at once only if it is first in line, which one that selects otherwise need not
     // be.
     if (dispatcher_ != nullptr && !waiting_for_samples_.empty()) dispatcher_->has_news(*this);
-    return transport_.template async_retry<Received<Sample>>(
+    return completions_->template async_retry<Received<Sample>>(
         waiting_for_samples_,
         [this, select]() -> std::optional<Result<Received<Sample>>> {
           if (auto received = take(select)) return *std::move(received);
@@ -263,7 +263,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     describe_names_and_features(data);
   }
 
-  Transport& transport_;
+  Completions<Transport> completions_;
   Duration latency_budget_;
   RepresentationSet representations_;
   bool expects_inline_qos_;

@@ -45,6 +45,8 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
 
   /// The match has ended, and the proxy is about to be released.
   bool departed : 1 = false;
+  /// It ended because its participant fell silent, and not by a farewell, so the same endpoint may come back.
+  bool may_return : 1 = false;
   /// Its writer's liveliness has run out.
   bool is_lapsed : 1 = false;
   /// For discovery: its other end has yet to be announced again, or its local writer is gone.

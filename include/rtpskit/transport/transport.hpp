@@ -4,6 +4,7 @@
 #include <concepts>
 #include <optional>
 #include <rtpskit/core/bytes.hpp>
+#include <rtpskit/core/hosted.hpp>
 #include <rtpskit/core/locator.hpp>
 #include <rtpskit/core/time.hpp>
 #include <span>
@@ -19,6 +20,8 @@ struct IncomingDatagram {
   Locator source;
   ByteView bytes;  ///< Borrowed until `receive` returns.
   bool multicast = false;
+  /// When it reached this host, where the transport can tell. It may have waited in a socket since.
+  Instant arrived = never;
 };
 
 /// Where a participant listens, and where it announces itself. The spans borrow from the transport.
@@ -55,7 +58,7 @@ struct ProbedHost {
 };
 
 /// The participant, as its transport sees it. The first two calls may run the user's callbacks, which may
-/// send or throw.
+/// send or throw. If one of them has destroyed the participant, `poll` destroys the transport as it returns.
 class TransportClient {
  public:
   /// Only from within the transport's own `receive`.
@@ -66,6 +69,11 @@ class TransportClient {
 
   /// What `locators` and `select` return has changed. Only from within the transport's own `receive`.
   virtual void on_new_locators() {}
+
+#if RTPSKIT_HOSTED
+  /// The transport's loop is ending, and will not poll again. The client may destroy the transport in here.
+  virtual void on_loop_end() {}
+#endif
 
  protected:
   ~TransportClient() = default;
@@ -126,11 +134,41 @@ concept TransportProbing = requires(const T& transport) {
   { transport.probed_hosts() } -> std::same_as<std::span<const ProbedHost>>;
 };
 
-/// How datagrams and time arrive and leave. The last two concepts are optional, and so are these members:
+/// Optional. It lets a call outside the loop, such as a write or a destructor, read answers and wait for
+/// them.
+template <class T>
+concept TransportWaiting = requires(T& transport, Instant limit) {
+  // As `receive`, but it tries every socket, retries what waits to be sent, and completes no `async_*` call.
+  // The client may call it from within its own `receive`, whose datagram stays valid.
+  { transport.receive_now() } -> std::same_as<bool>;
+  // Blocks until a datagram waits, a refused `send` is worth trying again, or `limit` has come. It may return
+  // early.
+  transport.wait_for_input(limit);
+  // Whether datagrams that `send` took have yet to leave this process.
+  { transport.has_backlog() } -> std::same_as<bool>;
+};
+
+/// Optional, for a transport whose loop also runs the user's own handlers.
+template <class T>
+concept TransportHandlers = requires(const T& transport) {
+  // Whether the transport polls its client by itself.
+  { transport.has_loop() } -> std::same_as<bool>;
+  // Whether the caller is inside a handler of that loop, so that a poll can follow when the handler returns.
+  { transport.is_in_handler() } -> std::same_as<bool>;
+};
+
+/// How datagrams and time arrive and leave. The last four concepts are optional, and so are these members:
 ///
 /// - `async_retry<Value>(WaitList&, attempt, token)` makes the endpoints' `async_*` calls work. `attempt()`
 ///   returns `std::optional<Result<Value>>`, empty for "not yet". It is tried at once if nobody else waits,
 ///   and otherwise whenever its `Waiter` is retried. The token completes with the `Result<Value>`.
+/// - `completions()` returns a copyable object with the same `async_retry`, which may outlive the transport.
+/// - `coarse_now()` is a cheaper `now()` that may be a few milliseconds behind.
+/// - `shares_thread_with(const GuidPrefix&)` says that the calling thread also runs that participant, which
+///   therefore cannot answer while the caller waits.
+/// - `is_inherited()` says that this process got the transport by `fork` and has not sent or received since.
+/// Its
+///   participant then ends without a word, since it lives on in the other process.
 /// - `max_received_size`, where it skips longer datagrams, lets a reader that could not work fail to compile.
 /// - `static void raise(Error, std::string_view subject)` is told when a participant or an endpoint cannot
 ///   be set up, so that it can throw. Without it, the error stays in that object's `error()`.

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <rtpskit/core/text.hpp>
+#include <rtpskit/qos/matching.hpp>
+
+/// QoS policies and mismatches as text for people.
+namespace rtpskit {
+
+inline std::string to_string(Policy policy) {
+  return detail::name_of(policy, "type name", "topic kind", "reliability", "durability", "deadline",
+                         "latency budget", "liveliness", "ownership", "destination order", "presentation",
+                         "data representation");
+}
+
+/// An endpoint's value of one policy.
+inline std::string to_string(Policy policy, const EndpointData& endpoint) {
+  using detail::name_of;
+  const Qos& qos = endpoint.qos;
+  switch (policy) {
+    case Policy::type_name:
+      return printable(endpoint.type_name);
+    case Policy::topic_kind:
+      return has_key(endpoint.guid.entity) ? "with key" : "no key";
+    case Policy::reliability:
+      return name_of(qos.reliability, "", "best-effort", "reliable");
+    case Policy::durability:
+      return name_of(qos.durability, "volatile", "transient-local", "transient", "persistent");
+    case Policy::deadline:
+      return detail::duration_text(qos.deadline);
+    case Policy::latency_budget:
+      return detail::duration_text(qos.latency_budget);
+    case Policy::liveliness:
+      return name_of(qos.liveliness, "automatic", "manual by participant", "manual by topic") +
+             " with lease " + detail::duration_text(qos.liveliness_lease);
+    case Policy::ownership:
+      return name_of(qos.ownership, "shared", "exclusive");
+    case Policy::destination_order:
+      return name_of(qos.destination_order, "by reception timestamp", "by source timestamp");
+    case Policy::presentation:
+      return name_of(qos.access_scope, "instance", "topic", "group") +
+             (qos.coherent_access ? " coherent" : "") + (qos.ordered_access ? " ordered" : "");
+    case Policy::data_representation:
+      break;
+  }
+  std::string text;
+  for (const Representation id : {Representation::xcdr1, Representation::xml, Representation::xcdr2}) {
+    if (qos.representations.contains(id))
+      text += (text.empty() ? "" : " or ") + name_of(id, "XCDR1", "XML", "XCDR2");
+  }
+  return text.empty() ? "an unknown one" : text;
+}
+
+/// Names every policy in which the two disagree, with both values.
+inline std::string to_string(const Mismatch& mismatch) {
+  std::string text = "topic " + printable(mismatch.writer.topic_name);
+  const char* separator = ": ";
+  for (const Policy policy : all_policies) {
+    if (is_compatible(policy, mismatch.writer, mismatch.reader)) continue;
+    text += std::exchange(separator, "; ") + to_string(policy) + " is " + to_string(policy, mismatch.writer) +
+            " at the writer but " + to_string(policy, mismatch.reader) + " at the reader";
+  }
+  return text;
+}
+
+}  // namespace rtpskit
