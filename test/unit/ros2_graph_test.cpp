@@ -1,4 +1,5 @@
 #include <deque>
+#include <rtpskit/qos/text.hpp>
 #include "ros2_types.hpp"
 
 namespace {
@@ -223,4 +224,40 @@ TEST_CASE("a node that gives way to one of a like name in the same message is to
   network.heal();
   network.run_for(2s);
   CHECK(log.take() == Lines{"+/abc", "+/a/c", "-/abc"});
+}
+
+TEST_CASE("endpoints that announce different type hashes do not match, and the mismatch shows both") {
+  SimulatedNetwork network;
+  RosHost one{network, "one"};
+  RosHost other{network, "other"};
+  RosHost old{network, "old", ros2::Distro::humble};
+  const std::string revised = "RIHS01_" + std::string(64, '2');
+  const std::string user_data = "typehash=" + revised + ';';
+  Writer<Text, KeepLast<10>, Reliable, Simulated, ros2::detail::Membership> writer{
+      one.context.participant(), "rt/chatter", {}, ros2::detail::Membership{.user_data = user_data}};
+  TextSubscription hashed{other.node, "chatter"};
+  TextSubscription hashless{old.node, "chatter"};
+  Lines reports;
+  hashed.dds().on_mismatch([&](const Mismatch& mismatch) {
+    CHECK(mismatch.policy == Policy::type_hash);
+    reports.push_back(to_string(mismatch));
+  });
+  network.run_for(1s);
+  REQUIRE(writer.write({"hello"}));
+  network.run_for(1s);
+  CHECK_FALSE(hashed.take());
+  CHECK(hashless.take());
+  CHECK(writer.status().mismatches == 1);
+  CHECK(reports == Lines{"topic rt/chatter: type hash is " + revised + " at the writer but " +
+                         Topic<Text>::type_hash + " at the reader"});
+}
+
+TEST_CASE("a type hash is found only as a whole entry of a known version") {
+  const std::string hash = Topic<Text>::type_hash;
+  const auto found_in = [](const std::string& text) { return std::string{type_hash_in(bytes_of(text))}; };
+  CHECK(found_in("typehash=" + hash) == hash);
+  CHECK(found_in("clientid=1.2;typehash=" + hash + ";more=1;") == hash);
+  CHECK(found_in("sertypehash=" + hash + ';').empty());
+  CHECK(found_in("typehash=RIHS02_" + hash.substr(7) + ';').empty());
+  CHECK(found_in("typehash=" + hash.substr(0, 70)).empty());
 }

@@ -16,6 +16,8 @@ inline std::string cure_for(Policy policy, const std::string& offered, const std
   switch (policy) {
     case Policy::type_name:
       return "give both the same type name, with its modules";
+    case Policy::type_hash:
+      return "build both from the same version of the interface files";
     case Policy::topic_kind:
       return "give the type the same key fields on both sides";
     case Policy::reliability:

@@ -5,6 +5,7 @@
 #include <rtpskit/qos/locator_view.hpp>
 #include <rtpskit/qos/partitions.hpp>
 #include <rtpskit/qos/qos.hpp>
+#include <rtpskit/qos/type_hash.hpp>
 #include <string_view>
 
 namespace rtpskit {
@@ -51,12 +52,14 @@ enum class Policy : std::uint8_t {
   destination_order,
   presentation,
   data_representation,
+  /// ROS 2's hash of the type's definition. It counts only where both announce one.
+  type_hash,
 };
 
 inline constexpr std::array all_policies{
-    Policy::type_name,         Policy::topic_kind,     Policy::reliability,        Policy::durability,
-    Policy::deadline,          Policy::latency_budget, Policy::liveliness,         Policy::ownership,
-    Policy::destination_order, Policy::presentation,   Policy::data_representation};
+    Policy::type_name,         Policy::topic_kind,     Policy::reliability,         Policy::durability,
+    Policy::deadline,          Policy::latency_budget, Policy::liveliness,          Policy::ownership,
+    Policy::destination_order, Policy::presentation,   Policy::data_representation, Policy::type_hash};
 
 /// The request/offer rules of DDS 1.4 §2.2.3.
 inline bool is_compatible(Policy policy, const EndpointData& writer, const EndpointData& reader) {
@@ -88,6 +91,11 @@ inline bool is_compatible(Policy policy, const EndpointData& writer, const Endpo
              (offered.ordered_access || !requested.ordered_access);
     case Policy::data_representation:
       return requested.representations.contains_all(offered.representations);
+    case Policy::type_hash: {
+      const std::string_view written = type_hash_in(writer.user_data);
+      const std::string_view read = type_hash_in(reader.user_data);
+      return written.empty() || read.empty() || written == read;
+    }
   }
   return false;
 }

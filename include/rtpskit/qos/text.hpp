@@ -9,7 +9,7 @@ namespace rtpskit {
 inline std::string to_string(Policy policy) {
   return detail::name_of(policy, "type name", "topic kind", "reliability", "durability", "deadline",
                          "latency budget", "liveliness", "ownership", "destination order", "presentation",
-                         "data representation");
+                         "data representation", "type hash");
 }
 
 /// An endpoint's value of one policy.
@@ -39,6 +39,10 @@ inline std::string to_string(Policy policy, const EndpointData& endpoint) {
     case Policy::presentation:
       return name_of(qos.access_scope, "instance", "topic", "group") +
              (qos.coherent_access ? " coherent" : "") + (qos.ordered_access ? " ordered" : "");
+    case Policy::type_hash: {
+      const std::string_view hash = type_hash_in(endpoint.user_data);
+      return hash.empty() ? "none" : printable(hash);
+    }
     case Policy::data_representation:
       break;
   }

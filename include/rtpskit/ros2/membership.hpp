@@ -5,8 +5,6 @@
 
 namespace rtpskit::ros2::detail {
 
-inline constexpr std::size_t type_hash_size = 71;
-
 /// `typehash=RIHS01_...;`, or nothing for a type that states no hash. It also checks the type.
 template <class Message>
 inline constexpr auto hash_entry = [] {

@@ -41,6 +41,9 @@ inline constexpr std::uint8_t fragment_key = 0x04;
 
 inline constexpr std::array<std::uint8_t, 4> protocol_id{'R', 'T', 'P', 'S'};
 
+/// A submessage's length has 16 bits, however large a message the transport takes.
+inline constexpr std::size_t max_submessage_size = 0xfffc;
+
 // Sizes, with the submessage header and without the parts that vary.
 inline constexpr std::size_t header_size = 20;
 inline constexpr std::size_t info_dst_size = 16;
