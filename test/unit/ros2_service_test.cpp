@@ -3,6 +3,7 @@
 namespace {
 
 using Adder = ros2::Service<Adding, Heap, Simulated>;
+using SmallAdder = ros2::Service<Adding, Fixed<Capacity{.samples = 2, .name_bytes = 80}>, Simulated>;
 using Asker = ros2::Client<Adding, Heap, Simulated>;
 using Sums = std::vector<std::int64_t>;
 
@@ -223,19 +224,121 @@ TEST_CASE_METHOD(Scene, "a call keeps a copy of what its request borrows") {
   CHECK(small.call({std::string(99, 'x')}, 1s, [](const auto&) {}).error() == Error::sample_too_large);
 }
 
-TEST_CASE_METHOD(Scene, "a reply that gives way before its client has it is counted") {
-  ros2::Service<Adding, Fixed<Capacity{.samples = 2, .name_bytes = 80}>, Simulated> service{server.node,
-                                                                                            "add"};
+TEST_CASE_METHOD(Scene, "a late reply that finds no room is refused, and displaces none") {
+  SmallAdder service{server.node, "add"};
   std::vector<ros2::RequestId> open;
   service.on_request([&](const Adding::Request&, const ros2::RequestId& id) { open.push_back(id); });
   Asker client{caller.node, "add"};
-  for (std::int64_t i = 0; i < 3; ++i) ask(client, i, sums, 1s);
+  for (std::int64_t i = 0; i < 3; ++i) ask(client, i, sums);
   network.run_for(500ms);
   network.set_faults({.loss = 1});
-  for (const ros2::RequestId& id : open) REQUIRE(service.reply(id, {7}));
+  REQUIRE(service.reply(open.at(0), {7}));
+  REQUIRE(service.reply(open.at(1), {8}));
+  CHECK(service.reply(open.at(2), {9}).error() == Error::history_full);
   network.run_for(1ms);
   network.set_faults({});
   network.run_for(1s);
-  CHECK(sums == Sums{7, 7, timed_out});
-  CHECK(service.status().displaced_replies == 1);
+  REQUIRE(service.reply(open.at(2), {9}));
+  network.run_for(1s);
+  CHECK(sums == Sums{7, 8, 9});
+  CHECK(service.status().displaced_replies == 0);
+}
+
+TEST_CASE_METHOD(Scene, "clients of several participants share a small service under loss") {
+  SmallAdder service{server.node, "add"};
+  service.on_request(&add);
+  RosHost second{network, "second"};
+  RosHost third{network, "third"};
+  std::array<Asker, 3> clients{{{caller.node, "add"}, {second.node, "add"}, {third.node, "add"}}};
+  network.run_for(500ms);
+  network.set_faults({.loss = 0.1});
+  Sums expected;
+  for (std::size_t i = 0; i < 150; ++i) {
+    ask(clients[i % 3], static_cast<std::int64_t>(i), sums);
+    expected.push_back(static_cast<std::int64_t>(i) + 1000);
+  }
+  network.run_for(61s);
+  std::ranges::sort(sums);
+  CHECK(sums == expected);
+}
+
+TEST_CASE_METHOD(Scene, "a client that dies without its replies holds up no other") {
+  const auto check = [&](auto&& service, std::int64_t calls) {
+    int served = 0;
+    RosHost doomed{network, "doomed"};
+    service.on_request([&](const Adding::Request& request) {
+      if (served++ == 0) network.kill(doomed.address());
+      return add(request);
+    });
+    Asker client{caller.node, "add"};
+    Asker victim{doomed.node, "add"};
+    network.run_for(500ms);
+    Sums unanswered;
+    for (int i = 0; i < 5; ++i) ask(victim, i, unanswered);
+    network.run_for(10ms);
+    REQUIRE(served > 0);
+    REQUIRE(unanswered.empty());
+    for (std::int64_t i = 0; i < calls; ++i) ask(client, i, sums);
+    network.run_for(500ms);
+    CHECK(std::ssize(std::exchange(sums, {})) == calls);
+  };
+  check(SmallAdder{server.node, "add"}, 20);
+  check(Adder{server.node, "add"}, 4200);
+}
+
+TEST_CASE_METHOD(Scene, "requests wait while their client has yet to acknowledge 64 MiB of replies") {
+  ros2::Service<Echo, Heap, Simulated> service{server.node, "echo"};
+  const EchoBody large{std::vector<std::uint8_t>(std::size_t{24} << 20U)};
+  std::vector<ros2::RequestId> served;
+  service.on_request([&](const EchoBody&, const ros2::RequestId& id) {
+    served.push_back(id);
+    CHECK(service.reply(id, large));
+  });
+  ros2::Client<Echo, Heap, Simulated> client{caller.node, "echo"};
+  int answered = 0;
+  for (int i = 0; i < 4; ++i)
+    REQUIRE(client.call({}, 60s, [&](const Result<EchoBody>& response) { answered += response ? 1 : 0; }));
+  REQUIRE(network.run_until([&] { return answered > 0; }, 60s));
+  CHECK(served.size() == 3);
+  network.run_for(61s);
+  CHECK(answered == 4);
+}
+
+TEST_CASE_METHOD(Scene, "a handler with a RequestId may return its response, or put it off") {
+  Adder service{server.node, "add"};
+  service.on_request([](const Adding::Request& request, const ros2::RequestId&) { return add(request); });
+  Asker client{caller.node, "add"};
+  ask(client, 1, sums);
+  network.run_for(1s);
+  std::vector<ros2::RequestId> open;
+  service.on_request([&](const Adding::Request& request, const ros2::RequestId& id) {
+    if (request.a == 2) open.push_back(id);
+    return request.a == 2 ? std::nullopt : std::optional{add(request)};
+  });
+  ask(client, 2, sums);
+  ask(client, 3, sums);
+  network.run_for(1s);
+  REQUIRE(service.reply(open.at(0), {7}));
+  network.run_for(1s);
+  CHECK(sums == Sums{1001, 1003, 7});
+}
+
+TEST_CASE_METHOD(Scene, "cancelling tells the open calls, and a client that ends with some logs that") {
+  const LogCapture log;
+  std::optional<Asker> client{std::in_place, caller.node, "add"};
+  std::vector<Error> outcomes;
+  const auto note = [&](const Result<Adding::Response>& response) { outcomes.push_back(response.error()); };
+  REQUIRE(client->call({}, 1s, note));
+  REQUIRE(client->call({}, 2s, [&](const auto& response) {
+    note(response);
+    CHECK(client->call({}, 1s, note));
+  }));
+  client->cancel();
+  CHECK(outcomes == std::vector{Error::cancelled, Error::cancelled});
+  CHECK_FALSE(log.has("open calls"));
+
+  REQUIRE(client->call({}, 1ms, [&](const auto&) { client.reset(); }));
+  client->cancel();
+  CHECK(outcomes.size() == 2);
+  CHECK(log.has("1 open calls ended with their client"));
 }

@@ -48,3 +48,19 @@ struct RosHost {
   ros2::Context<Simulated> context;
   ros2::Node<Simulated> node;
 };
+
+/// Collects the log for as long as it lasts.
+class LogCapture {
+ public:
+  LogCapture() {
+    set_log_handler([text = text_](LogLevel, std::string_view line) { text->append(line).push_back('\n'); });
+  }
+  LogCapture(const LogCapture&) = delete;
+  LogCapture& operator=(const LogCapture&) = delete;
+  ~LogCapture() { set_log_handler(nullptr); }
+
+  bool has(std::string_view part) const { return text_->find(part) != std::string::npos; }
+
+ private:
+  std::shared_ptr<std::string> text_ = std::make_shared<std::string>();
+};

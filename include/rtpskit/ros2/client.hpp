@@ -14,6 +14,15 @@ class ClientCore : public Exchange {
                [this](const Proxy& writer) { return can_reach_pair_of(writer); }) != nullptr;
   }
 
+  /// Ends the open calls, and gives each function `cancelled` before it returns. A function may call again,
+  /// or destroy the client.
+  void cancel() {
+    Cancellation running;
+    cancellations_.push_back(running);
+    const auto was_open = [last = last_number_](const Call& call) { return call.number <= last; };
+    while (Call* call = running.linked() ? calls_.find_if(was_open) : nullptr) fail(*call, Error::cancelled);
+  }
+
  protected:
   struct Call : Link<struct ByDeadline>, Link<struct Unsent> {
     Instant deadline;
@@ -24,7 +33,9 @@ class ClientCore : public Exchange {
   };
 
   ClientCore() : Exchange{"serviceid"} {}
-  ~ClientCore() = default;
+  ~ClientCore() {
+    while (!cancellations_.empty()) cancellations_.pop_front();
+  }
 
   virtual Result<SequenceNumber> write(const Call& call, const Address& address) = 0;
   /// Frees it, and runs the user's code.
@@ -115,6 +126,10 @@ class ClientCore : public Exchange {
     return Error::none;
   }
 
+  /// A `cancel` that is running. It leaves the list if a function destroys the client.
+  struct Cancellation : Link<> {};
+
+  List<Cancellation> cancellations_;
   List<Call, Unsent> unsent_;
   std::uint64_t last_number_ = 0;
 };
@@ -123,6 +138,7 @@ class ClientCore : public Exchange {
 template <class Where>
 struct RequestHistory : KeepAll<Where> {
   static constexpr std::size_t fixed_samples = 2 * Where::capacity.samples;
+  static constexpr std::size_t max_bytes = default_max_sample_bytes;
 };
 
 }  // namespace detail
@@ -146,14 +162,20 @@ class Client final : detail::ClientCore {
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
-  /// Open calls end with it, and their functions are not called.
+  /// Open calls end with it, which is logged. Their functions are not called, since what they refer to may be
+  /// gone already: `cancel` first to have them told.
   ~Client() {
-    while (Call* call = calls_.front()) release(*call);
+    std::uint64_t dropped = 0;
+    for (; !calls_.empty(); ++dropped) release(*calls_.front());
+    ends_.writer.log_count(LogLevel::warning, 0, dropped, [] {
+      return std::string{"open calls ended with their client, and their functions were not called"};
+    });
   }
 
   /// Why it could not be set up, with a transport that does not throw.
   Error error() const { return ends_.error(); }
 
+  using ClientCore::cancel;
   using ClientCore::is_available;
 
   /// Sends the request from the loop, as soon as a server is available. Unless it returns an error,

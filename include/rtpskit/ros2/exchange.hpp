@@ -14,6 +14,13 @@ inline std::uint64_t digest_of(ByteView bytes) {
   return digest;
 }
 
+/// Raises a counter of that endpoint by one. `make_text` is as for `log_count`.
+template <class MakeText>
+void count_and_log(const Endpoint& endpoint, std::uint32_t& counter, MakeText make_text) {
+  ++counter;
+  endpoint.log_count(LogLevel::warning, counter - 1, counter, make_text);
+}
+
 /// The logic of either side, which sees no types. Its two parts attach themselves.
 class Exchange {
  public:
@@ -176,7 +183,7 @@ class PairUserData {
   BoundedString<140> text_;
 };
 
-/// The two endpoints. `Sent` is written on the channel `Out`.
+/// The two endpoints. `Sent` is written on the channel `Out`, into a `History` that states its `max_bytes`.
 template <class Sent, class Taken, Channel Out, class History, class Transport, class... Features>
 class EndpointPair {
   static_assert(std::is_standard_layout_v<Envelope<Sent>>);
@@ -209,7 +216,7 @@ class EndpointPair {
                           const PairUserData& user_data, Exchange& exchange) {
     Placement place{node.entry(), name, channel};
     return {node.participant(), place.topic,
-            Options{.type_name = Topic<Body>::type_name, .limits = {.max_bytes = default_max_sample_bytes}},
+            Options{.type_name = Topic<Body>::type_name, .limits = {.max_bytes = History::max_bytes}},
             place.announcing(user_data.view()), Exchange::Feature{&exchange}};
   }
 };

@@ -15,43 +15,122 @@ struct ServiceStatus {
   std::uint32_t rejected_requests = 0;
   /// Responses that a handler returned, and that were too large or past a bound.
   std::uint32_t failed_replies = 0;
-  /// How often a reply took the room of one that its client had not acknowledged.
+  /// Replies that gave up their room after their client had left or was lost.
   std::uint32_t displaced_replies = 0;
 };
 
 namespace detail {
 
-/// Keeps replies until they are acknowledged. When it is full the oldest gives way, so that a dead client
-/// holds up no other.
+/// An amount of unacknowledged replies.
+struct Backlog {
+  std::size_t replies = 0;
+  std::size_t bytes = 0;
+
+  void add(const CacheChange& reply) {
+    ++replies;
+    bytes += reply.size;
+  }
+  bool is_below(const Backlog& limit) const { return replies < limit.replies && bytes < limit.bytes; }
+};
+
+/// A request waits while a backlog is at its limit. No client's participant may take all of the room, so that
+/// a dead one holds up no other.
+struct BacklogLimits {
+  Backlog of_client{1024, default_max_sample_bytes};
+  Backlog of_all{4 * of_client.replies, 4 * of_client.bytes};
+
+  /// The size of a reply is unknown when its request is admitted, so the history has room beyond the limit.
+  constexpr std::size_t history_bytes() const { return of_all.bytes + 2 * default_max_sample_bytes; }
+};
+
+/// Keeps replies until they are acknowledged.
 template <class Where>
 struct ReplyHistory : KeepAll<Where> {
-  static constexpr Admission admit(const Occupancy& history) {
-    return history.full ? Admission::replace_oldest : Admission::accept;
-  }
+  static constexpr BacklogLimits limits = [] {
+    BacklogLimits chosen;
+    if constexpr (Where::is_fixed) {
+      chosen.of_all.replies = Where::capacity.samples;
+      chosen.of_client.replies = std::max<std::size_t>(Where::capacity.samples, 2) - 1;
+    }
+    return chosen;
+  }();
+  static constexpr std::size_t max_bytes = limits.history_bytes();
 };
 
 class ServiceCore : public Exchange {
  protected:
-  ServiceCore() : Exchange{"clientid"} {}
+  explicit ServiceCore(const BacklogLimits& limits) : Exchange{"clientid"}, limits_{limits} {}
   ~ServiceCore() = default;
 
-  /// The client whose unacknowledged reply would give way to one of that size.
-  std::optional<GuidPrefix> loser_to_reply_of(std::size_t size) const {
-    const CacheChange* oldest = writer_host().cache().displaced_by({}, size);
-    if (oldest == nullptr) return std::nullopt;
-    const GuidPrefix& client = address_of(*oldest).participant;
-    WriterMachine& machine = writer_host().machine();
-    const auto lacks_it = [&](const Proxy& reader) {
-      return reader.established && reader.peer->prefix == client &&
-             machine.acknowledged_by(reader) < oldest->sequence_number;
-    };
-    return machine.proxies().find_if(lacks_it) != nullptr ? std::optional{client} : std::nullopt;
+  /// Frees the replies that no matched client lacks. The writer alone would keep every reply after the first
+  /// that one client lacks. Linear in the replies times the clients.
+  void free_settled_replies() {
+    for_each_reply([this](CacheChange& reply) {
+      const std::optional<SequenceNumber> acknowledged = acknowledged_by(address_of(reply).participant);
+      if (acknowledged && *acknowledged < reply.sequence_number) return;
+      writer_host().cache().remove(reply);
+      if (acknowledged) return;
+      count_and_log(writer_host().endpoint(), status_.displaced_replies,
+                    [] { return std::string{"replies were given up, since their client has gone"}; });
+    });
   }
 
+  ServiceStatus status_;
   /// For the request that has just been passed.
   Address reply_address_;
 
  private:
+  /// `visit` may remove the reply.
+  template <class Visit>
+  void for_each_reply(Visit visit) const {
+    const WriterCache& cache = writer_host().cache();
+    for (SequenceNumber next = cache.first(); CacheChange* reply = cache.find_from(next);) {
+      next = reply->sequence_number + 1;
+      visit(*reply);
+    }
+  }
+
+  /// How far all readers of that participant have come. Empty if none is matched.
+  std::optional<SequenceNumber> acknowledged_by(const GuidPrefix& client) const {
+    const WriterMachine& machine = writer_host().machine();
+    std::optional<SequenceNumber> least;
+    for (const Proxy& reader : machine.proxies()) {
+      if (reader.established && reader.peer->prefix == client)
+        least = std::min(machine.acknowledged_by(reader), least.value_or(SequenceNumber::largest()));
+    }
+    return least;
+  }
+
+  bool has_room_for(const GuidPrefix& client) const {
+    // While all replies together are within one client's share, there is no need to count.
+    const WriterCache& cache = writer_host().cache();
+    if (cache.size() < limits_.of_client.replies &&
+        cache.has_room_for(0, limits_.history_bytes() - limits_.of_client.bytes))
+      return true;
+    Backlog of_client;
+    Backlog of_all;
+    for_each_reply([&](const CacheChange& reply) {
+      of_all.add(reply);
+      if (address_of(reply).participant == client) of_client.add(reply);
+    });
+    return of_client.is_below(limits_.of_client) && of_all.is_below(limits_.of_all);
+  }
+
+  /// If there is none, it asks for the acknowledgements that would make some.
+  bool make_room_for(const GuidPrefix& client) {
+    if (has_room_for(client)) return true;
+    free_settled_replies();
+    if (has_room_for(client)) return true;
+    awaits_room_ = true;
+    // Each turn of the writer offers the request again, so asking every time would never end.
+    if (const SequenceNumber last = writer_host().cache().last();
+        std::exchange(asked_through_, last) != last) {
+      writer_host().machine().ask_now();
+      writer_host().wake();
+    }
+    return false;
+  }
+
   /// A request names its client's reader, or its own writer, or nothing.
   std::uint64_t note_for(const Proxy& writer, const SampleIdentity& related) const final {
     const bool names_reader = related.guid.prefix == writer.peer->prefix && is_reader(related.guid.entity);
@@ -61,12 +140,7 @@ class ServiceCore : public Exchange {
   /// A request waits in the reader, unacknowledged or held, until its reply could arrive.
   Staging stage(const Proxy& writer, const IncomingChange& change) final {
     const auto reader = static_cast<EntityId>(change.note);
-    if (!can_reach_pair_of(writer, reader)) return Staging::no_room;
-    // Waiting for its own client's acknowledgement holds up no other, even if that is dead.
-    if (loser_to_reply_of(0) == writer.peer->prefix) {
-      awaits_room_ = true;
-      return Staging::no_room;
-    }
+    if (!can_reach_pair_of(writer, reader) || !make_room_for(writer.peer->prefix)) return Staging::no_room;
     const Guid client{writer.peer->prefix, reader != EntityId::unknown ? reader : writer.entity};
     reply_address_ = {dialect_of(writer), client.prefix, {}, {client, change.sequence_number}};
     return Staging::passed;
@@ -83,6 +157,8 @@ class ServiceCore : public Exchange {
     return false;
   }
 
+  const BacklogLimits& limits_;
+  SequenceNumber asked_through_;
   bool awaits_room_ = false;
 };
 
@@ -94,11 +170,14 @@ class ServiceCore : public Exchange {
 /// Of a fixed `Capacity`, `samples` counts unacknowledged replies and `matches` clients.
 template <class Type, StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
 class Service final : detail::ServiceCore {
+  using History = detail::ReplyHistory<Storage>;
+
  public:
   using Request = typename Type::Request;
   using Response = typename Type::Response;
 
-  Service(Node<Transport>& node, std::string_view name) : ends_{node, name, *this} {
+  Service(Node<Transport>& node, std::string_view name)
+      : ServiceCore{History::limits}, ends_{node, name, *this} {
     ends_.writer.on_match([this](const MatchEvent&) { reader_host().resume_machine(); });
   }
 
@@ -111,17 +190,22 @@ class Service final : detail::ServiceCore {
     return all;
   }
 
-  /// `function(const Request&)` returns the `Response`. Or `function(const Request&, const RequestId&)` calls
-  /// `reply`, then or later. Requests wait until there is one.
+  /// `function(const Request&)` returns the `Response`. `function(const Request&, const RequestId&)` may do
+  /// so too, or return nothing or an empty `std::optional` and call `reply`, then or later. Requests wait
+  /// until there is a function.
   template <class Function>
   void on_request(Function function) {
     on_request_.template assign<!Storage::is_fixed>(
         [function = std::move(function)](const Request& request, [[maybe_unused]] const RequestId& id,
                                          [[maybe_unused]] std::optional<Response>& response) mutable {
-          if constexpr (std::is_invocable_v<Function&, const Request&, const RequestId&>) {
-            function(request, id);
-          } else {
+          if constexpr (!std::is_invocable_v<Function&, const Request&, const RequestId&>) {
             response = function(request);
+          } else if constexpr (requires { response = function(request, id); }) {
+            response = function(request, id);
+          } else {
+            static_assert(rtpskit::detail::OneOf<decltype(function(request, id)), void, Result<>>,
+                          "a handler returns its Response, an optional one, what reply returned, or nothing");
+            (void)function(request, id);
           }
         });
     ends_.reader.on_sample(
@@ -133,14 +217,14 @@ class Service final : detail::ServiceCore {
     on_request_.template assign<false>(nullptr);
   }
 
-  /// Only that client's participant is sent it.
+  /// Only that client's participant is sent it. A reply that was put off has no room set aside, so it may get
+  /// `history_full`, and can then be tried again.
   Result<> reply(const RequestId& id, const Response& response) {
     const detail::Envelope<Response> envelope{id.address, &response};
-    const auto size = Codec<detail::Envelope<Response>>::size(envelope, Representation::xcdr1);
-    const bool displaces = size && loser_to_reply_of(*size);
     const Error failure = ends_.writer.write(envelope).error();
-    if (displaces && failure == Error::none) ++status_.displaced_replies;
-    return failure;
+    if (failure != Error::history_full) return failure;
+    free_settled_replies();
+    return ends_.writer.write(envelope).error();
   }
 
  private:
@@ -148,21 +232,23 @@ class Service final : detail::ServiceCore {
     RequestId id{reply_address_};
     Request request{};
     if (!envelope.open(id.address.dialect, id.address.header, request)) {
-      ++status_.rejected_requests;
-      return;
+      return detail::count_and_log(ends_.reader, status_.rejected_requests, [] {
+        return std::string{"requests were rejected, since they are not of this service's type"};
+      });
     }
     std::optional<Response> response;
     // The handler may destroy this service.
     const Dispatcher::Watch watch{*reader_host().dispatcher(), &ends_.reader};
     on_request_(request, id, response);
-    if (response && watch.endpoint != nullptr && !reply(id, *response)) ++status_.failed_replies;
+    if (!response || watch.endpoint == nullptr) return;
+    if (const Result<> sent = reply(id, *response); !sent) {
+      detail::count_and_log(ends_.writer, status_.failed_replies,
+                            [&] { return "replies could not be sent: " + to_string(sent.error()); });
+    }
   }
 
-  ServiceStatus status_;
   Callback<const Request&, const RequestId&, std::optional<Response>&> on_request_;
-  detail::EndpointPair<Response, Request, Channel::reply, detail::ReplyHistory<Storage>, Transport,
-                       Features...>
-      ends_;
+  detail::EndpointPair<Response, Request, Channel::reply, History, Transport, Features...> ends_;
 };
 
 }  // namespace rtpskit::ros2
