@@ -2,33 +2,13 @@
 #include <numeric>
 #include <rtpskit/transport/udp.hpp>
 #include "catch.hpp"
-#include "udp_support.hpp"
+#include "udp_pair.hpp"
 
 using namespace rtpskit;
 using namespace rtpskit::test;
 using namespace std::chrono_literals;
 
-namespace {
-
-struct Pair {
-#ifdef NO_UDP_OFFLOAD
-  bool tuned = false;
-#else
-  bool tuned = GENERATE(true, false);
-#endif
-  UdpOptions options{.domain = 0, .ports = private_ports(), .tuned = tuned};
-  boost::asio::io_context io;
-  UdpClient a{Udp{io, Range::localhost, options}};
-  UdpClient b{Udp{io, Range::localhost, options}};
-
-  bool receives(const UdpClient& client, std::size_t count) {
-    return run_until(io, [&] { return client.received.size() >= count; });
-  }
-};
-
-}  // namespace
-
-TEST_CASE_METHOD(Pair, "UDP takes the first id of which both ports are free") {
+TEST_CASE_METHOD(UdpPair, "UDP takes the first id of which both ports are free") {
   CHECK(a.transport.participant_id() == 0);
   CHECK(b.metatraffic() == Locator::udp_v4(loopback_address, options.ports.port_base + 12));
   CHECK(b.user() == Locator::udp_v4(loopback_address, options.ports.port_base + 13));
@@ -71,7 +51,7 @@ TEST_CASE("UDP says why it cannot be set up") {
   CHECK_THROWS_AS(Udp::raise(Error::invalid_name, "topic"), SetupError);
 }
 
-TEST_CASE_METHOD(Pair, "UDP carries a datagram to either port, and to itself") {
+TEST_CASE_METHOD(UdpPair, "UDP carries a datagram to either port, and to itself") {
   a.send(b.user(), {1});
   a.send(b.metatraffic(), {2});
   a.send(a.transport.locators().self, {3});
@@ -83,7 +63,7 @@ TEST_CASE_METHOD(Pair, "UDP carries a datagram to either port, and to itself") {
   CHECK(b.transport.counters().received == 2);
 }
 
-TEST_CASE_METHOD(Pair, "UDP keeps the order and bounds of an interleaved batch") {
+TEST_CASE_METHOD(UdpPair, "UDP keeps the order and bounds of an interleaved batch") {
   UdpClient c{Udp{io, Range::localhost, options}};
   // Runs that end in a shorter datagram, a longer one, and at the limits of segmentation.
   const auto size_of = [](std::size_t index) -> std::size_t {
@@ -100,7 +80,7 @@ TEST_CASE_METHOD(Pair, "UDP keeps the order and bounds of an interleaved batch")
   CHECK((b.transport.counters().received_coalesced >= 120) == tuned);
 }
 
-TEST_CASE_METHOD(Pair, "UDP receives the largest datagram, and refuses to send an oversized one") {
+TEST_CASE_METHOD(UdpPair, "UDP receives the largest datagram, and refuses to send an oversized one") {
   Bytes large(65507);
   std::iota(large.begin(), large.end(), std::uint8_t{});
   udp::Socket other{io, asio_endpoint(Locator::udp_v4(loopback_address, 0))};
@@ -112,7 +92,7 @@ TEST_CASE_METHOD(Pair, "UDP receives the largest datagram, and refuses to send a
   CHECK(a.transport.counters().send_failures == 1);
 }
 
-TEST_CASE_METHOD(Pair, "UDP delivers the last samples before the farewell") {
+TEST_CASE_METHOD(UdpPair, "UDP delivers the last samples before the farewell") {
   SECTION("when both wait") {
     for (int count = 0; count < 100; ++count) a.send(b.user(), {1});
     a.send(b.metatraffic(), {2});
@@ -138,7 +118,7 @@ TEST_CASE_METHOD(Pair, "UDP delivers the last samples before the farewell") {
   CHECK(b.received.back().bytes == Bytes{2});
 }
 
-TEST_CASE_METHOD(Pair, "a flood of samples does not keep UDP metatraffic out") {
+TEST_CASE_METHOD(UdpPair, "a flood of samples does not keep UDP metatraffic out") {
   options.receive_buffer_size = 65536;
   UdpClient c{Udp{io, Range::localhost, options}};
   bool arrived = false;
@@ -151,7 +131,7 @@ TEST_CASE_METHOD(Pair, "a flood of samples does not keep UDP metatraffic out") {
   CHECK(run_until(io, [&] { return arrived; }));
 }
 
-TEST_CASE_METHOD(Pair, "UDP wakes for a datagram that arrives after the read") {
+TEST_CASE_METHOD(UdpPair, "UDP wakes for a datagram that arrives after the read") {
   b.on_poll = [&] {
     if (b.received.size() < 500) a.send(b.received.size() % 3 == 0 ? b.metatraffic() : b.user(), {1});
   };
@@ -160,7 +140,7 @@ TEST_CASE_METHOD(Pair, "UDP wakes for a datagram that arrives after the read") {
   CHECK(receives(b, 500));
 }
 
-TEST_CASE_METHOD(Pair, "a UDP wake-up replaces the earlier one") {
+TEST_CASE_METHOD(UdpPair, "a UDP wake-up replaces the earlier one") {
   const Instant start = Udp::now();
   a.wake_at(start + 1h);
   a.wake_at(start + 1ms);
@@ -172,7 +152,7 @@ TEST_CASE_METHOD(Pair, "a UDP wake-up replaces the earlier one") {
   CHECK(a.polls == 1);
 }
 
-TEST_CASE_METHOD(Pair, "UDP loses nothing when callbacks throw") {
+TEST_CASE_METHOD(UdpPair, "UDP loses nothing when callbacks throw") {
   Batch batch;
   for (int count = 0; count < 40; ++count) batch.add(count < 35 ? b.user() : b.metatraffic(), 64);
   a.transport.send(batch.datagrams());
@@ -186,7 +166,7 @@ TEST_CASE_METHOD(Pair, "UDP loses nothing when callbacks throw") {
   CHECK(b.payloads() == batch.payloads());
 }
 
-TEST_CASE_METHOD(Pair, "a direct poll sees what waits, and the io_context takes over again") {
+TEST_CASE_METHOD(UdpPair, "a direct poll sees what waits, and the io_context takes over again") {
   io.poll();
   a.send(b.user(), {1});
   b.transport.wait_until(Udp::now() + 5s);
@@ -196,7 +176,7 @@ TEST_CASE_METHOD(Pair, "a direct poll sees what waits, and the io_context takes 
   CHECK(receives(b, 2));
 }
 
-TEST_CASE_METHOD(Pair, "UDP runs without an io_context") {
+TEST_CASE_METHOD(UdpPair, "UDP runs without an io_context") {
   UdpClient own{Udp{Range::localhost, options}};
   CHECK(own.transport.native_handles().size() == 2);
   const Instant start = Udp::now();
@@ -210,7 +190,7 @@ TEST_CASE_METHOD(Pair, "UDP runs without an io_context") {
   CHECK(own.received.size() == 1);
 }
 
-TEST_CASE_METHOD(Pair, "UDP runs on a strand") {
+TEST_CASE_METHOD(UdpPair, "UDP runs on a strand") {
   const auto strand = boost::asio::make_strand(io);
   UdpClient c{Udp{strand, Range::localhost, options}};
   bool always_on_strand = true;
@@ -222,7 +202,7 @@ TEST_CASE_METHOD(Pair, "UDP runs on a strand") {
   CHECK(always_on_strand);
 }
 
-TEST_CASE_METHOD(Pair, "UDP counts what a full receive buffer drops") {
+TEST_CASE_METHOD(UdpPair, "UDP counts what a full receive buffer drops") {
   options.receive_buffer_size = 4096;
   UdpClient c{Udp{io, Range::localhost, options}};
   for (int count = 0; count < 100; ++count) a.send(c.user(), {1});
@@ -231,7 +211,7 @@ TEST_CASE_METHOD(Pair, "UDP counts what a full receive buffer drops") {
   a.send(c.user(), {2});
   REQUIRE(receives(c, kept + 1));
   CHECK(kept < 100);
-  CHECK(c.transport.counters().receive_overflows == (tuned ? 100 - kept : 0));
+  CHECK(c.transport.counters().receive_overflows == 100 - kept);
 }
 
 TEST_CASE("run returns once the UDP transport is destroyed, and its ports are free at once") {

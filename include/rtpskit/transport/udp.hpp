@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/random.h>
-#include <boost/asio/async_result.hpp>
 #include <rtpskit/transport/setup_error.hpp>
 #include <rtpskit/transport/udp/retry.hpp>
 
@@ -22,11 +20,7 @@ class Udp {
   static constexpr std::size_t max_batch = udp::max_batch;
 
   Udp(const boost::asio::any_io_executor& executor, Range range, const UdpOptions& options = {})
-      : loop_{udp::Loop::open(executor, range, options)}, domain_{options.domain} {
-    if (::getentropy(unique_id_.data(), unique_id_.size()) != 0) {
-      throw std::system_error{errno, std::generic_category(), "cannot draw a random GUID prefix"};
-    }
-  }
+      : loop_{udp::Loop::open(executor, range, options)}, domain_{options.domain} {}
 
   Udp(boost::asio::io_context& context, Range range, const UdpOptions& options = {})
       : Udp{context.get_executor(), range, options} {}
@@ -67,10 +61,11 @@ class Udp {
 
   // The rest is the transport policy.
 
-  static Instant now() { return udp::Loop::now(); }
+  static Instant now() { return udp::now(); }
+  static Instant coarse_now() { return udp::coarse_now(); }
   static std::optional<Timestamp> wall_time() { return std::chrono::system_clock::now(); }
   std::uint32_t domain() const { return domain_; }
-  std::array<std::uint8_t, 10> unique_id() const { return unique_id_; }
+  std::array<std::uint8_t, 10> unique_id() const { return loop_->process_entry().unique_id(); }
   TransportLocators locators() const { return loop_->sockets().locators().list(); }
   std::span<const ProbedHost> probed_hosts() const { return loop_->sockets().locators().probed_hosts(); }
 
@@ -97,12 +92,22 @@ class Udp {
   void detach() { loop_->detach(); }
   void wake_at(Instant deadline) { loop_->wake_at(deadline); }
 
+  bool receive_now() { return loop_->receive_now(); }
+  void wait_for_input(Instant limit) { loop_->wait_for_input(limit); }
+  bool has_backlog() const { return loop_->sockets().sender().has_backlog(); }
+  bool has_loop() const { return loop_->has_executor(); }
+  bool is_in_handler() const { return loop_->is_in_handler(); }
+  bool shares_thread_with(const GuidPrefix& prefix) const {
+    return loop_->process_entry().shares_thread_with(prefix);
+  }
+  bool is_inherited() const { return loop_->process_entry().is_inherited(); }
+  udp::Completions completions() const { return udp::Completions{loop_}; }
+
   /// Completes with `void(Result<Value>)` on the handler's executor, never from within this call. Any type of
   /// per-operation cancellation gives `Error::cancelled`, unless the operation has already succeeded.
   template <class Value, class Attempt, class Token>
   auto async_retry(WaitList& list, Attempt attempt, Token&& token) {
-    return boost::asio::async_initiate<Token, void(Result<Value>)>(udp::InitiateRetry<Value>{loop_}, token,
-                                                                   &list, std::move(attempt));
+    return completions().async_retry<Value>(list, std::move(attempt), std::forward<Token>(token));
   }
 
   [[noreturn]] static void raise(Error error, std::string_view subject) { throw SetupError{error, subject}; }
@@ -112,9 +117,9 @@ class Udp {
 
   std::shared_ptr<udp::Loop> loop_;
   std::uint32_t domain_;
-  std::array<std::uint8_t, 10> unique_id_{};
 };
 
-static_assert(TransportPolicy<Udp> && TransportUserMulticast<Udp> && TransportProbing<Udp>);
+static_assert(TransportPolicy<Udp> && TransportUserMulticast<Udp> && TransportProbing<Udp> &&
+              TransportWaiting<Udp> && TransportHandlers<Udp>);
 
 }  // namespace rtpskit

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <fcntl.h>
 #include <rtpskit/transport/udp/inbox.hpp>
 #include <rtpskit/transport/udp/locators.hpp>
 
@@ -19,29 +18,23 @@ struct Channel {
   }
 
   void fill(UdpCounters& counters) {
-    if (readable) readable = inbox.fill(socket, counters);
+    if (readable) readable = inbox.fill(socket.handle(), counters);
     if (to_drain > 0) to_drain -= readable ? std::min(to_drain, inbox.buffer_freed()) : to_drain;
   }
 
   /// False if the port is taken.
   bool open(const Locator& bound, const UdpOptions& options, bool is_shared = false) {
-    ErrorCode error;
-    socket.close(error);
-    socket.open(protocol_of(bound.kind), error);
-    if (error)
-      refuse(error.value(), "cannot open a UDP socket",
-             "if this process has too many files, raise ulimit -n");
-    ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);  // A child process must not keep our ports.
-    socket.non_blocking(true);
-    set_option(socket, SOL_SOCKET, SO_RCVBUF, options.receive_buffer_size);
-    set_option(socket, SOL_SOCKET, SO_SNDBUF, options.send_buffer_size);
-    if (options.ipv6) set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 1);
-    prefer_lasting_source(socket.native_handle(), bound.kind);
-    if (is_shared) set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-    if (options.tuned) inbox.tune(socket);
+    if (const int code = socket.open(bound.kind); code != 0)
+      refuse(code, "cannot open a UDP socket", "if this process has too many files, raise ulimit -n");
+    set_option(socket.handle(), SOL_SOCKET, SO_RCVBUF, options.receive_buffer_size);
+    set_option(socket.handle(), SOL_SOCKET, SO_SNDBUF, options.send_buffer_size);
+    if (options.ipv6) set_option(socket.handle(), IPPROTO_IPV6, IPV6_V6ONLY, 1);
+    prefer_lasting_source(socket.handle(), bound.kind);
+    if (is_shared) set_option(socket.handle(), SOL_SOCKET, SO_REUSEADDR, 1);
+    inbox.prepare(socket.handle(), options.tuned);
 
     const SocketAddress address{bound};
-    if (::bind(socket.native_handle(), address.data(), address.size()) == 0) return true;
+    if (::bind(socket.handle(), address.data(), address.size()) == 0) return true;
     const int code = errno;
     socket.close();
     if (code == EADDRINUSE) return false;
@@ -55,7 +48,8 @@ struct Channel {
              "stop it, or use another domain");
     }
 #ifdef __linux__
-    set_option(socket, level_of(group.kind), options.ipv6 ? IPV6_MULTICAST_ALL : IP_MULTICAST_ALL, 0);
+    set_option(socket.handle(), level_of(group.kind), options.ipv6 ? IPV6_MULTICAST_ALL : IP_MULTICAST_ALL,
+               0);
 #endif
   }
 
@@ -65,12 +59,12 @@ struct Channel {
     request.gr_interface = interface.index;
     const SocketAddress address{group};
     std::memcpy(&request.gr_group, address.data(), address.size());
-    return set_option(socket, level_of(group.kind), is_member ? MCAST_JOIN_GROUP : MCAST_LEAVE_GROUP,
+    return set_option(socket.handle(), level_of(group.kind), is_member ? MCAST_JOIN_GROUP : MCAST_LEAVE_GROUP,
                       request) ||
            errno == EADDRINUSE;
   }
 
-  Socket socket;
+  ReceiveSocket socket;
   Inbox inbox;
   /// False from when a read comes up short until the loop sees the socket ready.
   bool readable = false;
@@ -98,7 +92,7 @@ inline Locators::Ports open_unicast(Channel& metatraffic, Channel& user, const R
   }
   // The sender tells a participant's two ports by their distance.
   for (int attempt = 0; reach.group() && attempt < 64 && open(metatraffic, 0); ++attempt) {
-    const std::uint16_t first = metatraffic.socket.local_endpoint().port();
+    const std::uint16_t first = metatraffic.socket.port();
     const auto second = static_cast<std::uint16_t>(first + ports.d3 - ports.d1);
     if (second - first == ports.d3 - ports.d1 && open(user, second)) return {ids, first, second};
   }

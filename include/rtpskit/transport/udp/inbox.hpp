@@ -1,7 +1,9 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <bit>
 #include <rtpskit/transport/transport.hpp>
+#include <rtpskit/transport/udp/clock.hpp>
 #include <rtpskit/transport/udp/options.hpp>
 #include <rtpskit/transport/udp/socket.hpp>
 
@@ -10,6 +12,19 @@ namespace rtpskit::udp {
 /// Datagrams that were read from one socket and are not yet delivered. They stay here when a callback throws.
 class Inbox {
  public:
+  /// Keeps `fill` off the slot of the next datagram, since a client may read on while it handles that one.
+  class Pin {
+   public:
+    explicit Pin(Inbox& inbox) : inbox_{inbox}, before_{inbox.pinned_} { inbox.pinned_ |= 1U << inbox.next_; }
+    Pin(const Pin&) = delete;
+    Pin& operator=(const Pin&) = delete;
+    ~Pin() { inbox_.pinned_ = before_; }
+
+   private:
+    Inbox& inbox_;
+    std::uint32_t before_;
+  };
+
   Inbox() {
     // Mapped, so that only the pages that datagrams have touched are resident.
     void* mapped = ::mmap(nullptr, slots * slot_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
@@ -17,6 +32,7 @@ class Inbox {
     memory_ = static_cast<std::uint8_t*>(mapped);
 #ifdef __linux__
     ::madvise(mapped, slots * slot_size, MADV_NOHUGEPAGE);
+#endif
     for (std::size_t index = 0; index < slots; ++index) {
       Slot& slot = slots_[index];
       slot.buffer = {memory_ + index * slot_size, slot_size};
@@ -28,45 +44,45 @@ class Inbox {
       header.msg_control = slot.control.data();
       header.msg_controllen = slot.control.size();
     }
-#endif
   }
 
   Inbox(const Inbox&) = delete;
   Inbox& operator=(const Inbox&) = delete;
   ~Inbox() { ::munmap(memory_, slots * slot_size); }
 
-  /// Switches to batched reads with receive offload, as far as the system has them.
-  void tune([[maybe_unused]] Socket& socket) {
+  /// Asks for timestamps and drop counts and, if `tuned`, for batched reads with receive offload.
+  void prepare([[maybe_unused]] int socket, [[maybe_unused]] bool tuned) {
 #ifdef __linux__
-    tuned_ = true;
-    set_option(socket, SOL_UDP, UDP_GRO, 1);
+    tuned_ = tuned;
+    if (tuned) set_option(socket, SOL_UDP, UDP_GRO, 1);
     set_option(socket, SOL_SOCKET, SO_RXQ_OVFL, 1);
+    set_option(socket, SOL_SOCKET, SO_TIMESTAMPNS, 1);
 #endif
   }
 
-  bool empty() const { return next_ == count_; }
+  bool empty() const { return next_ == end_; }
 
   /// If the last fill found nothing, the next returns with the first datagram and looks for no second.
   void hurry() { hurries_ = true; }
 
   /// Only when empty. True if the socket may hold more.
-  bool fill(Socket& socket, UdpCounters& counters) {
-    const std::size_t most = std::exchange(hurries_, false) && count_ == 0 ? 1 : slots;
-    next_ = count_ = offset_ = 0;
-#ifdef __linux__
-    if (tuned_) {
-      read_batch(socket, most, counters);
-      return count_ == most;
-    }
-#endif
-    while (count_ < most && read_one(socket, counters)) ++count_;
-    return count_ == most;
+  bool fill(int socket, UdpCounters& counters) {
+    const bool hurries = std::exchange(hurries_, false) && end_ == first_;
+    const std::size_t room = choose_slots();
+    const std::size_t most = hurries ? std::min<std::size_t>(room, 1) : room;
+    const std::size_t count = read(socket, most, counters);
+    next_ = first_;
+    end_ = first_ + count;
+    offset_ = 0;
+    if (count != 0) clock_.note_batch({}, count < most);
+    for (std::size_t index = first_; index < end_; ++index) describe(index, counters);
+    return count == most;
   }
 
   /// No more than the last fill took up in the socket's buffer, where each datagram has an overhead.
   std::size_t buffer_freed() const {
     std::size_t bytes = 0;
-    for (std::size_t index = 0; index < count_; ++index)
+    for (std::size_t index = first_; index < end_; ++index)
       bytes += std::max<std::size_t>(slots_[index].size, 256);
     return bytes;
   }
@@ -74,7 +90,7 @@ class Inbox {
   /// Of the datagram that `pop` returns next.
   bool coalesced() const { return slots_[next_].segment < slots_[next_].size; }
 
-  /// Only when not empty. The bytes last until the next fill.
+  /// Only when not empty. The bytes last until the next fill, or for as long as they are pinned.
   IncomingDatagram pop() {
     const Slot& slot = slots_[next_];
     const ByteView bytes{memory_ + next_ * slot_size + offset_, std::min(slot.segment, slot.size - offset_)};
@@ -83,7 +99,7 @@ class Inbox {
       offset_ = 0;
       ++next_;
     }
-    return {slot.source.locator(), bytes};
+    return {.source = slot.source.locator(), .bytes = bytes, .arrived = slot.arrived};
   }
 
  private:
@@ -95,58 +111,98 @@ class Inbox {
     std::size_t size = 0;
     /// Receive offload puts several datagrams of this size in one slot; the last may be shorter.
     std::size_t segment = slot_size;
-#ifdef __linux__
+    Instant arrived = never;
     iovec buffer{};
-    alignas(cmsghdr) std::array<char, 2 * CMSG_SPACE(sizeof(int))> control{};
-#endif
+    alignas(cmsghdr) std::array<char, 2 * CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(timespec))> control{};
   };
 
-  bool read_one(Socket& socket, UdpCounters& counters) {
-    Slot& slot = slots_[count_];
-    socklen_t source_size = sizeof slot.source;
-    const ssize_t size = ::recvfrom(socket.native_handle(), memory_ + count_ * slot_size, slot_size,
-                                    MSG_DONTWAIT, slot.source.data(), &source_size);
-    if (size < 0 && errno != EAGAIN) ++counters.receive_failures;
-    slot.size = static_cast<std::size_t>(std::max<ssize_t>(size, 0));
-    return size >= 0;
-  }
-
 #ifdef __linux__
-  void read_batch(Socket& socket, std::size_t most, UdpCounters& counters) {
-    const int count = ::recvmmsg(socket.native_handle(), headers_.data(), static_cast<unsigned>(most),
-                                 MSG_DONTWAIT, nullptr);
-    if (count < 0 && errno != EAGAIN) ++counters.receive_failures;
-    for (; static_cast<int>(count_) < count; ++count_) {
-      Slot& slot = slots_[count_];
-      msghdr& header = headers_[count_].msg_hdr;
-      slot.size = headers_[count_].msg_len;
-      slot.segment = slot_size;
-      for (cmsghdr* note = CMSG_FIRSTHDR(&header); note != nullptr; note = CMSG_NXTHDR(&header, note)) {
-        std::uint32_t value = 0;
-        std::memcpy(&value, CMSG_DATA(note), sizeof value);
-        if (note->cmsg_level == SOL_UDP && note->cmsg_type == UDP_GRO && value != 0) slot.segment = value;
-        if (note->cmsg_level == SOL_SOCKET && note->cmsg_type == SO_RXQ_OVFL) {
-          counters.receive_overflows += value - std::exchange(overflows_, value);
-        }
-      }
-      if ((header.msg_flags & MSG_TRUNC) != 0) {
-        ++counters.truncated;
-        slot.size = slot.segment < slot.size ? slot.size - slot.size % slot.segment : 0;
-      }
-      header.msg_controllen = slot.control.size();
+  using Header = mmsghdr;
+#else
+  struct Header {
+    msghdr msg_hdr;
+    unsigned msg_len;
+  };
+#endif
+
+  /// Sets `first_` to the start of the longest run of slots that are not pinned, and returns its length.
+  std::size_t choose_slots() {
+    first_ = 0;
+    if (pinned_ == 0) return slots;
+    std::size_t longest = 0;
+    for (std::size_t start = 0; start < slots; ++start) {
+      const auto length = static_cast<std::size_t>(std::countr_zero((pinned_ | 1U << slots) >> start));
+      if (length > longest) first_ = start;
+      longest = std::max(longest, length);
     }
+    return longest;
   }
 
-  std::array<mmsghdr, slots> headers_{};
-  std::uint32_t overflows_ = 0;
-  bool tuned_ = false;
+  std::size_t read(int socket, std::size_t most, UdpCounters& counters) {
+#ifdef __linux__
+    if (tuned_) {
+      const int count =
+          ::recvmmsg(socket, &headers_[first_], static_cast<unsigned>(most), MSG_DONTWAIT, nullptr);
+      if (count < 0 && errno != EAGAIN) ++counters.receive_failures;
+      return static_cast<std::size_t>(std::max(count, 0));
+    }
 #endif
+    for (std::size_t count = 0; count < most; ++count) {
+      Header& header = headers_[first_ + count];
+      const ssize_t size = ::recvmsg(socket, &header.msg_hdr, MSG_DONTWAIT);
+      if (size < 0 && errno != EAGAIN) ++counters.receive_failures;
+      if (size < 0) return count;
+      header.msg_len = static_cast<unsigned>(size);
+    }
+    return most;
+  }
+
+  /// Fills in a slot from what the system said about it, and makes its header ready for the next read.
+  void describe(std::size_t index, UdpCounters& counters) {
+    Slot& slot = slots_[index];
+    msghdr& header = headers_[index].msg_hdr;
+    slot.size = headers_[index].msg_len;
+    slot.segment = slot_size;
+    slot.arrived = never;
+#ifdef __linux__
+    for (cmsghdr* note = CMSG_FIRSTHDR(&header); note != nullptr; note = CMSG_NXTHDR(&header, note)) {
+      if (note->cmsg_level == SOL_UDP && note->cmsg_type == UDP_GRO) {
+        if (const auto segment = value_of<std::uint32_t>(*note); segment != 0) slot.segment = segment;
+      } else if (note->cmsg_level == SOL_SOCKET && note->cmsg_type == SCM_TIMESTAMPNS) {
+        slot.arrived = clock_.arrival(duration_of(value_of<timespec>(*note)));
+      } else if (note->cmsg_level == SOL_SOCKET && note->cmsg_type == SO_RXQ_OVFL) {
+        const auto total = value_of<std::uint32_t>(*note);
+        counters.receive_overflows += total - std::exchange(overflows_, total);
+      }
+    }
+#endif
+    if ((header.msg_flags & MSG_TRUNC) != 0) {
+      ++counters.truncated;
+      slot.size = slot.segment < slot.size ? slot.size - slot.size % slot.segment : 0;
+    }
+    header.msg_controllen = slot.control.size();
+  }
+
+  template <class Value>
+  static Value value_of(cmsghdr& note) {
+    Value value{};
+    std::memcpy(&value, CMSG_DATA(&note), sizeof value);
+    return value;
+  }
 
   std::uint8_t* memory_ = nullptr;
   std::array<Slot, slots> slots_;
-  std::size_t count_ = 0;
+  std::array<Header, slots> headers_{};
+  ArrivalClock clock_;
+  /// The last fill used the slots from `first_` to before `end_`.
+  std::size_t first_ = 0;
+  std::size_t end_ = 0;
   std::size_t next_ = 0;
   std::size_t offset_ = 0;
+  /// A bit for each slot.
+  std::uint32_t pinned_ = 0;
+  std::uint32_t overflows_ = 0;
+  bool tuned_ = false;
   bool hurries_ = false;
 };
 

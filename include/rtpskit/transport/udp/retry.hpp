@@ -3,6 +3,7 @@
 #include <boost/asio/associated_allocator.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/associated_executor.hpp>
+#include <boost/asio/async_result.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/recycling_allocator.hpp>
@@ -56,6 +57,7 @@ class Retry final : public Operation {
       operation.abandon();
       throw;
     }
+    loop.complete_if_ended();
   }
 
   Retry(Loop& loop, Attempt attempt, Handler handler)
@@ -132,6 +134,10 @@ class Retry final : public Operation {
 
 template <class Value>
 struct InitiateRetry {
+  /// Tokens such as `cancel_after` make their timers on it.
+  using executor_type = asio::any_io_executor;
+  executor_type get_executor() const noexcept { return loop->executor(); }
+
   template <class Handler, class Attempt>
   void operator()(Handler&& handler, WaitList* list, Attempt&& attempt) const {
     Retry<Value, std::decay_t<Attempt>, std::decay_t<Handler>>::start(
@@ -139,6 +145,21 @@ struct InitiateRetry {
   }
 
   std::shared_ptr<Loop> loop;
+};
+
+/// Starts a transport's `async_*` calls. It may outlive the transport, and they then give `Error::closed`.
+class Completions {
+ public:
+  explicit Completions(std::shared_ptr<Loop> loop) : loop_{std::move(loop)} {}
+
+  template <class Value, class Attempt, class Token>
+  auto async_retry(WaitList& list, Attempt attempt, Token&& token) const {
+    return asio::async_initiate<Token, void(Result<Value>)>(InitiateRetry<Value>{loop_}, token, &list,
+                                                            std::move(attempt));
+  }
+
+ private:
+  std::shared_ptr<Loop> loop_;
 };
 
 }  // namespace rtpskit::udp

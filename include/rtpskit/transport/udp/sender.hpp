@@ -54,6 +54,11 @@ class Sender {
   /// From a send that was cut short, until more can be taken.
   bool blocked() const { return blocked_; }
 
+  bool has_backlog() const { return held_ != 0; }
+
+  /// The borrowed socket has got another handle.
+  void set_shared_socket(int socket) { shared_socket_ = socket; }
+
   /// When to call `retry`. Backlogs run on a timer, so that a loop need not know the lanes' sockets.
   Instant retry_time() const { return held_ == 0 ? never : retry_time_; }
 

@@ -22,13 +22,11 @@ class Sockets {
         reach_{checked_reach(range, options)},
         channels_{Channel{executor}, Channel{executor}, Channel{executor}, Channel{executor}},
         locators_{reach_, options, open_unicast(metatraffic(), user(), reach_, options)},
-        sender_{reach_, locators_, counters_, options, user().socket.native_handle()} {
+        sender_{reach_, locators_, counters_, options, user().socket.handle()} {
     add_channel();
     add_channel();
     if (const auto group = locators_.group()) join(multicast(), *group);
-    Socket::receive_buffer_size granted;
-    user().socket.get_option(granted);
-    receive_buffer_size_ = static_cast<std::size_t>(granted.value());
+    receive_buffer_size_ = user().socket.receive_buffer_size();
     list_warnings();
   }
 
@@ -69,7 +67,14 @@ class Sockets {
   /// joined.
   std::span<Channel> channels() { return {channels_.data(), channel_count_}; }
   std::span<const int> handles() const { return {handles_.data(), handle_count_}; }
-  std::span<Channel> all_channels() { return channels_; }
+
+  /// See `ReceiveSocket::leave_executor`.
+  void leave_executor(bool is_shared) {
+    for (Channel& channel : channels_) channel.socket.leave_executor(is_shared);
+    for (std::size_t index = 0; index < channel_count_; ++index)
+      handles_[index] = channels_[index].socket.handle();
+    sender_.set_shared_socket(user().socket.handle());
+  }
 
   /// One more for the user's own loop to wait on. It stays behind those of the channels.
   void set_extra_handle(std::optional<int> handle) {
@@ -96,16 +101,17 @@ class Sockets {
   }
 
   /// Marks the sockets that are readable, or become so in that time. Returns as `poll` does.
-  int wait(Duration time) {
+  int wait(Duration time, bool on_extra_handle) {
+    const std::size_t count = on_extra_handle ? handle_count_ : channel_count_;
     std::array<pollfd, max_handles> watched{};
-    for (std::size_t index = 0; index < handle_count_; ++index) watched[index] = {handles_[index], POLLIN, 0};
+    for (std::size_t index = 0; index < count; ++index) watched[index] = {handles_[index], POLLIN, 0};
     time = std::min<Duration>(time, std::chrono::hours{24});
 #ifdef __linux__
     const timespec timeout{static_cast<time_t>(time.count() / std::nano::den),
                            static_cast<long>(time.count() % std::nano::den)};
-    const int ready = ::ppoll(watched.data(), handle_count_, &timeout, nullptr);
+    const int ready = ::ppoll(watched.data(), count, &timeout, nullptr);
 #else
-    const int ready = ::poll(watched.data(), handle_count_,
+    const int ready = ::poll(watched.data(), count,
                              static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(time).count()));
 #endif
     for (std::size_t index = 0; index < channel_count_; ++index) {
@@ -119,12 +125,16 @@ class Sockets {
   /// A peer's last samples and its farewell come through different sockets. So metatraffic is read first, and
   /// then held until all that was in the user sockets at that moment has been delivered. In the same way,
   /// unicast gives multicast a lead, since a heartbeat that overtakes its samples draws needless repairs.
+  ///
+  /// The client may call this from within its own `receive`. The inner call goes on where the outer one was,
+  /// and the outer one then delivers no more, since what it knew of the order is out of date.
   void receive(TransportClient* const& client) {
+    const std::uint64_t call = ++receive_calls_;
     if (!holds_metatraffic()) {
       multicast().fill(counters_);
       metatraffic().fill(counters_);
       if (holds_metatraffic()) {
-        // Linux doubles the size that it reports through Asio, and lets one datagram pass the limit.
+        // Linux doubles the size that it grants, and lets one datagram pass the limit.
         const std::size_t whole_buffer = 2 * receive_buffer_size_ + 65536;
         user().drain(whole_buffer);
         user_multicast().drain(whole_buffer);
@@ -135,18 +145,17 @@ class Sockets {
       if (!user().inbox.empty() && !holds_metatraffic()) user_multicast().drain(multicast_lead);
     }
     if (user_multicast().inbox.empty()) user_multicast().fill(counters_);
-    deliver(user_multicast(), client);
+    deliver(user_multicast(), client, call);
     if (!user_multicast().drained()) return;
-    deliver(user(), client);
+    deliver(user(), client, call);
     if (!user().drained()) return;
-    deliver(metatraffic(), client);
-    deliver(multicast(), client);
+    deliver(metatraffic(), client, call);
+    deliver(multicast(), client, call);
   }
 
   void close() {
     sender_.close();
-    ErrorCode ignored;
-    for (Channel& channel : channels()) channel.socket.close(ignored);
+    for (Channel& channel : channels()) channel.socket.close();
   }
 
  private:
@@ -167,7 +176,7 @@ class Sockets {
 
   void add_channel() {
     handles_[handle_count_++] = handles_[channel_count_];
-    handles_[channel_count_] = channels_[channel_count_].socket.native_handle();
+    handles_[channel_count_] = channels_[channel_count_].socket.handle();
     ++channel_count_;
   }
 
@@ -204,9 +213,10 @@ class Sockets {
     if (const auto warning = isolation_warning(reach_, range_)) warnings_.push_back(*warning);
   }
 
-  void deliver(Channel& channel, TransportClient* const& client) {
-    for (std::size_t count = 0; count < max_deliveries && client != nullptr && !channel.inbox.empty();
-         ++count) {
+  void deliver(Channel& channel, TransportClient* const& client, std::uint64_t call) {
+    for (std::size_t count = 0; count < max_deliveries && !channel.inbox.empty(); ++count) {
+      if (client == nullptr || call != receive_calls_) return;
+      const Inbox::Pin pin{channel.inbox};
       const bool coalesced = channel.inbox.coalesced();
       IncomingDatagram datagram = channel.inbox.pop();
       if (!reach_.hears(Ip::of(datagram.source))) {
@@ -230,6 +240,7 @@ class Sockets {
   UdpCounters counters_;
   Sender sender_;
   std::array<int, max_handles> handles_{};
+  std::uint64_t receive_calls_ = 0;
   std::uint8_t handle_count_ = 0;
   std::uint8_t channel_count_ = 0;
   /// The interfaces could not be read after their last change.

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <ctime>
+#include <rtpskit/core/time.hpp>
+
+namespace rtpskit::udp {
+
+inline Instant now() { return std::chrono::steady_clock::now(); }
+
+inline Duration duration_of(const timespec& time) {
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
+/// The time of the kernel's last tick, which is several times cheaper to read than `now`.
+inline Instant coarse_now() {
+#ifdef __linux__
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return Instant{duration_of(time)};
+#else
+  return now();
+#endif
+}
+
+/// Converts one socket's receive timestamps, which the kernel takes from the wall clock, to monotonic time.
+class ArrivalClock {
+ public:
+  struct Reading {
+    Instant monotonic = now();
+    Duration wall = std::chrono::system_clock::now().time_since_epoch();
+
+    Duration offset() const { return wall - monotonic.time_since_epoch(); }
+  };
+
+  /// Call it after each read that returned datagrams. `is_drained` says that the socket held no more.
+  void note_batch(const Reading& reading, bool is_drained) {
+    const bool has_stepped = std::chrono::abs(reading.offset() - last_.offset()) > least_step;
+    is_doubtful_ = has_stepped || holds_doubtful_;
+    holds_doubtful_ = is_doubtful_ && !is_drained;
+    last_ = reading;
+  }
+
+  /// A datagram that may have been stamped before a step of the wall clock counts as having just arrived.
+  Instant arrival(Duration stamp) const {
+    return is_doubtful_ || stamp > last_.wall ? last_.monotonic : last_.monotonic - (last_.wall - stamp);
+  }
+
+ private:
+  /// Slewing moves both clocks alike, so the offset varies only by the time between the two reads.
+  static constexpr Duration least_step = std::chrono::milliseconds{1};
+
+  Reading last_;
+  bool is_doubtful_ = false;
+  bool holds_doubtful_ = false;
+};
+
+}  // namespace rtpskit::udp
