@@ -74,6 +74,55 @@ struct rtpskit::Topic<One<T>> {
 };
 template <>
 struct rtpskit::Topic<Settings> : ours::Appendable {};
+
+namespace {
+
+template <std::uint64_t Allowance>
+struct Pages {
+  std::vector<BoundedString<65'000>> texts;
+};
+
+// None of these is an aggregate of few fields, and none has an unlisted one.
+struct Constructed {
+  Constructed() = default;
+  char a = 0;
+  alignas(8) char b = 0;
+  double c = 0;
+};
+BOOST_DESCRIBE_STRUCT(Constructed, (), (c, a, b))
+
+struct Derived : Constructed {
+  char d = 0;
+};
+BOOST_DESCRIBE_STRUCT(Derived, (Constructed), (d))
+
+struct Scan : Constructed {
+  float ranges[360];
+};
+BOOST_DESCRIBE_STRUCT(Scan, (Constructed), (ranges))
+
+struct Virtual {
+  virtual ~Virtual() = default;
+  char a = 0;
+};
+BOOST_DESCRIBE_STRUCT(Virtual, (), (a))
+
+class Private {
+  char a_ = 0;
+  BOOST_DESCRIBE_CLASS(Private, (), (), (), (a_))
+};
+
+}  // namespace
+
+static_assert(max_payload_size<Constructed> == 16 && max_payload_size<Derived> == 16 &&
+              max_payload_size<Scan> == 1456 && max_payload_size<Virtual> == 8 &&
+              max_payload_size<Private> == 8);
+
+template <std::uint64_t Allowance>
+struct rtpskit::Topic<Pages<Allowance>> {
+  using fields = Fields<&Pages<Allowance>::texts>;
+  static constexpr std::uint64_t memory_allowance = Allowance;
+};
 template <>
 struct rtpskit::Topic<Cached> {
   static constexpr bool omits_fields = true;
@@ -270,6 +319,19 @@ TEST_CASE("elements that are small on the wire and large in memory cannot exhaus
   CHECK(error_of<Roomy>(empty_strings(2, 100)) == Error::none);
   CHECK(error_of<Roomy>(empty_strings(1, 16'000)) == Error::sample_too_large);
   CHECK(error_of<Roomy>(empty_strings(160, 100)) == Error::sample_too_large);
+}
+
+TEST_CASE("a sample that readers would refuse for its memory is not written, unless its type allows more") {
+  using Usual = Pages<cdr::memory_allowance>;
+  using Generous = Pages<2 * cdr::memory_allowance>;
+  const auto texts = [](std::size_t count) { return std::vector<BoundedString<65'000>>(count); };
+  for (const std::size_t count : {259U, 260U}) {
+    const Bytes payload = payload_of(Generous{texts(count)}, xcdr1);
+    CHECK(error_of<Generous>(payload) == Error::none);
+    const Error expected = count == 259 ? Error::none : Error::sample_too_large;
+    CHECK(error_of<Usual>(payload) == expected);
+    CHECK(Codec<Usual>::size({texts(count)}, xcdr1).error() == expected);
+  }
 }
 
 TEMPLATE_TEST_CASE("samples that each fill another element do not pile up in a reused one", "", std::string,

@@ -113,6 +113,14 @@ TEST_CASE("a DHEADER is not mistaken for the length of a key's string") {
   CHECK(Codec<Named>::key_size({{"a\0b", 3}}, xcdr2).error() == Error::invalid_payload);
 }
 
+TEST_CASE("a sample with a NUL in its key is neither written nor read") {
+  CHECK(Codec<Named>::size({{"a\0b", 3}}, xcdr2).error() == Error::invalid_payload);
+  Named target;
+  CHECK(Codec<Named>::deserialize(hex("00090000 08000000 04000000 61626300"), target));
+  CHECK(Codec<Named>::deserialize(hex("00090000 08000000 04000000 61006300"), target).error() ==
+        Error::invalid_payload);
+}
+
 TEST_CASE("a key is never completed with defaults") {
   CHECK(error_of<ours::Older>("00090003 01 000000") == Error::truncated_payload);
   CHECK(error_of<ours::Older>("00090003 01000000 01 000000") == Error::truncated_payload);

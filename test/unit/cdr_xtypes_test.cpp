@@ -40,6 +40,14 @@ struct Named {
   BOOST_DESCRIBE_CLASS(Named, (), (name), (), ())
 };
 
+/// A later `Tagged`, with one more field that must be understood.
+template <class Value, std::uint32_t ValueId>
+struct Guarded {
+  std::int16_t id;
+  std::optional<Value> condition;
+  BOOST_DESCRIBE_CLASS(Guarded, (), (id, condition), (), ())
+};
+
 template <class T>
 Error error_of(std::string_view payload) {
   T sample{};
@@ -68,6 +76,14 @@ template <class Name>
 struct rtpskit::Topic<Named<Name>> {
   using key = Key<&Named<Name>::name>;
   static constexpr bool unbounded_key = true;
+};
+
+template <class Value, std::uint32_t ValueId>
+struct rtpskit::Topic<Guarded<Value, ValueId>> {
+  using T = Guarded<Value, ValueId>;
+  static constexpr auto extensibility = Extensibility::mutable_;
+  using ids = Ids<Id<&T::id, 10>, Id<&T::condition, ValueId>>;
+  using must_understand = Fields<&T::condition>;
 };
 
 static_assert(default_representation<ours::Reading> == xcdr1 && default_representation<Maybe> == xcdr2);
@@ -134,6 +150,24 @@ TEST_CASE("older and newer versions of a mutable struct read each other") {
     CHECK(Codec<Tagged>::deserialize(payload_of(Later{1, {}, {}, 3}, as), older).error() ==
           Error::invalid_payload);
   }
+}
+
+TEST_CASE("an unknown member that must be understood is refused behind XCDR1's long header too") {
+  const auto check = []<class T>(T sample) {
+    Tagged older;
+    CHECK(Codec<Tagged>::deserialize(payload_of(sample, xcdr1), older).error() == Error::invalid_payload);
+    CHECK(sample_from<T>(payload_of(sample, xcdr1)).condition == sample.condition);
+    sample.condition.reset();
+    CHECK(Codec<Tagged>::deserialize(payload_of(sample, xcdr1), older));
+  };
+  check(Guarded<std::string, 20>{3, "unbounded"});
+  check(Guarded<std::uint8_t, 0x4000>{3, 1});
+
+  // A writer that flags the list's end flags every long header, and has the member's own flag in the id.
+  const std::string start = "00030000 0a400200 03000000 017f0800 ";
+  CHECK(error_of<Tagged>(start + "14000000 04000000 01000000 027f0000") == Error::none);
+  CHECK(error_of<Tagged>(start + "14000040 04000000 01000000 027f0000") == Error::invalid_payload);
+  CHECK(error_of<Tagged>(start + "14000000 04000000 01000000 023f0000") == Error::invalid_payload);
 }
 
 TEST_CASE("a member that comes twice, or is longer than its struct, is refused") {

@@ -85,6 +85,8 @@ struct SequenceField {
 
   static void write(auto& out, const Sequence& sequence) {
     if (exceeds_bound(sequence.size())) out.fail(Error::bound_exceeded);
+    if constexpr (OnHeap && !Primitive<Element> && requires { out.memory(); })
+      out.memory().spend(sequence.size(), sizeof(Element));
     collection<Element>(out, [&] {
       out.number(static_cast<std::uint32_t>(sequence.size()));
       if constexpr (Number<Element>) {

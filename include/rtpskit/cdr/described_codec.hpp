@@ -22,6 +22,13 @@ template <class Sample>
   requires requires { Topic<Sample>::max_depth; }
 inline constexpr std::uint16_t max_depth<Sample>{Topic<Sample>::max_depth};
 
+/// That of the outermost type holds for all within it.
+template <class Sample>
+void apply_memory_allowance([[maybe_unused]] auto& stream) {
+  if constexpr (requires { Topic<Sample>::memory_allowance; })
+    stream.memory().set_allowance(Topic<Sample>::memory_allowance);
+}
+
 /// The key half of a described struct's codec.
 template <class Sample>
 struct KeyCodec {};
@@ -115,7 +122,9 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
 
   static Result<std::size_t> size(const Sample& sample, Representation as) {
     cdr::Sizer out{as, cdr::detail::max_depth<Sample>};
+    cdr::detail::apply_memory_allowance<Sample>(out);
     out.write(sample);
+    check_key(out, sample);
     return out.finish();
   }
 
@@ -127,8 +136,18 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
 
   static Result<> deserialize(ByteView payload, Sample& target) {
     cdr::Reader in{payload, cdr::Field<Sample>::extensibility, cdr::detail::max_depth<Sample>};
+    cdr::detail::apply_memory_allowance<Sample>(in);
     cdr::Field<Sample>::read(in, target, /*outermost=*/true);
+    check_key(in, target);
     return in.finish();
+  }
+
+ private:
+  /// An instance whose key has no payload could be neither disposed nor named when it ends.
+  static void check_key([[maybe_unused]] auto& stream, [[maybe_unused]] const Sample& sample) {
+    if constexpr (cdr::detail::HasKey<Sample>) {
+      if (cdr::detail::KeyPart<Sample>::holds_nul(sample)) stream.fail(Error::invalid_payload);
+    }
   }
 };
 

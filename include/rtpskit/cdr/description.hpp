@@ -9,6 +9,7 @@
 #include <boost/mp11/set.hpp>
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/cdr/encoding.hpp>
+#include <rtpskit/cdr/field_count.hpp>
 #include <utility>
 
 namespace rtpskit {
@@ -113,36 +114,38 @@ constexpr auto direct_ids() {
   }
 }
 
-/// Initializes any one field. It refuses empty types, so that a tag base class raises no alarm.
-template <std::size_t>
-struct AnyField {
-  template <class T>
-    requires(!std::is_empty_v<T>)
-  operator T() const;
-};
-
-template <class T, std::size_t... Index>
-constexpr bool takes_initializers(std::index_sequence<Index...> /*indices*/) {
-  return requires { T{AnyField<Index>{}...}; };
+/// Whether a structured binding names exactly the struct's own fields: it can if they are public, and no base
+/// has any.
+template <class T, class... Members>
+constexpr bool is_decomposable() {
+  constexpr bool has_own_fields_only =
+      (std::same_as<decltype(Members::pointer), typename Members::Type T::*const> && ...) &&
+      mp::mp_all_of<decltype(direct_bases<T>()), std::is_empty>::value;
+  if constexpr (!has_own_fields_only || requires { std::tuple_size<T>::value; }) {
+    return false;
+  } else if constexpr (ListsFields<T> || !Described<T>) {
+    return std::is_aggregate_v<T>;
+  } else {
+    using Public = boost::describe::describe_members<T, boost::describe::mod_public>;
+    return mp::mp_size<Public>::value == sizeof...(Members);
+  }
 }
 
-/// A C array takes one initializer for each element.
-template <class T>
-constexpr std::size_t initializers() {
-  if constexpr (std::is_array_v<T>) return std::extent_v<T> * initializers<std::remove_extent_t<T>>();
-  return 1;
-}
-
-/// Whether an aggregate takes more initializers than its listed bases and members account for. Very many
-/// would be too slow to try.
+/// It takes the most exact test that the struct allows. The last of them stops the compiler by itself.
 template <class T, class... Members>
 constexpr bool has_unlisted_field(mp::mp_list<Members...> /*members*/) {
-  constexpr std::size_t listed =
-      (mp::mp_size<decltype(direct_bases<T>())>::value + ... + initializers<typename Members::Type>());
-  if constexpr (!std::is_aggregate_v<T> || listed > 256 || requires { requires Topic<T>::omits_fields; }) {
+  using Parts = mp::mp_push_back<decltype(direct_bases<T>()), typename Members::Type...>;
+  if constexpr (requires { requires Topic<T>::omits_fields; }) {
     return false;
+  } else if constexpr (std::is_aggregate_v<T> && initializers_of(Parts{}) <= max_tried_initializers) {
+    return takes_initializers<T>(std::make_index_sequence<initializers_of(Parts{}) + 1>{});
+  } else if constexpr (sizeof(T) >
+                       largest_size<T>(Parts{}, mp::mp_size<decltype(direct_bases<T>())>::value)) {
+    return true;
+  } else if constexpr (is_decomposable<T, Members...>()) {
+    return !every_field_is_listed_unless_topic_omits_fields<T>(mp::mp_size_t<sizeof...(Members)>{});
   } else {
-    return takes_initializers<T>(std::make_index_sequence<listed + 1>{});
+    return false;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/mp11/algorithm.hpp>
 #include <boost/mp11/set.hpp>
 #include <concepts>
@@ -42,6 +43,36 @@ class Nesting {
  private:
   std::uint16_t depth_ = 0;
   std::uint16_t max_depth_;
+};
+
+/// An element can be far larger in memory than on the wire, so the vectors of one sample may together take
+/// only `memory_allowance` bytes, and `memory_per_byte` more for each byte of the payload.
+/// `Topic<T>::memory_allowance` replaces the first.
+inline constexpr std::uint64_t memory_allowance = std::uint64_t{16} << 20U;
+inline constexpr std::uint64_t memory_per_byte = 32;
+
+/// Counts that memory. Writers count as readers do, so that they send no sample that readers refuse.
+class MemoryBudget {
+ public:
+  /// Call it before `spend`.
+  void set_allowance(std::uint64_t bytes) {
+    spent_ = std::int64_t{memory_allowance} - static_cast<std::int64_t>(std::min(bytes, largest_allowance));
+  }
+
+  void spend(std::size_t count, std::size_t element_size) {
+    spent_ += static_cast<std::int64_t>(std::uint64_t{count} * element_size);
+  }
+
+  bool suffices_for(std::size_t field_bytes) const {
+    return spent_ <= std::int64_t{memory_allowance} ||
+           spent_ <= static_cast<std::int64_t>(memory_allowance + memory_per_byte * field_bytes);
+  }
+
+ private:
+  static constexpr std::uint64_t largest_allowance = std::uint64_t{1} << 62U;
+
+  /// It starts below zero where the allowance is above the default.
+  std::int64_t spent_ = 0;
 };
 
 /// The second byte of the header, without its lowest bit, which is set for little-endian.

@@ -39,7 +39,6 @@ struct KeyPart {
     if (holds_nul(value)) in.fail(Error::invalid_payload);
   }
 
- private:
   /// A key's string may hold no NUL: a DHEADER and the string after it would pass for one such string.
   static bool holds_nul([[maybe_unused]] const T& value) {
     if constexpr (requires {
@@ -66,6 +65,10 @@ struct StructKeyPart<T, mp::mp_list<Members...>> {
 
   static void write([[maybe_unused]] auto& out, [[maybe_unused]] const T& value) {
     (KeyPart<typename Members::Type>::write(out, value.*Members::pointer), ...);
+  }
+
+  static bool holds_nul([[maybe_unused]] const T& value) {
+    return (KeyPart<typename Members::Type>::holds_nul(value.*Members::pointer) || ...);
   }
 
   static void read(Reader& in, T& value, bool delimited) {

@@ -74,9 +74,12 @@ constexpr std::uint32_t short_header(std::uint32_t id, std::uint32_t length) {
   return Stream::order == ByteOrder::little ? id | length << 16U : id << 16U | length;
 }
 
+/// XTypes flags the list's end and every long header as must-understand, whatever the member. Fast CDR 2
+/// never flags the end, and flags a long header only if its member must be understood. So an end without the
+/// flag tells a reader that the flags of the long headers are meant.
 template <class Stream>
-void write_list_end(Stream& out) {
-  out.number(short_header<Stream>(pid::list_end | pid::must_understand, 0));
+void write_list_end(Stream& out, bool has_flagged_long_header) {
+  out.number(short_header<Stream>(pid::list_end | (has_flagged_long_header ? 0U : pid::must_understand), 0));
 }
 
 /// The short header serves where it fits every value, so that none has to be measured first.
@@ -131,6 +134,8 @@ struct MemberHeader {
   std::uint32_t id = end;
   bool must_understand = false;
   std::uint64_t size = 0;
+  /// The flag in the first word of a long header or of the list's end: see `write_list_end`.
+  bool is_flagged = false;
 };
 
 inline MemberHeader read_parameter_header(Reader& in) {
@@ -140,13 +145,13 @@ inline MemberHeader read_parameter_header(Reader& in) {
   MemberHeader header{flagged & pid::mask, (flagged & pid::must_understand) != 0,
                       is_little ? word >> 16U : word & 0xffffU};
   std::uint32_t flags = flagged;
-  if (header.id == pid::list_end) return {};
+  if (header.id == pid::list_end) return {.is_flagged = header.must_understand};
   if (header.id == pid::extended) {
     if (header.size != 8) in.fail(Error::invalid_payload);
     const auto long_id = in.number<std::uint32_t>();
     flags = long_id >> 16U;
-    // XTypes sets the first word's flag for the long header itself, whatever the member.
-    header = {long_id & max_member_id, (flags & pid::must_understand) != 0, in.number<std::uint32_t>()};
+    header = {long_id & max_member_id, (flags & pid::must_understand) != 0, in.number<std::uint32_t>(),
+              header.must_understand};
   } else if (header.id > pid::last_short) {
     header = {MemberHeader::foreign, header.must_understand && header.id != pid::ignore, header.size};
   }
@@ -185,12 +190,16 @@ std::array<bool, sizeof...(Members)> read_listed(Reader& in, T& value, const aut
     return ((id == member_id<T, Members> ? read_once(value.*Members::pointer) : (++index, false)) || ...);
   };
   in.delimited([&] {
-    for (;;) {
+    for (bool has_skipped_flagged = false;;) {
       const MemberHeader header =
           in.representation() == Representation::xcdr1 ? read_parameter_header(in) : read_emheader(in);
+      if (header.id == MemberHeader::end && has_skipped_flagged && !header.is_flagged)
+        in.fail(Error::invalid_payload);
       if (header.id == MemberHeader::end || !in.ok()) return;
       in.confined(header.size, [&] {
-        if (!read_known(header.id) && header.must_understand) in.fail(Error::invalid_payload);
+        if (read_known(header.id)) return;
+        if (header.must_understand) in.fail(Error::invalid_payload);
+        has_skipped_flagged = has_skipped_flagged || header.is_flagged;
       });
     }
   });

@@ -6,11 +6,6 @@
 
 namespace rtpskit::cdr {
 
-/// An element can be far larger in memory than on the wire, so the vectors of one sample may together take
-/// only `memory_allowance` bytes, and `memory_per_byte` more for each byte of the payload.
-inline constexpr std::uint64_t memory_allowance = std::uint64_t{16} << 20U;
-inline constexpr std::uint64_t memory_per_byte = 32;
-
 /// Reads fields from untrusted bytes. The first error sticks and later reads find nothing, so that it is
 /// enough to ask `finish` at the end.
 class Reader {
@@ -147,10 +142,12 @@ class Reader {
 
   /// Call before allocating. False, with an error, if this sample has had its share of memory.
   bool may_allocate(std::size_t count, std::size_t element_size) {
-    allocated_ += std::uint64_t{count} * element_size;
-    if (allocated_ > memory_allowance + memory_per_byte * size_) fail(Error::sample_too_large);
+    memory_.spend(count, element_size);
+    if (!memory_.suffices_for(size_)) fail(Error::sample_too_large);
     return ok();
   }
+
+  MemoryBudget& memory() { return memory_; }
 
   /// Whether a reused string or vector may keep `bytes` of spare capacity. Within sequences the total is
   /// limited, or samples that each fill another element would pile up memory.
@@ -195,7 +192,7 @@ class Reader {
   std::size_t offset_ = 0;
   std::size_t end_ = 0;
   std::size_t size_ = 0;
-  std::uint64_t allocated_ = 0;
+  MemoryBudget memory_;
   std::uint32_t kept_ = 0;
   Representation as_ = Representation::xcdr1;
   bool swap_ = false;

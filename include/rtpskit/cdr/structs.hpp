@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <rtpskit/cdr/collections.hpp>
 #include <rtpskit/cdr/members.hpp>
+#include <rtpskit/cdr/validation.hpp>
 
 namespace rtpskit::cdr {
 namespace detail {
@@ -121,7 +122,8 @@ struct MutableField<T, mp::mp_list<Members...>> {
 
   static void write(auto& out, const T& value) {
     out.delimited([&] { (write_if_present<Members>(out, value.*Members::pointer), ...); });
-    if (out.representation() == Representation::xcdr1) write_list_end(out);
+    if (out.representation() == Representation::xcdr1)
+      write_list_end(out, (has_flagged_long_header<Members>() || ...));
   }
 
   static void read(Reader& in, T& value, bool /*outermost*/ = false) {
@@ -136,6 +138,19 @@ struct MutableField<T, mp::mp_list<Members...>> {
   static constexpr bool is_key = mp::mp_contains<typename Description<T>::KeyMembers, M>::value;
 
   template <class M>
+  static constexpr bool must_understand =
+      mp::mp_contains<typename Description<T>::MustUnderstand, M>::value || is_key<M>;
+
+  template <class M>
+  static constexpr bool has_flagged_long_header() {
+    if constexpr (must_understand<M>) {
+      return member_id<T, M> > pid::last_short || !fits_short_header<Present<typename M::Type>>();
+    } else {
+      return false;
+    }
+  }
+
+  template <class M>
   static void on_absent(Reader& in, T& value) {
     if constexpr (is_key<M>) in.fail(Error::invalid_payload);
     set_absent<M>(value);
@@ -143,12 +158,10 @@ struct MutableField<T, mp::mp_list<Members...>> {
 
   template <class M>
   static void write_if_present(auto& out, const typename M::Type& field) {
-    constexpr bool must_understand =
-        mp::mp_contains<typename Description<T>::MustUnderstand, M>::value || is_key<M>;
     if constexpr (IsOptional<typename M::Type>::value) {
-      if (field) write_member(out, member_id<T, M>, must_understand, *field);
+      if (field) write_member(out, member_id<T, M>, must_understand<M>, *field);
     } else {
-      write_member(out, member_id<T, M>, must_understand, field);
+      write_member(out, member_id<T, M>, must_understand<M>, field);
     }
   }
 };
@@ -176,7 +189,8 @@ using IsBorrowed = mp::mp_bool<BorrowingType<T>>;
 }  // namespace detail
 
 template <Described T>
-struct Field<T> : std::conditional_t<detail::Description<T>::extensibility == Extensibility::mutable_,
-                                     detail::MutableField<T>, detail::StructField<T>> {};
+struct Field<T> : detail::WithValidation<
+                      T, std::conditional_t<detail::Description<T>::extensibility == Extensibility::mutable_,
+                                            detail::MutableField<T>, detail::StructField<T>>> {};
 
 }  // namespace rtpskit::cdr

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <rtpskit/cdr/scalars.hpp>
+#include <rtpskit/cdr/validation.hpp>
 #include <string_view>
 #include <variant>
 
@@ -225,7 +226,7 @@ struct UnionField<T, Union<Discriminator, Cases...>> {
 }  // namespace detail
 
 template <IsUnion T>
-struct Field<T> : detail::UnionField<T> {};
+struct Field<T> : detail::WithValidation<T, detail::UnionField<T>> {};
 
 }  // namespace cdr
 }  // namespace rtpskit

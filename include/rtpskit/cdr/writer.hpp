@@ -123,11 +123,14 @@ class Sizer : public Output<Sizer> {
     nesting_.descend(*this, body);
   }
 
+  MemoryBudget& memory() { return memory_; }
+
   /// The payload's length, header and final padding included.
   Result<std::size_t> finish() const {
     if (error_ != Error::none) return error_;
     // Every length on the wire has 32 bits.
-    if (offset() > std::numeric_limits<std::uint32_t>::max() - 2 * header_size)
+    if (offset() > std::numeric_limits<std::uint32_t>::max() - 2 * header_size ||
+        !memory_.suffices_for(offset()))
       return Error::sample_too_large;
     return payload_size(offset());
   }
@@ -141,6 +144,7 @@ class Sizer : public Output<Sizer> {
 
   Error error_ = Error::none;
   Nesting nesting_;
+  MemoryBudget memory_;
 };
 
 /// Writes a payload in native byte order. It checks nothing: `payload` must have the length that a `Sizer`

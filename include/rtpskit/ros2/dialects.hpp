@@ -73,6 +73,7 @@ struct Envelope {
   /// False if it is malformed.
   bool open(Dialect dialect, CycloneHeader& header, Body& into) const {
     cdr::Reader in{payload};
+    cdr::detail::apply_memory_allowance<Body>(in);
     if (dialect == Dialect::cyclone) in.read(header.client, header.number);
     in.read(into);
     return in.ok();
@@ -91,6 +92,7 @@ struct rtpskit::Codec<rtpskit::ros2::detail::Envelope<Body>> {
 
   static Result<std::size_t> size(const Envelope& envelope, Representation /*as*/) {
     cdr::Sizer out{Representation::xcdr1};
+    cdr::detail::apply_memory_allowance<Body>(out);
     write(out, envelope);
     return out.finish();
   }

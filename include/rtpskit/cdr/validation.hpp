@@ -1,0 +1,47 @@
+#pragma once
+
+#include <rtpskit/cdr/codec.hpp>
+#include <rtpskit/cdr/reader.hpp>
+
+/// `static bool is_valid(const T&)` in `Topic<T>` restricts the values of a struct or union, as IDL's
+/// `@range` does. A sample that holds an invalid one is neither written nor read.
+namespace rtpskit::cdr {
+
+/// Whether `holds` is true of a number, of each element of an array, or of what an optional field or a
+/// union's `get` gives, if anything.
+template <class Value, class Predicate>
+constexpr bool holds_for_each(const Value& value, Predicate holds) {
+  if constexpr (std::is_arithmetic_v<Value>) {
+    return holds(value);
+  } else if constexpr (requires { value.begin(); }) {
+    bool all = true;
+    for (const auto& element : value) all = all && holds_for_each(element, holds);
+    return all;
+  } else {
+    return !value || holds_for_each(*value, holds);
+  }
+}
+
+namespace detail {
+
+template <class T, class Layout>
+struct ValidatedField : Layout {
+  static void write(auto& out, const T& value) {
+    if (!Topic<T>::is_valid(value)) out.fail(Error::invalid_payload);
+    Layout::write(out, value);
+  }
+
+  static void read(Reader& in, T& value, bool outermost = false) {
+    Layout::read(in, value, outermost);
+    if (in.ok() && !Topic<T>::is_valid(value)) in.fail(Error::invalid_payload);
+  }
+};
+
+template <class T>
+concept HasValidation = requires { Topic<T>::is_valid; };
+
+template <class T, class Layout>
+using WithValidation = std::conditional_t<HasValidation<T>, ValidatedField<T, Layout>, Layout>;
+
+}  // namespace detail
+}  // namespace rtpskit::cdr

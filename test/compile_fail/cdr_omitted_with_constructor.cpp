@@ -1,0 +1,13 @@
+// expect: every_field_is_listed
+#include <rtpskit/cdr/described_codec.hpp>
+
+// The forgotten field lies where padding could, so the struct's size does not show it.
+struct Sample {
+  Sample() = default;
+  double a;
+  int b;
+  bool forgotten;
+};
+BOOST_DESCRIBE_STRUCT(Sample, (), (a, b))
+
+auto deserialize = &rtpskit::Codec<Sample>::deserialize;
