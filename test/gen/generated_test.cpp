@@ -92,6 +92,27 @@ TEST_CASE("a key may come from a pragma or a comment") {
   CHECK(hash_of(features::Commented{1, 2}) == hex("00000002 00000000 00000000 00000000"));
 }
 
+TEST_CASE("a value outside its range is neither written nor read") {
+  using Sample = features::LimitedHeir;
+  const auto is_written = [](auto change) {
+    Sample sample;
+    change(sample);
+    return bool{rtpskit::Codec<Sample>::size(sample, xcdr2)};
+  };
+  CHECK(Sample{}.gain == 0.5);
+  CHECK(is_written([](Sample& sample) { sample.trim = -5, sample.count = 1; }));
+  CHECK_FALSE(is_written([](Sample& sample) { sample.trim = -6; }));
+  CHECK_FALSE(is_written([](Sample& sample) { sample.gain = 0.4; }));
+  CHECK_FALSE(is_written([](Sample& sample) { sample.depths[1] = -1; }));
+  CHECK_FALSE(is_written([](Sample& sample) { sample.count = 0; }));
+  CHECK_FALSE(is_written([](Sample& sample) { sample.level.set<"percent">(101); }));
+  CHECK(is_written([](Sample& sample) { sample.level.set<"raw">(101); }));
+
+  features::Gauge gauge;
+  CHECK(rtpskit::Codec<features::Gauge>::deserialize(hex("00010003 01000000 64000000"), gauge));
+  CHECK_FALSE(rtpskit::Codec<features::Gauge>::deserialize(hex("00010003 01000000 65000000"), gauge));
+}
+
 TEST_CASE("ROS messages have their constants, defaults and bounds") {
   STATIC_REQUIRE(msg::Constants::INT64_CONST == -40'000'000);
   STATIC_REQUIRE(msg::Strings::STRING_CONST == "Hello world!");

@@ -20,6 +20,7 @@ IDL = [
     ("\ninterface I { void f(); };", 2, "'interface' is not supported"),
     ("struct A {\n  long double x; };", 2, "'long double' is not supported"),
     ("\n@mutable union U switch (long) { case 1: long x; };", 2, "a mutable union is not supported"),
+    ("struct A {\n  @min(1) @default(0) long x; };", 2, "the default of 'x' is outside its range"),
     ("struct A {\n  @non_serialized long x; };", 2, "@non_serialized is not supported"),
     ("struct A {\n  @try_construct(TRIM) string<2> x; };", 2, "@try_construct"),
     ('struct A { long x; };\n#pragma DCPS_DATA_KEY "A x"', 2, "mark the field with @key"),
@@ -155,12 +156,12 @@ def test_a_comment_that_looks_like_a_key_but_makes_none_is_reported(project, fie
         ),
     ],
 )
-def test_a_default_that_could_misread_samples_is_reported_until_it_is_chosen(project, text, option):
+def test_an_option_whose_default_could_misread_samples_must_be_given(project, text, option):
     project.write({"a.idl": text})
     done = project.run("a.idl", output="guessed")
-    assert done.returncode == 0
-    assert done.stderr.startswith("a.idl:2: warning: ") and option[0] in done.stderr
-    assert project.generate("a.idl", *option) == {"a.hpp": (project.folder / "guessed/a.hpp").read_text()}
+    assert done.returncode == 1 and not (project.folder / "guessed").exists()
+    assert done.stderr.startswith("a.idl:2: error: ") and option[0] in done.stderr
+    assert list(project.generate("a.idl", *option)) == ["a.hpp"]
 
 
 @pytest.mark.parametrize("element, compiles", [("Plain", True), ("Part", False)])

@@ -69,7 +69,7 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--wstring",
         choices=("xtypes", "fastcdr1", "fastcdr2"),
-        help="how the system sends wide text: as the standard says (the default), or as Fast DDS does",
+        help="how the system sends wide text: as the standard says, or as Fast DDS does",
     )
     add = parser.add_argument_group(
         "fixed capacities", "Each of these makes types that use no heap."
@@ -107,17 +107,16 @@ def generate(parser: argparse.ArgumentParser, options: argparse.Namespace) -> No
         files = {
             options.output / path: text for path, text in headers.header_for_each(units, speller).items()
         }
+    if not options.wstring:
+        guesses.refuse_wide_text(catalog)
+    if not options.extensibility:
+        guesses.refuse_unstated_extensibility(catalog)
     if options.depfile:
         # Another version of this program may write other headers.
         program = Path(__file__).parent.glob("*.py")
         files[options.depfile] = headers.depfile(files, [*inputs.dependencies, *program])
     headers.write_all(files)
-    warnings = [
-        *inputs.warnings,
-        *([] if options.wstring else guesses.wide_text(catalog)),
-        *([] if options.extensibility else guesses.extensibility(catalog)),
-    ]
-    for warning in dict.fromkeys(warnings):
+    for warning in dict.fromkeys(inputs.warnings):
         print(printable(warning), file=sys.stderr)
 
 

@@ -106,6 +106,7 @@ BIT_NODE = layout(name=c_void_p, position=annotatable(c_uint16))
 LINK_NODE = layout(target=c_void_p)  # A struct's base, or a case's label.
 APPLICATION_NODE = layout(annotation=c_void_p, parameters=c_void_p)
 PARAMETER_NODE = layout(member=c_void_p, value=c_void_p)
+ANNOTATION_MEMBER_NODE = layout(type=c_void_p, declarator=c_void_p)
 
 CONFIG = record(
     flags=c_uint32, extensibility=c_int, nested=c_bool, muted=ctypes.POINTER(c_int), muted_count=c_size_t
@@ -175,3 +176,17 @@ def applied_to(node: int) -> dict[str, int | None]:
         identifier(one.annotation): one.parameters and PARAMETER_NODE.from_address(one.parameters).value
         for one in applied
     }
+
+
+def limits_of(node: int) -> dict[str, bool | int | float | str]:
+    """The "min" and "max" that @range, @min and @max give the node."""
+    limits = {}
+    for applied in map(APPLICATION_NODE.from_address, each(NODE.from_address(node).head.annotations)):
+        name = identifier(applied.annotation)
+        for parameter in map(PARAMETER_NODE.from_address, each(applied.parameters)):
+            if name in ("min", "max"):
+                limits[name] = literal(parameter.value)
+            elif name == "range":
+                declarator = ANNOTATION_MEMBER_NODE.from_address(parameter.member).declarator
+                limits[identifier(declarator)] = literal(parameter.value)
+    return limits

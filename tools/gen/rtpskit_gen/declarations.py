@@ -6,7 +6,7 @@ import re
 import textwrap
 from dataclasses import replace
 
-from . import names
+from . import limits, names
 from .model import (
     Aggregate,
     Alias,
@@ -149,9 +149,8 @@ def define_struct(struct: Struct, name: str, speller: Speller) -> list[str]:
 def define_field(member: Member, name: str, owner: Struct, speller: Speller) -> str:
     type_ = speller.type(member.type)
     start = f"  std::optional<{type_}> {name}" if member.optional else f"  {type_} {name}"
-    if member.value is not None:
-        value = speller.value(member.type, member.value, member.place)
-        return f"{start} = {value};"
+    if (value := limits.initial_value(member, speller.catalog)) is not None:
+        return f"{start} = {speller.value(member.type, value, member.place)};"
     if not member.optional and (initial := speller.initial(member.type, member.place)):
         return f"{start} = {initial};"
     # An initializer would need the elements' type complete.
@@ -193,7 +192,9 @@ def first_case(union: Switch, catalog: Catalog) -> Member:
     )
 
 
-def topic(declaration: Declaration, catalog: Catalog) -> list[str]:
+def topic(declaration: Declaration, speller: Speller) -> list[str]:
+    catalog = speller.catalog
+    qualified = names.qualified(declaration.name)
     lines = []
     if isinstance(declaration, Enum) and declaration.bit_bound != 32:
         lines.append(f"  static constexpr unsigned bit_bound = {declaration.bit_bound};")
@@ -208,9 +209,15 @@ def topic(declaration: Declaration, catalog: Catalog) -> list[str]:
             )
     if isinstance(declaration, Struct):
         lines += struct_topic(declaration, catalog)
+        chosen = member_names(declaration, catalog)
+        fields = {chosen[member.name]: member for member in catalog.fields(declaration)}
+        lines += limits.validation(qualified, fields, speller)
+    if isinstance(declaration, Switch):
+        cases = {f'get<"{case.name}">()': case for case in declaration.members}
+        lines += limits.validation(qualified, cases, speller)
     return [
         "template <>",
-        f"struct rtpskit::Topic<{names.qualified(declaration.name)}> {{",
+        f"struct rtpskit::Topic<{qualified}> {{",
         *lines,
         "};",
     ] * bool(lines)

@@ -27,7 +27,7 @@ def body(unit: Unit, speller: Speller) -> str:
         paragraphs += (
             [f"namespace {namespace} {{", text, f"}}  // namespace {namespace}"] if scope else [text]
         )
-    paragraphs += ["\n".join(lines) for each in unit.declarations if (lines := topic(each, speller.catalog))]
+    paragraphs += ["\n".join(lines) for each in unit.declarations if (lines := topic(each, speller))]
     return "\n\n".join(paragraphs)
 
 

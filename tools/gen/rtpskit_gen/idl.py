@@ -216,8 +216,16 @@ class Walker:
         if "non_serialized" in annotations:
             raise self._refuse(owner, "@non_serialized")
         given = annotations.get(DEFAULT) or annotations.get(VALUE)
+        value = self._value(given) if given else None
+        limits = tree.limits_of(owner)
         return Member(
-            tree.identifier(declarator), place, type_, self._value(given) if given else None, comment
+            tree.identifier(declarator),
+            place,
+            type_,
+            value,
+            comment,
+            minimum=limits.get("min"),
+            maximum=limits.get("max"),
         )
 
     def _struct(self, node: int, scope: Name) -> Struct:

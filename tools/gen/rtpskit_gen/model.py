@@ -93,6 +93,8 @@ class Member:
     must_understand: bool = False
     labels: list[Value] = field(default_factory=list)
     is_default: bool = False
+    minimum: Value | None = None
+    maximum: Value | None = None
 
 
 @dataclass
