@@ -138,9 +138,11 @@ def test_a_stalled_spy_holds_no_writer_up(bare_network, vendor):
 
 
 @each_vendor
-def test_rate_counts_samples_bytes_and_loss(bare_network, vendor):
+@pytest.mark.parametrize("best_effort", [True, False])
+def test_rate_counts_samples_bytes_and_loss(bare_network, vendor, best_effort):
+    lost = 5 if best_effort else 0
     peer = Peer(vendor, bare_network.b)
-    writer = peer.writer()
+    writer = peer.writer(best_effort=best_effort)
     spy = Spy(bare_network.a, "rate", "samples", "--json")
     wait_matched(writer)
 
@@ -162,15 +164,16 @@ def test_rate_counts_samples_bytes_and_loss(bare_network, vendor):
     spy.interrupt()
 
     total, = spy.events(event="total")
-    assert (total["samples"], total["bytes"], total["lost"]) == (45, 4500, 5)
-    assert total["loss"] == pytest.approx(0.1)
+    assert (total["samples"], total["bytes"]) == (45, 4500)
+    assert (total["lost"], total["unseen"]) == (lost, 5 - lost)
+    assert total["loss"] == pytest.approx(lost / 50)
     assert total["bytes_per_second"] == pytest.approx(4500 / total["seconds"])
-    assert sum(one["lost"] for one in spy.events(event="interval")) == 5
+    assert sum(one["lost"] for one in spy.events(event="interval")) == lost
     assert [one["samples"] for one in total["writers"]] == [45]
 
 
 def test_rate_counts_samples_that_never_arrive_whole(bare_network):
-    writer = Peer("rtpskit", bare_network.b).writer()
+    writer = Peer("rtpskit", bare_network.b).writer(best_effort=True)
     spy = Spy(bare_network.a, "rate", "samples")
     wait_matched(writer)
     bare_network.a.drop("udp length > 1000 numgen inc mod 2 == 0")
@@ -179,3 +182,16 @@ def test_rate_counts_samples_that_never_arrive_whole(bare_network):
         int(re.search(r"(\d+) lost", line)[1]) for line in spy.process.lines),
         "loss of all but the last, which may still come")
     assert spy.interrupt().endswith("0.0 samples/s, 0.0 B/s, 4 lost (100.0%)")
+
+
+def test_rate_calls_nothing_lost_that_reliable_readers_get(bare_network):
+    writer = Peer("rtpskit", bare_network.b).writer()
+    spy = Spy(bare_network.a, "rate", "samples", "--json")
+    wait_matched(writer)
+    bare_network.a.drop("udp length > 1000 numgen inc mod 2 == 0")
+    writer.write(5, size=20_000)
+    spy.process.until(
+        lambda: sum(one["samples"] for one in spy.events()) == 5, "5 samples")
+    spy.interrupt()
+    total, = spy.events(event="total")
+    assert (total["bytes"], total["lost"]) == (5 * (20_000 + OVERHEAD), 0)

@@ -8,11 +8,14 @@ struct Tally {
   std::uint64_t samples = 0;
   std::uint64_t bytes = 0;
   std::uint64_t lost = 0;
+  /// Changes of reliable writers of which the spy saw nothing. Reliable readers have those retransmitted.
+  std::uint64_t unseen = 0;
 
   void operator+=(const Tally& more) {
     samples += more.samples;
     bytes += more.bytes;
     lost += more.lost;
+    unseen += more.unseen;
   }
 
   double loss() const {
@@ -30,6 +33,7 @@ inline Json json_of(const Tally& tally, Duration within) {
           {"samples", tally.samples},
           {"bytes", tally.bytes},
           {"lost", tally.lost},
+          {"unseen", tally.unseen},
           {"samples_per_second", per_second(tally.samples, within)},
           {"bytes_per_second", per_second(tally.bytes, within)},
           {"loss", tally.loss()}};
@@ -43,27 +47,29 @@ inline std::string text_of(const Tally& tally, Duration within) {
     bandwidth /= 1000;
     unit = larger;
   }
-  return fmt::format("{:.1f} samples/s, {:.1f} {}, {} lost ({:.1f}%)", per_second(tally.samples, within),
-                     bandwidth, unit, tally.lost, 100 * tally.loss());
+  return fmt::format("{:.1f} samples/s, {:.1f} {}, {} lost ({:.1f}%){}", per_second(tally.samples, within),
+                     bandwidth, unit, tally.lost, 100 * tally.loss(),
+                     tally.unseen > 0 ? fmt::format(", {} unseen by the spy", tally.unseen) : "");
 }
 
-/// Counts the changes of one writer. What is missing between the first and the latest is lost.
+/// Counts the changes of one writer. From a best-effort writer, what is missing before the latest is lost.
+/// A reliable writer retransmits for its reliable readers but not for the spy, so there any fragment counts
+/// as its whole sample, and nothing is called lost.
 struct Stream {
-  void note_begun(SequenceNumber number) {
-    const auto missed = static_cast<std::uint64_t>(next.value != 0 && number > next ? number - next : 0);
-    interval.lost += missed;
-    total.lost += missed;
-    next = std::max(next, number);
+  void note_fragment(const wire::DataFrag& fragment) {
+    const SequenceNumber number = fragment.change.sequence_number;
+    note_begun(number);
+    if (is_reliable && number == next) note_complete(fragment.change, fragment.range.sample_size);
   }
 
   void note_arrived(const IncomingChange& change) {
     note_begun(change.sequence_number);
-    for (Tally* tally : {&interval, &total}) {
+    if (change.sequence_number < next) {
+      if (is_reliable) return;
       // It was given up when a fragment of a later one overtook it.
-      if (change.sequence_number < next && tally->lost > 0) --tally->lost;
-      if (change.kind == ChangeKind::alive && change.has_sample()) *tally += {1, change.payload.size()};
+      for (Tally* tally : {&interval, &total}) tally->lost -= std::min<std::uint64_t>(tally->lost, 1);
     }
-    next = std::max(next, change.sequence_number + 1);
+    note_complete(change, change.payload.size());
   }
 
   Duration joined{};
@@ -71,17 +77,36 @@ struct Stream {
   SequenceNumber next{};
   Tally interval{};
   Tally total{};
+  bool is_reliable = false;
+
+ private:
+  void note_begun(SequenceNumber number) {
+    const auto missed = static_cast<std::uint64_t>(next.value != 0 && number > next ? number - next : 0);
+    add(is_reliable ? Tally{.unseen = missed} : Tally{.lost = missed});
+    next = std::max(next, number);
+  }
+
+  void note_complete(const IncomingChange& change, std::size_t size) {
+    if (change.kind == ChangeKind::alive && change.has_sample()) add({1, size});
+    next = std::max(next, change.sequence_number + 1);
+  }
+
+  void add(const Tally& more) {
+    interval += more;
+    total += more;
+  }
 };
 
 class RateMeter {
  public:
   explicit RateMeter(Session& session) : session_{session}, tap_{session} {
     tap_.on_change = [this](const IncomingChange& change) { stream_of(change.writer).note_arrived(change); };
-    tap_.on_fragment = [this](const Guid& writer, SequenceNumber number) {
-      stream_of(writer).note_begun(number);
+    tap_.on_fragment = [this](const Guid& writer, const wire::DataFrag& fragment) {
+      stream_of(writer).note_fragment(fragment);
     };
     tap_.on_writer = [this](const GraphEndpoint& writer, bool is_present) {
       Stream& stream = stream_of(writer.guid);
+      stream.is_reliable = writer.qos.reliability == ReliabilityKind::reliable;
       stream.left = is_present ? std::nullopt : std::optional{session_.elapsed()};
       // If it comes back, it may have restarted.
       if (!is_present) stream.next = {};

@@ -29,8 +29,8 @@ class Tap {
   std::function<void(const GraphEndpoint& writer, bool is_present)> on_writer;
   /// Each once, in its writer's order. It may be a sample, the end of an instance, or a marker.
   std::function<void(const IncomingChange&)> on_change;
-  /// A fragment of that change has come, though the whole may never.
-  std::function<void(const Guid& writer, SequenceNumber)> on_fragment = [](const Guid&, SequenceNumber) {};
+  /// A fragment has come, though its whole change may never.
+  std::function<void(const Guid& writer, const wire::DataFrag&)> on_fragment = [](const auto&...) {};
 
  private:
   /// A feature that takes changes before they are decoded or kept. It requests an ownership without enforcing
@@ -52,7 +52,7 @@ class Tap {
 
       void on_submessage(Proxy& writer, const wire::Submessage& submessage, Instant /*now*/) override {
         if (const auto* fragment = submessage.as<wire::DataFrag>())
-          tap_.on_fragment(writer.guid(), fragment->change.sequence_number);
+          tap_.on_fragment(writer.guid(), *fragment);
       }
 
       Staging stage(Proxy& /*writer*/, const IncomingChange& change) override {
