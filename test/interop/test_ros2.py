@@ -1,6 +1,7 @@
 """Our ROS examples, against programs that use Cyclone DDS and Fast DDS as their rmw layers do."""
 
 import re
+import struct
 import subprocess
 
 import pytest
@@ -9,7 +10,7 @@ from harness.network import Host
 from harness.pairing import OTHERS
 from harness.peer import program
 from harness.ros import StandIn, Talkative, example
-from harness.spy import Spy, endpoints_in
+from harness.spy import Spy, endpoints_in, role, start_puppet
 from test_firmware import lan  # noqa: F401
 
 STRING_HASH = "typehash=RIHS01_df668c740482bbd48fb39d76a70dfd4bd59db1288021743503259e948f6b1a18;"
@@ -138,6 +139,13 @@ def test_a_call_without_a_server_times_out(bare_network):
     assert "no reply: the time ran out" in client.process.log.read_text()
 
 
+@pytest.mark.parametrize("number", [str(2**63), str(-2**63 - 1), "9" * 20])
+def test_a_summand_past_64_bits_is_refused(bare_network, number):
+    client = example("add_client", bare_network.a, "--", "0", number)
+    assert client.process.wait() == 2
+    assert f"{number} is not a whole number from" in client.process.log.read_text()
+
+
 def test_a_bad_argument_gives_status_2_and_stays_text(bare_network):
     for words, cause in [
         ([], "--distro"),
@@ -147,6 +155,7 @@ def test_a_bad_argument_gives_status_2_and_stays_text(bare_network):
         (["--distro=jazzy", "--interface=eth\n9"], r"eth\x0a9"),
         (["--distro=jazzy", "--group=10.0.0.1"], "10.0.0.1"),
         (["ROS_DOMAIN_ID=x", "ROS_DISTRO=jazzy"], "ROS_DOMAIN_ID"),
+        (["ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNTE", "ROS_DISTRO=jazzy"], 'RANGE is "SUBNTE"'),
     ]:
         flags = [word for word in words if word.startswith("-")]
         command = ["env", *(word for word in words if word not in flags), program("talker"), *flags]
@@ -195,3 +204,13 @@ def test_the_firmware_obeys_cmd_vel_and_stops_when_its_commander_is_lost(lan, ve
     pilot.process.kill()
     base.wait("stop: the commander is lost", 2)
     base.process.until(lambda: base.process.lines[-1] == "motors 0 0", "a stop")
+
+
+def test_the_spy_shows_both_type_hashes_of_a_pair_that_differs(bare_network):
+    def hashed(digit):
+        entry = f"typehash=RIHS01_{digit * 64};".encode()
+        return role(b"rt/drive", qos={0x2c: struct.pack("<I", len(entry)) + entry})
+    start_puppet(bare_network.b, writers=[hashed("1")], readers=[hashed("2")])
+    pair, = Spy(bare_network.a, "why", "/drive", "--json").json(status=1)["pairs"]
+    assert [(one["policy"], one["writer"], one["reader"]) for one in pair["obstacles"]] == [
+        ("type hash", "RIHS01_" + "1" * 64, "RIHS01_" + "2" * 64)]

@@ -98,11 +98,18 @@ TEST_CASE("only SUBNET in the environment opens the network") {
     CHECK(ros2::peers_from_environment() == peers);
   };
   check(nullptr, nullptr, Range::localhost, {"a", "b"});
-  check("nonsense", "0", Range::localhost, {"a", "b"});
+  check("localhost", "0", Range::localhost, {"a", "b"});
   check("SUBNET", "0", Range::subnet, {"a", "b"});
   check("SUBNET", "1", Range::localhost, {});
   check("OFF", nullptr, Range::localhost, {});
   check("SYSTEM_DEFAULT", nullptr, Range::localhost, {});
+}
+
+TEST_CASE("a misspelt range is refused by name") {
+  const Variables set{{nullptr, "SUBNTE"}};
+  CHECK_THROWS_WITH(ros2::range_from_environment(),
+                    "ROS_AUTOMATIC_DISCOVERY_RANGE is \"SUBNTE\", but must be OFF, LOCALHOST, SUBNET or "
+                    "SYSTEM_DEFAULT");
 }
 
 TEST_CASE("ROS_DOMAIN_ID is a decimal number up to 232") {

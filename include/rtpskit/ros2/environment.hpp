@@ -3,6 +3,7 @@
 #include <strings.h>
 #include <charconv>
 #include <cstdlib>
+#include <rtpskit/core/text.hpp>
 #include <rtpskit/ros2/names.hpp>
 #include <rtpskit/transport/udp.hpp>
 
@@ -41,9 +42,15 @@ inline std::uint32_t domain_from_environment() {
   return domain;
 }
 
-/// Unlike in ROS, the network is opt-in: only ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET opens it, and
-/// ROS_LOCALHOST_ONLY=1 overrides that.
+/// Unlike in ROS, the network is opt-in: only ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET opens it. As in ROS,
+/// ROS_LOCALHOST_ONLY=1 overrides that variable. Throws `std::invalid_argument` for a range that ROS lacks.
 inline Range range_from_environment() {
+  if (std::ranges::none_of(std::array{"", "OFF", "LOCALHOST", "SUBNET", "SYSTEM_DEFAULT"},
+                           detail::has_range)) {
+    throw std::invalid_argument{"ROS_AUTOMATIC_DISCOVERY_RANGE is \"" +
+                                printable(detail::variable("ROS_AUTOMATIC_DISCOVERY_RANGE")) +
+                                "\", but must be OFF, LOCALHOST, SUBNET or SYSTEM_DEFAULT"};
+  }
   return detail::has_range("SUBNET") && !detail::is_localhost_only() ? Range::subnet : Range::localhost;
 }
 
