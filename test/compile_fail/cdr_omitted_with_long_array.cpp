@@ -1,4 +1,4 @@
-// expect: every_field_is_listed
+// expect: decomposes into 3 elements
 #include <rtpskit/cdr/described_codec.hpp>
 
 // The forgotten field lies where padding could, so the struct's size does not show it.

@@ -55,11 +55,13 @@ constexpr auto every_field_is_listed_unless_topic_omits_fields(Count /*count*/) 
   return true;
 }
 
-#define RTPSKIT_BIND_FIELDS(z, count, unused)                                                        \
-  template <class T>                                                                                 \
-  constexpr auto every_field_is_listed_unless_topic_omits_fields(boost::mp11::mp_size_t<count>) {    \
-    (void)[](T & sample) { [[maybe_unused]] auto& [BOOST_PP_ENUM_PARAMS_Z(z, count, f)] = sample; }; \
-    return true;                                                                                     \
+#define RTPSKIT_BIND_FIELDS(z, count, unused)                                                             \
+  template <class T>                                                                                      \
+  constexpr auto every_field_is_listed_unless_topic_omits_fields(boost::mp11::mp_size_t<count>) {         \
+    (void)[](T & sample) {                                                                                \
+      [[maybe_unused]] auto& [BOOST_PP_ENUM_PARAMS_Z(z, count, f)] = sample; /* A field is not listed. */ \
+    };                                                                                                    \
+    return true;                                                                                          \
   }
 BOOST_PP_REPEAT_FROM_TO(1, 53, RTPSKIT_BIND_FIELDS, ~)
 #undef RTPSKIT_BIND_FIELDS
