@@ -50,6 +50,7 @@ TEST_CASE_METHOD(Viewer, "a viewer on a dead or slow link does not hold up a hea
   const bool dead = GENERATE(true, false);
   const bool interleaved = GENERATE(true, false);
   CAPTURE(tuned, dead, interleaved);
+  const UdpLog log;
   dead ? kill_link() : slow_link("net1", "2mbit");
   UdpClient remote{open(host_b, Range::subnet)};
   UdpClient viewer{open(host_c, Range::subnet)};
@@ -68,6 +69,7 @@ TEST_CASE_METHOD(Viewer, "a viewer on a dead or slow link does not hold up a hea
   CHECK((healthy.payloads() == expected));
   CHECK(viewer.received.size() < expected.size() / 2);
   CHECK(writer.transport.counters().unsent_congested > expected.size() / 4);
+  CHECK(log.count(LogLevel::warning, "to 10.78.0.2 was dropped") > 0);
   CHECK(writer.transport.counters().send_failures == 0);
 }
 
@@ -115,7 +117,7 @@ TEST_CASE_METHOD(Viewer,
   UdpClient healthy{open(host_b, Range::subnet)};
   UdpClient viewer{open(host_c, Range::subnet)};
   host_a.enter();
-  UdpClient writer{Udp{Range::subnet, {.send_buffer_size = 32768, .tuned = tuned}}};
+  UdpClient writer{Udp{Range::subnet, on_kernel(is_stock, {.send_buffer_size = 32768, .tuned = tuned})}};
   const Batch batch = frame({viewer.user(), healthy.user()}, 150);
   auto unsent = batch.datagrams();
   writer.on_poll = [&] { unsent = unsent.subspan(writer.transport.send(unsent)); };
@@ -149,4 +151,73 @@ TEST_CASE_METHOD(Viewer, "a dead link does not keep a newcomer waiting, and is u
   host_a.enter();
   writer.send(viewer.user(), {7});
   CHECK(run_until(io, [&] { return !viewer.received.empty() && viewer.received.back().bytes == Bytes{7}; }));
+}
+
+TEST_CASE_METHOD(Viewer, "a full queue on this host holds the writer back and loses nothing") {
+  // A tbf splits a segmented send, a pfifo takes it as one packet, and this bfifo never has room for one.
+  const std::string htb =
+      "handle 1: htb default 1 && tc class add dev net1 parent 1: classid 1:1 htb rate 40mbit "
+      "quantum 1500 && tc qdisc add dev net1 parent 1:1 ";
+  const std::string qdisc = GENERATE_COPY(std::string{"tbf rate 40mbit burst 16k limit 40k"},
+                                          htb + "pfifo limit 3", htb + "bfifo limit 20k");
+  CAPTURE(tuned, is_stock, qdisc);
+  host_a.run("tc qdisc add dev net1 root " + qdisc);
+  UdpClient viewer{open(host_c, Range::subnet)};
+  viewer.transport.join_user_multicast();
+  UdpClient writer{open(host_a, Range::subnet, {.interfaces = {"net1"}})};
+  // The system tells nothing of what has waited for ARP, so this stands for discovery.
+  writer.send(viewer.user(), {1});
+  REQUIRE(receives(viewer, 1));
+  for (const Locator& destination : {viewer.user(), writer.transport.user_multicast().value_or(Locator{})}) {
+    const Batch batch = frame({destination}, 400);
+    viewer.received.clear();
+    REQUIRE(offer(writer, batch));
+    REQUIRE(receives(viewer, 400));
+    CHECK((viewer.payloads() == batch.payloads()));
+    CHECK(!writer.transport.has_backlog());
+  }
+  CHECK(writer.transport.counters().times_send_blocked > 0);
+}
+
+TEST_CASE_METHOD(Viewer, "a backlog drains outside the loop, behind a queue that came after the start") {
+  UdpClient viewer{open(host_c, Range::subnet)};
+  UdpClient writer{open(host_a, Range::subnet)};
+  host_a.run("tc qdisc add dev net1 root tbf rate 20mbit burst 16k limit 40k");
+  io.run_for(300ms);
+  const Batch batch = frame({viewer.user()}, 90);
+  REQUIRE(writer.transport.send(batch.datagrams()) == 90);
+  for (const Instant end = Udp::now() + 5s; writer.transport.has_backlog() && Udp::now() < end;) {
+    writer.transport.wait_for_input(end);
+    writer.transport.receive_now();
+  }
+  CHECK(writer.transport.counters().sent == 90);
+  REQUIRE(receives(viewer, 90));
+  CHECK((viewer.payloads() == batch.payloads()));
+}
+
+TEST_CASE_METHOD(TwoHosts, "ICMP errors fail no other datagram, and leave the loop asleep") {
+  UdpClient b{open(host_b, Range::subnet)};
+  UdpClient a{open(host_a, Range::subnet)};
+  // This host answers every datagram to a closed port, and the sizes keep the datagrams from forming runs.
+  const Locator closed = Locator::udp_v4(loopback_address, 9000);
+  Batch batch;
+  for (std::size_t size = 10; size < 60; ++size) {
+    batch.add(closed, size);
+    batch.add(b.user(), size);
+  }
+  const auto is_quiet = [&] {
+    pollfd watched{a.transport.native_handles()[0], POLLIN, 0};
+    return ::poll(&watched, 1, 0) == 0;
+  };
+  REQUIRE(a.transport.send(batch.datagrams()) == 100);
+  CHECK(is_quiet());
+  REQUIRE(receives(b, 50));
+  CHECK((b.payloads() == batch.sent_to(b.user())));
+
+  a.send(closed, {1});
+  b.send(a.user(), {2});
+  REQUIRE(receives(a, 1));
+  CHECK(is_quiet());
+  CHECK(a.transport.counters().sent == 101);
+  CHECK(a.transport.counters().send_failures + a.transport.counters().receive_failures == 0);
 }

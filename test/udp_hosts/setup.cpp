@@ -72,6 +72,20 @@ TEST_CASE_METHOD(LinkedHost, "no multicast is a warning, unless none is wanted")
   CHECK(warning({}).empty());
 }
 
+TEST_CASE_METHOD(LinkedHost, "each set-up warning is logged once, at the start or when it arises") {
+  const UdpLog log;
+  host.run("ip link set net0 multicast off");
+  UdpClient client{Udp{Range::subnet}};
+  CHECK(log.count(LogLevel::warning, "no interface in use has multicast") == 1);
+  host.run("ip link set net0 mtu 1300");
+  for (const Instant end = Udp::now() + std::chrono::seconds{5}; client.moves == 0 && Udp::now() < end;) {
+    client.transport.wait_until(end);
+    client.poll();
+  }
+  CHECK(log.count(LogLevel::warning, "an MTU of 1300") == 1);
+  CHECK(log.count(LogLevel::warning, "no interface in use has multicast") == 1);
+}
+
 TEST_CASE_METHOD(LinkedHost, "more interfaces than the kernel lets a socket join are named") {
   host.link(neighbour, "net1", "10.78.0");
   // A private mount, since a container's /proc/sys is often read-only.
@@ -115,9 +129,11 @@ TEST_CASE_METHOD(LinkedHost, "a domain above 232 is refused") {
 
 TEST_CASE_METHOD(LinkedHost, "a receive buffer that the kernel capped is a warning") {
   constexpr int asked = std::numeric_limits<int>::max();
+  const UdpLog log;
   const Udp capped{Range::localhost, {.receive_buffer_size = asked}};
   const std::size_t granted = capped.receive_buffer_size();
   REQUIRE(capped.warnings().size() == 1);
+  CHECK((log.lines.size() == 1 && log.count(LogLevel::info, capped.warnings()[0]) == 1));
   CHECK(says(capped.warnings()[0], "the kernel capped the receive buffer at " + std::to_string(granted),
              "sysctl -w net.core.rmem_max=" + std::to_string(asked)));
   CHECK(Udp{Range::localhost, {.receive_buffer_size = static_cast<int>(granted)}}.warnings().empty());

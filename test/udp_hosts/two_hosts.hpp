@@ -18,7 +18,7 @@ struct TwoHosts {
   Udp open(const Host& host, Range range, UdpOptions options = {}) {
     host.enter();
     options.tuned = tuned;
-    return Udp{io, range, options};
+    return Udp{io, range, on_kernel(is_stock, options)};
   }
 
   /// A socket that knows no range.
@@ -43,6 +43,8 @@ struct TwoHosts {
   }
 
   bool tuned = GENERATE(true, false);
+  /// Large buffers run only on the tuned path, to keep these slow tests short.
+  bool is_stock = !tuned || GENERATE(false, true);
   Host host_a;
   Host host_b;
   boost::asio::io_context io;

@@ -92,7 +92,7 @@ TEST_CASE_METHOD(TwoHosts, "user multicast keeps to the range") {
   UdpClient a{open(host_a, Range::subnet)};
   a.transport.join_user_multicast();
   auto stranger = plain_socket(host_b, Locator::udp_v4({10, 99, 0, 2}, 9000));
-  REQUIRE(udp::set_option(stranger, IPPROTO_IP, IP_MULTICAST_IF, in_addr{htonl(0x0a4d0002)}));
+  REQUIRE(udp::set_option(stranger.native_handle(), IPPROTO_IP, IP_MULTICAST_IF, in_addr{htonl(0x0a4d0002)}));
   stranger.send_to(boost::asio::buffer("x"), asio_endpoint(user_group));
   CHECK(run_until(io, [&] { return a.transport.counters().dropped_out_of_range == 1; }));
   CHECK(a.received.empty());
@@ -246,6 +246,7 @@ TEST_CASE_METHOD(TwoHosts, "segmentation is given up where the kernel refuses it
 TEST_CASE_METHOD(TwoHosts, "a destination that fails costs the others nothing") {
   UdpClient a{open(host_a, Range::subnet)};
   UdpClient b{open(host_b, Range::subnet)};
+  const UdpLog log;
   host_a.run("ip route add blackhole 10.77.0.9");
   Batch batch;
   for (int count = 0; count < 10; ++count) {
@@ -255,6 +256,7 @@ TEST_CASE_METHOD(TwoHosts, "a destination that fails costs the others nothing") 
   CHECK(a.transport.send(batch.datagrams()) == 20);
   CHECK(receives(b, 10));
   CHECK(a.transport.counters().send_failures == 10);
+  CHECK(log.count(LogLevel::warning, "ip route get 10.77.0.9") == (tuned ? 1 : 2));
   CHECK(a.transport.counters().sent_segmented == (tuned ? 10 : 0));
 }
 
@@ -276,7 +278,7 @@ TEST_CASE_METHOD(TwoHosts, "a full socket refuses, and nothing is lost, doubled 
   UdpClient b{open(host_b, Range::subnet)};
   UdpClient c{open(host_b, Range::subnet, {.domain = 1})};
   Batch batch;
-  for (int count = 0; count < 400; ++count) batch.add(count % 2 == 0 ? b.user() : c.user(), 1472);
+  for (int count = 0; count < 300; ++count) batch.add(count % 2 == 0 ? b.user() : c.user(), 1472);
   auto unsent = batch.datagrams();
   host_a.enter();
   a.on_poll = [&] {
@@ -294,10 +296,10 @@ TEST_CASE_METHOD(TwoHosts, "a full socket refuses, and nothing is lost, doubled 
 
   host_b.run("ip link set net0 arp on");
   host_a.enter();
-  REQUIRE((receives(b, 200) && receives(c, 200)));
+  REQUIRE((receives(b, 150) && receives(c, 150)));
   CHECK(b.payloads() == batch.sent_to(b.user()));
   CHECK(c.payloads() == batch.sent_to(c.user()));
-  CHECK(a.transport.counters().sent == 400);
+  CHECK(a.transport.counters().sent == 300);
 }
 
 int main(int argc, char** argv) {

@@ -9,6 +9,10 @@
 #include "catch.hpp"
 #include "udp_support.hpp"
 
+#if __has_include(<boost/asio/cancel_after.hpp>)
+#include <boost/asio/cancel_after.hpp>
+#endif
+
 using namespace rtpskit;
 using namespace rtpskit::test;
 using namespace std::chrono_literals;
@@ -136,6 +140,14 @@ TEST_CASE_METHOD(Shop, "one UDP operation is cancelled alone, and only while it 
   signals[0]->emit(asio::cancellation_type::terminal);
   CHECK(results == std::vector{cancelled, 2, 1});
 }
+
+#if __has_include(<boost/asio/cancel_after.hpp>)
+TEST_CASE_METHOD(Shop, "a UDP operation takes a timeout from cancel_after") {
+  shelf.async_take(asio::cancel_after(1ms, record));
+  io.run();
+  CHECK(results == std::vector{cancelled});
+}
+#endif
 
 TEST_CASE_METHOD(Shop, "UDP operations are cancelled when the transport goes first") {
   shelf.async_take(record);

@@ -5,14 +5,14 @@
 
 namespace rtpskit::test {
 
-/// Two transports on one loop. A test runs with and without offload.
+/// Two transports on one loop. A test runs with and without offload, and with large and stock buffers.
 struct UdpPair {
 #ifdef NO_UDP_OFFLOAD
   bool tuned = false;
 #else
   bool tuned = GENERATE(true, false);
 #endif
-  UdpOptions options{.domain = 0, .ports = private_ports(), .tuned = tuned};
+  UdpOptions options = on_kernel(GENERATE(false, true), {.ports = private_ports(), .tuned = tuned});
   boost::asio::io_context io;
   UdpClient a{Udp{io, Range::localhost, options}};
   UdpClient b{Udp{io, Range::localhost, options}};

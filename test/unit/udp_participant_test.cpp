@@ -11,7 +11,9 @@ namespace {
 using UdpWriter = Writer<Count, KeepAll<>, Reliable, Udp>;
 using UdpReader = Reader<Count, KeepAll<>, Reliable, Udp>;
 
-UdpOptions options(bool tuned) { return {.ports = test::private_ports(), .tuned = tuned}; }
+UdpOptions options(bool tuned, bool is_stock) {
+  return test::on_kernel(is_stock, {.ports = test::private_ports(), .tuned = tuned});
+}
 
 asio::awaitable<void> produce(Participant<Udp>& node, UdpWriter& writer, std::uint32_t count) {
   for (std::uint32_t value = 1; value <= count; ++value) {
@@ -36,9 +38,10 @@ void rethrow(const std::exception_ptr& error) {
 
 TEST_CASE("coroutines stream between two participants of one process, and the loop ends when both close") {
   const bool tuned = GENERATE(true, false);
+  const bool is_stock = GENERATE(false, true);
   asio::io_context io;
-  Participant sender{Udp{io, Range::localhost, options(tuned)}};
-  Participant receiver{Udp{io, Range::localhost, options(tuned)}};
+  Participant sender{Udp{io, Range::localhost, options(tuned, is_stock)}};
+  Participant receiver{Udp{io, Range::localhost, options(tuned, is_stock)}};
   UdpWriter writer{sender, "t", {.limits = {.max_samples = 100}}};
   UdpReader reader{receiver, "t", {.limits = {.max_samples = 50}}};
   Values values;
@@ -53,7 +56,8 @@ TEST_CASE("coroutines stream between two participants of one process, and the lo
 }
 
 TEST_CASE("a participant runs from the user's own loop") {
-  Participant node{Udp{Range::localhost, options(GENERATE(true, false))}};
+  const bool tuned = GENERATE(true, false);
+  Participant node{Udp{Range::localhost, options(tuned, GENERATE(false, true))}};
   UdpWriter writer{node, "t"};
   UdpReader reader{node, "t"};
   write_all(writer, from_to(1, 3000));
@@ -65,11 +69,12 @@ TEST_CASE("a participant runs from the user's own loop") {
 }
 
 TEST_CASE("what is written just before a participant closes still arrives") {
+  const bool is_stock = GENERATE(false, true);
   asio::io_context io;
-  Participant receiver{Udp{io, Range::localhost, options(true)}};
+  Participant receiver{Udp{io, Range::localhost, options(true, is_stock)}};
   UdpReader reader{receiver, "t"};
   {
-    Participant sender{Udp{io, Range::localhost, options(true)}};
+    Participant sender{Udp{io, Range::localhost, options(true, is_stock)}};
     UdpWriter writer{sender, "t"};
     while (writer.matched() == 0) REQUIRE(io.run_one_for(60s) == 1);
     write_all(writer, from_to(1, 500));

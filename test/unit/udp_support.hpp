@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/wait.h>
 #include <rtpskit/transport/udp.hpp>
 #include "transport_client.hpp"
 
@@ -40,6 +41,39 @@ inline PortMapping private_ports() {
   return {.port_base = base, .domain_gain = 100};
 }
 
+/// What a kernel grants a socket unless its limits were raised.
+inline constexpr int stock_buffer_size = 212992;
+
+/// `options`, with buffers no larger than a stock kernel's if `is_stock`.
+inline UdpOptions on_kernel(bool is_stock, UdpOptions options) {
+  for (int* size : {&options.receive_buffer_size, &options.send_buffer_size})
+    *size = is_stock ? std::min(*size, stock_buffer_size) : *size;
+  return options;
+}
+
+/// Keeps what is logged during its life.
+struct UdpLog {
+  UdpLog() {
+    set_log_level(LogLevel::info);
+    set_log_handler([this](LogLevel level, std::string_view line) { lines.emplace_back(level, line); });
+  }
+  UdpLog(const UdpLog&) = delete;
+  UdpLog& operator=(const UdpLog&) = delete;
+
+  ~UdpLog() {
+    set_log_handler(nullptr);
+    set_log_level(LogLevel::warning);
+  }
+
+  std::ptrdiff_t count(LogLevel level, std::string_view text) const {
+    return std::count_if(lines.begin(), lines.end(), [&](const auto& line) {
+      return line.first == level && line.second.find(text) != std::string::npos;
+    });
+  }
+
+  std::vector<std::pair<LogLevel, std::string>> lines;
+};
+
 /// False if it takes more than five seconds.
 template <class Predicate>
 bool run_until(boost::asio::io_context& io, Predicate done) {
@@ -48,6 +82,15 @@ bool run_until(boost::asio::io_context& io, Predicate done) {
   while (!done() && io.run_one_until(end) != 0) {
   }
   return done();
+}
+
+/// Runs `body` in a child process, and returns whether it returned true there.
+template <class Body>
+bool holds_in_child(Body body) {
+  const pid_t child = ::fork();
+  if (child == 0) ::_exit(body() ? 0 : 1);
+  int status = -1;
+  return ::waitpid(child, &status, 0) == child && status == 0;
 }
 
 /// Distinct datagrams in consecutive slots, as the participant lays them out.

@@ -202,16 +202,34 @@ TEST_CASE_METHOD(UdpPair, "UDP runs on a strand") {
   CHECK(always_on_strand);
 }
 
-TEST_CASE_METHOD(UdpPair, "UDP counts what a full receive buffer drops") {
+TEST_CASE_METHOD(UdpPair, "UDP counts and logs the overflows of a receive buffer, each once") {
+  const UdpLog log;
   options.receive_buffer_size = 4096;
   UdpClient c{Udp{io, Range::localhost, options}};
   for (int count = 0; count < 100; ++count) a.send(c.user(), {1});
   io.poll();
   const std::size_t kept = c.received.size();
-  a.send(c.user(), {2});
-  REQUIRE(receives(c, kept + 1));
   CHECK(kept < 100);
   CHECK(c.transport.counters().receive_overflows == 100 - kept);
+  a.send(c.user(), {2});
+  REQUIRE(receives(c, kept + 1));
+  CHECK(c.transport.counters().receive_overflows == 100 - kept);
+  CHECK(log.count(LogLevel::warning, "net.core.rmem_max") == 1);
+}
+
+TEST_CASE("a UDP loop stays awake only in a process that has a second core") {
+  const auto stays_awake = [] {
+    const Instant now = Udp::now();
+    return udp::Tempo{{}}.awake_until({.received = 100}, now) > now;
+  };
+  cpu_set_t allowed;
+  REQUIRE(::sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+  CHECK(stays_awake() == (CPU_COUNT(&allowed) > 1));
+  cpu_set_t one{};
+  CPU_SET(static_cast<std::size_t>(::sched_getcpu()), &one);
+  REQUIRE(::sched_setaffinity(0, sizeof one, &one) == 0);
+  CHECK(!stays_awake());
+  ::sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 TEST_CASE("run returns once the UDP transport is destroyed, and its ports are free at once") {

@@ -18,15 +18,6 @@ GuidPrefix prefix_of(const Udp& transport) {
   return prefix;
 }
 
-/// Runs `body` in a child process, and returns whether it returned true there.
-template <class Body>
-bool holds_in_child(Body body) {
-  const pid_t child = ::fork();
-  if (child == 0) ::_exit(body() ? 0 : 1);
-  int status = -1;
-  return ::waitpid(child, &status, 0) == child && status == 0;
-}
-
 /// A client that owns its transport, and destroys it at the first chance.
 struct EndingClient final : TransportClient {
   explicit EndingClient(Udp moved) : transport{std::move(moved)} { transport->attach(*this); }

@@ -9,8 +9,9 @@ namespace udp {
 class Doorbell;
 }
 
-/// UDP over IPv4 or IPv6, on Boost.Asio. Use it, and all that is built on it, from one thread or strand at a
-/// time.
+/// UDP over IPv4 or IPv6, on Boost.Asio. Its callbacks and completions never run at the same time, however
+/// many threads run the executor. Like any of Asio's objects, it and all that is built on it must not be used
+/// from two threads at once.
 ///
 /// The constructors open the sockets. They throw `std::invalid_argument` for bad options and
 /// `std::system_error` for what the system lacks or refuses. Each names the cause and the cure.
@@ -44,7 +45,7 @@ class Udp {
   std::size_t receive_buffer_size() const { return loop_->sockets().receive_buffer_size(); }
 
   /// What the host lacks without being unusable, such as a capped receive buffer: the cause and the cure of
-  /// each, until the next poll. Nothing prints them unless you do.
+  /// each, until the next poll. Each is also logged when it arises.
   std::span<const std::string> warnings() const { return loop_->sockets().warnings(); }
 
   /// Whether slow links hold the participant back just now.

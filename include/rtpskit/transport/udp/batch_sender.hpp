@@ -1,8 +1,9 @@
 #pragma once
 
 #include <rtpskit/transport/transport.hpp>
-#include <rtpskit/transport/udp/options.hpp>
-#include <rtpskit/transport/udp/socket.hpp>
+#include <rtpskit/transport/udp/drops.hpp>
+#include <rtpskit/transport/udp/qdisc.hpp>
+#include <rtpskit/transport/udp/reach.hpp>
 
 namespace rtpskit::udp {
 
@@ -12,15 +13,18 @@ inline constexpr std::size_t max_batch = 128;
 /// False if the system refuses, with the reason in `errno`.
 inline bool send_one(int socket, const OutgoingDatagram& datagram) {
   const SocketAddress to{datagram.destination};
-  return ::sendto(socket, datagram.bytes.data(), datagram.bytes.size(), MSG_DONTWAIT, to.data(), to.size()) >=
-         0;
+  const auto send = [&] {
+    return ::sendto(socket, datagram.bytes.data(), datagram.bytes.size(), MSG_DONTWAIT, to.data(), to.size());
+  };
+  return past_icmp_errors(socket, send) >= 0;
 }
 
 /// When tuned, sends many datagrams with one `sendmmsg`, and each run of equal-sized ones to one destination
 /// as one message that the kernel or the device cuts up (`UDP_SEGMENT`).
 class BatchSender {
  public:
-  BatchSender([[maybe_unused]] int socket, [[maybe_unused]] const UdpOptions& options) {
+  BatchSender([[maybe_unused]] int socket, const Reach& reach, [[maybe_unused]] const UdpOptions& options)
+      : reach_{reach} {
 #ifdef __linux__
     tuned_ = options.tuned;
     sibling_distance_ = std::abs(options.ports.d3 - options.ports.d1);
@@ -29,7 +33,10 @@ class BatchSender {
 #endif
   }
 
-  /// Takes up to `max_batch`, all unicast or all multicast, and leaves those that found the socket full. They
+  /// Looks at the qdiscs, at the start and whenever they may have changed.
+  void follow_qdiscs() { has_splitting_qdisc_ = !reach_.loopback_only() && has_splitting_qdisc(); }
+
+  /// Takes up to `max_batch`, all unicast or all multicast, and leaves those that found no room. They
   /// keep their order, but need not be a tail, since runs are sent out of turn.
   void send(int socket, std::vector<OutgoingDatagram>& datagrams, UdpCounters& counters) {
 #ifdef __linux__
@@ -37,15 +44,22 @@ class BatchSender {
 #endif
     auto next = datagrams.begin();
     for (; next != datagrams.end(); ++next) {
-      const bool sent = send_one(socket, *next);
-      if (!sent && errno == EAGAIN) break;
-      ++(sent ? counters.sent : counters.send_failures);
+      if (send_one(socket, *next)) {
+        ++counters.sent;
+      } else if (is_full(errno)) {
+        break;
+      } else {
+        count_send_failures(counters, 1, next->destination, errno);
+      }
     }
     datagrams.erase(datagrams.begin(), next);
   }
 
-#ifdef __linux__
  private:
+  const Reach& reach_;
+  bool has_splitting_qdisc_ = false;
+
+#ifdef __linux__
   // The kernel's UDP_MAX_SEGMENTS was first 64, and a run must be no larger than one IPv4 datagram.
   static constexpr std::size_t max_segments = 64;
   static constexpr std::size_t max_run_bytes = 65507;
@@ -66,6 +80,7 @@ class BatchSender {
 
   void send_together(int socket, std::vector<OutgoingDatagram>& datagrams, UdpCounters& counters) {
     multicast_ = datagrams.front().destination.is_multicast();
+    queue_refused_run_ = false;
     for (bool full = false; !full && !datagrams.empty();) {
       count_ = datagrams.size();
       for (std::size_t i = 0; i < count_; ++i) queue_[i] = {datagrams[i].destination, datagrams[i].bytes};
@@ -81,6 +96,11 @@ class BatchSender {
   }
 
   bool& segmenting() { return multicast_ ? segments_multicast_ : segments_unicast_; }
+
+  bool may_segment(const Locator& destination) {
+    return segmenting() && !queue_refused_run_ &&
+           (!has_splitting_qdisc_ || reach_.is_this_host(Ip::of(destination)));
+  }
 
   /// Returns the number of messages.
   std::size_t plan() {
@@ -104,8 +124,9 @@ class BatchSender {
   void gather_run(std::size_t start, std::size_t number) {
     const Queued& first = queue_[start];
     Message& message = messages_[number];
-    const std::size_t most =
-        segmenting() && message.segment != 0 ? std::min(max_segments, max_run_bytes / message.segment) : 1;
+    const std::size_t most = may_segment(first.to) && message.segment != 0
+                                 ? std::min(max_segments, max_run_bytes / message.segment)
+                                 : 1;
     for (std::size_t index = start; index < count_ && message.datagrams < most; ++index) {
       Queued& next = queue_[index];
       if (!same_bytes(next.to.address, first.to.address) || next.message < number) continue;
@@ -143,18 +164,30 @@ class BatchSender {
     std::memcpy(CMSG_DATA(note), &size, sizeof size);
   }
 
-  /// Counts the messages that it deals with in `done_`. False if the socket is full.
+  /// Counts the messages that it deals with in `done_`. False if there is no room for more.
   bool send_planned(int socket, std::size_t planned, UdpCounters& counters) {
     for (done_ = 0; done_ < planned;) {
-      int sent = ::sendmmsg(socket, &headers_[done_], static_cast<unsigned>(planned - done_), MSG_DONTWAIT);
+      const auto offered = static_cast<unsigned>(planned - done_);
+      int sent = past_icmp_errors(
+          socket, [&] { return ::sendmmsg(socket, &headers_[done_], offered, MSG_DONTWAIT); });
       if (sent < 0) {
-        if (errno == EAGAIN) return false;
-        if (messages_[done_].datagrams > 1 && (errno == EIO || errno == EINVAL || errno == EMSGSIZE) &&
-            (multicast_ || is_reachable(messages_[done_].destination))) {
+        const int code = errno;
+        const Message& failed = messages_[done_];
+        if (is_full(code)) {
+          // A queue that is limited in bytes may never have room for a whole run.
+          queue_refused_run_ = code == ENOBUFS && failed.datagrams > 1;
+          return queue_refused_run_;
+        }
+        if (failed.datagrams > 1 && (code == EIO || code == EINVAL || code == EMSGSIZE) &&
+            (multicast_ || is_reachable(failed.destination))) {
           segmenting() = false;
           return true;
         }
-        counters.send_failures += messages_[done_++].datagrams;
+        count_send_failures(counters, failed.datagrams, failed.destination.locator(), code);
+        ++done_;
+      } else if (static_cast<unsigned>(sent) < offered) {
+        // The call does not tell why it stopped early, and an ICMP error that stopped it is not told again.
+        discard_icmp_errors(socket);
       }
       for (; sent > 0; --sent) {
         const std::size_t datagrams = messages_[done_++].datagrams;
@@ -179,6 +212,7 @@ class BatchSender {
   bool segments_unicast_ = false;
   bool segments_multicast_ = false;
   bool multicast_ = false;
+  bool queue_refused_run_ = false;
   std::size_t count_ = 0;
   std::size_t done_ = 0;
   std::array<Queued, max_batch> queue_;

@@ -31,7 +31,7 @@ struct Channel {
     if (options.ipv6) set_option(socket.handle(), IPPROTO_IPV6, IPV6_V6ONLY, 1);
     prefer_lasting_source(socket.handle(), bound.kind);
     if (is_shared) set_option(socket.handle(), SOL_SOCKET, SO_REUSEADDR, 1);
-    inbox.prepare(socket.handle(), options.tuned);
+    inbox.prepare(socket.handle(), options.tuned, socket.receive_buffer_size());
 
     const SocketAddress address{bound};
     if (::bind(socket.handle(), address.data(), address.size()) == 0) return true;

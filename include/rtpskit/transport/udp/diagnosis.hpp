@@ -66,6 +66,11 @@ inline std::string capped_buffer_warning(std::size_t granted, int asked) {
          std::to_string(asked) + ")";
 }
 
+inline std::string small_mtu_warning(std::size_t mtu) {
+  return "an interface with an MTU of " + std::to_string(mtu) +
+         " came after the start, so IP fragments the datagrams on it (start the participant after it is up)";
+}
+
 inline constexpr const char* cut_addresses_warning =
     "only the first eight addresses are announced, so other vendors cannot reach the rest (name the "
     "interfaces to use in UdpOptions::interfaces)";

@@ -67,7 +67,7 @@ inline std::vector<Interface> list_interfaces(LocatorKind kind) {
   return found;
 }
 
-/// Tells cheaply whether `list_interfaces` may have anything new.
+/// Tells cheaply whether the interfaces or their qdiscs may have changed.
 class InterfaceWatch {
  public:
   InterfaceWatch(const InterfaceWatch&) = delete;
@@ -75,7 +75,8 @@ class InterfaceWatch {
 
 #ifdef __linux__
   InterfaceWatch() : socket_{::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE)} {
-    const sockaddr_nl groups{AF_NETLINK, 0, 0, RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR};
+    const sockaddr_nl groups{AF_NETLINK, 0, 0,
+                             RTMGRP_LINK | RTMGRP_TC | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR};
     if (::bind(socket_, reinterpret_cast<const sockaddr*>(&groups), sizeof groups) == 0) return;
     const int code = errno;
     ::close(socket_);

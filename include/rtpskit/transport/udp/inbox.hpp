@@ -4,8 +4,12 @@
 #include <bit>
 #include <rtpskit/transport/transport.hpp>
 #include <rtpskit/transport/udp/clock.hpp>
-#include <rtpskit/transport/udp/options.hpp>
-#include <rtpskit/transport/udp/socket.hpp>
+#include <rtpskit/transport/udp/drops.hpp>
+#include <rtpskit/transport/udp/qdisc.hpp>
+
+#ifdef __linux__
+#include <linux/sock_diag.h>
+#endif
 
 namespace rtpskit::udp {
 
@@ -51,7 +55,8 @@ class Inbox {
   ~Inbox() { ::munmap(memory_, slots * slot_size); }
 
   /// Asks for timestamps and drop counts and, if `tuned`, for batched reads with receive offload.
-  void prepare([[maybe_unused]] int socket, [[maybe_unused]] bool tuned) {
+  void prepare([[maybe_unused]] int socket, [[maybe_unused]] bool tuned, std::size_t buffer_size) {
+    buffer_size_ = buffer_size;
 #ifdef __linux__
     tuned_ = tuned;
     if (tuned) set_option(socket, SOL_UDP, UDP_GRO, 1);
@@ -76,6 +81,9 @@ class Inbox {
     offset_ = 0;
     if (count != 0) clock_.note_batch({}, count < most);
     for (std::size_t index = first_; index < end_; ++index) describe(index, counters);
+    read_since_empty_ += buffer_freed();
+    if (count < most && std::exchange(read_since_empty_, 0) > buffer_size_ / 8)
+      ask_for_overflows(socket, counters);
     return count == most;
   }
 
@@ -141,16 +149,18 @@ class Inbox {
   std::size_t read(int socket, std::size_t most, UdpCounters& counters) {
 #ifdef __linux__
     if (tuned_) {
-      const int count =
-          ::recvmmsg(socket, &headers_[first_], static_cast<unsigned>(most), MSG_DONTWAIT, nullptr);
-      if (count < 0 && errno != EAGAIN) ++counters.receive_failures;
+      const int count = past_icmp_errors(socket, [&] {
+        return ::recvmmsg(socket, &headers_[first_], static_cast<unsigned>(most), MSG_DONTWAIT, nullptr);
+      });
+      if (count < 0 && errno != EAGAIN) count_receive_failure(counters, errno);
       return static_cast<std::size_t>(std::max(count, 0));
     }
 #endif
     for (std::size_t count = 0; count < most; ++count) {
       Header& header = headers_[first_ + count];
-      const ssize_t size = ::recvmsg(socket, &header.msg_hdr, MSG_DONTWAIT);
-      if (size < 0 && errno != EAGAIN) ++counters.receive_failures;
+      const ssize_t size =
+          past_icmp_errors(socket, [&] { return ::recvmsg(socket, &header.msg_hdr, MSG_DONTWAIT); });
+      if (size < 0 && errno != EAGAIN) count_receive_failure(counters, errno);
       if (size < 0) return count;
       header.msg_len = static_cast<unsigned>(size);
     }
@@ -171,16 +181,31 @@ class Inbox {
       } else if (note->cmsg_level == SOL_SOCKET && note->cmsg_type == SCM_TIMESTAMPNS) {
         slot.arrived = clock_.arrival(duration_of(value_of<timespec>(*note)));
       } else if (note->cmsg_level == SOL_SOCKET && note->cmsg_type == SO_RXQ_OVFL) {
-        const auto total = value_of<std::uint32_t>(*note);
-        counters.receive_overflows += total - std::exchange(overflows_, total);
+        note_overflows(value_of<std::uint32_t>(*note), counters);
       }
     }
 #endif
     if ((header.msg_flags & MSG_TRUNC) != 0) {
-      ++counters.truncated;
+      count_truncated(counters, slot.source.locator());
       slot.size = slot.segment < slot.size ? slot.size - slot.size % slot.segment : 0;
     }
     header.msg_controllen = slot.control.size();
+  }
+
+  /// A datagram tells only of the overflows before it, so those at the end of a burst must be asked for.
+  void ask_for_overflows([[maybe_unused]] int socket, [[maybe_unused]] UdpCounters& counters) {
+#ifdef __linux__
+    std::array<std::uint32_t, SK_MEMINFO_VARS> figures{};
+    socklen_t size = sizeof figures;
+    if (::getsockopt(socket, SOL_SOCKET, SO_MEMINFO, figures.data(), &size) == 0)
+      note_overflows(figures[SK_MEMINFO_DROPS], counters);
+#endif
+  }
+
+  /// The kernel's total wraps, and a datagram may carry one that is older than the last one asked for.
+  void note_overflows(std::uint32_t total, UdpCounters& counters) {
+    if (static_cast<std::int32_t>(total - overflows_) > 0)
+      count_overflows(counters, total - std::exchange(overflows_, total), buffer_size_);
   }
 
   template <class Value>
@@ -199,6 +224,8 @@ class Inbox {
   std::size_t end_ = 0;
   std::size_t next_ = 0;
   std::size_t offset_ = 0;
+  std::size_t buffer_size_ = 0;
+  std::size_t read_since_empty_ = 0;
   /// A bit for each slot.
   std::uint32_t pinned_ = 0;
   std::uint32_t overflows_ = 0;

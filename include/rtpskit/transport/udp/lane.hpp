@@ -25,6 +25,7 @@ class SendSocket {
     set_option(handle_, SOL_SOCKET, SO_SNDBUF, buffer_size);
     set_option(handle_, SOL_SOCKET, SO_RCVBUF, 1);
     prefer_lasting_source(handle_, local.kind);
+    report_queue_drops(handle_, local.kind);
     const SocketAddress address{local};
     if (::bind(handle_, address.data(), address.size()) != 0) close();
   }

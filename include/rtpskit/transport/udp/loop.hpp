@@ -3,12 +3,13 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <mutex>
+#include <rtpskit/transport/udp/context_watch.hpp>
 #include <rtpskit/transport/udp/handler_memory.hpp>
 #include <rtpskit/transport/udp/operation.hpp>
 #include <rtpskit/transport/udp/process.hpp>
 #include <rtpskit/transport/udp/sockets.hpp>
 #include <rtpskit/transport/udp/tempo.hpp>
+#include <rtpskit/transport/udp/wake_source.hpp>
 
 namespace rtpskit::udp {
 
@@ -17,14 +18,14 @@ namespace rtpskit::udp {
 ///
 /// A turn is one poll of the client and the completions that follow it. Only one thread at a time takes a
 /// turn, even where several run the executor.
-class Loop : public std::enable_shared_from_this<Loop> {
+class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatch::Listener {
  public:
   /// Without an executor, the user drives it.
   static std::shared_ptr<Loop> open(const asio::any_io_executor& executor, Range range,
                                     const UdpOptions& options) {
     auto loop = std::make_shared<Loop>(executor, range, options);
     if (executor != nullptr)
-      asio::use_service<Registry>(asio::query(executor, asio::execution::context)).add(loop);
+      asio::use_service<ContextWatch>(asio::query(executor, asio::execution::context)).add(loop);
     return loop;
   }
 
@@ -89,6 +90,18 @@ class Loop : public std::enable_shared_from_this<Loop> {
   void join_user_multicast() {
     sockets_.join_user_group();
     arm();
+  }
+
+  /// There is at most one source. It must be removed before it or the transport ends.
+  void set_wake_source(int handle, WakeSource& source) {
+    if (has_executor()) wake_watch_.open(executor_, handle, source);
+    sockets_.set_extra_handle(handle);
+    arm();
+  }
+
+  void remove_wake_source() {
+    wake_watch_.close(process_entry_.is_inherited());
+    sockets_.set_extra_handle(std::nullopt);
   }
 
   bool receive() {
@@ -162,7 +175,8 @@ class Loop : public std::enable_shared_from_this<Loop> {
   static constexpr Events became_readable = wait_ended << Sockets::max_channels;
   static constexpr Events timer_expired = became_readable << Sockets::max_channels;
   static constexpr Events post_arrived = timer_expired << 1U;
-  static constexpr Events turn_requested = post_arrived << 1U;
+  static constexpr Events woken = post_arrived << 1U;
+  static constexpr Events turn_requested = woken << 1U;
   static constexpr Events turn_taken = turn_requested << 1U;
 
   /// One type for every wait, since each costs compile time.
@@ -176,43 +190,16 @@ class Loop : public std::enable_shared_from_this<Loop> {
     Events on_error = 0;
   };
 
-  /// Tells loops that their execution context ends. Asio cannot see the handlers of suspended operations, so
-  /// without this a coroutine that owns its own participant would never be freed.
-  class Registry final : public asio::execution_context::service {
-   public:
-    static inline asio::execution_context::id id;
-
-    explicit Registry(asio::execution_context& owner) : service{owner} {}
-
-    void add(const std::shared_ptr<Loop>& loop) {
-      const std::lock_guard lock{mutex_};
-      std::erase_if(loops_, [](const std::weak_ptr<Loop>& known) { return known.expired(); });
-      loops_.push_back(loop);
-    }
-
-   private:
-    void shutdown() override {
-      // One participant's end may destroy another, so all leave the executor before any of them is told.
-      for (const auto step : {&Loop::leave_executor, &Loop::report_loop_end}) {
-        for (const std::weak_ptr<Loop>& known : std::vector{loops_}) {
-          if (const auto loop = known.lock()) ((*loop).*step)();
-        }
-      }
-    }
-
-    std::mutex mutex_;
-    std::vector<std::weak_ptr<Loop>> loops_;
-  };
-
   /// Goes on as if it had been made without an executor, so that the participant can still say farewell.
-  void leave_executor() {
+  void leave_context() override {
     executor_ = {};
     scheduler_ = nullptr;
     timer_.reset();
-    sockets_.leave_executor(process_entry_.is_unused_since_fork());
+    wake_watch_.close(process_entry_.is_inherited());
+    sockets_.leave_executor(process_entry_.is_inherited());
   }
 
-  void report_loop_end() {
+  void on_context_end() override {
     operations_.abandon_all();
     if (client_ != nullptr) client_->on_loop_end();
   }
@@ -265,6 +252,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
   void arm() {
     if (in_turn_ || !has_executor()) return;
     if (operations_.any_settled()) post();
+    if (wake_watch_.needs_wait()) wake_watch_.async_wait(Handler{shared_from_this(), woken, woken});
     if (client_ == nullptr) return;
     if (sockets_.has_input()) post();
     // A new wait makes the reactor look at the socket again, so an edge that came meanwhile is not lost.
@@ -306,8 +294,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
   /// left for the next one. No thread waits for another.
   void handle(Events events) {
     if (events == 0 || (events_.fetch_or(events | turn_taken) & turn_taken) != 0) return;
-    note(events_.exchange(turn_taken));
-    take_turn();
+    take_turn(events_.exchange(turn_taken));
   }
 
   void note(Events events) {
@@ -317,12 +304,14 @@ class Loop : public std::enable_shared_from_this<Loop> {
     }
     if ((events & timer_expired) != 0) timer_expiry_ = never;
     if ((events & post_arrived) != 0) posted_ = false;
+    if ((events & woken) != 0) wake_watch_.on_wait_ended();
   }
 
-  void take_turn() {
+  void take_turn(Events events) {
     in_turn_ = true;
     process_entry_.note_use();
     try {
+      note(events);
       const bool unblocked = sockets_.sender().retry();
       if (client_ != nullptr && (sockets_.has_input() || unblocked || poll_time() <= now())) {
         unblocked_ = false;
@@ -361,6 +350,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
   Sockets sockets_;
   Tempo tempo_;
   std::optional<asio::steady_timer> timer_;
+  WakeWatch wake_watch_;
   /// What has happened since the last turn began. It is all that a handler touches outside a turn.
   std::atomic<Events> events_ = 0;
   TransportClient* client_ = nullptr;

@@ -55,7 +55,8 @@ struct UdpCounters {
   std::uint64_t received_coalesced = 0;  ///< Those of `received` that shared one trip through the kernel.
   std::uint64_t dropped_out_of_range = 0;
   std::uint64_t truncated = 0;
-  /// Drops at a full receive buffer, on the tuned path. The kernel tells with the next datagram that fits.
+  /// Times that a receive buffer was full. Each lost one datagram, or a whole run of coalesced ones: the
+  /// kernel does not tell which.
   std::uint64_t receive_overflows = 0;
   std::uint64_t receive_failures = 0;
 };

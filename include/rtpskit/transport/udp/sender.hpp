@@ -12,6 +12,7 @@ namespace rtpskit::udp {
 /// The system charges a datagram to its socket until it has left the host, and does not tell whose datagrams
 /// fill a socket. So all hosts share one until it is full; then each that finds it so gets its own. What that
 /// does not take waits in the lane's backlog. The caller is refused only while that holds up nobody else.
+/// A full queue at an interface counts as a full socket.
 class Sender {
  public:
   /// The socket is borrowed.
@@ -21,23 +22,28 @@ class Sender {
         locators_{locators},
         counters_{counters},
         shared_socket_{socket},
-        batch_{socket, options},
+        batch_{socket, reach, options},
         buffer_size_{options.send_buffer_size},
         max_held_{std::max(static_cast<std::size_t>(buffer_size_) / max_datagram_size, 4 * max_batch)} {
     shared_.reserve(max_batch);
     reopen_multicast();
+    follow_qdiscs();
+    // Loopback has no queue, and answers every probe of a free port with an ICMP error.
+    if (!reach.loopback_only()) report_queue_drops(socket, reach.kind());
   }
 
   Sender(const Sender&) = delete;
   Sender& operator=(const Sender&) = delete;
   ~Sender() { remove_lanes(); }
 
+  void follow_qdiscs() { batch_.follow_qdiscs(); }
+
   /// After the interfaces have changed. What waits for a group is dropped.
   void reopen_multicast() {
     for (Lane* next = lanes_.front(); next != nullptr;) {
       Lane& lane = *std::exchange(next, lanes_.next(*next));
       if (!lane.multicast) continue;
-      counters_.unsent_congested += lane.backlog_size;
+      drop_backlog(lane);
       remove(lane);
     }
     announcers_.clear();
@@ -91,7 +97,7 @@ class Sender {
   /// A last try for the backlogs. Whatever is sent afterwards fails.
   void close() {
     send_backlogs();
-    counters_.unsent_congested += held_;
+    for (Lane& lane : lanes_) drop_backlog(lane);
     remove_lanes();
     announcers_.clear();
     shared_socket_ = -1;
@@ -179,10 +185,8 @@ class Sender {
   }
 
   void stage(const OutgoingDatagram& datagram) {
-    if (datagram.bytes.size() > max_datagram_size) {
-      ++counters_.send_failures;
-      return;
-    }
+    if (datagram.bytes.size() > max_datagram_size)
+      return count_send_failures(counters_, 1, datagram.destination, EMSGSIZE);
     // The rest of a run goes the way of its first datagram.
     if (!shared_.empty() && shared_.back().destination == datagram.destination)
       return shared_.push_back(datagram);
@@ -198,7 +202,7 @@ class Sender {
       send_staged();
       send_discovery(datagram);
     } else {
-      ++counters_.unsent_out_of_range;
+      count_unsent_out_of_range(counters_, datagram.destination);
     }
   }
 
@@ -215,8 +219,13 @@ class Sender {
   }
 
   void send_discovery(const OutgoingDatagram& datagram) {
-    for (const SendSocket& socket : announcers_)
-      ++(send_one(socket.handle(), datagram) ? counters_.sent : counters_.send_failures);
+    for (const SendSocket& socket : announcers_) {
+      if (send_one(socket.handle(), datagram)) {
+        ++counters_.sent;
+      } else {
+        count_send_failures(counters_, 1, datagram.destination, errno);
+      }
+    }
   }
 
   void hold(Lane& lane, const OutgoingDatagram& datagram) {
@@ -249,8 +258,12 @@ class Sender {
   }
 
   void drop_oldest(Lane& lane) {
+    count_congested(counters_, lane.backlog.front()->destination);
     release(lane, *lane.backlog.front());
-    ++counters_.unsent_congested;
+  }
+
+  void drop_backlog(Lane& lane) {
+    while (!lane.backlog.empty()) drop_oldest(lane);
   }
 
   void send_backlogs() {

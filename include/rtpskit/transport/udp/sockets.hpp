@@ -28,6 +28,7 @@ class Sockets {
     if (const auto group = locators_.group()) join(multicast(), *group);
     receive_buffer_size_ = user().socket.receive_buffer_size();
     list_warnings();
+    log_warnings();
   }
 
   const Reach& reach() const { return reach_; }
@@ -44,6 +45,7 @@ class Sockets {
   /// True if they have changed. It takes one system call, and allocates nothing, unless the system has news.
   bool follow_interfaces() {
     if (!watch_->take_news() && !is_stale_) return false;
+    sender_.follow_qdiscs();
     std::vector<Interface> present;
     try {
       present = list_interfaces(reach_.kind());
@@ -60,6 +62,7 @@ class Sockets {
     list_warnings();
     rejoin(multicast(), locators_.group(), before);
     rejoin(user_multicast(), locators_.user_group(), before);
+    log_warnings();
     return true;
   }
 
@@ -208,9 +211,24 @@ class Sockets {
   void list_warnings() {
     warnings_ = reach_.skipped();
     if (reach_.is_cut()) warnings_.emplace_back(cut_addresses_warning);
-    if (receive_buffer_size_ < static_cast<std::size_t>(options_.receive_buffer_size))
-      warnings_.push_back(capped_buffer_warning(receive_buffer_size_, options_.receive_buffer_size));
+    if (const auto warning = buffer_warning()) warnings_.push_back(*warning);
     if (const auto warning = isolation_warning(reach_, range_)) warnings_.push_back(*warning);
+    if (reach_.mtu() < first_mtu_) warnings_.push_back(small_mtu_warning(reach_.mtu()));
+  }
+
+  std::optional<std::string> buffer_warning() const {
+    if (receive_buffer_size_ >= static_cast<std::size_t>(options_.receive_buffer_size)) return std::nullopt;
+    return capped_buffer_warning(receive_buffer_size_, options_.receive_buffer_size);
+  }
+
+  /// Logs those that the last call did not have. Every stock kernel caps the buffer, so that is only `info`.
+  void log_warnings() {
+    for (const std::string& warning : warnings_) {
+      if (std::find(logged_.begin(), logged_.end(), warning) != logged_.end()) continue;
+      detail::log(warning == buffer_warning() ? LogLevel::info : LogLevel::warning,
+                  [&] { return "UDP: " + printable(warning); });
+    }
+    logged_ = warnings_;
   }
 
   void deliver(Channel& channel, TransportClient* const& client, std::uint64_t call) {
@@ -220,7 +238,7 @@ class Sockets {
       const bool coalesced = channel.inbox.coalesced();
       IncomingDatagram datagram = channel.inbox.pop();
       if (!reach_.hears(Ip::of(datagram.source))) {
-        ++counters_.dropped_out_of_range;
+        count_dropped_out_of_range(counters_, datagram.source);
       } else if (!datagram.bytes.empty()) {
         ++counters_.received;
         if (coalesced) ++counters_.received_coalesced;
@@ -246,7 +264,10 @@ class Sockets {
   /// The interfaces could not be read after their last change.
   bool is_stale_ = false;
   std::size_t receive_buffer_size_ = 0;
+  /// The participant sized its datagrams by it.
+  std::size_t first_mtu_ = reach_.mtu();
   std::vector<std::string> warnings_;
+  std::vector<std::string> logged_;
 };
 
 }  // namespace rtpskit::udp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sched.h>
 #include <unistd.h>
 #include <algorithm>
 #include <rtpskit/transport/udp/options.hpp>
@@ -7,12 +8,22 @@
 
 namespace rtpskit::udp {
 
+/// The cores that this process may run on. The main thread stands for it, since a loop's thread is often
+/// pinned to a core of its own.
+inline long usable_cores() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (::sched_getaffinity(::getpid(), sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return ::sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 /// Tells from recent traffic and polls which system calls a loop can spare.
 class Tempo {
  public:
   /// On one core, to stay awake only keeps the peer from running.
   explicit Tempo(const UdpOptions& options)
-      : longest_{options.linger > Duration::zero() && ::sysconf(_SC_NPROCESSORS_ONLN) > 1
+      : longest_{options.linger > Duration::zero() && usable_cores() > 1
                      ? std::min<Duration>(options.linger, std::chrono::seconds{1}) + threshold
                      : Duration::zero()} {}
 
