@@ -4,6 +4,7 @@
 #include <boost/mp11/set.hpp>
 #include <rtpskit/dispatch/participant_base.hpp>
 #include <rtpskit/endpoint/default_features.hpp>
+#include <rtpskit/endpoint/sample_expiry.hpp>
 #include <tuple>
 
 namespace rtpskit {
@@ -125,8 +126,14 @@ using WriterParts =
           WithFlowControl<Shape, Protocol,
                           WithDefaults<Shape, boost::mp11::mp_list<Features...>, Fragmentation, InlineQos>>>;
 
+/// A reader on the heap obeys lifespans whether or not it lists the feature.
+template <class Shape, class Listed>
+using WithExpiry = std::conditional_t<Shape::is_builtin || boost::mp11::mp_contains<Listed, Lifespan>::value,
+                                      Listed, WithDefaults<Shape, Listed, ImplicitLifespan>>;
+
 template <class Shape, class... Features>
 using ReaderParts =
-    Parts<ReaderRole<Shape>, WithDefaults<Shape, boost::mp11::mp_list<Features...>, Fragmentation>>;
+    Parts<ReaderRole<Shape>,
+          WithExpiry<Shape, WithDefaults<Shape, boost::mp11::mp_list<Features...>, Fragmentation>>>;
 
 }  // namespace rtpskit::detail

@@ -1,19 +1,26 @@
 #pragma once
 
+#include <memory>
 #include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/core/callback.hpp>
+#include <rtpskit/core/log.hpp>
 #include <rtpskit/history/reader_cache.hpp>
 
 /// From changes to samples: the part of a reader that depends on its sample type.
 namespace rtpskit::detail {
 
-/// A sample to decode into. One that owns memory is kept, so that a steady stream allocates nothing.
+/// A type with a long fixed array. A few copies of it could overflow a thread's stack, so none is ever put
+/// there.
 template <class Sample>
+concept TooLargeForStack = is_hosted && sizeof(Sample) > 256 * 1024;
+
+/// A sample to decode into. One that owns memory is kept, so that a steady stream allocates nothing.
+template <class Sample, bool MayAllocate>
 struct Scratch : Lendable<Sample> {};
 
-template <class Sample>
-  requires std::is_trivially_destructible_v<Sample>
-struct Scratch<Sample> {
+template <class Sample, bool MayAllocate>
+  requires(std::is_trivially_destructible_v<Sample> && !TooLargeForStack<Sample>)
+struct Scratch<Sample, MayAllocate> {
   struct Loan {
     explicit Loan(Scratch& /*lender*/) {}
     Sample& operator*() { return sample; }
@@ -21,8 +28,69 @@ struct Scratch<Sample> {
   };
 };
 
+/// Only a pointer is lent. The sample is on the heap, or with fixed storage inside the endpoint.
+template <TooLargeForStack Sample, bool MayAllocate>
+class Scratch<Sample, MayAllocate> {
+  struct Deleter {
+    void operator()([[maybe_unused]] Sample* sample) const {
+      if constexpr (MayAllocate) std::default_delete<Sample>{}(sample);
+    }
+  };
+  using Pointer = std::unique_ptr<Sample, Deleter>;
+
+ public:
+  class Loan {
+   public:
+    explicit Loan(Scratch& lender) : pointer_{lender.pointer_} {
+      if (*pointer_ != nullptr) return;
+      if (!MayAllocate)
+        fail("a fixed reader has room to decode one very large sample: call no read in its callback");
+      (*pointer_).reset(std::make_unique<Sample>().release());
+    }
+    Sample& operator*() { return **pointer_; }
+
+   private:
+    typename Lendable<Pointer>::Loan pointer_;
+  };
+
+  Scratch() {
+    if constexpr (!MayAllocate) pointer_.replace(Pointer{own_.data()});
+  }
+
+ private:
+  std::array<Sample, MayAllocate ? 0 : 1> own_{};
+  Lendable<Pointer> pointer_;
+};
+
+/// A sample for the length of one call, with its default values.
+template <class Sample, bool MayAllocate>
+struct FreshSample {
+  explicit FreshSample(Scratch<Sample, MayAllocate>& /*lender*/) {}
+  Sample& operator*() { return sample; }
+  Sample sample{};
+};
+
+template <class Sample>
+void reset(Sample& sample) {
+  if constexpr (TooLargeForStack<Sample>) {
+    std::destroy_at(&sample);
+    std::construct_at(&sample);
+  } else {
+    sample = Sample{};
+  }
+}
+
+template <TooLargeForStack Sample, bool MayAllocate>
+struct FreshSample<Sample, MayAllocate> : Scratch<Sample, MayAllocate>::Loan {
+  explicit FreshSample(Scratch<Sample, MayAllocate>& lender) : Scratch<Sample, MayAllocate>::Loan{lender} {
+    detail::reset(**this);
+  }
+};
+
 struct Decoded {
   KeyHash hash;
+  /// False for a `KeyedRaw` sample that came without its key hash.
+  bool is_instance_known = true;
   /// Null if not even the key fields are known.
   const void* sample = nullptr;
   /// Set where the hash cannot give the key back. With an empty buffer it only measures.
@@ -39,7 +107,7 @@ class Decoder {
     if (change.has_sample()) {
       if (const Result<> read = Codec<Sample>::deserialize(change.payload, sample); !read) return read;
     } else {
-      sample = Sample{};
+      detail::reset(sample);
     }
     if (!change.payload.empty()) decoded.sample = &sample;
     if constexpr (Keyed<Sample>) {
@@ -47,6 +115,7 @@ class Decoder {
       if (change.payload.empty() || KeyTravelsAsHash<Sample>) {
         if (!change.key_hash && !KeyTravelsAsHash<Sample>) return Error::invalid_payload;
         decoded.hash = change.key_hash.value_or(KeyHash{});
+        decoded.is_instance_known = change.key_hash.has_value();
         return restore_key(decoded.hash, sample);
       }
       if (change.key_only) {

@@ -91,6 +91,13 @@ class ReaderPart : public FeaturePart {
   /// `stored` is null if it is not kept.
   virtual void on_accepted(const Candidate& /*candidate*/, StoredSample* /*stored*/) {}
 
+  /// True if this end of an instance must wait for a sample that the part is about to replay. The part then
+  /// calls the host's `resume`.
+  virtual bool delays_end(const Candidate& /*candidate*/) { return false; }
+
+  /// The match has ended, but the reader may yet show some changes of that writer before `on_release`.
+  virtual void on_writer_left(Proxy& /*writer*/) {}
+
   /// That writer's liveliness has lapsed.
   virtual void on_writer_lapsed(Proxy& /*writer*/) {}
 

@@ -4,26 +4,48 @@
 
 namespace rtpskit {
 
-/// A sample's serialized bytes, still in its reader's storage. They take room there until this is destroyed,
-/// which must be before the reader is.
-class LoanedPayload {
+/// A sample's serialized bytes, still in its reader's storage. They take room there until this is destroyed.
+/// A loan from the heap may outlive its reader; one from fixed storage must not.
+class LoanedPayload : public Link<> {
  public:
+  /// The open loans of one reader.
+  template <bool IsOnHeap>
+  struct Ledger : List<LoanedPayload> {
+    Ledger() = default;
+    Ledger(const Ledger&) = delete;
+    Ledger& operator=(const Ledger&) = delete;
+    ~Ledger() {
+      if (!IsOnHeap && !empty())
+        detail::fail(
+            "a loan outlives its reader, which holds its bytes: destroy the loan first, or use the heap");
+      while (LoanedPayload* loan = IsOnHeap ? pop_front() : nullptr) {
+        loan->reader_ = nullptr;
+        // Any heap pool can free the block of another.
+        loan->free_orphan_ = [](StoredSample* stored) { HeapPool{}.destroy(stored); };
+      }
+    }
+  };
+
   LoanedPayload() = default;
-  LoanedPayload(ReaderCore& reader, StoredSample& stored) : reader_{&reader}, stored_{&stored} {
+  LoanedPayload(ReaderCore& reader, List<LoanedPayload>& ledger, StoredSample& stored)
+      : reader_{&reader}, stored_{&stored} {
     reader.cache_->lend(stored);
+    ledger.push_back(*this);
   }
-  LoanedPayload(LoanedPayload&& other) noexcept
-      : reader_{other.reader_}, stored_{std::exchange(other.stored_, nullptr)} {}
+  LoanedPayload(LoanedPayload&& other) noexcept { take_over(other); }
 
   LoanedPayload& operator=(LoanedPayload&& other) noexcept {
     const LoanedPayload returned{std::move(*this)};
-    reader_ = other.reader_;
-    stored_ = std::exchange(other.stored_, nullptr);
+    take_over(other);
     return *this;
   }
 
   ~LoanedPayload() {
     if (stored_ == nullptr) return;
+    if (reader_ == nullptr) {
+      free_orphan_(stored_);
+      return;
+    }
     reader_->cache_->take_back(*stored_);
     reader_->resume();
   }
@@ -32,7 +54,20 @@ class LoanedPayload {
   ByteView bytes() const { return stored_ != nullptr ? stored_->payload() : ByteView{}; }
 
  private:
+  void take_over(LoanedPayload& other) {
+    reader_ = other.reader_;
+    free_orphan_ = other.free_orphan_;
+    stored_ = std::exchange(other.stored_, nullptr);
+    if (!other.linked()) return;
+    // An item is inserted by its neighbour alone, so any list will do.
+    List<LoanedPayload>{}.insert(&other, *this);
+    other.unlink();
+  }
+
+  /// Null once the reader has ended.
   ReaderCore* reader_ = nullptr;
+  /// A pointer, so that firmware does not link the heap.
+  void (*free_orphan_)(StoredSample*) = nullptr;
   StoredSample* stored_ = nullptr;
 };
 
@@ -40,6 +75,31 @@ template <class Sample>
 struct Received {
   Sample sample;
   SampleInfo info;
+};
+
+/// A very large sample is on the heap, since this is returned in the caller's stack frame.
+template <detail::TooLargeForStack Sample>
+struct Received<Sample> {
+ private:
+  struct Empty {};
+  std::unique_ptr<Sample> owned_;
+
+ public:
+  Sample& sample = *owned_;
+  SampleInfo info;
+
+  Received() : Received{{}, {}} {}
+  Received(Empty /*sample*/, const SampleInfo& of) : owned_{std::make_unique<Sample>()}, info{of} {}
+  Received(const Received& other) : owned_{std::make_unique<Sample>(other.sample)}, info{other.info} {}
+  Received(Received&& other) noexcept
+      : owned_{std::move(other.owned_)}, sample{other.sample}, info{other.info} {}
+  ~Received() = default;
+
+  /// Only a new object can bind `sample` anew.
+  Received& operator=(Received other) noexcept {
+    std::destroy_at(this);
+    return *std::construct_at(this, std::move(other));
+  }
 };
 
 /// The sample's `std::span` and `std::string_view` fields point into the payload.

@@ -19,13 +19,18 @@ struct ReaderHistory {
       Decoder<Sample>::stores_keys ? std::min(max_key_payload_size<Sample>, Shape::sample_bytes + 4) : 0;
 
   ReaderHistory(AdmissionRule admit, const HistoryLimits& limits)
-      : cache{{samples, instances, buckets}, registrations, admit, limits} {}
+      : cache{{samples, instances, buckets},
+              registrations,
+              index.empty() ? nullptr : index.data(),
+              admit,
+              limits} {}
   ReaderCache* get() { return &cache; }
 
   PoolIn<Storage, StoredSample, Shape::samples, Shape::change_bytes(AnnexBytes)> samples;
   PoolIn<Storage, ReaderInstance, Shape::instances, key_bytes> instances;
   PoolIn<Storage, Registration, Shape::instances * Writers> registrations;
   BucketsIn<Storage, Shape::instances> buckets;
+  std::array<InstanceIndex, is_hosted && !Storage::is_fixed ? 1 : 0> index;
   ReaderCache cache;
 };
 
@@ -83,6 +88,8 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   using Decoder = detail::Decoder<Sample>;
   static constexpr bool may_allocate = !Sizes::Storage::is_fixed;
   static constexpr bool keeps_samples = Sizes::samples > 0;
+  using Scratch = detail::Scratch<Sample, may_allocate>;
+  using FreshSample = detail::FreshSample<Sample, may_allocate>;
 
   static_assert(
       Sizes::is_builtin || detail::OneOf<Fragmentation, Features...> ||
@@ -166,7 +173,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
       loaned = Loan<Sample>{{{}, ReaderCache::show(*stored)}, {}};
       Decoder::restore(*stored, loaned->sample);
       if (loaned->info.valid_data) {
-        loaned->payload = {*this, *stored};
+        loaned->payload = {*this, loans_, *stored};
       } else {
         remove(*stored);
       }
@@ -184,10 +191,10 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     std::size_t count = 0;
     cache_->read([&](StoredSample& stored) {
       if (!ReaderCache::is_selected(stored, select)) return;
-      Sample sample{};
-      Decoder::restore(stored, sample);
+      FreshSample sample{scratch_};
+      Decoder::restore(stored, *sample);
       ++count;
-      visit(std::as_const(sample), ReaderCache::show(stored));
+      visit(std::as_const(*sample), ReaderCache::show(stored));
     });
     return count;
   }
@@ -230,23 +237,24 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
 
  private:
   void deliver(Proxy* from, const IncomingChange& change) override {
-    typename detail::Scratch<Sample>::Loan scratch{scratch_};
+    typename Scratch::Loan scratch{scratch_};
     detail::Decoded decoded;
-    if (!Decoder::decode(change, *scratch, decoded)) return reject_malformed(from, change);
+    if (const Result<> read = Decoder::decode(change, *scratch, decoded); !read)
+      return reject_malformed(from, change, read.error());
     if (SampleInfo info; admit(from, change, decoded, info)) call_back(*scratch, info);
   }
 
   void deliver([[maybe_unused]] StoredSample& stored) override {
     if constexpr (keeps_samples) {
       const SampleInfo info = ReaderCache::show(stored);
-      Sample sample{};
-      Decoder::restore(stored, sample);
+      FreshSample sample{scratch_};
+      Decoder::restore(stored, *sample);
       if (BorrowsPayload<Sample> && info.valid_data) {
         keep_until_next_report(stored);
       } else {
         remove(stored);
       }
-      call_back(sample, info);
+      call_back(*sample, info);
     }
   }
 
@@ -269,7 +277,12 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   bool expects_inline_qos_;
   Callback<const Sample&, const SampleInfo&> on_sample_;
   Callback<const Sample&, const SampleInfo&> on_instance_;
-  [[no_unique_address]] detail::Scratch<Sample> scratch_;
+  [[no_unique_address]] Scratch scratch_;
+  [[no_unique_address]] std::conditional_t<
+      keeps_samples,
+      LoanedPayload::Ledger<std::same_as<PoolIn<typename Sizes::Storage, StoredSample, 1>, HeapPool>>,
+      std::tuple<>>
+      loans_;
   [[no_unique_address]] typename Assembly::FeatureParts features_;
 };
 

@@ -3,6 +3,7 @@
 #include <rtpskit/core/waiter.hpp>
 #include <rtpskit/endpoint/decoding.hpp>
 #include <rtpskit/endpoint/named_endpoint.hpp>
+#include <rtpskit/endpoint/reader_log.hpp>
 
 namespace rtpskit {
 
@@ -19,14 +20,16 @@ struct ReaderStatus : MatchStatus {
   std::uint32_t too_large = 0;
   /// Rejected because the history had no room and they could not wait.
   std::uint32_t no_room = 0;
+  /// Received, but past their writer's lifespan before they were shown.
+  std::uint32_t expired = 0;
 };
 
 /// All of a reader that depends on neither its sample type nor its policies.
 class ReaderCore : public NamedEndpoint {
  public:
   ReaderStatus status() const {
-    return {status_,    machine_.lost(), cache_ != nullptr ? cache_->replaced() : 0,
-            malformed_, too_large_,      no_room_};
+    return {status_,  machine_.lost(), cache_ != nullptr ? cache_->replaced() : 0, malformed_, too_large_,
+            no_room_, expired_};
   }
 
   /// How many samples wait to be taken.
@@ -43,7 +46,9 @@ class ReaderCore : public NamedEndpoint {
 
   /// `cache` is null for a reader that keeps nothing.
   ReaderCore(ReaderCache* cache, ReaderMachine& machine, std::size_t max_sample_bytes, bool keeps_all)
-      : cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes}, keeps_all_{keeps_all} {}
+      : cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes}, keeps_all_{keeps_all} {
+    if constexpr (is_hosted) machine.set_awaits_lost_writers(keeps_all);
+  }
   ~ReaderCore() {
     if (shown_ != nullptr) cache_->take_back(*shown_);
   }
@@ -51,10 +56,10 @@ class ReaderCore : public NamedEndpoint {
   std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
                         const ReaderOptions& options) {
     const ReaderTiming& timing = options.timing;
-    const bool is_timely =
-        timing.request_retry_period > Duration::zero() &&
-        timing.request_retry_period <= std::chrono::hours{24} &&
-        std::min(timing.heartbeat_response_delay, timing.heartbeat_suppression_duration) >= Duration::zero();
+    const bool is_timely = timing.request_retry_period > Duration::zero() &&
+                           timing.request_retry_period <= std::chrono::hours{24} &&
+                           std::min({timing.heartbeat_response_delay, timing.heartbeat_suppression_duration,
+                                     timing.writer_return_timeout}) >= Duration::zero();
     ignores_own_participant_ = options.ignore_own_participant;
     if (identity.id == EntityId::spdp_reader) listened_writer_ = EntityId::spdp_writer;
     const std::string_view subject = NamedEndpoint::open(dispatcher, names, identity, options.limits,
@@ -77,7 +82,7 @@ class ReaderCore : public NamedEndpoint {
     // Other vendors may fill a disposal with a dummy; Cyclone DDS sends data with one only if it is real.
     const bool is_sample = change.kind == ChangeKind::alive || (cache_ != nullptr && change.has_sample() &&
                                                                 from->peer->vendor == VendorId::cyclone_dds);
-    if (has_parts() && from != nullptr && is_hidden(candidate(*from, change, decoded, is_sample)))
+    if (has_active_parts_ && from != nullptr && is_held_back(candidate(*from, change, decoded, is_sample)))
       return false;
     info.writer = change.writer;
     info.sequence_number = change.sequence_number;
@@ -89,22 +94,24 @@ class ReaderCore : public NamedEndpoint {
     const bool direct = is_sample && has_sample_callback_ && cache_->queue().empty();
     if (const Result<> recorded = record(*from, change, decoded, direct, info); !recorded) {
       // A callback needs no room, though the end of that instance will then go untold.
-      if (direct && !has_parts()) return pass_through(from, change, decoded, info);
+      if (direct && !needs_instances_) return pass_through(from, change, decoded, info);
       // Taking frees instances only where it is sure to come; elsewhere waiting would block the other ones.
       return refuse(from, change,
-                    cache_->size() > 0 && (keeps_all_ || recorded.error() == Error::history_full));
+                    cache_->size() > 0 && (keeps_all_ || recorded.error() == Error::history_full),
+                    recorded.error());
     }
     source_->settle(from, change.sequence_number);
     return direct;
   }
 
-  void reject_malformed(Proxy* from, const IncomingChange& change) {
-    ++malformed_;
+  /// `error` is the decoder's, if it came that far.
+  void reject_malformed(Proxy* from, const IncomingChange& change, Error error = Error::none) {
+    log_.malformed(*this, ++malformed_, error);
     source_->settle(from, change.sequence_number);
   }
 
   void before_access() const {
-    for_each_part<ReaderPart>([](ReaderPart& part) { part.before_access(); });
+    for_each_hook([](ReaderPart& part) { part.before_access(); });
   }
 
   StoredSample* next_to_take(const Select& select) {
@@ -130,6 +137,7 @@ class ReaderCore : public NamedEndpoint {
     has_sample_callback_ = for_samples;
     has_notice_callback_ = for_notices;
     if (cache_ != nullptr) cache_->set_notices_urgent(for_samples || for_notices);
+    if (is_hosted && cache_ != nullptr && for_notices) cache_->remember_instances();
     resume();
     if (dispatcher_ != nullptr) dispatcher_->has_news(*this);
   }
@@ -141,6 +149,16 @@ class ReaderCore : public NamedEndpoint {
   friend class ReaderHost;
   friend class LoanedPayload;
 
+  template <class Visit>
+  void for_each_hook(Visit visit) const {
+    if (has_active_parts_) for_each_part<ReaderPart>(visit);
+  }
+
+  template <class Predicate>
+  bool any_hook(Predicate holds) const {
+    return has_active_parts_ && any_part<ReaderPart>(holds);
+  }
+
   Machine& machine() final { return machine_; }
 
   void receive(Proxy* from, const wire::Submessage& submessage, Instant now) final {
@@ -148,8 +166,7 @@ class ReaderCore : public NamedEndpoint {
     drain_all_ = drain_all_ || (draining_ != nullptr && draining_ != from);
     draining_ = from;
     dispatcher_->has_news(*this);
-    if (from != nullptr)
-      for_each_part<ReaderPart>([&](ReaderPart& part) { part.on_submessage(*from, submessage, now); });
+    if (from != nullptr) for_each_hook([&](ReaderPart& part) { part.on_submessage(*from, submessage, now); });
     if (const auto* data = submessage.as<wire::Data>()) {
       on_change(from, data->change, now);
     } else if (const auto* fragment = submessage.as<wire::DataFrag>()) {
@@ -185,13 +202,13 @@ class ReaderCore : public NamedEndpoint {
     if (cache_ != nullptr) cache_->allow_overdraft(false);
     if (change.not_understood) return reject_malformed(from, change);
     if (change.too_large || change.payload.size() > max_sample_bytes_) {
-      ++too_large_;
+      log_.too_large(*this, ++too_large_, max_sample_bytes_, machine_.partial_receiver() != nullptr);
       return machine_.settle(from, change.sequence_number);
     }
     using enum ReaderPart::Staging;
     auto staging = passed;
     if (from != nullptr)
-      any_part<ReaderPart>([&](ReaderPart& part) { return (staging = part.stage(*from, change)) != passed; });
+      any_hook([&](ReaderPart& part) { return (staging = part.stage(*from, change)) != passed; });
     if (staging == passed) return offer(from, change);
     if (staging == taken) return machine_.settle(from, change.sequence_number);
     refuse(from, change, true);
@@ -212,13 +229,20 @@ class ReaderCore : public NamedEndpoint {
     return change;
   }
 
+  bool is_held_back(const Candidate& candidate) {
+    const auto delays = [&](ReaderPart& part) { return part.delays_end(candidate); };
+    return (candidate.change.kind != ChangeKind::alive && any_hook(delays) &&
+            source_->postpone(&candidate.writer, candidate.change)) ||
+           is_hidden(candidate);
+  }
+
   /// A hidden change still says whether its writer is among those of the instance.
   bool is_hidden(const Candidate& candidate) {
     const auto hides = [&](ReaderPart& part) {
       return !part.admits(candidate) && (part.on_hidden(candidate), true);
     };
-    if (!any_part<ReaderPart>(hides)) return false;
-    for_each_part<ReaderPart>([&](ReaderPart& part) { part.on_not_shown(candidate); });
+    if (!any_hook(hides)) return false;
+    for_each_hook([&](ReaderPart& part) { part.on_not_shown(candidate); });
     if (ReaderInstance* instance = cache_ != nullptr ? cache_->find(candidate.instance) : nullptr) {
       if (unregisters(candidate.change.kind)) {
         cache_->end_instance(*instance, &candidate.writer, unregistration(candidate.change));
@@ -232,7 +256,7 @@ class ReaderCore : public NamedEndpoint {
 
   void tell_accepted(Proxy& from, const IncomingChange& change, const Decoded& decoded, bool is_sample,
                      StoredSample* stored) const {
-    for_each_part<ReaderPart>(
+    for_each_hook(
         [&](ReaderPart& part) { part.on_accepted(candidate(from, change, decoded, is_sample), stored); });
   }
 
@@ -253,14 +277,18 @@ class ReaderCore : public NamedEndpoint {
       const bool stores_key = decoded.serialize_key != nullptr;
       // The end of an instance that was never seen is news only if it is a disposal whose key can be shown.
       if (!is_sample && (!disposes(change.kind) || (stores_key && decoded.sample == nullptr))) return {};
+      const std::uint32_t forgotten = cache_->forgotten();
       const auto created =
           cache_->create(decoded.hash, stores_key ? decoded.serialize_key(decoded.sample, {}) : 0);
+      log_.forgotten(*this, forgotten, cache_->forgotten());
       if (!created) return created.error();
       instance = *created;
       if (stores_key) decoded.serialize_key(decoded.sample, instance->key_payload());
     }
     if (is_sample) {
+      cache_->waive_depth(!decoded.is_instance_known);
       if (const Result<> added = cache_->add_sample(*instance, &from, change, !direct); !added) return added;
+      log_.replaced(*this, cache_->replaced());
     }
     if (direct) ReaderCache::show(*instance, instance->generations, info);
     tell_accepted(from, change, decoded, is_sample,
@@ -275,9 +303,9 @@ class ReaderCore : public NamedEndpoint {
   }
 
   /// Always false.
-  bool refuse(Proxy* from, const IncomingChange& change, bool could_wait) {
+  bool refuse(Proxy* from, const IncomingChange& change, bool could_wait, Error cause = Error::history_full) {
     if (!could_wait || !source_->postpone(from, change)) {
-      ++no_room_;
+      log_.no_room(*this, ++no_room_, cause);
       source_->settle(from, change.sequence_number);
     }
     return false;
@@ -285,7 +313,7 @@ class ReaderCore : public NamedEndpoint {
 
   void resume() {
     if (dispatcher_ == nullptr) return;
-    for_each_part<ReaderPart>([](ReaderPart& part) { part.on_room(); });
+    for_each_hook([](ReaderPart& part) { part.on_room(); });
     resume_machine();
   }
 
@@ -296,7 +324,12 @@ class ReaderCore : public NamedEndpoint {
     dispatcher_->has_output(*this);
   }
 
-  Instant produce(MessageSink& sink, Instant now) final { return take_turns(sink, now); }
+  Instant produce(MessageSink& sink, Instant now) final {
+    const Instant deadline = has_active_parts_ ? take_turns(sink, now) : machine_.produce(sink, now);
+    // The wait for a departed writer may have ended.
+    if (is_hosted && machine_.has_departed()) dispatcher_->has_news(*this);
+    return deadline;
+  }
 
   bool report_one() final {
     if (PartialReceiver* parts = machine_.partial_receiver()) parts->tidy();
@@ -314,7 +347,8 @@ class ReaderCore : public NamedEndpoint {
       }
       if (!cache_->queue().empty()) waiting_for_samples_.retry_each();
     }
-    return deliver_one_held() || any_part([](FeaturePart& part) { return part.report_one(); });
+    return deliver_one_held() || any_hook([](ReaderPart& part) { return part.report_one(); }) ||
+           (is_hosted && machine_.has_departed() && machine_.dismiss_one());
   }
 
   bool deliver_one_held() {
@@ -326,6 +360,10 @@ class ReaderCore : public NamedEndpoint {
         if (change != nullptr) break;
       }
     }
+    if (change == nullptr && machine_.has_departed()) {
+      draining_ = machine_.next_departed();
+      if (draining_ != nullptr) change = machine_.next_ready(*draining_);
+    }
     if (change == nullptr) {
       draining_ = nullptr;
       drain_all_ = false;
@@ -336,15 +374,27 @@ class ReaderCore : public NamedEndpoint {
   }
 
   void forget(Proxy& proxy) final {
+    using enum ReaderMachine::Remainder;
+    if (PartialReceiver* parts = machine_.partial_receiver())
+      parts->forget(proxy, SequenceNumber::largest() + 1);
+    const auto remainder = is_hosted ? machine_.retain(proxy, dispatcher_->recent_time()) : none;
+    if (remainder == none) return drop_references_to(proxy);
+    for_each_hook([&](ReaderPart& part) { part.on_writer_left(proxy); });
+    // Its instances end after its last sample.
+    if (remainder == gaps && cache_ != nullptr) cache_->forget(&proxy, proxy.guid());
+    dispatcher_->has_output(*this);
+  }
+
+  void drop_references_to(Proxy& proxy) {
     NamedEndpoint::forget(proxy);
     if (draining_ == &proxy) draining_ = nullptr;
     if (cache_ != nullptr) cache_->forget(&proxy, proxy.guid());
-    if (PartialReceiver* parts = machine_.partial_receiver())
-      parts->forget(proxy, SequenceNumber::largest() + 1);
     resume();
+    if constexpr (is_hosted) dispatcher_->has_news(*this);
   }
 
   void wind_up() final {
+    is_closing_ = true;
     machine_.acknowledge_now();
     waiting_for_samples_.cancel_all();
   }
@@ -358,11 +408,33 @@ class ReaderCore : public NamedEndpoint {
   Proxy* draining_ = nullptr;
   bool drain_all_ = false;
   bool keeps_all_;
+  /// A feature wants to hear of each change, and one may count on the cache knowing its instance.
+  bool has_active_parts_ = false;
+  bool needs_instances_ = false;
+  bool is_closing_ = false;
   bool has_sample_callback_ = false;
   bool has_notice_callback_ = false;
   std::uint32_t malformed_ = 0;
   std::uint32_t too_large_ = 0;
   std::uint32_t no_room_ = 0;
+  std::uint32_t expired_ = 0;
+
+#if RTPSKIT_HOSTED
+  struct Listener final : ReaderMachineListener {
+    Listener(ReaderCore& core, ReaderMachine& machine) : reader{core} { machine.set_listener(*this); }
+
+    void on_lost(LossCause cause, std::uint64_t changes) override {
+      // A reader that is closing has no use for what is still on its way.
+      if (!reader.is_closing_) reader.log_.lost(reader, cause, changes, reader.keeps_all_);
+    }
+    void on_dismissed(Proxy& writer) override { reader.drop_references_to(writer); }
+
+    ReaderCore& reader;
+  } listener_{*this, machine_};
+  detail::ReaderLog log_;
+#else
+  [[no_unique_address]] detail::NoReaderLog log_;
+#endif
 };
 
 }  // namespace rtpskit

@@ -15,7 +15,24 @@ class ReaderHost : public Host {
   ReaderMachine& machine() const { return reader().machine_; }
   /// Null for a reader that keeps nothing.
   ReaderCache* cache() const { return reader().cache_; }
-  void add(ReaderPart& part) const { attach(part); }
+
+  void add(ReaderPart& part) const {
+    attach(part);
+    reader().has_active_parts_ = reader().needs_instances_ = true;
+  }
+
+  /// Such a part is sure to be told only of matches, until it calls `activate_parts`. So samples do not pay
+  /// for it.
+  void add_dormant(ReaderPart& part) const { attach(part); }
+  void activate_parts() const { reader().has_active_parts_ = true; }
+
+  void count_expired() const { ++reader().expired_; }
+
+  /// Whether every part but that one would let the change through.
+  bool others_admit(const ReaderPart& asking, const Candidate& candidate) const {
+    return !reader().any_hook(
+        [&](const ReaderPart& part) { return &part != &asking && !part.admits(candidate); });
+  }
 
   void before_access() const { reader().before_access(); }
   void remove(StoredSample& stored) const { reader().remove(stored); }
@@ -23,7 +40,7 @@ class ReaderHost : public Host {
   /// Its instances no longer count it among their writers.
   void lapse(Proxy& writer) const {
     writer.is_lapsed = true;
-    reader().for_each_part<ReaderPart>([&](ReaderPart& part) { part.on_writer_lapsed(writer); });
+    reader().for_each_hook([&](ReaderPart& part) { part.on_writer_lapsed(writer); });
     if (cache() != nullptr) cache()->forget(&writer, writer.guid());
     has_news();
   }
@@ -35,6 +52,9 @@ class ReaderHost : public Host {
     reader().source_ = &source;
     reader().offer(&writer, change);
   }
+
+  /// What a part has delayed may be offered again.
+  void resume() const { reader().resume(); }
 
   /// Staging has room again.
   void resume_machine() const { reader().resume_machine(); }

@@ -83,20 +83,24 @@ struct Shape {
     constexpr bool is_bounded = Storage::is_fixed && samples > 0;
     HistoryLimits limits =
         detail::bounded(chosen, is_bounded ? samples : unlimited, is_bounded ? instances : unlimited);
-    if (!is_bounded && keeps_all && limits.max_samples == unlimited && limits.max_bytes == unlimited)
-      limits.max_bytes = default_bytes;
+    if (is_bounded) return limits;
+    // The depth alone bounds a keep-last history only if it has one instance.
+    if ((keeps_all || Keyed<Sample>)&&limits.max_samples == unlimited && limits.max_bytes == unlimited)
+      limits.max_bytes = keeps_all ? default_bytes : keep_last_bytes;
+    if (limits.max_instances == unlimited) limits.max_instances = default_max_instances;
     return limits;
   }
 
-  /// Others decide what a reader is sent, so nothing of it stays unbounded.
+  /// Others decide the size of what a reader is sent, so its bytes are always bounded.
   static constexpr HistoryLimits reader_limits(const HistoryLimits& chosen, bool keeps_all) {
     HistoryLimits all = limits(chosen, keeps_all, std::size_t{64} << 20U);
-    if constexpr (!Storage::is_fixed) {
-      if (all.max_instances == unlimited) all.max_instances = std::size_t{1} << 20U;
-      if (all.max_samples == unlimited && all.max_bytes == unlimited) all.max_bytes = std::size_t{1} << 30U;
-    }
+    if (!Storage::is_fixed && all.max_samples == unlimited && all.max_bytes == unlimited)
+      all.max_bytes = keep_last_bytes;
     return all;
   }
+
+ private:
+  static constexpr std::size_t keep_last_bytes = std::size_t{1} << 30U;
 };
 
 /// What these policies announce. Inlined, it leaves only the constants that the caller reads.

@@ -32,8 +32,12 @@ class ContentJudge {
               const Proxy& /*reader*/) const {
     if (change.kind != ChangeKind::alive) return true;
     if (sample != nullptr) return filter_.matches(*static_cast<const Sample*>(sample));
-    Sample decoded{};
-    return !Codec<Sample>::deserialize(change.payload(), decoded) || filter_.matches(decoded);
+    if constexpr (!TooLargeForStack<Sample>) {
+      Sample decoded{};
+      return !Codec<Sample>::deserialize(change.payload(), decoded) || filter_.matches(decoded);
+    }
+    // The reader applies its filter too.
+    return true;
   }
 
  private:

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <rtpskit/endpoint/composition.hpp>
-#include <rtpskit/features/instance_table.hpp>
+#include <rtpskit/history/instance_table.hpp>
 
 namespace rtpskit {
 
@@ -122,6 +122,7 @@ struct Deadline {
     }
 
     void on_instance_ended(const KeyHash& instance) override { this->table_.erase(instance); }
+    void on_instance_dropped(const KeyHash& instance) override { this->table_.erase(instance); }
   };
 };
 

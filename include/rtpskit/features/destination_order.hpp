@@ -1,7 +1,7 @@
 #pragma once
 
 #include <rtpskit/endpoint/composition.hpp>
-#include <rtpskit/features/instance_table.hpp>
+#include <rtpskit/history/instance_table.hpp>
 
 namespace rtpskit {
 

@@ -188,8 +188,11 @@ class Liveliness::InReader final : detail::LivelinessPart<ReaderPart> {
     has_changes_ = true;
   }
 
+  void on_writer_left(Proxy& proxy) override { on_release(proxy); }
+
   void on_release(Proxy& proxy) override {
-    if (const std::optional<bool> reported = writers_[proxy].reported) --(*reported ? alive_ : not_alive_);
+    if (const std::optional<bool> reported = std::exchange(writers_[proxy].reported, {}))
+      --(*reported ? alive_ : not_alive_);
   }
 
   void renew(Proxy& proxy, Instant now) {

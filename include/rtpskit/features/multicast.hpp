@@ -116,7 +116,8 @@ struct Multicast {
    public:
     template <class Transport>
     InReader(HostOn<ReaderHost, Transport> host, const ReaderOptions& /*options*/, Multicast /*settings*/)
-        : group_{host.participant.user_multicast()},
+        : host_{host},
+          group_{host.participant.user_multicast()},
           transport_{&host.participant.transport()},
           locators_{[](void* of) { return static_cast<Transport*>(of)->locators(); }} {
       if (group_.kind == LocatorKind::invalid) return;
@@ -128,10 +129,13 @@ struct Multicast {
     /// An endpoint that names any locator inherits none, so it names unicast ones too: those of
     /// discovery, since Debian's Fast DDS 2.9 aborts on sending to one that it has not used before.
     void describe(EndpointData& data) const override {
+      // The transport may have ended with its participant.
+      if (host_.dispatcher() == nullptr) return;
       data.multicast_locators = LocatorView{{&group_, 1}};
       data.unicast_locators = LocatorView{locators_(transport_).metatraffic_unicast};
     }
 
+    Host host_;
     Locator group_;
     /// Asked each time, since its addresses may change.
     void* transport_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <rtpskit/endpoint/composition.hpp>
-#include <rtpskit/features/instance_table.hpp>
+#include <rtpskit/history/instance_table.hpp>
 
 namespace rtpskit {
 
@@ -33,25 +33,29 @@ struct Ownership {
 
   template <class Shape>
   class InReader final : ReaderPart, CacheObserver {
+    struct State : Link<> {
+      const Proxy* owner = nullptr;
+      Instant heard;
+    };
+    using Table = InstanceTableOf<State, Shape>;
+
    public:
-    using PerMatch = std::int32_t;
+    struct PerMatch {
+      std::int32_t strength = 0;
+      List<State> owned;
+    };
 
     InReader(ReaderHost host, const ReaderOptions& /*options*/, const Ownership& settings)
-        : host_{host}, strengths_{host.machine()}, kind_{settings.kind} {
+        : host_{host}, writers_{host.machine()}, kind_{settings.kind} {
       host.add(*this);
       host.cache()->add(*this);
     }
 
    private:
-    struct State {
-      const Proxy* owner = nullptr;
-      Instant heard;
-    };
-
     void describe(EndpointData& data) const override { data.qos.ownership = kind_; }
     void on_open() override { deadline_ = host_.endpoint().description().qos.deadline; }
-    void on_match(Proxy& writer, const EndpointData& remote, bool /*is_new*/) override {
-      strengths_.emplace(writer, remote.qos.ownership_strength);
+    void on_match(Proxy& writer, const EndpointData& remote, bool is_new) override {
+      (is_new ? writers_.emplace(writer) : writers_[writer]).strength = remote.qos.ownership_strength;
     }
 
     bool admits(const Candidate& candidate) const override {
@@ -60,8 +64,8 @@ struct Ownership {
           after(state->heard, deadline_) <= candidate.now)
         return true;
       if (candidate.writer.is_lapsed) return false;
-      const std::int32_t challenger = strengths_[candidate.writer];
-      const std::int32_t holder = strengths_[*state->owner];
+      const std::int32_t challenger = writers_[candidate.writer].strength;
+      const std::int32_t holder = writers_[*state->owner].strength;
       return challenger != holder ? challenger > holder : candidate.writer.guid() < state->owner->guid();
     }
 
@@ -82,9 +86,12 @@ struct Ownership {
     }
 
     void note(const Candidate& candidate) {
-      if (!unregisters(candidate.change.kind) && !candidate.writer.is_lapsed) {
-        if (State* state = owners_.find_or_add(candidate.instance))
-          *state = {&candidate.writer, candidate.now};
+      if (!unregisters(candidate.change.kind) && !candidate.writer.is_lapsed && !candidate.writer.departed) {
+        State* state = owners_.find_or_add(candidate.instance);
+        if (state == nullptr) return;
+        if (std::exchange(state->owner, &candidate.writer) != &candidate.writer)
+          writers_[candidate.writer].owned.push_back(*state);
+        state->heard = candidate.now;
       } else if (auto* state = owners_.find(candidate.instance);
                  state != nullptr && state->owner == &candidate.writer) {
         owners_.erase(*state);
@@ -92,17 +99,17 @@ struct Ownership {
     }
 
     void on_writer_lapsed(Proxy& writer) override {
-      owners_.for_each([&](auto& state) {
-        if (state.owner == &writer) owners_.erase(state);
-      });
+      while (State* state = writers_[writer].owned.front())
+        owners_.erase(static_cast<typename Table::Entry&>(*state));
     }
 
+    void on_writer_left(Proxy& writer) override { on_writer_lapsed(writer); }
     void on_release(Proxy& writer) override { on_writer_lapsed(writer); }
     void on_instance_dropped(const KeyHash& instance) override { owners_.erase(instance); }
 
     ReaderHost host_;
-    Annex<PerMatch> strengths_;
-    InstanceTableOf<State, Shape> owners_;
+    Annex<PerMatch> writers_;
+    Table owners_;
     Duration deadline_ = infinite;
     OwnershipKind kind_;
   };

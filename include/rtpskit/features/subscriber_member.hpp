@@ -25,7 +25,7 @@ class SubscriberMember : public Link<>, protected ReaderPart {
 
   void drop_front(StagedStream& stream) {
     StagedChange& dropped = stream.pop();
-    if (!dropped.is_marker()) host_.machine().count_lost(1);
+    if (!dropped.is_marker()) host_.machine().count_lost(1, LossCause::incomplete_set);
     pool_.destroy(&dropped);
     host_.has_news();
     host_.resume_machine();
@@ -49,6 +49,8 @@ class SubscriberMember : public Link<>, protected ReaderPart {
         max_count_{room.changes},
         max_bytes_{room.bytes} {
     if (host.cache() != nullptr) arrivals_.emplace(*host.cache());
+    // The other writers of its publisher go on, so what a lost one brought later would be out of order.
+    host.machine().set_awaits_lost_writers(false);
     host.add(*this);
   }
   ~SubscriberMember() { free_shown(); }
@@ -67,7 +69,7 @@ class SubscriberMember : public Link<>, protected ReaderPart {
       // All that it holds is one open set. What ends that gets in, and what adds to it shows that it can
       // never fit.
       if (!change.is_marker() && change.group.coherent_set == stream.open_set) {
-        host_.machine().count_lost(1);
+        host_.machine().count_lost(1, LossCause::incomplete_set);
         stream.changes.back()->is_broken = true;
         return Staging::taken;
       }
@@ -76,8 +78,9 @@ class SubscriberMember : public Link<>, protected ReaderPart {
     if (staged == nullptr) return Staging::no_room;
     copy_bytes(change.payload, trailing_bytes(*staged));
     // Our own writers withhold nothing from a reader that wants sets.
-    stream.append(*staged, coherent,
-                  host_.machine().expects_gaps() && stream.writer->peer->vendor != VendorId::unknown);
+    stream.append(
+        *staged, coherent,
+        host_.machine().expects_gaps(*stream.writer) && stream.writer->peer->vendor != VendorId::unknown);
     return Staging::taken;
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <rtpskit/features/instance_table.hpp>
 #include <rtpskit/features/writer_filter.hpp>
+#include <rtpskit/history/instance_table.hpp>
 
 namespace rtpskit {
 

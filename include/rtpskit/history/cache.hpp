@@ -56,8 +56,12 @@ class Cache {
   /// While set, it is never full, as far as its storage lasts.
   void allow_overdraft(bool allowed) { overdraws_ = allowed; }
 
-  /// Adds room for a feature behind the payload of every change, and returns its offset in the annex. Call it
-  /// before the first change.
+  /// While set, an instance may pass the policy's depth until the history is full. Samples whose key is
+  /// unknown share one instance, and must not replace each other as if their keys were equal.
+  void waive_depth(bool waived) { waives_depth_ = waived; }
+
+  /// Adds room for a feature behind the payload of every change, and returns its offset in the annex. Changes
+  /// that it holds already do not get that room.
   std::size_t reserve_annex(std::size_t size) {
     return std::exchange(annex_bytes_, annex_bytes_ + align_up(size, Pool::alignment));
   }
@@ -119,10 +123,11 @@ class Cache {
     const std::size_t of_instance = instance != nullptr ? instance->changes.count : 0U;
     const bool full =
         (samples_ > 0 && !has_room_for(1, size)) || of_instance >= limits_.max_samples_per_instance;
-    return admit_({samples_, of_instance, bytes_, size, full && !overdraws_});
+    return admit_({samples_, waives_depth_ && !full ? 0 : of_instance, bytes_, size, full && !overdraws_});
   }
 
   HashIndex<Instance>& instances() { return instances_; }
+  const HistoryLimits& limits() const { return limits_; }
   std::size_t annex_bytes() const { return annex_bytes_; }
 
  private:
@@ -152,6 +157,7 @@ class Cache {
   std::size_t bytes_ = 0;
   std::size_t annex_bytes_ = 0;
   bool overdraws_ = false;
+  bool waives_depth_ = false;
 };
 
 }  // namespace rtpskit

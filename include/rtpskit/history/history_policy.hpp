@@ -7,14 +7,16 @@
 
 namespace rtpskit {
 
+inline constexpr std::size_t default_max_instances = std::size_t{1} << 20U;
+
 /// Run-time bounds of a history. Fixed storage lowers them to its capacity.
 struct HistoryLimits {
   std::size_t max_samples = unlimited;
-  /// In a reader, `unlimited` becomes 2^20.
+  /// On the heap, `unlimited` becomes `default_max_instances`.
   std::size_t max_instances = unlimited;
   std::size_t max_samples_per_instance = unlimited;
   /// Payloads and bookkeeping. An empty history takes any one sample. Where nothing else bounds a keep-all
-  /// history, this becomes 4 MiB for a volatile writer and 64 MiB otherwise; for a keep-last reader, 1 GiB.
+  /// history, this becomes 4 MiB for a volatile writer and 64 MiB otherwise; for keep-last, 1 GiB.
   std::size_t max_bytes = unlimited;
 };
 

@@ -1,63 +1,9 @@
 #pragma once
 
-#include <rtpskit/core/change.hpp>
-#include <rtpskit/core/list.hpp>
-#include <rtpskit/history/cache.hpp>
-#include <rtpskit/history/sample_info.hpp>
+#include <rtpskit/core/hosted.hpp>
+#include <rtpskit/history/reader_instance.hpp>
 
 namespace rtpskit {
-
-struct Generations {
-  std::uint32_t disposed = 0;
-  std::uint32_t no_writers = 0;
-};
-
-struct ReaderInstance;
-
-/// A sample, whose payload follows it in memory, or its instance's notice.
-struct StoredSample : Link<> {
-  Guid writer;
-  SequenceNumber sequence_number;
-  Timestamp source_timestamp;
-  ReaderInstance* instance = nullptr;
-  StoredSample* next_of_instance = nullptr;
-  StoredSample* previous_of_instance = nullptr;
-  Generations generations;
-  std::uint32_t size = 0;
-  bool has_timestamp = false;
-  bool was_read = false;
-
-  ByteView payload() const { return {trailing_bytes(*this), size}; }
-};
-
-/// Says that a matched writer has written an instance and not unregistered it.
-struct Registration {
-  const void* writer = nullptr;
-  Registration* next = nullptr;
-};
-
-/// It lasts as long as it has writers or something queued. Its serialized key follows it in memory, where the
-/// hash does not give the key back.
-struct ReaderInstance : Hashed {
-  KeyHash hash;
-  InstanceQueue<StoredSample> changes;
-  Registration* writers = nullptr;
-  Generations generations;
-  std::uint32_t key_size = 0;
-  InstanceState state = InstanceState::alive;
-  /// What the notice says, which a later sample may have outdated.
-  InstanceState noticed = InstanceState::alive;
-  bool is_new = true;
-  // A sample touches nothing below, which spares it cache misses among many instances.
-  /// The hash that came with its last sample, which a vendor may work out differently.
-  KeyHash foreign_hash;
-  /// Part of the instance, so that the news of its end needs no room and displaces no sample.
-  StoredSample notice;
-
-  const KeyHash& key() const { return hash; }
-  ByteView key_payload() const { return {trailing_bytes(*this), key_size}; }
-  ByteSpan key_payload() { return {trailing_bytes(*this), key_size}; }
-};
 
 /// For features that keep something of their own for an instance or a sample.
 class CacheObserver {
@@ -68,6 +14,7 @@ class CacheObserver {
   virtual void on_sample_removed(StoredSample& /*sample*/) {}
 
   CacheObserver* next_observer = nullptr;
+  bool tracks_instances = true;
 
  protected:
   ~CacheObserver() = default;
@@ -76,8 +23,15 @@ class CacheObserver {
 /// A reader's history, in the order of arrival, and the life cycle of its instances.
 class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
  public:
-  ReaderCache(const Memory& memory, Pool& registrations, AdmissionRule admit, const HistoryLimits& limits)
-      : Cache{memory, admit, limits}, registrations_{registrations} {}
+  /// Beyond so many instances, a new key makes the cache forget an idle one that is disposed, or one that is
+  /// alive. So keys that are never unregistered take bounded memory.
+  static constexpr std::size_t forgets_disposed_beyond = std::size_t{1} << 14U;
+  static constexpr std::size_t forgets_alive_beyond = std::size_t{1} << 17U;
+
+  /// `index` is null in fixed storage.
+  ReaderCache(const Memory& memory, Pool& registrations, InstanceIndex* index, AdmissionRule admit,
+              const HistoryLimits& limits)
+      : Cache{memory, admit, limits}, registrations_{registrations}, index_{index} {}
   ReaderCache(const ReaderCache&) = delete;
   ReaderCache& operator=(const ReaderCache&) = delete;
   ~ReaderCache() {
@@ -89,7 +43,16 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     });
   }
 
-  void add(CacheObserver& observer) { observer.next_observer = std::exchange(observers_, &observer); }
+  void add(CacheObserver& observer) {
+    observer.next_observer = std::exchange(observers_, &observer);
+    remembers_instances_ = remembers_instances_ || observer.tracks_instances;
+  }
+
+  /// Something depends on instances that are alive, so none is forgotten below `max_instances`.
+  void remember_instances() { remembers_instances_ = true; }
+
+  /// How many instances it has forgotten while they were alive.
+  std::uint32_t forgotten() const { return forgotten_; }
 
   /// Those on loan take room, but no longer wait.
   std::size_t waiting() const { return size() - on_loan_; }
@@ -110,10 +73,12 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
 
   ReaderInstance* find(const KeyHash& key) { return instances().find(key); }
 
-  /// For a change that has only a hash. Linear in the instances, once any has had a foreign hash.
+  /// For a change that has only a hash.
   ReaderInstance* find_by_sent_hash(const KeyHash& sent) {
     ReaderInstance* found = nullptr;
-    if (has_foreign_hashes_) {
+    if (is_indexed()) {
+      found = index_->find_by_foreign_hash(sent);
+    } else if (has_foreign_hashes_) {
       instances().for_each([&](ReaderInstance& instance) {
         if (instance.foreign_hash == sent) found = &instance;
       });
@@ -123,9 +88,8 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
 
   /// The caller fills in its key, then calls `add_sample` or `end_instance`.
   Result<ReaderInstance*> create(const KeyHash& key, std::size_t key_size) {
-    auto instance = create_instance(key, key_size);
-    if (instance.error() == Error::too_many_instances && drop_one_disposed())
-      instance = create_instance(key, key_size);
+    make_room_for_instance();
+    const auto instance = create_instance(key, key_size);
     if (instance) {
       (*instance)->key_size = static_cast<std::uint32_t>(key_size);
       (*instance)->notice.instance = *instance;
@@ -141,11 +105,9 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     if (added && keep) added = store(instance, change);
     if (added) {
       revive(instance);
-      if (change.key_hash && *change.key_hash != instance.hash) {
-        instance.foreign_hash = *change.key_hash;
-        has_foreign_hashes_ = true;
-      }
+      if (change.key_hash && *change.key_hash != instance.hash) set_foreign_hash(instance, *change.key_hash);
       if (keep) instance.changes.newest->generations = instance.generations;
+      if (!keep) note_idle(instance);
     } else {
       if (!was_registered) unregister(instance, writer);
       drop_if_unused(instance);
@@ -170,14 +132,16 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     drop_if_unused(instance);
   }
 
-  /// Unregisters everything of a writer that has gone. Linear in the instances.
+  /// Unregisters everything of a writer that has gone. On the heap it is linear in that writer's instances
+  /// alone.
   void forget(const void* writer, const Guid& guid) {
     IncomingChange farewell;
     farewell.writer = guid;
     farewell.kind = ChangeKind::unregistered;
-    instances().for_each([&](ReaderInstance& instance) {
+    const auto end = [&](ReaderInstance& instance) {
       if (*place_of(instance, writer) != nullptr) end_instance(instance, writer, farewell);
-    });
+    };
+    is_indexed() ? index_->remove_writer(writer, end) : instances().for_each(end);
   }
 
   static bool is_notice(const StoredSample& sample) { return &sample == &sample.instance->notice; }
@@ -251,14 +215,27 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   }
 
   void drop_if_unused(ReaderInstance& instance) {
-    if (instance.changes.count == 0 && instance.writers == nullptr && !instance.notice.linked()) {
-      tell(&CacheObserver::on_instance_dropped, instance.hash);
-      destroy_instance(instance);
-    }
+    if (!instance.is_idle()) return;
+    if (instance.writers != nullptr) return note_idle(instance);
+    tell(&CacheObserver::on_instance_dropped, instance.hash);
+    if (is_indexed() && has_foreign_hashes_) index_->remove_foreign_hash(instance);
+    destroy_instance(instance);
   }
 
  private:
   friend Cache;
+  using IndexedRegistration = InstanceIndex::IndexedRegistration;
+  using IdleList = List<ReaderInstance, Idle>;
+
+  bool is_indexed() const { return is_hosted && index_ != nullptr; }
+
+  void set_foreign_hash(ReaderInstance& instance, const KeyHash& hash) {
+    if (instance.foreign_hash == hash) return;
+    if (is_indexed()) index_->remove_foreign_hash(instance);
+    instance.foreign_hash = hash;
+    if (is_indexed()) index_->add_foreign_hash(instance);
+    has_foreign_hashes_ = true;
+  }
 
   static void label(StoredSample& sample, const IncomingChange& change) {
     sample.writer = change.writer;
@@ -279,6 +256,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
 
   void announce(ReaderInstance& instance, InstanceState state, const IncomingChange& cause) {
     if (std::exchange(instance.state, state) == state) return;
+    IdleList::remove(instance);
     label(instance.notice, cause);
     instance.notice.generations = instance.generations;
     instance.noticed = state;
@@ -293,36 +271,70 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   }
 
   Result<> register_writer(ReaderInstance& instance, const void* writer) {
-    auto* added = registrations_.create<Registration>(0, Registration{writer, instance.writers});
+    Registration* added =
+        is_indexed() ? create_indexed(instance, writer) : registrations_.create<Registration>(0);
     if (added == nullptr) return Error::out_of_memory;
+    *added = {writer, instance.writers};
     instance.writers = added;
     return {};
   }
 
-  void unregister(ReaderInstance& instance, const void* writer) {
-    Registration** place = place_of(instance, writer);
-    if (*place != nullptr) registrations_.destroy(std::exchange(*place, (*place)->next));
+  Registration* create_indexed(ReaderInstance& instance, const void* writer) {
+    auto* added = registrations_.create<IndexedRegistration>(0);
+    if (added == nullptr) return nullptr;
+    added->writer = writer;
+    added->instance = &instance;
+    if (index_->add(*added)) return added;
+    registrations_.destroy(added);
+    return nullptr;
   }
 
-  /// Only its writers' registrations keep it, and the next sample would make it anew. Linear in the
-  /// instances.
-  bool drop_one_disposed() {
-    ReaderInstance* idle = nullptr;
-    instances().for_each([&](ReaderInstance& instance) {
-      if (instance.state == InstanceState::disposed && instance.changes.count == 0 &&
-          !instance.notice.linked())
-        idle = &instance;
-    });
-    if (idle == nullptr) return false;
-    while (idle->writers != nullptr) unregister(*idle, idle->writers->writer);
-    drop_if_unused(*idle);
-    return true;
+  void unregister(ReaderInstance& instance, const void* writer) {
+    Registration** place = place_of(instance, writer);
+    if (*place == nullptr) return;
+    Registration* removed = std::exchange(*place, (*place)->next);
+    is_indexed() ? registrations_.destroy(static_cast<IndexedRegistration*>(removed))
+                 : registrations_.destroy(removed);
+  }
+
+  /// An instance that is listed keeps its place, so that a sample touches no other instance.
+  void note_idle(ReaderInstance& instance) {
+    instance.is_recent = instance.linked();
+    (instance.state == InstanceState::disposed ? idle_disposed_ : idle_alive_).push_back_once(instance);
+  }
+
+  /// A limit that the user chose refuses new keys, as DDS says. The default one must not, since no sample may
+  /// be lost to keys that are only written once.
+  void make_room_for_instance() {
+    const std::size_t count = instance_count();
+    const std::size_t most = limits().max_instances;
+    if (count >= std::min(most, forgets_disposed_beyond) && forget_one(idle_disposed_)) return;
+    if (is_hosted && most == default_max_instances &&
+        count >= (remembers_instances_ ? most : forgets_alive_beyond) && forget_one(idle_alive_)) {
+      ++forgotten_;
+    }
+  }
+
+  /// The second-chance algorithm, which approximates least recently used in amortized constant time.
+  bool forget_one(IdleList& list) {
+    while (ReaderInstance* instance = list.pop_front()) {
+      if (!instance->is_idle()) continue;
+      if (std::exchange(instance->is_recent, false)) {
+        list.push_back(*instance);
+        continue;
+      }
+      while (instance->writers != nullptr) unregister(*instance, instance->writers->writer);
+      drop_if_unused(*instance);
+      return true;
+    }
+    return false;
   }
 
   static void revive(ReaderInstance& instance) {
     if (instance.state == InstanceState::alive) return;
     ++(instance.state == InstanceState::disposed ? instance.generations.disposed
                                                  : instance.generations.no_writers);
+    IdleList::remove(instance);
     instance.state = InstanceState::alive;
     instance.is_new = true;
   }
@@ -367,10 +379,17 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   CacheObserver* observers_ = nullptr;
   std::size_t on_loan_ = 0;
   Pool& registrations_;
+  InstanceIndex* index_;
+  /// Every idle instance is in one of these. Some that are no longer idle are too, until they come to the
+  /// front.
+  IdleList idle_disposed_;
+  IdleList idle_alive_;
   List<StoredSample> queue_;
   List<StoredSample> urgent_notices_;
   StoredSample* next_to_read_ = nullptr;
   std::uint64_t replaced_ = 0;
+  std::uint32_t forgotten_ = 0;
+  bool remembers_instances_ = false;
   bool notices_urgent_ = false;
   bool has_foreign_hashes_ = false;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <rtpskit/reliability/bookmarks.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
 
 namespace rtpskit {
@@ -66,8 +67,23 @@ class BestEffortReader final : public ReaderMachine {
 
   explicit BestEffortReader(const ReaderContext& context) : ReaderMachine{context} {}
 
-  Proxy* match(const RemoteEndpoint& remote) override { return add_proxy<WriterProxy>(remote); }
-  void release(Proxy& proxy) override { pool().destroy(&static_cast<WriterProxy&>(proxy)); }
+  Proxy* match(const RemoteEndpoint& remote) override {
+    auto* writer = add_proxy<WriterProxy>(remote);
+    if (writer != nullptr || !is_hosted) return writer;
+    return bookmarks_.drop_oldest() ? add_proxy<WriterProxy>(remote) : nullptr;
+  }
+
+  void release(Proxy& proxy) override {
+    auto& writer = static_cast<WriterProxy&>(proxy);
+    const Guid guid = writer.guid();
+    const SequenceNumber next = writer.highest + 1;
+    const bool may_return = writer.may_return;
+    pool().destroy(&writer);
+    if constexpr (is_hosted) {
+      if (!may_return) (void)bookmarks_.take(guid);
+      if (may_return && next.value > 1) bookmarks_.keep(guid, {next, next});
+    }
+  }
 
   bool accept(Proxy* from, const IncomingChange& change, Instant /*now*/) override {
     return wants(from, change.sequence_number);
@@ -79,8 +95,13 @@ class BestEffortReader final : public ReaderMachine {
 
   void settle(Proxy* from, SequenceNumber number) override {
     SequenceNumber& highest = static_cast<WriterProxy*>(from)->highest;
-    // Nothing tells where the stream began, so losses count from the first arrival.
-    if (highest.value != 0) count_lost(number - highest - 1);
+    if (highest.value != 0) {
+      count_lost(number - highest - 1);
+    } else if constexpr (is_hosted) {
+      // Only a bookmark tells where the stream began. It hides nothing, as the writer may have started anew.
+      const SequenceNumber first_owed = bookmarks_.take(from->guid()).first_owed;
+      if (first_owed.value != 0 && number > first_owed) count_lost(number - first_owed);
+    }
     highest = number;
   }
 
@@ -96,6 +117,9 @@ class BestEffortReader final : public ReaderMachine {
     settle(from, number);
     count_lost(1);
   }
+
+ private:
+  detail::Bookmarks bookmarks_{pool()};
 };
 
 }  // namespace rtpskit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/core/change.hpp>
+#include <rtpskit/core/hosted.hpp>
 #include <rtpskit/reliability/machine.hpp>
 
 namespace rtpskit {
@@ -13,6 +14,9 @@ struct ReaderTiming {
   Duration heartbeat_suppression_duration{0};
   /// How soon a request that brought nothing is repeated unasked. After eight times it slows sixteenfold.
   Duration request_retry_period = std::chrono::milliseconds{250};
+  /// How long a keep-all reader waits for a writer that was lost by silence to come back and retransmit what
+  /// is missing. After that the gaps count as lost, and the samples behind them are shown.
+  Duration writer_return_timeout = std::chrono::seconds{30};
 };
 
 /// A copy of a change that has to outlast its datagram. The payload follows it in memory.
@@ -91,6 +95,20 @@ class ChangeSource {
 /// RTPS 2.3 §8.4.10.5.
 enum class ChangeFromWriterStatus : std::uint8_t { unknown, missing, received, lost };
 
+enum class LossCause : std::uint8_t { best_effort, gone_at_writer, writer_left, incomplete_set };
+
+/// The reader, as its machine sees it on a host. Neither function may run the user's callbacks.
+class ReaderMachineListener {
+ public:
+  virtual void on_lost(LossCause cause, std::uint64_t changes) = 0;
+
+  /// A proxy that `retain` kept is about to be freed.
+  virtual void on_dismissed(Proxy& writer) = 0;
+
+ protected:
+  ~ReaderMachineListener() = default;
+};
+
 /// Decides which changes a reader is shown, and when. The reader offers each DATA to `accept`, and reports
 /// what became of those it was told to deliver. A proxy is null for a writer that needs no match.
 class ReaderMachine : public Machine, public ChangeSource {
@@ -103,6 +121,22 @@ class ReaderMachine : public Machine, public ChangeSource {
 
   /// A kept change whose turn has come, valid until the machine is next called with its proxy.
   virtual const IncomingChange* next_ready(Proxy& /*from*/) { return nullptr; }
+
+  /// False unless the machine has proxies whose match has ended.
+  bool has_departed() const { return has_departed_; }
+
+  /// A proxy whose match has ended, and for which `next_ready` has a change.
+  virtual Proxy* next_departed() { return nullptr; }
+
+  /// What a proxy that is about to be released still has to give.
+  enum class Remainder : std::uint8_t { none, gaps, changes };
+
+  /// Unless this returns `none`, the proxy outlives its `release`, with a copy of its peer and without a
+  /// locator, until the listener is told that it is dismissed.
+  virtual Remainder retain(Proxy& /*departed*/, Instant /*now*/) { return Remainder::none; }
+
+  /// Frees a retained proxy that has nothing more to give. False if there is none.
+  virtual bool dismiss_one() { return false; }
 
   /// Whether that change would still be accepted.
   virtual bool wants(const Proxy* /*from*/, SequenceNumber /*number*/) const { return true; }
@@ -117,23 +151,33 @@ class ReaderMachine : public Machine, public ChangeSource {
   virtual bool repairs(const Proxy* /*from*/) const { return false; }
 
   /// That change cannot be completed and will not be requested.
-  virtual void abandon(Proxy* /*from*/, SequenceNumber /*number*/) { ++lost_; }
+  virtual void abandon(Proxy* /*from*/, SequenceNumber /*number*/) { count_lost(1); }
 
   /// Changes written since the match that never arrived.
   std::uint64_t lost() const { return lost_; }
 
   void identify(EntityId id) { id_ = id; }
 
+  void set_listener(ReaderMachineListener& listener) { listener_ = &listener; }
+
+  /// Whether `writer_return_timeout` applies. It delays samples, which only completeness is worth.
+  void set_awaits_lost_writers(bool awaits) { awaits_lost_writers_ = awaits; }
+
   void add(PartialReceiver& receiver) { partial_receiver_ = &receiver; }
   PartialReceiver* partial_receiver() const { return partial_receiver_; }
 
   /// The writers may withhold changes, so what they retire is not lost.
   void expect_gaps() { expects_gaps_ = true; }
-  bool expects_gaps() const { return expects_gaps_; }
+  /// Cyclone DDS leaves all filtering to the reader.
+  bool expects_gaps(const Proxy& from) const {
+    return expects_gaps_ && from.peer->vendor != VendorId::cyclone_dds;
+  }
 
   /// A jump of billions is a writer that restarted with higher numbers.
-  void count_lost(std::uint64_t changes) {
-    if (changes < 0x80000000U) lost_ += changes;
+  void count_lost(std::uint64_t changes, LossCause cause = LossCause::best_effort) {
+    if (changes == 0 || changes >= 0x80000000U) return;
+    lost_ += changes;
+    if (is_hosted && listener_ != nullptr) listener_->on_lost(cause, changes);
   }
 
  protected:
@@ -141,13 +185,19 @@ class ReaderMachine : public Machine, public ChangeSource {
   ~ReaderMachine() = default;
 
   EntityId id() const { return id_; }
+  ReaderMachineListener* listener() const { return listener_; }
+  bool awaits_lost_writers() const { return awaits_lost_writers_; }
+  void set_has_departed(bool any) { has_departed_ = any; }
 
  private:
   std::uint64_t lost_ = 0;
 
   PartialReceiver* partial_receiver_ = nullptr;
+  ReaderMachineListener* listener_ = nullptr;
   EntityId id_ = EntityId::unknown;
   bool expects_gaps_ = false;
+  bool awaits_lost_writers_ = false;
+  bool has_departed_ = false;
 };
 
 }  // namespace rtpskit

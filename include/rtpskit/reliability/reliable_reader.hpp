@@ -24,11 +24,17 @@ class ReliableReader final : public ReaderMachine {
         durable_{context.durable} {}
 
   Proxy* match(const RemoteEndpoint& remote) override {
-    const SequenceNumber next = bookmarks_.take(remote.guid());
+    detail::Bookmark start = bookmarks_.take(remote.guid());
+    WriterProxy* former = is_hosted ? find_departed(remote.guid()) : nullptr;
+    if (former != nullptr && !durable_) start = former->bookmark();
     auto* writer = add_proxy<WriterProxy>(remote);
-    if (writer == nullptr && bookmarks_.drop_oldest()) writer = add_proxy<WriterProxy>(remote);
+    while (writer == nullptr && (bookmarks_.drop_oldest() || dismiss_for_room(former)))
+      writer = add_proxy<WriterProxy>(remote);
     if (writer == nullptr) return nullptr;
-    writer->next = writer->joined = next;
+    if (former != nullptr) take_over(*former, writer);
+    writer->next = writer->joined = start.next;
+    writer->excused = start.first_owed;
+    writer->counts_losses = writer->is_resumed = start.first_owed.value != 0;
     writer->retry_mark = writer->mark();
     if (remote.speaks_first) writer->retry_at = never;
     rota_.wake(*writer);
@@ -39,18 +45,53 @@ class ReliableReader final : public ReaderMachine {
   void unmatch(Proxy& proxy) override {
     rota_.remove(proxy);
     --writers_;
+    // What discovery holds of a departed peer would only announce its endpoints again.
+    if (is_builtin(id()) || is_closing_) return;
+    auto& writer = static_cast<WriterProxy&>(proxy);
+    writer.retry_at = awaits_lost_writers() ? never : long_ago;
+    departed_.push_back(writer);
+    set_has_departed(true);
+  }
+
+  Proxy* next_departed() override {
+    return departed_.find_if([&](WriterProxy& writer) {
+      // Nothing will fill the gaps, so the changes behind them have their turn.
+      if (!writer.is_awaited() && writer.holds_unsettled())
+        writer.available = std::max(writer.available, writer.held.back()->change.sequence_number);
+      return next_ready(writer) != nullptr;
+    });
+  }
+
+  Remainder retain(Proxy& proxy, Instant now) override {
+    auto& writer = static_cast<WriterProxy&>(proxy);
+    if (!is_hosted || is_closing_ || is_builtin(id()) || is_finished(writer)) return Remainder::none;
+    if (retained_ == max_retained) dismiss_first([](const WriterProxy&) { return true; });
+    ++retained_;
+    writer.is_retained = true;
+    writer.peer = &(writer.own_peer.front() = *writer.peer);
+    writer.locator = nullptr;
+    writer.retry_at = writer.is_awaited() ? after(now, timing_.writer_return_timeout) : long_ago;
+    return writer.holds_unsettled() ? Remainder::changes : Remainder::gaps;
+  }
+
+  bool dismiss_one() override {
+    return dismiss_first([](const WriterProxy& writer) { return is_finished(writer); });
   }
 
   void release(Proxy& proxy) override {
     auto& writer = static_cast<WriterProxy&>(proxy);
-    const SequenceNumber next = writer.next;
-    // What the writer sent but took with it.
-    if (writer.has_heartbeat) skip_to(writer, writer.last + 1);
-    while (HeldChange* held = writer.held.front()) free(writer, *held);
+    if (is_hosted && writer.is_retained) return;
+    detail::Bookmark bookmark = writer.bookmark();
+    // The writer sent these but took them with it. They must not be counted again if it comes back.
+    skip_to(writer, writer.last + 1);
+    if (bookmark.first_owed.value != 0) bookmark.first_owed = std::max(bookmark.first_owed, writer.next);
+    free_held(writer);
     const Guid guid = writer.guid();
     pool().destroy(&writer);
+    set_has_departed(!departed_.empty());
     // A durable reader wants the history again, since its instances have lost that writer.
-    if (!durable_ && next.value > 1) bookmarks_.keep(guid, next);
+    if (!durable_ && (bookmark.next.value > 1 || bookmark.first_owed.value != 0))
+      bookmarks_.keep(guid, bookmark);
   }
 
   bool accept(Proxy* from, const IncomingChange& change, Instant /*now*/) override {
@@ -100,6 +141,7 @@ class ReliableReader final : public ReaderMachine {
       // The writer's last HEARTBEAT gets the answer that there was no room for.
       if (std::exchange(writer.postponed, false) && writer.has_heartbeat) writer.answer_at = long_ago;
     }
+    for (WriterProxy& writer : departed_) writer.postponed = false;
     return true;
   }
 
@@ -116,7 +158,7 @@ class ReliableReader final : public ReaderMachine {
       } else if (writer.next < writer.available) {
         skip_to(writer, std::min(writer.available, first_held));
       } else if (writer.retired.contains(writer.next)) {
-        if (expects_gaps()) writer.excused = std::max(writer.excused, writer.next + 1);
+        if (expects_gaps(writer)) writer.excused = std::max(writer.excused, writer.next + 1);
         skip_to(writer, writer.next + 1);
       } else {
         break;
@@ -136,8 +178,9 @@ class ReliableReader final : public ReaderMachine {
   }
 
   Instant produce(MessageSink& sink, Instant now) override {
-    return rota_.take_turns(
+    const Instant deadline = rota_.take_turns(
         proxies(), now, [&](Proxy& proxy) { return take_turn(sink, static_cast<WriterProxy&>(proxy), now); });
+    return is_hosted && has_departed() ? std::min(deadline, give_up_on_writers(now)) : deadline;
   }
 
   /// Whether anything from that writer was lost since this was last asked.
@@ -157,7 +200,7 @@ class ReliableReader final : public ReaderMachine {
   /// Starts anew with that writer, and so asks for its whole history again.
   void rewind(Proxy& from) {
     auto& writer = static_cast<WriterProxy&>(from);
-    while (HeldChange* held = writer.held.front()) free(writer, *held);
+    free_held(writer);
     static_cast<Progress&>(writer) = {};
     rota_.wake(writer);
   }
@@ -173,6 +216,9 @@ class ReliableReader final : public ReaderMachine {
   }
 
   void acknowledge_now() override {
+    is_closing_ = true;
+    while (dismiss_first([](const WriterProxy&) { return true; })) {
+    }
     rota_.wake_all();
     for (Proxy& proxy : proxies()) {
       auto& writer = static_cast<WriterProxy&>(proxy);
@@ -195,15 +241,76 @@ class ReliableReader final : public ReaderMachine {
 
  private:
   static constexpr std::uint8_t quick_retries = 8;
+  /// Retained proxies are searched linearly.
+  static constexpr std::uint32_t max_retained = 1024;
+
+  /// The newest, which has taken over from any other.
+  WriterProxy* find_departed(const Guid& guid) const {
+    WriterProxy* writer = departed_.back();
+    while (writer != nullptr && writer->guid() != guid) writer = departed_.previous(*writer);
+    return writer;
+  }
+
+  static bool is_finished(const WriterProxy& departed) {
+    return !departed.holds_unsettled() &&
+           !(departed.is_awaited() && departed.counts_losses && departed.next <= departed.last);
+  }
+
+  /// Stops waiting for the writers whose time is up, and returns when the next one's is.
+  Instant give_up_on_writers(Instant now) {
+    Instant deadline = never;
+    for (WriterProxy& writer : departed_) {
+      if (writer.retry_at <= now) writer.retry_at = long_ago;
+      if (writer.is_awaited()) deadline = std::min(deadline, writer.retry_at);
+    }
+    return deadline;
+  }
+
+  void dismiss(WriterProxy& writer) {
+    listener()->on_dismissed(writer);
+    writer.is_retained = false;
+    --retained_;
+    release(writer);
+  }
+
+  template <class Predicate>
+  bool dismiss_first(Predicate is_chosen) {
+    if constexpr (!is_hosted) return false;
+    WriterProxy* writer =
+        departed_.find_if([&](const WriterProxy& one) { return one.is_retained && is_chosen(one); });
+    if (writer != nullptr) dismiss(*writer);
+    return writer != nullptr;
+  }
+
+  /// A live writer goes before a departed one. Its own `former` proxy goes first, as it can send that again.
+  bool dismiss_for_room(WriterProxy*& former) {
+    if (former == nullptr || !former->is_retained)
+      return dismiss_first([](const WriterProxy&) { return true; });
+    take_over(*std::exchange(former, nullptr), nullptr);
+    return true;
+  }
+
+  /// The writer is back. What its `former` proxy holds goes to the new one, if there is one, and the former
+  /// neither counts a loss nor leaves a bookmark. A durable reader is sent everything again.
+  void take_over(WriterProxy& former, WriterProxy* writer) {
+    if (writer != nullptr && !durable_) {
+      while (HeldChange* held = former.held.front()) writer->held.push_back(*held);
+      writer->held_bytes = std::exchange(former.held_bytes, 0);
+      if (!writer->held.empty()) writer->last = writer->held.back()->change.sequence_number;
+    }
+    free_held(former);
+    static_cast<Progress&>(former) = {};
+    if (former.is_retained) dismiss(former);
+  }
 
   /// Cyclone DDS sends its whole history to any reader that asks, so a volatile one has to pick its own
   /// start.
   bool picks_own_start(const WriterProxy& writer) const {
-    return !durable_ && writer.durable && writer.peer->vendor == VendorId::cyclone_dds;
+    return !durable_ && writer.durable && !writer.is_resumed && writer.peer->vendor == VendorId::cyclone_dds;
   }
 
   bool knows_start(const WriterProxy& writer) const {
-    return writer.has_heartbeat || !picks_own_start(writer);
+    return writer.has_heartbeat || !picks_own_start(writer) || writer.departed;
   }
 
   static bool is_waiting(const WriterProxy& writer) {
@@ -233,9 +340,15 @@ class ReliableReader final : public ReaderMachine {
 
   void on_heartbeat(WriterProxy& writer, const wire::Heartbeat& heartbeat, Instant now) {
     if (!writer.heartbeats.accept(heartbeat.count)) return;
-    if (!std::exchange(writer.has_heartbeat, true)) {
+    const bool is_first = !std::exchange(writer.has_heartbeat, true);
+    if (is_first) {
       // A writer that is behind its bookmark has started anew under its old name.
-      if (writer.next == writer.joined && heartbeat.last + 1 < writer.next) writer.next = {1};
+      if (writer.next == writer.joined && heartbeat.last + 1 < writer.next) {
+        free_held(writer);
+        writer.next = {1};
+        writer.last = writer.excused = {};
+        writer.counts_losses = writer.is_resumed = false;
+      }
       writer.joined = heartbeat.last;
       if (!std::exchange(writer.counts_losses, true))
         writer.excused = std::max(writer.excused, heartbeat.last + 1);
@@ -247,7 +360,9 @@ class ReliableReader final : public ReaderMachine {
       writer.available = std::max(writer.available, writer.joined + 1);
     }
     writer.available = std::max(writer.available, heartbeat.first);
-    if (expects_gaps()) writer.excused = std::max(writer.excused, heartbeat.first);
+    // What went during an outage was not withheld by a filter.
+    if (expects_gaps(writer) && !(is_first && writer.is_resumed))
+      writer.excused = std::max(writer.excused, heartbeat.first);
     writer.last = std::max(writer.last, heartbeat.last);
 
     const bool shows_missing = std::max(writer.next, writer.available) <= heartbeat.last && !writer.postponed;
@@ -259,7 +374,7 @@ class ReliableReader final : public ReaderMachine {
   void on_gap(WriterProxy& writer, const wire::Gap& gap) const {
     if (gap.start <= std::max(writer.next, writer.available)) {
       writer.available = std::max(writer.available, gap.list.base());
-      if (expects_gaps()) writer.excused = std::max(writer.excused, gap.list.base());
+      if (expects_gaps(writer)) writer.excused = std::max(writer.excused, gap.list.base());
     }
     SequenceNumberSet retired{std::max(writer.next, writer.available)};
     retired.merge(writer.retired, retired.base());
@@ -275,7 +390,7 @@ class ReliableReader final : public ReaderMachine {
     if (number <= writer.next) return;
     const SequenceNumber first_owed = std::max(writer.next, writer.excused);
     if (writer.counts_losses && number > first_owed) {
-      count_lost(number - first_owed);
+      count_lost(number - first_owed, writer.departed ? LossCause::writer_left : LossCause::gone_at_writer);
       writer.has_losses = true;
     }
     if (writer.next != writer.skipped_end) {
@@ -304,6 +419,10 @@ class ReliableReader final : public ReaderMachine {
     room_.total += cost;
     writer.held_bytes -= cost;
     held_pool_.destroy(&held);
+  }
+
+  void free_held(WriterProxy& writer) {
+    while (HeldChange* held = writer.held.front()) free(writer, *held);
   }
 
   /// A writer that believes everything acknowledged sends no HEARTBEAT, so a reader that forgot it must
@@ -343,13 +462,17 @@ class ReliableReader final : public ReaderMachine {
   }
 
   detail::Bookmarks bookmarks_{pool()};
+  /// Proxies whose match has ended, oldest first, until they are freed.
+  List<WriterProxy, detail::Departed> departed_;
   Rota rota_;
   Pool& held_pool_;
   Allowance room_;
   ReaderTiming timing_;
   std::uint32_t count_ = 0;
   std::uint32_t writers_ = 0;
+  std::uint32_t retained_ = 0;
   bool durable_;
+  bool is_closing_ = false;
   bool any_postponed_ = false;
 };
 

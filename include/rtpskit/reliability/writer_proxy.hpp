@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/reliability/bookmarks.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
 
 namespace rtpskit::detail {
@@ -28,6 +29,8 @@ struct Progress {
 
   Instant answer_at = never;
   Instant deaf_until = long_ago;
+  /// Once the match has ended, this is when the reader stops waiting for the writer, and `long_ago` after
+  /// that.
   Instant retry_at = long_ago;
   /// The `mark` when the retry timer was set.
   std::uint32_t retry_mark = 1;
@@ -38,6 +41,8 @@ struct Progress {
   bool has_heartbeat = false;
   /// `excused` is set, so whatever is skipped from there on is lost.
   bool counts_losses = false;
+  /// It goes on from the bookmark of a writer that was lost by silence.
+  bool is_resumed = false;
   /// The reader has no room for `next`.
   bool postponed = false;
   /// Something was lost since `take_losses`.
@@ -50,12 +55,28 @@ struct Progress {
 };
 
 /// RTPS 2.3 §8.4.10.4.
-struct WriterProxy : Proxy, Progress {
+struct WriterProxy : Proxy, Progress, Link<struct Departed> {
   using Proxy::Proxy;
 
   /// In order. Those below `next` wait to be freed, since a callback may be looking at one.
   List<HeldChange> held;
   std::size_t held_bytes = 0;
+
+  /// It has been released, but the machine keeps it. Only hosts do that.
+  bool is_retained = false;
+  /// What `peer` then points to.
+  std::array<Peer, is_hosted ? 1 : 0> own_peer{};
+
+  bool holds_unsettled() const { return !held.empty() && held.back()->change.sequence_number >= next; }
+
+  /// Whether the reader is waiting for this departed writer to come back.
+  bool is_awaited() const { return is_hosted && may_return && retry_at != long_ago; }
+
+  /// Only a writer that fell silent goes on with its numbers. One that said farewell and is back under its
+  /// old name is another writer, whose earlier samples were never meant for this reader.
+  Bookmark bookmark() const {
+    return {next, may_return && counts_losses ? std::max(next, excused) : SequenceNumber{}};
+  }
 
   /// The first held change that is not below `number`, or null for the end. New ones come last and repairs
   /// early, so it looks only near both ends, and is empty for a place far from either.
@@ -89,59 +110,6 @@ struct WriterProxy : Proxy, Progress {
     numbers.extend_through(last);
     return numbers;
   }
-};
-
-/// Where a volatile reader stood with writers that it has forgotten. One that comes back, after a lease
-/// expired, sends again what it has no acknowledgement for, and that must not be shown twice.
-class Bookmarks {
- public:
-  explicit Bookmarks(Pool& pool) : pool_{pool} {}
-  Bookmarks(const Bookmarks&) = delete;
-  Bookmarks& operator=(const Bookmarks&) = delete;
-  ~Bookmarks() {
-    while (drop_oldest()) {
-    }
-  }
-
-  void keep(const Guid& writer, SequenceNumber next) {
-    if (count_ == max_count) drop_oldest();
-    auto* bookmark = pool_.create<Bookmark>(0);
-    if (bookmark == nullptr) return;
-    bookmark->writer = writer;
-    bookmark->next = next;
-    bookmarks_.push_back(*bookmark);
-    ++count_;
-  }
-
-  /// 1 if there is none.
-  SequenceNumber take(const Guid& writer) {
-    Bookmark* found = bookmarks_.find_if([&](const Bookmark& bookmark) { return bookmark.writer == writer; });
-    const SequenceNumber next = found != nullptr ? found->next : SequenceNumber{1};
-    drop(found);
-    return next;
-  }
-
-  /// They borrow the blocks of proxies, which come first.
-  bool drop_oldest() { return drop(bookmarks_.front()); }
-
- private:
-  struct Bookmark : Link<> {
-    Guid writer;
-    SequenceNumber next;
-  };
-
-  static constexpr std::uint32_t max_count = 256;
-
-  bool drop(Bookmark* bookmark) {
-    if (bookmark == nullptr) return false;
-    pool_.destroy(bookmark);
-    --count_;
-    return true;
-  }
-
-  Pool& pool_;
-  List<Bookmark> bookmarks_;
-  std::uint32_t count_ = 0;
 };
 
 }  // namespace rtpskit::detail

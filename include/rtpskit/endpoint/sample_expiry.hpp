@@ -1,0 +1,198 @@
+#pragma once
+
+#include <rtpskit/endpoint/reader_host.hpp>
+
+namespace rtpskit {
+
+struct Lifespan;
+
+namespace detail {
+
+/// Estimates how far a writer's wall clock is behind the reader's, from the apparent ages of its samples on
+/// arrival. A writer sends no sample that has expired, so the clocks are taken to agree until one of two
+/// things shows otherwise: a sample seems to have expired before the match, or for `patience` every sample
+/// does.
+class ClockOffset {
+ public:
+  static constexpr Duration patience = std::chrono::seconds{1};
+
+  explicit ClockOffset(Instant matched) : matched_{matched} {}
+
+  Duration value() const { return offset_; }
+
+  /// True if the estimate has risen.
+  bool observe(Duration apparent_age, Duration lifespan, Instant now) {
+    // No sample arrives before it is written.
+    offset_ = apparent_age < lifespan ? Duration::zero() : std::min(offset_, apparent_age);
+    if (apparent_age - offset_ < lifespan) {
+      expired_since_ = never;
+      return false;
+    }
+    youngest_ = expired_since_ == never ? apparent_age : std::min(youngest_, apparent_age);
+    expired_since_ = std::min(expired_since_, now);
+    if (apparent_age - offset_ - lifespan <= now - matched_ && now - expired_since_ < patience) return false;
+    offset_ = youngest_;
+    expired_since_ = never;
+    return true;
+  }
+
+ private:
+  Instant matched_;
+  Duration offset_{0};
+  /// The start of the present run of samples that arrived expired, and the least apparent age in it.
+  Instant expired_since_ = never;
+  Duration youngest_{0};
+};
+
+/// Removes a reader's samples when their writer's lifespan ends. A sample's age on arrival is told by the two
+/// wall clocks, as DDS prescribes; without either it is zero. Until a writer with a lifespan is matched, the
+/// part is dormant and samples have no annex.
+class SampleExpiry : protected ReaderPart, CacheObserver {
+ public:
+  struct PerChange : Link<> {
+    Instant expiry = never;
+    StoredSample* sample = nullptr;
+  };
+  struct PerMatch {
+    explicit PerMatch(Instant matched) : clock{matched} {}
+
+    Duration lifespan = infinite;
+    ClockOffset clock;
+    /// It has no sample, and stands behind that writer's last one, near which the next belongs.
+    PerChange place;
+  };
+
+  /// Samples that expired before they could be taken.
+  std::uint64_t expired() const { return host_.reader().status().expired; }
+
+ protected:
+  explicit SampleExpiry(ReaderHost host) : host_{host}, writers_{host.machine()} {
+    tracks_instances = false;
+    host.add_dormant(*this);
+  }
+  ~SampleExpiry() = default;
+
+ private:
+  void on_match(Proxy& writer, const EndpointData& remote, bool is_new) final {
+    if (is_new) writers_.emplace(writer, host_.dispatcher()->now());
+    writers_[writer].lifespan = remote.qos.lifespan;
+    if (remote.qos.lifespan == infinite) return;
+    host_.activate_parts();
+    if (entries_ || host_.cache() == nullptr) return;
+    entries_.emplace(*host_.cache());
+    host_.cache()->add(*this);
+  }
+
+  void on_release(Proxy& writer) final { writers_[writer].place.unlink(); }
+
+  std::optional<Duration> apparent_age(const IncomingChange& change) const {
+    const std::optional<Timestamp> now = host_.dispatcher()->wall_time();
+    if (!change.source_timestamp || !now) return std::nullopt;
+    return *now > *change.source_timestamp ? *now - *change.source_timestamp : Duration::zero();
+  }
+
+  void on_submessage(Proxy& proxy, const wire::Submessage& submessage, Instant now) final {
+    PerMatch& writer = writers_[proxy];
+    if (writer.lifespan == infinite) return;
+    const auto* data = submessage.as<wire::Data>();
+    const auto* fragment = submessage.as<wire::DataFrag>();
+    const IncomingChange* change = data != nullptr       ? &data->change
+                                   : fragment != nullptr ? &fragment->change
+                                                         : nullptr;
+    if (change == nullptr || change->kind != ChangeKind::alive) return;
+    const std::optional<Duration> age = apparent_age(*change);
+    if (!age || !writer.clock.observe(*age, writer.lifespan, now)) return;
+    ++clock_corrections_;
+    host_.endpoint().log_count(LogLevel::warning, clock_corrections_ - 1, clock_corrections_, [&] {
+      return "time(s), a writer's samples arrived older than their lifespan, by a clock that seems " +
+             std::to_string(writer.clock.value() / std::chrono::milliseconds{1}) +
+             " ms behind; their ages are corrected by that: synchronize the clocks";
+    });
+  }
+
+  Duration time_left(const Candidate& candidate) const {
+    const PerMatch& writer = writers_[candidate.writer];
+    if (writer.lifespan == infinite || candidate.sample == nullptr) return infinite;
+    const Duration age = apparent_age(candidate.change).value_or(Duration::zero()) - writer.clock.value();
+    return writer.lifespan - std::max(age, Duration::zero());
+  }
+
+  bool admits(const Candidate& candidate) const final { return time_left(candidate) > Duration::zero(); }
+
+  void on_hidden(const Candidate& /*candidate*/) final {
+    host_.count_expired();
+    ++expired_on_arrival_;
+    host_.endpoint().log_count(
+        expired_on_arrival_ == 1 ? LogLevel::warning : LogLevel::info, expired_on_arrival_ - 1,
+        expired_on_arrival_, [] {
+          return "sample(s) had outlived their writer's lifespan when their turn came: "
+                 "poll and take more often, or synchronize the clocks";
+        });
+  }
+
+  void on_accepted(const Candidate& candidate, StoredSample* stored) final {
+    if (stored == nullptr || !entries_) return;
+    const Instant expiry = after(candidate.now, std::max(time_left(candidate), Duration::zero()));
+    if (expiry == never) return;
+    PerChange& entry = entries_->emplace(*stored);
+    entry.expiry = expiry;
+    entry.sample = stored;
+    stored->expires = true;
+    PerChange& place = writers_[candidate.writer].place;
+    PerChange* later = place.linked() ? &place : nullptr;
+    const auto before = [&] { return later != nullptr ? by_expiry_.previous(*later) : by_expiry_.back(); };
+    while (later != nullptr && later->expiry <= entry.expiry) later = by_expiry_.next(*later);
+    while (before() != nullptr && before()->expiry > entry.expiry) later = before();
+    by_expiry_.insert(later, entry);
+    place.unlink();
+    place.expiry = entry.expiry;
+    by_expiry_.insert(by_expiry_.next(entry), place);
+    if (next_to_expire() == &entry) host_.wake();
+  }
+
+  void on_sample_removed(StoredSample& sample) final {
+    if (sample.expires && entries_) (*entries_)[sample].unlink();
+  }
+
+  PerChange* next_to_expire() const {
+    return by_expiry_.find_if([](const PerChange& entry) { return entry.sample != nullptr; });
+  }
+
+  void before_access() final {
+    if (next_to_expire() != nullptr && host_.dispatcher() != nullptr) purge(host_.dispatcher()->now());
+  }
+
+  Instant before_machine(MessageSink& /*sink*/, Instant now) final {
+    purge(now);
+    return next_to_expire() != nullptr ? next_to_expire()->expiry : never;
+  }
+
+  void purge(Instant now) {
+    const std::uint64_t before = expired();
+    for (PerChange* next; (next = next_to_expire()) != nullptr && next->expiry <= now; host_.count_expired())
+      host_.remove(*next->sample);
+    host_.endpoint().log_count(LogLevel::info, before, expired(),
+                               [] { return "sample(s) expired before they were taken"; });
+  }
+
+  ReaderHost host_;
+  Annex<PerMatch> writers_;
+  std::optional<Annex<PerChange>> entries_;
+  List<PerChange> by_expiry_;
+  std::uint32_t expired_on_arrival_ = 0;
+  std::uint32_t clock_corrections_ = 0;
+};
+
+/// The feature that a reader on the heap gets if it does not list `Lifespan`.
+struct ImplicitLifespan {
+  struct Part final : SampleExpiry {
+    Part(ReaderHost host, const ReaderOptions& /*options*/, ImplicitLifespan /*settings*/)
+        : SampleExpiry{host} {}
+  };
+
+  template <class Shape>
+  using InReader = Part;
+};
+
+}  // namespace detail
+}  // namespace rtpskit
