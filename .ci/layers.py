@@ -10,15 +10,15 @@ ROOT = Path("include/rtpskit")
 TOP = "the top level"
 LAYERS = [
     "core", "cdr", "filter", "wire", "qos", "history", "reliability", "transport", "dispatch", "endpoint",
-    "features", "discovery", "graph", "threads", TOP, "ros2",
+    "features", "discovery", "graph", TOP, "threads", "ros2",
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:<rtpskit/(.+?)>|"(.+?)")')
 ASIO = re.compile(r"boost/asio|\basio::|::asio\b")
 
 
 def layer(header: str) -> str:
-    if header == "ros2.hpp":
-        return "ros2"
+    if header in ("ros2.hpp", "threads.hpp"):
+        return header.removesuffix(".hpp")
     return header.partition("/")[0] if "/" in header else TOP
 
 
@@ -27,7 +27,7 @@ def is_udp(header: str) -> bool:
 
 
 def brings_asio(header: str) -> bool:
-    return is_udp(header) or header.startswith(("threads", "ros2/environment"))
+    return is_udp(header) or header.startswith(("threads", "ros2/environment", "ros2/thread"))
 
 
 def included(header: str, line: str) -> str | None:

@@ -1,4 +1,5 @@
 hello_program = executable('hello', 'hello.cpp', dependencies: rtpskit_dep)
+hello_threads_program = executable('hello_threads', 'hello_threads.cpp', dependencies: rtpskit_dep)
 executable('rtpskit-demo', 'demo.cpp', dependencies: program_deps)
 control_loop_program = executable('control_loop', 'control_loop.cpp', dependencies: rtpskit_dep)
 subdir('shapes')

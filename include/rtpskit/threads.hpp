@@ -1,6 +1,9 @@
 #pragma once
 
-/// Endpoints on `Udp` that any thread may write to and take from.
+/// For programs with several threads: a participant that runs on its own, and real-time endpoints for one
+/// that runs on your loop.
 
-#include <rtpskit/threads/thread_safe_reader.hpp>
-#include <rtpskit/threads/thread_safe_writer.hpp>
+#include <rtpskit/rtpskit.hpp>
+#include <rtpskit/threads/real_time.hpp>
+#include <rtpskit/threads/threaded_reader.hpp>
+#include <rtpskit/threads/threaded_writer.hpp>

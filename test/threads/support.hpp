@@ -1,14 +1,7 @@
 #pragma once
 
 #include <boost/asio/strand.hpp>
-#include <rtpskit/rtpskit.hpp>
-#include <rtpskit/threads.hpp>
-#include <thread>
-#include "catch.hpp"
-#include "udp_support.hpp"
-
-using namespace rtpskit;
-using namespace std::chrono_literals;
+#include "common.hpp"
 
 struct Count {
   std::uint32_t key = 0;
@@ -22,21 +15,7 @@ struct rtpskit::Topic<Count> {
   using key = Key<&Count::key>;
 };
 
-/// Its key hash is a digest, and its size varies.
-struct Note {
-  BoundedString<24> name;
-  std::string_view text;
-};
-BOOST_DESCRIBE_STRUCT(Note, (), (name, text))
-
-template <>
-struct rtpskit::Topic<Note> {
-  static constexpr auto type_name = "test::Note";
-  using key = Key<&Note::name>;
-};
-
 using Node = Participant<Udp>;
-using Values = std::vector<std::uint32_t>;
 
 /// One type for all histories saves compile time.
 using History = BasicRuntimeHistory<Fixed<Capacity{.instances = 4, .samples = 16, .sample_bytes = 256}>>;
@@ -48,27 +27,10 @@ using CountReader = ThreadSafeReader<Count, History, Reliable, Udp>;
 using NoteWriter = ThreadSafeWriter<Note, History, Reliable, Udp>;
 using NoteReader = ThreadSafeReader<Note, History, Reliable, Udp>;
 
-inline UdpOptions ports() { return {.ports = test::private_ports()}; }
-
-inline Values from_to(std::uint32_t first, std::uint32_t last) {
-  Values values;
-  for (std::uint32_t value = first; value <= last; ++value) values.push_back(value);
-  return values;
-}
-
 inline Values take_all(CountReader& reader) {
   Values values;
   while (const auto received = reader.take()) values.push_back(received->sample.value);
   return values;
-}
-
-/// False if it takes a minute, which only a fault does.
-template <class Predicate>
-bool eventually(Predicate holds) {
-  for (const Instant end = Udp::now() + 60s; Udp::now() < end; std::this_thread::sleep_for(50us)) {
-    if (holds()) return true;
-  }
-  return false;
 }
 
 /// A participant whose loop is on this thread.
@@ -134,11 +96,3 @@ class Background {
   std::atomic<bool> closing_{false};
   std::vector<std::thread> threads_;
 };
-
-/// Calls `work(index)` on so many threads at once. Catch2's assertions must stay out of it.
-template <class Work>
-void on_threads(std::uint32_t count, Work work) {
-  std::vector<std::thread> threads;
-  for (std::uint32_t index = 0; index < count; ++index) threads.emplace_back(work, index);
-  for (std::thread& thread : threads) thread.join();
-}

@@ -44,10 +44,10 @@ class InheritingMutex {
 class Handover : udp::Doorbell::Listener, Waiter {
  public:
   /// From the loop's thread, once the endpoint is set up.
-  void open(ParticipantBase<Udp>& participant) {
-    bell_ = udp::Doorbell::join(participant.transport(), *this);
-    participant.dispatcher().waiters().push_back(*this);
-    participant.dispatcher().retry_by(never);
+  void open(Udp& transport, Dispatcher& dispatcher) {
+    bell_ = udp::Doorbell::join(transport, *this);
+    dispatcher.waiters().push_back(*this);
+    dispatcher.retry_by(never);
   }
 
   std::size_t matched() const { return matched_; }
@@ -95,11 +95,11 @@ class Handover : udp::Doorbell::Listener, Waiter {
 
 template <class History, class Transport>
 constexpr bool can_be_thread_safe() {
-  static_assert(std::same_as<Transport, Udp>,
+  static_assert(std::derived_from<Transport, Udp>,
                 "thread-safe endpoints run on Udp: on lwIP, use the transport's locked()");
   static_assert(History::Storage::is_fixed,
                 "a thread-safe endpoint never allocates, so its history must state its room: add "
-                "Fixed<Capacity{...}>");
+                "Fixed<Capacity{...}>, or use a ThreadedWriter or ThreadedReader");
   return true;
 }
 

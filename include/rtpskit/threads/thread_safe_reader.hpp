@@ -16,7 +16,7 @@ class ThreadSafeReader {
   static_assert(History::fixed_samples > 0, "KeepNone keeps nothing to take: use another history");
   static_assert(std::is_trivially_destructible_v<Sample>,
                 "taking a sample of this type would allocate: use BoundedString and BoundedSequence, or "
-                "std::string_view and std::span");
+                "std::string_view and std::span, or a ThreadedReader");
   static_assert(!detail::OneOf<Subscriber, Features...> && !detail::OneOf<Lifespan, Features...>,
                 "a Subscriber or a Lifespan must have a say in every take: use a Reader on the participant's "
                 "thread");
@@ -30,7 +30,7 @@ class ThreadSafeReader {
                    const ReaderOptions& options = {}, Settings&&... settings)
       : reader_{participant, topic_name, options, Shelf{detail::setting<History>(settings...)}, settings...},
         handover_{reader_.template feature<Shelf>()} {
-    handover_.open(participant);
+    handover_.open(participant.transport(), participant.dispatcher());
   }
 
   // From any thread. None of these allocates, or waits for more than another thread's work in memory.
@@ -66,6 +66,8 @@ class ThreadSafeReader {
     counts.replaced += handover_.replaced();
     return counts;
   }
+
+  std::string log_prefix() const { return reader_.log_prefix(); }
 
   template <class Function>
   void on_match(Function function) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/endpoint/writer.hpp>
+#include <rtpskit/threads/write_calls.hpp>
 #include <rtpskit/threads/write_handover.hpp>
 
 namespace rtpskit {
@@ -9,7 +10,9 @@ namespace rtpskit {
 /// no other uses it. The participant may close or end at any time.
 template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, TransportPolicy Transport,
           class... Features>
-class ThreadSafeWriter {
+class ThreadSafeWriter
+    : public detail::WriteCalls<ThreadSafeWriter<Sample, History, Reliability, Transport, Features...>,
+                                Sample> {
   using Ledger = detail::WithLedger<History>;
 
   static_assert(detail::can_be_thread_safe<History, Transport>());
@@ -26,30 +29,12 @@ class ThreadSafeWriter {
         representation_{options.representation.value_or(default_representation<Sample>)},
         writer_{participant, topic_name, options, Ledger{detail::setting<History>(settings...)}, settings...},
         handover_{writer_.template feature<Ledger>()} {
-    handover_.open(participant, Shape<Sample, History>::max_sample_bytes(options.max_sample_bytes));
+    handover_.open(participant.transport(), participant.dispatcher(),
+                   Shape<Sample, History>::max_sample_bytes(options.max_sample_bytes));
   }
 
-  // From any thread. None of these allocates, or waits for more than another thread's work in memory.
-
-  /// As `Writer::write`, with the same number or error. The loop sends it.
-  Result<SequenceNumber> write(const Sample& sample, std::optional<Timestamp> source_timestamp = {}) {
-    return handover_.accept(
-        change(ChangeKind::alive, sample, source_timestamp), Codec<Sample>::size(sample, representation_),
-        [&](ByteSpan payload) { Codec<Sample>::serialize(sample, representation_, payload); });
-  }
-
-  Result<SequenceNumber> dispose(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
-    return end_instance(key, ChangeKind::disposed, source_timestamp);
-  }
-
-  Result<SequenceNumber> unregister(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
-    return end_instance(key, ChangeKind::unregistered, source_timestamp);
-  }
-
-  Result<SequenceNumber> dispose_and_unregister(const Sample& key,
-                                                std::optional<Timestamp> source_timestamp = {}) {
-    return end_instance(key, ChangeKind::disposed_and_unregistered, source_timestamp);
-  }
+  // From any thread, like `write` and the ends of instances, whose changes the loop sends. None of them
+  // allocates, or waits for more than another thread's work in memory.
 
   /// These three are as the loop last left them.
   bool is_acknowledged(std::optional<SequenceNumber> number = {}) const {
@@ -83,6 +68,8 @@ class ThreadSafeWriter {
     return async_wait_acknowledged(infinite, std::forward<Token>(token));
   }
 
+  std::string log_prefix() const { return writer_.log_prefix(); }
+
   template <class Function>
   void on_match(Function function) {
     writer_.on_match(std::move(function));
@@ -99,17 +86,21 @@ class ThreadSafeWriter {
   }
 
  private:
-  static detail::WriteHandover::Change change(ChangeKind kind, const Sample& sample,
-                                              std::optional<Timestamp> source_timestamp) {
-    return {kind, instance_of(sample), source_timestamp ? source_timestamp : Transport::wall_time()};
-  }
+  friend detail::WriteCalls<ThreadSafeWriter, Sample>;
 
-  Result<SequenceNumber> end_instance(const Sample& key, ChangeKind kind,
-                                      std::optional<Timestamp> source_timestamp) {
-    static_assert(Keyed<Sample>, "only a topic with a key has instances: give Topic<Sample> a key");
-    return handover_.accept(
-        change(kind, key, source_timestamp), Codec<Sample>::key_size(key, representation_),
-        [&](ByteSpan payload) { Codec<Sample>::serialize_key(key, representation_, payload); });
+  template <ChangeKind Kind>
+  Result<SequenceNumber> submit(const Sample& sample, std::optional<Timestamp> source_timestamp) {
+    const detail::WriteHandover::Change change{Kind, instance_of(sample),
+                                               source_timestamp ? source_timestamp : Transport::wall_time()};
+    if constexpr (Kind == ChangeKind::alive) {
+      return handover_.accept(change, Codec<Sample>::size(sample, representation_), [&](ByteSpan payload) {
+        Codec<Sample>::serialize(sample, representation_, payload);
+      });
+    } else {
+      return handover_.accept(
+          change, Codec<Sample>::key_size(sample, representation_),
+          [&](ByteSpan payload) { Codec<Sample>::serialize_key(sample, representation_, payload); });
+    }
   }
 
   ParticipantBase<Transport>& participant_;

@@ -17,16 +17,15 @@ class WriteHandover : public Handover {
     std::optional<Timestamp> timestamp;
   };
 
-  void open(ParticipantBase<Udp>& participant, std::size_t max_sample_bytes) {
+  void open(Udp& transport, Dispatcher& dispatcher, std::size_t max_sample_bytes) {
     const auto largest = [&](ChangeKind kind) {
-      return std::min(max_sample_bytes,
-                      host_.machine().max_payload_size(participant.dispatcher().sink(), kind));
+      return std::min(max_sample_bytes, host_.machine().max_payload_size(dispatcher.sink(), kind));
     };
     max_sample_bytes_ = largest(ChangeKind::alive);
     max_key_bytes_ = largest(ChangeKind::disposed);
     delivered_ = host_.cache().last();
     ledger_.start_after(delivered_);
-    Handover::open(participant);
+    Handover::open(transport, dispatcher);
     host_.waiting_for_room().push_back(turns_);
   }
 

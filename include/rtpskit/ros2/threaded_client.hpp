@@ -1,0 +1,90 @@
+#pragma once
+
+#include <rtpskit/ros2/client.hpp>
+#include <rtpskit/ros2/threaded_node.hpp>
+#include <rtpskit/threads/owned.hpp>
+
+namespace rtpskit::ros2 {
+
+namespace detail {
+
+template <class Type>
+class ClientState final : public rtpskit::detail::Holding<Client<Type, Heap, ThreadedUdp>> {
+ public:
+  explicit ClientState(std::shared_ptr<rtpskit::detail::Runtime> runtime)
+      : ClientState::Holding{std::move(runtime)} {}
+
+  std::string name;
+
+ private:
+  std::string log_prefix() const override { return "client of \"" + printable(name) + "\": "; }
+};
+
+}  // namespace detail
+
+/// A `Client` of a `ThreadedNode`. Any number of threads may call at once.
+template <class Type>
+class ThreadedClient final : rtpskit::detail::Handle<detail::ClientState<Type>> {
+  using Call = typename ThreadedClient::Handle::Call;
+
+ public:
+  using Request = typename Type::Request;
+  using Response = typename Type::Response;
+
+  ThreadedClient(ThreadedNode& node, std::string_view name) : ThreadedClient::Handle{node.runtime()} {
+    const Call access{*this};
+    access->name = name;
+    access->open(node.plain(), name);
+  }
+
+  /// As for a `ThreadedWriter`.
+  void close() { this->state_->close(); }
+
+  /// Whether a server is matched both ways.
+  bool is_available() { return bool{wait_for_service(Duration::zero())}; }
+
+  /// Waits until that is so. Otherwise it is `timed_out` or `closed`.
+  Result<> wait_for_service(Duration timeout) {
+    Call access{*this};
+    return access.wait_for_state(timeout,
+                                 [&] { return !access->is_closed() && access->plain->is_available(); });
+  }
+
+  /// Waits for a server and for its response. Otherwise it is `timed_out`, `closed`, or why the request could
+  /// not be sent or the reply not be read. A callback may call too, but no service of its own participant:
+  /// that handler needs the same thread.
+  Result<Response> call(Request request, Duration timeout) {
+    static_assert(
+        !BorrowsPayload<Response>,
+        "this response points into its payload, which is gone when call returns: give call a function");
+    Call access{*this};
+    if (access->is_closed()) return Error::closed;
+    const auto outcome = std::make_shared<std::optional<Result<Response>>>();
+    Result<> waited = access->plain->call(std::move(request), timeout,
+                                          [outcome, &state = *access](const Result<Response>& response) {
+                                            *outcome = response;
+                                            state.notify();
+                                          });
+    if (waited) waited = access.wait_for_news(infinite, [&] { return outcome->has_value(); });
+    if (!waited) return waited.error();
+    return *std::move(*outcome);
+  }
+
+  /// As `Client::call`. The function runs on the callback thread, unless the client has been closed by then.
+  template <class Function>
+  Result<> call(Request request, Duration timeout, Function function) {
+    const auto shared = rtpskit::detail::share_function(std::move(function));
+    const Call access{*this};
+    if (access->is_closed()) return Error::closed;
+    access->start_callback_thread();
+    return access->plain->call(
+        std::move(request), timeout, [shared, &state = *access](const Result<Response>& response) {
+          const auto copy = response ? rtpskit::detail::owned_copy(*response) : nullptr;
+          state.post([shared, copy, error = response.error()] {
+            (*shared)(copy != nullptr ? Result<Response>{*copy} : Result<Response>{error});
+          });
+        });
+  }
+};
+
+}  // namespace rtpskit::ros2

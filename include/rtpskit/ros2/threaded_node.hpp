@@ -1,0 +1,66 @@
+#pragma once
+
+#include <rtpskit/ros2/context.hpp>
+#include <rtpskit/threads/threaded_participant.hpp>
+
+namespace rtpskit::ros2 {
+
+namespace detail {
+
+/// A base of `ThreadedContext`, so that it exists before the participant's constructor sets it.
+struct PlainContext {
+  /// The threaded participant owns it.
+  Context<ThreadedUdp>* plain = nullptr;
+};
+
+class NodeState final : public rtpskit::detail::Holding<Node<ThreadedUdp>> {
+ public:
+  explicit NodeState(std::shared_ptr<rtpskit::detail::Runtime> runtime) : Holding{std::move(runtime)} {}
+
+ private:
+  std::string log_prefix() const override { return "node: "; }
+};
+
+}  // namespace detail
+
+/// A `Context` with its own I/O thread. Plain DDS topics can use it as their `ThreadedParticipant`.
+class ThreadedContext final : detail::PlainContext, public ThreadedParticipant {
+ public:
+  ThreadedContext(Range range, Distro neighbours, const UdpOptions& udp = {},
+                  const ParticipantOptions& options = {})
+      : ThreadedContext{Udp{range, udp}, neighbours, options} {}
+
+  /// The transport has no executor, like that of `udp_from_environment()`.
+  ThreadedContext(Udp transport, Distro neighbours, const ParticipantOptions& options = {})
+      : ThreadedParticipant{
+            std::move(transport), [&, &made = plain](ThreadedUdp threaded) {
+              const auto context =
+                  std::make_shared<Context<ThreadedUdp>>(std::move(threaded), neighbours, options);
+              made = context.get();
+              return std::shared_ptr<Participant<ThreadedUdp>>{context, &context->participant()};
+            }} {}
+
+ private:
+  friend class ThreadedNode;
+};
+
+/// A `Node` of a `ThreadedContext`.
+class ThreadedNode final : rtpskit::detail::Handle<detail::NodeState> {
+ public:
+  ThreadedNode(ThreadedContext& context, std::string_view name, std::string_view space = "/")
+      : Handle{context.runtime()}, runtime_{context.runtime()} {
+    Call { *this } -> open(*context.plain, name, space);
+  }
+
+  /// Such as `/robot/driver`.
+  std::string_view full_name() const { return state_->plain->full_name(); }
+
+  // For endpoints. The plain node needs the participant's lock.
+  const std::shared_ptr<rtpskit::detail::Runtime>& runtime() const { return runtime_; }
+  Node<ThreadedUdp>& plain() { return *state_->plain; }
+
+ private:
+  std::shared_ptr<rtpskit::detail::Runtime> runtime_;
+};
+
+}  // namespace rtpskit::ros2

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <rtpskit/threads/io_thread.hpp>
+
+namespace rtpskit::detail {
+
+using Lock = IoThread::Lock;
+
+/// A user's function, which may be let go of under the lock but is never destroyed there.
+template <class Function>
+std::shared_ptr<Function> share_function(Function function) {
+  return {new Function{std::move(function)}, [](Function* released) {
+            std::unique_ptr<Function> owned{released};
+            if (Lock* lock = Lock::held()) lock->discard(std::move(owned));
+          }};
+}
+
+/// Runs the callbacks of one participant, one at a time and without the lock. Its sources take turns. Every
+/// member function needs the lock.
+class CallbackThread {
+ public:
+  class Source : public Link<Source>, public std::enable_shared_from_this<Source> {
+   public:
+    /// Passes at most one callback to `invoke`. False if there was none.
+    virtual bool run_one(Lock& lock) = 0;
+    /// Follows each `run_one`, even one that threw.
+    virtual void after_run(Lock& lock) = 0;
+    /// Names it at the start of a line of the log.
+    virtual std::string log_prefix() const = 0;
+
+   protected:
+    ~Source() = default;
+  };
+
+  explicit CallbackThread(IoThread& io) : io_{io} {}
+
+  /// A program without callbacks has no such thread. It holds `owner`, which a callback may let go of.
+  void start(std::shared_ptr<void> owner) {
+    if (!is_stopping_ && !thread_.joinable())
+      thread_ = std::thread{[this, owner = std::move(owner)] { run(); }};
+  }
+
+  void schedule(Source& source) {
+    const bool was_idle = ready_.empty() && running_ == nullptr;
+    ready_.push_back_once(source);
+    if (was_idle) has_work_.notify_one();
+  }
+
+  static void unschedule(Source& source) { decltype(ready_)::remove(source); }
+
+  /// For `run_one`.
+  template <class Function>
+  void invoke(Lock& lock, Function callback) {
+    lock.unlocked([&] {
+      const Stopwatch::Running running{busy_};
+      callback();
+    });
+  }
+
+  bool is_this_thread() const { return id_ == std::this_thread::get_id(); }
+  bool is_running(const Source& source) const { return running_ == &source; }
+
+  /// Waits for the callback that is running, unless that is the caller. With a `source`, only for one of its.
+  void wait_for_callback(Lock& lock, const Source* source = nullptr) {
+    if (running_ == nullptr || is_this_thread() || (source != nullptr && source != running_)) return;
+    for (const std::uint64_t runs = runs_; runs == runs_;) lock.wait(has_run_, never);
+  }
+
+  /// No further callback starts.
+  void refuse_work() {
+    is_stopping_ = true;
+    has_work_.notify_one();
+  }
+
+  /// After `refuse_work`. Inside a callback, the thread ends when that returns.
+  void join(Lock& lock) {
+    wait_for_callback(lock);
+    if (std::thread thread = std::move(thread_); thread.joinable())
+      is_this_thread() ? thread.detach() : lock.unlocked([&] { thread.join(); });
+  }
+
+  /// How long callbacks have taken in all, with the one that is running.
+  Duration busy_time() const { return busy_.elapsed(); }
+  std::uint64_t exceptions() const { return exceptions_; }
+
+ private:
+  /// One thread starts and stops it, and others may read it.
+  class Stopwatch {
+   public:
+    struct Running {
+      explicit Running(Stopwatch& timed) : watch{timed} { watch.started_ = Udp::now(); }
+      Running(const Running&) = delete;
+      Running& operator=(const Running&) = delete;
+      ~Running() { watch.total_ = watch.total_.load() + (Udp::now() - watch.started_.exchange(never)); }
+      Stopwatch& watch;
+    };
+
+    Duration elapsed() const {
+      // In this order, a run that ends meanwhile is not counted twice.
+      const Duration total = total_;
+      const Instant started = started_;
+      return started == never ? total : total + (Udp::now() - started);
+    }
+
+   private:
+    std::atomic<Duration> total_{};
+    std::atomic<Instant> started_{never};
+  };
+
+  void run() {
+    Lock lock{io_};
+    id_ = std::this_thread::get_id();
+    while (!is_stopping_) {
+      if (Source* source = ready_.pop_front()) {
+        run_one(lock, source->shared_from_this());
+      } else {
+        lock.wait(has_work_, never);
+      }
+    }
+    id_ = {};
+  }
+
+  void run_one(Lock& lock, const std::shared_ptr<Source>& source) {
+    running_ = source.get();
+    bool may_have_more = true;
+    if (!call_and_log([&] { may_have_more = source->run_one(lock); },
+                      [&] { return source->log_prefix() + "a callback"; }))
+      ++exceptions_;
+    if (may_have_more) ready_.push_back_once(*source);
+    source->after_run(lock);
+    if (lock.has_discarded()) lock.unlocked([] {});
+    running_ = nullptr;
+    ++runs_;
+    has_run_.notify_all();
+  }
+
+  IoThread& io_;
+  List<Source, Source> ready_;
+  const Source* running_ = nullptr;
+  std::uint64_t runs_ = 0;
+  std::uint64_t exceptions_ = 0;
+  Stopwatch busy_;
+  IoThread::Condition has_work_;
+  IoThread::Condition has_run_;
+  std::thread thread_;
+  std::thread::id id_;
+  bool is_stopping_ = false;
+};
+
+}  // namespace rtpskit::detail

@@ -1,0 +1,300 @@
+#pragma once
+
+#include <unistd.h>
+#include <deque>
+#include <functional>
+#include <list>
+#include <rtpskit/threads/callback_thread.hpp>
+
+/// The life cycle of a threaded participant and of what is made on it.
+namespace rtpskit::detail {
+
+class Entity;
+
+/// What a threaded participant shares with its entities, any of which may outlive it.
+struct Runtime {
+  /// Refuses new calls, wakes those that wait, lingers, says farewell and ends both threads.
+  void close();
+
+  /// A child of `fork` has neither thread, and the lock may be held there forever.
+  bool is_inherited() const { return process != ::getpid(); }
+
+  IoThread io;
+  CallbackThread callbacks{io};
+  std::shared_ptr<Participant<ThreadedUdp>> participant;
+  List<Entity, Entity> entities;
+  enum class State : std::uint8_t { open, closing, closed } state = State::open;
+  std::size_t ending_entities = 0;
+  pid_t process = ::getpid();
+};
+
+/// The state of an endpoint or a ROS node. Each call and each running callback shares it, so its handle may
+/// be destroyed meanwhile. Every member function but `close` needs the lock.
+class Entity : public Link<Entity>, public CallbackThread::Source {
+ public:
+  /// Holds the lock for one call from a user, and keeps the plain object alive while that call waits.
+  class Call {
+   public:
+    explicit Call(std::shared_ptr<Entity> entity) : entity_{std::move(entity)}, lock_{entity_->runtime_->io} {
+      ++entity_->calls_;
+    }
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call() {
+      if (--entity_->calls_ == 0 && entity_->is_closed_) entity_->changed_.notify_all();
+    }
+
+    Lock& lock() { return lock_; }
+
+    /// Waits until `holds()`, which is asked after each `notify`. Otherwise it is `timed_out` or `closed`.
+    template <class Predicate>
+    Result<> wait_for_news(Duration timeout, Predicate holds) {
+      return wait(entity_->changed_, timeout, holds);
+    }
+
+    /// The same, but `holds()` is asked after each poll.
+    template <class Predicate>
+    Result<> wait_for_state(Duration timeout, Predicate holds) {
+      return wait(entity_->runtime_->io.progress, timeout, holds);
+    }
+
+   private:
+    template <class Predicate>
+    Result<> wait(IoThread::Condition& condition, Duration timeout, Predicate& holds) {
+      std::optional<Instant> limit;
+      while (!holds()) {
+        if (entity_->is_closed()) return Error::closed;
+        const Instant now = Udp::now();
+        if (!limit) limit = after(now, std::max(timeout, Duration::zero()));
+        if (now >= *limit) return Error::timed_out;
+        lock_.wait(condition, *limit);
+      }
+      return {};
+    }
+
+    std::shared_ptr<Entity> entity_;
+    Lock lock_;
+  };
+
+  Runtime& runtime() const { return *runtime_; }
+  bool is_closed() const { return is_closed_ || runtime_->state != Runtime::State::open; }
+
+  /// Unlike `is_closed`, it is still false after the participant has closed.
+  bool is_ended() const { return is_closed_; }
+
+  /// Wakes the calls that wait for news.
+  void notify() {
+    if (calls_ > 0) changed_.notify_all();
+  }
+
+  /// Asks the callback thread for a turn.
+  void schedule() {
+    if (!is_closed()) runtime_->callbacks.schedule(*this);
+  }
+
+  void start_callback_thread() { runtime_->callbacks.start(runtime_); }
+
+  /// Queues a callback.
+  void post(std::function<void()> event) {
+    if (is_closed()) return;
+    events_.push_back(std::move(event));
+    schedule();
+  }
+
+  /// Queues a call of `function` with copies of `arguments`. It is skipped if the function has been released.
+  template <class Function, class... Arguments>
+  void post(std::weak_ptr<Function> function, Arguments... arguments) {
+    post([function = std::move(function), ... arguments = std::move(arguments)] {
+      if (const auto held = function.lock()) (void)(*held)(arguments...);
+    });
+  }
+
+  /// Puts `function`, which may be `nullptr`, in a `slot` of this entity. When it returns, the one that was
+  /// there is not running on another thread.
+  template <class Signature, class Function>
+  void replace(Lock& lock, std::shared_ptr<std::function<Signature>>& slot, Function function) {
+    const bool was_set = std::exchange(slot, nullptr) != nullptr;
+    if constexpr (!std::is_null_pointer_v<Function>) {
+      // This lets a function that cannot be copied into a std::function.
+      auto call = [held = std::make_shared<Function>(std::move(function))](const auto&... arguments) {
+        return static_cast<typename std::function<Signature>::result_type>((*held)(arguments...));
+      };
+      slot = share_function(std::function<Signature>{std::move(call)});
+      if (is_ended()) slot = nullptr;
+      start_callback_thread();
+      schedule();
+    }
+    if (was_set) runtime_->callbacks.wait_for_callback(lock, this);
+  }
+
+  /// Makes a callback for a plain endpoint, which has `function` called on the callback thread.
+  template <class Function>
+  auto deferred(Function function) {
+    start_callback_thread();
+    return
+        [source = weak_from_this(), shared = share_function(std::move(function))](const auto&... arguments) {
+          if (const auto entity = source.lock())
+            static_cast<Entity&>(*entity).post(std::weak_ptr{shared}, arguments...);
+        };
+  }
+
+  /// Wakes the calls that wait, and waits for them and for a callback on another thread. Then it destroys the
+  /// plain object, or inside its own callback leaves that until the callback returns.
+  void close() {
+    const std::shared_ptr<Source> self = shared_from_this();
+    if (runtime_->is_inherited()) return (void)new auto{self};
+    Lock lock{runtime_->io};
+    is_closed_ = true;
+    CallbackThread::unschedule(*this);
+    notify();
+    runtime_->io.progress.notify_all();
+    runtime_->callbacks.wait_for_callback(lock, this);
+    is_closed_by_callback_ = runtime_->callbacks.is_running(*this);
+    if (!is_closed_by_callback_) finish(lock);
+  }
+
+ protected:
+  explicit Entity(std::shared_ptr<Runtime> runtime) : runtime_{std::move(runtime)} {}
+  ~Entity() = default;
+
+  /// Ends the plain object's own waits. It may linger.
+  virtual void interrupt() {}
+  /// Destroys the plain object and the user's functions.
+  virtual void destroy() = 0;
+  /// As `run_one`, for the samples or requests that follow the events.
+  virtual bool deliver_one(Lock& /*lock*/) { return false; }
+
+ private:
+  bool run_one(Lock& lock) final {
+    if (is_closed()) return false;
+    if (events_.empty()) return deliver_one(lock);
+    const std::function<void()> event = std::move(events_.front());
+    events_.pop_front();
+    runtime_->callbacks.invoke(lock, std::ref(event));
+    return true;
+  }
+
+  void after_run(Lock& lock) final {
+    if (is_closed_) CallbackThread::unschedule(*this);
+    if (is_closed_by_callback_) finish(lock);
+  }
+
+  void finish(Lock& lock) {
+    if (std::exchange(is_finishing_, true)) return;
+    // An endpoint and its participant both let go of the lock as they linger, so they take turns to end.
+    while (runtime_->state == Runtime::State::closing) lock.wait(runtime_->io.progress, never);
+    ++runtime_->ending_entities;
+    // A linger on the callback thread would hold up every other callback.
+    lock.is_in_handler = runtime_->callbacks.is_this_thread();
+    interrupt();
+    runtime_->io.progress.notify_all();
+    while (calls_ > 0) lock.wait(changed_, never);
+    events_.clear();
+    destroy();
+    lock.is_in_handler = false;
+    decltype(runtime_->entities)::remove(*this);
+    --runtime_->ending_entities;
+    runtime_->io.progress.notify_all();
+  }
+
+  std::shared_ptr<Runtime> runtime_;
+  IoThread::Condition changed_;
+  std::deque<std::function<void()>> events_;
+  std::size_t calls_ = 0;
+  bool is_closed_ = false;
+  bool is_closed_by_callback_ = false;
+  bool is_finishing_ = false;
+};
+
+inline void Runtime::close() {
+  if (is_inherited()) return;
+  Lock lock{io};
+  if (state == State::open) {
+    state = State::closing;
+    callbacks.refuse_work();
+    for (Entity& entity : entities) entity.notify();
+    io.progress.notify_all();
+    while (ending_entities > 0) lock.wait(io.progress, never);
+    participant->close();
+    // With readers in its own participant, the last of the linger is left to the I/O thread.
+    while (!participant->dispatcher().is_closed()) lock.wait(io.progress, never);
+    io.stop(lock);
+    state = State::closed;
+    io.progress.notify_all();
+  }
+  while (state != State::closed) lock.wait(io.progress, never);
+  callbacks.join(lock);
+}
+
+/// A callback for events that may come before it is set, since the I/O thread is already running.
+template <class Event>
+class EventSlot {
+ public:
+  void post(Entity& entity, Event event) {
+    if (function_ != nullptr) return entity.post(std::weak_ptr{function_}, std::move(event));
+    if (early_.size() == max_early) early_.pop_front();
+    early_.push_back(std::move(event));
+  }
+
+  template <class Function>
+  void set(Entity& entity, Lock& lock, Function function) {
+    entity.replace(lock, function_, std::move(function));
+    for (Event& event : std::exchange(early_, {})) post(entity, std::move(event));
+  }
+
+  void clear() { function_ = nullptr; }
+
+ private:
+  static constexpr std::size_t max_early = 256;
+
+  std::shared_ptr<std::function<void(const Event&)>> function_;
+  std::list<Event> early_;
+};
+
+/// An entity that holds a plain object.
+template <class Plain>
+class Holding : public Entity {
+ public:
+  template <class... Arguments>
+  void open(Arguments&&... arguments) {
+    plain.emplace(std::forward<Arguments>(arguments)...);
+    runtime().entities.push_back(*this);
+  }
+
+  /// Empty once the entity has ended.
+  std::optional<Plain> plain;
+
+ protected:
+  using Entity::Entity;
+  ~Holding() = default;
+
+  void destroy() override { plain.reset(); }
+};
+
+/// What the user holds of an entity.
+template <class State>
+class Handle {
+ public:
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+
+ protected:
+  /// A call may go on after this handle has been destroyed, so it reaches the state through this.
+  class Call : public Entity::Call {
+   public:
+    explicit Call(const Handle& handle) : Call{handle.state_} {}
+    explicit Call(const std::shared_ptr<State>& state) : Entity::Call{state}, state_{*state} {}
+    State* operator->() const { return &state_; }
+    State& operator*() const { return state_; }
+
+   private:
+    State& state_;
+  };
+
+  explicit Handle(const std::shared_ptr<Runtime>& runtime) : state_{std::make_shared<State>(runtime)} {}
+  ~Handle() { state_->close(); }
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace rtpskit::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+
+namespace rtpskit::detail {
+
+/// A mutex that starves no thread. A thread that unlocks and locks in a loop wins against one that must first
+/// be woken, and strict turns would cost a context switch for each call. So a thread gets the next turn only
+/// once it has waited for `patience`.
+class FairMutex {
+ public:
+  void lock() {
+    if (starving_.load(std::memory_order_relaxed) > 0) const std::lock_guard queue_behind{turnstile_};
+    // Older thread sanitizers do not know the timed lock on the steady clock.
+    if (mutex_.try_lock() || mutex_.try_lock_until(std::chrono::system_clock::now() + patience)) return;
+    ++starving_;
+    const std::lock_guard keep_others_out{turnstile_};
+    mutex_.lock();
+    --starving_;
+  }
+
+  void unlock() { mutex_.unlock(); }
+
+ private:
+  static constexpr std::chrono::microseconds patience{500};
+
+  std::timed_mutex mutex_;
+  std::mutex turnstile_;
+  std::atomic<unsigned> starving_{0};
+};
+
+}  // namespace rtpskit::detail

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <rtpskit/threads/entity.hpp>
+
+namespace rtpskit {
+
+namespace detail {
+
+/// The participant's own callbacks.
+class ParticipantState final : public Entity {
+ public:
+  explicit ParticipantState(std::shared_ptr<Runtime> runtime) : Entity{std::move(runtime)} {}
+
+  std::shared_ptr<std::function<void(const ParticipantInfo&)>> on_discovered;
+  std::shared_ptr<std::function<void(const ParticipantInfo&, LossReason)>> on_lost;
+
+ private:
+  std::string log_prefix() const override { return "participant: "; }
+
+  void destroy() override {
+    on_discovered = nullptr;
+    on_lost = nullptr;
+  }
+};
+
+}  // namespace detail
+
+/// A participant with its own I/O thread. It and all that is made on it may be made, used and destroyed on
+/// any thread. Its callbacks and those of its endpoints run one at a time on a second thread, and may block.
+///
+/// The constructors throw as those of `Udp` and `Participant` do.
+class ThreadedParticipant : detail::Handle<detail::ParticipantState> {
+ public:
+  explicit ThreadedParticipant(Range range, const UdpOptions& udp = {},
+                               const ParticipantOptions& options = {})
+      : ThreadedParticipant{Udp{range, udp}, options} {}
+
+  /// The transport has no executor.
+  explicit ThreadedParticipant(Udp transport, const ParticipantOptions& options = {})
+      : ThreadedParticipant{std::move(transport), [&](ThreadedUdp threaded) {
+                              return std::make_shared<Participant<ThreadedUdp>>(std::move(threaded), options);
+                            }} {}
+
+  ThreadedParticipant(const ThreadedParticipant&) = delete;
+  ThreadedParticipant& operator=(const ThreadedParticipant&) = delete;
+  ~ThreadedParticipant() { close(); }
+
+  /// Wakes every call that waits, with `Error::closed`. Then it lingers, says farewell, and waits for a
+  /// callback that runs on another thread. Readers keep what they have.
+  void close() {
+    std::shared_ptr { runtime_ } -> close();
+  }
+
+  Guid guid() const { return runtime_->participant->guid(); }
+
+  /// How many callbacks have ended with an exception. Each is logged as an error, and the next one runs.
+  std::uint64_t callback_exceptions() const {
+    return Call { *this } -> runtime().callbacks.exceptions();
+  }
+
+  /// `function(const ParticipantInfo&)`, also for those that are known already.
+  template <class Function>
+  void on_participant_discovered(Function function) {
+    Call call{*this};
+    const auto post = [&state = *call](const ParticipantInfo& info) {
+      state.post(std::weak_ptr{state.on_discovered}, info);
+    };
+    Participant<ThreadedUdp>& participant = *runtime_->participant;
+    participant.on_participant_discovered(nullptr);
+    call->replace(call.lock(), call->on_discovered, std::move(function));
+    if (call->on_discovered == nullptr) return;
+    participant.for_each_participant(post);
+    participant.on_participant_discovered(post);
+  }
+
+  /// `function(const ParticipantInfo&, LossReason)`.
+  template <class Function>
+  void on_participant_lost(Function function) {
+    Call call{*this};
+    runtime_->participant->on_participant_lost(
+        [&state = *call](const ParticipantInfo& info, LossReason reason) {
+          if (state.on_lost != nullptr) state.post(std::weak_ptr{state.on_lost}, info, reason);
+        });
+    call->replace(call.lock(), call->on_lost, std::move(function));
+  }
+
+  /// Calls `function(Participant<ThreadedUdp>&)` under the participant's lock, for all else, and returns what
+  /// that does. The function must be brief, and use no threaded object.
+  template <class Function>
+  auto locked(Function function) {
+    const Call call{*this};
+    return function(*call->runtime().participant);
+  }
+
+  /// For endpoints.
+  const std::shared_ptr<detail::Runtime>& runtime() const { return runtime_; }
+
+ protected:
+  /// `make(ThreadedUdp)` returns a shared pointer to the participant, which may be part of a larger object.
+  template <std::invocable<ThreadedUdp> Make>
+  ThreadedParticipant(Udp transport, Make make)
+      : ThreadedParticipant{make_runtime(std::move(transport), make)} {}
+
+ private:
+  explicit ThreadedParticipant(const std::shared_ptr<detail::Runtime>& runtime)
+      : Handle{runtime}, runtime_{runtime} {
+    runtime->io.start(*runtime->participant);
+  }
+
+  template <class Make>
+  static std::shared_ptr<detail::Runtime> make_runtime(Udp transport, Make& make) {
+    if (transport.has_loop())
+      throw std::invalid_argument{
+          "a threaded participant runs its own loop: make its Udp without an executor"};
+    auto runtime = std::make_shared<detail::Runtime>();
+    runtime->participant = make(ThreadedUdp{std::move(transport), runtime->io});
+    return runtime;
+  }
+
+  std::shared_ptr<detail::Runtime> runtime_;
+};
+
+}  // namespace rtpskit

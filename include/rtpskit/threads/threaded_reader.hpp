@@ -1,0 +1,219 @@
+#pragma once
+
+#include <rtpskit/endpoint/reader.hpp>
+#include <rtpskit/threads/callback_backlog.hpp>
+#include <rtpskit/threads/threaded_endpoint.hpp>
+
+namespace rtpskit {
+
+namespace detail {
+
+/// The feature that wakes the threads that wait for a reader's samples.
+struct Notification {
+  Entity* entity = nullptr;
+  const CallbackBacklog* backlog = nullptr;
+
+  class Part final : ReaderPart {
+   public:
+    Part(ReaderHost reader, const ReaderOptions& /*options*/, const Notification& settings)
+        : host{reader}, entity_{*settings.entity}, backlog_{*settings.backlog} {
+      host.add(*this);
+    }
+
+    ReaderHost host;
+
+   private:
+    bool report_one() override {
+      if (host.cache()->queue().empty()) return false;
+      backlog_.has_callback ? entity_.schedule() : entity_.notify();
+      return false;
+    }
+
+    Entity& entity_;
+    const CallbackBacklog& backlog_;
+  };
+
+  template <class Shape>
+  using InReader = Part;
+};
+
+template <class Sample, class Plain>
+class ReaderState final : public EndpointState<Plain> {
+ public:
+  using SampleFunction = std::function<void(const Sample&, const SampleInfo&)>;
+
+  explicit ReaderState(std::shared_ptr<Runtime> runtime) : EndpointState<Plain>{std::move(runtime)} {}
+
+  /// Calls `open` with the `arguments` and then the `settings`, to which it adds its own.
+  template <class History, class... Arguments, class... Settings>
+  void open_with(std::tuple<Arguments&...> arguments, Settings&... settings) {
+    static_assert(
+        History::fixed_samples > 0,
+        "a threaded reader's samples wait in its history, and KeepNone has none: use another history");
+    const WithBacklog<History> history{setting<History>(settings...), &backlog_};
+    const auto adapted = [&]<class Setting>(Setting& chosen) -> auto& {
+      if constexpr (OneOf<Setting, History>) {
+        return history;
+      } else {
+        return chosen;
+      }
+    };
+    std::apply(
+        [&](auto&... first) {
+          this->open(first..., history, Notification{this, &backlog_}, adapted(settings)...);
+        },
+        arguments);
+  }
+
+  /// The plain reader, with no more in its history than is to be shown.
+  auto& trimmed() {
+    backlog_.trim(this->dds().template feature<Notification>().host);
+    return this->dds();
+  }
+
+  template <class Function>
+  void set(Lock& lock, std::shared_ptr<SampleFunction>& slot, Function function) {
+    this->replace(lock, slot, std::move(function));
+    if (this->is_ended()) return;
+    backlog_.has_callback = on_sample != nullptr;
+    this->notify();
+    // With a callback for samples, notices keep their place among those. Without one, they must not wait.
+    if (on_instance_end == nullptr || on_sample != nullptr) return this->dds().on_instance_end(nullptr);
+    this->dds().on_instance_end([this](const Sample& key, const SampleInfo& info) {
+      this->post(std::weak_ptr{on_instance_end}, key, info);
+    });
+  }
+
+  std::shared_ptr<SampleFunction> on_sample;
+  std::shared_ptr<SampleFunction> on_instance_end;
+
+ private:
+  bool deliver_one(Lock& lock) override {
+    if (on_sample == nullptr) return false;
+    const auto received = take_for_callback({.notices = on_instance_end != nullptr});
+    if (!received) return false;
+    const std::shared_ptr<SampleFunction> function = received->info.valid_data ? on_sample : on_instance_end;
+    this->runtime().callbacks.invoke(lock, [&] { (*function)(received->sample, received->info); });
+    return true;
+  }
+
+  auto take_for_callback(const Select& select) {
+    if constexpr (BorrowsPayload<Sample>) {
+      return trimmed().loan(select);
+    } else {
+      return trimmed().take(select);
+    }
+  }
+
+  ReaderStatus current_status() override {
+    ReaderStatus status = this->dds().status();
+    status.replaced += backlog_.replaced;
+    return status;
+  }
+
+  void destroy() override {
+    EndpointState<Plain>::destroy();
+    on_sample = on_instance_end = nullptr;
+  }
+
+  CallbackBacklog backlog_{this->runtime().callbacks};
+};
+
+/// A threaded reader or ROS subscription.
+template <class Sample, class Plain>
+class BasicThreadedReader : public ThreadedEndpoint<ReaderState<Sample, Plain>> {
+ public:
+  /// Holds the payload that a sample's views point into.
+  using Buffer = std::vector<std::uint8_t>;
+
+  /// Removes and returns the oldest that is selected, as soon as there is one. Otherwise it is `timed_out` or
+  /// `closed`. Each sample goes to one thread. What had arrived can be taken after the participant has
+  /// closed.
+  Result<Received<Sample>> take(Duration timeout, const Select& select = {}) {
+    static_assert(!BorrowsPayload<Sample>,
+                  "this sample type points into its payload, which taking frees: give take a Buffer");
+    return wait_to_take(timeout, [&](auto& reader) { return reader.take(select); });
+  }
+
+  /// The same without waiting.
+  std::optional<Received<Sample>> take(const Select& select = {}) {
+    Result<Received<Sample>> received = take(Duration::zero(), select);
+    return received ? std::optional{*std::move(received)} : std::nullopt;
+  }
+
+  /// For a sample with `std::span` or `std::string_view` fields, which then point into `buffer`.
+  Result<Received<Sample>> take(Buffer& buffer, Duration timeout, const Select& select = {}) {
+    static_assert(BorrowsPayload<Sample>, "this sample type holds all its data, so take needs no Buffer");
+    return wait_to_take(timeout, [&](auto& reader) -> std::optional<Received<Sample>> {
+      std::optional<Loan<Sample>> loan = reader.loan(select);
+      if (!loan) return std::nullopt;
+      buffer.assign(loan->payload.bytes().begin(), loan->payload.bytes().end());
+      // It was decoded once when it arrived, so this cannot fail.
+      if (loan->info.valid_data) (void)Codec<Sample>::deserialize(buffer, loan->sample);
+      return Received<Sample>{std::move(loan->sample), loan->info};
+    });
+  }
+
+  /// `function(const Sample&, const SampleInfo&)` or `function(const Sample&)` gets every sample from the
+  /// history, on the callback thread. `nullptr` goes back to keeping them.
+  template <class Function>
+  void on_sample(Function function) {
+    if constexpr (std::is_invocable_v<Function&, const Sample&>) {
+      on_sample([function = std::move(function)](const Sample& sample, const SampleInfo&) mutable {
+        function(sample);
+      });
+    } else {
+      Call call{*this};
+      call->set(call.lock(), call->on_sample, std::move(function));
+    }
+  }
+
+  /// `function(const Sample& key, const SampleInfo&)` is told when an instance is disposed or has no writers
+  /// left.
+  template <class Function>
+  void on_instance_end(Function function) {
+    Call call{*this};
+    call->set(call.lock(), call->on_instance_end, std::move(function));
+  }
+
+ protected:
+  using BasicThreadedReader::ThreadedEndpoint::ThreadedEndpoint;
+  using typename BasicThreadedReader::ThreadedEndpoint::Call;
+  ~BasicThreadedReader() = default;
+
+ private:
+  template <class Take>
+  Result<Received<Sample>> wait_to_take(Duration timeout, Take take_from) {
+    Call call{*this};
+    std::optional<Received<Sample>> received;
+    const Result<> waited = call.wait_for_news(timeout, [&] {
+      if (!call->is_ended()) received = take_from(call->trimmed());
+      return received.has_value();
+    });
+    if (!waited) return waited.error();
+    return *std::move(received);
+  }
+};
+
+}  // namespace detail
+
+/// A reader of a `ThreadedParticipant`, for any number of threads. By default it loses nothing: when its
+/// history is full, it holds its writers back.
+template <class Sample, HistoryPolicy History = KeepAll<>, ReliabilityPolicy Reliability = Reliable,
+          class... Features>
+class ThreadedReader final
+    : public detail::BasicThreadedReader<Sample, Reader<Sample, detail::WithBacklog<History>, Reliability,
+                                                        ThreadedUdp, Features..., detail::Notification>> {
+ public:
+  /// The arguments are those of a `Reader`.
+  template <detail::OneOf<History, Reliability, Features...>... Settings>
+  ThreadedReader(ThreadedParticipant& participant, std::string_view topic_name,
+                 const ReaderOptions& options = {}, Settings&&... settings)
+      : ThreadedReader::BasicThreadedReader{participant.runtime()} {
+    const typename ThreadedReader::Call call{*this};
+    call->template open_with<History>(std::tie(*call->runtime().participant, topic_name, options),
+                                      settings...);
+  }
+};
+
+}  // namespace rtpskit

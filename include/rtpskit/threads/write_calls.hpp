@@ -1,0 +1,53 @@
+#pragma once
+
+#include <rtpskit/cdr/codec.hpp>
+#include <rtpskit/core/change.hpp>
+
+namespace rtpskit::detail {
+
+/// The calls of every writer that threads share. Each is as in `Writer`, and goes to the `submit<kind>(sample,
+/// source_timestamp)` of `Derived`.
+template <class Derived, class Sample>
+class WriteCalls {
+ public:
+  Result<SequenceNumber> write(const Sample& sample, std::optional<Timestamp> source_timestamp = {}) {
+    return pass_on<ChangeKind::alive>(sample, source_timestamp);
+  }
+
+  Result<SequenceNumber> dispose(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
+    return pass_on<ChangeKind::disposed>(key, source_timestamp);
+  }
+
+  Result<SequenceNumber> unregister(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
+    return pass_on<ChangeKind::unregistered>(key, source_timestamp);
+  }
+
+  Result<SequenceNumber> dispose_and_unregister(const Sample& key,
+                                                std::optional<Timestamp> source_timestamp = {}) {
+    return pass_on<ChangeKind::disposed_and_unregistered>(key, source_timestamp);
+  }
+
+ private:
+  template <ChangeKind Kind>
+  Result<SequenceNumber> pass_on(const Sample& sample, std::optional<Timestamp> source_timestamp) {
+    static_assert(Kind == ChangeKind::alive || Keyed<Sample>,
+                  "only a topic with a key has instances: give Topic<Sample> a key");
+    return static_cast<Derived&>(*this).template submit<Kind>(sample, source_timestamp);
+  }
+};
+
+/// Makes the call of `writer` that stands for `Kind`.
+template <ChangeKind Kind, class AnyWriter, class Sample>
+Result<SequenceNumber> submit_to(AnyWriter& writer, const Sample& sample, std::optional<Timestamp> timestamp) {
+  if constexpr (Kind == ChangeKind::alive) {
+    return writer.write(sample, timestamp);
+  } else if constexpr (Kind == ChangeKind::disposed) {
+    return writer.dispose(sample, timestamp);
+  } else if constexpr (Kind == ChangeKind::unregistered) {
+    return writer.unregister(sample, timestamp);
+  } else {
+    return writer.dispose_and_unregister(sample, timestamp);
+  }
+}
+
+}  // namespace rtpskit::detail

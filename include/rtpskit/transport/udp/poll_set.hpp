@@ -1,0 +1,38 @@
+#pragma once
+
+#include <poll.h>
+#include <rtpskit/transport/udp.hpp>
+
+namespace rtpskit::udp {
+
+/// A copy of the handles and the deadline that a transport waits for, so that one thread can wait while
+/// others use the transport.
+class PollSet {
+ public:
+  explicit PollSet(const Udp& transport) : deadline_{transport.next_deadline()} {
+    for (const int handle : transport.native_handles()) watched_.at(count_++) = {handle, POLLIN, 0};
+  }
+
+  /// False if the transport has since got an earlier deadline, or another handle.
+  bool covers(const Udp& transport) const {
+    return deadline_ <= transport.next_deadline() && count_ == transport.native_handles().size();
+  }
+
+  /// Blocks until a handle is readable, a signal arrives, or the deadline has come.
+  void wait() const {
+    const Instant now = Udp::now();
+    if (deadline_ <= now) return;
+    const Duration time = std::min<Duration>(deadline_ - now, std::chrono::hours{24});
+    const timespec timeout{static_cast<time_t>(time.count() / std::nano::den),
+                           static_cast<long>(time.count() % std::nano::den)};
+    auto watched = watched_;
+    ::ppoll(watched.data(), count_, &timeout, nullptr);
+  }
+
+ private:
+  Instant deadline_;
+  std::array<pollfd, Sockets::max_handles> watched_{};
+  std::size_t count_ = 0;
+};
+
+}  // namespace rtpskit::udp
