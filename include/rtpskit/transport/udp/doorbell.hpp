@@ -2,7 +2,6 @@
 
 #include <sys/eventfd.h>
 #include <atomic>
-#include <boost/asio/posix/stream_descriptor.hpp>
 #include <map>
 #include <rtpskit/transport/udp.hpp>
 
@@ -11,7 +10,7 @@ namespace rtpskit::udp {
 /// Lets other threads wake a transport's loop. Only `ring` may be called from them.
 ///
 /// Asio's `post` would do, but it takes the loop's lock, may allocate, and does not reach a user's own loop.
-class Doorbell {
+class Doorbell final : WakeSource {
  public:
   class Listener : public Link<Listener> {
    public:
@@ -30,8 +29,7 @@ class Doorbell {
     std::shared_ptr<Doorbell> bell = known.lock();
     if (bell == nullptr) {
       bell = std::make_shared<Doorbell>(loop);
-      if (loop.executor() != nullptr) start_waiting(bell);
-      loop.sockets().set_extra_handle(bell->handle_);
+      loop.set_wake_source(bell->handle_, *bell);
       known = bell;
     }
     bell->listeners_.push_back(listener);
@@ -47,9 +45,7 @@ class Doorbell {
   void leave(Listener& listener) {
     decltype(listeners_)::remove(listener);
     if (!listeners_.empty()) return;
-    loop_.sockets().set_extra_handle(std::nullopt);
-    ErrorCode ignored;
-    if (const auto descriptor = descriptor_.lock()) descriptor->close(ignored);
+    loop_.remove_wake_source();
     const std::lock_guard lock{registry().mutex};
     registry().bells.erase(&loop_);
   }
@@ -74,8 +70,6 @@ class Doorbell {
   }
 
  private:
-  using Descriptor = asio::posix::stream_descriptor;
-
   /// Not a member of the loop, which then is no larger for those who have one thread.
   struct Registry {
     std::mutex mutex;
@@ -88,24 +82,7 @@ class Doorbell {
     return *only;
   }
 
-  /// It owns the descriptor, which so ends with its execution context even if the participant does not.
-  struct Wait {
-    void operator()(const ErrorCode& error) const {
-      if (error || !descriptor->is_open()) return;
-      descriptor->async_wait(Descriptor::wait_read, Wait{*this});
-      bell->answer();
-    }
-
-    std::shared_ptr<Doorbell> bell;
-    std::shared_ptr<Descriptor> descriptor;
-  };
-
-  static void start_waiting(const std::shared_ptr<Doorbell>& bell) {
-    const auto descriptor = std::make_shared<Descriptor>(bell->loop_.executor());
-    descriptor->assign(checked(::fcntl(bell->handle_, F_DUPFD_CLOEXEC, 0)));
-    descriptor->async_wait(Descriptor::wait_read, Wait{bell, descriptor});
-    bell->descriptor_ = descriptor;
-  }
+  void on_readable() override { answer(); }
 
   static int checked(int handle) {
     if (handle >= 0) return handle;
@@ -116,7 +93,6 @@ class Doorbell {
   Loop& loop_;
   int handle_;
   List<Listener, Listener> listeners_;
-  std::weak_ptr<Descriptor> descriptor_;
   /// Goes up with each answer.
   std::atomic<std::uint64_t> round_{1};
   std::atomic<std::uint64_t> rung_in_{0};
