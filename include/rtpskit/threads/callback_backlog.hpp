@@ -31,12 +31,16 @@ class CallbackBacklog {
     if (host.cache()->waiting() > 1 && allows_excess()) return;
     excess_since_.reset();
     const std::uint32_t depth = host.endpoint().description().qos.depth;
+    const std::uint64_t before = replaced;
     for (StoredSample* next = queue.front(); next != nullptr;) {
       StoredSample& sample = *std::exchange(next, queue.next(*next));
       if (ReaderCache::is_notice(sample) || sample.instance->changes.count <= depth) continue;
       host.remove(sample);
       ++replaced;
     }
+    host.endpoint().log_count(LogLevel::info, before, replaced, [] {
+      return "samples were replaced while callbacks were busy: return sooner, or keep more";
+    });
   }
 
   bool has_callback = false;

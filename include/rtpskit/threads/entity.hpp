@@ -94,9 +94,8 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
 
   void start_callback_thread() { runtime_->callbacks.start(runtime_); }
 
-  /// Queues a callback.
+  /// Queues a callback. After the close it is only kept, so that the I/O thread destroys no user's function.
   void post(std::function<void()> event) {
-    if (is_closed()) return;
     events_.push_back(std::move(event));
     schedule();
   }
@@ -144,10 +143,11 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
     const std::shared_ptr<Source> self = shared_from_this();
     if (runtime_->is_inherited()) return (void)new auto{self};
     Lock lock{runtime_->io};
-    is_closed_ = true;
+    const bool was_closed = std::exchange(is_closed_, true);
     CallbackThread::unschedule(*this);
     notify();
     runtime_->io.progress.notify_all();
+    if (!was_closed) end_with(lock, [this] { interrupt(); });
     runtime_->callbacks.wait_for_callback(lock, this);
     is_closed_by_callback_ = runtime_->callbacks.is_running(*this);
     if (!is_closed_by_callback_) finish(lock);
@@ -180,21 +180,29 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
   }
 
   void finish(Lock& lock) {
-    if (std::exchange(is_finishing_, true)) return;
-    // An endpoint and its participant both let go of the lock as they linger, so they take turns to end.
-    while (runtime_->state == Runtime::State::closing) lock.wait(runtime_->io.progress, never);
+    while (calls_ > 0) lock.wait(changed_, never);
+    if (std::exchange(is_finished_, true)) return;
+    end_with(lock, [this] { destroy(); });
+    events_.clear();
+    decltype(runtime_->entities)::remove(*this);
+  }
+
+  /// Runs a step that may linger. It counts as a call, so other threads that close the entity wait for it.
+  template <class Step>
+  void end_with(Lock& lock, Step step) {
+    IoThread::Condition& progress = runtime_->io.progress;
+    ++calls_;
+    // An endpoint and its participant both release the lock as they linger, so they take turns to end.
+    while (runtime_->state == Runtime::State::closing) lock.wait(progress, never);
     ++runtime_->ending_entities;
     // A linger on the callback thread would hold up every other callback.
     lock.is_in_handler = runtime_->callbacks.is_this_thread();
-    interrupt();
-    runtime_->io.progress.notify_all();
-    while (calls_ > 0) lock.wait(changed_, never);
-    events_.clear();
-    destroy();
+    step();
     lock.is_in_handler = false;
-    decltype(runtime_->entities)::remove(*this);
     --runtime_->ending_entities;
-    runtime_->io.progress.notify_all();
+    --calls_;
+    changed_.notify_all();
+    progress.notify_all();
   }
 
   std::shared_ptr<Runtime> runtime_;
@@ -203,7 +211,7 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
   std::size_t calls_ = 0;
   bool is_closed_ = false;
   bool is_closed_by_callback_ = false;
-  bool is_finishing_ = false;
+  bool is_finished_ = false;
 };
 
 inline void Runtime::close() {

@@ -25,7 +25,8 @@ struct Notification {
    private:
     bool report_one() override {
       if (host.cache()->queue().empty()) return false;
-      backlog_.has_callback ? entity_.schedule() : entity_.notify();
+      if (backlog_.has_callback) entity_.schedule();
+      entity_.notify();
       return false;
     }
 
@@ -80,7 +81,10 @@ class ReaderState final : public EndpointState<Plain> {
     // With a callback for samples, notices keep their place among those. Without one, they must not wait.
     if (on_instance_end == nullptr || on_sample != nullptr) return this->dds().on_instance_end(nullptr);
     this->dds().on_instance_end([this](const Sample& key, const SampleInfo& info) {
-      this->post(std::weak_ptr{on_instance_end}, key, info);
+      // A sample may be too large for the stack.
+      this->post([function = std::weak_ptr{on_instance_end}, copy = std::make_shared<Sample>(key), info] {
+        if (const auto held = function.lock()) (*held)(*copy, info);
+      });
     });
   }
 
@@ -150,7 +154,7 @@ class BasicThreadedReader : public ThreadedEndpoint<ReaderState<Sample, Plain>> 
       buffer.assign(loan->payload.bytes().begin(), loan->payload.bytes().end());
       // It was decoded once when it arrived, so this cannot fail.
       if (loan->info.valid_data) (void)Codec<Sample>::deserialize(buffer, loan->sample);
-      return Received<Sample>{std::move(loan->sample), loan->info};
+      return std::move(static_cast<Received<Sample>&>(*loan));
     });
   }
 
