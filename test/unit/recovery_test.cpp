@@ -360,7 +360,8 @@ TEST_CASE("a reader that overheard a writer's multicast does not take it for res
   network.run_for(1ms);
   const Peer peer{source.guid().prefix};
   const Locator locator = source.transport().locators().self;
-  mute.dispatcher().match(reader, {&peer, &locator, writer.guid().entity, true}, nullptr);
+  const EndpointData description = writer.description();
+  mute.dispatcher().match(reader, {&peer, &locator, writer.guid().entity, true}, &description);
   network.set_filter({});
   network.run_for(1s);
   CHECK(writer.matched() == 3);
