@@ -63,9 +63,10 @@ Contender contender(std::string_view name) {
       std::conditional_t<std::is_same_v<typename Reliability::Reader, ReliableReader>, Reliable, Reliability>;
   const auto make_writer = [](Node& node) {
     auto writer = std::make_shared<MeteredWriter>(node, "trade", WriterOptions{.type_name = "Sample"});
-    return Contender::Source{writer, [writer] { return writer->write({}); }};
+    return Contender::Source{{writer, &static_cast<WriterCore&>(*writer)},
+                             [writer] { return writer->write({}); }};
   };
-  return {name, sizeof(Writer<Sample, KeepLast<depth>, Reliability, Simulated, Features...>), make_writer,
+  return {name, sizeof(detail::WriterBody<Sample, KeepLast<depth>, Reliability, Features...>), make_writer,
           make_reader<ReaderSide, Features...>};
 }
 

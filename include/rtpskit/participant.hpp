@@ -1,12 +1,12 @@
 #pragma once
 
 #include <rtpskit/discovery/simple_discovery.hpp>
-#include <rtpskit/dispatch/participant_base.hpp>
+#include <rtpskit/dispatch/participant_core.hpp>
 
 namespace rtpskit {
 
 namespace detail {
-/// A base of `Participant`, so that it exists before the dispatcher that refers to it.
+/// A base of `ParticipantBody`, so that it exists before the dispatcher that refers to it.
 template <class Config>
 struct DispatchTables {
   static constexpr ParticipantCapacity room = Config::capacity;
@@ -15,70 +15,115 @@ struct DispatchTables {
   BucketsIn<Storage, room.participants * 2> buckets;
   std::array<Schedule::Level, Storage::is_fixed ? 1 : Schedule::all_levels> levels;
 };
+
+/// All that a `Participant` owns.
+template <class Transport, class Config>
+struct ParticipantBody final : private DispatchTables<Config>, ParticipantCore<Transport> {
+  ParticipantBody(Transport&& transport, const ParticipantOptions& options)
+      : ParticipantCore<Transport>{std::move(transport), this->buckets, this->levels},
+        discovery{*this, options},
+        error{discovery.start(options).error()} {
+    if (error != Error::none) this->close();
+  }
+  ParticipantBody(const ParticipantBody&) = delete;
+  ParticipantBody& operator=(const ParticipantBody&) = delete;
+  ~ParticipantBody() { this->dispatcher().close_now(); }
+
+  SimpleDiscovery<Transport, Config> discovery;
+  Error error;
+};
+
+/// Holds a body inside the handle.
+template <class Body, bool CanOutliveHandle>
+class ParticipantBodyHolder {
+ public:
+  template <class Transport>
+  ParticipantBodyHolder(Transport&& transport, const ParticipantOptions& options)
+      : body_{std::forward<Transport>(transport), options} {}
+  Body* operator->() const { return &body_; }
+
+ private:
+  mutable Body body_;
+};
+
+/// Holds it on the heap, where it can finish the poll whose callback has destroyed the handle, and linger.
+template <class Body>
+class ParticipantBodyHolder<Body, true> {
+ public:
+  template <class Transport>
+  ParticipantBodyHolder(Transport&& transport, const ParticipantOptions& options)
+      : body_{std::make_shared<Body>(std::forward<Transport>(transport), options)} {}
+  ParticipantBodyHolder(const ParticipantBodyHolder&) = delete;
+  ParticipantBodyHolder& operator=(const ParticipantBodyHolder&) = delete;
+  ~ParticipantBodyHolder() { body_->dispatcher().close_later(body_); }
+
+  Body* operator->() const { return body_.get(); }
+
+ private:
+  std::shared_ptr<Body> body_;
+};
+
 }  // namespace detail
 
 /// A member of a DDS domain, which finds the others by itself. It starts no thread: it runs on its
-/// transport's loop, or when you call `poll`. Its callbacks and those of its endpoints may do anything but
-/// destroy it.
+/// transport's loop, or when you call `poll`. Its callbacks and those of its endpoints may do anything, but
+/// with `FixedConfig` they may not destroy it.
 template <TransportPolicy Transport, class Config = HeapConfig>
-class Participant final : private detail::DispatchTables<Config>, public ParticipantBase<Transport> {
+class Participant final : public ParticipantBase<Transport> {
   static constexpr bool may_allocate = !Config::template Storage<Capacity{}>::is_fixed;
 
  public:
   using Discovery = SimpleDiscovery<Transport, Config>;
 
   explicit Participant(Transport transport, const ParticipantOptions& options = {})
-      : ParticipantBase<Transport>{std::move(transport), this->buckets, this->levels},
-        discovery_{*this, options},
-        error_{discovery_.start(options).error()} {
-    if (error_ != Error::none) this->close();
-    this->raise(error_, "participant");
+      : body_{std::move(transport), options} {
+    this->bind(body_->transport(), body_->dispatcher());
+    this->raise(error(), "participant");
   }
 
-  Participant(const Participant&) = delete;
-  Participant& operator=(const Participant&) = delete;
-  ~Participant() { this->close(); }
-
   /// Why it could not be set up, with a transport that does not throw.
-  Error error() const { return error_; }
+  Error error() const { return body_->error; }
 
-  DiscoveryCounters discovery_counters() const { return discovery_.counters(); }
+  DiscoveryCounters discovery_counters() const { return body_->discovery.counters(); }
 
   /// `function(const ParticipantInfo&)`, before any of that participant's endpoints is matched.
   template <class Function>
   void on_participant_discovered(Function function) {
-    assign(discovery_.on_discovered, std::move(function));
+    this->dispatcher().note_discovery_callback();
+    assign(body_->discovery.on_discovered, std::move(function));
   }
 
   /// `function(const ParticipantInfo&, LossReason)`, after all its endpoints are unmatched.
   template <class Function>
   void on_participant_lost(Function function) {
-    assign(discovery_.on_lost, std::move(function));
+    assign(body_->discovery.on_lost, std::move(function));
   }
 
   /// `function(const ParticipantInfo&)`, for a participant that is heard but has no locator in range.
   template <class Function>
   void on_participant_unreachable(Function function) {
-    assign(discovery_.on_out_of_range, std::move(function));
+    this->dispatcher().note_discovery_callback();
+    assign(body_->discovery.on_out_of_range, std::move(function));
   }
 
   /// `function(const EndpointData&)`, for each announcement of a remote endpoint, whatever its topic: when it
   /// is found, and when it changes. This is where its user, topic and group data show.
   template <class Function>
   void on_endpoint_discovered(Function function) {
-    discovery_.on_endpoint.template assign<may_allocate>(std::move(function));
+    this->dispatcher().note_discovery_callback();
+    body_->discovery.on_endpoint.template assign<may_allocate>(std::move(function));
   }
 
   /// Calls `visit(const ParticipantInfo&)` for each one that is discovered and not lost. It must not poll.
   template <class Visit>
   void for_each_participant(Visit visit) const {
-    for (const RemoteParticipant& peer : discovery_.peers().alive()) {
+    for (const RemoteParticipant& peer : body_->discovery.peers().alive()) {
       if (peer.is_reachable()) visit(ParticipantInfo{peer.data()});
     }
   }
 
   /// For the graph.
-  Discovery& discovery() { return discovery_; }
+  Discovery& discovery() { return body_->discovery; }
 
  private:
   /// A `ParticipantInfo` is large, so it is made only in programs that ask for one.
@@ -97,8 +142,7 @@ class Participant final : private detail::DispatchTables<Config>, public Partici
     }
   }
 
-  Discovery discovery_;
-  Error error_;
+  detail::ParticipantBodyHolder<detail::ParticipantBody<Transport, Config>, is_hosted && may_allocate> body_;
 };
 
 }  // namespace rtpskit

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <rtpskit/core/storage.hpp>
-#include <rtpskit/dispatch/participant_base.hpp>
+#include <rtpskit/dispatch/participant_core.hpp>
 
 namespace rtpskit {
 
@@ -39,10 +39,10 @@ struct SmallestTables {
 /// A participant with no discovery: it announces nothing, and its endpoints talk to those that you match them
 /// with. Give each endpoint an `entity_id`. It allocates nothing, and routing is linear in its matches.
 template <TransportPolicy Transport>
-class StaticParticipant final : private detail::SmallestTables, public ParticipantBase<Transport> {
+class StaticParticipant final : private detail::SmallestTables, public detail::ParticipantCore<Transport> {
  public:
   StaticParticipant(Transport transport, const StaticOptions& options)
-      : ParticipantBase<Transport>{std::move(transport), buckets, levels, options.prefix} {
+      : detail::ParticipantCore<Transport>{std::move(transport), buckets, levels, options.prefix} {
     this->dispatcher().retire_numbers({std::uint64_t{options.boot_count} << 32U});
   }
 

@@ -126,7 +126,7 @@ TEST_CASE_METHOD(GroupSets, "what a subscriber has acknowledged outlives its wri
 TEST_CASE_METHOD(GroupSets, "a set is dropped if a writer leaves before its share has come") {
   SetWriter writer{a, "t", {}, publisher, all};
   std::optional<SetWriter> leaving;
-  leaving.emplace(a, "u", WriterOptions{}, publisher, all);
+  leaving.emplace(a, "u", WriterOptions{.linger = 0s}, publisher, all);
   SetReader reader{b, "t", {}, subscriber, all};
   const SetReader other{b, "u", {}, subscriber, all};
   network.run_for(2s);

@@ -40,6 +40,7 @@ TEMPLATE_TEST_CASE("8.4.2.2.1: a writer sends samples in the order written", "",
   Script script;
   CountWriter<History, TestType> writer{script.node, "t"};
   connect<TestType>(script, writer);
+  const auto batch = script.node.batch();
   for (const std::uint32_t key : {3U, 1U, 2U, 1U}) write_all(writer, {0}, key);
   std::string sent = script.advance();
   const bool pulls =

@@ -81,14 +81,15 @@ TEMPLATE_TEST_CASE("the built-in endpoints are the public Writer and Reader", ""
     STATIC_REQUIRE(is_public_writer<typename Wlp::MessageWriter>);
     STATIC_REQUIRE(is_public_reader<typename Wlp::MessageReader>);
     REQUIRE(running.size() == 8);
-    CHECK(running[6] == &typeid(typename Wlp::MessageWriter));
+    CHECK(running[6] == &typeid(typename Wlp::MessageWriter::Body));
     CHECK(running[7] == &typeid(typename Wlp::MessageReader));
     running.resize(6);
   }
   CHECK(running ==
-        std::vector{&typeid(typename Spdp::AnnouncementWriter), &typeid(typename Spdp::AnnouncementReader),
-                    &typeid(typename Sedp::AnnouncementWriter), &typeid(typename Sedp::AnnouncementReader),
-                    &typeid(typename Sedp::AnnouncementWriter), &typeid(typename Sedp::AnnouncementReader)});
+        std::vector{
+            &typeid(typename Spdp::AnnouncementWriter::Body), &typeid(typename Spdp::AnnouncementReader),
+            &typeid(typename Sedp::AnnouncementWriter::Body), &typeid(typename Sedp::AnnouncementReader),
+            &typeid(typename Sedp::AnnouncementWriter::Body), &typeid(typename Sedp::AnnouncementReader)});
 }
 
 TEST_CASE("a newcomer is answered at once, and sees all that was announced") {
@@ -171,7 +172,7 @@ TEST_CASE("when a lease expires the participant is purged, and nothing more is s
   CHECK(network.now() == last_sign + 3s);
   CHECK(events.lines.back() == "lease expired");
   CHECK(events.last.name == "doomed");
-  CHECK(writer.matched() + reader.matched() + writer.size() == 0);
+  CHECK(writer.matched() + reader.matched() == 0);
 
   network.set_tap([&](const SimulatedDatagram& datagram) {
     if (datagram.destination.ip_v4() == doomed_host)

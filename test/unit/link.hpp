@@ -54,6 +54,7 @@ struct LinkScene : TwoHosts {
     for (Stream& stream : streams) stream.delivered = 0;
     for (const Instant end = network.now() + duration; network.now() < end; network.run_for(1ms)) {
       for (Stream& stream : streams) {
+        const auto batch = a.batch();
         while (stream.writer.write(stream.sample)) {
         }
       }

@@ -24,6 +24,7 @@ unit_programs = {
     'endpoint',
     'history',
     'limits',
+    'reader_loss',
     'reader_script',
     'schedule',
     'wire',
@@ -38,6 +39,7 @@ unit_programs = {
     'udp_participant',
     'udp_reach',
     'udp_transport',
+    'udp_waiting',
   ],
 }
 

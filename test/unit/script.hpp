@@ -51,9 +51,9 @@ class Script {
     std::array<Schedule::Level, Schedule::all_levels> levels;
   };
 
-  struct BareParticipant : OwnTables, ParticipantBase<Simulated> {
+  struct BareParticipant : OwnTables, detail::ParticipantCore<Simulated> {
     explicit BareParticipant(SimulatedNetwork& network)
-        : ParticipantBase{Simulated{network}, buckets, levels} {}
+        : ParticipantCore{Simulated{network}, buckets, levels} {}
   };
 
  public:

@@ -211,32 +211,84 @@ TEST_CASE_METHOD(Script, "the NACK suppression duration can be set") {
   CHECK(ack(1, {1}).empty());
 }
 
-TEST_CASE_METHOD(Script, "a write leaves at once, and the rest of a burst shares a datagram") {
+TEST_CASE_METHOD(Script, "each write of a burst leaves before it returns") {
   CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
   match(writer, {.reliable = false});
-  write_all(writer, {1});
-  CHECK(datagrams == 1);
-  write_all(writer, {2, 3, 4});
-  CHECK(datagrams == 1);
+  for (const std::uint32_t value : from_to(1, 100)) {
+    write_all(writer, {value});
+    REQUIRE(datagrams == value);
+  }
+}
+
+TEST_CASE_METHOD(Script, "the writes of a batch share a datagram") {
+  CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
+  match(writer, {.reliable = false});
+  std::optional<WriteBatch> batch{std::in_place, node.dispatcher()};
+  {
+    const auto inner = node.batch();
+    write_all(writer, {1, 2, 3, 4});
+  }
+  CHECK(datagrams == 0);
+  SECTION("when the outermost ends") { batch.reset(); }
   SECTION("on flush") { node.flush(); }
   SECTION("when control returns to the loop") { network.run_for(0s); }
-  CHECK(datagrams == 2);
+  CHECK(datagrams == 1);
   CHECK(advance() == "DATA(1) DATA(2) DATA(3) DATA(4)");
 }
 
-TEST_CASE_METHOD(Script, "a long burst leaves as batches fill") {
+TEST_CASE_METHOD(Script, "in a handler only the rest of a long burst waits for the handler to return") {
   CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
   match(writer, {.reliable = false});
-  write_all(writer, from_to(1, 5000));
+  writer.async_write({0, 0}, [&](Result<SequenceNumber> /*written*/) {
+    datagrams = 0;
+    write_all(writer, from_to(1, 31));
+    CHECK(datagrams == 31);
+    write_all(writer, from_to(32, 50));
+    CHECK(datagrams == 31);
+  });
+  CHECK(advance().ends_with("DATA(50) DATA(51)"));
+  CHECK(datagrams == 32);
+}
+
+TEST_CASE_METHOD(Script, "a long batch leaves as datagrams fill") {
+  CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
+  match(writer, {.reliable = false});
+  const auto batch = node.batch();
+  write_all(writer, from_to(1, 1500));
   CHECK(writer.size() < 1000);
 }
 
-TEST_CASE_METHOD(Script, "a burst does not replace its own samples before they are sent") {
-  CountWriter<KeepLast<1>, BestEffort> writer{node, "t"};
+TEST_CASE_METHOD(Script, "a batch does not replace its own samples before they are sent") {
+  const auto check = [&](auto&& writer) {
+    match(writer, {.reliable = false});
+    datagrams = 0;
+    {
+      const auto batch = node.batch();
+      write_all(writer, {1, 2, 3, 4});
+    }
+    CHECK(advance() == "DATA(1) DATA(2) DATA(3) DATA(4)");
+    CHECK(datagrams == 1);
+    CHECK(writer.status().replaced == 0);
+  };
+  check(CountWriter<KeepLast<1>, BestEffort>{node, "t"});
+  check(CountWriter<KeepLast<1, Fixed<Capacity{.instances = 1}>>, BestEffort>{node, "t"});
+}
+
+TEST_CASE_METHOD(Script, "a large best-effort sample is spread over time, and a stream is not capped") {
+  BlobWriter<KeepAll<>, BestEffort> writer{node, "t"};
   match(writer, {.reliable = false});
-  write_all(writer, {1, 2, 3, 4});
-  CHECK(advance() == "DATA(1) DATA(2) DATA(3) DATA(4)");
-  CHECK(datagrams == 2);
+  REQUIRE(writer.write(make_blob(1'000'000)));
+  CHECK(datagrams < 50);
+  advance(4ms);
+  CHECK(datagrams > 300);
+  CHECK(datagrams < 450);
+  advance(5ms);
+  CHECK(writer.is_acknowledged());
+
+  // A gigabyte a second, which is eight times the first rate.
+  for (int millisecond = 0; millisecond < 100; ++millisecond, advance(1ms))
+    REQUIRE(writer.write(make_blob(1'000'000)));
+  CHECK(writer.is_acknowledged());
 }
 
 TEST_CASE_METHOD(Script, "what the transport refuses leaves later, once and in order") {

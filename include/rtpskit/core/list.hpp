@@ -107,6 +107,11 @@ class List {
     static_cast<Node&>(added).move_before(place != nullptr ? static_cast<Node&>(*place) : head_);
   }
 
+  /// Into whichever list `place` is in.
+  static void insert_before(Item& place, Item& added) {
+    static_cast<Node&>(added).move_before(static_cast<Node&>(place));
+  }
+
   void push_back(Item& added) { insert(nullptr, added); }
 
   /// One that is listed already keeps its place.

@@ -117,6 +117,15 @@ constexpr bool is_worth_logging(std::uint64_t before, std::uint64_t after) {
   return before < next && after >= next;
 }
 
+/// Logs a count that has just risen by one, if that deserves a line. `make_text()` returns what follows it.
+template <class MakeText>
+void log_count(LogLevel level, std::uint64_t count, MakeText make_text) {
+  if constexpr (is_hosted) {
+    if (is_worth_logging(count - 1, count))
+      log(level, [&] { return std::to_string(count) + ' ' + make_text(); });
+  }
+}
+
 /// For misuse that cannot be made safe. On a host it says why.
 [[noreturn]] inline void fail([[maybe_unused]] const char* cause) {
 #if RTPSKIT_HOSTED

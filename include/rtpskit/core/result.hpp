@@ -42,6 +42,9 @@ enum class Error : std::uint8_t {
   invalid_ros_type,
   graph_too_large,
   reader_left,
+  no_reader,
+  samples_replaced,
+  would_block,
   timed_out,
   cancelled,
   closed,
@@ -53,7 +56,8 @@ constexpr const char* message(Error error) {
     case Error::none:
       return "no error";
     case Error::history_full:
-      return "the history is full: wait for readers to acknowledge, or raise its limits";
+      return "the history is full: raise its limits, or use KeepLast; acknowledgements make room only in a "
+             "volatile history";
     case Error::too_many_instances:
       return "the history holds as many instances as it may: unregister one, or raise its limits";
     case Error::sample_too_large:
@@ -116,6 +120,12 @@ constexpr const char* message(Error error) {
       return "the nodes' names do not fit: raise the context's NodeBytes";
     case Error::reader_left:
       return "a reader left before it had acknowledged everything";
+    case Error::no_reader:
+      return "samples were written that no reader got: wait for a match first, or use TransientLocal";
+    case Error::samples_replaced:
+      return "keep-last replaced samples that a reader's link could not carry: write less, or use KeepAll";
+    case Error::would_block:
+      return "this call waits, which a callback and this transport cannot: use the async_ form";
     case Error::timed_out:
       return "the time ran out";
     case Error::announcement_too_large:

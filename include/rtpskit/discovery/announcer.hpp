@@ -32,6 +32,8 @@ class Announcer {
     period_ = options.announcement_period.value_or(default_period(options.lease));
     if (period_ <= Duration::zero() || options.lease <= period_) return Error::invalid_timing;
 
+    if constexpr (is_hosted) *lease_ = options.lease;
+
     ParticipantData info;
     info.guid = participant_.guid();
     info.version = protocol_version;
@@ -57,10 +59,15 @@ class Announcer {
     has_moved_ = has_moved_ || has_lost_one;
     rewrite(nullptr);
     for (RemoteParticipant& peer : peers_.alive()) {
-      peer.asks_unicast = true;
       if (has_lost_one) doubt(peer);
     }
     greeted_ = std::min(greeted_, now);
+    start_anew();
+  }
+
+  /// Announces at once and repeats that soon, the first time to each peer too.
+  void start_anew() {
+    for (RemoteParticipant& peer : peers_.alive()) peer.asks_unicast = true;
     next_announcement_ = long_ago;
     round_ = 0;
   }
@@ -94,6 +101,9 @@ class Announcer {
     if (next_announcement_ <= now) {
       announce(round_);
       has_announced_ = true;
+      // The margin is for the way of the next datagram, and must leave room for the next announcement.
+      if constexpr (is_hosted)
+        participant_.dispatcher().set_lease_end(after(now, *lease_ - (*lease_ - period_) / 16));
       next_announcement_ = after(now, pause_after(round_++));
     }
     if (next_greeting() <= now) repeat_greetings(now);
@@ -226,6 +236,7 @@ class Announcer {
   std::uint32_t greeting_size_ = 0;
   AnnouncementWriter writer_;
   Duration period_{};
+  [[no_unique_address]] detail::HostOnly<Duration> lease_;
   Instant next_announcement_ = long_ago;
   /// When the first of those was greeted that may need it again.
   Instant greeted_ = never;

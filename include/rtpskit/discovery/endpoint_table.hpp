@@ -2,6 +2,7 @@
 
 #include <rtpskit/discovery/endpoint_data.hpp>
 #include <rtpskit/discovery/peer_table.hpp>
+#include <rtpskit/discovery/topic_index.hpp>
 
 namespace rtpskit {
 
@@ -34,7 +35,8 @@ class EndpointTable {
     known->guid = data.guid;
     known->group = data.group;
     if (locator != participant.user) known->locator = locator;
-    known->topic_hash = hash_of_topic(data.topic_name);
+    known->topic_hash = detail::hash_of_topic(data.topic_name);
+    by_topic_.insert(known->topic_hash, known->guid, *known);
     known->size = static_cast<std::uint32_t>(size);
     participant.endpoints.push_back(*known);
     ++participant.endpoint_count;
@@ -53,30 +55,21 @@ class EndpointTable {
     index_.for_each([this](KnownEndpoint& known) { forget(known); });
   }
 
-  /// `visit(known, data)` returns whether to go on. It may be shown a few of other topics. Linear in all.
+  /// `visit(known, data)` returns whether to go on. It may be shown a few of other topics.
   template <class Visit>
   void for_each_on(std::string_view topic, Visit visit) const {
-    const std::uint32_t topic_hash = hash_of_topic(topic);
-    for (const RemoteParticipant& participant : peers_.alive()) {
-      for (const KnownEndpoint& known : participant.endpoints) {
-        if (known.topic_hash != topic_hash) continue;
-        EndpointData data;
-        if (Codec<EndpointData>::deserialize(known.announcement(), data) && !visit(known, data)) return;
-      }
-    }
+    by_topic_.for_each_on(detail::hash_of_topic(topic), [&](const KnownEndpoint& known) {
+      EndpointData data;
+      return !Codec<EndpointData>::deserialize(known.announcement(), data) || visit(known, data);
+    });
   }
 
  private:
-  static std::uint32_t hash_of_topic(std::string_view name) {
-    std::uint32_t hash = 0;
-    for (const char c : name) hash = detail::mix(hash, static_cast<std::uint8_t>(c));
-    return hash;
-  }
-
   void forget(KnownEndpoint& endpoint) {
     --endpoint.participant->endpoint_count;
     peers_.remembered_bytes -= endpoint.size;
     index_.erase(endpoint);
+    by_topic_.erase(endpoint.topic_hash, endpoint.guid);
     memory_.destroy(&endpoint);
   }
 
@@ -84,6 +77,19 @@ class EndpointTable {
   const DiscoveryLimits& limits_;
   Pool& memory_;
   HashIndex<KnownEndpoint> index_;
+  detail::TopicIndex<KnownEndpoint> by_topic_;
+};
+
+/// Takes its place where no remote endpoint is remembered.
+struct NoEndpointTable {
+  NoEndpointTable(PeerTable& /*peers*/, const DiscoveryLimits& limits, Pool& /*memory*/, Buckets& /*buckets*/)
+      : limits_{limits} {}
+
+  const DiscoveryLimits& limits() const { return limits_; }
+  static KnownEndpoint* find(const Guid& /*guid*/) { return nullptr; }
+
+ private:
+  const DiscoveryLimits& limits_;
 };
 
 }  // namespace rtpskit

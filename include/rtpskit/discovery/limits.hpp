@@ -11,7 +11,7 @@ struct DiscoveryLimits {
   std::size_t participants = 4096;
   /// Remote ones, in all and of one participant.
   std::size_t endpoints = 200'000;
-  std::size_t endpoints_per_participant = 20'000;
+  std::size_t endpoints_per_participant = 100'000;
   /// For all the announcements that are remembered.
   std::size_t remembered_bytes = std::size_t{64} << 20U;
   /// In one announcement.

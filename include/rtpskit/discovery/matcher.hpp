@@ -2,8 +2,10 @@
 
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/discovery/endpoint_table.hpp>
+#include <rtpskit/discovery/local_endpoints.hpp>
 #include <rtpskit/discovery/observer.hpp>
 #include <rtpskit/dispatch/dispatcher.hpp>
+#include <rtpskit/qos/text.hpp>
 
 namespace rtpskit {
 
@@ -16,7 +18,7 @@ class Matcher {
           Buckets& buckets, const Locator& self, const Locator& multicast)
       : dispatcher_{dispatcher},
         peers_{peers},
-
+        locals_{dispatcher},
         known_{peers, limits, memory, buckets},
         self_{self},
         multicast_{multicast},
@@ -34,16 +36,18 @@ class Matcher {
   /// Matches at once, so that the very next write reaches them. Mismatches wait for `review`, since the user
   /// has had no chance to set a callback.
   void add_local(Endpoint& endpoint) {
+    locals_.add(endpoint);
     match_with_known(endpoint);
     if constexpr (Remembers) observers_.tell(&DiscoveryObserver::note_endpoint, endpoint.description());
     if (std::exchange(endpoint.is_announced_, true)) return;
     endpoint.needs_review_ = true;
-    dispatcher_.run_matchmaker_at(long_ago);
+    dispatcher_.request_review(endpoint);
   }
 
   /// What a writer sent last is still on its way to the participant's own readers, so they keep it a little
   /// longer.
   void remove_local(const Endpoint& endpoint) {
+    locals_.remove(endpoint);
     observers_.tell(&DiscoveryObserver::note_gone, endpoint.guid(), std::nullopt);
     if (!Remembers && (endpoint.was_refused_ || endpoint.needs_rematch_)) {
       // So that what it had no room for is acknowledged at last.
@@ -87,9 +91,10 @@ class Matcher {
     if (earlier != nullptr && growth == 0) return true;
     const std::size_t added = earlier != nullptr ? 0 : 1;
     if (known_.fits(participant, added, growth, false)) return true;
-    const bool is_needed = dispatcher_.endpoints().find_if([&](const Endpoint& local) {
-      return could_pair(local, remote.guid) && judge(local, remote).related;
-    }) != nullptr;
+    bool is_needed = false;
+    locals_.for_each_on(remote.topic_name, [&](const Endpoint& local) {
+      return !(is_needed = could_pair(local, remote.guid) && judge(local, remote).related);
+    });
     if (is_needed && known_.fits(participant, added, growth, true)) return true;
     if (is_needed) participant.starved_of_bytes = static_cast<std::uint32_t>(growth);
     is_complete_ = false;
@@ -123,48 +128,57 @@ class Matcher {
     }
   }
 
-  /// Takes a new or changed announcement. It `speaks_first` if none of ours has left for it yet. False if a
-  /// match found no room. It may run the user's code.
-  bool update_remote(RemoteParticipant& participant, const EndpointData& remote, const Locator& own_locator,
-                     bool speaks_first) {
-    const KnownEndpoint* earlier = Remembers ? known_.find(remote.guid) : nullptr;
+  RemoteEndpoint remote_end(const RemoteParticipant& peer, const EndpointData& data,
+                            const Locator& locator) const {
+    RemoteEndpoint end = end_of(peer, data, locator);
+    const bool inherits = data.unicast_locators.empty() && data.multicast_locators.empty();
+    end.multicast = inherits ? peer.listens_to_multicast : data.multicast_locators.contains(multicast_);
+    return end;
+  }
+
+  /// Takes a new or changed announcement, and its `remote_end`. False if a match found no room. It may run
+  /// the user's code.
+  bool update_remote(RemoteParticipant& participant, const EndpointData& remote, RemoteEndpoint other) {
+    const KnownEndpoint* earlier = known_.find(remote.guid);
     const bool is_repeat = earlier != nullptr && earlier->is_doubted;
-    const Locator* locator = remember(participant, remote, own_locator);
-    if (locator == nullptr) {
+    other.locator = remember(participant, remote, *other.locator);
+    if (other.locator == nullptr) {
       remove_remote(remote.guid);
       return false;
     }
     observers_.tell(&DiscoveryObserver::note_endpoint, remote);
-    RemoteEndpoint other = remote_end(participant, remote, *locator);
-    other.speaks_first = speaks_first;
+    if constexpr (Remembers) {
+      if (earlier != nullptr) unmatch_other_topics(remote);
+    }
     // All matches first, since the one before may have left proxies pointing at its locator.
     bool any_mismatch = false;
     bool any_refused = false;
-    for (Endpoint& local : dispatcher_.endpoints()) {
+    locals_.for_each_on(remote.topic_name, [&](Endpoint& local) {
       const Pairing outcome = pair(local, remote, other);
       any_mismatch = any_mismatch || outcome == Pairing::incompatible;
       any_refused = any_refused || outcome == Pairing::no_room;
-    }
+      return true;
+    });
     if (!any_mismatch || is_repeat) return !any_refused;
-    Dispatcher::Watch next{dispatcher_, dispatcher_.endpoints().front(), true};
-    while (Endpoint* local = next.endpoint) {
-      next.endpoint = dispatcher_.endpoints().next(*local);
+    locals_.for_each_on(remote.topic_name, [&](Endpoint& local) {
       // One that is still to be reviewed finds this announcement then, if it was remembered.
-      if (!local->needs_review_ || !is_complete_) report_mismatch(*local, remote);
-    }
+      if (!local.needs_review_ || !is_complete_) report_mismatch(local, remote);
+      return true;
+    });
     return !any_refused;
   }
 
-  void remove_remote(const Guid& guid) {
+  void remove_remote(const Guid& guid, bool may_return = false) {
     observers_.tell(&DiscoveryObserver::note_gone, guid, std::nullopt);
-    dispatcher_.unmatch_all(guid);
+    dispatcher_.unmatch_all(guid, may_return);
     if constexpr (Remembers) known_.erase(guid);
   }
 
   /// Where it `Remembers`, this is linear in that participant's endpoints alone.
-  void remove_all_of(RemoteParticipant& peer) {
+  void remove_all_of(RemoteParticipant& peer, bool may_return) {
     if constexpr (Remembers) {
-      while (const KnownEndpoint* known = peer.endpoints.front()) remove_remote(Guid{known->guid});
+      while (const KnownEndpoint* known = peer.endpoints.front())
+        remove_remote(Guid{known->guid}, may_return);
       using enum EntityId;
       for (const EntityId builtin :
            {sedp_publications_writer, sedp_publications_reader, sedp_subscriptions_writer,
@@ -172,7 +186,7 @@ class Matcher {
         dispatcher_.unmatch_all({peer.prefix, builtin});
     } else {
       dispatcher_.router().for_each([&](Proxy& proxy) {
-        if (proxy.peer == &peer) dispatcher_.unmatch(proxy);
+        if (proxy.peer == &peer) dispatcher_.unmatch(proxy, may_return);
       });
     }
   }
@@ -194,25 +208,27 @@ class Matcher {
   /// Reports the mismatches of new local endpoints, and tries refused matches again. True if peers have to
   /// repeat their announcements for that, because some were not remembered.
   bool review() {
-    Dispatcher::Watch next{dispatcher_, dispatcher_.endpoints().front(), true};
-    while (Endpoint* local = next.endpoint) {
-      next.endpoint = dispatcher_.endpoints().next(*local);
+    while (Endpoint* local = dispatcher_.next_to_review()) {
       needs_repeat_ = needs_repeat_ || ((local->needs_rematch_ || local->needs_review_) && !is_complete_);
       if (std::exchange(local->needs_rematch_, false)) match_with_known(*local);
       if (std::exchange(local->needs_review_, false)) report_mismatches_of(*local);
     }
-    if (Remembers && !is_complete_) {
-      for (RemoteParticipant& peer : peers_.alive()) {
-        if (peer.starved_of_bytes == 0 || !known_.fits(peer, 1, peer.starved_of_bytes, true)) continue;
-        peer.starved_of_bytes = 0;
-        needs_repeat_ = true;
-      }
+    if constexpr (Remembers) {
+      if (!is_complete_) find_room_for_starved();
     }
     return std::exchange(needs_repeat_, false);
   }
 
  private:
   static constexpr Duration orphan_grace = std::chrono::milliseconds{10};
+
+  void find_room_for_starved() {
+    for (RemoteParticipant& peer : peers_.alive()) {
+      if (peer.starved_of_bytes == 0 || !known_.fits(peer, 1, peer.starved_of_bytes, true)) continue;
+      peer.starved_of_bytes = 0;
+      needs_repeat_ = true;
+    }
+  }
 
   static bool is_of(const Peer& peer, bool writers, const Proxy& proxy) {
     return proxy.peer == &peer && !is_builtin(proxy.entity) && is_writer(proxy.entity) == writers;
@@ -228,12 +244,11 @@ class Matcher {
             data.qos.coherent_access};
   }
 
-  RemoteEndpoint remote_end(const RemoteParticipant& peer, const EndpointData& data,
-                            const Locator& locator) const {
-    RemoteEndpoint end = end_of(peer, data, locator);
-    const bool inherits = data.unicast_locators.empty() && data.multicast_locators.empty();
-    end.multicast = inherits ? peer.listens_to_multicast : data.multicast_locators.contains(multicast_);
-    return end;
+  /// An endpoint cannot change its topic, but a peer can announce a new one under an old GUID.
+  void unmatch_other_topics(const EndpointData& remote) {
+    const Proxy* any = dispatcher_.router().find_any(remote.guid);
+    if (any != nullptr && any->owner->description().topic_name != remote.topic_name)
+      dispatcher_.unmatch_all(remote.guid);
   }
 
   static bool could_pair(const Endpoint& local, const Guid& other) {
@@ -275,14 +290,17 @@ class Matcher {
   }
 
   /// Runs the user's code, as the last thing.
-  static void report_mismatch(Endpoint& local, const EndpointData& other) {
+  void report_mismatch(Endpoint& local, const EndpointData& other) {
     if (!could_pair(local, other.guid)) return;
     const EndpointData own = local.description();
     const Verdict verdict = judge(own, other);
     if (!verdict.conflict) return;
     const bool writes = is_writer(own.guid.entity);
+    const Mismatch mismatch{*verdict.conflict, writes ? own : other, writes ? other : own};
     ++local.status_.mismatches;
-    local.on_mismatch_({*verdict.conflict, writes ? own : other, writes ? other : own});
+    local.log_count(LogLevel::warning, local.status_.mismatches - 1, local.status_.mismatches,
+                    [&] { return "endpoints do not match, the latest on " + to_string(mismatch); });
+    if (dispatcher_.may_report_discovery()) local.on_mismatch_(mismatch);
   }
 
   static bool are_neighbours(const Endpoint& a, const Endpoint& b) {
@@ -297,11 +315,17 @@ class Matcher {
                            return true;
                          });
     }
-    for (Endpoint& neighbour : dispatcher_.endpoints()) {
-      if (!are_neighbours(endpoint, neighbour)) continue;
+    locals_.for_each_on(topic_of(endpoint), [&](Endpoint& neighbour) {
+      if (!are_neighbours(endpoint, neighbour)) return true;
       pair_locally(endpoint, neighbour);
       pair_locally(neighbour, endpoint);
-    }
+      return true;
+    });
+  }
+
+  /// Only an index needs it.
+  static std::string_view topic_of(const Endpoint& endpoint) {
+    return Remembers ? endpoint.description().topic_name : std::string_view{};
   }
 
   void pair_locally(Endpoint& endpoint, const Endpoint& neighbour) {
@@ -309,7 +333,7 @@ class Matcher {
     pair(endpoint, other, end_of(dispatcher_.self(), other, self_));
   }
 
-  static void report_mismatch(Endpoint& local, const Endpoint& neighbour) {
+  void report_mismatch(Endpoint& local, const Endpoint& neighbour) {
     report_mismatch(local, neighbour.description());
   }
 
@@ -322,35 +346,33 @@ class Matcher {
                            return own.endpoint != nullptr;
                          });
     }
-    Dispatcher::Watch next{dispatcher_, dispatcher_.endpoints().front(), true};
-    while (own.endpoint != nullptr && next.endpoint != nullptr) {
-      const Dispatcher::Watch other{dispatcher_, next.endpoint};
-      next.endpoint = dispatcher_.endpoints().next(*other.endpoint);
+    if (own.endpoint == nullptr) return;
+    locals_.for_each_on(topic_of(endpoint), [&](Endpoint& neighbour) {
       // Each pair is reported once, by whichever is reviewed last.
-      if (other.endpoint->needs_review_ || !are_neighbours(endpoint, *other.endpoint)) continue;
-      report_mismatch(endpoint, *other.endpoint);
-      if (own.endpoint != nullptr && other.endpoint != nullptr) report_mismatch(*other.endpoint, endpoint);
-    }
+      if (neighbour.needs_review_ || !are_neighbours(endpoint, neighbour)) return true;
+      const Dispatcher::Watch other{dispatcher_, &neighbour};
+      report_mismatch(endpoint, neighbour);
+      if (own.endpoint != nullptr && other.endpoint != nullptr) report_mismatch(neighbour, endpoint);
+      return own.endpoint != nullptr;
+    });
   }
 
   /// Returns the locator to use, which lasts as long as the endpoint is known. Null if memory has run out.
   const Locator* remember(RemoteParticipant& participant, const EndpointData& data,
                           const Locator& own_locator) {
-    if constexpr (!Remembers) {
-      is_complete_ = false;
-      return &participant.user;
+    if constexpr (Remembers) {
+      const KnownEndpoint* known = known_.put(participant, data, own_locator);
+      if (known != nullptr) return &known->locator_in_use();
+      participant.starved_of_bytes = static_cast<std::uint32_t>(EndpointTable::size_of(data));
     }
-    const KnownEndpoint* known = known_.put(participant, data, own_locator);
-    if (known != nullptr) return &known->locator_in_use();
     is_complete_ = false;
-    participant.starved_of_bytes = static_cast<std::uint32_t>(EndpointTable::size_of(data));
-    return nullptr;
+    return Remembers ? nullptr : &participant.user;
   }
 
   Dispatcher& dispatcher_;
   PeerTable& peers_;
-
-  EndpointTable known_;
+  detail::LocalEndpoints<Remembers> locals_;
+  std::conditional_t<Remembers, EndpointTable, NoEndpointTable> known_;
   Locator self_;
   Locator multicast_;
   [[no_unique_address]] Observers<Remembers> observers_;

@@ -35,6 +35,9 @@ struct Resynchronization {
       host_.wake();
     }
 
+    /// Whether all had come, before the present announcement, that its peer had announced when we met.
+    bool has_had_history() const { return heard_ == nullptr || heard_->has_sent_history; }
+
    private:
     ReliableReader& machine() const { return static_cast<ReliableReader&>(host_.machine()); }
 
@@ -49,6 +52,7 @@ struct Resynchronization {
     bool report_one() override {
       Proxy* peer = std::exchange(heard_, nullptr);
       if (peer == nullptr || peer->departed) return false;
+      if (is_hosted && ReliableReader::has_caught_up(*peer)) peer->has_sent_history = true;
       if (ReliableReader::take_losses(*peer)) {
         matcher_.doubt(*peer->peer, of_writers_);
         peer->is_doubted = true;

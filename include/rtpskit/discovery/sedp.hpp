@@ -66,6 +66,7 @@ class Sedp {
                  .timing = options.sedp_reader_timing,
                  .entity_id = topic.reader},
                 Resynchronized{&matcher, topic.describes_writers}} {
+    WriterHost{writer_}.cache().keep_disposed(max_kept_disposals);
     reader_.on_sample(
         [this](const EndpointData& data, const SampleInfo& sample) { on_announcement(data, sample); });
     reader_.on_instance_end([this](const EndpointData& key, const SampleInfo& sample) {
@@ -87,16 +88,10 @@ class Sedp {
   /// It replaces the announcement, and so needs no room of its own. On the heap the latest are kept, for a
   /// peer of another vendor that we forget for a while and that would otherwise never hear of them.
   void withdraw(const Endpoint& endpoint) {
-    if constexpr (WriterStorage::is_fixed) {
+    if constexpr (WriterStorage::is_fixed || !is_hosted) {
       (void)writer_.dispose_and_unregister(endpoint.description());
     } else {
-      if (writer_.dispose(endpoint.description())) ++kept_disposals_;
-      for (; kept_disposals_ > max_kept_disposals && writer_.is_acknowledged(next_to_drop_);
-           ++next_to_drop_) {
-        const CacheChange* change = writer_.get_change(next_to_drop_);
-        if (change != nullptr && change->kind != ChangeKind::alive && writer_.remove_change(next_to_drop_))
-          --kept_disposals_;
-      }
+      (void)writer_.dispose(endpoint.description());
     }
   }
 
@@ -126,6 +121,12 @@ class Sedp {
     const Proxy* reader = router.find(writer_, {peer.prefix, topic_.reader});
     return (writer == nullptr || ReliableReader::has_caught_up(*writer)) &&
            (reader == nullptr || WriterHost{writer_}.machine().acknowledged_by(*reader) == writer_.last());
+  }
+
+  /// Whether that peer has acknowledged all our announcements since it may have forgotten them.
+  bool is_acknowledged_by(const RemoteParticipant& peer) {
+    const Proxy* reader = participant_.dispatcher().router().find(writer_, {peer.prefix, topic_.reader});
+    return reader == nullptr || static_cast<ReliableWriter&>(WriterHost{writer_}.machine()).is_level(*reader);
   }
 
   void rewind() { resynchronization().rewind_all(); }
@@ -168,16 +169,21 @@ class Sedp {
     Locator locator = peer->user;
     if constexpr (!WriterStorage::is_fixed) {
       if (!matcher_.has_room_for(*peer, data)) {
-        ++counters_.refused_endpoints;
+        detail::log_count(LogLevel::warning, ++counters_.refused_endpoints, [&] {
+          return "remote endpoints were left out, the latest of topic \"" + printable(data.topic_name) +
+                 "\": raise ParticipantOptions::limits";
+        });
         return;
       }
       if (const auto own = data.unicast_locators.select(participant_.transport(), peer->user))
         locator = peer->vouched(*own, matcher_.limits());
     }
-    if (!matcher_.update_remote(*peer, data, locator, !WriterStorage::is_fixed && !has_told(*peer)) &&
-        WriterStorage::is_fixed)
+    RemoteEndpoint end = matcher_.remote_end(*peer, data, locator);
+    end.speaks_first = !WriterStorage::is_fixed && !has_told(*peer);
+    end.is_from_first_contact = is_hosted && !resynchronization().has_had_history();
+    if (!matcher_.update_remote(*peer, data, end) && WriterStorage::is_fixed)
       resynchronization().withhold_acknowledgement_for(data.guid.entity);
-    on_discovered_(data);
+    if (participant_.dispatcher().may_report_discovery()) on_discovered_(data);
   }
 
   const SedpTopic& topic_;
@@ -188,8 +194,6 @@ class Sedp {
   Callback<const EndpointData&>& on_discovered_;
   AnnouncementWriter writer_;
   AnnouncementReader reader_;
-  SequenceNumber next_to_drop_{1};
-  std::uint32_t kept_disposals_ = 0;
 };
 
 }  // namespace rtpskit

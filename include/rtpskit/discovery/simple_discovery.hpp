@@ -105,6 +105,9 @@ class SimpleDiscovery final : public Matchmaker {
 
   void heard(bool answers) override { spdp_.heard(answers); }
   void heard_acknack() override {
+    if constexpr (is_hosted) {
+      if (*has_unconfirmed_peers_) dispatcher_.run_matchmaker_at(long_ago);
+    }
     if constexpr (remembers) {
       if (RemoteParticipant* peer = peers_.find(dispatcher_.arrival().state.source_prefix))
         spdp_.note_proof(*peer);
@@ -128,21 +131,63 @@ class SimpleDiscovery final : public Matchmaker {
   Instant run(Instant now) override {
     const Instant deadline =
         std::min({spdp_.run(now), wlp_.run(now), matcher_.remove_orphans(now), take_turns(now)});
-    if (matcher_.review()) {
+    if constexpr (is_hosted) confirm_peers();
+    if (dispatcher_.may_discover() && matcher_.review()) {
       publications_.rewind();
       subscriptions_.rewind();
     }
     // Endpoints hear first, and only then is nothing left that points to a peer.
     dispatcher_.report();
-    while (RemoteParticipant* peer = peers_.departed().front()) report_lost(*peer);
-    matcher_.observers().report();
+    while (RemoteParticipant* peer = may_report_loss() ? peers_.departed().front() : nullptr)
+      report_lost(*peer);
+    if (dispatcher_.may_report_discovery()) matcher_.observers().report();
+    if constexpr (is_hosted) {
+      if (!dispatcher_.may_report_discovery() || !peers_.departed().empty())
+        dispatcher_.postpone_discovery_reports();
+    }
     return deadline;
+  }
+
+  bool may_report_loss() const {
+    return !dispatcher_.has_departed_proxies() && (dispatcher_.may_report_discovery() || !on_lost);
+  }
+
+  void keep_alive([[maybe_unused]] Instant now) override {
+    if constexpr (is_hosted) {
+      spdp_.announce(now);
+      wlp_.run(now);
+      confirm_peers();
+    }
+  }
+
+  void on_own_lease_expired([[maybe_unused]] Instant now) override {
+    if constexpr (is_hosted) {
+      spdp_.announce_anew();
+      for (RemoteParticipant& peer : peers_.alive()) peer.may_have_forgotten_us = peer.has_answered;
+      *has_unconfirmed_peers_ = true;
+      for (Endpoint& endpoint : dispatcher_.endpoints()) dispatcher_.confirm_matches(endpoint, now);
+      dispatcher_.run_matchmaker_at(long_ago);
+    }
+  }
+
+  /// A peer knows our writers again once it has acknowledged their announcements anew.
+  void confirm_peers() {
+    if (!std::exchange(*has_unconfirmed_peers_, false)) return;
+    for (RemoteParticipant& peer : peers_.alive()) {
+      peer.may_have_forgotten_us = peer.may_have_forgotten_us && !publications_.is_acknowledged_by(peer);
+      *has_unconfirmed_peers_ = *has_unconfirmed_peers_ || peer.may_have_forgotten_us;
+    }
   }
 
   RemoteParticipant* admit(const GuidPrefix& prefix) {
     if (Storage::is_fixed && turns_.must_wait(prefix)) return nullptr;
     RemoteParticipant* peer = Storage::is_fixed || make_room() ? peers_.add(prefix) : nullptr;
-    if (peer == nullptr) ++counters_.refused_participants;
+    if (peer == nullptr) {
+      detail::log_count(LogLevel::warning, ++counters_.refused_participants, [] {
+        return "announcements of participants were refused for lack of room: raise the limit or capacity of "
+               "participants";
+      });
+    }
     if (Storage::is_fixed && peer == nullptr) dispatcher_.run_matchmaker_at(turns_.note_refusal());
     return peer;
   }
@@ -176,11 +221,16 @@ class SimpleDiscovery final : public Matchmaker {
     matcher_.observers().tell(&DiscoveryObserver::note_participant, peer);
   }
 
-  void on_reachable(const ParticipantData& info) { on_discovered(info); }
+  void on_reachable(const ParticipantData& info) {
+    if (dispatcher_.may_report_discovery()) on_discovered(info);
+  }
 
   void on_unreachable(const ParticipantData& info) {
-    ++counters_.unreachable_participants;
-    on_out_of_range(info);
+    detail::log_count(LogLevel::warning, ++counters_.unreachable_participants, [&] {
+      return "participants are heard but have no locator in range, the latest " +
+             to_string(info.guid.prefix) + " (see: rtpskit-spy ls)";
+    });
+    if (dispatcher_.may_report_discovery()) on_out_of_range(info);
   }
 
   void probe(const RemoteParticipant& peer, const Locator& at) {
@@ -202,7 +252,9 @@ class SimpleDiscovery final : public Matchmaker {
     if (reason == LossReason::displaced) ++counters_.displaced_participants;
     matcher_.observers().tell(&DiscoveryObserver::note_gone, Guid{peer.prefix, EntityId::participant},
                               reason);
-    if (peer.has_answered) matcher_.remove_all_of(peer);
+    if (peer.has_answered)
+      matcher_.remove_all_of(peer,
+                             reason == LossReason::lease_expired || reason == LossReason::stopped_answering);
     peers_.depart(peer, reason);
     dispatcher_.run_matchmaker_at(long_ago);
   }
@@ -227,6 +279,7 @@ class SimpleDiscovery final : public Matchmaker {
   FixedSlots<Farewell, Storage::is_fixed ? 2 : 32> farewells_;
   DiscoveryCounters counters_;
   Turns turns_;
+  [[no_unique_address]] detail::HostOnly<bool> has_unconfirmed_peers_;
   PeerTable peers_;
   MatcherFor<Config> matcher_;
   ParticipantDiscovery spdp_;

@@ -86,6 +86,9 @@ class Spdp {
     if (!std::exchange(peer.hears_us, true)) listener_.on_changed(peer);
   }
 
+  void announce(Instant now) { announcer_.run(now); }
+  void announce_anew() { announcer_.start_anew(); }
+
   /// Linear in the peers.
   Instant run(Instant now) {
     const Instant deadline = watchdog_.run(peers_, now, *this);

@@ -45,6 +45,10 @@ class Watchdog {
 
   template <class Owner>
   Instant watch(RemoteParticipant& peer, Instant now, Owner& owner) const {
+    // If we were too late to ask, the silence may be ours: a full socket drops what arrives. So the time for
+    // the questions begins now.
+    if (peer.has_answered && peer.expiry() <= now && peer.next_question < worry_time(peer))
+      peer.last_heard += now - worry_time(peer);
     if (peer.expiry() <= now) {
       owner.lose(peer, LossReason::lease_expired);
       return never;

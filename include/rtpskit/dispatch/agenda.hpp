@@ -1,7 +1,9 @@
 #pragma once
 
 #include <rtpskit/core/waiter.hpp>
+#include <rtpskit/dispatch/callback_gate.hpp>
 #include <rtpskit/dispatch/endpoint.hpp>
+#include <rtpskit/dispatch/host_transport.hpp>
 #include <rtpskit/dispatch/outbox.hpp>
 
 namespace rtpskit {
@@ -9,10 +11,20 @@ namespace rtpskit {
 /// The work that waits for a participant's next poll. It asks the transport for that poll in time.
 class Agenda : public TransportClient {
  public:
+  using GateState = detail::CallbackGate::State;
+
   Agenda(const Agenda&) = delete;
   Agenda& operator=(const Agenda&) = delete;
 
   bool is_closed() const { return closed_; }
+  bool is_closing() const { return closing_; }
+
+  virtual Instant now() = 0;
+  /// The time when the present poll, flush or write began.
+  Instant recent_time() const { return now_; }
+
+  /// Only on a host.
+  detail::HostTransport& host_transport() const { return **host_transport_; }
 
   void has_output(Endpoint& endpoint) {
     schedule_.wake(endpoint);
@@ -38,15 +50,64 @@ class Agenda : public TransportClient {
     request_poll();
   }
 
+  // Callbacks.
+
+  GateState gate_state() const {
+    if constexpr (is_hosted) return closing_ ? std::max(gate_->state, GateState::shut) : gate_->state;
+    return GateState::open;
+  }
+
+  /// Whether the callbacks of endpoints may run.
+  bool may_call_back() const { return gate_state() == GateState::open; }
+  /// Those of discovery are few, and so do not wait for the next poll.
+  bool may_report_discovery() const { return gate_state() < GateState::shut; }
+
+  /// Whether discovery may take announcements, which it reports as it goes.
+  bool may_discover() const {
+    if constexpr (is_hosted) {
+      if (gate_state() == GateState::shut) return closing_ || !gate_->has_discovery_callbacks;
+    }
+    return may_report_discovery();
+  }
+
+  void note_discovery_callback() {
+    if constexpr (is_hosted) gate_->has_discovery_callbacks = true;
+  }
+
+  /// Something had to wait for callbacks to be allowed, so the next poll is due at once.
+  void note_postponed() {
+    if constexpr (is_hosted) *has_postponed_ = true;
+  }
+
+  /// For whatever may run a callback as its last act.
+  template <class Call>
+  void call_guarded(Call call) {
+    if constexpr (is_hosted) return gate_->guard(call);
+    call();
+  }
+
+  /// After a callback may have run.
+  void check_time_slice() {
+    if constexpr (is_hosted) {
+      if (gate_->state != GateState::open || host_transport().coarse_now() < gate_->slice_end) return;
+      gate_->state = GateState::out_of_time;
+      now_ = now();
+    }
+  }
+
  protected:
   Agenda(Outbox& outbox, std::span<Schedule::Level> levels) : outbox_{outbox}, schedule_{levels} {}
   ~Agenda() = default;
 
   virtual void wake_at(Instant deadline) = 0;
 
+  bool can_send() const { return !outbox_.is_blocked() && (schedule_.has_ready() || outbox_.has_unsent()); }
+
   Instant next_deadline() const {
-    const bool can_send = !outbox_.is_blocked() && (schedule_.has_ready() || outbox_.has_unsent());
-    if (can_send || !with_news_.empty() || !new_waiters_.empty()) return long_ago;
+    if (can_send() || !with_news_.empty() || !new_waiters_.empty()) return long_ago;
+    if constexpr (is_hosted) {
+      if (*has_postponed_ && !closing_) return long_ago;
+    }
     return std::min({schedule_.earliest(), matchmaker_deadline_, waiter_deadline_});
   }
 
@@ -62,16 +123,29 @@ class Agenda : public TransportClient {
     waiters_.retry_each();
   }
 
+  /// An exception that waits to be thrown keeps the gate from opening.
+  void start_time_slice() {
+    if constexpr (is_hosted) {
+      gate_->state = gate_->exceptions.empty() ? GateState::open : GateState::out_of_time;
+      gate_->slice_end = now_ + detail::CallbackGate::time_slice;
+    }
+  }
+
   Outbox& outbox_;
   Schedule schedule_;
   List<Endpoint, HasNews> with_news_;
   WaitList waiters_;
   WaitList new_waiters_;
   bool polling_ = false;
+  bool closing_ = false;
   bool closed_ = false;
+  Instant now_;
   Instant matchmaker_deadline_ = never;
   Instant waiter_deadline_ = never;
   Instant requested_poll_ = never;
+  [[no_unique_address]] detail::HostOnly<detail::CallbackGate> gate_;
+  [[no_unique_address]] detail::HostOnly<bool> has_postponed_;
+  [[no_unique_address]] detail::HostOnly<detail::HostTransport*> host_transport_;
 };
 
 }  // namespace rtpskit

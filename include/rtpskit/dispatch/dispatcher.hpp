@@ -1,103 +1,93 @@
 #pragma once
 
+#include <rtpskit/dispatch/batching.hpp>
+#include <rtpskit/dispatch/demultiplexer.hpp>
 #include <rtpskit/dispatch/liveliness.hpp>
-#include <rtpskit/dispatch/registry.hpp>
-#include <rtpskit/wire/message_receiver.hpp>
 
 namespace rtpskit {
 
-struct TrafficCounters {
-  std::uint32_t datagrams_received = 0;
-  /// Not RTPS, or of another major version.
-  std::uint32_t foreign_datagrams = 0;
-  /// Cut short at a submessage that was truncated or invalid.
-  std::uint32_t malformed_datagrams = 0;
+/// A writer that may have to wait for the link before its `write` returns.
+class PendingWrite : public Link<PendingWrite> {
+ public:
+  virtual void complete_write() = 0;
+
+ protected:
+  ~PendingWrite() = default;
 };
 
-/// The middle of a participant. It routes submessages to proxies, pulls what endpoints have to send, keeps
-/// their deadlines, and runs the user's callbacks where that is safe.
+/// While one exists, its participant's writes may wait to share datagrams. They leave whenever a batch of
+/// datagrams is full, when the participant polls or flushes, and when the last `WriteBatch` ends.
+class [[nodiscard]] WriteBatch : Link<WriteBatch> {
+ public:
+  explicit WriteBatch(Dispatcher& dispatcher);
+  WriteBatch(const WriteBatch&) = delete;
+  WriteBatch& operator=(const WriteBatch&) = delete;
+  ~WriteBatch();
+
+ private:
+  friend List<WriteBatch, WriteBatch>;
+  Dispatcher& dispatcher_;
+};
+
+/// The middle of a participant. It reads input, pulls what endpoints have to send, keeps their deadlines, and
+/// runs the user's callbacks where that is safe.
 class Dispatcher : public Registry {
  public:
-  /// Writes that follow each other this closely share datagrams.
-  static constexpr Duration burst_gap = std::chrono::microseconds{10};
+  using Arrival = detail::Demultiplexer::Arrival;
 
-  /// The datagram that is being handled.
-  struct Arrival {
-    const IncomingDatagram& datagram;
-    const wire::ReceiverState& state;
-    /// Its size, until an announcement in it has been credited with that.
-    mutable std::size_t uncredited = datagram.bytes.size();
-  };
-
-  const TrafficCounters& counters() const { return counters_; }
-  const Arrival& arrival() const { return *arrival_; }
+  const TrafficCounters& counters() const { return input_.counters(); }
+  const Arrival& arrival() const { return input_.arrival(); }
   const MessageSink& sink() const { return outbox_; }
-  /// The time when the present poll, flush or write began.
-  Instant recent_time() const { return now_; }
 
   /// Null where the participant has none.
   LivelinessProtocol* liveliness() const { return liveliness_; }
 
   void set_liveliness(LivelinessProtocol& protocol) { liveliness_ = &protocol; }
 
-  /// With an unknown `id` it picks one.
-  Result<> add(Endpoint& endpoint, EntityId id, EntityKind kind) {
-    if (closed_) return Error::closed;
-    if (id != EntityId::unknown && kind_of(id) != kind) return Error::invalid_entity_id;
-    if (id != EntityId::unknown && is_in_use(id)) return Error::entity_id_in_use;
-    if (id == EntityId::unknown) id = new_entity_id(kind);
-    endpoint.guid_ = {self_.prefix, id};
-    endpoint.dispatcher_ = this;
-    endpoints_.push_back(endpoint);
-    router_.add(endpoint);
-    const Result<> added = announce(endpoint);
-    if (!added) detach(endpoint);
-    return added;
-  }
-
-  /// What it has written leaves first, and then the news of its end.
-  void remove(Endpoint& endpoint) {
-    wind_up(endpoint);
-    flush(unlimited);
-    if (matchmaker_ != nullptr && !is_builtin(endpoint.guid_.entity)) matchmaker_->remove(endpoint);
-    detach(endpoint);
-    flush(unlimited);
-  }
+  // `Lifecycle` has these, and tells how they work.
+  virtual Result<> add(Endpoint& endpoint, EntityId id, EntityKind kind) = 0;
+  virtual void remove(Endpoint& endpoint) = 0;
+  virtual bool adopt(Endpoint& writer, void (*destroy)(Endpoint&)) = 0;
 
   // Sending.
 
-  /// Sends a write at once, unless it is part of a burst whose batch is not full. Discovery's own writes
-  /// always wait for the loop, since they come in numbers.
+  /// Sends a write at once, unless it may wait for a batch to fill. Discovery's own writes always wait for
+  /// the loop, since they come in numbers.
   void wrote(Endpoint& writer, std::size_t bytes, Instant time) {
     if (is_builtin(writer.guid_.entity)) return has_output(writer);
     now_ = time;
     schedule_.wake(writer);
     if (liveliness_ != nullptr) liveliness_->assert_participant(now_);
-    unsent_bytes_ += wire::stamped_data_size + bytes;
-    if (is_in_burst(now_) && unsent_bytes_ < std::min(turn_bytes, outbox_.total_size())) {
-      last_write_ = now_;
+    batching_.unsent_bytes += wire::stamped_data_size + bytes;
+    const bool may_wait = !batches_.empty() || (batching_.extends_long_burst(now_) && is_in_handler());
+    if (may_wait && batching_.unsent_bytes < std::min(turn_bytes, outbox_.total_size())) {
+      batching_.last_write = now_;
       return request_poll();
     }
-    flush(poll_bytes);
-    last_write_ = now();
+    send_written();
+    batching_.last_write = now();
   }
 
-  /// For a write at `time`. Within a batch of a burst the wall clock is read once, since that costs as much
-  /// as the rest of a small write.
+  /// For a write at `time`. Within a batch the wall clock is read once, since that costs as much as the rest
+  /// of a small write.
   std::optional<Timestamp> wall_time_at(Instant time) {
+    std::optional<Duration>& offset = batching_.wall_offset;
     // On virtual time a test may step the wall clock between two writes of one instant.
-    const bool in_burst = !builds_for_size && time != last_write_ && is_in_burst(time);
-    if (in_burst && wall_offset_) return Timestamp{time.time_since_epoch() + *wall_offset_};
+    const bool in_batch = !builds_for_size && batching_.unsent_bytes > 0 && time != batching_.last_write &&
+                          batching_.is_in_burst(time);
+    if (in_batch && offset) return Timestamp{time.time_since_epoch() + *offset};
     const std::optional<Timestamp> wall = wall_time();
     // In this order, no stamp is ahead of the wall clock.
-    if (in_burst && wall) wall_offset_ = wall->time_since_epoch() - now().time_since_epoch();
+    if (in_batch && wall) offset = wall->time_since_epoch() - now().time_since_epoch();
     return wall;
   }
 
   /// Packs what endpoints have, each in its turn, up to about `budget` bytes. Only a full batch is sent.
   void collect(std::size_t budget) {
     now_ = now();
+    check_own_lease();
     if (outbox_.is_blocked()) outbox_.send();
+    const NonBlocking in_machine{*this};
     while (budget > 0 && !outbox_.is_blocked() && schedule_.has_ready()) {
       auto& endpoint = static_cast<Endpoint&>(schedule_.take_next());
       outbox_.start_turn(turn_bytes);
@@ -108,8 +98,8 @@ class Dispatcher : public Registry {
 
   void flush(std::size_t budget) {
     collect(budget);
-    unsent_bytes_ = 0;
-    wall_offset_.reset();
+    batching_.unsent_bytes = 0;
+    batching_.wall_offset.reset();
     if (!outbox_.is_blocked()) outbox_.send();
     request_poll();
   }
@@ -123,90 +113,73 @@ class Dispatcher : public Registry {
     return outbox_;
   }
 
-  // The loop.
+  // Working inside a call of the user's. All of it is for hosts alone.
 
-  Instant poll() final {
-    if (closed_) return never;
-    if (polling_) return now_;
-    bool more_input = false;
-    {
-      Polling polling{*this};
-      now_ = now();
-      report();
-      // Input comes before timers: after a pause, it is what shows that peers are alive.
-      // The rest of a poll can be linear in the proxies, so enough input must share that cost.
-      std::size_t further_batches = router_.size() / proxies_per_batch;
-      do more_input = receive_waiting();
-      while (more_input && further_batches-- > 0);
-      router_.rebalance();
-      if (matchmaker_deadline_ <= now_ && !closing_) run_matchmaker();
-      if (schedule_.earliest() <= now_) schedule_.wake_due(now_);
-      flush(poll_bytes);
-      report();
-      retry_waiters();
-      last_write_ = long_ago;
-      polling.finished = true;
+  /// While one exists, no call reads input or waits.
+  class NonBlocking {
+   public:
+    explicit NonBlocking(Dispatcher& dispatcher) : dispatcher_{dispatcher} {
+      if constexpr (is_hosted) ++dispatcher_.host_->non_blocking;
     }
-    if (closing_) close();
-    if (closed_) return never;
-    requested_poll_ = more_input ? long_ago : next_deadline();
-    wake_at(requested_poll_);
-    return std::max(requested_poll_, now_);
-  }
-
-  RTPSKIT_HOT void receive(const IncomingDatagram& datagram) final {
-    ++counters_.datagrams_received;
-    wire::MessageReceiver receiver{datagram.bytes};
-    if (receiver.error() != wire::MessageError::none) {
-      ++counters_.foreign_datagrams;
-      return;
+    NonBlocking(const NonBlocking&) = delete;
+    NonBlocking& operator=(const NonBlocking&) = delete;
+    ~NonBlocking() {
+      if constexpr (is_hosted) --dispatcher_.host_->non_blocking;
     }
-    const wire::ReceiverState& state = receiver.state();
-    const Arrival arrival{datagram, state};
-    arrival_ = &arrival;
-    // An INFO_SRC brings another sender.
-    std::optional<GuidPrefix> heard;
-    while (const wire::Submessage* submessage = receiver.next()) {
-      if (closing_ || (state.destination_prefix != self_.prefix && state.destination_prefix != GuidPrefix{}))
-        continue;
-      if (matchmaker_ != nullptr && submessage->sender() != EntityId::spdp_writer &&
-          heard != state.source_prefix) {
-        heard = state.source_prefix;
-        matchmaker_->heard(!datagram.multicast);
-      }
-      const auto* acknack = submessage->as<wire::AckNack>();
-      if (matchmaker_ != nullptr && acknack != nullptr && !acknack->is_preemptive())
-        matchmaker_->heard_acknack();
-      router_.route(*submessage, state.source_prefix, now_);
-      report();
+
+   private:
+    Dispatcher& dispatcher_;
+  };
+
+  bool is_polling() const { return polling_; }
+  /// Whether a poll can follow as soon as the caller returns.
+  bool is_in_handler() const {
+    if constexpr (is_hosted) return polling_ || host_transport().is_in_handler();
+    return polling_;
+  }
+
+  bool can_block() const { return host_->non_blocking == 0 && host_transport().can_wait(); }
+
+  /// Whether a write that is held back should wait. In a handler it leaves that to the loop, until the loop
+  /// has been kept from running for too long.
+  bool should_block() {
+    if (!can_block()) return false;
+    host_->held_since = std::min(host_->held_since, now_);
+    return !is_in_handler() || now_ - host_->held_since > long_handler;
+  }
+
+  /// Whether that participant can answer while this thread waits.
+  bool runs_elsewhere(const Peer& peer) const {
+    return &peer != &self_ && !host_transport().shares_thread_with(peer.prefix);
+  }
+
+  bool has_unsent() const { return host_transport().has_backlog(); }
+
+  /// Its `complete_write` is called when the write, or the batch around it, has sent what it could.
+  void add(PendingWrite& write) { host_->pending.push_back_once(write); }
+
+  /// Does all that a poll does but for callbacks, until `done()` or `limit`. Returns `done()`. A transport
+  /// may let other threads use the participant while it waits, so `done` must expect any endpoint to have
+  /// closed.
+  template <class Done>
+  bool block_until(Done done, Instant limit) {
+    for (;;) {
+      if (closed_) return done();
+      const bool more_input = poll_without_callbacks();
+      if (done()) return true;
+      if (now_ >= limit) return false;
+      if (more_input || can_send()) continue;
+      // From a callback discovery cannot run, and only keeps the participant alive.
+      const Instant discovery = polling_ ? now_ + long_handler : matchmaker_deadline_;
+      host_transport().wait_for_input(std::min({limit, schedule_.earliest(), discovery}));
     }
-    if (receiver.error() != wire::MessageError::none) ++counters_.malformed_datagrams;
-    if (matchmaker_ != nullptr && !heard) matchmaker_->heard(false);
   }
 
-  void on_new_locators() final {
-    if (matchmaker_ != nullptr) matchmaker_->on_new_locators();
-  }
+  /// Peers may forget this participant at that time, unless it announces itself again.
+  void set_lease_end(Instant end) { host_->lease_end = end; }
+  /// When it first announced itself; `never` until then.
+  Instant started() const { return host_->started; }
 
-  /// Sends what was written, says farewell and lets go of the transport. In a callback it takes effect when
-  /// the poll ends.
-  void close() {
-    closing_ = true;
-    if (polling_ || closed_) return;
-    outbox_.drop_refused();
-    for (Endpoint& endpoint : endpoints_) wind_up(endpoint);
-    flush(unlimited);
-    if (matchmaker_ != nullptr) matchmaker_->say_farewell();
-    flush(unlimited);
-    closed_ = true;
-    while (Endpoint* endpoint = endpoints_.front()) detach(*endpoint);
-    // After the endpoints, so that a waiter may hand one over to other threads.
-    waiters_.cancel_all();
-    new_waiters_.cancel_all();
-    detach_transport();
-  }
-
-  virtual Instant now() = 0;
   virtual std::optional<Timestamp> wall_time() = 0;
 
  protected:
@@ -215,13 +188,53 @@ class Dispatcher : public Registry {
   ~Dispatcher() = default;
 
   virtual bool receive_waiting() = 0;
-  virtual void detach_transport() = 0;
+
+  /// So that a `WriteBatch` may outlive its participant.
+  void end_batches() {
+    while (batches_.pop_front() != nullptr) {
+    }
+  }
+
+  /// Handles a bounded amount of input, and runs callbacks and timers. True if more input may wait.
+  bool poll_once() {
+    Polling polling{*this};
+    now_ = now();
+    if constexpr (is_hosted) {
+      host_->held_since = never;
+      if (std::exchange(*has_postponed_, false)) resume_reports();
+    }
+    start_time_slice();
+    report();
+    if constexpr (is_hosted) {
+      // Input has a time slice of its own, so that one slow reader does not starve the others.
+      start_time_slice();
+      input_.deliver_backlog();
+    }
+    // Input comes before timers: after a pause, it is what shows that peers are alive.
+    // The rest of a poll can be linear in the proxies, so enough input must share that cost.
+    std::size_t further_batches = router_.size() / proxies_per_batch;
+    bool more_input = false;
+    do more_input = receive_waiting();
+    while (more_input && further_batches-- > 0);
+    run_timers();
+    report();
+    retry_waiters();
+    batching_.last_write = long_ago;
+    polling.finished = true;
+    return more_input;
+  }
 
  private:
+  friend WriteBatch;
+
   /// One endpoint's turn, which about fills one segmented send, and all that one poll sends.
   static constexpr std::size_t turn_bytes = 60'000;
   static constexpr std::size_t poll_bytes = 16 * turn_bytes;
   static constexpr std::size_t proxies_per_batch = 256;
+  /// A handler that goes on writing for this long is a program that does not return to its loop.
+  static constexpr Duration long_handler = std::chrono::milliseconds{20};
+  /// When a poll is overdue by this much, a write does its work.
+  static constexpr Duration late_poll = std::chrono::milliseconds{1};
 
   /// If a callback throws, the next poll must come at once and find everything in order.
   struct Polling {
@@ -238,27 +251,109 @@ class Dispatcher : public Registry {
     bool finished = false;
   };
 
-  bool is_in_burst(Instant time) const { return time <= last_write_ + burst_gap; }
+  /// Shuts the gate for one `poll_without_callbacks`.
+  struct WithoutCallbacks {
+    explicit WithoutCallbacks(Dispatcher& polled)
+        : dispatcher{polled},
+          was_polling{std::exchange(polled.polling_, true)},
+          state{std::exchange(polled.gate_->state, was_polling ? GateState::nested : GateState::shut)} {}
+    WithoutCallbacks(const WithoutCallbacks&) = delete;
+    WithoutCallbacks& operator=(const WithoutCallbacks&) = delete;
+    ~WithoutCallbacks() {
+      dispatcher.polling_ = was_polling;
+      dispatcher.gate_->state = state;
+      dispatcher.request_poll();
+    }
+    Dispatcher& dispatcher;
+    bool was_polling;
+    GateState state;
+  };
 
-  void run_matchmaker() {
-    matchmaker_deadline_ = never;
-    if (matchmaker_ != nullptr) run_matchmaker_at(matchmaker_->run(now_));
+  struct HostState {
+    List<PendingWrite, PendingWrite> pending;
+    Instant lease_end = never;
+    Instant started = never;
+    /// When timers last ran.
+    Instant served = long_ago;
+    /// When a write was first held back since the last poll.
+    Instant held_since = never;
+    std::uint32_t non_blocking = 0;
+  };
+
+  RTPSKIT_HOT void receive(const IncomingDatagram& datagram) final { input_.receive(datagram); }
+
+  void on_new_locators() final {
+    if (matchmaker_ != nullptr) matchmaker_->on_new_locators();
   }
 
-  void wind_up(Endpoint& endpoint) {
-    if (is_builtin(endpoint.guid_.entity)) return;
-    endpoint.wind_up();
-    has_output(endpoint);
+  void send_written() {
+    flush(poll_bytes);
+    if constexpr (is_hosted) {
+      while (PendingWrite* write = host_->pending.pop_front()) write->complete_write();
+      if (!closed_ && is_poll_late() && can_block()) poll_without_callbacks();
+    }
+  }
+
+  bool is_poll_late() {
+    // A participant's first poll is not late until time has passed.
+    if (host_->served == long_ago) host_->served = now_;
+    if (polling_) return now_ - host_->served > long_handler && now_ > gate_->slice_end;
+    return std::max(requested_poll_, host_->served) < now_ - late_poll;
+  }
+
+  [[gnu::noinline]] bool poll_without_callbacks() {
+    const WithoutCallbacks scope{*this};
+    const NonBlocking once{*this};
+    now_ = now();
+    const bool more_input = host_transport().receive_now();
+    run_timers();
+    report();
+    return more_input;
+  }
+
+  void run_timers() {
+    const bool is_nested = gate_state() == GateState::nested;
+    if (!is_nested) router_.rebalance();
+    check_own_lease();
+    if (matchmaker_ != nullptr && is_nested) {
+      matchmaker_->keep_alive(now_);
+    } else if (matchmaker_deadline_ <= now_) {
+      matchmaker_deadline_ = never;
+      if (matchmaker_ != nullptr && (is_hosted || !closing_)) run_matchmaker();
+    }
+    if (schedule_.earliest() <= now_) schedule_.wake_due(now_);
+    flush(poll_bytes);
+    if constexpr (is_hosted) host_->served = now_;
+  }
+
+  void run_matchmaker() {
+    if constexpr (is_hosted) host_->started = std::min(host_->started, now_);
+    run_matchmaker_at(matchmaker_->run(now_));
+  }
+
+  void check_own_lease() {
+    if constexpr (is_hosted) {
+      if (now_ < host_->lease_end) return;
+      host_->lease_end = never;
+      matchmaker_->on_own_lease_expired(now_);
+    }
   }
 
   LivelinessProtocol* liveliness_ = nullptr;
-  const Arrival* arrival_ = nullptr;
-  Instant now_;
-  Instant last_write_ = long_ago;
-  std::optional<Duration> wall_offset_;
-  std::size_t unsent_bytes_ = 0;
-  TrafficCounters counters_;
-  bool closing_ = false;
+  detail::Demultiplexer input_{*this};
+  detail::Batching batching_;
+  List<WriteBatch, WriteBatch> batches_;
+  [[no_unique_address]] detail::HostOnly<HostState> host_;
 };
+
+inline WriteBatch::WriteBatch(Dispatcher& dispatcher) : dispatcher_{dispatcher} {
+  if (!dispatcher.is_closed()) dispatcher.batches_.push_back(*this);
+}
+
+inline WriteBatch::~WriteBatch() {
+  if (!linked()) return;
+  unlink();
+  if (dispatcher_.batches_.empty()) dispatcher_.send_written();
+}
 
 }  // namespace rtpskit

@@ -10,6 +10,10 @@
 namespace rtpskit {
 
 class Dispatcher;
+namespace detail {
+class Demultiplexer;
+class Lifecycle;
+}  // namespace detail
 
 struct MatchEvent {
   Guid remote;
@@ -31,7 +35,10 @@ struct MatchStatus {
 ///
 /// The user's callbacks may destroy any endpoint, so they run in two places only, and as the last thing
 /// there: `receive` and `report_one`.
-class Endpoint : public Link<struct Registered>, public Scheduled, public Link<struct HasNews> {
+class Endpoint : public Link<struct Registered>,
+                 public Scheduled,
+                 public Link<struct HasNews>,
+                 public Link<struct ToReview> {
  public:
   const Guid& guid() const { return guid_; }
 
@@ -82,10 +89,14 @@ class Endpoint : public Link<struct Registered>, public Scheduled, public Link<s
   /// A match is new, or its other end has changed. Built-in endpoints are not told.
   virtual void learn(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
 
+  /// A match is about to end. Only on a host.
+  virtual void unlearn(Proxy& /*proxy*/) {}
+
   /// Drops what refers to a proxy that is about to be freed.
   virtual void forget(Proxy& /*proxy*/) {}
 
-  /// The endpoint is leaving its participant, which will call `produce` once more.
+  /// The endpoint is closing. Its participant will call `produce` at least once more, and a writer may
+  /// linger.
   virtual void wind_up() = 0;
 
   /// Null unless it is set up and not closed.
@@ -96,12 +107,18 @@ class Endpoint : public Link<struct Registered>, public Scheduled, public Link<s
   bool ignores_own_participant_ = false;
   /// Every peer may match it, so that is no reason to keep one in a fixed peer table.
   bool is_incidental_ = false;
+  /// A reader that can take samples into its history while no callback may run, and loses none by that.
+  bool can_store_ = false;
+  /// How much longer a writer that has ended may wait for its readers.
+  [[no_unique_address]] detail::HostOnly<Duration> linger_;
   MatchStatus status_;
   Callback<const MatchEvent&> on_match_;
   Callback<const Mismatch&> on_mismatch_;
 
  private:
   friend Dispatcher;
+  friend detail::Demultiplexer;
+  friend detail::Lifecycle;
   friend class Registry;
   template <bool>
   friend class Matcher;
@@ -131,6 +148,10 @@ class Matchmaker {
   virtual void heard_acknack() = 0;
   /// Does what is due, and returns when to call again.
   virtual Instant run(Instant now) = 0;
+  /// Only announces the participant, as is safe from within a callback. Only on a host, as is the next.
+  virtual void keep_alive(Instant now) = 0;
+  /// The participant has been silent for about its lease, so peers may have forgotten it.
+  virtual void on_own_lease_expired(Instant now) = 0;
   virtual void on_new_locators() = 0;
   virtual void say_farewell() = 0;
   /// Shows the writers that are known to be in that publisher.

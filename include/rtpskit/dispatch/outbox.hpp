@@ -61,7 +61,7 @@ class Outbox : public MessageSink {
   Outbox(const Memory& memory, std::size_t datagram_size, const GuidPrefix& source)
       : MessageSink{datagram_size},
         memory_{memory},
-        datagram_size_{datagram_size & ~std::size_t{3}},
+        datagram_size_{usable_size(datagram_size)},
         source_{source} {}
   ~Outbox() = default;
 

@@ -11,17 +11,17 @@ class Registry : public Agenda {
   /// Follows an endpoint across the user's callbacks. If that is destroyed, a `cursor` moves to the next one
   /// and any other becomes null.
   struct Watch : Link<> {
-    Watch(Registry& owner, Endpoint* watched, bool is_cursor = false)
-        : watches{owner.watches_}, endpoint{watched}, cursor{is_cursor} {
-      watches.push_back(*this);
+    Watch(Registry& owner, Endpoint* watched, bool is_cursor = false) : endpoint{watched}, cursor{is_cursor} {
+      owner.watches_.push_back(*this);
     }
-    Watch(Watch&& other) noexcept : watches{other.watches}, endpoint{other.endpoint}, cursor{other.cursor} {
-      if (other.linked()) watches.push_back(*this);
+    /// Follows nothing.
+    Watch() = default;
+    Watch(Watch&& other) noexcept : endpoint{other.endpoint}, cursor{other.cursor} {
+      if (other.linked()) List<Watch>::insert_before(other, *this);
     }
 
-    List<Watch>& watches;
-    Endpoint* endpoint;
-    bool cursor;
+    Endpoint* endpoint = nullptr;
+    bool cursor = false;
   };
 
   const Peer& self() const { return self_; }
@@ -37,7 +37,9 @@ class Registry : public Agenda {
 
   EntityId new_entity_id(EntityKind kind) {
     EntityId id = EntityId::unknown;
-    while (id == EntityId::unknown || is_in_use(id)) id = make_entity_id(++last_entity_key_, kind);
+    while (id == EntityId::unknown || (key_of(id) <= highest_key_ && is_in_use(id)))
+      id = make_entity_id(++last_entity_key_, kind);
+    highest_key_ = std::max(highest_key_, key_of(id));
     return id;
   }
 
@@ -58,7 +60,9 @@ class Registry : public Agenda {
     const bool is_new = proxy == nullptr;
     if (is_new) proxy = endpoint.machine().match(remote);
     if (proxy == nullptr) {
-      ++endpoint.status_.refused_matches;
+      const std::uint32_t refused = ++endpoint.status_.refused_matches;
+      endpoint.log_count(LogLevel::warning, refused - 1, refused,
+                         [] { return "matches were refused for lack of room: raise Capacity::matches"; });
       endpoint.was_refused_ = true;
       return false;
     }
@@ -74,8 +78,15 @@ class Registry : public Agenda {
     return true;
   }
 
-  /// Nothing more is sent for it. Its peer must last until the next `report`.
-  void unmatch(Proxy& proxy) {
+  /// Nothing more is sent for it. Its peer must last until it is released, which a `report` does.
+  void unmatch(Proxy& proxy, bool may_return = false) {
+    proxy.may_return = may_return;
+    if constexpr (is_hosted) {
+      proxy.owner->unlearn(proxy);
+      ++host_->departed;
+      // It may be among the postponed, and the end of a match may need no callback.
+      if (!may_call_back()) with_news_.push_back(*proxy.owner);
+    }
     router_.remove(proxy);
     proxy.owner->machine().unmatch(proxy);
     proxy.departed = true;
@@ -84,8 +95,20 @@ class Registry : public Agenda {
     has_output(*proxy.owner);
   }
 
-  void unmatch_all(const Guid& remote) {
-    while (Proxy* proxy = router_.find_any(remote)) unmatch(*proxy);
+  void unmatch_all(const Guid& remote, bool may_return = false) {
+    while (Proxy* proxy = router_.find_any(remote)) unmatch(*proxy, may_return);
+  }
+
+  /// Discovery is to look at that endpoint's mismatches or refused matches.
+  void request_review(Endpoint& endpoint) {
+    to_review_.push_back_once(endpoint);
+    run_matchmaker_at(long_ago);
+  }
+  Endpoint* next_to_review() { return to_review_.pop_front(); }
+
+  void confirm_matches(Endpoint& endpoint, Instant time) {
+    endpoint.machine().confirm_matches(time);
+    has_output(endpoint);
   }
 
   void note_established(Endpoint& endpoint) {
@@ -95,12 +118,33 @@ class Registry : public Agenda {
     has_news(endpoint);
   }
 
-  /// Runs the user's callbacks for all that has happened. Only from within `poll`.
+  /// Runs the user's callbacks for all that has happened, as far as they may run. Only from within a poll.
   void report() {
+    if (gate_state() == GateState::nested) return;
     while (Endpoint* endpoint = with_news_.front()) {
-      if (!report_new_match(*endpoint) && !endpoint->report_one() && !report_ended_match(*endpoint)) {
-        decltype(with_news_)::remove(*endpoint);
+      if (is_hosted && !(is_builtin(endpoint->guid_.entity) ? may_discover() : may_call_back())) {
+        postpone(*endpoint);
+      } else {
+        call_guarded([&] { report_one_of(*endpoint); });
       }
+    }
+  }
+
+  /// Discovery has something to tell the user, and must run again in the next poll. Only on a host.
+  void postpone_discovery_reports() {
+    host_->owes_discovery_reports = true;
+    note_postponed();
+  }
+
+  /// Whether a proxy may still point to a peer that has left.
+  bool has_departed_proxies() const {
+    if constexpr (is_hosted) return host_->departed > 0;
+    return false;
+  }
+
+  /// Brings `matched()` up to date outside a poll, unless that takes a callback.
+  static void report_matches_silently(Endpoint& endpoint) {
+    while (!endpoint.on_match_ && report_new_match(endpoint)) {
     }
   }
 
@@ -109,22 +153,35 @@ class Registry : public Agenda {
       : Agenda{outbox, levels}, self_{self}, router_{buckets} {}
   ~Registry() = default;
 
-  bool is_in_use(EntityId id) const {
-    return endpoints_.find_if([&](const Endpoint& endpoint) { return endpoint.guid_.entity == id; }) !=
-           nullptr;
+  /// False if an endpoint has that id.
+  bool claim_entity_id(EntityId id) {
+    if ((is_builtin(id) || key_of(id) <= highest_key_) && is_in_use(id)) return false;
+    if (!is_builtin(id)) highest_key_ = std::max(highest_key_, key_of(id));
+    return true;
+  }
+
+  /// The endpoints that had to wait come first.
+  void resume_reports() {
+    while (Endpoint* endpoint = host_->postponed.back()) with_news_.insert(with_news_.front(), *endpoint);
+    if (std::exchange(host_->owes_discovery_reports, false)) matchmaker_deadline_ = long_ago;
+  }
+
+  void end_watches_of(const Endpoint& endpoint) {
+    for (Watch& watch : watches_) {
+      if (watch.endpoint == &endpoint) watch.endpoint = watch.cursor ? endpoints_.next(endpoint) : nullptr;
+    }
   }
 
   void detach(Endpoint& endpoint) {
     endpoint.error_ = Error::closed;
     while (Proxy* proxy = endpoint.machine().proxies().front()) unmatch(*proxy);
     while (Proxy* proxy = endpoint.departed_.front()) release(endpoint, *proxy);
-    for (Watch& watch : watches_) {
-      if (watch.endpoint == &endpoint) watch.endpoint = watch.cursor ? endpoints_.next(endpoint) : nullptr;
-    }
+    end_watches_of(endpoint);
     router_.remove(endpoint);
     decltype(endpoints_)::remove(endpoint);
     Schedule::remove(endpoint);
     decltype(with_news_)::remove(endpoint);
+    decltype(to_review_)::remove(endpoint);
     endpoint.dispatcher_ = nullptr;
     endpoint.status_.matched = 0;
   }
@@ -135,6 +192,40 @@ class Registry : public Agenda {
   List<Endpoint, Registered> endpoints_;
 
  private:
+  struct HostState {
+    List<Endpoint, HasNews> postponed;
+    /// Proxies whose match has ended, and that are not released.
+    std::size_t departed = 0;
+    bool owes_discovery_reports = false;
+  };
+
+  static std::uint32_t key_of(EntityId id) { return static_cast<std::uint32_t>(id) >> 8U; }
+
+  /// Linear in the endpoints, so `highest_key_` spares the search wherever it can.
+  bool is_in_use(EntityId id) const {
+    return endpoints_.find_if([&](const Endpoint& endpoint) { return endpoint.guid_.entity == id; }) !=
+           nullptr;
+  }
+
+  void report_one_of(Endpoint& endpoint) {
+    if (report_new_match(endpoint) || endpoint.report_one() || report_ended_match(endpoint)) {
+      check_time_slice();
+    } else {
+      decltype(with_news_)::remove(endpoint);
+    }
+  }
+
+  void postpone(Endpoint& endpoint) {
+    if constexpr (is_hosted) {
+      // A program that only writes may never poll, and must not collect the proxies of all its past readers.
+      const bool needs_no_callback = is_writer(endpoint.guid_.entity) && !endpoint.on_match_;
+      while (needs_no_callback && report_ended_match(endpoint)) {
+      }
+      host_->postponed.push_back(endpoint);
+      note_postponed();
+    }
+  }
+
   static bool report_new_match(Endpoint& endpoint) {
     if (!endpoint.has_new_match_) return false;
     for (Proxy& proxy : endpoint.machine().proxies()) {
@@ -155,21 +246,26 @@ class Registry : public Agenda {
     release(endpoint, *proxy);
     if (std::exchange(endpoint.was_refused_, false)) {
       endpoint.needs_rematch_ = true;
-      run_matchmaker_at(long_ago);
+      request_review(endpoint);
     }
     if (was_reported) endpoint.on_match_({remote, false, --endpoint.status_.matched});
     return true;
   }
 
-  static void release(Endpoint& endpoint, Proxy& proxy) {
+  void release(Endpoint& endpoint, Proxy& proxy) {
+    if constexpr (is_hosted) --host_->departed;
     endpoint.forget(proxy);
     proxy.unlink();
     endpoint.machine().release(proxy);
   }
 
   List<Watch> watches_;
+  List<Endpoint, ToReview> to_review_;
   std::uint32_t last_entity_key_ = 0;
+  /// Of all ids that were ever in use, but for the built-in ones.
+  std::uint32_t highest_key_ = 0;
   SequenceNumber retired_numbers_;
+  [[no_unique_address]] detail::HostOnly<HostState> host_;
 };
 
 }  // namespace rtpskit

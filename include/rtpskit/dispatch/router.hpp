@@ -49,23 +49,32 @@ class Router {
     proxies_.for_each(visit);
   }
 
-  void route(const wire::Submessage& submessage, const GuidPrefix& source, Instant now) {
+  /// For an ACKNACK or NACK_FRAG, which runs no callback.
+  void route_to_writer(const wire::Submessage& submessage, const GuidPrefix& source, Instant now) {
+    if (!is_reader(submessage.sender())) return;
+    for_each_of({source, submessage.sender()}, [&](Proxy& proxy) {
+      if (proxy.owner->guid().entity == submessage.addressee()) proxy.owner->receive(&proxy, submessage, now);
+    });
+  }
+
+  /// Calls `deliver(reader, proxy)` for each reader that a writer's submessage is for.
+  template <class Deliver>
+  void route_to_readers(const wire::Submessage& submessage, const GuidPrefix& source, Deliver deliver) {
     const Guid sender{source, submessage.sender()};
-    if (submessage.is_from_reader() != is_reader(sender.entity)) return;
+    if (is_reader(sender.entity)) return;
     const auto is_for = [&](const Endpoint& endpoint) {
-      return submessage.addressee() == endpoint.guid().entity ||
-             (submessage.addressee() == EntityId::unknown && !submessage.is_from_reader());
+      return submessage.addressee() == endpoint.guid().entity || submessage.addressee() == EntityId::unknown;
     };
     if (listener_ != nullptr && sender.entity == listener_->listened_writer_) {
       // It has no proxy. Given a plain null, g++ 16 guesses at machines that need one, and warns.
-      if (is_for(*listener_)) listener_->receive(listener_->machine().proxies().front(), submessage, now);
+      if (is_for(*listener_)) deliver(*listener_, listener_->machine().proxies().front());
       return;
     }
     // A callback may remove the next proxy, so `remove` keeps this cursor valid.
     next_ = find_any(sender);
     while (Proxy* proxy = next_) {
       next_ = following(*proxy);
-      if (is_for(*proxy->owner)) proxy->owner->receive(proxy, submessage, now);
+      if (is_for(*proxy->owner)) deliver(*proxy->owner, proxy);
     }
   }
 

@@ -4,7 +4,9 @@
 #include <boost/mp11/set.hpp>
 #include <rtpskit/dispatch/participant_base.hpp>
 #include <rtpskit/endpoint/default_features.hpp>
+#include <rtpskit/endpoint/retention.hpp>
 #include <rtpskit/endpoint/sample_expiry.hpp>
+#include <rtpskit/endpoint/send_queue.hpp>
 #include <tuple>
 
 namespace rtpskit {
@@ -120,11 +122,18 @@ using WithFlowControl =
                            (!Shape::Storage::is_fixed || Shape::samples * Shape::sample_bytes > 32 * 1024),
                        boost::mp11::mp_set_push_back<Listed, FlowControl>, Listed>;
 
+/// Discovery's own writers need neither: their histories are durable, and their writes wait for the loop.
+template <class Shape, class Listed>
+using WithDelivery = std::conditional_t<
+    !is_hosted || Shape::is_builtin, Listed,
+    boost::mp11::mp_set_push_back<WithDefaults<Shape, Listed, ReaderRetention>, SendQueue>>;
+
 template <class Shape, class Protocol, class... Features>
 using WriterParts =
     Parts<WriterRole<Shape>,
-          WithFlowControl<Shape, Protocol,
-                          WithDefaults<Shape, boost::mp11::mp_list<Features...>, Fragmentation, InlineQos>>>;
+          WithDelivery<Shape, WithFlowControl<Shape, Protocol,
+                                              WithDefaults<Shape, boost::mp11::mp_list<Features...>,
+                                                           Fragmentation, InlineQos>>>>;
 
 /// A reader on the heap obeys lifespans whether or not it lists the feature.
 template <class Shape, class Listed>

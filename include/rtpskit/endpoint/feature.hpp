@@ -30,7 +30,13 @@ class FeaturePart {
 
   /// A match is new, or its other end has changed.
   virtual void on_match(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
+  /// The match is ending, and `on_release` follows once the user has been told. Only on a host.
+  virtual void on_unmatch(Proxy& /*proxy*/) {}
   virtual void on_release(Proxy& /*proxy*/) {}
+
+  /// The writer has ended for its user. On a host it may linger, and then all hooks but `report_one` go on
+  /// being called, so the part must let go of objects that do not belong to the writer.
+  virtual void on_close() {}
 
   /// These come before and after the machine's turn. Each returns when to call again, or `more_to_send`.
   virtual Instant before_machine(MessageSink& /*sink*/, Instant /*now*/) { return never; }

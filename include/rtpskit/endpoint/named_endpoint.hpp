@@ -7,7 +7,31 @@ namespace rtpskit {
 
 /// What writers and readers share: their names, their features, and joining and leaving a participant.
 class NamedEndpoint : public Endpoint {
+ public:
+  /// Blocks until the endpoint has that many matches. It runs the protocol meanwhile, but no callback.
+  Result<> wait_matched(Duration timeout, std::size_t count = 1) {
+    const Result<> waited = block_until(timeout, [&] {
+      return machine().proxies().count_if([](const Proxy& proxy) { return proxy.established; }) >= count;
+    });
+    if (waited) Dispatcher::report_matches_silently(*this);
+    return waited;
+  }
+
  protected:
+  template <class Done>
+  Result<> block_until(Duration timeout, Done done) {
+    if (error_ != Error::none) return error_;
+    if (done()) return {};
+    if constexpr (is_hosted) {
+      if (dispatcher_->can_block() && !dispatcher_->is_polling()) {
+        const Instant limit = after(dispatcher_->now(), std::max(timeout, Duration::zero()));
+        const bool is_over = dispatcher_->block_until([&] { return error_ != Error::none || done(); }, limit);
+        return is_over ? error_ : Error::timed_out;
+      }
+    }
+    return Error::would_block;
+  }
+
   struct Identity {
     std::string_view topic_name;
     std::string_view type_name;
@@ -79,16 +103,20 @@ class NamedEndpoint : public Endpoint {
     return deadline;
   }
 
+  void learn(Proxy& proxy, const EndpointData& remote, bool is_new) override {
+    for_each_part([&](FeaturePart& part) { part.on_match(proxy, remote, is_new); });
+  }
+
+  void unlearn(Proxy& proxy) override {
+    if constexpr (is_hosted) for_each_part([&](FeaturePart& part) { part.on_unmatch(proxy); });
+  }
+
   void forget(Proxy& proxy) override {
     for_each_part([&](FeaturePart& part) { part.on_release(proxy); });
   }
 
  private:
   friend class Host;
-
-  void learn(Proxy& proxy, const EndpointData& remote, bool is_new) final {
-    for_each_part([&](FeaturePart& part) { part.on_match(proxy, remote, is_new); });
-  }
 
   Error check(const Identity& identity, const HistoryLimits& limits) const {
     const Qos qos = description().qos;

@@ -25,6 +25,13 @@ struct WriterOptions {
   WriterTiming timing{};
   /// Unknown lets the participant pick one.
   EntityId entity_id = EntityId::unknown;
+  // The rest has no effect in firmware.
+  /// The longest that a write outside the loop waits for the link, and again for room. Zero never waits.
+  Duration max_blocking_time = std::chrono::milliseconds{100};
+  /// The longest that the writer waits, when it or its participant ends, until its readers have everything.
+  Duration linger = std::chrono::seconds{1};
+  /// How long a keep-all history holds samples for a reader whose lease has expired, as far as it has room.
+  Duration reader_retention = std::chrono::minutes{5};
 };
 
 struct ReaderOptions {

@@ -271,7 +271,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     describe_names_and_features(data);
   }
 
-  Completions<Transport> completions_;
+  detail::Completions<Transport> completions_;
   Duration latency_budget_;
   RepresentationSet representations_;
   bool expects_inline_qos_;

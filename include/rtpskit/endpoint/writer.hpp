@@ -1,64 +1,18 @@
 #pragma once
 
-#include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/dispatch/participant_base.hpp>
-#include <rtpskit/endpoint/composition.hpp>
-#include <rtpskit/endpoint/shape.hpp>
-#include <rtpskit/reliability/reliability_policy.hpp>
+#include <rtpskit/endpoint/writer_body.hpp>
+#include <vector>
 
 namespace rtpskit {
 
-namespace detail {
-
-/// A base of `Writer`, so that it exists before the core that refers to it.
-template <class Sample, class History, class Reliability, class... Features>
-struct WriterAssembly {
-  using Sizes = Shape<Sample, History>;
-  using Storage = typename Sizes::Storage;
-  using Protocol = typename Reliability::Writer;
-  using FeatureParts = WriterParts<Sizes, Protocol, Features...>;
-
-  WriterAssembly(const WriterOptions& options, const History& history, const Reliability& reliability)
-      : history_policy{history},
-        reliability_policy{reliability},
-        cache{{changes, instances, buckets},
-              index,
-              AdmissionRule{history_policy},
-              Sizes::limits(options.limits, qos().history == HistoryKind::keep_all,
-                            std::size_t{is_durable() ? 64U : 4U} << 20U),
-              is_durable() || Protocol::retains_history},
-        protocol{WriterContext{cache, proxies, options.timing, KeyTravelsAsHash<Sample>}} {}
-
-  [[gnu::always_inline]] Qos qos() const { return qos_of(history_policy, reliability_policy); }
-  bool is_durable() const { return qos().durability != DurabilityKind::volatile_; }
-
-  [[no_unique_address]] History history_policy;
-  [[no_unique_address]] Reliability reliability_policy;
-  PoolIn<Storage, CacheChange, Sizes::samples + FeatureParts::spare_changes,
-         Sizes::change_bytes(FeatureParts::change_bytes)>
-      changes;
-  PoolIn<Storage, WriterInstance, Sizes::instances> instances;
-  BucketsIn<Storage, Sizes::instances> buckets;
-  SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Sizes::samples + FeatureParts::markers)>
-      index;
-  typename Storage::template Pool<align_up(Protocol::block_size, Pool::alignment) + FeatureParts::match_bytes,
-                                  Protocol::blocks_per_match * Sizes::capacity.matches>
-      proxies;
-  SlotsIn<Storage, std::uint8_t, Sizes::capacity.name_bytes> names;
-  WriterCache cache;
-  Protocol protocol;
-};
-
-}  // namespace detail
-
 /// Publishes samples of one topic. It is announced when made and withdrawn when destroyed, and like its
-/// participant is used from one thread.
+/// participant is used from one thread. On a host, it first lingers until its reliable readers have
+/// everything.
 template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, TransportPolicy Transport,
           class... Features>
-class Writer final : private detail::WriterAssembly<Sample, History, Reliability, Features...>,
-                     public WriterCore {
-  using Assembly = detail::WriterAssembly<Sample, History, Reliability, Features...>;
-  using Sizes = typename Assembly::Sizes;
+class Writer final {
+  using Sizes = Shape<Sample, History>;
   static constexpr bool may_allocate = !Sizes::Storage::is_fixed;
   static constexpr bool hears_acknowledgements = !Reliability::Writer::retains_history;
 
@@ -83,38 +37,32 @@ class Writer final : private detail::WriterAssembly<Sample, History, Reliability
                 "use KeepLast, or Reliable");
 
  public:
+  /// What its participant runs.
+  using Body = detail::WriterBody<Sample, History, Reliability, Features...>;
+
   /// `settings` are values of any of its policies and features, in any order. The others get their defaults.
   template <detail::OneOf<History, Reliability, Features...>... Settings>
   Writer(ParticipantBase<Transport>& participant, std::string_view topic_name,
          const WriterOptions& options = {}, Settings&&... settings)
-      : Assembly{options, detail::setting<History>(settings...), detail::setting<Reliability>(settings...)},
-        WriterCore{this->cache, this->protocol, Sizes::max_sample_bytes(options.max_sample_bytes)},
-        participant_{participant},
-        representation_{options.representation.value_or(default_representation<Sample>)},
-        features_{HostOn<WriterHost, Transport>{WriterHost{*this}, participant}, options, settings...} {
-    const bool can_free = hears_acknowledgements || this->qos().history != HistoryKind::keep_all;
-    const std::string_view subject =
-        open(participant.dispatcher(), this->names,
-             {topic_name, Sizes::type_name(options.type_name), options.partitions, options.entity_id,
-              Keyed<Sample> ? EntityKind::writer_with_key : EntityKind::writer_no_key},
-             options, can_free ? Error::none : Error::stateless_keep_all);
-    participant.raise(error(), subject);
-  }
+      : completions_{participant.transport()}, body_{participant, topic_name, options, settings...} {}
 
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
+  ~Writer() = default;
 
-  /// Sends what has not been sent, once. To be sure of delivery, wait for acknowledgement first.
-  ~Writer() { close(); }
+  /// Lingers if it may block, and ends. All calls then answer `Error::closed`.
+  void close() { body_->close(); }
 
-  /// Serializes the sample into the history, and returns its number. It never blocks and runs no callback.
-  /// After an error, such as `history_full`, nothing has changed. The timestamp defaults to the wall clock.
+  /// Serializes the sample into the history, sends it, and returns its number. It runs no callback. Outside
+  /// the loop it may wait for the link or for room, for up to `max_blocking_time`. After an error, such as
+  /// `history_full`, nothing has changed. The timestamp defaults to the wall clock.
   Result<SequenceNumber> write(const Sample& sample, std::optional<Timestamp> source_timestamp = {}) {
-    const auto change =
-        reserve(ChangeKind::alive, instance_of(sample), Codec<Sample>::size(sample, representation_));
+    Body& body = core();
+    const auto change = body.reserve(ChangeKind::alive, instance_of(sample),
+                                     Codec<Sample>::size(sample, body.representation));
     if (!change) return change.error();
-    Codec<Sample>::serialize(sample, representation_, (*change)->payload());
-    return commit(**change, &sample, source_timestamp);
+    Codec<Sample>::serialize(sample, body.representation, (*change)->payload());
+    return body.commit(**change, &sample, source_timestamp);
   }
 
   /// Tells readers that the instance with this key no longer exists. Only the key fields matter.
@@ -133,33 +81,33 @@ class Writer final : private detail::WriterAssembly<Sample, History, Reliability
   }
 
   /// Writes as soon as there is room, and completes with `Result<SequenceNumber>`. Waiting writes keep their
-  /// order.
+  /// order. What the sample's views point to is copied before this returns.
   template <class Token>
   auto async_write(Sample sample, Token&& token) {
-    return participant_.transport().template async_retry<SequenceNumber>(
-        waiting_for_room_, [this, sample = std::move(sample)] { return unless_worth_waiting(write(sample)); },
-        std::forward<Token>(token));
+    return completions_->template async_retry<SequenceNumber>(
+        body_->waiting_for_room(), attempt_to_write(std::move(sample)), std::forward<Token>(token));
   }
 
   /// Whether every matched reader has that change and all before it, by default every change: reliable
   /// readers have acknowledged it, and it was sent to the others. Linear in the readers.
   bool is_acknowledged(std::optional<SequenceNumber> number = {}) const {
     static_assert(hears_acknowledgements, "a stateless reliable writer hears no acknowledgements");
-    return is_delivered(number.value_or(last()));
+    return body_->is_delivered(number.value_or(last()));
   }
 
-  /// Completes with `Result<>` once everything is acknowledged, waiting writes included. Otherwise it is
-  /// `timed_out`, or `reader_left` if a match has ended meanwhile with something unacknowledged.
+  /// Completes with `Result<>` once everything is acknowledged, waiting writes included, or with `timed_out`.
+  /// It gives `reader_left`, `no_reader` or `samples_replaced` for such samples as no earlier wait has
+  /// reported.
   template <class Token>
   auto async_wait_acknowledged(Duration timeout, Token&& token) {
-    ask_for_acknowledgement();
-    return participant_.template async_wait<void>(
-        timeout,
-        [this, before = status().left_behind]() -> std::optional<Result<>> {
-          if (!waiting_for_room_.empty() || !is_acknowledged()) return std::nullopt;
-          return status().left_behind == before ? Error::none : Error::reader_left;
+    static_assert(hears_acknowledgements, "a stateless reliable writer hears no acknowledgements");
+    Body& body = core();
+    return detail::async_wait<void>(
+        completions_, body.dispatcher(), body.waiting_for_room(), timeout,
+        [&body, start = body.ask_for_acknowledgement()] {
+          return body.waiting_for_room().empty() ? body.acknowledgement(start) : std::nullopt;
         },
-        std::forward<Token>(token), *this);
+        std::forward<Token>(token), body);
   }
 
   template <class Token>
@@ -167,63 +115,115 @@ class Writer final : private detail::WriterAssembly<Sample, History, Reliability
     return async_wait_acknowledged(infinite, std::forward<Token>(token));
   }
 
+  /// The same, but it blocks. Like `wait_matched`, it runs the protocol meanwhile, but no callback.
+  Result<> wait_acknowledged(Duration timeout) {
+    static_assert(hears_acknowledgements, "a stateless reliable writer hears no acknowledgements");
+    return body_->wait_acknowledged(timeout);
+  }
+
+  /// Blocks until it has that many readers.
+  Result<> wait_matched(Duration timeout, std::size_t count = 1) {
+    return body_->wait_matched(timeout, count);
+  }
+
   /// Empty unless that reader is matched.
   std::optional<ChangeForReaderStatus> status_for(const Guid& reader, SequenceNumber number) const {
     static_assert(
-        requires(const Proxy& proxy) { this->protocol.status_of(proxy, number, Instant{}); },
+        requires(const Proxy& proxy) { body_->protocol.status_of(proxy, number, Instant{}); },
         "only a stateful writer knows what each reader has");
-    const Proxy* proxy = dispatcher_ != nullptr ? dispatcher_->router().find(*this, reader) : nullptr;
+    Dispatcher* dispatcher = body_->dispatcher();
+    const Proxy* proxy = dispatcher != nullptr ? dispatcher->router().find(core(), reader) : nullptr;
     if (proxy == nullptr) return std::nullopt;
-    return this->protocol.status_of(*proxy, number, dispatcher_->now());
+    return body_->protocol.status_of(*proxy, number, dispatcher->now());
   }
 
   /// `function(const MatchEvent&)`. A reliable reader counts once it has answered, so whatever is written
   /// from then on reaches it.
   template <class Function>
   void on_match(Function function) {
-    on_match_.template assign<may_allocate>(std::move(function));
+    body_->match_callback().template assign<may_allocate>(std::move(function));
   }
 
   /// `function(const Mismatch&)`, once for each reader that is kept away by its type or QoS.
   template <class Function>
   void on_mismatch(Function function) {
-    on_mismatch_.template assign<may_allocate>(std::move(function));
+    body_->mismatch_callback().template assign<may_allocate>(std::move(function));
+    if (body_->dispatcher() != nullptr) body_->dispatcher()->note_discovery_callback();
   }
 
   /// Sends the history again, to any locator and at most once. This is how a participant announces itself.
   void resend_to(const Locator& locator, const Peer& peer = {})
     requires std::same_as<typename Reliability::Writer, StatelessWriter>
   {
-    if (dispatcher_ == nullptr) return;
-    this->protocol.send_history(dispatcher_->open_sink(), locator, peer);
-    dispatcher_->has_output(*this);
+    Dispatcher* dispatcher = body_->dispatcher();
+    if (dispatcher == nullptr) return;
+    body_->protocol.send_history(dispatcher->open_sink(), locator, peer);
+    dispatcher->has_output(core());
   }
 
   template <class Feature>
   auto& feature() {
-    return features_.template get<Feature>();
+    return body_->features.template get<Feature>();
   }
 
+  // `Endpoint` and `WriterCore` describe these.
+  const Guid& guid() const { return body_->guid(); }
+  Error error() const { return body_->error(); }
+  std::size_t matched() const { return body_->matched(); }
+  EndpointData description() const { return body_->description(); }
+  WriterStatus status() const { return body_->status(); }
+  std::size_t size() const { return body_->size(); }
+  SequenceNumber first() const { return body_->first(); }
+  SequenceNumber last() const { return body_->last(); }
+  const CacheChange* get_change(SequenceNumber number) const { return body_->get_change(number); }
+  bool remove_change(SequenceNumber number) { return body_->remove_change(number); }
+
+  template <class MakeText>
+  void log_count(LogLevel level, std::uint64_t before, std::uint64_t after, MakeText make_text) const {
+    body_->log_count(level, before, after, make_text);
+  }
+
+  /// For calls that take any endpoint, or any writer.
+  operator WriterCore&() { return core(); }
+  operator const WriterCore&() const { return core(); }
+
  private:
+  Body& core() const { return *body_.operator->(); }
+
   Result<SequenceNumber> end_instance(const Sample& key, ChangeKind kind,
                                       std::optional<Timestamp> source_timestamp) {
     static_assert(Keyed<Sample>, "only a topic with a key has instances: give Topic<Sample> a key");
-    const auto change = reserve(kind, instance_of(key), Codec<Sample>::key_size(key, representation_));
+    const auto change =
+        body_->reserve(kind, instance_of(key), Codec<Sample>::key_size(key, body_->representation));
     if (!change) return change.error();
-    Codec<Sample>::serialize_key(key, representation_, (*change)->payload());
-    return commit(**change, nullptr, source_timestamp);
+    Codec<Sample>::serialize_key(key, body_->representation, (*change)->payload());
+    return body_->commit(**change, nullptr, source_timestamp);
   }
 
-  void describe(EndpointData& data) const override {
-    this->history_policy.describe(data.qos);
-    this->reliability_policy.describe(data.qos);
-    data.qos.representations = representation_;
-    describe_names_and_features(data);
+  auto attempt_to_write(Sample&& sample) {
+    return [this, sample = std::move(sample)] { return body_->attempt([&] { return write(sample); }); };
   }
 
-  ParticipantBase<Transport>& participant_;
-  Representation representation_;
-  [[no_unique_address]] typename Assembly::FeatureParts features_;
+  /// The caller may reuse the memory behind the sample's views, so they are made to point into a serialized
+  /// copy.
+  auto attempt_to_write(Sample&& sample)
+    requires BorrowsPayload<Sample>
+  {
+    const Result<std::size_t> size = Codec<Sample>::size(sample, body_->representation);
+    std::vector<std::uint8_t> payload(size ? *size : 0);
+    if (size) Codec<Sample>::serialize(sample, body_->representation, payload);
+    return
+        [this, sample = std::move(sample), payload = std::move(payload), refusal = size.error()]() mutable {
+          return body_->attempt([&]() -> Result<SequenceNumber> {
+            const Error error =
+                refusal != Error::none ? refusal : Codec<Sample>::deserialize(payload, sample).error();
+            return error != Error::none ? error : write(sample);
+          });
+        };
+  }
+
+  detail::Completions<Transport> completions_;
+  detail::WriterBodyHolder<Body> body_;
 };
 
 }  // namespace rtpskit

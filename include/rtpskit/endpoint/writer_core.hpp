@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/core/waiter.hpp>
+#include <rtpskit/endpoint/delivery_record.hpp>
 #include <rtpskit/endpoint/named_endpoint.hpp>
 
 namespace rtpskit {
@@ -8,12 +9,17 @@ namespace rtpskit {
 struct WriterStatus : MatchStatus {
   /// Reliable readers whose match ended before they had acknowledged everything.
   std::uint32_t left_behind = 0;
+  /// Samples that keep-last replaced before they had left for every reader. Firmware does not count them.
+  std::uint64_t replaced = 0;
 };
 
 /// All of a writer that depends on neither its sample type nor its policies.
 class WriterCore : public NamedEndpoint {
  public:
-  WriterStatus status() const { return {status_, left_behind_}; }
+  WriterStatus status() const {
+    if constexpr (is_hosted) return {status_, left_behind_, host_->replaced};
+    return {status_, left_behind_};
+  }
 
   /// How many changes the history holds.
   std::size_t size() const { return cache_.size(); }
@@ -34,32 +40,11 @@ class WriterCore : public NamedEndpoint {
     return true;
   }
 
- protected:
-  WriterCore(WriterCache& cache, WriterMachine& machine, std::size_t max_sample_bytes)
-      : cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes} {}
-  ~WriterCore() = default;
-
-  std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
-                        const WriterOptions& options, Error problem) {
-    const WriterTiming& timing = options.timing;
-    const bool is_timely =
-        timing.heartbeat_period > Duration::zero() &&
-        std::min(timing.nack_response_delay, timing.nack_suppression_duration) >= Duration::zero();
-    if (!is_timely) problem = Error::invalid_timing;
-    if (options.representation == Representation::xml) problem = Error::unsupported_encoding;
-    // Readers may not have heard that an earlier writer with this id has gone, and would take its numbers for
-    // copies.
-    has_chosen_id_ = identity.id != EntityId::unknown && !is_builtin(identity.id);
-    if (has_chosen_id_) cache_.start_after(dispatcher.retired_numbers());
-    const std::string_view subject =
-        NamedEndpoint::open(dispatcher, names, identity, options.limits, problem);
-    machine_.identify(guid().entity);
-    return subject;
-  }
+  // The rest is for `Writer`.
 
   /// Adds a change, whose payload the caller fills before it calls `commit`. A refusal changes nothing.
   Result<CacheChange*> reserve(ChangeKind kind, const KeyHash& key, Result<std::size_t> size) {
-    if (dispatcher_ == nullptr) return error_;
+    if (error_ != Error::none) return error_;
     if (!size) return size.error();
     if (*size > std::min(max_sample_bytes_, machine_.max_payload_size(dispatcher_->sink(), kind))) {
       return Error::sample_too_large;
@@ -79,45 +64,182 @@ class WriterCore : public NamedEndpoint {
     return number;
   }
 
-  bool is_delivered(SequenceNumber number) const { return number <= machine_.delivered_through(); }
-
-  /// Does not wait for the heartbeat period.
-  void ask_for_acknowledgement() {
-    machine_.ask_now();
-    if (dispatcher_ != nullptr) dispatcher_->has_output(*this);
-  }
-
-  /// Empty where waiting could still help.
-  std::optional<Result<SequenceNumber>> unless_worth_waiting(Result<SequenceNumber> written) const {
-    const bool lacks_room =
-        written.error() == Error::history_full || written.error() == Error::too_many_instances;
-    if (lacks_room && !is_delivered(last())) return std::nullopt;
+  /// One attempt of an `async_write`, which never blocks. Empty where waiting could still help.
+  template <class Write>
+  std::optional<Result<SequenceNumber>> attempt(Write write) {
+    if (error_ != Error::none) return error_;
+    const Dispatcher::NonBlocking scope{*dispatcher_};
+    const Result<SequenceNumber> written = write();
+    if (lacks_room(written.error()) && !is_delivered(last())) return std::nullopt;
     return written;
   }
 
-  WaitList waiting_for_room_;
+  bool is_delivered(SequenceNumber number) const { return number <= machine_.delivered_through(); }
+
+  /// Asks readers without waiting for the heartbeat period. Returns what to pass to `acknowledgement`.
+  std::uint64_t ask_for_acknowledgement() {
+    machine_.ask_now();
+    if (dispatcher_ != nullptr) dispatcher_->has_output(*this);
+    if constexpr (is_hosted) return host_->delivery.start_wait();
+    return left_behind_;
+  }
+
+  /// The outcome of a wait for acknowledgement, or empty while that goes on.
+  std::optional<Result<>> acknowledgement(std::uint64_t start) {
+    if (!is_delivered(last())) return std::nullopt;
+    if constexpr (is_hosted) {
+      if (host_->delivery.has_unread() && host_->may_find_readers) return std::nullopt;
+      return host_->delivery.verdict(start);
+    }
+    return left_behind_ == start ? Error::none : Error::reader_left;
+  }
+
+  Result<> wait_acknowledged(Duration timeout) {
+    const std::uint64_t start = ask_for_acknowledgement();
+    std::optional<Result<>> outcome;
+    const Result<> waited =
+        block_until(timeout, [&] { return (outcome = acknowledgement(start)).has_value(); });
+    return outcome.value_or(waited);
+  }
+
+  /// False unless its participant takes it over, to call `destroy` when it has lingered.
+  bool hand_over(void (*destroy)(Endpoint&)) {
+    return dispatcher_ != nullptr && dispatcher_->adopt(*this, destroy);
+  }
+
+  using NamedEndpoint::close;
+
+  /// Null once it has left its participant.
+  Dispatcher* dispatcher() const { return dispatcher_; }
+  WaitList& waiting_for_room() { return waiting_for_room_; }
+  Callback<const MatchEvent&>& match_callback() { return on_match_; }
+  Callback<const Mismatch&>& mismatch_callback() { return on_mismatch_; }
+
+ protected:
+  WriterCore(WriterCache& cache, WriterMachine& machine, std::size_t max_sample_bytes)
+      : cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes} {}
+  ~WriterCore() = default;
+
+  std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
+                        const WriterOptions& options, Error problem) {
+    const WriterTiming& timing = options.timing;
+    const bool is_timely =
+        timing.heartbeat_period > Duration::zero() &&
+        std::min(timing.nack_response_delay, timing.nack_suppression_duration) >= Duration::zero();
+    if (!is_timely) problem = Error::invalid_timing;
+    if constexpr (is_hosted) {
+      if (std::min({options.max_blocking_time, options.linger, options.reader_retention}) < Duration::zero())
+        problem = Error::invalid_timing;
+      host_->max_blocking_time = options.max_blocking_time;
+      if (!is_builtin(identity.id)) *linger_ = options.linger;
+    }
+    if (options.representation == Representation::xml) problem = Error::unsupported_encoding;
+    // Readers may not have heard that an earlier writer with this id has gone, and would take its numbers for
+    // copies.
+    has_chosen_id_ = identity.id != EntityId::unknown && !is_builtin(identity.id);
+    if (has_chosen_id_) cache_.start_after(dispatcher.retired_numbers());
+    const std::string_view subject =
+        NamedEndpoint::open(dispatcher, names, identity, options.limits, problem);
+    machine_.identify(guid().entity);
+    return subject;
+  }
 
  private:
   friend class WriterHost;
 
+  struct HostState {
+    detail::DeliveryRecord delivery;
+    Duration max_blocking_time{};
+    /// The changes after this are kept for absent readers, until their room is needed.
+    SequenceNumber retained_after = SequenceNumber::largest();
+    std::uint64_t replaced = 0;
+    /// Discovery may yet find readers for what was written without any.
+    bool may_find_readers = false;
+  };
+
+  static bool lacks_room(Error error) {
+    return error == Error::history_full || error == Error::too_many_instances;
+  }
+
   Result<CacheChange*> add(ChangeKind kind, const KeyHash& key, std::size_t size) {
-    if (offered_ < cache_.last()) {
+    if (offered_ < cache_.last() && !can_queue()) {
       // A burst must not replace its own samples before they have had their chance.
       const CacheChange* displaced = cache_.displaced_by(key, size);
-      if (displaced != nullptr && displaced->sequence_number > offered_) dispatcher_->collect(unlimited);
+      if (displaced != nullptr && displaced->sequence_number > offered_) collect_unpaced();
     }
     Result<CacheChange*> change = cache_.add(key, size);
-    if (!change) {
-      // Sending is all that best-effort readers need before room is freed.
-      if (offered_ < cache_.last()) dispatcher_->flush(unlimited);
-      // Acknowledgements may have come since its last turn.
-      cache_.release_through(machine_.delivered_through());
-      change = cache_.add(key, size);
+    if (!change) change = add_to_full_history(key, size);
+    if (change) cache_.set_kind(**change, kind);
+    return change;
+  }
+
+  bool can_queue() const {
+    if constexpr (is_hosted) return cache_.can_queue();
+    return false;
+  }
+
+  /// Pacing only lowers the risk of a loss, so it gives way where it would cause one.
+  void collect_unpaced() {
+    if constexpr (is_hosted) {
+      machine_.set_pacing(WriterMachine::Pacing::suspended);
+      dispatcher_->has_output(*this);
     }
-    if (!change) return change.error();
-    (*change)->kind = kind;
-    if (unregisters(kind)) cache_.note_unregistration((*change)->sequence_number);
-    return *change;
+    dispatcher_->collect(unlimited);
+    if constexpr (is_hosted) machine_.set_pacing(WriterMachine::Pacing::idle);
+  }
+
+  [[gnu::noinline]] Result<CacheChange*> add_to_full_history(const KeyHash& key, std::size_t size) {
+    Result<CacheChange*> change = release_and_add(key, size);
+    if (!change && offered_ < cache_.last()) {
+      // Sending is all that best-effort readers need before room is freed.
+      collect_unpaced();
+      dispatcher_->flush(unlimited);
+      change = release_and_add(key, size);
+    }
+    if constexpr (is_hosted) {
+      if (lacks_room(change.error()) && may_wait_for_room()) {
+        machine_.ask_now();
+        dispatcher_->has_output(*this);
+        const auto is_settled = [&] {
+          change = error_ != Error::none ? error_ : release_and_add(key, size);
+          return !lacks_room(change.error()) || !may_wait_for_room();
+        };
+        dispatcher_->block_until(is_settled, after(dispatcher_->now(), host_->max_blocking_time));
+      }
+    }
+    return change;
+  }
+
+  /// Acknowledgements may have come since its last turn. What is only retained goes one by one, the oldest
+  /// first.
+  Result<CacheChange*> release_and_add(const KeyHash& key, std::size_t size) {
+    release_delivered();
+    Result<CacheChange*> change = cache_.add(key, size);
+    if constexpr (is_hosted) {
+      while (!change && !cache_.is_durable() && first() <= std::min(last(), machine_.delivered_through())) {
+        cache_.release_through(first());
+        change = cache_.add(key, size);
+      }
+    }
+    return change;
+  }
+
+  /// Acknowledgements make room in a durable history only where they let it forget an instance.
+  bool may_wait_for_room() {
+    const auto can_answer = [this](const Proxy& reader) {
+      return machine_.awaits(reader) && dispatcher_->runs_elsewhere(*reader.peer);
+    };
+    return host_->max_blocking_time > Duration::zero() && !is_builtin(guid().entity) &&
+           cache_.awaits_release() && machine_.proxies().find_if(can_answer) != nullptr &&
+           dispatcher_->should_block();
+  }
+
+  /// The search is linear in the readers.
+  void release_delivered() {
+    if (!cache_.awaits_release()) return;
+    SequenceNumber through = machine_.delivered_through();
+    if constexpr (is_hosted) through = std::min(through, host_->retained_after);
+    cache_.release_through(through);
   }
 
   /// Returns the time.
@@ -128,6 +250,9 @@ class WriterCore : public NamedEndpoint {
         chosen || is_builtin(guid().entity) ? chosen : dispatcher_->wall_time_at(now);
     change.has_timestamp = timestamp.has_value();
     change.source_timestamp = timestamp.value_or(Timestamp{});
+    if constexpr (is_hosted) {
+      if (machine_.proxies().empty()) host_->delivery.note_unread(change.sequence_number);
+    }
     for_each_part<WriterPart>([&](WriterPart& part) { part.on_write(change, sample, now); });
     return now;
   }
@@ -141,30 +266,59 @@ class WriterCore : public NamedEndpoint {
   }
 
   Instant produce(MessageSink& sink, Instant now) final {
+    using enum WriterMachine::Pacing;
+    if (is_hosted && machine_.pacing() == holds_back) machine_.set_pacing(idle);
     const Instant deadline = take_turns(sink, now);
-    if (deadline != more_to_send) offered_ = cache_.last();
-    // The search is linear in the readers.
-    if (cache_.awaits_release()) cache_.release_through(machine_.delivered_through());
+    if (deadline != more_to_send && (!is_hosted || machine_.pacing() != holds_back)) offered_ = cache_.last();
+    release_delivered();
     if (!waiting_for_room_.empty()) dispatcher_->has_news(*this);
     return deadline;
   }
 
   bool report_one() final {
+    if (error_ != Error::none) return false;
     waiting_for_room_.retry_all();
     return any_part([](FeaturePart& part) { return part.report_one(); });
   }
 
+  void learn(Proxy& reader, const EndpointData& remote, bool is_new) final {
+    NamedEndpoint::learn(reader, remote, is_new);
+    if constexpr (is_hosted) {
+      if (is_new)
+        host_->delivery.note_reader(reader.durable ? SequenceNumber{}
+                                                   : std::max(machine_.delivered_to(reader) + 1, first()));
+    }
+  }
+
+  void unlearn(Proxy& reader) final {
+    NamedEndpoint::unlearn(reader);
+    if constexpr (is_hosted) {
+      if (machine_.acknowledged_by(reader) < cache_.last()) host_->delivery.note_failure(Error::reader_left);
+    }
+  }
+
   void forget(Proxy& proxy) final {
     NamedEndpoint::forget(proxy);
-    if (proxy.established && machine_.acknowledged_by(proxy) < cache_.last()) ++left_behind_;
+    if (!proxy.established || machine_.acknowledged_by(proxy) >= cache_.last()) return;
+    ++left_behind_;
+    // A reader that ends in the middle of a stream has lost nothing that it wanted.
+    const LogLevel level = error_ == Error::closed || proxy.may_return ? LogLevel::warning : LogLevel::info;
+    log_count(level, left_behind_ - 1, left_behind_, [&] {
+      return "matches ended before the reader had acknowledged everything, the latest with " +
+             to_string(proxy.guid()) + (error_ == Error::closed ? " because the writer ended" : "");
+    });
   }
 
   void wind_up() final {
-    if (has_chosen_id_) dispatcher_->retire_numbers(cache_.last());
-    machine_.stop_pacing();
     waiting_for_room_.cancel_all();
+    if (has_chosen_id_) dispatcher_->retire_numbers(cache_.last());
+    if constexpr (is_hosted) {
+      machine_.ask_now();
+      for_each_part([](FeaturePart& part) { part.on_close(); });
+    }
   }
 
+  WaitList waiting_for_room_;
   WriterCache& cache_;
   WriterMachine& machine_;
   std::size_t max_sample_bytes_;
@@ -172,6 +326,7 @@ class WriterCore : public NamedEndpoint {
   SequenceNumber offered_;
   std::uint32_t left_behind_ = 0;
   bool has_chosen_id_ = false;
+  [[no_unique_address]] detail::HostOnly<HostState> host_;
 };
 
 class WriterHost : public Host {
@@ -185,9 +340,30 @@ class WriterHost : public Host {
   /// Retried after each of the writer's turns, and cancelled just before its last.
   WaitList& waiting_for_room() const { return core().waiting_for_room_; }
 
-  /// Writes a payload that is already serialized. Features get no sample with it.
+  // These four are for hosts alone.
+  detail::DeliveryRecord& delivery() const { return core().host_->delivery; }
+  Duration max_blocking_time() const { return core().host_->max_blocking_time; }
+
+  void retain_after(SequenceNumber number, bool may_find_readers) const {
+    core().host_->retained_after = number;
+    core().host_->may_find_readers = may_find_readers;
+  }
+
+  void count_replaced_unsent(std::uint64_t samples = 1) const {
+    std::uint64_t& count = core().host_->replaced;
+    count += samples;
+    delivery().note_failure(Error::samples_replaced);
+    core().log_count(LogLevel::warning, count - samples, count, [] {
+      return "samples were replaced before they were sent, because a reader or its link is slower than the "
+             "writer";
+    });
+  }
+
+  /// Writes a payload that is already serialized. Features get no sample with it. It never waits.
   Result<SequenceNumber> write(ChangeKind kind, const KeyHash& key, ByteView payload,
                                std::optional<Timestamp> timestamp) const {
+    if (endpoint().error() != Error::none) return endpoint().error();
+    const Dispatcher::NonBlocking scope{*dispatcher()};
     const auto change = core().reserve(kind, key, payload.size());
     if (!change) return change.error();
     copy_bytes(payload, (*change)->payload().data());
@@ -196,7 +372,7 @@ class WriterHost : public Host {
 
   /// Adds a change without a payload, which leaves with the next flush.
   Result<> write_marker() const {
-    if (dispatcher() == nullptr) return Error::closed;
+    if (endpoint().error() != Error::none) return Error::closed;
     const auto change = cache().add_marker();
     if (!change) return change.error();
     core().finish(**change, nullptr, {});

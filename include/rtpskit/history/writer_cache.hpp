@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <rtpskit/core/change.hpp>
+#include <rtpskit/core/hosted.hpp>
 #include <rtpskit/history/cache.hpp>
 
 namespace rtpskit {
@@ -23,7 +24,11 @@ struct CacheChange {
   /// Says for which reader it last left again, or is 0.
   std::uint16_t repaired_for = 0;
   ChangeKind kind = ChangeKind::alive;
-  bool has_timestamp = false;
+  bool has_timestamp : 1 = false;
+  /// The policy has replaced it, but it stays in the send queue for the readers that lack it.
+  bool is_replaced : 1 = false;
+  /// A reader that could not keep up was not sent it.
+  bool was_skipped : 1 = false;
 
   /// It only ends a coherent set (RTPS 2.3 §8.7.6).
   bool is_marker() const { return kind == ChangeKind::alive && size == 0; }
@@ -36,6 +41,8 @@ struct CacheChange {
 struct WriterInstance : Hashed {
   KeyHash hash;
   InstanceQueue<CacheChange> changes;
+  /// Its replaced changes in the send queue, which need its key.
+  [[no_unique_address]] detail::HostOnly<std::uint32_t> queued;
 
   const KeyHash& key() const { return hash; }
 };
@@ -60,6 +67,20 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     ~Keeper() = default;
   };
 
+  /// Decides which replaced changes stay queued. Those keep their numbers, but count neither for the policy
+  /// nor for the limits. Only on a host.
+  class QueuePolicy {
+   public:
+    /// Whether it would queue a change that a reader has yet to be sent.
+    virtual bool has_room() const = 0;
+    virtual bool queues(const CacheChange& replaced) = 0;
+    /// A replaced change is about to go for good.
+    virtual void on_dropped(const CacheChange& replaced) = 0;
+
+   protected:
+    ~QueuePolicy() = default;
+  };
+
   /// Spare entries keep compaction rare.
   static constexpr std::size_t entries_for(std::size_t samples) { return samples + samples / 2 + 1; }
 
@@ -69,7 +90,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   WriterCache(const WriterCache&) = delete;
   WriterCache& operator=(const WriterCache&) = delete;
   ~WriterCache() {
-    while (CacheChange* change = oldest()) remove(*change);
+    while (CacheChange* change = front()) remove(*change);
   }
 
   /// Skips the numbers up to this one, which is not below `last()`.
@@ -79,6 +100,8 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   SequenceNumber last() const { return last_; }
   /// The lowest number held, or `last() + 1`.
   SequenceNumber first() const { return begin_ < end_ ? index_[begin_].sequence_number : last_ + 1; }
+
+  bool is_durable() const { return durable_; }
 
   /// Whether acknowledgements would free room that it will soon need.
   bool is_pressed() const { return !durable_ && is_half_full(); }
@@ -125,6 +148,24 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     return *change;
   }
 
+  void set_queue_policy(QueuePolicy* policy) { host_->policy = policy; }
+  bool can_queue() const { return host_->policy != nullptr && host_->policy->has_room(); }
+  /// The replaced change that has been queued longest, or null.
+  CacheChange* oldest_queued() const { return host_->queue.count > 0 ? host_->queue.oldest : nullptr; }
+  std::size_t queued_bytes() const { return host_->queued_bytes; }
+
+  void drop_oldest_queued() {
+    WriterInstance& instance = *oldest_queued()->instance;
+    erase(*oldest_queued(), keeper_);
+    drop_if_unused(instance);
+  }
+
+  /// Makes a durable history forget the disposed instances before the latest `count`, once no reader needs
+  /// them.
+  void keep_disposed(std::size_t count) {
+    if constexpr (is_hosted) host_->max_disposals = count;
+  }
+
   void set_keeper(Keeper* keeper) { keeper_ = keeper; }
   void free_kept(CacheChange& change) { free(change); }
 
@@ -152,14 +193,22 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   }
 
   /// Otherwise `release_through` would forget nothing.
-  bool awaits_release() const { return !durable_ || released_ < last_unregistration_; }
-  void note_unregistration(SequenceNumber number) { last_unregistration_ = number; }
+  bool awaits_release() const {
+    return !durable_ || released_ < last_unregistration_ || has_surplus_disposals();
+  }
+
+  /// For a change that was just added.
+  void set_kind(CacheChange& change, ChangeKind kind) {
+    change.kind = kind;
+    if (unregisters(kind)) last_unregistration_ = change.sequence_number;
+    if constexpr (is_hosted) host_->disposals += kind == ChangeKind::disposed ? 1U : 0U;
+  }
 
   /// Says that no reader needs the changes up to `number`. A volatile history forgets them. A durable one
   /// forgets only the instances that they unregister.
   RTPSKIT_HOT void release_through(SequenceNumber number) {
     if (!durable_) {
-      while (first() <= std::min(number, last_)) remove(*oldest());
+      while (first() <= std::min(number, last_)) remove(*front());
       return;
     }
     while (released_ < number) {
@@ -173,10 +222,41 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
       }
       drop_if_unused(instance);
     }
+    if constexpr (is_hosted) forget_disposed_through(number);
   }
 
  private:
   friend Cache;
+
+  struct HostState {
+    QueuePolicy* policy = nullptr;
+    /// In the order of their replacement.
+    InstanceQueue<CacheChange> queue;
+    std::size_t queued_bytes = 0;
+    /// How many disposals it holds after `examined`.
+    std::size_t disposals = 0;
+    std::size_t max_disposals = unlimited;
+    SequenceNumber examined;
+  };
+
+  bool has_surplus_disposals() const {
+    if constexpr (is_hosted) return host_->disposals > host_->max_disposals;
+    return false;
+  }
+
+  void forget_disposed_through(SequenceNumber number) {
+    while (has_surplus_disposals()) {
+      const CacheChange* change = find_from(host_->examined + 1);
+      if (change == nullptr || change->sequence_number > number) return;
+      host_->examined = change->sequence_number;
+      if (change->kind != ChangeKind::disposed) continue;
+      --host_->disposals;
+      WriterInstance& instance = *change->instance;
+      if (change->is_replaced || instance.changes.newest != change) continue;
+      while (instance.changes.count > 0) erase(*instance.changes.oldest, nullptr);
+      drop_if_unused(instance);
+    }
+  }
 
   /// Of the first entry that is not below `number`.
   std::size_t position(SequenceNumber number) const {
@@ -208,22 +288,68 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     return end_ < index_.size();
   }
 
-  CacheChange* oldest() const { return begin_ < end_ ? index_[begin_].change : nullptr; }
+  /// Of those that the policy counts. It is linear in the send queue.
+  CacheChange* oldest() const {
+    CacheChange* change = front();
+    while (is_hosted && change != nullptr && change->is_replaced)
+      change = find_from(change->sequence_number + 1);
+    return change;
+  }
 
-  void replace(CacheChange& change) { erase(change, keeper_); }
+  CacheChange* front() const { return begin_ < end_ ? index_[begin_].change : nullptr; }
+
+  void replace(CacheChange& change) {
+    if constexpr (is_hosted) {
+      if (host_->policy != nullptr && change.instance != markers_) {
+        if (host_->policy->queues(change)) return enqueue(change);
+        host_->policy->on_dropped(change);
+      }
+    }
+    erase(change, keeper_);
+  }
+
+  void enqueue(CacheChange& change) {
+    change.instance->changes.remove(change);
+    uncount(change);
+    change.is_replaced = true;
+    ++*change.instance->queued;
+    host_->queue.push(change);
+    host_->queued_bytes += sizeof(CacheChange) + change.size;
+  }
+
+  /// False unless it is in the send queue.
+  bool dequeue([[maybe_unused]] CacheChange& change) {
+    if constexpr (is_hosted) {
+      if (change.kind == ChangeKind::disposed && change.sequence_number > host_->examined &&
+          host_->disposals > 0)
+        --host_->disposals;
+      if (!change.is_replaced) return false;
+      if (host_->policy != nullptr) host_->policy->on_dropped(change);
+      --*change.instance->queued;
+      host_->queue.remove(change);
+      host_->queued_bytes -= sizeof(CacheChange) + change.size;
+      return true;
+    }
+    return false;
+  }
 
   /// Leaves its instance in place.
   void erase(CacheChange& change, Keeper* keeper) {
     index_[change.entry].change = nullptr;
     while (begin_ < end_ && index_[begin_].change == nullptr) ++begin_;
-    change.instance->changes.remove(change);
-    if (change.instance == markers_) return marker_pool_->destroy(&change);
-    uncount(change);
+    if (!dequeue(change)) {
+      change.instance->changes.remove(change);
+      if (change.instance == markers_) return marker_pool_->destroy(&change);
+      uncount(change);
+    }
     if (keeper == nullptr || !keeper->keep(change)) free(change);
   }
 
   void drop_if_unused(WriterInstance& instance) {
     if (instance.changes.count > 0 || &instance == markers_) return;
+    if constexpr (is_hosted) {
+      if (*instance.queued > 0) return;
+    }
     if (keeper_ != nullptr) keeper_->forget(instance);
     destroy_instance(instance);
   }
@@ -238,6 +364,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   WriterInstance* markers_ = nullptr;
   Keeper* keeper_ = nullptr;
   bool durable_;
+  [[no_unique_address]] detail::HostOnly<HostState> host_;
 };
 
 }  // namespace rtpskit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/reliability/rota.hpp>
 #include <rtpskit/reliability/writer_machine.hpp>
 
 namespace rtpskit {
@@ -9,6 +10,7 @@ class BestEffortWriter final : public WriterMachine {
   struct ReaderProxy : Proxy {
     using Proxy::Proxy;
     SendCursor unsent;
+    [[no_unique_address]] detail::HostOnly<detail::BestEffortPacer> pacer;
   };
 
  public:
@@ -25,13 +27,15 @@ class BestEffortWriter final : public WriterMachine {
 
   void release(Proxy& proxy) override { pool().destroy(&static_cast<ReaderProxy&>(proxy)); }
 
-  Instant produce(MessageSink& sink, Instant /*now*/) override {
-    for (Proxy& reader : proxies()) {
-      if (!send_best_effort(sink, Addressee::of(reader), &reader, static_cast<ReaderProxy&>(reader).unsent)) {
-        return more_to_send;
-      }
-    }
-    return never;
+  Instant produce(MessageSink& sink, Instant now) override {
+    return Rota::visit_all(proxies(), [&](Proxy& proxy) {
+      auto& reader = static_cast<ReaderProxy&>(proxy);
+      return send_paced(sink, reader, reader.unsent, reader.pacer, now);
+    });
+  }
+
+  SequenceNumber first_unsent(const Proxy& reader) const override {
+    return static_cast<const ReaderProxy&>(reader).unsent.next;
   }
 
   SequenceNumber delivered_through() const override {

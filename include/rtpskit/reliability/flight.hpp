@@ -182,6 +182,8 @@ class Flight {
   }
 
   void time_answer(const Mark& mark, bool is_exact, Instant now) {
+    // An answer can have waited in our socket since before the mark left.
+    if (now < mark.time) return;
     Duration trip = now - mark.time;
     if (is_answered_on_timer() && landed_at_ != long_ago) {
       // One datagram can land marks in several steps.

@@ -26,26 +26,6 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
   ~FlowController() { writer_.cache().set_keeper(nullptr); }
 
  private:
-  /// Lets so many bytes through, and the rest of the submessage that passes them.
-  class Meter final : public MessageSink {
-   public:
-    Meter(MessageSink& sink, std::size_t allowance) : MessageSink{sink}, sink_{sink}, allowance_{allowance} {}
-
-    wire::MessageBuilder* open(const Locator& locator, const GuidPrefix& prefix, std::size_t size) override {
-      ran_dry = used >= allowance_;
-      wire::MessageBuilder* message = ran_dry ? nullptr : sink_.open(locator, prefix, size);
-      if (message != nullptr) used += size;
-      return message;
-    }
-
-    std::size_t used = 0;
-    bool ran_dry = false;
-
-   private:
-    MessageSink& sink_;
-    std::size_t allowance_;
-  };
-
   /// A reader can request only 256 numbers from its first hole on, so sending far past that gains nothing.
   static constexpr std::uint64_t max_lead = 2 * SequenceNumberSet::width;
   /// Then only the periodic HEARTBEATs are left.
@@ -209,7 +189,7 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
   Step send_slice(MessageSink& sink, ReaderProxy& reader, std::size_t at_least, Instant now) {
     Flow& flow = flow_of(reader);
     const bool repairs = reader.repair.due <= now;
-    Meter meter{sink, std::max(flow.allowance(now), at_least)};
+    MeteredSink meter{sink, std::max(flow.allowance(now), at_least)};
     const bool is_done =
         repairs ? repair(meter, reader, now) : writer_.push(meter, reader, lead_end(flow, reader), now);
     if (meter.used > 0) {

@@ -2,6 +2,7 @@
 
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/hash_index.hpp>
+#include <rtpskit/core/hosted.hpp>
 #include <rtpskit/core/list.hpp>
 #include <rtpskit/core/locator.hpp>
 #include <rtpskit/core/pool.hpp>
@@ -16,6 +17,9 @@ class Endpoint;
 struct Peer {
   GuidPrefix prefix;
   VendorId vendor = VendorId::unknown;
+  /// It may have forgotten our writers during a stall of ours, and has yet to acknowledge them again. Its
+  /// best-effort readers are sent nothing meanwhile, since they would drop it.
+  bool may_have_forgotten_us = false;
 };
 
 /// The other end of a match. The peer and the locator outlive the match.
@@ -32,6 +36,8 @@ struct RemoteEndpoint {
   bool multicast : 1 = false;
   /// It cannot know of the match yet, or has nothing to say. So it is asked only when a retry is due.
   bool speaks_first : 1 = false;
+  /// It was among the endpoints that its participant had when we first met that.
+  bool is_from_first_contact : 1 = false;
 
   Guid guid() const { return {peer->prefix, entity}; }
 };
@@ -54,6 +60,10 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   bool is_orphaned : 1 = false;
   /// The user has been told of the match.
   bool reported : 1 = false;
+  /// For discovery: this SEDP writer's announcements from before we met have all come.
+  bool has_sent_history : 1 = false;
+  /// Its reader cannot keep up, so it skips the changes that a keep-last history has replaced.
+  bool is_congested : 1 = false;
   /// For the `Rota`, as is `next_awake`.
   bool is_awake : 1 = false;
   /// Where the features' data begins.
@@ -100,12 +110,38 @@ class MessageSink {
   }
 
  protected:
+  /// Submessages are aligned to four bytes, and their lengths have 16 bits.
+  static constexpr std::size_t usable_size(std::size_t datagram_size) {
+    return std::min<std::size_t>(datagram_size, 0xffff) & ~std::size_t{3};
+  }
+
   explicit MessageSink(std::size_t datagram_size)
-      : capacity_{(datagram_size & ~std::size_t{3}) - wire::header_size - wire::info_dst_size} {}
+      : capacity_{usable_size(datagram_size) - wire::header_size - wire::info_dst_size} {}
   ~MessageSink() = default;
 
  private:
   std::size_t capacity_;
+};
+
+/// Lets so many bytes through to another sink, and the rest of the submessage that passes them.
+class MeteredSink final : public MessageSink {
+ public:
+  MeteredSink(MessageSink& sink, std::size_t allowance)
+      : MessageSink{sink}, sink_{sink}, allowance_{allowance} {}
+
+  wire::MessageBuilder* open(const Locator& locator, const GuidPrefix& prefix, std::size_t size) override {
+    ran_dry = used >= allowance_;
+    wire::MessageBuilder* message = ran_dry ? nullptr : sink_.open(locator, prefix, size);
+    if (message != nullptr) used += size;
+    return message;
+  }
+
+  std::size_t used = 0;
+  bool ran_dry = false;
+
+ private:
+  MessageSink& sink_;
+  std::size_t allowance_;
 };
 
 /// The time between retries where that many peers may need one. A crowd that is slow to answer is more likely
@@ -138,6 +174,16 @@ class Machine {
 
   /// Writes what is due, and returns when to call again.
   virtual Instant produce(MessageSink& /*sink*/, Instant /*now*/) { return never; }
+
+  /// Whether that reader lacks a change that a writer should linger for.
+  virtual bool awaits(const Proxy& /*reader*/) const { return false; }
+
+  /// Sends what has never been sent, whatever holds it back, because the endpoint is closing.
+  virtual void stop_pacing() {}
+
+  /// The other ends may have forgotten this endpoint. Only an answer that arrives from `now` on shows
+  /// otherwise.
+  virtual void confirm_matches(Instant /*now*/) {}
 
   const List<Proxy>& proxies() const { return proxies_; }
 

@@ -22,7 +22,7 @@ struct ReaderFlow {
 
   void note_acknack(const SequenceNumberSet& missing, SequenceNumber acknowledged, SequenceNumber unsent,
                     Instant now) {
-    active = now;
+    active = std::max(active, now);
     has_holes = !missing.empty();
     if (missing.base() > acknowledged + 1 || has_holes) note_progress(now);
     // The window may cut every round of repairs short, so that none is seen to repeat.
@@ -81,7 +81,7 @@ struct ReaderFlow {
 
   void note_progress(Instant now) {
     probes = 0;
-    progressed = now;
+    progressed = std::max(progressed, now);
   }
 
   /// Nothing is kept for a reader that is gone or stuck, so that it gets the newest when it is back.

@@ -26,10 +26,12 @@ class ReliableWriter : public RepairingWriter {
     SequenceNumber acknowledged;
     SendCursor unsent;
     Repair repair;
+    [[no_unique_address]] detail::HostOnly<detail::BestEffortPacer> best_effort_pacer;
 
     CountFilter acknacks;
     Owed heartbeat = Owed::ask;
-    /// It has not answered since it was matched, or since it said that it starts anew.
+    /// It has not answered since it was matched, since it said that it starts anew, or since it may have
+    /// forgotten us. Nothing new is pushed to it meanwhile.
     bool silent = true;
     /// It was asked to acknowledge and has not yet.
     bool asked = false;
@@ -153,7 +155,7 @@ class ReliableWriter : public RepairingWriter {
   }
 
   void stop_pacing() final {
-    is_closing_ = true;
+    WriterMachine::stop_pacing();
     window_ = 0;
     rota_.wake_all();
     pacer_ = nullptr;
@@ -164,9 +166,40 @@ class ReliableWriter : public RepairingWriter {
     return proxy.reliable ? static_cast<const ReaderProxy&>(proxy).acknowledged : cache().last();
   }
 
+  SequenceNumber first_unsent(const Proxy& reader) const final {
+    return static_cast<const ReaderProxy&>(reader).unsent.next;
+  }
+
+  bool awaits(const Proxy& reader) const final {
+    return WriterMachine::awaits(reader) && !has_lapsed(static_cast<const ReaderProxy&>(reader));
+  }
+
+  void resume(Proxy& proxy, SequenceNumber acknowledged, SequenceNumber unsent) final {
+    if constexpr (is_hosted) {
+      auto& reader = static_cast<ReaderProxy&>(proxy);
+      reader.joined = reader.acknowledged = acknowledged;
+      reader.unsent = {unsent};
+    }
+  }
+
+  void confirm_matches([[maybe_unused]] Instant now) final {
+    if constexpr (is_hosted) {
+      *confirmed_from_ = now;
+      rota_.wake_all();
+      for (Proxy& proxy : proxies()) {
+        if (!proxy.reliable) continue;
+        static_cast<ReaderProxy&>(proxy).silent = true;
+        static_cast<ReaderProxy&>(proxy).heartbeat = Owed::ask;
+      }
+    }
+  }
+
+  /// Whether that reader has answered since it may have forgotten us, and has every change.
+  bool is_level(const Proxy& reader) const { return !is_behind(static_cast<const ReaderProxy&>(reader)); }
+
   SendCursor* shared_cursor(Proxy& proxy) final {
     auto& reader = static_cast<ReaderProxy&>(proxy);
-    return reader.established && !pulls(reader) ? &reader.unsent : nullptr;
+    return is_listening(reader) && !pulls(reader) ? &reader.unsent : nullptr;
   }
 
   bool has_room(const Proxy& reader, Instant now) const final {
@@ -221,6 +254,11 @@ class ReliableWriter : public RepairingWriter {
  private:
   friend class FlowController;
 
+  /// Whether it would keep a new change. Cyclone DDS drops all that comes before its first HEARTBEAT.
+  static bool is_listening(const ReaderProxy& reader) {
+    return reader.reliable ? !reader.silent : !reader.peer->may_have_forgotten_us;
+  }
+
   static bool has_lapsed(const ReaderProxy& reader) {
     return !reader.established && reader.ignored_heartbeats >= patience;
   }
@@ -238,7 +276,7 @@ class ReliableWriter : public RepairingWriter {
 
   /// A closing writer pushes, since it will not be there to be asked.
   bool pulls(const ReaderProxy& reader) const {
-    return mode() == Mode::pull && reader.reliable && !is_closing_;
+    return mode() == Mode::pull && reader.reliable && !is_closing();
   }
 
   /// Requests from here on are for what is yet to be pushed or announced anyway.
@@ -250,6 +288,11 @@ class ReliableWriter : public RepairingWriter {
     return reader.reliable && (reader.silent || reader.acknowledged < cache().last());
   }
 
+  bool is_current([[maybe_unused]] Instant arrived) const {
+    if constexpr (is_hosted) return arrived >= *confirmed_from_;
+    return true;
+  }
+
   void on_acknack(ReaderProxy& reader, const wire::AckNack& acknack, Instant now) {
     if (acknack.is_preemptive()) return on_restart(reader);
     SequenceNumberSet missing = acknack.missing;
@@ -257,7 +300,8 @@ class ReliableWriter : public RepairingWriter {
         !reader.acknacks.accept(acknack.count))
       return;
     reader.established = true;
-    reader.silent = reader.asked = false;
+    reader.asked = false;
+    if (is_current(now)) reader.silent = false;
     reader.lead = 0;
 
     // This can go back: a reader that forgot us must be served again, for as long as that takes.
@@ -296,8 +340,7 @@ class ReliableWriter : public RepairingWriter {
   }
 
   Instant serve_reader(MessageSink& sink, ReaderProxy& reader, Instant now) {
-    if (!reader.reliable)
-      return send_best_effort(sink, Addressee::of(reader), &reader, reader.unsent) ? never : more_to_send;
+    if (!reader.reliable) return send_paced(sink, reader, reader.unsent, reader.best_effort_pacer, now);
     const Instant deadline =
         pacer_ != nullptr ? pacer_->take_turn(sink, reader, now) : take_turn(sink, reader, now);
     const bool is_patient = !reader.established || window_ > 0;
@@ -333,7 +376,7 @@ class ReliableWriter : public RepairingWriter {
       reader.joined = reader.acknowledged = cache().last();
       unsent = {cache().last() + 1};
     }
-    if ((!reader.established && !is_closing_) || unsent.next > cache().last()) return true;
+    if ((reader.silent && !is_closing()) || unsent.next > cache().last()) return true;
     if (pulls(reader)) {
       unsent.skip_to(cache().last() + 1);
       reader.heartbeat = std::max(reader.heartbeat, Owed::inform);
@@ -350,7 +393,7 @@ class ReliableWriter : public RepairingWriter {
     SendCursor& unsent = reader.unsent;
     CacheChange* change = find_for(reader, unsent.next);
     reader.advanced = reader.has_pushed = true;
-    if (change != nullptr && !is_relevant(reader, *change)) {
+    if (change != nullptr && (!is_relevant(reader, *change) || skips(reader, *change, unsent))) {
       unsent.withhold();
       return true;
     }
@@ -399,7 +442,8 @@ class ReliableWriter : public RepairingWriter {
   std::uint32_t patient_ = 0;
   std::uint32_t urgent_ = 0;
   std::uint8_t window_ = 0;
-  bool is_closing_ = false;
+  /// An ACKNACK that arrived before this does not show that its reader still knows us.
+  [[no_unique_address]] detail::HostOnly<Instant> confirmed_from_{long_ago};
 };
 
 }  // namespace rtpskit

@@ -68,6 +68,8 @@ class StatelessWriter final : public WriterMachine {
 
   SequenceNumber delivered_through() const override { return sent_; }
 
+  SequenceNumber first_unsent(const Proxy& /*reader*/) const override { return sent_ + 1; }
+
   /// Sends the whole history to any locator, and remembers nothing of it. False if the sink ran out of room.
   bool send_history(MessageSink& sink, const Locator& locator, const Peer& peer) const {
     SendCursor cursor;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/reliability/best_effort_pacer.hpp>
 #include <rtpskit/reliability/writer_hooks.hpp>
 
 namespace rtpskit {
@@ -55,15 +56,35 @@ class WriterMachine : public Machine {
   /// No matched reader needs the changes up to this one any more.
   virtual SequenceNumber delivered_through() const = 0;
 
-  /// Sends what has never been sent, whatever holds it back, because the writer is closing.
-  virtual void stop_pacing() {}
+  void stop_pacing() override { is_closing_ = true; }
+
+  /// Of the streams to best-effort readers, as of the last turn. The writer suspends it for one turn where
+  /// its history could not keep what is held back.
+  enum class Pacing : std::uint8_t { idle, holds_back, suspended };
+  Pacing pacing() const { return pacing_; }
+  void set_pacing(Pacing pacing) { pacing_ = pacing; }
 
   /// Starts a round of HEARTBEATs at its next turn.
   virtual void ask_now() {}
   /// Nothing up to this is awaited from that reader.
   virtual SequenceNumber acknowledged_by(const Proxy& /*reader*/) const { return cache_.last(); }
 
+  /// The lowest change that has not left for that reader whole, as far as the machine knows.
+  virtual SequenceNumber first_unsent(const Proxy& /*reader*/) const { return cache_.last() + 1; }
+
+  /// That reader has everything up to this, or will not be sent it again.
+  SequenceNumber delivered_to(const Proxy& reader) const {
+    return std::min(acknowledged_by(reader), first_unsent(reader) - 1);
+  }
+
+  bool awaits(const Proxy& reader) const override {
+    return is_hosted && delivered_to(reader) < cache_.last();
+  }
+
   // For features.
+
+  /// Starts a new reader's stream at `unsent`, and lets it request what follows `acknowledged`.
+  virtual void resume(Proxy& /*reader*/, SequenceNumber /*acknowledged*/, SequenceNumber /*unsent*/) {}
 
   /// That reader's cursor, if new changes may reach it by multicast.
   virtual SendCursor* shared_cursor(Proxy& /*reader*/) { return nullptr; }
@@ -145,6 +166,7 @@ class WriterMachine : public Machine {
   ~WriterMachine() = default;
 
   EntityId id() const { return id_; }
+  bool is_closing() const { return is_closing_; }
   PartialSender* partial_sender() const { return partial_sender_; }
   void share_fragments() { shares_fragments_ = true; }
 
@@ -200,10 +222,38 @@ class WriterMachine : public Machine {
     return data;
   }
 
+  /// Whether the change is only queued for others: the history has replaced it, and that reader cannot keep
+  /// up.
+  static bool skips(const Proxy& reader, CacheChange& change, const SendCursor& cursor) {
+    if (!is_hosted || !change.is_replaced || !reader.is_congested || cursor.fragments > 0) return false;
+    change.was_skipped = true;
+    return true;
+  }
+
+  /// As `send_best_effort`, at a rate that the reader's socket can take. Returns when to call again.
+  Instant send_paced(MessageSink& sink, const Proxy& reader, SendCursor& cursor,
+                     [[maybe_unused]] detail::HostOnly<detail::BestEffortPacer>& pacer,
+                     [[maybe_unused]] Instant now) {
+    const auto send = [&](MessageSink& to) {
+      return send_best_effort(to, Addressee::of(reader), &reader, cursor);
+    };
+    if constexpr (is_hosted) {
+      if (cursor.next > cache_.last()) return never;
+      // Nothing tells the machine when the peer is confirmed, so it looks again soon.
+      if (reader.peer->may_have_forgotten_us && !is_closing_) return now + std::chrono::milliseconds{1};
+      if (!is_closing_ && pacing_ != Pacing::suspended) {
+        const Instant deadline = pacer->run(sink, now, send);
+        if (deadline != never) pacing_ = Pacing::holds_back;
+        return deadline;
+      }
+    }
+    return send(sink) ? never : more_to_send;
+  }
+
   /// Sends everything from the cursor on, once. `reader` is null where nothing is withheld. True when done.
   bool send_best_effort(MessageSink& sink, const Addressee& to, const Proxy* reader,
                         SendCursor& cursor) const {
-    while (const CacheChange* change = cache_.find_from(cursor.next)) {
+    while (CacheChange* change = cache_.find_from(cursor.next)) {
       // What was replaced before it could be sent is lost, so the GAP must end before it.
       if (change->sequence_number > cursor.next && !retire_withheld(sink, to, cursor)) return false;
       cursor.skip_to(change->sequence_number);
@@ -211,8 +261,9 @@ class WriterMachine : public Machine {
         cursor.withhold();
         continue;
       }
-      if (!retire_withheld(sink, to, cursor) || !send_change(sink, to, *change, cursor.fragments))
-        return false;
+      if (!retire_withheld(sink, to, cursor)) return false;
+      const bool is_skipped = reader != nullptr && skips(*reader, *change, cursor);
+      if (!is_skipped && !send_change(sink, to, *change, cursor.fragments)) return false;
       cursor.skip_to(cursor.next + 1);
     }
     cursor.skip_to(cache_.last() + 1);
@@ -230,6 +281,8 @@ class WriterMachine : public Machine {
   std::uint32_t heartbeat_count_ = 0;
   bool always_send_key_hash_;
   bool shares_fragments_ = false;
+  bool is_closing_ = false;
+  Pacing pacing_ = Pacing::idle;
 };
 
 }  // namespace rtpskit

@@ -36,7 +36,7 @@ class Exchange {
     using PerChange = Address;
 
     Sending(WriterHost host, const WriterOptions& /*options*/, Exchange& exchange)
-        : exchange_{exchange}, host_{host}, pairs_{host.machine()}, addresses_{host.cache()} {
+        : exchange_{&exchange}, host_{host}, pairs_{host.machine()}, addresses_{host.cache()} {
       host.add(*this);
       host.machine().add(static_cast<WriterHooks&>(*this));
       exchange.sending_ = this;
@@ -46,7 +46,7 @@ class Exchange {
     friend Exchange;
 
     void on_match(Proxy& reader, const EndpointData& remote, bool /*is_new*/) override {
-      pairs_.emplace(reader, exchange_.pair_of(remote));
+      pairs_.emplace(reader, exchange_ != nullptr ? exchange_->pair_of(remote) : 0);
     }
 
     /// An envelope begins with its address.
@@ -66,10 +66,14 @@ class Exchange {
       if (address.dialect == Dialect::fast_dds) write_related_identity(address.related, list);
     }
 
-    Instant after_machine(MessageSink& /*sink*/, Instant now) override { return exchange_.on_turn(now); }
-    bool report_one() override { return exchange_.report_one(); }
+    Instant after_machine(MessageSink& /*sink*/, Instant now) override {
+      return exchange_ != nullptr ? exchange_->on_turn(now) : never;
+    }
+    bool report_one() override { return exchange_->report_one(); }
+    void on_close() override { exchange_ = nullptr; }
 
-    Exchange& exchange_;
+    /// Null while the writer lingers.
+    Exchange* exchange_;
     WriterHost host_;
     Annex<PerMatch> pairs_;
     Annex<PerChange> addresses_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/transport/setup_error.hpp>
 #include <rtpskit/transport/simulated/network.hpp>
@@ -24,7 +25,7 @@ class Simulated {
     if (node_ == nullptr) return;
     node_->closed = true;
     node_->paused = false;
-    node_->inbox.clear();
+    node_->clear_inbox();
     detach();
     while (!node_->waiting.empty()) node_->waiting.front()->cancel();
   }
@@ -80,14 +81,36 @@ class Simulated {
     if (node_->client != nullptr && std::exchange(node_->has_moved, false)) node_->client->on_new_locators();
     for (std::size_t count = 0; count < max_batch; ++count) {
       if (node_->client == nullptr || node_->inbox.empty()) return false;
-      const auto packet = std::move(node_->inbox.front());
+      node_->inbox_bytes -= node_->inbox.front().cost();
+      const auto [packet, arrived] = std::move(node_->inbox.front());
       node_->inbox.pop_front();
       if (network_->arrival_tap_)
         network_->arrival_tap_(host(), {now(), packet->source, packet->destination, packet->bytes});
-      node_->client->receive({packet->source, packet->bytes, packet->destination.is_multicast()});
+      node_->client->receive({packet->source, packet->bytes, packet->destination.is_multicast(), arrived});
     }
     return !node_->inbox.empty();
   }
+
+  /// As a program that sleeps or computes, in a callback or outside: the network runs all but this transport.
+  void sleep_for(Duration duration) {
+    network_->block(
+        *node_, [] { return false; }, after(now(), duration));
+  }
+
+  bool receive_now() { return receive(); }
+
+  void wait_for_input(Instant limit) {
+    if (node_->refusing_until > now()) limit = std::min(limit, node_->refusing_until);
+    network_->block(
+        *node_, [this] { return !node_->inbox.empty(); }, limit);
+  }
+
+  bool has_backlog() const {
+    return node_->options.own_process && node_->was_refused && now() < node_->refusing_until;
+  }
+  static bool has_loop() { return true; }
+  bool is_in_handler() const { return node_->is_in_turn; }
+  bool shares_thread_with(const GuidPrefix& /*participant*/) const { return !node_->options.own_process; }
 
   void attach(TransportClient& client) {
     node_->client = &client;
@@ -104,16 +127,29 @@ class Simulated {
     network_->schedule(*node_);
   }
 
-  /// `callback(Result<Value>)` is called from the network's run, never from within this call.
+  /// Starts `async_*` calls. The network keeps what it points to, so it may outlive the transport.
+  struct Starter {
+    /// `callback(Result<Value>)` is called from the network's run, never from within this call.
+    template <class Value, class Attempt, class Callback>
+    void async_retry(WaitList& list, Attempt attempt, Callback callback) {
+      auto operation = std::make_unique<Retry<Value, Attempt, Callback>>(*network, *node, std::move(attempt),
+                                                                         std::move(callback));
+      if (!list.empty() || !operation->retry()) {
+        list.push_back(*operation);
+        node->waiting.push_back(*operation);
+      }
+      std::ignore = operation.release();  // It is in one of the node's lists now.
+    }
+
+    SimulatedNetwork* network;
+    simulated::Node* node;
+  };
+
+  Starter completions() const { return {network_, node_}; }
+
   template <class Value, class Attempt, class Callback>
   void async_retry(WaitList& list, Attempt attempt, Callback callback) {
-    auto operation = std::make_unique<Retry<Value, Attempt, Callback>>(*network_, *node_, std::move(attempt),
-                                                                       std::move(callback));
-    if (!list.empty() || !operation->retry()) {
-      list.push_back(*operation);
-      node_->waiting.push_back(*operation);
-    }
-    std::ignore = operation.release();  // It is in one of the node's lists now.
+    completions().async_retry<Value>(list, std::move(attempt), std::move(callback));
   }
 
   [[noreturn]] static void raise(Error error, std::string_view subject) { throw SetupError{error, subject}; }
@@ -156,6 +192,7 @@ class Simulated {
   simulated::Node* node_;
 };
 
-static_assert(TransportPolicy<Simulated> && TransportUserMulticast<Simulated> && TransportProbing<Simulated>);
+static_assert(TransportPolicy<Simulated> && TransportUserMulticast<Simulated> &&
+              TransportProbing<Simulated> && TransportWaiting<Simulated> && TransportHandlers<Simulated>);
 
 }  // namespace rtpskit

@@ -20,6 +20,11 @@ class SimulatedNetwork {
   SimulatedNetwork& operator=(const SimulatedNetwork&) = delete;
 
   ~SimulatedNetwork() {
+    // A participant that was destroyed may still be lingering.
+    for (Node& node : nodes_) {
+      node.options.own_process = false;
+      if (node.client != nullptr) node.client->on_loop_end();
+    }
     // A callback that never ran may own a transport, whose end settles more operations.
     for (bool found = true; std::exchange(found, false);) {
       for (Node& node : nodes_) {
@@ -79,7 +84,7 @@ class SimulatedNetwork {
   void kill(Ipv4Address host) {
     change(host, [](Node& node) {
       node.killed = true;
-      node.inbox.clear();
+      node.clear_inbox();
     });
   }
 
@@ -318,7 +323,7 @@ class SimulatedNetwork {
   /// Keeps one event for the node's next turn. Every change to a node ends here.
   void schedule(Node& node) {
     Instant time = node.settled.empty() ? poll_time(node) : now_;
-    if (node.killed || node.paused) time = never;
+    if (node.killed || node.paused || node.is_blocked) time = never;
     if (node.next_poll) {
       if (node.next_poll->first == time) return;
       events_.erase(*node.next_poll);
@@ -329,18 +334,47 @@ class SimulatedNetwork {
 
   void run_next_event() {
     const auto entry = events_.extract(events_.begin());
-    now_ = entry.key().first;
+    now_ = std::max(now_, entry.key().first);
     const auto& [addressee, packet] = entry.mapped();
     if (packet == nullptr) return take_turn(*addressee);
     Node* node = addressee != nullptr ? addressee : bound_to(packet->destination);
     if (node == nullptr || !node->listens()) return;
-    node->inbox.push_back(packet);
+    const simulated::Arrival arrival{packet, now_};
+    if (node->inbox_bytes + arrival.cost() > node->options.receive_buffer_size) return;
+    node->inbox_bytes += arrival.cost();
+    node->inbox.push_back(arrival);
     schedule(*node);
+  }
+
+  /// Sets a flag of a node for as long as it lasts.
+  struct Flagged {
+    Flagged(SimulatedNetwork& of, Node& flagged, bool Node::*which)
+        : network{of}, node{flagged}, flag{which}, before{std::exchange(flagged.*which, true)} {}
+    Flagged(const Flagged&) = delete;
+    Flagged& operator=(const Flagged&) = delete;
+    ~Flagged() {
+      node.*flag = before;
+      network.schedule(node);
+    }
+
+    SimulatedNetwork& network;
+    Node& node;
+    bool Node::*flag;
+    bool before;
+  };
+
+  /// Runs all but that node, until `done()` or `limit`.
+  template <class Predicate>
+  void block(Node& node, Predicate done, Instant limit) {
+    const Flagged blocked{*this, node, &Node::is_blocked};
+    schedule(node);
+    run_until(done, limit == never ? infinite : std::max(limit, now_) - now_);
   }
 
   /// One poll, or else one completion.
   void take_turn(Node& node) {
     node.next_poll.reset();
+    const Flagged in_turn{*this, node, &Node::is_in_turn};
     if (const std::unique_ptr<Operation> operation{node.settled.pop_front()}) {
       schedule(node);
       return operation->complete();
@@ -351,10 +385,8 @@ class SimulatedNetwork {
       node.client->poll();
     } catch (...) {
       node.deadline = now_;  // The poll did not get to say when the next one is due.
-      schedule(node);
       throw;
     }
-    schedule(node);
   }
 
   Instant now_{std::chrono::hours{1}};

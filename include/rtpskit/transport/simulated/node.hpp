@@ -22,6 +22,10 @@ struct SimulatedOptions {
   std::vector<Ipv4Address> peers{};
   std::uint32_t probed_ids = 4;
   bool wall_clock = true;
+  /// As a process of its own: its writes and its end may wait for others, which then run meanwhile.
+  bool own_process = false;
+  /// How many bytes may wait to be read, as a socket's buffer counts them. Further datagrams are dropped.
+  std::size_t receive_buffer_size = unlimited;
 };
 
 namespace simulated {
@@ -30,6 +34,15 @@ struct Packet {
   Locator source;
   Locator destination;
   std::vector<std::uint8_t> bytes;
+};
+
+/// A packet in a node's inbox.
+struct Arrival {
+  std::shared_ptr<const Packet> packet;
+  Instant time;
+
+  /// About what Linux charges a socket for it.
+  std::size_t cost() const { return packet->bytes.size() + 768; }
 };
 
 /// An `async_*` call, from its start until its callback has run.
@@ -66,11 +79,21 @@ struct Node {
   Instant link_busy_until = long_ago;
   Instant deadline = never;
   std::optional<EventKey> next_poll;
-  std::deque<std::shared_ptr<const Packet>> inbox;
+  std::deque<Arrival> inbox;
+  std::size_t inbox_bytes = 0;
+  /// Inside a poll or a completion.
+  bool is_in_turn = false;
+  /// Its program waits, while the network runs the others.
+  bool is_blocked = false;
 
   /// These own their operations.
   List<Operation, Operation> waiting;
   List<Operation, Operation> settled;
+
+  void clear_inbox() {
+    inbox.clear();
+    inbox_bytes = 0;
+  }
 
   bool listens() const { return !closed && !killed; }
 

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <memory>
+#include <rtpskit/cdr/raw.hpp>
+#include <rtpskit/endpoint/composition.hpp>
+#include <rtpskit/endpoint/shape.hpp>
+#include <rtpskit/reliability/reliability_policy.hpp>
+
+/// The storage, machine and features of a `Writer`, which is a handle to them.
+namespace rtpskit::detail {
+
+/// A base of `WriterBody`, so that it exists before the core that refers to it.
+template <class Sample, class History, class Reliability, class... Features>
+struct WriterAssembly {
+  using Sizes = Shape<Sample, History>;
+  using Storage = typename Sizes::Storage;
+  using Protocol = typename Reliability::Writer;
+  using FeatureParts = WriterParts<Sizes, Protocol, Features...>;
+
+  WriterAssembly(const WriterOptions& options, const History& history, const Reliability& reliability)
+      : history_policy{history},
+        reliability_policy{reliability},
+        cache{{changes, instances, buckets},
+              index,
+              AdmissionRule{history_policy},
+              Sizes::limits(options.limits, qos().history == HistoryKind::keep_all,
+                            std::size_t{is_durable() ? 64U : 4U} << 20U),
+              is_durable() || Protocol::retains_history},
+        protocol{WriterContext{cache, proxies, options.timing, KeyTravelsAsHash<Sample>}} {}
+
+  [[gnu::always_inline]] Qos qos() const { return qos_of(history_policy, reliability_policy); }
+  bool is_durable() const { return qos().durability != DurabilityKind::volatile_; }
+
+  [[no_unique_address]] History history_policy;
+  [[no_unique_address]] Reliability reliability_policy;
+  PoolIn<Storage, CacheChange, Sizes::samples + FeatureParts::spare_changes,
+         Sizes::change_bytes(FeatureParts::change_bytes)>
+      changes;
+  PoolIn<Storage, WriterInstance, Sizes::instances> instances;
+  BucketsIn<Storage, Sizes::instances> buckets;
+  SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Sizes::samples + FeatureParts::markers)>
+      index;
+  typename Storage::template Pool<align_up(Protocol::block_size, Pool::alignment) + FeatureParts::match_bytes,
+                                  Protocol::blocks_per_match * Sizes::capacity.matches>
+      proxies;
+  SlotsIn<Storage, std::uint8_t, Sizes::capacity.name_bytes> names;
+  WriterCache cache;
+  Protocol protocol;
+};
+
+template <class Sample, class History, class Reliability, class... Features>
+class WriterBody final : public WriterAssembly<Sample, History, Reliability, Features...>, public WriterCore {
+  using Assembly = WriterAssembly<Sample, History, Reliability, Features...>;
+
+ public:
+  using Sizes = typename Assembly::Sizes;
+
+  template <class Transport, class... Settings>
+  WriterBody(ParticipantBase<Transport>& participant, std::string_view topic_name,
+             const WriterOptions& options, Settings&... settings)
+      : Assembly{options, setting<History>(settings...), setting<Reliability>(settings...)},
+        WriterCore{this->cache, this->protocol, Sizes::max_sample_bytes(options.max_sample_bytes)},
+        representation{options.representation.value_or(default_representation<Sample>)},
+        features{HostOn<WriterHost, Transport>{WriterHost{*this}, participant}, options, settings...} {
+    const bool keeps_all = this->qos().history == HistoryKind::keep_all;
+    if (Keyed<Sample> && !keeps_all) this->cache.keep_disposed(max_disposed);
+    const std::string_view subject = open(
+        participant.dispatcher(), this->names,
+        {topic_name, Sizes::type_name(options.type_name), options.partitions, options.entity_id,
+         Keyed<Sample> ? EntityKind::writer_with_key : EntityKind::writer_no_key},
+        options, Assembly::Protocol::retains_history && keeps_all ? Error::stateless_keep_all : Error::none);
+    participant.raise(error(), subject);
+  }
+
+  WriterBody(const WriterBody&) = delete;
+  WriterBody& operator=(const WriterBody&) = delete;
+  ~WriterBody() { close(); }
+
+  Representation representation;
+  [[no_unique_address]] typename Assembly::FeatureParts features;
+
+ private:
+  /// How many disposed instances a durable keep-last history keeps for late readers.
+  static constexpr std::size_t max_disposed = 10'000;
+
+  void describe(EndpointData& data) const override {
+    this->history_policy.describe(data.qos);
+    this->reliability_policy.describe(data.qos);
+    data.qos.representations = representation;
+    describe_names_and_features(data);
+  }
+};
+
+/// Holds a body inside the handle.
+template <class Body,
+          bool CanOutliveHandle = is_hosted && !Body::Sizes::Storage::is_fixed && !Body::Sizes::is_builtin>
+class WriterBodyHolder {
+ public:
+  template <class... Arguments>
+  explicit WriterBodyHolder(Arguments&... arguments) : body_{arguments...} {}
+  Body* operator->() const { return &body_; }
+
+ private:
+  mutable Body body_;
+};
+
+/// Holds it on the heap, from where its participant may take it over to linger.
+template <class Body>
+class WriterBodyHolder<Body, true> {
+ public:
+  template <class... Arguments>
+  explicit WriterBodyHolder(Arguments&... arguments) : body_{new Body{arguments...}} {}
+  WriterBodyHolder(const WriterBodyHolder&) = delete;
+  WriterBodyHolder& operator=(const WriterBodyHolder&) = delete;
+  ~WriterBodyHolder() {
+    if (!body_->hand_over(&destroy)) destroy(*body_);
+  }
+
+  Body* operator->() const { return body_; }
+
+ private:
+  static void destroy(Endpoint& body) { delete &static_cast<Body&>(body); }
+
+  Body* body_;
+};
+
+}  // namespace rtpskit::detail
