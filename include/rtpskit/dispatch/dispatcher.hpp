@@ -150,7 +150,8 @@ class Dispatcher : public Registry {
 
   /// Whether that participant can answer while this thread waits.
   bool runs_elsewhere(const Peer& peer) const {
-    return &peer != &self_ && !host_transport().shares_thread_with(peer.prefix);
+    return &peer != &self_ ? !host_transport().shares_thread_with(peer.prefix)
+                           : host_transport().has_own_thread();
   }
 
   bool has_unsent() const { return host_transport().has_backlog(); }
@@ -219,6 +220,10 @@ class Dispatcher : public Registry {
     run_timers();
     report();
     retry_waiters();
+    if constexpr (is_hosted) {
+      // The loop has taken these writes over, so no later write of another writer is to wait for them.
+      while (batching_.open_batches == 0 && !host_->pending.empty()) host_->pending.pop_front();
+    }
     batching_.last_write = long_ago;
     polling.finished = true;
     return more_input;

@@ -16,6 +16,7 @@ class HostTransport {
   virtual bool is_in_handler() const = 0;
   virtual Instant coarse_now() const = 0;
   virtual bool shares_thread_with(const GuidPrefix& participant) const = 0;
+  virtual bool has_own_thread() const = 0;
   virtual bool is_inherited() const = 0;
 
  protected:
@@ -67,6 +68,10 @@ class HostTransportFor final : public HostTransport {
     if constexpr (requires { transport_->shares_thread_with(participant); })
       return transport_->shares_thread_with(participant);
     return false;
+  }
+
+  bool has_own_thread() const override {
+    return requires { requires Transport::has_own_thread; };
   }
 
   bool is_inherited() const override {

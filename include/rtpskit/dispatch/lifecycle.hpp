@@ -29,6 +29,14 @@ class Lifecycle : public Dispatcher {
     return added;
   }
 
+  /// The first step of an endpoint's end: its calls, and those that wait in it, get `Error::closed`.
+  void wind_up(Endpoint& endpoint) {
+    if (is_builtin(endpoint.guid_.entity) || endpoint.error_ == Error::closed) return;
+    endpoint.wind_up();
+    endpoint.error_ = Error::closed;
+    has_output(endpoint);
+  }
+
   /// What it has written leaves first, and then the news of its end.
   void remove(Endpoint& endpoint) final {
     wind_up(endpoint);
@@ -131,13 +139,6 @@ class Lifecycle : public Dispatcher {
   bool is_inherited() const {
     if constexpr (is_hosted) return host_transport().is_inherited();
     return false;
-  }
-
-  void wind_up(Endpoint& endpoint) {
-    if (is_builtin(endpoint.guid_.entity) || endpoint.error_ == Error::closed) return;
-    endpoint.wind_up();
-    endpoint.error_ = Error::closed;
-    has_output(endpoint);
   }
 
   void send_rest(Endpoint& endpoint) {

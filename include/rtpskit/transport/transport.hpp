@@ -166,6 +166,7 @@ concept TransportHandlers = requires(const T& transport) {
 /// - `coarse_now()` is a cheaper `now()` that may be a few milliseconds behind.
 /// - `shares_thread_with(const GuidPrefix&)` says that the calling thread also runs that participant, which
 ///   therefore cannot answer while the caller waits.
+/// - `has_own_thread`, a constant, says that another thread goes on with this participant while a call waits.
 /// - `is_inherited()` says that this process got the transport by `fork` and has not sent or received since.
 /// Its
 ///   participant then ends without a word, since it lives on in the other process.
