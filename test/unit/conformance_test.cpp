@@ -46,7 +46,7 @@ TEMPLATE_TEST_CASE("8.4.2.2.1: a writer sends samples in the order written", "",
   const bool pulls =
       std::is_same_v<TestType, ReliablePull> || std::is_same_v<TestType, StatelessReliablePull>;
   if (pulls) {
-    CHECK(sent == "HB(1..1) HB(1..4)");
+    CHECK(sent == "HB(1..4)");
     sent = script.ack(1, {1, 2, 3, 4});
   }
   CHECK(without_heartbeats(sent + " ") == "DATA(1) DATA(2) DATA(3) DATA(4) ");

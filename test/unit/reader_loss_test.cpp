@@ -28,8 +28,8 @@ struct Logged : Script {
 
   /// Ends the match as an expired lease does.
   void lose_by_silence() {
-    node.dispatcher().router().for_each_of(remote(), [](Proxy& proxy) { proxy.may_return = true; });
-    unmatch();
+    node.dispatcher().unmatch_all(remote(), true);
+    advance();
   }
 
   void receive_all(const Values& numbers) {

@@ -178,6 +178,7 @@ class Writer final {
   const CacheChange* get_change(SequenceNumber number) const { return body_->get_change(number); }
   bool remove_change(SequenceNumber number) { return body_->remove_change(number); }
 
+  std::string log_prefix() const { return body_->log_prefix(); }
   template <class MakeText>
   void log_count(LogLevel level, std::uint64_t before, std::uint64_t after, MakeText make_text) const {
     body_->log_count(level, before, after, make_text);

@@ -349,13 +349,13 @@ class WriterHost : public Host {
     core().host_->may_find_readers = may_find_readers;
   }
 
-  void count_replaced_unsent(std::uint64_t samples = 1) const {
+  void count_replaced_unsent(std::uint64_t samples = 1,
+                             const char* cause = "a reader or its link is slower than the writer") const {
     std::uint64_t& count = core().host_->replaced;
     count += samples;
     delivery().note_failure(Error::samples_replaced);
-    core().log_count(LogLevel::warning, count - samples, count, [] {
-      return "samples were replaced before they were sent, because a reader or its link is slower than the "
-             "writer";
+    core().log_count(LogLevel::warning, count - samples, count, [cause] {
+      return std::string{"samples were replaced before they were sent, because "} + cause;
     });
   }
 
