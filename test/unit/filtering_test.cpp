@@ -71,20 +71,78 @@ TEST_CASE_METHOD(Tapped, "a reader filters for a writer that does not") {
   write_slowly(writer, from_to(1, 14), 100ms);
   CHECK(sent.size() == 28);
   CHECK(take_all(by_content) == Values{1, 2});
-  CHECK(take_all(by_both) == Values{1, 7, 13});
+  CHECK(take_all(by_both) == Values{1, 5, 9, 13});
 }
 
 TEST_CASE_METHOD(Tapped, "a time filter thins each instance at the writer, and jitter thins it no further") {
   FilteringWriter writer{a, "t", {}, keep_all};
-  FilteringReader reader{b, "t", {}, keep_all, TimeFilter{1s}};
-  await_match(writer);
+  FilteringReader reader{
+      b, "t", {}, keep_all, RuntimeReliability{ReliabilityKind::best_effort}, TimeFilter{1s}};
+  await_match(writer, reader);
   network.set_faults({.jitter = 20ms});
   write_slowly(writer, from_to(1, 30), 100ms);
-  // A HEARTBEAT that overtakes a sample has it sent again.
-  sent.erase(std::unique(sent.begin(), sent.end()), sent.end());
   CHECK(sent == Values{1, 2, 11, 12, 21, 22});
   CHECK(take_all(reader) == sent);
   CHECK(reader.status().lost == 0);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a reliable reader with a time filter ends with the last value") {
+  std::optional<FilteringWriter> writer{std::in_place, a, "t", WriterOptions{}, keep_all};
+  FilteringReader reader{b, "t", {.limits = {.max_samples = 2}}, keep_all, TimeFilter{1s}};
+  await_match(*writer);
+  write_all(*writer, {1, 2, 3});
+  network.run_for(999ms);
+  CHECK(reader.size() == 1);
+  Values expected{1, 3};
+  SECTION("when the separation ends") { network.run_for(2ms); }
+  SECTION("before its writer unregisters it") {
+    REQUIRE(writer->unregister({0, 0}));
+    network.run_for(500us);
+    CHECK(reader.instance_state({}) == InstanceState::no_writers);
+  }
+  SECTION("before its writer leaves") {
+    write_all(*writer, {4});
+    network.run_for(500ms);
+    write_all(*writer, {5});
+    writer.reset();
+    settle();
+    expected = {1, 4, 5};
+  }
+  SECTION("once there is room") {
+    write_all(*writer, {4}, 1);
+    network.run_for(5s);
+    CHECK(take_all(reader) == Values{1, 4});
+    settle();
+    expected = {3};
+  }
+  SECTION("unless it was disposed") {
+    REQUIRE(writer->dispose({0, 0}));
+    network.run_for(5s);
+    expected = {1};
+  }
+  CHECK(take_all(reader) == expected);
+  network.run_for(1h);
+  CHECK(reader.size() + reader.status().lost + reader.status().no_room == 0);
+}
+
+TEST_CASE_METHOD(Script, "a time filter keeps no sample that the content filter hides") {
+  CountReader<KeepAll<>, Reliable, TimeFilter, ContentFilter> reader{
+      node, "t", {}, TimeFilter{1s}, ContentFilter{"value < 3"}};
+  match(reader);
+  for (const unsigned number : {1U, 2U, 3U}) data(number);
+  advance(1s);
+  CHECK(take_all(reader) == Values{1, 2});
+}
+
+TEST_CASE_METHOD(Script, "a filtering reader counts loss wherever the writer cannot have withheld it") {
+  const bool by_content = GENERATE(true, false);
+  const VendorId vendor = GENERATE(VendorId::unknown, VendorId::cyclone_dds);
+  FilteringReader reader{
+      node, "t", {}, keep_all, TimeFilter{1s}, ContentFilter{by_content ? "value > 0" : ""}};
+  match(reader, {.vendor = vendor});
+  heartbeat(1, 0);
+  heartbeat(4, 3);
+  CHECK(reader.status().lost == (by_content && vendor == VendorId::unknown ? 0 : 3));
 }
 
 TEST_CASE_METHOD(Tapped, "each reader has its own filter, over the history too, and under loss") {

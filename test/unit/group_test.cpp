@@ -269,3 +269,33 @@ TEST_CASE_METHOD(TwoHosts, "a group belongs to one participant, and its digest n
           visit(EntityId{0x202});
         }) == 0x2cb299cd);
 }
+
+TEST_CASE_METHOD(TwoHosts, "members keep their order after their groups have ended") {
+  auto publisher = std::make_unique<Publisher>(a, everything);
+  auto subscriber = std::make_unique<Subscriber>(b, everything);
+  std::array<std::unique_ptr<GroupWriter>, 3> writers;
+  std::array<std::unique_ptr<GroupReader>, 3> readers;
+  Values seen;
+  for (std::size_t i = 0; i < writers.size(); ++i) {
+    writers[i] = std::make_unique<GroupWriter>(a, std::to_string(i), WriterOptions{}, *publisher, keep_all);
+    readers[i] = std::make_unique<GroupReader>(b, std::to_string(i), ReaderOptions{}, *subscriber, keep_all);
+    readers[i]->on_sample([&](const Count& sample, const SampleInfo&) { seen.push_back(sample.value); });
+  }
+  network.run_for(2s);
+  write_all(*writers[0], {1});
+  const bool abandons_set = GENERATE(false, true);
+  if (abandons_set) REQUIRE(publisher->begin_coherent());
+  write_all(*writers[1], {2});
+  publisher.reset();
+  subscriber.reset();
+  network.run_for(1s);
+  writers[0].reset();
+  readers[0].reset();
+  network.run_for(2s);
+  network.set_faults({.loss = 0.2});
+  if (abandons_set) CHECK(writers[2]->write({0, 3}).error() == Error::coherent_set_unfinished);
+  for (const std::uint32_t value : from_to(3, abandons_set ? 0 : 40))
+    write_all(*writers[1 + value % 2], {value});
+  network.run_for(5s);
+  CHECK(seen == from_to(1, abandons_set ? 1 : 40));
+}

@@ -156,6 +156,22 @@ TEST_CASE_METHOD(TwoHosts, "by source timestamp a late sample is dropped, and by
   CHECK(take_all(unordered) == Values{5, 3, 5, 6, 1});
 }
 
+TEST_CASE_METHOD(TwoHosts, "a writer whose clock is set back goes on being shown, and rejoins that clock") {
+  FullWriter<> writer{a, "t", {}, keep_all};
+  FullReader<> reader{b, "t", {}, keep_all};
+  await_match(writer);
+  for (const std::uint32_t value : from_to(1, 50)) {
+    write_all(writer, {value});
+    network.run_for(1s);
+    if (value == 5) network.step_wall_clock(a.transport().host(), -10s);
+  }
+  CHECK(take_all(reader) == from_to(1, 50));
+  const auto now = a.transport().wall_time();
+  write_all(writer, {51});
+  settle();
+  CHECK(std::chrono::abs(*reader.take()->info.source_timestamp - *now) < 1us);
+}
+
 namespace {
 
 struct Watched : TwoHosts {

@@ -28,8 +28,7 @@ class ContentJudge {
     return !filter_.empty();
   }
 
-  bool passes(const CacheChange& change, const void* sample, WriterMachine& /*machine*/,
-              const Proxy& /*reader*/) const {
+  bool passes(const CacheChange& change, const void* sample) const {
     if (change.kind != ChangeKind::alive) return true;
     if (sample != nullptr) return filter_.matches(*static_cast<const Sample*>(sample));
     if constexpr (!TooLargeForStack<Sample>) {

@@ -14,12 +14,35 @@ struct DestinationOrder {
   class InWriter final : WriterPart {
    public:
     InWriter(WriterHost host, const WriterOptions& /*options*/, const DestinationOrder& settings)
-        : kind_{settings.kind} {
+        : host_{host}, kind_{settings.kind} {
       host.add(*this);
     }
 
    private:
+    /// A timestamp further from the wall clock than this is one that the user chose.
+    static constexpr Duration clock_reading_tolerance = std::chrono::seconds{1};
+
     void describe(EndpointData& data) const override { data.qos.destination_order = kind_; }
+
+    /// After the wall clock is set back, readers would drop every sample until it has caught up. So the
+    /// timestamps go on from where they were, at half speed, until it has.
+    void on_write(CacheChange& change, const void* /*sample*/, Instant now) override {
+      const std::optional<Timestamp> wall =
+          kind_ == DestinationOrderKind::by_source_timestamp ? host_.dispatcher()->wall_time() : std::nullopt;
+      if (!wall) return;
+      const bool was_behind = std::exchange(is_behind_, *wall < clock_);
+      clock_ = is_behind_ ? clock_ + (now - read_at_) / 2 : *wall;
+      read_at_ = now;
+      const bool is_from_clock =
+          change.source_timestamp <= *wall && change.source_timestamp > *wall - clock_reading_tolerance;
+      if ((is_behind_ || was_behind) && is_from_clock) change.source_timestamp = clock_;
+    }
+
+    Host host_;
+    /// The wall clock as it would be if it never went back, and when that was last worked out.
+    Timestamp clock_ = Timestamp::min();
+    Instant read_at_;
+    bool is_behind_ = false;
     DestinationOrderKind kind_;
   };
 
@@ -27,7 +50,7 @@ struct DestinationOrder {
   class InReader final : ReaderPart, CacheObserver {
    public:
     InReader(ReaderHost host, const ReaderOptions& /*options*/, const DestinationOrder& settings)
-        : kind_{settings.kind} {
+        : reader_{host.endpoint()}, kind_{settings.kind} {
       host.add(*this);
       host.cache()->add(*this);
     }
@@ -51,7 +74,13 @@ struct DestinationOrder {
       return *written != state->newest ? *written > state->newest : candidate.change.writer <= state->writer;
     }
 
-    void on_hidden(const Candidate& /*candidate*/) override { ++dropped_; }
+    void on_hidden(const Candidate& /*candidate*/) override {
+      ++dropped_;
+      reader_.log_count(dropped_ == 1 ? LogLevel::warning : LogLevel::info, dropped_ - 1, dropped_, [] {
+        return "sample(s) dropped as older than one already shown: if that is not meant, synchronize the "
+               "writers' clocks";
+      });
+    }
 
     void on_accepted(const Candidate& candidate, StoredSample* /*stored*/) override {
       const IncomingChange& change = candidate.change;
@@ -65,6 +94,7 @@ struct DestinationOrder {
 
     void on_instance_dropped(const KeyHash& instance) override { newest_.erase(instance); }
 
+    const Endpoint& reader_;
     InstanceTableOf<State, Shape> newest_;
     std::uint64_t dropped_ = 0;
     DestinationOrderKind kind_;

@@ -13,7 +13,8 @@ struct Presentation {
   bool ordered_access = false;
 };
 
-/// What publishers and subscribers share.
+/// What publishers and subscribers share. A group that ends before its members moves into one of them, and
+/// from there into another when that one ends. So they keep what they share, and nothing is allocated.
 class Group {
  public:
   Group(const Group&) = delete;
@@ -25,6 +26,27 @@ class Group {
   Group(Dispatcher& dispatcher, EntityKind kind, const Presentation& presentation)
       : guid_{dispatcher.self().prefix, dispatcher.new_entity_id(kind)}, presentation_{presentation} {}
   ~Group() = default;
+
+  /// Selects the constructor that takes over from a group that is ending.
+  struct Inherit {};
+  Group(Inherit /*tag*/, const Group& ending) : guid_{ending.guid_}, presentation_{ending.presentation_} {}
+
+  /// What a group knows of each member, open or not.
+  template <class Derived>
+  struct Membership : Link<Group> {
+    Membership(Derived& joined, std::optional<Derived>& room) : group{&joined}, inheritance{room} {}
+
+    Derived* group;
+    /// It must outlive the member.
+    std::optional<Derived>& inheritance;
+  };
+
+  template <class Derived>
+  static void bequeath(Derived& ending, List<Membership<Derived>, Group>& memberships) {
+    if (memberships.empty()) return;
+    Derived& heir = memberships.front()->inheritance.emplace(Inherit{}, ending);
+    while (Membership<Derived>* membership = memberships.front()) heir.enrol(*membership);
+  }
 
   const Presentation& presentation() const { return presentation_; }
 

@@ -5,21 +5,24 @@
 namespace rtpskit {
 
 /// A group of writers that number their changes together, and can write coherent sets (RTPS 2.3 §8.7.5,
-/// §8.7.6). It is also the feature by which a writer joins it, and must outlive its writers.
+/// §8.7.6). It is also the feature by which a writer joins it.
 class Publisher : public Group {
+  friend Group;
+
   class Member : public Link<>, WriterPart, WriterHooks {
    public:
     using PerChange = GroupInfo;
 
     template <class AnyHost>
-    Member(AnyHost host, const WriterOptions& options, Publisher& publisher, Pool& marker_pool,
-           std::size_t spare_markers)
+    Member(AnyHost host, const WriterOptions& options, Publisher& publisher,
+           std::optional<Publisher>& inheritance, Pool& marker_pool, std::size_t spare_markers)
         : host_{host},
-          publisher_{publisher},
+          membership_{publisher, inheritance},
           infos_{host.cache()},
           period_{options.timing.heartbeat_period},
           spare_markers_{spare_markers},
           problem_{publisher.check_member(host)} {
+      publisher.enrol(membership_);
       host.cache().keep_markers_in(marker_pool, markers_);
       host.add(*this);
       host.machine().add(*this);
@@ -30,7 +33,7 @@ class Publisher : public Group {
 
     /// Every writer ends a set of the whole group, even one that it had no part in.
     Result<> end_set() {
-      if (has_ended_set_ || (first_in_set_.value == 0 && !publisher_.is_group_set_open())) return {};
+      if (has_ended_set_ || (first_in_set_.value == 0 && !owner().is_group_set_open())) return {};
       const Result<> written = make_room_for_marker() ? host_.write_marker() : Error::history_full;
       has_ended_set_ = bool{written};
       return written;
@@ -47,16 +50,18 @@ class Publisher : public Group {
     ~Member() {
       while (markers_.changes.count > 0) host_.cache().remove(*markers_.changes.oldest);
       unlink();
-      publisher_.update_digest();
+      owner().update_digest();
     }
 
    private:
+    Publisher& owner() const { return *membership_.group; }
+
     Error problem(std::string_view& /*subject*/) const final { return problem_; }
-    void describe(EndpointData& data) const final { publisher_.describe(data); }
+    void describe(EndpointData& data) const final { owner().describe(data); }
 
     void on_open() final {
-      publisher_.members_.push_back(*this);
-      publisher_.update_digest();
+      owner().members_.push_back(*this);
+      owner().update_digest();
     }
 
     bool is_delivered(const CacheChange& marker) const {
@@ -90,18 +95,18 @@ class Publisher : public Group {
     }
 
     Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/) final {
-      return publisher_.end_number_.value != 0 ? Error::coherent_set_unfinished : Error::none;
+      return owner().end_number_.value != 0 || owner().has_abandoned_set_ ? Error::coherent_set_unfinished
+                                                                          : Error::none;
     }
 
     void on_write(CacheChange& change, const void* /*sample*/, Instant /*now*/) final {
       GroupInfo& info = infos_.emplace(change);
-      info.group_sequence_number = last_ =
-          change.is_marker() ? publisher_.end_number_ : publisher_.next_number();
-      if (publisher_.depth_ == 0) return;
+      info.group_sequence_number = last_ = change.is_marker() ? owner().end_number_ : owner().next_number();
+      if (owner().depth_ == 0) return;
       if (!change.is_marker() && first_in_set_.value == 0) first_in_set_ = change.sequence_number;
       info.coherent_set = first_in_set_;
-      if (publisher_.is_group_set_open()) info.group_coherent_set = publisher_.first_in_set_;
-      info.writer_set = publisher_.digest_;
+      if (owner().is_group_set_open()) info.group_coherent_set = owner().first_in_set_;
+      info.writer_set = owner().digest_;
     }
 
     /// Other vendors complain of a DATA without a payload, so only those that want sets get their ends.
@@ -127,7 +132,7 @@ class Publisher : public Group {
     /// The group's number up to which this writer has nothing at `number` or after.
     SequenceNumber quiet_before(SequenceNumber number) const {
       const CacheChange* change = host_.cache().find_from(number);
-      return change != nullptr ? infos_[*change].group_sequence_number - 1 : publisher_.finished_through();
+      return change != nullptr ? infos_[*change].group_sequence_number - 1 : owner().finished_through();
     }
 
     void annotate(wire::Heartbeat& heartbeat) final {
@@ -140,7 +145,7 @@ class Publisher : public Group {
       group.last = !names_any        ? group.first - 1
                    : last != nullptr ? infos_[*last].group_sequence_number
                                      : group.current;
-      group.writer_set = publisher_.digest_;
+      group.writer_set = owner().digest_;
     }
 
     void annotate(wire::Gap& gap) final {
@@ -151,9 +156,9 @@ class Publisher : public Group {
 
     /// Even with all acknowledged, readers must learn that the group's newest numbers are not this writer's.
     Instant after_machine(MessageSink& sink, Instant now) final {
-      const SequenceNumber current = publisher_.finished_through();
+      const SequenceNumber current = owner().finished_through();
       if (current <= last_ || host_.machine().proxies().empty()) return never;
-      if (now < next_heartbeat_ && (told_ == current || !publisher_.spans_writers())) return next_heartbeat_;
+      if (now < next_heartbeat_ && (told_ == current || !owner().spans_writers())) return next_heartbeat_;
       for (Proxy& reader : host_.machine().proxies()) {
         if (!reader.reliable) continue;
         wire::Heartbeat heartbeat = host_.machine().range_for(reader);
@@ -166,7 +171,7 @@ class Publisher : public Group {
     }
 
     WriterHost host_;
-    Publisher& publisher_;
+    Membership<Publisher> membership_;
     Annex<PerChange> infos_;
     Duration period_;
     Instant next_heartbeat_ = long_ago;
@@ -181,27 +186,35 @@ class Publisher : public Group {
     bool has_ended_set_ = false;
   };
 
-  /// A writer has room for a marker for each sample, and some more for sets in which it has no part.
   template <class Shape>
-  struct Memory {
-    static constexpr std::size_t spare_markers = Shape::Storage::is_fixed ? 4 : 1024;
-    static constexpr std::size_t max_markers = Shape::samples + spare_markers;
-    /// The other features' annexes are not known here, and this is more than all of them take.
-    static constexpr std::size_t annex_bytes = sizeof(GroupInfo) + 64;
-    PoolIn<typename Shape::Storage, CacheChange, max_markers, annex_bytes> pool;
-  };
+  struct Memory;
 
  public:
   template <class Shape>
   struct InWriter final : Memory<Shape>, Member {
     template <class AnyHost>
     InWriter(AnyHost host, const WriterOptions& options, Publisher& publisher)
-        : Member{host, options, publisher, this->pool, Memory<Shape>::spare_markers} {}
+        : Member{host, options, publisher, this->inheritance, this->pool, Memory<Shape>::spare_markers} {}
   };
 
   template <class Transport>
   explicit Publisher(ParticipantBase<Transport>& participant, const Presentation& presentation = {})
       : Group{participant.dispatcher(), EntityKind::writer_group, presentation} {}
+
+  /// A set that is open then is never ended, so readers drop it, and the writers refuse to add to it.
+  Publisher(Inherit tag, Publisher& ending)
+      : Group{tag, ending},
+        last_{ending.last_},
+        first_in_set_{ending.first_in_set_},
+        end_number_{ending.end_number_},
+        digest_{ending.digest_},
+        has_abandoned_set_{ending.first_in_set_.value != 0} {
+    while (Member* member = ending.members_.front()) members_.push_back(*member);
+  }
+
+  Publisher(const Publisher&) = delete;
+  Publisher& operator=(const Publisher&) = delete;
+  ~Publisher() { bequeath(*this, memberships_); }
 
   /// The group sequence number of the newest change of any of its writers.
   SequenceNumber last() const { return last_; }
@@ -227,6 +240,11 @@ class Publisher : public Group {
   }
 
  private:
+  void enrol(Membership<Publisher>& membership) {
+    membership.group = this;
+    memberships_.push_back(membership);
+  }
+
   bool spans_writers() const { return presentation().access_scope == AccessScope::group; }
   bool is_group_set_open() const { return spans_writers() && first_in_set_.value != 0; }
 
@@ -259,6 +277,8 @@ class Publisher : public Group {
     });
   }
 
+  List<Membership<Publisher>, Group> memberships_;
+  /// Those that are open.
   List<Member> members_;
   SequenceNumber last_;
   /// Group numbers: of the open set's first change, and of its end while that is being written.
@@ -266,6 +286,18 @@ class Publisher : public Group {
   SequenceNumber end_number_;
   std::uint32_t digest_ = 0;
   std::uint32_t depth_ = 0;
+  bool has_abandoned_set_ = false;
+};
+
+/// A writer has room for a marker for each sample, and some more for sets in which it has no part.
+template <class Shape>
+struct Publisher::Memory {
+  static constexpr std::size_t spare_markers = Shape::Storage::is_fixed ? 4 : 1024;
+  static constexpr std::size_t max_markers = Shape::samples + spare_markers;
+  /// The other features' annexes are not known here, and this is more than all of them take.
+  static constexpr std::size_t annex_bytes = sizeof(GroupInfo) + 64;
+  PoolIn<typename Shape::Storage, CacheChange, max_markers, annex_bytes> pool;
+  std::optional<Publisher> inheritance;
 };
 
 }  // namespace rtpskit

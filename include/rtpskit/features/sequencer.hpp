@@ -11,6 +11,10 @@ class Sequencer final : ChangeSource {
  public:
   void add(StagedStream& stream) { streams_.push_back(stream); }
 
+  void take_streams_of(Sequencer& other) {
+    while (StagedStream* stream = other.streams_.front()) add(*stream);
+  }
+
   /// What it still holds is lost. `writer_left` is false where it is the reader that goes.
   void remove(StagedStream& stream, bool writer_left) {
     StagedStream::Departure departure{stream.ended, {}, stream.writer_set};

@@ -5,15 +5,21 @@
 namespace rtpskit {
 
 /// A group of readers that show changes in their publisher's order, and coherent sets only whole (RTPS 2.3
-/// §8.7.5, §8.7.6). It is also the feature by which a reader joins it, and must outlive its readers.
+/// §8.7.5, §8.7.6). It is also the feature by which a reader joins it.
 ///
 /// Histories change only within a poll, so all that you take between two polls is one consistent view.
 class Subscriber : public Group {
+  friend Group;
+
   class Member : public detail::SubscriberMember {
    protected:
     template <class AnyHost>
-    Member(AnyHost host, const Room& room, Subscriber& subscriber)
-        : SubscriberMember{host, room}, subscriber_{subscriber}, problem_{subscriber.check_member(host)} {}
+    Member(AnyHost host, const Room& room, Subscriber& subscriber, std::optional<Subscriber>& inheritance)
+        : SubscriberMember{host, room},
+          membership_{subscriber, inheritance},
+          problem_{subscriber.check_member(host)} {
+      subscriber.enrol(membership_);
+    }
     ~Member() = default;
 
    private:
@@ -21,9 +27,11 @@ class Subscriber : public Group {
     /// bounded, because a participant with fixed storage does not remember the writers of other topics.
     static constexpr Duration discovery_patience = std::chrono::seconds{1};
 
+    Subscriber& owner() const { return *membership_.group; }
+
     Error problem(std::string_view& /*subject*/) const final { return problem_; }
-    void describe(EndpointData& data) const final { subscriber_.describe(data); }
-    void on_open() final { subscriber_.members_.push_back(*this); }
+    void describe(EndpointData& data) const final { owner().describe(data); }
+    void on_open() final { owner().members_.push_back(*this); }
 
     void on_match(Proxy& writer, const EndpointData& remote, bool is_new) final {
       if (is_new) {
@@ -31,19 +39,19 @@ class Subscriber : public Group {
         stream.member = this;
         stream.writer = &writer;
         // Without HEARTBEATs nothing tells that an idle writer has no earlier change.
-        if (subscriber_.spans_readers() && host_.machine().repairs(&writer) &&
+        if (owner().spans_readers() && host_.machine().repairs(&writer) &&
             remote.group != EntityId::unknown) {
           stream.publisher = Guid{writer.peer->prefix, remote.group};
           stream.wait_for_writers_until = after(host_.dispatcher()->now(), discovery_patience);
         }
-        subscriber_.sequencer_.add(stream);
+        owner().sequencer_.add(stream);
       }
     }
 
     void on_release(Proxy& writer) final {
-      subscriber_.sequencer_.remove(streams_[writer], host_.endpoint().error() == Error::none);
+      owner().sequencer_.remove(streams_[writer], host_.endpoint().error() == Error::none);
       std::destroy_at(&streams_[writer]);
-      subscriber_.wake_members();
+      owner().wake_members();
     }
 
     void on_submessage(Proxy& writer, const wire::Submessage& submessage, Instant now) final {
@@ -73,18 +81,18 @@ class Subscriber : public Group {
 
     Staging stage(Proxy& writer, const IncomingChange& change) final {
       detail::StagedStream& stream = streams_[writer];
-      const bool coherent = subscriber_.presentation().coherent_access;
+      const bool coherent = owner().presentation().coherent_access;
       // What need not wait is not acknowledged before the history has taken it.
       const bool is_in_set = coherent && (change.group.coherent_set.value != 0 || !stream.changes.empty());
       return stream.publisher || is_in_set ? hold(stream, change, coherent) : Staging::passed;
     }
 
     void on_accepted(const Candidate& /*candidate*/, StoredSample* stored) final {
-      if (stored != nullptr) arrivals_->emplace(*stored, ++subscriber_.arrivals_);
+      if (stored != nullptr) arrivals_->emplace(*stored, ++owner().arrivals_);
     }
 
     void on_room() final {
-      if (subscriber_.sequencer_.on_room(*this)) host_.has_news();
+      if (owner().sequencer_.on_room(*this)) host_.has_news();
     }
 
     /// Discovery does not say when it has found a writer of another topic, so this looks again now and then.
@@ -113,21 +121,15 @@ class Subscriber : public Group {
         if (host_.machine().has_settled(writer, stream.promised_after))
           stream.horizon = std::max(stream.horizon, stream.promised);
       }
-      return subscriber_.sequencer_.step(host_.dispatcher()->recent_time());
+      return owner().sequencer_.step(host_.dispatcher()->recent_time());
     }
 
-    Subscriber& subscriber_;
+    Membership<Subscriber> membership_;
     Error problem_;
   };
 
   template <class Shape>
-  struct Memory {
-    static constexpr std::size_t changes = std::max(Shape::samples, Shape::capacity.samples);
-    /// Each stream may take the end of a set beyond its limit, and one more is being shown.
-    PoolIn<typename Shape::Storage, detail::StagedChange, (changes + 1) * Shape::capacity.matches + 1,
-           Shape::sample_bytes>
-        pool;
-  };
+  struct Memory;
 
  public:
   template <class Shape>
@@ -138,12 +140,22 @@ class Subscriber : public Group {
         : Member{host,
                  {this->pool, Shape::Storage::is_fixed ? Memory<Shape>::changes : unlimited,
                   options.max_reorder_bytes},
-                 subscriber} {}
+                 subscriber,
+                 this->inheritance} {}
   };
 
   template <class Transport>
   explicit Subscriber(ParticipantBase<Transport>& participant, const Presentation& presentation = {})
       : Group{participant.dispatcher(), EntityKind::reader_group, presentation} {}
+
+  Subscriber(Inherit tag, Subscriber& ending) : Group{tag, ending}, arrivals_{ending.arrivals_} {
+    while (detail::SubscriberMember* member = ending.members_.front()) members_.push_back(*member);
+    sequencer_.take_streams_of(ending.sequencer_);
+  }
+
+  Subscriber(const Subscriber&) = delete;
+  Subscriber& operator=(const Subscriber&) = delete;
+  ~Subscriber() { bequeath(*this, memberships_); }
 
   /// The reader whose next sample comes first in the group's order, or null if none has one. Compare it with
   /// the addresses of your readers, and take one sample from that.
@@ -161,6 +173,11 @@ class Subscriber : public Group {
   }
 
  private:
+  void enrol(Membership<Subscriber>& membership) {
+    membership.group = this;
+    memberships_.push_back(membership);
+  }
+
   bool spans_readers() const {
     return presentation().access_scope == AccessScope::group &&
            (presentation().ordered_access || presentation().coherent_access);
@@ -170,9 +187,21 @@ class Subscriber : public Group {
     for (const detail::SubscriberMember& member : members_) member.host().has_news();
   }
 
+  List<Membership<Subscriber>, Group> memberships_;
+  /// Those that are open.
   List<detail::SubscriberMember> members_;
   detail::Sequencer sequencer_;
   std::uint64_t arrivals_ = 0;
+};
+
+template <class Shape>
+struct Subscriber::Memory {
+  static constexpr std::size_t changes = std::max(Shape::samples, Shape::capacity.samples);
+  /// Each stream may take the end of a set beyond its limit, and one more is being shown.
+  PoolIn<typename Shape::Storage, detail::StagedChange, (changes + 1) * Shape::capacity.matches + 1,
+         Shape::sample_bytes>
+      pool;
+  std::optional<Subscriber> inheritance;
 };
 
 }  // namespace rtpskit

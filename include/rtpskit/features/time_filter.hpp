@@ -16,40 +16,32 @@ constexpr bool are_apart(Timestamp earlier, Timestamp later, Duration separation
 template <class Shape>
 class TimeJudge {
  public:
+  /// A reliable reader is owed the last sample of each instance. Which one that is shows only later, and a
+  /// withheld one cannot be sent after its GAP, so such a reader gets them all.
   bool configure(const EndpointData& reader, VendorId /*vendor*/) {
     separation_ = reader.qos.minimum_separation;
-    return separation_ > Duration::zero();
+    return separation_ > Duration::zero() && reader.qos.reliability != ReliabilityKind::reliable;
   }
 
-  /// Without a wall clock it leaves the filtering to the reader.
-  bool passes(const CacheChange& change, const void* /*sample*/, WriterMachine& machine,
-              const Proxy& reader) {
+  /// Without a wall clock, or without room for the instance, it leaves the filtering to the reader.
+  bool passes(const CacheChange& change, const void* /*sample*/) {
     const KeyHash& instance = change.instance->hash;
     if (change.kind != ChangeKind::alive) passed_.erase(instance);
-    State* last =
-        change.kind == ChangeKind::alive && change.has_timestamp ? passed_.find_or_add(instance) : nullptr;
-    if (last == nullptr) return true;
-    if (last->first.value == 0 || are_apart(last->time, change.source_timestamp, separation_)) {
-      *last = {change.source_timestamp, change.sequence_number, change.sequence_number};
-    } else if (machine.acknowledged_by(reader) < last->first &&
-               machine.cache().find(last->newest) == nullptr) {
-      // The one that passed was replaced, and may never have arrived. This one stands in for it.
-      last->newest = change.sequence_number;
-    } else {
-      return false;
-    }
-    // The sooner that is known, the fewer stand in.
-    machine.ask_now();
+    if (change.kind != ChangeKind::alive || !change.has_timestamp) return true;
+    State* last = passed_.find(instance);
+    if (last != nullptr && !are_apart(last->time, change.source_timestamp, separation_)) return false;
+    if (last == nullptr && passed_.size() < max_instances) last = passed_.find_or_add(instance);
+    if (last != nullptr) last->time = change.source_timestamp;
     return true;
   }
 
  private:
   struct State {
     Timestamp time;
-    /// The one that passed at that time, and the last that stood in for it.
-    SequenceNumber first;
-    SequenceNumber newest;
   };
+
+  /// Keys that are never unregistered must not take memory without end.
+  static constexpr std::size_t max_instances = std::size_t{1} << 17U;
 
   InstanceTableOf<State, Shape> passed_;
   Duration separation_{0};
@@ -57,8 +49,9 @@ class TimeJudge {
 
 }  // namespace detail
 
-/// A reader is shown at most one sample of each instance in every `minimum_separation`. A stateful writer
-/// that has the feature does not even send it the others.
+/// A reader is shown at most one sample of each instance in every `minimum_separation`. A reliable one is
+/// shown the newest of the others when the separation ends, as DDS prescribes. A best-effort one is not even
+/// sent them by a stateful writer that has the feature.
 struct TimeFilter {
   Duration minimum_separation{0};
 
@@ -70,46 +63,202 @@ struct TimeFilter {
   };
 
   template <class Shape>
-  class InReader final : ReaderPart, CacheObserver {
-   public:
-    InReader(ReaderHost host, const ReaderOptions& /*options*/, const TimeFilter& settings)
-        : separation_{settings.minimum_separation} {
-      if (separation_ > Duration::zero()) host.machine().expect_gaps();
-      host.add(*this);
-      host.cache()->add(*this);
-    }
+  class InReader;
+};
 
-   private:
-    /// The last sample that was shown.
-    struct State {
-      Guid writer;
-      std::optional<Timestamp> written;
-      Instant arrived;
-    };
+template <class Shape>
+class TimeFilter::InReader final : ReaderPart, CacheObserver, ChangeSource {
+  struct OfWriter;
 
-    void describe(EndpointData& data) const override { data.qos.minimum_separation = separation_; }
-
-    /// The clocks of two writers need not agree, so between those it goes by arrival.
-    bool admits(const Candidate& candidate) const override {
-      const IncomingChange& change = candidate.change;
-      const State* last = change.kind == ChangeKind::alive ? shown_.find(candidate.instance) : nullptr;
-      if (last == nullptr) return true;
-      if (last->writer != change.writer || !last->written || !change.source_timestamp)
-        return candidate.now - last->arrived >= separation_;
-      return detail::are_apart(*last->written, *change.source_timestamp, separation_);
-    }
-
-    void on_accepted(const Candidate& candidate, StoredSample* /*stored*/) override {
-      if (candidate.change.kind != ChangeKind::alive || separation_ == Duration::zero()) return;
-      if (State* last = shown_.find_or_add(candidate.instance))
-        *last = {candidate.change.writer, candidate.change.source_timestamp, candidate.now};
-    }
-
-    void on_instance_ended(const KeyHash& instance) override { shown_.erase(instance); }
-
-    InstanceTableOf<State, Shape> shown_;
-    Duration separation_;
+  /// Of the last sample of an instance that was shown. It is in `separating_` or `due_`, or in neither.
+  struct State : Link<>, Link<OfWriter> {
+    Guid writer;
+    std::optional<Timestamp> written;
+    Instant shown_at;
+    /// The newest sample that was hidden since, and its writer.
+    HeldChange* pending = nullptr;
+    Proxy* pending_from = nullptr;
   };
+  using Table = InstanceTableOf<State, Shape>;
+
+ public:
+  struct PerMatch : Link<> {
+    const Proxy* proxy = nullptr;
+    List<State, OfWriter> pending;
+  };
+
+  InReader(ReaderHost host, const ReaderOptions& options, const TimeFilter& settings)
+      : host_{host},
+        writers_{host.machine()},
+        separation_{settings.minimum_separation},
+        max_pending_bytes_{options.max_reorder_bytes} {
+    host.add(*this);
+    host.cache()->add(*this);
+  }
+  InReader(const InReader&) = delete;
+  InReader& operator=(const InReader&) = delete;
+  ~InReader() { pool_.destroy(replayed_); }
+
+ private:
+  void describe(EndpointData& data) const override { data.qos.minimum_separation = separation_; }
+
+  void on_match(Proxy& writer, const EndpointData& /*remote*/, bool is_new) override {
+    if (!is_new) return;
+    PerMatch& added = writers_.emplace(writer);
+    added.proxy = &writer;
+    matched_.push_back(added);
+    // These withhold nothing from a reliable reader for its time filter, so what is missing from them is
+    // lost.
+    const VendorId vendor = writer.peer->vendor;
+    const bool sends_all =
+        vendor == VendorId::unknown || vendor == VendorId::cyclone_dds || vendor == VendorId::fast_dds;
+    if (separation_ > Duration::zero() && !sends_all) host_.machine().expect_gaps();
+  }
+
+  void on_release(Proxy& writer) override {
+    while (State* state = writers_[writer].pending.front()) pool_.destroy(take_pending(*state));
+    std::destroy_at(&writers_[writer]);
+  }
+
+  bool is_replayed(const Candidate& candidate) const {
+    return replayed_ != nullptr && &candidate.change == &replayed_->change;
+  }
+
+  /// The clocks of two writers need not agree, so between those it goes by arrival.
+  bool admits(const Candidate& candidate) const override {
+    const IncomingChange& change = candidate.change;
+    const State* last = change.kind == ChangeKind::alive ? shown_.find(candidate.instance) : nullptr;
+    if (last == nullptr || is_replayed(candidate)) return true;
+    // A sample that could not be kept may be the last, so it is better shown early.
+    if (last->pending == nullptr && pending_bytes_ > max_pending_bytes_) return true;
+    if (last->writer != change.writer || !last->written || !change.source_timestamp)
+      return candidate.now - last->shown_at >= separation_;
+    return detail::are_apart(*last->written, *change.source_timestamp, separation_);
+  }
+
+  void on_hidden(const Candidate& candidate) override {
+    if (!host_.machine().repairs(&candidate.writer) || !host_.others_admit(*this, candidate)) return;
+    State& state = *shown_.find(candidate.instance);
+    pool_.destroy(take_pending(state));
+    HeldChange* copy = HeldChange::create(pool_, candidate.change, candidate.change.payload.size());
+    if (copy == nullptr) return;
+    copy_bytes(candidate.change.payload, trailing_bytes(*copy));
+    set_pending(state, candidate.writer, *copy);
+  }
+
+  void on_accepted(const Candidate& candidate, StoredSample* /*stored*/) override {
+    if (candidate.change.kind != ChangeKind::alive || separation_ == Duration::zero()) return;
+    State* last = shown_.find_or_add(candidate.instance);
+    if (last == nullptr) return;
+    pool_.destroy(take_pending(*last));
+    last->writer = candidate.change.writer;
+    // A sample that has waited was written long before it is shown, so the next separation goes by arrival.
+    last->written = is_replayed(candidate) ? std::nullopt : candidate.change.source_timestamp;
+    last->shown_at = candidate.now;
+    if (!host_.machine().repairs(&candidate.writer)) return;
+    if (separating_.empty()) host_.wake();
+    separating_.push_back(*last);
+  }
+
+  /// A writer's last value is shown before its unregistration. A disposal outdates it.
+  bool delays_end(const Candidate& candidate) override {
+    State* state = shown_.find(candidate.instance);
+    if (state == nullptr || state->pending_from != &candidate.writer || disposes(candidate.change.kind))
+      return false;
+    due_.push_back(*state);
+    return has_delayed_end_ = true;
+  }
+
+  void on_instance_ended(const KeyHash& instance) override {
+    auto* state = shown_.find(instance);
+    if (state == nullptr) return;
+    pool_.destroy(take_pending(*state));
+    shown_.erase(*state);
+  }
+
+  void on_instance_dropped(const KeyHash& instance) override { on_instance_ended(instance); }
+
+  void set_pending(State& state, Proxy& from, HeldChange& held) {
+    state.pending = &held;
+    state.pending_from = &from;
+    pending_bytes_ += sizeof(HeldChange) + held.change.payload.size();
+    writers_[from].pending.push_back(state);
+    due_.push_back_once(state);
+  }
+
+  /// Null if there is none.
+  HeldChange* take_pending(State& state) {
+    if (state.pending != nullptr) pending_bytes_ -= sizeof(HeldChange) + state.pending->change.payload.size();
+    List<State, OfWriter>::remove(state);
+    state.pending_from = nullptr;
+    return std::exchange(state.pending, nullptr);
+  }
+
+  Instant after_machine(MessageSink& /*sink*/, Instant now) override {
+    while (State* state = separating_.front()) {
+      if (const Instant end = after(state->shown_at, separation_); end > now) return end;
+      List<State>::remove(*state);
+      if (state->pending == nullptr) continue;
+      due_.push_back(*state);
+      host_.has_news();
+    }
+    return never;
+  }
+
+  /// The samples of a writer that has left cannot wait, since its proxy is about to go.
+  State* next_to_show() {
+    const auto is_leaving = [](const PerMatch& writer) {
+      return writer.proxy->departed && !writer.pending.empty();
+    };
+    if (const PerMatch* leaving = host_.machine().has_departed() ? matched_.find_if(is_leaving) : nullptr)
+      return leaving->pending.front();
+    while (!due_.empty() && due_.front()->pending == nullptr) due_.pop_front();
+    return lacks_room_ ? nullptr : due_.front();
+  }
+
+  bool report_one() override {
+    // A callback may have been looking at it until now.
+    pool_.destroy(std::exchange(replayed_, nullptr));
+    State* state = next_to_show();
+    if (state == nullptr) {
+      if (!due_.empty() || !std::exchange(has_delayed_end_, false)) return false;
+      host_.resume();
+      return true;
+    }
+    Proxy& from = *state->pending_from;
+    replayed_instance_ = static_cast<typename Table::Entry&>(*state).instance;
+    replayed_ = take_pending(*state);
+    host_.replay(from, replayed_->change, *this, from.departed);
+    return true;
+  }
+
+  bool postpone(Proxy* from, const IncomingChange& /*change*/) override {
+    State* state = from->departed ? nullptr : shown_.find(replayed_instance_);
+    if (state == nullptr) return false;
+    set_pending(*state, *from, *std::exchange(replayed_, nullptr));
+    return lacks_room_ = true;
+  }
+
+  void on_room() override {
+    if (std::exchange(lacks_room_, false)) host_.has_news();
+  }
+
+  ReaderHost host_;
+  Annex<PerMatch> writers_;
+  List<PerMatch> matched_;
+  PoolIn<typename Shape::Storage, HeldChange, Shape::instances + 1, Shape::sample_bytes> pool_;
+  Table shown_;
+  /// All have one separation, so the first to be shown is the first whose separation ends.
+  List<State> separating_;
+  /// Their pending samples are shown as soon as the history has room.
+  List<State> due_;
+  HeldChange* replayed_ = nullptr;
+  KeyHash replayed_instance_;
+  Duration separation_;
+  std::size_t pending_bytes_ = 0;
+  std::size_t max_pending_bytes_;
+  bool lacks_room_ = false;
+  bool has_delayed_end_ = false;
 };
 
 }  // namespace rtpskit

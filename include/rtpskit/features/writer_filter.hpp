@@ -10,8 +10,8 @@ namespace rtpskit::detail {
 /// themselves.
 ///
 /// `Judge` is made for each match, and has `bool configure(const EndpointData&, VendorId)`, which says
-/// whether that reader filters, and `bool passes(const CacheChange&, const void* sample, WriterMachine&,
-/// const Proxy&)`, whose sample may be null.
+/// whether that reader filters, and `bool passes(const CacheChange&, const void* sample)`, whose sample may
+/// be null.
 template <class Judge>
 class WriterFilter : WriterPart, WriterHooks {
  public:
@@ -64,7 +64,7 @@ class WriterFilter : WriterPart, WriterHooks {
 
   void judge(const Proxy& proxy, const CacheChange& change, const void* sample) {
     PerMatch& reader = readers_[proxy];
-    if (reader.bit != 0 && !change.is_marker() && !reader.judge.passes(change, sample, machine_, proxy))
+    if (reader.bit != 0 && !change.is_marker() && !reader.judge.passes(change, sample))
       withheld_[change] |= reader.bit;
   }
 

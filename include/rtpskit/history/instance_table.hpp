@@ -26,6 +26,8 @@ class InstanceTable {
 
   Entry* find(const KeyHash& instance) const { return index_.find(instance); }
 
+  std::size_t size() const { return index_.size(); }
+
   /// Null when there is no room.
   Entry* find_or_add(const KeyHash& instance) {
     Entry* entry = find(instance);
