@@ -134,19 +134,18 @@ constexpr bool is_decomposable() {
 /// It takes the most exact test that the struct allows. The last of them stops the compiler by itself.
 template <class T, class... Members>
 constexpr bool has_unlisted_field(mp::mp_list<Members...> /*members*/) {
-  using Parts = mp::mp_push_back<decltype(direct_bases<T>()), typename Members::Type...>;
-  if constexpr (requires { requires Topic<T>::omits_fields; }) {
-    return false;
-  } else if constexpr (std::is_aggregate_v<T> && initializers_of(Parts{}) <= max_tried_initializers) {
-    return takes_initializers<T>(std::make_index_sequence<initializers_of(Parts{}) + 1>{});
-  } else if constexpr (sizeof(T) >
-                       largest_size<T>(Parts{}, mp::mp_size<decltype(direct_bases<T>())>::value)) {
-    return true;
-  } else if constexpr (is_decomposable<T, Members...>()) {
-    return !every_field_is_listed_unless_topic_omits_fields<T>(mp::mp_size_t<sizeof...(Members)>{});
-  } else {
-    return false;
+  using Bases = decltype(direct_bases<T>());
+  using Parts = mp::mp_push_back<Bases, typename Members::Type...>;
+  if constexpr (!requires { requires Topic<T>::omits_fields; }) {
+    if constexpr (std::is_aggregate_v<T> && initializers_of(Parts{}) <= max_tried_initializers) {
+      return takes_initializers<T>(std::make_index_sequence<initializers_of(Parts{}) + 1>{});
+    } else if constexpr (sizeof(T) > largest_size<T>(Parts{}, mp::mp_size<Bases>::value)) {
+      return true;
+    } else if constexpr (is_decomposable<T, Members...>()) {
+      return !every_field_is_listed_unless_topic_omits_fields<T>(mp::mp_size_t<sizeof...(Members)>{});
+    }
   }
+  return false;
 }
 
 /// All that `Topic` and Boost.Describe say about a struct. As in IDL, a base's fields come first, and its

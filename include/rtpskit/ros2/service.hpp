@@ -200,7 +200,8 @@ class Service final : detail::ServiceCore {
                                          [[maybe_unused]] std::optional<Response>& response) mutable {
           if constexpr (!std::is_invocable_v<Function&, const Request&, const RequestId&>) {
             response = function(request);
-          } else if constexpr (requires { response = function(request, id); }) {
+          } else if constexpr (std::is_invocable_r_v<std::optional<Response>, Function&, const Request&,
+                                                     const RequestId&>) {
             response = function(request, id);
           } else {
             static_assert(rtpskit::detail::OneOf<decltype(function(request, id)), void, Result<>>,
