@@ -5,6 +5,7 @@
 #include <rtpskit/cdr/encoding.hpp>
 #include <rtpskit/cdr/md5.hpp>
 #include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/hosted.hpp>
 
 namespace rtpskit::cdr {
 
@@ -128,9 +129,9 @@ class Sizer : public Output<Sizer> {
   /// The payload's length, header and final padding included.
   Result<std::size_t> finish() const {
     if (error_ != Error::none) return error_;
+    if (is_hosted && !memory_.suffices_for(offset())) return Error::sample_too_large;
     // Every length on the wire has 32 bits.
-    if (offset() > std::numeric_limits<std::uint32_t>::max() - 2 * header_size ||
-        !memory_.suffices_for(offset()))
+    if (offset() > std::numeric_limits<std::uint32_t>::max() - 2 * header_size)
       return Error::sample_too_large;
     return payload_size(offset());
   }
