@@ -126,7 +126,11 @@ class Node final {
   std::string_view full_name() const { return entry_.full_name; }
 
   // For endpoints.
-  ParticipantBase<Transport>& participant() { return participant_; }
+  ParticipantBase<Transport>& participant() {
+    if (is_hosted && error_ == Error::none && entry_.roster == nullptr)
+      rtpskit::detail::fail("an endpoint was made on a ROS node whose context has been destroyed");
+    return participant_;
+  }
   detail::RosterNode& entry() { return entry_; }
 
  private:
