@@ -222,7 +222,7 @@ class Dispatcher : public Registry {
     retry_waiters();
     if constexpr (is_hosted) {
       // The loop has taken these writes over, so no later write of another writer is to wait for them.
-      while (batching_.open_batches == 0 && !host_->pending.empty()) host_->pending.pop_front();
+      while (batches_.empty() && !host_->pending.empty()) host_->pending.pop_front();
     }
     batching_.last_write = long_ago;
     polling.finished = true;
