@@ -179,6 +179,18 @@ TEST_CASE_METHOD(Viewer, "a full queue on this host holds the writer back and lo
   CHECK(writer.transport.counters().times_send_blocked > 0);
 }
 
+TEST_CASE_METHOD(Viewer, "datagrams that are sent one at a time keep their order at a full queue") {
+  host_a.run("tc qdisc add dev net1 root tbf rate 40mbit burst 16k limit 40k");
+  UdpClient viewer{open(host_c, Range::subnet)};
+  UdpClient writer{open(host_a, Range::subnet)};
+  const Batch batch = frame({viewer.user()}, 150);
+  for (auto unsent = batch.datagrams(); !unsent.empty();)
+    unsent = unsent.subspan(writer.transport.send(unsent.first(1)));
+  REQUIRE(receives(viewer, 150));
+  CHECK((viewer.payloads() == batch.payloads()));
+  CHECK(writer.transport.counters().sent == 150);
+}
+
 TEST_CASE_METHOD(Viewer, "a backlog drains outside the loop, behind a queue that came after the start") {
   UdpClient viewer{open(host_c, Range::subnet)};
   UdpClient writer{open(host_a, Range::subnet)};

@@ -54,7 +54,7 @@ struct Channel {
   }
 
   /// False if the system refuses, with the reason in `errno`.
-  bool set_member(const Locator& group, const Interface& interface, bool is_member) {
+  bool set_member(const Locator& group, const Interface& interface, bool is_member) const {
     group_req request{};
     request.gr_interface = interface.index;
     const SocketAddress address{group};

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <rtpskit/core/pool.hpp>
+#include <rtpskit/transport/udp/clock.hpp>
 #include <rtpskit/transport/udp/lane.hpp>
 #include <rtpskit/transport/udp/locators.hpp>
 
@@ -40,6 +41,7 @@ class Sender {
 
   /// After the interfaces have changed. What waits for a group is dropped.
   void reopen_multicast() {
+    direct_until_ = long_ago;
     for (Lane* next = lanes_.front(); next != nullptr;) {
       Lane& lane = *std::exchange(next, lanes_.next(*next));
       if (!lane.multicast) continue;
@@ -71,14 +73,15 @@ class Sender {
   /// True if that ends a refusal.
   bool retry() {
     if (held_ == 0) return false;
-    now_ = std::chrono::steady_clock::now();
+    now_ = now();
     if (now_ >= retry_time_) send_backlogs();
     return blocked_ && may_take() && std::exchange(blocked_, false);
   }
 
   std::size_t send(std::span<const OutgoingDatagram> batch) {
     if (batch.empty()) return 0;
-    now_ = std::chrono::steady_clock::now();
+    if (batch.size() == 1 && send_direct(batch.front())) return 1;
+    now_ = now();
     if (now_ >= retry_time()) send_backlogs();
     if (now_ >= sweep_time_) sweep();
     for (std::size_t taken = 0; taken < batch.size(); taken += max_batch) {
@@ -109,8 +112,21 @@ class Sender {
   static constexpr Duration idle_limit = std::chrono::seconds{10};
   static constexpr Duration shortest_retry = std::chrono::microseconds{50};
   static constexpr Duration longest_retry = std::chrono::milliseconds{4};
+  /// How long `send_direct` may leave a lane's times behind, which is short beside `patience`.
+  static constexpr Duration direct_period = std::chrono::milliseconds{10};
   /// Bounds the sockets. Further hosts share one lane.
   static constexpr std::size_t max_lanes = 128;
+
+  /// An unbatched writer sends one datagram after another to the same place. While nothing has changed, each
+  /// can skip the range check and the lanes. False if it has to go the usual way.
+  bool send_direct(const OutgoingDatagram& datagram) {
+    if (datagram.destination != direct_to_ || datagram.bytes.size() > max_datagram_size ||
+        coarse_now() >= direct_until_ || !send_one(shared_socket_, datagram)) {
+      return false;
+    }
+    ++counters_.sent;
+    return true;
+  }
 
   /// Linear in the lanes, unless it is the one used last.
   Lane& lane_at(bool multicast, Ip address) {
@@ -192,7 +208,11 @@ class Sender {
       return shared_.push_back(datagram);
     const bool has_lane = use_lanes(datagram.destination, [&](Lane& lane) {
       if (!lane.backlog.empty()) return hold(lane, datagram);
-      if (!lane.multicast && !lane.socket.is_open()) return shared_.push_back(datagram);
+      if (!lane.multicast && !lane.socket.is_open()) {
+        direct_to_ = datagram.destination;
+        direct_until_ = held_ == 0 ? now_ + direct_period : long_ago;
+        return shared_.push_back(datagram);
+      }
       // Multicast leaves first, so that no heartbeat or farewell overtakes its samples.
       if (lane.staged.empty()) staging_.insert(lane.multicast ? staging_.front() : nullptr, lane);
       lane.staged.push_back(datagram);
@@ -229,6 +249,7 @@ class Sender {
   }
 
   void hold(Lane& lane, const OutgoingDatagram& datagram) {
+    direct_until_ = long_ago;
     if (lane.backlog.empty()) {
       lane.moved = now_;
       retry_interval_ = shortest_retry;
@@ -349,6 +370,9 @@ class Sender {
   /// What is staged for the shared socket, and the lanes that have something staged for their own.
   std::vector<OutgoingDatagram> shared_;
   List<Lane, Staging> staging_;
+  /// The last destination that was in range and had the shared socket, with no backlog anywhere.
+  Locator direct_to_;
+  Instant direct_until_ = long_ago;
   Instant now_;
   Instant retry_time_ = long_ago;
   Instant sweep_time_ = long_ago;

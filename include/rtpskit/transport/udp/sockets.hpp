@@ -194,7 +194,8 @@ class Sockets {
     add_channel();
   }
 
-  void rejoin(Channel& channel, const std::optional<Locator>& group, const std::vector<Interface>& before) {
+  void rejoin(const Channel& channel, const std::optional<Locator>& group,
+              const std::vector<Interface>& before) {
     if (!group || !channel.socket.is_open()) return;
     const std::vector<Interface>& present = reach_.multicast_interfaces();
     for (const Interface& old : before) {
