@@ -174,6 +174,7 @@ TEST_CASE_METHOD(TwoHosts,
 
 TEST_CASE_METHOD(Groups, "a set of the group that is not whole is dropped from every topic") {
   SECTION("because the readers came in the middle of it") {
+    settle();
     REQUIRE(publisher.begin_coherent());
     write({0});
     connect();

@@ -64,7 +64,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
   void on_write(CacheChange& change, const void* /*sample*/, Instant now) override {
     if (now > last_write_ + burst_gap) burst_bytes_ = 0;
     last_write_ = now;
-    burst_bytes_ = std::min(burst_bytes_ + datagram_cost + change.size, large_burst);
+    burst_bytes_ = std::min<std::size_t>(burst_bytes_ + datagram_cost + change.size, large_burst);
     host_.dispatcher()->add(static_cast<PendingWrite&>(*this));
   }
 
