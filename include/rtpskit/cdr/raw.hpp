@@ -14,7 +14,8 @@ struct Raw {
   Bytes bytes;
 };
 
-/// The same for a topic with a key. The hash travels beside the payload; it is zero where a sender omits it.
+/// The same for a topic with a key. The hash travels beside the payload; it is zero where a sender omits it,
+/// and then a reader's history does not take one sample for a newer value of another.
 template <class Bytes = std::vector<std::uint8_t>>
 struct KeyedRaw : Raw<Bytes> {
   KeyHash key_hash;
