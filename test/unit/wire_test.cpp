@@ -331,3 +331,71 @@ TEST_CASE("partition names match as fnmatch does, but two patterns never") {
   CHECK(partition_names_match(a, b) == expected);
   CHECK(partition_names_match(b, a) == expected);
 }
+
+namespace {
+
+/// A transport whose messages exceed 64 KiB. It carries only what its participant sends to itself.
+struct Jumbo : Simulated {
+  static constexpr std::size_t max_datagram_size = 100'000;
+  static constexpr std::size_t max_batch = 2;
+  using Simulated::Simulated;
+
+  static std::size_t datagram_size() { return max_datagram_size; }
+
+  std::size_t send(std::span<const OutgoingDatagram> batch) {
+    for (const OutgoingDatagram& datagram : batch) {
+      if (datagram.destination == locators().self)
+        queue.emplace_back(datagram.bytes.begin(), datagram.bytes.end());
+    }
+    return batch.size();
+  }
+
+  bool receive() {
+    for (const Bytes& message : std::exchange(queue, {})) client->receive({locators().self, message});
+    return !queue.empty();
+  }
+
+  void attach(TransportClient& attached) { Simulated::attach(*(client = &attached)); }
+
+  std::vector<Bytes> queue;
+  TransportClient* client = nullptr;
+};
+
+}  // namespace
+
+TEST_CASE("no submessage outgrows its 16-bit length, though the transport's messages may") {
+  SimulatedNetwork network;
+  Participant node{Jumbo{network}};
+  Writer<Blob, KeepAll<>, Reliable, Jumbo> writer{node, "t"};
+  Reader<Blob, KeepAll<>, Reliable, Jumbo> reader{node, "t"};
+  const auto run = [&] {
+    for (int round = 0; round < 50; ++round, network.run_for(10ms)) node.poll();
+  };
+  run();
+  for (const std::size_t size : {65'400U, 65'500U, 70'000U, 250'000U}) {
+    REQUIRE(writer.write(make_blob(size)));
+    run();
+    const auto received = reader.take();
+    REQUIRE(received);
+    CHECK((received->sample == make_blob(size)));
+  }
+}
+
+TEST_CASE_METHOD(TwoHosts, "raw samples that come without a key hash do not replace each other") {
+  CountWriter<> typed{a, "t"};
+  Writer<KeyedRaw<>, KeepAll<>, Reliable, Simulated> hashing{a, "t", {.type_name = "test::Count"}};
+  Reader<KeyedRaw<>, RuntimeHistory, Reliable, Simulated> bridge{
+      b, "t", {.type_name = "test::Count", .limits = {.max_samples = 100}}};
+  settle();
+  for (const std::uint32_t value : {1U, 2U})
+    REQUIRE(hashing.write({{serialized(Count{7, value})}, {{0, 0, 0, 7}}}));
+  settle();
+  CHECK(bridge.size() == 1);
+  REQUIRE(bridge.take());
+
+  // Only a full history lets the oldest go.
+  for (const std::uint32_t key : from_to(1, 101)) write_all(typed, {0}, key);
+  settle();
+  REQUIRE(bridge.size() == 100);
+  CHECK(bridge.take()->sample.bytes == serialized(Count{2, 0}));
+}
