@@ -261,3 +261,17 @@ TEST_CASE("a type hash is found only as a whole entry of a known version") {
   CHECK(found_in("typehash=RIHS02_" + hash.substr(7) + ';').empty());
   CHECK(found_in("typehash=" + hash.substr(0, 70)).empty());
 }
+
+TEST_CASE("a publisher can wait for a subscription, and for its acknowledgement") {
+  SimulatedNetwork network;
+  RosHost one{network, "one"};
+  RosHost other{network, "other"};
+  TextPublisher publisher{one.node, "chatter"};
+  CHECK(publisher.wait_matched(1s).error() == Error::timed_out);
+  TextSubscription subscription{other.node, "chatter"};
+  REQUIRE(publisher.wait_matched(1s));
+  CHECK(publisher.wait_matched(1s, 2).error() == Error::timed_out);
+  REQUIRE(publisher.publish({"hello"}));
+  REQUIRE(publisher.wait_acknowledged(1s));
+  CHECK(subscription.take());
+}

@@ -61,6 +61,12 @@ class Publisher final
 
   /// As `Writer::write`.
   Result<SequenceNumber> publish(const Message& message) { return this->dds().write(message); }
+
+  /// These block, as those of `Writer` do.
+  Result<> wait_matched(Duration timeout, std::size_t count = 1) {
+    return this->dds().wait_matched(timeout, count);
+  }
+  Result<> wait_acknowledged(Duration timeout) { return this->dds().wait_acknowledged(timeout); }
 };
 
 template <class Message, class Qos = DefaultQos<>, class Transport = Udp>
