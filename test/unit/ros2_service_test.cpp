@@ -342,3 +342,38 @@ TEST_CASE_METHOD(Scene, "cancelling tells the open calls, and a client that ends
   CHECK(outcomes.size() == 2);
   CHECK(log.has("1 open calls ended with their client"));
 }
+
+TEST_CASE_METHOD(Scene, "a service that has ended still delivers its last reply, while new clients come") {
+  auto service = std::make_unique<Adder>(server.node, "add");
+  service->on_request([&](const Adding::Request& request, const ros2::RequestId& id) {
+    network.set_faults({.loss = 1});
+    CHECK(service->reply(id, add(request)));
+    service.reset();
+  });
+  Asker client{caller.node, "add"};
+  ask(client, 1, sums);
+  REQUIRE(network.run_until([&] { return !service; }, 1s));
+  const Asker newcomer{server.node, "add"};
+  network.run_for(10ms);
+  CHECK(sums.empty());
+  network.set_faults({});
+  network.run_for(1s);
+  CHECK(sums == Sums{1001});
+}
+
+TEST_CASE_METHOD(Scene, "replies to other clients and replaced graph messages are not logged as lost") {
+  const LogCapture log;
+  const ros2::NodeWatcher watcher{caller.context};
+  network.run_for(500ms);
+  network.set_faults({.loss = 0.2});
+  Adder service{server.node, "add"};
+  service.on_request(&add);
+  std::array<Asker, 2> clients{{{caller.node, "add"}, {server.node, "add"}}};
+  for (std::size_t i = 0; i < 40; ++i, network.run_for(100ms)) {
+    const ros2::Node passing{server.context, "passing"};
+    ask(clients[i % 2], 1, sums);
+  }
+  network.run_for(10s);
+  CHECK(sums == Sums(40, 1001));
+  CHECK_FALSE(log.has("lost"));
+}

@@ -21,6 +21,28 @@ void count_and_log(const Endpoint& endpoint, std::uint32_t& counter, MakeText ma
   endpoint.log_count(LogLevel::warning, counter - 1, counter, make_text);
 }
 
+/// `clientid=...;` or `serviceid=...;`, by which rmw_cyclonedds pairs endpoints, and then the type's hash.
+class PairUserData {
+ public:
+  PairUserData(std::string_view key, const Guid& id, std::string_view hash_entry) {
+    std::array<std::uint8_t, sizeof(Guid)> guid{};
+    wire::FieldWriter{guid}.guid(id);
+    Name text;
+    append(text, {key});
+    for (std::size_t i = 0; i < guid.size(); ++i) {
+      constexpr std::string_view digits = "0123456789abcdef";
+      append(text, {i == 0 ? "=" : ".", {&digits[guid[i] >> 4U], 1}, {&digits[guid[i] & 15U], 1}});
+    }
+    append(text, {";", hash_entry});
+    (void)text_.assign(text);
+  }
+
+  ByteView bytes() const { return bytes_of(text_.view()); }
+
+ private:
+  BoundedString<140> text_;
+};
+
 /// The logic of either side, which sees no types. Its two parts attach themselves.
 class Exchange {
  public:
@@ -30,20 +52,40 @@ class Exchange {
   /// Which writer and reader of a peer belong together, by the id in their user data. Zero if it has none.
   using PairId = std::uint64_t;
 
+  class Sending;
+  class Receiving;
+
+  /// The feature that makes the two.
+  struct Feature {
+    Exchange* exchange = nullptr;
+    const PairUserData* user_data = nullptr;
+
+    template <class Shape>
+    using InWriter = Sending;
+    template <class Shape>
+    using InReader = Receiving;
+  };
+
   class Sending : WriterPart, WriterHooks {
    public:
     using PerMatch = PairId;
     using PerChange = Address;
 
-    Sending(WriterHost host, const WriterOptions& /*options*/, Exchange& exchange)
-        : exchange_{&exchange}, host_{host}, pairs_{host.machine()}, addresses_{host.cache()} {
+    Sending(WriterHost host, const WriterOptions& /*options*/, const Feature& settings)
+        : exchange_{settings.exchange},
+          host_{host},
+          pairs_{host.machine()},
+          addresses_{host.cache()},
+          user_data_{*settings.user_data} {
       host.add(*this);
       host.machine().add(static_cast<WriterHooks&>(*this));
-      exchange.sending_ = this;
+      exchange_->sending_ = this;
     }
 
    private:
     friend Exchange;
+
+    void describe(EndpointData& data) const override { data.user_data = user_data_.bytes(); }
 
     void on_match(Proxy& reader, const EndpointData& remote, bool /*is_new*/) override {
       pairs_.emplace(reader, exchange_ != nullptr ? exchange_->pair_of(remote) : 0);
@@ -77,20 +119,29 @@ class Exchange {
     WriterHost host_;
     Annex<PerMatch> pairs_;
     Annex<PerChange> addresses_;
+    /// The writer has its own copy, since it may linger past its client or service.
+    PairUserData user_data_;
   };
 
   class Receiving : ReaderPart {
    public:
     using PerMatch = PairId;
 
-    Receiving(ReaderHost host, const ReaderOptions& /*options*/, Exchange& exchange)
-        : exchange_{exchange}, host_{host}, pairs_{host.machine()} {
+    Receiving(ReaderHost host, const ReaderOptions& /*options*/, const Feature& settings)
+        : exchange_{*settings.exchange},
+          host_{host},
+          pairs_{host.machine()},
+          user_data_{*settings.user_data} {
       host.add(*this);
-      exchange.receiving_ = this;
+      // A writer skips what is for other clients or in the other dialect, and calls that have ended.
+      host.machine().expect_gaps();
+      exchange_.receiving_ = this;
     }
 
    private:
     friend Exchange;
+
+    void describe(EndpointData& data) const override { data.user_data = user_data_.bytes(); }
 
     void on_match(Proxy& writer, const EndpointData& remote, bool /*is_new*/) override {
       pairs_.emplace(writer, exchange_.pair_of(remote));
@@ -112,17 +163,7 @@ class Exchange {
     Exchange& exchange_;
     ReaderHost host_;
     Annex<PerMatch> pairs_;
-  };
-
-  /// The feature that makes the two.
-  struct Feature {
-    Exchange* exchange = nullptr;
-    operator Exchange&() const { return *exchange; }
-
-    template <class Shape>
-    using InWriter = Sending;
-    template <class Shape>
-    using InReader = Receiving;
+    PairUserData user_data_;
   };
 
  protected:
@@ -165,28 +206,6 @@ class Exchange {
   Receiving* receiving_ = nullptr;
 };
 
-/// `clientid=...;` or `serviceid=...;`, by which rmw_cyclonedds pairs endpoints, and then the type's hash.
-class PairUserData {
- public:
-  PairUserData(std::string_view key, const Guid& id, std::string_view hash_entry) {
-    std::array<std::uint8_t, sizeof(Guid)> bytes{};
-    wire::FieldWriter{bytes}.guid(id);
-    Name text;
-    append(text, {key});
-    for (std::size_t i = 0; i < bytes.size(); ++i) {
-      constexpr std::string_view digits = "0123456789abcdef";
-      append(text, {i == 0 ? "=" : ".", {&digits[bytes[i] >> 4U], 1}, {&digits[bytes[i] & 15U], 1}});
-    }
-    append(text, {";", hash_entry});
-    (void)text_.assign(text);
-  }
-
-  std::string_view view() const { return text_; }
-
- private:
-  BoundedString<140> text_;
-};
-
 /// The two endpoints. `Sent` is written on the channel `Out`, into a `History` that states its `max_bytes`.
 template <class Sent, class Taken, Channel Out, class History, class Transport, class... Features>
 class EndpointPair {
@@ -194,18 +213,14 @@ class EndpointPair {
   static constexpr std::string_view own_key = Out == Channel::request ? "clientid" : "serviceid";
 
   Guid id_;
-  PairUserData of_writer_;
-  PairUserData of_reader_;
 
  public:
   EndpointPair(Node<Transport>& node, std::string_view name, Exchange& exchange)
       : id_{node.participant().guid().prefix,
             node.participant().dispatcher().new_entity_id(EntityKind::writer_group)},
-        of_writer_{own_key, id_, hash_entry_for<Sent>(node.entry())},
-        of_reader_{own_key, id_, hash_entry_for<Taken>(node.entry())},
-        writer{open<decltype(writer), WriterOptions, Sent>(node, name, Out, of_writer_, exchange)},
+        writer{open<decltype(writer), WriterOptions, Sent>(node, name, Out, exchange)},
         reader{open<decltype(reader), ReaderOptions, Taken>(
-            node, name, Out == Channel::request ? Channel::reply : Channel::request, of_reader_, exchange)} {}
+            node, name, Out == Channel::request ? Channel::reply : Channel::request, exchange)} {}
 
   Error error() const { return writer.error() != Error::none ? writer.error() : reader.error(); }
 
@@ -216,12 +231,12 @@ class EndpointPair {
 
  private:
   template <class AnyEndpoint, class Options, class Body>
-  static AnyEndpoint open(Node<Transport>& node, std::string_view name, Channel channel,
-                          const PairUserData& user_data, Exchange& exchange) {
-    Placement place{node.entry(), name, channel};
+  AnyEndpoint open(Node<Transport>& node, std::string_view name, Channel channel, Exchange& exchange) const {
+    const Placement place{node.entry(), name, channel};
+    const PairUserData user_data{own_key, id_, hash_entry_for<Body>(node.entry())};
     return {node.participant(), place.topic,
             Options{.type_name = Topic<Body>::type_name, .limits = {.max_bytes = History::max_bytes}},
-            place.announcing(user_data.view()), Exchange::Feature{&exchange}};
+            place.membership, Exchange::Feature{&exchange, &user_data}};
   }
 };
 

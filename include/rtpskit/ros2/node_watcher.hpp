@@ -43,6 +43,8 @@ class NodeTable : ReaderPart {
 
   NodeTable(ReaderHost host, Pool& pool) : host_{host}, pool_{pool}, nodes_{host.machine()} {
     host.add(*this);
+    // Each graph message replaces the one before, so one that is skipped is no loss.
+    host.machine().expect_gaps();
   }
   NodeTable(const NodeTable&) = delete;
   NodeTable& operator=(const NodeTable&) = delete;
