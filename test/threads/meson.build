@@ -1,7 +1,7 @@
 if host_machine.system() == 'linux'
   threads_test = executable(
     'threads_test',
-    ['threads_test.cpp', 'threaded_ros2_test.cpp', 'allocations.cpp'],
+    ['threads_test.cpp', 'threaded_test.cpp', 'threaded_ros2_test.cpp', 'allocations.cpp'],
     cpp_args: cpp.get_id() == 'clang' and get_option('b_sanitize') == 'thread' ? '-DRTPSKIT_TEST_TSAN' : [],
     dependencies: [rtpskit_dep, catch_dep],
     override_options: test_options,

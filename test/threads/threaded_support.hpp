@@ -26,6 +26,25 @@ inline constexpr RuntimeHistory keep_newest{};
 /// Only a fault takes this long.
 inline constexpr Duration patience = 60s;
 
+struct TwoNodes {
+  ThreadedParticipant robot{Range::localhost, ports()};
+  ThreadedParticipant station{Range::localhost, ports()};
+};
+
+Values take_values(auto& reader, std::size_t count) {
+  Values values;
+  while (values.size() < count) {
+    const auto received = reader.take(patience);
+    if (!received) break;
+    values.push_back(received->sample.value);
+  }
+  return values;
+}
+
+inline Parcel of_size(std::uint32_t value, std::size_t size) {
+  return {0, value, "", std::vector<std::uint8_t>(size)};
+}
+
 /// Holds the threads that `pass` until it is opened.
 class Gate {
  public:

@@ -93,6 +93,11 @@ TEST_CASE_METHOD(OneThread,
   for (const std::uint32_t value : from_to(1, 100)) REQUIRE(writer.write({2, value}));
   run_until([&] { return writer.is_acknowledged(); });
   CHECK(reader.status().lost == 99);
+  CHECK(writer.status().replaced == 99);
+  std::optional<Result<>> waited;
+  writer.async_wait_acknowledged([&](Result<> outcome) { waited = outcome; });
+  run_until([&] { return waited.has_value(); });
+  CHECK(waited->error() == Error::samples_replaced);
   for (const std::uint32_t value : from_to(101, 150)) {
     REQUIRE(writer.write({2, value}));
     run_until([&] { return reader.status().replaced == value - 100; });

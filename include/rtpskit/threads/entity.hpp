@@ -143,11 +143,11 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
     const std::shared_ptr<Source> self = shared_from_this();
     if (runtime_->is_inherited()) return (void)new auto{self};
     Lock lock{runtime_->io};
-    const bool was_closed = std::exchange(is_closed_, true);
+    if (!std::exchange(is_closed_, true)) interrupt();
     CallbackThread::unschedule(*this);
     notify();
     runtime_->io.progress.notify_all();
-    if (!was_closed) end_with(lock, [this] { interrupt(); });
+
     runtime_->callbacks.wait_for_callback(lock, this);
     is_closed_by_callback_ = runtime_->callbacks.is_running(*this);
     if (!is_closed_by_callback_) finish(lock);
@@ -157,7 +157,7 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
   explicit Entity(std::shared_ptr<Runtime> runtime) : runtime_{std::move(runtime)} {}
   ~Entity() = default;
 
-  /// Ends the plain object's own waits. It may linger.
+  /// Ends the plain object's own waits.
   virtual void interrupt() {}
   /// Destroys the plain object and the user's functions.
   virtual void destroy() = 0;
@@ -180,25 +180,20 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
   }
 
   void finish(Lock& lock) {
+    IoThread::Condition& progress = runtime_->io.progress;
     while (calls_ > 0) lock.wait(changed_, never);
     if (std::exchange(is_finished_, true)) return;
-    end_with(lock, [this] { destroy(); });
-    events_.clear();
-    decltype(runtime_->entities)::remove(*this);
-  }
-
-  /// Runs a step that may linger. It counts as a call, so other threads that close the entity wait for it.
-  template <class Step>
-  void end_with(Lock& lock, Step step) {
-    IoThread::Condition& progress = runtime_->io.progress;
+    // It counts as a call, so that another thread that closes the entity waits for the linger too.
     ++calls_;
     // An endpoint and its participant both release the lock as they linger, so they take turns to end.
     while (runtime_->state == Runtime::State::closing) lock.wait(progress, never);
     ++runtime_->ending_entities;
     // A linger on the callback thread would hold up every other callback.
     lock.is_in_handler = runtime_->callbacks.is_this_thread();
-    step();
+    destroy();
     lock.is_in_handler = false;
+    events_.clear();
+    decltype(runtime_->entities)::remove(*this);
     --runtime_->ending_entities;
     --calls_;
     changed_.notify_all();

@@ -18,6 +18,8 @@ class ThreadedUdp : public Udp {
  public:
   ThreadedUdp(Udp transport, detail::IoThread& io) : Udp{std::move(transport)}, io_{io} {}
 
+  static constexpr bool has_own_thread = true;
+
   bool receive_now();
   void wait_for_input(Instant limit);
   static bool has_loop() { return true; }

@@ -67,7 +67,7 @@ class ThreadSafeReader {
     return counts;
   }
 
-  std::string log_prefix() const { return reader_.log_prefix(); }
+  explicit operator const Endpoint&() const { return reader_; }
 
   template <class Function>
   void on_match(Function function) {

@@ -25,7 +25,7 @@ class ThreadSafeWriter
   template <detail::OneOf<History, Reliability, Features...>... Settings>
   ThreadSafeWriter(ParticipantBase<Transport>& participant, std::string_view topic_name,
                    const WriterOptions& options = {}, Settings&&... settings)
-      : participant_{participant},
+      : completions_{participant.transport()},
         representation_{options.representation.value_or(default_representation<Sample>)},
         writer_{participant, topic_name, options, Ledger{detail::setting<History>(settings...)}, settings...},
         handover_{writer_.template feature<Ledger>()} {
@@ -53,14 +53,14 @@ class ThreadSafeWriter
 
   template <class Token>
   auto async_wait_acknowledged(Duration timeout, Token&& token) {
-    handover_.ask_for_acknowledgement();
-    return participant_.template async_wait<void>(
-        timeout,
-        [this, before = status().left_behind]() -> std::optional<Result<>> {
-          if (!is_acknowledged()) return std::nullopt;
-          return status().left_behind == before ? Error::none : Error::reader_left;
+    handover_.copy_accepted();
+    WriterCore& core = writer_;
+    return detail::async_wait<void>(
+        completions_, core.dispatcher(), core.waiting_for_room(), timeout,
+        [this, &core, start = core.ask_for_acknowledgement()] {
+          return is_acknowledged() ? core.acknowledgement(start) : std::nullopt;
         },
-        std::forward<Token>(token), writer_);
+        std::forward<Token>(token), core);
   }
 
   template <class Token>
@@ -68,7 +68,7 @@ class ThreadSafeWriter
     return async_wait_acknowledged(infinite, std::forward<Token>(token));
   }
 
-  std::string log_prefix() const { return writer_.log_prefix(); }
+  explicit operator const Endpoint&() const { return writer_; }
 
   template <class Function>
   void on_match(Function function) {
@@ -103,7 +103,7 @@ class ThreadSafeWriter
     }
   }
 
-  ParticipantBase<Transport>& participant_;
+  detail::Completions<Transport> completions_;
   Representation representation_;
   Writer<Sample, History, Reliability, Transport, Features..., Ledger> writer_;
   detail::WriteHandover& handover_;

@@ -36,7 +36,7 @@ class EndpointState : public Holding<Plain> {
   void open(Arguments&&... arguments) {
     Holding<Plain>::open(std::forward<Arguments>(arguments)...);
     guid = dds().guid();
-    log_prefix_ = dds().log_prefix();
+    log_prefix_ = static_cast<const Endpoint&>(dds()).log_prefix();
     dds().on_match([this](const MatchEvent& event) { on_match.post(*this, event); });
     dds().on_mismatch([this](const Mismatch& mismatch) {
       const Guid remote = mismatch.writer.guid == guid ? mismatch.reader.guid : mismatch.writer.guid;

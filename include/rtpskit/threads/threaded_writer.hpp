@@ -15,7 +15,7 @@ class WriterState final : public EndpointState<Plain> {
 
  private:
   void interrupt() override {
-    // if (this->plain) this->dds().close();
+    if (this->plain) this->runtime().participant->dispatcher().wind_up(this->dds());
   }
 };
 

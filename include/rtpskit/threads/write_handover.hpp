@@ -48,11 +48,8 @@ class WriteHandover : public Handover {
     return number.value_or(ledger_.last()) <= delivered_;
   }
 
-  void ask_for_acknowledgement() {
-    on_ring();
-    host_.machine().ask_now();
-    host_.wake();
-  }
+  /// From the loop's thread.
+  void copy_accepted() { on_ring(); }
 
  protected:
   /// `buffer` has room for the largest payload.
@@ -95,7 +92,7 @@ class WriteHandover : public Handover {
 
   /// No more than the ledger has room for, however fast the threads write. What they add rings again.
   void on_ring() final {
-    if (host_.dispatcher() == nullptr) return;
+    if (host_.endpoint().error() != Error::none) return;
     std::unique_lock lock{mutex_};
     const SequenceNumber last = ledger_.last();
     while (host_.cache().last() < last) {
@@ -116,6 +113,10 @@ class WriteHandover : public Handover {
   bool write(SequenceNumber number, const Change& change, ByteView payload) {
     WriterCache& history = host_.cache();
     // Those that were replaced in the ledger leave a gap, which readers count as lost.
+    if (const std::uint64_t skipped = number - 1 - history.last();
+        skipped > 0 && host_.endpoint().matched() > 0)
+      host_.count_replaced_unsent(skipped,
+                                  "threads wrote more than the depth before the loop ran: keep more");
     history.start_after(number - 1);
     if (host_.write(change.kind, change.key, payload, change.timestamp)) return true;
     // The history has not seen every replacement, so it may hold what the ledger has freed.
