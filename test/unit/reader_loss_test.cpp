@@ -107,8 +107,8 @@ TEST_CASE_METHOD(Logged, "a keep-all reader waits a while for a silent writer to
   receive_all({1, 3, 4});
   heartbeat(1, 5);
   lose_by_silence();
-  advance(29s);
-  CHECK(take_all(*reader) == Values{1});
+  advance(5min - 1s);
+  CHECK(take_with_notices(*reader) == Values{1, 0});
   SECTION("it comes back in time") {
     match(*reader);
     CHECK(heartbeat(1, 6) == "ACK(2: 2 5 6)?");

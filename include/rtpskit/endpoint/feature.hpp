@@ -30,7 +30,8 @@ class FeaturePart {
 
   /// A match is new, or its other end has changed.
   virtual void on_match(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
-  /// The match is ending, and `on_release` follows once the user has been told. Only on a host.
+  /// The match is ending. `on_release` follows once the user has been told, and in a reader once all of that
+  /// writer's changes have been shown. Only on a host.
   virtual void on_unmatch(Proxy& /*proxy*/) {}
   virtual void on_release(Proxy& /*proxy*/) {}
 
@@ -100,9 +101,6 @@ class ReaderPart : public FeaturePart {
   /// True if this end of an instance must wait for a sample that the part is about to replay. The part then
   /// calls the host's `resume`.
   virtual bool delays_end(const Candidate& /*candidate*/) { return false; }
-
-  /// The match has ended, but the reader may yet show some changes of that writer before `on_release`.
-  virtual void on_writer_left(Proxy& /*writer*/) {}
 
   /// That writer's liveliness has lapsed.
   virtual void on_writer_lapsed(Proxy& /*writer*/) {}

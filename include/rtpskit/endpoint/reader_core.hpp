@@ -379,9 +379,8 @@ class ReaderCore : public NamedEndpoint {
       parts->forget(proxy, SequenceNumber::largest() + 1);
     const auto remainder = is_hosted ? machine_.retain(proxy, dispatcher_->recent_time()) : none;
     if (remainder == none) return drop_references_to(proxy);
-    for_each_hook([&](ReaderPart& part) { part.on_writer_left(proxy); });
-    // Its instances end after its last sample.
-    if (remainder == gaps && cache_ != nullptr) cache_->forget(&proxy, proxy.guid());
+    // Its instances end after its last sample, but that news must not wait for a writer that may be dead.
+    if (remainder == awaited && cache_ != nullptr) cache_->forget(&proxy, proxy.guid());
     dispatcher_->has_output(*this);
   }
 

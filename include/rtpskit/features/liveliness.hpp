@@ -188,7 +188,7 @@ class Liveliness::InReader final : detail::LivelinessPart<ReaderPart> {
     has_changes_ = true;
   }
 
-  void on_writer_left(Proxy& proxy) override { on_release(proxy); }
+  void on_unmatch(Proxy& proxy) override { on_release(proxy); }
 
   void on_release(Proxy& proxy) override {
     if (const std::optional<bool> reported = std::exchange(writers_[proxy].reported, {}))

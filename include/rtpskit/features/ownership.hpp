@@ -103,7 +103,7 @@ struct Ownership {
         owners_.erase(static_cast<typename Table::Entry&>(*state));
     }
 
-    void on_writer_left(Proxy& writer) override { on_writer_lapsed(writer); }
+    void on_unmatch(Proxy& writer) override { on_writer_lapsed(writer); }
     void on_release(Proxy& writer) override { on_writer_lapsed(writer); }
     void on_instance_dropped(const KeyHash& instance) override { owners_.erase(instance); }
 

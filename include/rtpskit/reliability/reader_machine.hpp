@@ -15,8 +15,9 @@ struct ReaderTiming {
   /// How soon a request that brought nothing is repeated unasked. After eight times it slows sixteenfold.
   Duration request_retry_period = std::chrono::milliseconds{250};
   /// How long a keep-all reader waits for a writer that was lost by silence to come back and retransmit what
-  /// is missing. After that the gaps count as lost, and the samples behind them are shown.
-  Duration writer_return_timeout = std::chrono::seconds{30};
+  /// is missing. After that the gaps count as lost, and the samples behind them are shown. The default is a
+  /// writer's `reader_retention`.
+  Duration writer_return_timeout = std::chrono::minutes{5};
 };
 
 /// A copy of a change that has to outlast its datagram. The payload follows it in memory.
@@ -128,8 +129,9 @@ class ReaderMachine : public Machine, public ChangeSource {
   /// A proxy whose match has ended, and for which `next_ready` has a change.
   virtual Proxy* next_departed() { return nullptr; }
 
-  /// What a proxy that is about to be released still has to give.
-  enum class Remainder : std::uint8_t { none, gaps, changes };
+  /// Why a proxy that is about to be released is still needed: it holds changes that the reader has no room
+  /// for, or its writer may come back and fill its gaps.
+  enum class Remainder : std::uint8_t { none, lacks_room, awaited };
 
   /// Unless this returns `none`, the proxy outlives its `release`, with a copy of its peer and without a
   /// locator, until the listener is told that it is dismissed.

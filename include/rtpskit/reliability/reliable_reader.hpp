@@ -48,7 +48,9 @@ class ReliableReader final : public ReaderMachine {
     // What discovery holds of a departed peer would only announce its endpoints again.
     if (is_builtin(id()) || is_closing_) return;
     auto& writer = static_cast<WriterProxy&>(proxy);
-    writer.retry_at = awaits_lost_writers() ? never : long_ago;
+    // Other vendors' volatile writers keep nothing for a reader that they have lost.
+    const bool may_repair = writer.durable || writer.peer->vendor == VendorId::unknown;
+    writer.retry_at = is_hosted && awaits_lost_writers() && may_repair ? never : long_ago;
     departed_.push_back(writer);
     set_has_departed(true);
   }
@@ -71,7 +73,7 @@ class ReliableReader final : public ReaderMachine {
     writer.peer = &(writer.own_peer.front() = *writer.peer);
     writer.locator = nullptr;
     writer.retry_at = writer.is_awaited() ? after(now, timing_.writer_return_timeout) : long_ago;
-    return writer.holds_unsettled() ? Remainder::changes : Remainder::gaps;
+    return writer.is_awaited() && !writer.postponed ? Remainder::awaited : Remainder::lacks_room;
   }
 
   bool dismiss_one() override {
