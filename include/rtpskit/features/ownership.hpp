@@ -63,7 +63,7 @@ struct Ownership {
       if (state == nullptr || state->owner == &candidate.writer ||
           after(state->heard, deadline_) <= candidate.now)
         return true;
-      if (candidate.writer.is_lapsed) return false;
+      if (candidate.writer.is_lapsed || candidate.writer.departed) return false;
       const std::int32_t challenger = writers_[candidate.writer].strength;
       const std::int32_t holder = writers_[*state->owner].strength;
       return challenger != holder ? challenger > holder : candidate.writer.guid() < state->owner->guid();
