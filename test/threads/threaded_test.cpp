@@ -81,6 +81,24 @@ TEST_CASE_METHOD(TwoNodes, "a burst through keep-last arrives whole, though its 
   CHECK(take_values(reader, 500) == from_to(1, 500));
 }
 
+TEST_CASE_METHOD(TwoNodes, "writes in a batch share datagrams, and do not wait for its end") {
+  ParcelReader reader{station, "t", {}, keep_all};
+  ParcelWriter writer{robot, "t", {}, keep_all};
+  REQUIRE(writer.wait_matched(patience));
+  const auto sent = [&] {
+    return robot.locked([](auto& plain) { return plain.transport().counters().sent; });
+  };
+  const std::uint64_t before = sent();
+  const ThreadedBatch batch = robot.batch();
+  // The lock keeps the I/O thread from sending them one by one.
+  REQUIRE(writer.locked([](auto& plain) {
+    for (const std::uint32_t value : from_to(1, 499)) CHECK(plain.write({0, value}));
+  }));
+  REQUIRE(writer.write({0, 500}));
+  CHECK(take_values(reader, 500) == from_to(1, 500));
+  CHECK(sent() - before < 250);
+}
+
 TEST_CASE("a write to a full history waits for room, and other threads go on meanwhile") {
   Congested full{infinite};
   auto written = blocked_in([&] { return full.writer->write({0, 4}); });
@@ -390,6 +408,8 @@ TEST_CASE("threads close endpoints and their participant under each other's call
           if (parcel.value == 2) round % 2 == 0 ? writer.close() : reader.close();
         });
         expect(writer.wait_matched(patience).error(), Error::none);
+        const std::unique_ptr<ThreadedBatch> batch{index == 0 ? new auto{node.batch()} : nullptr};
+        expect(writer.write(of_size(1, 100'000)).error(), Error::none);
         expect(shared.write(of_size(1, 100'000)).error(), Error::history_full);
         expect(reader.take(1ms).error(), Error::timed_out);
         if (round >= closing_round) node.close();

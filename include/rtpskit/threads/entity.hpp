@@ -157,6 +157,12 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
   explicit Entity(std::shared_ptr<Runtime> runtime) : runtime_{std::move(runtime)} {}
   ~Entity() = default;
 
+  /// Before a plain writer is destroyed. It makes sure that no thread is left waiting for that writer.
+  void release_writer(Endpoint& writer) {
+    runtime_->participant->dispatcher().wind_up(writer);
+    runtime_->io.wake_sleepers(*Lock::held());
+  }
+
   /// Ends the plain object's own waits.
   virtual void interrupt() {}
   /// Destroys the plain object and the user's functions.

@@ -136,10 +136,31 @@ class IoThread final : udp::Doorbell::Listener {
     bell_->leave(*this);
   }
 
+  /// For the plain participant's own waits.
+  void wait_for_input(Lock& lock, Instant limit) {
+    Sleeper sleeper;
+    sleeper.number = sleepers_so_far_++;
+    sleepers_.push_back(sleeper);
+    lock.wait(progress, limit);
+    has_woken_.notify_all();
+  }
+
+  /// Returns when each of those waits has looked at its condition again. A write that ends a batch waits for
+  /// all the writers in that, so it must see that one has closed before that is freed.
+  void wake_sleepers(Lock& lock) {
+    progress.notify_all();
+    const std::uint64_t later = sleepers_so_far_;
+    while (!sleepers_.empty() && sleepers_.front()->number < later) lock.wait(has_woken_, never);
+  }
+
   /// Notified whenever input has been read or timers have run.
   Condition progress;
 
  private:
+  struct Sleeper : Link<> {
+    std::uint64_t number = 0;
+  };
+
   void on_ring() override {}
 
   void run() {
@@ -168,6 +189,9 @@ class IoThread final : udp::Doorbell::Listener {
   std::shared_ptr<udp::Doorbell> bell_;
   /// What the I/O thread waits for. Null while it is awake, or has been rung.
   const udp::PollSet* sleep_ = nullptr;
+  List<Sleeper> sleepers_;
+  std::uint64_t sleepers_so_far_ = 0;
+  Condition has_woken_;
   std::thread thread_;
   bool is_stopping_ = false;
 };
@@ -183,7 +207,7 @@ inline void ThreadedUdp::wait_for_input(Instant limit) {
   // In the middle of a poll, or before the I/O thread has started, nobody else can read the sockets.
   detail::IoThread::Lock* lock = detail::IoThread::Lock::held();
   if (lock == nullptr || lock->is_in_handler) return Udp::wait_for_input(limit);
-  lock->wait(io_.progress, limit);
+  io_.wait_for_input(*lock, limit);
 }
 
 inline bool ThreadedUdp::receive_now() {

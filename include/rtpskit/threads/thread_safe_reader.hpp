@@ -67,7 +67,7 @@ class ThreadSafeReader {
     return counts;
   }
 
-  explicit operator const Endpoint&() const { return reader_; }
+  explicit operator Endpoint&() { return reader_; }
 
   template <class Function>
   void on_match(Function function) {

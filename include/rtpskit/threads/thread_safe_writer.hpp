@@ -68,7 +68,7 @@ class ThreadSafeWriter
     return async_wait_acknowledged(infinite, std::forward<Token>(token));
   }
 
-  explicit operator const Endpoint&() const { return writer_; }
+  explicit operator Endpoint&() { return writer_; }
 
   template <class Function>
   void on_match(Function function) {

@@ -36,7 +36,7 @@ class EndpointState : public Holding<Plain> {
   void open(Arguments&&... arguments) {
     Holding<Plain>::open(std::forward<Arguments>(arguments)...);
     guid = dds().guid();
-    log_prefix_ = static_cast<const Endpoint&>(dds()).log_prefix();
+    log_prefix_ = endpoint().log_prefix();
     dds().on_match([this](const MatchEvent& event) { on_match.post(*this, event); });
     dds().on_mismatch([this](const Mismatch& mismatch) {
       const Guid remote = mismatch.writer.guid == guid ? mismatch.reader.guid : mismatch.writer.guid;
@@ -45,6 +45,7 @@ class EndpointState : public Holding<Plain> {
   }
 
   Dds& dds() { return dds_of(*this->plain); }
+  Endpoint& endpoint() { return static_cast<Endpoint&>(dds()); }
   Status status() { return is_gone_ ? final_status_ : current_status(); }
 
   Guid guid;
@@ -58,6 +59,7 @@ class EndpointState : public Holding<Plain> {
   virtual Status current_status() { return dds().status(); }
 
   void destroy() override {
+    if (this->plain && is_writer(guid.entity)) this->release_writer(endpoint());
     if (this->plain) final_status_ = current_status();
     final_status_.matched = 0;
     is_gone_ = true;

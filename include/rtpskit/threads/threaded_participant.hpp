@@ -25,6 +25,27 @@ class ParticipantState final : public Entity {
 
 }  // namespace detail
 
+/// While one exists, the writes of all threads to its participant may share datagrams. The I/O thread sends
+/// them as soon as it can, so none waits for the batch's end.
+class [[nodiscard]] ThreadedBatch {
+ public:
+  explicit ThreadedBatch(std::shared_ptr<detail::Runtime> runtime) : runtime_{std::move(runtime)} {
+    const detail::Lock lock{runtime_->io};
+    batch_.emplace(runtime_->participant->dispatcher());
+  }
+  ThreadedBatch(const ThreadedBatch&) = delete;
+  ThreadedBatch& operator=(const ThreadedBatch&) = delete;
+
+  ~ThreadedBatch() {
+    const detail::Lock lock{runtime_->io};
+    batch_.reset();
+  }
+
+ private:
+  std::shared_ptr<detail::Runtime> runtime_;
+  std::optional<WriteBatch> batch_;
+};
+
 /// A participant with its own I/O thread. It and all that is made on it may be made, used and destroyed on
 /// any thread. Its callbacks and those of its endpoints run one at a time on a second thread, and may block.
 ///
@@ -52,6 +73,9 @@ class ThreadedParticipant : detail::Handle<detail::ParticipantState> {
   }
 
   Guid guid() const { return runtime_->participant->guid(); }
+
+  /// Opens a batch, which lasts as long as the value that is returned.
+  ThreadedBatch batch() { return ThreadedBatch{runtime_}; }
 
   /// How many callbacks have ended with an exception. Each is logged as an error, and the next one runs.
   std::uint64_t callback_exceptions() const {

@@ -15,7 +15,7 @@ class WriterState final : public EndpointState<Plain> {
 
  private:
   void interrupt() override {
-    if (this->plain) this->runtime().participant->dispatcher().wind_up(this->dds());
+    if (this->plain) this->runtime().participant->dispatcher().wind_up(this->endpoint());
   }
 };
 
