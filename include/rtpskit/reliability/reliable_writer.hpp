@@ -40,6 +40,8 @@ class ReliableWriter : public RepairingWriter {
     /// Another reader of its participant takes what is said to this one for itself.
     bool shares_stream = false;
     bool has_pushed = false;
+    /// Its last ACKNACK neither acknowledged nor requested some changes that it had been told of.
+    [[no_unique_address]] detail::HostOnly<bool> withholds;
     Standing standing = Standing::level;
     std::uint8_t ignored_heartbeats = 0;
     /// Changes that were pushed since its last answer, where there is a fixed window.
@@ -194,8 +196,15 @@ class ReliableWriter : public RepairingWriter {
     }
   }
 
-  /// Whether that reader has answered since it may have forgotten us, and has every change.
-  bool is_level(const Proxy& reader) const { return !is_behind(static_cast<const ReaderProxy&>(reader)); }
+  /// Whether that reader has answered since it may have forgotten us, and has every change that it wants. A
+  /// fixed participant never acknowledges an announcement that it has no room for.
+  bool is_level(const Proxy& proxy) const {
+    const auto& reader = static_cast<const ReaderProxy&>(proxy);
+    if constexpr (is_hosted) {
+      if (!reader.silent && *reader.withholds) return true;
+    }
+    return !is_behind(reader);
+  }
 
   SendCursor* shared_cursor(Proxy& proxy) final {
     auto& reader = static_cast<ReaderProxy&>(proxy);
@@ -303,6 +312,7 @@ class ReliableWriter : public RepairingWriter {
     reader.asked = false;
     if (is_current(now)) reader.silent = false;
     reader.lead = 0;
+    if constexpr (is_hosted) *reader.withholds = missing.empty() && missing.base() <= reader.announced();
 
     // This can go back: a reader that forgot us must be served again, for as long as that takes.
     // It can pass what was pushed only where the reader may have overheard the rest.
