@@ -262,3 +262,46 @@ TEST_CASE("simulated set-up errors name their cause") {
   CHECK_THROWS_AS(Simulated(network, {.domain = 233}), std::invalid_argument);
   CHECK_THROWS_WITH(Simulated::raise(Error::out_of_memory, "po\nses"), "po?ses: out of memory");
 }
+
+TEST_CASE("a simulated socket drops what its buffer has no room for, and leaves the other socket alone") {
+  SimulatedNetwork network;
+  Client a{Simulated{network}};
+  Client b{Simulated{network, {.receive_buffer_size = 2000}}};
+  for (std::uint8_t number = 1; number <= 3; ++number) a.send(b.user(), {number});
+  a.send(b.metatraffic(), {4});
+  b.transport.sleep_for(1s);
+  CHECK(b.received.empty());
+  a.send(b.user(), {5});
+  network.run_for(1s);
+  CHECK(b.payloads() == std::vector<Bytes>{{1}, {2}, {4}, {5}});
+}
+
+TEST_CASE("a simulated transport can read in the order of the UDP transport") {
+  SimulatedNetwork network;
+  Client a{Simulated{network}};
+  Client b{Simulated{network, {.reads_like_udp = true}}};
+  a.send(b.metatraffic(), {1});
+  a.send(b.user(), {2});
+  b.transport.sleep_for(1ms);
+  network.run_for(0s);
+  CHECK(b.payloads() == std::vector<Bytes>{{2}, {1}});
+
+  const Duration sleep = GENERATE(9ms, 10ms);
+  std::vector<std::size_t> read_at_poll;
+  b.on_poll = [&] { read_at_poll.push_back(b.received.size() - 2); };
+  a.send(b.user(), {3});
+  b.wake_at(network.now());
+  b.transport.sleep_for(sleep);
+  network.run_for(0s);
+  CHECK(read_at_poll == (sleep < 10ms ? std::vector<std::size_t>{0, 1} : std::vector<std::size_t>{1}));
+}
+
+TEST_CASE("a simulated host is up while a transport is open there") {
+  SimulatedNetwork network;
+  const Ipv4Address host{10, 0, 0, 1};
+  CHECK(!network.is_up(host));
+  std::optional<Simulated> transport{std::in_place, network};
+  CHECK(network.is_up(host));
+  transport.reset();
+  CHECK(!network.is_up(host));
+}

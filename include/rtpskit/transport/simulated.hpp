@@ -25,7 +25,7 @@ class Simulated {
     if (node_ == nullptr) return;
     node_->closed = true;
     node_->paused = false;
-    node_->clear_inbox();
+    node_->inbox = {};
     detach();
     while (!node_->waiting.empty()) node_->waiting.front()->cancel();
   }
@@ -78,14 +78,23 @@ class Simulated {
   }
 
   bool receive() {
+    if (now() >= node_->next_full_read) {
+      node_->next_full_read = now() + full_read_period;
+    } else if (node_->is_in_turn && node_->is_timer_poll) {
+      return !node_->inbox.empty();
+    }
+    return receive_now();
+  }
+
+  bool receive_now() {
+    if (node_->options.reads_like_udp) node_->inbox.put_user_data_first();
     if (node_->client != nullptr && std::exchange(node_->has_moved, false)) node_->client->on_new_locators();
     for (std::size_t count = 0; count < max_batch; ++count) {
       if (node_->client == nullptr || node_->inbox.empty()) return false;
-      node_->inbox_bytes -= node_->inbox.front().cost();
-      const auto [packet, arrived] = std::move(node_->inbox.front());
-      node_->inbox.pop_front();
+      const auto [packet, arrived, is_user_data] = node_->inbox.pop();
       if (network_->arrival_tap_)
-        network_->arrival_tap_(host(), {now(), packet->source, packet->destination, packet->bytes});
+        network_->arrival_tap_(host(),
+                               {now(), packet->source, packet->destination, packet->bytes, now() - arrived});
       node_->client->receive({packet->source, packet->bytes, packet->destination.is_multicast(), arrived});
     }
     return !node_->inbox.empty();
@@ -97,20 +106,16 @@ class Simulated {
         *node_, [] { return false; }, after(now(), duration));
   }
 
-  bool receive_now() { return receive(); }
-
   void wait_for_input(Instant limit) {
     if (node_->refusing_until > now()) limit = std::min(limit, node_->refusing_until);
     network_->block(
         *node_, [this] { return !node_->inbox.empty(); }, limit);
   }
 
-  bool has_backlog() const {
-    return node_->options.own_process && node_->was_refused && now() < node_->refusing_until;
-  }
+  bool has_backlog() const { return is_own_process() && node_->was_refused && now() < node_->refusing_until; }
   static bool has_loop() { return true; }
   bool is_in_handler() const { return node_->is_in_turn; }
-  bool shares_thread_with(const GuidPrefix& /*participant*/) const { return !node_->options.own_process; }
+  bool shares_thread_with(const GuidPrefix& /*participant*/) const { return !is_own_process(); }
 
   void attach(TransportClient& client) {
     node_->client = &client;
@@ -156,6 +161,10 @@ class Simulated {
 
  private:
   static constexpr Timestamp wall_clock_start{std::chrono::seconds{1'700'000'000}};
+  static constexpr Duration full_read_period = std::chrono::milliseconds{10};
+
+  /// A process that is killed waits for nobody.
+  bool is_own_process() const { return node_->options.own_process && !node_->killed; }
 
   template <class Value, class Attempt, class Callback>
   class Retry final : public simulated::Operation {

@@ -38,6 +38,8 @@ struct SimulatedDatagram {
   Locator source;
   Locator destination;
   ByteView bytes;  ///< Borrowed until the callback returns.
+  /// For the arrival tap: how long it has waited to be read.
+  Duration waited{};
 };
 
 /// What the tap has seen, so a multicast datagram counts once. Bytes are UDP payload.

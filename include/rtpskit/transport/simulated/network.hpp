@@ -84,8 +84,14 @@ class SimulatedNetwork {
   void kill(Ipv4Address host) {
     change(host, [](Node& node) {
       node.killed = true;
-      node.clear_inbox();
+      node.inbox = {};
     });
+  }
+
+  /// Whether a transport is open on the host. That of a destroyed participant is, while its writers linger.
+  bool is_up(Ipv4Address host) const {
+    const auto found = hosts_.find(host);
+    return found != hosts_.end() && std::ranges::any_of(found->second.nodes, &Node::listens);
   }
 
   /// As a stopped process: it is not polled, and what arrives waits for `resume`.
@@ -339,11 +345,8 @@ class SimulatedNetwork {
     if (packet == nullptr) return take_turn(*addressee);
     Node* node = addressee != nullptr ? addressee : bound_to(packet->destination);
     if (node == nullptr || !node->listens()) return;
-    const simulated::Arrival arrival{packet, now_};
-    if (node->inbox_bytes + arrival.cost() > node->options.receive_buffer_size) return;
-    node->inbox_bytes += arrival.cost();
-    node->inbox.push_back(arrival);
-    schedule(*node);
+    const bool is_user_data = packet->destination == node->user || packet->destination == node->user_group;
+    if (node->inbox.push({packet, now_, is_user_data}, node->options.receive_buffer_size)) schedule(*node);
   }
 
   /// Sets a flag of a node for as long as it lasts.
@@ -379,6 +382,8 @@ class SimulatedNetwork {
       schedule(node);
       return operation->complete();
     }
+    // The reactor has its turn between two polls, so no two in a row are for a timer alone.
+    node.is_timer_poll = node.options.reads_like_udp && !node.is_timer_poll && node.deadline <= now_;
     node.deadline = never;
     if (now_ >= node.refusing_until) node.was_refused = false;
     try {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <rtpskit/core/waiter.hpp>
 #include <rtpskit/transport/ipv4.hpp>
@@ -25,7 +27,11 @@ struct SimulatedOptions {
   /// As a process of its own: its writes and its end may wait for others, which then run meanwhile.
   bool own_process = false;
   /// How many bytes may wait to be read, as a socket's buffer counts them. Further datagrams are dropped.
+  /// User data and metatraffic each have that much.
   std::size_t receive_buffer_size = unlimited;
+  /// As the UDP transport: waiting user data is read before metatraffic, and a poll that is due for a timer
+  /// reads nothing if all was read within the last 10 ms. Otherwise each poll reads, in the order of arrival.
+  bool reads_like_udp = false;
 };
 
 namespace simulated {
@@ -40,9 +46,51 @@ struct Packet {
 struct Arrival {
   std::shared_ptr<const Packet> packet;
   Instant time;
+  bool is_user_data;
 
   /// About what Linux charges a socket for it.
   std::size_t cost() const { return packet->bytes.size() + 768; }
+};
+
+/// The datagrams that wait to be read.
+class Inbox {
+ public:
+  bool empty() const { return arrivals_.empty(); }
+
+  /// False if its socket's buffer has no room.
+  bool push(const Arrival& arrival, std::size_t buffer_size) {
+    std::size_t& bytes = bytes_of(arrival);
+    if (bytes + arrival.cost() > buffer_size) return false;
+    bytes += arrival.cost();
+    arrivals_.push_back(arrival);
+    return true;
+  }
+
+  /// What arrives later stays behind all of these, so that user data cannot starve metatraffic.
+  void put_user_data_first() {
+    if (sorted_ > 0) return;
+    sorted_ = arrivals_.size();
+    if (sorted_ > 1)
+      std::stable_partition(arrivals_.begin(), arrivals_.end(), std::mem_fn(&Arrival::is_user_data));
+  }
+
+  Arrival pop() {
+    Arrival arrival = std::move(arrivals_.front());
+    arrivals_.pop_front();
+    bytes_of(arrival) -= arrival.cost();
+    if (sorted_ > 0) --sorted_;
+    return arrival;
+  }
+
+ private:
+  std::size_t& bytes_of(const Arrival& arrival) {
+    return arrival.is_user_data ? user_bytes_ : metatraffic_bytes_;
+  }
+
+  std::deque<Arrival> arrivals_;
+  std::size_t user_bytes_ = 0;
+  std::size_t metatraffic_bytes_ = 0;
+  std::size_t sorted_ = 0;
 };
 
 /// An `async_*` call, from its start until its callback has run.
@@ -79,8 +127,10 @@ struct Node {
   Instant link_busy_until = long_ago;
   Instant deadline = never;
   std::optional<EventKey> next_poll;
-  std::deque<Arrival> inbox;
-  std::size_t inbox_bytes = 0;
+  Inbox inbox;
+  /// With `reads_like_udp`: the present poll is for a timer, and until when such a poll reads nothing.
+  bool is_timer_poll = false;
+  Instant next_full_read = long_ago;
   /// Inside a poll or a completion.
   bool is_in_turn = false;
   /// Its program waits, while the network runs the others.
@@ -89,11 +139,6 @@ struct Node {
   /// These own their operations.
   List<Operation, Operation> waiting;
   List<Operation, Operation> settled;
-
-  void clear_inbox() {
-    inbox.clear();
-    inbox_bytes = 0;
-  }
 
   bool listens() const { return !closed && !killed; }
 
