@@ -26,6 +26,7 @@ struct Member {
   /// Those that are alive.
   std::vector<Actor*> actors;
   std::size_t actors_made = 0;
+  Instant started_at;
   bool is_alive = true;
   bool is_paused = false;
   bool said_farewell = false;
@@ -63,6 +64,8 @@ struct Pair {
   std::vector<bool> shown;
   std::uint64_t shown_count = 0;
   std::uint64_t last_shown = 0;
+  /// The reader has stopped waiting for what is missing below this, since it had lost the writer.
+  std::uint64_t given_up_below = 0;
   /// How many of `at_reader.endings` have been taken to explain a step back.
   std::uint32_t restarts = 0;
   /// Since the reader's match.

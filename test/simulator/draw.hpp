@@ -108,6 +108,7 @@ inline EndpointPlan draw_endpoint(Random& random, const WorldPlan& world, bool w
     plan.xcdr2 = random.percent(20);
     plan.keys = random.between(1, key_count);
     plan.longest_filling = random.percent(70) ? world.longest_filling : 40;
+    plan.reader_retention = random.one_of<Duration>({0s, 1s, 5min});
   } else {
     plan.is_slow = random.percent(world.slow_share);
     plan.expects_inline_qos = random.percent(10);

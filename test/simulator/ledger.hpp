@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cast.hpp"
+#include "log_record.hpp"
 #include "report.hpp"
 
 namespace simulator {
@@ -29,11 +30,8 @@ class Ledger {
     if (!was_known) return;
     report_.trace("{} loses {}", member.name, peer->name);
     bool is_true = reason == Departure::said_farewell ? peer->said_farewell : member.plan.is_fixed;
-    if (reason == Departure::lease_expired)
-      is_true = network_.now() >= member.last_heard[peer->id] + peer->plan.lease;
-    if (reason == Departure::stopped_answering)
-      is_true =
-          network_.now() >= member.last_answer[peer->id] + std::max(member.plan.lease, peer->plan.lease);
+    if (reason == Departure::lease_expired) is_true = has_lease_expired(member, *peer);
+    if (reason == Departure::stopped_answering) is_true = has_stopped_answering(member, *peer);
     report_.require(is_true, "{} lost {} for a reason that is not true", member.name, peer->name);
   }
 
@@ -77,7 +75,7 @@ class Ledger {
                     writer->name);
     if (!delivery.is_sample) return;
     report_.require(reader.plan.durable || writer->plan.addresses_locators() ||
-                        writer->change(number).time >= reader.made_at,
+                        writer->change(number).time >= reader.made_at || may_date_from_start(*writer, reader),
                     "{} is volatile, but showed {} of {}, which is older than itself", reader.name, number,
                     writer->name);
 
@@ -98,12 +96,14 @@ class Ledger {
 
   /// What a writer calls acknowledged must have been shown. It holds whenever no callback runs.
   void audit_writer(const Actor& writer) {
+    log_.require(writer, writer.writer->replaced(), "replaced");
     if (!writer.writer->is_acknowledged()) return;
     for (const Actor& reader : cast_.actors) {
       if (!reader.is_alive || reader.plan.is_slow || !is_lossless(writer, reader)) continue;
       const Pair& pair = pair_of(writer, reader);
       if (!pair.at_writer.is_matched) continue;
-      for (std::uint64_t number = pair.at_writer.matched_after + 1; number <= writer.last(); ++number) {
+      for (std::uint64_t number = std::max(pair.at_writer.matched_after + 1, pair.given_up_below);
+           number <= writer.last(); ++number) {
         report_.require(pair.has_shown(number) || !is_showable(writer, reader, number),
                         "{} takes {} for acknowledged, but {} lacks it", writer.name, number, reader.name);
       }
@@ -113,6 +113,10 @@ class Ledger {
   /// Its status must account for every gap, and claim no more than is missing.
   void audit_reader(const Actor& reader) {
     const auto [lost, replaced, malformed, too_large, no_room] = reader.reader->losses();
+    log_.require(reader, lost, "lost");
+    log_.require(reader, replaced, "replaced");
+    log_.require(reader, too_large, "larger");
+    log_.require(reader, no_room, "lack of room");
     report_.require(malformed == 0, "{} took a sample for malformed", reader.name);
     report_.require(reader.plan.depth || replaced == 0, "{} keeps all, but replaced a sample", reader.name);
     // Even a callback is not shown the disposal of an instance that there is no room for.
@@ -145,10 +149,20 @@ class Ledger {
       const bool is_due = number > pair.at_writer.matched_after
                               ? !is_given_up || writer.plan.hears_acknowledgements()
                               : !is_given_up && reader.plan.durable;
-      if (is_kept && is_due && is_showable(writer, reader, number) && !pair.has_shown(number))
+      if (is_kept && is_due && number >= pair.given_up_below && is_showable(writer, reader, number) &&
+          !pair.has_shown(number))
         numbers.push_back(number);
     }
     return numbers;
+  }
+
+  /// Whether it may still hold samples for a reader that it has lost.
+  bool may_retain(const Actor& writer) const {
+    return !writer.plan.depth && std::ranges::any_of(cast_.actors, [&](const Actor& reader) {
+      const Side& side = pair_of(writer, reader).at_writer;
+      return reader.plan.is_reliable() && side.endings > 0 && !side.is_matched &&
+             network_.now() < side.since + writer.plan.reader_retention;
+    });
   }
 
   static bool is_showable(const Actor& writer, const Actor& reader, std::uint64_t number) {
@@ -158,6 +172,15 @@ class Ledger {
 
  private:
   static constexpr Duration hybrid_memory = 10s;
+  static constexpr Duration startup = 500ms;
+
+  /// A reliable reader that is found in the first half second of the writer's participant gets what was
+  /// written until then. That time begins with the first poll.
+  static bool may_date_from_start(const Actor& writer, const Actor& reader) {
+    const Member& member = *writer.member;
+    return reader.plan.is_reliable() &&
+           reader.made_at - startup <= std::max(member.started_at, member.hindered_until);
+  }
 
   static bool keeps_order(const Actor& reader) {
     return reader.plan.kind().protocol <= Protocol::best_effort;
@@ -195,8 +218,28 @@ class Ledger {
     return !remembers && pair.restarts++ < pair.at_reader.endings;
   }
 
-  void check_gap(const Actor& writer, Actor& reader, const Pair& pair, std::uint64_t shown) {
-    const bool is_promised = is_lossless(writer, reader) && pair.at_writer.is_matched;
+  /// A reader that has lost a writer waits for its return only if it keeps all, and has room for that. It
+  /// shows what the writer has left before it reports the end of the match.
+  bool may_give_up_on(const Actor& writer, const Actor& reader, const Pair& pair) const {
+    if (!reader.plan.depth && reader.pairs.size() <= reader.plan.room().matches) return false;
+    Member& member = *reader.member;
+    return pair.at_reader.endings > 0 || member.plan.is_fixed || has_lease_expired(member, *writer.member) ||
+           has_stopped_answering(member, *writer.member);
+  }
+
+  bool has_lease_expired(Member& member, const Member& peer) const {
+    return network_.now() >= member.last_heard[peer.id] + peer.plan.lease;
+  }
+
+  bool has_stopped_answering(Member& member, const Member& peer) const {
+    return network_.now() >= member.last_answer[peer.id] + std::max(member.plan.lease, peer.plan.lease);
+  }
+
+  void check_gap(const Actor& writer, Actor& reader, Pair& pair, std::uint64_t shown) {
+    if (shown > pair.last_shown + 1 && may_give_up_on(writer, reader, pair)) pair.given_up_below = shown;
+    // A reader shows what a departed writer has left behind a gap.
+    const bool is_promised = is_lossless(writer, reader) && writer.is_alive && pair.at_writer.is_matched &&
+                             shown > pair.given_up_below;
     for (std::uint64_t number = pair.last_shown + 1; number < shown; ++number) {
       if (pair.has_shown(number) || writer.change(number).act != Act::write) continue;
       report_.require(
@@ -222,6 +265,7 @@ class Ledger {
   Cast& cast_;
   Report& report_;
   const rtpskit::SimulatedNetwork& network_;
+  LogRecord log_{report_};
   std::uint64_t deliveries_ = 0;
 };
 

@@ -68,6 +68,7 @@ inline constexpr std::uint32_t longest_filling_ever = 500'000;
 inline constexpr std::size_t fixed_peers = 4;
 inline constexpr std::size_t fixed_endpoints = 3;
 inline constexpr std::size_t hybrid_table = 8;
+inline constexpr std::size_t stock_buffer_size = 212'992;
 
 constexpr Room room_of(Build build) {
   if (build == Build::fixed) return {key_count, 8, 4096, 4};
@@ -86,6 +87,10 @@ struct ParticipantPlan {
   Duration heartbeat_period{};
   Duration response_delay{};
   Duration retry_period{};
+  // These three are those of `SimulatedOptions`.
+  bool own_process = false;
+  bool reads_like_udp = false;
+  std::size_t receive_buffer_size = no_limit;
 };
 
 struct EndpointPlan {
@@ -111,6 +116,9 @@ struct EndpointPlan {
   bool xcdr2 = false;
   std::uint32_t keys = 1;
   std::uint32_t longest_filling = 0;
+  Duration max_blocking_time = std::chrono::milliseconds{100};
+  Duration linger = std::chrono::seconds{1};
+  Duration reader_retention = std::chrono::minutes{5};
 
   // Of a reader.
   /// It has no callback, so its samples wait until they are taken.

@@ -147,7 +147,7 @@ class Recovery {
       if (writer->plan.is_stateless_reliable() || !service_.serves_all(*writer)) continue;
       if (writer->plan.hears_acknowledgements() && !writer->writer->is_acknowledged())
         return fmt::format("{} is not acknowledged", writer->name);
-      if (!writer->plan.durable && writer->writer->size() > 0)
+      if (!writer->plan.durable && writer->writer->size() > 0 && !world_.ledger.may_retain(*writer))
         return fmt::format("{} is volatile, but keeps samples", writer->name);
     }
     return {};

@@ -76,6 +76,9 @@ rtpskit::WriterOptions writer_options(const EndpointPlan& plan) {
   options.timing = {.heartbeat_period = plan.period,
                     .nack_response_delay = plan.response_delay,
                     .nack_suppression_duration = plan.suppression};
+  options.max_blocking_time = plan.max_blocking_time;
+  options.linger = plan.linger;
+  options.reader_retention = plan.reader_retention;
   return options;
 }
 
@@ -125,6 +128,7 @@ class RealWriter final : public AnyWriter {
 
   Guid guid() const override { return writer_.guid(); }
   std::size_t size() const override { return writer_.size(); }
+  std::uint64_t replaced() const override { return writer_.status().replaced; }
 
   std::uint64_t write(Act act, const Sample& sample) override {
     if (act == Act::write) return number_of(writer_.write(sample));
@@ -134,6 +138,16 @@ class RealWriter final : public AnyWriter {
   bool is_acknowledged() const override {
     if constexpr (Which.protocol <= Protocol::reliable_pull) return writer_.is_acknowledged();
     return false;
+  }
+
+  Error wait_acknowledged(Duration timeout) override {
+    if constexpr (Which.protocol <= Protocol::reliable_pull)
+      return writer_.wait_acknowledged(timeout).error();
+    throw std::logic_error{"this writer hears no acknowledgements"};
+  }
+
+  bool wait_matched(Duration timeout, std::size_t count) override {
+    return static_cast<bool>(writer_.wait_matched(timeout, count));
   }
 
  private:
@@ -210,17 +224,25 @@ class RealParticipant final : public AnyParticipant {
  public:
   RealParticipant(Simulated transport, std::uint32_t id, const ParticipantPlan& plan, Listener& listener)
       : listener_{listener}, participant_{std::move(transport), participant_options(plan)} {
-    participant_.on_participant_discovered(
-        [this, id](const rtpskit::ParticipantInfo& peer) { listener_.on_discovered(id, peer.guid.prefix); });
+    participant_.on_participant_discovered([&listener, id](const rtpskit::ParticipantInfo& peer) {
+      listener.on_discovered(id, peer.guid.prefix);
+    });
     participant_.on_participant_lost(
-        [this, id](const rtpskit::ParticipantInfo& peer, rtpskit::LossReason why) {
-          listener_.on_lost(id, peer.guid.prefix, departure_of(why));
+        [&listener, id](const rtpskit::ParticipantInfo& peer, rtpskit::LossReason why) {
+          listener.on_lost(id, peer.guid.prefix, departure_of(why));
         });
   }
 
   GuidPrefix prefix() const override { return participant_.guid().prefix; }
   std::optional<Timestamp> wall_time() override { return participant_.transport().wall_time(); }
   void close() override { participant_.close(); }
+  void poll() override { participant_.poll(); }
+  void sleep_for(Duration duration) override { participant_.transport().sleep_for(duration); }
+
+  void in_batch(const std::function<void()>& work) override {
+    const auto batch = participant_.batch();
+    work();
+  }
 
   std::unique_ptr<AnyWriter> make_writer(std::uint32_t id, const EndpointPlan& plan) override {
     return make_endpoint<AnyWriter, RealWriter, writer_kinds>(participant_, plan, {&listener_, id});
@@ -242,7 +264,10 @@ std::unique_ptr<AnyParticipant> make_participant(rtpskit::SimulatedNetwork& netw
   rtpskit::SimulatedOptions options{.address = address_of(host),
                                     .multicast = plan.multicast,
                                     .probed_ids = 1,
-                                    .wall_clock = plan.wall_clock};
+                                    .wall_clock = plan.wall_clock,
+                                    .own_process = plan.own_process,
+                                    .receive_buffer_size = plan.receive_buffer_size,
+                                    .reads_like_udp = plan.reads_like_udp};
   for (std::uint32_t peer = 0; !plan.multicast && peer < plan.hosts; ++peer)
     options.peers.push_back(address_of(peer));
   Simulated transport{network, std::move(options)};

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/result.hpp>
 #include <rtpskit/transport/simulated/network.hpp>
 #include <vector>
 #include "plan.hpp"
@@ -63,7 +65,12 @@ class AnyWriter {
   virtual std::uint64_t write(Act act, const Sample& sample) = 0;
   /// Always false for a writer that hears no acknowledgements.
   virtual bool is_acknowledged() const = 0;
+  /// Only for a writer that hears acknowledgements.
+  virtual rtpskit::Error wait_acknowledged(Duration timeout) = 0;
+  virtual bool wait_matched(Duration timeout, std::size_t count) = 0;
   virtual std::size_t size() const = 0;
+  /// The samples that its status counts as replaced before they were sent.
+  virtual std::uint64_t replaced() const = 0;
 };
 
 class AnyReader {
@@ -82,6 +89,9 @@ class AnyParticipant {
   virtual GuidPrefix prefix() const = 0;
   virtual std::optional<Timestamp> wall_time() = 0;
   virtual void close() = 0;
+  virtual void poll() = 0;
+  virtual void sleep_for(Duration duration) = 0;
+  virtual void in_batch(const std::function<void()>& work) = 0;
   /// Both are null if fixed storage has no room for another.
   virtual std::unique_ptr<AnyWriter> make_writer(std::uint32_t id, const EndpointPlan& plan) = 0;
   virtual std::unique_ptr<AnyReader> make_reader(std::uint32_t id, const EndpointPlan& plan) = 0;

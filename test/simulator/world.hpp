@@ -18,10 +18,10 @@ class World final : Listener {
       monitor.on_sent(datagram);
     });
     network.set_arrival_tap([this](Ipv4Address host, const rtpskit::SimulatedDatagram& datagram) {
-      monitor.on_arrival(*cast.residents.at(host[3] - 1U), datagram);
+      monitor.on_arrival(*owners_.at(host), datagram);
     });
     network.set_refusal_tap([this](Ipv4Address host) {
-      Instant& until = cast.residents.at(host[3] - 1U)->hindered_until;
+      Instant& until = owners_.at(host)->hindered_until;
       until = std::max(until, network.now());
     });
   }
@@ -30,16 +30,22 @@ class World final : Listener {
   World& operator=(const World&) = delete;
 
   ~World() {
+    for (const auto& [address, owner] : owners_) network.kill(address);
     for (std::uint32_t host = 0; host < plan.hosts; ++host) stop(host, false);
   }
 
   void run_for(Duration duration) {
+    run_until([] { return false; }, duration);
+  }
+
+  template <class Predicate>
+  void run_until(Predicate done, Duration duration) {
     network.run_until(
-        [this] {
+        [&] {
           if (std::exchange(last_event_, network.now()) != network.now()) events_of_instant_ = 0;
           report.require(++events_of_instant_ < 100'000, "a participant asks to be polled without end");
           report.require(network.totals().datagrams < 3'000'000, "the traffic has no end");
-          return report.has_failed();
+          return report.has_failed() || done();
         },
         duration);
     if (network.now() < next_audit_) return;
@@ -48,9 +54,12 @@ class World final : Listener {
   }
 
   Member& start(std::uint32_t host) {
+    await_exit(host);
     Member& member = cast.members.emplace_back();
+    owners_[address_of(host)] = &member;
     member.id = static_cast<std::uint32_t>(cast.members.size() - 1);
     member.host = host;
+    member.started_at = network.now();
     member.name = fmt::format("P{}", member.id);
     member.plan = draw_participant(random, plan);
     if (report.traces())
@@ -85,6 +94,13 @@ class World final : Listener {
     while (!member->actors.empty()) destroy(*member->actors.back());
     member->participant.reset();
     cast.residents[host] = nullptr;
+  }
+
+  /// A participant that is destroyed keeps its ports while its writers linger.
+  void await_exit(std::uint32_t host) {
+    const auto is_down = [&] { return !network.is_up(address_of(host)); };
+    run_until(is_down, EndpointPlan{}.linger + 100ms);
+    report.require(is_down(), "the participant on 10.0.0.{} lingers for too long", host + 1);
   }
 
   void make(Member& member, bool writes) {
@@ -186,6 +202,8 @@ class World final : Listener {
     if (meddler && member.is_alive) meddler(member, actor);
   }
 
+  /// The latest member of each host, which may linger there after its end.
+  std::map<Ipv4Address, Member*> owners_;
   Instant last_event_;
   std::uint32_t events_of_instant_ = 0;
   Instant next_audit_;
