@@ -19,6 +19,7 @@ unit_programs = {
     'swarm',
   ],
   'filter_expression': ['filter_expression'],
+  'ordinary': ['ordinary'],
   'protocol': [
     'discovery',
     'endpoint',
@@ -38,6 +39,7 @@ unit_programs = {
     'udp_async',
     'udp_participant',
     'udp_reach',
+    'udp_threads',
     'udp_transport',
     'udp_waiting',
   ],

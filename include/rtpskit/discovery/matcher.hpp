@@ -299,7 +299,7 @@ class Matcher {
     const Mismatch mismatch{*verdict.conflict, writes ? own : other, writes ? other : own};
     ++local.status_.mismatches;
     local.log_count(LogLevel::warning, local.status_.mismatches - 1, local.status_.mismatches,
-                    [&] { return "endpoints do not match, the latest on " + to_string(mismatch); });
+                    [&] { return "mismatch(es), the latest on " + to_string(mismatch); });
     if (dispatcher_.may_report_discovery()) local.on_mismatch_(mismatch);
   }
 

@@ -170,7 +170,7 @@ class Sedp {
     if constexpr (!WriterStorage::is_fixed) {
       if (!matcher_.has_room_for(*peer, data)) {
         detail::log_count(LogLevel::warning, ++counters_.refused_endpoints, [&] {
-          return "remote endpoints were left out, the latest of topic \"" + printable(data.topic_name) +
+          return "remote endpoint(s) left out, the latest of topic \"" + printable(data.topic_name) +
                  "\": raise ParticipantOptions::limits";
         });
         return;

@@ -162,7 +162,9 @@ class SimpleDiscovery final : public Matchmaker {
 
   void on_own_lease_expired([[maybe_unused]] Instant now) override {
     if constexpr (is_hosted) {
+      // The announcement goes first, or a peer that has forgotten us would drop the HEARTBEATs.
       spdp_.announce_anew();
+      spdp_.announce(now);
       for (RemoteParticipant& peer : peers_.alive()) peer.may_have_forgotten_us = peer.has_answered;
       *has_unconfirmed_peers_ = true;
       for (Endpoint& endpoint : dispatcher_.endpoints()) dispatcher_.confirm_matches(endpoint, now);
@@ -184,7 +186,7 @@ class SimpleDiscovery final : public Matchmaker {
     RemoteParticipant* peer = Storage::is_fixed || make_room() ? peers_.add(prefix) : nullptr;
     if (peer == nullptr) {
       detail::log_count(LogLevel::warning, ++counters_.refused_participants, [] {
-        return "announcements of participants were refused for lack of room: raise the limit or capacity of "
+        return "announcement(s) of participants refused for lack of room: raise the limit or capacity of "
                "participants";
       });
     }
@@ -227,8 +229,8 @@ class SimpleDiscovery final : public Matchmaker {
 
   void on_unreachable(const ParticipantData& info) {
     detail::log_count(LogLevel::warning, ++counters_.unreachable_participants, [&] {
-      return "participants are heard but have no locator in range, the latest " +
-             to_string(info.guid.prefix) + " (see: rtpskit-spy ls)";
+      return "participant(s) heard with no locator in range, the latest " + to_string(info.guid.prefix) +
+             " (see: rtpskit-spy ls)";
     });
     if (dispatcher_.may_report_discovery()) on_out_of_range(info);
   }

@@ -119,7 +119,7 @@ class Demultiplexer {
     if (!must_wait(submessage, writer)) return false;
     if (!copy && (copy = backlog_->add(arrival.datagram)) == nullptr) {
       log_count(LogLevel::warning, ++counters_.backlog_overflows, [] {
-        return "datagrams were dropped, because callbacks are slower than the input or the loop does not run";
+        return "datagram(s) dropped, because callbacks are slower than the input or the loop does not run";
       });
     }
     if (*copy != nullptr) backlog_->defer(**copy, {index, writer});
@@ -168,7 +168,7 @@ class Demultiplexer {
 
   [[gnu::noinline]] void note_malformed(const Locator& source) {
     log_count(LogLevel::warning, ++counters_.malformed_datagrams,
-              [&] { return "datagrams were malformed, the latest from " + to_string(source); });
+              [&] { return "datagram(s) malformed, the latest from " + to_string(source); });
   }
 
   Registry& registry_;

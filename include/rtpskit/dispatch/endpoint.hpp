@@ -89,7 +89,7 @@ class Endpoint : public Link<struct Registered>,
   /// A match is new, or its other end has changed. Built-in endpoints are not told.
   virtual void learn(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
 
-  /// A match is about to end. Only on a host.
+  /// A match is about to end.
   virtual void unlearn(Proxy& /*proxy*/) {}
 
   /// Drops what refers to a proxy that is about to be freed.

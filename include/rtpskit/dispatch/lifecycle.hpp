@@ -111,9 +111,9 @@ class Lifecycle : public Dispatcher {
  private:
   /// The loop counts a linger down in steps of at most this, so time in which it did not run is not counted.
   static constexpr Duration linger_step = std::chrono::milliseconds{50};
-  /// After a linger has run out, the writers that end within this time do not block. Otherwise each writer
-  /// of a program would wait anew for the same dead reader.
-  static constexpr Duration linger_pause = std::chrono::seconds{1};
+  /// After a linger has run out, the writers that end within this time give up on the same participants at
+  /// once. They have had the same time to deliver, and would otherwise each wait anew for one dead reader.
+  static constexpr Duration give_up_time = std::chrono::milliseconds{500};
 
   struct Adopted {
     Endpoint* writer;
@@ -124,7 +124,8 @@ class Lifecycle : public Dispatcher {
     std::vector<Adopted> adopted;
     std::shared_ptr<void> owner;
     Instant counted = never;
-    Instant blocks_again = long_ago;
+    std::vector<GuidPrefix> given_up;
+    Instant given_up_until = long_ago;
     /// The participant is closing, and only its writers are left.
     bool has_withdrawn_readers = false;
   };
@@ -186,10 +187,15 @@ class Lifecycle : public Dispatcher {
 
   enum class Readers : std::uint8_t { all, on_other_threads };
 
+  bool lingers_for(Endpoint& writer, const Proxy& reader, Readers which) const {
+    return writer.machine().awaits(reader) && (which == Readers::all || runs_elsewhere(*reader.peer)) &&
+           (now_ >= linger_->given_up_until ||
+            std::ranges::count(linger_->given_up, reader.peer->prefix) == 0);
+  }
+
   bool lingers(Endpoint& writer, Readers which) const {
-    return *writer.linger_ > Duration::zero() && writer.machine().proxies().find_if([&](const Proxy& reader) {
-      return writer.machine().awaits(reader) && (which == Readers::all || runs_elsewhere(*reader.peer));
-    }) != nullptr;
+    const auto is_awaited = [&](const Proxy& reader) { return lingers_for(writer, reader, which); };
+    return *writer.linger_ > Duration::zero() && writer.machine().proxies().find_if(is_awaited) != nullptr;
   }
 
   bool any_lingers(Readers which) const {
@@ -199,16 +205,20 @@ class Lifecycle : public Dispatcher {
   bool may_block() const { return can_block() && !is_in_handler() && !is_inherited(); }
 
   void block_for(Endpoint& writer) {
+    const Instant start = now_ = now();
     if (!may_block() || !lingers(writer, Readers::on_other_threads)) return;
-    const Instant start = now();
-    if (start < linger_->blocks_again) {
-      linger_->blocks_again = start + linger_pause;
-      return;
-    }
-    if (!block_until([&] { return !lingers(writer, Readers::on_other_threads); },
-                     after(start, *writer.linger_)))
-      linger_->blocks_again = now_ + linger_pause;
+    const auto is_done = [&] { return !lingers(writer, Readers::on_other_threads); };
+    if (!block_until(is_done, after(start, *writer.linger_))) give_up_on_readers_of(writer);
     spend(writer, now_ - start);
+  }
+
+  void give_up_on_readers_of(Endpoint& writer) {
+    if (now_ >= linger_->given_up_until) linger_->given_up.clear();
+    for (const Proxy& reader : writer.machine().proxies()) {
+      if (lingers_for(writer, reader, Readers::on_other_threads))
+        linger_->given_up.push_back(reader.peer->prefix);
+    }
+    linger_->given_up_until = now_ + give_up_time;
   }
 
   static void spend(Endpoint& writer, Duration time) { *writer.linger_ -= std::min(*writer.linger_, time); }

@@ -62,7 +62,7 @@ class Registry : public Agenda {
     if (proxy == nullptr) {
       const std::uint32_t refused = ++endpoint.status_.refused_matches;
       endpoint.log_count(LogLevel::warning, refused - 1, refused,
-                         [] { return "matches were refused for lack of room: raise Capacity::matches"; });
+                         [] { return "match(es) refused for lack of room: raise Capacity::matches"; });
       endpoint.was_refused_ = true;
       return false;
     }
@@ -81,8 +81,8 @@ class Registry : public Agenda {
   /// Nothing more is sent for it. Its peer must last until it is released, which a `report` does.
   void unmatch(Proxy& proxy, bool may_return = false) {
     proxy.may_return = may_return;
+    proxy.owner->unlearn(proxy);
     if constexpr (is_hosted) {
-      proxy.owner->unlearn(proxy);
       ++host_->departed;
       // It may be among the postponed, and the end of a match may need no callback.
       if (!may_call_back()) with_news_.push_back(*proxy.owner);

@@ -93,7 +93,8 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
 
   void on_dropped(const CacheChange& replaced) override {
     const auto lacks_it = [&](const Proxy& reader) {
-      return reader.established && is_unsent(reader, replaced);
+      return reader.established && is_unsent(reader, replaced) &&
+             machine_.kept_from(reader, replaced.sequence_number) != &replaced;
     };
     if (replaced.was_skipped || machine_.proxies().find_if(lacks_it) != nullptr)
       host_.count_replaced_unsent();

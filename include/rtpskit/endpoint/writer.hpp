@@ -50,9 +50,6 @@ class Writer final {
   Writer& operator=(const Writer&) = delete;
   ~Writer() = default;
 
-  /// Lingers if it may block, and ends. All calls then answer `Error::closed`.
-  void close() { body_->close(); }
-
   /// Serializes the sample into the history, sends it, and returns its number. It runs no callback. Outside
   /// the loop it may wait for the link or for room, for up to `max_blocking_time`. After an error, such as
   /// `history_full`, nothing has changed. The timestamp defaults to the wall clock.

@@ -107,8 +107,6 @@ class WriterCore : public NamedEndpoint {
     return dispatcher_ != nullptr && dispatcher_->adopt(*this, destroy);
   }
 
-  using NamedEndpoint::close;
-
   /// Null once it has left its participant.
   Dispatcher* dispatcher() const { return dispatcher_; }
   WaitList& waiting_for_room() { return waiting_for_room_; }
@@ -153,6 +151,7 @@ class WriterCore : public NamedEndpoint {
     /// The changes after this are kept for absent readers, until their room is needed.
     SequenceNumber retained_after = SequenceNumber::largest();
     std::uint64_t replaced = 0;
+    std::uint32_t logged_readers = 0;
     /// Discovery may yet find readers for what was written without any.
     bool may_find_readers = false;
   };
@@ -292,20 +291,22 @@ class WriterCore : public NamedEndpoint {
 
   void unlearn(Proxy& reader) final {
     NamedEndpoint::unlearn(reader);
-    if constexpr (is_hosted) {
-      if (machine_.acknowledged_by(reader) < cache_.last()) host_->delivery.note_failure(Error::reader_left);
-    }
+    if (machine_.acknowledged_by(reader) >= cache_.last()) return;
+    if constexpr (is_hosted) host_->delivery.note_failure(Error::reader_left);
+    if (!reader.established) return;
+    ++left_behind_;
+    if constexpr (is_hosted) log_left_behind(reader);
   }
 
-  void forget(Proxy& proxy) final {
-    NamedEndpoint::forget(proxy);
-    if (!proxy.established || machine_.acknowledged_by(proxy) >= cache_.last()) return;
-    ++left_behind_;
+  void log_left_behind(const Proxy& reader) {
+    const bool has_given_up = machine_.is_closing();
     // A reader that ends in the middle of a stream has lost nothing that it wanted.
-    const LogLevel level = error_ == Error::closed || proxy.may_return ? LogLevel::warning : LogLevel::info;
-    log_count(level, left_behind_ - 1, left_behind_, [&] {
-      return "matches ended before the reader had acknowledged everything, the latest with " +
-             to_string(proxy.guid()) + (error_ == Error::closed ? " because the writer ended" : "");
+    if (!has_given_up && !reader.may_return) return;
+    ++host_->logged_readers;
+    log_count(LogLevel::warning, host_->logged_readers - 1, host_->logged_readers, [&] {
+      return "reader(s) left behind: " + to_string(reader.guid()) + " had not acknowledged " +
+             std::to_string(cache_.last() - machine_.acknowledged_by(reader)) + " sample(s) when " +
+             (has_given_up ? "the writer's linger ended" : "it fell silent");
     });
   }
 
@@ -355,7 +356,7 @@ class WriterHost : public Host {
     count += samples;
     delivery().note_failure(Error::samples_replaced);
     core().log_count(LogLevel::warning, count - samples, count, [cause] {
-      return std::string{"samples were replaced before they were sent, because "} + cause;
+      return std::string{"sample(s) replaced before they were sent, because "} + cause;
     });
   }
 

@@ -74,7 +74,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     /// Whether it would queue a change that a reader has yet to be sent.
     virtual bool has_room() const = 0;
     virtual bool queues(const CacheChange& replaced) = 0;
-    /// A replaced change is about to go for good.
+    /// A replaced change has left the history and the queue. The `Keeper` may have it.
     virtual void on_dropped(const CacheChange& replaced) = 0;
 
    protected:
@@ -302,7 +302,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     if constexpr (is_hosted) {
       if (host_->policy != nullptr && change.instance != markers_) {
         if (host_->policy->queues(change)) return enqueue(change);
-        host_->policy->on_dropped(change);
+        return erase(change, keeper_, true);
       }
     }
     erase(change, keeper_);
@@ -324,7 +324,6 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
           host_->disposals > 0)
         --host_->disposals;
       if (!change.is_replaced) return false;
-      if (host_->policy != nullptr) host_->policy->on_dropped(change);
       --*change.instance->queued;
       host_->queue.remove(change);
       host_->queued_bytes -= sizeof(CacheChange) + change.size;
@@ -334,7 +333,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   }
 
   /// Leaves its instance in place.
-  void erase(CacheChange& change, Keeper* keeper) {
+  void erase(CacheChange& change, Keeper* keeper, [[maybe_unused]] bool is_replaced = false) {
     index_[change.entry].change = nullptr;
     while (begin_ < end_ && index_[begin_].change == nullptr) ++begin_;
     if (!dequeue(change)) {
@@ -342,7 +341,11 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
       if (change.instance == markers_) return marker_pool_->destroy(&change);
       uncount(change);
     }
-    if (keeper == nullptr || !keeper->keep(change)) free(change);
+    const bool is_kept = keeper != nullptr && keeper->keep(change);
+    if constexpr (is_hosted) {
+      if ((is_replaced || change.is_replaced) && host_->policy != nullptr) host_->policy->on_dropped(change);
+    }
+    if (!is_kept) free(change);
   }
 
   void drop_if_unused(WriterInstance& instance) {

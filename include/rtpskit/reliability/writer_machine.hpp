@@ -57,6 +57,7 @@ class WriterMachine : public Machine {
   virtual SequenceNumber delivered_through() const = 0;
 
   void stop_pacing() override { is_closing_ = true; }
+  bool is_closing() const { return is_closing_; }
 
   /// Of the streams to best-effort readers, as of the last turn. The writer suspends it for one turn where
   /// its history could not keep what is held back.
@@ -166,7 +167,6 @@ class WriterMachine : public Machine {
   ~WriterMachine() = default;
 
   EntityId id() const { return id_; }
-  bool is_closing() const { return is_closing_; }
   PartialSender* partial_sender() const { return partial_sender_; }
   void share_fragments() { shares_fragments_ = true; }
 
