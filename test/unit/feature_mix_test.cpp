@@ -128,3 +128,27 @@ TEST_CASE_METHOD(TwoHosts, "a volatile stateless writer gives a later reader not
   CHECK(take_all(first) == from_to(1, 4));
   CHECK(take_all(late) == Values{4});
 }
+
+TEST_CASE_METHOD(TwoHosts, "best-effort readers get unicast where multicast is blocked") {
+  const bool is_blocked = GENERATE(true, false);
+  int multicast_samples = 0;
+  network.set_filter([&](const SimulatedDatagram& datagram) {
+    if (!datagram.destination.is_multicast()) return true;
+    wire::MessageReceiver receiver{datagram.bytes};
+    const wire::Submessage* first = receiver.next();
+    multicast_samples += is_builtin(first->route.writer) ? 0 : 1;
+    // The writer's announcements get through, so that the two meet.
+    return !is_blocked ||
+           (is_builtin(first->route.writer) && receiver.state().source_prefix == a.guid().prefix);
+  });
+  CountWriter<KeepAll<>, Reliable, Multicast> writer{a, "t"};
+  CountReader<KeepAll<>, BestEffort, Multicast> first{b, "t"};
+  CountReader<KeepAll<>, BestEffort, Multicast> second{b, "t"};
+  network.run_for(1s);
+  write_all(writer, {1, 2});
+  settle();
+  network.set_filter({});
+  CHECK(take_all(first) == Values{1, 2});
+  CHECK(take_all(second) == Values{1, 2});
+  CHECK((multicast_samples == 0) == is_blocked);
+}

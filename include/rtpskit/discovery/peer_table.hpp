@@ -78,7 +78,6 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   bool hears_us = false;
   /// It has announced another address, and moves there once it answers from there.
   bool is_moving = false;
-  bool heard_by_multicast = false;
   /// Its endpoints, unless they name locators, listen where we can multicast user data.
   bool listens_to_multicast = false;
   bool has_best_effort_liveliness = false;

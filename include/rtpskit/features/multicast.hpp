@@ -29,9 +29,16 @@ struct Multicast {
       bool expects_inline_qos = false;
     };
 
+    /// A reliable reader gets by unicast what multicast does not bring. A best-effort one would get nothing,
+    /// so it shares only while its own multicast is heard here.
+    SendCursor* shared_cursor(Proxy& reader) const {
+      const bool shares = reader.multicast && (reader.reliable || reader.peer->heard_by_multicast);
+      return shares ? machine_.shared_cursor(reader) : nullptr;
+    }
+
     /// Null unless that reader is waiting for just this change, and wants it.
     SendCursor* cursor_at(Proxy& reader, const CacheChange& change) const {
-      SendCursor* cursor = reader.multicast ? machine_.shared_cursor(reader) : nullptr;
+      SendCursor* cursor = shared_cursor(reader);
       const bool is_there =
           cursor != nullptr && cursor->next == change.sequence_number && cursor->withheld_from.value == 0;
       return is_there && machine_.is_relevant(reader, change) ? cursor : nullptr;
@@ -53,8 +60,7 @@ struct Multicast {
 
     Instant before_machine(MessageSink& sink, Instant now) override {
       for (Proxy& reader : machine_.proxies()) {
-        if (const SendCursor* cursor = reader.multicast ? machine_.shared_cursor(reader) : nullptr)
-          head_.skip_to(cursor->next);
+        if (const SendCursor* cursor = shared_cursor(reader)) head_.skip_to(cursor->next);
       }
       // The end of an instance is sent differently to each vendor.
       for (CacheChange* change;

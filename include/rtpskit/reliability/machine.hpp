@@ -20,6 +20,8 @@ struct Peer {
   /// It may have forgotten our writers during a stall of ours, and has yet to acknowledge them again. Its
   /// best-effort readers are sent nothing meanwhile, since they would drop it.
   bool may_have_forgotten_us = false;
+  /// Its announcements arrive by multicast, so that path is open.
+  bool heard_by_multicast = false;
 };
 
 /// The other end of a match. The peer and the locator outlive the match.
