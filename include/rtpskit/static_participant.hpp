@@ -24,8 +24,8 @@ struct StaticEndpoint {
 struct StaticOptions {
   /// By which peers know this participant.
   GuidPrefix prefix;
-  /// Higher after each restart. Its writers number their samples from this times 2^32, so that readers which
-  /// remember the last life do not take the new samples for copies.
+  /// Higher after each restart. Its writers number their samples from this times 2^32, so that even another
+  /// vendor's readers do not take the new samples for copies of the last life's.
   std::uint16_t boot_count = 0;
 };
 
@@ -65,7 +65,7 @@ class StaticParticipant final : private detail::SmallestTables, public detail::P
         local,
         {&peer, &peer.locator, remote.id, remote.reliability == ReliabilityKind::reliable,
          remote.durability != DurabilityKind::volatile_},
-        &undescribed);
+        &undescribed, true);
     return made ? Error::none : Error::too_many_matches;
   }
 

@@ -19,7 +19,7 @@ unit_programs = {
     'swarm',
   ],
   'filter_expression': ['filter_expression'],
-  'ordinary': ['ordinary'],
+  'ordinary': ['ordinary', 'simulated_users'],
   'protocol': [
     'discovery',
     'endpoint',

@@ -453,6 +453,30 @@ TEST_CASE_METHOD(Programs, "a durable keep-last writer forgets old disposed inst
   CHECK(writer.first() == SequenceNumber{1});
 }
 
+TEMPLATE_TEST_CASE("a static writer that restarts is heard without a boot count", "", Reliable, BestEffort) {
+  constexpr EntityId writer_id = make_entity_id(1, EntityKind::writer_with_key);
+  constexpr EntityId reader_id = make_entity_id(1, EntityKind::reader_with_key);
+  const StaticPeer board{GuidPrefix{{0, 0, 1}}, Locator::udp_v4({10, 0, 0, 1}, 7411)};
+  const StaticPeer station{GuidPrefix{{0, 0, 2}}, Locator::udp_v4({10, 0, 0, 2}, 7411)};
+  const bool has_clock = GENERATE(true, false);
+  const ReliabilityKind kind = detail::fixed_qos<TestType>().reliability;
+  SimulatedNetwork network;
+  network.set_faults({.duplication = 0.5});
+  StaticParticipant display{Simulated{network, {.address = station.locator.ip_v4()}},
+                            {.prefix = station.prefix}};
+  CountReader<KeepAll<>, TestType> reader{display, "t", {.entity_id = reader_id}};
+  REQUIRE(display.match(reader, board, {writer_id, kind}));
+  for (const Values& life : {from_to(1, 20), from_to(21, 21), from_to(31, 70)}) {
+    StaticParticipant sensor{Simulated{network, {.address = board.locator.ip_v4(), .wall_clock = has_clock}},
+                             {.prefix = board.prefix}};
+    CountWriter<KeepAll<>, TestType> writer{sensor, "t", {.entity_id = writer_id}};
+    REQUIRE(sensor.match(writer, station, {reader_id, kind}));
+    write_all(writer, life);
+    network.run_for(1s);
+    CHECK(take_all(reader) == life);
+  }
+}
+
 TEST_CASE_METHOD(Programs, "a mismatch is logged, with names from the network as text") {
   const CountWriter<> writer{*a, "t", {.type_name = "one\x1b[2J"}};
   const CountReader<> reader{b, "t"};

@@ -55,7 +55,8 @@ class Registry : public Agenda {
 
   /// If they are matched already, it only takes the new locator and description. False if there is no room.
   /// Only a built-in endpoint does without the `description`.
-  bool match(Endpoint& endpoint, const RemoteEndpoint& remote, const EndpointData* description) {
+  bool match(Endpoint& endpoint, const RemoteEndpoint& remote, const EndpointData* description,
+             bool is_static = false) {
     Proxy* proxy = router_.find(endpoint, remote.guid());
     const bool is_new = proxy == nullptr;
     if (is_new) proxy = endpoint.machine().match(remote);
@@ -70,6 +71,7 @@ class Registry : public Agenda {
     proxy->is_doubted = proxy->is_orphaned = false;
     if (is_new) {
       proxy->owner = &endpoint;
+      proxy->is_static = is_static;
       router_.add(*proxy);
       note_established(endpoint);
     }

@@ -47,7 +47,10 @@ class ReaderCore : public NamedEndpoint {
   /// `cache` is null for a reader that keeps nothing.
   ReaderCore(ReaderCache* cache, ReaderMachine& machine, std::size_t max_sample_bytes, bool keeps_all)
       : cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes}, keeps_all_{keeps_all} {
-    if constexpr (is_hosted) machine.set_awaits_lost_writers(keeps_all);
+    if constexpr (is_hosted) {
+      machine.set_awaits_lost_writers(keeps_all);
+      can_store_ = cache != nullptr;
+    }
   }
   ~ReaderCore() {
     if (shown_ != nullptr) cache_->take_back(*shown_);
@@ -91,7 +94,8 @@ class ReaderCore : public NamedEndpoint {
     info.valid_data = is_sample;
     if (cache_ == nullptr) return pass_through(from, change, decoded, info);
 
-    const bool direct = is_sample && has_sample_callback_ && cache_->queue().empty();
+    const bool direct =
+        is_sample && has_sample_callback_ && cache_->queue().empty() && dispatcher_->may_call_back();
     if (const Result<> recorded = record(*from, change, decoded, direct, info); !recorded) {
       // A callback needs no room, though the end of that instance will then go untold.
       if (direct && !needs_instances_) return pass_through(from, change, decoded, info);
@@ -138,6 +142,9 @@ class ReaderCore : public NamedEndpoint {
     has_notice_callback_ = for_notices;
     if (cache_ != nullptr) cache_->set_notices_urgent(for_samples || for_notices);
     if (is_hosted && cache_ != nullptr && for_notices) cache_->remember_instances();
+    // A callback is shown every sample, which a history can promise only if it makes its writers wait.
+    if constexpr (is_hosted)
+      can_store_ = cache_ != nullptr && (!for_samples || (keeps_all_ && machine_.repairs(nullptr)));
     resume();
     if (dispatcher_ != nullptr) dispatcher_->has_news(*this);
   }
@@ -162,6 +169,17 @@ class ReaderCore : public NamedEndpoint {
   Machine& machine() final { return machine_; }
 
   void receive(Proxy* from, const wire::Submessage& submessage, Instant now) final {
+    if (!is_hosted || !can_store_ || dispatcher_->may_call_back()) return take_in(from, submessage, now);
+    if constexpr (is_hosted) {
+      take_in(from, submessage, now);
+      // No report follows, and what is held behind a repair must still be acknowledged.
+      while (deliver_one_held()) {
+      }
+    }
+  }
+
+  void take_in(Proxy* from, const wire::Submessage& submessage, Instant now) {
+    if (from != nullptr && from->is_static) machine_.detect_restart(*from, submessage, now);
     // Whatever this is, it may be what the changes that are held were waiting for.
     drain_all_ = drain_all_ || (draining_ != nullptr && draining_ != from);
     draining_ = from;

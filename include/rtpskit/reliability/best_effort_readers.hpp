@@ -59,7 +59,13 @@ class BestEffortReader final : public ReaderMachine {
   struct WriterProxy : Proxy {
     using Proxy::Proxy;
     SequenceNumber highest;
+    /// Of the latest new change of a writer that was matched by hand.
+    Instant heard = long_ago;
+    Timestamp written = Timestamp::max();
   };
+
+  /// Copies and latecomers follow their neighbours far sooner.
+  static constexpr Duration restart_silence = std::chrono::milliseconds{250};
 
  public:
   static constexpr std::size_t block_size = sizeof(WriterProxy);
@@ -110,6 +116,22 @@ class BestEffortReader final : public ReaderMachine {
     if (gap == nullptr || gap->start >= gap->list.base() || !wants(&from, gap->list.base() - 1)) return;
     if (wants(&from, gap->start)) settle(&from, gap->start);
     static_cast<WriterProxy&>(from).highest = gap->list.base() - 1;
+  }
+
+  /// An old number is of a new life if its timestamp is newer, or if no new number has come for a while.
+  void detect_restart(Proxy& from, const wire::Submessage& submessage, Instant now) override {
+    const auto* data = submessage.as<wire::Data>();
+    const auto* fragment = submessage.as<wire::DataFrag>();
+    if (data == nullptr && fragment == nullptr) return;
+    const IncomingChange& change = data != nullptr ? data->change : fragment->change;
+    auto& writer = static_cast<WriterProxy&>(from);
+    if (change.sequence_number <= writer.highest) {
+      const bool is_newer = change.source_timestamp && *change.source_timestamp > writer.written;
+      if (!is_newer && now < after(writer.heard, restart_silence)) return;
+      writer.highest = {};
+    }
+    writer.heard = now;
+    writer.written = change.source_timestamp.value_or(Timestamp::max());
   }
 
   void abandon(Proxy* from, SequenceNumber number) override {

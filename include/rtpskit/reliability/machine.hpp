@@ -60,6 +60,8 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   /// For discovery: its other end has yet to be announced again, or its local writer is gone.
   bool is_doubted : 1 = false;
   bool is_orphaned : 1 = false;
+  /// It was matched by hand, so no discovery tells when its other end restarts.
+  bool is_static : 1 = false;
   /// The user has been told of the match.
   bool reported : 1 = false;
   /// For discovery: this SEDP writer's announcements from before we met have all come.

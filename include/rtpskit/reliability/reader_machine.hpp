@@ -117,6 +117,9 @@ class ReaderMachine : public Machine, public ChangeSource {
   /// True if it is to be delivered now. Otherwise it is stale, or kept for later.
   virtual bool accept(Proxy* from, const IncomingChange& change, Instant now) = 0;
 
+  /// Sees each submessage of a writer that was matched by hand first, and starts anew with one that has.
+  virtual void detect_restart(Proxy& /*from*/, const wire::Submessage& /*submessage*/, Instant /*now*/) {}
+
   /// The reader may have room again. True if anything was postponed.
   virtual bool resume() { return false; }
 

@@ -207,6 +207,16 @@ class ReliableReader final : public ReaderMachine {
     rota_.wake(writer);
   }
 
+  /// A writer that has restarted names no change until it is answered. An overtaken first HEARTBEAT does the
+  /// same, so the count must pass its filter.
+  void detect_restart(Proxy& from, const wire::Submessage& submessage, Instant /*now*/) override {
+    auto& writer = static_cast<WriterProxy&>(from);
+    const auto* heartbeat = submessage.as<wire::Heartbeat>();
+    if (heartbeat != nullptr && heartbeat->last.value == 0 && writer.next.value > 1 &&
+        CountFilter{writer.heartbeats}.accept(heartbeat->count))
+      rewind(writer);
+  }
+
   /// Like `rewind`, but what it has yet to see still counts if it is lost.
   void replay(Proxy& from) {
     auto& writer = static_cast<WriterProxy&>(from);
