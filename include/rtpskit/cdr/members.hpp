@@ -175,6 +175,22 @@ inline MemberHeader read_emheader(Reader& in) {
   return header;
 }
 
+/// Walks a list of members. `read_known(id)` reads one and returns true, or returns false to have it skipped.
+void read_members(Reader& in, const auto& read_known) {
+  for (bool has_skipped_flagged = false;;) {
+    const MemberHeader header =
+        in.representation() == Representation::xcdr1 ? read_parameter_header(in) : read_emheader(in);
+    if (header.id == MemberHeader::end && has_skipped_flagged && !header.is_flagged)
+      in.fail(Error::invalid_payload);
+    if (header.id == MemberHeader::end || !in.ok()) return;
+    in.confined(header.size, [&] {
+      if (read_known(header.id)) return;
+      if (header.must_understand) in.fail(Error::invalid_payload);
+      has_skipped_flagged = has_skipped_flagged || header.is_flagged;
+    });
+  }
+}
+
 /// Reads a mutable struct, with `read_field(field)` for each of `Members` that comes, and tells which did.
 template <class T, class... Members>
 std::array<bool, sizeof...(Members)> read_listed(Reader& in, T& value, const auto& read_field) {
@@ -189,20 +205,7 @@ std::array<bool, sizeof...(Members)> read_listed(Reader& in, T& value, const aut
     };
     return ((id == member_id<T, Members> ? read_once(value.*Members::pointer) : (++index, false)) || ...);
   };
-  in.delimited([&] {
-    for (bool has_skipped_flagged = false;;) {
-      const MemberHeader header =
-          in.representation() == Representation::xcdr1 ? read_parameter_header(in) : read_emheader(in);
-      if (header.id == MemberHeader::end && has_skipped_flagged && !header.is_flagged)
-        in.fail(Error::invalid_payload);
-      if (header.id == MemberHeader::end || !in.ok()) return;
-      in.confined(header.size, [&] {
-        if (read_known(header.id)) return;
-        if (header.must_understand) in.fail(Error::invalid_payload);
-        has_skipped_flagged = has_skipped_flagged || header.is_flagged;
-      });
-    }
-  });
+  in.delimited([&] { read_members(in, read_known); });
   return seen;
 }
 
