@@ -89,7 +89,6 @@ class Participant final : public ParticipantBase<Transport> {
   /// `function(const ParticipantInfo&)`, before any of that participant's endpoints is matched.
   template <class Function>
   void on_participant_discovered(Function function) {
-    this->dispatcher().note_discovery_callback();
     assign(body_->discovery.on_discovered, std::move(function));
   }
 
@@ -102,7 +101,6 @@ class Participant final : public ParticipantBase<Transport> {
   /// `function(const ParticipantInfo&)`, for a participant that is heard but has no locator in range.
   template <class Function>
   void on_participant_unreachable(Function function) {
-    this->dispatcher().note_discovery_callback();
     assign(body_->discovery.on_out_of_range, std::move(function));
   }
 
@@ -110,7 +108,6 @@ class Participant final : public ParticipantBase<Transport> {
   /// is found, and when it changes. This is where its user, topic and group data show.
   template <class Function>
   void on_endpoint_discovered(Function function) {
-    this->dispatcher().note_discovery_callback();
     body_->discovery.on_endpoint.template assign<may_allocate>(std::move(function));
   }
 

@@ -21,3 +21,44 @@ TEST_CASE("after a stall, best-effort samples reach a participant that withholds
   network.run_for(1s);
   CHECK(take_all(reader) == Values{1});
 }
+
+TEST_CASE_METHOD(TwoHosts,
+                 "a wait finds its reader though discovery has callbacks, which run in the next poll") {
+  std::vector<std::string> events;
+  CountWriter<> writer{a, "topic"};
+  const CountReader<> reader{b, "topic"};
+  const BlobReader<> other_type{b, "topic"};
+  a.on_participant_discovered([&](const ParticipantInfo& peer) {
+    CHECK(peer.guid == b.guid());
+    events.emplace_back("participant");
+  });
+  a.on_endpoint_discovered([&](const EndpointData& endpoint) { events.emplace_back(endpoint.type_name); });
+  writer.on_mismatch(
+      [&](const Mismatch& mismatch) { events.push_back("not " + std::string{mismatch.reader.type_name}); });
+  writer.on_match([&](const MatchEvent&) { events.emplace_back("match"); });
+
+  CHECK(writer.wait_matched(1s).error() == Error::none);
+  CHECK(events.empty());
+  a.poll();
+  CHECK(events ==
+        std::vector<std::string>{"participant", "test::Count", "not test::Blob", "test::Blob", "match"});
+}
+
+TEST_CASE_METHOD(TwoHosts, "a peer that is lost and found between two polls is reported in that order") {
+  CountWriter<> writer{a, "topic"};
+  const CountReader<> reader{b, "topic"};
+  await_match(writer, reader);
+  std::vector<std::string> participant_events;
+  std::vector<bool> matches;
+  a.on_participant_discovered([&](const ParticipantInfo&) { participant_events.emplace_back("found"); });
+  a.on_participant_lost([&](const ParticipantInfo&, LossReason) { participant_events.emplace_back("lost"); });
+  writer.on_match([&](const MatchEvent& event) { matches.push_back(event.matched); });
+
+  network.partition(a.transport().host(), b.transport().host());
+  REQUIRE(writer.wait_matched(30s, 2).error() == Error::timed_out);
+  network.heal();
+  REQUIRE(writer.wait_matched(30s).error() == Error::none);
+  a.poll();
+  CHECK(participant_events == std::vector<std::string>{"lost", "found"});
+  CHECK(matches == std::vector{false, true});
+}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/core/storage.hpp>
+#include <rtpskit/discovery/deferred_report.hpp>
 #include <rtpskit/discovery/endpoint_table.hpp>
 #include <rtpskit/discovery/local_endpoints.hpp>
 #include <rtpskit/discovery/observer.hpp>
@@ -300,7 +301,22 @@ class Matcher {
     ++local.status_.mismatches;
     local.log_count(LogLevel::warning, local.status_.mismatches - 1, local.status_.mismatches,
                     [&] { return "mismatch(es), the latest on " + to_string(mismatch); });
-    if (dispatcher_.may_report_discovery()) local.on_mismatch_(mismatch);
+    if (dispatcher_.may_report_discovery()) return local.on_mismatch_(mismatch);
+    if constexpr (is_hosted) {
+      if (local.on_mismatch_) defer_mismatch(local.guid(), *verdict.conflict, other);
+    }
+  }
+
+  /// The local endpoint may be gone by the next poll.
+  void defer_mismatch(const Guid& guid, Policy policy, const EndpointData& remote) {
+    detail::defer_report(dispatcher_, remote, [this, guid, policy](const EndpointData& other) {
+      Endpoint* local =
+          dispatcher_.endpoints().find_if([&](const Endpoint& one) { return one.guid() == guid; });
+      if (local == nullptr) return;
+      const EndpointData own = local->description();
+      const bool writes = is_writer(guid.entity);
+      local->on_mismatch_({policy, writes ? own : other, writes ? other : own});
+    });
   }
 
   static bool are_neighbours(const Endpoint& a, const Endpoint& b) {

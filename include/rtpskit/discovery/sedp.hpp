@@ -183,7 +183,7 @@ class Sedp {
     end.is_from_first_contact = is_hosted && !resynchronization().has_had_history();
     if (!matcher_.update_remote(*peer, data, end) && WriterStorage::is_fixed)
       resynchronization().withhold_acknowledgement_for(data.guid.entity);
-    if (participant_.dispatcher().may_report_discovery()) on_discovered_(data);
+    detail::report_discovery(participant_.dispatcher(), on_discovered_, data);
   }
 
   const SedpTopic& topic_;

@@ -224,7 +224,22 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   void on_reachable(const ParticipantData& info) {
-    if (dispatcher_.may_report_discovery()) on_discovered(info);
+    // If its loss is still to be reported, that comes first.
+    if (is_hosted && find_departed(info.guid.prefix) != nullptr) return;
+    detail::report_discovery(dispatcher_, on_discovered, info);
+  }
+
+  const RemoteParticipant* find_departed(const GuidPrefix& prefix) const {
+    return peers_.departed().find_if(
+        [&](const RemoteParticipant& peer) { return peer.prefix == prefix && peer.is_reachable(); });
+  }
+
+  /// For a participant that was found again before its loss was reported.
+  void report_return(const GuidPrefix& prefix) {
+    const RemoteParticipant* successor = find_departed(prefix);
+    if (successor == nullptr) successor = peers_.find(prefix);
+    if (successor != nullptr && successor->is_reachable() && on_discovered)
+      detail::report_discovery(dispatcher_, on_discovered, successor->data());
   }
 
   void on_unreachable(const ParticipantData& info) {
@@ -232,7 +247,7 @@ class SimpleDiscovery final : public Matchmaker {
       return "participant(s) heard with no locator in range, the latest " + to_string(info.guid.prefix) +
              " (see: rtpskit-spy ls)";
     });
-    if (dispatcher_.may_report_discovery()) on_out_of_range(info);
+    detail::report_discovery(dispatcher_, on_out_of_range, info);
   }
 
   void probe(const RemoteParticipant& peer, const Locator& at) {
@@ -262,6 +277,17 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   void report_lost(RemoteParticipant& peer) {
+    if constexpr (is_hosted) {
+      const GuidPrefix prefix = peer.prefix;
+      const bool was_reported = peer.is_reachable();
+      dispatcher_.call_guarded([&] { report_and_free(peer); });
+      if (was_reported) dispatcher_.call_guarded([&] { report_return(prefix); });
+      return dispatcher_.check_time_slice();
+    }
+    report_and_free(peer);
+  }
+
+  void report_and_free(RemoteParticipant& peer) {
     // The user data lasts through the call, and the peer goes even if that throws.
     const struct Guard {
       ~Guard() { table.free(reported); }

@@ -62,16 +62,20 @@ class Agenda : public TransportClient {
   /// Those of discovery are few, and so do not wait for the next poll.
   bool may_report_discovery() const { return gate_state() < GateState::shut; }
 
-  /// Whether discovery may take announcements, which it reports as it goes.
+  /// Whether discovery may take announcements.
   bool may_discover() const {
     if constexpr (is_hosted) {
-      if (gate_state() == GateState::shut) return closing_ || !gate_->has_discovery_callbacks;
+      if (gate_state() == GateState::shut)
+        return closing_ || gate_->discovery_reports.size() < detail::CallbackGate::max_discovery_reports;
     }
     return may_report_discovery();
   }
 
-  void note_discovery_callback() {
-    if constexpr (is_hosted) gate_->has_discovery_callbacks = true;
+  /// The next poll begins with `report`. Only on a host.
+  void defer_discovery_report(std::function<void()> report) {
+    if (closing_) return;
+    gate_->discovery_reports.push_back(std::move(report));
+    note_postponed();
   }
 
   /// Something had to wait for callbacks to be allowed, so the next poll is due at once.
@@ -89,7 +93,7 @@ class Agenda : public TransportClient {
   /// After a callback may have run.
   void check_time_slice() {
     if constexpr (is_hosted) {
-      if (gate_->state != GateState::open || host_transport().coarse_now() < gate_->slice_end) return;
+      if (gate_->state >= GateState::shut || host_transport().coarse_now() < gate_->slice_end) return;
       gate_->state = GateState::out_of_time;
       now_ = now();
     }
@@ -128,6 +132,15 @@ class Agenda : public TransportClient {
     if constexpr (is_hosted) {
       gate_->state = gate_->exceptions.empty() ? GateState::open : GateState::out_of_time;
       gate_->slice_end = now_ + detail::CallbackGate::time_slice;
+    }
+  }
+
+  void run_discovery_reports() {
+    auto& reports = gate_->discovery_reports;
+    while (!reports.empty() && !closing_) {
+      call_guarded(reports.front());
+      reports.pop_front();
+      check_time_slice();
     }
   }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <exception>
+#include <functional>
+#include <list>
 #include <rtpskit/core/hosted.hpp>
 #include <rtpskit/core/time.hpp>
 #include <vector>
@@ -22,6 +24,9 @@ struct CallbackGate {
   /// How long callbacks may take in a row. Far below any lease or heartbeat period, and far above the
   /// resolution of a coarse clock.
   static constexpr Duration time_slice = std::chrono::milliseconds{10};
+
+  /// Beyond this, announcements wait for a poll, so that a program that never polls holds bounded memory.
+  static constexpr std::size_t max_discovery_reports = 20'000;
 
   /// Keeps an exception of `call` for the end of the poll, so that it costs no other sample.
   template <class Call>
@@ -50,8 +55,8 @@ struct CallbackGate {
 
   State state = State::open;
   Instant slice_end = never;
-  /// Some callback is set that discovery calls in the middle of its work.
-  bool has_discovery_callbacks = false;
+  /// What discovery has found while the gate was shut, the oldest first.
+  std::list<std::function<void()>> discovery_reports;
   std::vector<std::exception_ptr> exceptions;
 };
 

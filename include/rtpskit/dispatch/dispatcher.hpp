@@ -205,6 +205,7 @@ class Dispatcher : public Registry {
       if (std::exchange(*has_postponed_, false)) resume_reports();
     }
     start_time_slice();
+    if constexpr (is_hosted) run_discovery_reports();
     report();
     if constexpr (is_hosted) {
       // Input has a time slice of its own, so that one slow reader does not starve the others.

@@ -230,13 +230,20 @@ class Registry : public Agenda {
 
   static bool report_new_match(Endpoint& endpoint) {
     if (!endpoint.has_new_match_) return false;
+    bool any_waits = false;
     for (Proxy& proxy : endpoint.machine().proxies()) {
       if (proxy.reported || !proxy.established) continue;
+      // A match that was made again is reported after the end of the one before it.
+      const auto is_former = [&](const Proxy& ended) { return ended.guid() == proxy.guid(); };
+      if (is_hosted && endpoint.departed_.find_if(is_former) != nullptr) {
+        any_waits = true;
+        continue;
+      }
       proxy.reported = true;
       endpoint.on_match_({proxy.guid(), true, ++endpoint.status_.matched});
       return true;
     }
-    endpoint.has_new_match_ = false;
+    endpoint.has_new_match_ = any_waits;
     return false;
   }
 

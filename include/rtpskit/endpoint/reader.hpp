@@ -148,7 +148,6 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   template <class Function>
   void on_mismatch(Function function) {
     on_mismatch_.template assign<may_allocate>(std::move(function));
-    if (dispatcher_ != nullptr) dispatcher_->note_discovery_callback();
   }
 
   /// Removes and returns the oldest that is selected, if there is one.

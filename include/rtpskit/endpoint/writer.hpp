@@ -145,7 +145,6 @@ class Writer final {
   template <class Function>
   void on_mismatch(Function function) {
     body_->mismatch_callback().template assign<may_allocate>(std::move(function));
-    if (body_->dispatcher() != nullptr) body_->dispatcher()->note_discovery_callback();
   }
 
   /// Sends the history again, to any locator and at most once. This is how a participant announces itself.
