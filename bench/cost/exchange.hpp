@@ -36,7 +36,7 @@ struct Scenario {
   /// reader has a callback.
   std::uint32_t depth = 0;
   std::size_t size = 32;
-  /// Samples written between two turns of the loops.
+  /// Samples written between two turns of the loops. Several are written in a batch.
   std::uint32_t burst = 8;
   /// If set, each topic is written once in this time, and the loops turn at each deadline between.
   Duration period{};
@@ -74,6 +74,11 @@ class Exchange {
     return sample_.number - before;
   }
 
+  /// Call this last. A writer cannot linger on this transport, and would log what is unacknowledged as lost.
+  void await_acknowledgements() {
+    for (const auto& writer : writers_) turn_until([&] { return writer.is_acknowledged(); });
+  }
+
  private:
   std::uint32_t kept() const { return scenario_.instances * scenario_.depth; }
 
@@ -83,14 +88,22 @@ class Exchange {
            scenario_.busy_instances;
   }
 
+  void write_next() {
+    auto& writer = writers_[sample_.number % scenario_.busy_topics];
+    sample_.key = next_key();
+    turn_until([&] { return bool{writer.write(sample_)}; });
+    ++sample_.number;
+  }
+
   void send_burst() {
     const Instant next_burst = pipes_.now + scenario_.period * scenario_.burst / scenario_.busy_topics;
-    std::size_t topic = 0;
-    for (std::uint32_t count = 0; count < scenario_.burst; ++count, ++sample_.number) {
-      topic = sample_.number % scenario_.busy_topics;
-      sample_.key = next_key();
-      turn_until([&] { return bool{writers_[topic].write(sample_)}; });
+    if (scenario_.burst == 1) {
+      write_next();
+    } else {
+      const auto batch = sender_.batch();
+      for (std::uint32_t count = 0; count < scenario_.burst; ++count) write_next();
     }
+    const std::size_t topic = (sample_.number - 1) % scenario_.busy_topics;
     turn();
     turn_until([&] {
       if (scenario_.depth == 0) return heard_ == sample_.number;

@@ -17,6 +17,7 @@ void count(std::string_view name, const cost::Scenario& scenario, std::uint32_t 
   const auto exchange = std::make_unique<cost::Exchange>(scenario);
   exchange->run(samples);
   fmt::print("{}\t{}\n", name, counted_exchange(*exchange, samples));
+  exchange->await_acknowledgements();
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ void compare(std::string_view name, const std::vector<std::uint32_t>& counts,
       times[index][round] = nanoseconds_per_sample(exchanges[index]);
   }
   for (std::size_t index = 0; index < counts.size(); ++index) {
+    exchanges[index].await_acknowledgements();
     std::ranges::sort(times[index]);
     const double median = times[index][rounds / 2];
     fmt::print("| {} | {} | {:.0f} ({:.0f}-{:.0f}) | {:.2f} |\n", name, counts[index], median,
