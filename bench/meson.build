@@ -11,6 +11,7 @@ executable('rtpskit-swarm', 'swarm/main.cpp', dependencies: program_deps)
 executable('rtpskit-swarm-simulated', 'swarm/simulated.cpp', dependencies: program_deps)
 subdir('policies')
 if host_machine.system() == 'linux'
+  subdir('ordinary')
   subdir('rivals')
 endif
 subdir('cost')

@@ -14,7 +14,10 @@ from pathlib import Path
 from harness.network import Network, Unavailable
 
 from .cases import NAMES, Case, cases_of
+from .ordinary import Ordinary, Pair, pairs_of
 from .plot import plot
+from .programs import PROGRAMS as ORDINARY_PROGRAMS
+from .programs import Program
 from .results import SENT_TWICE, Results, measures_of
 from .swarm import MIXED, PROGRAMS, Swarm, swarm_table
 from .tables import markdown, number
@@ -24,9 +27,10 @@ from .works import WORKS
 BUILD = Path("build-bench")
 
 
-def parse_arguments() -> tuple[argparse.Namespace, list[Case], list[str]]:
-    """Also returns the cases, and the contenders of the swarm."""
-    names = "\n".join(f"  {name}" for name in [*(work.name for work in WORKS), "swarm"])
+def parse_arguments() -> tuple[argparse.Namespace, list[Case], list[str], dict[Program, list[Pair]]]:
+    """Also returns the cases, the contenders of the swarm, and who runs each ordinary program."""
+    names = "\n".join(f"  {name}" for name in [*(work.name for work in WORKS), "swarm",
+                                               *(program.name for program in ORDINARY_PROGRAMS)])
     parser = argparse.ArgumentParser("bench/run", description=__doc__, epilog=f"works:\n{names}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", metavar="REGEX", default="", help="the works whose name has this")
@@ -34,7 +38,8 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case], list[str]]:
     parser.add_argument("--ends", metavar="REGEX", default="",
                         help="the cases whose ends have this, such as 'rtpskit to.*default'")
     parser.add_argument("--no-mixed", action="store_true", help="never pair rtpskit with a peer")
-    parser.add_argument("--runs", type=int, default=3, help="of each case (default: %(default)s)")
+    parser.add_argument("--runs", type=int, default=3,
+                        help="of each case; an ordinary program has one (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=1,
                         help="measured in a run; more on the slow link (default: %(default)s)")
     parser.add_argument("--members", type=int, default=50, help="of the swarm (default: %(default)s)")
@@ -59,11 +64,15 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case], list[str]]:
         cases = [case for work in WORKS if re.search(arguments.only, work.name)
                  for case in cases_of(work, contenders, not arguments.no_mixed)
                  if re.search(arguments.ends, case.ends)]
+        pairs = [pair for pair in pairs_of(contenders, not arguments.no_mixed)
+                 if re.search(arguments.ends, pair.ends)]
+        programs = {program: pairs for program in ORDINARY_PROGRAMS
+                    if pairs and re.search(arguments.only, program.name)}
     except re.error as error:
         parser.error(f"bad expression: {error}")
-    if not cases and not swarms:
+    if not cases and not swarms and not programs:
         parser.error("nothing is selected; --help lists the works")
-    return arguments, cases, swarms
+    return arguments, cases, swarms, programs
 
 
 def measure(testbed: Testbed, cases: list[Case], runs: int, results: Results) -> None:
@@ -98,7 +107,7 @@ def measure_swarms(swarm: Swarm, contenders: list[str], runs: int, trials: dict[
 
 
 def main() -> None:
-    arguments, cases, swarms = parse_arguments()
+    arguments, cases, swarms, programs = parse_arguments()
     # The user's own DDS settings must not reach the peers.
     for variable in list(os.environ):
         if variable.startswith(("CYCLONEDDS_", "FASTRTPS_", "FASTDDS_", "ROS_")):
@@ -111,6 +120,7 @@ def main() -> None:
     results = Results()
     swarm_trials: dict[str, list[Figures]] = {}
     swarm_faults: list[str] = []
+    ordinary = Ordinary(BUILD / "bench", logs)
     with ExitStack() as cleanup:
         try:
             network = Network(logs, cleanup)
@@ -118,6 +128,8 @@ def main() -> None:
             swarm = Swarm(network, BUILD / "bench", arguments.members, arguments.idle_seconds)
             measure_swarms(swarm, swarms, arguments.runs, swarm_trials, swarm_faults)
             measure(Testbed(network, BUILD / "bench", arguments.seconds), cases, arguments.runs, results)
+            for program, pairs in programs.items():
+                ordinary.measure(program, pairs)
         except (Unavailable, OSError) as error:
             sys.exit(f"cannot make the network: {error}")
         except KeyboardInterrupt:
@@ -126,16 +138,17 @@ def main() -> None:
     text = markdown(results)
     if swarm_trials:
         text += f"\n{swarm_table(arguments.members, swarm_trials)}\n"
-    text += "".join(swarm_faults)
+    text += "".join(swarm_faults) + ordinary.markdown()
     print(text)
     (arguments.output / "results.md").write_text(text)
     setting = {"runs": arguments.runs, "seconds": arguments.seconds, "system": platform.platform(),
-               "swarm": {"members": arguments.members, "trials": swarm_trials}}
+               "swarm": {"members": arguments.members, "trials": swarm_trials},
+               "ordinary": ordinary.as_json()}
     (arguments.output / "results.json").write_text(json.dumps(setting | results.as_json(), indent=1) + "\n")
     if results.trials:
         plot(results, arguments.output / "results.svg")
     print(f"Results are in {arguments.output}, and the programs' output in {logs}.", file=sys.stderr)
-    sys.exit(1 if results.faults or swarm_faults else 0)
+    sys.exit(1 if results.faults or swarm_faults or ordinary.faults else 0)
 
 
 if __name__ == "__main__":

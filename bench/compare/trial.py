@@ -5,6 +5,7 @@ import os
 import signal
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from harness.network import LINK, Host, Network
 from harness.process import Process
@@ -60,11 +61,11 @@ class Testbed:
                     cleanup.callback(self._network.mend)
                 for end in (other, measuring):
                     os.kill(end.pid, signal.SIGUSR1)
-                figures = result_of(measuring, seconds + 10)
+                figures = json_of(measuring, seconds + 10)
                 if (counts_repeats(case) or not other.running()) and other.terminate() != 0:
                     raise Failed(f"see {other.log}")
                 if counts_repeats(case):
-                    figures["sent_twice"] = result_of(other, 10)["sent_twice"]
+                    figures["sent_twice"] = json_of(other, 10)["sent_twice"]
             except AssertionError as error:
                 raise Failed(str(error)) from None
         return figures
@@ -89,6 +90,8 @@ class Testbed:
             flags.append(f"--tuned-for={work.link.kind}")
         if mode == "pub" and counts_repeats(case):
             flags.append("--count-repeats")
+        if work.unbatched:
+            flags.append("--unbatched")
         if work.spin:
             flags.append("--spin")
         if work.kind == "fairness":
@@ -102,7 +105,7 @@ def counts_repeats(case: Case) -> bool:
     return case.writer == "rtpskit" and (case.is_mixed or case.work.link.kind != "clean")
 
 
-def result_of(end: Process, timeout: float) -> Figures:
+def json_of(end: Process, timeout: float) -> dict[str, Any]:
     line = end.until(lambda: next((line for line in end.lines if line.startswith("{")), None),
                      "result", timeout)
     return dict(json.loads(line))

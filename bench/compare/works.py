@@ -37,6 +37,8 @@ class Work:
     goal: Goal | None = None
     kind: Literal["stream", "round trip", "fairness"] = "stream"
     spin: bool = False
+    # No contender may hold a sample back to share a datagram or a system call. Other tuning stays.
+    unbatched: bool = False
     # The peers' configurations in which they also run against rtpskit.
     mixed: tuple[str, ...] = ()
 
@@ -50,6 +52,10 @@ def stream(size: int, condition: str, link: Link, goal: Goal | None, mixed: tupl
     return Work(f"{SIZE_NAMES[size]}, {condition}", size, link, goal, mixed=mixed)
 
 
+def unbatched(condition: str, link: Link) -> Work:
+    return Work(f"32 B, unbatched, {condition}", 32, link, peer(2), unbatched=True)
+
+
 def peer(ratio: float) -> Goal:
     return Goal(ratio, "the best peer")
 
@@ -59,11 +65,13 @@ SLOW = Link(mbit=20)
 BOTH = ("default", "tuned")
 
 WORKS = [
-    stream(32, "offload on", OFFLOAD, peer(6), BOTH),
+    unbatched("offload on", OFFLOAD),
+    stream(32, "batched, offload on", OFFLOAD, peer(6), BOTH),
     stream(KIB, "offload on", OFFLOAD, peer(5), BOTH),
     stream(64 * KIB, "offload on", OFFLOAD, peer(4), BOTH),
     stream(MIB, "offload on", OFFLOAD, peer(4), BOTH),
-    stream(32, "offload off", Link(), None),
+    unbatched("offload off", Link()),
+    stream(32, "batched, offload off", Link(), None),
     stream(KIB, "offload off", Link(), Goal(0.7, "bare UDP")),
     stream(64 * KIB, "offload off", Link(), None),
     stream(MIB, "offload off", Link(), Goal(0.7, "bare UDP")),

@@ -60,4 +60,9 @@ class MeteredUdp : public Udp {
   std::uint64_t repeated_ = 0;
 };
 
+// The participant finds the optional calls by concept, so one that was hidden would silently change what is
+// measured.
+static_assert(TransportPolicy<MeteredUdp> && TransportUserMulticast<MeteredUdp> &&
+              TransportProbing<MeteredUdp> && TransportWaiting<MeteredUdp> && TransportHandlers<MeteredUdp>);
+
 }  // namespace perf

@@ -26,11 +26,14 @@ bool write_numbered(StreamWriter<Reliability>& writer, KeyedSeq& sample, std::ui
 
 template <class Reliability>
 void publish(Session& session) {
-  StreamWriter<Reliability> writer{session.node, data_topic(session.settings)};
+  WriterOptions options;
+  // The two topics share this thread, so a write that waited for a slow link would hold up the other.
+  if (session.settings.control) options.max_blocking_time = Duration::zero();
+  StreamWriter<Reliability> writer{session.node, data_topic(session.settings), options};
   std::optional<StreamWriter<Reliability>> control;
   if (session.settings.count_repeats) session.node.transport().watch(writer.guid().entity);
   if (session.settings.control) {
-    session.await_match(writer, control.emplace(session.node, control_topic));
+    session.await_match(writer, control.emplace(session.node, control_topic, options));
   } else {
     session.await_match(writer);
   }
@@ -39,8 +42,8 @@ void publish(Session& session) {
   KeyedSeq control_sample{0, 0, std::vector<std::uint8_t>(control_baggage_size)};
   Instant control_due = control ? session.start : never;
   std::uint64_t written = 0;
-  // Between batches the loop reads acknowledgements.
-  const std::size_t batch = 1 + 128 * 1024 / (session.settings.size + 40);
+  // Between bursts the loop reads acknowledgements.
+  const std::size_t burst = 1 + 128 * 1024 / (session.settings.size + 40);
   while (session.is_running() && writer.matched() > 0) {
     const Instant now = Udp::now();
     for (; control_due <= now; control_due += control_period) {
@@ -48,9 +51,17 @@ void publish(Session& session) {
       if (!control->write(control_sample)) throw std::runtime_error{"the control topic is stuck"};
     }
     bool full = false;
-    for (std::size_t i = 0; i < batch && !full && session.due(written) <= now; ++i) {
-      full = !write_numbered(writer, sample, written);
-      if (!full) ++written;
+    const auto write_burst = [&] {
+      for (std::size_t i = 0; i < burst && !full && !interrupted && session.due(written) <= now; ++i) {
+        full = !write_numbered(writer, sample, written);
+        if (!full) ++written;
+      }
+    };
+    if (session.settings.unbatched) {
+      write_burst();
+    } else {
+      const auto batch = session.node.batch();
+      write_burst();
     }
     const std::size_t held = writer.size();
     session.run_until(std::min(full ? session.window.end : session.due(written), control_due),

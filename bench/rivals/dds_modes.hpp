@@ -2,7 +2,6 @@
 
 // The four modes, on any DDS. Readers do their work in a listener, which spares a switch of threads.
 
-#include <functional>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -13,12 +12,10 @@ namespace perf {
 
 /// All are reliable.
 enum class Traffic : std::uint8_t {
-  stream,      ///< Keep-all, and batched when tuned.
+  stream,      ///< Keep-all, and batched when tuned, unless the workload is unbatched.
   control,     ///< Keep-all.
   round_trip,  ///< Keep-last 1.
 };
-
-using OnSample = std::function<void(std::uint32_t seq, std::span<const std::uint8_t> baggage)>;
 
 /// `Dds` is made from the settings, and has:
 /// - `Writer{dds, topic, traffic, baggage_size}`, with `matched()`, `baggage()` and `write(seq)`, which is

@@ -70,6 +70,14 @@ void publish(int socket, const Window& window) {
   }
 }
 
+void publish_unbatched(int socket, const Window& window, std::size_t size) {
+  const std::vector<std::uint8_t> sample(size, 0xee);
+  while (is_before(window.end)) {
+    if (::send(socket, sample.data(), size, 0) < 0 && errno != ECONNREFUSED && errno != EINTR)
+      checked(-1, "send");
+  }
+}
+
 /// The bytes count as samples of the given size, packed with no header.
 void subscribe(int socket, const Window& window, std::size_t size) {
   set_option(socket, SOL_UDP, UDP_GRO, 1);
@@ -122,7 +130,8 @@ void run_rival(const RivalSettings& settings) {
   if (settings.peer.empty()) throw std::invalid_argument{"--peer is required"};
   const int socket = open_socket(settings);
   const Window window = begin_run(settings, [] { std::this_thread::sleep_for(1ms); });
-  if (settings.mode == "pub") publish(socket, window);
+  if (settings.mode == "pub" && settings.unbatched) publish_unbatched(socket, window, settings.size);
+  if (settings.mode == "pub" && !settings.unbatched) publish(socket, window);
   if (settings.mode == "sub") subscribe(socket, window, settings.size);
   if (settings.mode == "ping") ping(socket, window, settings);
   if (settings.mode == "pong") pong(socket, window, settings);

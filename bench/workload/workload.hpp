@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -34,6 +35,8 @@ inline constexpr auto ping_topic = "RtpskitPerfPing";
 inline constexpr auto pong_topic = "RtpskitPerfPong";
 inline constexpr auto control_topic = "RtpskitPerfControl";
 
+using OnSample = std::function<void(std::uint32_t seq, std::span<const std::uint8_t> baggage)>;
+
 struct Workload {
   std::string mode;
   std::size_t size = 32;
@@ -42,6 +45,8 @@ struct Workload {
   bool cue = false;
   bool check = false;
   bool control = false;
+  /// Each sample of a stream is sent by its own write, and waits for no other.
+  bool unbatched = false;
 
   std::size_t baggage_size() const { return size - fixed_sample_size; }
 };

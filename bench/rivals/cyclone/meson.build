@@ -17,7 +17,11 @@ types = static_library(
   override_options: ['warning_level=0', 'werror=false'],
   build_by_default: false,
 )
-foreach name, parts : {'perf': ['cyclone.cpp', rival_dep], 'swarm': ['swarm.cpp', swarm_rival_dep]}
+foreach name, parts : {
+  'perf': ['cyclone.cpp', rival_dep],
+  'swarm': ['swarm.cpp', swarm_rival_dep],
+  'ordinary': ['ordinary.cpp', ordinary_dep],
+}
   executable(
     'cyclone-' + name,
     parts[0],

@@ -59,7 +59,7 @@ dds::DataWriterQos writer_qos(const RivalSettings& settings, Traffic traffic) {
   const std::size_t window = slow ? 40'000 : 2 << 20;
   limit_samples(qos.resource_limits(), std::clamp<std::size_t>(window / settings.size, 1, 2000));
   // Only its sending thread packs several samples into a datagram.
-  if (settings.size * 2 < (settings.tuning == Tuning::clean ? 65500 : 1472))
+  if (!settings.unbatched && settings.size * 2 < (settings.tuning == Tuning::clean ? 65500 : 1472))
     qos.publish_mode().kind = dds::ASYNCHRONOUS_PUBLISH_MODE;
   return qos;
 }
