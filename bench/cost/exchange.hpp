@@ -58,6 +58,9 @@ class Exchange {
         reader.on_sample([this](const CostSample& /*sample*/, const SampleInfo& /*info*/) { ++heard_; });
       turn_until([&] { return writer.matched() > 0 && reader.matched() > 0; });
     }
+    // A participant that has just started keeps every sample for readers that it has yet to find.
+    const Instant started = pipes_.now + 1s;
+    turn_until([&] { return pipes_.now >= started; });
     sample_.baggage.resize(scenario.size - 12);
     run(2 * kept() + 2 * scenario.busy_topics);
     // A history grows until its first acknowledgements.
