@@ -98,7 +98,8 @@ struct Received<Sample> {
   /// Only a new object can bind `sample` anew.
   Received& operator=(Received other) noexcept {
     std::destroy_at(this);
-    return *std::construct_at(this, std::move(other));
+    std::construct_at(this, std::move(other));
+    return *this;
   }
 };
 

@@ -155,6 +155,7 @@ class ReaderCore : public NamedEndpoint {
  private:
   friend class ReaderHost;
   friend class LoanedPayload;
+  using Log = std::conditional_t<is_hosted, detail::ReaderLog, detail::NoReaderLog>;
 
   template <class Visit>
   void for_each_hook(Visit visit) const {
@@ -220,7 +221,7 @@ class ReaderCore : public NamedEndpoint {
     if (cache_ != nullptr) cache_->allow_overdraft(false);
     if (change.not_understood) return reject_malformed(from, change);
     if (change.too_large || change.payload.size() > max_sample_bytes_) {
-      log_.too_large(*this, ++too_large_, max_sample_bytes_, machine_.partial_receiver() != nullptr);
+      Log::too_large(*this, ++too_large_, max_sample_bytes_, machine_.partial_receiver() != nullptr);
       return machine_.settle(from, change.sequence_number);
     }
     using enum ReaderPart::Staging;
@@ -298,7 +299,7 @@ class ReaderCore : public NamedEndpoint {
       const std::uint32_t forgotten = cache_->forgotten();
       const auto created =
           cache_->create(decoded.hash, stores_key ? decoded.serialize_key(decoded.sample, {}) : 0);
-      log_.forgotten(*this, forgotten, cache_->forgotten());
+      Log::forgotten(*this, forgotten, cache_->forgotten());
       if (!created) return created.error();
       instance = *created;
       if (stores_key) decoded.serialize_key(decoded.sample, instance->key_payload());
@@ -323,7 +324,7 @@ class ReaderCore : public NamedEndpoint {
   /// Always false.
   bool refuse(Proxy* from, const IncomingChange& change, bool could_wait, Error cause = Error::history_full) {
     if (!could_wait || !source_->postpone(from, change)) {
-      log_.no_room(*this, ++no_room_, cause);
+      Log::no_room(*this, ++no_room_, cause);
       source_->settle(from, change.sequence_number);
     }
     return false;
@@ -435,6 +436,7 @@ class ReaderCore : public NamedEndpoint {
   std::uint32_t too_large_ = 0;
   std::uint32_t no_room_ = 0;
   std::uint32_t expired_ = 0;
+  [[no_unique_address]] Log log_;
 
 #if RTPSKIT_HOSTED
   struct Listener final : ReaderMachineListener {
@@ -448,9 +450,6 @@ class ReaderCore : public NamedEndpoint {
 
     ReaderCore& reader;
   } listener_{*this, machine_};
-  detail::ReaderLog log_;
-#else
-  [[no_unique_address]] detail::NoReaderLog log_;
 #endif
 };
 
