@@ -51,8 +51,8 @@ inline Notes discard_notes(Session& session) {
     if (count > 0) notes.push_back(count_of(count, noun) + ' ' + std::string{fate});
   };
   note(udp.dropped_out_of_range, "datagram", "came from outside the range; see --range and --peer.");
-  note(udp.receive_overflows, "datagram",
-       "overflowed the spy's own receive buffer; other readers may have lost nothing.");
+  note(udp.receive_overflows, "overflow",
+       "of the spy's own receive buffer lost datagrams; other readers may have lost nothing.");
   note(discovery.foreign_announcements, "announcement", "named another domain, or a domain tag.");
   note(discovery.rejected_announcements, "announcement", "could not be read.");
   note(std::uint64_t{discovery.refused_participants} + discovery.refused_endpoints, "announcement",

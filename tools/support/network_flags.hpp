@@ -62,15 +62,13 @@ class NetworkFlags {
   /// Also prints what the host lacks.
   template <class Transport = Udp, class... Context>
   Transport open(Context&... context) const {
-    Transport transport{context..., range(), options()};
-    for (const std::string& warning : transport.warnings())
-      fmt::print(stderr, "warning: {}\n", printable(warning));
-    return transport;
+    return Transport{context..., range(), options()};
   }
 
   void print() const {
     fmt::print(stderr, "domain {}, range {}\n", domain(),
-               range() == Range::subnet ? "subnet" : "localhost (use --range subnet to reach other hosts)");
+               detail::name_of(range(), "localhost (use --range subnet to reach other hosts)", "subnet",
+                               "off (ROS_AUTOMATIC_DISCOVERY_RANGE=OFF; use --range to reach others)"));
   }
 
  private:

@@ -32,6 +32,12 @@ inline constexpr Channel replies{"rr/add_two_intsReply",
 
 inline constexpr int lease_seconds = 4;
 
+/// From Iron on, whose Gid has 16 bytes, the graph topic's endpoints announce their type hash.
+inline std::string graph_user_data(std::size_t gid_size) {
+  if (gid_size != sizeof(Guid)) return "";
+  return "typehash=RIHS01_91a0593bacdcc50ea9bdcf849a938b128412cc1ea821245c663bcd26f83c295e;";
+}
+
 /// Each method but `step` is a command. Endpoints are made at their first use.
 class Node {
  public:

@@ -85,13 +85,15 @@ inline Locators::Ports open_unicast(Channel& metatraffic, Channel& user, const R
   const auto open = [&](Channel& channel, std::uint16_t port) {
     return channel.open(reach.bound().at(reach.kind(), port), options);
   };
-  for (std::uint32_t id = 0; id < ids; ++id) {
+  // With its range off, a participant takes ports at which nobody seeks it.
+  for (std::uint32_t id = 0; id < ids && !reach.is_off(); ++id) {
     const auto first = ports.metatraffic_unicast(options.domain, id);
     const auto second = ports.user_unicast(options.domain, id);
     if (first && second && open(metatraffic, *first) && open(user, *second)) return {id, *first, *second};
   }
   // The sender tells a participant's two ports by their distance.
-  for (int attempt = 0; reach.group() && attempt < 64 && open(metatraffic, 0); ++attempt) {
+  const bool takes_any_port = reach.group() || reach.is_off();
+  for (int attempt = 0; takes_any_port && attempt < 64 && open(metatraffic, 0); ++attempt) {
     const std::uint16_t first = metatraffic.socket.port();
     const auto second = static_cast<std::uint16_t>(first + ports.d3 - ports.d1);
     if (second - first == ports.d3 - ports.d1 && open(user, second)) return {ids, first, second};

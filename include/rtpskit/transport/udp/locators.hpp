@@ -48,7 +48,9 @@ class Locators {
   std::uint32_t participant_id() const { return ports_.id; }
   const std::optional<Locator>& group() const { return group_; }
   const std::optional<Locator>& user_group() const { return user_group_; }
-  std::span<const ProbedHost> probed_hosts() const { return probed_; }
+  std::span<const ProbedHost> probed_hosts() const {
+    return reach_.is_off() ? std::span<const ProbedHost>{} : probed_;
+  }
 
   TransportLocators list() const {
     const auto groups = group_ && has_multicast() ? std::span{&*group_, 1} : std::span<const Locator>{};

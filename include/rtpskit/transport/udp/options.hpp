@@ -15,6 +15,7 @@ namespace rtpskit {
 enum class Range : std::uint8_t {
   localhost,  ///< This host, over the loopback interface.
   subnet,     ///< That, and the networks that this host is on, with multicast that no router forwards.
+  off,        ///< Nobody, whatever the options say. The participant's own endpoints still match.
 };
 
 struct UdpOptions {

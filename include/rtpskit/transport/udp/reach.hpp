@@ -23,6 +23,10 @@ class Reach {
         loopback_{options.ipv6 ? Network{{0, 1}} : Network::of({0, INADDR_LOOPBACK}, kind_, 8)},
         interfaces_{interfaces},
         probed_{loopback_.address} {
+    if (is_off()) {
+      set_interfaces(std::move(interfaces));
+      return;
+    }
     for (const std::string& text : options.networks) routed_.push_back(parse_network(text));
     const Ip group = parse_group(options.multicast_group);
     if (range == Range::subnet && options.multicast) group_ = group;
@@ -55,6 +59,7 @@ class Reach {
 
   LocatorKind kind() const { return kind_; }
   Ip loopback() const { return loopback_.address; }
+  bool is_off() const { return range_ == Range::off; }
   bool loopback_only() const { return loopback_only_; }
   /// Where the unicast sockets are bound.
   Ip bound() const { return loopback_only_ ? loopback() : Ip{}; }

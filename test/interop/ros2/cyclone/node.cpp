@@ -71,7 +71,7 @@ class CycloneNode final : public Node {
     domain_ = checked(dds_create_domain(0, config.c_str()));
     participant_ = checked(dds_create_participant(0, qos_with("enclave=/;").get(), nullptr));
     const dds_entity_t topic = topic_for(graph, graph_type);
-    const Qos qos = qos_with("");
+    const Qos qos = qos_with(graph_user_data(sizeof(Gid)));
     dds_qset_durability(qos.get(), DDS_DURABILITY_TRANSIENT_LOCAL);
     dds_qset_history(qos.get(), DDS_HISTORY_KEEP_LAST, 1);
     graph_writer_ = checked(dds_create_writer(participant_, topic, qos.get(), nullptr));

@@ -101,6 +101,9 @@ class FastNode final : public Node {
     writer_qos.durability().kind = reader_qos.durability().kind = dds::TRANSIENT_LOCAL_DURABILITY_QOS;
     writer_qos.history().depth = 1;
     reader_qos.history().kind = dds::KEEP_ALL_HISTORY_QOS;
+    const std::string user_data = graph_user_data(Gid{}.data().size());
+    writer_qos.user_data().data_vec({user_data.begin(), user_data.end()});
+    reader_qos.user_data() = writer_qos.user_data();
     graph_writer_ = checked(publisher_->create_datawriter(topic_for<GraphType>(graph), writer_qos));
     graph_reader_ = checked(subscriber_->create_datareader(topic_for<GraphType>(graph), reader_qos));
   }
