@@ -101,8 +101,28 @@ TEST_CASE("only SUBNET in the environment opens the network") {
   check("localhost", "0", Range::localhost, {"a", "b"});
   check("SUBNET", "0", Range::subnet, {"a", "b"});
   check("SUBNET", "1", Range::localhost, {});
-  check("OFF", nullptr, Range::localhost, {});
+  check("OFF", nullptr, Range::off, {});
   check("SYSTEM_DEFAULT", nullptr, Range::localhost, {});
+}
+
+TEST_CASE("with the range OFF a context meets no other, and its own endpoints still match") {
+  const Variables set{{"77", "OFF"}};
+  boost::asio::io_context io;
+  ros2::Context alone{ros2::udp_from_environment(io), ros2::Distro::jazzy};
+  ros2::Context also_alone{ros2::udp_from_environment(io), ros2::Distro::jazzy};
+  ros2::Context sociable{Udp{io, Range::localhost, {.domain = 77}}, ros2::Distro::jazzy};
+  ros2::Context also_sociable{Udp{io, Range::localhost, {.domain = 77}}, ros2::Distro::jazzy};
+  std::array<ros2::Node<>, 4> nodes{{{alone, "n"}, {also_alone, "n"}, {sociable, "n"}, {also_sociable, "n"}}};
+  std::array<ros2::Publisher<Text>, 4> publishers{
+      {{nodes[0], "t"}, {nodes[1], "t"}, {nodes[2], "t"}, {nodes[3], "t"}}};
+  ros2::Subscription<Text> own{nodes[0], "t"};
+  ros2::Subscription<Text> foreign{nodes[2], "t"};
+  // The two that do seek each other show that there was time enough.
+  for (int i = 0; i < 100 && (publishers[3].matched() == 0 || publishers[0].matched() == 0); ++i)
+    io.run_for(100ms);
+  CHECK(publishers[0].matched() == 1);
+  CHECK(own.matched() == 1);
+  CHECK(foreign.matched() == 2);
 }
 
 TEST_CASE("a misspelt range is refused by name") {

@@ -51,7 +51,9 @@ inline Range range_from_environment() {
                                 printable(detail::variable("ROS_AUTOMATIC_DISCOVERY_RANGE")) +
                                 "\", but must be OFF, LOCALHOST, SUBNET or SYSTEM_DEFAULT"};
   }
-  return detail::has_range("SUBNET") && !detail::is_localhost_only() ? Range::subnet : Range::localhost;
+  if (detail::is_localhost_only()) return Range::localhost;
+  if (detail::has_range("OFF")) return Range::off;
+  return detail::has_range("SUBNET") ? Range::subnet : Range::localhost;
 }
 
 /// ROS_STATIC_PEERS, unless the other variables have ROS ignore it.
