@@ -53,6 +53,24 @@ def test_the_talker_is_heard_and_listed(network, vendor, distro):
 
 
 @each_vendor
+def test_a_humble_node_is_not_sent_the_graph_message_that_could_crash_it(network, vendor):
+    peer = StandIn(vendor, network.b, "listen", distro="humble")
+    wrong = example("talker", network.a, "--name=wrong", distro="jazzy")
+    wrong.wait_to_log("since they run Humble and this context has Distro::jazzy")
+    peer.wait("heard", 2)
+    assert peer.said("node") == []
+    example("talker", network.a, "--name=right", distro="humble")
+    assert " right" in peer.wait("node")
+
+
+@each_vendor
+def test_a_later_node_is_reported_to_a_humble_context(network, vendor):
+    StandIn(vendor, network.b, "listen", distro="jazzy")
+    talker = example("talker", network.a, distro="humble")
+    talker.wait_to_log("since they run Iron or later and this context has Distro::humble")
+
+
+@each_vendor
 @pytest.mark.parametrize("distro, ending", [("humble", "quits"), ("jazzy", "dies")])
 def test_the_listener_hears_and_notices_a_lost_node(network, vendor, distro, ending):
     listener = example("listener", network.a, distro=distro)

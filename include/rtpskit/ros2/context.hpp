@@ -2,6 +2,7 @@
 
 #include <rtpskit/endpoint/writer.hpp>
 #include <rtpskit/participant.hpp>
+#include <rtpskit/ros2/graph_guard.hpp>
 #include <rtpskit/ros2/membership.hpp>
 
 namespace rtpskit {
@@ -69,11 +70,7 @@ class Context final
   Context(Transport transport, Distro neighbours, const ParticipantOptions& options = {})
       : Context::ContextParticipant{std::move(transport), options},
         Roster{this->member.guid().prefix, neighbours, Sizes::graph_bytes},
-        graph_{participant(),
-               graph_topic,
-               {.type_name = graph_type},
-               detail::Membership{.user_data = has_type_hashes(neighbours) ? graph_user_data : "",
-                                  .name = graph_topic}} {}
+        graph_{open_graph()} {}
 
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -95,11 +92,26 @@ class Context final
   void publish() override { (void)graph_.write({this}); }
 
   template <class... Features>
-  using GraphWriter = Writer<detail::RosterView, KeepLast<1, TransientLocal, typename Sizes::Storage>,
-                             Reliable, Transport, detail::Membership, Features...>;
-  std::conditional_t<Sizes::graph_bytes + datagram_overhead <= Transport::max_datagram_size, GraphWriter<>,
-                     GraphWriter<Fragmentation>>
-      graph_;
+  using GraphWriterWith = Writer<detail::RosterView, KeepLast<1, TransientLocal, typename Sizes::Storage>,
+                                 Reliable, Transport, detail::Membership, Features...>;
+  using FixedGraphWriter =
+      std::conditional_t<Sizes::graph_bytes + datagram_overhead <= Transport::max_datagram_size,
+                         GraphWriterWith<>, GraphWriterWith<Fragmentation>>;
+  using GraphWriter = std::conditional_t<Sizes::Storage::is_fixed, FixedGraphWriter,
+                                         GraphWriterWith<Fragmentation, detail::GraphGuard>>;
+
+  GraphWriter open_graph() {
+    const WriterOptions options{.type_name = graph_type};
+    const detail::Membership membership{.user_data = has_type_hashes(distro()) ? graph_user_data : "",
+                                        .name = graph_topic};
+    if constexpr (Sizes::Storage::is_fixed) {
+      return {participant(), graph_topic, options, membership};
+    } else {
+      return {participant(), graph_topic, options, membership, detail::GraphGuard{distro()}};
+    }
+  }
+
+  GraphWriter graph_;
 };
 
 /// What ROS tools list, and what gives relative names their meaning. It is announced when made and withdrawn

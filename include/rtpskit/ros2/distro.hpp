@@ -7,8 +7,8 @@
 
 namespace rtpskit::ros2 {
 
-/// The distribution of the other nodes. It has no default, since a graph message of the wrong layout can
-/// crash them.
+/// The distribution of the other nodes. It has no default, since they cannot read a graph message of the
+/// wrong layout.
 enum class Distro : std::uint8_t { humble, iron, jazzy, kilted };
 
 inline constexpr std::array<std::string_view, 4> distro_names{"humble", "iron", "jazzy", "kilted"};

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <rtpskit/discovery/peer_table.hpp>
+#include <rtpskit/endpoint/composition.hpp>
+#include <rtpskit/ros2/distro.hpp>
+#include <rtpskit/ros2/names.hpp>
+
+namespace rtpskit::ros2::detail {
+
+/// A feature of the graph topic's writer, for nodes of another distribution than the context's. The graph
+/// message changed its layout after Humble but not its name, and the newer layout can crash a Humble node. So
+/// such a node is not sent it. Later nodes read Humble's layout as an empty list, which is only logged.
+///
+/// It needs the peer's user data, which only discovery on the heap keeps.
+struct GraphGuard {
+  Distro distro = Distro::humble;
+
+  template <class Shape>
+  class InWriter final : WriterPart, WriterHooks {
+   public:
+    /// True for a reader that the message could crash.
+    using PerMatch = bool;
+
+    InWriter(WriterHost host, const WriterOptions& /*options*/, const GraphGuard& settings)
+        : endpoint_{host.endpoint()}, is_withheld_{host.machine()}, distro_{settings.distro} {
+      host.add(*this);
+      host.machine().add(static_cast<WriterHooks&>(*this));
+    }
+
+   private:
+    /// rtpskit reads both layouts, and a plain DDS program, such as a bridge, does not tell which it reads.
+    static bool is_foreign_ros_node(const Peer& peer) {
+      if (peer.vendor == VendorId::unknown) return false;
+      const ByteView user_data = static_cast<const RemoteParticipant&>(peer).data().user_data;
+      return !user_data_value(user_data, "enclave").empty();
+    }
+
+    void on_match(Proxy& reader, const EndpointData& remote, bool is_new) override {
+      if (!is_new) return;
+      // From Iron on, every reader of a ROS node announces a type hash.
+      const bool is_humble = user_data_value(remote.user_data, "typehash").empty();
+      const bool differs = is_humble == has_type_hashes(distro_) && is_foreign_ros_node(*reader.peer);
+      is_withheld_.emplace(reader, differs && is_humble);
+      if (!differs) return;
+      ++strangers_;
+      endpoint_.log_count(LogLevel::warning, strangers_ - 1, strangers_, [&] {
+        return std::string{"participants cannot list our nodes, since they run "} +
+               (is_humble ? "Humble" : "Iron or later") + " and this context has Distro::" +
+               std::string{distro_names[static_cast<std::size_t>(distro_)]};
+      });
+    }
+
+    bool is_relevant(const Proxy& reader, const CacheChange& /*change*/) override {
+      return !is_withheld_[reader];
+    }
+
+    const Endpoint& endpoint_;
+    Annex<PerMatch> is_withheld_;
+    std::uint32_t strangers_ = 0;
+    Distro distro_;
+  };
+};
+
+}  // namespace rtpskit::ros2::detail
