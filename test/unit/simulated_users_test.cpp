@@ -62,3 +62,19 @@ TEST_CASE_METHOD(TwoHosts, "a peer that is lost and found between two polls is r
   CHECK(participant_events == std::vector<std::string>{"lost", "found"});
   CHECK(matches == std::vector{false, true});
 }
+
+TEST_CASE_METHOD(TwoHosts, "behind a slow callback, a sample whose key has no room is still shown") {
+  CountWriter<> writer{a, "topic"};
+  Reader<Count, KeepAll<Fixed<Capacity{.instances = 1, .samples = 4}>>, Reliable, Simulated> reader{b,
+                                                                                                    "topic"};
+  Values shown;
+  reader.on_sample([&](const Count& count, const SampleInfo&) {
+    shown.push_back(count.value);
+    b.transport().sleep_for(20ms);
+  });
+  await_match(writer, reader);
+  for (std::uint32_t key = 1; key <= 3; ++key) write_all(writer, {key}, key);
+  network.run_for(1s);
+  CHECK(shown == Values{1, 2, 3});
+  CHECK(reader.status().no_room == 0);
+}

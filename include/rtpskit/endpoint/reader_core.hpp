@@ -99,6 +99,10 @@ class ReaderCore : public NamedEndpoint {
     if (const Result<> recorded = record(*from, change, decoded, direct, info); !recorded) {
       // A callback needs no room, though the end of that instance will then go untold.
       if (direct && !needs_instances_) return pass_through(from, change, decoded, info);
+      if (is_hosted && is_sample && has_sample_callback_ && !dispatcher_->may_call_back()) {
+        awaits_callback_ = true;
+        return refuse(from, change, true, recorded.error());
+      }
       // Taking frees instances only where it is sure to come; elsewhere waiting would block the other ones.
       return refuse(from, change,
                     cache_->size() > 0 && (keeps_all_ || recorded.error() == Error::history_full),
@@ -352,6 +356,7 @@ class ReaderCore : public NamedEndpoint {
 
   bool report_one() final {
     if (PartialReceiver* parts = machine_.partial_receiver()) parts->tidy();
+    if (is_hosted && std::exchange(awaits_callback_, false)) resume_machine();
     if (cache_ != nullptr) {
       if (shown_ != nullptr) {
         cache_->take_back(*std::exchange(shown_, nullptr));
@@ -430,6 +435,8 @@ class ReaderCore : public NamedEndpoint {
   bool has_active_parts_ = false;
   bool needs_instances_ = false;
   bool is_closing_ = false;
+  /// A sample that the history has no room for is postponed until its callback may run.
+  bool awaits_callback_ = false;
   bool has_sample_callback_ = false;
   bool has_notice_callback_ = false;
   std::uint32_t malformed_ = 0;
