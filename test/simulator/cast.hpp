@@ -29,23 +29,45 @@ struct Member {
   Instant started_at;
   bool is_alive = true;
   bool is_paused = false;
+  /// Its program works, but does not run its loop.
+  bool is_busy = false;
+  /// Its program is inside a call that runs no callback.
+  bool is_in_call = false;
   bool said_farewell = false;
   /// Until then it may have been unable to run or to send.
   Instant hindered_until = rtpskit::long_ago;
+  /// Until then its socket is full.
+  Instant refused_until = rtpskit::long_ago;
   /// The members that it has reported, and not lost.
   std::set<std::uint32_t> known;
   /// When a datagram last came from each member.
   std::map<std::uint32_t, Instant> last_heard;
+  /// When a silence of each has last ended that was as long as its lease.
+  std::map<std::uint32_t, Instant> silence_ended;
+  /// When it has last taken the lease of each for expired.
+  std::map<std::uint32_t, Instant> lease_expired;
+  /// How often it has lost a participant that had not said farewell.
+  std::uint32_t losses = 0;
   /// When each last acknowledged all that it had been sent.
   std::map<std::uint32_t, Instant> last_answer;
+
+  /// Whether its callbacks may be yet to hear of something that has happened by `now`.
+  bool may_owe_reports(Instant now) const { return is_in_call || (!is_paused && hindered_until >= now); }
 };
 
 struct Change {
   Act act = Act::write;
   std::uint32_t key = 0;
   std::uint32_t filling = 0;
+  /// When the write was called.
   std::optional<Timestamp> timestamp;
   Instant time;
+  /// When it returned.
+  Instant returned = rtpskit::never;
+  /// One bit for each host to which its last byte has been sent.
+  std::uint32_t sent_to = 0;
+
+  bool has_left_for(const Member& member) const { return (sent_to >> member.host & 1U) != 0; }
 };
 
 /// One end's view of a pair.
@@ -64,6 +86,9 @@ struct Pair {
   std::vector<bool> shown;
   std::uint64_t shown_count = 0;
   std::uint64_t last_shown = 0;
+  /// The highest number that was sent to the reader by name, and that the writer has heard acknowledged.
+  std::uint64_t highest_sent = 0;
+  std::uint64_t highest_acknowledged = 0;
   /// The reader has stopped waiting for what is missing below this, since it had lost the writer.
   std::uint64_t given_up_below = 0;
   /// How many of `at_reader.endings` have been taken to explain a step back.
@@ -90,6 +115,8 @@ struct Actor {
   std::unique_ptr<AnyWriter> writer;
   /// Number 1 comes first.
   std::vector<Change> changes;
+  /// Its last number when a wait for acknowledgement last gave a verdict.
+  std::uint64_t judged_through = 0;
 
   std::unique_ptr<AnyReader> reader;
   /// By the writer's id.

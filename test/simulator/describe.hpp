@@ -12,8 +12,12 @@ inline double milliseconds(Duration duration) {
 }
 
 inline std::string describe(const ParticipantPlan& plan) {
-  return fmt::format("{}, {}, lease {} ms", plan.is_fixed ? "fixed" : "heap",
-                     plan.multicast ? "multicast" : "unicast", milliseconds(plan.lease));
+  return fmt::format("{}, {}, lease {} ms{}{}{}", plan.is_fixed ? "fixed" : "heap",
+                     plan.multicast ? "multicast" : "unicast", milliseconds(plan.lease),
+                     plan.own_process ? ", own process" : "", plan.reads_like_udp ? ", reads like UDP" : "",
+                     plan.receive_buffer_size != no_limit
+                         ? fmt::format(", buffers of {} bytes", plan.receive_buffer_size)
+                         : "");
 }
 
 inline std::string describe(const EndpointPlan& plan) {
@@ -28,6 +32,10 @@ inline std::string describe(const EndpointPlan& plan) {
                                  plan.durable ? "transient-local" : "volatile", plan.is_slow ? ", slow" : "",
                                  milliseconds(plan.period), milliseconds(plan.response_delay),
                                  milliseconds(plan.suppression));
+  if (plan.writes) {
+    text += fmt::format(", blocks/lingers/retains {}/{}/{} ms", milliseconds(plan.max_blocking_time),
+                        milliseconds(plan.linger), milliseconds(plan.reader_retention));
+  }
   for (const auto& [name, limit] : {std::pair{"samples", &EndpointPlan::max_samples},
                                     {"instances", &EndpointPlan::max_instances},
                                     {"bytes", &EndpointPlan::max_bytes},

@@ -28,6 +28,10 @@ struct WorldPlan {
   std::uint32_t limited_share = 0;
   /// Of callbacks that write, or make or destroy endpoints.
   std::uint32_t meddling_share = 0;
+  /// Of participants that are processes of their own, whose writes and ends may wait.
+  std::uint32_t process_share = 0;
+  /// Of callbacks that sleep or throw.
+  std::uint32_t unruly_share = 0;
 };
 
 inline WorldPlan draw_world(Random& random) {
@@ -50,6 +54,8 @@ inline WorldPlan draw_world(Random& random) {
   plan.slow_share = random.one_of({0U, 30U, 80U});
   plan.limited_share = random.one_of({0U, 10U, 40U});
   plan.meddling_share = random.one_of({0U, 0U, 3U, 20U});
+  plan.process_share = random.one_of({0U, 70U, 100U});
+  plan.unruly_share = random.one_of({0U, 0U, 2U, 10U});
   return plan;
 }
 
@@ -77,6 +83,10 @@ inline ParticipantPlan draw_participant(Random& random, const WorldPlan& world) 
   plan.heartbeat_period = random.one_of<Duration>({30ms, 100ms, 100ms, 300ms});
   plan.response_delay = random.one_of<Duration>({0ms, 0ms, 10ms});
   plan.retry_period = random.one_of<Duration>({50ms, 250ms});
+  plan.own_process = random.percent(world.process_share);
+  plan.reads_like_udp = random.percent(70);
+  plan.receive_buffer_size =
+      random.one_of({no_limit, stock_buffer_size, stock_buffer_size, stock_buffer_size / 4});
   return plan;
 }
 
@@ -109,6 +119,8 @@ inline EndpointPlan draw_endpoint(Random& random, const WorldPlan& world, bool w
     plan.keys = random.between(1, key_count);
     plan.longest_filling = random.percent(70) ? world.longest_filling : 40;
     plan.reader_retention = random.one_of<Duration>({0s, 1s, 5min});
+    plan.max_blocking_time = random.one_of<Duration>({0ms, 5ms, 100ms, 100ms});
+    plan.linger = random.one_of<Duration>({0ms, 100ms, 1s, 1s});
   } else {
     plan.is_slow = random.percent(world.slow_share);
     plan.expects_inline_qos = random.percent(10);

@@ -30,6 +30,9 @@ class Ledger {
     if (!was_known) return;
     report_.trace("{} loses {}", member.name, peer->name);
     bool is_true = reason == Departure::said_farewell ? peer->said_farewell : member.plan.is_fixed;
+    if (reason != Departure::said_farewell) ++member.losses;
+    if (reason == Departure::lease_expired && !member.may_owe_reports(network_.now()))
+      member.lease_expired[peer->id] = network_.now();
     if (reason == Departure::lease_expired) is_true = has_lease_expired(member, *peer);
     if (reason == Departure::stopped_answering) is_true = has_stopped_answering(member, *peer);
     report_.require(is_true, "{} lost {} for a reason that is not true", member.name, peer->name);
@@ -74,10 +77,10 @@ class Ledger {
     report_.require(is_unaltered(*writer, delivery), "{} showed {} of {} altered", reader.name, number,
                     writer->name);
     if (!delivery.is_sample) return;
-    report_.require(reader.plan.durable || writer->plan.addresses_locators() ||
-                        writer->change(number).time >= reader.made_at || may_date_from_start(*writer, reader),
-                    "{} is volatile, but showed {} of {}, which is older than itself", reader.name, number,
-                    writer->name);
+    report_.require(
+        reader.plan.durable || writer->plan.addresses_locators() ||
+            writer->change(number).returned >= reader.made_at || may_date_from_start(*writer, reader),
+        "{} is volatile, but showed {} of {}, which is older than itself", reader.name, number, writer->name);
 
     Pair& pair = reader.pairs[writer->id];
     if (number <= pair.last_shown) {
@@ -97,7 +100,7 @@ class Ledger {
   /// What a writer calls acknowledged must have been shown. It holds whenever no callback runs.
   void audit_writer(const Actor& writer) {
     log_.require(writer, writer.writer->replaced(), "replaced");
-    if (!writer.writer->is_acknowledged()) return;
+    if (!writer.writer->is_acknowledged() || writer.member->may_owe_reports(network_.now())) return;
     for (const Actor& reader : cast_.actors) {
       if (!reader.is_alive || reader.plan.is_slow || !is_lossless(writer, reader)) continue;
       const Pair& pair = pair_of(writer, reader);
@@ -107,6 +110,23 @@ class Ledger {
         report_.require(pair.has_shown(number) || !is_showable(writer, reader, number),
                         "{} takes {} for acknowledged, but {} lacks it", writer.name, number, reader.name);
       }
+    }
+  }
+
+  /// A wait for acknowledgement has given its verdict on all that was written since the last one.
+  void on_verdict(Actor& writer, bool is_success) {
+    const std::uint64_t first = std::exchange(writer.judged_through, writer.last()) + 1;
+    if (!is_success) return;
+    for (std::uint64_t number = first; number <= writer.last(); ++number) {
+      // A durable writer owes a reader that comes later only what its history keeps.
+      report_.require(writer.change(number).sent_to != 0 || writer.plan.durable,
+                      "a wait of {} succeeded, though {} was sent to nobody", writer.name, number);
+    }
+    for (const Actor& reader : cast_.actors) {
+      const Pair& pair = pair_of(writer, reader);
+      report_.require(pair.highest_sent < first || pair.highest_acknowledged >= pair.highest_sent,
+                      "a wait of {} succeeded, though {} has not acknowledged {}", writer.name, reader.name,
+                      pair.highest_sent);
     }
   }
 
@@ -173,6 +193,8 @@ class Ledger {
  private:
   static constexpr Duration hybrid_memory = 10s;
   static constexpr Duration startup = 500ms;
+  /// A poll reads the clock anew only when its callbacks have taken this long.
+  static constexpr Duration time_slice = 10ms;
 
   /// A reliable reader that is found in the first half second of the writer's participant gets what was
   /// written until then. That time begins with the first poll.
@@ -197,9 +219,11 @@ class Ledger {
     if (sample.key != change.key || delivery.is_sample != (change.act == Act::write)) return false;
     if (!delivery.is_sample) return true;
     // The wire counts in fractions of 2^-32 s.
-    const bool is_on_time = change.timestamp && delivery.timestamp
-                                ? std::chrono::abs(*change.timestamp - *delivery.timestamp) <= 1ns
-                                : change.timestamp == delivery.timestamp;
+    const bool is_on_time =
+        change.timestamp && delivery.timestamp
+            ? *delivery.timestamp + 1ns >= *change.timestamp &&
+                  *delivery.timestamp - *change.timestamp - 1ns <= change.returned - change.time
+            : change.timestamp == delivery.timestamp;
     return is_on_time && sample.author == writer.id && sample.number == delivery.number &&
            std::ranges::equal(sample.filling, filling_of(writer, delivery.number));
   }
@@ -228,17 +252,21 @@ class Ledger {
   }
 
   bool has_lease_expired(Member& member, const Member& peer) const {
-    return network_.now() >= member.last_heard[peer.id] + peer.plan.lease;
+    // A program that does not poll learns of a loss later, and may have heard from the peer since.
+    return network_.now() + time_slice >= member.last_heard[peer.id] + peer.plan.lease ||
+           (member.may_owe_reports(network_.now()) && member.silence_ended[peer.id] > member.started_at);
   }
 
   bool has_stopped_answering(Member& member, const Member& peer) const {
-    return network_.now() >= member.last_answer[peer.id] + std::max(member.plan.lease, peer.plan.lease);
+    return network_.now() + time_slice >=
+           member.last_answer[peer.id] + std::max(member.plan.lease, peer.plan.lease);
   }
 
   void check_gap(const Actor& writer, Actor& reader, Pair& pair, std::uint64_t shown) {
     if (shown > pair.last_shown + 1 && may_give_up_on(writer, reader, pair)) pair.given_up_below = shown;
     // A reader shows what a departed writer has left behind a gap.
-    const bool is_promised = is_lossless(writer, reader) && writer.is_alive && pair.at_writer.is_matched &&
+    const bool is_promised = is_lossless(writer, reader) && writer.is_alive &&
+                             !writer.member->may_owe_reports(network_.now()) && pair.at_writer.is_matched &&
                              shown > pair.given_up_below;
     for (std::uint64_t number = pair.last_shown + 1; number < shown; ++number) {
       if (pair.has_shown(number) || writer.change(number).act != Act::write) continue;

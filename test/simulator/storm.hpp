@@ -13,7 +13,8 @@ class Storm {
     add(&Storm::audit, 5);
     add(&Storm::make, 2);
     for (const Move fault : {&Storm::destroy, &Storm::change_weather, &Storm::partition, &Storm::isolate,
-                             &Storm::pause, &Storm::restart, &Storm::step_clock, &Storm::refuse_sends}) {
+                             &Storm::pause, &Storm::restart, &Storm::step_clock, &Storm::refuse_sends,
+                             &Storm::leave_loop, &Storm::sleep, &Storm::wait, &Storm::write_batch}) {
       add(fault, random_.one_of({0U, 0U, 1U, 3U}));
     }
   }
@@ -35,13 +36,13 @@ class Storm {
       if (random_.percent(85)) world_.run_for(random_.up_to(longest));
       run_agenda(network_.now());
       Member* member = random_.among(world_.cast.residents);
-      if (member != nullptr && member->is_alive && !member->is_paused)
-        (this->*random_.among(moves_))(*member);
+      if (member != nullptr && member->is_alive && !member->is_paused) act(*member);
     }
     world_.meddler = nullptr;
     run_agenda(rtpskit::never);
     network_.set_faults({.delay = world_.plan.delay});
     world_.report.trace("the network is healed");
+    world_.report.require(!world_.is_throwing(), "an exception of a callback never came out of the loop");
   }
 
  private:
@@ -55,6 +56,11 @@ class Storm {
 
   void add(Move move, std::uint32_t weight) { moves_.insert(moves_.end(), weight, move); }
 
+  void act(Member& member) {
+    if (member.is_busy && random_.percent(30)) world_.poll(member);
+    if (member.is_alive) (this->*random_.among(moves_))(member);
+  }
+
   void later(std::function<void()> deed) {
     agenda_.emplace(network_.now() + random_.up_to(world_.plan.longest_outage), std::move(deed));
   }
@@ -64,8 +70,8 @@ class Storm {
   }
 
   void start(std::uint32_t host) {
-    Member& member = world_.start(host);
-    if (host < 2) world_.make(member, host == 0);
+    Member& member = world_.start(host, draw_participant(random_, world_.plan));
+    if (host < 2) world_.make(member, draw_endpoint(random_, world_.plan, host == 0));
     for (std::uint32_t count = random_.below(4); count > 0; --count) make(member);
   }
 
@@ -77,6 +83,7 @@ class Storm {
   }
 
   void meddle(Member& member, Actor* called) {
+    if (world_.may_disturb() && random_.percent(world_.plan.unruly_share)) disturb(member);
     if (!random_.percent(world_.plan.meddling_share)) return;
     world_.report.trace("in a callback of {}:", called != nullptr ? called->name : member.name);
     const std::uint32_t choice = random_.below(100);
@@ -87,13 +94,29 @@ class Storm {
     } else if (choice < 34 && called != nullptr) {
       world_.destroy(*called);
     } else if (choice < 35) {
-      world_.close(member);
-      later([this, &member] { replace(member, true); });
+      exit_in_callback(member);
     } else if (choice < 50) {
       take(member);
     } else if (Actor* writer = pick(member, true)) {
       write_one(*writer);
     }
+  }
+
+  void disturb(Member& member) {
+    world_.report.trace("in a callback of {}:", member.name);
+    const std::uint32_t choice = random_.below(100);
+    if (choice < 30) world_.throw_from_callback(member);
+    if (choice < 40) return wait(member);
+    world_.sleep(member, random_.up_to(choice < 43 ? world_.plan.longest_outage : 30ms));
+  }
+
+  void exit_in_callback(Member& member) {
+    if (member.plan.is_fixed || random_.percent(50)) {
+      world_.close(member);
+    } else {
+      world_.stop(member.host, true);
+    }
+    later([this, &member] { replace(member, true); });
   }
 
   bool write_one(Actor& writer) {
@@ -113,11 +136,39 @@ class Storm {
     while (writer != nullptr && count > 0 && write_one(*writer)) --count;
   }
 
+  void write_batch(Member& member) {
+    world_.in_batch(member, [&] {
+      for (std::uint32_t count = random_.between(1, 4); count > 0; --count) write(member);
+    });
+  }
+
+  void wait(Member& member) {
+    Actor* writer = pick(member, true);
+    if (writer == nullptr) return;
+    const Duration timeout = random_.up_to(world_.plan.longest_outage / 2);
+    if (writer->plan.hears_acknowledgements() && random_.percent(85)) {
+      world_.wait_acknowledged(*writer, timeout);
+    } else {
+      world_.wait_matched(*writer, timeout, 1);
+    }
+  }
+
+  void sleep(Member& member) { world_.sleep(member, random_.up_to(world_.plan.longest_outage)); }
+
+  /// The program goes on with its work, and polls seldom.
+  void leave_loop(Member& member) {
+    if (member.is_busy) return;
+    world_.set_busy(member, true);
+    later([this, &member] { world_.set_busy(member, false); });
+  }
+
   void take(Member& member) {
     Actor* reader = pick(member, false);
     if (reader == nullptr || !reader->plan.is_slow) return;
     std::uint32_t count = random_.one_of({1U, 3U, 50U});
-    while (count > 0 && reader->is_alive && reader->reader->take()) --count;
+    world_.returns([&] {
+      while (count > 0 && reader->is_alive && reader->reader->take()) --count;
+    });
   }
 
   void audit(Member& member) {
@@ -126,8 +177,9 @@ class Storm {
   }
 
   void make(Member& member) {
-    if (member.actors.size() < most_actors && member.actors_made < most_actors_made)
-      world_.make(member, random_.percent(50));
+    if (member.actors.size() >= most_actors || member.actors_made >= most_actors_made) return;
+    const bool writes = random_.percent(50);
+    world_.make(member, draw_endpoint(random_, world_.plan, writes));
   }
 
   void destroy(Member& member) {
@@ -169,6 +221,7 @@ class Storm {
   }
 
   void pause(Member& member) {
+    if (member.is_busy) return;
     world_.report.trace("{} is paused", member.name);
     network_.pause(address_of(member.host));
     member.is_paused = true;
@@ -200,7 +253,7 @@ class Storm {
     const Duration duration = random_.up_to(world_.plan.longest_outage / 2);
     world_.report.trace("{} cannot send for {} ms", member.name, milliseconds(duration));
     network_.refuse_sends(address_of(member.host), duration);
-    member.hindered_until = network_.now() + duration;
+    member.hindered_until = member.refused_until = network_.now() + duration;
   }
 
   World& world_;

@@ -41,7 +41,10 @@ class WireMonitor {
     now_ = datagram.time;
     for_each_exchange(datagram, [&](const Exchange& exchange) {
       const auto& [message, sender, addressee, writer, reader] = exchange;
-      member.last_heard[sender.id] = now_;
+      if (addressee == &member || addressee == nullptr)
+        check_lateness(member, sender, now_ - datagram.waited);
+      if (std::exchange(member.last_heard[sender.id], now_) + sender.plan.lease <= now_)
+        member.silence_ended[sender.id] = now_;
       if (addressee == &member && message.id == Id::acknack && message.flag)
         member.last_answer[sender.id] = now_;
       if (report_.traces()) report_.trace("    at {:5} {}", member.name, describe(cast_, message));
@@ -84,6 +87,9 @@ class WireMonitor {
   static constexpr std::uint32_t most_repeats = 8;
   static constexpr Duration repeat_distance = 200ms;
 
+  /// How old the input may be that the UDP loop leaves unread when it runs a timer.
+  static constexpr Duration full_read_period = 10ms;
+
   /// A writer and a reliable reader.
   struct Talk {
     // What has reached the reader.
@@ -96,7 +102,6 @@ class WireMonitor {
     std::uint32_t acknack_count = 0;
     std::uint32_t restarts = 0;
     // What has reached the writer.
-    std::uint64_t known_acknowledged = 0;
     std::uint64_t highest_requested = 0;
     std::uint64_t request = 0;
     std::uint32_t repeats = 0;
@@ -127,6 +132,19 @@ class WireMonitor {
     report_.require(parser.problem().empty(), "8.4.2.1.1: a datagram is invalid: {}", parser.problem());
   }
 
+  /// Nobody is lost while a sign of life waits in the socket.
+  void check_lateness(const Member& member, const Member& sender, Instant arrived) {
+    const auto expired = member.lease_expired.find(sender.id);
+    if (expired == member.lease_expired.end()) return;
+    report_.require(
+        arrived + full_read_period >= expired->second || arrived + sender.plan.lease <= expired->second,
+        "{} lost {} while a datagram from it was waiting to be read", member.name, sender.name);
+  }
+
+  Pair& record_of(const Actor& writer, const Actor& reader) {
+    return cast_.actors[reader.id].pairs[writer.id];
+  }
+
   Talk& talk_of(const Actor& writer, const Actor& reader) {
     const auto [found, is_new] = talks_.try_emplace({writer.id, reader.id});
     // A reader that a callback has made gets the rest of that datagram.
@@ -150,7 +168,14 @@ class WireMonitor {
     report_.require(std::max(named + 1, message.set.base) <= writer.last() + 1,
                     "{} spoke of a number that it has not written", writer.name);
     if (message.is_data()) check_order(exchange, to);
+    if (message.ends_change && message.number <= writer.last())
+      cast_.actors[writer.id].changes[message.number - 1].sent_to |=
+          to.is_multicast() ? ~0U : 1U << (to.ip_v4()[3] - 1U);
     if (const Actor* reader = exchange.reader) {
+      if (message.is_data() && reader->plan.is_reliable()) {
+        std::uint64_t& highest = record_of(writer, *reader).highest_sent;
+        highest = std::max(highest, message.number);
+      }
       report_.require(
           !message.is_data() || message.flag || message.other > 1 || !reader->plan.expects_inline_qos,
           "8.4.2.2.2: {} sent {} no inline QoS", writer.name, reader->name);
@@ -223,9 +248,11 @@ class WireMonitor {
     Talk& talk = talk_of(writer, reader);
     talk.highest_heard = std::max(talk.highest_heard, highest_settled_by(message));
     if (message.id != Id::heartbeat) return;
-    if (pair_of(writer, reader).at_reader.is_matched)
-      cast_.actors[reader.id].pairs[writer.id].has_heard_heartbeat = true;
-    const bool is_suppressed = now_ < std::exchange(talk.heard_heartbeat, now_) + reader.plan.suppression;
+    if (pair_of(writer, reader).at_reader.is_matched) record_of(writer, reader).has_heard_heartbeat = true;
+    // A HEARTBEAT that is read while no callback can run reaches its reader later.
+    const bool is_suppressed =
+        now_ - reader.plan.suppression <
+        std::max(std::exchange(talk.heard_heartbeat, now_), reader.member->hindered_until);
     if (message.count <= talk.heartbeat_count) return;
     talk.heartbeat_count = message.count;
     // A slow reader may have no room.
@@ -240,7 +267,10 @@ class WireMonitor {
     Talk& talk = talk_of(writer, reader);
     const bool is_whole = message.id == Id::acknack;
     const std::uint64_t request = is_whole ? message.set.lowest() : message.number;
-    if (is_whole) talk.known_acknowledged = std::max(talk.known_acknowledged, message.set.base - 1);
+    if (is_whole) {
+      std::uint64_t& highest = record_of(writer, reader).highest_acknowledged;
+      highest = std::max(highest, message.set.base - 1);
+    }
     if (request == 0) return;
     talk.highest_requested =
         std::max(talk.highest_requested, is_whole ? message.set.base + message.set.bits - 1 : request);
@@ -273,7 +303,7 @@ class WireMonitor {
     const Side& side = pair_of(writer, reader).at_writer;
     // A volatile reader is owed nothing from before the match.
     const std::uint64_t settled =
-        std::max(talk.known_acknowledged, reader.plan.durable ? 0 : side.matched_after);
+        std::max(pair_of(writer, reader).highest_acknowledged, reader.plan.durable ? 0 : side.matched_after);
     if (settled >= writer.last()) return;
     const Instant since = now_ - writer.plan.period - slack;
     report_.require(talk.sent_heartbeat >= since || writer.change(settled + 1).time > since ||

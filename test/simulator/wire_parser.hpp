@@ -57,6 +57,8 @@ struct Submessage {
   std::uint32_t count = 0;
   /// The final flag, or for data the inline QoS flag.
   bool flag = false;
+  /// It is a DATA, or holds the last fragment.
+  bool ends_change = false;
 
   bool is_data() const { return id == Id::data || id == Id::data_frag; }
   bool is_from_reader() const { return id == Id::acknack || id == Id::nack_frag; }
@@ -144,6 +146,7 @@ class WireParser {
     const std::uint64_t size = take(2);
     const std::uint64_t total = take(4);
     const std::uint64_t offset = (current_.other - 1) * size;
+    current_.ends_change = offset + fragments * size >= total;
     expect(current_.other > 0 && fragments > 0 && size > 0 && size <= total && offset < total &&
                std::min(fragments * size, total - offset) <= body_.size(),
            "a DATA_FRAG's fragments do not fit its sample");
@@ -159,6 +162,8 @@ class WireParser {
     }
     switch (current_.id) {
       case Id::data:
+        current_.ends_change = true;
+        break;
       case Id::heartbeat_frag:
         break;
       case Id::data_frag:

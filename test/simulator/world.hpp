@@ -40,20 +40,21 @@ class World final : Listener {
 
   template <class Predicate>
   void run_until(Predicate done, Duration duration) {
-    network.run_until(
-        [&] {
-          if (std::exchange(last_event_, network.now()) != network.now()) events_of_instant_ = 0;
-          report.require(++events_of_instant_ < 100'000, "a participant asks to be polled without end");
-          report.require(network.totals().datagrams < 3'000'000, "the traffic has no end");
-          return report.has_failed() || done();
-        },
-        duration);
+    const auto must_stop = [&] {
+      if (std::exchange(last_event_, network.now()) != network.now()) events_of_instant_ = 0;
+      report.require(++events_of_instant_ < 100'000, "a participant asks to be polled without end");
+      report.require(network.totals().datagrams < 3'000'000, "the traffic has no end");
+      return report.has_failed() || done();
+    };
+    const Instant end = network.now() + duration;
+    while (!returns([&] { network.run_until(must_stop, std::max(end - network.now(), Duration::zero())); })) {
+    }
     if (network.now() < next_audit_) return;
     next_audit_ = network.now() + 100ms;
     monitor.audit(network.now());
   }
 
-  Member& start(std::uint32_t host) {
+  Member& start(std::uint32_t host, const ParticipantPlan& member_plan) {
     await_exit(host);
     Member& member = cast.members.emplace_back();
     owners_[address_of(host)] = &member;
@@ -61,7 +62,7 @@ class World final : Listener {
     member.host = host;
     member.started_at = network.now();
     member.name = fmt::format("P{}", member.id);
-    member.plan = draw_participant(random, plan);
+    member.plan = member_plan;
     if (report.traces())
       report.trace("{} starts on 10.0.0.{}: {}", member.name, host + 1, describe(member.plan));
     member.participant = make_participant(network, host, member.id, member.plan, *this);
@@ -72,56 +73,66 @@ class World final : Listener {
   }
 
   /// Callbacks may call it. The participant stays on its host until `stop`.
-  void close(Member& member) const {
+  void close(Member& member) {
     report.trace("{} closes", member.name);
     member.said_farewell = true;
     bury(member);
-    member.participant->close();
+    call(member, EndpointPlan{}.linger, [&] { member.participant->close(); });
   }
 
+  /// Callbacks may call it, but for those of a fixed participant.
   void stop(std::uint32_t host, bool says_farewell) {
-    Member* member = cast.residents[host];
+    Member* member = std::exchange(cast.residents[host], nullptr);
     if (member == nullptr) return;
     if (!says_farewell || member->is_paused) {
       report.trace("{} is killed", member->name);
       network.kill(address_of(host));
-    } else if (member->is_alive) {
-      close(*member);
+    } else {
+      report.trace("{} exits", member->name);
+      member->said_farewell = true;
     }
     bury(*member);
+    const auto destroy_participant = [&] {
+      call(*member, EndpointPlan{}.linger, [&] { member->participant.reset(); });
+    };
     // Endpoints may outlive their participant.
-    if (member->id % 2 == 0) member->participant.reset();
+    if (member->id % 2 == 0) destroy_participant();
     while (!member->actors.empty()) destroy(*member->actors.back());
-    member->participant.reset();
-    cast.residents[host] = nullptr;
+    destroy_participant();
+    set_busy(*member, false);
   }
 
   /// A participant that is destroyed keeps its ports while its writers linger.
   void await_exit(std::uint32_t host) {
     const auto is_down = [&] { return !network.is_up(address_of(host)); };
+    if (is_down()) return;
     run_until(is_down, EndpointPlan{}.linger + 100ms);
-    report.require(is_down(), "the participant on 10.0.0.{} lingers for too long", host + 1);
+    report.require(is_down(), "{} lingers for too long", owners_.at(address_of(host))->name);
   }
 
-  void make(Member& member, bool writes) {
+  /// Null if fixed storage has no room for it.
+  Actor* make(Member& member, const EndpointPlan& actor_plan) {
     const auto id = static_cast<std::uint32_t>(cast.actors.size());
     Actor& actor = cast.actors.emplace_back();
     actor.id = id;
     actor.member = &member;
     actor.made_at = network.now();
+    actor.plan = actor_plan;
+    const bool writes = actor.plan.writes;
     actor.name = fmt::format("{}.{}{}", member.name, writes ? 'W' : 'R', id);
-    actor.plan = draw_endpoint(random, plan, writes);
     if (writes) actor.writer = member.participant->make_writer(id, actor.plan);
     if (!writes) actor.reader = member.participant->make_reader(id, actor.plan);
     if (actor.writer == nullptr && actor.reader == nullptr) {
       report.require(member.plan.is_fixed, "{} has the heap, but refused an endpoint", member.name);
-      return cast.actors.pop_back();
+      cast.actors.pop_back();
+      return nullptr;
     }
     if (report.traces()) report.trace("{} is made: {}", actor.name, describe(actor.plan));
     actor.guid = writes ? actor.writer->guid() : actor.reader->guid();
     cast.by_entity[{member.id, actor.guid.entity}] = &actor;
     member.actors.push_back(&actor);
     ++member.actors_made;
+    return &actor;
   }
 
   void destroy(Actor& actor) {
@@ -129,8 +140,8 @@ class World final : Listener {
     if (actor.reader != nullptr) ledger.audit_reader(actor);
     actor.is_alive = false;
     std::erase(actor.member->actors, &actor);
-    actor.writer.reset();
-    actor.reader.reset();
+    call(*actor.member, actor.plan.linger, [&] { actor.writer.reset(); });
+    call(*actor.member, 0s, [&] { actor.reader.reset(); });
   }
 
   /// False if the history refused it.
@@ -141,17 +152,85 @@ class World final : Listener {
     const auto bytes = filling_of(writer, writer.last());
     const Sample sample{
         key, writer.id, static_cast<std::uint32_t>(writer.last()), {bytes.begin(), bytes.end()}};
-    const std::uint64_t number = writer.writer->write(act, sample);
+    std::uint64_t number = 0;
+    // It may wait for room, and then for the link. In a batch it also does that for the other writers.
+    const Duration limit = writer.member->is_in_call ? rtpskit::infinite : 2 * writer.plan.max_blocking_time;
+    call(*writer.member, limit, [&] { number = writer.writer->write(act, sample); });
     if (number == 0) {
       writer.changes.pop_back();
       return false;
     }
+    writer.changes.back().returned = network.now();
     constexpr std::array verbs{"writes", "disposes", "unregisters"};
     report.trace("{} {} {}: key {}, {} bytes", writer.name, verbs.at(static_cast<std::size_t>(act)), number,
                  key, filling);
     report.require(number == writer.last(), "{} numbered a change {}", writer.name, number);
     return true;
   }
+
+  void in_batch(Member& member, const std::function<void()>& work) {
+    report.trace("{} opens a batch", member.name);
+    call(member, rtpskit::infinite, [&] { member.participant->in_batch(work); });
+    report.trace("{} has ended the batch", member.name);
+  }
+
+  rtpskit::Error wait_acknowledged(Actor& writer, Duration timeout) {
+    report.trace("{} waits for acknowledgement", writer.name);
+    rtpskit::Error error{};
+    call(*writer.member, timeout, [&] { error = writer.writer->wait_acknowledged(timeout); });
+    report.trace("{} has waited: {}", writer.name, message(error));
+    if (error != rtpskit::Error::timed_out) ledger.on_verdict(writer, error == rtpskit::Error::none);
+    return error;
+  }
+
+  bool wait_matched(Actor& writer, Duration timeout, std::size_t count) {
+    report.trace("{} waits for {} readers", writer.name, count);
+    bool is_matched = false;
+    call(*writer.member, timeout, [&] { is_matched = writer.writer->wait_matched(timeout, count); });
+    return is_matched;
+  }
+
+  void sleep(Member& member, Duration duration) {
+    report.trace("{} sleeps for {} ms", member.name, milliseconds(duration));
+    call(member, duration, [&] { member.participant->sleep_for(duration); });
+  }
+
+  void poll(Member& member) {
+    report.trace("{} polls", member.name);
+    returns([&] { member.participant->poll(); });
+  }
+
+  /// While it is busy, only its own calls move its participant.
+  void set_busy(Member& member, bool is_busy) {
+    if (std::exchange(member.is_busy, is_busy) == is_busy) return;
+    report.trace("{} {} its loop", member.name, is_busy ? "leaves" : "is back in");
+    is_busy ? network.pause(address_of(member.host)) : network.resume(address_of(member.host));
+    member.hindered_until = is_busy ? rtpskit::never : std::max(network.now(), member.refused_until);
+  }
+
+  /// Whether a callback may sleep or throw. The network runs inside a call that waits, so a second wait would
+  /// hold the first up, and an exception would come out of another program's call.
+  bool may_disturb() const { return calls_ == 0 && !is_throwing_; }
+
+  [[noreturn]] void throw_from_callback(const Member& member) {
+    report.trace("a callback of {} throws", member.name);
+    is_throwing_ = true;
+    throw CallbackError{};
+  }
+
+  /// False if `work` has ended with a callback's exception.
+  template <class Work>
+  bool returns(Work work) {
+    try {
+      work();
+      return true;
+    } catch (const CallbackError&) {
+      is_throwing_ = false;
+      return false;
+    }
+  }
+
+  bool is_throwing() const { return is_throwing_; }
 
   rtpskit::SimulatedNetwork network;
   Random random;
@@ -164,6 +243,23 @@ class World final : Listener {
   std::function<void(Member&, Actor*)> meddler;
 
  private:
+  struct CallbackError {};
+
+  /// For a call of the user's that may wait for up to `limit`, while the other participants run.
+  template <class Work>
+  void call(Member& member, Duration limit, Work work) {
+    const Instant start = network.now();
+    const bool was_in_call = std::exchange(member.is_in_call, true);
+    ++calls_;
+    work();
+    --calls_;
+    member.is_in_call = was_in_call;
+    if (network.now() == start) return;
+    member.hindered_until = std::max(member.hindered_until, network.now());
+    report.require(network.now() - start <= limit, "a call of {} took {} ms", member.name,
+                   milliseconds(network.now() - start));
+  }
+
   static void bury(Member& member) {
     member.is_alive = false;
     for (Actor* actor : member.actors) actor->is_alive = false;
@@ -198,12 +294,17 @@ class World final : Listener {
     meddle(*actor.member, &actor);
   }
 
-  void meddle(Member& member, Actor* actor) const {
+  void meddle(Member& member, Actor* actor) {
+    report.require(!member.is_in_call, "a callback of {} ran inside one of its calls", member.name);
+    report.require(member.participant != nullptr, "a callback of {} ran after its end", member.name);
     if (meddler && member.is_alive) meddler(member, actor);
   }
 
   /// The latest member of each host, which may linger there after its end.
   std::map<Ipv4Address, Member*> owners_;
+  std::uint32_t calls_ = 0;
+  /// A callback has thrown, and that is yet to come out of the loop.
+  bool is_throwing_ = false;
   Instant last_event_;
   std::uint32_t events_of_instant_ = 0;
   Instant next_audit_;
