@@ -168,8 +168,9 @@ TEST_CASE("a stuck callback stops neither announcements nor acknowledgements") {
   Gate gate;
   Record<std::uint32_t> shown;
   std::atomic<int> losses = 0;
-  robot.on_participant_lost(
-      [&](const ParticipantInfo&, LossReason reason) { losses += reason != LossReason::said_farewell; });
+  robot.on_participant_lost([&](const ParticipantInfo&, LossReason reason) {
+    losses += reason != LossReason::said_farewell ? 1 : 0;
+  });
   ParcelWriter writer{robot, "t", {}, keep_all};
   ParcelReader reader{station, "t", {.limits = {.max_samples = 9}}, keep_all};
   reader.on_sample([&](const Parcel& parcel) {
