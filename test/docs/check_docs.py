@@ -1,7 +1,7 @@
 """Holds the README and docs/ to the code.
 
 Each paragraph of a C++ sample must stand in one source that the tests compile, but for layout and comments.
-The README's first sample is examples/hello.cpp exactly. Every link between pages must lead somewhere.
+The README's samples are examples/hello.cpp and hello_threads.cpp exactly. Every link must lead somewhere.
 """
 
 import re
@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 SOURCES = [path for folder in ("examples", "test/docs", "test/gen", "test/packaging")
            for path in (ROOT / folder).rglob("*.[ch]pp")]
 
@@ -34,8 +34,9 @@ def anchors_in(page):
 
 def problems():
     sources = [bare(path.read_text()) for path in SOURCES]
-    if samples_in(PAGES[0])[0] != (ROOT / "examples/hello.cpp").read_text():
-        yield "README.md: its first sample is not examples/hello.cpp"
+    for index, program in enumerate(["examples/hello.cpp", "examples/hello_threads.cpp"]):
+        if samples_in(PAGES[0])[index] != (ROOT / program).read_text():
+            yield f"README.md: its sample {index + 1} is not {program}"
     for page in PAGES:
         for sample in samples_in(page):
             if not is_compiled(sample, sources):

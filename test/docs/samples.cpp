@@ -214,3 +214,20 @@ void simulation() {
   network.run_for(5s);
   network.kill(robot);
 }
+
+int delivery(Participant<Udp>& node, Writer<Pose, KeepAll<>, Reliable, Udp>& writer,
+             const std::vector<Pose>& poses) {
+  {
+    const auto batch = node.batch();
+    for (const Pose& pose : poses) (void)writer.write(pose);
+  }
+
+  const Pose& pose = poses.front();
+  if (!writer.wait_matched(5s) || !writer.write(pose)) return 1;
+  if (const Result<> delivered = writer.wait_acknowledged(5s); !delivered)
+    std::cerr << delivered.error() << '\n';
+
+  set_log_level(LogLevel::info);
+  set_log_handler([](LogLevel level, std::string_view line) { std::clog << level << ' ' << line << '\n'; });
+  return 0;
+}
