@@ -178,6 +178,9 @@ class Client final : detail::ClientCore {
   using ClientCore::cancel;
   using ClientCore::is_available;
 
+  /// For the threaded client, which ends it in steps.
+  Endpoint& request_writer() { return ends_.writer; }
+
   /// Sends the request from the loop, as soon as a server is available. Unless it returns an error,
   /// `function(const Result<Response>&)` is called once: with the response, with `timed_out`, or with why the
   /// request could not be sent or the reply not be read.

@@ -162,6 +162,22 @@ class ServiceCore : public Exchange {
   bool awaits_room_ = false;
 };
 
+/// Calls a handler of any of the forms that `Service::on_request` takes.
+template <class Function, class Request, class Response>
+void call_handler(Function& function, const Request& request, [[maybe_unused]] const RequestId& id,
+                  [[maybe_unused]] std::optional<Response>& response) {
+  if constexpr (!std::is_invocable_v<Function&, const Request&, const RequestId&>) {
+    response = function(request);
+  } else if constexpr (std::is_invocable_r_v<std::optional<Response>, Function&, const Request&,
+                                             const RequestId&>) {
+    response = function(request, id);
+  } else {
+    static_assert(rtpskit::detail::OneOf<decltype(function(request, id)), void, Result<>>,
+                  "a handler returns its Response, an optional one, what reply returned, or nothing");
+    (void)function(request, id);
+  }
+}
+
 }  // namespace detail
 
 /// Answers the clients of one service, each in its vendor's dialect. `Type` has the members `Request` and
@@ -184,6 +200,9 @@ class Service final : detail::ServiceCore {
   /// Why it could not be set up, with a transport that does not throw.
   Error error() const { return ends_.error(); }
 
+  /// For the threaded service, which ends it in steps.
+  Endpoint& reply_writer() { return ends_.writer; }
+
   ServiceStatus status() const {
     ServiceStatus all = status_;
     all.rejected_requests += ends_.reader.status().too_large;
@@ -196,18 +215,9 @@ class Service final : detail::ServiceCore {
   template <class Function>
   void on_request(Function function) {
     on_request_.template assign<!Storage::is_fixed>(
-        [function = std::move(function)](const Request& request, [[maybe_unused]] const RequestId& id,
-                                         [[maybe_unused]] std::optional<Response>& response) mutable {
-          if constexpr (!std::is_invocable_v<Function&, const Request&, const RequestId&>) {
-            response = function(request);
-          } else if constexpr (std::is_invocable_r_v<std::optional<Response>, Function&, const Request&,
-                                                     const RequestId&>) {
-            response = function(request, id);
-          } else {
-            static_assert(rtpskit::detail::OneOf<decltype(function(request, id)), void, Result<>>,
-                          "a handler returns its Response, an optional one, what reply returned, or nothing");
-            (void)function(request, id);
-          }
+        [function = std::move(function)](const Request& request, const RequestId& id,
+                                         std::optional<Response>& response) mutable {
+          detail::call_handler(function, request, id, response);
         });
     ends_.reader.on_sample(
         [this](const detail::Envelope<Request>& envelope, const SampleInfo&) { serve(envelope); });

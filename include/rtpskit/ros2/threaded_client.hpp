@@ -18,6 +18,11 @@ class ClientState final : public rtpskit::detail::Holding<Client<Type, Heap, Thr
 
  private:
   std::string log_prefix() const override { return "client of \"" + printable(name) + "\": "; }
+
+  void destroy() override {
+    if (this->plain) this->release_writer(this->plain->request_writer());
+    ClientState::Holding::destroy();
+  }
 };
 
 }  // namespace detail

@@ -8,22 +8,6 @@ namespace rtpskit::ros2 {
 
 namespace detail {
 
-/// Calls a handler of any of the forms that `Service::on_request` takes.
-template <class Response, class Function, class Request>
-std::optional<Response> respond(Function& function, const Request& request,
-                                [[maybe_unused]] const RequestId& id) {
-  if constexpr (!std::is_invocable_v<Function&, const Request&, const RequestId&>) {
-    return function(request);
-  } else if constexpr (std::convertible_to<decltype(function(request, id)), std::optional<Response>>) {
-    return function(request, id);
-  } else {
-    static_assert(rtpskit::detail::OneOf<decltype(function(request, id)), void, Result<>>,
-                  "a handler returns its Response, an optional one, what reply returned, or nothing");
-    (void)function(request, id);
-    return std::nullopt;
-  }
-}
-
 /// Queues the requests of a plain service for the callback thread.
 template <class Type>
 class ServiceState final : public rtpskit::detail::Holding<Service<Type, Heap, ThreadedUdp>> {
@@ -82,6 +66,7 @@ class ServiceState final : public rtpskit::detail::Holding<Service<Type, Heap, T
   }
 
   void destroy() override {
+    if (this->plain) this->release_writer(this->plain->reply_writer());
     ServiceState::Holding::destroy();
     handler = nullptr;
     queue_.clear();
@@ -123,7 +108,9 @@ class ThreadedService final : rtpskit::detail::Handle<detail::ServiceState<Type>
   template <class Function>
   void on_request(Function function) {
     set_handler([function = std::move(function)](const Request& request, const RequestId& id) mutable {
-      return detail::respond<Response>(function, request, id);
+      std::optional<Response> response;
+      detail::call_handler(function, request, id, response);
+      return response;
     });
   }
 
