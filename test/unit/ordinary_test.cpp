@@ -91,6 +91,24 @@ TEST_CASE_METHOD(Programs, "a program that never runs its loop finds its reader,
   CHECK(take_all(reader) == from_to(1, 100));
 }
 
+TEST_CASE_METHOD(Programs,
+                 "a program that only takes and sleeps gets the samples of one writer after another") {
+  CountReader<> reader{*a, "t"};
+  Values taken;
+  const auto take_for = [&](Duration duration) {
+    for (const Instant end = network.now() + duration; network.now() < end; sleep(20ms))
+      std::ranges::copy(take_all(reader), std::back_inserter(taken));
+  };
+  for (const std::uint32_t value : from_to(1, 3)) {
+    CountWriter<> writer{b, "t"};
+    take_for(15s);
+    write_all(writer, {value});
+  }
+  take_for(1s);
+  CHECK(taken == from_to(1, 3));
+  CHECK_FALSE(a->dispatcher().has_departed_proxies());
+}
+
 TEST_CASE_METHOD(Programs, "a reader that comes later gets nothing of a volatile writer's start") {
   CountWriter<> writer{*a, "t"};
   network.run_for(GENERATE(50ms, 2000ms));

@@ -50,7 +50,9 @@ class Demultiplexer {
     // An INFO_SRC brings another sender.
     std::optional<GuidPrefix> heard;
     Copy copy;
-    for (std::size_t index = 0; const wire::Submessage* submessage = receiver.next(); ++index) {
+    std::size_t count = 0;
+    while (const wire::Submessage* submessage = receiver.next()) {
+      const std::size_t index = count++;
       if (!is_for_us(*submessage, state)) continue;
       if (matchmaker != nullptr && submessage->sender() != EntityId::spdp_writer &&
           heard != state.source_prefix) {
@@ -117,7 +119,9 @@ class Demultiplexer {
                                          const Arrival& arrival, Copy& copy) {
     const Guid writer{arrival.state.source_prefix, submessage.sender()};
     if (!must_wait(submessage, writer)) return false;
-    if (!copy && (copy = backlog_->add(arrival.datagram)) == nullptr) {
+    const bool is_first = !copy;
+    if (is_first) copy = backlog_->add(arrival.datagram);
+    if (is_first && *copy == nullptr) {
       log_count(LogLevel::warning, ++counters_.backlog_overflows, [] {
         return "datagram(s) dropped, because callbacks are slower than the input or the loop does not run";
       });

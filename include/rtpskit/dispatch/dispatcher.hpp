@@ -159,6 +159,18 @@ class Dispatcher : public Registry {
   /// Its `complete_write` is called when the write, or the batch around it, has sent what it could.
   void add(PendingWrite& write) { host_->pending.push_back_once(write); }
 
+  /// Does the work of a poll that is overdue, but for callbacks, so that a program can do without a loop.
+  void poll_if_late() {
+    if (!closed_ && is_poll_late() && can_block()) poll_without_callbacks();
+  }
+
+  /// The same for a reader that finds nothing to take.
+  void read_if_unattended() {
+    if (polling_) return;
+    now_ = now();
+    if (is_poll_late() && can_block() && !is_in_handler()) poll_without_callbacks();
+  }
+
   /// Does all that a poll does but for callbacks, until `done()` or `limit`. Returns `done()`. A transport
   /// may let other threads use the participant while it waits, so `done` must expect any endpoint to have
   /// closed.
@@ -296,7 +308,7 @@ class Dispatcher : public Registry {
     flush(poll_bytes);
     if constexpr (is_hosted) {
       while (PendingWrite* write = host_->pending.pop_front()) write->complete_write();
-      if (!closed_ && is_poll_late() && can_block()) poll_without_callbacks();
+      poll_if_late();
     }
   }
 

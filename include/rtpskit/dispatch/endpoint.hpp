@@ -86,6 +86,9 @@ class Endpoint : public Link<struct Registered>,
   /// Tells the user one thing. False if there was nothing, in which case none of the user's code ran.
   virtual bool report_one() = 0;
 
+  /// Whether `report_one` is sure to run none of the user's code just now.
+  virtual bool reports_without_callbacks() const { return false; }
+
   /// A match is new, or its other end has changed. Built-in endpoints are not told.
   virtual void learn(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
 

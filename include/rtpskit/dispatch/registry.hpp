@@ -219,9 +219,12 @@ class Registry : public Agenda {
 
   void postpone(Endpoint& endpoint) {
     if constexpr (is_hosted) {
-      // A program that only writes may never poll, and must not collect the proxies of all its past readers.
-      const bool needs_no_callback = is_writer(endpoint.guid_.entity) && !endpoint.on_match_;
-      while (needs_no_callback && report_ended_match(endpoint)) {
+      // A program that never polls must not collect the proxies of all its past partners. A reader first
+      // shows what it has of them.
+      const bool writes = is_writer(endpoint.guid_.entity);
+      if (!endpoint.on_match_ && !closing_ && (writes || endpoint.reports_without_callbacks())) {
+        while ((!writes && endpoint.report_one()) || report_ended_match(endpoint)) {
+        }
       }
       host_->postponed.push_back(endpoint);
       note_postponed();

@@ -80,6 +80,7 @@ struct InlineQos {
   class InWriter : WriterPart {
    public:
     InWriter(WriterHost host, const WriterOptions& /*options*/, InlineQos /*settings*/) : host_{host} {
+      takes_turns = false;
       host.add(*this);
     }
 

@@ -47,6 +47,8 @@ class FeaturePart {
   virtual bool report_one() { return false; }
 
   FeaturePart* next_part = nullptr;
+  /// While a part clears this, `before_machine` and `after_machine` are not called, which saves time.
+  bool takes_turns = true;
 
  protected:
   FeaturePart() = default;

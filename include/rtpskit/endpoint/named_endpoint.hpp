@@ -97,9 +97,12 @@ class NamedEndpoint : public Endpoint {
     const auto ends_turn = [&](Instant wanted) {
       return (deadline = std::min(deadline, wanted)) == more_to_send;
     };
-    (void)(any_part([&](FeaturePart& part) { return ends_turn(part.before_machine(sink, now)); }) ||
-           ends_turn(machine().produce(sink, now)) ||
-           any_part([&](FeaturePart& part) { return ends_turn(part.after_machine(sink, now)); }));
+    (void)(any_part([&](FeaturePart& part) {
+             return part.takes_turns && ends_turn(part.before_machine(sink, now));
+           }) ||
+           ends_turn(machine().produce(sink, now)) || any_part([&](FeaturePart& part) {
+             return part.takes_turns && ends_turn(part.after_machine(sink, now));
+           }));
     return deadline;
   }
 

@@ -187,6 +187,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   template <class Visit>
   std::size_t read(Visit visit, const Select& select = {}) {
     static_assert(keeps_samples, "KeepNone keeps nothing to read: use on_sample, or another history");
+    refill();
     before_access();
     std::size_t count = 0;
     cache_->read([&](StoredSample& stored) {

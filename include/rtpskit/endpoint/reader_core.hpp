@@ -122,7 +122,15 @@ class ReaderCore : public NamedEndpoint {
     for_each_hook([](ReaderPart& part) { part.before_access(); });
   }
 
+  /// A program that only takes and sleeps runs no loop that would fill the history.
+  void refill() {
+    if constexpr (is_hosted) {
+      if (dispatcher_ != nullptr && cache_->waiting() == 0) dispatcher_->read_if_unattended();
+    }
+  }
+
   StoredSample* next_to_take(const Select& select) {
+    refill();
     before_access();
     const std::size_t instances = cache_->instance_count();
     StoredSample* stored = cache_->find_oldest(select);
@@ -352,6 +360,10 @@ class ReaderCore : public NamedEndpoint {
     // The wait for a departed writer may have ended.
     if (is_hosted && machine_.has_departed()) dispatcher_->has_news(*this);
     return deadline;
+  }
+
+  bool reports_without_callbacks() const final {
+    return is_hosted && can_store_ && !has_sample_callback_ && !has_notice_callback_ && !has_active_parts_;
   }
 
   bool report_one() final {

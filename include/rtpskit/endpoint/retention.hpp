@@ -36,8 +36,8 @@ class RetentionPart : WriterPart {
 
   void on_open() override {
     keeps_all_ = host_.endpoint().description().qos.history == HistoryKind::keep_all;
-    if (host_.cache().is_durable() || host_.dispatcher()->matchmaker() == nullptr) return;
-    if (host_.dispatcher()->now() < startup_end()) startup_after_ = host_.cache().last();
+    const bool can_miss_readers = !host_.cache().is_durable() && host_.dispatcher()->matchmaker() != nullptr;
+    if (can_miss_readers && host_.dispatcher()->now() < startup_end()) startup_after_ = host_.cache().last();
     update();
   }
 
@@ -78,7 +78,6 @@ class RetentionPart : WriterPart {
   }
 
   Instant after_machine(MessageSink& /*sink*/, Instant now) override {
-    if (!startup_after_ && absent_.empty()) return never;
     if (startup_after_ && now >= startup_end()) startup_after_.reset();
     std::erase_if(absent_, [now](const AbsentReader& absent) { return absent.until <= now; });
     update();
@@ -91,6 +90,7 @@ class RetentionPart : WriterPart {
   void update() {
     SequenceNumber lowest = startup_after_.value_or(SequenceNumber::largest());
     for (const AbsentReader& absent : absent_) lowest = std::min(lowest, absent.acknowledged);
+    takes_turns = startup_after_ || !absent_.empty();
     host_.retain_after(lowest, startup_after_.has_value());
   }
 

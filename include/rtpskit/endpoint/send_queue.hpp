@@ -84,11 +84,14 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
 
   bool queues(const CacheChange& replaced) override {
     if (!can_queue_ || cache_.queued_bytes() >= max_queued_bytes) return false;
-    return machine_.proxies().find_if([&](const Proxy& reader) {
+    const auto needs_it = [&](const Proxy& reader) {
       if (reader.is_congested) return false;
       return is_unsent(reader, replaced) ||
              (burst_bytes_ == large_burst && replaced.sequence_number > machine_.acknowledged_by(reader));
-    }) != nullptr;
+    };
+    if (machine_.proxies().find_if(needs_it) == nullptr) return false;
+    takes_turns = true;
+    return true;
   }
 
   void on_dropped(const CacheChange& replaced) override {
@@ -101,7 +104,10 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
   }
 
   Instant before_machine(MessageSink& /*sink*/, Instant now) override {
-    if (cache_.oldest_queued() == nullptr && !any_congested_) return counted_ = never;
+    if (cache_.oldest_queued() == nullptr && !any_congested_) {
+      takes_turns = false;
+      return counted_ = never;
+    }
     const Duration step =
         std::clamp(now - std::min(now, std::exchange(counted_, now)), Duration::zero(), delay_step);
     SequenceNumber needed_after = cache_.last();
@@ -127,12 +133,13 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
   void judge(Proxy& reader, Duration step, Instant now) {
     PerMatch& state = readers_[reader];
     const SequenceNumber delivered = machine_.delivered_to(reader);
+    state.waited += step;
     if (reader.is_congested) {
       reader.is_congested = delivered < cache_.last() && now < after(state.held_back, max_delay);
     } else if (cache_.oldest_queued() == nullptr || delivered >= state.goal) {
       state.goal = cache_.last();
       state.waited = {};
-    } else if ((state.waited += step) > max_delay) {
+    } else if (state.waited > max_delay) {
       reader.is_congested = true;
       state.held_back = now;
       state.goal = {};
