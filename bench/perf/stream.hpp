@@ -24,6 +24,23 @@ bool write_numbered(StreamWriter<Reliability>& writer, KeyedSeq& sample, std::ui
   return bool{result};
 }
 
+/// Writes what is due at `now`, and counts it in `written`. False if the history is full.
+template <class Reliability>
+bool write_burst(Session& session, StreamWriter<Reliability>& writer, KeyedSeq& sample,
+                 std::uint64_t& written, Instant now) {
+  // Between bursts the loop reads acknowledgements.
+  const std::uint64_t end = written + 1 + 128 * 1024 / (session.settings.size + 40);
+  const auto write_all = [&] {
+    for (; written < end && !interrupted && session.due(written) <= now; ++written) {
+      if (!write_numbered(writer, sample, written)) return false;
+    }
+    return true;
+  };
+  if (session.settings.unbatched) return write_all();
+  const auto batch = session.node.batch();
+  return write_all();
+}
+
 template <class Reliability>
 void publish(Session& session) {
   WriterOptions options;
@@ -42,27 +59,13 @@ void publish(Session& session) {
   KeyedSeq control_sample{0, 0, std::vector<std::uint8_t>(control_baggage_size)};
   Instant control_due = control ? session.start : never;
   std::uint64_t written = 0;
-  // Between bursts the loop reads acknowledgements.
-  const std::size_t burst = 1 + 128 * 1024 / (session.settings.size + 40);
   while (session.is_running() && writer.matched() > 0) {
     const Instant now = Udp::now();
     for (; control_due <= now; control_due += control_period) {
       put_due_time(control_due, control_sample.baggage);
       if (!control->write(control_sample)) throw std::runtime_error{"the control topic is stuck"};
     }
-    bool full = false;
-    const auto write_burst = [&] {
-      for (std::size_t i = 0; i < burst && !full && !interrupted && session.due(written) <= now; ++i) {
-        full = !write_numbered(writer, sample, written);
-        if (!full) ++written;
-      }
-    };
-    if (session.settings.unbatched) {
-      write_burst();
-    } else {
-      const auto batch = session.node.batch();
-      write_burst();
-    }
+    const bool full = !write_burst(session, writer, sample, written, now);
     const std::size_t held = writer.size();
     session.run_until(std::min(full ? session.window.end : session.due(written), control_due),
                       [&] { return full && writer.size() < held; });
