@@ -28,8 +28,7 @@ class ReliableReader final : public ReaderMachine {
     WriterProxy* former = is_hosted ? find_departed(remote.guid()) : nullptr;
     if (former != nullptr && !durable_) start = former->bookmark();
     auto* writer = add_proxy<WriterProxy>(remote);
-    while (writer == nullptr && (bookmarks_.drop_oldest() || dismiss_for_room(former)))
-      writer = add_proxy<WriterProxy>(remote);
+    while (writer == nullptr && make_room(former)) writer = add_proxy<WriterProxy>(remote);
     if (writer == nullptr) return nullptr;
     if (former != nullptr) take_over(*former, writer);
     writer->next = writer->joined = start.next;
@@ -295,9 +294,9 @@ class ReliableReader final : public ReaderMachine {
   }
 
   /// A live writer goes before a departed one. Its own `former` proxy goes first, as it can send that again.
-  bool dismiss_for_room(WriterProxy*& former) {
+  bool make_room(WriterProxy*& former) {
     if (former == nullptr || !former->is_retained)
-      return dismiss_first([](const WriterProxy&) { return true; });
+      return bookmarks_.drop_oldest() || dismiss_first([](const WriterProxy&) { return true; });
     take_over(*std::exchange(former, nullptr), nullptr);
     return true;
   }
