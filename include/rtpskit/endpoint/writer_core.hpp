@@ -250,7 +250,9 @@ class WriterCore : public NamedEndpoint {
     change.has_timestamp = timestamp.has_value();
     change.source_timestamp = timestamp.value_or(Timestamp{});
     if constexpr (is_hosted) {
-      if (machine_.proxies().empty()) host_->delivery.note_unread(change.sequence_number);
+      // A reliable reader that has not answered may never have matched this writer.
+      if (machine_.proxies().find_if([](const Proxy& reader) { return reader.established; }) == nullptr)
+        host_->delivery.note_unread(change.sequence_number);
     }
     for_each_part<WriterPart>([&](WriterPart& part) { part.on_write(change, sample, now); });
     return now;
@@ -259,7 +261,9 @@ class WriterCore : public NamedEndpoint {
   Machine& machine() final { return machine_; }
 
   void receive(Proxy* from, const wire::Submessage& submessage, Instant now) final {
+    const bool was_established = from->established;
     machine_.on_control(*from, submessage, now);
+    if (is_hosted && !was_established) note_reader(*from);
     if (from->established && !from->reported) dispatcher_->note_established(*this);
     dispatcher_->has_output(*this);
   }
@@ -282,8 +286,12 @@ class WriterCore : public NamedEndpoint {
 
   void learn(Proxy& reader, const EndpointData& remote, bool is_new) final {
     NamedEndpoint::learn(reader, remote, is_new);
+    if (is_new) note_reader(reader);
+  }
+
+  void note_reader([[maybe_unused]] const Proxy& reader) {
     if constexpr (is_hosted) {
-      if (is_new)
+      if (reader.established)
         host_->delivery.note_reader(reader.durable ? SequenceNumber{}
                                                    : std::max(machine_.delivered_to(reader) + 1, first()));
     }
