@@ -78,3 +78,35 @@ TEST_CASE_METHOD(TwoHosts, "behind a slow callback, a sample whose key has no ro
   CHECK(shown == Values{1, 2, 3});
   CHECK(reader.status().no_room == 0);
 }
+
+TEST_CASE_METHOD(TwoHosts, "a wait does not succeed for samples whose only reader never answered") {
+  CountReader<KeepLast<1, Fixed<Capacity{.instances = 1, .matches = 1}>>> full{b, "topic"};
+  const CountWriter<> first{a, "topic"};
+  await_match(full);
+  network.run_for(1s);
+  CountWriter<> writer{a, "topic"};
+  write_all(writer, {1});
+  CHECK(writer.wait_acknowledged(60s).error() == Error::no_reader);
+  CHECK(take_all(full).empty());
+}
+
+TEST_CASE("signs of life are read though many samples for a slow callback wait before them") {
+  SimulatedNetwork network;
+  Node source{Simulated{network}};
+  const Node bystander{Simulated{network}};
+  Node sink{Simulated{network, {.reads_like_udp = true}}};
+  CountWriter<> writer{source, "topic"};
+  CountReader<> reader{sink, "topic"};
+  network.run_for(1s);
+  std::uint32_t shown = 0;
+  int lost = 0;
+  reader.on_sample([&](const Count&, const SampleInfo&) {
+    ++shown;
+    sink.transport().sleep_for(2s);
+  });
+  sink.on_participant_lost([&](const ParticipantInfo&, LossReason) { ++lost; });
+  for (std::uint32_t value = 1; value <= 300; ++value) write_all(writer, {value});
+  network.run_until([&] { return shown == 300; }, 1h);
+  CHECK(shown == 300);
+  CHECK(lost == 0);
+}

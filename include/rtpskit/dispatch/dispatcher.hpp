@@ -230,6 +230,11 @@ class Dispatcher : public Registry {
     bool more_input = false;
     do more_input = receive_waiting();
     while (more_input && further_batches-- > 0);
+    // Behind slow callbacks polls are far apart, and signs of life wait behind the samples. No more callbacks
+    // run in this poll, so reading on takes little time.
+    for (std::size_t left = catch_up_batches;
+         more_input && gate_state() == GateState::out_of_time && left > 0; --left)
+      more_input = receive_waiting();
     run_timers();
     report();
     retry_waiters();
@@ -249,6 +254,8 @@ class Dispatcher : public Registry {
   static constexpr std::size_t turn_bytes = 60'000;
   static constexpr std::size_t poll_bytes = 16 * turn_bytes;
   static constexpr std::size_t proxies_per_batch = 256;
+  /// Enough to empty a socket's buffer, and a bound for a flood.
+  static constexpr std::size_t catch_up_batches = 256;
   /// A handler that goes on writing for this long is a program that does not return to its loop.
   static constexpr Duration long_handler = std::chrono::milliseconds{20};
   /// When a poll is overdue by this much, a write does its work.
