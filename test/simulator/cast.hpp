@@ -36,7 +36,7 @@ struct Member {
   bool said_farewell = false;
   /// Until then it may have been unable to run or to send.
   Instant hindered_until = rtpskit::long_ago;
-  /// Until then its socket is full.
+  /// Until then its socket is or was full.
   Instant refused_until = rtpskit::long_ago;
   /// The members that it has reported, and not lost.
   std::set<std::uint32_t> known;
@@ -48,6 +48,8 @@ struct Member {
   std::map<std::uint32_t, Instant> lease_expired;
   /// How often it has lost a participant that had not said farewell.
   std::uint32_t losses = 0;
+  /// Its table has been full, so its peers take turns for a while.
+  bool has_displaced = false;
   /// When each last acknowledged all that it had been sent.
   std::map<std::uint32_t, Instant> last_answer;
 

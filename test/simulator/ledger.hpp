@@ -31,6 +31,7 @@ class Ledger {
     report_.trace("{} loses {}", member.name, peer->name);
     bool is_true = reason == Departure::said_farewell ? peer->said_farewell : member.plan.is_fixed;
     if (reason != Departure::said_farewell) ++member.losses;
+    if (reason == Departure::displaced) member.has_displaced = true;
     if (reason == Departure::lease_expired && !member.may_owe_reports(network_.now()))
       member.lease_expired[peer->id] = network_.now();
     if (reason == Departure::lease_expired) is_true = has_lease_expired(member, *peer);
@@ -117,9 +118,15 @@ class Ledger {
   void on_verdict(Actor& writer, bool is_success) {
     const std::uint64_t first = std::exchange(writer.judged_through, writer.last()) + 1;
     if (!is_success) return;
+    const bool has_best_effort_reader = std::ranges::any_of(cast_.actors, [&](const Actor& reader) {
+      return !reader.plan.is_reliable() && should_match(writer, reader);
+    });
     for (std::uint64_t number = first; number <= writer.last(); ++number) {
       // A durable writer owes a reader that comes later only what its history keeps.
-      report_.require(writer.change(number).sent_to != 0 || writer.plan.durable,
+      // For a best-effort reader it is enough that a sample waits for the socket.
+      const Change& change = writer.change(number);
+      report_.require(change.sent_to != 0 || writer.plan.durable ||
+                          (has_best_effort_reader && writer.member->refused_until >= change.time),
                       "a wait of {} succeeded, though {} was sent to nobody", writer.name, number);
     }
     for (const Actor& reader : cast_.actors) {

@@ -90,7 +90,9 @@ class Recovery {
 
   /// Runs until nothing is amiss and only announcements are sent, and that has lasted for `calm`.
   void settle(Duration calm) {
-    const bool was_crowded = world_.plan.fixed_share > 0 && world_.cast.members.size() > fixed_peers + 1;
+    // A peer that returns before its loss is reported takes a second place in a table.
+    const bool was_crowded = (world_.plan.fixed_share > 0 && world_.cast.members.size() > fixed_peers + 1) ||
+                             std::ranges::any_of(members_, &Member::has_displaced);
     const Duration limit = longest_lease_ + (was_crowded ? crowded_patience : patience);
     Instant progressed = now();
     Instant calm_since = now();
@@ -217,7 +219,8 @@ class Recovery {
     // It keeps an announcement and an instance for each endpoint that it has had, and a proxy for each match.
     std::size_t records = 2 * survivor.actors_made;
     for (const Actor* actor : survivor.actors) records += actor->matches;
-    for (const Actor* reader : readers_) records += reader->pairs.size() * (1 + 2 * key_count);
+    for (const Actor* reader : readers_)
+      records += reader->pairs.size() * (1 + 2 * key_count) + most_held_for_lost_writers(*reader);
     check_blocks(survivor.name, freed_by(survivor.participant), participant_blocks, records);
     for (Actor* writer : writers_) {
       const std::size_t samples = writer->writer->size();
@@ -225,6 +228,16 @@ class Recovery {
     }
     for (Actor* reader : readers_)
       check_blocks(reader->name, freed_by(reader->reader), endpoint_blocks, reader->pairs.size() + key_count);
+  }
+
+  /// A keep-all reader holds what came behind a gap, until its writer returns.
+  std::size_t most_held_for_lost_writers(const Actor& reader) const {
+    std::size_t samples = 0;
+    for (const auto& [id, pair] : reader.pairs) {
+      if (!reader.plan.depth && reader.plan.is_reliable() && !pair.at_reader.is_matched)
+        samples += world_.cast.actors[id].last() - pair.last_shown;
+    }
+    return samples;
   }
 
   void check_blocks(const std::string& name, HeapUse held, std::int64_t idle, std::size_t records) {

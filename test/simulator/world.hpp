@@ -21,8 +21,9 @@ class World final : Listener {
       monitor.on_arrival(*owners_.at(host), datagram);
     });
     network.set_refusal_tap([this](Ipv4Address host) {
-      Instant& until = owners_.at(host)->hindered_until;
-      until = std::max(until, network.now());
+      Member& member = *owners_.at(host);
+      for (Instant* until : {&member.hindered_until, &member.refused_until})
+        *until = std::max(*until, network.now());
     });
   }
 
