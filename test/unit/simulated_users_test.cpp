@@ -110,3 +110,12 @@ TEST_CASE("signs of life are read though many samples for a slow callback wait b
   CHECK(shown == 300);
   CHECK(lost == 0);
 }
+
+TEST_CASE_METHOD(TwoHosts, "keep-last holds a replaced sample that a pulling reader has yet to request") {
+  CountWriter<KeepLast<1>, ReliablePull> writer{a, "topic"};
+  CountReader<> reader{b, "topic"};
+  await_match(writer, reader);
+  write_all(writer, {1, 2, 3});
+  CHECK(writer.wait_acknowledged(1s).error() == Error::none);
+  CHECK(take_all(reader) == Values{1, 2, 3});
+}

@@ -71,7 +71,11 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
   void on_close() override { PendingWrite::unlink(); }
 
   bool is_unsent(const Proxy& reader, const CacheChange& change) const {
-    return change.sequence_number >= machine_.first_unsent(reader) && machine_.is_relevant(reader, change);
+    // In pull mode, a change that is announced has yet to be requested.
+    const bool awaits_request =
+        change.sent_at == long_ago && change.sequence_number > machine_.acknowledged_by(reader);
+    return (awaits_request || change.sequence_number >= machine_.first_unsent(reader)) &&
+           machine_.is_relevant(reader, change);
   }
 
   bool has_unsent(const Proxy& reader) const { return machine_.first_unsent(reader) <= cache_.last(); }
