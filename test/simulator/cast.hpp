@@ -66,6 +66,8 @@ struct Change {
   Instant time;
   /// When it returned.
   Instant returned = rtpskit::never;
+  /// At least its first fragment has been sent. A reader may reject it as too large then.
+  bool has_begun = false;
   /// One bit for each host to which its last byte has been sent.
   std::uint32_t sent_to = 0;
 

@@ -105,7 +105,8 @@ class Ledger {
     for (const Actor& reader : cast_.actors) {
       if (!reader.is_alive || reader.plan.is_slow || !is_lossless(writer, reader)) continue;
       const Pair& pair = pair_of(writer, reader);
-      if (!pair.at_writer.is_matched) continue;
+      // A keep-all reader acknowledges what it has stored for its callback.
+      if (!pair.at_writer.is_matched || reader.member->may_owe_reports(network_.now())) continue;
       for (std::uint64_t number = std::max(pair.at_writer.matched_after + 1, pair.given_up_below);
            number <= writer.last(); ++number) {
         report_.require(pair.has_shown(number) || !is_showable(writer, reader, number),
@@ -125,7 +126,7 @@ class Ledger {
       // A durable writer owes a reader that comes later only what its history keeps.
       // For a best-effort reader it is enough that a sample waits for the socket.
       const Change& change = writer.change(number);
-      report_.require(change.sent_to != 0 || writer.plan.durable ||
+      report_.require(change.has_begun || writer.plan.durable ||
                           (has_best_effort_reader && writer.member->refused_until >= change.time),
                       "a wait of {} succeeded, though {} was sent to nobody", writer.name, number);
     }

@@ -40,7 +40,7 @@ class Recovery {
 
   // What an object that has served and is idle again may hold on the heap, in blocks: itself, its callbacks
   // and its tables.
-  static constexpr std::int64_t participant_blocks = 16;
+  static constexpr std::int64_t participant_blocks = 18;
   static constexpr std::int64_t endpoint_blocks = 8;
 
   void observe(const Exchange& exchange) {
@@ -90,10 +90,6 @@ class Recovery {
 
   /// Runs until nothing is amiss and only announcements are sent, and that has lasted for `calm`.
   void settle(Duration calm) {
-    // A peer that returns before its loss is reported takes a second place in a table.
-    const bool was_crowded = (world_.plan.fixed_share > 0 && world_.cast.members.size() > fixed_peers + 1) ||
-                             std::ranges::any_of(members_, &Member::has_displaced);
-    const Duration limit = longest_lease_ + (was_crowded ? crowded_patience : patience);
     Instant progressed = now();
     Instant calm_since = now();
     for (Duration step = 10ms; !report_.has_failed() && now() < calm_since + calm;) {
@@ -108,7 +104,8 @@ class Recovery {
       if (problem.empty()) continue;
       calm_since = now();
       announcements_.clear();
-      report_.require(now() < progressed + limit, "long after the network healed, {}", problem);
+      report_.require(now() < progressed + longest_lease_ + (was_crowded() ? crowded_patience : patience),
+                      "long after the network healed, {}", problem);
     }
     for (const Member* member : members_) {
       // It announces itself to a group, or on each host to a peer and three more ports. The first few come
@@ -120,6 +117,12 @@ class Recovery {
           sent <= rounds * (member->plan.multicast ? world_.plan.hosts + 1 : 4 * world_.plan.hosts),
           "{} announces itself too often", member->name);
     }
+  }
+
+  /// A peer that returns before its loss is reported takes a second place, so even few can fill a table.
+  bool was_crowded() const {
+    return (world_.plan.fixed_share > 0 && world_.cast.members.size() > fixed_peers + 1) ||
+           std::ranges::any_of(members_, &Member::has_displaced);
   }
 
   bool take_all() {

@@ -168,9 +168,11 @@ class WireMonitor {
     report_.require(std::max(named + 1, message.set.base) <= writer.last() + 1,
                     "{} spoke of a number that it has not written", writer.name);
     if (message.is_data()) check_order(exchange, to);
-    if (message.ends_change && message.number <= writer.last())
-      cast_.actors[writer.id].changes[message.number - 1].sent_to |=
-          to.is_multicast() ? ~0U : 1U << (to.ip_v4()[3] - 1U);
+    if (message.is_data() && message.number <= writer.last()) {
+      Change& change = cast_.actors[writer.id].changes[message.number - 1];
+      change.has_begun = true;
+      if (message.ends_change) change.sent_to |= to.is_multicast() ? ~0U : 1U << (to.ip_v4()[3] - 1U);
+    }
     if (const Actor* reader = exchange.reader) {
       if (message.is_data() && reader->plan.is_reliable()) {
         std::uint64_t& highest = record_of(writer, *reader).highest_sent;
