@@ -119,3 +119,14 @@ TEST_CASE_METHOD(TwoHosts, "keep-last holds a replaced sample that a pulling rea
   CHECK(writer.wait_acknowledged(1s).error() == Error::none);
   CHECK(take_all(reader) == Values{1, 2, 3});
 }
+
+TEST_CASE_METHOD(TwoHosts, "a wait reports a best-effort reader that was lost before its samples had left") {
+  CountWriter<> writer{a, "topic"};
+  const CountReader<KeepAll<>, BestEffort> reader{b, "topic"};
+  network.run_for(1s);
+  network.kill(b.transport().host());
+  // After a stall past its lease, a participant holds samples back until their readers know it again.
+  a.transport().sleep_for(30s);
+  write_all(writer, {1});
+  CHECK(writer.wait_acknowledged(60s).error() == Error::reader_left);
+}

@@ -299,9 +299,10 @@ class WriterCore : public NamedEndpoint {
 
   void unlearn(Proxy& reader) final {
     NamedEndpoint::unlearn(reader);
-    if (machine_.acknowledged_by(reader) >= cache_.last()) return;
-    if constexpr (is_hosted) host_->delivery.note_failure(Error::reader_left);
-    if (!reader.established) return;
+    if constexpr (is_hosted) {
+      if (machine_.delivered_to(reader) < cache_.last()) host_->delivery.note_failure(Error::reader_left);
+    }
+    if (!reader.established || machine_.acknowledged_by(reader) >= cache_.last()) return;
     ++left_behind_;
     if constexpr (is_hosted) log_left_behind(reader);
   }
