@@ -155,6 +155,15 @@ class WireMonitor {
     return found->second;
   }
 
+  /// How often a match has ended at `actor`. After a silence of the remote end, one more may be unreported.
+  std::uint32_t endings_of(const Side& side, const Actor& actor, const Actor& remote) const {
+    const Member& member = *actor.member;
+    const auto silence = member.silence_ended.find(remote.member->id);
+    const bool was_silent = silence != member.silence_ended.end() && silence->second > side.since;
+    return side.endings +
+           (side.is_matched && member.may_owe_reports(now_) && (was_silent || member.plan.is_fixed) ? 1 : 0);
+  }
+
   /// The highest number that it delivers or retires.
   static std::uint64_t highest_settled_by(const Submessage& message) {
     if (message.id == Id::gap) return message.set.base + message.set.bits - 1;
@@ -212,12 +221,14 @@ class WireMonitor {
     Stream& stream = streams_[{writer.id, reader != nullptr ? reader->id : UINT32_MAX, to.ip_v4(), to.port}];
     if (number < stream.highest && reader != nullptr) {
       if (reader->plan.is_reliable() && number <= talk_of(writer, *reader).highest_requested) return;
-      if (stream.restarts++ < pair_of(writer, *reader).at_writer.endings) stream.highest = 0;
+      if (stream.restarts++ < endings_of(pair_of(writer, *reader).at_writer, writer, *reader))
+        stream.highest = 0;
     }
     if (number < stream.highest && reader == nullptr) {
       // The last reader at that locator has left in mid-stream, and another has come.
       std::uint32_t endings = 0;
-      for (const Actor& other : cast_.actors) endings += pair_of(writer, other).at_writer.endings;
+      for (const Actor& other : cast_.actors)
+        endings += endings_of(pair_of(writer, other).at_writer, writer, other);
       if (stream.restarts++ < endings) stream.highest = 0;
     }
     report_.require(number >= stream.highest, "8.4.2.2.1: {} sent {} after {}, unasked", writer.name, number,
@@ -235,7 +246,8 @@ class WireMonitor {
                     "{} acknowledged {} of {}, which it never heard of", reader.name, message.set.base - 1,
                     writer.name);
     talk.asked.reset();
-    if (talk.restarts != pair_of(writer, reader).at_reader.endings && message.set.base <= talk.acknowledged) {
+    if (talk.restarts < endings_of(pair_of(writer, reader).at_reader, reader, writer) &&
+        message.set.base <= talk.acknowledged) {
       ++talk.restarts;
       talk.acknowledged = 0;
     }
