@@ -114,6 +114,8 @@ class Participant final : public ParticipantBase<Transport> {
   /// Calls `visit(const ParticipantInfo&)` for each one that is discovered and not lost. It must not poll.
   template <class Visit>
   void for_each_participant(Visit visit) const {
+    // A write in `visit` must read no input, which could end a peer.
+    const Dispatcher::NonBlocking scope{body_->dispatcher()};
     for (const RemoteParticipant& peer : body_->discovery.peers().alive()) {
       if (peer.is_reachable()) visit(ParticipantInfo{peer.data()});
     }

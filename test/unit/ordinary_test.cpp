@@ -83,12 +83,37 @@ TEST_CASE_METHOD(Programs, "a keep-last stream arrives whole though the loop nev
 
 TEST_CASE_METHOD(Programs, "a program that never runs its loop finds its reader, which misses nothing") {
   CountReader<> reader{b, "t"};
-  CountWriter<KeepLast<10>> writer{*a, "t"};
+  CountWriter<KeepLast<1>> writer{*a, "t"};
+  const Duration pause = GENERATE(0ms, 10ms, 1000ms);
   for (const std::uint32_t value : from_to(1, 100)) {
     write_all(writer, {value});
-    sleep(10ms);
+    sleep(pause);
   }
-  CHECK(take_all(reader) == from_to(1, 100));
+  CHECK(writer.matched() == 1);
+  CountReader<> later{b, "t"};
+  sleep(1s);
+  write_all(writer, {101});
+  sleep(1ms);
+  CHECK(take_all(reader) == from_to(1, 101));
+  CHECK(take_all(later) == Values{101});
+
+  // No event was used up meanwhile.
+  int events = 0;
+  writer.on_match([&](const MatchEvent&) { ++events; });
+  network.run_for(1ms);
+  CHECK(events == 2);
+}
+
+TEST_CASE_METHOD(Programs, "a program that writes and returns reaches a reader that is slow to find") {
+  CountReader<> reader{b, "t"};
+  network.run_for(1s);
+  network.set_faults({.delay = 40ms});
+  {
+    Node brief{transport(true)};
+    CountWriter<> writer{brief, "t"};
+    write_all(writer, {1});
+  }
+  CHECK(take_all(reader) == Values{1});
 }
 
 TEST_CASE_METHOD(Programs,
@@ -176,7 +201,6 @@ TEST_CASE_METHOD(Programs,
   CHECK(writer.last() - newest < 20);
   CHECK(blocked < 1s);
   CHECK(writer.wait_acknowledged(5s).error() == Error::samples_replaced);
-  CHECK(writer.wait_acknowledged(5s));
   CHECK(writer.status().replaced > 600);
   CHECK(writer.status().replaced <= reader.status().lost);
   CHECK(has_logged("writer of \"t\": 1 sample(s) replaced before they were sent"));
@@ -281,7 +305,30 @@ TEST_CASE_METHOD(Programs, "slow callbacks stop neither announcements nor acknow
     CHECK(writer.is_acknowledged());
   };
   check(CountReader<>{b, "all"});
-  check(CountReader<KeepLast<1>>{b, "last"});
+  check(CountReader<KeepNone<>>{b, "none"});
+}
+
+TEST_CASE_METHOD(Programs,
+                 "a keep-last callback gets a whole burst, but the newest if it is too slow for good") {
+  CountWriter<> writer{*a, "t"};
+  CountReader<KeepLast<1>> reader{b, "t"};
+  Values shown;
+  reader.on_sample([&](const Count& count, const SampleInfo&) {
+    shown.push_back(count.value);
+    b.transport().sleep_for(20ms);
+  });
+  await_match(writer);
+  const std::uint32_t count = GENERATE(20U, 500U);
+  write_all(writer, from_to(1, count));
+  network.run_for(1s);
+  CHECK(shown.back() == count);
+  CHECK((shown.size() == count) == (count == 20));
+  CHECK(shown.size() + reader.status().replaced == count);
+
+  shown.clear();
+  write_all(writer, from_to(1, 20));
+  network.run_for(1s);
+  CHECK(shown == from_to(1, 20));
 }
 
 TEST_CASE_METHOD(Programs, "a slow keep-all reader takes all that a writer leaves within its linger") {
@@ -420,20 +467,102 @@ TEST_CASE_METHOD(Programs, "an outage past the lease loses only what the history
   CHECK(writer.size() == 0);
 }
 
-TEST_CASE_METHOD(Programs, "a wait for acknowledgement reports samples that had no reader, once") {
+TEST_CASE_METHOD(Programs,
+                 "a wait for acknowledgement reports samples that had no reader, until the next write") {
   CountWriter<> writer{*a, "t"};
   CountWriter<KeepAll<TransientLocal>> durable{*a, "u"};
   write_all(writer, {1});
   write_all(durable, {1});
   CHECK(writer.wait_acknowledged(5s).error() == Error::no_reader);
-  CHECK(writer.wait_acknowledged(5s));
+  CHECK(writer.wait_acknowledged(5s).error() == Error::no_reader);
   CHECK(writer.wait_matched(1s).error() == Error::timed_out);
+  const CountReader<> reader{b, "t"};
+  REQUIRE(writer.wait_matched(1s));
+  CHECK(writer.wait_acknowledged(5s).error() == Error::no_reader);
+  write_all(writer, {2});
+  CHECK(writer.wait_acknowledged(5s));
 
   CountReader<KeepAll<TransientLocal>> late{b, "u"};
   REQUIRE(durable.wait_matched(1s));
   CHECK(durable.matched() == 1);
   CHECK(durable.wait_acknowledged(1s));
   CHECK(take_all(late) == Values{1});
+}
+
+TEST_CASE_METHOD(Programs,
+                 "a link that fails again before the reader has answered costs no retained sample") {
+  CountWriter<> writer{*a, "t"};
+  CountReader<> reader{b, "t"};
+  await_match(writer);
+  network.partition(writing_host, reading_host);
+  network.run_for(12s);
+  write_all(writer, from_to(1, 20));
+  const Locator user_port = a->transport().locators().self;
+  network.set_filter([&](const SimulatedDatagram& datagram) { return datagram.destination != user_port; });
+  network.heal();
+  await_match(reader);
+  network.partition(writing_host, reading_host);
+  network.set_filter({});
+  network.run_for(15s);
+  network.heal();
+  await_match(writer, reader);
+  CHECK(take_all(reader) == from_to(1, 20));
+}
+
+TEST_CASE_METHOD(Programs, "a blocking wait covers the writes that wait for room") {
+  CountWriter<> writer{*a, "t", {.limits = {.max_samples = 4}}};
+  CountReader<> reader{b, "t"};
+  await_match(writer);
+  for (const std::uint32_t value : from_to(1, 10))
+    writer.async_write({0, value}, [](Result<SequenceNumber>) {});
+  CHECK(writer.wait_acknowledged(5s));
+  CHECK(take_all(reader) == from_to(1, 10));
+}
+
+TEST_CASE_METHOD(Programs, "samples that wait for a callback outlast their writer's lease") {
+  CountWriter<> idle{*a, "u"};
+  CountReader<KeepLast<1>> reader{*a, "t"};
+  Values shown;
+  reader.on_sample([&](const Count& count, const SampleInfo&) { shown.push_back(count.value); });
+  CountWriter<> writer{b, "t"};
+  await_match(writer);
+  write_all(writer, from_to(1, 5));
+  network.kill(reading_host);
+  CHECK_FALSE(idle.wait_matched(30s));
+  network.run_for(20s);
+  CHECK(shown == from_to(1, 5));
+  CHECK(reader.matched() == 0);
+}
+
+TEST_CASE_METHOD(Programs, "a write inside a visitor leaves alone what is being visited") {
+  CountWriter<KeepLast<1>> out{*a, "u"};
+  CountReader<KeepLast<1>> reader{*a, "t"};
+  CountWriter<> writer{b, "t"};
+  await_match(writer);
+  write_all(writer, {1});
+  network.run_for(1s);
+  write_all(writer, {2});
+  b.close();
+  sleep(5s);
+  int visits = 0;
+  reader.read([&](const Count&, const SampleInfo&) { write_all(out, {0}), ++visits; });
+  a->for_each_participant([&](const ParticipantInfo&) { write_all(out, {0}), ++visits; });
+  CHECK(visits == 2);
+  CHECK(reader.status().replaced == 0);
+}
+
+TEST_CASE_METHOD(Programs, "one writer's short linger does not shorten another's") {
+  CountReader<> reader{b, "t"};
+  std::optional<CountWriter<>> hasty{std::in_place, *a, "t", WriterOptions{.linger = 1ms}};
+  std::optional<CountWriter<>> patient{std::in_place, *a, "t"};
+  await_match(*hasty, *patient);
+  network.partition(writing_host, reading_host);
+  write_all(*hasty, {1});
+  write_all(*patient, {2});
+  hasty.reset();
+  network.heal();
+  patient.reset();
+  CHECK(take_all(reader) == Values{2});
 }
 
 TEST_CASE_METHOD(Programs, "a callback cannot wait") {

@@ -9,10 +9,6 @@
 #include "catch.hpp"
 #include "udp_support.hpp"
 
-#if __has_include(<boost/asio/cancel_after.hpp>)
-#include <boost/asio/cancel_after.hpp>
-#endif
-
 using namespace rtpskit;
 using namespace rtpskit::test;
 using namespace std::chrono_literals;

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __has_include(<boost/asio/cancel_after.hpp>)
+#include <boost/asio/cancel_after.hpp>
+#endif
+
 #include <sys/wait.h>
 #include <rtpskit/transport/udp.hpp>
 #include "transport_client.hpp"

@@ -56,8 +56,9 @@ constexpr const char* message(Error error) {
     case Error::none:
       return "no error";
     case Error::history_full:
-      return "the history is full: raise its limits, or use KeepLast; acknowledgements make room only in a "
-             "volatile history";
+      return "the history is full: if it is transient-local, raise its limits or use KeepLast; if it is "
+             "volatile, a "
+             "reader is slow or stalled, so write again later or raise max_blocking_time";
     case Error::too_many_instances:
       return "the history holds as many instances as it may: unregister one, or raise its limits";
     case Error::sample_too_large:

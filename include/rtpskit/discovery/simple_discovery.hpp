@@ -184,6 +184,7 @@ class SimpleDiscovery final : public Matchmaker {
   RemoteParticipant* admit(const GuidPrefix& prefix) {
     if (Storage::is_fixed && turns_.must_wait(prefix)) return nullptr;
     RemoteParticipant* peer = Storage::is_fixed || make_room() ? peers_.add(prefix) : nullptr;
+    if (peer != nullptr) dispatcher_.note_discovery_progress();
     if (peer == nullptr) {
       detail::log_count(LogLevel::warning, ++counters_.refused_participants, [] {
         return "announcement(s) of participants refused for lack of room: raise the limit or capacity of "

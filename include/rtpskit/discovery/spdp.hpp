@@ -108,6 +108,9 @@ class Spdp {
     listener_.probe(peer, peer.metatraffic);
   }
   void lose(RemoteParticipant& peer, LossReason reason) { listener_.on_left(peer, reason); }
+  bool holds_samples_of(const RemoteParticipant& peer) const {
+    return participant_.dispatcher().holds_samples_of(peer);
+  }
   bool is_partner(const RemoteParticipant& peer) const { return listener_.has_match_with(peer); }
 
   bool is_in_range(const Locator& host) const {

@@ -24,8 +24,8 @@ class Watchdog {
     return peer.expiry() - (peer.has_answered ? questions * (peer.lease / 32) : Duration::zero());
   }
 
-  /// `owner` has `ask(peer, is_routine)`, `lose(peer, reason)` and `is_partner(peer)`. Returns when to call
-  /// again. Linear in the peers.
+  /// `owner` has `ask(peer, is_routine)`, `lose(peer, reason)`, `is_partner(peer)` and
+  /// `holds_samples_of(peer)`. Returns when to call again. Linear in the peers.
   template <class Owner>
   Instant run(const PeerTable& peers, Instant now, Owner& owner) {
     // It needs no wake-up of its own, since this runs for each announcement.
@@ -50,6 +50,8 @@ class Watchdog {
     if (peer.has_answered && peer.expiry() <= now && peer.next_question < worry_time(peer))
       peer.last_heard += now - worry_time(peer);
     if (peer.expiry() <= now) {
+      if (owner.holds_samples_of(peer))
+        return now + std::max<Duration>(peer.lease / 8, std::chrono::milliseconds{1});
       owner.lose(peer, LossReason::lease_expired);
       return never;
     }

@@ -50,6 +50,11 @@ class Agenda : public TransportClient {
     request_poll();
   }
 
+  /// Discovery has begun an exchange, whose next step may come within a round trip.
+  void note_discovery_progress() {
+    if constexpr (is_hosted) *discovery_progress_ = {now_, true};
+  }
+
   // Callbacks.
 
   GateState gate_state() const {
@@ -157,6 +162,12 @@ class Agenda : public TransportClient {
   Instant waiter_deadline_ = never;
   Instant requested_poll_ = never;
   [[no_unique_address]] detail::HostOnly<detail::CallbackGate> gate_;
+  struct DiscoveryProgress {
+    Instant time = long_ago;
+    /// No loop has run since, so the exchange may stand where it was.
+    bool is_unattended = false;
+  };
+  [[no_unique_address]] detail::HostOnly<DiscoveryProgress> discovery_progress_;
   [[no_unique_address]] detail::HostOnly<bool> has_postponed_;
   [[no_unique_address]] detail::HostOnly<detail::HostTransport*> host_transport_;
 };

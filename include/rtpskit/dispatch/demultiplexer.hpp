@@ -35,6 +35,11 @@ class Demultiplexer {
   const TrafficCounters& counters() const { return counters_; }
   const Arrival& arrival() const { return *arrival_; }
 
+  /// Only on a host.
+  bool holds_samples_of(const GuidPrefix& participant) const {
+    return backlog_->holds_user_data_of(participant);
+  }
+
   RTPSKIT_HOT void receive(const IncomingDatagram& datagram) {
     ++counters_.datagrams_received;
     wire::MessageReceiver receiver{datagram.bytes};
@@ -72,11 +77,20 @@ class Demultiplexer {
 
   /// Routes what was deferred, for as long as callbacks may run. Only on a host.
   void deliver_backlog() {
-    while (!backlog_->empty() && registry_.may_call_back()) deliver(backlog_->front());
+    if (backlog_->empty()) return;
+    const Instant start = registry_.recent_time();
+    while (!backlog_->empty() && deliver(backlog_->front())) {
+    }
+    Duration& busy = backlog_->callback_time;
+    busy = backlog_->empty() ? Duration::zero() : busy + (registry_.recent_time() - start);
     if (!backlog_->empty()) registry_.note_postponed();
   }
 
  private:
+  /// Callbacks that have not cleared the backlog in this time are slower than the input, and not only behind
+  /// a burst.
+  static constexpr Duration overload_time = std::chrono::milliseconds{500};
+
   /// The datagram's copy in the backlog, which is made once or refused once.
   using Copy = std::optional<InputBacklog::Datagram*>;
 
@@ -153,13 +167,24 @@ class Demultiplexer {
            submessage.sender() != EntityId::sedp_subscriptions_writer;
   }
 
-  void deliver(InputBacklog::Datagram& deferred) {
+  bool can_deliver_from(const Guid& writer) {
+    if (registry_.may_call_back()) return true;
+    if (backlog_->callback_time < overload_time || !registry_.may_report_discovery()) return false;
+    bool all_store = true;
+    registry_.router().for_each_of(writer, [&](Proxy& proxy) {
+      all_store = (is_builtin(writer.entity) || proxy.owner->note_overload()) && all_store;
+    });
+    return all_store;
+  }
+
+  /// False if some of it has to wait.
+  bool deliver(InputBacklog::Datagram& deferred) {
     const IncomingDatagram datagram{deferred.source, deferred.bytes, deferred.multicast};
     wire::MessageReceiver receiver{datagram.bytes};
     const Arrival arrival{datagram, receiver.state()};
     arrival_ = &arrival;
     for (std::size_t index = 0; deferred.taken < deferred.submessages.size(); ++index) {
-      if (!registry_.may_call_back()) return;
+      if (!can_deliver_from(deferred.submessages[deferred.taken].writer)) return false;
       const wire::Submessage* submessage = receiver.next();
       if (index != deferred.submessages[deferred.taken].index) continue;
       // A writer's lease must outlast the samples that wait here, as it would if they waited in the socket.
@@ -168,6 +193,7 @@ class Demultiplexer {
       route_to_readers(*submessage, arrival.state.source_prefix);
     }
     backlog_->pop();
+    return true;
   }
 
   [[gnu::noinline]] void note_malformed(const Locator& source) {

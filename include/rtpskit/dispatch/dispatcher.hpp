@@ -37,6 +37,11 @@ class Dispatcher : public Registry {
 
   const TrafficCounters& counters() const { return input_.counters(); }
   const Arrival& arrival() const { return input_.arrival(); }
+  /// Whether samples of that participant wait for callbacks, so that its writers must stay matched.
+  bool holds_samples_of([[maybe_unused]] const Peer& peer) const {
+    if constexpr (is_hosted) return input_.holds_samples_of(peer.prefix);
+    return false;
+  }
   const MessageSink& sink() const { return outbox_; }
 
   /// Null where the participant has none.
@@ -188,6 +193,29 @@ class Dispatcher : public Registry {
     }
   }
 
+  /// Whether participants that are yet to be found could answer while this thread waits.
+  bool may_wait_for_strangers() const { return matchmaker_ != nullptr && runs_elsewhere(Peer{}); }
+
+  /// Lets discovery finish its exchanges before a write: before the participant's first if that has no
+  /// reader, and before any in a program that runs no loop. Each write would otherwise bring discovery one
+  /// step further, and its sample would miss the reader.
+  void await_discovery(bool has_reader, Duration limit) {
+    if (polling_ || batching_.unsent_bytes > 0) return;
+    const bool is_first = !std::exchange(host_->has_written, true) && !has_reader;
+    if (!is_first && host_transport().coarse_now() < host_->unattended_from) return;
+    if (!can_block() || is_in_handler() || !may_wait_for_strangers()) return;
+    const Instant start = now_ = now();
+    if (discovery_progress_->is_unattended) note_discovery_progress();
+    const auto quiet_time = [this] { return after(discovery_progress_->time, discovery_silence); };
+    const Instant end = after(start, limit);
+    while (!block_until([&] { return now_ >= quiet_time() || closing_; }, std::min(end, quiet_time())) &&
+           now_ < end) {
+    }
+    discovery_progress_->is_unattended = false;
+    // A program that makes and writes many writers spends at most a tenth of its time here.
+    host_->unattended_from = std::max(host_->unattended_from, now_ + late_poll + 9 * (now_ - start));
+  }
+
   /// Peers may forget this participant at that time, unless it announces itself again.
   void set_lease_end(Instant end) { host_->lease_end = end; }
   /// When it first announced itself; `never` until then.
@@ -202,6 +230,9 @@ class Dispatcher : public Registry {
 
   virtual bool receive_waiting() = 0;
 
+  /// When the last write since the last poll returned.
+  Instant last_write() const { return batching_.last_write; }
+
   /// So that a `WriteBatch` may outlive its participant.
   void end_batches() {
     while (batches_.pop_front() != nullptr) {
@@ -214,6 +245,8 @@ class Dispatcher : public Registry {
     now_ = now();
     if constexpr (is_hosted) {
       host_->held_since = never;
+      host_->unattended_from = now_ + absent_loop;
+      discovery_progress_->is_unattended = false;
       if (std::exchange(*has_postponed_, false)) resume_reports();
     }
     start_time_slice();
@@ -261,6 +294,11 @@ class Dispatcher : public Registry {
   /// When a poll is overdue by this much, a write does its work.
   static constexpr Duration late_poll = std::chrono::milliseconds{1};
 
+  /// A program that has not polled for this long is taken to run no loop.
+  static constexpr Duration absent_loop = std::chrono::seconds{3};
+  /// Discovery's exchanges are over after this long without progress. Cyclone DDS pauses 10 ms within them.
+  static constexpr Duration discovery_silence = std::chrono::milliseconds{25};
+
   /// If a callback throws, the next poll must come at once and find everything in order.
   struct Polling {
     explicit Polling(Dispatcher& polled) : dispatcher{polled} { dispatcher.polling_ = true; }
@@ -302,7 +340,10 @@ class Dispatcher : public Registry {
     Instant served = long_ago;
     /// When a write was first held back since the last poll.
     Instant held_since = never;
+    /// From when a write has to see to discovery.
+    Instant unattended_from = long_ago;
     std::uint32_t non_blocking = 0;
+    bool has_written = false;
   };
 
   RTPSKIT_HOT void receive(const IncomingDatagram& datagram) final { input_.receive(datagram); }
@@ -352,7 +393,10 @@ class Dispatcher : public Registry {
   }
 
   void run_matchmaker() {
-    if constexpr (is_hosted) host_->started = std::min(host_->started, now_);
+    if constexpr (is_hosted) {
+      if (host_->started == never) note_discovery_progress();
+      host_->started = std::min(host_->started, now_);
+    }
     run_matchmaker_at(matchmaker_->run(now_));
   }
 

@@ -45,8 +45,13 @@ class Endpoint : public Link<struct Registered>,
   /// Why it could not be set up, or `Error::closed` once its participant is; `Error::none` while it works.
   Error error() const { return error_; }
 
-  /// How many matches have been reported, and have not ended.
-  std::size_t matched() const { return status_.matched; }
+  /// How many matches have been reported, and have not ended. While reports wait for a poll, how many there
+  /// are.
+  std::size_t matched() const {
+    if (!is_hosted || !has_postponed_news_) return status_.matched;
+    return const_cast<Endpoint*>(this)->machine().proxies().count_if(
+        [](const Proxy& proxy) { return proxy.established; });
+  }
 
   /// What it announces. The names are borrowed from it.
   EndpointData description() const {
@@ -76,6 +81,10 @@ class Endpoint : public Link<struct Registered>,
   Endpoint() = default;
   ~Endpoint() = default;
 
+  MatchStatus match_status() const {
+    return {static_cast<std::uint32_t>(matched()), status_.mismatches, status_.refused_matches};
+  }
+
   virtual void describe(EndpointData& data) const = 0;
   virtual Machine& machine() = 0;
 
@@ -85,6 +94,13 @@ class Endpoint : public Link<struct Registered>,
 
   /// Tells the user one thing. False if there was nothing, in which case none of the user's code ran.
   virtual bool report_one() = 0;
+
+  /// A reader's callback is slower than its input for good. True if it will store what it cannot show at
+  /// once.
+  virtual bool note_overload() { return false; }
+
+  /// Whether this writer has samples that no reader got, while discovery may yet find some.
+  virtual bool awaits_readers() const { return false; }
 
   /// Whether `report_one` is sure to run none of the user's code just now.
   virtual bool reports_without_callbacks() const { return false; }
@@ -131,6 +147,7 @@ class Endpoint : public Link<struct Registered>,
   /// Proxies whose match has ended, until the user has been told.
   List<Proxy> departed_;
   bool has_new_match_ = false;
+  bool has_postponed_news_ = false;
   bool was_refused_ = false;
   bool is_announced_ = false;
   /// Discovery has yet to look for its mismatches, or to try its refused matches again.

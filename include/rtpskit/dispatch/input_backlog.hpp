@@ -64,6 +64,9 @@ class InputBacklog {
     datagrams_.pop_front();
   }
 
+  /// How long callbacks have worked on it since it was last empty.
+  Duration callback_time{};
+
  private:
   /// As much as the largest congestion window, and charged for each datagram as a socket buffer is.
   static constexpr std::size_t max_bytes = std::size_t{4} << 20U;

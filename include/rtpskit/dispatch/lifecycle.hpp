@@ -112,7 +112,8 @@ class Lifecycle : public Dispatcher {
   /// The loop counts a linger down in steps of at most this, so time in which it did not run is not counted.
   static constexpr Duration linger_step = std::chrono::milliseconds{50};
   /// After a linger has run out, the writers that end within this time give up on the same participants at
-  /// once. They have had the same time to deliver, and would otherwise each wait anew for one dead reader.
+  /// once, if their samples have had as long as their own linger. They would otherwise each wait anew for one
+  /// dead reader.
   static constexpr Duration give_up_time = std::chrono::milliseconds{500};
 
   struct Adopted {
@@ -126,6 +127,7 @@ class Lifecycle : public Dispatcher {
     Instant counted = never;
     std::vector<GuidPrefix> given_up;
     Instant given_up_until = long_ago;
+    Duration given_up_after{};
     /// The participant is closing, and only its writers are left.
     bool has_withdrawn_readers = false;
   };
@@ -188,14 +190,19 @@ class Lifecycle : public Dispatcher {
   enum class Readers : std::uint8_t { all, on_other_threads };
 
   bool lingers_for(Endpoint& writer, const Proxy& reader, Readers which) const {
-    return writer.machine().awaits(reader) && (which == Readers::all || runs_elsewhere(*reader.peer)) &&
-           (now_ >= linger_->given_up_until ||
-            std::ranges::count(linger_->given_up, reader.peer->prefix) == 0);
+    if (!writer.machine().awaits(reader) || (which != Readers::all && !runs_elsewhere(*reader.peer)))
+      return false;
+    const bool has_had_its_time = now_ < linger_->given_up_until &&
+                                  *writer.linger_ <= linger_->given_up_after &&
+                                  last_write() < linger_->given_up_until - give_up_time;
+    return !has_had_its_time || std::ranges::count(linger_->given_up, reader.peer->prefix) == 0;
   }
 
   bool lingers(Endpoint& writer, Readers which) const {
     const auto is_awaited = [&](const Proxy& reader) { return lingers_for(writer, reader, which); };
-    return *writer.linger_ > Duration::zero() && writer.machine().proxies().find_if(is_awaited) != nullptr;
+    if (*writer.linger_ == Duration::zero()) return false;
+    return writer.machine().proxies().find_if(is_awaited) != nullptr ||
+           (writer.awaits_readers() && (which == Readers::all || may_wait_for_strangers()));
   }
 
   bool any_lingers(Readers which) const {
@@ -213,12 +220,13 @@ class Lifecycle : public Dispatcher {
   }
 
   void give_up_on_readers_of(Endpoint& writer) {
-    if (now_ >= linger_->given_up_until) linger_->given_up.clear();
+    linger_->given_up.clear();
     for (const Proxy& reader : writer.machine().proxies()) {
       if (lingers_for(writer, reader, Readers::on_other_threads))
         linger_->given_up.push_back(reader.peer->prefix);
     }
     linger_->given_up_until = now_ + give_up_time;
+    linger_->given_up_after = *writer.linger_;
   }
 
   static void spend(Endpoint& writer, Duration time) { *writer.linger_ -= std::min(*writer.linger_, time); }
@@ -250,10 +258,11 @@ class Lifecycle : public Dispatcher {
   void block_for_all() {
     Duration longest{};
     for (Endpoint& endpoint : endpoints_) longest = std::max(longest, *endpoint.linger_);
-    Instant counted = now();
+    // A participant's own thread counts the same time down.
+    Instant& counted = linger_->counted = now();
     block_until(
         [&] {
-          const Duration spent = now_ - std::exchange(counted, now_);
+          const Duration spent = std::max(now_ - std::exchange(counted, now_), Duration::zero());
           for (Endpoint& endpoint : endpoints_) spend(endpoint, spent);
           return !any_lingers(Readers::on_other_threads) && !has_unsent();
         },

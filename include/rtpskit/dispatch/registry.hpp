@@ -74,6 +74,7 @@ class Registry : public Agenda {
       proxy->is_static = is_static;
       router_.add(*proxy);
       note_established(endpoint);
+      note_discovery_progress();
     }
     if (description != nullptr) endpoint.learn(*proxy, *description, is_new);
     has_output(endpoint);
@@ -144,12 +145,6 @@ class Registry : public Agenda {
     return false;
   }
 
-  /// Brings `matched()` up to date outside a poll, unless that takes a callback.
-  static void report_matches_silently(Endpoint& endpoint) {
-    while (!endpoint.on_match_ && report_new_match(endpoint)) {
-    }
-  }
-
  protected:
   Registry(const Peer& self, Outbox& outbox, Buckets& buckets, std::span<Schedule::Level> levels)
       : Agenda{outbox, levels}, self_{self}, router_{buckets} {}
@@ -210,6 +205,7 @@ class Registry : public Agenda {
   }
 
   void report_one_of(Endpoint& endpoint) {
+    if constexpr (is_hosted) endpoint.has_postponed_news_ = false;
     if (report_new_match(endpoint) || endpoint.report_one() || report_ended_match(endpoint)) {
       check_time_slice();
     } else {
@@ -222,11 +218,16 @@ class Registry : public Agenda {
       // A program that never polls must not collect the proxies of all its past partners. A reader first
       // shows what it has of them.
       const bool writes = is_writer(endpoint.guid_.entity);
-      if (!endpoint.on_match_ && !closing_ && (writes || endpoint.reports_without_callbacks())) {
-        while ((!writes && endpoint.report_one()) || report_ended_match(endpoint)) {
+      const auto needs_no_event = [&] {
+        return !endpoint.on_match_ || !endpoint.departed_.front()->reported;
+      };
+      if (!closing_ && (writes || endpoint.reports_without_callbacks())) {
+        while ((!writes && endpoint.report_one()) ||
+               (!endpoint.departed_.empty() && needs_no_event() && report_ended_match(endpoint))) {
         }
       }
       host_->postponed.push_back(endpoint);
+      endpoint.has_postponed_news_ = endpoint.has_postponed_news_ || gate_state() == GateState::shut;
       note_postponed();
     }
   }

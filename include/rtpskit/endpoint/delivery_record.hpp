@@ -1,36 +1,45 @@
 #pragma once
 
+#include <algorithm>
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/core/sequence_number.hpp>
 
 namespace rtpskit::detail {
 
-/// What a writer knows of samples that a reader will never get. A wait for acknowledgement reports all of it
-/// that no earlier wait has, whenever it happened.
+/// What a writer knows of samples that a reader will never get. A wait for acknowledgement reports all of it,
+/// and so does each further wait, until something new is written.
 class DeliveryRecord {
  public:
-  /// What a wait passes to `verdict`.
-  std::uint64_t start_wait() const { return reported_; }
-
   /// For a wait whose matched readers have everything.
-  Error verdict(std::uint64_t start) {
-    if (std::exchange(unread_from_, {}).value != 0) note_failure(Error::no_reader);
-    reported_ = failures_;
-    return failures_ > start ? cause_ : Error::none;
+  Error verdict() {
+    reported_ = noted_;
+    has_verdict_ = true;
+    return failures_ > 0 ? cause_ : has_unread() ? Error::no_reader : Error::none;
+  }
+
+  void note_write(SequenceNumber number, bool has_reader) {
+    if (has_verdict_) {
+      failures_ = std::min(failures_, noted_ - reported_);
+      forgotten_ = reported_;
+      unread_from_ = {};
+      has_verdict_ = false;
+    }
+    if (!has_reader && !has_unread()) unread_from_ = number;
   }
 
   void note_failure(Error cause) {
+    ++noted_;
     ++failures_;
     cause_ = cause;
   }
 
-  /// A reader that left behind is back, and can still get all that it lacks.
-  void withdraw_failure() { failures_ -= failures_ > reported_ ? 1U : 0U; }
+  /// Names the failure that is noted next.
+  std::uint64_t next_failure() const { return noted_ + 1; }
 
-  /// The change was written while no reader was matched.
-  void note_unread(SequenceNumber number) {
-    if (unread_from_.value == 0) unread_from_ = number;
-  }
+  /// A reader that was left behind is back, and can still get all that it lacks.
+  void withdraw(std::uint64_t failure) { failures_ -= failure > forgotten_ && failures_ > 0 ? 1U : 0U; }
+
+  /// Whether a change was written while no reader was matched, and none has got it since.
   bool has_unread() const { return unread_from_.value != 0; }
 
   /// A new reader gets the changes from `first` on.
@@ -40,9 +49,14 @@ class DeliveryRecord {
 
  private:
   SequenceNumber unread_from_;
-  std::uint64_t failures_ = 0;
+  /// Failures are numbered from 1: the latest, the latest in a verdict, and the latest that no longer counts.
+  std::uint64_t noted_ = 0;
   std::uint64_t reported_ = 0;
+  std::uint64_t forgotten_ = 0;
+  /// How many count now.
+  std::uint64_t failures_ = 0;
   Error cause_ = Error::none;
+  bool has_verdict_ = false;
 };
 
 }  // namespace rtpskit::detail

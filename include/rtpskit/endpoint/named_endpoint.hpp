@@ -10,11 +10,7 @@ class NamedEndpoint : public Endpoint {
  public:
   /// Blocks until the endpoint has that many matches. It runs the protocol meanwhile, but no callback.
   Result<> wait_matched(Duration timeout, std::size_t count = 1) {
-    const Result<> waited = block_until(timeout, [&] {
-      return machine().proxies().count_if([](const Proxy& proxy) { return proxy.established; }) >= count;
-    });
-    if (waited) Dispatcher::report_matches_silently(*this);
-    return waited;
+    return block_until(timeout, [&] { return matched() >= count; });
   }
 
  protected:
@@ -175,6 +171,7 @@ class Host {
   /// Null until the endpoint is open, and after it is closed.
   Dispatcher* dispatcher() const { return endpoint_.dispatcher_; }
 
+  bool is_incidental() const { return endpoint_.is_incidental_; }
   void make_incidental() const { endpoint_.is_incidental_ = true; }
 
   /// Asks for a turn, and for `report_one`.

@@ -188,6 +188,10 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   std::size_t read(Visit visit, const Select& select = {}) {
     static_assert(keeps_samples, "KeepNone keeps nothing to read: use on_sample, or another history");
     refill();
+    // A write in `visit` must read no input, which could replace the sample that is being shown.
+    const std::optional<Dispatcher::NonBlocking> scope =
+        dispatcher_ != nullptr ? std::optional<Dispatcher::NonBlocking>{std::in_place, *dispatcher_}
+                               : std::nullopt;
     before_access();
     std::size_t count = 0;
     cache_->read([&](StoredSample& stored) {

@@ -28,8 +28,15 @@ struct ReaderStatus : MatchStatus {
 class ReaderCore : public NamedEndpoint {
  public:
   ReaderStatus status() const {
-    return {status_,  machine_.lost(), cache_ != nullptr ? cache_->replaced() : 0, malformed_, too_large_,
-            no_room_, expired_};
+    return {match_status(), machine_.lost(), cache_ != nullptr ? cache_->replaced() : 0,
+            malformed_,     too_large_,      no_room_,
+            expired_};
+  }
+
+  /// For a reader that ends before its callback has had all that it has acknowledged.
+  void log_unshown() const {
+    log_count(LogLevel::warning, 0, size(),
+              [] { return "sample(s) had not reached the callback when the reader ended"; });
   }
 
   /// How many samples wait to be taken.
@@ -154,9 +161,7 @@ class ReaderCore : public NamedEndpoint {
     has_notice_callback_ = for_notices;
     if (cache_ != nullptr) cache_->set_notices_urgent(for_samples || for_notices);
     if (is_hosted && cache_ != nullptr && for_notices) cache_->remember_instances();
-    // A callback is shown every sample, which a history can promise only if it makes its writers wait.
-    if constexpr (is_hosted)
-      can_store_ = cache_ != nullptr && (!for_samples || (keeps_all_ && machine_.repairs(nullptr)));
+    update_storing(false);
     resume();
     if (dispatcher_ != nullptr) dispatcher_->has_news(*this);
   }
@@ -362,6 +367,21 @@ class ReaderCore : public NamedEndpoint {
     return deadline;
   }
 
+  /// A callback is shown every sample, which a history can promise only if it makes its writers wait. An
+  /// overloaded one gets what the history keeps instead, since with keep-last it should see the newest.
+  void update_storing(bool is_overloaded) {
+    if constexpr (is_hosted) {
+      can_store_ = cache_ != nullptr &&
+                   (!has_sample_callback_ || is_overloaded || (keeps_all_ && machine_.repairs(nullptr)));
+      is_overloaded_ = is_overloaded;
+    }
+  }
+
+  bool note_overload() final {
+    update_storing(true);
+    return can_store_;
+  }
+
   bool reports_without_callbacks() const final {
     return is_hosted && can_store_ && !has_sample_callback_ && !has_notice_callback_ && !has_active_parts_;
   }
@@ -381,6 +401,7 @@ class ReaderCore : public NamedEndpoint {
         deliver(*stored);
         return true;
       }
+      if (is_hosted && is_overloaded_) update_storing(false);
       if (!cache_->queue().empty()) waiting_for_samples_.retry_each();
     }
     return deliver_one_held() || any_hook([](ReaderPart& part) { return part.report_one(); }) ||
@@ -430,6 +451,7 @@ class ReaderCore : public NamedEndpoint {
 
   void wind_up() final {
     is_closing_ = true;
+    if (is_hosted && has_sample_callback_ && keeps_all_) log_unshown();
     machine_.acknowledge_now();
     waiting_for_samples_.cancel_all();
   }
@@ -445,6 +467,7 @@ class ReaderCore : public NamedEndpoint {
   bool keeps_all_;
   /// A feature wants to hear of each change, and one may count on the cache knowing its instance.
   bool has_active_parts_ = false;
+  bool is_overloaded_ = false;
   bool needs_instances_ = false;
   bool is_closing_ = false;
   /// A sample that the history has no room for is postponed until its callback may run.

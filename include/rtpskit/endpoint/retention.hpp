@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/endpoint/writer_core.hpp>
+#include <tuple>
 #include <vector>
 
 namespace rtpskit {
@@ -29,15 +30,18 @@ class RetentionPart : WriterPart {
     SequenceNumber acknowledged;
     SequenceNumber unsent;
     Instant until;
-    bool was_left_behind;
+    /// The failure that the writer has noted for it, or 0.
+    std::uint64_t failure;
+    /// Its new match, until that has answered. The link may fail again before that.
+    const Proxy* returned = nullptr;
   };
 
   Instant startup_end() const { return after(host_.dispatcher()->started(), startup); }
 
   void on_open() override {
     keeps_all_ = host_.endpoint().description().qos.history == HistoryKind::keep_all;
-    const bool can_miss_readers = !host_.cache().is_durable() && host_.dispatcher()->matchmaker() != nullptr;
-    if (can_miss_readers && host_.dispatcher()->now() < startup_end()) startup_after_ = host_.cache().last();
+    if (host_.dispatcher()->matchmaker() != nullptr && host_.dispatcher()->now() < startup_end())
+      startup_after_ = host_.cache().last();
     update();
   }
 
@@ -46,9 +50,8 @@ class RetentionPart : WriterPart {
     const auto absent = std::ranges::find(absent_, reader.guid(), &AbsentReader::guid);
     if (absent != absent_.end()) {
       resume(reader, *absent);
-      absent_.erase(absent);
-      update();
-    } else if (startup_after_ && reader.is_from_first_contact) {
+      absent->returned = &reader;
+    } else if (startup_after_ && reader.is_from_first_contact && !host_.cache().is_durable()) {
       const SequenceNumber before = std::max(*startup_after_, host_.cache().first() - 1);
       host_.machine().resume(reader, before, before + 1);
     }
@@ -63,23 +66,41 @@ class RetentionPart : WriterPart {
                              remembers ? absent.unsent : absent.acknowledged + 1);
     if (host_.cache().first() > absent.acknowledged + 1) {
       host_.delivery().note_failure(Error::reader_left);
-    } else if (absent.was_left_behind) {
-      host_.delivery().withdraw_failure();
+    } else if (absent.failure != 0) {
+      host_.delivery().withdraw(absent.failure);
+      detail::log(LogLevel::info, [&] {
+        return host_.endpoint().log_prefix() + "reader " + to_string(absent.guid) +
+               " is back, and misses nothing";
+      });
     }
   }
 
   void on_unmatch(Proxy& reader) override {
-    if (!keeps_all_ || !reader.may_return || !reader.reliable || !reader.established) return;
-    if (absent_.size() == max_absent) absent_.erase(absent_.begin());
     const WriterMachine& machine = host_.machine();
-    absent_.push_back({reader.guid(), machine.acknowledged_by(reader), machine.first_unsent(reader),
-                       after(host_.dispatcher()->now(), duration_), machine.awaits(reader)});
+    AbsentReader lost{
+        reader.guid(), machine.acknowledged_by(reader), machine.first_unsent(reader),
+        after(host_.dispatcher()->now(), duration_),
+        machine.acknowledged_by(reader) < host_.cache().last() ? host_.delivery().next_failure() : 0};
+    bool is_known = reader.established;
+    if (const auto earlier = std::ranges::find(absent_, &reader, &AbsentReader::returned);
+        earlier != absent_.end()) {
+      // The machine stops keeping changes for a reader that never answers, so its place is the earlier one.
+      if (!std::exchange(is_known, true))
+        std::tie(lost.acknowledged, lost.unsent) = std::pair{earlier->acknowledged, earlier->unsent};
+      absent_.erase(earlier);
+    }
+    if (keeps_all_ && reader.may_return && reader.reliable && is_known) {
+      if (absent_.size() == max_absent) absent_.erase(absent_.begin());
+      absent_.push_back(lost);
+    }
     update();
   }
 
   Instant after_machine(MessageSink& /*sink*/, Instant now) override {
     if (startup_after_ && now >= startup_end()) startup_after_.reset();
-    std::erase_if(absent_, [now](const AbsentReader& absent) { return absent.until <= now; });
+    std::erase_if(absent_, [now](const AbsentReader& absent) {
+      return absent.until <= now || (absent.returned != nullptr && absent.returned->established);
+    });
     update();
     // An empty history has nothing to free, and so needs no wake-up.
     if (host_.cache().size() == 0) return never;
@@ -91,7 +112,8 @@ class RetentionPart : WriterPart {
     SequenceNumber lowest = startup_after_.value_or(SequenceNumber::largest());
     for (const AbsentReader& absent : absent_) lowest = std::min(lowest, absent.acknowledged);
     takes_turns = startup_after_ || !absent_.empty();
-    host_.retain_after(lowest, startup_after_.has_value());
+    host_.retain_after(host_.cache().is_durable() ? SequenceNumber::largest() : lowest,
+                       startup_after_.has_value());
   }
 
   WriterHost host_;

@@ -61,6 +61,13 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
     if (is_new) readers_.emplace(reader);
   }
 
+  Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/) override {
+    if (host_.max_blocking_time() == Duration::zero() || host_.is_incidental()) return Error::none;
+    const Proxy* first = machine_.proxies().front();
+    host_.dispatcher()->await_discovery(first != nullptr && first->established, host_.max_blocking_time());
+    return host_.endpoint().error();
+  }
+
   void on_write(CacheChange& change, const void* /*sample*/, Instant now) override {
     if (now > last_write_ + burst_gap) burst_bytes_ = 0;
     last_write_ = now;
@@ -100,7 +107,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
 
   void on_dropped(const CacheChange& replaced) override {
     const auto lacks_it = [&](const Proxy& reader) {
-      return reader.established && is_unsent(reader, replaced) &&
+      return is_unsent(reader, replaced) && (reader.established || machine_.awaits(reader)) &&
              machine_.kept_from(reader, replaced.sequence_number) != &replaced;
     };
     if (replaced.was_skipped || machine_.proxies().find_if(lacks_it) != nullptr)

@@ -93,8 +93,7 @@ class Writer final {
   }
 
   /// Completes with `Result<>` once everything is acknowledged, waiting writes included, or with `timed_out`.
-  /// It gives `reader_left`, `no_reader` or `samples_replaced` for such samples as no earlier wait has
-  /// reported.
+  /// It gives `reader_left`, `no_reader` or `samples_replaced` if a sample has missed a reader.
   template <class Token>
   auto async_wait_acknowledged(Duration timeout, Token&& token) {
     static_assert(hears_acknowledgements, "a stateless reliable writer hears no acknowledgements");

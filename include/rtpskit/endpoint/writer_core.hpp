@@ -17,7 +17,7 @@ struct WriterStatus : MatchStatus {
 class WriterCore : public NamedEndpoint {
  public:
   WriterStatus status() const {
-    if constexpr (is_hosted) return {status_, left_behind_, host_->replaced};
+    if constexpr (is_hosted) return {match_status(), left_behind_, host_->replaced};
     return {status_, left_behind_};
   }
 
@@ -80,16 +80,15 @@ class WriterCore : public NamedEndpoint {
   std::uint64_t ask_for_acknowledgement() {
     machine_.ask_now();
     if (dispatcher_ != nullptr) dispatcher_->has_output(*this);
-    if constexpr (is_hosted) return host_->delivery.start_wait();
     return left_behind_;
   }
 
   /// The outcome of a wait for acknowledgement, or empty while that goes on.
-  std::optional<Result<>> acknowledgement(std::uint64_t start) {
+  std::optional<Result<>> acknowledgement([[maybe_unused]] std::uint64_t start) {
     if (!is_delivered(last())) return std::nullopt;
     if constexpr (is_hosted) {
       if (host_->delivery.has_unread() && host_->may_find_readers) return std::nullopt;
-      return host_->delivery.verdict(start);
+      return host_->delivery.verdict();
     }
     return left_behind_ == start ? Error::none : Error::reader_left;
   }
@@ -97,8 +96,11 @@ class WriterCore : public NamedEndpoint {
   Result<> wait_acknowledged(Duration timeout) {
     const std::uint64_t start = ask_for_acknowledgement();
     std::optional<Result<>> outcome;
-    const Result<> waited =
-        block_until(timeout, [&] { return (outcome = acknowledgement(start)).has_value(); });
+    const Result<> waited = block_until(timeout, [&] {
+      waiting_for_room_.retry_all();
+      if (waiting_for_room_.empty()) outcome = acknowledgement(start);
+      return outcome.has_value();
+    });
     return outcome.value_or(waited);
   }
 
@@ -251,8 +253,8 @@ class WriterCore : public NamedEndpoint {
     change.source_timestamp = timestamp.value_or(Timestamp{});
     if constexpr (is_hosted) {
       // A reliable reader that has not answered may never have matched this writer.
-      if (machine_.proxies().find_if([](const Proxy& reader) { return reader.established; }) == nullptr)
-        host_->delivery.note_unread(change.sequence_number);
+      const Proxy* reader = machine_.proxies().find_if([](const Proxy& each) { return each.established; });
+      host_->delivery.note_write(change.sequence_number, reader != nullptr);
     }
     for_each_part<WriterPart>([&](WriterPart& part) { part.on_write(change, sample, now); });
     return now;
@@ -278,6 +280,12 @@ class WriterCore : public NamedEndpoint {
     return deadline;
   }
 
+  bool awaits_readers() const final {
+    if constexpr (is_hosted)
+      return host_->may_find_readers && host_->delivery.has_unread() && !is_incidental_;
+    return false;
+  }
+
   bool report_one() final {
     if (error_ != Error::none) return false;
     waiting_for_room_.retry_all();
@@ -292,8 +300,7 @@ class WriterCore : public NamedEndpoint {
   void note_reader([[maybe_unused]] const Proxy& reader) {
     if constexpr (is_hosted) {
       if (reader.established)
-        host_->delivery.note_reader(reader.durable ? SequenceNumber{}
-                                                   : std::max(machine_.delivered_to(reader) + 1, first()));
+        host_->delivery.note_reader(std::max(machine_.delivered_to(reader) + 1, first()));
     }
   }
 
@@ -310,12 +317,13 @@ class WriterCore : public NamedEndpoint {
   void log_left_behind(const Proxy& reader) {
     const bool has_given_up = machine_.is_closing();
     // A reader that ends in the middle of a stream has lost nothing that it wanted.
-    if (!has_given_up && !reader.may_return) return;
+    if ((!has_given_up && !reader.may_return) || is_incidental_) return;
     ++host_->logged_readers;
     log_count(LogLevel::warning, host_->logged_readers - 1, host_->logged_readers, [&] {
       return "reader(s) left behind: " + to_string(reader.guid()) + " had not acknowledged " +
              std::to_string(cache_.last() - machine_.acknowledged_by(reader)) + " sample(s) when " +
-             (has_given_up ? "the writer's linger ended" : "it fell silent");
+             (has_given_up ? "the writer's linger ended"
+                           : "it fell silent; a keep-all writer holds them for its return");
     });
   }
 

@@ -116,6 +116,8 @@ class ReaderState final : public EndpointState<Plain> {
   }
 
   void destroy() override {
+    if (on_sample != nullptr && this->dds().description().qos.history == HistoryKind::keep_all)
+      this->dds().log_unshown();
     EndpointState<Plain>::destroy();
     on_sample = on_instance_end = nullptr;
   }
