@@ -10,19 +10,19 @@ from pathlib import Path
 
 # About 15% above the counts with g++ 12 on x86-64. Lower one when its count falls.
 CEILINGS = {
-    "32 B, one at a time": 5_900,
-    "32 B stream": 2_500,
-    "1 KiB stream": 3_900,
-    "64 KiB stream": 146_000,
-    "10 topics, written in turn": 4_700,
-    "400 topics, written in turn": 4_700,
-    "10 topics, each at 5 Hz": 13_100,
-    "400 topics, each at 5 Hz": 13_100,
-    "400 topics, all but one silent": 5_900,
-    "100 instances": 3_700,
-    "100,000 instances": 3_700,
-    "depth 10": 3_600,
-    "depth 10,000": 3_600,
+    "32 B, one at a time": 6_900,
+    "32 B stream": 2_700,
+    "1 KiB stream": 4_100,
+    "64 KiB stream": 154_000,
+    "10 topics, written in turn": 5_300,
+    "400 topics, written in turn": 5_300,
+    "10 topics, each at 5 Hz": 15_500,
+    "400 topics, each at 5 Hz": 15_500,
+    "400 topics, all but one silent": 6_900,
+    "100 instances": 3_800,
+    "100,000 instances": 3_800,
+    "depth 10": 3_750,
+    "depth 10,000": 3_750,
 }
 FUNCTION = "counted_exchange"
 # Callgrind counts each byte of a `rep movsb`, which glibc uses on some processors only.

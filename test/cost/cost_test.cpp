@@ -94,7 +94,9 @@ std::size_t steady_allocations(const std::vector<Sample>& burst, Access access, 
   Reader<Sample, History, Reliability, Udp> reader{net.receiver, "t"};
   std::size_t received = 0;
   if (access == Access::callback) reader.on_sample([&](const Sample&, const SampleInfo&) { ++received; });
-  net.run_until([&] { return writer.matched() > 0 && reader.matched() > 0; });
+  // Until then the history grows, since it keeps samples for readers that are not yet found.
+  const Instant started = Udp::now() + 500ms;
+  net.run_until([&] { return writer.matched() > 0 && reader.matched() > 0 && Udp::now() > started; });
 
   std::size_t before = 0;
   for (std::size_t round = 0; round < rounds; ++round) {

@@ -44,6 +44,8 @@ Holdings after_lives(std::uint32_t lives) {
   auto writer = survivor->make_writer(0, endpoint(true, 0, false));
   auto durable_reader = survivor->make_reader(0, endpoint(false, 1, true));
   auto volatile_reader = survivor->make_reader(0, endpoint(false, 1, false));
+  // A reader that is found at a participant's start also gets what was written before.
+  network.run_for(1s);
 
   for (std::uint32_t life = 0; life < lives; ++life) {
     const auto peer = make_participant(network, 1, 1, plan, tally);
@@ -63,7 +65,7 @@ Holdings after_lives(std::uint32_t lives) {
     network.kill(address_of(1));
     network.set_filter({});
   }
-  network.run_for(3s);
+  network.run_for(3s + EndpointPlan{}.reader_retention);
   CHECK(tally.lost[0] == lives);
   CHECK(tally.shown == std::array{2 * lives, lives});
 

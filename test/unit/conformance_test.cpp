@@ -119,7 +119,8 @@ TEMPLATE_TEST_CASE("8.4.2.2.4: a negative acknowledgement gets DATA, GAP or HEAR
   CountWriter<KeepLast<1>, TestType> writer{script.node, "t", {.timing = {.nack_response_delay = 5ms}}};
   connect<TestType>(script, writer);
   for (const std::uint32_t key : {1U, 2U, 2U}) write_all(writer, {0}, key);
-  script.advance(10ms);
+  // In pull mode, the replaced change stays queued for 100 ms.
+  script.advance(150ms);
   // They may be delayed and merged.
   CHECK(script.ack(1, {1}).empty());
   CHECK(script.ack(1, {1, 2, 3}).empty());

@@ -21,6 +21,8 @@ TEMPLATE_TEST_CASE("scenario 25: a length beyond its payload is rejected and cou
   const bool by_callback = GENERATE(true, false);
   const ReliabilityKind reliability = GENERATE(ReliabilityKind::reliable, ReliabilityKind::best_effort);
   CAPTURE(by_callback, reliability);
+  // A line of the log allocates, whatever the length.
+  set_log_level(LogLevel::off);
   TwoHosts hosts;
   const RuntimeHistory all{HistoryKind::keep_all};
   Writer<std::conditional_t<Keyed<TestType>, KeyedRaw<>, Raw<>>, RuntimeHistory, RuntimeReliability,
@@ -62,4 +64,5 @@ TEMPLATE_TEST_CASE("scenario 25: a length beyond its payload is rejected and cou
   // The stream goes on, and the count does see what a true length allocates.
   CHECK(allocations_for(payload_with(4, 20)) > 0);
   CHECK(received == 1);
+  set_log_level(LogLevel::warning);
 }

@@ -160,7 +160,7 @@ TEST_CASE_METHOD(Script,
   for (const std::uint32_t number : from_to(1, 5)) data(number);
   CHECK(heartbeat(1, 5) == "ACK(3)");
   CHECK(advance(10s).empty());
-  CHECK(take_all(reader) == Values{1, 2});
+  for (const std::uint32_t number : from_to(1, 2)) CHECK(reader.take().value().sample.value == number);
   CHECK(advance() == "ACK(4: 4 5)?");
   data(4);
   CHECK(take_all(reader) == Values{3, 4});

@@ -286,9 +286,10 @@ TEST_CASE_METHOD(Script, "a large best-effort sample is spread over time, and a 
   CHECK(writer.is_acknowledged());
 
   // A gigabyte a second, which is eight times the first rate.
-  for (int millisecond = 0; millisecond < 100; ++millisecond, advance(1ms))
+  for (int millisecond = 0; millisecond < 150; ++millisecond, advance(1ms)) {
+    if (millisecond >= 70) CHECK(writer.size() == 0);
     REQUIRE(writer.write(make_blob(1'000'000)));
-  CHECK(writer.size() <= 1);
+  }
 }
 
 TEST_CASE_METHOD(Script, "what the transport refuses leaves later, once and in order") {

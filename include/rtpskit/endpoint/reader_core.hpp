@@ -111,8 +111,9 @@ class ReaderCore : public NamedEndpoint {
         return refuse(from, change, true, recorded.error());
       }
       // Taking frees instances only where it is sure to come; elsewhere waiting would block the other ones.
-      return refuse(from, change,
-                    cache_->size() > 0 && (keeps_all_ || recorded.error() == Error::history_full),
+      // The notice of an instance's end holds it too, until the next take.
+      const bool awaits_take = cache_->size() > 0 || !cache_->queue().empty();
+      return refuse(from, change, awaits_take && (keeps_all_ || recorded.error() == Error::history_full),
                     recorded.error());
     }
     source_->settle(from, change.sequence_number);

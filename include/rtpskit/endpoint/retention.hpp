@@ -101,6 +101,7 @@ class RetentionPart : WriterPart {
     std::erase_if(absent_, [now](const AbsentReader& absent) {
       return absent.until <= now || (absent.returned != nullptr && absent.returned->established);
     });
+    if (absent_.empty()) absent_.shrink_to_fit();
     update();
     // An empty history has nothing to free, and so needs no wake-up.
     if (host_.cache().size() == 0) return never;

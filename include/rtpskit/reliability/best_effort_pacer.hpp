@@ -7,14 +7,14 @@ namespace rtpskit::detail {
 /// A token bucket for the stream to one best-effort reader. That reader gives no feedback, and on a stock
 /// kernel its socket holds less than one camera frame, so it must get time to read while a frame arrives.
 ///
-/// The rate starts at that of gigabit Ethernet, and doubles for as long as the bucket stays empty. So it
-/// spreads bursts, and caps no stream.
+/// The rate starts at that of gigabit Ethernet. It doubles for as long as the bucket is in use, and halves as
+/// fast while that is full. So it spreads bursts, and caps no stream.
 class BestEffortPacer {
  public:
   /// `send(sink)` returns whether all has gone. This returns when to call again.
   template <class Send>
   Instant run(MessageSink& sink, Instant now, Send send) {
-    if (full_at_ <= now) full_at_ = busy_since_ = now;
+    if (full_at_ <= now) count_idle_time(now);
     const Duration spent = full_at_ - now;
     const Duration depth = time_for(burst_bytes, now);
     // Waiting for half of the bucket keeps the sends large.
@@ -34,6 +34,12 @@ class BestEffortPacer {
   static constexpr Duration first_byte_time{8};
   static constexpr Duration doubling_time = std::chrono::milliseconds{10};
   static constexpr Duration::rep max_doublings = 10;
+
+  void count_idle_time(Instant now) {
+    const Duration busy = std::min(full_at_ - busy_since_, max_doublings * doubling_time);
+    busy_since_ = full_at_ + busy <= now ? now : now - (full_at_ + busy - now);
+    full_at_ = now;
+  }
 
   Duration time_for(std::size_t bytes, Instant now) const {
     const Duration::rep doublings =
