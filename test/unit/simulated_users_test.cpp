@@ -130,3 +130,13 @@ TEST_CASE_METHOD(TwoHosts, "a wait reports a best-effort reader that was lost be
   write_all(writer, {1});
   CHECK(writer.wait_acknowledged(60s).error() == Error::reader_left);
 }
+
+TEST_CASE_METHOD(TwoHosts, "a wait reports a sample that was replaced before its first reader had answered") {
+  CountWriter<KeepLast<1>> writer{a, "topic"};
+  CountReader<> reader{b, "topic"};
+  write_all(writer, {1}, 1);
+  write_all(writer, {2, 3}, 2);
+  const Error verdict = writer.wait_acknowledged(1s).error();
+  REQUIRE(take_all(reader) == Values{1, 3});
+  CHECK(verdict == Error::no_reader);
+}

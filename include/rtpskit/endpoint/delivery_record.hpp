@@ -42,6 +42,11 @@ class DeliveryRecord {
   /// Whether a change was written while no reader was matched, and none has got it since.
   bool has_unread() const { return unread_from_.value != 0; }
 
+  /// A volatile history has replaced that change, so no reader that is yet to come will get it.
+  void note_replaced(SequenceNumber number) {
+    if (has_unread() && number >= unread_from_) note_failure(Error::no_reader);
+  }
+
   /// A new reader gets the changes from `first` on.
   void note_reader(SequenceNumber first) {
     if (first <= unread_from_) unread_from_ = {};

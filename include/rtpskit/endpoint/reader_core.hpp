@@ -226,6 +226,7 @@ class ReaderCore : public NamedEndpoint {
       IncomingChange refused = fragment.change;
       refused.payload = {};
       refused.too_large = true;
+      machine_.note_rejected_fragment();
       // A stateless reader would count every fragment.
       if (fragment.range.first.value == 1 || machine_.repairs(from)) on_change(from, refused, now);
     } else if (const IncomingChange* whole = parts->add(machine_, from, fragment, now)) {

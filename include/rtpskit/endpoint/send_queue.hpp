@@ -106,6 +106,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
   }
 
   void on_dropped(const CacheChange& replaced) override {
+    if (!cache_.is_durable()) host_.delivery().note_replaced(replaced.sequence_number);
     const auto lacks_it = [&](const Proxy& reader) {
       return is_unsent(reader, replaced) && (reader.established || machine_.awaits(reader)) &&
              machine_.kept_from(reader, replaced.sequence_number) != &replaced;

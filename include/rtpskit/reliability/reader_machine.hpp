@@ -185,12 +185,16 @@ class ReaderMachine : public Machine, public ChangeSource {
     if (is_hosted && listener_ != nullptr) listener_->on_lost(cause, changes);
   }
 
+  /// A change is rejected at its first fragment, so it is settled before its writer's HEARTBEATs name it.
+  void note_rejected_fragment() { has_rejected_fragments_ = true; }
+
  protected:
   explicit ReaderMachine(const ReaderContext& context) : Machine{context.proxies} {}
   ~ReaderMachine() = default;
 
   EntityId id() const { return id_; }
   ReaderMachineListener* listener() const { return listener_; }
+  bool has_rejected_fragments() const { return has_rejected_fragments_; }
   bool awaits_lost_writers() const { return awaits_lost_writers_; }
   void set_has_departed(bool any) { has_departed_ = any; }
 
@@ -201,6 +205,7 @@ class ReaderMachine : public Machine, public ChangeSource {
   ReaderMachineListener* listener_ = nullptr;
   EntityId id_ = EntityId::unknown;
   bool expects_gaps_ = false;
+  bool has_rejected_fragments_ = false;
   bool awaits_lost_writers_ = false;
   bool has_departed_ = false;
 };

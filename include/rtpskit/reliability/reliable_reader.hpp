@@ -354,7 +354,8 @@ class ReliableReader final : public ReaderMachine {
     const bool is_first = !std::exchange(writer.has_heartbeat, true);
     if (is_first) {
       // A writer that is behind its bookmark has started anew under its old name.
-      if (writer.next == writer.joined && heartbeat.last + 1 < writer.next) {
+      const std::uint64_t half_sent = has_rejected_fragments() && heartbeat.last.value != 0 ? 1 : 0;
+      if (writer.next == writer.joined && heartbeat.last + 1 + half_sent < writer.next) {
         free_held(writer);
         writer.next = {1};
         writer.last = writer.excused = {};
