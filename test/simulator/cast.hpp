@@ -15,6 +15,9 @@ namespace simulator {
 
 struct Actor;
 
+/// A poll reads the clock anew only when its callbacks have taken this long.
+inline constexpr Duration time_slice = 10ms;
+
 /// One life of a participant.
 struct Member {
   std::uint32_t id = 0;
@@ -36,13 +39,16 @@ struct Member {
   bool said_farewell = false;
   /// Until then it may have been unable to run or to send.
   Instant hindered_until = rtpskit::long_ago;
+  /// When a call or a slow callback last ended, which may have kept discovery from reporting at once.
+  Instant reports_held_until = rtpskit::long_ago;
   /// Until then its socket is or was full.
   Instant refused_until = rtpskit::long_ago;
   /// The members that it has reported, and not lost.
   std::set<std::uint32_t> known;
   /// When a datagram last came from each member.
   std::map<std::uint32_t, Instant> last_heard;
-  /// When a silence of each has last ended that was as long as its lease.
+  /// How often each has been silent for as long as its lease, and when that last ended.
+  std::map<std::uint32_t, std::uint32_t> silences;
   std::map<std::uint32_t, Instant> silence_ended;
   /// When it has last taken the lease of each for expired.
   std::map<std::uint32_t, Instant> lease_expired;

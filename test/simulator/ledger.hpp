@@ -32,8 +32,10 @@ class Ledger {
     bool is_true = reason == Departure::said_farewell ? peer->said_farewell : member.plan.is_fixed;
     if (reason != Departure::said_farewell) ++member.losses;
     if (reason == Departure::displaced) member.has_displaced = true;
-    if (reason == Departure::lease_expired && !member.may_owe_reports(network_.now()))
-      member.lease_expired[peer->id] = network_.now();
+    const bool is_prompt =
+        member.reports_held_until + time_slice < member.last_heard[peer->id] + peer->plan.lease &&
+        member.last_heard[peer->id] + peer->plan.lease <= network_.now() + time_slice;
+    if (reason == Departure::lease_expired && is_prompt) member.lease_expired[peer->id] = network_.now();
     if (reason == Departure::lease_expired) is_true = has_lease_expired(member, *peer);
     if (reason == Departure::stopped_answering) is_true = has_stopped_answering(member, *peer);
     report_.require(is_true, "{} lost {} for a reason that is not true", member.name, peer->name);
@@ -77,13 +79,14 @@ class Ledger {
     report_.trace("{} shows {} of {}", reader.name, number, writer->name);
     report_.require(is_unaltered(*writer, delivery), "{} showed {} of {} altered", reader.name, number,
                     writer->name);
+    Pair& pair = reader.pairs[writer->id];
+    if (number > pair.last_shown + 1 && may_give_up_on(*writer, reader, pair)) pair.given_up_below = number;
     if (!delivery.is_sample) return;
     report_.require(
         reader.plan.durable || writer->plan.addresses_locators() ||
             writer->change(number).returned >= reader.made_at || may_date_from_start(*writer, reader),
         "{} is volatile, but showed {} of {}, which is older than itself", reader.name, number, writer->name);
 
-    Pair& pair = reader.pairs[writer->id];
     if (number <= pair.last_shown) {
       report_.require(may_step_back(*writer, reader, pair), "{} showed {} of {} after {}", reader.name,
                       number, writer->name, pair.last_shown);
@@ -201,8 +204,6 @@ class Ledger {
  private:
   static constexpr Duration hybrid_memory = 10s;
   static constexpr Duration startup = 500ms;
-  /// A poll reads the clock anew only when its callbacks have taken this long.
-  static constexpr Duration time_slice = 10ms;
 
   /// A reliable reader that is found in the first half second of the writer's participant gets what was
   /// written until then. That time begins with the first poll.
@@ -262,7 +263,8 @@ class Ledger {
   bool has_lease_expired(Member& member, const Member& peer) const {
     // A program that does not poll learns of a loss later, and may have heard from the peer since.
     return network_.now() + time_slice >= member.last_heard[peer.id] + peer.plan.lease ||
-           (member.may_owe_reports(network_.now()) && member.silence_ended[peer.id] > member.started_at);
+           member.silence_ended[peer.id] >=
+               (member.may_owe_reports(network_.now()) ? member.started_at : network_.now());
   }
 
   bool has_stopped_answering(Member& member, const Member& peer) const {
@@ -270,8 +272,7 @@ class Ledger {
            member.last_answer[peer.id] + std::max(member.plan.lease, peer.plan.lease);
   }
 
-  void check_gap(const Actor& writer, Actor& reader, Pair& pair, std::uint64_t shown) {
-    if (shown > pair.last_shown + 1 && may_give_up_on(writer, reader, pair)) pair.given_up_below = shown;
+  void check_gap(const Actor& writer, Actor& reader, const Pair& pair, std::uint64_t shown) {
     // A reader shows what a departed writer has left behind a gap.
     const bool is_promised = is_lossless(writer, reader) && writer.is_alive &&
                              !writer.member->may_owe_reports(network_.now()) && pair.at_writer.is_matched &&

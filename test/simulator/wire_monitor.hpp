@@ -43,8 +43,11 @@ class WireMonitor {
       const auto& [message, sender, addressee, writer, reader] = exchange;
       if (addressee == &member || addressee == nullptr)
         check_lateness(member, sender, now_ - datagram.waited);
-      if (std::exchange(member.last_heard[sender.id], now_) + sender.plan.lease <= now_)
+      Instant& last_heard = member.last_heard.try_emplace(sender.id, now_).first->second;
+      if (std::exchange(last_heard, now_) + sender.plan.lease <= now_ + time_slice) {
         member.silence_ended[sender.id] = now_;
+        ++member.silences[sender.id];
+      }
       if (addressee == &member && message.id == Id::acknack && message.flag)
         member.last_answer[sender.id] = now_;
       if (report_.traces()) report_.trace("    at {:5} {}", member.name, describe(cast_, message));
@@ -155,13 +158,13 @@ class WireMonitor {
     return found->second;
   }
 
-  /// How often a match has ended at `actor`. After a silence of the remote end, one more may be unreported.
+  /// How often a match may have ended at `actor`. It hears late, or never, of an end that comes while its
+  /// program does not poll, or while it lingers.
   std::uint32_t endings_of(const Side& side, const Actor& actor, const Actor& remote) const {
-    const Member& member = *actor.member;
-    const auto silence = member.silence_ended.find(remote.member->id);
-    const bool was_silent = silence != member.silence_ended.end() && silence->second > side.since;
-    return side.endings +
-           (side.is_matched && member.may_owe_reports(now_) && (was_silent || member.plan.is_fixed) ? 1 : 0);
+    Member& member = *actor.member;
+    if (actor.is_alive && !member.is_in_call && member.hindered_until < actor.made_at) return side.endings;
+    const bool may_have_displaced = member.plan.is_fixed && (!actor.is_alive || member.may_owe_reports(now_));
+    return side.endings + member.silences[remote.member->id] + (may_have_displaced ? 1 : 0);
   }
 
   /// The highest number that it delivers or retires.

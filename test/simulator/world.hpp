@@ -193,7 +193,10 @@ class World final : Listener {
 
   void sleep(Member& member, Duration duration) {
     report.trace("{} sleeps for {} ms", member.name, milliseconds(duration));
+    const Instant held_until = member.reports_held_until;
     call(member, duration, [&] { member.participant->sleep_for(duration); });
+    // Discovery finds nothing while the program sleeps. `meddle` notes a sleep inside a callback.
+    member.reports_held_until = held_until;
   }
 
   void poll(Member& member) {
@@ -255,6 +258,7 @@ class World final : Listener {
     work();
     --calls_;
     member.is_in_call = was_in_call;
+    member.reports_held_until = network.now();
     if (network.now() == start) return;
     member.hindered_until = std::max(member.hindered_until, network.now());
     report.require(network.now() - start <= limit, "a call of {} took {} ms", member.name,
@@ -298,7 +302,10 @@ class World final : Listener {
   void meddle(Member& member, Actor* actor) {
     report.require(!member.is_in_call, "a callback of {} ran inside one of its calls", member.name);
     report.require(member.participant != nullptr, "a callback of {} ran after its end", member.name);
-    if (meddler && member.is_alive) meddler(member, actor);
+    if (!meddler || !member.is_alive) return;
+    const Instant start = network.now();
+    meddler(member, actor);
+    if (network.now() != start) member.reports_held_until = network.now();
   }
 
   /// The latest member of each host, which may linger there after its end.
