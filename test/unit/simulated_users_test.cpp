@@ -140,3 +140,19 @@ TEST_CASE_METHOD(TwoHosts, "a wait reports a sample that was replaced before its
   REQUIRE(take_all(reader) == Values{1, 3});
   CHECK(verdict == Error::no_reader);
 }
+
+TEST_CASE_METHOD(TwoHosts, "after a stall, all that waits is read before a silent peer is judged") {
+  settle();
+  int lost = 0;
+  a.on_participant_lost([&](const ParticipantInfo&, LossReason) { ++lost; });
+  // The peer has been asked for a sign of life, and its lease is nearly over.
+  network.partition(a.transport().host(), b.transport().host());
+  network.run_for(ParticipantOptions{}.lease * 15 / 16);
+  const std::array<std::uint8_t, 4> noise{};
+  const Locator inbox = a.transport().locators().self;
+  for (int count = 0; count < 100; ++count) network.inject(inbox, inbox, noise);
+  network.heal();
+  a.transport().sleep_for(5s);
+  settle();
+  CHECK(lost == 0);
+}

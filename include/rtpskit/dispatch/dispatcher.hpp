@@ -263,11 +263,7 @@ class Dispatcher : public Registry {
     bool more_input = false;
     do more_input = receive_waiting();
     while (more_input && further_batches-- > 0);
-    // Behind slow callbacks polls are far apart, and signs of life wait behind the samples. No more callbacks
-    // run in this poll, so reading on takes little time.
-    for (std::size_t left = catch_up_batches;
-         more_input && gate_state() == GateState::out_of_time && left > 0; --left)
-      more_input = receive_waiting();
+    if constexpr (is_hosted) more_input = more_input && catch_up([this] { return receive_waiting(); });
     run_timers();
     report();
     retry_waiters();
@@ -371,10 +367,24 @@ class Dispatcher : public Registry {
     const WithoutCallbacks scope{*this};
     const NonBlocking once{*this};
     now_ = now();
-    const bool more_input = host_transport().receive_now();
+    const auto receive_now = [this] { return host_transport().receive_now(); };
+    const bool more_input = receive_now() && catch_up(receive_now);
     run_timers();
     report();
     return more_input;
+  }
+
+  /// After a stall, and behind slow callbacks, signs of life wait behind other input, and discovery must not
+  /// judge a peer before it has read them. Returns whether more input may wait still.
+  template <class Receive>
+  bool catch_up(Receive receive_more) {
+    const bool has_stalled =
+        matchmaker_deadline_ <= now_ && host_->served < now_ - detail::CallbackGate::time_slice;
+    if (!has_stalled && gate_state() != GateState::out_of_time) return true;
+    for (std::size_t left = catch_up_batches; left > 0; --left) {
+      if (!receive_more()) return false;
+    }
+    return true;
   }
 
   void run_timers() {
