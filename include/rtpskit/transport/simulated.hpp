@@ -80,6 +80,7 @@ class Simulated {
   bool receive() {
     if (now() >= node_->next_full_read) {
       node_->next_full_read = now() + full_read_period;
+      node_->is_timer_poll = false;
     } else if (node_->is_in_turn && node_->is_timer_poll) {
       return !node_->inbox.empty();
     }
