@@ -21,7 +21,8 @@ class RealTimeEndpoint : public ThreadedEndpoint<RealTimeState<ThreadSafe>> {
   std::size_t matched() const { return unlocked().matched(); }
   Error error() const { return unlocked().error(); }
 
-  /// Without that lock nothing could keep a real-time call out of the endpoint as it ends. Close the participant.
+  /// Without that lock nothing could keep a real-time call out of the endpoint as it ends. Close the
+  /// participant.
   void close() = delete;
 
  protected:
@@ -42,12 +43,13 @@ class RealTimeEndpoint : public ThreadedEndpoint<RealTimeState<ThreadSafe>> {
 /// real-time calls. The others are those of a `ThreadedWriter`.
 template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, class... Features>
 class RealTimeWriter final
-    : public detail::RealTimeEndpoint<ThreadSafeWriter<Sample, History, Reliability, ThreadedUdp, Features...>>,
+    : public detail::RealTimeEndpoint<
+          ThreadSafeWriter<Sample, History, Reliability, ThreadedUdp, Features...>>,
       public detail::WriteCalls<RealTimeWriter<Sample, History, Reliability, Features...>, Sample> {
  public:
   template <detail::OneOf<History, Reliability, Features...>... Settings>
-  RealTimeWriter(ThreadedParticipant& participant, std::string_view topic_name, const WriterOptions& options = {},
-                 Settings&&... settings)
+  RealTimeWriter(ThreadedParticipant& participant, std::string_view topic_name,
+                 const WriterOptions& options = {}, Settings&&... settings)
       : RealTimeWriter::RealTimeEndpoint{participant, topic_name, options, settings...} {}
 
   bool is_acknowledged(std::optional<SequenceNumber> number = {}) const {
@@ -65,14 +67,14 @@ class RealTimeWriter final
 
 /// A `ThreadSafeReader` on a `ThreadedParticipant`. Its `take`, `matched` and `error` are real-time calls.
 template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, class... Features>
-class RealTimeReader final
-    : public detail::RealTimeEndpoint<ThreadSafeReader<Sample, History, Reliability, ThreadedUdp, Features...>> {
+class RealTimeReader final : public detail::RealTimeEndpoint<
+                                 ThreadSafeReader<Sample, History, Reliability, ThreadedUdp, Features...>> {
  public:
   using Buffer = typename ThreadSafeReader<Sample, History, Reliability, ThreadedUdp, Features...>::Buffer;
 
   template <detail::OneOf<History, Reliability, Features...>... Settings>
-  RealTimeReader(ThreadedParticipant& participant, std::string_view topic_name, const ReaderOptions& options = {},
-                 Settings&&... settings)
+  RealTimeReader(ThreadedParticipant& participant, std::string_view topic_name,
+                 const ReaderOptions& options = {}, Settings&&... settings)
       : RealTimeReader::RealTimeEndpoint{participant, topic_name, options, settings...} {}
 
   std::optional<Received<Sample>> take(const Select& select = {}) { return this->unlocked().take(select); }

@@ -5,8 +5,8 @@
 
 namespace rtpskit::detail {
 
-/// The calls of every writer that threads share. Each is as in `Writer`, and goes to the `submit<kind>(sample,
-/// source_timestamp)` of `Derived`.
+/// The calls of every writer that threads share. Each is as in `Writer`, and goes to the
+/// `submit<kind>(sample, source_timestamp)` of `Derived`.
 template <class Derived, class Sample>
 class WriteCalls {
  public:
@@ -38,7 +38,8 @@ class WriteCalls {
 
 /// Makes the call of `writer` that stands for `Kind`.
 template <ChangeKind Kind, class AnyWriter, class Sample>
-Result<SequenceNumber> submit_to(AnyWriter& writer, const Sample& sample, std::optional<Timestamp> timestamp) {
+Result<SequenceNumber> submit_to(AnyWriter& writer, const Sample& sample,
+                                 std::optional<Timestamp> timestamp) {
   if constexpr (Kind == ChangeKind::alive) {
     return writer.write(sample, timestamp);
   } else if constexpr (Kind == ChangeKind::disposed) {
