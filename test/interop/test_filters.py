@@ -20,8 +20,9 @@ def expect_filtered(pairing, offered, requested, shown, on_the_link, **write):
     writer = pairing.publisher(small_datagrams=True).writer(**offered)
     reader = pairing.subscriber().reader(**requested)
     wait_matched(writer, reader)
-    # So that there are repairs, which must be filtered too.
-    reader.peer.host.drop("ip length > 1000 numgen inc mod 1000000 { 1, 4, 5 }")
+    if not requested.get("best_effort"):
+        # So that there are repairs, which must be filtered too.
+        reader.peer.host.drop("ip length > 1000 numgen inc mod 1000000 { 1, 4, 5 }")
     writer.write(100, size=1000, **write)
     reader.wait_for_counter(shown[-1])
     assert reader.counters() == shown
@@ -56,14 +57,25 @@ def test_content_filter_at_the_reader_alone(pairing):
 
 
 TIME_FILTER = {"separation_ms": 105}
+BEST_EFFORT_TIME_FILTER = {**TIME_FILTER, "best_effort": True}
 # Of samples that are 10 ms apart.
 SEPARATED = list(range(1, 101, 11))
 
 
 @only(*FROM_US)
 def test_time_filter_at_our_writer(pairing):
-    expect_filtered(pairing, {"all_features": True}, TIME_FILTER, SEPARATED,
+    expect_filtered(pairing, {"all_features": True}, BEST_EFFORT_TIME_FILTER, SEPARATED,
                     SEPARATED, timestamp_ms=now_ms(), step_ms=10)
+
+
+@only(*FROM_US)
+def test_time_filter_withholds_nothing_from_a_reliable_reader(pairing):
+    # It is owed the last sample, which the separation would hide here.
+    writer = pairing.publisher().writer(all_features=True)
+    reader = pairing.subscriber().reader(**TIME_FILTER)
+    wait_matched(writer, reader)
+    writer.write(5, timestamp_ms=now_ms(), step_ms=10)
+    reader.expect(1, 5)
 
 
 @only(*TO_US)
@@ -97,7 +109,8 @@ def expect_neighbour_undisturbed(pairing, requested, shown, **write):
     choosy, neighbour = subscriber.reader(**requested), subscriber.reader()
     wait_matched(choosy, neighbour)
     writer.wait("matched", current=2)
-    pairing.network.lose(10)
+    if not requested.get("best_effort"):
+        pairing.network.lose(10)
     writer.write(100, size=1000, **write)
     neighbour.expect(1, 100, size=1000)
     choosy.wait_for_counter(shown[-1])
@@ -112,4 +125,4 @@ def test_content_filter_spares_another_reader_of_that_participant(pairing):
 
 @only(*FROM_US)
 def test_time_filter_spares_another_reader_of_that_participant(pairing):
-    expect_neighbour_undisturbed(pairing, TIME_FILTER, SEPARATED, timestamp_ms=now_ms(), step_ms=10)
+    expect_neighbour_undisturbed(pairing, BEST_EFFORT_TIME_FILTER, SEPARATED, timestamp_ms=now_ms(), step_ms=10)
