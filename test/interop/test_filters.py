@@ -125,4 +125,5 @@ def test_content_filter_spares_another_reader_of_that_participant(pairing):
 
 @only(*FROM_US)
 def test_time_filter_spares_another_reader_of_that_participant(pairing):
-    expect_neighbour_undisturbed(pairing, BEST_EFFORT_TIME_FILTER, SEPARATED, timestamp_ms=now_ms(), step_ms=10)
+    expect_neighbour_undisturbed(pairing, BEST_EFFORT_TIME_FILTER, SEPARATED,
+                                 timestamp_ms=now_ms(), step_ms=10)
