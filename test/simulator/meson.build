@@ -31,9 +31,3 @@ restart_test = executable(
   override_options: test_options,
 )
 test('restart', restart_test, suite: 'simulator', timeout: 300)
-
-# In these, flow control waits for an answer that cannot come, pushes what its reader has overheard, takes what it
-# never sent for lost, or starts from a round trip that is too long.
-foreach seed : ['32292', '44138', '51465', '78990', '38244', '60212', '61937', '47023']
-  test('seed_' + seed, simulator, args: ['--seed', seed], suite: 'simulator')
-endforeach

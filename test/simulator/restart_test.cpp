@@ -22,9 +22,10 @@ struct Tally final : Listener {
   std::array<std::uint32_t, 2> shown{};
 };
 
-/// Reliable, keeping all, and on the heap.
+/// Reliable, keeping all, and on the heap. A history's tables keep the size that its retained samples once
+/// needed, so retention is short enough for twenty lives to reach that size.
 EndpointPlan endpoint(bool writes, std::uint32_t topic, bool durable) {
-  return {.writes = writes, .topic = topic, .durable = durable, .period = 100ms};
+  return {.writes = writes, .topic = topic, .durable = durable, .period = 100ms, .reader_retention = 300ms};
 }
 
 struct Holdings {
