@@ -156,3 +156,22 @@ TEST_CASE_METHOD(TwoHosts, "after a stall, all that waits is read before a silen
   settle();
   CHECK(lost == 0);
 }
+
+TEST_CASE_METHOD(TwoHosts, "a take that only drops a notice lets the stream behind it go on") {
+  CountWriter<> writer{a, "topic"};
+  Reader<Count, KeepAll<Fixed<Capacity{.instances = 1, .samples = 4}>>, Reliable, Simulated> reader{b,
+                                                                                                    "topic"};
+  await_match(writer, reader);
+  write_all(writer, {1}, 1);
+  settle();
+  REQUIRE(take_all(reader) == Values{1});
+  REQUIRE(writer.dispose({1, 0}).error() == Error::none);
+  write_all(writer, {2}, 2);
+  write_all(writer, {3}, 1);
+  Values taken;
+  for (int round = 0; round < 3; ++round) {
+    settle();
+    for (const std::uint32_t value : take_all(reader)) taken.push_back(value);
+  }
+  CHECK(!taken.empty());
+}

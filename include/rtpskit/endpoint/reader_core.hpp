@@ -141,8 +141,10 @@ class ReaderCore : public NamedEndpoint {
     refill();
     before_access();
     const std::size_t instances = cache_->instance_count();
+    const bool had_any = !cache_->queue().empty();
     StoredSample* stored = cache_->find_oldest(select);
-    if (cache_->instance_count() < instances) resume();
+    // A change may be waiting for the notices that were just dropped, even if they have freed no instance.
+    if (cache_->instance_count() < instances || (had_any && cache_->queue().empty())) resume();
     return stored;
   }
 
