@@ -219,7 +219,14 @@ class Ledger {
 
   static bool is_lossless(const Actor& writer, const Actor& reader) {
     return writer.plan.hears_acknowledgements() && !writer.plan.depth && reader.plan.is_reliable() &&
-           !reader.plan.may_reject_instances() && !(reader.plan.is_slow && reader.plan.depth);
+           !reader.plan.may_reject_instances() &&
+           !(reader.plan.depth && (reader.plan.is_slow || was_overloaded(reader)));
+  }
+
+  /// A keep-last reader whose callback has fallen far behind is shown the newest, and counts the rest.
+  static bool was_overloaded(const Actor& reader) {
+    return reader.reader != nullptr && reader.member->hindered_until > reader.made_at &&
+           reader.reader->losses().replaced > 0;
   }
 
   static bool is_unaltered(const Actor& writer, const Delivery& delivery) {

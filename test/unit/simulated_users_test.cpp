@@ -173,5 +173,6 @@ TEST_CASE_METHOD(TwoHosts, "a take that only drops a notice lets the stream behi
     settle();
     for (const std::uint32_t value : take_all(reader)) taken.push_back(value);
   }
-  CHECK(!taken.empty());
+  CHECK(taken == Values{2});
+  CHECK(reader.status().no_room == 1);
 }
