@@ -41,7 +41,7 @@ def filled(type_: Type, number: Value, catalog: Catalog) -> Value | None:
 
 def validation(type_name: str, members: dict[str, Member], speller: Speller) -> list[str]:
     """`members` are by what follows `value.` to reach them."""
-    lines = []
+    checks = []
     for access, member in members.items():
         if member.minimum is None and member.maximum is None:
             continue
@@ -56,6 +56,7 @@ def validation(type_name: str, members: dict[str, Member], speller: Speller) -> 
         ]
         if tests:
             predicate = f"[](auto x) {{ return {' && '.join(tests)}; }}"
-            lines.append(f"    if (!cdr::holds_for_each(value.{access}, {predicate})) return false;")
+            checks.append(f"cdr::holds_for_each(value.{access}, {predicate})")
     start = f"  static bool is_valid(const {type_name}& value) {{"
-    return [start, *lines, "    return true;", "  }"] if lines else []
+    body = "    return " + " &&\n           ".join(checks) + ";"
+    return [start, *body.splitlines(), "  }"] if checks else []
