@@ -191,8 +191,13 @@ class Ledger {
   bool may_retain(const Actor& writer) const {
     return !writer.plan.depth && std::ranges::any_of(cast_.actors, [&](const Actor& reader) {
       const Side& side = pair_of(writer, reader).at_writer;
-      return reader.plan.is_reliable() && side.endings > 0 && !side.is_matched &&
-             network_.now() < side.since + writer.plan.reader_retention;
+      if (!reader.plan.is_reliable() || side.is_matched) return false;
+      // A match that begins and ends between two polls is never reported.
+      const Instant unpolled_until = writer.member->hindered_until;
+      const bool may_be_unreported = reader.pairs.contains(writer.id) && unpolled_until > writer.made_at;
+      const Instant kept_from = network_.now() - writer.plan.reader_retention;
+      return (side.endings > 0 && side.since > kept_from) ||
+             (may_be_unreported && unpolled_until > kept_from);
     });
   }
 
