@@ -347,6 +347,21 @@ TEST_CASE_METHOD(Programs, "a slow keep-all reader takes all that a writer leave
   });
   network.run_for(60s);
   CHECK(shown == from_to(1, 10'000));
+  CHECK(reader.status().lost == 0);
+}
+
+TEST_CASE_METHOD(Programs, "a wait for acknowledgement lasts until a slow callback has had the last sample") {
+  CountWriter<> writer{*a, "t"};
+  CountReader<> reader{b, "t"};
+  Values shown;
+  reader.on_sample([&](const Count& count, const SampleInfo&) {
+    shown.push_back(count.value);
+    b.transport().sleep_for(20ms);
+  });
+  await_match(writer);
+  write_all(writer, from_to(1, 500));
+  REQUIRE(network.run_until([&] { return writer.is_acknowledged(); }, 11s));
+  CHECK(shown == from_to(1, 500));
   CHECK(log.empty());
 }
 

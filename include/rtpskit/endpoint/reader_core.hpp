@@ -116,6 +116,10 @@ class ReaderCore : public NamedEndpoint {
       return refuse(from, change, awaits_take && (keeps_all_ || recorded.error() == Error::history_full),
                     recorded.error());
     }
+    if (is_hosted && !direct && is_sample && has_sample_callback_ && keeps_all_ && !is_in_blocking_call()) {
+      machine_.note_unshown(*from, change.sequence_number);
+      has_unshown_ = true;
+    }
     source_->settle(from, change.sequence_number);
     return direct;
   }
@@ -192,11 +196,24 @@ class ReaderCore : public NamedEndpoint {
   void receive(Proxy* from, const wire::Submessage& submessage, Instant now) final {
     if (!is_hosted || !can_store_ || dispatcher_->may_call_back()) return take_in(from, submessage, now);
     if constexpr (is_hosted) {
+      // Two programs that wait for each other's acknowledgements run no callbacks meanwhile.
+      if (is_in_blocking_call() && !is_closing_) note_shown(nullptr);
       take_in(from, submessage, now);
       // No report follows, and what is held behind a repair must still be acknowledged.
       while (deliver_one_held()) {
       }
     }
+  }
+
+  bool is_in_blocking_call() const { return dispatcher_->gate_state() >= Dispatcher::GateState::shut; }
+
+  /// Lets the machine acknowledge that sample, or with null all.
+  void note_shown(const StoredSample* sample) {
+    if (!is_hosted || !has_unshown_) return;
+    has_unshown_ = sample != nullptr;
+    machine_.note_shown(has_unshown_ ? &sample->writer : nullptr,
+                        has_unshown_ ? sample->sequence_number : SequenceNumber{});
+    dispatcher_->has_output(*this);
   }
 
   void take_in(Proxy* from, const wire::Submessage& submessage, Instant now) {
@@ -401,6 +418,7 @@ class ReaderCore : public NamedEndpoint {
       if (has_sample_callback_ && !cache_->queue().empty()) before_access();
       StoredSample* stored = has_sample_callback_ ? cache_->queue().front() : nullptr;
       if (stored == nullptr) stored = cache_->urgent_notices().front();
+      note_shown(stored);
       if (stored != nullptr) {
         deliver(*stored);
         return true;
@@ -476,6 +494,7 @@ class ReaderCore : public NamedEndpoint {
   bool is_closing_ = false;
   /// A sample that the history has no room for is postponed until its callback may run.
   bool awaits_callback_ = false;
+  bool has_unshown_ = false;
   bool has_sample_callback_ = false;
   bool has_notice_callback_ = false;
   std::uint32_t malformed_ = 0;

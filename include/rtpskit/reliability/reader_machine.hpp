@@ -149,6 +149,12 @@ class ReaderMachine : public Machine, public ChangeSource {
   /// The reader is closing, so its writers should hear what it has.
   virtual void acknowledge_now() {}
 
+  /// That change is stored for a callback that is behind. Until `note_shown`, the writer's last change is not
+  /// acknowledged: its stream goes on, but its wait for acknowledgement lasts as long as the callbacks.
+  virtual void note_unshown(Proxy& /*from*/, SequenceNumber /*number*/) {}
+  /// For that writer's changes up to `number`, or with null for those of all writers.
+  virtual void note_shown(const Guid* /*writer*/, SequenceNumber /*number*/) {}
+
   /// Whether nothing up to that number is still to come.
   virtual bool has_settled(const Proxy& /*from*/, SequenceNumber /*number*/) const { return true; }
 

@@ -237,6 +237,24 @@ class ReliableReader final : public ReaderMachine {
     }
   }
 
+  void note_unshown([[maybe_unused]] Proxy& from, [[maybe_unused]] SequenceNumber number) override {
+    if constexpr (is_hosted) *static_cast<WriterProxy&>(from).unshown = number;
+  }
+
+  void note_shown([[maybe_unused]] const Guid* of, [[maybe_unused]] SequenceNumber number) override {
+    if constexpr (is_hosted) {
+      for (Proxy& proxy : proxies()) {
+        auto& writer = static_cast<WriterProxy&>(proxy);
+        if (writer.unshown->value == 0 ||
+            (of != nullptr && (*of != writer.guid() || number < *writer.unshown)))
+          continue;
+        *writer.unshown = {};
+        if (writer.has_heartbeat) writer.answer_at = long_ago;
+        rota_.wake(writer);
+      }
+    }
+  }
+
   /// It remembers the latest run of lost changes only, so once there were two, older changes are `unknown`.
   ChangeFromWriterStatus status_of(const Proxy& from, SequenceNumber number) const {
     using enum ChangeFromWriterStatus;
@@ -451,12 +469,20 @@ class ReliableReader final : public ReaderMachine {
     return true;
   }
 
+  static SequenceNumber first_unacknowledged(const WriterProxy& writer) {
+    if (writer.withheld_for != EntityId::unknown) return writer.acknowledged + 1;
+    if constexpr (is_hosted) {
+      if (writer.unshown->value != 0 && writer.next > writer.last)
+        return std::max(writer.next - 1, writer.acknowledged + 1);
+    }
+    return writer.next;
+  }
+
   bool answer(MessageSink& sink, WriterProxy& writer) {
     // Requests must stay within reach of the base, so withholding has its limit.
     if (writer.next > writer.acknowledged + SequenceNumberSet::width - 32)
       writer.withheld_for = EntityId::unknown;
-    const SequenceNumberSet missing =
-        writer.missing(writer.withheld_for != EntityId::unknown ? writer.acknowledged + 1 : writer.next);
+    const SequenceNumberSet missing = writer.missing(first_unacknowledged(writer));
     PartialReceiver* parts = partial_receiver();
     if (parts != nullptr) parts->forget(writer, writer.next);
     if (!send(sink, writer, parts != nullptr ? parts->untouched(writer, missing) : missing, true))

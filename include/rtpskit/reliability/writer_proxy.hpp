@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/core/hosted.hpp>
 #include <rtpskit/reliability/bookmarks.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
 
@@ -12,6 +13,8 @@ struct Progress {
 
   /// What the last ACKNACK said.
   SequenceNumber acknowledged;
+  /// The newest change that is stored for a callback that is behind, or 0.
+  [[no_unique_address]] HostOnly<SequenceNumber> unshown;
   /// Nothing below will be sent again.
   SequenceNumber available{1};
   /// The highest that the writer is known to have sent.
