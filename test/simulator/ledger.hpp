@@ -162,6 +162,11 @@ class Ledger {
       const std::uint64_t last = cast_.actors[writer].last();
       unshown += pair.at_reader.endings == 0 ? last - pair.shown_count : last * (pair.at_reader.endings + 1);
     }
+    // While callbacks are postponed, it can have lost samples of a writer whose match it has yet to report.
+    for (const Actor& writer : cast_.actors) {
+      if (writer.plan.writes && writer.plan.topic == reader.plan.topic && !reader.pairs.contains(writer.id))
+        unshown += writer.last();
+    }
     report_.require(lost <= unshown || !keeps_order(reader), "{} reports {} lost, but lacks only {}",
                     reader.name, lost, unshown);
   }

@@ -31,3 +31,6 @@ restart_test = executable(
   override_options: test_options,
 )
 test('restart', restart_test, suite: 'simulator', timeout: 300)
+
+# In this one, flow control starts from a round trip that is too long, and has only fragments to repair.
+test('seed_84609', simulator, args: ['--seed', '84609'], suite: 'simulator')

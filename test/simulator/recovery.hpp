@@ -224,7 +224,11 @@ class Recovery {
     for (const Actor* actor : survivor.actors) records += actor->matches;
     for (const Actor* reader : readers_)
       records += reader->pairs.size() * (1 + 2 * key_count) + most_held_for_lost_writers(*reader);
-    check_blocks(survivor.name, freed_by(survivor.participant), participant_blocks, records);
+    // Its end unmatches its own readers, which frees what its writers held for one that never answered.
+    for (const Actor* writer : writers_) records += writer->writer->size();
+    const HeapUse held = freed_by(survivor.participant);
+    for (const Actor* writer : writers_) records -= writer->writer->size();
+    check_blocks(survivor.name, held, participant_blocks, records);
     for (Actor* writer : writers_) {
       const std::size_t samples = writer->writer->size();
       check_blocks(writer->name, freed_by(writer->writer), endpoint_blocks, samples + key_count);

@@ -68,6 +68,7 @@ class Flight {
       marks_[count_ - 1].repeated = std::min(marks_[count_ - 1].repeated, now);
       return;
     }
+    count_early_answers();
     if (count_ < marks_.size()) ++count_;
     marks_[count_ - 1] = {position, sent_, now, pushed_ < now};
   }
@@ -148,6 +149,11 @@ class Flight {
     land(landed, now);
   }
 
+  void note_answer(Instant now) {
+    if (count_ > 0 && now > newest().time && now - newest().time < window.shortest() / 16)
+      was_answered_early_ = true;
+  }
+
   /// For any answer. What left so long before it has landed, whether or not an answer could show that.
   void land_overdue(Instant now) {
     const Instant long_before =
@@ -179,6 +185,17 @@ class Flight {
   /// by.
   bool is_plausible(const Mark& mark, Instant now) const {
     return window.shortest() == infinite || now - mark.time >= window.shortest();
+  }
+
+  /// Answers that come sooner than the shortest round trip are not timed, so one that was measured in a bad
+  /// spell could keep a small window slow for good. It is too long if mark after mark is answered at once.
+  void count_early_answers() {
+    const bool counts = std::exchange(was_answered_early_, false) && habits.tells_all &&
+                        window.shortest() != infinite && window.size() < SendWindow::least_batch;
+    early_answers_ = counts ? early_answers_ + 1 : 0;
+    if (early_answers_ < marks_.size()) return;
+    early_answers_ = 0;
+    window.halve_round_trip();
   }
 
   void time_answer(const Mark& mark, bool is_exact, Instant now) {
@@ -229,6 +246,8 @@ class Flight {
   /// For each number that can be requested, how many marks must land before its repair has.
   std::array<std::uint8_t, SequenceNumberSet::width> repairs_{};
   bool has_repairs_ = false;
+  bool was_answered_early_ = false;
+  unsigned early_answers_ = 0;
   Mark landed_;
   StreamPosition seen_;
   Instant pushed_ = long_ago;

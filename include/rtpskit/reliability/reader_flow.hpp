@@ -23,6 +23,7 @@ struct ReaderFlow {
   void note_acknack(const SequenceNumberSet& missing, SequenceNumber acknowledged, SequenceNumber unsent,
                     Instant now) {
     active = std::max(active, now);
+    flight.note_answer(now);
     has_holes = !missing.empty();
     if (missing.base() > acknowledged + 1 || has_holes) note_progress(now);
     // The window may cut every round of repairs short, so that none is seen to repeat.

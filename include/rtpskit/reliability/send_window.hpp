@@ -55,6 +55,11 @@ class SendWindow {
     if (!is_first) smoothed_ = std::max(smoothed_, shortest_);
   }
 
+  /// For a round trip that has proved too long, by how much is not known.
+  void halve_round_trip() {
+    for (Duration* time : {&shortest_, &smoothed_, &deviation_}) *time /= 2;
+  }
+
   /// Multicast is lossier, and may have gone past this window.
   void note_loss(std::size_t bytes, bool continues_run, bool may_be_multicast) {
     lost_ += bytes;
