@@ -1,6 +1,14 @@
 doc_samples = [
   static_library('doc-samples', 'samples.cpp', dependencies: rtpskit_dep, override_options: test_options),
 ]
+if host_machine.system() == 'linux'
+  doc_samples += static_library(
+    'doc-threads-samples',
+    'threads_samples.cpp',
+    dependencies: rtpskit_dep,
+    override_options: test_options,
+  )
+endif
 if has_lwip
   doc_samples += static_library(
     'doc-firmware-samples',

@@ -7,12 +7,6 @@ if host_machine.system() == 'linux'
     override_options: test_options,
   )
   test('threads', threads_test, suite: 'threads', timeout: 300)
-  static_library(
-    'doc-threads-samples',
-    '../docs/threads_samples.cpp',
-    dependencies: rtpskit_dep,
-    override_options: test_options,
-  )
   test('control_loop', control_loop_program, suite: 'threads', is_parallel: false, timeout: 120)
   test('hello_threads', hello_threads_program, suite: 'threads', is_parallel: false)
 endif
