@@ -11,6 +11,7 @@
 #include <rtpskit/core/list.hpp>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 namespace rtpskit::udp {
 
