@@ -7,8 +7,13 @@ namespace rtpskit {
 
 /// A participant that is known beforehand. It must outlive the endpoints that are matched with it.
 struct StaticPeer : Peer {
-  constexpr StaticPeer(const GuidPrefix& name, const Locator& address, VendorId maker = VendorId::unknown)
-      : Peer{name, maker}, locator{address} {}
+  /// One that runs rtpskit.
+  constexpr StaticPeer(const GuidPrefix& name, const Locator& address) : Peer{name}, locator{address} {}
+
+  /// One that runs another implementation, which announces that version of RTPS.
+  constexpr StaticPeer(const GuidPrefix& name, const Locator& address, VendorId maker,
+                       ProtocolVersion version = {2, 1})
+      : Peer{name, &quirks::of(maker, version)}, locator{address} {}
 
   /// Its user port.
   Locator locator;

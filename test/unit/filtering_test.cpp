@@ -136,13 +136,13 @@ TEST_CASE_METHOD(Script, "a time filter keeps no sample that the content filter 
 
 TEST_CASE_METHOD(Script, "a filtering reader counts loss wherever the writer cannot have withheld it") {
   const bool by_content = GENERATE(true, false);
-  const VendorId vendor = GENERATE(VendorId::unknown, VendorId::cyclone_dds);
+  const Personality vendor = GENERATE(personality::rtpskit, personality::cyclone_0_10);
   FilteringReader reader{
       node, "t", {}, keep_all, TimeFilter{1s}, ContentFilter{by_content ? "value > 0" : ""}};
-  match(reader, {.vendor = vendor});
+  match(reader, {.as = vendor});
   heartbeat(1, 0);
   heartbeat(4, 3);
-  CHECK(reader.status().lost == (by_content && vendor == VendorId::unknown ? 0 : 3));
+  CHECK(reader.status().lost == (by_content && vendor.is_rtpskit ? 0 : 3));
 }
 
 TEST_CASE_METHOD(Tapped, "each reader has its own filter, over the history too, and under loss") {
@@ -187,14 +187,14 @@ TEST_CASE_METHOD(Tapped, "a filter can be changed, and a bad one is refused with
 
 TEST_CASE_METHOD(Script, "a writer leaves to the reader a filter that it cannot judge as the reader would") {
   FilteringWriter writer{node, "t"};
-  const auto [expression, vendor, withheld] = GENERATE(
-      table<const char*, VendorId, bool>({{"value = 9", VendorId::fast_dds, true},
-                                          {"value = 9 or value = 8 AND key = 3", VendorId::unknown, true},
-                                          {"value = 9 or value = 8 AND key = 3", VendorId::fast_dds, false},
-                                          {"value MATCH 'x'", VendorId::unknown, false}}));
+  const auto [expression, vendor, withheld] = GENERATE(table<const char*, Personality, bool>(
+      {{"value = 9", personality::fast_dds_2, true},
+       {"value = 9 or value = 8 AND key = 3", personality::rtpskit, true},
+       {"value = 9 or value = 8 AND key = 3", personality::fast_dds_2, false},
+       {"value MATCH 'x'", personality::rtpskit, false}}));
   EndpointData reader;
   reader.content_filter.expression = expression;
-  match(writer, {.reliable = false, .vendor = vendor, .description = &reader});
+  match(writer, {.reliable = false, .as = vendor, .description = &reader});
   write_all(writer, {1});
   CHECK(advance() == (withheld ? "" : "DATA(1)"));
 }

@@ -263,11 +263,12 @@ TEST_CASE("multicast that loses more than unicast still reaches every reader at 
 
 // Cyclone DDS and Fast DDS say nothing of what they have past the change whose fragments they request.
 TEST_CASE_METHOD(Script, "a request for a fragment is served though it hides how far the reader has come") {
-  const VendorId vendor = GENERATE(VendorId::cyclone_dds, VendorId::fast_dds, VendorId::opendds);
+  const Personality vendor =
+      GENERATE(personality::cyclone_0_10, personality::fast_dds_2, personality::opendds);
   const std::uint64_t lost = GENERATE(1U, 12U, 20U, 29U);
   CAPTURE(vendor, lost);
   BlobWriter<> writer{node, "t"};
-  match(writer, {.vendor = vendor});
+  match(writer, {.as = vendor});
   advance(1ms);
   ack(1);
   for (int i = 0; i < 100; ++i) REQUIRE(writer.write(make_blob(40'000)));
@@ -287,7 +288,7 @@ TEST_CASE_METHOD(Script, "a request for a fragment is served though it hides how
 TEST_CASE_METHOD(Script,
                  "Fast DDS hears of a change that is half sent, and its request for the rest is no loss") {
   BlobWriter<> writer{node, "t"};
-  match(writer, {.vendor = VendorId::fast_dds});
+  match(writer, {.as = personality::fast_dds_2});
   advance(1ms);
   ack(1);
   REQUIRE(writer.write(make_blob(300'000)));
@@ -301,7 +302,7 @@ TEST_CASE_METHOD(Script,
 
 TEST_CASE_METHOD(Script, "a slow reader of Cyclone DDS is never sent more than its socket holds") {
   BlobWriter<> writer{node, "t"};
-  match(writer, {.vendor = VendorId::cyclone_dds});
+  match(writer, {.as = personality::cyclone_0_10});
   advance(50us);
   ack(1);
   std::size_t most = 0;

@@ -28,6 +28,7 @@ unit_programs = {
     'reader_loss',
     'reader_script',
     'schedule',
+    'vendors',
     'wire',
     'writer_script',
   ],

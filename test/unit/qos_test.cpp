@@ -312,7 +312,7 @@ TEST_CASE("user, topic and group data reach peers whole, in fragments if need be
 
 TEST_CASE_METHOD(Script, "scenario 18: another vendor's hash does not split an instance") {
   CountReader<> reader{node, "t"};
-  match(reader, {.vendor = VendorId::rti_connext});
+  match(reader, {.as = personality::connext});
   std::array<std::uint8_t, 64> buffer{};
   const auto inline_qos = [&](bool with_hash, std::uint8_t status) {
     wire::ParameterListWriter list{buffer};

@@ -56,7 +56,7 @@ TEST_CASE_METHOD(Script, "scenario 5: a later DATA overtakes the first HEARTBEAT
     CHECK(heartbeat(5, 4) == "ACK(5: 5 6)?");
   }
   SECTION("from a transient-local writer of Cyclone DDS, which names its whole history") {
-    match(reader, {.durable = true, .vendor = VendorId::cyclone_dds});
+    match(reader, {.durable = true, .as = personality::cyclone_0_10});
     data(7);
     CHECK(heartbeat(1, 4) == "ACK(5: 5 6)?");
   }
@@ -82,14 +82,14 @@ TEST_CASE_METHOD(Script, "scenario 8: requests are repeated until they bring som
 
 TEST_CASE_METHOD(Script, "Fast DDS is asked with base 0 for what it holds acknowledged") {
   CountReader<KeepAll<TransientLocal>> reader{node, "t"};
-  CHECK(match(reader, {.durable = true, .vendor = VendorId::fast_dds}) == "ACK(0)?");
+  CHECK(match(reader, {.durable = true, .as = personality::fast_dds_2}) == "ACK(0)?");
   CHECK(heartbeat(1, 1) == "ACK(1: 1)?");
   CHECK(advance(250ms) == "ACK(0)? ACK(1: 1)?");
 }
 
 TEST_CASE_METHOD(Script, "a volatile reader gives up on old samples that Fast DDS will not speak of") {
   CountReader<> reader{node, "t"};
-  match(reader, {.durable = true, .vendor = VendorId::fast_dds});
+  match(reader, {.durable = true, .as = personality::fast_dds_2});
   heartbeat(1, 5);
   data(6);
   advance(1s);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "personality.hpp"
 #include "samples.hpp"
 
 template <class Number>
@@ -60,7 +61,7 @@ class Script {
   struct Other {
     bool reliable = true;
     bool durable = false;
-    VendorId vendor = VendorId::unknown;
+    Personality as = personality::rtpskit;
     std::uint32_t key = 1;
     bool expects_inline_qos = false;
     const EndpointData* description = nullptr;
@@ -85,7 +86,8 @@ class Script {
     const bool writes = is_writer(local.guid().entity);
     remote_ = make_entity_id(other.key, writes ? EntityKind::reader_with_key : EntityKind::writer_with_key);
     route_ = writes ? wire::Route{remote_, local.guid().entity} : wire::Route{local.guid().entity, remote_};
-    peer_.vendor = other.vendor;
+    as_ = other.as;
+    peer_.quirks = as_.is_rtpskit ? &quirks::own : &quirks::of(as_.vendor, as_.version);
     const EndpointData undescribed;
     node.dispatcher().match(
         local, {&peer_, &locator_, remote_, other.reliable, other.durable, other.expects_inline_qos},
@@ -116,7 +118,8 @@ class Script {
   }
 
   std::string ack(std::uint64_t base, std::initializer_list<std::uint64_t> missing = {}) {
-    return receive(wire::AckNack{set_of(base, missing), ++count, missing.size() == 0});
+    return receive(
+        wire::AckNack{set_of(base, missing), ++count, missing.size() == 0 && !as_.never_sets_final});
   }
 
   std::string heartbeat(std::uint64_t first, std::uint64_t last_number, bool final = false) {
@@ -159,6 +162,7 @@ class Script {
 
   // These outlive the participant, which sends as it closes.
   std::string sent_;
+  Personality as_;
   Peer peer_{{{0, 0, 9, 9}}};
   Locator locator_ = Locator::udp_v4({10, 9, 9, 9}, 7411);
   EntityId remote_ = EntityId::unknown;

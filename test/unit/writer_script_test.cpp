@@ -61,16 +61,16 @@ TEST_CASE_METHOD(Script, "scenario 4: a newcomer gets one GAP for what a dead re
 TEST_CASE_METHOD(Script,
                  "a newcomer in a participant of Cyclone DDS is not told to skip what its neighbour lacks") {
   CountWriter<> writer{node, "t"};
-  shake_hands(*this, writer, {.vendor = VendorId::cyclone_dds});
+  shake_hands(*this, writer, {.as = personality::cyclone_0_10});
   write_all(writer, {1, 2, 3});
   advance();
-  CHECK(match(writer, {.vendor = VendorId::cyclone_dds, .key = 2}) == "HB(1..3)?");
+  CHECK(match(writer, {.as = personality::cyclone_0_10, .key = 2}) == "HB(1..3)?");
 }
 
 TEST_CASE_METHOD(Script,
                  "scenario 6: a reliable match is reported once the reader has answered a HEARTBEAT") {
   CountWriter<> writer{node, "t"};
-  CHECK(match(writer, {.vendor = VendorId::cyclone_dds}) == "HB(1..0)?");
+  CHECK(match(writer, {.as = personality::cyclone_0_10}) == "HB(1..0)?");
   write_all(writer, {1});
   // Cyclone DDS would skip whatever its first HEARTBEAT names.
   CHECK(receive(wire::AckNack{set_of(1), 0, false}) == "HB(1..0)?");
@@ -359,14 +359,14 @@ TEST_CASE_METHOD(Script,
 }
 
 TEST_CASE_METHOD(Script, "a disposal carries the key for every vendor but Fast DDS, and always the hash") {
-  const VendorId vendor = GENERATE(VendorId::cyclone_dds, VendorId::fast_dds);
+  const Personality vendor = GENERATE(personality::cyclone_0_10, personality::fast_dds_2);
   CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
-  match(writer, {.reliable = false, .vendor = vendor});
+  match(writer, {.reliable = false, .as = vendor});
   REQUIRE(writer.dispose({7, 0}));
   const IncomingChange& change = last.as<wire::Data>()->change;
   CHECK(change.kind == ChangeKind::disposed);
   CHECK(change.key_hash == KeyHash{{0, 0, 0, 7}});
-  CHECK(change.payload.empty() == (vendor == VendorId::fast_dds));
+  CHECK(change.payload.empty() == (vendor.needs_key_hash));
 }
 
 TEST_CASE_METHOD(Script, "scenario 13: NACK_FRAGs are merged, and a half-sent sample is not announced") {
@@ -397,7 +397,7 @@ TEST_CASE_METHOD(Script, "repairs go in the order of their numbers, whole or in 
 
 TEST_CASE_METHOD(Script, "a change without a payload has no fragment to request") {
   CountWriter<KeepAll<>, Reliable> writer{node, "t"};
-  shake_hands(*this, writer, {.vendor = VendorId::fast_dds});
+  shake_hands(*this, writer, {.as = personality::fast_dds_2});
   REQUIRE(writer.dispose({7, 0}));
   advance();
   CHECK(receive(wire::NackFrag{{1}, set_of<FragmentNumber>(1, {1, 2}), 1}) == "HB(1..1)?");

@@ -10,7 +10,7 @@ namespace rtpskit {
 struct ProtocolVersion {
   std::uint8_t major = 0;
   std::uint8_t minor = 0;
-  friend constexpr bool operator==(ProtocolVersion, ProtocolVersion) = default;
+  friend constexpr auto operator<=>(ProtocolVersion, ProtocolVersion) = default;
 };
 
 inline constexpr ProtocolVersion protocol_version{2, 3};
@@ -19,9 +19,12 @@ enum class VendorId : std::uint16_t {
   /// What rtpskit announces: borrowing a registered id would switch on that vendor's private behaviour.
   unknown = 0x0000,
   rti_connext = 0x0101,
+  opensplice = 0x0102,
   opendds = 0x0103,
   fast_dds = 0x010f,
   cyclone_dds = 0x0110,
+  /// Not registered. It is the default of embeddedRTPS, and of mROS 2 on it.
+  embedded_rtps = 0x0d25,
 };
 
 /// Names a participant. All zero means "unknown", or as a destination "anyone". Like the other arrays of

@@ -80,6 +80,10 @@ inline std::string to_string(VendorId vendor) {
   switch (vendor) {
     case VendorId::rti_connext:
       return "RTI Connext";
+    case VendorId::opensplice:
+      return "OpenSplice";
+    case VendorId::embedded_rtps:
+      return "embeddedRTPS";
     case VendorId::opendds:
       return "OpenDDS";
     case VendorId::fast_dds:

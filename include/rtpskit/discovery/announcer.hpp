@@ -11,12 +11,11 @@ namespace rtpskit {
 /// an answer.
 template <class Transport, class Config, class Listener>
 class Announcer {
-  using Storage =
-      typename Config::template Storage<Capacity{.instances = 1,
-                                                 .sample_bytes = Config::capacity.announcement_bytes,
-                                                 .matches = 0,
-                                                 .reordered = 0,
-                                                 .name_bytes = 0}>;
+  /// The property that names rtpskit is not charged to the user's capacity.
+  static constexpr std::size_t announcement_bytes =
+      Config::capacity.announcement_bytes + detail::ParticipantParameters::property_list_size;
+  using Storage = typename Config::template Storage<Capacity{
+      .instances = 1, .sample_bytes = announcement_bytes, .matches = 0, .reordered = 0, .name_bytes = 0}>;
 
  public:
   using AnnouncementWriter =
@@ -37,6 +36,7 @@ class Announcer {
     ParticipantData info;
     info.guid = participant_.guid();
     info.version = protocol_version;
+    info.is_rtpskit = true;
     info.domain = participant_.transport().domain();
     info.lease = options.lease;
     info.builtin_endpoints = builtin_endpoints;
@@ -72,9 +72,9 @@ class Announcer {
     round_ = 0;
   }
 
-  /// Cyclone DDS and Fast DDS keep to the locators that they first heard, for as long as they hear us at all.
+  /// The peer may go on sending to a locator that we no longer have.
   void doubt(RemoteParticipant& peer) const {
-    if (has_moved_ && peer.vendor != VendorId::unknown && peer.is_reachable()) peer.doubts = 1;
+    if (has_moved_ && !peer.quirks->follows_new_locators && peer.is_reachable()) peer.doubts = 1;
   }
 
   /// Unaddressed, which asks for its announcements by unicast.
@@ -142,9 +142,7 @@ class Announcer {
 
   /// Replaces the announcement. Before that, `forgetter` alone is told farewell.
   void rewrite(const RemoteParticipant* forgetter) {
-    std::array<std::uint8_t,
-               Storage::is_fixed ? Config::capacity.announcement_bytes : Transport::max_datagram_size>
-        copy;
+    std::array<std::uint8_t, Storage::is_fixed ? announcement_bytes : Transport::max_datagram_size> copy;
     const ByteView old = writer_.get_change(writer_.last())->payload();
     copy_bytes(old, copy.data());
     ParticipantData info;

@@ -21,6 +21,8 @@ struct ParticipantTraits {
   Guid guid;
   ProtocolVersion version;
   VendorId vendor = VendorId::unknown;
+  /// Other implementations have no vendor id either, so rtpskit names itself in a property.
+  bool is_rtpskit = false;
   /// Empty where it leaves that to the port on which it was heard.
   std::optional<std::uint32_t> domain;
   Duration lease = std::chrono::seconds{100};
@@ -69,6 +71,9 @@ namespace detail {
 struct ParticipantParameters {
   using Id = wire::ParameterId;
   static constexpr Id guid_id = Id::participant_guid;
+  /// The name of the property. Its value is empty.
+  static constexpr std::string_view own_property = "rtpskit";
+  static constexpr std::size_t property_list_size = 28;
 
   static void write(const ParticipantData& data, wire::ParameterListWriter& list) {
     list.add(Id::protocol_version).version(data.version);
@@ -76,6 +81,7 @@ struct ParticipantParameters {
     if (data.domain) list.add(Id::domain_id).u32(*data.domain);
     list.add(Id::participant_lease_duration).duration(data.lease);
     list.add(Id::builtin_endpoint_set).u32(data.builtin_endpoints);
+    if (data.is_rtpskit) write_own_property(list.add(Id::property_list));
     if (!data.name.empty()) list.add(Id::entity_name).string(data.name);
     if (!data.user_data.empty()) list.add(Id::user_data).octets(data.user_data);
     data.metatraffic_unicast.write(list, Id::metatraffic_unicast_locator);
@@ -97,6 +103,17 @@ struct ParticipantParameters {
   static bool is_complete(const ParticipantData& data) { return data.guid.entity == EntityId::participant; }
 
  private:
+  static void write_own_property(wire::FieldWriter& value) {
+    value.u32(1);
+    value.string(own_property);
+    value.string({});
+  }
+
+  /// It reads a copy, since other vendors' properties need not be well-formed for us.
+  static bool begins_with_own_property(wire::FieldReader value) {
+    return value.u32() > 0 && value.string() == own_property;
+  }
+
   static bool read(Id id, wire::FieldReader& value, ParticipantData& data) {
     // clang-format off
     switch (id) {
@@ -108,6 +125,7 @@ struct ParticipantParameters {
       case Id::participant_lease_duration: data.lease = value.duration(); break;
       case Id::builtin_endpoint_set: data.builtin_endpoints = value.u32(); break;
       case Id::builtin_endpoint_qos: data.has_best_effort_liveliness = (value.u32() & 1U) != 0; break;
+      case Id::property_list: data.is_rtpskit = begins_with_own_property(value); break;
       case Id::user_data: data.user_data = value.octets(); break;
       case Id::entity_name: data.name = value.string(); break;
       case Id::metatraffic_unicast_locator:

@@ -64,6 +64,7 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   /// How many bytes it may be sent until it answers.
   std::uint32_t credit = 0;
   ProtocolVersion version;
+  VendorId vendor = VendorId::unknown;
   std::uint16_t builtin_endpoints = 0;
 
   /// How long it has had its slot in a crowded table.
@@ -104,6 +105,7 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
       known.guid = {prefix, EntityId::participant};
       known.version = version;
       known.vendor = vendor;
+      known.is_rtpskit = quirks == &quirks::own;
       known.lease = lease;
       known.builtin_endpoints = builtin_endpoints;
       known.metatraffic_unicast = LocatorView{{&metatraffic, 1}};

@@ -137,10 +137,9 @@ class Spdp {
     participant_.dispatcher().run_matchmaker_at(PeerWatchdog::worry_time(peer));
   }
 
-  /// Fast DDS can be given a fixed GUID. It repeats an announcement with the same timestamp, which not all
-  /// do.
+  /// A participant can be given a fixed GUID.
   static bool has_restarted(const RemoteParticipant& peer, const SampleInfo& sample) {
-    if (peer.vendor != VendorId::fast_dds || !sample.source_timestamp) return false;
+    if (!peer.quirks->keeps_announcement_timestamp || !sample.source_timestamp) return false;
     return sample.sequence_number == peer.revision
                ? *sample.source_timestamp != peer.revised
                : sample.sequence_number<peer.revision&& * sample.source_timestamp> peer.revised;
@@ -220,6 +219,7 @@ class Spdp {
   void update(RemoteParticipant& peer, const ParticipantData& info, const Dispatcher::Arrival& arrival) {
     peer.vendor = info.vendor != VendorId::unknown ? info.vendor : arrival.state.source_vendor;
     peer.version = info.version;
+    peer.quirks = info.is_rtpskit ? &quirks::own : &quirks::of(peer.vendor, peer.version);
     peer.lease = std::min(info.lease, limits_.lease);
     peer.builtin_endpoints = static_cast<std::uint16_t>(info.builtin_endpoints);
     peer.has_best_effort_liveliness = info.has_best_effort_liveliness;

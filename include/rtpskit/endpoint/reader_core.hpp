@@ -89,9 +89,9 @@ class ReaderCore : public NamedEndpoint {
     if (cache_ != nullptr && change.payload.empty()) {
       if (const ReaderInstance* known = cache_->find_by_sent_hash(decoded.hash)) decoded.hash = known->hash;
     }
-    // Other vendors may fill a disposal with a dummy; Cyclone DDS sends data with one only if it is real.
-    const bool is_sample = change.kind == ChangeKind::alive || (cache_ != nullptr && change.has_sample() &&
-                                                                from->peer->vendor == VendorId::cyclone_dds);
+    const bool is_sample =
+        change.kind == ChangeKind::alive ||
+        (cache_ != nullptr && change.has_sample() && from->peer->quirks->disposes_with_real_sample);
     if (has_active_parts_ && from != nullptr && is_held_back(candidate(*from, change, decoded, is_sample)))
       return false;
     info.writer = change.writer;

@@ -60,7 +60,7 @@ class RetentionPart : WriterPart {
   void resume(Proxy& reader, const AbsentReader& absent) {
     // Our reader remembers its place, and requests what it lacks. Another vendor's starts anew after the
     // changes that the first HEARTBEAT names, so that one must name none that it may lack.
-    const bool remembers = reader.peer->vendor == VendorId::unknown;
+    const bool remembers = reader.peer->quirks->remembers_lost_writers;
     if (!reader.durable)
       host_.machine().resume(reader, absent.acknowledged,
                              remembers ? absent.unsent : absent.acknowledged + 1);

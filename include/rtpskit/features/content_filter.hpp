@@ -17,12 +17,12 @@ class ContentJudge {
 
  public:
   /// An expression that cannot be compiled here, or might mean something else there, is left to its reader.
-  bool configure(const EndpointData& reader, VendorId vendor) {
+  bool configure(const EndpointData& reader, const VendorQuirks& quirks) {
     const std::string_view expression = reader.content_filter.expression;
     FilterParameters parameters;
     const bool too_many = reader.content_filter.parameters.any_of(
         [&](std::string_view text) { return !parameters.push_back(text); });
-    if (too_many || (vendor == VendorId::fast_dds && needs_precedence(expression)) ||
+    if (too_many || (quirks.lacks_operator_precedence && needs_precedence(expression)) ||
         filter_.compile(expression, parameters))
       (void)filter_.compile({});
     return !filter_.empty();

@@ -111,7 +111,7 @@ class Publisher : public Group {
 
     /// Other vendors complain of a DATA without a payload, so only those that want sets get their ends.
     bool is_relevant(const Proxy& reader, const CacheChange& change) final {
-      return !change.is_marker() || reader.wants_coherent_sets || reader.peer->vendor == VendorId::unknown;
+      return !change.is_marker() || reader.wants_coherent_sets || reader.peer->quirks->accepts_set_markers;
     }
 
     void add_inline_qos(const CacheChange& change, wire::ParameterListWriter& list) final {

@@ -77,10 +77,9 @@ class SubscriberMember : public Link<>, protected ReaderPart {
     auto* staged = HeldChange::create<StagedChange>(pool_, change, change.payload.size());
     if (staged == nullptr) return Staging::no_room;
     copy_bytes(change.payload, trailing_bytes(*staged));
-    // Our own writers withhold nothing from a reader that wants sets.
-    stream.append(
-        *staged, coherent,
-        host_.machine().expects_gaps(*stream.writer) && stream.writer->peer->vendor != VendorId::unknown);
+    stream.append(*staged, coherent,
+                  host_.machine().expects_gaps(*stream.writer) &&
+                      !stream.writer->peer->quirks->sends_coherent_sets_whole);
     return Staging::taken;
   }
 

@@ -18,7 +18,7 @@ class TimeJudge {
  public:
   /// A reliable reader is owed the last sample of each instance. Which one that is shows only later, and a
   /// withheld one cannot be sent after its GAP, so such a reader gets them all.
-  bool configure(const EndpointData& reader, VendorId /*vendor*/) {
+  bool configure(const EndpointData& reader, const VendorQuirks& /*quirks*/) {
     separation_ = reader.qos.minimum_separation;
     return separation_ > Duration::zero() && reader.qos.reliability != ReliabilityKind::reliable;
   }
@@ -107,11 +107,8 @@ class TimeFilter::InReader final : ReaderPart, CacheObserver, ChangeSource {
     PerMatch& added = writers_.emplace(writer);
     added.proxy = &writer;
     matched_.push_back(added);
-    // These withhold nothing from a reliable reader for its time filter, so what is missing from them is
-    // lost.
-    const VendorId vendor = writer.peer->vendor;
-    const bool sends_all =
-        vendor == VendorId::unknown || vendor == VendorId::cyclone_dds || vendor == VendorId::fast_dds;
+    // What is missing from a writer that withholds nothing is lost.
+    const bool sends_all = writer.peer->quirks->ignores_time_filter_of_reliable_readers;
     if (separation_ > Duration::zero() && !sends_all) host_.machine().expect_gaps();
   }
 

@@ -9,9 +9,9 @@ namespace rtpskit::detail {
 /// the reader comes, and the verdicts are kept as one bit a reader. Readers past the first 64 filter for
 /// themselves.
 ///
-/// `Judge` is made for each match, and has `bool configure(const EndpointData&, VendorId)`, which says
-/// whether that reader filters, and `bool passes(const CacheChange&, const void* sample)`, whose sample may
-/// be null.
+/// `Judge` is made for each match, and has `bool configure(const EndpointData&, const VendorQuirks&)`, which
+/// says whether that reader filters, and `bool passes(const CacheChange&, const void* sample)`, whose sample
+/// may be null.
 template <class Judge>
 class WriterFilter : WriterPart, WriterHooks {
  public:
@@ -40,7 +40,7 @@ class WriterFilter : WriterPart, WriterHooks {
     PerMatch& reader = is_new ? readers_.emplace(proxy) : readers_[proxy];
     // Such readers must see everything, to know who owns an instance or that a set is whole.
     if (remote.qos.ownership == OwnershipKind::exclusive || remote.qos.coherent_access) return;
-    if (!reader.judge.configure(remote, proxy.peer->vendor) || reader.bit != 0) return;
+    if (!reader.judge.configure(remote, *proxy.peer->quirks) || reader.bit != 0) return;
     reader.bit = ~used_ & (used_ + 1);
     used_ |= reader.bit;
     const WriterCache& cache = machine_.cache();
@@ -71,8 +71,8 @@ class WriterFilter : WriterPart, WriterHooks {
   bool is_relevant(const Proxy& reader, const CacheChange& change) final {
     const auto wants = [&](const Proxy& one) { return (withheld_[change] & readers_[one].bit) == 0; };
     if (wants(reader)) return true;
-    // Cyclone DDS applies a GAP to all readers of a participant, whichever it names.
-    return reader.peer->vendor == VendorId::cyclone_dds &&
+    // In a shared stream, the GAP would hide the change from the other readers too.
+    return reader.peer->quirks->shares_stream_between_readers &&
            std::ranges::any_of(machine_.proxies(),
                                [&](const Proxy& other) { return other.peer == reader.peer && wants(other); });
   }

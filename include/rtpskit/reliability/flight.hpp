@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 #include <rtpskit/core/sequence_number.hpp>
-#include <rtpskit/reliability/reader_habits.hpp>
+#include <rtpskit/core/vendor_quirks.hpp>
 #include <rtpskit/reliability/send_window.hpp>
 #include <span>
 
@@ -23,16 +23,16 @@ struct StreamPosition {
 /// that is told from how far the reader has seen, or else from the time.
 class Flight {
  public:
-  explicit Flight(VendorId vendor) : habits{ReaderHabits::of(vendor)}, window{habits.buffer} {}
+  explicit Flight(const VendorQuirks& of) : quirks{of}, window{of.receive_buffer_bytes} {}
 
-  ReaderHabits habits;
+  VendorQuirks quirks;
   SendWindow window;
 
   std::size_t bytes() const { return static_cast<std::size_t>(sent_ - landed_.sent); }
   std::size_t bytes_since_mark() const { return static_cast<std::size_t>(sent_ - newest().sent); }
   bool awaits_answer() const { return count_ > 0; }
   /// A timer that was set to nothing does not count.
-  bool is_answered_on_timer() const { return habits.answers_on_timer && window.is_long(); }
+  bool is_answered_on_timer() const { return quirks.answers_on_timer && window.is_long(); }
   /// Whether an answer at that time has shown the reader further than before.
   bool has_advanced_at(Instant now) const { return advanced_ == now; }
 
@@ -109,7 +109,7 @@ class Flight {
   /// none has come, the answer is older than they are. False if it tells neither.
   bool land_by_repairs(SequenceNumber acknowledged, const SequenceNumberSet& missing, Instant now) {
     // A long path reorders, so that many a repair is needless and its original passes for it.
-    if (!has_repairs_ || (window.is_long() && !habits.answers_on_timer)) return false;
+    if (!has_repairs_ || (window.is_long() && !quirks.answers_on_timer)) return false;
     std::size_t landed = 0;
     std::size_t absent = 0;
     const SequenceNumber end = std::min(missing.end(), acknowledged + 1 + SequenceNumberSet::width);
@@ -137,11 +137,11 @@ class Flight {
     // long.
     const Duration least =
         count_ == 1 ? std::min(window.shortest(), window.round_trip() / 2) : window.round_trip() / 2;
-    if (!may_be(0, least) || (!habits.tells_all && landed_at_ == now)) return;
+    if (!may_be(0, least) || (!quirks.answers_in_full && landed_at_ == now)) return;
     std::size_t landed = 1;
     const Duration age = is_answered_on_timer()
                              ? std::min(window.round_trip(), now - marks_[0].time - covered_)
-                         : habits.delays_requests ? window.round_trip()
+                         : quirks.delays_requests ? window.round_trip()
                                                   : window.timeout();
     while (may_be(landed, age)) ++landed;
     if ((count_ == 1 || is_answered_on_timer()) && is_plausible(marks_[0], now))
@@ -190,7 +190,7 @@ class Flight {
   /// Answers that come sooner than the shortest round trip are not timed, so one that was measured in a bad
   /// spell could keep a small window slow for good. It is too long if mark after mark is answered at once.
   void count_early_answers() {
-    const bool counts = std::exchange(was_answered_early_, false) && habits.tells_all &&
+    const bool counts = std::exchange(was_answered_early_, false) && quirks.answers_in_full &&
                         window.shortest() != infinite && window.size() < SendWindow::least_batch;
     early_answers_ = counts ? early_answers_ + 1 : 0;
     if (early_answers_ < marks_.size()) return;

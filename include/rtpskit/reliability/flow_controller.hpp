@@ -42,7 +42,7 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
     return flow.has_holes ? reader.acknowledged + max_lead : SequenceNumber::largest();
   }
 
-  void start(Proxy& reader) override { new (reader.annex() + offset_) Flow{reader.peer->vendor}; }
+  void start(Proxy& reader) override { new (reader.annex() + offset_) Flow{*reader.peer->quirks}; }
 
   bool keep(CacheChange& change) override {
     if (change.size < datagram_size_ || kept_.is_full()) return false;
@@ -239,7 +239,7 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
     if (unsent.fragments == 0 || writer_.find_for(reader, unsent.next) == nullptr) return true;
     flow_of(reader).split = unsent.next;
 
-    return !flow_of(reader).flight.habits.heeds_heartbeat_frag ||
+    return reader.peer->quirks->ignores_heartbeat_frag ||
            writer_.partial_sender()->announce(writer_, sink, Addressee::of(reader), unsent.next,
                                               {unsent.fragments + std::uint64_t{1}});
   }

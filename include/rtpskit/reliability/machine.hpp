@@ -7,6 +7,7 @@
 #include <rtpskit/core/locator.hpp>
 #include <rtpskit/core/pool.hpp>
 #include <rtpskit/core/time.hpp>
+#include <rtpskit/core/vendor_quirks.hpp>
 #include <rtpskit/wire/message_builder.hpp>
 
 namespace rtpskit {
@@ -16,7 +17,7 @@ class Endpoint;
 /// A participant, as far as the machines need to know it. All proxies for its endpoints share it.
 struct Peer {
   GuidPrefix prefix;
-  VendorId vendor = VendorId::unknown;
+  const VendorQuirks* quirks = &quirks::own;
   /// It may have forgotten our writers during a stall of ours, and has yet to acknowledge them again. Its
   /// best-effort readers are sent nothing meanwhile, since they would drop it.
   bool may_have_forgotten_us = false;

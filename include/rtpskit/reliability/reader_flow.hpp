@@ -16,7 +16,7 @@ struct ReaderFlow {
   /// So many requests for the same first change do not come of loss: the reader has no room for it.
   static constexpr unsigned stuck_after = 64;
 
-  explicit ReaderFlow(VendorId vendor) : flight{vendor} {}
+  explicit ReaderFlow(const VendorQuirks& quirks) : flight{quirks} {}
 
   // Answers.
 
@@ -33,16 +33,17 @@ struct ReaderFlow {
     const bool ends_in_hole = missing.contains(missing.end() - 1);
     // To know of a change is not to have seen all its fragments.
     const StreamPosition seen{missing.end().value - (ends_in_hole && missing.end() - 1 <= split ? 1 : 0), 0};
-    const bool tells_all = flight.habits.tells_all;
-    if (tells_all) unplaced.reset();
-    const bool hides_more = !tells_all || ends_in_hole || missing.num_bits() == SequenceNumberSet::width;
+    const bool answers_in_full = flight.quirks.answers_in_full;
+    if (answers_in_full) unplaced.reset();
+    const bool hides_more =
+        !answers_in_full || ends_in_hole || missing.num_bits() == SequenceNumberSet::width;
     using enum Flight::Extent;
     const Flight::Extent extent = hides_more ? at_least : exact;
     if (has_holes && missing.end() > unsent + 1) {
       // It knows of changes that went to others by multicast.
       unplaced = StreamPosition::end();
     } else if (!flight.land_by_position(seen, missing.num_bits() == 0 ? complete : extent, now) &&
-               (tells_all || has_holes || !flight.has_advanced_at(now))) {
+               (answers_in_full || has_holes || !flight.has_advanced_at(now))) {
       unplaced = hides_more ? StreamPosition::end() : StreamPosition{seen.number, UINT32_MAX};
     }
     if (flight.land_by_repairs(acknowledged, missing, now)) unplaced.reset();
@@ -57,7 +58,7 @@ struct ReaderFlow {
     // One that has heard of the change by a HEARTBEAT to all asks for all that it lacks.
     const bool asks_for_rest =
         nack.sequence_number.value == unsent.number && missing.end().value > unsent.fragments + 2;
-    const bool heeds_marks = flight.habits.heeds_heartbeat_frag && !asks_for_rest;
+    const bool heeds_marks = !flight.quirks.ignores_heartbeat_frag && !asks_for_rest;
     note_progress(now);
     FragmentNumber doubted = missing.end() - 1;
     while (doubted > missing.base() && missing.contains(doubted - 1)) doubted = doubted - 1;
@@ -72,7 +73,7 @@ struct ReaderFlow {
     if (ends_at_mark && unplaced) {
       unplaced = seen;
     } else if (missing.first() < doubted &&
-               (!flight.habits.tells_all || (unplaced && unplaced->number == seen.number))) {
+               (!flight.quirks.answers_in_full || (unplaced && unplaced->number == seen.number))) {
       unplaced = StreamPosition::end();
     }
     // Otherwise the rest of the answer may yet tell of a position.
@@ -164,7 +165,7 @@ struct ReaderFlow {
     paced_until = std::min(paced_until + time_for(bytes), now + window.round_trip() / 2);
   }
 
-  std::size_t longest_burst() const { return flight.habits.buffer / 3; }
+  std::size_t longest_burst() const { return flight.quirks.receive_buffer_bytes / 3; }
 
   Flight flight;
   /// Lost fragments before this are counted.

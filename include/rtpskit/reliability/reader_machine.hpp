@@ -179,10 +179,7 @@ class ReaderMachine : public Machine, public ChangeSource {
 
   /// The writers may withhold changes, so what they retire is not lost.
   void expect_gaps() { expects_gaps_ = true; }
-  /// Cyclone DDS leaves all filtering to the reader.
-  bool expects_gaps(const Proxy& from) const {
-    return expects_gaps_ && from.peer->vendor != VendorId::cyclone_dds;
-  }
+  bool expects_gaps(const Proxy& from) const { return expects_gaps_ && !from.peer->quirks->never_filters; }
 
   /// A jump of billions is a writer that restarted with higher numbers.
   void count_lost(std::uint64_t changes, LossCause cause = LossCause::best_effort) {

@@ -47,8 +47,7 @@ class ReliableReader final : public ReaderMachine {
     // What discovery holds of a departed peer would only announce its endpoints again.
     if (is_builtin(id()) || is_closing_) return;
     auto& writer = static_cast<WriterProxy&>(proxy);
-    // Other vendors' volatile writers keep nothing for a reader that they have lost.
-    const bool may_repair = writer.durable || writer.peer->vendor == VendorId::unknown;
+    const bool may_repair = writer.durable || writer.peer->quirks->retains_for_lost_readers;
     writer.retry_at = is_hosted && awaits_lost_writers() && may_repair ? never : long_ago;
     departed_.push_back(writer);
     set_has_departed(true);
@@ -335,7 +334,8 @@ class ReliableReader final : public ReaderMachine {
   /// Cyclone DDS sends its whole history to any reader that asks, so a volatile one has to pick its own
   /// start.
   bool picks_own_start(const WriterProxy& writer) const {
-    return !durable_ && writer.durable && !writer.is_resumed && writer.peer->vendor == VendorId::cyclone_dds;
+    return !durable_ && writer.durable && !writer.is_resumed &&
+           writer.peer->quirks->sends_history_to_volatile_readers;
   }
 
   bool knows_start(const WriterProxy& writer) const {
@@ -385,7 +385,7 @@ class ReliableReader final : public ReaderMachine {
       if (picks_own_start(writer)) writer.available = heartbeat.last + 1;
       stop_retrying(writer);
     }
-    if (!durable_ && writer.retries == quick_retries && writer.peer->vendor == VendorId::fast_dds) {
+    if (!durable_ && writer.retries == quick_retries && writer.peer->quirks->needs_base_zero_to_restart) {
       // What a volatile reader acknowledged before it forgot the writer gets neither DATA nor GAP there.
       writer.available = std::max(writer.available, writer.joined + 1);
     }
@@ -458,10 +458,9 @@ class ReliableReader final : public ReaderMachine {
   /// A writer that believes everything acknowledged sends no HEARTBEAT, so a reader that forgot it must
   /// insist.
   bool retry(MessageSink& sink, WriterProxy& writer) {
-    const bool is_fast_dds = writer.peer->vendor == VendorId::fast_dds;
-    if (!writer.has_heartbeat || (is_fast_dds && writer.next <= writer.joined)) {
-      // Fast DDS serves what it had acknowledged only after base 0, which Cyclone DDS rejects.
-      if (!send(sink, writer, SequenceNumberSet{{is_fast_dds ? 0U : 1U}}, false)) return false;
+    const bool needs_base_zero = writer.peer->quirks->needs_base_zero_to_restart;
+    if (!writer.has_heartbeat || (needs_base_zero && writer.next <= writer.joined)) {
+      if (!send(sink, writer, SequenceNumberSet{{needs_base_zero ? 0U : 1U}}, false)) return false;
     }
     if (writer.has_heartbeat) writer.answer_at = long_ago;
     writer.retry_at = never;

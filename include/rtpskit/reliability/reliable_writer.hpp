@@ -1,6 +1,5 @@
 #pragma once
 
-#include <rtpskit/reliability/reader_habits.hpp>
 #include <rtpskit/reliability/repairing_writer.hpp>
 #include <rtpskit/reliability/rota.hpp>
 
@@ -96,7 +95,7 @@ class ReliableWriter : public RepairingWriter {
     auto* reader = add_proxy<ReaderProxy>(remote);
     if (reader == nullptr) return nullptr;
     for (Proxy& other : proxies()) {
-      if (remote.peer->vendor != VendorId::cyclone_dds) break;
+      if (!remote.peer->quirks->shares_stream_between_readers) break;
       if (&other != reader && other.peer == remote.peer)
         reader->shares_stream = static_cast<ReaderProxy&>(other).shares_stream = true;
     }
@@ -233,14 +232,12 @@ class ReliableWriter : public RepairingWriter {
     // What was replaced before it could be pushed is retired by this HEARTBEAT.
     const SequenceNumber first = first_for(reader);
     if (reader.established) reader.unsent.skip_to(first);
-    // One that is held back may have overheard later changes, and would take us for restarted. Cyclone DDS
-    // would start after them.
+    // One that is held back may have overheard later changes, and would take us for restarted. A shared
+    // stream would start after them.
     SequenceNumber last = reader.announced();
-
-    // One of ours overhears whatever a neighbour in its participant listens to.
-    const VendorId vendor = reader.peer->vendor;
+    const VendorQuirks& quirks = *reader.peer->quirks;
     if (has_multicast() &&
-        (vendor == VendorId::unknown || (reader.multicast && vendor != VendorId::cyclone_dds))) {
+        (quirks.overhears_multicast || (reader.multicast && !quirks.shares_stream_between_readers))) {
       if (reader.silent) last = cache().last();
       if (pacer_ != nullptr) last = std::max(last, pacer_->last_shared());
     }
@@ -430,7 +427,7 @@ class ReliableWriter : public RepairingWriter {
     if (!retire_withheld(sink, Addressee::of(reader), reader.unsent)) return false;
     wire::Heartbeat heartbeat = range_for(reader);
 
-    if (reader.unsent.fragments > 0 && !ReaderHabits::of(reader.peer->vendor).heeds_heartbeat_frag)
+    if (reader.unsent.fragments > 0 && reader.peer->quirks->ignores_heartbeat_frag)
       heartbeat.last = std::max(heartbeat.last, reader.unsent.next);
     heartbeat.final = reader.heartbeat == Owed::inform;
     if (!send_heartbeat(sink, Addressee::of(reader), heartbeat)) return false;

@@ -10,7 +10,7 @@ namespace rtpskit {
 class StatelessReliableWriter : public RepairingWriter {
   struct ReaderLocator : Link<> {
     Locator locator;
-    Peer anyone;  ///< Only a vendor.
+    Peer anyone;  ///< Only its quirks count.
     /// The first change that any reader there may have.
     SequenceNumber start;
     SendCursor unsent;
@@ -68,12 +68,12 @@ class StatelessReliableWriter : public RepairingWriter {
     (remote.reliable ? place->has_reliable : place->has_best_effort) = true;
     place->expects_inline_qos = place->expects_inline_qos || remote.expects_inline_qos;
     place->heartbeat_due = true;
-    if (remote.peer->vendor == VendorId::fast_dds) place->anyone.vendor = VendorId::fast_dds;
+    if (remote.peer->quirks->needs_key_hash_alone) place->anyone.quirks = remote.peer->quirks;
     // The others there get the history too, and drop it if they have it.
     const SequenceNumber start = start_for(remote);
     place->start = std::min(place->start, start);
-    // Cyclone DDS would apply the GAP to the neighbours too, and skips old changes by itself.
-    reader->start = remote.peer->vendor == VendorId::cyclone_dds ? SequenceNumber{1} : start;
+    // A shared stream would apply the GAP to the neighbours too, and skips old changes by itself.
+    reader->start = remote.peer->quirks->shares_stream_between_readers ? SequenceNumber{1} : start;
     if (start < place->unsent.next && !remote.reliable) place->unsent = {start};
     return reader;
   }

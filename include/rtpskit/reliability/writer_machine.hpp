@@ -212,8 +212,7 @@ class WriterMachine : public Machine {
     if (data.key_only) {
       list.add(wire::ParameterId::status_info)
           .bytes(std::array<std::uint8_t, 4>{0, 0, 0, static_cast<std::uint8_t>(change.kind)});
-      // Fast DDS 2.9 takes a short key payload for the hash, and Cyclone DDS needs a long one.
-      if (to.peer.vendor == VendorId::fast_dds) data.payload = {};
+      if (to.peer.quirks->needs_key_hash_alone) data.payload = {};
     }
     for (WriterHooks* hooks = hooks_; hooks != nullptr; hooks = hooks->next_hooks)
       hooks->add_inline_qos(change, list);

@@ -17,7 +17,7 @@ enum class Dialect : std::uint8_t {
 
 /// Whoever is not Cyclone DDS gets the standard way, and so does rtpskit.
 inline Dialect dialect_of(const Proxy& remote) {
-  return remote.peer->vendor == VendorId::cyclone_dds ? Dialect::cyclone : Dialect::fast_dds;
+  return remote.peer->quirks->has_service_header_in_payload ? Dialect::cyclone : Dialect::fast_dds;
 }
 
 struct CycloneHeader {

@@ -28,9 +28,9 @@ struct GraphGuard {
     }
 
    private:
-    /// rtpskit reads both layouts, and a plain DDS program, such as a bridge, does not tell which it reads.
+    /// A plain DDS program, such as a bridge, does not tell which it reads.
     static bool is_foreign_ros_node(const Peer& peer) {
-      if (peer.vendor == VendorId::unknown) return false;
+      if (peer.quirks->reads_every_graph_layout) return false;
       const ByteView user_data = static_cast<const RemoteParticipant&>(peer).data().user_data;
       return !user_data_value(user_data, "enclave").empty();
     }

@@ -44,6 +44,7 @@ enum class ParameterId : std::uint16_t {
   group_guid = 0x0052,
   coherent_set = 0x0056,
   builtin_endpoint_set = 0x0058,
+  property_list = 0x0059,
   endpoint_guid = 0x005a,
   entity_name = 0x0062,
   group_coherent_set = 0x0063,
