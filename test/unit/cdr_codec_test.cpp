@@ -271,7 +271,7 @@ TEST_CASE("a header that does not suit the type is refused") {
   using Byte = One<std::uint8_t>;
   CHECK(error_of<Byte>({}) == Error::truncated_payload);
   CHECK(error_of<Byte>(hex("000100")) == Error::truncated_payload);
-  CHECK(error_of<Byte>(hex("00010003 0102")) == Error::truncated_payload);
+  CHECK(error_of<Byte>(hex("00010003")) == Error::truncated_payload);
   for (const char* header : {"00030000", "00050000", "00090000", "000b0000", "01010000"}) {
     CHECK(error_of<Byte>(hex(header + std::string{"01000000 01000000"})) == Error::unsupported_encoding);
   }

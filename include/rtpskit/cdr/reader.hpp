@@ -18,7 +18,10 @@ class Reader {
       error_ = Error::truncated_payload;
       return;
     }
-    const std::size_t padding = payload[3] & 3U;
+    // The padding that the header counts ends at a multiple of 4, and only the part of it that came is
+    // dropped. Fast CDR 2.3 counts it for a fragmented sample too, but sends none.
+    const std::size_t counted = payload[3] & 3U;
+    const std::size_t padding = std::min(counted, (payload.size() + counted) % 4);
     const unsigned id = payload[1] & ~1U;
     as_ = id <= 2 ? Representation::xcdr1 : Representation::xcdr2;
     swap_ = ((payload[1] & 1U) != 0) != (native_order == ByteOrder::little);
