@@ -28,8 +28,10 @@ def test_only_the_automatic_writer_that_died_expires(pairing):
 
     def connect(topic):
         qos = {"topic": topic, "lease_ms": PERIOD_MS}
-        writer = pairing.publisher(**ENDURING).writer(**qos)
+        # Fast DDS never reports an assertion that comes while it makes the
+        # reader, so the reader is there first.
         reader = subscriber.reader(**qos)
+        writer = pairing.publisher(**ENDURING).writer(**qos)
         wait_matched(writer, reader)
         reader.wait("liveliness", alive=1)
         return writer, reader
