@@ -69,8 +69,8 @@ struct Parameters {
 };
 
 /// A participant of another implementation, whose part the test plays through real discovery. By itself it
-/// only answers HEARTBEATs and records what it accepts, both as its personality does. It takes the network's
-/// tap.
+/// answers HEARTBEATs, repairs its announcements and records what it accepts, as its personality does. It
+/// takes the network's tap.
 class ScriptedParticipant {
   using Id = wire::ParameterId;
 
@@ -143,8 +143,8 @@ class ScriptedParticipant {
   /// Announces the endpoint by SEDP, and lets discovery run.
   EntityId announce(const Parameters& described) {
     const EntityId id = described.find(Id::endpoint_guid).value_or(wire::FieldReader{}).guid().entity;
-    send(their_metatraffic, sedp_route(is_writer(id)),
-         wire::OutgoingData{{++announced_[is_writer(id)]}, {}, {}, described.payload()});
+    announced_[is_writer(id)].push_back(described.payload());
+    send_announcement(is_writer(id), {announced_[is_writer(id)].size()});
     send_sedp_heartbeat(is_writer(id));
     network_.run_for(10ms);
     return id;
@@ -180,6 +180,7 @@ class ScriptedParticipant {
     received_.clear();
     counts_.clear();
     announced_.clear();
+    acknowledged_.clear();
     endpoints_ = 0;
   }
 
@@ -208,10 +209,25 @@ class ScriptedParticipant {
                       : wire::Route{sedp_subscriptions_reader, sedp_subscriptions_writer};
   }
 
+  void send_announcement(bool of_writer, SequenceNumber number) {
+    send(their_metatraffic, sedp_route(of_writer),
+         wire::OutgoingData{number, {}, {}, announced_[of_writer].at(number.value - 1)});
+  }
+
+  void on_sedp_acknack(bool of_writers, const wire::AckNack& acknack) {
+    const SequenceNumberSet& missing = acknack.missing;
+    for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
+      if (number.value <= announced_[of_writers].size()) send_announcement(of_writers, number);
+    }
+    acknowledged_[of_writers] = std::max<std::uint64_t>(missing.base().value, 1) - 1;
+    if (acknack.is_preemptive()) send_sedp_heartbeat(of_writers);
+  }
+
   void send_sedp_heartbeat(bool of_writers) {
     const wire::Route route = sedp_route(of_writers);
     if (their_metatraffic.kind != LocatorKind::invalid)
-      send(their_metatraffic, route, wire::Heartbeat{{1}, {announced_[of_writers]}, ++counts_[route.writer]});
+      send(their_metatraffic, route,
+           wire::Heartbeat{{1}, {announced_[of_writers].size()}, ++counts_[route.writer]});
   }
 
   void receive(const SimulatedDatagram& datagram) {
@@ -230,6 +246,12 @@ class ScriptedParticipant {
         if (data != nullptr) on_data(data->change);
         if (const auto* beat = submessage->as<wire::Heartbeat>()) on_heartbeat(submessage->route, *beat);
       }
+      const auto* acknack = submessage->as<wire::AckNack>();
+      for (const bool of_writers : {true, false}) {
+        if (acknack != nullptr && submessage->route == sedp_route(of_writers) &&
+            their_metatraffic.kind != LocatorKind::invalid)
+          on_sedp_acknack(of_writers, *acknack);
+      }
     }
   }
 
@@ -245,6 +267,10 @@ class ScriptedParticipant {
       return;
     their_metatraffic = discovery->locator();
     their_user = data->locator();
+    // It has no timer, so each announcement stands in for one.
+    for (const bool of_writers : {true, false}) {
+      if (acknowledged_[of_writers] < announced_[of_writers].size()) send_sedp_heartbeat(of_writers);
+    }
   }
 
   void on_data(const IncomingChange& change) {
@@ -279,6 +305,16 @@ class ScriptedParticipant {
   Personality as_;
   std::map<EntityId, std::set<std::uint64_t>> received_;
   std::map<EntityId, std::uint32_t> counts_;
-  std::map<bool, std::uint64_t> announced_;
+  std::map<bool, std::vector<Bytes>> announced_;
+  std::map<bool, std::uint64_t> acknowledged_;
   std::uint32_t endpoints_ = 0;
+};
+
+/// A participant with default settings, and a scripted one that it has met.
+struct Meeting {
+  explicit Meeting(const Personality& as) : other{network, as} { other.announce(); }
+
+  SimulatedNetwork network;
+  ScriptedParticipant other;
+  Node node{Simulated{network}};
 };

@@ -1,22 +1,9 @@
 #include "scripted_participant.hpp"
 
-namespace {
-
-/// A participant with default settings, and a scripted one that it has met.
-struct MeetingScene {
-  explicit MeetingScene(const Personality& as) : other{network, as} { other.announce(); }
-
-  SimulatedNetwork network;
-  ScriptedParticipant other;
-  Node node{Simulated{network}};
-};
-
-}  // namespace
-
 TEST_CASE("samples flow both ways with every implementation") {
   const Personality as = GENERATE(personality::rtpskit, personality::cyclone_0_10, personality::opendds);
   CAPTURE(as);
-  MeetingScene scene{as};
+  Meeting scene{as};
   CountWriter<> writer{scene.node, "out"};
   CountReader<> reader{scene.node, "in"};
   scene.other.announce(scene.other.endpoint(EntityKind::reader_with_key, "out"));

@@ -21,8 +21,12 @@ struct VendorQuirks {
   bool answers_on_timer : 1 = false;
   /// It holds back a request that overlaps its last, so one answer stands for many HEARTBEATs. Cyclone DDS.
   bool delays_requests : 1 = false;
-  /// It requests fragments only of a change that a HEARTBEAT names, and then all that it lacks. Fast DDS.
-  bool ignores_heartbeat_frag : 1 = false;
+  /// It answers a HEARTBEAT_FRAG. Fast DDS requests fragments only of a change that a HEARTBEAT names, and
+  /// then all that it lacks. rtpskit and Cyclone DDS.
+  bool answers_heartbeat_frag : 1 = false;
+  /// It answers even a HEARTBEAT that names no change, with the Final flag, so a writer can wait for that
+  /// before it sends anything. rtpskit, Cyclone DDS and Fast DDS.
+  bool answers_empty_heartbeat : 1 = false;
   /// It applies a HEARTBEAT or GAP to all readers of a participant, whichever it names, and a volatile reader
   /// starts after the changes that the first HEARTBEAT names. Cyclone DDS.
   bool shares_stream_between_readers : 1 = false;
@@ -42,8 +46,11 @@ struct VendorQuirks {
 
   /// A volatile writer keeps the changes of a reader that it has lost by silence. rtpskit.
   bool retains_for_lost_readers : 1 = false;
-  /// A durable writer sends its whole history to any reader that asks, even a volatile one. Cyclone DDS.
-  bool sends_history_to_volatile_readers : 1 = false;
+  /// A durable writer sends a volatile reader nothing from before the match. Cyclone DDS and OpenSplice send
+  /// whatever is requested. rtpskit, Fast DDS, Connext and OpenDDS.
+  bool withholds_history : 1 = false;
+  /// Its flow control times the answer to each HEARTBEAT, and no answer by itself draws another. rtpskit.
+  bool needs_every_answer : 1 = false;
   /// It sends again what a reader has acknowledged only after an ACKNACK with base 0, which Cyclone DDS
   /// rejects, and a volatile reader then gets neither DATA nor GAP for it. Fast DDS.
   bool needs_base_zero_to_restart : 1 = false;
@@ -79,10 +86,14 @@ inline constexpr VendorQuirks none{};
 
 inline constexpr VendorQuirks own{.receive_buffer_bytes = UINT32_MAX / 2,
                                   .answers_in_full = true,
+                                  .answers_heartbeat_frag = true,
+                                  .answers_empty_heartbeat = true,
                                   .overhears_multicast = true,
                                   .remembers_lost_writers = true,
                                   .accepts_set_markers = true,
                                   .retains_for_lost_readers = true,
+                                  .withholds_history = true,
+                                  .needs_every_answer = true,
                                   .ignores_time_filter_of_reliable_readers = true,
                                   .sends_coherent_sets_whole = true,
                                   .follows_new_locators = true,
@@ -90,20 +101,27 @@ inline constexpr VendorQuirks own{.receive_buffer_bytes = UINT32_MAX / 2,
 
 inline constexpr VendorQuirks cyclone_dds{.receive_buffer_bytes = 192 * 1024,
                                           .delays_requests = true,
+                                          .answers_heartbeat_frag = true,
+                                          .answers_empty_heartbeat = true,
                                           .shares_stream_between_readers = true,
-                                          .sends_history_to_volatile_readers = true,
+
                                           .never_filters = true,
                                           .ignores_time_filter_of_reliable_readers = true,
                                           .disposes_with_real_sample = true,
                                           .has_service_header_in_payload = true};
 
 inline constexpr VendorQuirks fast_dds{.answers_on_timer = true,
-                                       .ignores_heartbeat_frag = true,
+                                       .answers_empty_heartbeat = true,
                                        .needs_key_hash_alone = true,
                                        .lacks_operator_precedence = true,
+                                       .withholds_history = true,
                                        .needs_base_zero_to_restart = true,
                                        .ignores_time_filter_of_reliable_readers = true,
                                        .keeps_announcement_timestamp = true};
+
+inline constexpr VendorQuirks connext{.withholds_history = true};
+
+inline constexpr VendorQuirks opendds{.withholds_history = true};
 
 /// The row of another implementation than rtpskit.
 constexpr const VendorQuirks& of(VendorId vendor, ProtocolVersion /*version*/) {
@@ -112,6 +130,10 @@ constexpr const VendorQuirks& of(VendorId vendor, ProtocolVersion /*version*/) {
       return cyclone_dds;
     case VendorId::fast_dds:
       return fast_dds;
+    case VendorId::rti_connext:
+      return connext;
+    case VendorId::opendds:
+      return opendds;
     default:
       return none;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <rtpskit/reliability/bookmarks.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
+#include <rtpskit/reliability/restart_detector.hpp>
 
 namespace rtpskit {
 
@@ -59,6 +60,7 @@ class BestEffortReader final : public ReaderMachine {
   struct WriterProxy : Proxy {
     using Proxy::Proxy;
     SequenceNumber highest;
+    detail::RestartDetector restarts;
     /// Of the latest new change of a writer that was matched by hand.
     Instant heard = long_ago;
     Timestamp written = Timestamp::max();
@@ -91,7 +93,10 @@ class BestEffortReader final : public ReaderMachine {
     }
   }
 
-  bool accept(Proxy* from, const IncomingChange& change, Instant /*now*/) override {
+  bool accept(Proxy* from, const IncomingChange& change, Instant now) override {
+    // A reliable or durable writer sends old changes to other readers, which this one may overhear.
+    if (!from->reliable && !from->durable)
+      note_counter(*from, static_cast<std::uint32_t>(change.sequence_number.value), now);
     return wants(from, change.sequence_number);
   }
 
@@ -111,7 +116,10 @@ class BestEffortReader final : public ReaderMachine {
     highest = number;
   }
 
-  void on_control(Proxy& from, const wire::Submessage& submessage, Instant /*now*/) override {
+  void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) override {
+    if (const auto* heartbeat = submessage.as<wire::Heartbeat>(); heartbeat != nullptr && from.reliable) {
+      note_counter(from, heartbeat->count, now, wants(&from, heartbeat->last + 1));
+    }
     const auto* gap = submessage.as<wire::Gap>();
     if (gap == nullptr || gap->start >= gap->list.base() || !wants(&from, gap->list.base() - 1)) return;
     if (wants(&from, gap->start)) settle(&from, gap->start);
@@ -141,6 +149,13 @@ class BestEffortReader final : public ReaderMachine {
   }
 
  private:
+  static void note_counter(Proxy& from, std::uint32_t value, Instant now, bool is_level = false) {
+    auto& writer = static_cast<WriterProxy&>(from);
+    if (!writer.restarts.shows_restart(value, now) || is_level) return;
+    writer.highest = {};
+    writer.restarts = {};
+  }
+
   detail::Bookmarks bookmarks_{pool()};
 };
 

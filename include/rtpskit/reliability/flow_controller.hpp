@@ -239,7 +239,7 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
     if (unsent.fragments == 0 || writer_.find_for(reader, unsent.next) == nullptr) return true;
     flow_of(reader).split = unsent.next;
 
-    return reader.peer->quirks->ignores_heartbeat_frag ||
+    return !reader.peer->quirks->answers_heartbeat_frag ||
            writer_.partial_sender()->announce(writer_, sink, Addressee::of(reader), unsent.next,
                                               {unsent.fragments + std::uint64_t{1}});
   }

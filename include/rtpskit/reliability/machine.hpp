@@ -69,6 +69,8 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   bool has_sent_history : 1 = false;
   /// Its reader cannot keep up, so it skips the changes that a keep-last history has replaced.
   bool is_congested : 1 = false;
+  /// For discovery: this SEDP writer counts from the start again, so its participant has rebooted.
+  bool has_restarted : 1 = false;
   /// For the `Rota`, as is `next_awake`.
   bool is_awake : 1 = false;
   /// Where the features' data begins.

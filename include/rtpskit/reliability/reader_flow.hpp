@@ -58,7 +58,7 @@ struct ReaderFlow {
     // One that has heard of the change by a HEARTBEAT to all asks for all that it lacks.
     const bool asks_for_rest =
         nack.sequence_number.value == unsent.number && missing.end().value > unsent.fragments + 2;
-    const bool heeds_marks = !flight.quirks.ignores_heartbeat_frag && !asks_for_rest;
+    const bool heeds_marks = flight.quirks.answers_heartbeat_frag && !asks_for_rest;
     note_progress(now);
     FragmentNumber doubted = missing.end() - 1;
     while (doubted > missing.base() && missing.contains(doubted - 1)) doubted = doubted - 1;

@@ -51,6 +51,7 @@ class PartialReceiver {
 
   /// Those of the `missing` changes of which no fragment is here.
   virtual SequenceNumberSet untouched(const Proxy& writer, const SequenceNumberSet& missing) const = 0;
+  virtual bool has_part_of(const Proxy& writer, SequenceNumber number) const = 0;
   /// Requests what the others lack. The next HEARTBEAT asks for whatever does not fit.
   virtual void request_rest(MessageSink& sink, EntityId reader, const Proxy& writer,
                             const SequenceNumberSet& missing) = 0;

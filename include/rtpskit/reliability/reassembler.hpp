@@ -78,9 +78,13 @@ class Reassembler final : public PartialReceiver {
   SequenceNumberSet untouched(const Proxy& writer, const SequenceNumberSet& missing) const override {
     SequenceNumberSet whole = missing;
     for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
-      if (find(writer.guid(), number) != nullptr) whole.erase(number);
+      if (has_part_of(writer, number)) whole.erase(number);
     }
     return whole;
+  }
+
+  bool has_part_of(const Proxy& writer, SequenceNumber number) const final {
+    return find(writer.guid(), number) != nullptr;
   }
 
   void request_rest(MessageSink& sink, EntityId reader, const Proxy& writer,

@@ -269,6 +269,7 @@ class ReliableReader final : public ReaderMachine {
 
  private:
   static constexpr std::uint8_t quick_retries = 8;
+  static constexpr std::uint8_t max_repeated_heartbeats = 6;
   /// Retained proxies are searched linearly.
   static constexpr std::uint32_t max_retained = 1024;
 
@@ -331,11 +332,9 @@ class ReliableReader final : public ReaderMachine {
     if (former.is_retained) dismiss(former);
   }
 
-  /// Cyclone DDS sends its whole history to any reader that asks, so a volatile one has to pick its own
-  /// start.
+  /// A volatile reader has to pick its own start where the writer would send it the whole history.
   bool picks_own_start(const WriterProxy& writer) const {
-    return !durable_ && writer.durable && !writer.is_resumed &&
-           writer.peer->quirks->sends_history_to_volatile_readers;
+    return !durable_ && writer.durable && !writer.is_resumed && !writer.peer->quirks->withholds_history;
   }
 
   bool knows_start(const WriterProxy& writer) const {
@@ -368,7 +367,13 @@ class ReliableReader final : public ReaderMachine {
   }
 
   void on_heartbeat(WriterProxy& writer, const wire::Heartbeat& heartbeat, Instant now) {
+    if (writer.heartbeat_counts.shows_restart(heartbeat.count, now)) {
+      writer.has_restarted = true;
+      // Some writers count for each reader apart, so only lower sequence numbers make this sure.
+      if (heartbeat.last + 1 < writer.next) rewind(writer);
+    }
     if (!writer.heartbeats.accept(heartbeat.count)) return;
+    const bool is_repeat = writer.has_heartbeat && heartbeat.last <= writer.last && !has_progressed(writer);
     const bool is_first = !std::exchange(writer.has_heartbeat, true);
     if (is_first) {
       // A writer that is behind its bookmark has started anew under its old name.
@@ -397,8 +402,20 @@ class ReliableReader final : public ReaderMachine {
 
     const bool shows_missing = std::max(writer.next, writer.available) <= heartbeat.last && !writer.postponed;
     if (now < writer.deaf_until || (heartbeat.final && (heartbeat.liveliness || !shows_missing))) return;
+    // Some writers answer each ACKNACK with a HEARTBEAT. Every other repeat is ignored, which ends that.
+    writer.repeated_heartbeats = is_repeat ? writer.repeated_heartbeats + 1 : 0;
+    if (writer.repeated_heartbeats > max_repeated_heartbeats && !writer.peer->quirks->needs_every_answer) {
+      writer.repeated_heartbeats = max_repeated_heartbeats - 1;
+      return;
+    }
     writer.deaf_until = after(now, timing_.heartbeat_suppression_duration);
     writer.answer_at = std::min(writer.answer_at, after(now, timing_.heartbeat_response_delay));
+  }
+
+  /// Whether a change has been settled since the last answer, or the next is arriving in fragments.
+  bool has_progressed(const WriterProxy& writer) const {
+    return writer.next != writer.acknowledged + 1 ||
+           (partial_receiver() != nullptr && partial_receiver()->has_part_of(writer, writer.next));
   }
 
   void on_gap(WriterProxy& writer, const wire::Gap& gap) const {

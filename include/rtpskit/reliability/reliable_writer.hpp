@@ -10,6 +10,7 @@ namespace rtpskit {
 ///
 /// A reliable reader gets only HEARTBEATs until it answers one. So the match is known to work before it is
 /// reported, and a reader that starts at its first HEARTBEAT, as those of Cyclone DDS do, misses nothing.
+/// RTPS does not promise that answer, so a reader that is not known to give it is waited for only briefly.
 class ReliableWriter : public RepairingWriter {
   /// The HEARTBEAT that a reader is owed. `inform` is final: it only reveals losses.
   enum class Owed : std::uint8_t { nothing, inform, ask };
@@ -42,7 +43,15 @@ class ReliableWriter : public RepairingWriter {
     /// Its last ACKNACK neither acknowledged nor requested some changes that it had been told of.
     [[no_unique_address]] detail::HostOnly<bool> withholds;
     Standing standing = Standing::level;
+    bool has_answered = false;
+    /// Counted until its first answer.
     std::uint8_t ignored_heartbeats = 0;
+    /// Heartbeat periods for which it has been `silent`.
+    std::uint8_t silent_periods = 0;
+    /// Pre-emptive ACKNACKs since its last answer.
+    std::uint8_t preemptive_acknacks = 0;
+    /// How many more ACKNACKs the HEARTBEATs so far may draw.
+    std::uint8_t unanswered_heartbeats = 0;
     /// Changes that were pushed since its last answer, where there is a fixed window.
     std::uint8_t lead = 0;
 
@@ -82,6 +91,8 @@ class ReliableWriter : public RepairingWriter {
   /// asked only once in `lapsed_period` periods, and the history is no longer kept for it.
   static constexpr std::uint8_t patience = 100;
   static constexpr std::uint8_t lapsed_period = 16;
+  /// How many periods a reader that may ignore an empty HEARTBEAT has, to answer before it is served anyway.
+  static constexpr std::uint8_t handshake_periods = 5;
 
   explicit ReliableWriter(const WriterContext& context, Mode mode = Mode::push)
       : RepairingWriter{context, mode} {}
@@ -188,9 +199,7 @@ class ReliableWriter : public RepairingWriter {
       *confirmed_from_ = now;
       rota_.wake_all();
       for (Proxy& proxy : proxies()) {
-        if (!proxy.reliable) continue;
-        static_cast<ReaderProxy&>(proxy).silent = true;
-        static_cast<ReaderProxy&>(proxy).heartbeat = Owed::ask;
+        if (proxy.reliable) begin_handshake(static_cast<ReaderProxy&>(proxy));
       }
     }
   }
@@ -260,13 +269,15 @@ class ReliableWriter : public RepairingWriter {
  private:
   friend class FlowController;
 
+  static constexpr std::uint8_t max_preemptive_acknacks = 4;
+
   /// Whether it would keep a new change. Cyclone DDS drops all that comes before its first HEARTBEAT.
   static bool is_listening(const ReaderProxy& reader) {
     return reader.reliable ? !reader.silent : !reader.peer->may_have_forgotten_us;
   }
 
   static bool has_lapsed(const ReaderProxy& reader) {
-    return !reader.established && reader.ignored_heartbeats >= patience;
+    return !reader.has_answered && reader.ignored_heartbeats >= patience;
   }
 
   /// Cyclone DDS applies a HEARTBEAT or GAP to all readers of a participant, whichever it names. So none of
@@ -291,7 +302,7 @@ class ReliableWriter : public RepairingWriter {
   }
 
   bool is_behind(const ReaderProxy& reader) const {
-    return reader.reliable && (reader.silent || reader.acknowledged < cache().last());
+    return reader.reliable && (reader.silent || has_lapsed(reader) || reader.acknowledged < cache().last());
   }
 
   bool is_current([[maybe_unused]] Instant arrived) const {
@@ -300,12 +311,15 @@ class ReliableWriter : public RepairingWriter {
   }
 
   void on_acknack(ReaderProxy& reader, const wire::AckNack& acknack, Instant now) {
-    if (acknack.is_preemptive()) return on_restart(reader);
+    const bool is_answer = !acknack.is_preemptive() || may_be_answer(reader, acknack);
+    if (reader.unanswered_heartbeats > 0) --reader.unanswered_heartbeats;
+    if (!is_answer) return on_restart(reader);
     SequenceNumberSet missing = acknack.missing;
     if (missing.base().value == 0 || missing.base() > cache().last() + 1 ||
         !reader.acknacks.accept(acknack.count))
       return;
-    reader.established = true;
+    reader.established = reader.has_answered = true;
+    reader.preemptive_acknacks = acknack.is_preemptive() ? 1 : 0;
     reader.asked = false;
     if (is_current(now)) reader.silent = false;
     reader.lead = 0;
@@ -321,12 +335,27 @@ class ReliableWriter : public RepairingWriter {
     reader.unsent.skip_to(acknowledged + 1);
   }
 
+  /// A reader that never sets Final answers an empty HEARTBEAT with what looks like a pre-emptive ACKNACK. So
+  /// the first draws a HEARTBEAT, and later ones are answers as far as HEARTBEATs can have drawn them.
+  static bool may_be_answer(const ReaderProxy& reader, const wire::AckNack& acknack) {
+    return !reader.peer->quirks->answers_empty_heartbeat && reader.preemptive_acknacks > 0 &&
+           reader.unanswered_heartbeats > 0 && acknack.missing.base().value == 1;
+  }
+
   /// The reader has no HEARTBEAT from us: it is new, or it forgot us while we remembered it. Its count says
   /// nothing, since Cyclone DDS always sends 0 here.
   static void on_restart(ReaderProxy& reader) {
+    // Further ones wait for the next round, or the two could answer each other for ever.
+    if (reader.preemptive_acknacks == max_preemptive_acknacks) return;
+    ++reader.preemptive_acknacks;
     if (!reader.durable) reader.joined = std::max(reader.joined, reader.acknowledged);
     reader.acknacks = {};
+    begin_handshake(reader);
+  }
+
+  static void begin_handshake(ReaderProxy& reader) {
     reader.silent = true;
+    reader.silent_periods = 0;
     reader.heartbeat = Owed::ask;
   }
 
@@ -340,9 +369,15 @@ class ReliableWriter : public RepairingWriter {
     for (Proxy& proxy : proxies()) {
       auto& reader = static_cast<ReaderProxy&>(proxy);
       if (!is_behind(reader)) continue;
-      if (!reader.established && ++reader.ignored_heartbeats == patience + lapsed_period)
-        reader.ignored_heartbeats = patience;
-      if (reader.ignored_heartbeats <= patience || reader.established) reader.heartbeat = Owed::ask;
+      const bool may_ignore = !reader.peer->quirks->answers_empty_heartbeat;
+      if (may_ignore && reader.silent && ++reader.silent_periods == handshake_periods) {
+        reader.silent = false;
+        reader.established = true;
+      }
+      // A reader that ignores an empty HEARTBEAT can come back only while changes are kept for it.
+      if (!reader.has_answered && ++reader.ignored_heartbeats == patience + lapsed_period)
+        reader.ignored_heartbeats = may_ignore ? patience - handshake_periods : patience;
+      if (reader.ignored_heartbeats <= patience || reader.has_answered) reader.heartbeat = Owed::ask;
     }
   }
 
@@ -350,7 +385,7 @@ class ReliableWriter : public RepairingWriter {
     if (!reader.reliable) return send_paced(sink, reader, reader.unsent, reader.best_effort_pacer, now);
     const Instant deadline =
         pacer_ != nullptr ? pacer_->take_turn(sink, reader, now) : take_turn(sink, reader, now);
-    const bool is_patient = !reader.established || window_ > 0;
+    const bool is_patient = !reader.has_answered || window_ > 0;
     count(reader, !is_behind(reader) ? Standing::level : is_patient ? Standing::patient : Standing::urgent);
     return deadline;
   }
@@ -427,11 +462,12 @@ class ReliableWriter : public RepairingWriter {
     if (!retire_withheld(sink, Addressee::of(reader), reader.unsent)) return false;
     wire::Heartbeat heartbeat = range_for(reader);
 
-    if (reader.unsent.fragments > 0 && reader.peer->quirks->ignores_heartbeat_frag)
+    if (reader.unsent.fragments > 0 && !reader.peer->quirks->answers_heartbeat_frag)
       heartbeat.last = std::max(heartbeat.last, reader.unsent.next);
     heartbeat.final = reader.heartbeat == Owed::inform;
     if (!send_heartbeat(sink, Addressee::of(reader), heartbeat)) return false;
     reader.heartbeat = Owed::nothing;
+    if (reader.unanswered_heartbeats < 2 * handshake_periods) ++reader.unanswered_heartbeats;
     if (!heartbeat.final) {
       reader.asked = true;
       reader.advanced = false;

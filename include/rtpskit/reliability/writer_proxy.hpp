@@ -3,6 +3,7 @@
 #include <rtpskit/core/hosted.hpp>
 #include <rtpskit/reliability/bookmarks.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
+#include <rtpskit/reliability/restart_detector.hpp>
 
 namespace rtpskit::detail {
 
@@ -39,8 +40,11 @@ struct Progress {
   std::uint32_t retry_mark = 1;
   /// For discovery: while it is known, nothing more is acknowledged.
   EntityId withheld_for = EntityId::unknown;
+  RestartDetector heartbeat_counts;
   CountFilter heartbeats;
   std::uint8_t retries = 0;
+  /// HEARTBEATs in a row that asked for an answer when nothing had changed since the last.
+  std::uint8_t repeated_heartbeats = 0;
   bool has_heartbeat = false;
   /// `excused` is set, so whatever is skipped from there on is lost.
   bool counts_losses = false;
