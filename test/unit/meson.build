@@ -32,7 +32,7 @@ unit_programs = {
     'wire',
     'writer_script',
   ],
-  'robustness': ['fuzz_corpus', 'lying_length', 'round_trip'],
+  'robustness': ['cdr_vendors', 'fuzz_corpus', 'lying_length', 'round_trip'],
   'ros2': ['ros2_graph', 'ros2_names', 'ros2_service'],
   'transports': [
     'port_mapping',

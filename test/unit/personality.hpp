@@ -13,6 +13,8 @@ struct Personality {
   rtpskit::ProtocolVersion version{2, 3};
   /// It announces the property by which rtpskit knows its own kind.
   bool is_rtpskit = false;
+  /// The major version in its parameter 0x8000, or 0 if it sends none.
+  std::uint8_t product_version = 0;
 
   /// It drops an SPDP DATA that does not name the SPDP reader.
   bool needs_spdp_reader_id = false;
@@ -43,7 +45,8 @@ inline constexpr Personality rtpskit{.name = "rtpskit", .is_rtpskit = true};
 inline constexpr Personality cyclone_0_10{"Cyclone DDS 0.10", Id::cyclone_dds, {2, 1}};
 inline constexpr Personality cyclone_11{"Cyclone DDS 11", Id::cyclone_dds, {2, 5}};
 inline constexpr Personality fast_dds_2{.name = "Fast DDS 2", .vendor = Id::fast_dds, .needs_key_hash = true};
-inline constexpr Personality fast_dds_3{.name = "Fast DDS 3", .vendor = Id::fast_dds, .needs_key_hash = true};
+inline constexpr Personality fast_dds_3{
+    .name = "Fast DDS 3", .vendor = Id::fast_dds, .product_version = 3, .needs_key_hash = true};
 inline constexpr Personality connext{"Connext", Id::rti_connext, {2, 5}};
 inline constexpr Personality opensplice{"OpenSplice", Id::opensplice, {2, 1}};
 inline constexpr Personality opendds{.name = "OpenDDS",

@@ -87,7 +87,7 @@ class Script {
     remote_ = make_entity_id(other.key, writes ? EntityKind::reader_with_key : EntityKind::writer_with_key);
     route_ = writes ? wire::Route{remote_, local.guid().entity} : wire::Route{local.guid().entity, remote_};
     as_ = other.as;
-    peer_.quirks = as_.is_rtpskit ? &quirks::own : &quirks::of(as_.vendor, as_.version);
+    peer_.quirks = as_.is_rtpskit ? &quirks::own : &quirks::of(as_.vendor, as_.version, as_.product_version);
     const EndpointData undescribed;
     node.dispatcher().match(
         local, {&peer_, &locator_, remote_, other.reliable, other.durable, other.expects_inline_qos},

@@ -96,6 +96,8 @@ class ScriptedParticipant {
         .add_locator(Id::metatraffic_unicast_locator, metatraffic)
         .add_locator(Id::default_unicast_locator,
                      as.has_dummy_default_locator ? Locator::udp_v4({127, 0, 0, 1}, 12345) : user);
+    if (as.product_version != 0)
+      announcement.add(0x8000, [&](wire::FieldWriter& out) { out.u8(as.product_version); });
     if (as.is_rtpskit) {
       announcement.add(Id::property_list, [](wire::FieldWriter& out) {
         out.u32(1);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/key_hash_form.hpp>
 
 namespace rtpskit {
 
@@ -42,6 +43,10 @@ struct VendorQuirks {
   /// Its filter expressions do not give AND precedence over OR. Fast DDS.
   bool lacks_operator_precedence : 1 = false;
 
+  /// Its readers accept only XCDR1 unless told otherwise, whatever the type. Fast DDS.
+  /// Test: "a default writer reaches the default reader of every implementation at once".
+  bool readers_default_to_xcdr1 : 1 = false;
+
   // Its writers.
 
   /// A volatile writer keeps the changes of a reader that it has lost by silence. rtpskit.
@@ -75,8 +80,22 @@ struct VendorQuirks {
 
   /// A request or reply begins with the client's id and a number, in place of inline QoS. Cyclone DDS.
   bool has_service_header_in_payload : 1 = false;
+  /// A client finds a service available by the `serviceid` in the user data of its matches. Others may
+  /// compare the numbers of request readers and reply writers, as rmw_fastrtps does. Cyclone DDS. Test:
+  /// "test_a_service_stays_available_while_the_spy_echoes_it".
+  bool pairs_service_endpoints_by_id : 1 = false;
   /// It reads the graph message of every distribution. rtpskit.
   bool reads_every_graph_layout : 1 = false;
+
+  // Its keys.
+
+  /// Its key payloads have no DHEADERs or member headers, and their fields are in the order of their ids.
+  /// Cyclone DDS 0.10, and rtpskit, of which some versions are known only by having no vendor id.
+  /// Test: "each implementation is sent the end of an instance as it would write it".
+  bool has_bare_key_payloads : 1 = false;
+  /// Fast DDS 2 and 3 each have a form of their own, and rtpskit ignores the representation.
+  /// Test: "the end of an instance names the same key as its samples, from every implementation".
+  KeyHashForm key_hash_form = KeyHashForm::as_samples;
 };
 
 /// The table. rtpskit has no vendor id, so discovery knows it by a property of its announcement.
@@ -97,7 +116,9 @@ inline constexpr VendorQuirks own{.receive_buffer_bytes = UINT32_MAX / 2,
                                   .ignores_time_filter_of_reliable_readers = true,
                                   .sends_coherent_sets_whole = true,
                                   .follows_new_locators = true,
-                                  .reads_every_graph_layout = true};
+                                  .reads_every_graph_layout = true,
+                                  .has_bare_key_payloads = true,
+                                  .key_hash_form = KeyHashForm::xcdr1};
 
 inline constexpr VendorQuirks cyclone_dds{.receive_buffer_bytes = 192 * 1024,
                                           .delays_requests = true,
@@ -108,28 +129,49 @@ inline constexpr VendorQuirks cyclone_dds{.receive_buffer_bytes = 192 * 1024,
                                           .never_filters = true,
                                           .ignores_time_filter_of_reliable_readers = true,
                                           .disposes_with_real_sample = true,
-                                          .has_service_header_in_payload = true};
+                                          .has_service_header_in_payload = true,
+                                          .pairs_service_endpoints_by_id = true};
 
 inline constexpr VendorQuirks fast_dds{.answers_on_timer = true,
                                        .answers_empty_heartbeat = true,
                                        .needs_key_hash_alone = true,
                                        .lacks_operator_precedence = true,
+                                       .readers_default_to_xcdr1 = true,
                                        .withholds_history = true,
                                        .needs_base_zero_to_restart = true,
                                        .ignores_time_filter_of_reliable_readers = true,
-                                       .keeps_announcement_timestamp = true};
+                                       .keeps_announcement_timestamp = true,
+                                       .key_hash_form = KeyHashForm::fast_dds_3};
+
+inline constexpr VendorQuirks cyclone_dds_0_10 = [] {
+  VendorQuirks row = cyclone_dds;
+  row.has_bare_key_payloads = true;
+  return row;
+}();
+
+inline constexpr VendorQuirks fast_dds_2 = [] {
+  VendorQuirks row = fast_dds;
+  row.key_hash_form = KeyHashForm::fast_dds_2;
+  return row;
+}();
 
 inline constexpr VendorQuirks connext{.withholds_history = true};
 
 inline constexpr VendorQuirks opendds{.withholds_history = true};
 
-/// The row of another implementation than rtpskit.
-constexpr const VendorQuirks& of(VendorId vendor, ProtocolVersion /*version*/) {
+inline constexpr VendorQuirks unregistered{.has_bare_key_payloads = true,
+                                           .key_hash_form = KeyHashForm::xcdr1};
+
+/// The row of another implementation than rtpskit. Fast DDS 2 and 3 announce the same protocol version, and
+/// only 3 announces the major version of its product.
+constexpr const VendorQuirks& of(VendorId vendor, ProtocolVersion version, std::uint8_t product_version = 0) {
   switch (vendor) {
     case VendorId::cyclone_dds:
-      return cyclone_dds;
+      return version.minor < 5 ? cyclone_dds_0_10 : cyclone_dds;
     case VendorId::fast_dds:
-      return fast_dds;
+      return product_version < 3 ? fast_dds_2 : fast_dds;
+    case VendorId::unknown:
+      return unregistered;
     case VendorId::rti_connext:
       return connext;
     case VendorId::opendds:

@@ -23,6 +23,8 @@ struct ParticipantTraits {
   VendorId vendor = VendorId::unknown;
   /// Other implementations have no vendor id either, so rtpskit names itself in a property.
   bool is_rtpskit = false;
+  /// The major version of Fast DDS or Connext, if it announces one. It means nothing for another vendor.
+  std::uint8_t product_version = 0;
   /// Empty where it leaves that to the port on which it was heard.
   std::optional<std::uint32_t> domain;
   Duration lease = std::chrono::seconds{100};
@@ -126,6 +128,7 @@ struct ParticipantParameters {
       case Id::builtin_endpoint_set: data.builtin_endpoints = value.u32(); break;
       case Id::builtin_endpoint_qos: data.has_best_effort_liveliness = (value.u32() & 1U) != 0; break;
       case Id::property_list: data.is_rtpskit = begins_with_own_property(value); break;
+      case Id::product_version: data.product_version = wire::FieldReader{value}.u8(); break;
       case Id::user_data: data.user_data = value.octets(); break;
       case Id::entity_name: data.name = value.string(); break;
       case Id::metatraffic_unicast_locator:

@@ -73,6 +73,8 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   bool has_restarted : 1 = false;
   /// For the `Rota`, as is `next_awake`.
   bool is_awake : 1 = false;
+  /// Its writer uses XCDR2, or its reader accepts that.
+  bool has_xcdr2 : 1 = false;
   /// Where the features' data begins.
   std::uint16_t annex_offset = 0;
   std::uint8_t* annex() const {

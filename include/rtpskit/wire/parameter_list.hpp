@@ -56,6 +56,8 @@ enum class ParameterId : std::uint16_t {
   builtin_endpoint_qos = 0x0077,
   related_sample_identity = 0x0083,
   domain_tag = 0x4014,
+  /// Of Fast DDS and Connext. Its first byte is the major version.
+  product_version = 0x8000,
   /// What Fast DDS and Connext used before DDS-RPC gave it an id.
   early_related_sample_identity = 0x800f,
 };

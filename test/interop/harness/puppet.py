@@ -45,18 +45,19 @@ class Puppet:
         self.socket.bind(("", 0))
         self.port = self.socket.getsockname()[1]
         self.prefix = b"\x7f\x7fpuppet" + struct.pack(">I", self.port)
+        self.vendor = bytes.fromhex(part.get("vendor", "7f7f"))
         self.count = 0
 
     def send(self, to: tuple[str, int], *submessages: bytes) -> None:
         self.socket.sendto(
-            b"RTPS\2\3\x7f\x7f" + self.prefix + b"".join(submessages), to)
+            b"RTPS\2\3" + self.vendor + self.prefix + b"".join(submessages), to)
 
     def announcement(self) -> bytes:
         locator = (struct.pack("<II12x", 1, self.port)
                    + socket.inet_aton(self.part["address"]))
         return data(SPDP, 1, parameters(
             (0x50, self.prefix + b"\0\0\1\xc1"), (0x15, b"\2\3"),
-            (0x16, b"\x7f\x7f"), (0x58, struct.pack("<I", 0x3f)),
+            (0x16, self.vendor), (0x58, struct.pack("<I", 0x3f)),
             (0x62, string(bytes.fromhex(self.part["name"]))),
             (0x32, locator), (0x31, locator)))
 
