@@ -13,7 +13,8 @@ template <class Transport, class Config, class Listener>
 class Announcer {
   /// The property that names rtpskit is not charged to the user's capacity.
   static constexpr std::size_t announcement_bytes =
-      Config::capacity.announcement_bytes + detail::ParticipantParameters::property_list_size;
+      std::min(Config::capacity.announcement_bytes + detail::ParticipantParameters::property_list_size,
+               Transport::max_datagram_size - datagram_overhead);
   using Storage = typename Config::template Storage<Capacity{
       .instances = 1, .sample_bytes = announcement_bytes, .matches = 0, .reordered = 0, .name_bytes = 0}>;
 
@@ -45,6 +46,10 @@ class Announcer {
     if (has_char(options.name, '\0') || options.name.size() > ParticipantInfo::max_name_size)
       return Error::invalid_participant_name;
     info.name = options.name;
+    if (const Result<> written = write(info); written.error() != Error::announcement_too_large)
+      return written;
+    // Without the property, peers only assume less of us.
+    info.is_rtpskit = false;
     return write(info);
   }
 
@@ -78,7 +83,7 @@ class Announcer {
   }
 
   /// Unaddressed, which asks for its announcements by unicast.
-  void announce_to(const RemoteParticipant& peer) { writer_.resend_to(peer.metatraffic); }
+  void announce_to(const RemoteParticipant& peer) { send(peer.metatraffic); }
 
   ParticipantData own_data() const {
     ParticipantData data;
@@ -140,6 +145,17 @@ class Announcer {
     return round == repeats ? period_ - period_ / 128 * (hash_of(participant_.guid().prefix) % 64) : period_;
   }
 
+  /// The DATA names the SPDP reader, since embeddedRTPS finds no reader for an unknown writer otherwise.
+  void send(const Locator& locator, const Peer& peer = {}) {
+    const WriterHost host{writer_};
+    const CacheChange* change = writer_.get_change(writer_.last());
+    if (host.dispatcher() == nullptr || change == nullptr) return;
+    const Addressee to{locator, peer, EntityId::spdp_reader};
+    std::uint32_t fragments = 0;
+    host.machine().send_change(host.dispatcher()->open_sink(), to, *change, fragments);
+    host.wake();
+  }
+
   /// Replaces the announcement. Before that, `forgetter` alone is told farewell.
   void rewrite(const RemoteParticipant* forgetter) {
     std::array<std::uint8_t, Storage::is_fixed ? announcement_bytes : Transport::max_datagram_size> copy;
@@ -148,7 +164,7 @@ class Announcer {
     ParticipantData info;
     (void)Codec<ParticipantData>::deserialize({copy.data(), old.size()}, info);
     if (forgetter != nullptr && writer_.dispose_and_unregister(info))
-      writer_.resend_to(forgetter->metatraffic, *forgetter);
+      send(forgetter->metatraffic, *forgetter);
     (void)write(info);
   }
 
@@ -180,24 +196,24 @@ class Announcer {
     const bool to_every_peer = round == Prober::last_round;
     const TransportLocators locators = participant_.transport().locators();
     const std::span<const Locator> fixed = locators.announce_to;
-    for (const Locator& locator : fixed) writer_.resend_to(locator);
+    for (const Locator& locator : fixed) send(locator);
     if constexpr (TransportProbing<Transport>) {
       for (const ProbedHost& host : participant_.transport().probed_hosts()) {
         Prober::for_each_port(host, round, peers_, locators.metatraffic_unicast,
-                              [this](const Locator& port) { writer_.resend_to(port); });
+                              [this](const Locator& port) { send(port); });
       }
     }
     for (RemoteParticipant& peer : peers_.alive()) {
       const bool asked = std::exchange(peer.asks_unicast, false);
       if (!peer.is_reachable() || is_among(peer.metatraffic, fixed)) continue;
       if (!peer.has_answered) {
-        if (to_every_peer && spend(peer)) writer_.resend_to(peer.metatraffic, peer);
+        if (to_every_peer && spend(peer)) send(peer.metatraffic, peer);
       } else if (!peer.heard_by_multicast) {
         // At the start, those that were there before have yet to be heard by multicast.
-        if (asked || round > repeats) writer_.resend_to(peer.metatraffic);
+        if (asked || round > repeats) send(peer.metatraffic);
       } else if (asked || to_every_peer) {
         // Addressed, so that it is not taken for asking in turn.
-        writer_.resend_to(peer.metatraffic, peer);
+        send(peer.metatraffic, peer);
       }
     }
   }
@@ -214,7 +230,7 @@ class Announcer {
     // It does not answer at our new address, so it must forget the old. A stranger has credit for fewer
     // tries.
     if (peer.doubts == (peer.has_answered ? 7 : 4)) return rewrite(&peer);
-    writer_.resend_to(peer.metatraffic, peer);
+    send(peer.metatraffic, peer);
     listener_.probe(peer, peer.metatraffic);
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/discovery/guid_keyed_codec.hpp>
+#include <rtpskit/transport/port_mapping.hpp>
 
 namespace rtpskit {
 
@@ -80,7 +81,7 @@ struct ParticipantParameters {
   static void write(const ParticipantData& data, wire::ParameterListWriter& list) {
     list.add(Id::protocol_version).version(data.version);
     list.add(Id::vendor_id).vendor_id(data.vendor);
-    if (data.domain) list.add(Id::domain_id).u32(*data.domain);
+    if (data.domain && data.domain != implied_domain(data)) list.add(Id::domain_id).u32(*data.domain);
     list.add(Id::participant_lease_duration).duration(data.lease);
     list.add(Id::builtin_endpoint_set).u32(data.builtin_endpoints);
     if (data.is_rtpskit) write_own_property(list.add(Id::property_list));
@@ -100,11 +101,22 @@ struct ParticipantParameters {
     while (list.next()) {
       if (!read(list.id(), list.value(), data)) list.skip();
     }
+    if (!data.domain) data.domain = implied_domain(data);
   }
 
   static bool is_complete(const ParticipantData& data) { return data.guid.entity == EntityId::participant; }
 
  private:
+  /// embeddedRTPS refuses a participant that announces a domain id. So rtpskit leaves the id out where the
+  /// default port mapping gives it, and works it out again for its own kind. Others may map ports otherwise.
+  static std::optional<std::uint32_t> implied_domain(const ParticipantData& data) {
+    constexpr PortMapping ports;
+    Locator first;
+    if (!data.is_rtpskit || !LocatorView{data.metatraffic_unicast}.pop(first) || first.port < ports.port_base)
+      return std::nullopt;
+    return (std::uint32_t{first.port} - ports.port_base) / ports.domain_gain;
+  }
+
   static void write_own_property(wire::FieldWriter& value) {
     value.u32(1);
     value.string(own_property);
