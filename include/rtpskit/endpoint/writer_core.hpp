@@ -274,6 +274,10 @@ class WriterCore : public NamedEndpoint {
     using enum WriterMachine::Pacing;
     if (is_hosted && machine_.pacing() == holds_back) machine_.set_pacing(idle);
     const Instant deadline = take_turns(sink, now);
+    if (machine_.take_new_match()) {
+      for (const Proxy& reader : machine_.proxies()) note_reader(reader);
+      dispatcher_->note_established(*this);
+    }
     if (deadline != more_to_send && (!is_hosted || machine_.pacing() != holds_back)) offered_ = cache_.last();
     release_delivered();
     if (!waiting_for_room_.empty()) dispatcher_->has_news(*this);

@@ -20,6 +20,8 @@ class StatelessReliableWriter : public RepairingWriter {
     bool has_best_effort = false;
     bool expects_inline_qos = false;
     bool heartbeat_due = false;
+    /// A pre-emptive ACKNACK has been answered in this period.
+    bool was_prompted = false;
 
     Addressee addressee() const {
       return {locator, anyone, EntityId::unknown, has_reliable, expects_inline_qos};
@@ -89,7 +91,9 @@ class StatelessReliableWriter : public RepairingWriter {
   void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) final {
     auto& reader = static_cast<ReaderProxy&>(from);
     const auto* acknack = submessage.as<wire::AckNack>();
-    if (acknack != nullptr && acknack->is_preemptive()) reader.place->heartbeat_due = true;
+    // A reader that never sets Final answers an empty HEARTBEAT with what looks like another.
+    if (acknack != nullptr && acknack->is_preemptive() && !std::exchange(reader.place->was_prompted, true))
+      reader.place->heartbeat_due = true;
     if (!reader.reliable || (acknack != nullptr && acknack->missing.empty())) return;
 
     Request* request = request_of(reader);
@@ -159,6 +163,7 @@ class StatelessReliableWriter : public RepairingWriter {
       ReaderLocator& place = *static_cast<ReaderProxy&>(reader).place;
       place.locator = locator_of(reader);
       place.heartbeat_due = true;
+      place.was_prompted = false;
     }
     if (places_.empty()) settled_ = settling_ = cache().last();
     if (++rounds_ % linger == 0) settled_ = std::exchange(settling_, cache().last());

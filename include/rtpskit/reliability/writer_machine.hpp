@@ -65,6 +65,9 @@ class WriterMachine : public Machine {
   Pacing pacing() const { return pacing_; }
   void set_pacing(Pacing pacing) { pacing_ = pacing; }
 
+  /// Whether a match has become established without an answer, since this was last asked.
+  bool take_new_match() { return std::exchange(has_new_match_, false); }
+
   /// Starts a round of HEARTBEATs at its next turn.
   virtual void ask_now() {}
   /// Nothing up to this is awaited from that reader.
@@ -168,6 +171,7 @@ class WriterMachine : public Machine {
 
   EntityId id() const { return id_; }
   PartialSender* partial_sender() const { return partial_sender_; }
+  void note_new_match() { has_new_match_ = true; }
   void share_fragments() { shares_fragments_ = true; }
 
   bool has_multicast() const { return multicast_ != nullptr; }
@@ -281,6 +285,7 @@ class WriterMachine : public Machine {
   bool always_send_key_hash_;
   bool shares_fragments_ = false;
   bool is_closing_ = false;
+  bool has_new_match_ = false;
   Pacing pacing_ = Pacing::idle;
 };
 
