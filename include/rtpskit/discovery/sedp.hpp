@@ -30,9 +30,12 @@ class Sedp {
   static constexpr ParticipantCapacity room = Config::capacity;
   using Resynchronized = Resynchronization<MatcherFor<Config>>;
 
+  /// The locator that `announce` adds is not charged to the user's capacity.
+  static constexpr std::size_t announcement_bytes = std::min(
+      room.announcement_bytes + 4 + wire::locator_size, Transport::max_datagram_size - datagram_overhead);
   using WriterStorage = typename Config::template Storage<Capacity{
       .instances = std::max({room.writers, room.readers, std::size_t{1}}),
-      .sample_bytes = room.announcement_bytes,
+      .sample_bytes = announcement_bytes,
       .matches = room.participants,
       .name_bytes = 0}>;
   // Announcements are never stored: one out of order is requested again.
@@ -79,8 +82,19 @@ class Sedp {
   Error error() const { return writer_.error() != Error::none ? writer_.error() : reader_.error(); }
   std::uint32_t rejected() const { return reader_.status().malformed + reader_.status().too_large; }
 
+  /// An endpoint without locators of its own is announced with its participant's, since embeddedRTPS does not
+  /// let it inherit them. If they do not all fit, none is named, since a part could lack the one that works.
   Result<> announce(const Endpoint& endpoint) {
-    const Error error = writer_.write(endpoint.description()).error();
+    EndpointData data = endpoint.description();
+    Error error = Error::sample_too_large;
+    if (data.unicast_locators.empty() && data.multicast_locators.empty()) {
+      const TransportLocators inherited = participant_.transport().locators();
+      data.unicast_locators = LocatorView{inherited.default_unicast};
+      data.multicast_locators = LocatorView{inherited.default_multicast};
+      error = writer_.write(data).error();
+      data.unicast_locators = data.multicast_locators = {};
+    }
+    if (error == Error::sample_too_large) error = writer_.write(data).error();
     if (error == Error::too_many_instances || error == Error::history_full) return Error::too_many_endpoints;
     return error == Error::sample_too_large ? Error::announcement_too_large : error;
   }

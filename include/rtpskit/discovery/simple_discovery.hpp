@@ -87,11 +87,6 @@ class SimpleDiscovery final : public Matchmaker {
     return is_writer(endpoint.guid().entity) ? publications_ : subscriptions_;
   }
 
-  /// Out of line, so that the description leaves the stack.
-  [[gnu::noinline]] static bool names_locators(const Endpoint& endpoint) {
-    return !endpoint.description().unicast_locators.empty();
-  }
-
   Result<> add(Endpoint& endpoint) override {
     const Result<> announced = sedp_for(endpoint).announce(endpoint);
     if (announced) matcher_.add_local(endpoint);
@@ -116,10 +111,8 @@ class SimpleDiscovery final : public Matchmaker {
 
   void on_new_locators() override {
     matcher_.set_self(spdp_.announce_new_locators());
-    for (Endpoint& endpoint : dispatcher_.endpoints()) {
-      // If the new announcement does not fit, peers still follow the participant's.
-      if (names_locators(endpoint)) (void)dispatcher_.announce(endpoint);
-    }
+    // If a new announcement does not fit, peers still follow the participant's.
+    for (Endpoint& endpoint : dispatcher_.endpoints()) (void)dispatcher_.announce(endpoint);
     if constexpr (remembers) matcher_.observers().tell(&DiscoveryObserver::note_own, own_data());
   }
   void say_farewell() override { spdp_.say_farewell(); }
