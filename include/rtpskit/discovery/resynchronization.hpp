@@ -53,7 +53,9 @@ struct Resynchronization {
       Proxy* peer = std::exchange(heard_, nullptr);
       if (peer == nullptr || peer->departed) return false;
       if (is_hosted && ReliableReader::has_caught_up(*peer)) peer->has_sent_history = true;
-      if (ReliableReader::take_losses(*peer)) {
+      if (peer->has_restarted) {
+        host_.dispatcher()->matchmaker()->on_restart(peer->peer->prefix);
+      } else if (ReliableReader::take_losses(*peer)) {
         matcher_.doubt(*peer->peer, of_writers_);
         peer->is_doubted = true;
         machine().rewind(*peer);

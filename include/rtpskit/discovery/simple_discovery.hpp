@@ -109,6 +109,14 @@ class SimpleDiscovery final : public Matchmaker {
     }
   }
 
+  /// It stays known, since its next announcement may be far off.
+  void on_restart(const GuidPrefix& participant) override {
+    RemoteParticipant& peer = *peers_.find(participant);
+    matcher_.remove_all_of(peer, false);
+    peer.revision = {};
+    on_answered(peer);
+  }
+
   void on_new_locators() override {
     matcher_.set_self(spdp_.announce_new_locators());
     // If a new announcement does not fit, peers still follow the participant's.

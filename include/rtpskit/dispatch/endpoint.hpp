@@ -166,6 +166,8 @@ class Matchmaker {
   virtual void heard(bool answers) = 0;
   /// The `arrival` has an ACKNACK that a HEARTBEAT of ours has drawn, so its sender hears us.
   virtual void heard_acknack() = 0;
+  /// That participant has rebooted under its GUID, and remembers no match.
+  virtual void on_restart(const GuidPrefix& participant) = 0;
   /// Does what is due, and returns when to call again.
   virtual Instant run(Instant now) = 0;
   /// Only announces the participant, as is safe from within a callback. Only on a host, as is the next.
