@@ -66,6 +66,10 @@ struct Cdr {
     boost::mp11::mp_with_index<types>(input[0] % types, [&](auto index) {
       using Sample = boost::mp11::mp_at<SampleTypes, decltype(index)>;
       decode<Sample>(input.subspan(1));
+      if constexpr (HasDialects<Sample>) {
+        for (const CdrDialect dialect : {CdrDialect::fast_cdr, CdrDialect::cyclone})
+          decode_in<Sample>(dialect, input.subspan(1));
+      }
       if constexpr (Keyed<Sample>) decode_key<Sample>(input.subspan(1));
       if constexpr (std::same_as<Sample, Owning>) borrow(input.subspan(1));
     });
@@ -116,6 +120,27 @@ struct Cdr {
       // A key whose string holds a NUL has no key payload.
       require(!Codec<Sample>::key_size(fresh, Representation::xcdr1) || key_survives(fresh),
               "a sample's key changes");
+    }
+  }
+
+  template <class Sample>
+  static void decode_in(CdrDialect dialect, ByteView payload) {
+    Sample sample{};
+    if (!Codec<Sample>::deserialize(payload, sample, dialect)) return;
+    for (const Representation as : {Representation::xcdr1, Representation::xcdr2}) {
+      const Result<std::size_t> size = Codec<Sample>::size(sample, as, dialect);
+      require(size && *size <= max_payload_size<Sample>, "a sample has no payload in a dialect");
+      Bytes again(*size);
+      Codec<Sample>::serialize(sample, as, again, dialect);
+      const Bytes standard = payload_of(sample, as);
+      const auto means_the_same = [&](const Bytes& bytes, CdrDialect read_in) {
+        Sample copy{};
+        return Codec<Sample>::deserialize(bytes, copy, read_in) && payload_of(copy, as) == standard;
+      };
+      require(means_the_same(again, dialect), "a sample changes when it is sent in a dialect");
+      require(Codec<Sample>::differs_in(dialect, as) ||
+                  (means_the_same(standard, dialect) && means_the_same(again, CdrDialect::standard)),
+              "a dialect differs where the codec denies it");
     }
   }
 

@@ -260,11 +260,11 @@ TEST_CASE("fields that a newer version adds are skipped") {
         ours::Part{1, 1.0});
 }
 
-TEST_CASE("an appendable struct may not end inside a field, nor nested in XCDR1") {
+TEST_CASE("an appendable struct may not end inside a field, nor in XCDR1 before something else") {
   CHECK(error_of<ours::Part>(hex("00090000 08000000 01000000 00000000 0000f03f")) ==
         Error::truncated_payload);
   CHECK(error_of<ours::Part>(hex("00090000 0d000000 01000000 000000000000f03f")) == Error::truncated_payload);
-  CHECK(error_of<One<ours::Part>>(hex("00010003 01 000000")) == Error::truncated_payload);
+  CHECK(error_of<ours::Holder>(hex("00010002 01 02 0000")) == Error::truncated_payload);
 }
 
 TEST_CASE("a header that does not suit the type is refused") {
@@ -280,8 +280,6 @@ TEST_CASE("a header that does not suit the type is refused") {
 }
 
 TEST_CASE("values that the type does not allow are neither read nor written") {
-  CHECK(error_of<One<bool>>(hex("00010000 02")) == Error::invalid_payload);
-  CHECK(error_of<One<std::vector<bool>>>(hex("00010000 02000000 01ff")) == Error::invalid_payload);
   CHECK(error_of<One<Sparse>>(hex("00010000 01000000")) == Error::invalid_payload);
   CHECK(error_of<One<Narrow>>(hex("00010000 ff000000")) == Error::none);
   CHECK(error_of<One<Narrow>>(hex("00010000 00010000")) == Error::invalid_payload);

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <rtpskit/core/bytes.hpp>
+#include <rtpskit/core/cdr_dialect.hpp>
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/representation.hpp>
 #include <rtpskit/core/result.hpp>
@@ -42,6 +43,24 @@ concept Keyed = Serializable<Sample> && requires(const Sample& sample, Sample& t
   Codec<Sample>::serialize_key(sample, as, out);
   { Codec<Sample>::deserialize_key(payload, target) } -> std::same_as<Result<>>;
 };
+
+/// A codec whose payloads depend on the peer. `size`, `serialize` and `deserialize` take a `CdrDialect` as a
+/// last argument, and `static constexpr bool differs_in(CdrDialect, Representation)` is false where the
+/// standard payload serves a peer of that dialect.
+template <class Sample>
+concept HasDialects = Codec<Sample>::differs_in(CdrDialect::fast_cdr, Representation::xcdr1) ||
+                      Codec<Sample>::differs_in(CdrDialect::fast_cdr, Representation::xcdr2) ||
+                      Codec<Sample>::differs_in(CdrDialect::cyclone, Representation::xcdr1);
+
+/// Decodes a payload of any codec, as a writer of that dialect meant it.
+template <class Sample>
+Result<> deserialize_in([[maybe_unused]] CdrDialect dialect, ByteView payload, Sample& target) {
+  if constexpr (HasDialects<Sample>) {
+    return Codec<Sample>::deserialize(payload, target, dialect);
+  } else {
+    return Codec<Sample>::deserialize(payload, target);
+  }
+}
 
 /// The instance that a sample belongs to. Without a key there is just one.
 template <class Sample>

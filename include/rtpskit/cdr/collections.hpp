@@ -27,6 +27,7 @@ void collection(auto& stream, const Body& body) {
   if constexpr (Primitive<Element>) {
     body();
   } else {
+    if (Enum<Element> && stream.dialect() == CdrDialect::fast_cdr) return body();
     stream.delimited(body);
   }
 }
@@ -71,6 +72,7 @@ template <class Sequence, std::size_t Bound, bool OnHeap = Bound == unlimited>
 struct SequenceField {
   using Element = typename Sequence::value_type;
   using Parts = boost::mp11::mp_list<Element>;
+  static constexpr bool collects_enums = Enum<Element>;
 
   static constexpr std::size_t min_size(Representation /*as*/) { return 4; }
 
@@ -197,6 +199,7 @@ template <class Array>
 struct ArrayField {
   using Element = typename Flat<Array>::Element;
   using Parts = boost::mp11::mp_list<Element>;
+  static constexpr bool collects_enums = Enum<Element>;
   static constexpr std::size_t count = Flat<Array>::count;
   static constexpr bool one_run = Number<Element> && sizeof(Array) == count * sizeof(Element);
 

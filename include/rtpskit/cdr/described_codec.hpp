@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 #include <rtpskit/cdr/codec.hpp>
+#include <rtpskit/cdr/dialect.hpp>
 #include <rtpskit/cdr/key.hpp>
 #include <rtpskit/cdr/structs.hpp>
 #include <rtpskit/cdr/unions.hpp>
@@ -120,24 +121,28 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
                                                                  : Representation::xcdr1;
   }();
 
-  static Result<std::size_t> size(const Sample& sample, Representation as) {
-    cdr::Sizer out{as, cdr::detail::max_depth<Sample>};
+  static constexpr bool differs_in(CdrDialect dialect, Representation as) {
+    return cdr::detail::differs_in<Sample>(dialect, as);
+  }
+
+  static Result<std::size_t> size(const Sample& sample, Representation as, CdrDialect dialect = {}) {
+    cdr::Sizer out{as, cdr::detail::max_depth<Sample>, dialect};
     cdr::detail::apply_memory_allowance<Sample>(out);
     out.write(sample);
     check_key(out, sample);
     return out.finish();
   }
 
-  static void serialize(const Sample& sample, Representation as, ByteSpan payload) {
-    cdr::Writer out{payload, as, cdr::Field<Sample>::extensibility};
+  static void serialize(const Sample& sample, Representation as, ByteSpan payload, CdrDialect dialect = {}) {
+    cdr::Writer out{payload, as, cdr::Field<Sample>::extensibility, dialect};
     out.write(sample);
     out.finish();
   }
 
-  static Result<> deserialize(ByteView payload, Sample& target) {
-    cdr::Reader in{payload, cdr::Field<Sample>::extensibility, cdr::detail::max_depth<Sample>};
+  static Result<> deserialize(ByteView payload, Sample& target, CdrDialect dialect = {}) {
+    cdr::Reader in{payload, cdr::Field<Sample>::extensibility, cdr::detail::max_depth<Sample>, dialect};
     cdr::detail::apply_memory_allowance<Sample>(in);
-    cdr::Field<Sample>::read(in, target, /*outermost=*/true);
+    cdr::Field<Sample>::read(in, target, /*is_last=*/true);
     check_key(in, target);
     return in.finish();
   }

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstring>
 #include <rtpskit/core/bytes.hpp>
+#include <rtpskit/core/cdr_dialect.hpp>
 #include <rtpskit/core/representation.hpp>
 #include <rtpskit/core/result.hpp>
 #include <type_traits>

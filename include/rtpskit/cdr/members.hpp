@@ -55,6 +55,17 @@ T& make_present(std::optional<T>& field) {
 template <class T>
 using Present = std::remove_reference_t<decltype(make_present(std::declval<T&>()))>;
 
+/// XCDR1 does not mark the end of an appendable struct, so an older version of one is recognized only if it
+/// `is_last` in something whose end is known: the payload, or the value of a member header.
+template <class T>
+[[gnu::always_inline]] inline void read_field(Reader& in, T& field, [[maybe_unused]] bool is_last) {
+  if constexpr (requires { Field<T>::read(in, field, is_last); }) {
+    Field<T>::read(in, field, is_last);
+  } else {
+    Field<T>::read(in, field);
+  }
+}
+
 /// XCDR1's header is a 16-bit id with flags and a 16-bit length, which two words may follow with longer ones.
 namespace pid {
 inline constexpr std::uint16_t last_short = 0x3f00;
@@ -78,8 +89,9 @@ constexpr std::uint32_t short_header(std::uint32_t id, std::uint32_t length) {
 /// never flags the end, and flags a long header only if its member must be understood. So an end without the
 /// flag tells a reader that the flags of the long headers are meant.
 template <class Stream>
-void write_list_end(Stream& out, bool has_flagged_long_header) {
-  out.number(short_header<Stream>(pid::list_end | (has_flagged_long_header ? 0U : pid::must_understand), 0));
+void write_list_end(Stream& out) {
+  const std::uint32_t flag = out.dialect() == CdrDialect::fast_cdr ? 0 : pid::must_understand;
+  out.number(short_header<Stream>(pid::list_end | flag, 0));
 }
 
 /// The short header serves where it fits every value, so that none has to be measured first.
@@ -89,8 +101,9 @@ void write_parameter(Stream& out, std::uint32_t id, bool must_understand, bool i
   is_short = is_short && id <= pid::last_short;
   if (!is_short) {
     // Fast CDR 2 reads the flag from the first word, and would take one in the second for part of the id.
-    out.number(short_header<Stream>(pid::extended | flag, 8));
-    out.number(id);
+    const bool is_fast_cdr = out.dialect() == CdrDialect::fast_cdr;
+    out.number(short_header<Stream>(pid::extended | (is_fast_cdr ? flag : pid::must_understand), 8));
+    out.number(is_fast_cdr ? id : id | flag << 16U);
   }
   out.parameter(
       [&](std::uint32_t length) { return is_short ? short_header<Stream>(id | flag, length) : length; },
@@ -100,14 +113,19 @@ void write_parameter(Stream& out, std::uint32_t id, bool must_understand, bool i
 template <class Value>
 constexpr bool fits_short_header() {
   constexpr std::size_t longest = Field<Value>::max_end(0, Representation::xcdr1);
-  return longest <= 0xffff;
+  // There must be room for padding.
+  return longest <= 0xfffc;
 }
 
 template <class Value>
 void write_member(auto& out, std::uint32_t id, bool must_understand, const Value& value) {
   const auto body = [&] { Field<Value>::write(out, value); };
   if (out.representation() == Representation::xcdr1) {
-    return write_parameter(out, id, must_understand, fits_short_header<Value>(), body);
+    return write_parameter(out, id, must_understand, fits_short_header<Value>(), [&] {
+      body();
+      // Connext refuses a length that is not padded (XTypes 1.1), and Fast CDR 2 one that is (XTypes 1.3).
+      if (out.dialect() != CdrDialect::fast_cdr) out.align(4);
+    });
   }
   const std::uint32_t header = id | (must_understand ? emheader_must_understand : 0);
   if constexpr (requires { Field<Value>::scalar_size; }) {
@@ -191,21 +209,21 @@ void read_members(Reader& in, const auto& read_known) {
   }
 }
 
-/// Reads a mutable struct, with `read_field(field)` for each of `Members` that comes, and tells which did.
+/// Reads a mutable struct, with `read_value(field)` for each of `Members` that comes, and tells which did.
 template <class T, class... Members>
-std::array<bool, sizeof...(Members)> read_listed(Reader& in, T& value, const auto& read_field) {
+std::array<bool, sizeof...(Members)> read_listed(Reader& in, T& value, const auto& read_value) {
   std::array<bool, sizeof...(Members)> seen{};
   const auto read_known = [&]([[maybe_unused]] std::uint32_t id) {
     [[maybe_unused]] std::size_t index = 0;
     [[maybe_unused]] const auto read_once = [&](auto& field) {
       // Or a few repeated bytes could have a large field reset over and over.
       if (std::exchange(seen[index], true)) in.fail(Error::invalid_payload);
-      read_field(field);
+      read_value(field);
       return true;
     };
     return ((id == member_id<T, Members> ? read_once(value.*Members::pointer) : (++index, false)) || ...);
   };
-  in.delimited([&] { read_members(in, read_known); });
+  in.parameters([&] { in.delimited([&] { read_members(in, read_known); }); });
   return seen;
 }
 
@@ -236,16 +254,19 @@ struct Field<std::optional<T>> {
   }
 
   static void read(Reader& in, std::optional<T>& field) {
-    const auto body = [&] { in.read(detail::make_present(field)); };
-    if (in.representation() == Representation::xcdr1) {
-      const std::uint64_t size = detail::read_parameter_header(in).size;
-      if (size > 0) return in.confined(size, body);
-    } else {
-      bool is_present = false;
-      in.read(is_present);
-      if (is_present) return body();
-    }
-    field.reset();
+    if (in.representation() == Representation::xcdr1)
+      return in.parameters([&] { read_parameter(in, field); });
+    bool is_present = false;
+    in.read(is_present);
+    if (!is_present) return field.reset();
+    in.read(detail::make_present(field));
+  }
+
+ private:
+  static void read_parameter(Reader& in, std::optional<T>& field) {
+    const std::uint64_t size = detail::read_parameter_header(in).size;
+    if (size == 0) return field.reset();
+    in.confined(size, [&] { detail::read_field(in, detail::make_present(field), /*is_last=*/true); });
   }
 };
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <rtpskit/cdr/encoding.hpp>
 #include <string_view>
+#include <utility>
 
 namespace rtpskit::cdr {
 
@@ -12,8 +13,8 @@ class Reader {
  public:
   /// Reads a payload, whose header gives the representation and byte order.
   explicit Reader(ByteView payload, Extensibility extensibility = Extensibility::final,
-                  std::uint16_t max_depth = default_max_depth)
-      : nesting_{max_depth} {
+                  std::uint16_t max_depth = default_max_depth, CdrDialect dialect = {})
+      : dialect_{dialect}, nesting_{max_depth} {
     if (payload.size() < header_size) {
       error_ = Error::truncated_payload;
       return;
@@ -75,6 +76,18 @@ class Reader {
     data_ += 4;
     offset_ -= 4;
     end_ -= 4;
+  }
+
+  /// `body` reads member headers and their values. Cyclone DDS then returns to the alignment from before
+  /// them.
+  template <class Body>
+  void parameters(const Body& body) {
+    const std::uint8_t* const origin = data_;
+    body();
+    if (dialect_ != CdrDialect::cyclone || !ok()) return;
+    const auto moved = static_cast<std::size_t>(std::exchange(data_, origin) - origin);
+    offset_ += moved;
+    end_ += moved;
   }
 
   /// Counts `body` towards `max_depth`.
@@ -169,6 +182,7 @@ class Reader {
   bool ok() const { return error_ == Error::none; }
   Result<> finish() const { return error_; }
   Representation representation() const { return as_; }
+  CdrDialect dialect() const { return dialect_; }
   ByteOrder order() const {
     return swap_ == (native_order == ByteOrder::big) ? ByteOrder::little : ByteOrder::big;
   }
@@ -200,6 +214,7 @@ class Reader {
   Representation as_ = Representation::xcdr1;
   bool swap_ = false;
   Error error_ = Error::none;
+  CdrDialect dialect_{};
   Nesting nesting_;
 };
 

@@ -29,11 +29,8 @@ struct Field<T> : ScalarField<sizeof(T)> {
 template <>
 struct Field<bool> : ScalarField<1> {
   static void write(auto& out, bool value) { out.number(static_cast<std::uint8_t>(value)); }
-  static void read(Reader& in, bool& value) {
-    const auto byte = in.number<std::uint8_t>();
-    if (byte > 1) in.fail(Error::invalid_payload);
-    value = byte == 1;
-  }
+  /// Any other byte than 0 is true, as in Cyclone DDS.
+  static void read(Reader& in, bool& value) { value = in.number<std::uint8_t>() != 0; }
 };
 
 template <class T>

@@ -63,18 +63,21 @@ struct StructField<T, mp::mp_list<Members...>> {
     }
   }
 
-  /// XCDR1 marks no struct's end but the `outermost` one's, which is the payload's.
+  /// `read_field` explains `is_last`.
   static void read([[maybe_unused]] Reader& in, [[maybe_unused]] T& value,
-                   [[maybe_unused]] bool outermost = false) {
+                   [[maybe_unused]] bool is_last = false) {
     if constexpr (appendable) {
-      [[maybe_unused]] const bool may_end = outermost || in.representation() == Representation::xcdr2;
+      [[maybe_unused]] const bool may_end = is_last || in.representation() == Representation::xcdr2;
       in.delimited([&] { (read_or_default<Members>(in, value, may_end), ...); });
     } else {
-      (Field<typename Members::Type>::read(in, value.*Members::pointer), ...);
+      (read_field(in, value.*Members::pointer, is_last && comes_last<Members>), ...);
     }
   }
 
  private:
+  template <class M>
+  static constexpr bool comes_last = mp::mp_find<mp::mp_list<Members...>, M>::value + 1 == sizeof...(Members);
+
   static void write_members([[maybe_unused]] auto& out, [[maybe_unused]] const T& value) {
     (write_field<Members>(out, value.*Members::pointer), ...);
   }
@@ -98,7 +101,7 @@ struct StructField<T, mp::mp_list<Members...>> {
       in.bytes(in.remaining());
       set_absent<M>(value);
     } else {
-      in.read(value.*M::pointer);
+      read_field(in, value.*M::pointer, may_end && comes_last<M>);
     }
   }
 };
@@ -122,13 +125,12 @@ struct MutableField<T, mp::mp_list<Members...>> {
 
   static void write(auto& out, const T& value) {
     out.delimited([&] { (write_if_present<Members>(out, value.*Members::pointer), ...); });
-    if (out.representation() == Representation::xcdr1)
-      write_list_end(out, (has_flagged_long_header<Members>() || ...));
+    if (out.representation() == Representation::xcdr1) write_list_end(out);
   }
 
-  static void read(Reader& in, T& value, bool /*outermost*/ = false) {
-    [[maybe_unused]] const auto seen =
-        read_listed<T, Members...>(in, value, [&](auto& field) { in.read(make_present(field)); });
+  static void read(Reader& in, T& value, bool /*is_last*/ = false) {
+    [[maybe_unused]] const auto seen = read_listed<T, Members...>(
+        in, value, [&](auto& field) { read_field(in, make_present(field), /*is_last=*/true); });
     [[maybe_unused]] std::size_t index = 0;
     ((seen[index++] ? void() : on_absent<Members>(in, value)), ...);
   }
@@ -137,18 +139,9 @@ struct MutableField<T, mp::mp_list<Members...>> {
   template <class M>
   static constexpr bool is_key = mp::mp_contains<typename Description<T>::KeyMembers, M>::value;
 
+  /// XTypes flags every key too, but Connext refuses a sample with a flag that the type did not ask for.
   template <class M>
-  static constexpr bool must_understand =
-      mp::mp_contains<typename Description<T>::MustUnderstand, M>::value || is_key<M>;
-
-  template <class M>
-  static constexpr bool has_flagged_long_header() {
-    if constexpr (must_understand<M>) {
-      return member_id<T, M> > pid::last_short || !fits_short_header<Present<typename M::Type>>();
-    } else {
-      return false;
-    }
-  }
+  static constexpr bool must_understand = mp::mp_contains<typename Description<T>::MustUnderstand, M>::value;
 
   template <class M>
   static void on_absent(Reader& in, T& value) {

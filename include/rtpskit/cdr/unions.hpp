@@ -204,7 +204,7 @@ struct UnionField<T, Union<Discriminator, Cases...>> {
     });
   }
 
-  static void read(Reader& in, T& value, bool /*outermost*/ = false) {
+  static void read(Reader& in, T& value, bool /*is_last*/ = false) {
     delimit(in, [&] {
       Discriminator discriminator = value.discriminator();
       in.read(discriminator);

@@ -31,8 +31,8 @@ struct ValidatedField : Layout {
     Layout::write(out, value);
   }
 
-  static void read(Reader& in, T& value, bool outermost = false) {
-    Layout::read(in, value, outermost);
+  static void read(Reader& in, T& value, bool is_last = false) {
+    Layout::read(in, value, is_last);
     if (in.ok() && !Topic<T>::is_valid(value)) in.fail(Error::invalid_payload);
   }
 };

@@ -30,14 +30,15 @@ class Output {
 
   /// What `body` writes is an XCDR1 parameter's value. The word before it is `word_for(its length)`.
   ///
-  /// Alignment counts from the value's start, and goes on doing so after its end, as in Fast CDR 2.
+  /// Alignment counts from the value's start, and goes on doing so after its end, except for Cyclone DDS.
   template <class Body, class Word>
   void parameter(const Word& word_for, const Body& body) {
+    const bool was_shifted = shifted_;
     number(std::uint32_t{0});
     const std::size_t start = offset();
     if (offset_ % 8 != 0) shift_origin(!shifted_);
     body();
-    const bool shifted = shifted_;
+    const bool shifted = dialect_ == CdrDialect::cyclone ? was_shifted : shifted_;
     shift_origin(false);
     self().patch(start - 4, word_for(static_cast<std::uint32_t>(offset_ - start)));
     shift_origin(shifted);
@@ -64,6 +65,12 @@ class Output {
     }
   }
 
+  void align(std::size_t alignment) {
+    const std::size_t start = offset_;
+    offset_ = align_up(start, alignment);
+    if (offset_ != start) self().pad(start, offset_ - start);
+  }
+
   // Only `Sizer` checks a sample; it hides these two.
   void fail(Error /*error*/) {}
   template <class Body>
@@ -72,18 +79,13 @@ class Output {
   }
 
   Representation representation() const { return as_; }
+  CdrDialect dialect() const { return dialect_; }
   /// Bytes so far, after the header.
   std::size_t offset() const { return shifted_ ? offset_ + 4 : offset_; }
   static constexpr ByteOrder order = Order;
 
  protected:
-  explicit Output(Representation as) : as_{as} {}
-
-  void align(std::size_t alignment) {
-    const std::size_t start = offset_;
-    offset_ = align_up(start, alignment);
-    if (offset_ != start) self().pad(start, offset_ - start);
-  }
+  explicit Output(Representation as, CdrDialect dialect = {}) : as_{as}, dialect_{dialect} {}
 
   /// Only the origin modulo 8 matters, so it is at 0 or at 4.
   void shift_origin(bool shifted) {
@@ -104,14 +106,15 @@ class Output {
 
   std::size_t offset_ = 0;
   Representation as_;
+  CdrDialect dialect_;
   bool shifted_ = false;
 };
 
 /// Checks fields and measures their payload.
 class Sizer : public Output<Sizer> {
  public:
-  explicit Sizer(Representation as, std::uint16_t max_depth = default_max_depth)
-      : Output{as}, nesting_{max_depth} {
+  explicit Sizer(Representation as, std::uint16_t max_depth = default_max_depth, CdrDialect dialect = {})
+      : Output{as, dialect}, nesting_{max_depth} {
     if (as != Representation::xcdr1 && as != Representation::xcdr2) fail(Error::unsupported_encoding);
   }
 
@@ -152,8 +155,9 @@ class Sizer : public Output<Sizer> {
 /// gave for the same fields.
 class Writer : public Output<Writer> {
  public:
-  Writer(ByteSpan payload, Representation as, Extensibility extensibility = Extensibility::final)
-      : Output{as}, payload_{payload.data()} {
+  Writer(ByteSpan payload, Representation as, Extensibility extensibility = Extensibility::final,
+         CdrDialect dialect = {})
+      : Output{as, dialect}, payload_{payload.data()} {
     const auto id = static_cast<std::uint8_t>(encapsulation_id(as, extensibility) |
                                               (native_order == ByteOrder::little ? 1 : 0));
     const std::array<std::uint8_t, header_size> header{0, id, 0, 0};

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <rtpskit/cdr/structs.hpp>
+
+/// Which types have other payloads in another `CdrDialect`.
+namespace rtpskit::cdr::detail {
+
+template <class T>
+concept EnumCollection = Field<T>::collects_enums;
+
+template <class T>
+using IsEnumCollection = mp::mp_bool<EnumCollection<T>>;
+
+/// False if every standard payload of `T` means the same in `dialect`, and the reverse.
+template <class T>
+constexpr bool differs_in(CdrDialect dialect, Representation as) {
+  if (as == Representation::xcdr2) return dialect == CdrDialect::fast_cdr && holds<T, IsEnumCollection>;
+  if (dialect == CdrDialect::cyclone && holds<T, IsOptional>) return true;
+  return dialect != CdrDialect::standard && holds<T, IsMutable>;
+}
+
+}  // namespace rtpskit::cdr::detail
