@@ -116,7 +116,9 @@ class ClientCore : public Exchange {
   /// Once in each dialect that a server has.
   Error send(Call& call) {
     for (const Dialect dialect : {Dialect::fast_dds, Dialect::cyclone}) {
-      const auto speaks_it = [dialect](const Proxy& reader) { return dialect_of(reader) == dialect; };
+      const auto speaks_it = [&](const Proxy& reader) {
+        return dialect_of(reader) == dialect && !is_observer(reader);
+      };
       if (writer_host().machine().proxies().find_if(speaks_it) == nullptr) continue;
       const Result<SequenceNumber> written =
           write(call, {dialect, {}, {own_id(), call.number}, {reader_host().endpoint().guid(), {}}});

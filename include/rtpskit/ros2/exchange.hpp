@@ -51,6 +51,8 @@ class Exchange {
 
   /// Which writer and reader of a peer belong together, by the id in their user data. Zero if it has none.
   using PairId = std::uint64_t;
+  /// Stands for the id of a best-effort reader with `observer_user_data`, which is no client's or server's.
+  static constexpr PairId observer = 1;
 
   class Sending;
   class Receiving;
@@ -88,7 +90,13 @@ class Exchange {
     void describe(EndpointData& data) const override { data.user_data = user_data_.bytes(); }
 
     void on_match(Proxy& reader, const EndpointData& remote, bool /*is_new*/) override {
-      pairs_.emplace(reader, exchange_ != nullptr ? exchange_->pair_of(remote) : 0);
+      const bool is_observer = !reader.reliable && !user_data_value(remote.user_data, "observer").empty();
+      const PairId pair = exchange_ != nullptr ? exchange_->pair_of(remote) : 0;
+      pairs_.emplace(reader, is_observer ? observer : pair);
+    }
+
+    void on_unmatch(Proxy& reader) override {
+      if (is_hosted && exchange_ != nullptr) exchange_->on_reader_leaving(reader);
     }
 
     /// An envelope begins with its address.
@@ -98,6 +106,7 @@ class Exchange {
 
     /// By participant, since Cyclone DDS applies a GAP to all of a participant's readers.
     bool is_relevant(const Proxy& reader, const CacheChange& change) override {
+      if (pairs_[reader] == observer) return true;
       const Address& address = addresses_[change];
       return dialect_of(reader) == address.dialect &&
              (address.participant == GuidPrefix{} || address.participant == reader.peer->prefix);
@@ -179,10 +188,13 @@ class Exchange {
   virtual Staging stage(const Proxy& writer, const IncomingChange& change) = 0;
   virtual Instant on_turn(Instant now) = 0;
   virtual bool report_one() = 0;
+  /// It is still matched. Only on a host.
+  virtual void on_reader_leaving(const Proxy& /*reader*/) {}
 
   const WriterHost& writer_host() const { return sending_->host_; }
   const ReaderHost& reader_host() const { return receiving_->host_; }
   const Address& address_of(const CacheChange& change) const { return sending_->addresses_[change]; }
+  bool is_observer(const Proxy& reader) const { return sending_->pairs_[reader] == observer; }
 
   /// Whether what is written now reaches the reader that goes with that remote writer: the one with that
   /// entity id, or else with its id in the user data, or else any of its participant.
@@ -191,7 +203,7 @@ class Exchange {
     return writer_host().machine().proxies().find_if([&](const Proxy& candidate) {
       if (!candidate.established || candidate.peer->prefix != writer.peer->prefix) return false;
       if (reader != EntityId::unknown) return candidate.entity == reader;
-      return pair == 0 || sending_->pairs_[candidate] == pair;
+      return pair == 0 ? !is_observer(candidate) : sending_->pairs_[candidate] == pair;
     }) != nullptr;
   }
 

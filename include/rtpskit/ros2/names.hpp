@@ -163,6 +163,10 @@ constexpr Result<Name> ros_type_of(std::string_view dds_type) {
   return Error::invalid_ros_type;
 }
 
+/// User data for a reader that only looks, and knows no type hash. ROS warns of an endpoint without any user
+/// data. rtpskit's clients and services send such a reader all that they write, if it is best-effort.
+inline constexpr std::string_view observer_user_data = "observer=1;";
+
 /// The value for a key in user data of the form `key=value;key=value;`. Empty if there is none.
 inline std::string_view user_data_value(ByteView user_data, std::string_view key) {
   std::string_view rest{reinterpret_cast<const char*>(user_data.data()), user_data.size()};

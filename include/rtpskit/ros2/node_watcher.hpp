@@ -206,7 +206,10 @@ class NodeWatcher final {
   using History = KeepNone<TransientLocal, std::conditional_t<Storage::is_fixed, Fixed<room>, Heap>>;
 
  public:
-  explicit NodeWatcher(ParticipantBase<Transport>& participant) : NodeWatcher{participant, ""} {}
+  /// From Iron on, nodes warn of a reader without user data, and Humble ignores it. The graph message's type
+  /// hash would not fit the announcements of a default `FixedConfig`.
+  explicit NodeWatcher(ParticipantBase<Transport>& participant)
+      : NodeWatcher{participant, Storage::is_fixed ? observer_user_data : graph_user_data} {}
 
   template <class Config, std::size_t NodeBytes>
   explicit NodeWatcher(Context<Transport, Config, NodeBytes>& context)

@@ -95,10 +95,22 @@ class ServiceCore : public Exchange {
     const WriterMachine& machine = writer_host().machine();
     std::optional<SequenceNumber> least;
     for (const Proxy& reader : machine.proxies()) {
-      if (reader.established && reader.peer->prefix == client)
+      if (reader.established && reader.peer->prefix == client && !is_observer(reader))
         least = std::min(machine.acknowledged_by(reader), least.value_or(SequenceNumber::largest()));
     }
     return least;
+  }
+
+  /// Another reader's backlog may keep replies that this client has. They must not count as given up later.
+  void on_reader_leaving(const Proxy& reader) final {
+    if constexpr (is_hosted) {
+      const GuidPrefix& client = reader.peer->prefix;
+      const SequenceNumber acknowledged = acknowledged_by(client).value_or(SequenceNumber{});
+      for_each_reply([&](CacheChange& reply) {
+        if (reply.sequence_number <= acknowledged && address_of(reply).participant == client)
+          writer_host().cache().remove(reply);
+      });
+    }
   }
 
   bool has_room_for(const GuidPrefix& client) const {
