@@ -118,7 +118,7 @@ inline Json json_of(const GraphEndpoint& endpoint) {
 inline Json json_of(const GraphParticipant& participant) {
   return {{"guid", to_string(participant.guid)},
           {"name", participant.name},
-          {"vendor", vendor_label(participant.vendor)},
+          {"vendor", vendor_label(participant)},
           {"vendor_id", fmt::format("{:04x}", static_cast<unsigned>(participant.vendor))},
           {"lease", json_of(participant.lease)},
           {"metatraffic_unicast", texts_of(participant.metatraffic_unicast)},

@@ -33,7 +33,7 @@ inline std::vector<std::string> first_few(const std::set<std::string>& lines) {
 inline std::string dot_id(const GuidPrefix& participant) { return 'p' + to_string(participant); }
 
 inline void draw_participant(const GraphParticipant& participant, const RosNodes& nodes) {
-  std::vector lines{participant_name(participant), vendor_label(participant.vendor), host_label(participant)};
+  std::vector lines{participant_name(participant), vendor_label(participant), host_label(participant)};
   std::set<std::string> names;
   for (const ros2::NodeInfo& node : nodes.of(participant.guid.prefix))
     names.insert(printable(node.full_name.substr(0, max_name_size)));

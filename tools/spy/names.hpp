@@ -55,8 +55,9 @@ inline std::string asked_label(std::string_view asked) {
   return is_label ? std::string{asked} : topic_label(asked);
 }
 
-inline std::string vendor_label(VendorId vendor) {
-  return vendor == VendorId::unknown ? "rtpskit or unregistered" : to_string(vendor);
+inline std::string vendor_label(const ParticipantData& participant) {
+  if (participant.is_rtpskit) return "rtpskit";
+  return participant.vendor == VendorId::unknown ? "unregistered" : to_string(participant.vendor);
 }
 
 /// Of the addresses that it announces, the one in use, or else the first.
@@ -74,7 +75,7 @@ inline std::string participant_name(const GraphParticipant& participant) {
 }
 
 inline std::string participant_label(const GraphParticipant& participant) {
-  return fmt::format("{} ({}, at {})", participant_name(participant), vendor_label(participant.vendor),
+  return fmt::format("{} ({}, at {})", participant_name(participant), vendor_label(participant),
                      host_label(participant));
 }
 

@@ -44,9 +44,8 @@ class Session {
   }
 
   /// With the spy, and at no cost.
-  const std::map<GuidPrefix, GraphParticipant>& participants() const {
-    return watcher_.graph().participants();
-  }
+  const Graph& whole_graph() const { return watcher_.graph(); }
+  const std::map<GuidPrefix, GraphParticipant>& participants() const { return whole_graph().participants(); }
 
   bool has_heard_anyone() const { return last_news_ != Duration::zero(); }
   Duration elapsed() const { return Udp::now() - start_; }

@@ -2,6 +2,7 @@
 
 #include "advice.hpp"
 #include "partitions.hpp"
+#include "ros_service.hpp"
 
 namespace rtpskit::spy {
 
@@ -11,6 +12,7 @@ class Tap {
  public:
   explicit Tap(Session& session) : session_{session} {
     session.on_endpoint = [this](const EndpointEvent& event) { follow(event); };
+    session.on_participant = [this](const ParticipantEvent& /*event*/) { follow_service(); };
   }
 
   /// `goes_on` is as for `Session::run`.
@@ -38,17 +40,21 @@ class Tap {
   struct Eavesdropping {
     Tap* tap = nullptr;
     OwnershipKind ownership = OwnershipKind::shared;
+    std::string user_data;
 
     template <class Shape>
     class InReader final : ReaderPart {
      public:
       InReader(ReaderHost host, const ReaderOptions& /*options*/, const Eavesdropping& settings)
-          : host_{host}, tap_{*settings.tap}, ownership_{settings.ownership} {
+          : host_{host}, tap_{*settings.tap}, ownership_{settings.ownership}, user_data_{settings.user_data} {
         host.add(*this);
       }
 
      private:
-      void describe(EndpointData& data) const override { data.qos.ownership = ownership_; }
+      void describe(EndpointData& data) const override {
+        data.qos.ownership = ownership_;
+        data.user_data = bytes_of(user_data_);
+      }
 
       void on_submessage(Proxy& writer, const wire::Submessage& submessage, Instant /*now*/) override {
         if (const auto* fragment = submessage.as<wire::DataFrag>())
@@ -63,6 +69,7 @@ class Tap {
       ReaderHost host_;
       Tap& tap_;
       OwnershipKind ownership_;
+      std::string user_data_;
     };
   };
 
@@ -82,13 +89,40 @@ class Tap {
 
   void follow(const EndpointEvent& event) {
     const GraphEndpoint& writer = event.endpoint;
-    if (!writer.is_writer() || !is_meant(session_.request.topic, writer.topic_name)) return;
+    if (!writer.is_writer()) return;
+    const bool is_wanted = is_meant(session_.request.topic, writer.topic_name);
+    if (const auto service = service_topic_of(writer.topic_name)) {
+      if (is_wanted && !service_) service_.emplace(service->name, session_.whole_graph());
+      follow_service();
+    }
+    if (!is_wanted) return;
     has_seen_writer_ = true;
     if (event.change != GraphChange::changed) on_writer(writer, event.change == GraphChange::discovered);
     if (event.change == GraphChange::lost) {
       sources_.erase(writer.guid);
-      return;
+    } else if (reads_requests_ || !carries_requests(writer.topic_name)) {
+      listen_to(writer);
     }
+  }
+
+  /// Withdraws the readers that would disturb the requested service, and makes them again once they would
+  /// not.
+  void follow_service() {
+    if (!service_) return;
+    const std::string& requests = service_->request_topic();
+    const std::string obstacle =
+        is_meant(session_.request.topic, requests) ? service_->request_obstacle() : "";
+    const bool has_changed = std::exchange(reads_requests_, obstacle.empty()) != obstacle.empty();
+    std::erase_if(readers_, [&, is_gone = service_->is_gone()](const auto& reader) {
+      const std::string_view topic = reader->description().topic_name;
+      return is_gone ? service_topic_of(topic).has_value() : !reads_requests_ && topic == requests;
+    });
+    if (!has_changed) return;
+    if (!reads_requests_) return print_note(obstacle);
+    for (const GraphEndpoint& writer : service_->request_writers()) listen_to(writer);
+  }
+
+  void listen_to(const GraphEndpoint& writer) {
     const auto known =
         std::ranges::find_if(readers_, [&](const auto& reader) { return fits(*reader, writer); });
     const ReaderCore* reader = known != readers_.end() ? known->get() : add_reader_for(writer);
@@ -97,7 +131,8 @@ class Tap {
 
   Qos qos_for(const GraphEndpoint& writer) const {
     Qos qos{.ownership = writer.qos.ownership};
-    if (session_.request.reliable) {
+    // A service's replies and requests never wait for the spy, even if the user would allow it.
+    if (session_.request.reliable && !service_topic_of(writer.topic_name)) {
       qos.reliability = writer.qos.reliability;
       qos.durability = std::min(writer.qos.durability, DurabilityKind::transient_local);
     }
@@ -140,11 +175,14 @@ class Tap {
                       .partitions = {partitions[0], partitions[1]},
                       .latency_budget = infinite},
         RuntimeHistory{.durability = qos.durability}, RuntimeReliability{qos.reliability},
-        Eavesdropping{this, qos.ownership});
+        Eavesdropping{this, qos.ownership, user_data_for(writer.topic_name)});
   }
 
   Session& session_;
   bool has_seen_writer_ = false;
+  /// Set once a writer of the requested topic has shown it to be a ROS service's.
+  std::optional<RosService> service_;
+  bool reads_requests_ = true;
   std::map<Guid, Source> sources_;
   std::vector<std::shared_ptr<ReaderCore>> readers_;
 };

@@ -22,7 +22,8 @@ void obey(stand_in::Node& node, const std::string& line) {
       {"talk", [&] { node.talk(first); }},
       {"listen", [&] { node.listen(); }},
       {"drive", [&] { node.drive(std::stod(first), std::stod(second)); }},
-      {"serve", [&] { node.serve(); }},
+      {"serve", [&] { node.serve(first != "unpaired"); }},
+      {"open-answers", [&] { node.open_answers(); }},
       {"open-requests", [&] { node.open_requests(); }},
       {"open-replies", [&] { node.open_replies(); }},
       {"call", [&] { node.call(std::stoll(first), std::stoll(second)); }},
@@ -42,7 +43,9 @@ void run(stand_in::Node& node) {
   for (pollfd input{STDIN_FILENO, POLLIN, 0};;) {
     node.step();
     if (node.can_request() && !std::exchange(could_request, true)) fmt::print("can request\n");
-    if (node.is_available() && !std::exchange(was_available, true)) fmt::print("available\n");
+    if (const bool is_available = node.is_available();
+        std::exchange(was_available, is_available) != is_available)
+      fmt::print("{}\n", is_available ? "available" : "unavailable");
     for (char c = 0; ::poll(&input, 1, 10) > 0 && c != '\n';) {
       if (::read(STDIN_FILENO, &c, 1) != 1) return;
       if (c != '\n') line += c;

@@ -46,7 +46,10 @@ class Node {
   virtual void talk(const std::string& text) = 0;
   virtual void listen() = 0;
   virtual void drive(double forward, double turn) = 0;
-  virtual void serve() = 0;
+  /// Unless it `is_paired`, a server on Cyclone DDS announces no `serviceid`, like a plain DDS program.
+  virtual void serve(bool is_paired) = 0;
+  /// Half of a server, as a client knows it in the middle of discovery.
+  virtual void open_answers() = 0;
   /// A client's two ends. `call` needs only the first.
   virtual void open_requests() = 0;
   virtual void open_replies() = 0;

@@ -100,10 +100,13 @@ class CycloneNode final : public Node {
     checked(dds_write(open(driver_, true, cmd_vel, ros_Twist_desc), &sample));
   }
 
-  void serve() override {
-    open(request_reader_, false, requests, ros_HeadedRequest_desc, "serviceid");
-    open(reply_writer_, true, replies, ros_HeadedResponse_desc, "serviceid");
+  void serve(bool is_paired) override {
+    const char* const id_key = is_paired ? "serviceid" : "";
+    open(request_reader_, false, requests, ros_HeadedRequest_desc, id_key);
+    open(reply_writer_, true, replies, ros_HeadedResponse_desc, id_key);
   }
+
+  void open_answers() override { open(reply_writer_, true, replies, ros_HeadedResponse_desc, "serviceid"); }
 
   void open_requests() override {
     checked(dds_get_instance_handle(open(request_writer_, true, requests, ros_HeadedRequest_desc, "clientid"),
@@ -154,8 +157,10 @@ class CycloneNode final : public Node {
   bool is_available() override {
     if (request_writer_ == 0 || reply_reader_ == 0) return false;
     const std::set<std::string> repliers = matched_ids(reply_reader_, false, "serviceid");
-    return std::ranges::any_of(matched_ids(request_writer_, true, "serviceid"),
-                               [&](const std::string& id) { return !id.empty() && repliers.contains(id); });
+    std::set<std::string> takers = matched_ids(request_writer_, true, "serviceid");
+    // Where no request reader has an id, any of them will do with any reply writer.
+    if (takers.erase("") > 0 && takers.empty()) return !repliers.empty();
+    return std::ranges::any_of(takers, [&](const std::string& id) { return repliers.contains(id); });
   }
 
   bool can_request() override {

@@ -52,6 +52,12 @@ class Listener final : public dds::DomainParticipantListener {
     return readers_.contains(reader);
   }
 
+  /// Whether the domain has as many request readers as reply writers, matched or not.
+  bool is_service_balanced() {
+    const std::scoped_lock lock{mutex_};
+    return request_readers_.size() == reply_writers_.size();
+  }
+
  private:
   void on_participant_discovery(dds::DomainParticipant* /*own*/,
                                 rtps::ParticipantDiscoveryInfo&& found) override {
@@ -59,14 +65,24 @@ class Listener final : public dds::DomainParticipantListener {
   }
   void on_subscriber_discovery(dds::DomainParticipant* /*own*/, rtps::ReaderDiscoveryInfo&& found) override {
     print(found.info);
+    if (found.info.topicName() == requests.topic)
+      track(request_readers_, found.info.guid(), found.status != rtps::ReaderDiscoveryInfo::REMOVED_READER);
   }
   void on_publisher_discovery(dds::DomainParticipant* /*own*/, rtps::WriterDiscoveryInfo&& found) override {
     print(found.info);
+    if (found.info.topicName() == replies.topic)
+      track(reply_writers_, found.info.guid(), found.status != rtps::WriterDiscoveryInfo::REMOVED_WRITER);
   }
   void on_publication_matched(dds::DataWriter* /*own*/,
                               const dds::PublicationMatchedStatus& status) override {
     const std::scoped_lock lock{mutex_};
     readers_.insert(rtps::iHandle2GUID(status.last_subscription_handle));
+  }
+
+  void track(std::set<rtps::GUID_t>& endpoints, const rtps::GUID_t& endpoint, bool is_present) {
+    const std::scoped_lock lock{mutex_};
+    endpoints.erase(endpoint);
+    if (is_present) endpoints.insert(endpoint);
   }
 
   static void print(const auto& endpoint) {
@@ -75,7 +91,7 @@ class Listener final : public dds::DomainParticipantListener {
   }
 
   std::mutex mutex_;
-  std::set<rtps::GUID_t> readers_;
+  std::set<rtps::GUID_t> readers_, request_readers_, reply_writers_;
 };
 
 template <class GraphType, class NodeInfo, class Gid>
@@ -129,10 +145,12 @@ class FastNode final : public Node {
     checked(open<ros::TwistPubSubType>(driver_, cmd_vel).write(&sample));
   }
 
-  void serve() override {
+  void serve(bool /*is_paired*/) override {
     open<ros::RequestPubSubType>(request_reader_, requests);
-    open<ros::ResponsePubSubType>(reply_writer_, replies);
+    open_answers();
   }
+
+  void open_answers() override { open<ros::ResponsePubSubType>(reply_writer_, replies); }
 
   void open_requests() override { open<ros::RequestPubSubType>(request_writer_, requests); }
   void open_replies() override { open<ros::ResponsePubSubType>(reply_reader_, replies); }
@@ -203,16 +221,19 @@ class FastNode final : public Node {
   bool is_available() override {
     dds::SubscriptionMatchedStatus status;
     if (reply_reader_ != nullptr) reply_reader_->get_subscription_matched_status(status);
-    return status.current_count > 0 && can_request();
+    return status.current_count > 0 && status.current_count == request_matches() &&
+           discovery_.is_service_balanced();
   }
 
-  bool can_request() override {
-    dds::PublicationMatchedStatus status;
-    if (request_writer_ != nullptr) request_writer_->get_publication_matched_status(status);
-    return status.current_count > 0;
-  }
+  bool can_request() override { return request_matches() > 0; }
 
  private:
+  std::int32_t request_matches() const {
+    dds::PublicationMatchedStatus status;
+    if (request_writer_ != nullptr) request_writer_->get_publication_matched_status(status);
+    return status.current_count;
+  }
+
   void step_echo() {
     take_all<ros::Text>(echo_.replies, [this](const ros::Text& text, const dds::SampleInfo& info) {
       if (info.related_sample_identity.writer_guid() == echo_.replies->guid())
