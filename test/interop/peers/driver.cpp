@@ -240,7 +240,9 @@ int main(int argc, char** argv) {
   app.add_flag("--multicast", options.multicast,
                "User data may go by multicast, as it always may in Cyclone");
   app.add_flag("--ipv6", options.ipv6);
-  app.add_option("--group", options.group, "rtpskit: for discovery");
+  app.add_option("--group", options.group, "rtpskit: for discovery. Fast DDS: for --only-multicast");
+  app.add_option("--only-multicast", options.only_multicast, "Fast DDS: announce no unicast locator for this")
+      ->check(CLI::IsMember({"data", "all"}));
   app.add_option("--peer", options.peer, "Seek that host, or 'none', by unicast alone");
   app.add_flag("--fixed-guid", options.fixed_guid, "Fast DDS: the same in every run");
   app.add_option("--user-data", options.user_data);

@@ -25,6 +25,8 @@ struct ParticipantOptions {
   bool ipv6 = false;
   bool fixed_guid = false;
   std::string group;
+  /// "data" or "all": what the participant receives at `group` alone, with no unicast locator.
+  std::string only_multicast;
   /// One that has any uses no multicast, and "none" names nobody.
   std::string peer;
   std::string user_data;

@@ -85,6 +85,16 @@ dds::DomainParticipantQos participant_qos(const ParticipantOptions& options) {
     // Naming a locator turns the default ones off, and an empty one stands for them.
     qos.wire_protocol().default_unicast_locator_list.push_back(rtps::Locator_t{});
   }
+  if (!options.only_multicast.empty()) {
+    rtps::Locator_t group{7401};
+    rtps::IPLocator::setIPv4(group, options.group);
+    qos.wire_protocol().default_multicast_locator_list.push_back(group);
+    if (options.only_multicast == "all") {
+      group.port = 7400;
+      rtps::IPLocator::setIPv4(group, "239.255.0.1");
+      builtin.metatrafficMulticastLocatorList.push_back(group);
+    }
+  }
   qos.user_data().data_vec(octets(options.user_data));
   qos.transport().user_transports.push_back(udp);
   qos.transport().use_builtin_transports = false;
