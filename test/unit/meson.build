@@ -33,7 +33,7 @@ unit_programs = {
     'writer_script',
   ],
   'robustness': ['cdr_vendors', 'fuzz_corpus', 'lying_length', 'round_trip'],
-  'ros2': ['ros2_graph', 'ros2_names', 'ros2_service'],
+  'ros2': ['ros2_graph', 'ros2_names', 'ros2_observer', 'ros2_service'],
   'transports': [
     'port_mapping',
     'sim_network',

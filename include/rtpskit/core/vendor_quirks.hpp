@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <rtpskit/core/cdr_dialect.hpp>
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/key_hash_form.hpp>
 
@@ -96,6 +97,12 @@ struct VendorQuirks {
   /// Fast DDS 2 and 3 each have a form of their own, and rtpskit ignores the representation.
   /// Test: "the end of an instance names the same key as its samples, from every implementation".
   KeyHashForm key_hash_form = KeyHashForm::as_samples;
+
+  // Its payloads.
+
+  /// The form in which it writes samples, and in which it must be sent them. Fast DDS and Cyclone DDS.
+  /// Test: "a reader decodes each sample in the dialect of its writer".
+  CdrDialect cdr_dialect = CdrDialect::standard;
 };
 
 /// The table. rtpskit has no vendor id, so discovery knows it by a property of its announcement.
@@ -130,7 +137,8 @@ inline constexpr VendorQuirks cyclone_dds{.receive_buffer_bytes = 192 * 1024,
                                           .ignores_time_filter_of_reliable_readers = true,
                                           .disposes_with_real_sample = true,
                                           .has_service_header_in_payload = true,
-                                          .pairs_service_endpoints_by_id = true};
+                                          .pairs_service_endpoints_by_id = true,
+                                          .cdr_dialect = CdrDialect::cyclone};
 
 inline constexpr VendorQuirks fast_dds{.answers_on_timer = true,
                                        .answers_empty_heartbeat = true,
@@ -141,7 +149,8 @@ inline constexpr VendorQuirks fast_dds{.answers_on_timer = true,
                                        .needs_base_zero_to_restart = true,
                                        .ignores_time_filter_of_reliable_readers = true,
                                        .keeps_announcement_timestamp = true,
-                                       .key_hash_form = KeyHashForm::fast_dds_3};
+                                       .key_hash_form = KeyHashForm::fast_dds_3,
+                                       .cdr_dialect = CdrDialect::fast_cdr};
 
 inline constexpr VendorQuirks cyclone_dds_0_10 = [] {
   VendorQuirks row = cyclone_dds;
