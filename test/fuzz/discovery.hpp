@@ -35,6 +35,7 @@ inline auto fields_of(const ParticipantData& info) {
   return std::tuple{info.guid,
                     info.version,
                     info.vendor,
+                    info.is_rtpskit,
                     info.domain,
                     rounded(info.lease),
                     info.builtin_endpoints,
@@ -132,6 +133,8 @@ class RandomAnnouncements {
     info.version = {2, random_.number<std::uint8_t>()};
     info.vendor = VendorId{random_.number<std::uint16_t>()};
     if (random_.flip()) info.domain = random_.number<std::uint32_t>();
+    // rtpskit always knows its domain.
+    info.is_rtpskit = info.domain && random_.flip();
     info.lease = random_.duration();
     info.builtin_endpoints = random_.number<std::uint32_t>();
     info.user_data = octets();

@@ -26,7 +26,7 @@ std::string parse(const std::string& submessages) {
     CHECK(submessage->route == wire::Route{EntityId{0x107}, EntityId{0x202}});
     seen += notation(*submessage) + " ";
   }
-  return seen + (receiver.error() == wire::MessageError::none ? "end" : "stop");
+  return seen + (receiver.error() == wire::MessageError::none ? "end" : "fault");
 }
 
 }  // namespace
@@ -89,24 +89,30 @@ TEST_CASE("unknown flags and trailing bytes are ignored, and length 0 runs to th
   CHECK(parse("06011c00" + route + "00000000 01000000 01000000 ffffffff 01000000") == "ACK(1: 1)? end");
 }
 
-TEST_CASE("an invalid submessage ends the message, and what came before it stands") {
+TEST_CASE("a submessage that overruns, or an invalid one that others depend on, ends the message") {
+  const std::string invalid = GENERATE(as<std::string>{}, "0701ff00", "09010400 00000000",
+                                       "0e010800 00000000 00000000", "0c010800 00000000 02010110");
+  CAPTURE(invalid);
+  CHECK(parse(marker + invalid + marker) == "HB(9..9)? fault");
+}
+
+TEST_CASE("any other invalid submessage is skipped and reported, and the rest of its message stands") {
   const std::string invalid = GENERATE(
-      as<std::string>{}, "0701ff00",                                                  // overruns
-      "07010800" + route,                                                             // too short
-      "07011c00" + route + "00000000 00000000 00000000 00000000 01000000",            // first 0
-      "07011c00" + route + "00000000 05000000 00000000 03000000 01000000",            // last < first - 1
-      "07011c00" + route + "00000000 01000000 ffffffff 00000000 01000000",            // negative
-      "06011c00" + route + "00000000 00000000 01000000 00000080 01000000",            // base 0 with bits
-      "06011800" + route + "00000000 01000000 01010000 01000000",                     // 257 bits
-      "06011c00" + route + "ffffff7f ffffffff 02000000 000000c0 01000000",            // past the largest
-      "08011c00" + route + "00000000 00000000 00000000 02000000 00000000",            // start 0
-      "08011c00" + route + "00000000 01000000 00000000 00000000 00000000",            // base 0
-      "15051400 0000 1000" + route + "00000000 00000000",                             // number 0
-      "150d1800 0000 1000" + route + "00000000 01000000 00010000",                    // data and key
-      "15051400 0000 0c00" + route + "00000000 01000000",                             // offset too small
-      "15051400 0000 4000" + route + "00000000 01000000",                             // offset too large
-      "15031c00 0000 1000" + route + "00000000 01000000 71000400 00000001",           // no sentinel
-      "15032000 0000 1000" + route + "00000000 01000000 70000400 00000001 01000000",  // short key hash
+      as<std::string>{},
+      "07010800" + route,                                                    // too short
+      "07011c00" + route + "00000000 05000000 00000000 03000000 01000000",   // last < first - 1
+      "07011c00" + route + "00000000 01000000 ffffffff 00000000 01000000",   // negative
+      "06011c00" + route + "00000000 00000000 01000000 00000080 01000000",   // base 0 with bits
+      "06011800" + route + "00000000 01000000 01010000 01000000",            // 257 bits
+      "06011c00" + route + "ffffff7f ffffffff 02000000 000000c0 01000000",   // past the largest
+      "08011c00" + route + "00000000 00000000 00000000 02000000 00000000",   // start 0
+      "08011c00" + route + "00000000 01000000 00000000 00000000 00000000",   // base 0
+      "15051400 0000 1000" + route + "00000000 00000000",                    // number 0
+      "150d1800 0000 1000" + route + "00000000 01000000 00010000",           // data and key
+      "15051400 0000 0c00" + route + "00000000 01000000",                    // offset too small
+      "15051400 0000 4000" + route + "00000000 01000000",                    // offset too large
+      "15031c00 0000 1000" + route + "00000000 01000000 71000400 00000001",  // no sentinel
+      "15031c00 0000 1000" + route + "00000000 01000000 71000000 01000000",  // empty status
       "16012400 0000 1c00" + route + "00000000 01000000 00000000 0100 0400 08000000 00000000",  // fragment 0
       "16012400 0000 1c00" + route +
           "00000000 01000000 03000000 0100 0400 08000000 00000000",  // past the end
@@ -116,9 +122,37 @@ TEST_CASE("an invalid submessage ends the message, and what came before it stand
       "16012400 0000 1c00" + route + "00000000 01000000 ffffffff ffff 0100 ffffffff 00000000",  // overflow
       "12011c00" + route + "00000000 01000000 00000000 00000000 01000000",                      // base 0
       "13011800" + route + "00000000 01000000 00000000 01000000",                               // last 0
-      "09010400 00000000", "0e010800 00000000 00000000", "0f010400 ffffffff");
+      "0f010400 ffffffff");
   CAPTURE(invalid);
-  CHECK(parse(marker + invalid + marker) == "HB(9..9)? stop");
+  CHECK(parse(marker + invalid + marker) == "HB(9..9)? HB(9..9)? fault");
+}
+
+TEST_CASE("a submessage with a flaw is read if its meaning is certain") {
+  const std::string sample = "00010000 2a000000";
+  const std::string numbers = "00000000 01000000 00000000 03000000 01000000";
+  const auto [flaw, bytes, meaning] = GENERATE_COPY(table<std::string, std::string, std::string>(
+      {{"from 0", "07011c00" + route + "00000000 00000000 00000000 00000000 01000000", "HB(1..0)?"},
+       {"no group information", "07091c00" + route + numbers, "HB(1..3)?"},
+       {"group numbers from 0", "07093400" + route + numbers + std::string(48, '0'), "HB(1..3)?"},
+       {"no group numbers", "08031c00" + route + "00000000 01000000 00000000 03000000 00000000", "GAP(1<3)"},
+       {"short key hash",
+        "15072800 0000 1000" + route + "00000000 01000000 70000400 00000001 01000000" + sample, "DATA(1)"},
+       {"length without padding",
+        "15072800 0000 1000" + route + "00000000 01000000 ff0f0100 07000000 01000000" + sample, "DATA(1)"},
+       {"the list end of XTypes", "15072000 0000 1000" + route + "00000000 01000000 027f0000" + sample,
+        "DATA(1)"}}));
+  CAPTURE(flaw);
+  const Bytes message = unhex("52545053 0205 0110 0102030405060708090a0b0c" + bytes);
+  wire::MessageReceiver receiver{message};
+  const wire::Submessage* read = receiver.next();
+  REQUIRE(read != nullptr);
+  CHECK(notation(*read) == meaning);
+  CHECK(receiver.error() == wire::MessageError::none);
+  if (const auto* beat = read->as<wire::Heartbeat>()) CHECK_FALSE(beat->group);
+  if (const auto* data = read->as<wire::Data>()) {
+    CHECK_FALSE(data->change.key_hash);
+    CHECK(std::ranges::equal(data->change.payload, unhex(sample)));
+  }
 }
 
 TEST_CASE("only RTPS 2.x is read") {
@@ -226,10 +260,82 @@ TEST_CASE("discovery data is read in either byte order, with the defaults of its
   REQUIRE(read("07", "", data) == Error::none);
   CHECK(data.qos == Qos{});
 
-  for (const char* invalid : {"4fff 0000", "001d 0004 00000004", "001a 0004 00000000", "0023 0004 00000000",
-                              "0029 0004 ffffffff", "0fff 0002 0000", "0005 0008 00000002 74740000"}) {
+  for (const char* invalid :
+       {"4fff 0000", "001d 0004 00000004", "001a 0004 00000000", "0023 0004 00000000", "0029 0004 ffffffff",
+        "002b 0008 ffffffff 00000000", "0052 0004 00000000", "0005 0008 00000005 74740000"}) {
     CAPTURE(invalid);
     CHECK(read("02", invalid, data) == Error::invalid_payload);
+  }
+}
+
+TEST_CASE("an endpoint's announcement with a flaw is read if all that matching needs is certain") {
+  const std::string guid = "0102030405060708090a0b0c 00000102";
+  const std::string topic = "0005 0008 00000002 74000000";
+  const std::string whole = "005a 0010" + guid + topic;
+  const auto [flaw, parameters] = GENERATE_COPY(table<std::string, std::string>(
+      {{"length without padding", "005a 0010" + guid + "0005 0006 00000002 7400 0000"},
+       {"no terminator", "005a 0010" + guid + "0005 0008 00000001 74ffffff"},
+       {"padding counted in a name", "005a 0010" + guid + "0005 0008 00000004 74000000"},
+       {"GUID only as a key hash", "0070 0010" + guid + topic},
+       {"user data", whole + "002c 0004 00000009"},
+       {"topic data", whole + "002e 0000"},
+       {"group data", whole + "002d 0004 ffffffff"},
+       {"locators", whole + "002f 0008 00000001 00001cf3 0030 0000"},
+       {"history kind", whole + "0040 0008 00000007 00000005"},
+       {"time-based filter", whole + "0004 0008 ffffffff 00000000"},
+       {"the list end of XTypes", whole + "0007 0008 00000002 54000000 3f02 0000 001d 0004 00000009"}}));
+  CAPTURE(flaw);
+  const Bytes payload = unhex("00020000" + parameters + "0007 0008 00000002 54000000 00010000");
+  EndpointData data;
+  REQUIRE(Codec<EndpointData>::deserialize(payload, data));
+  CHECK(data.guid == wire::FieldReader{unhex(guid), ByteOrder::big}.guid());
+  CHECK(data.topic_name == "t");
+  CHECK(data.qos == Qos{.reliability = ReliabilityKind::reliable});
+  CHECK(data.user_data.size() + data.topic_data.size() + data.group_data.size() == 0);
+  CHECK(data.unicast_locators.size() + data.multicast_locators.size() == 0);
+}
+
+TEST_CASE(
+    "a participant's announcement is read despite an unreadable description, but not with an unreadable "
+    "domain") {
+  Bytes payload;
+  ParticipantData data;
+  const auto read = [&](const std::string& first) {
+    payload = unhex("00020000" + first + "0050 0010 0102030405060708090a0b0c 000001c1" +
+                    "0032 0018 00000001 00001cf2 0000000000000000000000000a000001 00010000");
+    return Codec<ParticipantData>::deserialize(payload, data).error();
+  };
+  for (const char* flawed : {"0062 0004 00000009", "002c 0004 00000009", "0015 0000", "0016 0000",
+                             "0077 0000", "0032 0004 00000001"}) {
+    CAPTURE(flawed);
+    CHECK(read(flawed) == Error::none);
+    CHECK(data.metatraffic_unicast.list() == LocatorList{Locator::udp_v4({10, 0, 0, 1}, 7410)});
+  }
+  for (const char* invalid : {"000f 0000", "4014 0004 00000009", "0002 0004 00000001", "0058 0000"}) {
+    CAPTURE(invalid);
+    CHECK(read(invalid) == Error::invalid_payload);
+  }
+}
+
+TEST_CASE("a key payload needs a readable GUID, and nothing else") {
+  EndpointData key;
+  CHECK(Codec<EndpointData>::deserialize_key(unhex("00020000 005a 0010 0102030405060708090a0b0c 00000102"),
+                                             key));
+  CHECK(key.guid.entity == EntityId{0x102});
+  CHECK_FALSE(Codec<EndpointData>::deserialize_key(unhex("00020000 00010000"), key));
+}
+
+TEST_CASE("an endpoint's group is read from either of its parameters") {
+  const std::string by_guid = "0052 0010 0102030405060708090a0b0c 00000508";
+  const std::string by_id = "0053 0004 00000508";
+  for (const std::string& group :
+       {by_guid, by_id, by_id + "0052 0010" + std::string(32, '0'), by_guid + "0053 0000"}) {
+    CAPTURE(group);
+    const Bytes payload = unhex("00020000 005a 0010 0102030405060708090a0b0c 00000102" + group +
+                                "0005 0008 00000002 74000000 0007 0008 00000002 54000000 00010000");
+    EndpointData data;
+    REQUIRE(Codec<EndpointData>::deserialize(payload, data));
+    CHECK(data.group == EntityId{0x508});
   }
 }
 

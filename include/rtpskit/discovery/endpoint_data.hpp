@@ -29,18 +29,16 @@ struct EndpointParameters {
     wire::write_qos(data.qos, list, wire::QosPlace::announcement);
   }
 
-  static void read(wire::ParameterListReader& list, EndpointData& data) {
+  static void read(wire::ParameterListReader& list, EndpointData& data, wire::FractionUnit unit) {
     data.unicast_locators = {list.rest(), Id::unicast_locator};
     data.multicast_locators = {list.rest(), Id::multicast_locator};
-    // Defaults depend on the role, and the GUID may come last.
-    for (wire::ParameterListReader ahead = list; ahead.next();) {
-      if (ahead.id() == guid_id) data.guid = ahead.value().guid();
-    }
     const bool writes = is_writer(data.guid.entity);
     if (writes) data.qos.reliability = ReliabilityKind::reliable;
     while (list.next()) {
-      if (!read(list.id(), list.value(), data) && !wire::read_qos(list.id(), list.value(), data.qos, writes))
+      if (!read(list.id(), list.value(), data) &&
+          !wire::read_qos(list.id(), list.value(), data.qos, writes, unit))
         list.skip();
+      read_optional(list.id(), list.value(), data);
     }
   }
 
@@ -55,22 +53,34 @@ struct EndpointParameters {
   static bool read(Id id, wire::FieldReader& value, EndpointData& data) {
     // clang-format off
     switch (id) {
-      case Id::endpoint_guid: (void)value.bytes(sizeof(Guid)); break;
       case Id::topic_name: data.topic_name = read_name(value); break;
       case Id::type_name: data.type_name = read_name(value); break;
       case Id::partition: data.partitions = StringList{value, max_name_size}; break;
-      case Id::unicast_locator:
-      case Id::multicast_locator: (void)value.bytes(wire::locator_size); break;
-      case Id::group_guid: data.group = value.guid().entity; break;
+      case Id::group_guid: set_group(value.guid().entity, data); break;
+      default: return false;
+    }
+    // clang-format on
+    return true;
+  }
+
+  /// An endpoint can be matched without these, so they are read from a copy, and are empty if unreadable.
+  static void read_optional(Id id, wire::FieldReader value, EndpointData& data) {
+    // clang-format off
+    switch (id) {
+      case Id::group_entity_id: set_group(value.entity_id(), data); break;
       case Id::expects_inline_qos: data.expects_inline_qos = value.u8() != 0; break;
       case Id::content_filter_property: data.content_filter = read_filter(value); break;
       case Id::user_data: data.user_data = value.octets(); break;
       case Id::topic_data: data.topic_data = value.octets(); break;
       case Id::group_data: data.group_data = value.octets(); break;
-      default: return false;
+      default: break;
     }
     // clang-format on
-    return true;
+  }
+
+  /// Either of two parameters may name the group, and Connext may send only the entity id.
+  static void set_group(EntityId group, EndpointData& data) {
+    if (group != EntityId::unknown) data.group = group;
   }
 
   static void write_filter(const EndpointData& data, wire::FieldWriter& value) {
@@ -83,7 +93,7 @@ struct EndpointParameters {
   }
 
   /// A filter that cannot be read is left to its reader.
-  static ContentFilterProperty read_filter(wire::FieldReader value) {
+  static ContentFilterProperty read_filter(wire::FieldReader& value) {
     (void)value.string();
     (void)value.string();
     const bool is_sql = value.string() == sql_filter_class;

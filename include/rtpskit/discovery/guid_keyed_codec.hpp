@@ -24,18 +24,14 @@ struct GuidKey {
 };
 
 /// The codec of discovery data: a parameter list, keyed by its `guid`. `Parameters` has the id of that
-/// parameter as `guid_id`, and `write(data, list)`, `read(list, data)` and `is_complete(data)` for the whole.
+/// parameter as `guid_id`, and `write(data, list)`, `read(list, data, unit)` and `is_complete(data)` for the
+/// rest.
 template <class Data, class Parameters>
 struct GuidKeyedCodec : GuidKey<Data> {
   static Result<std::size_t> size(const Data& data, Representation /*as*/) { return write(data, {}, false); }
   static void serialize(const Data& data, Representation /*as*/, ByteSpan out) { write(data, out, false); }
   static Result<> deserialize(ByteView payload, Data& data) {
-    // In place, since a temporary would double the largest stack frame of a board.
-    new (&data) Data;
-    wire::ParameterListReader list{payload};
-    Parameters::read(list, data);
-    return list.error() == Error::none && !Parameters::is_complete(data) ? Error::invalid_payload
-                                                                         : list.error();
+    return read(payload, {}, wire::FractionUnit::binary, data);
   }
 
   static Result<std::size_t> key_size(const Data& data, Representation /*as*/) {
@@ -43,15 +39,34 @@ struct GuidKeyedCodec : GuidKey<Data> {
   }
   static void serialize_key(const Data& data, Representation /*as*/, ByteSpan out) { write(data, out, true); }
 
+  /// Nothing but the GUID has to be readable. As in Fast DDS, a key hash among the parameters can stand for
+  /// it.
   static Result<> deserialize_key(ByteView payload, Data& data) {
+    bool is_found = false;
     wire::ParameterListReader list{payload};
     while (list.next()) {
-      if (list.id() == Parameters::guid_id) data.guid = list.value().guid();
+      const bool is_key =
+          list.id() == Parameters::guid_id || (list.id() == wire::ParameterId::key_hash && !is_found);
+      if (!is_key || list.value().rest().size() < sizeof(Guid)) continue;
+      data.guid = list.value().guid();
+      is_found = true;
     }
-    return list.error();
+    return is_found ? Error::none : list.error() != Error::none ? list.error() : Error::invalid_payload;
   }
 
  private:
+  static Result<> read(ByteView payload, const std::optional<KeyHash>& hash, wire::FractionUnit unit,
+                       Data& data) {
+    // In place, since a temporary would double the largest stack frame of a board.
+    new (&data) Data;
+    // The GUID is read first, since an endpoint's defaults depend on its role.
+    if (!deserialize_key(payload, data) && hash) (void)GuidKey<Data>::key_from_hash(*hash, data);
+    wire::ParameterListReader list{payload};
+    Parameters::read(list, data, unit);
+    return list.error() == Error::none && !Parameters::is_complete(data) ? Error::invalid_payload
+                                                                         : list.error();
+  }
+
   static std::size_t write(const Data& data, ByteSpan out, bool key_only) {
     wire::ParameterListWriter list{out};
     list.encapsulate();

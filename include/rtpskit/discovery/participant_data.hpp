@@ -26,6 +26,9 @@ struct ParticipantTraits {
   bool is_rtpskit = false;
   /// The major version of Fast DDS or Connext, if it announces one. It means nothing for another vendor.
   std::uint8_t product_version = 0;
+  /// OpenDDS announces this if its endpoints' durations have the fractions of RTPS. It means nothing for
+  /// another vendor.
+  bool declares_rtps_durations = false;
   /// Empty where it leaves that to the port on which it was heard.
   std::optional<std::uint32_t> domain;
   Duration lease = std::chrono::seconds{100};
@@ -93,13 +96,15 @@ struct ParticipantParameters {
     data.default_multicast.write(list, Id::default_multicast_locator);
   }
 
-  static void read(wire::ParameterListReader& list, ParticipantData& data) {
+  /// The lease has the fraction of RTPS with every implementation.
+  static void read(wire::ParameterListReader& list, ParticipantData& data, wire::FractionUnit /*unit*/) {
     data.metatraffic_unicast = {list.rest(), Id::metatraffic_unicast_locator};
     data.metatraffic_multicast = {list.rest(), Id::metatraffic_multicast_locator};
     data.default_unicast = {list.rest(), Id::default_unicast_locator};
     data.default_multicast = {list.rest(), Id::default_multicast_locator};
     while (list.next()) {
       if (!read(list.id(), list.value(), data)) list.skip();
+      read_optional(list.id(), list.value(), data);
     }
     if (!data.domain) data.domain = implied_domain(data);
   }
@@ -123,34 +128,34 @@ struct ParticipantParameters {
     value.string({});
   }
 
-  /// It reads a copy, since other vendors' properties need not be well-formed for us.
-  static bool begins_with_own_property(wire::FieldReader value) {
-    return value.u32() > 0 && value.string() == own_property;
-  }
-
   static bool read(Id id, wire::FieldReader& value, ParticipantData& data) {
     // clang-format off
     switch (id) {
-      case Id::participant_guid: data.guid = value.guid(); break;
-      case Id::protocol_version: data.version = value.version(); break;
-      case Id::vendor_id: data.vendor = value.vendor_id(); break;
       case Id::domain_id: data.domain = value.u32(); break;
       case Id::domain_tag: data.has_domain_tag = !value.string().empty(); break;
       case Id::participant_lease_duration: data.lease = value.duration(); break;
       case Id::builtin_endpoint_set: data.builtin_endpoints = value.u32(); break;
-      case Id::builtin_endpoint_qos: data.has_best_effort_liveliness = (value.u32() & 1U) != 0; break;
-      case Id::property_list: data.is_rtpskit = begins_with_own_property(value); break;
-      case Id::product_version: data.product_version = wire::FieldReader{value}.u8(); break;
-      case Id::user_data: data.user_data = value.octets(); break;
-      case Id::entity_name: data.name = value.string(); break;
-      case Id::metatraffic_unicast_locator:
-      case Id::metatraffic_multicast_locator:
-      case Id::default_unicast_locator:
-      case Id::default_multicast_locator: (void)value.bytes(wire::locator_size); break;
       default: return false;
     }
     // clang-format on
     return true;
+  }
+
+  /// A participant can be met without these, so they are read from a copy, and are empty if unreadable.
+  static void read_optional(Id id, wire::FieldReader value, ParticipantData& data) {
+    // clang-format off
+    switch (id) {
+      case Id::protocol_version: data.version = value.version(); break;
+      case Id::vendor_id: data.vendor = value.vendor_id(); break;
+      case Id::builtin_endpoint_qos: data.has_best_effort_liveliness = (value.u32() & 1U) != 0; break;
+      case Id::property_list: data.is_rtpskit = value.u32() > 0 && value.string() == own_property; break;
+      case Id::product_version: data.product_version = value.u8(); break;
+      case Id::opendds_participant_flags: data.declares_rtps_durations = (value.u32() & 8U) != 0; break;
+      case Id::user_data: data.user_data = value.octets(); break;
+      case Id::entity_name: data.name = value.string(); break;
+      default: break;
+    }
+    // clang-format on
   }
 };
 

@@ -40,12 +40,18 @@ struct QosField {
     value.u32(type == kind ? *in(qos) : load<std::uint32_t>(in(qos), native_order));
   }
 
-  void read(FieldReader& value, Qos& qos) const {
-    if (type == duration) return store(in(qos), value.duration().count(), native_order);
+  /// Leaves the member as it is if the value is invalid.
+  void read(FieldReader& value, Qos& qos, FractionUnit unit) const {
+    if (type == duration) {
+      const Duration length = value.duration(unit);
+      if (value.ok()) store(in(qos), length.count(), native_order);
+      return;
+    }
     const std::uint32_t got = type == flag ? (value.u8() != 0 ? 1 : 0) : value.u32();
+    value.require(type == number || got <= highest);
+    if (!value.ok()) return;
     if (type == number) return store(in(qos), got, native_order);
-    value.require(got <= highest);
-    if (value.ok()) *in(qos) = static_cast<std::uint8_t>(got);
+    *in(qos) = static_cast<std::uint8_t>(got);
   }
 
   std::uint8_t parameter;
@@ -108,7 +114,7 @@ inline void write_qos(const Qos& qos, ParameterListWriter& list, QosPlace place)
 }
 
 /// False if the id is not that of a QoS. Of the representations that a writer lists, it uses the first.
-inline bool read_qos(ParameterId id, FieldReader& value, Qos& qos, bool of_writer = true) {
+inline bool read_qos(ParameterId id, FieldReader& value, Qos& qos, bool of_writer, FractionUnit unit) {
   if (id == ParameterId::reliability) {
     const std::uint32_t kind = value.u32();
     value.require(kind == 1 || kind == 2);
@@ -124,10 +130,13 @@ inline bool read_qos(ParameterId id, FieldReader& value, Qos& qos, bool of_write
     }
     return true;
   }
+  // Only the endpoint itself needs these two, so they may be unreadable.
+  FieldReader copy = value;
+  FieldReader& fields = id == ParameterId::history || id == ParameterId::time_based_filter ? copy : value;
   bool is_known = false;
   for (const detail::QosField& field : detail::qos_fields) {
     if (field.id() != id) continue;
-    field.read(value, qos);
+    field.read(fields, qos, unit);
     is_known = true;
   }
   return is_known;

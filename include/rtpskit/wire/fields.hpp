@@ -17,6 +17,9 @@ inline constexpr std::size_t locator_size = 24;
 inline constexpr std::uint32_t nanoseconds_per_second = 1'000'000'000;
 inline constexpr std::uint32_t infinite_seconds = 0x7fffffff;
 
+/// What the second word of a duration counts: 2^-32 s as RTPS says, or nanoseconds as in the API of DDS.
+enum class FractionUnit : std::uint8_t { binary, nanoseconds };
+
 /// Reads fields from untrusted bytes. After the first that is short or invalid, all read as zero and `ok()`
 /// is false, so a caller checks once.
 class FieldReader {
@@ -90,20 +93,24 @@ class FieldReader {
     return Timestamp{from_wire(seconds, fraction)};
   }
 
-  Duration duration() {
+  Duration duration(FractionUnit unit = FractionUnit::binary) {
     const std::uint32_t seconds = u32();
     const std::uint32_t fraction = u32();
     require(seconds <= infinite_seconds);
-    return seconds == infinite_seconds ? infinite : from_wire(seconds, fraction);
+    if (seconds == infinite_seconds) return infinite;
+    return unit == FractionUnit::binary ? from_wire(seconds, fraction)
+                                        : std::chrono::seconds{seconds} + Duration{fraction};
   }
 
-  /// Of kind `invalid` unless it is UDP with a real port: other kinds are legal, and skipped.
+  /// Of kind `invalid` unless it is UDP with a real port: other kinds are legal, and skipped. So is one that
+  /// is cut short, which leaves this reader valid.
   Locator locator() {
+    if (rest_.size() < locator_size) return {};
     const std::uint32_t kind = u32();
     const std::uint32_t port = u32();
     const ByteView address = bytes(16);
     Locator read;
-    if (!ok_ || kind < 1 || kind > 2 || port == 0 || port > 0xffff) return read;
+    if (kind < 1 || kind > 2 || port == 0 || port > 0xffff) return read;
     read.kind = static_cast<LocatorKind>(kind);
     read.port = static_cast<std::uint16_t>(port);
     const std::size_t unused = read.kind == LocatorKind::udp_v4 ? 12 : 0;
@@ -113,15 +120,13 @@ class FieldReader {
 
   ByteView octets() { return bytes(u32()); }
 
-  /// Also skips the padding that follows, where there is any.
+  /// Also skips the padding that follows, where there is any. As in Fast DDS, the text ends at its first
+  /// terminator, and needs none.
   std::string_view string() {
     const ByteView chars = bytes(u32());
     (void)bytes(std::min(align_up(chars.size(), 4) - chars.size(), rest_.size()));
-    // Fast DDS gives an empty string no terminator.
-    if (chars.empty()) return {};
     const std::string_view text{reinterpret_cast<const char*>(chars.data()), chars.size()};
-    require(position_of('\0', text) == text.size() - 1);
-    return {text.data(), ok_ ? text.size() - 1 : 0};
+    return {text.data(), position_of('\0', text)};
   }
 
  private:

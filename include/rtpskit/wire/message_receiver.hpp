@@ -27,7 +27,8 @@ struct ReceiverState {
 };
 
 /// Walks one datagram, in time linear in its size. Submessages borrow the datagram, and are valid by the
-/// rules of §8.3.7. Unknown ones are skipped; an invalid one ends the message (§8.3.4.1).
+/// rules of §8.3.7. Unknown ones are skipped. So are invalid ones, unless later ones depend on them: §8.3.4.1
+/// would end the message at any, but each has its own length, and skipping one is no worse than losing it.
 class MessageReceiver {
  public:
   RTPSKIT_HOT explicit MessageReceiver(ByteView datagram) {
@@ -39,17 +40,19 @@ class MessageReceiver {
     } else if (state_.source_version.major != protocol_version.major) {
       error_ = MessageError::unsupported_version;
     }
-    rest_ = header.rest();
+    if (error_ == MessageError::none) rest_ = header.rest();
   }
 
   /// The next entity submessage, valid until the next call, or null at the end.
   RTPSKIT_HOT const Submessage* next() {
-    while (error_ == MessageError::none && !rest_.empty()) {
+    while (!rest_.empty()) {
       FieldReader body = split_submessage();
-      if (error_ != MessageError::none) break;
+      if (!body.ok()) break;
       const bool is_entity = read_submessage(body);
       if (!body.ok()) {
         error_ = MessageError::invalid_submessage;
+        if (id_ == SubmessageId::info_ts || id_ == SubmessageId::info_dst || id_ == SubmessageId::info_src)
+          rest_ = {};
       } else if (is_entity) {
         return &submessage_;
       }
@@ -58,6 +61,7 @@ class MessageReceiver {
   }
 
   const ReceiverState& state() const { return state_; }
+  /// The latest fault in what has been read so far.
   MessageError error() const { return error_; }
 
  private:
@@ -74,9 +78,10 @@ class MessageReceiver {
     std::size_t length = all.u16();
     if (length == 0 && id_ != SubmessageId::pad && id_ != SubmessageId::info_ts) length = all.rest().size();
     const ByteView body = all.bytes(length);
-    if (!all.ok()) error_ = MessageError::truncated_submessage;
     rest_ = all.rest();
-    return {body, all.order()};
+    if (all.ok()) return {body, all.order()};
+    error_ = MessageError::truncated_submessage;
+    return all;
   }
 
   /// False unless it is an entity submessage.
@@ -144,7 +149,8 @@ class MessageReceiver {
       FieldReader& value = list.value();
       const ParameterId id = list.id();
       if (id == key_hash) {
-        value.copy_to(change.key_hash.emplace().bytes);
+        // Where there is a payload, that names the instance anyway.
+        if (value.rest().size() >= sizeof(KeyHash)) value.copy_to(change.key_hash.emplace().bytes);
       } else if (id == status_info) {
         change.kind = static_cast<ChangeKind>(value.digest() & 3U);
       } else if (id == coherent_set || id == group_coherent_set || id == group_sequence_number) {
@@ -163,7 +169,15 @@ class MessageReceiver {
   void read(FieldReader& in, Data& data) {
     in.require(read_change_header(in, data.change).ok() && !(has(flag::data) && has(flag::key)));
     data.change.key_only = has(flag::key);
-    if (has(flag::data) || has(flag::key)) data.change.payload = in.rest();
+    if ((has(flag::data) || has(flag::key)) && !ends_entity_by_hash(data.change))
+      data.change.payload = in.rest();
+  }
+
+  /// In discovery the key hash is the GUID, so the end of an entity needs no payload. That of embeddedRTPS is
+  /// unreadable, and flagged as a sample.
+  static bool ends_entity_by_hash(const IncomingChange& change) {
+    return change.kind != ChangeKind::alive && is_builtin(change.writer.entity) && change.key_hash &&
+           FieldReader{change.key_hash->bytes, ByteOrder::big}.guid().prefix == change.writer.prefix;
   }
 
   void read(FieldReader& in, DataFrag& data) {
@@ -178,18 +192,25 @@ class MessageReceiver {
   }
 
   void read(FieldReader& in, Heartbeat& heartbeat) {
-    read_route_and(in, heartbeat.first);
+    read_route(in);
+    // No change has the number 0, so a range from there holds the same changes as one from 1.
+    heartbeat.first = std::max(in.sequence_number(), SequenceNumber{1});
     read_last(in, heartbeat.first, heartbeat.last);
     heartbeat.count = in.u32();
     heartbeat.final = has(flag::final);
     heartbeat.liveliness = has(flag::liveliness);
-    if (!has(flag::heartbeat_group) || !knows_groups()) return;
+    if (has(flag::heartbeat_group) && knows_groups()) read_group(in, heartbeat);
+  }
+
+  /// It reads a copy, since the HEARTBEAT stands without its group information.
+  static void read_group(FieldReader in, Heartbeat& heartbeat) {
     HeartbeatGroup& group = heartbeat.group.emplace();
     group.current = in.sequence_number();
     read_positive(in, group.first);
     read_last(in, group.first, group.last);
     // Some senders leave the digests out.
     if (in.rest().size() >= 4) group.writer_set = in.digest();
+    if (!in.ok()) heartbeat.group.reset();
   }
 
   /// An empty writer announces lastSN one below firstSN (§8.3.7.5.3).
@@ -209,12 +230,15 @@ class MessageReceiver {
     read_route_and(in, gap.start);
     in.set(gap.list);
     in.require(gap.list.base().value >= 1);
-    if (has(flag::gap_group) && knows_groups())
+    if (has(flag::gap_group) && knows_groups() && in.rest().size() >= 16)
       gap.group = {in.sequence_number_or_zero(), in.sequence_number_or_zero()};
   }
 
   void read(FieldReader& in, AckNack& acknack) {
     read_route(in);
+    // That writer has only one reader, but embeddedRTPS names the wrong one in its pre-emptive ACKNACK.
+    if (submessage_.route.writer == EntityId::sedp_subscriptions_writer)
+      submessage_.route.reader = EntityId::sedp_subscriptions_reader;
     in.set(acknack.missing);
     acknack.count = in.u32();
     acknack.final = has(flag::final);

@@ -42,6 +42,7 @@ enum class ParameterId : std::uint16_t {
   default_multicast_locator = 0x0048,
   participant_guid = 0x0050,
   group_guid = 0x0052,
+  group_entity_id = 0x0053,
   coherent_set = 0x0056,
   builtin_endpoint_set = 0x0058,
   property_list = 0x0059,
@@ -55,11 +56,14 @@ enum class ParameterId : std::uint16_t {
   data_representation = 0x0073,
   builtin_endpoint_qos = 0x0077,
   related_sample_identity = 0x0083,
+  /// XTypes 1.3 lets it end a list too, with or without the must-understand bit.
+  list_end = 0x3f02,
   domain_tag = 0x4014,
   /// Of Fast DDS and Connext. Its first byte is the major version.
   product_version = 0x8000,
   /// What Fast DDS and Connext used before DDS-RPC gave it an id.
   early_related_sample_identity = 0x800f,
+  opendds_participant_flags = 0xb005,
 };
 
 /// Whether a sample with this parameter must be dropped by a receiver that does not know it. Another vendor's
@@ -89,9 +93,12 @@ class ParameterListReader {
     list_.require(value_.ok());
     id_ = ParameterId{list_.u16()};
     const std::uint16_t length = list_.u16();
-    if (id_ == ParameterId::sentinel) return false;
-    list_.require(length % 4 == 0);
+    if (id_ == ParameterId::sentinel ||
+        (static_cast<unsigned>(id_) & 0xbfffU) == static_cast<unsigned>(ParameterId::list_end))
+      return false;
     value_ = {list_.bytes(length), list_.order()};
+    // A length that leaves out the padding is rounded up, as Fast DDS does.
+    if (length % 4 != 0) (void)list_.bytes(4U - length % 4U);
     return list_.ok();
   }
 
