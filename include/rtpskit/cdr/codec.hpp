@@ -74,6 +74,23 @@ concept KeyFitsHash = Keyed<Sample> && requires(const KeyHash& hash, Sample& tar
   { Codec<Sample>::key_from_hash(hash, target) } -> std::same_as<Result<>>;
 };
 
+/// A described struct whose key payload is another in XTypes than the bare one of `serialize_key`: it has
+/// DHEADERs or member headers, or its fields are in another order. The `*_xtypes_key*` functions handle that.
+template <class Sample>
+concept HasXTypesKey = Codec<Sample>::has_xtypes_key;
+
+/// A described struct whose key some implementation hashes otherwise than `key_hash` does.
+template <class Sample>
+concept HasKeyHashForms = Codec<Sample>::KeyHashes::any_differs;
+
+/// A described struct whose key has padding after a field of varying length.
+template <class Sample>
+concept HasPaddedKey = Codec<Sample>::KeyHashes::has_varying_padding;
+
+/// A described type whose default is XCDR2 only because some peers refuse XCDR1 for it.
+template <class Sample>
+concept FallsBackToXcdr1 = Codec<Sample>::falls_back_to_xcdr1;
+
 /// A codec with `static constexpr bool borrows = true` leaves its target pointing into the payload, so a
 /// decoded sample is valid only as long as that is.
 template <class Sample>

@@ -4,7 +4,7 @@
 #include <new>
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/cdr/dialect.hpp>
-#include <rtpskit/cdr/key.hpp>
+#include <rtpskit/cdr/key_hash_forms.hpp>
 #include <rtpskit/cdr/structs.hpp>
 #include <rtpskit/cdr/unions.hpp>
 #include <rtpskit/cdr/wide_strings.hpp>
@@ -52,31 +52,16 @@ struct KeyCodec<Sample> {
   }
 
   static Result<std::size_t> key_size(const Sample& sample, Representation as) {
-    Sizer out{as, max_depth<Sample>};
-    KeyPart<Sample>::write(out, sample);
-    return out.finish();
+    return size_in<KeyLayout::bare>(sample, as, {});
   }
 
   static void serialize_key(const Sample& sample, Representation as, ByteSpan payload) {
-    Writer out{payload, as, Description<Sample>::extensibility};
-    KeyPart<Sample>::write(out, sample);
-    out.finish();
+    serialize_in<KeyLayout::bare>(sample, as, payload, {});
   }
 
   /// The other fields get their defaults.
   static Result<> deserialize_key(ByteView payload, Sample& target) {
-    Reader in{payload, Description<Sample>::extensibility, max_depth<Sample>};
-    if constexpr (holds<Sample, IsExtensible>) {
-      // Only its length tells a key with DHEADERs and member headers from one without.
-      Reader delimited = in;
-      const Result<> plain = read_key(in, target, false);
-      const bool has_one_form = !holds<Sample, IsMutable> && in.representation() != Representation::xcdr2;
-      if ((plain && in.remaining() < 4) || has_one_form) return plain;
-      if (read_key(delimited, target, true) && delimited.remaining() < 4) return {};
-      return plain ? Error::invalid_payload : plain.error();
-    } else {
-      return read_key(in, target, false);
-    }
+    return deserialize_in<KeyLayout::bare, KeyLayout::xtypes>(payload, target, {});
   }
 
   /// The other fields get their defaults.
@@ -84,11 +69,63 @@ struct KeyCodec<Sample> {
     requires(max_hashed <= sizeof(KeyHash))
   {
     Reader in{hash.bytes, Representation::xcdr1, ByteOrder::big};
-    return read_key(in, target, false);
+    return read_key<KeyLayout::bare>(in, target);
+  }
+
+  // See `HasXTypesKey` and `HasKeyHashForms`.
+
+  using KeyHashes = KeyHashForms<Sample, unbounded>;
+  static constexpr bool has_xtypes_key =
+      has_key_headers<Sample> || !has_bare_order<Sample, KeyLayout::xtypes>;
+  static constexpr std::size_t max_xtypes_key_size = longest_payload<KeyPart<Sample, KeyLayout::xtypes>>;
+
+  static Result<std::size_t> xtypes_key_size(const Sample& sample, Representation as, CdrDialect dialect) {
+    return size_in<KeyLayout::xtypes>(sample, as, dialect);
+  }
+
+  static void serialize_xtypes_key(const Sample& sample, Representation as, ByteSpan payload,
+                                   CdrDialect dialect) {
+    serialize_in<KeyLayout::xtypes>(sample, as, payload, dialect);
+  }
+
+  static Result<> deserialize_xtypes_key(ByteView payload, Sample& target, CdrDialect dialect) {
+    return deserialize_in<KeyLayout::xtypes, KeyLayout::bare>(payload, target, dialect);
   }
 
  private:
-  static Result<> read_key(Reader& in, Sample& target, bool delimited) {
+  template <KeyLayout Layout>
+  static Result<std::size_t> size_in(const Sample& sample, Representation as, CdrDialect dialect) {
+    Sizer out{as, max_depth<Sample>, dialect};
+    KeyPart<Sample, Layout>::write(out, sample);
+    return out.finish();
+  }
+
+  template <KeyLayout Layout>
+  static void serialize_in(const Sample& sample, Representation as, ByteSpan payload, CdrDialect dialect) {
+    Writer out{payload, as, Description<Sample>::extensibility, dialect};
+    KeyPart<Sample, Layout>::write(out, sample);
+    out.finish();
+  }
+
+  /// Where headers make the two layouts differ in length, it takes the `Other` one from a peer that is not
+  /// what it seems. Nothing in a payload tells the order of its fields.
+  template <KeyLayout Expected, KeyLayout Other>
+  static Result<> deserialize_in(ByteView payload, Sample& target, CdrDialect dialect) {
+    Reader in{payload, Description<Sample>::extensibility, max_depth<Sample>, dialect};
+    if constexpr (has_key_headers<Sample>) {
+      Reader again = in;
+      const Result<> expected = read_key<Expected>(in, target);
+      const bool has_one_length = !holds<Sample, IsMutable> && in.representation() != Representation::xcdr2;
+      if ((expected && in.remaining() < 4) || has_one_length) return expected;
+      if (read_key<Other>(again, target) && again.remaining() < 4) return {};
+      return expected ? Error::invalid_payload : expected.error();
+    } else {
+      return read_key<Expected>(in, target);
+    }
+  }
+
+  template <KeyLayout Layout>
+  static Result<> read_key(Reader& in, Sample& target) {
     if constexpr (std::is_nothrow_default_constructible_v<Sample>) {
       // In place, since a second sample may not fit on the stack.
       target.~Sample();
@@ -96,7 +133,7 @@ struct KeyCodec<Sample> {
     } else {
       target = Sample();
     }
-    KeyPart<Sample>::read(in, target, delimited);
+    KeyPart<Sample, Layout>::read(in, target);
     return in.finish();
   }
 };
@@ -120,6 +157,8 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
     return cdr::detail::holds<Sample, cdr::detail::PrefersXcdr2> ? Representation::xcdr2
                                                                  : Representation::xcdr1;
   }();
+  static constexpr bool falls_back_to_xcdr1 =
+      default_representation == Representation::xcdr2 && !requires { Topic<Sample>::representation; };
 
   static constexpr bool differs_in(CdrDialect dialect, Representation as) {
     return cdr::detail::differs_in<Sample>(dialect, as);

@@ -14,16 +14,38 @@ using IsUnionType = mp::mp_bool<IsUnion<T>>;
 template <class T>
 using IsKeyedStruct = mp::mp_bool<HasKey<T>>;
 
+/// The ways in which implementations lay out a key. Only `xtypes` has DHEADERs and member headers for
+/// structs.
+enum class KeyLayout : std::uint8_t {
+  /// The key fields in the order of their ids.
+  bare,
+  /// The sample without its other fields (XTypes 1.3 §7.4.4).
+  xtypes,
+  /// The key fields in the order of definition.
+  by_definition,
+  /// The same, but a nested struct gives `all_fields`, as in the hash of Fast DDS 2.
+  whole_fields,
+  all_fields,
+};
+
 /// The part of a field that belongs to the key: all of it, unless it is a struct.
-template <class T>
+template <class T, KeyLayout Layout = KeyLayout::bare>
 struct KeyPart {
+  /// Whether it may be a field that is no key.
+  static constexpr bool is_any = Layout == KeyLayout::all_fields;
   // An instance outlives the payload that first named it.
-  static_assert(!holds<T, IsBorrowed>, "a key field cannot be borrowed: use a string or sequence that owns");
-  static_assert(!holds<T, IsOptional>, "a key field cannot be optional, nor hold anything that is");
-  static_assert(!holds<T, IsMutable>, "a key's array or sequence cannot hold a mutable struct");
+  static_assert(is_any || !holds<T, IsBorrowed>,
+                "a key field cannot be borrowed: use a string or sequence that owns");
+  static_assert(is_any || !holds<T, IsOptional>, "a key field cannot be optional, nor hold anything that is");
+  static_assert(is_any || !holds<T, IsMutable>, "a key's array or sequence cannot hold a mutable struct");
   // Its other fields would count too, and split one instance into many.
-  static_assert(!holds<T, IsKeyedStruct>, "a key's array or sequence cannot hold a struct with a key");
-  static_assert(!holds<T, IsUnionType>, "a key field cannot be a union, nor hold one");
+  static_assert(is_any || !holds<T, IsKeyedStruct>,
+                "a key's array or sequence cannot hold a struct with a key");
+  static_assert(is_any || !holds<T, IsUnionType>, "a key field cannot be a union, nor hold one");
+
+  /// The members that it visits, at every depth, and the types of those that are no structs.
+  using Visited = mp::mp_list<>;
+  using Leaves = mp::mp_list<T>;
 
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
     return Field<T>::max_end(offset, as);
@@ -34,7 +56,7 @@ struct KeyPart {
     out.write(value);
   }
 
-  static void read(Reader& in, T& value, bool /*delimited*/) {
+  static void read(Reader& in, T& value) {
     in.read(value);
     if (holds_nul(value)) in.fail(Error::invalid_payload);
   }
@@ -51,40 +73,107 @@ struct KeyPart {
   }
 };
 
-template <class T, class Members>
+/// The length code of a key's EMHEADER. Cyclone DDS 11 compares keys as bytes, so a disposal reaches its
+/// instance only with the code that Cyclone would choose: the one that takes the fewest bytes, except that a
+/// struct always has its own length.
+template <class T>
+constexpr std::uint32_t key_length_code() {
+  constexpr std::uint32_t own_length = 4;
+  constexpr std::uint32_t first_word_counts_bytes = 5;
+  using Parts = typename Field<T>::Parts;
+  if constexpr (requires { Field<T>::scalar_size; }) {
+    return static_cast<std::uint32_t>(std::countr_zero(Field<T>::scalar_size));
+  } else if constexpr (Described<T>) {
+    return own_length;
+  } else if constexpr (mp::mp_empty<Parts>::value) {
+    // Some forms of wide string count units.
+    return requires(const T& text) {
+      requires sizeof(text[0]) == 1;
+    } || std::same_as<T, std::u16string> ? first_word_counts_bytes : own_length;
+  } else if constexpr (!Primitive<mp::mp_front<Parts>>) {
+    return first_word_counts_bytes;
+  } else if constexpr (constexpr std::size_t size = sizeof(mp::mp_front<Parts>);
+                       size == 2 || requires { Field<T>::count; }) {
+    return own_length;
+  } else {
+    // Codes 6 and 7 count elements of 4 and 8 bytes.
+    return first_word_counts_bytes + size / 4;
+  }
+}
+
+template <class T, KeyLayout Layout, class Members>
 struct StructKeyPart;
 
-/// Cyclone DDS 0.10 writes and expects key fields one after another, with no DHEADER or member
-/// headers. XTypes has them, so `read` takes either.
-template <class T, class... Members>
-struct StructKeyPart<T, mp::mp_list<Members...>> {
+template <class T, KeyLayout Layout, class... Members>
+struct StructKeyPart<T, Layout, mp::mp_list<Members...>> {
+ private:
+  template <class Value>
+  using PartOf = KeyPart<Value, Layout == KeyLayout::whole_fields ? KeyLayout::all_fields : Layout>;
+  template <class M>
+  using Part = PartOf<typename M::Type>;
+
+  static constexpr bool has_dheader = Layout == KeyLayout::xtypes && IsExtensible<T>::value;
+  static constexpr bool has_member_headers = Layout == KeyLayout::xtypes && IsMutable<T>::value;
+
+ public:
+  using Visited =
+      mp::mp_append<mp::mp_list<>, mp::mp_push_front<typename Part<Members>::Visited, Members>...>;
+  using Leaves = mp::mp_append<mp::mp_list<>, typename Part<Members>::Leaves...>;
+
   static constexpr std::size_t max_end(std::size_t offset, [[maybe_unused]] Representation as) {
-    ((offset = KeyPart<typename Members::Type>::max_end(offset, as)), ...);
-    return offset;
+    if constexpr (has_member_headers) {
+      // As in `max_end_of_member`, a header takes at most 4 words.
+      ((offset = end_of(end_of_numbers(offset, 4, 4, as), Part<Members>::max_end(0, as), 1)), ...);
+      return end_of_numbers(offset, 1, 4, as);
+    } else {
+      if (has_dheader) offset = end_of_delimiter(offset, as);
+      ((offset = Part<Members>::max_end(offset, as)), ...);
+      return offset;
+    }
   }
 
   static void write([[maybe_unused]] auto& out, [[maybe_unused]] const T& value) {
-    (KeyPart<typename Members::Type>::write(out, value.*Members::pointer), ...);
+    if constexpr (has_member_headers) {
+      out.delimited([&] { (write_with_header<Members>(out, value.*Members::pointer), ...); });
+      if (out.representation() == Representation::xcdr1) write_list_end(out);
+    } else if constexpr (has_dheader) {
+      out.delimited([&] { (Part<Members>::write(out, value.*Members::pointer), ...); });
+    } else {
+      (Part<Members>::write(out, value.*Members::pointer), ...);
+    }
   }
 
   static bool holds_nul([[maybe_unused]] const T& value) {
-    return (KeyPart<typename Members::Type>::holds_nul(value.*Members::pointer) || ...);
+    return (Part<Members>::holds_nul(value.*Members::pointer) || ...);
   }
 
-  static void read(Reader& in, T& value, bool delimited) {
-    const auto members = [&] {
-      (KeyPart<typename Members::Type>::read(in, value.*Members::pointer, delimited), ...);
-    };
-    if constexpr (IsMutable<T>::value) {
-      if (!delimited) return members();
+  static void read([[maybe_unused]] Reader& in, [[maybe_unused]] T& value) {
+    if constexpr (has_member_headers) {
       const auto seen = read_listed<T, Members...>(
-          in, value, [&]<class Value>(Value& field) { KeyPart<Value>::read(in, field, true); });
+          in, value, [&]<class Value>(Value& field) { PartOf<Value>::read(in, field); });
       if (std::find(seen.begin(), seen.end(), false) != seen.end()) in.fail(Error::invalid_payload);
-    } else if (IsExtensible<T>::value && delimited) {
-      in.delimited(members);
+    } else if constexpr (has_dheader) {
+      in.delimited([&] { (Part<Members>::read(in, value.*Members::pointer), ...); });
     } else {
-      members();
+      (Part<Members>::read(in, value.*Members::pointer), ...);
     }
+  }
+
+ private:
+  template <class M>
+  static void write_with_header(auto& out, const typename M::Type& field) {
+    constexpr bool must_understand = mp::mp_contains<typename Description<T>::MustUnderstand, M>::value;
+    constexpr std::uint32_t code = key_length_code<typename M::Type>();
+    const auto body = [&] { Part<M>::write(out, field); };
+    if (out.representation() == Representation::xcdr1) {
+      return write_parameter(out, member_id<T, M>, must_understand, fits_short_header<typename M::Type>(),
+                             [&] {
+                               body();
+                               out.align(4);
+                             });
+    }
+    out.number(member_id<T, M> | code << 28U | (must_understand ? emheader_must_understand : 0));
+    code == 4 ? out.delimited(body) : body();
   }
 };
 
@@ -94,19 +183,32 @@ struct ByMemberId {
   using fn = mp::mp_bool<(member_id<T, A> < member_id<T, B>)>;
 };
 
-/// A struct gives its own key fields, or all its fields if it has none, in the order of their ids.
-template <class T>
+/// A struct gives its own key fields, or all its fields if it has none.
+template <class T, KeyLayout Layout>
 constexpr auto key_members() {
-  using Members =
-      mp::mp_if_c<HasKey<T>, typename Description<T>::KeyMembers, typename Description<T>::Members>;
-  if constexpr (mp::mp_empty<typename Description<T>::GivenIds>::value) {
+  using Members = mp::mp_if_c<HasKey<T> && Layout != KeyLayout::all_fields,
+                              typename Description<T>::KeyMembers, typename Description<T>::Members>;
+  if constexpr (Layout != KeyLayout::bare || mp::mp_empty<typename Description<T>::GivenIds>::value) {
     return Members{};
   } else {
     return mp::mp_sort_q<Members, ByMemberId<T>>{};
   }
 }
 
-template <Described T>
-struct KeyPart<T> : StructKeyPart<T, decltype(key_members<T>())> {};
+template <Described T, KeyLayout Layout>
+struct KeyPart<T, Layout> : StructKeyPart<T, Layout, decltype(key_members<T, Layout>())> {};
+
+/// Whether that layout has the fields of the bare one, in the same order.
+template <class T, KeyLayout Layout>
+inline constexpr bool has_bare_order =
+    std::same_as<typename KeyPart<T, Layout>::Visited, typename KeyPart<T>::Visited>;
+
+template <class M>
+using IsExtensibleMember = IsExtensible<typename M::Type>;
+
+/// Whether the key has a DHEADER or member headers that the bare layout lacks.
+template <class T>
+inline constexpr bool has_key_headers =
+    IsExtensible<T>::value || mp::mp_any_of<typename KeyPart<T>::Visited, IsExtensibleMember>::value;
 
 }  // namespace rtpskit::cdr::detail

@@ -5,6 +5,7 @@
 #include <rtpskit/core/callback.hpp>
 #include <rtpskit/core/log.hpp>
 #include <rtpskit/history/reader_cache.hpp>
+#include <rtpskit/reliability/machine.hpp>
 
 /// From changes to samples: the part of a reader that depends on its sample type.
 namespace rtpskit::detail {
@@ -87,14 +88,26 @@ struct FreshSample<Sample, MayAllocate> : Scratch<Sample, MayAllocate>::Loan {
   }
 };
 
+/// The form of the key hashes that an implementation sends and expects with samples in that representation.
+constexpr KeyHashForm key_hash_form_of(const VendorQuirks& quirks, bool is_xcdr2) {
+  if (quirks.key_hash_form != KeyHashForm::as_samples) return quirks.key_hash_form;
+  return is_xcdr2 ? KeyHashForm::xcdr2 : KeyHashForm::xcdr1;
+}
+
 struct Decoded {
   KeyHash hash;
+  /// What its writer calls the instance, which a history remembers.
+  std::optional<KeyHash> foreign_hash{};
+  /// False if it came with a digest alone.
+  bool is_key_known = true;
   /// False for a `KeyedRaw` sample that came without its key hash.
   bool is_instance_known = true;
   /// Null if not even the key fields are known.
   const void* sample = nullptr;
   /// Set where the hash cannot give the key back. With an empty buffer it only measures.
   std::size_t (*serialize_key)(const void* sample, ByteSpan out) = nullptr;
+  /// Gives the `foreign_hash` by which Fast DDS would end an instance that only others have written.
+  KeyHash (*guess_foreign_hash)(const void* sample) = nullptr;
 };
 
 template <class Sample>
@@ -102,8 +115,11 @@ class Decoder {
  public:
   static constexpr bool stores_keys = Keyed<Sample> && !KeyFitsHash<Sample>;
 
-  /// Vendors hash some keys differently, so the payload names the instance wherever there is one.
-  static Result<> decode(const IncomingChange& change, Sample& sample, Decoded& decoded) {
+  /// Vendors hash some keys differently, so the payload names the instance wherever there is one. `from` is
+  /// null for a writer that is not matched.
+  template <bool HasHistory>
+  static Result<> decode([[maybe_unused]] const Proxy* from, const IncomingChange& change, Sample& sample,
+                         Decoded& decoded) {
     if (change.has_sample()) {
       if (const Result<> read = Codec<Sample>::deserialize(change.payload, sample); !read) return read;
     } else {
@@ -112,16 +128,14 @@ class Decoder {
     if (!change.payload.empty()) decoded.sample = &sample;
     if constexpr (Keyed<Sample>) {
       if constexpr (stores_keys) decoded.serialize_key = &serialize_key;
-      if (change.payload.empty() || KeyTravelsAsHash<Sample>) {
-        if (!change.key_hash && !KeyTravelsAsHash<Sample>) return Error::invalid_payload;
-        decoded.hash = change.key_hash.value_or(KeyHash{});
-        decoded.is_instance_known = change.key_hash.has_value();
-        return restore_key(decoded.hash, sample);
-      }
+      if (change.payload.empty() || KeyTravelsAsHash<Sample>)
+        return decode_hash<HasHistory>(from, change, sample, decoded);
       if (change.key_only) {
-        if (const Result<> read = Codec<Sample>::deserialize_key(change.payload, sample); !read) return read;
+        if (const Result<> read = deserialize_key(from, change.payload, sample); !read) return read;
       }
       decoded.hash = Codec<Sample>::key_hash(sample);
+      decoded.foreign_hash = change.key_hash;
+      if constexpr (HasKeyHashForms<Sample>) note_foreign_hash(from, change, sample, decoded);
     }
     return {};
   }
@@ -137,6 +151,74 @@ class Decoder {
   }
 
  private:
+  static Result<> deserialize_key([[maybe_unused]] const Proxy* from, ByteView payload, Sample& sample) {
+    if constexpr (HasXTypesKey<Sample>) {
+      if (from != nullptr && !from->peer->quirks->has_bare_key_payloads)
+        return Codec<Sample>::deserialize_xtypes_key(payload, sample, from->peer->quirks->cdr_dialect);
+    }
+    return Codec<Sample>::deserialize_key(payload, sample);
+  }
+
+  static KeyHashForm hash_form_of(const Proxy* from) {
+    return from != nullptr ? key_hash_form_of(*from->peer->quirks, from->has_xcdr2) : KeyHashForm::xcdr1;
+  }
+
+  /// Takes the instance from the key hash alone.
+  template <bool HasHistory>
+  static Result<> decode_hash([[maybe_unused]] const Proxy* from, const IncomingChange& change,
+                              Sample& sample, Decoded& decoded) {
+    if (!change.key_hash && !KeyTravelsAsHash<Sample>) return Error::invalid_payload;
+    decoded.hash = change.key_hash.value_or(KeyHash{});
+    decoded.is_instance_known = change.key_hash.has_value();
+    decoded.is_key_known = !stores_keys;
+    if constexpr (HasKeyHashForms<Sample>) {
+      using Hashes = typename Codec<Sample>::KeyHashes;
+      if (const KeyHashForm form = hash_form_of(from); Hashes::differs(form)) {
+        decoded.foreign_hash = scrambled(decoded.hash, form);
+        decoded.is_key_known = !Hashes::is_digest(form);
+        if (!decoded.is_key_known) {
+          // Only a history can tell which of our hashes that is.
+          decoded.hash = *decoded.foreign_hash;
+          return HasHistory ? Error::none : Error::unsupported_encoding;
+        }
+        if (const Result<> read = Hashes::read(form, decoded.hash, sample); !read) return read;
+        decoded.hash = Codec<Sample>::key_hash(sample);
+        decoded.sample = &sample;
+        return {};
+      }
+    }
+    return restore_key(decoded.hash, sample);
+  }
+
+  static void note_foreign_hash(const Proxy* from, const IncomingChange& change, const Sample& sample,
+                                Decoded& decoded) {
+    using enum KeyHashForm;
+    using Hashes = typename Codec<Sample>::KeyHashes;
+    constexpr KeyHashForm likeliest = Hashes::differs(fast_dds_3) ? fast_dds_3 : fast_dds_2;
+    if constexpr (Hashes::differs(likeliest) && Hashes::is_digest(likeliest)) {
+      decoded.guess_foreign_hash = [](const void* of) {
+        return scrambled(Hashes::hash(likeliest, *static_cast<const Sample*>(of)), likeliest);
+      };
+    }
+    const KeyHashForm form = hash_form_of(from);
+    if (!Hashes::differs(form)) return;
+    decoded.foreign_hash.reset();
+    if (change.key_hash) {
+      if (Hashes::is_digest(form) || *change.key_hash != Hashes::hash(form, sample))
+        decoded.foreign_hash = scrambled(*change.key_hash, form);
+    } else if (Hashes::is_digest(form) && from->peer->quirks->needs_key_hash_alone) {
+      decoded.foreign_hash = scrambled(Hashes::hash(form, sample), form);
+    }
+  }
+
+  /// A hash in one form may be that of another key in another form: with two fields out of order, it is that
+  /// of the swapped key. So each form's hashes are looked up under bytes that no other form has.
+  static KeyHash scrambled(KeyHash hash, KeyHashForm form) {
+    std::uint8_t mask = form == KeyHashForm::fast_dds_2 ? 0x5a : 0xc3;
+    for (std::uint8_t& byte : hash.bytes) byte ^= mask = static_cast<std::uint8_t>(mask * 5 + 1);
+    return hash;
+  }
+
   static Result<> restore_key([[maybe_unused]] const KeyHash& hash, [[maybe_unused]] Sample& sample) {
     if constexpr (KeyFitsHash<Sample>) return Codec<Sample>::key_from_hash(hash, sample);
     return {};

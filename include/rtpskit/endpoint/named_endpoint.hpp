@@ -103,6 +103,7 @@ class NamedEndpoint : public Endpoint {
   }
 
   void learn(Proxy& proxy, const EndpointData& remote, bool is_new) override {
+    proxy.has_xcdr2 = remote.qos.representations.contains(Representation::xcdr2);
     for_each_part([&](FeaturePart& part) { part.on_match(proxy, remote, is_new); });
   }
 

@@ -244,7 +244,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   void deliver(Proxy* from, const IncomingChange& change) override {
     typename Scratch::Loan scratch{scratch_};
     detail::Decoded decoded;
-    if (const Result<> read = Decoder::decode(change, *scratch, decoded); !read)
+    if (const Result<> read = Decoder::template decode<keeps_samples>(from, change, *scratch, decoded); !read)
       return reject_malformed(from, change, read.error());
     if (SampleInfo info; admit(from, change, decoded, info)) call_back(*scratch, info);
   }

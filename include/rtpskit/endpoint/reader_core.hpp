@@ -87,7 +87,9 @@ class ReaderCore : public NamedEndpoint {
   /// Records a decoded change. True if the caller is to give it, with `info`, to a callback right away.
   bool admit(Proxy* from, const IncomingChange& change, Decoded& decoded, SampleInfo& info) {
     if (cache_ != nullptr && change.payload.empty()) {
-      if (const ReaderInstance* known = cache_->find_by_sent_hash(decoded.hash)) decoded.hash = known->hash;
+      if (const ReaderInstance* known =
+              cache_->find_by_sent_hash(decoded.foreign_hash.value_or(decoded.hash)))
+        decoded.hash = known->hash;
     }
     const bool is_sample =
         change.kind == ChangeKind::alive ||
@@ -333,7 +335,7 @@ class ReaderCore : public NamedEndpoint {
     if (instance == nullptr) {
       const bool stores_key = decoded.serialize_key != nullptr;
       // The end of an instance that was never seen is news only if it is a disposal whose key can be shown.
-      if (!is_sample && (!disposes(change.kind) || (stores_key && decoded.sample == nullptr))) return {};
+      if (!is_sample && (!disposes(change.kind) || !decoded.is_key_known)) return {};
       const std::uint32_t forgotten = cache_->forgotten();
       const auto created =
           cache_->create(decoded.hash, stores_key ? decoded.serialize_key(decoded.sample, {}) : 0);
@@ -341,10 +343,14 @@ class ReaderCore : public NamedEndpoint {
       if (!created) return created.error();
       instance = *created;
       if (stores_key) decoded.serialize_key(decoded.sample, instance->key_payload());
+      if (decoded.guess_foreign_hash != nullptr)
+        cache_->set_foreign_hash(*instance, decoded.guess_foreign_hash(decoded.sample));
     }
     if (is_sample) {
       cache_->waive_depth(!decoded.is_instance_known);
-      if (const Result<> added = cache_->add_sample(*instance, &from, change, !direct); !added) return added;
+      if (const Result<> added = cache_->add_sample(*instance, &from, change, !direct, decoded.foreign_hash);
+          !added)
+        return added;
       log_.replaced(*this, cache_->replaced());
     }
     if (direct) ReaderCache::show(*instance, instance->generations, info);

@@ -4,6 +4,7 @@
 #include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/endpoint/shape.hpp>
+#include <rtpskit/endpoint/transcoder.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
 
 /// The storage, machine and features of a `Writer`, which is a handle to them.
@@ -61,7 +62,8 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
       : Assembly{options, setting<History>(settings...), setting<Reliability>(settings...)},
         WriterCore{this->cache, this->protocol, Sizes::max_sample_bytes(options.max_sample_bytes)},
         representation{options.representation.value_or(default_representation<Sample>)},
-        features{HostOn<WriterHost, Transport>{WriterHost{*this}, participant}, options, settings...} {
+        features{HostOn<WriterHost, Transport>{WriterHost{*this}, participant}, options, settings...},
+        transcoder_{WriterHost{*this}, representation, options} {
     const bool keeps_all = this->qos().history == HistoryKind::keep_all;
     if (Keyed<Sample> && !keeps_all) this->cache.keep_disposed(max_disposed);
     const std::string_view subject = open(
@@ -89,6 +91,8 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
     data.qos.representations = representation;
     describe_names_and_features(data);
   }
+
+  [[no_unique_address]] TranscoderFor<Sizes> transcoder_;
 };
 
 /// Holds a body inside the handle.

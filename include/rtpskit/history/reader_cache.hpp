@@ -99,13 +99,19 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   }
 
   /// Makes the instance alive, and queues the sample if `keep` is set. An error may end the instance's life.
+  /// `find_by_sent_hash` then knows it by `foreign_hash` too, which by default is the change's key hash.
   Result<> add_sample(ReaderInstance& instance, const void* writer, const IncomingChange& change, bool keep) {
+    return add_sample(instance, writer, change, keep, change.key_hash);
+  }
+
+  Result<> add_sample(ReaderInstance& instance, const void* writer, const IncomingChange& change, bool keep,
+                      const std::optional<KeyHash>& foreign_hash) {
     const bool was_registered = *place_of(instance, writer) != nullptr;
     Result<> added = was_registered ? Result<>{} : register_writer(instance, writer);
     if (added && keep) added = store(instance, change);
     if (added) {
       revive(instance);
-      if (change.key_hash && *change.key_hash != instance.hash) set_foreign_hash(instance, *change.key_hash);
+      if (foreign_hash && *foreign_hash != instance.hash) set_foreign_hash(instance, *foreign_hash);
       if (keep) instance.changes.newest->generations = instance.generations;
       if (!keep) note_idle(instance);
     } else {
@@ -113,6 +119,15 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
       drop_if_unused(instance);
     }
     return added;
+  }
+
+  /// An instance has one such hash, the latest.
+  void set_foreign_hash(ReaderInstance& instance, const KeyHash& hash) {
+    if (instance.foreign_hash == hash) return;
+    if (is_indexed()) index_->remove_foreign_hash(instance);
+    instance.foreign_hash = hash;
+    if (is_indexed()) index_->add_foreign_hash(instance);
+    has_foreign_hashes_ = true;
   }
 
   /// For a writer whose sample a feature hid: it still keeps the instance from having no writers.
@@ -228,14 +243,6 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   using IdleList = List<ReaderInstance, Idle>;
 
   bool is_indexed() const { return is_hosted && index_ != nullptr; }
-
-  void set_foreign_hash(ReaderInstance& instance, const KeyHash& hash) {
-    if (instance.foreign_hash == hash) return;
-    if (is_indexed()) index_->remove_foreign_hash(instance);
-    instance.foreign_hash = hash;
-    if (is_indexed()) index_->add_foreign_hash(instance);
-    has_foreign_hashes_ = true;
-  }
 
   static void label(StoredSample& sample, const IncomingChange& change) {
     sample.writer = change.writer;

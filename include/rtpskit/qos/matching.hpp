@@ -2,6 +2,7 @@
 
 #include <array>
 #include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/vendor_quirks.hpp>
 #include <rtpskit/qos/locator_view.hpp>
 #include <rtpskit/qos/partitions.hpp>
 #include <rtpskit/qos/qos.hpp>
@@ -98,6 +99,15 @@ inline bool is_compatible(Policy policy, const EndpointData& writer, const Endpo
     }
   }
   return false;
+}
+
+/// Whether a writer of rtpskit sends that reader XCDR1 in place of its XCDR2, so that their representations
+/// are compatible after all. Cyclone DDS 0.10 refuses XCDR1 for some types, and a default reader of Fast DDS
+/// accepts nothing else, so no one representation reaches both.
+inline bool falls_back_for(const EndpointData& writer, const EndpointData& reader,
+                           const VendorQuirks& of_reader) {
+  return writer.qos.falls_back_to_xcdr1 && of_reader.readers_default_to_xcdr1 &&
+         reader.qos.representations.contains(Representation::xcdr1);
 }
 
 /// Whether the two are meant for each other at all. If not, that is no mismatch.

@@ -58,6 +58,8 @@ struct Qos {
   bool coherent_access = false;
   bool ordered_access = false;
   RepresentationSet representations = Representation::xcdr1;
+  /// A writer of XCDR2 lists XCDR1 as its second choice. Only rtpskit acts on that: see `falls_back_for`.
+  bool falls_back_to_xcdr1 = false;
 
   // These take no part in matching.
   Duration lifespan = infinite;

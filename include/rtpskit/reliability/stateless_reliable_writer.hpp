@@ -10,7 +10,6 @@ namespace rtpskit {
 class StatelessReliableWriter : public RepairingWriter {
   struct ReaderLocator : Link<> {
     Locator locator;
-    Peer anyone;  ///< Only its quirks count.
     /// The first change that any reader there may have.
     SequenceNumber start;
     SendCursor unsent;
@@ -24,6 +23,7 @@ class StatelessReliableWriter : public RepairingWriter {
     bool was_prompted = false;
 
     Addressee addressee() const {
+      static constexpr Peer anyone;
       return {locator, anyone, EntityId::unknown, has_reliable, expects_inline_qos};
     }
   };
@@ -70,7 +70,6 @@ class StatelessReliableWriter : public RepairingWriter {
     (remote.reliable ? place->has_reliable : place->has_best_effort) = true;
     place->expects_inline_qos = place->expects_inline_qos || remote.expects_inline_qos;
     place->heartbeat_due = true;
-    if (remote.peer->quirks->needs_key_hash_alone) place->anyone.quirks = remote.peer->quirks;
     // The others there get the history too, and drop it if they have it.
     const SequenceNumber start = start_for(remote);
     place->start = std::min(place->start, start);

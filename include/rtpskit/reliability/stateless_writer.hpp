@@ -14,7 +14,6 @@ class StatelessWriter final : public WriterMachine {
     bool leads = false;
     bool wants_history = false;
     bool any_expects_inline_qos = false;
-    bool any_needs_key_hash_alone = false;
   };
 
  public:
@@ -88,8 +87,6 @@ class StatelessWriter final : public WriterMachine {
     leader.wants_history = leader.wants_history || reader.wants_history;
     if (&leader != &reader) reader.wants_history = false;
     leader.any_expects_inline_qos = leader.any_expects_inline_qos || reader.expects_inline_qos;
-    leader.any_needs_key_hash_alone =
-        leader.any_needs_key_hash_alone || reader.peer->quirks->needs_key_hash_alone;
     has_newcomer_ = in_round_;
     return leader;
   }
@@ -101,12 +98,12 @@ class StatelessWriter final : public WriterMachine {
   }
 
   bool send_turn(MessageSink& sink) {
-    const Peer anyone{{}, turn_->any_needs_key_hash_alone ? &quirks::fast_dds : &quirks::own};
+    const Peer anyone;
     const Addressee to{locator_of(*turn_), anyone, EntityId::unknown, false, turn_->any_expects_inline_qos};
     for (const CacheChange* change;
          (change = cache().find_from(cursor_.next)) != nullptr && change->sequence_number <= round_end_;) {
       cursor_.skip_to(change->sequence_number);
-      if (!send_change(sink, to, *change, cursor_.fragments)) return false;
+      if (!send_to_all_at(sink, to, *change, cursor_)) return false;
       cursor_.skip_to(cursor_.next + 1);
     }
     return true;

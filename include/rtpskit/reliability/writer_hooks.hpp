@@ -13,9 +13,13 @@ struct Addressee {
   EntityId reader = EntityId::unknown;
   bool reliable = false;
   bool expects_inline_qos = false;
+  bool lacks_xcdr2 = false;
 
-  static Addressee of(const RemoteEndpoint& remote) {
-    return {*remote.locator, *remote.peer, remote.entity, remote.reliable, remote.expects_inline_qos};
+  static Addressee of(const Proxy& remote) { return at(*remote.locator, remote); }
+
+  static Addressee at(const Locator& where, const Proxy& remote) {
+    return {
+        where, *remote.peer, remote.entity, remote.reliable, remote.expects_inline_qos, !remote.has_xcdr2};
   }
 
   template <class Submessage>

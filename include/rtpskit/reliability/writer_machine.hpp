@@ -1,7 +1,7 @@
 #pragma once
 
 #include <rtpskit/reliability/best_effort_pacer.hpp>
-#include <rtpskit/reliability/writer_hooks.hpp>
+#include <rtpskit/reliability/transcoder.hpp>
 
 namespace rtpskit {
 
@@ -34,11 +34,13 @@ struct SendCursor {
   SequenceNumber withheld_from{};
   /// Fragments of `next` that have gone.
   std::uint32_t fragments = 0;
+  /// How many readers have had their own copy of `next`, at a locator where they cannot share one.
+  std::uint32_t copies = 0;
 
   void skip_to(SequenceNumber number) {
     if (number <= next) return;
     next = number;
-    fragments = 0;
+    fragments = copies = 0;
   }
 
   void withhold() {
@@ -113,6 +115,7 @@ class WriterMachine : public Machine {
   void identify(EntityId id) { id_ = id; }
   void add(WriterHooks& hooks) { hooks.next_hooks = std::exchange(hooks_, &hooks); }
   void add(PartialSender& sender) { partial_sender_ = &sender; }
+  void add(Transcoder& transcoder) { transcoder_ = &transcoder; }
   /// Both are borrowed.
   void set_multicast(const Locator& group) {
     multicast_ = &group;
@@ -121,6 +124,8 @@ class WriterMachine : public Machine {
   void set_qos_parameters(ByteView parameters) { qos_parameters_ = parameters; }
 
   WriterCache& cache() const { return cache_; }
+  /// False while a reader at the multicast locator would misread the samples that the others are sent.
+  bool may_multicast_samples() const { return transcoder_ == nullptr || !transcoder_->alters_for_group; }
   /// Whether a reader may put a sample together from fragments that were cut for different addressees.
   bool shares_fragments() const { return shares_fragments_; }
 
@@ -146,7 +151,14 @@ class WriterMachine : public Machine {
     if (wire::size_of(data) > sink.capacity()) {
       if (partial_sender_ != nullptr) return partial_sender_->send(*this, sink, to, change, fragments);
       // The sample matters more than the inline QoS that this reader would like with it.
-      data = outgoing(change, {to.locator, to.peer}, buffer);
+      data = outgoing(change, to, buffer, /*is_tight=*/true);
+    }
+    if (transcoder_ != nullptr &&
+        (wire::size_of(data) > sink.capacity() || lacks_payload(change, to, data))) {
+      const SequenceNumber number = change.sequence_number;
+      if (!send_annotated(sink, to, wire::Gap{number, SequenceNumberSet{number + 1}})) return false;
+      transcoder_->note_skipped();
+      return true;
     }
     return to.send(sink, id_, data);
   }
@@ -203,16 +215,24 @@ class WriterMachine : public Machine {
     return true;
   }
 
-  wire::OutgoingData outgoing(const CacheChange& change, const Addressee& to, InlineQosBuffer& buffer) const {
+  /// With `is_tight`, it leaves out the inline QoS that the reader can do without.
+  wire::OutgoingData outgoing(const CacheChange& change, const Addressee& to, InlineQosBuffer& buffer,
+                              bool is_tight = false) const {
     wire::OutgoingData data{
         change.sequence_number, {}, {}, change.payload(), change.kind != ChangeKind::alive};
     if (change.has_timestamp) data.source_timestamp = change.source_timestamp;
-    const bool wants_hash = data.key_only || always_send_key_hash_ || to.expects_inline_qos;
+    if (transcoder_ != nullptr) data.payload = transcoder_->payload_for(change, to);
+    const bool has_qos = to.expects_inline_qos && !is_tight;
+    const bool wants_hash = data.key_only || always_send_key_hash_ || has_qos ||
+                            (transcoder_ != nullptr && !is_tight && transcoder_->needs_key_hash(to));
     if (!wants_hash && hooks_ == nullptr) return data;
 
     wire::ParameterListWriter list{buffer};
-    if (wants_hash && has_key(id_) && !change.is_marker())
-      list.add(wire::ParameterId::key_hash).bytes(change.instance->hash.bytes);
+    if (wants_hash && has_key(id_) && !change.is_marker()) {
+      const KeyHash hash =
+          transcoder_ != nullptr ? transcoder_->key_hash_for(change, to) : change.instance->hash;
+      list.add(wire::ParameterId::key_hash).bytes(hash.bytes);
+    }
     if (data.key_only) {
       list.add(wire::ParameterId::status_info)
           .bytes(std::array<std::uint8_t, 4>{0, 0, 0, static_cast<std::uint8_t>(change.kind)});
@@ -220,9 +240,24 @@ class WriterMachine : public Machine {
     }
     for (WriterHooks* hooks = hooks_; hooks != nullptr; hooks = hooks->next_hooks)
       hooks->add_inline_qos(change, list);
-    if (to.expects_inline_qos) data.more_inline_qos = qos_parameters_;
+    if (has_qos) data.more_inline_qos = qos_parameters_;
     if (!list.empty() || !data.more_inline_qos.empty()) data.inline_qos = list.finish().written();
     return data;
+  }
+
+  /// As `send_change`, to all readers at a locator. If they need it in different forms, each is sent a copy
+  /// that names it, and that the other participants there ignore.
+  bool send_to_all_at(MessageSink& sink, const Addressee& to, const CacheChange& change,
+                      SendCursor& cursor) const {
+    if (!needs_copies(to, change)) return send_change(sink, to, change, cursor.fragments);
+    std::uint32_t index = 0;
+    for (const Proxy& reader : proxies()) {
+      if (locator_of(reader) != to.locator || index++ < cursor.copies) continue;
+      if (!send_change(sink, Addressee::at(to.locator, reader), change, cursor.fragments)) return false;
+      cursor.fragments = 0;
+      ++cursor.copies;
+    }
+    return true;
   }
 
   /// Whether the change is only queued for others: the history has replaced it, and that reader cannot keep
@@ -266,7 +301,9 @@ class WriterMachine : public Machine {
       }
       if (!retire_withheld(sink, to, cursor)) return false;
       const bool is_skipped = reader != nullptr && skips(*reader, *change, cursor);
-      if (!is_skipped && !send_change(sink, to, *change, cursor.fragments)) return false;
+      if (!is_skipped && !(reader != nullptr ? send_change(sink, to, *change, cursor.fragments)
+                                             : send_to_all_at(sink, to, *change, cursor)))
+        return false;
       cursor.skip_to(cursor.next + 1);
     }
     cursor.skip_to(cache_.last() + 1);
@@ -274,7 +311,25 @@ class WriterMachine : public Machine {
   }
 
  private:
+  static bool lacks_payload(const CacheChange& change, const Addressee& to, const wire::OutgoingData& data) {
+    return data.payload.empty() && !change.is_marker() &&
+           !(data.key_only && to.peer.quirks->needs_key_hash_alone);
+  }
+
+  /// The end of an instance is sent differently to each implementation. A reader that is not matched yet may
+  /// hear it too, and could take it for that of another instance if the type has several forms of key.
+  bool needs_copies(const Addressee& to, const CacheChange& change) const {
+    const bool is_end = change.kind != ChangeKind::alive;
+    if (!is_end && (transcoder_ == nullptr || !transcoder_->alters_for_any)) return false;
+    return proxies().find_if([&](const Proxy& reader) {
+      return locator_of(reader) == to.locator &&
+             (transcoder_ != nullptr ? is_end || transcoder_->alters_samples_for(reader)
+                                     : reader.peer->quirks->needs_key_hash_alone);
+    }) != nullptr;
+  }
+
   WriterCache& cache_;
+  Transcoder* transcoder_ = nullptr;
   WriterHooks* hooks_ = nullptr;
   PartialSender* partial_sender_ = nullptr;
   const Locator* multicast_ = nullptr;
