@@ -243,6 +243,8 @@ int main(int argc, char** argv) {
   app.add_option("--group", options.group, "rtpskit: for discovery. Fast DDS: for --only-multicast");
   app.add_option("--only-multicast", options.only_multicast, "Fast DDS: announce no unicast locator for this")
       ->check(CLI::IsMember({"data", "all"}));
+  app.add_option("--published-at", options.published_at,
+                 "Fast DDS: announce ports 7450 and 7451 of that host");
   app.add_option("--peer", options.peer, "Seek that host, or 'none', by unicast alone");
   app.add_flag("--fixed-guid", options.fixed_guid, "Fast DDS: the same in every run");
   app.add_option("--user-data", options.user_data);

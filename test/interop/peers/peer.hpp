@@ -27,6 +27,8 @@ struct ParticipantOptions {
   std::string group;
   /// "data" or "all": what the participant receives at `group` alone, with no unicast locator.
   std::string only_multicast;
+  /// The address that it announces in place of its own, with the ports 7450 and 7451.
+  std::string published_at;
   /// One that has any uses no multicast, and "none" names nobody.
   std::string peer;
   std::string user_data;

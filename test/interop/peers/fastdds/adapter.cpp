@@ -95,6 +95,14 @@ dds::DomainParticipantQos participant_qos(const ParticipantOptions& options) {
       builtin.metatrafficMulticastLocatorList.push_back(group);
     }
   }
+  if (!options.published_at.empty()) {
+    rtps::Locator_t published{7450};
+    rtps::IPLocator::setIPv4(published, options.published_at);
+    builtin.metatrafficUnicastLocatorList.clear();
+    builtin.metatrafficUnicastLocatorList.push_back(published);
+    published.port = 7451;
+    qos.wire_protocol().default_unicast_locator_list.push_back(published);
+  }
   qos.user_data().data_vec(octets(options.user_data));
   qos.transport().user_transports.push_back(udp);
   qos.transport().use_builtin_transports = false;
