@@ -25,6 +25,7 @@ unit_programs = {
     'endpoint',
     'history',
     'limits',
+    'peer_forms',
     'reader_loss',
     'reader_script',
     'schedule',

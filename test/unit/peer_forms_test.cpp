@@ -224,6 +224,14 @@ struct Crowd {
   Node node{Simulated{network}};
 };
 
+/// The one by which peers match that writer: the first that it lists.
+Representation announced_to(const ScriptedParticipant& other, EntityId writer) {
+  auto list = other.discovered.at(writer).find(wire::ParameterId::data_representation);
+  return list && list->u32() > 0 ? static_cast<Representation>(list->u16()) : Representation::xcdr1;
+}
+
+using PaddedWriter = Writer<Padded, KeepLast<1>, Reliable, Simulated>;
+
 }  // namespace
 
 TEMPLATE_TEST_CASE("the end of an instance names the same key as its samples, from every implementation", "",
@@ -306,4 +314,63 @@ TEMPLATE_TEST_CASE("a stateless writer names each reader at a shared locator in 
     CAPTURE(expected[i].as);
     check_name(name_in(heard[i].first, heard[i].second, expected[i].as), expected[i]);
   }
+}
+
+TEST_CASE("a default writer reaches the default reader of every implementation at once") {
+  const bool listens_to_group = GENERATE(false, true);
+  Crowd crowd;
+  Writer<Padded, KeepLast<1>, Reliable, Simulated, Multicast> writer{crowd.node, "keys"};
+  const std::array peers{cyclone_0_10, fast_dds_2, cyclone_11, fast_dds_3};
+  for (const Personality& as : peers) {
+    CAPTURE(as);
+    CHECK(announced_to(crowd.add(as, default_of<Padded>(as), listens_to_group), writer.guid().entity) ==
+          default_of<Padded>(as));
+  }
+  CHECK(writer.matched() == peers.size());
+  CHECK(writer.status().mismatches == 0);
+
+  REQUIRE(writer.write({8, 2, 802}));
+  crowd.network.run_for(10ms);
+  for (std::size_t i = 0; i < peers.size(); ++i) {
+    CAPTURE(peers[i]);
+    const auto sent = data_to(crowd.others[i].user, crowd.others.back(), writer.guid().entity);
+    REQUIRE(sent.size() == 1);
+    const Bytes expected = from_hex(peers[i].vendor == VendorId::fast_dds
+                                        ? "00010000 08000000 00000000 02000000 00000000 22030000"
+                                        : "00090000 10000000 08000000 02000000 00000000 22030000");
+    CHECK(sent[0].payload[1] / 2 == expected[1] / 2);
+    if (sends_captured_order) CHECK(sent[0].payload == expected);
+  }
+  CHECK(data_to(crowd.node.user_multicast(), crowd.others.back(), writer.guid().entity).empty());
+}
+
+TEST_CASE("a default writer stays a writer of XCDR2 for a Fast DDS reader that asks for that") {
+  Meeting scene{fast_dds_3};
+  PaddedWriter writer{scene.node, "keys"};
+  scene.network.run_for(1s);
+  CHECK(announced_to(scene.other, writer.guid().entity) == Representation::xcdr1);
+  scene.other.announce(endpoint_of(scene.other, EntityKind::reader_with_key, Representation::xcdr2));
+  scene.network.run_for(1s);
+  CHECK(announced_to(scene.other, writer.guid().entity) == Representation::xcdr2);
+  REQUIRE(writer.write({8, 2, 802}));
+  scene.network.run_for(10ms);
+  const auto sent = data_to(scene.other.user, scene.other, writer.guid().entity);
+  REQUIRE(sent.size() == 1);
+  CHECK(sent[0].payload[1] / 2 * 2 ==
+        cdr::encapsulation_id(Representation::xcdr2, Extensibility::appendable));
+}
+
+TEST_CASE("a writer keeps to a representation that its user has chosen, and the graph knows which match") {
+  Meeting scene{fast_dds_3};
+  GraphWatcher watcher{scene.node};
+  const PaddedWriter by_default{scene.node, "keys"};
+  const PaddedWriter chosen{scene.node, "keys", {.representation = Representation::xcdr2}};
+  scene.other.announce(endpoint_of(scene.other, EntityKind::reader_with_key, Representation::xcdr1));
+  scene.network.run_for(1s);
+  CHECK(announced_to(scene.other, chosen.guid().entity) == Representation::xcdr2);
+  CHECK(chosen.matched() == 0);
+  CHECK(chosen.status().mismatches == 1);
+  const std::vector<GraphPair> pairs = watcher.graph().pairs_on("keys");
+  REQUIRE(pairs.size() == 2);
+  for (const GraphPair& pair : pairs) CHECK(pair.matches() == (pair.writer.guid == by_default.guid()));
 }

@@ -3,6 +3,7 @@
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/discovery/deferred_report.hpp>
 #include <rtpskit/discovery/endpoint_table.hpp>
+#include <rtpskit/discovery/fallback_announcer.hpp>
 #include <rtpskit/discovery/local_endpoints.hpp>
 #include <rtpskit/discovery/observer.hpp>
 #include <rtpskit/dispatch/dispatcher.hpp>
@@ -32,6 +33,7 @@ class Matcher {
 
   const DiscoveryLimits& limits() const { return known_.limits(); }
   void set_self(const Locator& self) { self_ = self; }
+  const auto& known() const { return known_; }
   Observers<Remembers>& observers() { return observers_; }
 
   /// Matches at once, so that the very next write reaches them. Mismatches wait for `review`, since the user
@@ -211,6 +213,7 @@ class Matcher {
   bool review() {
     while (Endpoint* local = dispatcher_.next_to_review()) {
       needs_repeat_ = needs_repeat_ || ((local->needs_rematch_ || local->needs_review_) && !is_complete_);
+      if (is_hosted && std::exchange(local->needs_announcement_, false)) (void)dispatcher_.announce(*local);
       if (std::exchange(local->needs_rematch_, false)) match_with_known(*local);
       if (std::exchange(local->needs_review_, false)) report_mismatches_of(*local);
     }
@@ -262,19 +265,27 @@ class Matcher {
     std::optional<Policy> conflict;
   };
 
-  static Verdict judge(const EndpointData& local, const EndpointData& other) {
+  Verdict judge(const EndpointData& local, const EndpointData& other) const {
     const bool writes = is_writer(local.guid.entity);
     const EndpointData& writer = writes ? local : other;
     const EndpointData& reader = writes ? other : local;
     if (!are_related(writer, reader)) return {};
     for (const Policy policy : all_policies) {
-      if (!is_compatible(policy, writer, reader)) return {true, policy};
+      if (is_compatible(policy, writer, reader)) continue;
+      if (policy != Policy::data_representation || !writes || !falls_back(writer, reader))
+        return {true, policy};
     }
     return {true, {}};
   }
 
+  /// Only where a `FallbackAnnouncer` tells the reader so.
+  bool falls_back(const EndpointData& local, const EndpointData& reader) const {
+    const RemoteParticipant* peer = is_hosted && Remembers ? peers_.find(reader.guid.prefix) : nullptr;
+    return peer != nullptr && falls_back_for(local, reader, *peer->quirks);
+  }
+
   /// Out of line, so that the description leaves the stack before the match is made.
-  [[gnu::noinline]] static Verdict judge(const Endpoint& local, const EndpointData& other) {
+  [[gnu::noinline]] Verdict judge(const Endpoint& local, const EndpointData& other) const {
     return judge(local.description(), other);
   }
 

@@ -70,6 +70,9 @@ class Sedp {
                  .entity_id = topic.reader},
                 Resynchronized{&matcher, topic.describes_writers}} {
     WriterHost{writer_}.cache().keep_disposed(max_kept_disposals);
+    if constexpr (announces_fallbacks) {
+      if (topic.describes_writers) WriterHost{writer_}.machine().add(fallback_.emplace(matcher.known()));
+    }
     reader_.on_sample(
         [this](const EndpointData& data, const SampleInfo& sample) { on_announcement(data, sample); });
     reader_.on_instance_end([this](const EndpointData& key, const SampleInfo& sample) {
@@ -147,6 +150,7 @@ class Sedp {
 
  private:
   static constexpr std::uint32_t max_kept_disposals = 128;
+  static constexpr bool announces_fallbacks = is_hosted && !WriterStorage::is_fixed;
 
   auto& resynchronization() { return reader_.template feature<Resynchronized>(); }
 
@@ -206,6 +210,9 @@ class Sedp {
   MatcherFor<Config>& matcher_;
   DiscoveryCounters& counters_;
   Callback<const EndpointData&>& on_discovered_;
+  [[no_unique_address]] std::conditional_t<announces_fallbacks, std::optional<FallbackAnnouncer>,
+                                           std::tuple<>>
+      fallback_;
   AnnouncementWriter writer_;
   AnnouncementReader reader_;
 };

@@ -153,6 +153,7 @@ class Endpoint : public Link<struct Registered>,
   /// Discovery has yet to look for its mismatches, or to try its refused matches again.
   bool needs_review_ = false;
   bool needs_rematch_ = false;
+  bool needs_announcement_ = false;
 };
 
 /// Discovery, as the dispatcher sees it. Only `run` may run the user's code.

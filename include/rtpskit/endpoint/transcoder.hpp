@@ -63,6 +63,13 @@ class SampleTranscoder final : Transcoder, WriterPart {
   void on_match([[maybe_unused]] Proxy& reader, [[maybe_unused]] const EndpointData& remote,
                 [[maybe_unused]] bool is_new) override {
     review(nullptr);
+    if constexpr (MayFallBack<Sizes>) {
+      if (!is_new || !falls_back_ || !reader.peer->quirks->readers_default_to_xcdr1) return;
+      // The announcement that its participant has may name the other representation.
+      has_met_xcdr2_reader_ =
+          has_met_xcdr2_reader_ || !remote.qos.representations.contains(Representation::xcdr1);
+      if (has_met_xcdr2_reader_) host_.dispatcher()->announce_later(host_.endpoint());
+    }
   }
   void on_unmatch(Proxy& reader) override { review(&reader); }
 
@@ -187,6 +194,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
   Representation stored_;
   /// The user has left the representation to the type.
   bool falls_back_;
+  bool has_met_xcdr2_reader_ = false;
   [[no_unique_address]] Lender scratch_;
 };
 

@@ -62,9 +62,10 @@ struct Multicast {
       for (Proxy& reader : machine_.proxies()) {
         if (const SendCursor* cursor = shared_cursor(reader)) head_.skip_to(cursor->next);
       }
-      // The end of an instance is sent differently to each vendor.
-      for (CacheChange* change;
-           (change = machine_.cache().find(head_.next)) != nullptr && change->kind == ChangeKind::alive;) {
+      // The end of an instance is sent differently to each vendor, and so are the samples of some types.
+      for (CacheChange* change; machine_.may_multicast_samples() &&
+                                (change = machine_.cache().find(head_.next)) != nullptr &&
+                                change->kind == ChangeKind::alive;) {
         const Audience audience = audience_of(*change, now);
         if (audience.readers < 2) break;
         if (!audience.has_room) {

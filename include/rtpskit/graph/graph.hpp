@@ -75,11 +75,13 @@ class GraphEndpoint : detail::SharedAnnouncement, public EndpointData {
 
 /// A writer and a reader of one topic name, judged by what they announce.
 struct GraphPair {
-  GraphPair(GraphEndpoint writing, GraphEndpoint reading)
+  /// `of_reader` is given only for a writer of rtpskit.
+  GraphPair(GraphEndpoint writing, GraphEndpoint reading, const VendorQuirks& of_reader = quirks::none)
       : writer{std::move(writing)},
         reader{std::move(reading)},
         shares_partition{share_a_partition(writer.partitions, reader.partitions)} {
     for (const Policy policy : all_policies) {
+      if (policy == Policy::data_representation && falls_back_for(writer, reader, of_reader)) continue;
       if (!is_compatible(policy, writer, reader)) conflicts.push_back(policy);
     }
   }
@@ -118,7 +120,7 @@ class Graph {
     if (const auto found = topics_.find(topic); found != topics_.end()) {
       for (const Guid& writer : found->second.writers) {
         for (const Guid& reader : found->second.readers)
-          pairs.emplace_back(endpoints_.at(writer), endpoints_.at(reader));
+          pairs.push_back(pair_of(endpoints_.at(writer), endpoints_.at(reader)));
       }
     }
     return pairs;
@@ -130,9 +132,11 @@ class Graph {
     const auto found = topics_.find(endpoint.topic_name);
     if (found == topics_.end()) return pairs;
     if (endpoint.is_writer()) {
-      for (const Guid& reader : found->second.readers) pairs.emplace_back(endpoint, endpoints_.at(reader));
+      for (const Guid& reader : found->second.readers)
+        pairs.push_back(pair_of(endpoint, endpoints_.at(reader)));
     } else {
-      for (const Guid& writer : found->second.writers) pairs.emplace_back(endpoints_.at(writer), endpoint);
+      for (const Guid& writer : found->second.writers)
+        pairs.push_back(pair_of(endpoints_.at(writer), endpoint));
     }
     return pairs;
   }
@@ -167,6 +171,14 @@ class Graph {
   }
 
  private:
+  GraphPair pair_of(const GraphEndpoint& writer, const GraphEndpoint& reader) const {
+    const auto writing = participants_.find(writer.guid.prefix);
+    const auto reading = participants_.find(reader.guid.prefix);
+    if (writing == participants_.end() || reading == participants_.end() || !writing->second.is_rtpskit)
+      return {writer, reader};
+    return {writer, reader, quirks::of(reading->second.vendor, reading->second.version)};
+  }
+
   std::map<GuidPrefix, GraphParticipant> participants_;
   std::map<Guid, GraphEndpoint> endpoints_;
   std::map<std::string, TopicEndpoints, std::less<>> topics_;

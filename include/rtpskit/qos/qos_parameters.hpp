@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <rtpskit/core/hosted.hpp>
 #include <rtpskit/qos/qos.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
 
@@ -84,12 +85,14 @@ inline constexpr auto qos_fields = [] {
   });
 }();
 
-inline void write_representations(RepresentationSet set, FieldWriter& value) {
-  const bool first = set.contains(Representation::xcdr1);
-  const bool second = set.contains(Representation::xcdr2);
-  value.u32((first ? 1U : 0U) + (second ? 1U : 0U));
+inline void write_representations(const Qos& qos, FieldWriter& value) {
+  const bool first = qos.representations.contains(Representation::xcdr1);
+  const bool second = qos.representations.contains(Representation::xcdr2);
+  const bool third = is_hosted && qos.falls_back_to_xcdr1;
+  value.u32((first ? 1U : 0U) + (second ? 1U : 0U) + (third ? 1U : 0U));
   if (first) value.u16(static_cast<std::uint16_t>(Representation::xcdr1));
   if (second) value.u16(static_cast<std::uint16_t>(Representation::xcdr2));
+  if (third) value.u16(static_cast<std::uint16_t>(Representation::xcdr1));
 }
 
 }  // namespace detail
@@ -110,7 +113,7 @@ inline void write_qos(const Qos& qos, ParameterListWriter& list, QosPlace place)
     for (list.add(first->id()); first != end; ++first) first->write(qos, value);
   }
   if (qos.representations != Representation::xcdr1)
-    detail::write_representations(qos.representations, list.add(ParameterId::data_representation));
+    detail::write_representations(qos, list.add(ParameterId::data_representation));
 }
 
 /// False if the id is not that of a QoS. Of the representations that a writer lists, it uses the first.
@@ -127,6 +130,9 @@ inline bool read_qos(ParameterId id, FieldReader& value, Qos& qos, bool of_write
     for (std::uint32_t i = 0; i < count && value.ok(); ++i) {
       const auto listed = static_cast<Representation>(std::min<std::uint16_t>(value.u16(), 0xff));
       if (i == 0 || !of_writer) qos.representations.insert(listed);
+      if (is_hosted && i <= 1 && of_writer)
+        qos.falls_back_to_xcdr1 =
+            listed == Representation::xcdr1 && qos.representations == Representation::xcdr2;
     }
     return true;
   }
