@@ -29,6 +29,7 @@ unit_programs = {
     'reader_loss',
     'reader_script',
     'schedule',
+    'strict_peers',
     'vendors',
     'wire',
     'writer_script',

@@ -76,6 +76,15 @@ struct VendorQuirks {
   bool follows_new_locators : 1 = false;
   /// It repeats an announcement with the same timestamp, so another one shows a restart. Fast DDS.
   bool keeps_announcement_timestamp : 1 = false;
+  /// In the QoS of endpoints, its own and ours, it takes the fraction of a duration for nanoseconds. OpenDDS,
+  /// unless it declares otherwise. Test: "durations mean the same at both ends, with OpenDDS too".
+  bool counts_nanoseconds : 1 = false;
+  /// It drops a participant's announcement of more than 400 bytes. embeddedRTPS.
+  /// Test: "embeddedRTPS is sent a short announcement where the whole would not fit its buffer".
+  bool needs_short_announcement : 1 = false;
+  /// Its reliable readers wait for every sequence number, whatever a GAP or HEARTBEAT says. The embeddedRTPS
+  /// of mROS 2. Test: "mROS 2 discovers the endpoints that follow one that is gone".
+  bool ignores_gaps : 1 = false;
 
   // ROS 2 on it.
 
@@ -166,14 +175,24 @@ inline constexpr VendorQuirks fast_dds_2 = [] {
 
 inline constexpr VendorQuirks connext{.withholds_history = true};
 
-inline constexpr VendorQuirks opendds{.withholds_history = true};
+inline constexpr VendorQuirks opendds{.withholds_history = true, .counts_nanoseconds = true};
+
+inline constexpr VendorQuirks opendds_with_rtps_durations = [] {
+  VendorQuirks row = opendds;
+  row.counts_nanoseconds = false;
+  return row;
+}();
+
+inline constexpr VendorQuirks embedded_rtps{
+    .needs_base_zero_to_restart = true, .needs_short_announcement = true, .ignores_gaps = true};
 
 inline constexpr VendorQuirks unregistered{.has_bare_key_payloads = true,
                                            .key_hash_form = KeyHashForm::xcdr1};
 
 /// The row of another implementation than rtpskit. Fast DDS 2 and 3 announce the same protocol version, and
 /// only 3 announces the major version of its product.
-constexpr const VendorQuirks& of(VendorId vendor, ProtocolVersion version, std::uint8_t product_version = 0) {
+constexpr const VendorQuirks& of(VendorId vendor, ProtocolVersion version, std::uint8_t product_version = 0,
+                                 bool declares_rtps_durations = false) {
   switch (vendor) {
     case VendorId::cyclone_dds:
       return version.minor < 5 ? cyclone_dds_0_10 : cyclone_dds;
@@ -184,7 +203,9 @@ constexpr const VendorQuirks& of(VendorId vendor, ProtocolVersion version, std::
     case VendorId::rti_connext:
       return connext;
     case VendorId::opendds:
-      return opendds;
+      return declares_rtps_durations ? opendds_with_rtps_durations : opendds;
+    case VendorId::embedded_rtps:
+      return embedded_rtps;
     default:
       return none;
   }
