@@ -103,6 +103,8 @@ struct Pair {
   std::uint64_t given_up_below = 0;
   /// How many of `at_reader.endings` have been taken to explain a step back.
   std::uint32_t restarts = 0;
+  /// When an answer of the reader last reached the writer.
+  Instant answered = rtpskit::long_ago;
   /// Since the reader's match.
   bool has_heard_heartbeat = false;
   /// Later numbers were written when the stream was flowing, so their loss must be reported.
@@ -176,6 +178,19 @@ inline const Pair& pair_of(const Actor& writer, const Actor& reader) {
   static const Pair strangers;
   const auto found = reader.pairs.find(writer.id);
   return found != reader.pairs.end() ? found->second : strangers;
+}
+
+/// Whether the two take each other for rtpskit.
+inline bool are_alike(const Actor& writer, const Actor& reader) {
+  return writer.member == reader.member ||
+         (writer.member->plan.as.is_rtpskit && reader.member->plan.as.is_rtpskit);
+}
+
+/// Whether the writer may have reported the match without an answer, and have given up waiting for one.
+inline bool may_be_abandoned(const Actor& writer, const Actor& reader, Instant now) {
+  const Pair& pair = pair_of(writer, reader);
+  return !are_alike(writer, reader) && pair.answered < pair.at_writer.since &&
+         now > pair.at_writer.since + 90 * writer.plan.period;
 }
 
 inline constexpr std::size_t noise_starts = 65'521;

@@ -12,7 +12,7 @@ inline double milliseconds(Duration duration) {
 }
 
 inline std::string describe(const ParticipantPlan& plan) {
-  return fmt::format("{}, {}, lease {} ms{}{}{}", plan.is_fixed ? "fixed" : "heap",
+  return fmt::format("{}, {}, {}, lease {} ms{}{}{}", plan.as.name, plan.is_fixed ? "fixed" : "heap",
                      plan.multicast ? "multicast" : "unicast", milliseconds(plan.lease),
                      plan.own_process ? ", own process" : "", plan.reads_like_udp ? ", reads like UDP" : "",
                      plan.receive_buffer_size != no_limit

@@ -83,7 +83,7 @@ class Ledger {
     if (number > pair.last_shown + 1 && may_give_up_on(*writer, reader, pair)) pair.given_up_below = number;
     if (!delivery.is_sample) return;
     report_.require(
-        reader.plan.durable || writer->plan.addresses_locators() ||
+        reader.plan.durable || writer->plan.addresses_locators() || shares_stream(reader) ||
             writer->change(number).returned >= reader.made_at || may_date_from_start(*writer, reader),
         "{} is volatile, but showed {} of {}, which is older than itself", reader.name, number, writer->name);
 
@@ -109,7 +109,9 @@ class Ledger {
       if (!reader.is_alive || reader.plan.is_slow || !is_lossless(writer, reader)) continue;
       const Pair& pair = pair_of(writer, reader);
       // A keep-all reader acknowledges what it has stored for its callback.
-      if (!pair.at_writer.is_matched || reader.member->may_owe_reports(network_.now())) continue;
+      if (!pair.at_writer.is_matched || reader.member->may_owe_reports(network_.now()) ||
+          may_be_abandoned(writer, reader, network_.now()))
+        continue;
       for (std::uint64_t number = std::max(pair.at_writer.matched_after + 1, pair.given_up_below);
            number <= writer.last(); ++number) {
         report_.require(pair.has_shown(number) || !is_showable(writer, reader, number),
@@ -135,9 +137,12 @@ class Ledger {
     }
     for (const Actor& reader : cast_.actors) {
       const Pair& pair = pair_of(writer, reader);
-      report_.require(pair.highest_sent < first || pair.highest_acknowledged >= pair.highest_sent,
-                      "a wait of {} succeeded, though {} has not acknowledged {}", writer.name, reader.name,
-                      pair.highest_sent);
+      const bool is_for_neighbour =
+          shares_stream(reader) && pair.highest_sent <= pair.at_writer.matched_after;
+      report_.require(
+          pair.highest_sent < first || is_for_neighbour || pair.highest_acknowledged >= pair.highest_sent,
+          "a wait of {} succeeded, though {} has not acknowledged {}", writer.name, reader.name,
+          pair.highest_sent);
     }
   }
 
@@ -223,6 +228,11 @@ class Ledger {
            reader.made_at - startup <= std::max(member.started_at, member.hindered_until);
   }
 
+  /// Cyclone DDS keeps one stream for all its readers, so each is sent what any of them needs.
+  static bool shares_stream(const Actor& reader) {
+    return reader.member->plan.as.vendor == rtpskit::VendorId::cyclone_dds;
+  }
+
   static bool keeps_order(const Actor& reader) {
     return reader.plan.kind().protocol <= Protocol::best_effort;
   }
@@ -263,15 +273,16 @@ class Ledger {
     }
     // Only a reader that has forgotten the writer starts anew. A reliable, volatile one even then goes on
     // where it was, unless other writers needed the room in which it keeps that.
-    const bool remembers = reader.plan.is_reliable() && !reader.plan.durable &&
+    const bool remembers = are_alike(writer, reader) && reader.plan.is_reliable() && !reader.plan.durable &&
                            reader.pairs.size() <= reader.plan.room().matches;
     return !remembers && pair.restarts++ < pair.at_reader.endings;
   }
 
-  /// A reader that has lost a writer waits for its return only if it keeps all, and has room for that. It
-  /// shows what the writer has left before it reports the end of the match.
+  /// A reader that has lost a writer waits for its return only if it keeps all, has room for that, and knows
+  /// it for rtpskit. It shows what the writer has left before it reports the end of the match.
   bool may_give_up_on(const Actor& writer, const Actor& reader, const Pair& pair) const {
-    if (!reader.plan.depth && reader.pairs.size() <= reader.plan.room().matches) return false;
+    if (!reader.plan.depth && reader.pairs.size() <= reader.plan.room().matches && are_alike(writer, reader))
+      return false;
     Member& member = *reader.member;
     return pair.at_reader.endings > 0 || member.plan.is_fixed || has_lease_expired(member, *writer.member) ||
            has_stopped_answering(member, *writer.member);

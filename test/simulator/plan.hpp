@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <rtpskit/core/time.hpp>
+#include "../unit/personality.hpp"
 
 /// What participants and endpoints are made from, and what the manual then promises of them.
 namespace simulator {
@@ -91,6 +92,8 @@ struct ParticipantPlan {
   bool own_process = false;
   bool reads_like_udp = false;
   std::size_t receive_buffer_size = no_limit;
+  /// The implementation that it passes for.
+  Personality as = personality::rtpskit;
 };
 
 struct EndpointPlan {

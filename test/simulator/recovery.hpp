@@ -58,6 +58,12 @@ class Recovery {
     if (addressee == nullptr || !addressee->is_alive ||
         (message.writer != publications_writer && message.writer != subscriptions_writer))
       return false;
+    // One that may not ask for a HEARTBEAT after it has forgotten us is sent one now and then.
+    const Member& asked = message.is_from_reader() ? sender : *addressee;
+    Instant& probed = probes_[{(message.is_from_reader() ? addressee : &sender)->id, asked.id}];
+    if (!asked.plan.as.is_rtpskit && message.id == Id::heartbeat && now() >= probed + 4s) probed = now();
+    if (!asked.plan.as.is_rtpskit && (message.is_from_reader() ? now() < probed + 1s : now() == probed))
+      return true;
     if (message.is_from_reader()) {
       const Audit& audit = audits_[addressee->id];
       return audit.asked == &sender && now() < audit.time + 1s;
@@ -65,11 +71,16 @@ class Recovery {
     Audit& audit = audits_[sender.id];
     if (message.id != Id::heartbeat || sender.plan.is_fixed) return false;
     if (audit.time <= now() - 4 * sender.plan.announcement_period) audit = {addressee, now()};
-    return audit.asked == addressee && audit.time == now();
+    // The answer of one that never sets Final draws another HEARTBEAT.
+    return audit.asked == addressee &&
+           now() <= audit.time + (addressee->plan.as.never_sets_final ? 500ms : 0ms);
   }
 
   bool is_excused(const Exchange& exchange) const {
     const auto& [message, sender, addressee, writer, reader] = exchange;
+    // One without endpoints has only empty HEARTBEATs to ask with, so it greets such a peer again and again.
+    if (addressee != nullptr && addressee->plan.as.ignores_empty_heartbeat && sender.actors.empty())
+      return true;
     if (addressee != nullptr &&
         (message.writer == publications_writer || message.writer == subscriptions_writer)) {
       const auto [detector, announcer] =
@@ -162,6 +173,10 @@ class Recovery {
     for (const Actor& reader : world_.cast.actors) {
       for (const auto& [id, pair] : reader.pairs) {
         const Actor& writer = world_.cast.actors[id];
+        // An empty HEARTBEAT may be all that tells of an endpoint's end.
+        if ((reader.is_alive ? reader : writer).member->plan.as.ignores_empty_heartbeat &&
+            (reader.is_alive ? writer : reader).member->is_alive)
+          continue;
         if (reader.is_alive == writer.is_alive || service_.may_be_stale(writer, reader)) continue;
         if ((reader.is_alive ? pair.at_reader : pair.at_writer).is_matched)
           return fmt::format("one of {} and {} is gone, but the other matches it", writer.name, reader.name);
@@ -179,7 +194,8 @@ class Recovery {
       if (!pair.at_writer.is_matched) return fmt::format("{} does not match {}", writer->name, reader.name);
       if (!pair.at_reader.is_matched) return fmt::format("{} does not match {}", reader.name, writer->name);
       const bool was_rejected = reader.plan.may_reject_instances() && losses.no_room > 0;
-      if (probed_.contains(writer) && !pair.has_shown(writer->last()) && !was_rejected)
+      if (probed_.contains(writer) && !pair.has_shown(writer->last()) && !was_rejected &&
+          writer->last() >= pair.given_up_below)
         return fmt::format("{} lacks the probe of {}", reader.name, writer->name);
       if (!reader.plan.is_reliable()) continue;
       const std::vector<std::uint64_t> owed = Ledger::owed(*writer, reader);
@@ -270,6 +286,8 @@ class Recovery {
   };
   /// The last of each member.
   std::map<std::uint32_t, Audit> audits_;
+  /// When each member last probed each other.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Instant> probes_;
   /// By the member's id, since the calm began.
   std::map<std::uint32_t, std::size_t> announcements_;
 };

@@ -157,6 +157,8 @@ class Scene {
     set_up(plan, false, 1);
     write_burst(10);
     if (random_.percent(50)) await_all();
+    // A writer gives up on a reader that has never answered, and this one answers only now.
+    if (readers_.front()->member->plan.as.ignores_empty_heartbeat) world_.run_for(200ms);
     const std::uint32_t ways = random_.between(1, 3);
     if ((ways & 1U) != 0) network_.partition_one_way(address_of(0), address_of(1));
     if ((ways & 2U) != 0) network_.partition_one_way(address_of(1), address_of(0));
@@ -174,7 +176,8 @@ class Scene {
     for (std::uint64_t number = writer_->last(); number > 0 && writer_->last() - number < plan.max_samples;
          --number)
       report_.require(pair.has_shown(number), "{} lacks {}, for which there was room", reader.name, number);
-    require_losses_counted(reader);
+    // Another implementation's reader starts anew, and so cannot tell what it has missed.
+    if (are_alike(*writer_, reader)) require_losses_counted(reader);
     const Error verdict = world_.wait_acknowledged(*writer_, patience);
     report_.require(verdict != Error::none || pair.shown_count == writer_->last(),
                     "a wait succeeded, though {} has missed samples", reader.name);

@@ -3,6 +3,7 @@
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/transport/simulated.hpp>
 #include <tuple>
+#include "personality_transport.hpp"
 
 namespace simulator {
 BOOST_DESCRIBE_STRUCT(Sample, (), (key, author, number, filling))
@@ -18,8 +19,7 @@ namespace simulator {
 namespace {
 
 using rtpskit::Error;
-using rtpskit::Simulated;
-using Base = rtpskit::ParticipantBase<Simulated>;
+using Base = rtpskit::ParticipantBase<PersonalityTransport>;
 
 template <Protocol Which>
 using ReliabilityOf =
@@ -41,7 +41,8 @@ using HistoryOf = rtpskit::BasicRuntimeHistory<
     std::conditional_t<(Which < Build::fixed), rtpskit::Heap, rtpskit::Fixed<capacity_of(Which)>>>;
 
 template <template <class, class, class, class, class...> class Endpoint, Kind Which, class... Features>
-using With = Endpoint<Sample, HistoryOf<Which.build>, ReliabilityOf<Which.protocol>, Simulated, Features...>;
+using With = Endpoint<Sample, HistoryOf<Which.build>, ReliabilityOf<Which.protocol>, PersonalityTransport,
+                      Features...>;
 
 template <template <class, class, class, class, class...> class Endpoint, Kind Which>
 using EndpointOf = std::conditional_t<
@@ -222,7 +223,8 @@ rtpskit::ParticipantOptions participant_options(const ParticipantPlan& plan) {
 template <class Config>
 class RealParticipant final : public AnyParticipant {
  public:
-  RealParticipant(Simulated transport, std::uint32_t id, const ParticipantPlan& plan, Listener& listener)
+  RealParticipant(PersonalityTransport transport, std::uint32_t id, const ParticipantPlan& plan,
+                  Listener& listener)
       : listener_{listener}, participant_{std::move(transport), participant_options(plan)} {
     participant_.on_participant_discovered([&listener, id](const rtpskit::ParticipantInfo& peer) {
       listener.on_discovered(id, peer.guid.prefix);
@@ -253,7 +255,7 @@ class RealParticipant final : public AnyParticipant {
 
  private:
   Listener& listener_;
-  rtpskit::Participant<Simulated, Config> participant_;
+  rtpskit::Participant<PersonalityTransport, Config> participant_;
 };
 
 }  // namespace
@@ -270,7 +272,7 @@ std::unique_ptr<AnyParticipant> make_participant(rtpskit::SimulatedNetwork& netw
                                     .reads_like_udp = plan.reads_like_udp};
   for (std::uint32_t peer = 0; !plan.multicast && peer < plan.hosts; ++peer)
     options.peers.push_back(address_of(peer));
-  Simulated transport{network, std::move(options)};
+  PersonalityTransport transport{network, std::move(options), plan.as};
   using Fixed = rtpskit::FixedConfig<rtpskit::ParticipantCapacity{
       .participants = fixed_peers, .writers = fixed_endpoints, .readers = fixed_endpoints}>;
   if (plan.is_fixed)

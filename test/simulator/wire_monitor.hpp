@@ -30,6 +30,9 @@ class WireMonitor {
     for_each_exchange(datagram, [&](const Exchange& exchange) {
       if (report_.traces()) report_.trace("    sent     {}", describe(cast_, exchange.message));
       if (observer) observer(exchange);
+      report_.require(exchange.message.id != Id::acknack || exchange.message.set.base > 0 ||
+                          exchange.addressee->plan.as.vendor == rtpskit::VendorId::fast_dds,
+                      "8.4.2.1.1: {} sent an ACKNACK with base 0", exchange.sender.name);
       if (exchange.writer == nullptr) return;
       if (!exchange.message.is_from_reader()) return writer_sends(exchange, datagram.destination);
       report_.require(exchange.reader != nullptr, "a request to {} names no reader", exchange.writer->name);
@@ -100,6 +103,7 @@ class WireMonitor {
     std::uint32_t heartbeat_count = 0;
     Instant heard_heartbeat = rtpskit::long_ago;
     std::optional<Instant> asked;
+    bool has_ignored_one = false;
     // What the reader has sent.
     std::uint64_t acknowledged = 0;
     std::uint32_t acknack_count = 0;
@@ -111,6 +115,8 @@ class WireMonitor {
     Instant requested_at;
     // What the writer has sent.
     Instant sent_heartbeat = rtpskit::long_ago;
+    /// The last number in a HEARTBEAT that named no change.
+    std::uint64_t empty_through = 0;
   };
 
   /// The DATA of one writer for one reader, or for one locator.
@@ -205,6 +211,7 @@ class WireMonitor {
 
   void note_offer(const Submessage& message, Talk& talk) const {
     if (message.id == Id::heartbeat) talk.sent_heartbeat = now_;
+    if (message.id == Id::heartbeat && message.other < message.number) talk.empty_through = message.other;
     const std::uint64_t wanted = talk.request;
     const bool retires = message.id == Id::gap && ((message.number <= wanted && wanted < message.set.base) ||
                                                    message.set.contains(wanted));
@@ -249,6 +256,8 @@ class WireMonitor {
                     "{} acknowledged {} of {}, which it never heard of", reader.name, message.set.base - 1,
                     writer.name);
     talk.asked.reset();
+    talk.has_ignored_one = false;
+    if (message.set.base == 0) return;
     if (talk.restarts < endings_of(pair_of(writer, reader).at_reader, reader, writer) &&
         message.set.base <= talk.acknowledged) {
       ++talk.restarts;
@@ -264,7 +273,18 @@ class WireMonitor {
   void reader_hears(const Submessage& message, const Actor& writer, const Actor& reader) {
     Talk& talk = talk_of(writer, reader);
     talk.highest_heard = std::max(talk.highest_heard, highest_settled_by(message));
-    if (message.id != Id::heartbeat) return;
+    const bool is_ignored = reader.member->plan.as.ignores_empty_heartbeat && message.other < message.number;
+    if (message.id != Id::heartbeat || is_ignored) return;
+    const bool is_foreign = !writer.member->plan.as.is_rtpskit && writer.member != reader.member;
+    // A volatile reader may skip what could be the history of another implementation's writer.
+    const bool may_name_history = writer.plan.durable ||
+                                  writer.member->plan.as.vendor == rtpskit::VendorId::fast_dds ||
+                                  writer.member->plan.as.vendor == rtpskit::VendorId::embedded_rtps;
+    if (is_foreign && may_name_history && !reader.plan.durable) {
+      talk.highest_heard = std::max(talk.highest_heard, message.other);
+      Pair& pair = record_of(writer, reader);
+      if (!pair.has_heard_heartbeat) pair.given_up_below = std::max(pair.given_up_below, message.other + 1);
+    }
     if (pair_of(writer, reader).at_reader.is_matched) record_of(writer, reader).has_heard_heartbeat = true;
     // A HEARTBEAT that is read while no callback can run reaches its reader later.
     const bool is_suppressed =
@@ -276,7 +296,8 @@ class WireMonitor {
     const bool shows_loss = message.other > talk.highest_heard && !reader.plan.is_slow;
     if (!talk.asked && !is_suppressed && (!message.flag || shows_loss) &&
         pair_of(writer, reader).at_reader.is_matched) {
-      talk.asked = now_;
+      // Of another implementation's HEARTBEATs it may ignore one, which could be the echo of its answer.
+      if (!is_foreign || std::exchange(talk.has_ignored_one, true)) talk.asked = now_;
     }
   }
 
@@ -284,9 +305,11 @@ class WireMonitor {
     Talk& talk = talk_of(writer, reader);
     const bool is_whole = message.id == Id::acknack;
     const std::uint64_t request = is_whole ? message.set.lowest() : message.number;
-    if (is_whole) {
-      std::uint64_t& highest = record_of(writer, reader).highest_acknowledged;
-      highest = std::max(highest, message.set.base - 1);
+    if (is_whole && message.set.base > 0) {
+      Pair& pair = record_of(writer, reader);
+      pair.highest_acknowledged = std::max(pair.highest_acknowledged, message.set.base - 1);
+      if (may_be_abandoned(writer, reader, now_)) pair.at_writer.matched_after = writer.last();
+      if (message.flag || message.set.bits > 0 || message.set.base > 1) pair.answered = now_;
     }
     if (request == 0) return;
     talk.highest_requested =
@@ -321,7 +344,9 @@ class WireMonitor {
     // A volatile reader is owed nothing from before the match.
     const std::uint64_t settled =
         std::max(pair_of(writer, reader).highest_acknowledged, reader.plan.durable ? 0 : side.matched_after);
-    if (settled >= writer.last()) return;
+    const bool is_offered_nothing =
+        reader.member->plan.as.ignores_empty_heartbeat && talk.empty_through == writer.last();
+    if (settled >= writer.last() || is_offered_nothing || may_be_abandoned(writer, reader, now_)) return;
     const Instant since = now_ - writer.plan.period - slack;
     report_.require(talk.sent_heartbeat >= since || writer.change(settled + 1).time > since ||
                         !is_obliged(writer, side, since),

@@ -12,6 +12,7 @@ namespace simulator {
 using Prefix = std::array<std::uint8_t, 12>;
 
 enum class Id : std::uint8_t {
+  pad = 0x01,
   acknack = 0x06,
   heartbeat = 0x07,
   gap = 0x08,
@@ -59,6 +60,9 @@ struct Submessage {
   bool flag = false;
   /// It is a DATA, or holds the last fragment.
   bool ends_change = false;
+  /// Where it stands in its datagram, with its header.
+  std::size_t offset = 0;
+  std::size_t size = 0;
 
   bool is_data() const { return id == Id::data || id == Id::data_frag; }
   bool is_from_reader() const { return id == Id::acknack || id == Id::nack_frag; }
@@ -66,7 +70,8 @@ struct Submessage {
 
 class WireParser {
  public:
-  explicit WireParser(std::span<const std::uint8_t> datagram) : rest_{datagram}, body_{datagram} {
+  explicit WireParser(std::span<const std::uint8_t> datagram)
+      : start_{datagram.data()}, rest_{datagram}, body_{datagram} {
     constexpr std::uint32_t magic = 0x52545053;
     expect(take(4, false) == magic && take(4, false) >> 24U == 2, "it has no RTPS header");
     current_.source = prefix();
@@ -90,13 +95,15 @@ class WireParser {
       std::size_t length = take(2);
       if (length == 0 && current_.id != Id::info_ts) length = body_.size();
       if (!expect(length <= body_.size() && length % 4 == 0, "a submessage has a wrong length")) break;
+      current_.offset = static_cast<std::size_t>(rest_.data() - start_);
+      current_.size = 4 + length;
       rest_ = body_.subspan(length);
       body_ = body_.first(length);
       if (current_.id == Id::info_dst) {
         current_.destination = prefix();
       } else if (current_.id == Id::info_ts) {
         expect(length == (current_.flag ? 0 : 8), "an INFO_TS has a wrong length");
-      } else if (read_body()) {
+      } else if (current_.id != Id::pad && read_body()) {
         return &current_;
       }
     }
@@ -136,7 +143,9 @@ class WireParser {
   void read_set(std::uint64_t base) {
     NumberSet& set = current_.set;
     set = {base, take(4), {}};
-    if (!expect(set.base > 0 && set.bits <= 256, "a set of numbers is invalid")) return;
+    // The monitor allows a pre-emptive ACKNACK base 0 only where the writer needs it.
+    const bool is_preemptive = current_.id == Id::acknack && set.bits == 0;
+    if (!expect((set.base > 0 || is_preemptive) && set.bits <= 256, "a set of numbers is invalid")) return;
     for (std::uint32_t i = 0; i * 32 < set.bits; ++i) set.words.at(i) = take(4);
   }
 
@@ -188,6 +197,7 @@ class WireParser {
     return problem_.empty();
   }
 
+  const std::uint8_t* start_;
   std::span<const std::uint8_t> rest_;
   std::span<const std::uint8_t> body_;
   bool is_little_ = false;

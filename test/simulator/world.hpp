@@ -11,7 +11,11 @@ namespace simulator {
 class World final : Listener {
  public:
   World(std::uint64_t seed, bool traces, Capture* capture)
-      : network{~seed}, random{seed}, plan{draw_world(random)}, report{network, traces} {
+      : network{~seed},
+        random{seed},
+        plan{draw_world(random)},
+        report{network, traces},
+        has_vendors_{seed % 2 == 0} {
     cast.residents.resize(plan.hosts);
     network.set_tap([this, capture](const rtpskit::SimulatedDatagram& datagram) {
       if (capture != nullptr && !report.has_failed()) capture->add(datagram);
@@ -64,6 +68,9 @@ class World final : Listener {
     member.started_at = network.now();
     member.name = fmt::format("P{}", member.id);
     member.plan = member_plan;
+    if (has_vendors_ && random.percent(60)) member.plan.as = random.among(personality::all);
+    // Fixed storage asks peers to announce their endpoints again, by the ACKNACK that this one never sends.
+    if (member.plan.as.ignores_empty_heartbeat && member.plan.is_fixed) member.plan.as = personality::rtpskit;
     if (report.traces())
       report.trace("{} starts on 10.0.0.{}: {}", member.name, host + 1, describe(member.plan));
     member.participant = make_participant(network, host, member.id, member.plan, *this);
@@ -310,6 +317,8 @@ class World final : Listener {
 
   /// The latest member of each host, which may linger there after its end.
   std::map<Ipv4Address, Member*> owners_;
+  /// With even seeds, participants may pass for other implementations.
+  bool has_vendors_;
   std::uint32_t calls_ = 0;
   /// A callback has thrown, and that is yet to come out of the loop.
   bool is_throwing_ = false;

@@ -23,6 +23,7 @@ unit_programs = {
   'protocol': [
     'discovery',
     'endpoint',
+    'exchanges',
     'history',
     'limits',
     'peer_forms',

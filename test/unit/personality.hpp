@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <ostream>
 #include <rtpskit/core/guid.hpp>
@@ -31,8 +32,16 @@ struct Personality {
   bool never_sets_final = false;
   /// It does not answer a HEARTBEAT that names no change, and sends no ACKNACK unasked.
   bool ignores_empty_heartbeat = false;
+  bool ignores_heartbeat_frag = false;
   /// It knows the instance of a disposal by the key hash alone.
   bool needs_key_hash = false;
+
+  bool accepts_participant_parameter(std::uint16_t id) const {
+    // These are all that embeddedRTPS knows.
+    constexpr std::array<std::uint16_t, 14> known{0x00, 0x02, 0x15, 0x16, 0x2c, 0x31, 0x32,
+                                                  0x33, 0x43, 0x48, 0x50, 0x58, 0x59, 0x62};
+    return !refuses_unknown_parameters || std::ranges::find(known, id) != known.end();
+  }
 
   friend std::ostream& operator<<(std::ostream& out, const Personality& one) { return out << one.name; }
 };
@@ -44,9 +53,13 @@ using Id = rtpskit::VendorId;
 inline constexpr Personality rtpskit{.name = "rtpskit", .is_rtpskit = true};
 inline constexpr Personality cyclone_0_10{"Cyclone DDS 0.10", Id::cyclone_dds, {2, 1}};
 inline constexpr Personality cyclone_11{"Cyclone DDS 11", Id::cyclone_dds, {2, 5}};
-inline constexpr Personality fast_dds_2{.name = "Fast DDS 2", .vendor = Id::fast_dds, .needs_key_hash = true};
-inline constexpr Personality fast_dds_3{
-    .name = "Fast DDS 3", .vendor = Id::fast_dds, .product_version = 3, .needs_key_hash = true};
+inline constexpr Personality fast_dds_2{
+    .name = "Fast DDS 2", .vendor = Id::fast_dds, .ignores_heartbeat_frag = true, .needs_key_hash = true};
+inline constexpr Personality fast_dds_3{.name = "Fast DDS 3",
+                                        .vendor = Id::fast_dds,
+                                        .product_version = 3,
+                                        .ignores_heartbeat_frag = true,
+                                        .needs_key_hash = true};
 inline constexpr Personality connext{"Connext", Id::rti_connext, {2, 5}};
 inline constexpr Personality opensplice{"OpenSplice", Id::opensplice, {2, 1}};
 inline constexpr Personality opendds{.name = "OpenDDS",
@@ -60,9 +73,11 @@ inline constexpr Personality embedded_rtps{.name = "embeddedRTPS",
                                            .needs_spdp_reader_id = true,
                                            .refuses_unknown_parameters = true,
                                            .needs_endpoint_locator = true,
-                                           .never_sets_final = true};
+                                           .never_sets_final = true,
+                                           .ignores_heartbeat_frag = true};
 /// A small client in another language, which like rtpskit has no vendor id.
-inline constexpr Personality unregistered{.name = "unregistered", .ignores_empty_heartbeat = true};
+inline constexpr Personality unregistered{
+    .name = "unregistered", .ignores_empty_heartbeat = true, .ignores_heartbeat_frag = true};
 
 inline constexpr std::array all{rtpskit, cyclone_0_10, cyclone_11, fast_dds_2,    fast_dds_3,
                                 connext, opensplice,   opendds,    embedded_rtps, unregistered};

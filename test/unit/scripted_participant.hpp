@@ -175,14 +175,19 @@ class ScriptedParticipant {
     network_.inject(source, to, message.bytes());
   }
 
-  /// It forgets everything but its GUID and its locators, and numbers from 1 again.
-  void reboot() {
+  /// It forgets the other, as when that one's lease has expired.
+  void forget() {
     their_metatraffic = their_user = {};
     discovered.clear();
     received_.clear();
+    acknowledged_.clear();
+  }
+
+  /// It keeps only its GUID and its locators, and numbers from 1 again.
+  void reboot() {
+    forget();
     counts_.clear();
     announced_.clear();
-    acknowledged_.clear();
     endpoints_ = 0;
   }
 
@@ -258,14 +263,11 @@ class ScriptedParticipant {
   }
 
   void on_participant(wire::Route route, const Parameters& participant) {
-    // These are all that embeddedRTPS knows.
-    static const std::set<std::uint16_t> known{0x00, 0x02, 0x15, 0x16, 0x2c, 0x31, 0x32,
-                                               0x33, 0x43, 0x48, 0x50, 0x58, 0x59, 0x62};
-    const auto is_known = [](const Parameters::Parameter& one) { return known.contains(one.id); };
+    const auto is_known = [&](const auto& one) { return as_.accepts_participant_parameter(one.id); };
     auto discovery = participant.find(Id::metatraffic_unicast_locator);
     auto data = participant.find(Id::default_unicast_locator);
     if (!discovery || !data || (as_.needs_spdp_reader_id && route.reader != EntityId::spdp_reader) ||
-        (as_.refuses_unknown_parameters && !std::ranges::all_of(participant.list, is_known)))
+        !std::ranges::all_of(participant.list, is_known))
       return;
     their_metatraffic = discovery->locator();
     their_user = data->locator();

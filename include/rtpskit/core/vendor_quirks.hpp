@@ -29,6 +29,8 @@ struct VendorQuirks {
   /// It answers even a HEARTBEAT that names no change, with the Final flag, so a writer can wait for that
   /// before it sends anything. rtpskit, Cyclone DDS and Fast DDS.
   bool answers_empty_heartbeat : 1 = false;
+  /// A reader that has forgotten a writer asks it for a HEARTBEAT. rtpskit, Cyclone DDS and Fast DDS.
+  bool sends_preemptive_acknack : 1 = false;
   /// It applies a HEARTBEAT or GAP to all readers of a participant, whichever it names, and a volatile reader
   /// starts after the changes that the first HEARTBEAT names. Cyclone DDS.
   bool shares_stream_between_readers : 1 = false;
@@ -55,6 +57,9 @@ struct VendorQuirks {
   /// A durable writer sends a volatile reader nothing from before the match. Cyclone DDS and OpenSplice send
   /// whatever is requested. rtpskit, Fast DDS, Connext and OpenDDS.
   bool withholds_history : 1 = false;
+  /// It sends a new reader a HEARTBEAT at once, so the reader can wait for that to learn where to start.
+  /// Cyclone DDS.
+  bool begins_with_heartbeat : 1 = false;
   /// Its flow control times the answer to each HEARTBEAT, and no answer by itself draws another. rtpskit.
   bool needs_every_answer : 1 = false;
   /// It sends again what a reader has acknowledged only after an ACKNACK with base 0, which Cyclone DDS
@@ -123,6 +128,7 @@ inline constexpr VendorQuirks own{.receive_buffer_bytes = UINT32_MAX / 2,
                                   .answers_in_full = true,
                                   .answers_heartbeat_frag = true,
                                   .answers_empty_heartbeat = true,
+                                  .sends_preemptive_acknack = true,
                                   .overhears_multicast = true,
                                   .remembers_lost_writers = true,
                                   .accepts_set_markers = true,
@@ -140,8 +146,10 @@ inline constexpr VendorQuirks cyclone_dds{.receive_buffer_bytes = 192 * 1024,
                                           .delays_requests = true,
                                           .answers_heartbeat_frag = true,
                                           .answers_empty_heartbeat = true,
+                                          .sends_preemptive_acknack = true,
                                           .shares_stream_between_readers = true,
 
+                                          .begins_with_heartbeat = true,
                                           .never_filters = true,
                                           .ignores_time_filter_of_reliable_readers = true,
                                           .disposes_with_real_sample = true,
@@ -151,6 +159,7 @@ inline constexpr VendorQuirks cyclone_dds{.receive_buffer_bytes = 192 * 1024,
 
 inline constexpr VendorQuirks fast_dds{.answers_on_timer = true,
                                        .answers_empty_heartbeat = true,
+                                       .sends_preemptive_acknack = true,
                                        .needs_key_hash_alone = true,
                                        .lacks_operator_precedence = true,
                                        .readers_default_to_xcdr1 = true,

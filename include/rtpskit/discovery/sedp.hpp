@@ -112,6 +112,8 @@ class Sedp {
     }
   }
 
+  bool has_announced() const { return writer_.size() > 0; }
+
   /// Asks for an answer, and needs no proxy.
   void probe(const RemoteParticipant& peer, const Locator& at) {
     Dispatcher& dispatcher = participant_.dispatcher();

@@ -257,6 +257,12 @@ class SimpleDiscovery final : public Matchmaker {
     subscriptions_.probe(peer, at);
   }
 
+  void offer_endpoints(const RemoteParticipant& peer) {
+    for (EndpointDiscovery* topic : {&publications_, &subscriptions_}) {
+      if (topic->has_announced()) topic->probe(peer, peer.metatraffic);
+    }
+  }
+
   bool has_match_with(const RemoteParticipant& peer) const { return matcher_.has_match_with(peer); }
 
   void on_answered(RemoteParticipant& peer) {

@@ -99,6 +99,8 @@ class Spdp {
   using PeerWatchdog = Watchdog<!Storage::is_fixed>;
   friend PeerWatchdog;
 
+  static constexpr Duration probe_period = std::chrono::seconds{4};
+
   void ask(RemoteParticipant& peer, bool is_routine) {
     if (!is_routine) {
       // It may lack our multicast as we lack its, and have forgotten us.
@@ -213,6 +215,11 @@ class Spdp {
     } else if (size > 0 && is_elsewhere && may_follow(peer)) {
       // The probe is about as small as the smallest announcement.
       listener_.probe(peer, arrival.datagram.source.with_port(peer.metatraffic.port));
+    } else if (size > 0 && !peer.quirks->sends_preemptive_acknack &&
+               peer.last_proof + probe_period <= peer.last_heard) {
+      // If it has forgotten us, only a HEARTBEAT makes it request our endpoints again.
+      if (Storage::is_fixed) peer.last_proof = peer.last_heard;
+      listener_.offer_endpoints(peer);
     }
   }
 

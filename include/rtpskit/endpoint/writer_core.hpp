@@ -278,6 +278,7 @@ class WriterCore : public NamedEndpoint {
       for (const Proxy& reader : machine_.proxies()) note_reader(reader);
       dispatcher_->note_established(*this);
     }
+    if (const Proxy* reader = machine_.take_abandoned_reader()) abandon(*reader);
     if (deadline != more_to_send && (!is_hosted || machine_.pacing() != holds_back)) offered_ = cache_.last();
     release_delivered();
     if (!waiting_for_room_.empty()) dispatcher_->has_news(*this);
@@ -316,6 +317,18 @@ class WriterCore : public NamedEndpoint {
     if (!reader.established || machine_.acknowledged_by(reader) >= cache_.last()) return;
     ++left_behind_;
     if constexpr (is_hosted) log_left_behind(reader);
+  }
+
+  void abandon([[maybe_unused]] const Proxy& reader) {
+    ++left_behind_;
+    if constexpr (is_hosted) {
+      host_->delivery.note_failure(Error::reader_left);
+      ++host_->logged_readers;
+      log_count(LogLevel::warning, host_->logged_readers - 1, host_->logged_readers, [&] {
+        return "reader(s) left behind: " + to_string(reader.guid()) +
+               " has never answered, so its participant may have refused the match";
+      });
+    }
   }
 
   void log_left_behind(const Proxy& reader) {

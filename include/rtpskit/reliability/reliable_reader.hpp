@@ -99,6 +99,11 @@ class ReliableReader final : public ReaderMachine {
     const SequenceNumber number = change.sequence_number;
     writer.last = std::max(writer.last, number);
     rota_.wake(writer);
+    if (!knows_start(writer) && !writer.peer->quirks->begins_with_heartbeat) {
+      // Its first HEARTBEAT may be seconds away, so the first change that it pushes is the start.
+      writer.available = std::max(writer.available, number);
+      writer.has_own_start = true;
+    }
     if (number == writer.next && !writer.postponed && knows_start(writer)) return true;
     if (wants(from, number)) hold(writer, change);
     return false;
@@ -270,6 +275,7 @@ class ReliableReader final : public ReaderMachine {
  private:
   static constexpr std::uint8_t quick_retries = 8;
   static constexpr std::uint8_t max_repeated_heartbeats = 6;
+  static constexpr Duration longest_echo = std::chrono::milliseconds{500};
   /// Retained proxies are searched linearly.
   static constexpr std::uint32_t max_retained = 1024;
 
@@ -334,7 +340,8 @@ class ReliableReader final : public ReaderMachine {
 
   /// A volatile reader has to pick its own start where the writer would send it the whole history.
   bool picks_own_start(const WriterProxy& writer) const {
-    return !durable_ && writer.durable && !writer.is_resumed && !writer.peer->quirks->withholds_history;
+    return !durable_ && writer.durable && !writer.is_resumed && !writer.has_own_start &&
+           !writer.peer->quirks->withholds_history;
   }
 
   bool knows_start(const WriterProxy& writer) const {
@@ -402,11 +409,13 @@ class ReliableReader final : public ReaderMachine {
 
     const bool shows_missing = std::max(writer.next, writer.available) <= heartbeat.last && !writer.postponed;
     if (now < writer.deaf_until || (heartbeat.final && (heartbeat.liveliness || !shows_missing))) return;
-    // Some writers answer each ACKNACK with a HEARTBEAT. Every other repeat is ignored, which ends that.
     writer.repeated_heartbeats = is_repeat ? writer.repeated_heartbeats + 1 : 0;
-    if (writer.repeated_heartbeats > max_repeated_heartbeats && !writer.peer->quirks->needs_every_answer) {
-      writer.repeated_heartbeats = max_repeated_heartbeats - 1;
-      return;
+    if (writer.repeated_heartbeats > max_repeated_heartbeats) {
+      // Some writers answer each ACKNACK with a HEARTBEAT. Ignoring every other one ends that exchange.
+      const bool may_be_echo =
+          !writer.peer->quirks->needs_every_answer && now - longest_echo < writer.deaf_until;
+      writer.repeated_heartbeats = max_repeated_heartbeats - (may_be_echo ? 1 : 0);
+      if (may_be_echo) return;
     }
     writer.deaf_until = after(now, timing_.heartbeat_suppression_duration);
     writer.answer_at = std::min(writer.answer_at, after(now, timing_.heartbeat_response_delay));
@@ -476,7 +485,10 @@ class ReliableReader final : public ReaderMachine {
   /// insist.
   bool retry(MessageSink& sink, WriterProxy& writer) {
     const bool needs_base_zero = writer.peer->quirks->needs_base_zero_to_restart;
-    if (!writer.has_heartbeat || (needs_base_zero && writer.next <= writer.joined)) {
+    if (!writer.has_heartbeat && writer.next > writer.joined) {
+      // Its changes come, and base 1 would make some writers send them all again.
+      if (!send(sink, writer, SequenceNumberSet{writer.next}, false)) return false;
+    } else if (!writer.has_heartbeat || (needs_base_zero && writer.next <= writer.joined)) {
       if (!send(sink, writer, SequenceNumberSet{{needs_base_zero ? 0U : 1U}}, false)) return false;
     }
     if (writer.has_heartbeat) writer.answer_at = long_ago;

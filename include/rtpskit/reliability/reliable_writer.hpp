@@ -372,11 +372,16 @@ class ReliableWriter : public RepairingWriter {
       const bool may_ignore = !reader.peer->quirks->answers_empty_heartbeat;
       if (may_ignore && reader.silent && ++reader.silent_periods == handshake_periods) {
         reader.silent = false;
+        if (!reader.established) note_new_match();
         reader.established = true;
       }
       // A reader that ignores an empty HEARTBEAT can come back only while changes are kept for it.
       if (!reader.has_answered && ++reader.ignored_heartbeats == patience + lapsed_period)
         reader.ignored_heartbeats = may_ignore ? patience - handshake_periods : patience;
+      if (has_lapsed(reader) && reader.established) {
+        reader.established = false;
+        note_abandoned(reader);
+      }
       if (reader.ignored_heartbeats <= patience || reader.has_answered) reader.heartbeat = Owed::ask;
     }
   }

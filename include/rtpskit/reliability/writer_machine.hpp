@@ -70,6 +70,9 @@ class WriterMachine : public Machine {
   /// Whether a match has become established without an answer, since this was last asked.
   bool take_new_match() { return std::exchange(has_new_match_, false); }
 
+  /// Such a reader that has still not answered, and for which nothing is kept from this turn on.
+  const Proxy* take_abandoned_reader() { return std::exchange(abandoned_, nullptr); }
+
   /// Starts a round of HEARTBEATs at its next turn.
   virtual void ask_now() {}
   /// Nothing up to this is awaited from that reader.
@@ -184,6 +187,7 @@ class WriterMachine : public Machine {
   EntityId id() const { return id_; }
   PartialSender* partial_sender() const { return partial_sender_; }
   void note_new_match() { has_new_match_ = true; }
+  void note_abandoned(const Proxy& reader) { abandoned_ = &reader; }
   void share_fragments() { shares_fragments_ = true; }
 
   bool has_multicast() const { return multicast_ != nullptr; }
@@ -333,6 +337,7 @@ class WriterMachine : public Machine {
   WriterHooks* hooks_ = nullptr;
   PartialSender* partial_sender_ = nullptr;
   const Locator* multicast_ = nullptr;
+  const Proxy* abandoned_ = nullptr;
   /// For readers that expect inline QoS, without a sentinel.
   ByteView qos_parameters_;
   EntityId id_ = EntityId::unknown;

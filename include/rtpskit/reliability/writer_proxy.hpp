@@ -50,6 +50,8 @@ struct Progress {
   bool counts_losses = false;
   /// It goes on from the bookmark of a writer that was lost by silence.
   bool is_resumed = false;
+  /// A change that came before the first HEARTBEAT was taken for the start.
+  bool has_own_start = false;
   /// The reader has no room for `next`.
   bool postponed = false;
   /// Something was lost since `take_losses`.
