@@ -2,7 +2,7 @@
 
 #include "../cdr_peers/samples.hpp"
 #include "../cdr_peers/vendor_types.hpp"
-#include "catch.hpp"
+#include "scripted_participant.hpp"
 
 using namespace rtpskit;
 using namespace samples;
@@ -129,4 +129,51 @@ TEMPLATE_TEST_CASE_SIG("XCDR1 has an older version of a nested appendable struct
   const NewerPart newer{1, 2.0, ""};
   CHECK((sample_from<Parcel<NewerPart, Kind>>(payload_of(Parcel<Part, Kind>{part, part}, xcdr1)) ==
          Parcel<NewerPart, Kind>{newer, newer}));
+}
+
+TEST_CASE("a reader decodes each sample in the dialect of its writer") {
+  const Personality as = GENERATE(personality::fast_dds_3, personality::cyclone_11, personality::connext);
+  CAPTURE(as);
+  Meeting scene{as};
+  Reader<Palette, KeepAll<>, Reliable, Simulated> keeping{scene.node, "in"};
+  Reader<Palette, KeepAll<>, Reliable, Simulated> calling{scene.node, "in"};
+  std::vector<Palette> read;
+  calling.on_sample([&](const Palette& sample, const SampleInfo& /*info*/) { read.push_back(sample); });
+  const EntityId writer =
+      scene.other.announce(scene.other.endpoint(EntityKind::writer_no_key, "in", "more::Palette"));
+  scene.other.heartbeat(writer, 1, 0);
+
+  const Bytes payload = hex(as.vendor == VendorId::fast_dds ? palette_of_fast_cdr : palette_of_cyclone);
+  scene.other.send(scene.other.their_user, {EntityId::unknown, writer},
+                   wire::OutgoingData{{1}, {}, {}, payload});
+  scene.network.run_for(1s);
+  if (const auto taken = keeping.take()) read.push_back(taken->sample);
+  CHECK(read == std::vector(2, palette));
+}
+
+TEST_CASE("a writer sends each reader the dialect that it needs") {
+  const Personality as = GENERATE(personality::fast_dds_3, personality::cyclone_11, personality::connext);
+  CAPTURE(as);
+  Meeting scene{as};
+  const auto check = [&]<class T>(const T& sample, Representation in, std::string_view topic) {
+    Writer<T, KeepLast<1>, Reliable, Simulated> writer{
+        scene.node, topic, {.type_name = topic, .representation = in}};
+    Parameters reader = scene.other.endpoint(
+        Keyed<T> ? EntityKind::reader_with_key : EntityKind::reader_no_key, topic, topic);
+    // It accepts XCDR1 and XCDR2.
+    scene.other.announce(reader.add(wire::ParameterId::data_representation, [](wire::FieldWriter& out) {
+      out.u32(2);
+      out.u16(0);
+      out.u16(2);
+    }));
+    REQUIRE(writer.write(sample));
+    scene.network.run_for(1s);
+    const auto sent = std::ranges::find_if(scene.other.sent, [&](const ScriptedParticipant::Sent& one) {
+      return one.submessage.route.writer == writer.guid().entity && !one.payload.empty();
+    });
+    REQUIRE(sent != scene.other.sent.end());
+    CHECK(sent->payload == payload_in(as.vendor == VendorId::fast_dds ? fast_cdr : standard, sample, in));
+  };
+  check(palette, xcdr2, "palette");
+  check(Gauge{5, "m", 7}, xcdr1, "gauge");
 }

@@ -102,6 +102,7 @@ struct Decoded {
   bool is_key_known = true;
   /// False for a `KeyedRaw` sample that came without its key hash.
   bool is_instance_known = true;
+  CdrDialect dialect{};
   /// Null if not even the key fields are known.
   const void* sample = nullptr;
   /// Set where the hash cannot give the key back. With an empty buffer it only measures.
@@ -121,7 +122,8 @@ class Decoder {
   static Result<> decode([[maybe_unused]] const Proxy* from, const IncomingChange& change, Sample& sample,
                          Decoded& decoded) {
     if (change.has_sample()) {
-      if (const Result<> read = Codec<Sample>::deserialize(change.payload, sample); !read) return read;
+      if (HasDialects<Sample> && from != nullptr) decoded.dialect = from->peer->quirks->cdr_dialect;
+      if (const Result<> read = deserialize_in(decoded.dialect, change.payload, sample); !read) return read;
     } else {
       detail::reset(sample);
     }
@@ -143,7 +145,7 @@ class Decoder {
   /// It was decoded once when it arrived, so this cannot fail.
   static void restore(const StoredSample& stored, Sample& sample) {
     const bool is_notice = ReaderCache::is_notice(stored);
-    if (!is_notice) (void)Codec<Sample>::deserialize(stored.payload(), sample);
+    if (!is_notice) (void)deserialize_in(stored.dialect, stored.payload(), sample);
     if (is_notice || KeyTravelsAsHash<Sample>) (void)restore_key(stored.instance->hash, sample);
     if constexpr (stores_keys) {
       if (is_notice) (void)Codec<Sample>::deserialize_key(stored.instance->key_payload(), sample);

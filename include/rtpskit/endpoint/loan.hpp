@@ -52,6 +52,8 @@ class LoanedPayload : public Link<> {
 
   /// With the encapsulation header. Empty for a notice.
   ByteView bytes() const { return stored_ != nullptr ? stored_->payload() : ByteView{}; }
+  /// `deserialize_in` needs it to decode those bytes.
+  CdrDialect dialect() const { return stored_ != nullptr ? stored_->dialect : CdrDialect{}; }
 
  private:
   void take_over(LoanedPayload& other) {

@@ -351,6 +351,7 @@ class ReaderCore : public NamedEndpoint {
       if (const Result<> added = cache_->add_sample(*instance, &from, change, !direct, decoded.foreign_hash);
           !added)
         return added;
+      if (!direct) instance->changes.newest->dialect = decoded.dialect;
       log_.replaced(*this, cache_->replaced());
     }
     if (direct) ReaderCache::show(*instance, instance->generations, info);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <rtpskit/core/cdr_dialect.hpp>
 #include <rtpskit/core/change.hpp>
 #include <rtpskit/core/list.hpp>
 #include <rtpskit/history/cache.hpp>
@@ -30,6 +31,8 @@ struct StoredSample : Link<> {
   bool was_read = false;
   /// Its writer has a lifespan, and its annex says when that ends.
   bool expires = false;
+  /// That of its writer, which may have left before the payload is decoded.
+  CdrDialect dialect{};
 
   ByteView payload() const { return {trailing_bytes(*this), size}; }
 };

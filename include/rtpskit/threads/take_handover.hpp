@@ -90,6 +90,7 @@ class TakeHandover : public Handover, ReaderPart {
     change.payload = stored.payload();
     if (!shelf_.add_sample(*instance, this, change, true)) return false;
     instance->generations = instance->changes.newest->generations = stored.generations;
+    instance->changes.newest->dialect = stored.dialect;
     return true;
   }
 

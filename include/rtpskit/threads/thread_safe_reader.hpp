@@ -49,7 +49,7 @@ class ThreadSafeReader {
       if (ReaderCache::is_notice(stored)) return detail::Decoder<Sample>::restore(stored, sample);
       copy_bytes(stored.payload(), buffer.data());
       // It was decoded once when it arrived, so this cannot fail.
-      (void)Codec<Sample>::deserialize(ByteView{buffer}.first(stored.size), sample);
+      (void)deserialize_in(stored.dialect, ByteView{buffer}.first(stored.size), sample);
     });
   }
 

@@ -155,7 +155,7 @@ class BasicThreadedReader : public ThreadedEndpoint<ReaderState<Sample, Plain>> 
       if (!loan) return std::nullopt;
       buffer.assign(loan->payload.bytes().begin(), loan->payload.bytes().end());
       // It was decoded once when it arrived, so this cannot fail.
-      if (loan->info.valid_data) (void)Codec<Sample>::deserialize(buffer, loan->sample);
+      if (loan->info.valid_data) (void)deserialize_in(loan->payload.dialect(), buffer, loan->sample);
       return std::move(static_cast<Received<Sample>&>(*loan));
     });
   }
