@@ -1,5 +1,6 @@
 #include <rtpskit/cdr/described_codec.hpp>
 #include <rtpskit/cdr/md5.hpp>
+#include <rtpskit/cdr/raw.hpp>
 #include "../cdr_peers/samples.hpp"
 #include "../cdr_peers/types.hpp"
 #include "catch.hpp"
@@ -36,12 +37,55 @@ struct Named {
 };
 BOOST_DESCRIBE_STRUCT(Named, (), (name))
 
+struct Labelled {
+  std::array<BoundedString<1>, 2> labels;
+  std::array<ours::Color, 1> colors{};
+};
+BOOST_DESCRIBE_STRUCT(Labelled, (), (labels, colors))
+
+struct Unit {
+  std::uint32_t id = 0;
+  std::uint32_t load = 0;
+};
+BOOST_DESCRIBE_STRUCT(Unit, (), (id, load))
+
+struct Slot {
+  Unit unit;
+  std::uint32_t place = 0;
+};
+BOOST_DESCRIBE_STRUCT(Slot, (), (unit, place))
+
+template <class T>
+Bytes hash_in(KeyHashForm form, const T& sample) {
+  const KeyHash hash = Codec<T>::KeyHashes::hash(form, sample);
+  return {hash.bytes.begin(), hash.bytes.end()};
+}
+
 }  // namespace
 
 template <>
 struct rtpskit::Topic<Named> : ours::Appendable {
   using key = Key<&Named::name>;
 };
+
+template <>
+struct rtpskit::Topic<Labelled> {
+  using key = Key<&Labelled::labels, &Labelled::colors>;
+};
+
+template <>
+struct rtpskit::Topic<Unit> {
+  using key = Key<&Unit::id>;
+};
+
+template <>
+struct rtpskit::Topic<Slot> {
+  using key = Key<&Slot::unit, &Slot::place>;
+};
+
+// Most keys have one form, and their endpoints no code for any other.
+static_assert(!HasKeyHashForms<Unit> && !HasXTypesKey<Unit> && !HasPaddedKey<Unit>);
+static_assert(!HasKeyHashForms<Named> && HasXTypesKey<Named> && !HasPaddedKey<Named>);
 
 TEST_CASE("MD5 agrees with md5sum around the ends of blocks, in pieces of any size") {
   const auto [length, digest] = GENERATE(table<std::size_t, const char*>({
@@ -137,4 +181,25 @@ TEMPLATE_TEST_CASE("seeded keys survive a round trip", "", ours::ShortKey, ours:
     REQUIRE(payload.size() <= max_key_payload_size<TestType>);
     REQUIRE(hash_of(key_from<TestType>(payload)) == hash_of(sample));
   }
+}
+
+TEST_CASE("a hash in XCDR2 has the DHEADERs of a key's arrays, but Fast DDS has none for enums") {
+  const Labelled sample{{"a", "b"}, {ours::Color::blue}};
+  const std::string labels = "0000000e 00000002 6100 0000 00000002 6200 0000 ";
+  CHECK(hash_in(KeyHashForm::xcdr2, sample) == md5(hex(labels + "00000004 00000002")));
+  CHECK(hash_in(KeyHashForm::fast_dds_3, sample) == md5(hex(labels + "00000002")));
+}
+
+TEST_CASE("a field of a nested struct that Fast DDS 2 hashes is not mistaken for the next key field") {
+  const Slot sample{{8, 5}, 2};
+  CHECK(hash_in(KeyHashForm::fast_dds_2, sample) == hex("00000008 00000005 00000002 00000000"));
+  Slot key;
+  REQUIRE(Codec<Slot>::KeyHashes::read(KeyHashForm::fast_dds_2, {{0, 0, 0, 8, 0, 0, 0, 5, 0, 0, 0, 2}}, key));
+  CHECK(hash_of(key) == hash_of(sample));
+}
+
+TEST_CASE("a raw payload is sent with the padding that its header counts") {
+  CHECK(payload_of(Raw<>{hex("00010003 07")}, xcdr1) == hex("00010003 07 000000"));
+  CHECK(payload_of(Raw<>{hex("00010003 07 000000")}, xcdr1) == hex("00010003 07 000000"));
+  CHECK(payload_of(Raw<>{hex("00010000 07")}, xcdr1) == hex("00010000 07"));
 }

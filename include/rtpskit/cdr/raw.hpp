@@ -35,11 +35,13 @@ struct Codec<Raw<Bytes>> {
   static Result<std::size_t> size(const Raw<Bytes>& sample, Representation /*as*/) {
     constexpr std::size_t encapsulation_header = 4;
     if (sample.bytes.size() < encapsulation_header) return Error::truncated_payload;
-    return sample.bytes.size();
+    // Fast DDS 3 counts padding in the header that it does not send, but Cyclone DDS would cut that much off.
+    const std::size_t padded = sample.bytes.size() + (sample.bytes[3] & 3U);
+    return padded % 4 == 0 ? padded : sample.bytes.size();
   }
 
   static void serialize(const Raw<Bytes>& sample, Representation /*as*/, ByteSpan out) {
-    std::ranges::copy(sample.bytes, out.begin());
+    std::fill(std::ranges::copy(sample.bytes, out.begin()).out, out.end(), std::uint8_t{0});
   }
 
   static Result<> deserialize(ByteView payload, Raw<Bytes>& sample) {
