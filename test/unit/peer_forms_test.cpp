@@ -252,10 +252,27 @@ TEST_CASE("a reader without a history, or with fixed storage, takes every form o
     CHECK(ended_by<LongSwapped, KeepLast<1, Volatile, SmallRoom>>(disposal) ==
           std::vector{instance_of(LongSwapped::make(8, 2))});
   }
+  for (const Disposal& disposal : disposals_of(Borderline{})) {
+    CAPTURE(disposal.as);
+    CHECK(ended_by<Borderline, KeepNone<>>(disposal) == std::vector{instance_of(Borderline::make(8, 2))});
+  }
 }
 
-TEST_CASE("a reader without a history counts a digest that it cannot place, and ends no instance") {
-  CHECK(ended_by<LongSwapped, KeepNone<>>(disposals_of(LongSwapped{})[2], 1).empty());
+TEST_CASE("a digest that a reader cannot place ends no instance") {
+  const Disposal unseen{fast_dds_2, "0123456789abcdef0123456789abcdef"};
+  CHECK(ended_by<Borderline, KeepNone<>>(unseen).empty());
+  CHECK(ended_by<LongSwapped, KeepLast<1>>(unseen).empty());
+  // With neither a history nor a heap, it cannot tell whether it has missed an end, so it counts one.
+  CHECK(ended_by<LongSwapped, KeepNone<Volatile, SmallRoom>>(disposals_of(LongSwapped{})[2], 1).empty());
+}
+
+TEST_CASE("a table of digests forgets the oldest keys, and no others") {
+  detail::DigestTable table;
+  const auto digest = [](std::uint32_t number) { return instance_of(Count{number, 0}); };
+  for (std::uint32_t number = 0; number < 24; ++number)
+    table.note(digest(number), [](ByteSpan /*out*/) { return std::size_t{1} << 20U; });
+  for (std::uint32_t number = 0; number < 24; ++number)
+    CHECK(table.find(digest(number)).empty() == (number < 8));
 }
 
 TEMPLATE_TEST_CASE("each implementation is sent the end of an instance as it would write it", "", Padded,

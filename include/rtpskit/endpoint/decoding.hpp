@@ -4,6 +4,7 @@
 #include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/core/callback.hpp>
 #include <rtpskit/core/log.hpp>
+#include <rtpskit/endpoint/digest_table.hpp>
 #include <rtpskit/history/reader_cache.hpp>
 #include <rtpskit/reliability/machine.hpp>
 
@@ -118,7 +119,7 @@ class Decoder {
 
   /// Vendors hash some keys differently, so the payload names the instance wherever there is one. `from` is
   /// null for a writer that is not matched.
-  template <bool HasHistory>
+  template <bool KnowsDigests>
   static Result<> decode([[maybe_unused]] const Proxy* from, const IncomingChange& change, Sample& sample,
                          Decoded& decoded) {
     if (change.has_sample()) {
@@ -131,7 +132,7 @@ class Decoder {
     if constexpr (Keyed<Sample>) {
       if constexpr (stores_keys) decoded.serialize_key = &serialize_key;
       if (change.payload.empty() || KeyTravelsAsHash<Sample>)
-        return decode_hash<HasHistory>(from, change, sample, decoded);
+        return decode_hash<KnowsDigests>(from, change, sample, decoded);
       if (change.key_only) {
         if (const Result<> read = deserialize_key(from, change.payload, sample); !read) return read;
       }
@@ -140,6 +141,21 @@ class Decoder {
       if constexpr (HasKeyHashForms<Sample>) note_foreign_hash(from, change, sample, decoded);
     }
     return {};
+  }
+
+  /// For a reader without a history: notes the digest of a sample whose writer may end it by that alone, or
+  /// gives such an end its key. False for the end of an instance of which it has had no sample.
+  static bool resolve(DigestTable& digests, const Proxy* from, const IncomingChange& change, Sample& sample,
+                      Decoded& decoded) {
+    const KeyHash digest = decoded.foreign_hash.value_or(decoded.hash);
+    if (!decoded.is_key_known) {
+      if (!Codec<Sample>::deserialize_key(digests.find(digest), sample)) return false;
+      decoded.hash = Codec<Sample>::key_hash(sample);
+    } else if (change.has_sample() && (decoded.foreign_hash || (stores_keys && from != nullptr &&
+                                                                from->peer->quirks->needs_key_hash_alone))) {
+      digests.note(digest, [&](ByteSpan out) { return serialize_key(&sample, out); });
+    }
+    return true;
   }
 
   /// It was decoded once when it arrived, so this cannot fail.
@@ -166,7 +182,7 @@ class Decoder {
   }
 
   /// Takes the instance from the key hash alone.
-  template <bool HasHistory>
+  template <bool KnowsDigests>
   static Result<> decode_hash([[maybe_unused]] const Proxy* from, const IncomingChange& change,
                               Sample& sample, Decoded& decoded) {
     if (!change.key_hash && !KeyTravelsAsHash<Sample>) return Error::invalid_payload;
@@ -179,9 +195,9 @@ class Decoder {
         decoded.foreign_hash = scrambled(decoded.hash, form);
         decoded.is_key_known = !Hashes::is_digest(form);
         if (!decoded.is_key_known) {
-          // Only a history can tell which of our hashes that is.
+          // Only a reader that has noted it with a sample can tell which of our hashes that is.
           decoded.hash = *decoded.foreign_hash;
-          return HasHistory ? Error::none : Error::unsupported_encoding;
+          return KnowsDigests ? Error::none : Error::unsupported_encoding;
         }
         if (const Result<> read = Hashes::read(form, decoded.hash, sample); !read) return read;
         decoded.hash = Codec<Sample>::key_hash(sample);

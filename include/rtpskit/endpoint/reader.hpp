@@ -241,11 +241,19 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   }
 
  private:
+  static constexpr bool notes_digests =
+      is_hosted && may_allocate && !keeps_samples && (Decoder::stores_keys || HasKeyHashForms<Sample>);
+
   void deliver(Proxy* from, const IncomingChange& change) override {
     typename Scratch::Loan scratch{scratch_};
     detail::Decoded decoded;
-    if (const Result<> read = Decoder::template decode<keeps_samples>(from, change, *scratch, decoded); !read)
+    if (const Result<> read =
+            Decoder::template decode < keeps_samples || notes_digests > (from, change, *scratch, decoded);
+        !read)
       return reject_malformed(from, change, read.error());
+    if constexpr (notes_digests) {
+      if (!Decoder::resolve(digests_, from, change, *scratch, decoded)) return skip(from, change);
+    }
     if (SampleInfo info; admit(from, change, decoded, info)) call_back(*scratch, info);
   }
 
@@ -283,6 +291,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   Callback<const Sample&, const SampleInfo&> on_sample_;
   Callback<const Sample&, const SampleInfo&> on_instance_;
   [[no_unique_address]] Scratch scratch_;
+  [[no_unique_address]] std::conditional_t<notes_digests, detail::DigestTable, std::tuple<>> digests_;
   [[no_unique_address]] std::conditional_t<
       keeps_samples,
       LoanedPayload::Ledger<std::same_as<PoolIn<typename Sizes::Storage, StoredSample, 1>, HeapPool>>,

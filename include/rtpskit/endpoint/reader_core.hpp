@@ -129,8 +129,10 @@ class ReaderCore : public NamedEndpoint {
   /// `error` is the decoder's, if it came that far.
   void reject_malformed(Proxy* from, const IncomingChange& change, Error error = Error::none) {
     log_.malformed(*this, ++malformed_, error);
-    source_->settle(from, change.sequence_number);
+    skip(from, change);
   }
+
+  void skip(Proxy* from, const IncomingChange& change) { source_->settle(from, change.sequence_number); }
 
   void before_access() const {
     for_each_hook([](ReaderPart& part) { part.before_access(); });
