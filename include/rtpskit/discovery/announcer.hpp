@@ -2,6 +2,7 @@
 
 #include <rtpskit/discovery/config.hpp>
 #include <rtpskit/discovery/prober.hpp>
+#include <rtpskit/discovery/short_announcement.hpp>
 #include <rtpskit/endpoint/writer.hpp>
 
 namespace rtpskit {
@@ -17,6 +18,8 @@ class Announcer {
                Transport::max_datagram_size - datagram_overhead);
   using Storage = typename Config::template Storage<Capacity{
       .instances = 1, .sample_bytes = announcement_bytes, .matches = 0, .reordered = 0, .name_bytes = 0}>;
+  static constexpr bool may_be_long =
+      !Storage::is_fixed || announcement_bytes > detail::ShortAnnouncement::max_size;
 
  public:
   using AnnouncementWriter =
@@ -151,9 +154,22 @@ class Announcer {
     const CacheChange* change = writer_.get_change(writer_.last());
     if (host.dispatcher() == nullptr || change == nullptr) return;
     const Addressee to{locator, peer, EntityId::spdp_reader};
-    std::uint32_t fragments = 0;
-    host.machine().send_change(host.dispatcher()->open_sink(), to, *change, fragments);
+    MessageSink& sink = host.dispatcher()->open_sink();
+    if (!is_too_long_for(peer)) {
+      std::uint32_t fragments = 0;
+      host.machine().send_change(sink, to, *change, fragments);
+    } else if constexpr (may_be_long) {
+      const detail::ShortAnnouncement shortened{own_data(), locator};
+      to.send(sink, EntityId::spdp_writer,
+              wire::OutgoingData{change->sequence_number, {}, {}, shortened.payload()});
+    }
     host.wake();
+  }
+
+  bool is_too_long_for(const Peer& peer) const {
+    if (!may_be_long || !peer.quirks->needs_short_announcement) return false;
+    const CacheChange* change = writer_.get_change(writer_.last());
+    return change != nullptr && change->payload().size() > detail::ShortAnnouncement::max_size;
   }
 
   /// Replaces the announcement. Before that, `forgetter` alone is told farewell.
@@ -208,6 +224,9 @@ class Announcer {
       if (!peer.is_reachable() || is_among(peer.metatraffic, fixed)) continue;
       if (!peer.has_answered) {
         if (to_every_peer && spend(peer)) send(peer.metatraffic, peer);
+      } else if (is_too_long_for(peer)) {
+        // It drops what we multicast, so only this renews our lease there.
+        send(peer.metatraffic, peer);
       } else if (!peer.heard_by_multicast) {
         // At the start, those that were there before have yet to be heard by multicast.
         if (asked || round > repeats) send(peer.metatraffic);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <rtpskit/cdr/codec.hpp>
+#include <rtpskit/core/change.hpp>
+#include <rtpskit/core/vendor_quirks.hpp>
 #include <rtpskit/qos/matching.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
 
@@ -32,6 +34,12 @@ struct GuidKeyedCodec : GuidKey<Data> {
   static void serialize(const Data& data, Representation /*as*/, ByteSpan out) { write(data, out, false); }
   static Result<> deserialize(ByteView payload, Data& data) {
     return read(payload, {}, wire::FractionUnit::binary, data);
+  }
+
+  /// Reads an announcement as the implementation that sent it means it.
+  static Result<> deserialize_change(const IncomingChange& change, const VendorQuirks& sender, Data& data) {
+    using enum wire::FractionUnit;
+    return read(change.payload, change.key_hash, sender.counts_nanoseconds ? nanoseconds : binary, data);
   }
 
   static Result<std::size_t> key_size(const Data& data, Representation /*as*/) {

@@ -116,6 +116,20 @@ inline void write_qos(const Qos& qos, ParameterListWriter& list, QosPlace place)
     detail::write_representations(qos, list.add(ParameterId::data_representation));
 }
 
+/// Rewrites the durations in an announcement that `write_qos` has made. Each ends its parameter.
+inline void convert_fractions_to_nanoseconds(ByteSpan announcement) {
+  for (ParameterListReader list{ByteView{announcement}}; list.next();) {
+    for (const detail::QosField& field : detail::qos_fields) {
+      if (field.id() != list.id() || field.type != detail::QosField::duration) continue;
+      const ByteView words = list.value().rest().last(8);
+      const Duration length = FieldReader{words, native_order}.duration();
+      if (length == infinite) continue;
+      store(announcement.data() + (words.data() - announcement.data()) + 4,
+            static_cast<std::uint32_t>((length % std::chrono::seconds{1}).count()), native_order);
+    }
+  }
+}
+
 /// False if the id is not that of a QoS. Of the representations that a writer lists, it uses the first.
 inline bool read_qos(ParameterId id, FieldReader& value, Qos& qos, bool of_writer, FractionUnit unit) {
   if (id == ParameterId::reliability) {

@@ -51,6 +51,9 @@ class MessageBuilder {
   std::size_t room() const { return buffer_.size() - size_; }
   const GuidPrefix& destination() const { return destination_; }
 
+  /// Leaves no room past that size, or past what it holds already.
+  void limit_to(std::size_t size) { buffer_ = buffer_.first(std::clamp(size, size_, buffer_.size())); }
+
   void address_to(const GuidPrefix& destination) {
     if (destination == destination_) return;
     destination_ = destination;
