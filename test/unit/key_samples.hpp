@@ -72,6 +72,16 @@ struct Nested {
 };
 BOOST_DESCRIBE_STRUCT(Nested, (), (value, inner, other, octets, longs))
 
+/// It has no key, and takes 56 bytes in XCDR2 but 68 in XCDR1.
+struct Striped {
+  struct Stripe {
+    std::uint32_t narrow = 0;
+    std::uint64_t wide = 0;
+  } a, b, c, d;
+};
+BOOST_DESCRIBE_STRUCT(Striped::Stripe, (), (narrow, wide))
+BOOST_DESCRIBE_STRUCT(Striped, (), (a, b, c, d))
+
 template <Extensibility Kind>
 struct Named {
   static constexpr auto type_name = "test::Keyed";
@@ -129,3 +139,6 @@ struct rtpskit::Topic<keyed::Nested> : keyed::Named<Extensibility::mutable_> {
   using T = keyed::Nested;
   using key = Key<&T::inner, &T::other, &T::octets, &T::longs>;
 };
+
+template <>
+struct rtpskit::Topic<keyed::Striped> : keyed::Named<Extensibility::appendable> {};

@@ -391,3 +391,17 @@ TEST_CASE("a writer keeps to a representation that its user has chosen, and the 
   REQUIRE(pairs.size() == 2);
   for (const GraphPair& pair : pairs) CHECK(pair.matches() == (pair.writer.guid == by_default.guid()));
 }
+
+TEST_CASE("a reader is told to skip a sample that has no room in the representation that it needs") {
+  Meeting scene{fast_dds_3};
+  using Room = Fixed<Capacity{.sample_bytes = 56, .matches = 1}>;
+  Writer<Striped, KeepLast<1, Volatile, Room>, Reliable, Simulated> writer{scene.node, "keys"};
+  scene.other.announce(endpoint_of(scene.other, EntityKind::reader_no_key, Representation::xcdr1));
+  REQUIRE(writer.write({}));
+  scene.network.run_for(10ms);
+  CHECK(data_to(scene.other.user, scene.other, writer.guid().entity).empty());
+  CHECK(std::ranges::count_if(scene.other.sent, [&](const ScriptedParticipant::Sent& one) {
+          return one.submessage.route.writer == writer.guid().entity &&
+                 one.submessage.as<wire::Gap>() != nullptr;
+        }) == 1);
+}

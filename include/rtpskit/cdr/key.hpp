@@ -83,13 +83,11 @@ constexpr std::uint32_t key_length_code() {
   using Parts = typename Field<T>::Parts;
   if constexpr (requires { Field<T>::scalar_size; }) {
     return static_cast<std::uint32_t>(std::countr_zero(Field<T>::scalar_size));
-  } else if constexpr (Described<T>) {
-    return own_length;
-  } else if constexpr (mp::mp_empty<Parts>::value) {
+  } else if constexpr (Described<T> || mp::mp_empty<Parts>::value) {
     // Some forms of wide string count units.
-    return requires(const T& text) {
-      requires sizeof(text[0]) == 1;
-    } || std::same_as<T, std::u16string> ? first_word_counts_bytes : own_length;
+    constexpr bool is_byte_string = requires(const T& text) { requires sizeof(*text.c_str()) == 1; };
+    return !Described<T> && (is_byte_string || std::same_as<T, std::u16string>) ? first_word_counts_bytes
+                                                                                : own_length;
   } else if constexpr (!Primitive<mp::mp_front<Parts>>) {
     return first_word_counts_bytes;
   } else if constexpr (constexpr std::size_t size = sizeof(mp::mp_front<Parts>);

@@ -8,9 +8,9 @@
 namespace rtpskit::detail {
 
 /// Whether a writer of that shape may send XCDR1 in place of XCDR2. That takes memory for a second payload,
-/// which fixed storage sets aside only where a reader would otherwise misread a sample.
+/// which firmware sets aside only where a reader would otherwise misread a sample.
 template <class Sizes>
-concept MayFallBack = is_hosted && !Sizes::Storage::is_fixed && FallsBackToXcdr1<typename Sizes::Sample>;
+concept MayFallBack = is_hosted && FallsBackToXcdr1<typename Sizes::Sample>;
 
 template <class Sizes>
 concept TranscodesSamples = MayFallBack<Sizes> || HasDialects<typename Sizes::Sample>;
