@@ -124,7 +124,7 @@ class Decoder {
                          Decoded& decoded) {
     if (change.has_sample()) {
       if (HasDialects<Sample> && from != nullptr) decoded.dialect = from->peer->quirks->cdr_dialect;
-      if (const Result<> read = deserialize_in(decoded.dialect, change.payload, sample); !read) return read;
+      if (const Result<> read = deserialize(from, change, decoded.dialect, sample); !read) return read;
     } else {
       detail::reset(sample);
     }
@@ -169,6 +169,17 @@ class Decoder {
   }
 
  private:
+  static Result<> deserialize([[maybe_unused]] const Proxy* from, const IncomingChange& change,
+                              [[maybe_unused]] CdrDialect dialect, Sample& sample) {
+    // The codecs of discovery need more than the payload.
+    if constexpr (requires { &Codec<Sample>::deserialize_change; }) {
+      return Codec<Sample>::deserialize_change(change, from != nullptr ? *from->peer->quirks : quirks::none,
+                                               sample);
+    } else {
+      return deserialize_in(dialect, change.payload, sample);
+    }
+  }
+
   static Result<> deserialize_key([[maybe_unused]] const Proxy* from, ByteView payload, Sample& sample) {
     if constexpr (HasXTypesKey<Sample>) {
       if (from != nullptr && !from->peer->quirks->has_bare_key_payloads)

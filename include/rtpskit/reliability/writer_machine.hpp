@@ -207,7 +207,19 @@ class WriterMachine : public Machine {
   bool send_annotated(MessageSink& sink, const Addressee& to, Submessage submessage) const {
     for (WriterHooks* hooks = hooks_; hooks != nullptr; hooks = hooks->next_hooks)
       hooks->annotate(submessage);
+    if constexpr (is_hosted && std::same_as<Submessage, wire::Gap>) {
+      if (to.peer.quirks->ignores_gaps && is_builtin(id_)) send_empty_announcements(sink, to, submessage);
+    }
     return to.send(sink, id_, submessage);
+  }
+
+  /// Fills the start of a GAP's range with parameter lists that name no entity, which such a reader counts
+  /// and drops. It requests the rest again. User data has no payload that every reader would drop.
+  void send_empty_announcements(MessageSink& sink, const Addressee& to, const wire::Gap& gap) const {
+    static constexpr std::array<std::uint8_t, 8> empty_list{0, 3, 0, 0, 1, 0, 0, 0};
+    constexpr std::uint64_t most = 24;
+    for (SequenceNumber number = gap.start; number < std::min(gap.list.base(), gap.start + most); ++number)
+      to.send(sink, id_, wire::OutgoingData{number, {}, {}, empty_list});
   }
 
   /// Sends the GAP for the changes that were withheld last, if there are any.
