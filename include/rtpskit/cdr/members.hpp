@@ -156,12 +156,9 @@ struct MemberHeader {
   bool is_flagged = false;
 };
 
-inline MemberHeader read_parameter_header(Reader& in) {
-  const auto word = in.number<std::uint32_t>();
-  const bool is_little = in.order() == ByteOrder::little;
-  const std::uint32_t flagged = is_little ? word & 0xffffU : word >> 16U;
-  MemberHeader header{flagged & pid::mask, (flagged & pid::must_understand) != 0,
-                      is_little ? word >> 16U : word & 0xffffU};
+/// The rest of a header whose first word does not simply name a member.
+inline MemberHeader read_special_header(Reader& in, std::uint32_t flagged, std::uint32_t size) {
+  MemberHeader header{flagged & pid::mask, (flagged & pid::must_understand) != 0, size};
   std::uint32_t flags = flagged;
   if (header.id == pid::list_end) return {.is_flagged = header.must_understand};
   if (header.id == pid::extended) {
@@ -176,6 +173,17 @@ inline MemberHeader read_parameter_header(Reader& in) {
   if ((flags & pid::vendor_specific) != 0) header.id = MemberHeader::foreign;
   in.restart_alignment();
   return header;
+}
+
+inline MemberHeader read_parameter_header(Reader& in) {
+  const auto word = in.number<std::uint32_t>();
+  const bool is_little = in.order() == ByteOrder::little;
+  const std::uint32_t flagged = is_little ? word & 0xffffU : word >> 16U;
+  const std::uint32_t size = is_little ? word >> 16U : word & 0xffffU;
+  // Most headers are short and have no flag. They are kept apart so that they are read in line.
+  if (flagged > pid::last_short) return read_special_header(in, flagged, size);
+  in.restart_alignment();
+  return {flagged, false, size};
 }
 
 inline MemberHeader read_emheader(Reader& in) {
