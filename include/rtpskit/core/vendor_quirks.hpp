@@ -90,6 +90,9 @@ struct VendorQuirks {
   /// Its reliable readers wait for every sequence number, whatever a GAP or HEARTBEAT says. The embeddedRTPS
   /// of mROS 2. Test: "mROS 2 discovers the endpoints that follow one that is gone".
   bool ignores_gaps : 1 = false;
+  /// It reads only as much of a datagram as the first of lwIP's buffers holds. embeddedRTPS.
+  /// Test: "a burst reaches embeddedRTPS in datagrams that fit one of its buffers".
+  bool reads_one_buffer : 1 = false;
 
   // ROS 2 on it.
 
@@ -192,8 +195,10 @@ inline constexpr VendorQuirks opendds_with_rtps_durations = [] {
   return row;
 }();
 
-inline constexpr VendorQuirks embedded_rtps{
-    .needs_base_zero_to_restart = true, .needs_short_announcement = true, .ignores_gaps = true};
+inline constexpr VendorQuirks embedded_rtps{.needs_base_zero_to_restart = true,
+                                            .needs_short_announcement = true,
+                                            .ignores_gaps = true,
+                                            .reads_one_buffer = true};
 
 inline constexpr VendorQuirks unregistered{.has_bare_key_payloads = true,
                                            .key_hash_form = KeyHashForm::xcdr1};

@@ -15,6 +15,9 @@ struct Addressee {
   bool expects_inline_qos = false;
   bool lacks_xcdr2 = false;
 
+  /// What is left for RTPS in embeddedRTPS's pbuf of 1,024 bytes, with a margin for link headers.
+  static constexpr std::size_t one_buffer_bytes = 960;
+
   static Addressee of(const Proxy& remote) { return at(*remote.locator, remote); }
 
   static Addressee at(const Locator& where, const Proxy& remote) {
@@ -24,7 +27,11 @@ struct Addressee {
 
   template <class Submessage>
   bool send(MessageSink& sink, EntityId writer, const Submessage& submessage) const {
-    return sink.send(locator, peer.prefix, {reader, writer}, submessage);
+    wire::MessageBuilder* message = sink.open(locator, peer.prefix, wire::size_of(submessage));
+    if (message == nullptr) return false;
+    message->add({reader, writer}, submessage);
+    if (peer.quirks->reads_one_buffer) message->limit_to(one_buffer_bytes);
+    return true;
   }
 };
 
