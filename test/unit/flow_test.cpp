@@ -66,7 +66,8 @@ TEST_CASE("under loss, small samples are bound by the 256 numbers of an ACKNACK"
 }
 
 TEST_CASE("streams on one link share it") {
-  LinkScene scene{slow_link};
+  // Which stream loses most in the first overflow depends on the exact rate.
+  LinkScene scene{{.bits_per_second = link_rate * GENERATE(1.0, 1.015, 0.985)}};
   for (int i = 0; i < 8; ++i) scene.add_stream(1024);
   scene.run(1s);
   const auto outcome = scene.run(3s);

@@ -82,7 +82,8 @@ class SendWindow {
     overflowed_ = overflowed_ || (lost_alone_ > 3 * min_size && lost_alone_ > size_ / 5 * 2);
     overflows_ = overflowed_ ? std::min(overflows_ + 3, 6) : std::max(overflows_ - 1, 0);
     batches_ = std::clamp(batches_ + (was_batched_ ? 1 : -1), 0, 5);
-    if (was_batched_) batched_ = now;
+    // After an overflow one answer also covers much of the flight, though both ends poll promptly.
+    if (was_batched_ && overflows_ == 0) batched_ = now;
     const bool has_shrunk = std::exchange(has_shrunk_, false);
     if (draining_rounds_ > 0) {
       if (--draining_rounds_ > 0) return;
