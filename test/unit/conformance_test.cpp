@@ -74,7 +74,7 @@ TEMPLATE_TEST_CASE("8.4.2.2.2: a writer adds inline QoS for a reader that asks f
     if (id == wire::ParameterId::partition)
       StringList{value, unlimited}.for_each([&](auto name) { partition = name; });
     has_hash = has_hash || id == wire::ParameterId::key_hash;
-    wire::read_qos(id, value, qos);
+    wire::read_qos(id, value, qos, true, wire::FractionUnit::binary);
   }
   CHECK(has_hash == asks);
   CHECK(topic + partition == (asks ? "poseslab" : ""));
