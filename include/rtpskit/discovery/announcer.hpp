@@ -224,14 +224,12 @@ class Announcer {
       if (!peer.is_reachable() || is_among(peer.metatraffic, fixed)) continue;
       if (!peer.has_answered) {
         if (to_every_peer && spend(peer)) send(peer.metatraffic, peer);
-      } else if (is_too_long_for(peer)) {
-        // It drops what we multicast, so only this renews our lease there.
-        send(peer.metatraffic, peer);
-      } else if (!peer.heard_by_multicast) {
+      } else if (!peer.heard_by_multicast && !is_too_long_for(peer)) {
         // At the start, those that were there before have yet to be heard by multicast.
         if (asked || round > repeats) send(peer.metatraffic);
-      } else if (asked || to_every_peer) {
-        // Addressed, so that it is not taken for asking in turn.
+      } else if (asked || to_every_peer || is_too_long_for(peer)) {
+        // Addressed, so that it is not taken for asking in turn. A peer that drops our long announcements
+        // needs a short one in each round, to renew our lease.
         send(peer.metatraffic, peer);
       }
     }

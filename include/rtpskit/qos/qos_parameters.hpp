@@ -131,7 +131,8 @@ inline void convert_fractions_to_nanoseconds(ByteSpan announcement) {
 }
 
 /// False if the id is not that of a QoS. Of the representations that a writer lists, it uses the first.
-inline bool read_qos(ParameterId id, FieldReader& value, Qos& qos, bool of_writer, FractionUnit unit) {
+inline bool read_qos(ParameterId id, FieldReader& value, Qos& qos, bool of_writer = true,
+                     FractionUnit unit = FractionUnit::binary) {
   if (id == ParameterId::reliability) {
     const std::uint32_t kind = value.u32();
     value.require(kind == 1 || kind == 2);
