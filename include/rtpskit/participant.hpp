@@ -108,7 +108,13 @@ class Participant final : public ParticipantBase<Transport> {
   /// is found, and when it changes. This is where its user, topic and group data show.
   template <class Function>
   void on_endpoint_discovered(Function function) {
-    body_->discovery.on_endpoint.template assign<may_allocate>(std::move(function));
+    body_->discovery.on_endpoint.discovered.template assign<may_allocate>(std::move(function));
+  }
+
+  /// `function(const EndpointData&)`, after that, if none of the endpoint's locators is in range.
+  template <class Function>
+  void on_endpoint_unreachable(Function function) {
+    body_->discovery.on_endpoint.unreachable.template assign<may_allocate>(std::move(function));
   }
 
   /// Calls `visit(const ParticipantInfo&)` for each one that is discovered and not lost. It must not poll.

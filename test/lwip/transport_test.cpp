@@ -83,22 +83,22 @@ TEST_CASE_METHOD(Bench, "what cannot be taken is counted by cause") {
   CHECK(counters().no_memory == 1);
 }
 
-TEST_CASE_METHOD(Bench, "it sends only to hosts of its subnet and to its group, with a TTL of 1") {
+TEST_CASE_METHOD(Bench, "it sends only to hosts of its subnet and to applications' groups, with a TTL of 1") {
   for (const Locator& to : {Locator::udp_v4({198, 51, 100, 1}, 7410), Locator::udp_v4({192, 0, 2, 255}, 7410),
                             Locator::udp_v4({192, 0, 2, 0}, 7410), Locator::udp_v4(loopback_address, 7410),
-                            Locator::udp_v4({239, 255, 0, 2}, 7400), Locator::udp_v4(board_address, 53)}) {
+                            Locator::udp_v4({224, 0, 0, 251}, 7400), Locator::udp_v4(board_address, 53)}) {
     CHECK(client->send(to, counting(8)) == 1);
     CHECK_FALSE(client->transport.select({&to, 1}, near));
   }
   CHECK(counters().out_of_range == 6);
 
-  for (const Locator& to : {near, group}) {
+  for (const Locator& to : {near, group, Locator::udp_v4({239, 255, 0, 2}, 7900)}) {
     client->send(to, counting(8));
     CHECK(destination(sent.back()) == to);
     CHECK(sent.back()[8] == 1);
     CHECK(Bytes(sent.back().begin() + ip_and_udp, sent.back().end()) == counting(8));
   }
-  CHECK(sent.size() == 2);
+  CHECK(sent.size() == 3);
 
   const std::array announced{Locator::udp_v4({192, 0, 2, 7}, 7412), near,
                              Locator::udp_v4({192, 0, 2, 8}, 7412)};

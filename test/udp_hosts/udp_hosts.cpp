@@ -193,7 +193,7 @@ TEST_CASE_METHOD(TwoHosts, "nothing is sent outside the range") {
   const Locator neighbour = Locator::udp_v4({10, 77, 0, 2}, 9000);
   Batch batch;
   for (const Ipv4Address address : std::vector<Ipv4Address>{
-           {10, 99, 0, 2}, {10, 77, 0, 255}, {255, 255, 255, 255}, {224, 0, 0, 1}, default_multicast_group}) {
+           {10, 99, 0, 2}, {10, 77, 0, 255}, {255, 255, 255, 255}, {224, 0, 0, 1}, {239, 255, 255, 250}}) {
     batch.add(Locator::udp_v4(address, 9000), 10);
   }
   batch.add(neighbour, 20);
@@ -207,6 +207,21 @@ TEST_CASE_METHOD(TwoHosts, "nothing is sent outside the range") {
   Bytes first(100);
   CHECK(witness.receive(boost::asio::buffer(first)) == 20);
   CHECK(witness.available() == 0);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a group that a peer names is in subnet range, and in no other") {
+  UdpClient b{open(host_b, Range::subnet, {.multicast_group = "239.1.2.3"})};
+  const Locator group = b.transport.locators().metatraffic_multicast[0];
+  UdpClient local{open(host_a, Range::localhost, {.peers = {"10.77.0.2"}})};
+  UdpClient unicasting{open(host_a, Range::subnet, {.multicast = false})};
+  for (UdpClient* refusing : {&local, &unicasting}) {
+    refusing->send(group, {1});
+    CHECK(refusing->transport.counters().unsent_out_of_range == 1);
+  }
+  UdpClient a{open(host_a, Range::subnet)};
+  a.send(group, {2});
+  REQUIRE(receives(b, 1));
+  CHECK(b.payloads() == std::vector<Bytes>{{2}});
 }
 
 TEST_CASE_METHOD(TwoHosts, "configured peers find each other without multicast") {

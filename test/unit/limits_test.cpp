@@ -12,6 +12,7 @@ struct Besieged {
   explicit Besieged(const DiscoveryLimits& limits = {}) : node{Simulated{network}, {.limits = limits}} {
     network.set_tap([this](const SimulatedDatagram& datagram) {
       bytes_to[datagram.destination.ip_v4()] += datagram.bytes.size();
+      bytes_to_port[datagram.destination.port] += datagram.bytes.size();
       wire::MessageReceiver receiver{datagram.bytes};
       while (const wire::Submessage* submessage = receiver.next()) {
         if (submessage->as<wire::AckNack>() != nullptr &&
@@ -41,7 +42,11 @@ struct Besieged {
     info.guid = {prefix_of(who), EntityId::participant};
     info.lease = infinite;
     info.builtin_endpoints = 0xc3f;
-    info.metatraffic_unicast = info.default_unicast = LocatorView{at};
+    if (at.front().is_multicast()) {
+      info.metatraffic_multicast = info.default_multicast = LocatorView{at};
+    } else {
+      info.metatraffic_unicast = info.default_unicast = LocatorView{at};
+    }
     send(who, {EntityId::unknown, EntityId::spdp_writer},
          wire::OutgoingData{{revision}, {}, {}, serialized(info)});
   }
@@ -83,6 +88,7 @@ struct Besieged {
   std::size_t victim_bytes() { return bytes_to[victim_address.ip_v4()]; }
 
   std::map<Ipv4Address, std::size_t> bytes_to;
+  std::map<std::uint16_t, std::size_t> bytes_to_port;
   std::string last_acknack;
   SimulatedNetwork network;
   Participant<Simulated, Config> node;
@@ -108,6 +114,24 @@ TEMPLATE_TEST_CASE("an address that does not answer gets at most eight bytes for
   scene.node.close();
   CHECK(scene.victim_bytes() > 0);
   CHECK(scene.victim_bytes() <= 8 * scene.bytes_sent);
+}
+
+TEMPLATE_TEST_CASE("a group, or a port of our own host, gets no more for a peer that does not answer", "",
+                   HeapConfig, FixedConfig<>) {
+  Besieged<TestType> scene;
+  CountWriter<KeepLast<1>, BestEffort> writer{scene.node, "counts"};
+  const Locator target = Locator::udp_v4(
+      GENERATE(false, true) ? Ipv4Address{239, 1, 2, 3} : scene.node.transport().host(), 9000);
+  const int announcements = GENERATE(1, 50);
+  for (int i = 0; i < announcements; ++i) {
+    scene.announce(1, {&target, 1});
+    write_all(writer, {1});
+    scene.network.run_for(1s);
+  }
+  scene.network.run_for(10min);
+  scene.node.close();
+  CHECK(scene.bytes_to_port[target.port] > 0);
+  CHECK(scene.bytes_to_port[target.port] <= 8 * scene.bytes_sent);
 }
 
 TEST_CASE("a forger that answers gets the traffic itself, whatever locators it names") {

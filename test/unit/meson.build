@@ -26,6 +26,7 @@ unit_programs = {
     'exchanges',
     'history',
     'limits',
+    'locator',
     'peer_forms',
     'reader_loss',
     'reader_script',

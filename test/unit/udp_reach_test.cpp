@@ -138,6 +138,37 @@ TEST_CASE("this host's addresses count only from this host") {
   CHECK(!pick(localhost, {at({10, 0, 0, 2})}, loopback_address));
 }
 
+TEST_CASE("a host behind a bridge may name a port of this host, as its last resort") {
+  udp::Interface bridge = interface("docker0", 3, {172, 17, 0, 1}, 16);
+  bridge.bridge = true;
+  const udp::Reach rule{
+      Range::subnet,
+      {},
+      {interface("lo", 1, loopback_address, 8), interface("eth0", 2, {10, 0, 0, 1}, 24), bridge}};
+  const Ipv4Address container{172, 17, 0, 2};
+  CHECK(pick(rule, {at({10, 0, 0, 1})}, container) == at({10, 0, 0, 1}));
+  CHECK(pick(rule, {at({10, 0, 0, 1}), at({172, 17, 0, 3})}, container) == at({172, 17, 0, 3}));
+  CHECK(!pick(rule, {at(loopback_address)}, container));
+  CHECK(!pick(rule, {at({10, 0, 0, 1}), at({172, 17, 0, 1})}, {10, 0, 0, 2}));
+}
+
+TEST_CASE("the groups of applications are in subnet range, and those of other protocols are not") {
+  const auto subnet = reach(Range::subnet);
+  for (const Ipv4Address group : {default_multicast_group, {239, 1, 2, 3}, {225, 0, 0, 1}}) {
+    CHECK(subnet.may_multicast(at(group)));
+    CHECK(!subnet.may_multicast(Locator::udp_v4(group, 0)));
+    CHECK(!reach(Range::subnet, {.multicast = false}).may_multicast(at(group)));
+    CHECK(!reach(Range::localhost, {.networks = {"0.0.0.0/0"}}).may_multicast(at(group)));
+    CHECK(!reach(Range::off).may_multicast(at(group)));
+  }
+  for (const Ipv4Address other : std::vector<Ipv4Address>{
+           {224, 0, 0, 1}, {224, 0, 0, 251}, {239, 255, 255, 250}, {255, 255, 255, 255}, {10, 0, 0, 2}})
+    CHECK(!subnet.may_multicast(at(other)));
+  for (const char* group : {"ff02::ffff:efff:1", "ff1e::7"}) CHECK(reach6().may_multicast(at6(group)));
+  for (const char* other : {"ff02::1", "ff02::fb", "fd10::2"}) CHECK(!reach6().may_multicast(at6(other)));
+  CHECK(!reach6().may_multicast(at(default_multicast_group)));
+}
+
 TEST_CASE("IPv6 announces a link-local address only for an interface that has no other") {
   const auto rule = reach6();
   CHECK(rule.announced() == std::vector{udp::Ip::of(at6("fd00::1")), udp::Ip::of(at6("fe80::3"))});

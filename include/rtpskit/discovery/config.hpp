@@ -20,6 +20,9 @@ struct ParticipantCapacity {
   std::size_t announcement_bytes = 256;
   /// Whether it has the Writer Liveliness Protocol, which the `Liveliness` feature needs.
   bool liveliness = false;
+  /// Locators of matched remote endpoints that are not their participant's. The endpoints of one participant
+  /// that announce the same one share it.
+  std::size_t endpoint_locators = participants;
 };
 
 /// Discovery on the heap, which remembers all that peers announce. The default.
@@ -58,7 +61,7 @@ struct DiscoveryCounters {
   std::uint32_t refused_participants = 0;
   /// Participants without a match that gave their room to another.
   std::uint32_t displaced_participants = 0;
-  /// Announcements of endpoints for which the limits left no room.
+  /// Announcements of endpoints for which the limits, or `endpoint_locators`, left no room.
   std::uint32_t refused_endpoints = 0;
   /// Participants none of whose locators is in range.
   std::uint32_t unreachable_participants = 0;
@@ -68,6 +71,8 @@ struct DiscoveryCounters {
   std::uint32_t foreign_announcements = 0;
   /// Announcements that were malformed or past a limit, or spoke for another participant than their sender.
   std::uint32_t rejected_announcements = 0;
+  /// Announcements of endpoints none of whose locators is in range.
+  std::uint32_t unreachable_endpoints = 0;
 };
 
 }  // namespace rtpskit

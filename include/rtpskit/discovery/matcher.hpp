@@ -139,15 +139,33 @@ class Matcher {
     return end;
   }
 
-  /// Takes a new or changed announcement, and its `remote_end`. False if a match found no room. It may run
-  /// the user's code.
+  /// Where no endpoint is remembered, returns a copy of an endpoint's locator that lasts while a proxy points
+  /// to it. Null if there is no room.
+  const Locator* hold(const RemoteParticipant& peer, const Locator& locator) {
+    if (locator == peer.user) return &peer.user;
+    if (locator == peer.metatraffic) return &peer.metatraffic;
+    for (const EndpointLocator& entry : peers_.endpoint_locators()) {
+      if (entry.peer == &peer && entry.locator == locator) return &entry.locator;
+    }
+    EndpointLocator* entry = find_free_locator();
+    if (entry == nullptr) return nullptr;
+    *entry = {&peer, locator};
+    return &entry->locator;
+  }
+
+  /// Takes a new or changed announcement, and its `remote_end`. Where no endpoint is remembered, its locator
+  /// is what `hold` returned. False if a match found no room. It may run the user's code.
   bool update_remote(RemoteParticipant& participant, const EndpointData& remote, RemoteEndpoint other) {
     const KnownEndpoint* earlier = known_.find(remote.guid);
     const bool is_repeat = earlier != nullptr && earlier->is_doubted;
-    other.locator = remember(participant, remote, *other.locator);
-    if (other.locator == nullptr) {
-      remove_remote(remote.guid);
-      return false;
+    if constexpr (Remembers) {
+      other.locator = remember(participant, remote, *other.locator);
+      if (other.locator == nullptr) {
+        remove_remote(remote.guid);
+        return false;
+      }
+    } else {
+      is_complete_ = false;
     }
     observers_.tell(&DiscoveryObserver::note_endpoint, remote);
     if constexpr (Remembers) {
@@ -219,6 +237,9 @@ class Matcher {
     }
     if constexpr (Remembers) {
       if (!is_complete_) find_room_for_starved();
+    } else if (awaits_locator_room_ && find_free_locator() != nullptr) {
+      awaits_locator_room_ = false;
+      needs_repeat_ = true;
     }
     return std::exchange(needs_repeat_, false);
   }
@@ -295,9 +316,14 @@ class Matcher {
   Pairing pair(Endpoint& local, const EndpointData& other, const RemoteEndpoint& end) {
     if (!could_pair(local, other.guid)) return Pairing::done;
     const Verdict verdict = judge(local, other);
-    if (verdict.related && !verdict.conflict)
+    const bool should_match = verdict.related && !verdict.conflict;
+    if (should_match && end.locator != nullptr)
       return dispatcher_.match(local, end, &other) ? Pairing::done : Pairing::no_room;
     if (Proxy* proxy = dispatcher_.router().find(local, other.guid)) dispatcher_.unmatch(*proxy);
+    if (should_match) {
+      awaits_locator_room_ = true;
+      return Pairing::no_room;
+    }
     return verdict.conflict ? Pairing::incompatible : Pairing::done;
   }
 
@@ -387,13 +413,22 @@ class Matcher {
   /// Returns the locator to use, which lasts as long as the endpoint is known. Null if memory has run out.
   const Locator* remember(RemoteParticipant& participant, const EndpointData& data,
                           const Locator& own_locator) {
-    if constexpr (Remembers) {
-      const KnownEndpoint* known = known_.put(participant, data, own_locator);
-      if (known != nullptr) return &known->locator_in_use();
-      participant.starved_of_bytes = static_cast<std::uint32_t>(EndpointTable::size_of(data));
-    }
+    const KnownEndpoint* known = known_.put(participant, data, own_locator);
+    if (known != nullptr) return &known->locator_in_use();
+    participant.starved_of_bytes = static_cast<std::uint32_t>(EndpointTable::size_of(data));
     is_complete_ = false;
-    return Remembers ? nullptr : &participant.user;
+    return nullptr;
+  }
+
+  /// Linear in the entries times the proxies.
+  EndpointLocator* find_free_locator() const {
+    for (EndpointLocator& entry : peers_.endpoint_locators()) {
+      bool is_used = false;
+      dispatcher_.router().for_each(
+          [&](const Proxy& proxy) { is_used = is_used || proxy.locator == &entry.locator; });
+      if (!is_used) return &entry;
+    }
+    return nullptr;
   }
 
   Dispatcher& dispatcher_;
@@ -407,6 +442,8 @@ class Matcher {
   /// Every remote endpoint that was announced is in `known_`.
   bool is_complete_ = true;
   bool needs_repeat_ = false;
+  /// A match was refused because `hold` had no room.
+  bool awaits_locator_room_ = false;
 };
 
 template <class Config>

@@ -45,9 +45,11 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   /// The locators in use. Both are invalid while none is in range.
   Locator metatraffic;
   Locator user;
+  /// Where its messages come from: its latest answer that counted, or its announcement until it answers.
+  Locator source;
   Duration lease{};
   Instant last_heard;
-  /// When it last sent anything from the host of its locators, and last showed that it hears us.
+  /// When it last sent anything from the host at `source`, and last showed that it hears us.
   Instant last_at_locator;
   Instant last_proof;
   /// For the `Watchdog`, as is `unanswered`.
@@ -72,8 +74,8 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   std::uint8_t unanswered = 0;
   /// Counts its greetings, while it may be sending to an address that we no longer have.
   std::uint8_t doubts = 0;
-  /// Something other than an announcement has come from the host at its locators, so they are not forged.
-  /// Only then does it have proxies.
+  /// Something other than an announcement has come from it, which tells on which host it is. Only then
+  /// does it have proxies.
   bool has_answered = false;
   /// Known only on the heap.
   bool hears_us = false;
@@ -81,6 +83,8 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   bool is_moving = false;
   /// Its endpoints, unless they name locators, listen where we can multicast user data.
   bool listens_to_multicast = false;
+  /// One of its default locators is in range. If not, `user` is its metatraffic locator.
+  bool has_default_locator = false;
   bool has_best_effort_liveliness = false;
   /// It has announced itself to us alone since we last did, so it may not hear our multicast.
   bool asks_unicast = false;
@@ -92,11 +96,6 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
 
   /// Whether it may be at another address by now. Announcements come more often than this on each that works.
   bool may_have_moved(Instant now) const { return is_moving || last_at_locator < now - lease / 4; }
-
-  /// Where to send for a further locator that it has announced: that port, on the host that has to answer.
-  Locator vouched(const Locator& announced, const DiscoveryLimits& limits) const {
-    return limits.believes_locators() ? announced : metatraffic.with_port(announced.port);
-  }
 
   /// Without the whole announcement, the locators are those in use.
   ParticipantData data() const {
@@ -119,6 +118,13 @@ inline const Locator& KnownEndpoint::locator_in_use() const {
   return locator.kind != LocatorKind::invalid ? locator : participant->user;
 }
 
+/// With fixed storage, a locator that some endpoints of one participant have announced as their own. The
+/// entry is free while no proxy points to it.
+struct EndpointLocator {
+  const Peer* peer = nullptr;
+  Locator locator;
+};
+
 struct Farewell {
   GuidPrefix prefix;
   Instant remembered_until = long_ago;
@@ -134,13 +140,15 @@ class PeerTable {
     Pool& details;
     /// The last few that said farewell.
     Slots<Farewell>& farewells;
+    std::span<EndpointLocator> endpoint_locators{};
   };
 
   explicit PeerTable(const Memory& memory)
       : pool_{memory.participants},
         details_{memory.details},
         index_{memory.buckets},
-        farewells_{memory.farewells} {}
+        farewells_{memory.farewells},
+        endpoint_locators_{memory.endpoint_locators} {}
   PeerTable(const PeerTable&) = delete;
   PeerTable& operator=(const PeerTable&) = delete;
   ~PeerTable() {
@@ -150,6 +158,7 @@ class PeerTable {
 
   const List<RemoteParticipant>& alive() const { return alive_; }
   const List<RemoteParticipant>& departed() const { return departed_; }
+  std::span<EndpointLocator> endpoint_locators() const { return endpoint_locators_; }
   std::size_t size() const { return index_.size(); }
   RemoteParticipant* find(const GuidPrefix& prefix) { return index_.find(prefix); }
 
@@ -231,6 +240,7 @@ class PeerTable {
   List<RemoteParticipant> alive_;
   List<RemoteParticipant> departed_;
   Slots<Farewell>& farewells_;
+  std::span<EndpointLocator> endpoint_locators_;
   std::size_t next_farewell_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/discovery/config.hpp>
+#include <rtpskit/discovery/locator_selector.hpp>
 #include <rtpskit/discovery/matcher.hpp>
 #include <rtpskit/discovery/resynchronization.hpp>
 #include <rtpskit/endpoint/reader.hpp>
@@ -23,6 +24,12 @@ inline constexpr SedpTopic publications_topic{
 inline constexpr SedpTopic subscriptions_topic{
     EntityId::sedp_subscriptions_writer, EntityId::sedp_subscriptions_reader,
     builtin_endpoint::subscriptions_announcer, builtin_endpoint::subscriptions_detector, false};
+
+/// The user's callbacks for remote endpoints of either role.
+struct EndpointCallbacks {
+  Callback<const EndpointData&> discovered;
+  Callback<const EndpointData&> unreachable;
+};
 
 /// Announces the local endpoints of one role, and gives the remote ones of that role to the matcher.
 template <class Transport, class Config>
@@ -49,14 +56,14 @@ class Sedp {
       Reader<EndpointData, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport, Resynchronized>;
 
   Sedp(const SedpTopic& topic, ParticipantBase<Transport>& participant, PeerTable& peers,
-       MatcherFor<Config>& matcher, DiscoveryCounters& counters, Callback<const EndpointData&>& on_discovered,
+       MatcherFor<Config>& matcher, DiscoveryCounters& counters, EndpointCallbacks& callbacks,
        const ParticipantOptions& options)
       : topic_{topic},
         participant_{participant},
         peers_{peers},
         matcher_{matcher},
         counters_{counters},
-        on_discovered_{on_discovered},
+        callbacks_{callbacks},
         writer_{
             participant,
             "SEDP",
@@ -148,6 +155,12 @@ class Sedp {
     return reader == nullptr || static_cast<ReliableWriter&>(WriterHost{writer_}.machine()).is_level(*reader);
   }
 
+  /// Empty if none of that endpoint's locators is in range.
+  std::optional<Locator> locator_of(const RemoteParticipant& peer, const EndpointData& endpoint) const {
+    return LocatorSelector<Transport, WriterStorage::is_fixed>{participant_.transport(), matcher_.limits()}
+        .select(peer, endpoint);
+  }
+
   void rewind() { resynchronization().rewind_all(); }
 
  private:
@@ -186,24 +199,38 @@ class Sedp {
   void on_announcement(const EndpointData& data, const SampleInfo& sample) {
     RemoteParticipant* peer = peers_.find(sample.writer.prefix);
     if (peer == nullptr || !is_acceptable(data, sample)) return;
-    Locator locator = peer->user;
     if constexpr (!WriterStorage::is_fixed) {
-      if (!matcher_.has_room_for(*peer, data)) {
-        detail::log_count(LogLevel::warning, ++counters_.refused_endpoints, [&] {
-          return "remote endpoint(s) left out, the latest of topic \"" + printable(data.topic_name) +
-                 "\": raise ParticipantOptions::limits";
-        });
-        return;
-      }
-      if (const auto own = data.unicast_locators.select(participant_.transport(), peer->user))
-        locator = peer->vouched(*own, matcher_.limits());
+      if (!matcher_.has_room_for(*peer, data)) return count_refusal(data, "ParticipantOptions::limits");
     }
+    const std::optional<Locator> in_range = locator_of(*peer, data);
+    // It is matched all the same: its samples may reach us, and some peers take ours at any of their ports.
+    const Locator locator = in_range.value_or(peer->user);
     RemoteEndpoint end = matcher_.remote_end(*peer, data, locator);
     end.speaks_first = !WriterStorage::is_fixed && !has_told(*peer);
     end.is_from_first_contact = is_hosted && !resynchronization().has_had_history();
-    if (!matcher_.update_remote(*peer, data, end) && WriterStorage::is_fixed)
+    if constexpr (WriterStorage::is_fixed) end.locator = matcher_.hold(*peer, locator);
+    if (!matcher_.update_remote(*peer, data, end) && WriterStorage::is_fixed) {
       resynchronization().withhold_acknowledgement_for(data.guid.entity);
-    detail::report_discovery(participant_.dispatcher(), on_discovered_, data);
+      if (end.locator == nullptr) count_refusal(data, "ParticipantCapacity::endpoint_locators");
+    }
+    detail::report_discovery(participant_.dispatcher(), callbacks_.discovered, data);
+    if (!in_range) report_unreachable(data);
+  }
+
+  void count_refusal(const EndpointData& data, const char* limit) {
+    detail::log_count(LogLevel::warning, ++counters_.refused_endpoints, [&] {
+      return "remote endpoint(s) left out, the latest of topic \"" + printable(data.topic_name) +
+             "\": raise " + limit;
+    });
+  }
+
+  void report_unreachable(const EndpointData& data) {
+    detail::log_count(LogLevel::warning, ++counters_.unreachable_endpoints, [&] {
+      return "remote endpoint(s) with no locator in range, which may get nothing from here, the latest of "
+             "topic \"" +
+             printable(data.topic_name) + "\" (see: rtpskit-spy why)";
+    });
+    detail::report_discovery(participant_.dispatcher(), callbacks_.unreachable, data);
   }
 
   const SedpTopic& topic_;
@@ -211,7 +238,7 @@ class Sedp {
   PeerTable& peers_;
   MatcherFor<Config>& matcher_;
   DiscoveryCounters& counters_;
-  Callback<const EndpointData&>& on_discovered_;
+  EndpointCallbacks& callbacks_;
   [[no_unique_address]] std::conditional_t<announces_fallbacks, std::optional<FallbackAnnouncer>,
                                            std::tuple<>>
       fallback_;

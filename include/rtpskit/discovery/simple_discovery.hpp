@@ -34,7 +34,7 @@ class SimpleDiscovery final : public Matchmaker {
   SimpleDiscovery(ParticipantBase<Transport>& participant, const ParticipantOptions& options)
       : dispatcher_{participant.dispatcher()},
         limits_{options.limits},
-        peers_{{participants_, participant_buckets_, details_, farewells_}},
+        peers_{{participants_, participant_buckets_, details_, farewells_, endpoint_locators_}},
         matcher_{dispatcher_,
                  peers_,
                  limits_,
@@ -61,6 +61,12 @@ class SimpleDiscovery final : public Matchmaker {
   ParticipantData own_data() const { return spdp_.own_data(); }
   void add(DiscoveryObserver& observer) { matcher_.observers().add(observer); }
 
+  /// Whether that endpoint is of a known peer, and has no locator in range.
+  bool is_unreachable(const EndpointData& endpoint) {
+    const RemoteParticipant* peer = peers_.find(endpoint.guid.prefix);
+    return peer != nullptr && !publications_.locator_of(*peer, endpoint);
+  }
+
   DiscoveryCounters counters() const {
     DiscoveryCounters all = counters_;
     all.rejected_announcements += spdp_.rejected() + publications_.rejected() + subscriptions_.rejected();
@@ -72,7 +78,7 @@ class SimpleDiscovery final : public Matchmaker {
   Callback<const ParticipantData&> on_discovered;
   Callback<const ParticipantData&> on_out_of_range;
   Callback<const RemoteParticipant&> on_lost;
-  Callback<const EndpointData&> on_endpoint;
+  EndpointCallbacks on_endpoint;
 
  private:
   friend ParticipantDiscovery;
@@ -313,6 +319,7 @@ class SimpleDiscovery final : public Matchmaker {
   PoolIn<Storage, KnownEndpoint, 0> known_endpoints_;
   BucketsIn<Storage, 0> endpoint_buckets_;
   FixedSlots<Farewell, Storage::is_fixed ? 2 : 32> farewells_;
+  std::array<EndpointLocator, Storage::is_fixed ? room.endpoint_locators : 0> endpoint_locators_{};
   DiscoveryCounters counters_;
   Turns turns_;
   [[no_unique_address]] detail::HostOnly<bool> has_unconfirmed_peers_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/discovery/announcer.hpp>
+#include <rtpskit/discovery/locator_selector.hpp>
 #include <rtpskit/discovery/watchdog.hpp>
 #include <rtpskit/endpoint/reader.hpp>
 
@@ -48,7 +49,7 @@ class Spdp {
   /// Returns where this participant now reaches itself.
   Locator announce_new_locators() {
     for (RemoteParticipant& peer : peers_.alive()) {
-      if (!is_in_range(peer.metatraffic)) peer.last_at_locator = long_ago;
+      if (!is_in_range(peer, peer.source)) peer.last_at_locator = long_ago;
     }
     announcer_.announce_new_locators(participant_.dispatcher().recent_time());
     participant_.dispatcher().run_matchmaker_at(long_ago);
@@ -67,7 +68,7 @@ class Spdp {
     if (peer == nullptr) return;
     const Instant now = peer->last_heard = dispatcher.recent_time();
     const Locator& source = arrival.datagram.source;
-    const bool is_at_locator = same_bytes(source.address, peer->metatraffic.address);
+    const bool is_at_locator = same_bytes(source.address, peer->source.address);
     if (is_at_locator) peer->last_at_locator = now;
     if (!answers || !peer->is_reachable()) return;
     peer->doubts = 0;
@@ -115,8 +116,12 @@ class Spdp {
   }
   bool is_partner(const RemoteParticipant& peer) const { return listener_.has_match_with(peer); }
 
-  bool is_in_range(const Locator& host) const {
-    return participant_.transport().select({&host, 1}, host).has_value();
+  LocatorSelector<Transport, Storage::is_fixed> selector() const {
+    return {participant_.transport(), limits_};
+  }
+
+  bool is_in_range(const RemoteParticipant& peer, const Locator& source) const {
+    return selector().route_to(source, peer.metatraffic.port).has_value();
   }
 
   /// Where addresses are translated, the source says nothing of the way back.
@@ -126,9 +131,9 @@ class Spdp {
 
   /// Whoever answers gets the traffic, so a forger can ask for it only for itself.
   [[gnu::noinline]] void settle(RemoteParticipant& peer, const Locator& source) {
-    const Locator host = source.with_port(peer.metatraffic.port);
-    if (!is_in_range(host)) return;
-    place(peer, host, peer.user);
+    if (!is_in_range(peer, source)) return;
+    peer.source = source;
+    vouch_locators(peer);
     peer.last_at_locator = peer.last_heard;
     peer.is_moving = false;
     peer.has_answered ? listener_.on_changed(peer) : accept(peer);
@@ -185,7 +190,8 @@ class Spdp {
 
     // Copies and overtaken announcements only renew the lease, unless they may show a way to reach it.
     const Locator before = peer->metatraffic;
-    const bool is_elsewhere = arrival.datagram.source.address != before.address;
+    const bool is_elsewhere =
+        arrival.datagram.source.address != (peer->has_answered ? peer->source : before).address;
     if (sample.sequence_number >= peer->revision + (is_elsewhere && !peer->has_answered ? 0 : 1)) {
       peer->revision = sample.sequence_number;
       peer->revised = sample.source_timestamp.value_or(Timestamp{});
@@ -214,7 +220,7 @@ class Spdp {
       if (limits_.believes_locators()) accept(peer);
     } else if (size > 0 && is_elsewhere && may_follow(peer)) {
       // The probe is about as small as the smallest announcement.
-      listener_.probe(peer, arrival.datagram.source.with_port(peer.metatraffic.port));
+      listener_.probe(peer, selector().vouched(peer.metatraffic, arrival.datagram.source));
     } else if (size > 0 && !peer.quirks->sends_preemptive_acknack &&
                peer.last_proof + probe_period <= peer.last_heard) {
       // If it has forgotten us, only a HEARTBEAT makes it request our endpoints again.
@@ -235,34 +241,33 @@ class Spdp {
     peer.listens_to_multicast = info.default_multicast.contains(participant_.user_multicast());
     if constexpr (!Storage::is_fixed) peers_.remember(peer, info, limits_.remembered_bytes);
     const Locator& source = arrival.datagram.source;
-    auto metatraffic = select(info.metatraffic_unicast, source);
+    const auto metatraffic = selector().select(info.metatraffic_unicast, info.metatraffic_multicast, source);
     if (!metatraffic) return;
-    if (peer.has_answered) {
-      const Locator named = std::exchange(*metatraffic, peer.vouched(*metatraffic, limits_));
-      peer.is_moving = named != *metatraffic;
-    }
+    const auto user = selector().select(info.default_unicast, info.default_multicast, source);
+    peer.metatraffic = *metatraffic;
     // Without a default locator each endpoint should name its own.
-    place(peer, *metatraffic, select(info.default_unicast, source).value_or(*metatraffic));
-  }
-
-  /// A list may lack the address that works: if it was cut at eight, or if only a link-local one is shared.
-  std::optional<Locator> select(LocatorView announced, const Locator& source) const {
-    const std::optional<Locator> chosen = announced.select(participant_.transport(), source);
-    if constexpr (!Storage::is_fixed) {
-      Locator first;
-      if (!chosen && (source.is_link_local() || announced.size() >= LocatorList::max_size()) &&
-          announced.pop(first) && is_in_range(source.with_port(first.port)))
-        return source.with_port(first.port);
+    peer.user = user.value_or(*metatraffic);
+    peer.has_default_locator = user.has_value();
+    if (peer.has_answered) {
+      vouch_locators(peer);
+      peer.is_moving = peer.metatraffic != *metatraffic;
+    } else {
+      peer.source = source;
     }
-    return chosen;
   }
 
-  void place(RemoteParticipant& peer, const Locator& metatraffic, const Locator& user) const {
-    peer.metatraffic = metatraffic;
-    peer.user = peer.vouched(user, limits_);
-    if constexpr (!Storage::is_fixed) {
+  /// Moves all its unicast locators to the host that has answered.
+  void vouch_locators(RemoteParticipant& peer) const {
+    const auto vouch = [&](Locator& locator) { locator = selector().vouched(locator, peer.source); };
+    vouch(peer.metatraffic);
+    vouch(peer.user);
+    if constexpr (Storage::is_fixed) {
+      for (EndpointLocator& own : peers_.endpoint_locators()) {
+        if (own.peer == &peer) vouch(own.locator);
+      }
+    } else {
       for (KnownEndpoint& known : peer.endpoints) {
-        if (known.locator.kind != LocatorKind::invalid) known.locator = peer.vouched(known.locator, limits_);
+        if (known.locator.kind != LocatorKind::invalid) vouch(known.locator);
       }
     }
   }

@@ -159,6 +159,10 @@ class Lwip {
     return chosen != nullptr ? std::optional{*chosen} : std::nullopt;
   }
 
+  static bool may_multicast(const Locator& group) {
+    return group.kind == LocatorKind::udp_v4 && is_application_group(group);
+  }
+
   std::size_t datagram_size() const {
     constexpr std::size_t headers = 28;
     return interface_.mtu > headers ? std::min(max_datagram_size, interface_.mtu - headers)
@@ -363,7 +367,7 @@ class Lwip {
   }
 
   void send_to_link(const OutgoingDatagram& datagram) {
-    if (datagram.destination != group_ && !is_neighbour(datagram.destination)) {
+    if (!may_multicast(datagram.destination) && !is_neighbour(datagram.destination)) {
       ++counters_.out_of_range;
     } else if (pbuf* bytes = lend(datagram.bytes)) {
       const ip_addr_t to = address(datagram.destination);

@@ -57,6 +57,10 @@ class Simulated {
   std::optional<Locator> user_multicast() const { return node_->user_group; }
   void join_user_multicast() { node_->joined_user_group = true; }
 
+  bool may_multicast(const Locator& group) const {
+    return node_->options.multicast && group.kind == LocatorKind::udp_v4 && is_application_group(group);
+  }
+
   static std::optional<Locator> select(std::span<const Locator> announced, Locator source) {
     std::optional<Locator> first;
     for (const Locator& locator : announced) {
@@ -202,7 +206,7 @@ class Simulated {
   simulated::Node* node_;
 };
 
-static_assert(TransportPolicy<Simulated> && TransportUserMulticast<Simulated> &&
+static_assert(TransportPolicy<Simulated> && TransportUserMulticast<Simulated> && TransportGroups<Simulated> &&
               TransportProbing<Simulated> && TransportWaiting<Simulated> && TransportHandlers<Simulated>);
 
 }  // namespace rtpskit

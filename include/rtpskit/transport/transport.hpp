@@ -128,6 +128,23 @@ concept TransportUserMulticast = requires(T& transport, const T& unchanged) {
   transport.join_user_multicast();
 };
 
+/// Optional. It lets the participant reach peers and endpoints that announce multicast locators alone.
+template <class T>
+concept TransportGroups = requires(const T& transport, const Locator& group) {
+  // Whether that multicast locator, which a peer has announced, is in range.
+  { transport.may_multicast(group) } -> std::same_as<bool>;
+};
+
+/// Whether it is a multicast locator that an application may choose for itself. The groups of other protocols
+/// are not, since hosts that run no DDS listen to them: 224/8 and the scope-relative 239.255.255/24 (RFC 5771
+/// and 2365), and IPv6's permanent groups (RFC 4291 §2.7).
+constexpr bool is_application_group(const Locator& group) {
+  if (!group.is_multicast() || group.port == 0) return false;
+  if (group.kind != LocatorKind::udp_v4) return (group.address[1] & 0x10U) != 0;
+  const auto& ip = group.address;
+  return ip[12] != 224 && !(ip[12] == 239 && ip[13] == 255 && ip[14] == 255);
+}
+
 /// Optional, for where multicast does not reach.
 template <class T>
 concept TransportProbing = requires(const T& transport) {
@@ -157,7 +174,7 @@ concept TransportHandlers = requires(const T& transport) {
   { transport.is_in_handler() } -> std::same_as<bool>;
 };
 
-/// How datagrams and time arrive and leave. The last four concepts are optional, and so are these members:
+/// How datagrams and time arrive and leave. The last five concepts are optional, and so are these members:
 ///
 /// - `async_retry<Value>(WaitList&, attempt, token)` makes the endpoints' `async_*` calls work. `attempt()`
 ///   returns `std::optional<Result<Value>>`, empty for "not yet". It is tried at once if nobody else waits,

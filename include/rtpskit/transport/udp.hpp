@@ -74,6 +74,7 @@ class Udp {
     return loop_->sockets().reach().select(announced, source);
   }
 
+  bool may_multicast(const Locator& group) const { return loop_->sockets().reach().may_multicast(group); }
   std::optional<Locator> user_multicast() const { return loop_->sockets().locators().user_group(); }
 
   /// Throws `std::system_error` if the system refuses, and may then be called again.
@@ -120,7 +121,7 @@ class Udp {
   std::uint32_t domain_;
 };
 
-static_assert(TransportPolicy<Udp> && TransportUserMulticast<Udp> && TransportProbing<Udp> &&
-              TransportWaiting<Udp> && TransportHandlers<Udp>);
+static_assert(TransportPolicy<Udp> && TransportUserMulticast<Udp> && TransportGroups<Udp> &&
+              TransportProbing<Udp> && TransportWaiting<Udp> && TransportHandlers<Udp>);
 
 }  // namespace rtpskit

@@ -15,7 +15,9 @@
 #include <vector>
 
 #ifdef __linux__
+#include <linux/ethtool.h>
 #include <linux/rtnetlink.h>
+#include <linux/sockios.h>
 #endif
 
 /// What the system tells of this host's interfaces, and of other hosts' names.
@@ -31,11 +33,33 @@ struct Interface {
   std::size_t mtu = 1500;
   bool loopback = false;
   bool multicast = true;
+  /// It is a Linux bridge, as are those behind which containers and virtual machines run.
+  bool bridge = false;
 
   friend bool operator==(const Interface&, const Interface&) = default;
 };
 
+/// Whether multicast over loopback reaches sockets that joined the group on another interface, as
+/// IP_MULTICAST_ALL has it by default.
+#ifdef __linux__
+inline constexpr bool shares_loopback_multicast = true;
+#else
+inline constexpr bool shares_loopback_multicast = false;
+#endif
+
 inline const char* version_name(LocatorKind kind) { return kind == LocatorKind::udp_v4 ? "IPv4" : "IPv6"; }
+
+/// `request` names the interface. This asks the socket's network namespace, which /sys need not show.
+inline bool is_bridge([[maybe_unused]] int socket, [[maybe_unused]] ifreq request) {
+#ifdef __linux__
+  ethtool_drvinfo info{};
+  info.cmd = ETHTOOL_GDRVINFO;
+  request.ifr_data = reinterpret_cast<char*>(&info);
+  return ::ioctl(socket, SIOCETHTOOL, &request) == 0 && std::strcmp(info.driver, "bridge") == 0;
+#else
+  return false;
+#endif
+}
 
 inline std::vector<Interface> list_interfaces(LocatorKind kind) {
   ifaddrs* first = nullptr;
@@ -61,6 +85,7 @@ inline std::vector<Interface> list_interfaces(LocatorKind kind) {
     added.multicast = is(IFF_MULTICAST);
     ifreq request{};
     added.name.copy(request.ifr_name, IFNAMSIZ - 1);
+    added.bridge = is_bridge(probe, request);
     if (::ioctl(probe, SIOCGIFMTU, &request) == 0) added.mtu = static_cast<std::size_t>(request.ifr_mtu);
   }
   ::close(probe);

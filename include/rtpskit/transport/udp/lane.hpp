@@ -42,6 +42,18 @@ class SendSocket {
     if (!is_set) close();
   }
 
+  /// For an IPv4 group that is sent to over loopback alone. Linux delivers that only if some socket has
+  /// joined the group there, and then also to those that joined it on another interface. This socket joins
+  /// for their sake, and receives none of it, since it has another port.
+  void open_on_loopback(const Locator& group, int buffer_size) {
+    Interface loopback;
+    loopback.address = {0, INADDR_LOOPBACK};
+    open_multicast(group.kind, loopback, buffer_size);
+    const ip_mreq membership{{htonl(static_cast<std::uint32_t>(Ip::of(group).low))},
+                             {htonl(INADDR_LOOPBACK)}};
+    if (!is_open() || !set_option(handle_, IPPROTO_IP, IP_ADD_MEMBERSHIP, membership)) close();
+  }
+
  private:
   void close() {
     if (is_open()) ::close(std::exchange(handle_, -1));

@@ -23,6 +23,8 @@ class Locators {
       const auto user_port = options.ports.user_multicast(options.domain);
       if (user_port && has_multicast()) user_group_ = group_->with_port(*user_port);
     }
+    if (const auto port = options.ports.metatraffic_multicast(options.domain); port && reach.loopback_group())
+      loopback_group_ = reach.loopback_group()->at(reach.kind(), *port);
     pattern_ = options.ports.probed({}, options.domain, std::max(least_swept_ids, ports.id));
     update();
   }
@@ -47,6 +49,7 @@ class Locators {
 
   std::uint32_t participant_id() const { return ports_.id; }
   const std::optional<Locator>& group() const { return group_; }
+  const std::optional<Locator>& loopback_group() const { return loopback_group_; }
   const std::optional<Locator>& user_group() const { return user_group_; }
   std::span<const ProbedHost> probed_hosts() const {
     return reach_.is_off() ? std::span<const ProbedHost>{} : probed_;
@@ -58,7 +61,7 @@ class Locators {
             .metatraffic_multicast = groups,
             .default_unicast = user_,
             .default_multicast = {},
-            .announce_to = groups,
+            .announce_to = loopback_group_ ? std::span{&*loopback_group_, 1} : groups,
             .self = reach_.loopback().at(reach_.kind(), ports_.user)};
   }
 
@@ -78,6 +81,7 @@ class Locators {
   const Reach& reach_;
   Ports ports_;
   std::optional<Locator> group_;
+  std::optional<Locator> loopback_group_;
   std::optional<Locator> user_group_;
   std::vector<Locator> metatraffic_;
   std::vector<Locator> user_;

@@ -31,7 +31,7 @@ struct UdpOptions {
   std::vector<std::string> networks{};
   /// Names of the interfaces to use beside loopback; all that are up if this is empty.
   std::vector<std::string> interfaces{};
-  /// For discovery and user data in subnet range.
+  /// For discovery and user data in subnet range. In localhost range, for announcements over loopback alone.
   bool multicast = true;
   /// Empty for 239.255.0.1, or with IPv6 for ff02::ffff:efff:1.
   std::string multicast_group{};

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <charconv>
+#include <rtpskit/transport/transport.hpp>
 #include <rtpskit/transport/udp/host.hpp>
 #include <rtpskit/transport/udp/options.hpp>
 #include <span>
@@ -30,6 +31,8 @@ class Reach {
     for (const std::string& text : options.networks) routed_.push_back(parse_network(text));
     const Ip group = parse_group(options.multicast_group);
     if (range == Range::subnet && options.multicast) group_ = group;
+    if (range == Range::localhost && options.multicast && !is_v6() && shares_loopback_multicast)
+      loopback_group_ = group;
     networks_ = routed_;
     for (const std::string& peer : options.peers) add_peer(peer, options.skips_bad_peers);
     loopback_only_ =
@@ -64,6 +67,9 @@ class Reach {
   /// Where the unicast sockets are bound.
   Ip bound() const { return loopback_only_ ? loopback() : Ip{}; }
   std::optional<Ip> group() const { return group_; }
+  /// In localhost range, the group to which we announce ourselves over loopback. Only that finds a program on
+  /// this host that has no port of the formula, such as Cyclone DDS by default.
+  std::optional<Ip> loopback_group() const { return loopback_group_; }
   std::size_t mtu() const { return mtu_; }
   const std::vector<Interface>& interfaces() const { return interfaces_; }
   const std::vector<Ip>& announced() const { return announced_; }
@@ -95,12 +101,19 @@ class Reach {
     return loopback_only_ ? loopback_.contains(ip) : hears(ip);
   }
 
+  /// Multicast has a TTL of 1, so it stays on the links that are in range.
+  bool may_multicast(const Locator& group) const {
+    return !multicast_.empty() && group.kind == kind_ && group.port != 0 &&
+           (Ip::of(group) == group_ || is_application_group(group));
+  }
+
   std::optional<Locator> select(std::span<const Locator> announced, const Locator& source) const {
     const Ip from = Ip::of(source);
     if (source.kind != kind_ || !hears(from)) return std::nullopt;
     const bool from_here = is_this_host(from);
     std::optional<Locator> near;
     std::optional<Locator> far;
+    std::optional<Locator> forwarded;
     for (const Locator& unscoped : announced) {
       if (!is_usable(unscoped)) continue;
       const Ip ip = Ip::of(unscoped).on(interface_to(from));
@@ -109,11 +122,15 @@ class Reach {
       // From another host, one of our own addresses means that host's loopback or bridge, not ours.
       if (is_this_host(ip) && from_here && !near)
         near = (loopback_.contains(ip) ? ip : loopback()).at(kind_, locator.port);
+      // A container may mean a port that this host forwards to it, if it names nothing better.
+      if (is_this_host(ip) && !loopback_.contains(ip) && !forwarded && is_on_bridge(from))
+        forwarded = locator;
       if (is_this_host(ip) || !may_unicast(locator)) continue;
       if (!near && !from_here && share_network(ip, from)) near = locator;
       if (!far) far = locator;
     }
-    return near ? near : far;
+    if (near) return near;
+    return far ? far : forwarded;
   }
 
  private:
@@ -197,6 +214,11 @@ class Reach {
     return found != interfaces_.end() ? found->index : 0;
   }
 
+  bool is_on_bridge(Ip ip) const {
+    return std::any_of(interfaces_.begin(), interfaces_.end(),
+                       [&](const Interface& own) { return own.bridge && own.link.contains(ip); });
+  }
+
   bool share_network(Ip one, Ip other) const {
     return std::any_of(networks_.begin(), networks_.end(), [&](const Network& network) {
       return network.contains(one) && network.contains(other);
@@ -224,6 +246,7 @@ class Reach {
   std::vector<std::string> names_;
   Network loopback_;
   std::optional<Ip> group_;
+  std::optional<Ip> loopback_group_;
   std::vector<Interface> interfaces_;
   std::vector<Interface> multicast_;
   std::vector<std::string> links_;

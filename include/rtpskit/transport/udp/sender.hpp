@@ -51,6 +51,8 @@ class Sender {
     announcers_.clear();
     for (const Interface& interface : reach_.multicast_interfaces())
       announcers_.emplace_back().open_multicast(reach_.kind(), interface, buffer_size_);
+    if (const std::optional<Locator>& group = locators_.loopback_group())
+      announcers_.emplace_back().open_on_loopback(*group, buffer_size_);
   }
 
   /// As when the process had too many files.
@@ -171,7 +173,7 @@ class Sender {
       use(lane_to(destination));
       return true;
     }
-    if (destination != locators_.user_group() || destination == locators_.group() || shared_socket_ < 0)
+    if (!reach_.may_multicast(destination) || destination == locators_.group() || shared_socket_ < 0)
       return false;
     for (const Interface& interface : reach_.multicast_interfaces()) {
       Lane& lane = lane_at(true, interface.address);
@@ -218,7 +220,7 @@ class Sender {
       lane.staged.push_back(datagram);
     });
     if (has_lane) return;
-    if (datagram.destination == locators_.group()) {
+    if (datagram.destination == locators_.group() || datagram.destination == locators_.loopback_group()) {
       send_staged();
       send_discovery(datagram);
     } else {
@@ -355,7 +357,7 @@ class Sender {
   const Locators& locators_;
   UdpCounters& counters_;
   int shared_socket_;
-  /// For the discovery group, one on each interface.
+  /// For the discovery group, one on each interface, or on loopback alone.
   std::list<SendSocket> announcers_;
   BatchSender batch_;
   int buffer_size_;

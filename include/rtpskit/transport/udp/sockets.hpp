@@ -15,10 +15,9 @@ class Sockets {
   Sockets(const asio::any_io_executor& executor, Range range, const UdpOptions& options)
       : range_{range},
         options_{options},
+        follows_interfaces_{range != Range::localhost || !options.peers.empty() || !options.networks.empty()},
         // Before the list is read, so that no change is missed.
-        watch_{range == Range::localhost && options.peers.empty() && options.networks.empty()
-                   ? nullptr
-                   : std::make_unique<InterfaceWatch>()},
+        watch_{open_watch(follows_interfaces_)},
         reach_{checked_reach(range, options)},
         channels_{Channel{executor}, Channel{executor}, Channel{executor}, Channel{executor}},
         locators_{reach_, options, open_unicast(metatraffic(), user(), reach_, options)},
@@ -40,7 +39,8 @@ class Sockets {
   Sender& sender() { return sender_; }
   const Sender& sender() const { return sender_; }
 
-  bool follows_interfaces() const { return watch_ != nullptr; }
+  /// Whether its own locators may change, so that the loop must call `follow_interfaces` from time to time.
+  bool follows_interfaces() const { return follows_interfaces_; }
 
   /// True if they have changed. It takes one system call, and allocates nothing, unless the system has news.
   bool follow_interfaces() {
@@ -137,6 +137,9 @@ class Sockets {
       multicast().fill(counters_);
       metatraffic().fill(counters_);
       if (holds_metatraffic()) {
+        // A peer on this host may send from, or announce, an address that the host has gained since our
+        // start.
+        if (!follows_interfaces_ && watch_ != nullptr) follow_interfaces();
         // Linux doubles the size that it grants, and lets one datagram pass the limit.
         const std::size_t whole_buffer = 2 * receive_buffer_size_ + 65536;
         user().drain(whole_buffer);
@@ -164,6 +167,13 @@ class Sockets {
  private:
   static constexpr std::size_t max_deliveries = 256;
   static constexpr std::size_t multicast_lead = std::size_t{256} * 1024;
+
+  static std::unique_ptr<InterfaceWatch> open_watch(bool is_required) try {
+    return std::make_unique<InterfaceWatch>();
+  } catch (const std::system_error&) {
+    if (is_required) throw;
+    return nullptr;
+  }
 
   static Reach checked_reach(Range range, const UdpOptions& options) {
     Reach reach{range, options, list_interfaces(kind_of(options))};
@@ -251,7 +261,8 @@ class Sockets {
 
   Range range_;
   UdpOptions options_;
-  /// Null where only loopback is in range.
+  bool follows_interfaces_;
+  /// Null where only loopback is in range, and a sandbox refuses it.
   std::unique_ptr<InterfaceWatch> watch_;
   Reach reach_;
   std::array<Channel, max_channels> channels_;
