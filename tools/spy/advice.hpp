@@ -27,9 +27,7 @@ inline Notes checklist(Session& session) {
   Notes notes{fmt::format("Nobody was heard in domain {}. Check:", session.node.transport().domain()),
               "- that the others are running, and in this domain (--domain, ROS_DOMAIN_ID)"};
   if (session.request.range == Range::localhost) {
-    notes.emplace_back(
-        "- the range: other hosts need --range subnet, as do programs here that seek only by multicast, "
-        "like Cyclone DDS by default");
+    notes.emplace_back("- the range: other hosts need --range subnet");
   } else {
     notes.emplace_back(
         "- that their range is not localhost (ROS_AUTOMATIC_DISCOVERY_RANGE, ROS_LOCALHOST_ONLY)");

@@ -37,6 +37,43 @@ inline std::string cure_for(Policy policy, const std::string& offered, const std
   return fmt::format(R"(have the writer offer "{}", or the reader request "{}")", requested, offered);
 }
 
+/// The locators at which an endpoint listens: its own, or else its participant's.
+struct ListeningLocators {
+  ListeningLocators(const GraphEndpoint& end, const Graph& graph)
+      : unicast{end.unicast_locators}, multicast{end.multicast_locators} {
+    if (!unicast.empty() || !multicast.empty()) return;
+    const GraphParticipant& participant = graph.participants().at(end.guid.prefix);
+    unicast = participant.default_unicast;
+    multicast = participant.default_multicast;
+  }
+
+  std::string label() const {
+    std::vector<std::string> texts = texts_of(unicast);
+    std::ranges::move(texts_of(multicast), std::back_inserter(texts));
+    return texts.empty() ? "none for UDP" : fmt::format("{}", fmt::join(texts, ", "));
+  }
+
+  LocatorView unicast;
+  LocatorView multicast;
+};
+
+/// Whether the announcements show that `sender` cannot send to `receiver`. They do so only where the sender
+/// is rtpskit, since other implementations have transports beside UDP.
+inline bool lacks_route(const GraphEndpoint& sender, const GraphEndpoint& receiver, const Graph& graph) {
+  const GraphParticipant& participant = graph.participants().at(sender.guid.prefix);
+  const ListeningLocators locators{receiver, graph};
+  if (!participant.is_rtpskit || !locators.unicast.empty()) return false;
+  bool has_route = false;
+  // A participant that announces no group of its own sends no multicast.
+  participant.metatraffic_multicast.for_each([&](const Locator& own) {
+    locators.multicast.for_each([&](const Locator& group) {
+      has_route = has_route || group.address == own.address ||
+                  (group.kind == own.kind && is_application_group(group));
+    });
+  });
+  return !has_route;
+}
+
 /// Empty if they match.
 inline std::vector<Obstacle> obstacles_of(const GraphPair& pair) {
   std::vector<Obstacle> found;
@@ -55,16 +92,32 @@ inline std::vector<Obstacle> obstacles_of(const GraphPair& pair) {
   return found;
 }
 
-inline Json json_of(const GraphPair& pair) {
+/// Those, and locators by which one end cannot reach the other.
+inline std::vector<Obstacle> obstacles_of(const GraphPair& pair, const Graph& graph) {
+  std::vector<Obstacle> found = obstacles_of(pair);
+  const bool needs_acknacks = pair.reader.qos.reliability == ReliabilityKind::reliable;
+  const bool misses_reader = lacks_route(pair.writer, pair.reader, graph);
+  if (misses_reader || (needs_acknacks && lacks_route(pair.reader, pair.writer, graph))) {
+    found.push_back({"locator", ListeningLocators{pair.writer, graph}.label(),
+                     ListeningLocators{pair.reader, graph}.label(),
+                     fmt::format("give the {} a unicast locator for UDP, or the {} multicast in subnet range",
+                                 misses_reader ? "reader" : "writer", misses_reader ? "writer" : "reader")});
+  }
+  return found;
+}
+
+inline Json json_of(const GraphPair& pair, const std::vector<Obstacle>& found) {
   Json obstacles = Json::array();
-  for (const auto& [policy, at_writer, at_reader, cure] : obstacles_of(pair))
+  for (const auto& [policy, at_writer, at_reader, cure] : found)
     obstacles.push_back({{"policy", policy}, {"writer", at_writer}, {"reader", at_reader}, {"cure", cure}});
   return {{"topic", pair.writer.topic_name},
           {"writer", to_string(pair.writer.guid)},
           {"reader", to_string(pair.reader.guid)},
-          {"matches", pair.matches()},
+          {"matches", found.empty()},
           {"obstacles", obstacles}};
 }
+
+inline Json json_of(const GraphPair& pair) { return json_of(pair, obstacles_of(pair)); }
 
 /// Another spy has a reader for each kind of writer, which need not fit the other kinds. That is no fault.
 inline Graph without_spies(Graph graph) {

@@ -15,8 +15,8 @@ struct Findings {
       std::ranges::move(graph.pairs_on(topic), std::back_inserter(pairs));
     }
     // What is wrong comes last, where a terminal leaves it in sight.
-    std::ranges::stable_partition(pairs, &GraphPair::matches);
-    matching = static_cast<std::size_t>(std::ranges::count_if(pairs, &GraphPair::matches));
+    const auto can_talk = [&](const GraphPair& pair) { return obstacles_of(pair, graph).empty(); };
+    matching = pairs.size() - std::ranges::stable_partition(pairs, can_talk).size();
   }
 
   bool is_absent() const { return writers.empty() && readers.empty(); }
@@ -47,10 +47,11 @@ inline void print_findings(const Findings& findings, const Graph& graph, const R
                            participant_label(graph.participants().at(end.guid.prefix))));
   };
   for (const GraphPair& pair : findings.pairs) {
-    print_line(pair.matches() ? "match" : "NO MATCH");
+    const std::vector<Obstacle> obstacles = obstacles_of(pair, graph);
+    print_line(obstacles.empty() ? "match" : "NO MATCH");
     print_end(pair.writer);
     print_end(pair.reader);
-    for (const auto& [policy, at_writer, at_reader, cure] : obstacles_of(pair)) {
+    for (const auto& [policy, at_writer, at_reader, cure] : obstacles) {
       print_line(fmt::format("  {} is {} at the writer but {} at the reader", policy, at_writer, at_reader));
       print_line("    to mend it, " + cure);
     }
@@ -66,18 +67,34 @@ inline void print_findings(const Findings& findings, const Graph& graph, const R
   }
 }
 
+/// For those of `ends` that the spy itself could not send to.
+inline Notes range_notes(Session& session, const std::vector<GraphEndpoint>& ends, const Graph& graph) {
+  Notes notes;
+  for (const GraphEndpoint& end : ends) {
+    if (!session.node.discovery().is_unreachable(end)) continue;
+    notes.push_back(fmt::format(
+        "The {} {} announces no locator in range ({}), so a program with the spy's range may not reach it.",
+        role_of(end), to_string(end.guid), ListeningLocators{end, graph}.label()));
+  }
+  return notes;
+}
+
 inline int why(Session& session) {
   const std::string& asked = session.request.topic;
   const Graph graph = without_spies(session.survey());
   const Findings findings{asked, graph};
   Notes notes = findings.pairs.empty() ? topic_notes(session.request, graph, findings.lacking()) : Notes{};
+  for (const auto* ends : {&findings.writers, &findings.readers})
+    std::ranges::move(range_notes(session, *ends, graph), std::back_inserter(notes));
   std::ranges::move(network_notes(session, graph), std::back_inserter(notes));
   if (session.request.json) {
+    Json pairs = Json::array();
+    for (const GraphPair& pair : findings.pairs) pairs.push_back(json_of(pair, obstacles_of(pair, graph)));
     print_json({{"topic", asked},
                 {"ok", findings.is_well()},
                 {"writers", json_of(findings.writers)},
                 {"readers", json_of(findings.readers)},
-                {"pairs", json_of(findings.pairs)},
+                {"pairs", pairs},
                 {"near_topics", topics_near(asked, graph)},
                 {"notes", notes}});
   } else {
