@@ -9,6 +9,7 @@ from harness.network import LINK
 from harness.pairing import OTHERS, US
 from harness.peer import Peer, wait_matched, write_until_received
 from harness.process import poll_until
+from harness.spy import Spy
 
 ALL = [US, *OTHERS]
 GROUPS = {US: "ff05::77", "cyclone": "ff02::ffff:efff:1", "fastdds": "ff1e::ffff:efff:1"}
@@ -58,6 +59,75 @@ def test_without_multicast_one_side_knowing_the_other_is_enough(network, vendor,
     talk = Talk(ours, theirs).check()
     time.sleep(5)
     assert not talk.check().losses()
+
+
+@pytest.mark.parametrize("first", ["we", "they"])
+@pytest.mark.parametrize("vendor, options", [
+    ("cyclone", {}), ("cyclone", {"peer": "localhost"}), ("fastdds", {}), ("fastdds", {"peer": "none"})],
+    ids=["cyclone-default", "cyclone-ros-localhost", "fastdds-default", "fastdds-ros-localhost"])
+def test_localhost_range_with_a_peer_that_names_no_interface(bare_network, vendor, options, first):
+    """ROS 2 keeps to its host by turning multicast off and seeking localhost. Cyclone still sends from the
+    host's real address, and by default it has none of the formula's ports."""
+    a = bare_network.a
+    # Whatever has no vendor id is ours.
+    a.run("nft", f"""
+        add chain ip link out {{ type filter hook postrouting priority 0; }}
+        add rule ip link out oifname {LINK} meta l4proto udp @th,112,16 0 counter name dropped""")
+    ours = Peer(US, a, loopback=True) if first == "we" else None
+    theirs = [Peer(vendor, a, **options) for _ in range(2)]
+    ours = ours or Peer(US, a, loopback=True)
+    # The second is not reached by chance, as it would be by unicast to the port that they share.
+    wait_matched(ours.writer(), theirs[1].reader())
+    assert not Talk(ours, theirs[0]).check().losses()
+    assert a.dropped() == 0, "a datagram of ours left the host"
+
+
+@pytest.mark.parametrize("vendor", OTHERS)
+def test_localhost_range_with_a_peer_on_an_address_that_came_later(bare_network, vendor):
+    ours = Peer(US, bare_network.a, loopback=True)
+    bare_network.a.move("10.77.0.11")
+    Talk(ours, Peer(vendor, bare_network.a)).check()
+
+
+@pytest.mark.parametrize("traffic, group", [
+    ("data", "239.255.0.1"), ("data", "239.1.2.3"), ("all", "239.1.2.3")])
+def test_a_peer_with_only_multicast_locators(network, traffic, group):
+    Talk(Peer(US, network.a), Peer("fastdds", network.b, only_multicast=traffic, group=group)).check()
+
+
+def test_a_multicast_locator_out_of_range_is_explained(bare_network):
+    a = bare_network.a
+    Peer("fastdds", a, only_multicast="data", group="239.255.0.1").reader(best_effort=True)
+    wait_matched(Peer(US, a, loopback=True).writer(), Peer(US, a).writer())
+    wide, narrow = (Spy(a, "why", "samples", reach=name) for name in ("subnet", "localhost"))
+    for text in wide.text(status=1), narrow.text(status=1):
+        assert "but 239.255.0.1:7401 at the reader" in text
+        assert "1 of 2 pairs can talk" in text
+    assert "no locator in range (239.255.0.1:7401)" in narrow.text(status=1)
+    assert "no locator in range" not in wide.text(status=1)
+
+
+def test_a_container_that_announces_the_ports_that_its_host_forwards(bare_network):
+    host, container = bare_network.hosts
+    host.run("ip", "-batch", "-", stdin=f"""
+        link add docker0 type bridge
+        link add veth0 master docker0 up type veth peer name eth0 netns {container.pid}
+        address add 172.17.0.1/16 dev docker0
+        link set docker0 up""")
+    container.run("ip", "-batch", "-", stdin=f"""
+        address flush dev {LINK}
+        address add 172.17.0.2/16 dev eth0
+        link set eth0 up
+        route replace default via 172.17.0.1""")
+    poll_until(lambda: host.is_up("docker0") and container.is_up("eth0"), "the bridge")
+    # Nothing reaches the container but through the published ports.
+    host.run("nft", f"""
+        add chain ip link publish {{ type nat hook output priority -100; }}
+        add rule ip link publish ip daddr {host.address} udp dport 7450-7451 dnat to 172.17.0.2
+        add chain ip link out {{ type filter hook postrouting priority 0; }}
+        add rule ip link out oifname docker0 meta l4proto udp ct status ! dnat drop""")
+    ours = Peer(US, host)
+    Talk(ours, Peer("fastdds", container, peer=host.address, published_at=host.address)).check()
 
 
 @pytest.mark.parametrize("addresses", ["unique-local", "link-local"])
