@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/discovery/config.hpp>
+#include <rtpskit/discovery/duration_transcoder.hpp>
 #include <rtpskit/discovery/locator_selector.hpp>
 #include <rtpskit/discovery/matcher.hpp>
 #include <rtpskit/discovery/resynchronization.hpp>
@@ -78,8 +79,9 @@ class Sedp {
                 Resynchronized{&matcher, topic.describes_writers}} {
     WriterHost{writer_}.cache().keep_disposed(max_kept_disposals);
     if constexpr (announces_fallbacks) {
-      if (topic.describes_writers) WriterHost{writer_}.machine().add(fallback_.emplace(matcher.known()));
+      if (topic.describes_writers) durations_->set_source(fallback_.emplace(matcher.known()));
     }
+    if constexpr (is_hosted) WriterHost{writer_}.machine().add(*durations_);
     reader_.on_sample(
         [this](const EndpointData& data, const SampleInfo& sample) { on_announcement(data, sample); });
     reader_.on_instance_end([this](const EndpointData& key, const SampleInfo& sample) {
@@ -242,6 +244,8 @@ class Sedp {
   [[no_unique_address]] std::conditional_t<announces_fallbacks, std::optional<FallbackAnnouncer>,
                                            std::tuple<>>
       fallback_;
+  [[no_unique_address]] detail::HostOnly<detail::DurationTranscoder<WriterStorage, announcement_bytes>>
+      durations_;
   AnnouncementWriter writer_;
   AnnouncementReader reader_;
 };
