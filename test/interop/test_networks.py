@@ -82,6 +82,14 @@ def test_localhost_range_with_a_peer_that_names_no_interface(bare_network, vendo
     assert a.dropped() == 0, "a datagram of ours left the host"
 
 
+def test_localhost_range_with_a_peer_that_ignores_loopback(bare_network):
+    """Cyclone DDS 11 ignores announcements that arrive on an interface which it does not use."""
+    a = bare_network.a
+    ours = Peer(US, a, loopback=True)
+    a.run("nft", "add rule ip link in ip daddr { 127.0.0.1, 239.255.0.1 } udp dport != 7410-7411 drop")
+    Talk(ours, Peer("cyclone", a)).check()
+
+
 @pytest.mark.parametrize("vendor", OTHERS)
 def test_localhost_range_with_a_peer_on_an_address_that_came_later(bare_network, vendor):
     ours = Peer(US, bare_network.a, loopback=True)

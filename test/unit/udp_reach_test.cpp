@@ -49,16 +49,28 @@ std::optional<Locator> pick(const udp::Reach& rule, const std::vector<Locator>& 
 
 }  // namespace
 
-TEST_CASE("localhost range is loopback alone") {
+TEST_CASE("localhost range is this host alone") {
   const auto rule = reach(Range::localhost);
   CHECK(rule.loopback_only());
   CHECK(rule.announced() == std::vector<udp::Ip>{ip(0x7f000001)});
   CHECK(rule.multicast_interfaces().empty());
   CHECK(rule.mtu() == 1500);
   CHECK(rule.may_unicast(at(loopback_address)));
-  CHECK(!rule.may_unicast(at({10, 0, 0, 1})));
+  CHECK(rule.may_unicast(at({10, 0, 0, 1})));
   CHECK(!rule.may_unicast(at({10, 0, 0, 2})));
   CHECK(!rule.hears(ip(0x0a000002)));
+}
+
+TEST_CASE("localhost range seeks programs at each address of this host, and at no other") {
+  auto rule = reach(Range::localhost);
+  udp::Locators locators{rule, {}, {0, 7410, 7411}};
+  rule.set_interfaces({interface("lo", 1, loopback_address, 8), interface("eth0", 2, {10, 0, 0, 7}, 24)});
+  locators.update();
+  const Locator real = Locator::udp_v4({10, 0, 0, 7}, 7410);
+  REQUIRE(locators.probed_hosts().size() == 2);
+  CHECK(locators.probed_hosts()[1].first == real);
+  CHECK(is_among(real.with_port(7400), locators.list().announce_to) == udp::shares_loopback_multicast);
+  CHECK(!rule.may_unicast(at({10, 0, 0, 1})));
 }
 
 TEST_CASE("subnet range adds the links, and announces real addresses only") {
@@ -134,7 +146,7 @@ TEST_CASE("this host's addresses count only from this host") {
   CHECK(pick(subnet, {at(loopback_address)}, {10, 0, 0, 1}) == at(loopback_address));
   const auto localhost = reach(Range::localhost);
   CHECK(pick(localhost, {at({10, 0, 0, 1})}, loopback_address) == at(loopback_address));
-  CHECK(pick(localhost, {at({10, 0, 0, 1})}, {10, 0, 0, 1}) == at(loopback_address));
+  CHECK(pick(localhost, {at({10, 0, 0, 1})}, {10, 0, 0, 1}) == at({10, 0, 0, 1}));
   CHECK(!pick(localhost, {at({10, 0, 0, 2})}, loopback_address));
 }
 
@@ -202,10 +214,13 @@ TEST_CASE("a listed address of our own is probed once another host may have it")
   const UdpOptions options{.peers = {"10.0.0.1", "10.0.0.7"}};
   auto rule = reach(Range::localhost, options);
   udp::Locators locators{rule, options, {0, 7410, 7411}};
-  CHECK(locators.probed_hosts().size() == 2);
+  const auto other_hosts = [&] {
+    return std::ranges::count(locators.probed_hosts(), false, &ProbedHost::is_own);
+  };
+  CHECK(other_hosts() == 1);
   rule.set_interfaces({interface("lo", 1, loopback_address, 8), interface("eth0", 2, {10, 0, 0, 7}, 24)});
   locators.update();
-  REQUIRE(locators.probed_hosts().size() == 2);
+  REQUIRE(other_hosts() == 1);
   CHECK(locators.probed_hosts()[1].first == Locator::udp_v4({10, 0, 0, 1}, 7410));
   CHECK(rule.may_unicast(at({10, 0, 0, 1})));
 }

@@ -17,7 +17,7 @@ TEST_CASE_METHOD(UdpPair, "UDP takes the first id of which both ports are free")
   const udp::Socket squatter{io, asio_endpoint(Locator::udp_v4(loopback_address, b.user().port + 2))};
   const Udp third{io, Range::localhost, options};
   CHECK(third.participant_id() == 3);
-  CHECK(first_announced_to(third).size() == 31 + (udp::shares_loopback_multicast ? 1 : 0));
+  CHECK(std::ranges::count(first_announced_to(third), loopback_address, &Locator::ip_v4) == 31);
   CHECK(third.locators().metatraffic_multicast.empty());
   for (const int handle : third.native_handles()) {
     udp::SocketAddress bound;

@@ -36,7 +36,7 @@ class LocatorSelector {
   }
 
   /// The locator by which the transport reaches that port of the host that sends from `source`. Its address
-  /// may differ: in localhost range, this host's real address is reached over loopback.
+  /// may differ, as where loopback is the only way to this host.
   std::optional<Locator> route_to(const Locator& source, std::uint16_t port) const {
     const Locator host = source.with_port(port);
     return transport_.select({&host, 1}, host);

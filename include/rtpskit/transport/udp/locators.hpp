@@ -45,6 +45,15 @@ class Locators {
     }
     probed_.front().is_own = true;
     probed_.front().has_multicast = has_multicast();
+    on_this_host_.clear();
+    if (loopback_group_) on_this_host_.push_back(*loopback_group_);
+    for (const Ip ip : reach_.aliases()) {
+      ProbedHost alias = probed_.front();
+      alias.first = ip.at(reach_.kind(), pattern_.first.port);
+      probed_.push_back(alias);
+      // Cyclone DDS 11 ignores the group on loopback. Of the programs that share its port, this reaches one.
+      if (loopback_group_) on_this_host_.push_back(alias.first.with_port(loopback_group_->port));
+    }
   }
 
   std::uint32_t participant_id() const { return ports_.id; }
@@ -61,13 +70,14 @@ class Locators {
             .metatraffic_multicast = groups,
             .default_unicast = user_,
             .default_multicast = {},
-            .announce_to = loopback_group_ ? std::span{&*loopback_group_, 1} : groups,
+            .announce_to = loopback_group_ ? std::span<const Locator>{on_this_host_} : groups,
             .self = reach_.loopback().at(reach_.kind(), ports_.user)};
   }
 
   /// Whether datagrams go there even if nobody listens.
   bool is_announced_to(const Locator& destination) const {
-    return destination == group_ || std::any_of(probed_.begin(), probed_.end(), [&](const ProbedHost& host) {
+    return destination == group_ || is_among(destination, on_this_host_) ||
+           std::any_of(probed_.begin(), probed_.end(), [&](const ProbedHost& host) {
              return host.first.address == destination.address && host.id_at(destination.port);
            });
   }
@@ -85,6 +95,8 @@ class Locators {
   std::optional<Locator> user_group_;
   std::vector<Locator> metatraffic_;
   std::vector<Locator> user_;
+  /// In localhost range, the ways to the port of the discovery group.
+  std::vector<Locator> on_this_host_;
   /// What all have in common.
   ProbedHost pattern_;
   std::vector<ProbedHost> probed_;

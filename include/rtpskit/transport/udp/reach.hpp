@@ -47,11 +47,15 @@ class Reach {
     announced_.clear();
     multicast_.clear();
     links_.clear();
+    aliases_.clear();
     mtu_ = 1500;
     is_cut_ = false;
     for (const Interface& interface : interfaces_) {
       const bool chosen =
           names_.empty() || std::find(names_.begin(), names_.end(), interface.name) != names_.end();
+      if (range_ == Range::localhost && !is_v6() && chosen && !interface.loopback &&
+          aliases_.size() < max_announced)
+        aliases_.push_back(interface.address);
       if (!interface.loopback && (loopback_only_ || !chosen)) continue;
       mtu_ = std::min(mtu_, interface.mtu);
       if (!interface.loopback) use(interface);
@@ -79,6 +83,10 @@ class Reach {
   const std::vector<std::string>& skipped() const { return skipped_; }
   /// Loopback comes first. Others may be this host too.
   const std::vector<Ip>& probed_hosts() const { return probed_; }
+  /// In localhost range over IPv4, this host's real addresses. What is sent to them also goes over loopback,
+  /// but counts as received on their interfaces. Cyclone DDS 11 ignores announcements from any but the one it
+  /// uses.
+  const std::vector<Ip>& aliases() const { return aliases_; }
   const std::vector<Interface>& multicast_interfaces() const { return multicast_; }
   /// The names of the interfaces whose networks are in range.
   const std::vector<std::string>& links() const { return links_; }
@@ -98,7 +106,8 @@ class Reach {
   bool may_unicast(const Locator& destination) const {
     if (!is_usable(destination)) return false;
     const Ip ip = Ip::of(destination);
-    return loopback_only_ ? loopback_.contains(ip) : hears(ip);
+    if (!loopback_only_) return hears(ip);
+    return loopback_.contains(ip) || std::find(aliases_.begin(), aliases_.end(), ip) != aliases_.end();
   }
 
   /// Multicast has a TTL of 1, so it stays on the links that are in range.
@@ -255,6 +264,7 @@ class Reach {
   std::vector<Network> networks_;
   std::vector<Ip> announced_;
   std::vector<Ip> probed_;
+  std::vector<Ip> aliases_;
   std::vector<std::string> skipped_;
   std::size_t mtu_ = 1500;
   bool is_cut_ = false;

@@ -136,10 +136,8 @@ class Sockets {
     if (!holds_metatraffic()) {
       multicast().fill(counters_);
       metatraffic().fill(counters_);
+      if (!follows_interfaces_) follow_own_addresses();
       if (holds_metatraffic()) {
-        // A peer on this host may send from, or announce, an address that the host has gained since our
-        // start.
-        if (!follows_interfaces_ && watch_ != nullptr) follow_interfaces();
         // Linux doubles the size that it grants, and lets one datagram pass the limit.
         const std::size_t whole_buffer = 2 * receive_buffer_size_ + 65536;
         user().drain(whole_buffer);
@@ -186,6 +184,14 @@ class Sockets {
   Channel& multicast() { return channels_[2]; }
   Channel& user_multicast() { return channels_[3]; }
   bool holds_metatraffic() { return !metatraffic().inbox.empty() || !multicast().inbox.empty(); }
+
+  /// A peer on this host may use an address that the host has gained since our start. Our own locators stay
+  /// as they are, so the loop does not wake for this.
+  void follow_own_addresses() {
+    if (watch_ == nullptr || (!holds_metatraffic() && coarse_now() < next_look_)) return;
+    next_look_ = coarse_now() + std::chrono::milliseconds{250};
+    follow_interfaces();
+  }
 
   void add_channel() {
     handles_[handle_count_++] = handles_[channel_count_];
@@ -270,6 +276,7 @@ class Sockets {
   UdpCounters counters_;
   Sender sender_;
   std::array<int, max_handles> handles_{};
+  Instant next_look_ = long_ago;
   std::uint64_t receive_calls_ = 0;
   std::uint8_t handle_count_ = 0;
   std::uint8_t channel_count_ = 0;
