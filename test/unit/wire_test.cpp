@@ -127,6 +127,14 @@ TEST_CASE("any other invalid submessage is skipped and reported, and the rest of
   CHECK(parse(marker + invalid + marker) == "HB(9..9)? HB(9..9)? fault");
 }
 
+TEST_CASE("an INFO_REPLY that counts more locators than it has leaves none") {
+  const Bytes bytes =
+      unhex(header + "0f011c00 ffffffff 01000000 50000000 0000000000000000000000000a000002" + marker);
+  wire::MessageReceiver receiver{bytes};
+  REQUIRE(receiver.next() != nullptr);
+  CHECK(receiver.state().reply.unicast() == Locator{});
+}
+
 TEST_CASE("a submessage with a flaw is read if its meaning is certain") {
   const std::string sample = "00010000 2a000000";
   const std::string numbers = "00000000 01000000 00000000 03000000 01000000";

@@ -10,11 +10,12 @@ class ReplyLocators {
  public:
   ReplyLocators() = default;
 
-  /// Checks its length.
+  /// Checks its length, and holds no locators if that is wrong.
   ReplyLocators(FieldReader& in, bool is_ip4, bool has_multicast)
       : lists_{in}, is_ip4_{is_ip4}, has_multicast_{has_multicast} {
     skip_list(in);
     if (has_multicast) skip_list(in);
+    if (!in.ok()) lists_ = {};
   }
 
   /// The first usable one of each list, if any.
