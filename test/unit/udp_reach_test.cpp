@@ -1,3 +1,4 @@
+#include <rtpskit/discovery/locator_selector.hpp>
 #include <rtpskit/transport/udp/locators.hpp>
 #include "catch.hpp"
 
@@ -162,6 +163,29 @@ TEST_CASE("a host behind a bridge may name a port of this host, as its last reso
   CHECK(pick(rule, {at({10, 0, 0, 1}), at({172, 17, 0, 3})}, container) == at({172, 17, 0, 3}));
   CHECK(!pick(rule, {at(loopback_address)}, container));
   CHECK(!pick(rule, {at({10, 0, 0, 1}), at({172, 17, 0, 1})}, {10, 0, 0, 2}));
+}
+
+TEST_CASE("a host that is behind no bridge may name a port of this one only if every locator is believed") {
+  const struct {
+    std::optional<Locator> select(std::span<const Locator> announced, const Locator& source) const {
+      return rule.select(announced, source);
+    }
+    TransportLocators locators() const { return own.list(); }
+
+    udp::Reach rule = reach(Range::subnet);
+    udp::Locators own{rule, {}, {0, 7410, 7411}};
+  } transport;
+  const Locator source = at({172, 17, 0, 2});
+  const Locator published = Locator::udp_v4({10, 0, 0, 1}, 17411);
+  const Locator loopback = at(loopback_address);
+  DiscoveryLimits limits;
+  const LocatorSelector<decltype(transport), false> selector{transport, limits};
+  CHECK(!selector.select(LocatorView{{&published, 1}}, {}, source));
+  CHECK(selector.vouched(published, source) == source.with_port(published.port));
+  limits.amplification = unlimited;
+  CHECK(selector.select(LocatorView{{&published, 1}}, {}, source) == published);
+  CHECK(selector.vouched(published, source) == published);
+  CHECK(!selector.select(LocatorView{{&loopback, 1}}, {}, source));
 }
 
 TEST_CASE("the groups of applications are in subnet range, and those of other protocols are not") {

@@ -142,7 +142,8 @@ constexpr bool is_application_group(const Locator& group) {
   if (!group.is_multicast() || group.port == 0) return false;
   if (group.kind != LocatorKind::udp_v4) return (group.address[1] & 0x10U) != 0;
   const auto& ip = group.address;
-  return ip[12] != 224 && !(ip[12] == 239 && ip[13] == 255 && ip[14] == 255);
+  const bool is_scope_relative = ip[12] == 239 && ip[13] == 255 && ip[14] == 255;
+  return ip[12] != 224 && !is_scope_relative;
 }
 
 /// Optional, for where multicast does not reach.
