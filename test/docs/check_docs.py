@@ -2,6 +2,7 @@
 
 Each paragraph of a C++ sample must stand in one source that the tests compile, but for layout and comments.
 The README's samples are examples/hello.cpp and hello_threads.cpp exactly. Every link must lead somewhere.
+Each vendor quirk must name a test that exists.
 """
 
 import re
@@ -32,7 +33,19 @@ def anchors_in(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
+def quirks_without_tests():
+    tests = "".join(path.read_text() for pattern in ("*_test.cpp", "test_*.py")
+                    for path in (ROOT / "test").rglob(pattern))
+    header = (ROOT / "include/rtpskit/core/vendor_quirks.hpp").read_text()
+    members = header.split("struct VendorQuirks {")[1].split("};")[0]
+    for comment, name in re.findall(r"((?:  ///.*\n)*)  \w[\w:]* (\w+).*;", members):
+        named = re.search(r'Test: "(.*)"', " ".join(comment.replace("///", "").split()))
+        if not named or not (f'"{named[1]}"' in tests or f"def {named[1]}(" in tests):
+            yield f"vendor_quirks.hpp: {name} names no test that exists"
+
+
 def problems():
+    yield from quirks_without_tests()
     sources = [bare(path.read_text()) for path in SOURCES]
     for index, program in enumerate(["examples/hello.cpp", "examples/hello_threads.cpp"]):
         if samples_in(PAGES[0])[index] != (ROOT / program).read_text():

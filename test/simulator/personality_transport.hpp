@@ -86,6 +86,8 @@ class PersonalityTransport : public rtpskit::Simulated, rtpskit::TransportClient
     rtpskit::wire::FieldWriter value{parameter.subspan(4)};
     if (id == ParameterId::protocol_version) value.version(as_.version);
     if (id == ParameterId::vendor_id) value.vendor_id(as_.vendor);
+    if (id == ParameterId::default_unicast_locator && as_.has_dummy_default_locator)
+      value.locator(rtpskit::Locator::udp_v4({127, 0, 0, 1}, 12345));
     if (id == ParameterId::property_list) {
       rtpskit::wire::FieldWriter{parameter}.u16(static_cast<std::uint16_t>(
           as_.product_version != 0 ? ParameterId::product_version : ParameterId::pad));

@@ -206,6 +206,7 @@ std::unique_ptr<Any> make_endpoint(Base& participant, const EndpointPlan& plan, 
 Departure departure_of(rtpskit::LossReason reason) {
   if (reason == rtpskit::LossReason::lease_expired) return Departure::lease_expired;
   if (reason == rtpskit::LossReason::stopped_answering) return Departure::stopped_answering;
+  if (reason == rtpskit::LossReason::restarted) return Departure::restarted;
   return reason == rtpskit::LossReason::said_farewell ? Departure::said_farewell : Departure::displaced;
 }
 

@@ -24,7 +24,7 @@ struct Sample {
 };
 
 enum class Act : std::uint8_t { write, dispose, unregister };
-enum class Departure : std::uint8_t { lease_expired, said_farewell, displaced, stopped_answering };
+enum class Departure : std::uint8_t { lease_expired, said_farewell, displaced, stopped_answering, restarted };
 
 struct Delivery {
   const Sample& sample;

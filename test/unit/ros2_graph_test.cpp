@@ -1,11 +1,11 @@
 #include <deque>
 #include <rtpskit/qos/text.hpp>
 #include "ros2_types.hpp"
+#include "scripted_participant.hpp"
 
 namespace {
 
 using Lines = std::vector<std::string>;
-using Bytes = std::vector<std::uint8_t>;
 using TextPublisher = ros2::Publisher<Text, ros2::DefaultQos<>, Simulated>;
 using TextSubscription = ros2::Subscription<Text, ros2::DefaultQos<>, Simulated>;
 using RawGraphWriter = Writer<Raw<>, KeepLast<1, TransientLocal>, Reliable, Simulated>;
@@ -274,4 +274,21 @@ TEST_CASE("a publisher can wait for a subscription, and for its acknowledgement"
   REQUIRE(publisher.publish({"hello"}));
   REQUIRE(publisher.wait_acknowledged(1s));
   CHECK(subscription.take());
+}
+
+TEST_CASE("only rtpskit is sent the graph message of a later distribution than its own") {
+  const Personality as = GENERATE(personality::rtpskit, personality::fast_dds_2);
+  SimulatedNetwork network;
+  ScriptedParticipant humble{network, as};
+  humble.announcement.add(wire::ParameterId::user_data,
+                          [](wire::FieldWriter& out) { out.string("enclave=/;"); });
+  ros2::Context<Simulated> context{Simulated{network}, ros2::Distro::jazzy};
+  humble.announce();
+  humble.announce(humble.endpoint(EntityKind::reader_no_key, ros2::graph_topic, ros2::graph_type));
+  const ros2::Node node{context, "n"};
+  network.run_for(1s);
+  const bool was_sent = std::ranges::any_of(humble.sent, [](const ScriptedParticipant::Sent& one) {
+    return !one.payload.empty() && !is_builtin(one.submessage.route.writer);
+  });
+  CHECK(was_sent == as.is_rtpskit);
 }

@@ -44,6 +44,11 @@ NumberSet<Number> set_of(std::uint64_t base, std::initializer_list<std::uint64_t
   return set;
 }
 
+/// The row that discovery would choose.
+inline const VendorQuirks& quirks_of(const Personality& as) {
+  return as.is_rtpskit ? quirks::own : quirks::of(as.vendor, as.version, as.product_version);
+}
+
 /// One participant without discovery, and a peer whose part the test plays. Every step returns what the
 /// participant sent, on a network with no delay.
 class Script {
@@ -87,7 +92,7 @@ class Script {
     remote_ = make_entity_id(other.key, writes ? EntityKind::reader_with_key : EntityKind::writer_with_key);
     route_ = writes ? wire::Route{remote_, local.guid().entity} : wire::Route{local.guid().entity, remote_};
     as_ = other.as;
-    peer_.quirks = as_.is_rtpskit ? &quirks::own : &quirks::of(as_.vendor, as_.version, as_.product_version);
+    peer_.quirks = &quirks_of(as_);
     const EndpointData undescribed;
     node.dispatcher().match(
         local, {&peer_, &locator_, remote_, other.reliable, other.durable, other.expects_inline_qos},

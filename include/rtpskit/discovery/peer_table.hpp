@@ -15,7 +15,7 @@ enum class LossReason : std::uint8_t {
   displaced,
   /// Its announcements still come, but for longer than a lease it has not answered what was sent to it alone.
   stopped_answering,
-  /// It has started anew under the same GUID, and is discovered again.
+  /// It has started anew, under the same GUID or at the same locator, and is discovered again.
   restarted,
 };
 

@@ -151,6 +151,11 @@ class Sedp {
            (reader == nullptr || WriterHost{writer_}.machine().acknowledged_by(*reader) == writer_.last());
   }
 
+  bool is_established_with(const RemoteParticipant& peer) {
+    const Proxy* reader = participant_.dispatcher().router().find(writer_, {peer.prefix, topic_.reader});
+    return reader != nullptr && reader->established;
+  }
+
   /// Whether that peer has acknowledged all our announcements since it may have forgotten them.
   bool is_acknowledged_by(const RemoteParticipant& peer) {
     const Proxy* reader = participant_.dispatcher().router().find(writer_, {peer.prefix, topic_.reader});

@@ -105,7 +105,10 @@ class SimpleDiscovery final : public Matchmaker {
   }
 
   void heard(bool answers) override { spdp_.heard(answers); }
-  void heard_acknack() override {
+  void heard_acknack(const wire::AckNack& acknack) override {
+    if (acknack.missing.base().value == 0) check_for_reboot(dispatcher_.arrival().state.source_prefix);
+    // Any other was drawn by a HEARTBEAT of ours, so its sender hears us.
+    if (acknack.is_preemptive()) return;
     if constexpr (is_hosted) {
       if (*has_unconfirmed_peers_) dispatcher_.run_matchmaker_at(long_ago);
     }
@@ -113,6 +116,25 @@ class SimpleDiscovery final : public Matchmaker {
       if (RemoteParticipant* peer = peers_.find(dispatcher_.arrival().state.source_prefix))
         spdp_.note_proof(*peer);
     }
+  }
+
+  /// That participant has just found us, which it had done before if it has answered our SEDP writers.
+  void check_for_reboot(const GuidPrefix& participant) {
+    const RemoteParticipant* peer = peers_.find(participant);
+    if (peer != nullptr && peer->quirks->has_fixed_guid && dispatcher_.may_discover() &&
+        publications_.is_established_with(*peer) && subscriptions_.is_established_with(*peer))
+      on_restart(participant);
+  }
+
+  /// Whatever is sent to an earlier life at the same locator would reach this one too.
+  void remove_earlier_life_of(const RemoteParticipant& peer) {
+    RemoteParticipant* earlier = peers_.alive().find_if([&](const RemoteParticipant& other) {
+      return &other != &peer && other.quirks == peer.quirks && other.metatraffic == peer.metatraffic;
+    });
+    if (earlier == nullptr) return;
+    // A late datagram of the earlier life must not displace the present one in turn.
+    peers_.note_farewell(earlier->prefix, dispatcher_.recent_time());
+    on_left(*earlier, LossReason::restarted);
   }
 
   /// It stays known, since its next announcement may be far off.
@@ -272,6 +294,7 @@ class SimpleDiscovery final : public Matchmaker {
   bool has_match_with(const RemoteParticipant& peer) const { return matcher_.has_match_with(peer); }
 
   void on_answered(RemoteParticipant& peer) {
+    if (peer.quirks->ignores_info_dst) remove_earlier_life_of(peer);
     peer.has_answered = true;
     on_changed(peer);
     publications_.connect(peer);

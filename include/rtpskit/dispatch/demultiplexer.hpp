@@ -10,7 +10,7 @@ struct TrafficCounters {
   std::uint32_t datagrams_received = 0;
   /// Not RTPS, or of another major version.
   std::uint32_t foreign_datagrams = 0;
-  /// Cut short at a submessage that was truncated or invalid.
+  /// With a submessage that was truncated or invalid.
   std::uint32_t malformed_datagrams = 0;
   /// Dropped because 4 MiB of others were still waiting for the user's callbacks.
   std::uint32_t backlog_overflows = 0;
@@ -105,8 +105,8 @@ class Demultiplexer {
   /// The time that an answer has waited in this host is no part of its round trip.
   void route_to_writer(const wire::Submessage& submessage, const Arrival& arrival) {
     const auto* acknack = submessage.as<wire::AckNack>();
-    if (registry_.matchmaker() != nullptr && acknack != nullptr && !acknack->is_preemptive())
-      registry_.matchmaker()->heard_acknack();
+    if (registry_.matchmaker() != nullptr && acknack != nullptr)
+      registry_.matchmaker()->heard_acknack(*acknack);
     registry_.router().route_to_writer(submessage, arrival.state.source_prefix,
                                        std::min(arrival.datagram.arrived, registry_.recent_time()));
     registry_.report();

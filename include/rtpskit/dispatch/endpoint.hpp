@@ -165,8 +165,8 @@ class Matchmaker {
   /// The dispatcher's `arrival` shows that its sender is alive. It `answers` if it is for us and is more than
   /// an announcement; then this comes before that is routed.
   virtual void heard(bool answers) = 0;
-  /// The `arrival` has an ACKNACK that a HEARTBEAT of ours has drawn, so its sender hears us.
-  virtual void heard_acknack() = 0;
+  /// The `arrival` has this ACKNACK, which is yet to be routed.
+  virtual void heard_acknack(const wire::AckNack& acknack) = 0;
   /// That participant has rebooted under its GUID, and remembers no match.
   virtual void on_restart(const GuidPrefix& participant) = 0;
   /// Does what is due, and returns when to call again.

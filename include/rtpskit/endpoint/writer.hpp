@@ -146,16 +146,6 @@ class Writer final {
     body_->mismatch_callback().template assign<may_allocate>(std::move(function));
   }
 
-  /// Sends the history again, to any locator and at most once. This is how a participant announces itself.
-  void resend_to(const Locator& locator, const Peer& peer = {})
-    requires std::same_as<typename Reliability::Writer, StatelessWriter>
-  {
-    Dispatcher* dispatcher = body_->dispatcher();
-    if (dispatcher == nullptr) return;
-    body_->protocol.send_history(dispatcher->open_sink(), locator, peer);
-    dispatcher->has_output(core());
-  }
-
   template <class Feature>
   auto& feature() {
     return body_->features.template get<Feature>();

@@ -69,12 +69,6 @@ class StatelessWriter final : public WriterMachine {
 
   SequenceNumber first_unsent(const Proxy& /*reader*/) const override { return sent_ + 1; }
 
-  /// Sends the whole history to any locator, and remembers nothing of it. False if the sink ran out of room.
-  bool send_history(MessageSink& sink, const Locator& locator, const Peer& peer) const {
-    SendCursor cursor;
-    return send_best_effort(sink, {locator, peer}, nullptr, cursor);
-  }
-
  private:
   /// Returns the leader. The others at a locator get a newcomer's history too, and drop it unless they are
   /// stateless.
