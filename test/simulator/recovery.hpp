@@ -47,7 +47,7 @@ class Recovery {
     const auto& [message, sender, addressee, writer, reader] = exchange;
     if (message.writer == spdp_writer && addressee == nullptr) {
       ++announcements_[sender.id];
-    } else if (!is_excused(exchange) && !is_audit(exchange)) {
+    } else if (!is_audit(exchange) && !is_excused(exchange)) {
       stray_ = message;
     }
   }

@@ -31,7 +31,7 @@ class WireMonitor {
       if (report_.traces()) report_.trace("    sent     {}", describe(cast_, exchange.message));
       if (observer) observer(exchange);
       report_.require(exchange.message.id != Id::acknack || exchange.message.set.base > 0 ||
-                          exchange.addressee->plan.as.vendor == rtpskit::VendorId::fast_dds,
+                          needs_base_zero(*exchange.addressee),
                       "8.4.2.1.1: {} sent an ACKNACK with base 0", exchange.sender.name);
       if (exchange.writer == nullptr) return;
       if (!exchange.message.is_from_reader()) return writer_sends(exchange, datagram.destination);
@@ -139,6 +139,11 @@ class WireMonitor {
                      cast_.find(back ? sender : addressee, rtpskit::EntityId{message->reader})});
     }
     report_.require(parser.problem().empty(), "8.4.2.1.1: a datagram is invalid: {}", parser.problem());
+  }
+
+  static bool needs_base_zero(const Member& member) {
+    const rtpskit::VendorId vendor = member.plan.as.vendor;
+    return vendor == rtpskit::VendorId::fast_dds || vendor == rtpskit::VendorId::embedded_rtps;
   }
 
   /// Nobody is lost while a sign of life waits in the socket.
@@ -277,9 +282,7 @@ class WireMonitor {
     if (message.id != Id::heartbeat || is_ignored) return;
     const bool is_foreign = !writer.member->plan.as.is_rtpskit && writer.member != reader.member;
     // A volatile reader may skip what could be the history of another implementation's writer.
-    const bool may_name_history = writer.plan.durable ||
-                                  writer.member->plan.as.vendor == rtpskit::VendorId::fast_dds ||
-                                  writer.member->plan.as.vendor == rtpskit::VendorId::embedded_rtps;
+    const bool may_name_history = writer.plan.durable || needs_base_zero(*writer.member);
     if (is_foreign && may_name_history && !reader.plan.durable) {
       talk.highest_heard = std::max(talk.highest_heard, message.other);
       Pair& pair = record_of(writer, reader);
