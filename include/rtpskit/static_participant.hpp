@@ -7,13 +7,10 @@ namespace rtpskit {
 
 /// A participant that is known beforehand. It must outlive the endpoints that are matched with it.
 struct StaticPeer : Peer {
-  /// One that runs rtpskit.
-  constexpr StaticPeer(const GuidPrefix& name, const Locator& address) : Peer{name}, locator{address} {}
-
-  /// One that runs another implementation, which announces that version of RTPS.
-  constexpr StaticPeer(const GuidPrefix& name, const Locator& address, VendorId maker,
-                       ProtocolVersion version = {2, 1})
-      : Peer{name, &quirks::of(maker, version)}, locator{address} {}
+  /// `implementation` is a row of `quirks`.
+  constexpr StaticPeer(const GuidPrefix& name, const Locator& address,
+                       const VendorQuirks& implementation = quirks::own)
+      : Peer{name, &implementation}, locator{address} {}
 
   /// Its user port.
   Locator locator;

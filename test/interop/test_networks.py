@@ -90,6 +90,15 @@ def test_localhost_range_with_a_peer_that_ignores_loopback(bare_network):
     Talk(ours, Peer("cyclone", a)).check()
 
 
+def test_localhost_range_with_a_peer_that_none_of_our_announcements_finds(bare_network):
+    """Cyclone DDS 11 is such a one, when another process takes the unicast to the port that they share."""
+    a = bare_network.a
+    ours = Peer(US, a, loopback=True)
+    # Whatever has no vendor id is ours.
+    a.run("nft", "add rule ip link in udp dport 7400 @th,112,16 0 drop")
+    Talk(ours, Peer("cyclone", a)).check()
+
+
 @pytest.mark.parametrize("vendor", OTHERS)
 def test_localhost_range_with_a_peer_on_an_address_that_came_later(bare_network, vendor):
     ours = Peer(US, bare_network.a, loopback=True)

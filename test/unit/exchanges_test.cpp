@@ -106,19 +106,23 @@ TEST_CASE("a reader that ignores an empty HEARTBEAT gets the stream") {
 TEST_CASE("a reader that has never answered holds up no writer, and is served once it hears") {
   Meeting scene{personality::unregistered};
   CountWriter<> writer{scene.node, "t", {.limits = {.max_samples = 2}}};
-  scene.other.announce(scene.other.endpoint(EntityKind::reader_with_key, "t"));
+  for (int readers = 0; readers < 2; ++readers)
+    scene.other.announce(scene.other.endpoint(EntityKind::reader_with_key, "t"));
   const std::vector<Locator> open = std::exchange(scene.other.listens_at, {scene.other.metatraffic});
   write_all(writer, {1, 2});
   scene.network.run_for(12s);
   CHECK(writer.size() == 0);
-  CHECK(writer.status().left_behind == 1);
+  CHECK(writer.status().left_behind == 2);
   CHECK(writer.wait_acknowledged(1s).error() == Error::reader_left);
+  for (int i = 0; i < 400; ++i) {
+    write_all(writer, {0});
+    scene.network.run_for(10ms);
+  }
   scene.other.listens_at = open;
   scene.network.run_for(2s);
   write_all(writer, {3});
   scene.network.run_for(1s);
   CHECK(scene.other.values == Values{3});
-  CHECK(writer.matched() == 1);
 }
 
 TEMPLATE_TEST_CASE("a peer that has forgotten us and asks for nothing learns our endpoints again", "",
@@ -176,7 +180,7 @@ TEST_CASE_METHOD(Script, "a volatile reader skips the history of a writer that m
 
 TEST_CASE_METHOD(Script, "a writer that pushes samples but is slow to send a HEARTBEAT is not waited for") {
   CountReader<> reader{node, "t"};
-  match(reader, {.durable = true, .as = personality::unregistered});
+  match(reader, {.durable = true, .as = personality::embedded_rtps});
   data(7);
   data(8);
   CHECK(take_all(reader) == Values{7, 8});
@@ -184,6 +188,15 @@ TEST_CASE_METHOD(Script, "a writer that pushes samples but is slow to send a HEA
   CHECK(advance(500ms) == "ACK(9)?");
   CHECK(heartbeat(1, 9) == "ACK(9: 9)?");
   CHECK(reader.status().lost == 0);
+}
+
+TEST_CASE_METHOD(Script, "samples that overtake the first HEARTBEAT and each other are all shown") {
+  CountReader<> reader{node, "t"};
+  match(reader, {.durable = true, .as = personality::unregistered});
+  data(2);
+  data(1);
+  heartbeat(1, 2);
+  CHECK(take_all(reader) == Values{1, 2});
 }
 
 TEST_CASE_METHOD(Script, "a volatile reader requests all that a writer which withholds its history names") {
@@ -291,7 +304,8 @@ TEST_CASE("reordered copies are not taken for a reboot") {
   reliable.on_match([&](const MatchEvent&) { ++changes; });
   best_effort.on_match([&](const MatchEvent&) { ++changes; });
 
-  const auto [delay, spacing] = GENERATE(table<Duration, Duration>({{0s, 15ms}, {5s, 100us}}));
+  const auto [delay, spacing] =
+      GENERATE(table<Duration, Duration>({{0s, 15ms}, {1200ms, 15ms}, {5s, 100us}}));
   scene.network.run_for(delay);
   for (const auto& [to, bytes] : copies) {
     scene.network.inject(scene.other.source, to, bytes);
@@ -313,4 +327,71 @@ TEST_CASE_METHOD(Script, "late repairs for another reader do not make a best-eff
     }
   }
   CHECK(take_all(reader) == from_to(1, 5));
+}
+
+TEST_CASE_METHOD(Script, "best-effort samples that come again by a slow second path are shown once") {
+  CountReader<KeepAll<>, BestEffort> reader{node, "t"};
+  match(reader, {.reliable = false});
+  for (int path = 0; path < 2; ++path) {
+    for (const std::uint32_t number : from_to(1, 5)) {
+      data(number);
+      advance(100ms);
+    }
+    advance(5s);
+  }
+  CHECK(take_all(reader) == from_to(1, 5));
+}
+
+TEST_CASE_METHOD(Script, "a reboot is noticed though the new life soon sends more HEARTBEATs than the last") {
+  CountReader<> reader{node, "t"};
+  match(reader, {.as = personality::unregistered});
+  for (const std::uint32_t number : from_to(1, 100)) data(number);
+  for (int beats = 0; beats < 3; ++beats) heartbeat(100, 100);
+  take_all(reader);
+  advance(3s);
+  count = 0;
+  for (const std::uint32_t number : from_to(1, 20)) {
+    data(number);
+    heartbeat(number, number);
+    advance(100ms);
+  }
+  CHECK(take_all(reader).size() >= 5);
+}
+
+TEST_CASE_METHOD(Script, "fragments of a writer's last life are no part of a sample of its next") {
+  BlobReader<> reader{node, "t"};
+  const auto before = serialized(make_blob(2500, 1));
+  const Blob after = make_blob(2500, 2);
+  match(reader);
+  count = 100;
+  heartbeat(3, 2);
+  fragment(3, before, 3);
+  advance(3s);
+  count = 0;
+  for (int beats = 0; beats < 4; ++beats) {
+    heartbeat(1, 0);
+    advance(500ms);
+  }
+  heartbeat(3, 3);
+  for (const std::uint32_t index : from_to(1, 3)) fragment(3, serialized(after), index);
+  CHECK(reader.take().value().sample == after);
+}
+
+TEST_CASE("a full table of fixed storage matches a peer anew that has rebooted") {
+  SimulatedNetwork network;
+  Participant<Simulated, FixedConfig<ParticipantCapacity{.participants = 1}>> node{Simulated{network}};
+  ScriptedParticipant other{network, personality::cyclone_11};
+  CountReader<> reader{node, "t"};
+  for (const std::uint32_t life : {1U, 2U}) {
+    for (int repeats = 0; repeats < 8; ++repeats) {
+      other.announce();
+      network.run_for(250ms);
+    }
+    other.write(other.announce(other.endpoint(EntityKind::writer_with_key, "t")), 1, life);
+    network.run_for(3s);
+    CHECK(other.discovered.contains(reader.guid().entity));
+    CAPTURE(life);
+    CHECK(reader.matched() == 1);
+    other.reboot();
+  }
 }

@@ -405,3 +405,30 @@ TEST_CASE("a reader is told to skip a sample that has no room in the representat
                  one.submessage.as<wire::Gap>() != nullptr;
         }) == 1);
 }
+
+TEST_CASE("a default reader of Fast DDS is a mismatch for as long as its neighbour needs XCDR2") {
+  Meeting scene{fast_dds_3};
+  GraphWatcher watcher{scene.node};
+  PaddedWriter writer{scene.node, "keys"};
+  const auto matching_pairs = [&] {
+    const std::vector<GraphPair> pairs = watcher.graph().pairs_on("keys");
+    return std::ranges::count_if(pairs, &GraphPair::matches);
+  };
+  scene.other.announce(endpoint_of(scene.other, EntityKind::reader_with_key, Representation::xcdr1));
+  Parameters neighbour = endpoint_of(scene.other, EntityKind::reader_with_key, Representation::xcdr2);
+  scene.other.announce(neighbour);
+  scene.network.run_for(1s);
+  CHECK(announced_to(scene.other, writer.guid().entity) == Representation::xcdr2);
+  CHECK(writer.matched() == 1);
+  CHECK(writer.status().mismatches == 1);
+  CHECK(matching_pairs() == 1);
+
+  scene.other.announce(neighbour.add(wire::ParameterId::partition, [](wire::FieldWriter& out) {
+    out.u32(1);
+    out.string("elsewhere");
+  }));
+  scene.network.run_for(1s);
+  CHECK(announced_to(scene.other, writer.guid().entity) == Representation::xcdr1);
+  CHECK(writer.matched() == 1);
+  CHECK(matching_pairs() == 1);
+}

@@ -338,3 +338,20 @@ TEST_CASE_METHOD(Script, "a sample that is larger than the stack is taken, read 
   send(4);
   CHECK(seen == Values{1, 2, 3, 3, 4});
 }
+
+TEST_CASE_METHOD(TwoHosts, "callbacks that are shown an instance without room for it are told of its end too") {
+  CountWriter<> writer{a, "t"};
+  CountReader<KeepAll<Fixed<Capacity{.instances = 1, .samples = 2, .reordered = 1}>>> reader{b, "t"};
+  Values shown;
+  Values ended;
+  reader.on_sample([&](const Count& sample, const SampleInfo&) { shown.push_back(sample.key); });
+  reader.on_instance_end([&](const Count& key, const SampleInfo&) { ended.push_back(key.key); });
+  await_match(writer, reader);
+  for (const std::uint32_t key : from_to(1, 3)) write_all(writer, {0}, key);
+  REQUIRE(writer.dispose({2, 0}));
+  REQUIRE(writer.unregister({3, 0}));
+  settle();
+  CHECK(shown == from_to(1, 3));
+  CHECK(ended == Values{2, 3});
+  CHECK(reader.status().no_room == 0);
+}

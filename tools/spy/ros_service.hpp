@@ -51,9 +51,7 @@ class RosService {
     const bool has_server_without_id = std::ranges::any_of(writers_on(replies_), lacks_id);
     for (const auto& [prefix, participant] : graph_.participants()) {
       if (participant.is_rtpskit || ros2::user_data_value(participant.user_data, "enclave").empty()) continue;
-      const VendorQuirks& quirks =
-          quirks::of(participant.vendor, participant.version, participant.product_version);
-      if (quirks.pairs_service_endpoints_by_id && !has_server_without_id) continue;
+      if (quirks_of(participant).pairs_service_endpoints_by_id && !has_server_without_id) continue;
       return fmt::format(
           "Requests to {0} are not read, since that would make the service unavailable to the nodes of {1}. "
           "With ROS's service introspection on, {0}/_service_event has them.",

@@ -84,10 +84,10 @@ struct VendorQuirks {
   /// whatever is requested. For rtpskit, Fast DDS, Connext, OpenDDS.
   /// Test: "a volatile reader requests all that a writer which withholds its history names".
   bool withholds_history : 1 = false;
-  /// It sends a new reader a HEARTBEAT at once, so the reader can wait for that to learn where to start. For
-  /// Cyclone DDS.
-  /// Test: "scenario 5: a later DATA overtakes the first HEARTBEAT".
-  bool begins_with_heartbeat : 1 = false;
+  /// Its first HEARTBEAT may come seconds after the first change, so a reader cannot wait for that to learn
+  /// where to start. For the embeddedRTPS of mROS 2.
+  /// Test: "a writer that pushes samples but is slow to send a HEARTBEAT is not waited for".
+  bool is_slow_to_heartbeat : 1 = false;
   /// Its flow control times the answer to each HEARTBEAT, and no answer by itself draws another. For rtpskit.
   /// Test: "every HEARTBEAT of rtpskit is answered, since its flow control times them".
   bool needs_every_answer : 1 = false;
@@ -193,7 +193,6 @@ inline constexpr VendorQuirks cyclone_dds{
     .answers_empty_heartbeat = true,
     .sends_preemptive_acknack = true,
     .shares_stream_between_readers = true,
-    .begins_with_heartbeat = true,
     .never_filters = true,
     .ignores_time_filter_of_reliable_readers = true,
     .disposes_with_real_sample = true,
@@ -243,6 +242,7 @@ inline constexpr VendorQuirks embedded_rtps{
     .ignores_gaps = true,
     .reads_one_buffer = true,
     .ignores_info_dst = true,
+    .is_slow_to_heartbeat = true,
     .needs_base_zero_to_restart = true,
     .has_fixed_guid = true,
     .needs_short_announcement = true,

@@ -16,7 +16,7 @@ class FallbackAnnouncer final : public Transcoder {
     EndpointData writer;
     if (!to.peer.quirks->readers_default_to_xcdr1 || change.kind != ChangeKind::alive ||
         !Codec<EndpointData>::deserialize(change.payload(), writer) || !writer.qos.falls_back_to_xcdr1 ||
-        needs_xcdr2(to.peer, writer))
+        needs_xcdr2(known_, to.peer, writer))
       return change.payload();
     writer.qos.representations = Representation::xcdr1;
     writer.qos.falls_back_to_xcdr1 = false;
@@ -25,17 +25,16 @@ class FallbackAnnouncer final : public Transcoder {
     return payload_;
   }
 
- private:
-  bool needs_xcdr2(const Peer& peer, const EndpointData& writer) const {
+  static bool needs_xcdr2(const EndpointTable& table, const Peer& peer, const EndpointData& writer) {
     bool any = false;
-    known_.for_each_on(writer.topic_name, [&](const KnownEndpoint& known, const EndpointData& other) {
-      any = known.participant == &peer && !is_writer(other.guid.entity) && are_related(writer, other) &&
-            !other.qos.representations.contains(Representation::xcdr1);
+    table.for_each_on(writer.topic_name, [&](const KnownEndpoint& known, const EndpointData& other) {
+      any = known.participant == &peer && prevents_fallback(writer, other);
       return !any;
     });
     return any;
   }
 
+ private:
   const EndpointTable& known_;
   std::vector<std::uint8_t> payload_;
 };

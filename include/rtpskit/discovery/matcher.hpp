@@ -301,8 +301,12 @@ class Matcher {
 
   /// Only where a `FallbackAnnouncer` tells the reader so.
   bool falls_back(const EndpointData& local, const EndpointData& reader) const {
-    const RemoteParticipant* peer = is_hosted && Remembers ? peers_.find(reader.guid.prefix) : nullptr;
-    return peer != nullptr && falls_back_for(local, reader, *peer->quirks);
+    if constexpr (is_hosted && Remembers) {
+      const RemoteParticipant* peer = peers_.find(reader.guid.prefix);
+      return peer != nullptr && falls_back_for(local, reader, *peer->quirks) &&
+             !FallbackAnnouncer::needs_xcdr2(known_, *peer, local);
+    }
+    return false;
   }
 
   /// Out of line, so that the description leaves the stack before the match is made.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/core/vendor_quirks.hpp>
 #include <rtpskit/discovery/guid_keyed_codec.hpp>
 #include <rtpskit/transport/port_mapping.hpp>
 
@@ -40,6 +41,13 @@ struct ParticipantTraits {
   /// Borrowed, and valid only during the call that shows it.
   ByteView user_data;
 };
+
+inline const VendorQuirks& quirks_of(const ParticipantTraits& participant) {
+  return participant.is_rtpskit
+             ? quirks::own
+             : quirks::of(participant.vendor, participant.version, participant.product_version,
+                          participant.declares_rtps_durations);
+}
 
 /// What a participant announces (RTPS 2.3 §8.5.3.2), borrowed from the announcement.
 struct ParticipantData : ParticipantTraits {

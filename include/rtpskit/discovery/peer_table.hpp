@@ -79,6 +79,8 @@ struct RemoteParticipant : Hashed, Link<>, Peer {
   bool has_answered = false;
   /// Known only on the heap.
   bool hears_us = false;
+  /// It has rebooted, and is without proxies until it is connected anew.
+  bool has_restarted = false;
   /// It has announced another address, and moves there once it answers from there.
   bool is_moving = false;
   /// Its endpoints, unless they name locators, listen where we can multicast user data.

@@ -142,7 +142,15 @@ class SimpleDiscovery final : public Matchmaker {
     RemoteParticipant& peer = *peers_.find(participant);
     matcher_.remove_all_of(peer, false);
     peer.revision = {};
-    on_answered(peer);
+    peer.has_restarted = has_restarted_peers_ = true;
+    dispatcher_.run_matchmaker_at(long_ago);
+  }
+
+  /// Only once their old proxies are released, since fixed storage has no room for both.
+  void connect_restarted_peers() {
+    for (RemoteParticipant& peer : peers_.alive()) {
+      if (std::exchange(peer.has_restarted, false)) on_answered(peer);
+    }
   }
 
   void on_new_locators() override {
@@ -167,6 +175,7 @@ class SimpleDiscovery final : public Matchmaker {
     }
     // Endpoints hear first, and only then is nothing left that points to a peer.
     dispatcher_.report();
+    if (dispatcher_.may_discover() && std::exchange(has_restarted_peers_, false)) connect_restarted_peers();
     while (RemoteParticipant* peer = may_report_loss() ? peers_.departed().front() : nullptr)
       report_lost(*peer);
     if (dispatcher_.may_report_discovery()) matcher_.observers().report();
@@ -345,6 +354,7 @@ class SimpleDiscovery final : public Matchmaker {
   std::array<EndpointLocator, Storage::is_fixed ? room.endpoint_locators : 0> endpoint_locators_{};
   DiscoveryCounters counters_;
   Turns turns_;
+  bool has_restarted_peers_ = false;
   [[no_unique_address]] detail::HostOnly<bool> has_unconfirmed_peers_;
   PeerTable peers_;
   MatcherFor<Config> matcher_;

@@ -232,9 +232,9 @@ class Spdp {
   void update(RemoteParticipant& peer, const ParticipantData& info, const Dispatcher::Arrival& arrival) {
     peer.vendor = info.vendor != VendorId::unknown ? info.vendor : arrival.state.source_vendor;
     peer.version = info.version;
-    peer.quirks = info.is_rtpskit ? &quirks::own
-                                  : &quirks::of(peer.vendor, peer.version, info.product_version,
-                                                info.declares_rtps_durations);
+    ParticipantTraits traits = info;
+    traits.vendor = peer.vendor;
+    peer.quirks = &quirks_of(traits);
     peer.lease = std::min(info.lease, limits_.lease);
     peer.builtin_endpoints = static_cast<std::uint16_t>(info.builtin_endpoints);
     peer.has_best_effort_liveliness = info.has_best_effort_liveliness;

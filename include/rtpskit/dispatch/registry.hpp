@@ -107,9 +107,10 @@ class Registry : public Agenda {
     to_review_.push_back_once(endpoint);
     run_matchmaker_at(long_ago);
   }
-  /// As `announce`, from where the matcher may be at work. Only on a host.
+  /// As `announce`, from where the matcher may be at work, and reports the mismatches that result. Only on a
+  /// host.
   void announce_later(Endpoint& endpoint) {
-    endpoint.needs_announcement_ = true;
+    endpoint.needs_announcement_ = endpoint.needs_review_ = true;
     request_review(endpoint);
   }
   Endpoint* next_to_review() { return to_review_.pop_front(); }

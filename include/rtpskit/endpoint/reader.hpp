@@ -247,9 +247,8 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   void deliver(Proxy* from, const IncomingChange& change) override {
     typename Scratch::Loan scratch{scratch_};
     detail::Decoded decoded;
-    if (const Result<> read =
-            Decoder::template decode < keeps_samples || notes_digests > (from, change, *scratch, decoded);
-        !read)
+    constexpr bool needs_hash = keeps_samples || notes_digests;
+    if (const Result<> read = Decoder::template decode<needs_hash>(from, change, *scratch, decoded); !read)
       return reject_malformed(from, change, read.error());
     if constexpr (notes_digests) {
       if (!Decoder::resolve(digests_, from, change, *scratch, decoded)) return skip(from, change);

@@ -71,7 +71,15 @@ class SampleTranscoder final : Transcoder, WriterPart {
       if (has_met_xcdr2_reader_) host_.dispatcher()->announce_later(host_.endpoint());
     }
   }
-  void on_unmatch(Proxy& reader) override { review(&reader); }
+
+  void on_unmatch(Proxy& reader) override {
+    review(&reader);
+    if constexpr (MayFallBack<Sizes>) {
+      // Its neighbours may be served in XCDR1 again.
+      if (has_met_xcdr2_reader_ && reader.has_xcdr2 && reader.peer->quirks->readers_default_to_xcdr1)
+        host_.dispatcher()->announce_later(host_.endpoint());
+    }
+  }
 
   void review(const Proxy* leaving) {
     const auto& readers = host_.machine().proxies();

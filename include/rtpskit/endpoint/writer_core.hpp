@@ -274,11 +274,7 @@ class WriterCore : public NamedEndpoint {
     using enum WriterMachine::Pacing;
     if (is_hosted && machine_.pacing() == holds_back) machine_.set_pacing(idle);
     const Instant deadline = take_turns(sink, now);
-    if (machine_.take_new_match()) {
-      for (const Proxy& reader : machine_.proxies()) note_reader(reader);
-      dispatcher_->note_established(*this);
-    }
-    if (const Proxy* reader = machine_.take_abandoned_reader()) abandon(*reader);
+    if (machine_.take_changed_matches()) review_matches();
     if (deadline != more_to_send && (!is_hosted || machine_.pacing() != holds_back)) offered_ = cache_.last();
     release_delivered();
     if (!waiting_for_room_.empty()) dispatcher_->has_news(*this);
@@ -319,6 +315,16 @@ class WriterCore : public NamedEndpoint {
     if constexpr (is_hosted) log_left_behind(reader);
   }
 
+  void review_matches() {
+    for (Proxy& reader : machine_.proxies()) {
+      if (!reader.has_changed) continue;
+      reader.has_changed = false;
+      reader.established ? note_reader(reader) : abandon(reader);
+    }
+    dispatcher_->note_established(*this);
+  }
+
+  /// For a reader that was matched without an answer, and has still not given one.
   void abandon([[maybe_unused]] const Proxy& reader) {
     ++left_behind_;
     if constexpr (is_hosted) {
@@ -340,7 +346,7 @@ class WriterCore : public NamedEndpoint {
       return "reader(s) left behind: " + to_string(reader.guid()) + " had not acknowledged " +
              std::to_string(cache_.last() - machine_.acknowledged_by(reader)) + " sample(s) when " +
              (has_given_up ? "the writer's linger ended"
-                           : "it fell silent; a keep-all writer holds them for its return");
+                           : "it fell silent; only a keep-all writer holds them for its return");
     });
   }
 

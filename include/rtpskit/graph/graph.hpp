@@ -176,7 +176,13 @@ class Graph {
     const auto reading = participants_.find(reader.guid.prefix);
     if (writing == participants_.end() || reading == participants_.end() || !writing->second.is_rtpskit)
       return {writer, reader};
-    return {writer, reader, quirks::of(reading->second.vendor, reading->second.version)};
+    const auto needs_xcdr2 = [&](const Guid& other) {
+      return other.prefix == reader.guid.prefix && prevents_fallback(writer, endpoints_.at(other));
+    };
+    const auto topic = topics_.find(reader.topic_name);
+    if (topic != topics_.end() && std::ranges::any_of(topic->second.readers, needs_xcdr2))
+      return {writer, reader};
+    return {writer, reader, quirks_of(reading->second)};
   }
 
   std::map<GuidPrefix, GraphParticipant> participants_;

@@ -115,6 +115,12 @@ inline bool are_related(const EndpointData& writer, const EndpointData& reader) 
   return writer.topic_name == reader.topic_name && share_a_partition(writer.partitions, reader.partitions);
 }
 
+/// A participant is told one representation for a writer, so such a reader keeps its neighbours to XCDR2.
+inline bool prevents_fallback(const EndpointData& writer, const EndpointData& reader) {
+  return !is_writer(reader.guid.entity) && are_related(writer, reader) &&
+         !reader.qos.representations.contains(Representation::xcdr1);
+}
+
 /// One policy in which a related writer and reader disagree. `to_string` gives it with both values.
 /// It borrows from the local endpoints, so it is valid until the callback returns or destroys one of them.
 struct Mismatch {

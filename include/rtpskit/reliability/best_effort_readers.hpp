@@ -96,7 +96,8 @@ class BestEffortReader final : public ReaderMachine {
   bool accept(Proxy* from, const IncomingChange& change, Instant now) override {
     // A reliable or durable writer sends old changes to other readers, which this one may overhear.
     if (!from->reliable && !from->durable)
-      note_counter(*from, static_cast<std::uint32_t>(change.sequence_number.value), now);
+      look_for_restart(*from, static_cast<std::uint32_t>(change.sequence_number.value),
+                       !wants(from, change.sequence_number), now);
     return wants(from, change.sequence_number);
   }
 
@@ -118,7 +119,7 @@ class BestEffortReader final : public ReaderMachine {
 
   void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) override {
     if (const auto* heartbeat = submessage.as<wire::Heartbeat>(); heartbeat != nullptr && from.reliable) {
-      note_counter(from, heartbeat->count, now, wants(&from, heartbeat->last + 1));
+      look_for_restart(from, heartbeat->count, !wants(&from, heartbeat->last + 1), now);
     }
     const auto* gap = submessage.as<wire::Gap>();
     if (gap == nullptr || gap->start >= gap->list.base() || !wants(&from, gap->list.base() - 1)) return;
@@ -136,6 +137,7 @@ class BestEffortReader final : public ReaderMachine {
     if (change.sequence_number <= writer.highest) {
       const bool is_newer = change.source_timestamp && *change.source_timestamp > writer.written;
       if (!is_newer && now < after(writer.heard, restart_silence)) return;
+      forget_fragments(writer);
       writer.highest = {};
     }
     writer.heard = now;
@@ -149,9 +151,12 @@ class BestEffortReader final : public ReaderMachine {
   }
 
  private:
-  static void note_counter(Proxy& from, std::uint32_t value, Instant now, bool is_level = false) {
+  void look_for_restart(Proxy& from, std::uint32_t counter, bool is_behind, Instant now) {
     auto& writer = static_cast<WriterProxy&>(from);
-    if (!writer.restarts.shows_restart(value, now) || is_level) return;
+    if (!writer.restarts.shows_restart(counter, is_behind, detail::RestartDetector::for_streams, now) ||
+        !is_behind)
+      return;
+    forget_fragments(writer);
     writer.highest = {};
     writer.restarts = {};
   }

@@ -71,6 +71,8 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   bool is_congested : 1 = false;
   /// For discovery: this SEDP writer counts from the start again, so its participant has rebooted.
   bool has_restarted : 1 = false;
+  /// `established` has changed for want of an answer, and its writer has yet to act on that.
+  bool has_changed : 1 = false;
   /// For the `Rota`, as is `next_awake`.
   bool is_awake : 1 = false;
   /// Its writer uses XCDR2, or its reader accepts that.

@@ -182,6 +182,11 @@ class ReaderMachine : public Machine, public ChangeSource {
   void expect_gaps() { expects_gaps_ = true; }
   bool expects_gaps(const Proxy& from) const { return expects_gaps_ && !from.peer->quirks->never_filters; }
 
+  /// For a writer that numbers its changes anew.
+  void forget_fragments(const Proxy& writer) const {
+    if (partial_receiver_ != nullptr) partial_receiver_->forget(writer, SequenceNumber::largest());
+  }
+
   /// A jump of billions is a writer that restarted with higher numbers.
   void count_lost(std::uint64_t changes, LossCause cause = LossCause::best_effort) {
     if (changes == 0 || changes >= 0x80000000U) return;

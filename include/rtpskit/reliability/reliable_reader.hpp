@@ -99,7 +99,7 @@ class ReliableReader final : public ReaderMachine {
     const SequenceNumber number = change.sequence_number;
     writer.last = std::max(writer.last, number);
     rota_.wake(writer);
-    if (!knows_start(writer) && !writer.peer->quirks->begins_with_heartbeat) {
+    if (!knows_start(writer) && writer.peer->quirks->is_slow_to_heartbeat) {
       // Its first HEARTBEAT may be seconds away, so the first change that it pushes is the start.
       writer.available = std::max(writer.available, number);
       writer.has_own_start = true;
@@ -206,6 +206,7 @@ class ReliableReader final : public ReaderMachine {
   void rewind(Proxy& from) {
     auto& writer = static_cast<WriterProxy&>(from);
     free_held(writer);
+    forget_fragments(writer);
     static_cast<Progress&>(writer) = {};
     rota_.wake(writer);
   }
@@ -373,12 +374,19 @@ class ReliableReader final : public ReaderMachine {
     return std::min(writer.answer_at, writer.retry_at);
   }
 
+  void look_for_restart(WriterProxy& writer, const wire::Heartbeat& heartbeat, Instant now) {
+    using detail::RestartDetector;
+    const bool is_behind = heartbeat.last + 1 < writer.next;
+    const Duration confirmation =
+        is_builtin(id()) ? RestartDetector::for_discovery : RestartDetector::for_streams;
+    if (!writer.heartbeat_counts.shows_restart(heartbeat.count, is_behind, confirmation, now)) return;
+    writer.has_restarted = true;
+    // Some writers count for each reader apart, so only lower sequence numbers make this sure.
+    if (is_behind) rewind(writer);
+  }
+
   void on_heartbeat(WriterProxy& writer, const wire::Heartbeat& heartbeat, Instant now) {
-    if (writer.heartbeat_counts.shows_restart(heartbeat.count, now)) {
-      writer.has_restarted = true;
-      // Some writers count for each reader apart, so only lower sequence numbers make this sure.
-      if (heartbeat.last + 1 < writer.next) rewind(writer);
-    }
+    look_for_restart(writer, heartbeat, now);
     if (!writer.heartbeats.accept(heartbeat.count)) return;
     const bool is_repeat = writer.has_heartbeat && heartbeat.last <= writer.last && !has_progressed(writer);
     const bool is_first = !std::exchange(writer.has_heartbeat, true);

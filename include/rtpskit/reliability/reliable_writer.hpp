@@ -250,6 +250,9 @@ class ReliableWriter : public RepairingWriter {
       if (reader.silent) last = cache().last();
       if (pacer_ != nullptr) last = std::max(last, pacer_->last_shared());
     }
+    // A reader that ignores an empty HEARTBEAT can end its lapse only if it is named a change.
+    if (has_lapsed(reader) && !quirks.answers_empty_heartbeat && last.value > 0)
+      return {std::min(first, last), last};
     return {std::clamp(first, audience(reader).start, reader.announced() + 1), last};
   }
 
@@ -369,19 +372,14 @@ class ReliableWriter : public RepairingWriter {
     for (Proxy& proxy : proxies()) {
       auto& reader = static_cast<ReaderProxy&>(proxy);
       if (!is_behind(reader)) continue;
-      const bool may_ignore = !reader.peer->quirks->answers_empty_heartbeat;
-      if (may_ignore && reader.silent && ++reader.silent_periods == handshake_periods) {
+      if (reader.silent && !reader.peer->quirks->answers_empty_heartbeat &&
+          ++reader.silent_periods == handshake_periods) {
         reader.silent = false;
-        if (!reader.established) note_new_match();
-        reader.established = true;
+        set_established(reader, true);
       }
-      // A reader that ignores an empty HEARTBEAT can come back only while changes are kept for it.
       if (!reader.has_answered && ++reader.ignored_heartbeats == patience + lapsed_period)
-        reader.ignored_heartbeats = may_ignore ? patience - handshake_periods : patience;
-      if (has_lapsed(reader) && reader.established) {
-        reader.established = false;
-        note_abandoned(reader);
-      }
+        reader.ignored_heartbeats = patience;
+      if (has_lapsed(reader)) set_established(reader, false);
       if (reader.ignored_heartbeats <= patience || reader.has_answered) reader.heartbeat = Owed::ask;
     }
   }

@@ -67,11 +67,8 @@ class WriterMachine : public Machine {
   Pacing pacing() const { return pacing_; }
   void set_pacing(Pacing pacing) { pacing_ = pacing; }
 
-  /// Whether a match has become established without an answer, since this was last asked.
-  bool take_new_match() { return std::exchange(has_new_match_, false); }
-
-  /// Such a reader that has still not answered, and for which nothing is kept from this turn on.
-  const Proxy* take_abandoned_reader() { return std::exchange(abandoned_, nullptr); }
+  /// Whether time alone has changed a match since this was last asked. Its proxy `has_changed`.
+  bool take_changed_matches() { return std::exchange(has_changed_matches_, false); }
 
   /// Starts a round of HEARTBEATs at its next turn.
   virtual void ask_now() {}
@@ -186,8 +183,11 @@ class WriterMachine : public Machine {
 
   EntityId id() const { return id_; }
   PartialSender* partial_sender() const { return partial_sender_; }
-  void note_new_match() { has_new_match_ = true; }
-  void note_abandoned(const Proxy& reader) { abandoned_ = &reader; }
+  void set_established(Proxy& reader, bool is_established) {
+    if (reader.established == is_established) return;
+    reader.established = is_established;
+    reader.has_changed = has_changed_matches_ = true;
+  }
   void share_fragments() { shares_fragments_ = true; }
 
   bool has_multicast() const { return multicast_ != nullptr; }
@@ -349,7 +349,6 @@ class WriterMachine : public Machine {
   WriterHooks* hooks_ = nullptr;
   PartialSender* partial_sender_ = nullptr;
   const Locator* multicast_ = nullptr;
-  const Proxy* abandoned_ = nullptr;
   /// For readers that expect inline QoS, without a sentinel.
   ByteView qos_parameters_;
   EntityId id_ = EntityId::unknown;
@@ -357,7 +356,7 @@ class WriterMachine : public Machine {
   bool always_send_key_hash_;
   bool shares_fragments_ = false;
   bool is_closing_ = false;
-  bool has_new_match_ = false;
+  bool has_changed_matches_ = false;
   Pacing pacing_ = Pacing::idle;
 };
 
