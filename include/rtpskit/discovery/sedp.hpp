@@ -235,7 +235,7 @@ class Sedp {
     detail::log_count(LogLevel::warning, ++counters_.unreachable_endpoints, [&] {
       return "remote endpoint(s) with no locator in range, which may get nothing from here, the latest of "
              "topic \"" +
-             printable(data.topic_name) + "\" (see: rtpskit-spy why)";
+             printable(data.topic_name) + "\": widen the range, or see rtpskit-spy why";
     });
     detail::report_discovery(participant_.dispatcher(), callbacks_.unreachable, data);
   }

@@ -103,11 +103,15 @@ class ReaderCore : public NamedEndpoint {
     info.valid_data = is_sample;
     if (cache_ == nullptr) return pass_through(from, change, decoded, info);
 
-    const bool direct =
-        is_sample && has_sample_callback_ && cache_->queue().empty() && dispatcher_->may_call_back();
+    const bool is_next = cache_->queue().empty() && dispatcher_->may_call_back();
+    if (!is_sample && is_next && is_untracked(decoded)) return pass_through(from, change, decoded, info);
+    const bool direct = is_sample && has_sample_callback_ && is_next;
     if (const Result<> recorded = record(*from, change, decoded, direct, info); !recorded) {
-      // A callback needs no room, though the end of that instance will then go untold.
-      if (direct && !needs_instances_) return pass_through(from, change, decoded, info);
+      // A callback needs no room, though only a writer can then tell of that instance's end.
+      if (direct && !needs_instances_) {
+        if (has_notice_callback_ && !std::exchange(has_untracked_instances_, true)) Log::untracked(*this);
+        return pass_through(from, change, decoded, info);
+      }
       if (is_hosted && is_sample && has_sample_callback_ && !dispatcher_->may_call_back()) {
         awaits_callback_ = true;
         return refuse(from, change, true, recorded.error());
@@ -321,6 +325,11 @@ class ReaderCore : public NamedEndpoint {
         [&](ReaderPart& part) { part.on_accepted(candidate(from, change, decoded, is_sample), stored); });
   }
 
+  /// Whether a callback may have been shown that instance when there was no room to keep track of it.
+  bool is_untracked(const Decoded& decoded) const {
+    return has_untracked_instances_ && decoded.is_key_known && cache_->find(decoded.hash) == nullptr;
+  }
+
   bool pass_through(Proxy* from, const IncomingChange& change, const Decoded& decoded, SampleInfo& info) {
     if (!has_sample_callback_ && !has_notice_callback_) return refuse(from, change, true);
     if (from != nullptr) tell_accepted(*from, change, decoded, info.valid_data, nullptr);
@@ -495,6 +504,7 @@ class ReaderCore : public NamedEndpoint {
   /// The proxy whose held changes may be ready, and whether any other may have some too.
   Proxy* draining_ = nullptr;
   bool drain_all_ = false;
+  bool has_untracked_instances_ = false;
   bool keeps_all_;
   /// A feature wants to hear of each change, and one may count on the cache knowing its instance.
   bool has_active_parts_ = false;

@@ -26,7 +26,7 @@ class ReaderLog {
       if (error == Error::none)
         return "sample(s) rejected: the writer uses an inline QoS that is unknown here";
       return "sample(s) rejected as not of type \"" + printable(reader.description().type_name) +
-             "\": " + message(error) + "; give both ends the same fields and extensibility";
+             "\": " + message(error) + "; give both ends the same fields, bounds and extensibility";
     });
   }
 
@@ -46,6 +46,13 @@ class ReaderLog {
                                                   "max_instances or Capacity::instances"
                                                 : "sample(s) rejected for lack of room: take sooner, set "
                                                   "on_sample, or raise the history's limits";
+    });
+  }
+
+  static void untracked(const Endpoint& reader) {
+    reader.log_count(LogLevel::warning, 0, 1, [] {
+      return "or more instances have no room, so on_instance_end is not told when their writers leave: raise "
+             "max_instances or Capacity::instances";
     });
   }
 

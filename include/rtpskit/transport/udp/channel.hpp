@@ -53,6 +53,12 @@ struct Channel {
 #endif
   }
 
+  /// Linux then gives it a copy of what the group's members on this host receive, their own multicast
+  /// included. It joins nothing, since that would send a report to the network. False if the port is taken.
+  bool open_as_listener(const Locator& group, const UdpOptions& options) {
+    return open(group, options, true);
+  }
+
   /// False if the system refuses, with the reason in `errno`.
   bool set_member(const Locator& group, const Interface& interface, bool is_member) const {
     group_req request{};

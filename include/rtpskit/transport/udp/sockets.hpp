@@ -25,6 +25,8 @@ class Sockets {
     add_channel();
     add_channel();
     if (const auto group = locators_.group()) join(multicast(), *group);
+    if (const auto group = locators_.loopback_group(); group && multicast().open_as_listener(*group, options))
+      add_channel();
     receive_buffer_size_ = user().socket.receive_buffer_size();
     list_warnings();
     log_warnings();
@@ -254,12 +256,14 @@ class Sockets {
       const Inbox::Pin pin{channel.inbox};
       const bool coalesced = channel.inbox.coalesced();
       IncomingDatagram datagram = channel.inbox.pop();
+      // What the listener of localhost range overhears was not sent to us, and shows no way by multicast.
+      const bool is_overheard = &channel == &multicast() && !locators_.group();
       if (!reach_.hears(Ip::of(datagram.source))) {
-        count_dropped_out_of_range(counters_, datagram.source);
+        if (!is_overheard) count_dropped_out_of_range(counters_, datagram.source);
       } else if (!datagram.bytes.empty()) {
         ++counters_.received;
         if (coalesced) ++counters_.received_coalesced;
-        datagram.multicast = &channel == &multicast() || &channel == &user_multicast();
+        datagram.multicast = (&channel == &multicast() && !is_overheard) || &channel == &user_multicast();
         client->receive(datagram);
       }
     }
