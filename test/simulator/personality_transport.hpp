@@ -78,6 +78,9 @@ class PersonalityTransport : public rtpskit::Simulated, rtpskit::TransportClient
   bool edit_outgoing(const Submessage& message, Bytes bytes) const {
     for_each_parameter(message, bytes, [this](ParameterId id, Bytes parameter) { announce(id, parameter); });
     if (message.id != Id::acknack) return true;
+    // From embeddedRTPS base 0 means a reboot, and not, as from the participant behind this, a retry.
+    if (as_.vendor == rtpskit::VendorId::embedded_rtps && message.set.base == 0)
+      rtpskit::wire::FieldWriter{bytes.subspan(12)}.sequence_number({1});
     if (as_.never_sets_final) bytes[1] &= static_cast<std::uint8_t>(~final_flag);
     return !as_.ignores_empty_heartbeat || message.flag || message.set.bits > 0;
   }

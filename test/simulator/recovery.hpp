@@ -47,9 +47,24 @@ class Recovery {
     const auto& [message, sender, addressee, writer, reader] = exchange;
     if (message.writer == spdp_writer && addressee == nullptr) {
       ++announcements_[sender.id];
-    } else if (!is_audit(exchange) && !is_excused(exchange)) {
+    } else if (!is_probe(exchange) && !is_excused(exchange) && !is_audit(exchange)) {
       stray_ = message;
     }
+  }
+
+  /// One that may not ask for a HEARTBEAT after it has forgotten us is sent one now and then.
+  bool is_probe(const Exchange& exchange) {
+    const auto& [message, sender, addressee, writer, reader] = exchange;
+    if (addressee == nullptr ||
+        (message.writer != publications_writer && message.writer != subscriptions_writer))
+      return false;
+    const auto [asking, asked] =
+        message.is_from_reader() ? std::pair{addressee, &sender} : std::pair{&sender, addressee};
+    if (asked->plan.as.is_rtpskit) return false;
+    Instant& probed = probes_[{asking->id, asked->id}];
+    if (message.id == Id::heartbeat && now() >= probed + 4s) probed = now();
+    // The answer of one that never sets Final draws another HEARTBEAT.
+    return now() <= probed + (message.is_from_reader() || asked->plan.as.never_sets_final ? 1s : 0s);
   }
 
   /// Once in eight announcement periods, give or take, each may ask one other for an answer.
@@ -58,12 +73,6 @@ class Recovery {
     if (addressee == nullptr || !addressee->is_alive ||
         (message.writer != publications_writer && message.writer != subscriptions_writer))
       return false;
-    // One that may not ask for a HEARTBEAT after it has forgotten us is sent one now and then.
-    const Member& asked = message.is_from_reader() ? sender : *addressee;
-    Instant& probed = probes_[{(message.is_from_reader() ? addressee : &sender)->id, asked.id}];
-    if (!asked.plan.as.is_rtpskit && message.id == Id::heartbeat && now() >= probed + 4s) probed = now();
-    if (!asked.plan.as.is_rtpskit && (message.is_from_reader() ? now() < probed + 1s : now() == probed))
-      return true;
     if (message.is_from_reader()) {
       const Audit& audit = audits_[addressee->id];
       return audit.asked == &sender && now() < audit.time + 1s;
@@ -169,15 +178,20 @@ class Recovery {
     return {};
   }
 
+  /// An empty HEARTBEAT or a GAP may be all that tells of an endpoint's end, and not every personality heeds
+  /// those.
+  static bool may_miss_end(const Actor& survivor, const Actor& gone) {
+    const Personality& as = survivor.member->plan.as;
+    return gone.member->is_alive &&
+           (as.ignores_empty_heartbeat || as.vendor == rtpskit::VendorId::embedded_rtps);
+  }
+
   std::string find_stale_match() const {
     for (const Actor& reader : world_.cast.actors) {
       for (const auto& [id, pair] : reader.pairs) {
         const Actor& writer = world_.cast.actors[id];
-        // An empty HEARTBEAT may be all that tells of an endpoint's end.
-        if ((reader.is_alive ? reader : writer).member->plan.as.ignores_empty_heartbeat &&
-            (reader.is_alive ? writer : reader).member->is_alive)
-          continue;
         if (reader.is_alive == writer.is_alive || service_.may_be_stale(writer, reader)) continue;
+        if (reader.is_alive ? may_miss_end(reader, writer) : may_miss_end(writer, reader)) continue;
         if ((reader.is_alive ? pair.at_reader : pair.at_writer).is_matched)
           return fmt::format("one of {} and {} is gone, but the other matches it", writer.name, reader.name);
       }

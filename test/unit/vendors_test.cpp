@@ -156,24 +156,24 @@ struct MeasuredFlight : Flight {
 TEST_CASE("two answers at one instant count twice only from a reader that answers each HEARTBEAT") {
   const Personality as = GENERATE(personality::rtpskit, personality::connext);
   MeasuredFlight flight{as};
-  for (const Duration time : {0ms, 1ms}) flight.ask_at({1, 0}, flight.start + time);
-  for (int answer = 0; answer < 2; ++answer) flight.land_by_time({1, 0}, flight.start + 11ms);
+  for (const Duration time : {0ms, 1ms}) flight.ask_at({1, 0}, MeasuredFlight::start + time);
+  for (int answer = 0; answer < 2; ++answer) flight.land_by_time({1, 0}, MeasuredFlight::start + 11ms);
   CHECK(flight.awaits_answer() == !as.is_rtpskit);
 }
 
 TEST_CASE("an answer that was held back stands for every HEARTBEAT that is a round trip old") {
   const Personality as = GENERATE(personality::cyclone_11, personality::connext);
   MeasuredFlight flight{as};
-  for (const Duration time : {0ms, 1ms}) flight.ask_at({1, 0}, flight.start + time);
-  flight.land_by_time({1, 0}, flight.start + 11ms);
+  for (const Duration time : {0ms, 1ms}) flight.ask_at({1, 0}, MeasuredFlight::start + time);
+  flight.land_by_time({1, 0}, MeasuredFlight::start + 11ms);
   CHECK(flight.awaits_answer() == (as.vendor != VendorId::cyclone_dds));
 }
 
 TEST_CASE("an answer that a timer sends is timed from the first HEARTBEAT") {
   const Personality as = GENERATE(personality::fast_dds_3, personality::connext);
   MeasuredFlight flight{as};
-  flight.ask_at({2, 0}, flight.start);
-  flight.ask_at({3, 0}, flight.start + 3ms);
-  flight.land_by_position({3, 0}, Flight::Extent::complete, flight.start + 10ms);
+  flight.ask_at({2, 0}, MeasuredFlight::start);
+  flight.ask_at({3, 0}, MeasuredFlight::start + 3ms);
+  flight.land_by_position({3, 0}, Flight::Extent::complete, MeasuredFlight::start + 10ms);
   CHECK(flight.window.shortest() == (as.vendor == VendorId::fast_dds ? 10ms : 7ms));
 }

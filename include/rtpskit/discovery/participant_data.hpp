@@ -42,11 +42,12 @@ struct ParticipantTraits {
   ByteView user_data;
 };
 
-inline const VendorQuirks& quirks_of(const ParticipantTraits& participant) {
-  return participant.is_rtpskit
-             ? quirks::own
-             : quirks::of(participant.vendor, participant.version, participant.product_version,
-                          participant.declares_rtps_durations);
+/// `vendor` is that of its messages, which counts if the announcement names none.
+inline const VendorQuirks& quirks_of(const ParticipantTraits& participant,
+                                     VendorId vendor = VendorId::unknown) {
+  if (participant.is_rtpskit) return quirks::own;
+  return quirks::of(participant.vendor != VendorId::unknown ? participant.vendor : vendor,
+                    participant.version, participant.product_version, participant.declares_rtps_durations);
 }
 
 /// What a participant announces (RTPS 2.3 §8.5.3.2), borrowed from the announcement.

@@ -232,9 +232,7 @@ class Spdp {
   void update(RemoteParticipant& peer, const ParticipantData& info, const Dispatcher::Arrival& arrival) {
     peer.vendor = info.vendor != VendorId::unknown ? info.vendor : arrival.state.source_vendor;
     peer.version = info.version;
-    ParticipantTraits traits = info;
-    traits.vendor = peer.vendor;
-    peer.quirks = &quirks_of(traits);
+    peer.quirks = &quirks_of(info, peer.vendor);
     peer.lease = std::min(info.lease, limits_.lease);
     peer.builtin_endpoints = static_cast<std::uint16_t>(info.builtin_endpoints);
     peer.has_best_effort_liveliness = info.has_best_effort_liveliness;

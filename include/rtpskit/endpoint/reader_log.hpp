@@ -94,6 +94,7 @@ class ReaderLog {
 
 /// Takes the place of `ReaderLog` in firmware.
 struct NoReaderLog {
+  static void untracked(const auto&... /*arguments*/) {}
   static void lost(const auto&... /*arguments*/) {}
   static void malformed(const auto&... /*arguments*/) {}
   static void too_large(const auto&... /*arguments*/) {}

@@ -417,16 +417,19 @@ class ReliableReader final : public ReaderMachine {
 
     const bool shows_missing = std::max(writer.next, writer.available) <= heartbeat.last && !writer.postponed;
     if (now < writer.deaf_until || (heartbeat.final && (heartbeat.liveliness || !shows_missing))) return;
-    writer.repeated_heartbeats = is_repeat ? writer.repeated_heartbeats + 1 : 0;
-    if (writer.repeated_heartbeats > max_repeated_heartbeats) {
-      // Some writers answer each ACKNACK with a HEARTBEAT. Ignoring every other one ends that exchange.
-      const bool may_be_echo =
-          !writer.peer->quirks->needs_every_answer && now - longest_echo < writer.deaf_until;
-      writer.repeated_heartbeats = max_repeated_heartbeats - (may_be_echo ? 1 : 0);
-      if (may_be_echo) return;
-    }
+    if (may_be_echo(writer, is_repeat, now)) return;
     writer.deaf_until = after(now, timing_.heartbeat_suppression_duration);
     writer.answer_at = std::min(writer.answer_at, after(now, timing_.heartbeat_response_delay));
+  }
+
+  /// Some writers answer each ACKNACK with a HEARTBEAT. Ignoring every other repeat ends that exchange.
+  static bool may_be_echo(WriterProxy& writer, bool is_repeat, Instant now) {
+    writer.repeated_heartbeats = is_repeat ? writer.repeated_heartbeats + 1 : 0;
+    if (writer.repeated_heartbeats <= max_repeated_heartbeats) return false;
+    const bool is_ignored =
+        !writer.peer->quirks->needs_every_answer && now - longest_echo < writer.deaf_until;
+    writer.repeated_heartbeats = max_repeated_heartbeats - (is_ignored ? 1 : 0);
+    return is_ignored;
   }
 
   /// Whether a change has been settled since the last answer, or the next is arriving in fragments.

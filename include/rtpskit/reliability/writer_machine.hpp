@@ -153,13 +153,8 @@ class WriterMachine : public Machine {
       // The sample matters more than the inline QoS that this reader would like with it.
       data = outgoing(change, to, buffer, /*is_tight=*/true);
     }
-    if (transcoder_ != nullptr &&
-        (wire::size_of(data) > sink.capacity() || lacks_payload(change, to, data))) {
-      const SequenceNumber number = change.sequence_number;
-      if (!send_annotated(sink, to, wire::Gap{number, SequenceNumberSet{number + 1}})) return false;
-      transcoder_->note_skipped();
-      return true;
-    }
+    if (transcoder_ != nullptr && (wire::size_of(data) > sink.capacity() || lacks_payload(change, to, data)))
+      return skip_change(sink, to, change.sequence_number);
     return to.send(sink, id_, data);
   }
 
@@ -220,6 +215,13 @@ class WriterMachine : public Machine {
     constexpr std::uint64_t most = 24;
     for (SequenceNumber number = gap.start; number < std::min(gap.list.base(), gap.start + most); ++number)
       to.send(sink, id_, wire::OutgoingData{number, {}, {}, empty_list});
+  }
+
+  /// For a change that cannot be encoded for that reader. Out of line, to keep its GAP off a board's stack.
+  [[gnu::noinline]] bool skip_change(MessageSink& sink, const Addressee& to, SequenceNumber number) const {
+    if (!send_annotated(sink, to, wire::Gap{number, SequenceNumberSet{number + 1}})) return false;
+    transcoder_->note_skipped();
+    return true;
   }
 
   /// Sends the GAP for the changes that were withheld last, if there are any.

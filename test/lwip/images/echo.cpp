@@ -44,8 +44,9 @@ Writer<Numbered, History, Reliable, Network> echoes{node, "echoes"};
 Reader<Numbered, History, Reliable, Network> commands{node, "commands"};
 #endif
 
-/// False if there is nothing to do before the next poll.
-bool echo_one() {
+/// False if there is nothing to do before the next poll. Out of line, so that its sample is not on the stack
+/// during a poll.
+[[gnu::noinline]] bool echo_one() {
   static std::optional<Numbered> unsent;
   if (echoes.matched() == 0) return false;
   if (!unsent) {

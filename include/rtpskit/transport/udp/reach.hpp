@@ -131,9 +131,7 @@ class Reach {
       // From another host, one of our own addresses means that host's loopback or bridge, not ours.
       if (is_this_host(ip) && from_here && !near)
         near = (loopback_.contains(ip) ? ip : loopback()).at(kind_, locator.port);
-      // A container may mean a port that this host forwards to it, if it names nothing better.
-      if (is_this_host(ip) && !loopback_.contains(ip) && !forwarded && is_on_bridge(from))
-        forwarded = locator;
+      if (!forwarded && may_be_forwarded(ip, from)) forwarded = locator;
       if (is_this_host(ip) || !may_unicast(locator)) continue;
       if (!near && !from_here && share_network(ip, from)) near = locator;
       if (!far) far = locator;
@@ -221,6 +219,11 @@ class Reach {
     const auto found = std::find_if(interfaces_.begin(), interfaces_.end(),
                                     [&](const Interface& own) { return own.link.contains(ip); });
     return found != interfaces_.end() ? found->index : 0;
+  }
+
+  /// A container may mean a port that this host forwards to it, if it names nothing better.
+  bool may_be_forwarded(Ip announced, Ip source) const {
+    return is_this_host(announced) && !loopback_.contains(announced) && is_on_bridge(source);
   }
 
   bool is_on_bridge(Ip ip) const {
