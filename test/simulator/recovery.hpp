@@ -61,7 +61,7 @@ class Recovery {
     const auto [asking, asked] =
         message.is_from_reader() ? std::pair{addressee, &sender} : std::pair{&sender, addressee};
     if (asked->plan.as.is_rtpskit) return false;
-    Instant& probed = probes_[{asking->id, asked->id}];
+    Instant& probed = probes_[{asking->id, asked->id, message.writer}];
     if (message.id == Id::heartbeat && now() >= probed + 4s) probed = now();
     // The answer of one that never sets Final draws another HEARTBEAT.
     return now() <= probed + (message.is_from_reader() || asked->plan.as.never_sets_final ? 1s : 0s);
@@ -300,8 +300,8 @@ class Recovery {
   };
   /// The last of each member.
   std::map<std::uint32_t, Audit> audits_;
-  /// When each member last probed each other.
-  std::map<std::pair<std::uint32_t, std::uint32_t>, Instant> probes_;
+  /// When each member last probed each other, from each SEDP writer.
+  std::map<std::array<std::uint32_t, 3>, Instant> probes_;
   /// By the member's id, since the calm began.
   std::map<std::uint32_t, std::size_t> announcements_;
 };

@@ -73,7 +73,8 @@ class Scene {
                     "a wait after {} unsent samples gave: {}", unsent, message(verdict));
     report_.require(pair_of(*writer_, reader).has_shown(writer_->last()), "{} lacks the newest sample",
                     reader.name);
-    require_losses_counted(reader);
+    // Only a HEARTBEAT that is not ignored tells a reader where its stream began.
+    if (!reader.member->plan.as.ignores_empty_heartbeat) require_losses_counted(reader);
   }
 
   /// A program that stalls, even past every lease, loses no peer and no sample.

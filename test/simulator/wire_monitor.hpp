@@ -347,8 +347,7 @@ class WireMonitor {
     // A volatile reader is owed nothing from before the match.
     const std::uint64_t settled =
         std::max(pair_of(writer, reader).highest_acknowledged, reader.plan.durable ? 0 : side.matched_after);
-    const bool is_offered_nothing =
-        reader.member->plan.as.ignores_empty_heartbeat && talk.empty_through == writer.last();
+    const bool is_offered_nothing = !are_alike(writer, reader) && talk.empty_through == writer.last();
     if (settled >= writer.last() || is_offered_nothing || may_be_abandoned(writer, reader, now_)) return;
     const Instant since = now_ - writer.plan.period - slack;
     report_.require(talk.sent_heartbeat >= since || writer.change(settled + 1).time > since ||

@@ -395,3 +395,32 @@ TEST_CASE("a full table of fixed storage matches a peer anew that has rebooted")
     other.reboot();
   }
 }
+
+TEST_CASE_METHOD(Script,
+                 "a reader that is behind by changes that are gone is named one, so that it answers") {
+  CountWriter<KeepLast<1, TransientLocal>> writer{node, "t"};
+  match(writer, {.durable = true, .as = personality::unregistered});
+  ack(1);
+  write_all(writer, {1});
+  REQUIRE(writer.unregister({0, 0}));
+  advance();
+  ack(3);
+  REQUIRE(writer.size() == 0);
+  // It has forgotten us.
+  CHECK(ack(1).empty());
+  CHECK(advance(100ms).ends_with("HB(2..2)?"));
+  CHECK(ack(2, {2}).starts_with("GAP"));
+  ack(3);
+  CHECK(advance(10s).empty());
+}
+
+TEST_CASE_METHOD(Script, "a pre-emptive ACKNACK gets a HEARTBEAT within a period, however many came before") {
+  CountWriter<> writer{node, "t"};
+  match(writer, {.as = personality::unregistered});
+  for (int repeats = 0; repeats < 10; ++repeats) {
+    std::string sent = receive(wire::AckNack{set_of(0), 0});
+    sent += advance(100ms);
+    CHECK(sent.starts_with("HB(1..0)?"));
+    advance(4s);
+  }
+}

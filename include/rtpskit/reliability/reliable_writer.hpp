@@ -250,10 +250,11 @@ class ReliableWriter : public RepairingWriter {
       if (reader.silent) last = cache().last();
       if (pacer_ != nullptr) last = std::max(last, pacer_->last_shared());
     }
-    // A reader that ignores an empty HEARTBEAT can end its lapse only if it is named a change.
-    if (has_lapsed(reader) && !quirks.answers_empty_heartbeat && last.value > 0)
-      return {std::min(first, last), last};
-    return {std::clamp(first, audience(reader).start, reader.announced() + 1), last};
+    const SequenceNumber named = std::clamp(first, audience(reader).start, reader.announced() + 1);
+    // A reader that is behind or has lapsed may answer only if it is named a change, even one that is gone.
+    const bool needs_change = !quirks.answers_empty_heartbeat && last.value > 0 &&
+                              (has_lapsed(reader) || (!reader.silent && reader.acknowledged < last));
+    return {needs_change ? std::min(named, last) : named, last};
   }
 
   static bool has_pushed_to(const Proxy& reader) {
@@ -348,18 +349,18 @@ class ReliableWriter : public RepairingWriter {
   /// The reader has no HEARTBEAT from us: it is new, or it forgot us while we remembered it. Its count says
   /// nothing, since Cyclone DDS always sends 0 here.
   static void on_restart(ReaderProxy& reader) {
-    // Further ones wait for the next round, or the two could answer each other for ever.
-    if (reader.preemptive_acknacks == max_preemptive_acknacks) return;
-    ++reader.preemptive_acknacks;
     if (!reader.durable) reader.joined = std::max(reader.joined, reader.acknowledged);
     reader.acknacks = {};
-    begin_handshake(reader);
+    // Further ones wait for the next round, or the two could answer each other for ever.
+    const bool asks_at_once = reader.preemptive_acknacks < max_preemptive_acknacks;
+    if (asks_at_once) ++reader.preemptive_acknacks;
+    begin_handshake(reader, asks_at_once);
   }
 
-  static void begin_handshake(ReaderProxy& reader) {
+  static void begin_handshake(ReaderProxy& reader, bool asks_at_once = true) {
     reader.silent = true;
     reader.silent_periods = 0;
-    reader.heartbeat = Owed::ask;
+    if (asks_at_once) reader.heartbeat = Owed::ask;
   }
 
   Instant next_round() const {
