@@ -190,7 +190,7 @@ inline bool are_alike(const Actor& writer, const Actor& reader) {
 inline bool may_be_abandoned(const Actor& writer, const Actor& reader, Instant now) {
   const Pair& pair = pair_of(writer, reader);
   return !are_alike(writer, reader) && pair.answered < pair.at_writer.since &&
-         now > std::max(writer.made_at, reader.made_at) + 90 * writer.plan.period;
+         now > std::max(writer.made_at, reader.made_at) + 50 * writer.plan.period;
 }
 
 inline constexpr std::size_t noise_starts = 65'521;

@@ -139,7 +139,8 @@ class Ledger {
     for (const Actor& reader : cast_.actors) {
       const Pair& pair = pair_of(writer, reader);
       const bool is_for_neighbour =
-          shares_stream(reader) && pair.highest_sent <= pair.at_writer.matched_after;
+          shares_stream(reader) && pair.highest_sent > 0 &&
+          (pair.highest_sent <= pair.at_writer.matched_after || !pair.at_writer.is_matched);
       report_.require(
           pair.highest_sent < first || is_for_neighbour || pair.highest_acknowledged >= pair.highest_sent,
           "a wait of {} succeeded, though {} has not acknowledged {}", writer.name, reader.name,
@@ -308,10 +309,11 @@ class Ledger {
                              shown > pair.given_up_below;
     for (std::uint64_t number = pair.last_shown + 1; number < shown; ++number) {
       if (pair.has_shown(number) || writer.change(number).act != Act::write) continue;
-      report_.require(
-          !is_promised || number <= pair.at_writer.matched_after || !is_showable(writer, reader, number),
-          "{} showed {} of {} without {}, though both are reliable and keep all", reader.name, shown,
-          writer.name, number);
+      report_.require(!is_promised || number <= pair.at_writer.matched_after ||
+                          (number < pair.given_up_below && !are_alike(writer, reader)) ||
+                          !is_showable(writer, reader, number),
+                      "{} showed {} of {} without {}, though both are reliable and keep all", reader.name,
+                      shown, writer.name, number);
       if (keeps_order(reader) && pair.flowing_after && number > *pair.flowing_after) {
         report_.trace("{} has skipped {} of {}", reader.name, number, writer.name);
         ++reader.skipped;

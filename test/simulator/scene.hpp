@@ -158,7 +158,8 @@ class Scene {
     set_up(plan, false, 1);
     write_burst(10);
     if (random_.percent(50)) await_all();
-    // A writer gives up on a reader that has never answered, and this one answers only now.
+    // A writer that hears a participant gives up on a reader that has never answered, as this one does only
+    // now.
     if (readers_.front()->member->plan.as.ignores_empty_heartbeat) world_.run_for(200ms);
     const std::uint32_t ways = random_.between(1, 3);
     if ((ways & 1U) != 0) network_.partition_one_way(address_of(0), address_of(1));

@@ -37,6 +37,7 @@ TEST_CASE_METHOD(Script, "a reader that repeats its pre-emptive ACKNACK gets ano
   CHECK(ack(1) == "HB(1..0)?");
   // Both HEARTBEATs were lost, so this only looks like their answer.
   CHECK(ack(1).empty());
+  CHECK(advance(2s).empty());
   CHECK(ack(1) == "HB(1..0)?");
 }
 
@@ -110,7 +111,11 @@ TEST_CASE("a reader that has never answered holds up no writer, and is served on
     scene.other.announce(scene.other.endpoint(EntityKind::reader_with_key, "t"));
   const std::vector<Locator> open = std::exchange(scene.other.listens_at, {scene.other.metatraffic});
   write_all(writer, {1, 2});
-  scene.network.run_for(12s);
+  // So far its participant may only be stalled.
+  scene.network.run_for(30s);
+  CHECK(writer.size() == 2);
+  scene.other.announce();
+  scene.network.run_for(6s);
   CHECK(writer.size() == 0);
   CHECK(writer.status().left_behind == 2);
   CHECK(writer.wait_acknowledged(1s).error() == Error::reader_left);

@@ -184,6 +184,7 @@ class Spdp {
     Dispatcher& dispatcher = participant_.dispatcher();
     const Dispatcher::Arrival& arrival = dispatcher.arrival();
     peer->last_heard = dispatcher.recent_time();
+    ++peer->announcements;
     peer->heard_by_multicast = peer->heard_by_multicast || arrival.datagram.multicast;
     if (!arrival.datagram.multicast && arrival.state.destination_prefix == GuidPrefix{})
       peer->asks_unicast = true;

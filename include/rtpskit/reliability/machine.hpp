@@ -23,6 +23,8 @@ struct Peer {
   bool may_have_forgotten_us = false;
   /// Its announcements arrive by multicast, so that path is open.
   bool heard_by_multicast = false;
+  /// Counts them, and wraps.
+  std::uint8_t announcements = 0;
 };
 
 /// The other end of a match. The peer and the locator outlive the match.

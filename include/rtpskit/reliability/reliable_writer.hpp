@@ -28,6 +28,8 @@ class ReliableWriter : public RepairingWriter {
     Repair repair;
     [[no_unique_address]] detail::HostOnly<detail::BestEffortPacer> best_effort_pacer;
 
+    /// When a pre-emptive ACKNACK of it last began a handshake.
+    Instant prompted_at = long_ago;
     CountFilter acknacks;
     Owed heartbeat = Owed::ask;
     /// It has not answered since it was matched, since it said that it starts anew, or since it may have
@@ -50,8 +52,8 @@ class ReliableWriter : public RepairingWriter {
     std::uint8_t silent_periods = 0;
     /// Pre-emptive ACKNACKs since its last answer.
     std::uint8_t preemptive_acknacks = 0;
-    /// How many more ACKNACKs the HEARTBEATs so far may draw.
-    std::uint8_t unanswered_heartbeats = 0;
+    /// What `Peer::announcements` was when it had ignored half of the `patience`.
+    std::uint8_t announcements_seen = 0;
     /// Changes that were pushed since its last answer, where there is a fixed window.
     std::uint8_t lead = 0;
 
@@ -274,6 +276,7 @@ class ReliableWriter : public RepairingWriter {
   friend class FlowController;
 
   static constexpr std::uint8_t max_preemptive_acknacks = 4;
+  static constexpr Duration longest_handshake = std::chrono::seconds{2};
 
   /// Whether it would keep a new change. Cyclone DDS drops all that comes before its first HEARTBEAT.
   static bool is_listening(const ReaderProxy& reader) {
@@ -315,15 +318,13 @@ class ReliableWriter : public RepairingWriter {
   }
 
   void on_acknack(ReaderProxy& reader, const wire::AckNack& acknack, Instant now) {
-    const bool is_answer = !acknack.is_preemptive() || may_be_answer(reader, acknack);
-    if (reader.unanswered_heartbeats > 0) --reader.unanswered_heartbeats;
-    if (!is_answer) return on_restart(reader);
+    if (acknack.is_preemptive() && !may_be_answer(reader, acknack, now)) return on_restart(reader, now);
     SequenceNumberSet missing = acknack.missing;
     if (missing.base().value == 0 || missing.base() > cache().last() + 1 ||
         !reader.acknacks.accept(acknack.count))
       return;
     reader.established = reader.has_answered = true;
-    reader.preemptive_acknacks = acknack.is_preemptive() ? 1 : 0;
+    reader.preemptive_acknacks = 0;
     reader.asked = false;
     if (is_current(now)) reader.silent = false;
     reader.lead = 0;
@@ -340,15 +341,16 @@ class ReliableWriter : public RepairingWriter {
   }
 
   /// A reader that never sets Final answers an empty HEARTBEAT with what looks like a pre-emptive ACKNACK. So
-  /// the first draws a HEARTBEAT, and later ones are answers as far as HEARTBEATs can have drawn them.
-  static bool may_be_answer(const ReaderProxy& reader, const wire::AckNack& acknack) {
-    return !reader.peer->quirks->answers_empty_heartbeat && reader.preemptive_acknacks > 0 &&
-           reader.unanswered_heartbeats > 0 && acknack.missing.base().value == 1;
+  /// the first draws a HEARTBEAT, and those that follow soon are answers.
+  static bool may_be_answer(const ReaderProxy& reader, const wire::AckNack& acknack, Instant now) {
+    return !reader.peer->quirks->answers_empty_heartbeat && acknack.missing.base().value == 1 &&
+           now - longest_handshake < reader.prompted_at;
   }
 
   /// The reader has no HEARTBEAT from us: it is new, or it forgot us while we remembered it. Its count says
   /// nothing, since Cyclone DDS always sends 0 here.
-  static void on_restart(ReaderProxy& reader) {
+  static void on_restart(ReaderProxy& reader, Instant now) {
+    reader.prompted_at = now;
     if (!reader.durable) reader.joined = std::max(reader.joined, reader.acknowledged);
     reader.acknacks = {};
     // Further ones wait for the next round, or the two could answer each other for ever.
@@ -378,11 +380,21 @@ class ReliableWriter : public RepairingWriter {
         reader.silent = false;
         set_established(reader, true);
       }
-      if (!reader.has_answered && ++reader.ignored_heartbeats == patience + lapsed_period)
-        reader.ignored_heartbeats = patience;
-      if (has_lapsed(reader)) set_established(reader, false);
+      if (!reader.has_answered) count_ignored_heartbeat(reader);
       if (reader.ignored_heartbeats <= patience || reader.has_answered) reader.heartbeat = Owed::ask;
     }
+  }
+
+  /// A reader whose match is reported lapses only if its participant shows life meanwhile. Otherwise that may
+  /// only be stalled or cut off, which is for its lease to judge.
+  void count_ignored_heartbeat(ReaderProxy& reader) {
+    if (reader.ignored_heartbeats < patience / 2) {
+      reader.announcements_seen = reader.peer->announcements;
+    } else if (reader.established && reader.announcements_seen == reader.peer->announcements) {
+      return;
+    }
+    if (++reader.ignored_heartbeats == patience + lapsed_period) reader.ignored_heartbeats = patience;
+    if (has_lapsed(reader)) set_established(reader, false);
   }
 
   Instant serve_reader(MessageSink& sink, ReaderProxy& reader, Instant now) {
@@ -471,7 +483,6 @@ class ReliableWriter : public RepairingWriter {
     heartbeat.final = reader.heartbeat == Owed::inform;
     if (!send_heartbeat(sink, Addressee::of(reader), heartbeat)) return false;
     reader.heartbeat = Owed::nothing;
-    if (reader.unanswered_heartbeats < 2 * handshake_periods) ++reader.unanswered_heartbeats;
     if (!heartbeat.final) {
       reader.asked = true;
       reader.advanced = false;
