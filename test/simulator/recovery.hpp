@@ -103,6 +103,9 @@ class Recovery {
                                        !(addressee->plan.multicast && sender.plan.multicast)));
     }
     if (reader != nullptr && service_.may_be_stale(*writer, *reader)) return true;
+    if (reader != nullptr && reader->is_alive != writer->is_alive &&
+        (reader->is_alive ? may_miss_end(*reader, *writer) : may_miss_end(*writer, *reader)))
+      return true;
     if (!writer->is_alive || (reader != nullptr && !reader->is_alive)) return false;
     if (writer->plan.is_stateless_reliable() && message.id == Id::heartbeat) return true;
     return reader != nullptr ? !service_.is_served(*writer, *reader) : !service_.serves_all(*writer);
@@ -256,6 +259,9 @@ class Recovery {
       records += reader->pairs.size() * (1 + 2 * key_count) + most_held_for_lost_writers(*reader);
     // Its end unmatches its own readers, which frees what its writers held for one that never answered.
     for (const Actor* writer : writers_) records += writer->writer->size();
+    // Each SEDP writer has a buffer, once it has announced an endpoint in another implementation's form.
+    if (std::ranges::any_of(world_.cast.members, [](const Member& one) { return !one.plan.as.is_rtpskit; }))
+      records += 2;
     const HeapUse held = freed_by(survivor.participant);
     for (const Actor* writer : writers_) records -= writer->writer->size();
     check_blocks(survivor.name, held, participant_blocks, records);

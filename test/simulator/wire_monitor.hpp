@@ -232,7 +232,10 @@ class WireMonitor {
     const Actor* reader = exchange.reader;
     const std::uint64_t number = exchange.message.number;
     // Each newcomer at a locator is sent the history.
-    if (reader == nullptr && writer.plan.durable && !writer.plan.hears_acknowledgements()) return;
+    // An instance's end may go to each reader there by name.
+    const bool is_for_locator =
+        reader == nullptr || (number <= writer.last() && writer.change(number).act != Act::write);
+    if (is_for_locator && writer.plan.durable && !writer.plan.hears_acknowledgements()) return;
     Stream& stream = streams_[{writer.id, reader != nullptr ? reader->id : UINT32_MAX, to.ip_v4(), to.port}];
     if (number < stream.highest && reader != nullptr) {
       if (reader->plan.is_reliable() && number <= talk_of(writer, *reader).highest_requested) return;
