@@ -172,7 +172,8 @@ class Recovery {
       if (std::string problem = find_problem_of(*reader); !problem.empty()) return problem;
     }
     for (const Actor* writer : writers_) {
-      if (writer->plan.is_stateless_reliable() || !service_.serves_all(*writer)) continue;
+      if (writer->plan.is_stateless_reliable() || !service_.serves_all(*writer) || has_missed_end(*writer))
+        continue;
       if (writer->plan.hears_acknowledgements() && !writer->writer->is_acknowledged())
         return fmt::format("{} is not acknowledged", writer->name);
       if (!writer->plan.durable && writer->writer->size() > 0 && !world_.ledger.may_retain(*writer))
@@ -187,6 +188,12 @@ class Recovery {
     const Personality& as = survivor.member->plan.as;
     return gone.member->is_alive &&
            (as.ignores_empty_heartbeat || as.vendor == rtpskit::VendorId::embedded_rtps);
+  }
+
+  bool has_missed_end(const Actor& writer) const {
+    return std::ranges::any_of(world_.cast.actors, [&](const Actor& reader) {
+      return !reader.is_alive && pair_of(writer, reader).at_writer.is_matched && may_miss_end(writer, reader);
+    });
   }
 
   std::string find_stale_match() const {

@@ -281,7 +281,8 @@ class WireMonitor {
   void reader_hears(const Submessage& message, const Actor& writer, const Actor& reader) {
     Talk& talk = talk_of(writer, reader);
     talk.highest_heard = std::max(talk.highest_heard, highest_settled_by(message));
-    const bool is_ignored = reader.member->plan.as.ignores_empty_heartbeat && message.other < message.number;
+    const bool is_ignored = writer.member != reader.member &&
+                            reader.member->plan.as.ignores_empty_heartbeat && message.other < message.number;
     if (message.id != Id::heartbeat || is_ignored) return;
     const bool is_foreign = !writer.member->plan.as.is_rtpskit && writer.member != reader.member;
     // A volatile reader may skip what could be the history of another implementation's writer.

@@ -100,6 +100,15 @@ TEST_CASE_METHOD(Script, "a volatile reader gives up on old samples that Fast DD
   CHECK(take_all(reader) == Values{6});
 }
 
+TEST_CASE_METHOD(Script, "a volatile reader does not give up on samples that Fast DDS has begun to serve") {
+  CountReader<> reader{node, "t"};
+  match(reader, {.as = personality::fast_dds_2});
+  heartbeat(1, 3);
+  data(1);
+  advance(3s);
+  CHECK(heartbeat(1, 3) == "ACK(2: 2 3)?");
+}
+
 TEST_CASE_METHOD(Script, "scenario 16: a reader's numbers cross 2^32, and reach the largest") {
   CountReader<> reader{node, "t"};
   match(reader);

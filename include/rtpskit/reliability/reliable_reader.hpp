@@ -127,6 +127,7 @@ class ReliableReader final : public ReaderMachine {
     // One that is rejected out of turn comes again, when its turn comes.
     if (number != writer.next) return;
     ++writer.next;
+    writer.was_served = true;
     // What follows a volatile reader's first change is newer than the match.
     if (!durable_) writer.counts_losses = true;
   }
@@ -405,7 +406,8 @@ class ReliableReader final : public ReaderMachine {
       if (picks_own_start(writer)) writer.available = heartbeat.last + 1;
       stop_retrying(writer);
     }
-    if (!durable_ && writer.retries == quick_retries && writer.peer->quirks->needs_base_zero_to_restart) {
+    if (!durable_ && !writer.was_served && writer.retries == quick_retries &&
+        writer.peer->quirks->needs_base_zero_to_restart) {
       // What a volatile reader acknowledged before it forgot the writer gets neither DATA nor GAP there.
       writer.available = std::max(writer.available, writer.joined + 1);
     }

@@ -52,6 +52,8 @@ struct Progress {
   bool is_resumed = false;
   /// A change that came before the first HEARTBEAT was taken for the start.
   bool has_own_start = false;
+  /// A change has come in its turn.
+  bool was_served = false;
   /// The reader has no room for `next`.
   bool postponed = false;
   /// Something was lost since `take_losses`.
