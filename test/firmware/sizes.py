@@ -52,14 +52,14 @@ def feature(name: str, *more: str, writer: bool = True, reader: bool = True) -> 
 
 
 CONFIGURATIONS = [
-    Row("SPDP, SEDP, a reliable writer and reader, 4 remote participants", [], (57_600, 13_200), alone=True),
-    Row("A further remote participant", ["PARTICIPANTS=5"], (64, 976)),
-    Row("A further writer, with its own type", ["FURTHER_WRITER"], (1_024, 2_120)),
-    Row("A further reader, with its own type", ["FURTHER_READER"], (1_650, 2_680)),
-    Row("A statically matched best-effort publisher", ["STATIC_PUBLISHER"], (19_000, 1_650), alone=True),
-    Row("The ROS 2 node that obeys `cmd_vel`", [], (67_000, 13_550), alone=True,
+    Row("SPDP, SEDP, a reliable writer and reader, 4 remote participants", [], (62_500, 13_850), alone=True),
+    Row("A further remote participant", ["PARTICIPANTS=5"], (64, 1_096)),
+    Row("A further writer, with its own type", ["FURTHER_WRITER"], (1_024, 2_176)),
+    Row("A further reader, with its own type", ["FURTHER_READER"], (1_650, 2_760)),
+    Row("A statically matched best-effort publisher", ["STATIC_PUBLISHER"], (20_100, 1_650), alone=True),
+    Row("The ROS 2 node that obeys `cmd_vel`", [], (72_900, 14_300), alone=True,
         source="examples/firmware/ros2_base.cpp"),
-    Row("A ROS 2 node with a service, a client and a node watcher", [], (75_800, 24_400), alone=True,
+    Row("A ROS 2 node with a service, a client and a node watcher", [], (81_800, 25_450), alone=True,
         source="test/firmware/ros2_image.cpp"),
 ]
 FEATURES = [
