@@ -47,7 +47,7 @@ BUGS = [
     Bug("copy-counts-as-fragment", "reliability/reassembler.hpp",
         "if (!assembly.has(index)) --assembly.absent;", "--assembly.absent;"),
     Bug("no-inline-qos", "reliability/writer_hooks.hpp",
-        "remote.reliable, remote.expects_inline_qos}", "remote.reliable, false}"),
+        "remote.reliable, remote.expects_inline_qos,", "remote.reliable, false,"),
     Bug("short-lease", "discovery/peer_table.hpp",
         "after(last_heard, lease)", "after(last_heard, lease / 2)"),
     Bug("missed-end", "discovery/resynchronization.hpp",

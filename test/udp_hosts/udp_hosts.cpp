@@ -84,7 +84,8 @@ TEST_CASE_METHOD(TwoHosts, "user multicast keeps to the range") {
   for (UdpClient* client : {&local, &unicast_only}) {
     CHECK(!client->transport.user_multicast());
     client->transport.join_user_multicast();
-    CHECK(client->transport.native_handles().size() == 2);
+    // Localhost range has a socket that listens to the discovery group.
+    CHECK(client->transport.native_handles().size() == (client == &local ? 3 : 2));
     client->send(user_group, {1});
     CHECK(client->transport.counters().unsent_out_of_range == 1);
   }

@@ -19,12 +19,15 @@ TEST_CASE_METHOD(UdpPair, "UDP takes the first id of which both ports are free")
   CHECK(third.participant_id() == 3);
   CHECK(std::ranges::count(first_announced_to(third), loopback_address, &Locator::ip_v4) == 31);
   CHECK(third.locators().metatraffic_multicast.empty());
+  std::vector<Ipv4Address> addresses;
   for (const int handle : third.native_handles()) {
     udp::SocketAddress bound;
     socklen_t size = sizeof(sockaddr_in);
     REQUIRE(::getsockname(handle, bound.data(), &size) == 0);
-    CHECK(bound.locator().ip_v4() == loopback_address);
+    addresses.push_back(bound.locator().ip_v4());
   }
+  // The last one only listens to what this host multicasts.
+  CHECK(addresses == std::vector{loopback_address, loopback_address, default_multicast_group});
 }
 
 TEST_CASE("UDP says why it cannot be set up") {
@@ -178,7 +181,7 @@ TEST_CASE_METHOD(UdpPair, "a direct poll sees what waits, and the io_context tak
 
 TEST_CASE_METHOD(UdpPair, "UDP runs without an io_context") {
   UdpClient own{Udp{Range::localhost, options}};
-  CHECK(own.transport.native_handles().size() == 2);
+  CHECK(own.transport.native_handles().size() == 3);
   const Instant start = Udp::now();
   own.wake_at(start + 5ms);
   own.transport.wait_until(never);
