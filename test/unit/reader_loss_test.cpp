@@ -339,7 +339,8 @@ TEST_CASE_METHOD(Script, "a sample that is larger than the stack is taken, read 
   CHECK(seen == Values{1, 2, 3, 3, 4});
 }
 
-TEST_CASE_METHOD(TwoHosts, "callbacks that are shown an instance without room for it are told of its end too") {
+TEST_CASE_METHOD(TwoHosts,
+                 "callbacks that are shown an instance without room for it are told of its end too") {
   CountWriter<> writer{a, "t"};
   CountReader<KeepAll<Fixed<Capacity{.instances = 1, .samples = 2, .reordered = 1}>>> reader{b, "t"};
   Values shown;
