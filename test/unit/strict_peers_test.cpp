@@ -289,4 +289,6 @@ TEST_CASE("a burst reaches embeddedRTPS in datagrams that fit one of its buffers
   // A pbuf of 1,024 bytes also holds the headers of Ethernet, IP and UDP.
   CHECK(longest <= 1024 - 42);
   CHECK(longest > 900);
+  // The participant sends as it ends, when what the tap points to is gone.
+  scene.network.set_tap({});
 }

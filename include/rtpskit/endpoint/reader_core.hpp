@@ -107,20 +107,10 @@ class ReaderCore : public NamedEndpoint {
     if (!is_sample && is_next && is_untracked(decoded)) return pass_through(from, change, decoded, info);
     const bool direct = is_sample && has_sample_callback_ && is_next;
     if (const Result<> recorded = record(*from, change, decoded, direct, info); !recorded) {
+      if (!direct || needs_instances_) return refuse_unrecorded(from, change, is_sample, recorded.error());
       // A callback needs no room, though only a writer can then tell of that instance's end.
-      if (direct && !needs_instances_) {
-        if (has_notice_callback_ && !std::exchange(has_untracked_instances_, true)) Log::untracked(*this);
-        return pass_through(from, change, decoded, info);
-      }
-      if (is_hosted && is_sample && has_sample_callback_ && !dispatcher_->may_call_back()) {
-        awaits_callback_ = true;
-        return refuse(from, change, true, recorded.error());
-      }
-      // Taking frees instances only where it is sure to come; elsewhere waiting would block the other ones.
-      // The notice of an instance's end holds it too, until the next take.
-      const bool awaits_take = cache_->size() > 0 || !cache_->queue().empty();
-      return refuse(from, change, awaits_take && (keeps_all_ || recorded.error() == Error::history_full),
-                    recorded.error());
+      note_untracked();
+      return pass_through(from, change, decoded, info);
     }
     if (is_hosted && !direct && is_sample && has_sample_callback_ && keeps_all_ && !is_in_blocking_call()) {
       machine_.note_unshown(*from, change.sequence_number);
@@ -323,6 +313,21 @@ class ReaderCore : public NamedEndpoint {
                      StoredSample* stored) const {
     for_each_hook(
         [&](ReaderPart& part) { part.on_accepted(candidate(from, change, decoded, is_sample), stored); });
+  }
+
+  bool refuse_unrecorded(Proxy* from, const IncomingChange& change, bool is_sample, Error error) {
+    if (is_hosted && is_sample && has_sample_callback_ && !dispatcher_->may_call_back()) {
+      awaits_callback_ = true;
+      return refuse(from, change, true, error);
+    }
+    // Taking frees instances only where it is sure to come; elsewhere waiting would block the other ones.
+    // The notice of an instance's end holds it too, until the next take.
+    const bool awaits_take = cache_->size() > 0 || !cache_->queue().empty();
+    return refuse(from, change, awaits_take && (keeps_all_ || error == Error::history_full), error);
+  }
+
+  void note_untracked() {
+    if (has_notice_callback_ && !std::exchange(has_untracked_instances_, true)) Log::untracked(*this);
   }
 
   /// Whether a callback may have been shown that instance when there was no room to keep track of it.

@@ -179,7 +179,7 @@ class WriterMachine : public Machine {
   EntityId id() const { return id_; }
   PartialSender* partial_sender() const { return partial_sender_; }
   void set_established(Proxy& reader, bool is_established) {
-    if (reader.established == is_established) return;
+    if (static_cast<bool>(reader.established) == is_established) return;
     reader.established = is_established;
     reader.has_changed = has_changed_matches_ = true;
   }

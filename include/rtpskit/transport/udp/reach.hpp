@@ -129,8 +129,7 @@ class Reach {
       const Locator locator = ip.at(kind_, unscoped.port);
       if (ip == from && may_unicast(locator)) return locator;
       // From another host, one of our own addresses means that host's loopback or bridge, not ours.
-      if (is_this_host(ip) && from_here && !near)
-        near = (loopback_.contains(ip) ? ip : loopback()).at(kind_, locator.port);
+      if (is_this_host(ip) && from_here && !near) near = on_loopback(ip).at(kind_, locator.port);
       if (!forwarded && may_be_forwarded(ip, from)) forwarded = locator;
       if (is_this_host(ip) || !may_unicast(locator)) continue;
       if (!near && !from_here && share_network(ip, from)) near = locator;
@@ -220,6 +219,8 @@ class Reach {
                                     [&](const Interface& own) { return own.link.contains(ip); });
     return found != interfaces_.end() ? found->index : 0;
   }
+
+  Ip on_loopback(Ip own) const { return loopback_.contains(own) ? own : loopback(); }
 
   /// A container may mean a port that this host forwards to it, if it names nothing better.
   bool may_be_forwarded(Ip announced, Ip source) const {
