@@ -5,6 +5,10 @@ catch2 = dependency(
   default_options: ['tests=false', 'werror=false'],
 )
 
+# The library checks its own invariants in every test.
+rtpskit_dep = declare_dependency(dependencies: rtpskit_dep, compile_args: '-DRTPSKIT_ASSERTIONS')
+program_deps += rtpskit_dep
+
 # Tests keep their assertions, and compile much faster unoptimized.
 test_options = ['optimization=0', 'b_ndebug=false']
 

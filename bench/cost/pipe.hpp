@@ -7,6 +7,7 @@
 namespace cost {
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 
 /// Two hosts in memory, on virtual time. Unlike the simulated network it costs only a copy of each datagram,
 /// so what is measured is the protocol.

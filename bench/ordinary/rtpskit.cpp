@@ -10,6 +10,7 @@ namespace ordinary {
 namespace {
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 
 UdpOptions stock_buffers() {
   return {.receive_buffer_size = stock_buffer_size, .send_buffer_size = stock_buffer_size};

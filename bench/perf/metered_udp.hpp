@@ -6,6 +6,7 @@
 namespace perf {
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 
 /// Can tell from the datagrams themselves how much of one writer's payload was sent more than once.
 class MeteredUdp : public Udp {

@@ -19,6 +19,7 @@ BOOST_DESCRIBE_STRUCT(Sample, (), (bytes))
 namespace {
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace std::chrono_literals;
 
 constexpr std::uint32_t depth = 32;
@@ -60,7 +61,7 @@ Contender contender(std::string_view name) {
   using MeteredWriter = Writer<Sample, KeepLast<depth, Metered>, Reliability, Simulated, Features...>;
   // All reliable policies have the same reader.
   using ReaderSide =
-      std::conditional_t<std::is_same_v<typename Reliability::Reader, ReliableReader>, Reliable, Reliability>;
+      std::conditional_t<std::is_same_v<typename Reliability::Reader, StatefulReader>, Reliable, Reliability>;
   const auto make_writer = [](Node& node) {
     auto writer = std::make_shared<MeteredWriter>(node, "trade", WriterOptions{.type_name = "Sample"});
     return Contender::Source{{writer, &static_cast<WriterCore&>(*writer)},

@@ -18,7 +18,7 @@ struct Account {
 /// matches, which come before the first write, from the history.
 inline Account* open_account = nullptr;
 
-class MeteredPool final : public rtpskit::Pool {
+class MeteredPool final : public rtpskit::detail::Pool {
  public:
   void* allocate(std::size_t size) override {
     if (account_ == nullptr) account_ = open_account;
@@ -43,12 +43,12 @@ class MeteredPool final : public rtpskit::Pool {
 };
 
 template <class T>
-class MeteredSlots final : public rtpskit::Slots<T> {
+class MeteredSlots final : public rtpskit::detail::Slots<T> {
  public:
-  MeteredSlots() : rtpskit::Slots<T>{0, &grow} {}
+  MeteredSlots() : rtpskit::detail::Slots<T>{0, &grow} {}
 
  private:
-  static bool grow(rtpskit::Slots<T>& base, std::size_t size) {
+  static bool grow(rtpskit::detail::Slots<T>& base, std::size_t size) {
     auto& self = static_cast<MeteredSlots&>(base);
     if (self.account_ == nullptr) self.account_ = open_account;
     self.account_->add(size * sizeof(std::array<T, 1>) - self.span().size_bytes());

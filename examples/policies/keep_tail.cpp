@@ -2,10 +2,12 @@
 // them, for a viewer that connects later.
 
 #include <iostream>
+#include <rtpskit/policies.hpp>
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/transport/simulated.hpp>
 
 using namespace rtpskit;
+using namespace rtpskit::policies;
 using namespace std::chrono_literals;
 
 /// The newest sample, and before it as many as fit `Bytes`. It never refuses: the oldest give way.

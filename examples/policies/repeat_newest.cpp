@@ -2,10 +2,12 @@
 // get through a bad link on which the readers stay silent.
 
 #include <iostream>
+#include <rtpskit/policies.hpp>
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/transport/simulated.hpp>
 
 using namespace rtpskit;
+using namespace rtpskit::policies;
 using namespace std::chrono_literals;
 
 /// Sends each change at once, and the newest again every heartbeat period.

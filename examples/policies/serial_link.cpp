@@ -3,10 +3,12 @@
 
 #include <deque>
 #include <iostream>
+#include <rtpskit/policies.hpp>
 #include <rtpskit/rtpskit.hpp>
 #include <vector>
 
 using namespace rtpskit;
+using namespace rtpskit::policies;
 using namespace std::chrono_literals;
 
 /// One direction of the line. The queue stands for a UART's buffers.

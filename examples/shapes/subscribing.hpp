@@ -78,7 +78,7 @@ class Subscribing {
   }
 
   void take_in_group_order() {
-    while (const ReaderCore* next = subscriber_.next_reader()) {
+    while (const auto* next = subscriber_.next_reader()) {
       ShapeReader& reader = *std::ranges::find_if(readers_, [next](auto& each) { return &each == next; });
       if (const auto received = reader.take(everything))
         fmt::print("{}\n", line(reader, received->sample, received->info));

@@ -6,6 +6,7 @@
 namespace rtpskit {
 
 namespace detail {
+
 /// A base of `ParticipantBody`, so that it exists before the dispatcher that refers to it.
 template <class Config>
 struct DispatchTables {
@@ -73,7 +74,7 @@ class Participant final : public ParticipantBase<Transport> {
   static constexpr bool may_allocate = !Config::template Storage<Capacity{}>::is_fixed;
 
  public:
-  using Discovery = SimpleDiscovery<Transport, Config>;
+  using Discovery = detail::SimpleDiscovery<Transport, Config>;
 
   explicit Participant(Transport transport, const ParticipantOptions& options = {})
       : body_{std::move(transport), options} {
@@ -121,8 +122,8 @@ class Participant final : public ParticipantBase<Transport> {
   template <class Visit>
   void for_each_participant(Visit visit) const {
     // A write in `visit` must read no input, which could end a peer.
-    const Dispatcher::NonBlocking scope{body_->dispatcher()};
-    for (const RemoteParticipant& peer : body_->discovery.peers().alive()) {
+    const detail::Dispatcher::NonBlocking scope{body_->dispatcher()};
+    for (const detail::RemoteParticipant& peer : body_->discovery.peers().alive()) {
       if (peer.is_reachable()) visit(ParticipantInfo{peer.data()});
     }
   }
@@ -133,12 +134,12 @@ class Participant final : public ParticipantBase<Transport> {
  private:
   /// A `ParticipantInfo` is large, so it is made only in programs that ask for one.
   template <class Event, class Function>
-  static void assign(Callback<const Event&>& callback, Function function) {
+  static void assign(detail::Callback<const Event&>& callback, Function function) {
     if constexpr (std::is_null_pointer_v<Function>) {
       callback.template assign<may_allocate>(nullptr);
     } else {
       callback.template assign<may_allocate>([function = std::move(function)](const Event& event) mutable {
-        if constexpr (std::same_as<Event, RemoteParticipant>) {
+        if constexpr (std::same_as<Event, detail::RemoteParticipant>) {
           (void)function(ParticipantInfo{event.data()}, event.loss_reason);
         } else {
           (void)function(ParticipantInfo{event});
@@ -147,7 +148,8 @@ class Participant final : public ParticipantBase<Transport> {
     }
   }
 
-  detail::ParticipantBodyHolder<detail::ParticipantBody<Transport, Config>, is_hosted && may_allocate> body_;
+  detail::ParticipantBodyHolder<detail::ParticipantBody<Transport, Config>, detail::is_hosted && may_allocate>
+      body_;
 };
 
 }  // namespace rtpskit

@@ -6,11 +6,11 @@
 namespace rtpskit {
 
 /// A participant that is known beforehand. It must outlive the endpoints that are matched with it.
-struct StaticPeer : Peer {
+struct StaticPeer : detail::Peer {
   /// `implementation` is a row of `quirks`.
   constexpr StaticPeer(const GuidPrefix& name, const Locator& address,
-                       const VendorQuirks& implementation = quirks::own)
-      : Peer{name, &implementation}, locator{address} {}
+                       const detail::VendorQuirks& implementation = quirks::own)
+      : detail::Peer{name, &implementation}, locator{address} {}
 
   /// Its user port.
   Locator locator;
@@ -32,10 +32,12 @@ struct StaticOptions {
 };
 
 namespace detail {
+
 struct SmallestTables {
   FixedSlots<Hashed*, 0> buckets;
   std::array<Schedule::Level, 1> levels;
 };
+
 }  // namespace detail
 
 /// A participant with no discovery: it announces nothing, and its endpoints talk to those that you match them
@@ -49,7 +51,7 @@ class StaticParticipant final : private detail::SmallestTables, public detail::P
   }
 
   /// Nothing checks that the two have one topic and type.
-  Result<> match(Endpoint& local, const StaticPeer& peer, const StaticEndpoint& remote) {
+  Result<> match(detail::Endpoint& local, const StaticPeer& peer, const StaticEndpoint& remote) {
     if (local.error() != Error::none) return local.error();
     const bool writes = is_writer(local.guid().entity);
     if (local.guid().prefix != this->guid().prefix ||
@@ -72,8 +74,8 @@ class StaticParticipant final : private detail::SmallestTables, public detail::P
   }
 
   /// Nothing else ends a match, since nothing tells that a peer has gone.
-  void unmatch(Endpoint& local, const StaticPeer& peer, EntityId remote) {
-    if (Proxy* proxy = this->dispatcher().router().find(local, {peer.prefix, remote}))
+  void unmatch(detail::Endpoint& local, const StaticPeer& peer, EntityId remote) {
+    if (detail::Proxy* proxy = this->dispatcher().router().find(local, {peer.prefix, remote}))
       this->dispatcher().unmatch(*proxy);
   }
 };

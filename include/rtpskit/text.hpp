@@ -5,7 +5,8 @@
 #include <rtpskit/history/sample_info.hpp>
 #include <rtpskit/qos/text.hpp>
 
-/// Every `to_string`, and `<<` for whatever has one.
+// Every `to_string`, and `<<` for whatever has one.
+
 namespace rtpskit {
 
 inline std::string to_string(LossReason reason) {

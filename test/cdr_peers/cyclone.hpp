@@ -14,7 +14,7 @@
 
 namespace samples {
 
-inline constexpr bool host_is_little = rtpskit::native_order == rtpskit::ByteOrder::little;
+inline constexpr bool host_is_little = rtpskit::detail::native_order == rtpskit::detail::ByteOrder::little;
 
 /// Fills Cyclone's C structs from ours, field by field.
 struct ToCyclone {

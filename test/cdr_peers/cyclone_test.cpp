@@ -18,7 +18,7 @@ T random_sample(unsigned seed) {
 template <class T>
 void check_keys(const T& sample) {
   const Cyclone cyclone{sample};
-  REQUIRE(rtpskit::KeyFitsHash<T> == cyclone.key_fits_hash());
+  REQUIRE(rtpskit::detail::KeyFitsHash<T> == cyclone.key_fits_hash());
   REQUIRE(hash_of(sample) == cyclone.key_hash());
   for (const Representation as : cyclone.representations()) {
     CAPTURE(as);
@@ -33,7 +33,7 @@ void check_keys(const T& sample) {
 template <class T>
 void check_payloads(const T& sample) {
   const Cyclone cyclone{sample};
-  CHECK(rtpskit::default_representation<T> == (cyclone.allows_xcdr1() ? xcdr1 : xcdr2));
+  CHECK(rtpskit::detail::default_representation<T> == (cyclone.allows_xcdr1() ? xcdr1 : xcdr2));
   for (const Representation as : cyclone.representations()) {
     CAPTURE(as);
     // A mutable struct's writer may choose among several ways to give a member's length.
@@ -82,11 +82,11 @@ TEMPLATE_LIST_TEST_CASE("a type from rtpskit-gen crosses to and from that of idl
   CAPTURE(name);
   const dds_topic_descriptor_t& theirs = ToCyclone::descriptor(TestType{});
   CHECK(theirs.m_typename == (name.starts_with("fleet::") ? "peer::" + name : name));
-  REQUIRE(rtpskit::Keyed<TestType> == (theirs.m_nkeys > 0));
+  REQUIRE(rtpskit::detail::Keyed<TestType> == (theirs.m_nkeys > 0));
   for (unsigned seed = 0; seed < seeds; ++seed) {
     CAPTURE(seed);
     check_payloads(random_sample<TestType>(seed));
-    if constexpr (rtpskit::Keyed<TestType>) check_keys(random_sample<TestType>(seed));
+    if constexpr (rtpskit::detail::Keyed<TestType>) check_keys(random_sample<TestType>(seed));
   }
 }
 

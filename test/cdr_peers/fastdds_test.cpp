@@ -147,8 +147,8 @@ TEMPLATE_LIST_TEST_CASE("a type from rtpskit-gen crosses to and from that of fas
     Fast receiver{TestType{}};
     receiver.read(payload_of(sample, xcdr1));
     REQUIRE(receiver.payload() == fast.payload());
-    REQUIRE(rtpskit::Keyed<TestType> == fast.support.m_isGetKeyDefined);
-    if constexpr (rtpskit::Keyed<TestType>) REQUIRE(hash_of(sample) == fast.key_hash());
+    REQUIRE(rtpskit::detail::Keyed<TestType> == fast.support.m_isGetKeyDefined);
+    if constexpr (rtpskit::detail::Keyed<TestType>) REQUIRE(hash_of(sample) == fast.key_hash());
   }
 }
 
@@ -160,7 +160,7 @@ TEMPLATE_TEST_CASE("key hashes equal Fast DDS's", "", ours::ShortKey, ours::Wide
     const auto sample = Random{seed}.make<TestType>();
     const Bytes hash = Fast{sample}.key_hash();
     REQUIRE(hash_of(sample) == hash);
-    if constexpr (rtpskit::KeyFitsHash<TestType>) {
+    if constexpr (rtpskit::detail::KeyFitsHash<TestType>) {
       rtpskit::KeyHash received;
       std::copy(hash.begin(), hash.end(), received.bytes.begin());
       TestType key{};

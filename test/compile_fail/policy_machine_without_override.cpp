@@ -4,6 +4,7 @@
 #include <rtpskit/transport/simulated.hpp>
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 
 struct MyWriter : WriterMachine {
   static constexpr std::size_t block_size = sizeof(Proxy);

@@ -4,6 +4,7 @@
 #include <rtpskit/transport/simulated.hpp>
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 
 struct MyReader : ReaderMachine {
   static constexpr std::size_t block_size = sizeof(Proxy);

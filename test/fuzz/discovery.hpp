@@ -235,7 +235,7 @@ struct Discovery {
     local.topic_name = remote.topic_name;
     local.type_name = "Local";
     (void)are_related(local, remote);
-    for (const Policy policy : all_policies) {
+    for (const QosPolicyId policy : all_policies) {
       require(is_compatible(policy, remote, remote), "an endpoint's offer does not meet its own request");
       if (!is_compatible(policy, local, remote))
         require_printable(to_string(Mismatch{policy, local, remote}));

@@ -14,6 +14,7 @@
 namespace fuzz {
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using Bytes = std::vector<std::uint8_t>;
 using Corpus = std::vector<Bytes>;
 

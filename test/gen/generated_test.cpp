@@ -15,7 +15,7 @@ namespace {
 template <class T>
 std::vector<std::string_view> names_for_filters() {
   std::vector<std::string_view> names;
-  for (const auto& field : rtpskit::filter::type_of<T>().fields) names.emplace_back(field.name);
+  for (const auto& field : rtpskit::detail::filter::type_of<T>().fields) names.emplace_back(field.name);
   return names;
 }
 
@@ -77,7 +77,7 @@ TEST_CASE("a struct may have a hundred fields, and an enum as many enumerators")
   features::Recent recent;
   CHECK(sample_from<features::Recent>(hex("00060000 00000063")).one == features::Many::t9);
   CHECK_FALSE(Codec<features::Recent>::deserialize(hex("00060000 00000064"), recent));
-  CHECK(rtpskit::default_representation<features::Recent> == xcdr2);
+  CHECK(rtpskit::detail::default_representation<features::Recent> == xcdr2);
 }
 
 TEST_CASE("types may be used before they are defined, and hold each other through a sequence") {

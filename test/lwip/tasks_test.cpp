@@ -5,6 +5,7 @@
 #include "rtos.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace rtpskit::test;
 using namespace std::chrono_literals;
 

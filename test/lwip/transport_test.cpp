@@ -5,6 +5,7 @@
 #include "transport_client.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace rtpskit::test;
 
 namespace {

@@ -38,11 +38,11 @@ struct Member {
   bool is_in_call = false;
   bool said_farewell = false;
   /// Until then it may have been unable to run or to send.
-  Instant hindered_until = rtpskit::long_ago;
+  Instant hindered_until = rtpskit::detail::long_ago;
   /// When a call or a slow callback last ended, which may have kept discovery from reporting at once.
-  Instant reports_held_until = rtpskit::long_ago;
+  Instant reports_held_until = rtpskit::detail::long_ago;
   /// Until then its socket is or was full.
-  Instant refused_until = rtpskit::long_ago;
+  Instant refused_until = rtpskit::detail::long_ago;
   /// The members that it has reported, and not lost.
   std::set<std::uint32_t> known;
   /// When a datagram last came from each member.
@@ -104,7 +104,7 @@ struct Pair {
   /// How many of `at_reader.endings` have been taken to explain a step back.
   std::uint32_t restarts = 0;
   /// When an answer of the reader last reached the writer.
-  Instant answered = rtpskit::long_ago;
+  Instant answered = rtpskit::detail::long_ago;
   /// Since the reader's match.
   bool has_heard_heartbeat = false;
   /// Later numbers were written when the stream was flowing, so their loss must be reported.

@@ -12,7 +12,7 @@ namespace simulator {
 /// that leaves as that implementation would have written it, and takes out of each that arrives what that
 /// would ignore. All edits keep the length, so a submessage or parameter is removed by making it a PAD.
 /// What passes between its own endpoints is left alone.
-class PersonalityTransport : public rtpskit::Simulated, rtpskit::TransportClient {
+class PersonalityTransport : public rtpskit::Simulated, rtpskit::detail::TransportClient {
  public:
   PersonalityTransport(rtpskit::SimulatedNetwork& network, rtpskit::SimulatedOptions options,
                        const Personality& as)
@@ -25,15 +25,15 @@ class PersonalityTransport : public rtpskit::Simulated, rtpskit::TransportClient
     Simulated::attach(as_.is_rtpskit ? client : *this);
   }
 
-  std::size_t send(std::span<const rtpskit::OutgoingDatagram> batch) {
+  std::size_t send(std::span<const rtpskit::detail::OutgoingDatagram> batch) {
     if (as_.is_rtpskit) return Simulated::send(batch);
     for (std::size_t taken = 0; taken < batch.size(); ++taken) {
       std::vector<std::uint8_t> bytes{batch[taken].bytes.begin(), batch[taken].bytes.end()};
-      rtpskit::wire::FieldWriter header{Bytes{bytes}.subspan(4)};
+      rtpskit::detail::wire::FieldWriter header{Bytes{bytes}.subspan(4)};
       header.version(as_.version);
       header.vendor_id(as_.vendor);
       if (batch[taken].destination != locators().self) edit(bytes, &PersonalityTransport::edit_outgoing);
-      const rtpskit::OutgoingDatagram edited{batch[taken].destination, bytes};
+      const rtpskit::detail::OutgoingDatagram edited{batch[taken].destination, bytes};
       if (Simulated::send({&edited, 1}) == 0) return taken;
     }
     return batch.size();
@@ -41,14 +41,14 @@ class PersonalityTransport : public rtpskit::Simulated, rtpskit::TransportClient
 
  private:
   using Bytes = rtpskit::ByteSpan;
-  using ParameterId = rtpskit::wire::ParameterId;
+  using ParameterId = rtpskit::detail::wire::ParameterId;
 
   static constexpr std::uint32_t spdp_writer = 0x000100c2;
   static constexpr std::uint32_t spdp_reader = 0x000100c7;
   static constexpr std::uint8_t final_flag = 2;
   static constexpr std::uint8_t data_flag = 4;
 
-  void receive(const rtpskit::IncomingDatagram& datagram) override {
+  void receive(const rtpskit::detail::IncomingDatagram& datagram) override {
     std::vector<std::uint8_t> bytes{datagram.bytes.begin(), datagram.bytes.end()};
     if (datagram.source != locators().self) edit(bytes, &PersonalityTransport::edit_incoming);
     client_->receive({datagram.source, bytes, datagram.multicast, datagram.arrived});
@@ -70,7 +70,8 @@ class PersonalityTransport : public rtpskit::Simulated, rtpskit::TransportClient
   template <class Visit>
   static void for_each_parameter(const Submessage& message, Bytes bytes, Visit visit) {
     if (message.id != Id::data || message.writer != spdp_writer || (bytes[1] & data_flag) == 0) return;
-    for (rtpskit::wire::ParameterListReader list{bytes.subspan(rtpskit::wire::data_size)}; list.next();)
+    for (rtpskit::detail::wire::ParameterListReader list{bytes.subspan(rtpskit::detail::wire::data_size)};
+         list.next();)
       visit(list.id(),
             bytes.subspan(static_cast<std::size_t>(list.value().rest().data() - bytes.data()) - 4));
   }
@@ -80,19 +81,19 @@ class PersonalityTransport : public rtpskit::Simulated, rtpskit::TransportClient
     if (message.id != Id::acknack) return true;
     // From embeddedRTPS base 0 means a reboot, and not, as from the participant behind this, a retry.
     if (as_.vendor == rtpskit::VendorId::embedded_rtps && message.set.base == 0)
-      rtpskit::wire::FieldWriter{bytes.subspan(12)}.sequence_number({1});
+      rtpskit::detail::wire::FieldWriter{bytes.subspan(12)}.sequence_number({1});
     if (as_.never_sets_final) bytes[1] &= static_cast<std::uint8_t>(~final_flag);
     return !as_.ignores_empty_heartbeat || message.flag || message.set.bits > 0;
   }
 
   void announce(ParameterId id, Bytes parameter) const {
-    rtpskit::wire::FieldWriter value{parameter.subspan(4)};
+    rtpskit::detail::wire::FieldWriter value{parameter.subspan(4)};
     if (id == ParameterId::protocol_version) value.version(as_.version);
     if (id == ParameterId::vendor_id) value.vendor_id(as_.vendor);
     if (id == ParameterId::default_unicast_locator && as_.has_dummy_default_locator)
       value.locator(rtpskit::Locator::udp_v4({127, 0, 0, 1}, 12345));
     if (id == ParameterId::property_list) {
-      rtpskit::wire::FieldWriter{parameter}.u16(static_cast<std::uint16_t>(
+      rtpskit::detail::wire::FieldWriter{parameter}.u16(static_cast<std::uint16_t>(
           as_.product_version != 0 ? ParameterId::product_version : ParameterId::pad));
       value.u8(as_.product_version);
     }

@@ -309,7 +309,7 @@ class Recovery {
   std::optional<Submessage> stray_;
   struct Audit {
     const Member* asked = nullptr;
-    Instant time = rtpskit::long_ago;
+    Instant time = rtpskit::detail::long_ago;
   };
   /// The last of each member.
   std::map<std::uint32_t, Audit> audits_;

@@ -101,7 +101,7 @@ class WireMonitor {
     // What has reached the reader.
     std::uint64_t highest_heard = 0;
     std::uint32_t heartbeat_count = 0;
-    Instant heard_heartbeat = rtpskit::long_ago;
+    Instant heard_heartbeat = rtpskit::detail::long_ago;
     std::optional<Instant> asked;
     bool has_ignored_one = false;
     // What the reader has sent.
@@ -114,7 +114,7 @@ class WireMonitor {
     std::uint32_t repeats = 0;
     Instant requested_at;
     // What the writer has sent.
-    Instant sent_heartbeat = rtpskit::long_ago;
+    Instant sent_heartbeat = rtpskit::detail::long_ago;
     /// The last number in a HEARTBEAT that named no change.
     std::uint64_t empty_through = 0;
   };

@@ -7,6 +7,7 @@
 #include "udp_support.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace std::chrono_literals;
 
 /// Its key hash is a digest, and its size varies.

@@ -304,7 +304,7 @@ TEST_CASE_METHOD(TwoNodes, "events reach callbacks that are set late, and notice
   robot.on_participant_discovered([&](const ParticipantInfo& info) { discovered.add(info.guid.prefix); });
   CHECK(matches.await(1).at(0).remote == reader.guid());
   CHECK(mismatches.await(1).at(0).remote == durable.guid());
-  CHECK(mismatches.items().at(0).policy == Policy::durability);
+  CHECK(mismatches.items().at(0).policy == QosPolicyId::durability);
   CHECK(discovered.await(1) == std::vector{station.guid().prefix});
   robot.on_participant_discovered(nullptr);
 

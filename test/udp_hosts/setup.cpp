@@ -4,6 +4,7 @@
 #include "two_hosts.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace rtpskit::test;
 
 namespace {

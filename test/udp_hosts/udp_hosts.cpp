@@ -6,6 +6,7 @@
 #include "two_hosts.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace rtpskit::test;
 using namespace std::chrono_literals;
 

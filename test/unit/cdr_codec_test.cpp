@@ -4,6 +4,7 @@
 #include "catch.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace samples;
 
 namespace {

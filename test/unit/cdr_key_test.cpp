@@ -6,6 +6,7 @@
 #include "catch.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace samples;
 
 static_assert(KeyFitsHash<ours::ShortKey> && KeyFitsHash<ours::BoundedKey> && KeyFitsHash<ours::Older>);

@@ -5,6 +5,7 @@
 #include "scripted_participant.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace samples;
 using namespace ours;
 

@@ -5,6 +5,7 @@
 #include "catch.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace samples;
 using ours::Tagged;
 

@@ -379,7 +379,7 @@ TEST_CASE_METHOD(TwoHosts, "a mismatch is reported once at each end, with the po
   std::optional<CountReader<KeepAll<TransientLocal>>> reader;
   Lines reports;
   const auto report = [&](const Mismatch& mismatch) {
-    CHECK(mismatch.policy == Policy::type_name);
+    CHECK(mismatch.policy == QosPolicyId::type_name);
     CHECK(mismatch.writer.guid == writer->guid());
     reports.push_back(to_string(mismatch));
   };

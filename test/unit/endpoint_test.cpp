@@ -419,7 +419,7 @@ namespace {
 struct Choosy {
   unsigned modulus = 1;
 
-  template <class Shape>
+  template <class Traits>
   struct InWriter final : WriterPart, WriterHooks {
     InWriter(WriterHost host, const WriterOptions&, const Choosy&) {
       host.add(*this);
@@ -434,7 +434,7 @@ struct Choosy {
     void describe(EndpointData& data) const override { data.qos.deadline = 1s; }
   };
 
-  template <class Shape>
+  template <class Traits>
   struct InReader final : ReaderPart {
     InReader(ReaderHost host, const ReaderOptions&, const Choosy& settings) : modulus{settings.modulus} {
       host.add(*this);

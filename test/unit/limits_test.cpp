@@ -391,7 +391,7 @@ TEST_CASE_METHOD(Script, "the size that a fragment claims buys neither work nor 
 }
 
 TEST_CASE("no reader's history is unbounded unless it is told a number") {
-  using Sizes = Shape<Count, KeepLast<1>>;
+  using Sizes = EndpointTraits<Count, KeepLast<1>>;
   CHECK(Sizes::reader_limits({}, false).max_instances == 1U << 20U);
   CHECK(Sizes::reader_limits({}, false).max_bytes == 1U << 30U);
   CHECK(Sizes::reader_limits({}, true).max_bytes == 64U << 20U);

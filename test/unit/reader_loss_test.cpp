@@ -219,7 +219,7 @@ TEST_CASE_METHOD(Script, "new keys make a reader forget idle instances, and lose
   const std::size_t bound =
       disposes ? ReaderCache::forgets_disposed_beyond : ReaderCache::forgets_alive_beyond;
   const KeepAll<> policy;
-  using Sizes = Shape<Count, KeepAll<>>;
+  using Sizes = EndpointTraits<Count, KeepAll<>>;
   detail::ReaderHistory<Sizes, 0> history{AdmissionRule{policy}, Sizes::reader_limits({}, true)};
   ReaderCache& cache = history.cache;
   IncomingChange change;
@@ -252,7 +252,7 @@ TEST_CASE_METHOD(Script, "new keys make a reader forget idle instances, and lose
 }
 
 TEST_CASE("every history with keys has a default bound") {
-  const HistoryLimits limits = Shape<Count, KeepLast<1>>::limits({}, false, 0);
+  const HistoryLimits limits = EndpointTraits<Count, KeepLast<1>>::limits({}, false, 0);
   CHECK(limits.max_instances == default_max_instances);
   CHECK(limits.max_bytes == 1U << 30U);
 }

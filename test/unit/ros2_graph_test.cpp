@@ -239,7 +239,7 @@ TEST_CASE("endpoints that announce different type hashes do not match, and the m
   TextSubscription hashless{old.node, "chatter"};
   Lines reports;
   hashed.dds().on_mismatch([&](const Mismatch& mismatch) {
-    CHECK(mismatch.policy == Policy::type_hash);
+    CHECK(mismatch.policy == QosPolicyId::type_hash);
     reports.push_back(to_string(mismatch));
   });
   network.run_for(1s);

@@ -6,6 +6,7 @@
 #include "catch.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 
 TEST_CASE("any message is received as it was built, and one that is cut short yields only its beginning") {
   for (std::uint64_t seed = 1; seed <= 3000; ++seed) {

@@ -7,6 +7,7 @@
 #include "catch.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace std::chrono_literals;
 
 struct Count {

@@ -7,6 +7,7 @@
 namespace {
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace std::chrono_literals;
 
 std::vector<Scheduled*> take_all(Schedule& schedule) {

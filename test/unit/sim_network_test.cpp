@@ -3,6 +3,7 @@
 #include "transport_client.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace std::chrono_literals;
 using test::Bytes;
 using Client = test::FakeClient<Simulated>;

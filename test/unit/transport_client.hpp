@@ -7,6 +7,8 @@
 
 namespace rtpskit::test {
 
+using namespace rtpskit::detail;
+
 using Bytes = std::vector<std::uint8_t>;
 
 /// Drives a transport as the participant does, and keeps what arrives.

@@ -10,6 +10,7 @@
 #include "udp_support.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace rtpskit::test;
 using namespace std::chrono_literals;
 namespace asio = boost::asio;

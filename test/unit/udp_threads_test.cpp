@@ -4,6 +4,7 @@
 #include "udp_pair.hpp"
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace rtpskit::test;
 using namespace std::chrono_literals;
 

@@ -377,7 +377,7 @@ TEST_CASE("every QoS survives its announcement, and a cut announcement is refuse
 
 TEST_CASE("each policy matches by its own rule, and reports both values") {
   struct Case {
-    Policy policy;
+    QosPolicyId policy;
     void (*strengthen)(EndpointData&);
     /// Whether a writer may offer more than is requested.
     bool ordered;
@@ -385,31 +385,34 @@ TEST_CASE("each policy matches by its own rule, and reports both values") {
     std::string strong;
   };
   const Case tried = GENERATE(
-      Case{Policy::type_name, [](EndpointData& e) { e.type_name = "B"; }, false, "A", "B"},
-      Case{Policy::topic_kind, [](EndpointData& e) { e.guid.entity = EntityId{0x102}; }, false, "no key",
+      Case{QosPolicyId::type_name, [](EndpointData& e) { e.type_name = "B"; }, false, "A", "B"},
+      Case{QosPolicyId::topic_kind, [](EndpointData& e) { e.guid.entity = EntityId{0x102}; }, false, "no key",
            "with key"},
-      Case{Policy::reliability, [](EndpointData& e) { e.qos.reliability = ReliabilityKind::reliable; }, true,
-           "best-effort", "reliable"},
-      Case{Policy::durability, [](EndpointData& e) { e.qos.durability = DurabilityKind::transient; }, true,
-           "volatile", "transient"},
-      Case{Policy::deadline, [](EndpointData& e) { e.qos.deadline = 250ms; }, true, "infinite", "0.25 s"},
-      Case{Policy::latency_budget, [](EndpointData& e) { e.qos.latency_budget = 0s; }, true, "1 s", "0 s"},
-      Case{Policy::liveliness, [](EndpointData& e) { e.qos.liveliness = LivelinessKind::manual_by_topic; },
-           true, "automatic with lease infinite", "manual by topic with lease infinite"},
-      Case{Policy::liveliness, [](EndpointData& e) { e.qos.liveliness_lease = 2s; }, true,
+      Case{QosPolicyId::reliability, [](EndpointData& e) { e.qos.reliability = ReliabilityKind::reliable; },
+           true, "best-effort", "reliable"},
+      Case{QosPolicyId::durability, [](EndpointData& e) { e.qos.durability = DurabilityKind::transient; },
+           true, "volatile", "transient"},
+      Case{QosPolicyId::deadline, [](EndpointData& e) { e.qos.deadline = 250ms; }, true, "infinite",
+           "0.25 s"},
+      Case{QosPolicyId::latency_budget, [](EndpointData& e) { e.qos.latency_budget = 0s; }, true, "1 s",
+           "0 s"},
+      Case{QosPolicyId::liveliness,
+           [](EndpointData& e) { e.qos.liveliness = LivelinessKind::manual_by_topic; }, true,
+           "automatic with lease infinite", "manual by topic with lease infinite"},
+      Case{QosPolicyId::liveliness, [](EndpointData& e) { e.qos.liveliness_lease = 2s; }, true,
            "automatic with lease infinite", "automatic with lease 2 s"},
-      Case{Policy::ownership, [](EndpointData& e) { e.qos.ownership = OwnershipKind::exclusive; }, false,
+      Case{QosPolicyId::ownership, [](EndpointData& e) { e.qos.ownership = OwnershipKind::exclusive; }, false,
            "shared", "exclusive"},
-      Case{Policy::destination_order,
+      Case{QosPolicyId::destination_order,
            [](EndpointData& e) { e.qos.destination_order = DestinationOrderKind::by_source_timestamp; }, true,
            "by reception timestamp", "by source timestamp"},
-      Case{Policy::presentation, [](EndpointData& e) { e.qos.access_scope = AccessScope::topic; }, true,
+      Case{QosPolicyId::presentation, [](EndpointData& e) { e.qos.access_scope = AccessScope::topic; }, true,
            "instance", "topic"},
-      Case{Policy::presentation, [](EndpointData& e) { e.qos.coherent_access = true; }, true, "instance",
+      Case{QosPolicyId::presentation, [](EndpointData& e) { e.qos.coherent_access = true; }, true, "instance",
            "instance coherent"},
-      Case{Policy::presentation, [](EndpointData& e) { e.qos.ordered_access = true; }, true, "instance",
+      Case{QosPolicyId::presentation, [](EndpointData& e) { e.qos.ordered_access = true; }, true, "instance",
            "instance ordered"},
-      Case{Policy::data_representation,
+      Case{QosPolicyId::data_representation,
            [](EndpointData& e) { e.qos.representations = Representation::xcdr2; }, false, "XCDR1", "XCDR2"});
   EndpointData weak{{{}, EntityId{0x103}}, "t", "A", {}, {}, {}};
   weak.qos.latency_budget = 1s;

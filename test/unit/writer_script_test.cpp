@@ -98,7 +98,7 @@ TEST_CASE_METHOD(Script, "a reader that never answers stops holding up a keep-al
   advance(2s);
   write_all(writer, {3, 4, 5});
   advance();
-  CHECK(advance(ReliableWriter::lapsed_period * 100ms) == "HB(6..5)?");
+  CHECK(advance(StatefulWriter::lapsed_period * 100ms) == "HB(6..5)?");
   ack(6);
   CHECK(writer.matched() == 1);
 }
@@ -428,7 +428,7 @@ TEST_CASE("scenario 16: a writer's numbers cross 2^32") {
   const KeepAll<> policy;
   WriterCache cache{{pool, pool, buckets}, index, AdmissionRule{policy}, {}, false};
   cache.start_after({0xfffffffe});
-  ReliableWriter machine{{cache, pool, WriterTiming{}}};
+  StatefulWriter machine{{cache, pool, WriterTiming{}}};
   const Peer peer;
   const Locator locator;
   Proxy& reader = *machine.match({&peer, &locator, EntityId::unknown, true});

@@ -53,12 +53,13 @@ inline std::string history_of(const Qos& qos) {
 /// The reliability, the durability, and whatever else is not the default.
 inline std::string qos_text(const GraphEndpoint& endpoint) {
   const Qos& qos = endpoint.qos;
-  std::vector parts{to_string(Policy::reliability, endpoint), to_string(Policy::durability, endpoint)};
+  std::vector parts{to_string(QosPolicyId::reliability, endpoint),
+                    to_string(QosPolicyId::durability, endpoint)};
   if (!history_of(qos).empty()) parts.push_back(history_of(qos));
   if (has_key(endpoint.guid.entity)) parts.emplace_back("keyed");
   if (!endpoint.partitions.empty()) parts.push_back("partition " + partitions_label(endpoint));
-  using enum Policy;
-  for (const Policy policy :
+  using enum QosPolicyId;
+  for (const QosPolicyId policy :
        {deadline, latency_budget, liveliness, ownership, destination_order, presentation}) {
     if (const std::string value = to_string(policy, endpoint); value != to_string(policy, EndpointData{}))
       parts.push_back(to_string(policy) + ' ' + value);
@@ -82,21 +83,21 @@ inline std::string endpoint_text(const GraphEndpoint& endpoint) {
 inline Json qos_json(const GraphEndpoint& endpoint) {
   constexpr std::array liveliness{"automatic", "manual by participant", "manual by topic"};
   const Qos& qos = endpoint.qos;
-  return {{"reliability", to_string(Policy::reliability, endpoint)},
-          {"durability", to_string(Policy::durability, endpoint)},
+  return {{"reliability", to_string(QosPolicyId::reliability, endpoint)},
+          {"durability", to_string(QosPolicyId::durability, endpoint)},
           {"history", history_of(qos).empty() ? Json{} : Json(history_of(qos))},
           {"deadline", json_of(qos.deadline)},
           {"latency_budget", json_of(qos.latency_budget)},
           {"liveliness", liveliness.at(static_cast<std::size_t>(qos.liveliness))},
           {"liveliness_lease", json_of(qos.liveliness_lease)},
-          {"ownership", to_string(Policy::ownership, endpoint)},
+          {"ownership", to_string(QosPolicyId::ownership, endpoint)},
           {"ownership_strength", qos.ownership_strength},
-          {"destination_order", to_string(Policy::destination_order, endpoint)},
-          {"presentation", to_string(Policy::presentation, endpoint)},
+          {"destination_order", to_string(QosPolicyId::destination_order, endpoint)},
+          {"presentation", to_string(QosPolicyId::presentation, endpoint)},
           {"lifespan", json_of(qos.lifespan)},
           {"minimum_separation", json_of(qos.minimum_separation)},
           {"content_filter", endpoint.content_filter.expression},
-          {"data_representation", to_string(Policy::data_representation, endpoint)}};
+          {"data_representation", to_string(QosPolicyId::data_representation, endpoint)}};
 }
 
 inline Json json_of(const GraphEndpoint& endpoint) {

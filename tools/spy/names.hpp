@@ -12,6 +12,9 @@
 /// What topics, types and participants are called. Every label is printable ASCII.
 namespace rtpskit::spy {
 
+// The spy shows what only the protocol knows.
+using namespace rtpskit::detail;
+
 inline constexpr std::string_view spy_name = "rtpskit-spy";
 
 inline std::string topic_label(std::string_view topic) { return printable(topic); }

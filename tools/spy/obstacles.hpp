@@ -12,26 +12,26 @@ struct Obstacle {
   std::string cure;
 };
 
-inline std::string cure_for(Policy policy, const std::string& offered, const std::string& requested) {
+inline std::string cure_for(QosPolicyId policy, const std::string& offered, const std::string& requested) {
   switch (policy) {
-    case Policy::type_name:
+    case QosPolicyId::type_name:
       return "give both the same type name, with its modules";
-    case Policy::type_hash:
+    case QosPolicyId::type_hash:
       return "build both from the same version of the interface files";
-    case Policy::topic_kind:
+    case QosPolicyId::topic_kind:
       return "give the type the same key fields on both sides";
-    case Policy::reliability:
-    case Policy::durability:
-    case Policy::ownership:
+    case QosPolicyId::reliability:
+    case QosPolicyId::durability:
+    case QosPolicyId::ownership:
       return fmt::format("make the writer {}, or the reader {}", requested, offered);
-    case Policy::deadline:
-    case Policy::latency_budget:
+    case QosPolicyId::deadline:
+    case QosPolicyId::latency_budget:
       return fmt::format("shorten the writer's to {}, or make the reader's {}", requested, offered);
-    case Policy::data_representation:
+    case QosPolicyId::data_representation:
       return fmt::format("have the writer use {}, or the reader accept {}", requested, offered);
-    case Policy::liveliness:
-    case Policy::destination_order:
-    case Policy::presentation:
+    case QosPolicyId::liveliness:
+    case QosPolicyId::destination_order:
+    case QosPolicyId::presentation:
       break;
   }
   return fmt::format(R"(have the writer offer "{}", or the reader request "{}")", requested, offered);
@@ -81,9 +81,9 @@ inline std::vector<Obstacle> obstacles_of(const GraphPair& pair) {
     found.push_back({"partition", partitions_label(pair.writer), partitions_label(pair.reader),
                      "give both one partition name; a pattern matches names, but never another pattern"});
   }
-  for (const Policy policy : pair.conflicts) {
+  for (const QosPolicyId policy : pair.conflicts) {
     const auto value_at = [policy](const GraphEndpoint& end) {
-      return policy == Policy::type_name ? type_label(end.type_name) : to_string(policy, end);
+      return policy == QosPolicyId::type_name ? type_label(end.type_name) : to_string(policy, end);
     };
     const std::string offered = value_at(pair.writer);
     const std::string requested = value_at(pair.reader);

@@ -42,7 +42,7 @@ class Tap {
     OwnershipKind ownership = OwnershipKind::shared;
     std::string user_data;
 
-    template <class Shape>
+    template <class Traits>
     class InReader final : ReaderPart {
      public:
       InReader(ReaderHost host, const ReaderOptions& /*options*/, const Eavesdropping& settings)

@@ -31,6 +31,8 @@ concept Serializable =
       { Codec<Sample>::deserialize(payload, target) } -> std::same_as<Result<>>;
     };
 
+namespace detail {
+
 /// A codec with a key. The `*_key` functions are the three above for a payload of the key fields alone.
 ///
 /// Optional: `static constexpr std::size_t max_key_size`, the longest such payload, and, where the hash is
@@ -52,10 +54,12 @@ concept HasDialects = Codec<Sample>::differs_in(CdrDialect::fast_cdr, Representa
                       Codec<Sample>::differs_in(CdrDialect::fast_cdr, Representation::xcdr2) ||
                       Codec<Sample>::differs_in(CdrDialect::cyclone, Representation::xcdr1);
 
+}  // namespace detail
+
 /// Decodes a payload of any codec, as a writer of that dialect meant it.
 template <class Sample>
 Result<> deserialize_in([[maybe_unused]] CdrDialect dialect, ByteView payload, Sample& target) {
-  if constexpr (HasDialects<Sample>) {
+  if constexpr (detail::HasDialects<Sample>) {
     return Codec<Sample>::deserialize(payload, target, dialect);
   } else {
     return Codec<Sample>::deserialize(payload, target);
@@ -65,9 +69,11 @@ Result<> deserialize_in([[maybe_unused]] CdrDialect dialect, ByteView payload, S
 /// The instance that a sample belongs to. Without a key there is just one.
 template <class Sample>
 KeyHash instance_of([[maybe_unused]] const Sample& sample) {
-  if constexpr (Keyed<Sample>) return Codec<Sample>::key_hash(sample);
+  if constexpr (detail::Keyed<Sample>) return Codec<Sample>::key_hash(sample);
   return {};
 }
+
+namespace detail {
 
 template <class Sample>
 concept KeyFitsHash = Keyed<Sample> && requires(const KeyHash& hash, Sample& target) {
@@ -91,6 +97,8 @@ concept HasPaddedKey = Codec<Sample>::KeyHashes::has_varying_padding;
 template <class Sample>
 concept FallsBackToXcdr1 = Codec<Sample>::falls_back_to_xcdr1;
 
+}  // namespace detail
+
 /// A codec with `static constexpr bool borrows = true` leaves its target pointing into the payload, so a
 /// decoded sample is valid only as long as that is.
 template <class Sample>
@@ -101,6 +109,8 @@ inline constexpr std::size_t max_payload_size = unlimited;
 template <class Sample>
   requires requires { Codec<Sample>::max_size; }
 inline constexpr std::size_t max_payload_size<Sample> = Codec<Sample>::max_size;
+
+namespace detail {
 
 /// No payload is shorter.
 template <class Sample>
@@ -121,4 +131,5 @@ template <class Sample>
   requires requires { Codec<Sample>::default_representation; }
 inline constexpr Representation default_representation<Sample> = Codec<Sample>::default_representation;
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -16,10 +16,7 @@ struct BoundedVector : std::vector<T> {
   static constexpr std::size_t max_size() { return Bound; }
 };
 
-}  // namespace rtpskit
-
-namespace rtpskit::cdr {
-namespace detail {
+namespace cdr::detail {
 
 /// Runs `body` after the DHEADER, if a collection of `Element` has one.
 template <class Element, class Body>
@@ -227,7 +224,9 @@ struct ArrayField {
   }
 };
 
-}  // namespace detail
+}  // namespace cdr::detail
+
+namespace cdr {
 
 template <class Traits, class Allocator>
 struct Field<std::basic_string<char, Traits, Allocator>> : detail::StringField<unlimited> {
@@ -285,4 +284,5 @@ struct Field<std::array<Element, Size>> : detail::ArrayField<std::array<Element,
 template <class Element, std::size_t Size>
 struct Field<Element[Size]> : detail::ArrayField<Element[Size]> {};  // NOLINT(modernize-avoid-c-arrays)
 
-}  // namespace rtpskit::cdr
+}  // namespace cdr
+}  // namespace rtpskit

@@ -10,6 +10,7 @@
 #include <rtpskit/cdr/wide_strings.hpp>
 
 namespace rtpskit {
+
 namespace cdr::detail {
 
 template <class Layout>

@@ -40,7 +40,9 @@ template <class T>
 concept Described = std::is_class_v<T> && !std::is_const_v<T> &&
                     (ListsFields<T> || boost::describe::has_describe_members<T>::value);
 
-namespace detail {
+}  // namespace cdr
+
+namespace cdr::detail {
 
 template <class Value, class Class>
 std::type_identity<Value> pointee(Value Class::*);
@@ -182,6 +184,5 @@ struct Description<T, mp::mp_list<Bases...>> {
                 "a field or base of this struct is not listed: list it, or set omits_fields in its Topic");
 };
 
-}  // namespace detail
-}  // namespace cdr
+}  // namespace cdr::detail
 }  // namespace rtpskit

@@ -2,7 +2,8 @@
 
 #include <rtpskit/cdr/structs.hpp>
 
-/// Which types have other payloads in another `CdrDialect`.
+// Which types have other payloads in another `CdrDialect`.
+
 namespace rtpskit::cdr::detail {
 
 template <class T>

@@ -5,7 +5,7 @@
 #include <boost/mp11/set.hpp>
 #include <concepts>
 #include <cstring>
-#include <rtpskit/core/bytes.hpp>
+#include <rtpskit/cdr/namespace.hpp>
 #include <rtpskit/core/cdr_dialect.hpp>
 #include <rtpskit/core/representation.hpp>
 #include <rtpskit/core/result.hpp>
@@ -130,7 +130,9 @@ struct Field {
   static void read(auto& /*in*/, T& /*value*/) {}
 };
 
-namespace detail {
+}  // namespace cdr
+
+namespace cdr::detail {
 
 namespace mp = boost::mp11;
 
@@ -151,7 +153,9 @@ struct Reach {
 template <class T, template <class> class Test>
 inline constexpr bool holds = mp::mp_any_of<Reachable<mp::mp_list<>, T>, Test>::value;
 
-}  // namespace detail
+}  // namespace cdr::detail
+
+namespace cdr {
 
 /// Where `count` units of `size` bytes end that follow `offset`. Saturates at `unlimited`.
 constexpr std::size_t end_of(std::size_t offset, std::size_t count, std::size_t size) {

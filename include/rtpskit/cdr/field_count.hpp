@@ -4,11 +4,12 @@
 #include <boost/mp11/list.hpp>
 #include <boost/preprocessor/repetition/enum_params.hpp>
 #include <boost/preprocessor/repetition/repeat_from_to.hpp>
-#include <rtpskit/core/bytes.hpp>
+#include <rtpskit/cdr/namespace.hpp>
 #include <type_traits>
 #include <utility>
 
-/// Three ways to find out, without reflection, that a struct has more fields than were listed.
+// Three ways to find out, without reflection, that a struct has more fields than were listed.
+
 namespace rtpskit::cdr::detail {
 
 /// Initializes any one field. It refuses empty types, so that a tag base class raises no alarm.

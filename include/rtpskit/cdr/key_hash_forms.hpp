@@ -3,7 +3,8 @@
 #include <rtpskit/cdr/key.hpp>
 #include <rtpskit/core/key_hash_form.hpp>
 
-/// The key hashes of other implementations, and for which types they differ from ours.
+// The key hashes of other implementations, and for which types they differ from ours.
+
 namespace rtpskit::cdr::detail {
 
 /// Gives the hash of key fields in either representation. Without `MayDigest`, it links no MD5.

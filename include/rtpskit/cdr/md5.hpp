@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <rtpskit/core/bytes.hpp>
+#include <rtpskit/cdr/namespace.hpp>
 
 namespace rtpskit::cdr {
 

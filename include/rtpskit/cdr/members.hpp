@@ -6,7 +6,9 @@
 #include <rtpskit/cdr/scalars.hpp>
 
 // Members that carry their id: those of mutable structs, and in XCDR1 the optional ones of any struct.
+
 namespace rtpskit::cdr {
+
 namespace detail {
 
 inline constexpr std::uint32_t max_member_id = 0x0fffffff;
@@ -66,8 +68,12 @@ template <class T>
   }
 }
 
+}  // namespace detail
+
+namespace detail::pid {
+
 /// XCDR1's header is a 16-bit id with flags and a 16-bit length, which two words may follow with longer ones.
-namespace pid {
+
 inline constexpr std::uint16_t last_short = 0x3f00;
 inline constexpr std::uint16_t extended = 0x3f01;
 inline constexpr std::uint16_t list_end = 0x3f02;
@@ -75,7 +81,10 @@ inline constexpr std::uint16_t ignore = 0x3f03;
 inline constexpr std::uint16_t mask = 0x3fff;
 inline constexpr std::uint16_t must_understand = 0x4000;
 inline constexpr std::uint16_t vendor_specific = 0x8000;
-}  // namespace pid
+
+}  // namespace detail::pid
+
+namespace detail {
 
 /// XCDR2's header (EMHEADER) is one word: this flag, a length code of 3 bits, and the id.
 inline constexpr std::uint32_t emheader_must_understand = 0x80000000;

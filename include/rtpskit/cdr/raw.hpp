@@ -22,10 +22,12 @@ struct KeyedRaw : Raw<Bytes> {
 };
 
 namespace detail {
+
 template <class Bytes>
 inline constexpr std::size_t raw_bound = unlimited;
 template <std::size_t Bound>
 inline constexpr std::size_t raw_bound<BoundedSequence<std::uint8_t, Bound>> = Bound;
+
 }  // namespace detail
 
 template <class Bytes>
@@ -72,7 +74,10 @@ struct Codec<KeyedRaw<Bytes>> : Codec<Raw<Bytes>> {
   }
 };
 
+namespace detail {
+
 template <class Sample>
 concept KeyTravelsAsHash = KeyFitsHash<Sample> && Codec<Sample>::key_travels_as_hash;
 
+}  // namespace detail
 }  // namespace rtpskit

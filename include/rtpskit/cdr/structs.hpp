@@ -6,6 +6,7 @@
 #include <rtpskit/cdr/validation.hpp>
 
 namespace rtpskit::cdr {
+
 namespace detail {
 
 template <class T>

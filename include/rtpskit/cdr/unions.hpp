@@ -171,7 +171,9 @@ namespace cdr {
 template <class T>
 concept IsUnion = requires { typename T::UnionBase; } && !std::is_const_v<T>;
 
-namespace detail {
+}  // namespace cdr
+
+namespace cdr::detail {
 
 template <class T, class Base = typename T::UnionBase>
 struct UnionField;
@@ -223,7 +225,9 @@ struct UnionField<T, Union<Discriminator, Cases...>> {
   }
 };
 
-}  // namespace detail
+}  // namespace cdr::detail
+
+namespace cdr {
 
 template <IsUnion T>
 struct Field<T> : detail::WithValidation<T, detail::UnionField<T>> {};

@@ -3,8 +3,9 @@
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/cdr/reader.hpp>
 
-/// `static bool is_valid(const T&)` in `Topic<T>` restricts the values of a struct or union, as IDL's
-/// `@range` does. A sample that holds an invalid one is neither written nor read.
+// `static bool is_valid(const T&)` in `Topic<T>` restricts the values of a struct or union, as IDL's
+// `@range` does. A sample that holds an invalid one is neither written nor read.
+
 namespace rtpskit::cdr {
 
 /// Whether `holds` is true of a number, of each element of an array, or of what an optional field or a

@@ -17,8 +17,7 @@ using RosWString = CountedWString<4, String>;
 template <class String = std::u16string>
 using FastCdr2WString = CountedWString<2, String>;
 
-namespace cdr {
-namespace detail {
+namespace cdr::detail {
 
 /// No wide string ends in a NUL.
 template <class String, std::size_t Bound, std::size_t UnitSize, bool CountsBytes>
@@ -62,7 +61,9 @@ struct WideStringField {
 template <class Char>
 concept WideChar = std::same_as<Char, char16_t> || std::same_as<Char, char32_t>;
 
-}  // namespace detail
+}  // namespace cdr::detail
+
+namespace cdr {
 
 /// Units of two bytes are as in XTypes, and those of four as in Fast CDR 1.
 template <detail::WideChar Char>

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <rtpskit/cdr/encoding.hpp>
 #include <rtpskit/cdr/md5.hpp>
+#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/core/guid.hpp>
-#include <rtpskit/core/hosted.hpp>
 
 namespace rtpskit::cdr {
 

@@ -14,13 +14,19 @@ namespace rtpskit {
 using ByteView = std::span<const std::uint8_t>;
 using ByteSpan = std::span<std::uint8_t>;
 
+namespace detail {
+
 enum class ByteOrder : std::uint8_t { big, little };
 
 inline constexpr ByteOrder native_order =
     boost::endian::order::native == boost::endian::order::little ? ByteOrder::little : ByteOrder::big;
 
+}  // namespace detail
+
 /// A size or count that has no bound.
 inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+namespace detail {
 
 /// `alignment` is a power of two.
 constexpr std::size_t align_up(std::size_t size, std::size_t alignment) {
@@ -41,7 +47,8 @@ constexpr std::uint64_t long_division(std::uint64_t dividend, std::uint32_t divi
 }
 
 constexpr std::uint64_t quotient(std::uint64_t dividend, std::uint32_t divisor) {
-  if constexpr (builds_for_size && sizeof(void*) < 8) return long_division(dividend, divisor);
+  if constexpr (!enabled<Capability::fast_paths> && sizeof(void*) < 8)
+    return long_division(dividend, divisor);
   return dividend / divisor;
 }
 
@@ -83,4 +90,5 @@ void store(std::uint8_t* to, Number value, ByteOrder order) {
   }
 }
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Holds a value that the user's code will use while it may also destroy or replace the holder. For that
 /// time a `Loan` keeps the value on the stack, and afterwards returns it if there is still a place for it.
@@ -60,8 +60,6 @@ class Lendable {
   Loan* loan_ = nullptr;
 };
 
-namespace detail {
-
 /// A stored function of any signature, so that all callbacks share its code.
 struct CallbackTarget {
   struct alignas(void*) State {
@@ -107,13 +105,11 @@ struct CallbackTarget {
   place.replace(std::move(target));
 }
 
-}  // namespace detail
-
 /// A function of the user's. Unlike std::function it can promise not to allocate, and it may be replaced or
 /// destroyed while it runs.
 template <class... Arguments>
 class Callback {
-  using Target = detail::CallbackTarget;
+  using Target = CallbackTarget;
   using State = Target::State;
   using Invoke = void (*)(State&, Arguments...);
 
@@ -141,13 +137,13 @@ class Callback {
       }
     }
     target.invoke = reinterpret_cast<void (*)()>(invoke);
-    detail::install(target_, target);
+    install(target_, target);
   }
 
   /// Moves the function of `other` here. That must not be running, nor be called again.
   void take(Callback& other) {
     Lendable<Target>::Loan loan{other.target_};
-    detail::install(target_, *loan);
+    install(target_, *loan);
   }
 
   explicit operator bool() const { return target_.get().invoke != nullptr; }
@@ -163,4 +159,4 @@ class Callback {
   Lendable<Target> target_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -16,6 +16,8 @@ enum class ChangeKind : std::uint8_t {
   disposed_and_unregistered = 3
 };
 
+namespace detail {
+
 constexpr bool disposes(ChangeKind kind) { return (static_cast<unsigned>(kind) & 1U) != 0; }
 constexpr bool unregisters(ChangeKind kind) { return (static_cast<unsigned>(kind) & 2U) != 0; }
 
@@ -53,4 +55,5 @@ struct IncomingChange {
   bool is_marker() const { return kind == ChangeKind::alive && !has_sample(); }
 };
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -13,7 +13,11 @@ struct ProtocolVersion {
   friend constexpr auto operator<=>(ProtocolVersion, ProtocolVersion) = default;
 };
 
+namespace detail {
+
 inline constexpr ProtocolVersion protocol_version{2, 3};
+
+}  // namespace detail
 
 enum class VendorId : std::uint16_t {
   /// What rtpskit announces: borrowing a registered id would switch on that vendor's private behaviour.
@@ -33,7 +37,7 @@ struct alignas(4) GuidPrefix {
   std::array<std::uint8_t, 12> bytes{};
   friend constexpr auto operator<=>(const GuidPrefix&, const GuidPrefix&) = default;
   friend constexpr bool operator==(const GuidPrefix& one, const GuidPrefix& other) {
-    return same_bytes(one.bytes, other.bytes);
+    return detail::same_bytes(one.bytes, other.bytes);
   }
 };
 
@@ -64,6 +68,8 @@ constexpr EntityId make_entity_id(std::uint32_t key, EntityKind kind) {
   return EntityId{key << 8U | static_cast<std::uint32_t>(kind)};
 }
 
+namespace detail {
+
 /// The kind without its built-in and vendor bits.
 constexpr EntityKind kind_of(EntityId id) {
   return static_cast<EntityKind>(static_cast<std::uint32_t>(id) & 0x3fU);
@@ -71,17 +77,25 @@ constexpr EntityKind kind_of(EntityId id) {
 
 constexpr bool is_builtin(EntityId id) { return (static_cast<std::uint32_t>(id) & 0xc0U) == 0xc0U; }
 
+}  // namespace detail
+
 constexpr bool is_writer(EntityId id) {
-  return kind_of(id) == EntityKind::writer_with_key || kind_of(id) == EntityKind::writer_no_key;
+  return detail::kind_of(id) == EntityKind::writer_with_key ||
+         detail::kind_of(id) == EntityKind::writer_no_key;
 }
 
 constexpr bool is_reader(EntityId id) {
-  return kind_of(id) == EntityKind::reader_with_key || kind_of(id) == EntityKind::reader_no_key;
+  return detail::kind_of(id) == EntityKind::reader_with_key ||
+         detail::kind_of(id) == EntityKind::reader_no_key;
 }
+
+namespace detail {
 
 constexpr bool has_key(EntityId id) {
   return kind_of(id) == EntityKind::writer_with_key || kind_of(id) == EntityKind::reader_with_key;
 }
+
+}  // namespace detail
 
 struct Guid {
   GuidPrefix prefix;
@@ -94,7 +108,7 @@ struct alignas(4) KeyHash {
   std::array<std::uint8_t, 16> bytes{};
   friend constexpr auto operator<=>(const KeyHash&, const KeyHash&) = default;
   friend constexpr bool operator==(const KeyHash& one, const KeyHash& other) {
-    return same_bytes(one.bytes, other.bytes);
+    return detail::same_bytes(one.bytes, other.bytes);
   }
 };
 

@@ -5,9 +5,8 @@
 #include <rtpskit/core/slots.hpp>
 #include <utility>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
-namespace detail {
 /// In 32-bit steps, which suit microcontrollers too.
 constexpr std::uint32_t mix(std::uint32_t hash, std::uint32_t word) {
   hash = (hash ^ word) * 0x9e3779b1U;
@@ -20,12 +19,11 @@ inline std::uint32_t hash_words(ByteView bytes) {
     hash = mix(hash, load<std::uint32_t>(&bytes[i], native_order));
   return mix(hash, 0);
 }
-}  // namespace detail
 
-inline std::uint32_t hash_of(const KeyHash& key) { return detail::hash_words(key.bytes); }
-inline std::uint32_t hash_of(const GuidPrefix& prefix) { return detail::hash_words(prefix.bytes); }
+inline std::uint32_t hash_of(const KeyHash& key) { return hash_words(key.bytes); }
+inline std::uint32_t hash_of(const GuidPrefix& prefix) { return hash_words(prefix.bytes); }
 inline std::uint32_t hash_of(const Guid& guid) {
-  return detail::mix(hash_of(guid.prefix), static_cast<std::uint32_t>(guid.entity));
+  return mix(hash_of(guid.prefix), static_cast<std::uint32_t>(guid.entity));
 }
 
 /// Base of what can be in a `HashIndex`.
@@ -34,8 +32,6 @@ struct Hashed {
 };
 
 using Buckets = Slots<Hashed*>;
-
-namespace detail {
 
 /// The part of a `HashIndex` whose code all of them share.
 class HashChains {
@@ -99,12 +95,10 @@ class HashChains {
   std::size_t size_ = 0;
 };
 
-}  // namespace detail
-
 /// An intrusive hash table of `Hashed` nodes that have a `key()`. Keys may repeat. It works with whatever
 /// buckets it gets, even none, so inserting never fails.
 template <class Node>
-class HashIndex : public detail::HashChains {
+class HashIndex : public HashChains {
  public:
   using HashChains::HashChains;
 
@@ -146,4 +140,4 @@ constexpr std::size_t buckets_for(std::size_t nodes) { return nodes <= 16 ? 0 : 
 template <class Storage, std::size_t Nodes>
 using BucketsIn = typename Storage::template Slots<Hashed*, buckets_for(Nodes)>;
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

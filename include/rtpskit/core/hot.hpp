@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <rtpskit/core/capabilities.hpp>
 
 /// `RTPSKIT_HOT` marks a function on the path of every sample. All that it calls is inlined, unless the build
 /// is for size or for debugging: compilers stop inlining long before the field readers and writers are gone.
@@ -12,20 +13,13 @@
 #define RTPSKIT_HOT
 #endif
 
-namespace rtpskit {
-
-/// Code that only saves time is then left out.
-#ifdef __OPTIMIZE_SIZE__
-constexpr bool builds_for_size = true;
-#else
-constexpr bool builds_for_size = false;
-#endif
+namespace rtpskit::detail {
 
 /// As `==`, for which g++ calls `memcmp` in the middle of a search.
 template <std::size_t Size>
 [[gnu::always_inline]] constexpr bool same_bytes(const std::array<std::uint8_t, Size>& one,
                                                  const std::array<std::uint8_t, Size>& other) {
-  if constexpr (builds_for_size) return one == other;
+  if constexpr (!enabled<Capability::fast_paths>) return one == other;
   struct Words {
     std::uint32_t at[Size / 4];  // NOLINT(*-avoid-c-arrays): quick without optimization too.
   };
@@ -36,4 +30,4 @@ template <std::size_t Size>
   return difference == 0;
 }
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

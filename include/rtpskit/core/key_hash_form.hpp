@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// How an implementation computes a key hash. All take the key fields in big-endian order, and their MD5 if
 /// they could exceed 16 bytes. The forms differ only for a key with an 8-byte number that XCDR1 pads, a
@@ -20,4 +20,4 @@ enum class KeyHashForm : std::uint8_t {
   as_samples,
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

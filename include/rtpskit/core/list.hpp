@@ -2,9 +2,7 @@
 
 #include <cstddef>
 
-namespace rtpskit {
-
-namespace detail {
+namespace rtpskit::detail {
 
 /// The part of a `Link` whose code all lists share.
 struct ListNode {
@@ -31,11 +29,9 @@ struct ListNode {
   ListNode* next_node = this;
 };
 
-}  // namespace detail
-
 /// Base of what can be in a `List`; `Tag` tells several memberships apart. It leaves its list when destroyed.
 template <class Tag = void>
-class Link : detail::ListNode {
+class Link : ListNode {
  public:
   bool linked() const { return next_node != this; }
   using ListNode::unlink;
@@ -133,4 +129,4 @@ class List {
   mutable Node head_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

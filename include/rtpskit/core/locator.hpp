@@ -38,9 +38,11 @@ struct alignas(4) Locator {
   constexpr Locator with_port(std::uint16_t other) const { return {kind, other, address}; }
 
   friend constexpr bool operator==(const Locator& one, const Locator& other) {
-    return one.kind == other.kind && one.port == other.port && same_bytes(one.address, other.address);
+    return one.kind == other.kind && one.port == other.port && detail::same_bytes(one.address, other.address);
   }
 };
+
+namespace detail {
 
 inline bool is_among(const Locator& wanted, std::span<const Locator> locators) {
   // std::find is unrolled, to five times the size.
@@ -49,4 +51,5 @@ inline bool is_among(const Locator& wanted, std::span<const Locator> locators) {
   return found;
 }
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <rtpskit/core/hosted.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/text.hpp>
 #include <string_view>
 

@@ -7,7 +7,7 @@
 #include <rtpskit/core/bytes.hpp>
 #include <utility>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Where nodes come from. Logic sees only this, so it is the same code on the heap and in fixed storage.
 /// Blocks are aligned for 64-bit numbers, and all of them are released before the pool is destroyed.
@@ -167,7 +167,7 @@ class HeapPool final : public Pool {
     return new (std::exchange(stack, top.below != nullptr ? top.below : top.next_stack)) Header{top.size};
   }
 
-  /// Sizes that have gone out of use must not keep out those that are in use.
+  /// Traits that have gone out of use must not keep out those that are in use.
   bool make_room_for(std::size_t size) {
     for (Spare** stack = &stacks_; *stack != nullptr && is_full();) {
       if (share_highest_bit((*stack)->size, size)) {
@@ -183,4 +183,4 @@ class HeapPool final : public Pool {
   std::size_t spare_bytes_ = 0;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -36,9 +36,10 @@ struct Ordinal {
 };
 
 using SequenceNumber = Ordinal<struct SequenceTag, std::numeric_limits<std::int64_t>::max()>;
-using FragmentNumber = Ordinal<struct FragmentTag, std::numeric_limits<std::uint32_t>::max()>;
 
 namespace detail {
+
+using FragmentNumber = Ordinal<struct FragmentTag, std::numeric_limits<std::uint32_t>::max()>;
 
 /// The code that both kinds of `NumberSet` share. Proxies may keep only its first bytes.
 struct Bitmap {
@@ -82,13 +83,11 @@ struct Bitmap {
   std::array<std::uint32_t, width / 32> words{};
 };
 
-}  // namespace detail
-
 /// Some of the 256 numbers from `base` on, laid out as on the wire (RTPS 2.3 §9.4.2.6).
 template <class Number>
 class NumberSet {
  public:
-  static constexpr std::uint32_t width = detail::Bitmap::width;
+  static constexpr std::uint32_t width = Bitmap::width;
 
   constexpr NumberSet() = default;
   constexpr explicit NumberSet(Number base) : bits_{base.value} {}
@@ -133,16 +132,17 @@ class NumberSet {
   }
 
   /// For the wire.
-  constexpr detail::Bitmap& bits() { return bits_; }
-  constexpr const detail::Bitmap& bits() const { return bits_; }
+  constexpr Bitmap& bits() { return bits_; }
+  constexpr const Bitmap& bits() const { return bits_; }
 
   friend constexpr bool operator==(const NumberSet&, const NumberSet&) = default;
 
  private:
-  detail::Bitmap bits_;
+  Bitmap bits_;
 };
 
 using SequenceNumberSet = NumberSet<SequenceNumber>;
 using FragmentNumberSet = NumberSet<FragmentNumber>;
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// An array that may be able to grow, as logic sees it in either kind of storage.
 template <class T>
@@ -72,4 +72,4 @@ class HeapSlots final : public Slots<T> {
   }
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

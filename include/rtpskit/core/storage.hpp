@@ -27,13 +27,13 @@ struct Capacity {
 /// Storage that grows with need, up to the endpoint's run-time limits.
 struct Heap {
   static constexpr bool is_fixed = false;
-  /// Sizes nothing: the templates below ignore their counts.
+  /// Traits nothing: the templates below ignore their counts.
   static constexpr Capacity capacity{};
 
   template <std::size_t BlockSize, std::size_t Count>
-  using Pool = HeapPool;
+  using Pool = detail::HeapPool;
   template <class T, std::size_t Size>
-  using Slots = HeapSlots<T>;
+  using Slots = detail::HeapSlots<T>;
 };
 
 /// Storage inside the endpoint itself, so that `sizeof` tells its whole cost.
@@ -45,10 +45,12 @@ struct Fixed {
   static constexpr Capacity capacity = Room;
 
   template <std::size_t BlockSize, std::size_t Count>
-  using Pool = FixedPool<BlockSize, Count>;
+  using Pool = detail::FixedPool<BlockSize, Count>;
   template <class T, std::size_t Size>
-  using Slots = FixedSlots<T, Size>;
+  using Slots = detail::FixedSlots<T, Size>;
 };
+
+namespace detail {
 
 template <class S>
 concept StoragePolicy = requires {
@@ -64,4 +66,5 @@ using PoolIn = typename Storage::template Pool<sizeof(Node) + Trailing, Count>;
 template <class Storage, class T, std::size_t Size>
 using SlotsIn = typename Storage::template Slots<T, Size>;
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -10,7 +10,8 @@
 #include <rtpskit/core/time.hpp>
 #include <string>
 
-/// The basic types as text for people. It allocates, so firmware leaves it unused.
+// The basic types as text for people. It allocates, so firmware leaves it unused.
+
 namespace rtpskit {
 
 namespace detail {
@@ -65,12 +66,14 @@ inline std::string to_string(const Locator& locator) {
   std::string host = detail::format("%d.%d.%d.%d", ip[0], ip[1], ip[2], ip[3]);
   if (locator.kind == LocatorKind::udp_v6) {
     Locator plain = locator;
-    const auto scope = locator.is_link_local() ? load<std::uint32_t>(&plain.address[4], ByteOrder::big) : 0;
+    const auto scope =
+        locator.is_link_local() ? detail::load<std::uint32_t>(&plain.address[4], detail::ByteOrder::big) : 0;
     if (scope != 0) std::fill_n(&plain.address[4], 4, 0);
     host.clear();
     for (std::size_t i = 0; i < 16; i += 2)
-      host += detail::format(i == 0 ? "[%x" : ":%x",
-                             unsigned{load<std::uint16_t>(&plain.address[i], ByteOrder::big)});
+      host +=
+          detail::format(i == 0 ? "[%x" : ":%x",
+                         unsigned{detail::load<std::uint16_t>(&plain.address[i], detail::ByteOrder::big)});
     host += scope != 0 ? '%' + std::to_string(scope) + ']' : "]";
   }
   return host + ':' + std::to_string(locator.port);

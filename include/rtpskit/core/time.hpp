@@ -14,6 +14,9 @@ using Timestamp = std::chrono::time_point<std::chrono::system_clock, Duration>;
 
 inline constexpr Duration infinite = Duration::max();
 inline constexpr Instant never = Instant::max();
+
+namespace detail {
+
 inline constexpr Instant long_ago = Instant::min();
 
 /// `from + wait` that saturates at `never`. `wait` is not negative.
@@ -21,4 +24,5 @@ constexpr Instant after(Instant from, Duration wait) {
   return wait == infinite || from > never - wait ? never : from + wait;
 }
 
+}  // namespace detail
 }  // namespace rtpskit

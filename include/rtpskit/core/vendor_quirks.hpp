@@ -7,6 +7,8 @@
 
 namespace rtpskit {
 
+namespace detail {
+
 /// Where an implementation's behaviour matters to us and cannot be learned from its messages in time. The
 /// defaults assume only what RTPS requires. "It" is that implementation.
 struct VendorQuirks {
@@ -161,12 +163,15 @@ struct VendorQuirks {
   CdrDialect cdr_dialect = CdrDialect::standard;
 };
 
-/// The table. rtpskit has no vendor id, so discovery knows it by a property of its announcement.
+}  // namespace detail
+
 namespace quirks {
 
-inline constexpr VendorQuirks none{};
+/// The table. rtpskit has no vendor id, so discovery knows it by a property of its announcement.
 
-inline constexpr VendorQuirks own{
+inline constexpr detail::VendorQuirks none{};
+
+inline constexpr detail::VendorQuirks own{
     .receive_buffer_bytes = UINT32_MAX / 2,
     .answers_in_full = true,
     .answers_heartbeat_frag = true,
@@ -183,10 +188,10 @@ inline constexpr VendorQuirks own{
     .follows_new_locators = true,
     .reads_every_graph_layout = true,
     .has_bare_key_payloads = true,
-    .key_hash_form = KeyHashForm::xcdr1,
+    .key_hash_form = detail::KeyHashForm::xcdr1,
 };
 
-inline constexpr VendorQuirks cyclone_dds{
+inline constexpr detail::VendorQuirks cyclone_dds{
     .receive_buffer_bytes = 192 * 1024,
     .delays_requests = true,
     .answers_heartbeat_frag = true,
@@ -201,7 +206,7 @@ inline constexpr VendorQuirks cyclone_dds{
     .cdr_dialect = CdrDialect::cyclone,
 };
 
-inline constexpr VendorQuirks fast_dds{
+inline constexpr detail::VendorQuirks fast_dds{
     .answers_on_timer = true,
     .answers_empty_heartbeat = true,
     .sends_preemptive_acknack = true,
@@ -212,33 +217,33 @@ inline constexpr VendorQuirks fast_dds{
     .ignores_time_filter_of_reliable_readers = true,
     .keeps_announcement_timestamp = true,
     .needs_key_hash_alone = true,
-    .key_hash_form = KeyHashForm::fast_dds_3,
+    .key_hash_form = detail::KeyHashForm::fast_dds_3,
     .cdr_dialect = CdrDialect::fast_cdr,
 };
 
-inline constexpr VendorQuirks cyclone_dds_0_10 = [] {
-  VendorQuirks row = cyclone_dds;
+inline constexpr detail::VendorQuirks cyclone_dds_0_10 = [] {
+  detail::VendorQuirks row = cyclone_dds;
   row.has_bare_key_payloads = true;
   return row;
 }();
 
-inline constexpr VendorQuirks fast_dds_2 = [] {
-  VendorQuirks row = fast_dds;
-  row.key_hash_form = KeyHashForm::fast_dds_2;
+inline constexpr detail::VendorQuirks fast_dds_2 = [] {
+  detail::VendorQuirks row = fast_dds;
+  row.key_hash_form = detail::KeyHashForm::fast_dds_2;
   return row;
 }();
 
-inline constexpr VendorQuirks connext{.withholds_history = true};
+inline constexpr detail::VendorQuirks connext{.withholds_history = true};
 
-inline constexpr VendorQuirks opendds{.withholds_history = true, .counts_nanoseconds = true};
+inline constexpr detail::VendorQuirks opendds{.withholds_history = true, .counts_nanoseconds = true};
 
-inline constexpr VendorQuirks opendds_with_rtps_durations = [] {
-  VendorQuirks row = opendds;
+inline constexpr detail::VendorQuirks opendds_with_rtps_durations = [] {
+  detail::VendorQuirks row = opendds;
   row.counts_nanoseconds = false;
   return row;
 }();
 
-inline constexpr VendorQuirks embedded_rtps{
+inline constexpr detail::VendorQuirks embedded_rtps{
     .ignores_gaps = true,
     .reads_one_buffer = true,
     .ignores_info_dst = true,
@@ -248,13 +253,14 @@ inline constexpr VendorQuirks embedded_rtps{
     .needs_short_announcement = true,
 };
 
-inline constexpr VendorQuirks unregistered{.has_bare_key_payloads = true,
-                                           .key_hash_form = KeyHashForm::xcdr1};
+inline constexpr detail::VendorQuirks unregistered{.has_bare_key_payloads = true,
+                                                   .key_hash_form = detail::KeyHashForm::xcdr1};
 
 /// The row of another implementation than rtpskit. Fast DDS 2 and 3 announce the same protocol version, and
 /// only 3 announces the major version of its product.
-constexpr const VendorQuirks& of(VendorId vendor, ProtocolVersion version, std::uint8_t product_version = 0,
-                                 bool declares_rtps_durations = false) {
+constexpr const detail::VendorQuirks& of(VendorId vendor, ProtocolVersion version,
+                                         std::uint8_t product_version = 0,
+                                         bool declares_rtps_durations = false) {
   switch (vendor) {
     case VendorId::cyclone_dds:
       return version.minor < 5 ? cyclone_dds_0_10 : cyclone_dds;

@@ -3,7 +3,7 @@
 #include <rtpskit/core/list.hpp>
 #include <utility>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// A suspended `async_*` call. The transport makes and owns it; an endpoint keeps it in a `WaitList`.
 /// Neither function runs the user's code: completions go through the transport's loop.
@@ -38,4 +38,4 @@ class WaitList : public List<Waiter> {
   }
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

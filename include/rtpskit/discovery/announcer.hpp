@@ -5,7 +5,7 @@
 #include <rtpskit/discovery/short_announcement.hpp>
 #include <rtpskit/endpoint/writer.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// The sending side of the Simple Participant Discovery Protocol (RTPS 2.3 §8.5.3): when, and to whom, this
 /// participant announces itself. A greeting is an announcement and the `Listener`'s `probe`, which asks for
@@ -14,12 +14,11 @@ template <class Transport, class Config, class Listener>
 class Announcer {
   /// The property that names rtpskit is not charged to the user's capacity.
   static constexpr std::size_t announcement_bytes =
-      std::min(Config::capacity.announcement_bytes + detail::ParticipantParameters::property_list_size,
+      std::min(Config::capacity.announcement_bytes + ParticipantParameters::property_list_size,
                Transport::max_datagram_size - datagram_overhead);
   using Storage = typename Config::template Storage<Capacity{
       .instances = 1, .sample_bytes = announcement_bytes, .matches = 0, .reordered = 0, .name_bytes = 0}>;
-  static constexpr bool may_be_long =
-      !Storage::is_fixed || announcement_bytes > detail::ShortAnnouncement::max_size;
+  static constexpr bool may_be_long = !Storage::is_fixed || announcement_bytes > ShortAnnouncement::max_size;
 
  public:
   using AnnouncementWriter =
@@ -159,7 +158,7 @@ class Announcer {
       std::uint32_t fragments = 0;
       host.machine().send_change(sink, to, *change, fragments);
     } else if constexpr (may_be_long) {
-      const detail::ShortAnnouncement shortened{own_data(), locator};
+      const ShortAnnouncement shortened{own_data(), locator};
       to.send(sink, EntityId::spdp_writer,
               wire::OutgoingData{change->sequence_number, {}, {}, shortened.payload()});
     }
@@ -169,7 +168,7 @@ class Announcer {
   bool is_too_long_for(const Peer& peer) const {
     if (!may_be_long || !peer.quirks->needs_short_announcement) return false;
     const CacheChange* change = writer_.get_change(writer_.last());
-    return change != nullptr && change->payload().size() > detail::ShortAnnouncement::max_size;
+    return change != nullptr && change->payload().size() > ShortAnnouncement::max_size;
   }
 
   /// Replaces the announcement. Before that, `forgetter` alone is told farewell.
@@ -267,7 +266,7 @@ class Announcer {
   std::uint32_t greeting_size_ = 0;
   AnnouncementWriter writer_;
   Duration period_{};
-  [[no_unique_address]] detail::HostOnly<Duration> lease_;
+  [[no_unique_address]] HostOnly<Duration> lease_;
   Instant next_announcement_ = long_ago;
   /// When the first of those was greeted that may need it again.
   Instant greeted_ = never;
@@ -278,4 +277,4 @@ class Announcer {
   bool has_moved_ = false;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

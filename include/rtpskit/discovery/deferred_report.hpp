@@ -2,19 +2,20 @@
 
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/core/callback.hpp>
-#include <rtpskit/dispatch/agenda.hpp>
+#include <rtpskit/dispatch/work_queue.hpp>
 #include <vector>
 
-/// Discovery goes on inside a call of the user's, such as `wait_matched`, where no callback may run.
+// Discovery goes on inside a call of the user's, such as `wait_matched`, where no callback may run.
+
 namespace rtpskit::detail {
 
 /// Has the next poll call `report` with a copy of an announcement, which only borrows its names. Only on a
 /// host.
 template <class Data, class Report>
-void defer_report(Agenda& agenda, const Data& data, Report report) {
+void defer_report(WorkQueue& work_queue, const Data& data, Report report) {
   std::vector<std::uint8_t> bytes(*Codec<Data>::size(data, {}));
   Codec<Data>::serialize(data, {}, bytes);
-  agenda.defer_discovery_report([bytes = std::move(bytes), report] {
+  work_queue.defer_discovery_report([bytes = std::move(bytes), report] {
     Data copy;
     if (Codec<Data>::deserialize(bytes, copy)) report(copy);
   });
@@ -22,10 +23,10 @@ void defer_report(Agenda& agenda, const Data& data, Report report) {
 
 /// Tells one of the participant's callbacks: at once if that is allowed, and otherwise in the next poll.
 template <class Data>
-void report_discovery(Agenda& agenda, Callback<const Data&>& callback, const Data& data) {
-  if (agenda.may_report_discovery()) return callback(data);
+void report_discovery(WorkQueue& work_queue, Callback<const Data&>& callback, const Data& data) {
+  if (work_queue.may_report_discovery()) return callback(data);
   if constexpr (is_hosted) {
-    if (callback) defer_report(agenda, data, [&callback](const Data& copy) { callback(copy); });
+    if (callback) defer_report(work_queue, data, [&callback](const Data& copy) { callback(copy); });
   }
 }
 

@@ -4,6 +4,7 @@
 #include <rtpskit/qos/qos_parameters.hpp>
 
 namespace rtpskit {
+
 namespace detail {
 
 /// DiscoveredWriterData and DiscoveredReaderData (RTPS 2.3 §9.6.2.2). Defaults are left out.

@@ -4,7 +4,7 @@
 #include <rtpskit/discovery/peer_table.hpp>
 #include <rtpskit/discovery/topic_index.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// The remote endpoints that are remembered for local ones that come later.
 class EndpointTable {
@@ -35,7 +35,7 @@ class EndpointTable {
     known->guid = data.guid;
     known->group = data.group;
     if (locator != participant.user) known->locator = locator;
-    known->topic_hash = detail::hash_of_topic(data.topic_name);
+    known->topic_hash = hash_of_topic(data.topic_name);
     by_topic_.insert(known->topic_hash, known->guid, *known);
     known->size = static_cast<std::uint32_t>(size);
     participant.endpoints.push_back(*known);
@@ -58,7 +58,7 @@ class EndpointTable {
   /// `visit(known, data)` returns whether to go on. It may be shown a few of other topics.
   template <class Visit>
   void for_each_on(std::string_view topic, Visit visit) const {
-    by_topic_.for_each_on(detail::hash_of_topic(topic), [&](const KnownEndpoint& known) {
+    by_topic_.for_each_on(hash_of_topic(topic), [&](const KnownEndpoint& known) {
       EndpointData data;
       return !Codec<EndpointData>::deserialize(known.announcement(), data) || visit(known, data);
     });
@@ -77,7 +77,7 @@ class EndpointTable {
   const DiscoveryLimits& limits_;
   Pool& memory_;
   HashIndex<KnownEndpoint> index_;
-  detail::TopicIndex<KnownEndpoint> by_topic_;
+  TopicIndex<KnownEndpoint> by_topic_;
 };
 
 /// Takes its place where no remote endpoint is remembered.
@@ -92,4 +92,4 @@ struct NoEndpointTable {
   const DiscoveryLimits& limits_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -4,7 +4,7 @@
 #include <rtpskit/reliability/transcoder.hpp>
 #include <vector>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Peers match by the first representation that a writer lists. So a writer that `falls_back_for` the readers
 /// of a participant is announced there as a writer of XCDR1, unless one of them does not accept that.
@@ -39,4 +39,4 @@ class FallbackAnnouncer final : public Transcoder {
   std::vector<std::uint8_t> payload_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

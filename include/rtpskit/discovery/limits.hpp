@@ -18,7 +18,7 @@ struct DiscoveryLimits {
   std::size_t announcement_bytes = std::size_t{1} << 20U;
   std::size_t locators = 256;
   /// Of a topic or type. It cannot be raised.
-  std::size_t name_bytes = max_name_size;
+  std::size_t name_bytes = detail::max_name_size;
   /// A longer lease counts as this long, so that the dead do not stay for ever.
   Duration lease = std::chrono::hours{1};
   /// How many bytes a participant that has not answered is sent for each byte of its announcements.
@@ -28,9 +28,12 @@ struct DiscoveryLimits {
   constexpr bool believes_locators() const { return amplification == unlimited; }
 };
 
+namespace detail {
+
 /// The last quarter of a limit is kept for endpoints on topics of our own.
 constexpr std::size_t share_of(std::size_t limit, bool is_needed) {
   return is_needed ? limit : limit - limit / 4;
 }
 
+}  // namespace detail
 }  // namespace rtpskit

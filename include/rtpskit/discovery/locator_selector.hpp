@@ -4,7 +4,7 @@
 #include <rtpskit/discovery/peer_table.hpp>
 #include <rtpskit/transport/transport.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Chooses where to send among the locators that a peer announces. The transport decides what is in range.
 /// This class adds the rule that unicast goes only to the host from which the peer has answered.
@@ -88,4 +88,4 @@ class LocatorSelector {
   const DiscoveryLimits& limits_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -9,7 +9,7 @@
 #include <rtpskit/dispatch/dispatcher.hpp>
 #include <rtpskit/qos/text.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Pairs local endpoints with each other and with the remote ones that SEDP finds, and reports mismatches.
 /// Unless it `Remembers` remote endpoints, a late local one needs them announced again.
@@ -55,13 +55,13 @@ class Matcher {
     if (!Remembers && (endpoint.was_refused_ || endpoint.needs_rematch_)) {
       // So that what it had no room for is acknowledged at last.
       needs_repeat_ = true;
-      dispatcher_.run_matchmaker_at(long_ago);
+      dispatcher_.run_discovery_at(long_ago);
     }
     if (!is_writer(endpoint.guid().entity)) return dispatcher_.unmatch_all(endpoint.guid());
     dispatcher_.router().for_each_of(endpoint.guid(), [&](Proxy& proxy) {
       proxy.is_orphaned = true;
       orphans_until_ = after(dispatcher_.now(), orphan_grace);
-      dispatcher_.run_matchmaker_at(orphans_until_);
+      dispatcher_.run_discovery_at(orphans_until_);
     });
   }
 
@@ -283,7 +283,7 @@ class Matcher {
 
   struct Verdict {
     bool related = false;
-    std::optional<Policy> conflict;
+    std::optional<QosPolicyId> conflict;
   };
 
   Verdict judge(const EndpointData& local, const EndpointData& other) const {
@@ -291,9 +291,9 @@ class Matcher {
     const EndpointData& writer = writes ? local : other;
     const EndpointData& reader = writes ? other : local;
     if (!are_related(writer, reader)) return {};
-    for (const Policy policy : all_policies) {
+    for (const QosPolicyId policy : all_policies) {
       if (is_compatible(policy, writer, reader)) continue;
-      if (policy != Policy::data_representation || !writes || !falls_back(writer, reader))
+      if (policy != QosPolicyId::data_representation || !writes || !falls_back(writer, reader))
         return {true, policy};
     }
     return {true, {}};
@@ -349,8 +349,8 @@ class Matcher {
   }
 
   /// The local endpoint may be gone by the next poll.
-  void defer_mismatch(const Guid& guid, Policy policy, const EndpointData& remote) {
-    detail::defer_report(dispatcher_, remote, [this, guid, policy](const EndpointData& other) {
+  void defer_mismatch(const Guid& guid, QosPolicyId policy, const EndpointData& remote) {
+    defer_report(dispatcher_, remote, [this, guid, policy](const EndpointData& other) {
       Endpoint* local =
           dispatcher_.endpoints().find_if([&](const Endpoint& one) { return one.guid() == guid; });
       if (local == nullptr) return;
@@ -437,7 +437,7 @@ class Matcher {
 
   Dispatcher& dispatcher_;
   PeerTable& peers_;
-  detail::LocalEndpoints<Remembers> locals_;
+  LocalEndpoints<Remembers> locals_;
   std::conditional_t<Remembers, EndpointTable, NoEndpointTable> known_;
   Locator self_;
   Locator multicast_;
@@ -453,4 +453,4 @@ class Matcher {
 template <class Config>
 using MatcherFor = Matcher<!Config::template Storage<Capacity{}>::is_fixed>;
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <rtpskit/discovery/peer_table.hpp>
-#include <rtpskit/dispatch/agenda.hpp>
+#include <rtpskit/dispatch/work_queue.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Follows what discovery on the heap learns. Only `report_one` may run the user's code.
 class DiscoveryObserver : public Link<> {
@@ -25,17 +25,17 @@ class DiscoveryObserver : public Link<> {
 template <bool Enabled>
 class Observers {
  public:
-  explicit Observers(Agenda& agenda) : agenda_{agenda} {}
+  explicit Observers(WorkQueue& work_queue) : work_queue_{work_queue} {}
 
   void add(DiscoveryObserver& observer) {
     list_.push_back(observer);
-    agenda_.run_matchmaker_at(long_ago);
+    work_queue_.run_discovery_at(long_ago);
   }
 
   template <class... Parameters, class... Arguments>
   void tell(void (DiscoveryObserver::*note)(Parameters...), const Arguments&... arguments) {
     for (DiscoveryObserver& observer : list_) (observer.*note)(arguments...);
-    if (!list_.empty()) agenda_.run_matchmaker_at(long_ago);
+    if (!list_.empty()) work_queue_.run_discovery_at(long_ago);
   }
 
   /// The user's code may destroy any of them, so each round starts anew.
@@ -45,16 +45,16 @@ class Observers {
   }
 
  private:
-  Agenda& agenda_;
+  WorkQueue& work_queue_;
   List<DiscoveryObserver> list_;
 };
 
 template <>
 class Observers<false> {
  public:
-  explicit Observers(Agenda& /*agenda*/) {}
+  explicit Observers(WorkQueue& /*work_queue*/) {}
   static void tell(const auto&... /*anything*/) {}
   static void report() {}
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

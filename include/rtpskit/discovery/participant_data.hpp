@@ -6,8 +6,10 @@
 
 namespace rtpskit {
 
+namespace detail::builtin_endpoint {
+
 /// The bits of BuiltinEndpointSet_t (RTPS 2.3 §9.3.2).
-namespace builtin_endpoint {
+
 inline constexpr std::uint32_t participant_announcer = 1U << 0U;
 inline constexpr std::uint32_t participant_detector = 1U << 1U;
 inline constexpr std::uint32_t publications_announcer = 1U << 2U;
@@ -16,7 +18,8 @@ inline constexpr std::uint32_t subscriptions_announcer = 1U << 4U;
 inline constexpr std::uint32_t subscriptions_detector = 1U << 5U;
 inline constexpr std::uint32_t participant_message_writer = 1U << 10U;
 inline constexpr std::uint32_t participant_message_reader = 1U << 11U;
-}  // namespace builtin_endpoint
+
+}  // namespace detail::builtin_endpoint
 
 /// The part of an announcement that `ParticipantData` and `ParticipantInfo` hold alike.
 struct ParticipantTraits {
@@ -42,6 +45,8 @@ struct ParticipantTraits {
   ByteView user_data;
 };
 
+namespace detail {
+
 /// `vendor` is that of its messages, which counts if the announcement names none.
 inline const VendorQuirks& quirks_of(const ParticipantTraits& participant,
                                      VendorId vendor = VendorId::unknown) {
@@ -59,12 +64,14 @@ struct ParticipantData : ParticipantTraits {
   LocatorView default_multicast;
 };
 
+}  // namespace detail
+
 /// The same for users. It owns all but its `user_data`, so copies may be kept.
 struct ParticipantInfo : ParticipantTraits {
   static constexpr std::size_t max_name_size = 63;
 
   ParticipantInfo() = default;
-  explicit ParticipantInfo(const ParticipantData& data)
+  explicit ParticipantInfo(const detail::ParticipantData& data)
       : ParticipantTraits{data},
         metatraffic_unicast{data.metatraffic_unicast.list()},
         metatraffic_multicast{data.metatraffic_multicast.list()},
@@ -171,6 +178,7 @@ struct ParticipantParameters {
 }  // namespace detail
 
 template <>
-struct Codec<ParticipantData> : detail::GuidKeyedCodec<ParticipantData, detail::ParticipantParameters> {};
+struct Codec<detail::ParticipantData>
+    : detail::GuidKeyedCodec<detail::ParticipantData, detail::ParticipantParameters> {};
 
 }  // namespace rtpskit

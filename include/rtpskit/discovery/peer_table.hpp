@@ -19,6 +19,8 @@ enum class LossReason : std::uint8_t {
   restarted,
 };
 
+namespace detail {
+
 /// A remote endpoint, remembered for local ones that come later. Its announcement follows it in memory.
 struct KnownEndpoint : Hashed, Link<> {
   struct RemoteParticipant* participant = nullptr;
@@ -246,4 +248,5 @@ class PeerTable {
   std::size_t next_farewell_ = 0;
 };
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -4,7 +4,7 @@
 #include <rtpskit/discovery/peer_table.hpp>
 #include <rtpskit/transport/transport.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Chooses the ports of a host at which to seek participants that are not known yet. A newcomer takes the
 /// lowest free id, so those are tried in every round, and the others by turns.
@@ -51,4 +51,4 @@ class Prober {
   }
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

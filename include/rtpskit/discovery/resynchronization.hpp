@@ -1,9 +1,9 @@
 #pragma once
 
 #include <rtpskit/endpoint/reader_host.hpp>
-#include <rtpskit/reliability/reliable_reader.hpp>
+#include <rtpskit/reliability/stateful_reader.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Keeps a SEDP reader's picture of each peer true. A peer that forgot us does not wait for us to learn of an
 /// endpoint's end, so after any loss all of that peer is doubted and requested again, and what does not come
@@ -13,7 +13,7 @@ struct Resynchronization {
   AnyMatcher* matcher = nullptr;
   bool of_writers = false;
 
-  template <class Shape>
+  template <class Traits>
   class InReader final : ReaderPart {
    public:
     InReader(ReaderHost host, const ReaderOptions& /*options*/, const Resynchronization& settings)
@@ -28,9 +28,9 @@ struct Resynchronization {
     }
 
     /// These two are for a reader that holds nothing back, so that what it delivers is what it last heard.
-    void withhold_acknowledgement_for(EntityId refused) { ReliableReader::withheld_for(*heard_) = refused; }
+    void withhold_acknowledgement_for(EntityId refused) { StatefulReader::withheld_for(*heard_) = refused; }
     void on_end_of(EntityId ended) {
-      if (ReliableReader::withheld_for(*heard_) != ended) return;
+      if (StatefulReader::withheld_for(*heard_) != ended) return;
       machine().replay(*heard_);
       host_.wake();
     }
@@ -39,7 +39,7 @@ struct Resynchronization {
     bool has_had_history() const { return heard_ == nullptr || heard_->has_sent_history; }
 
    private:
-    ReliableReader& machine() const { return static_cast<ReliableReader&>(host_.machine()); }
+    StatefulReader& machine() const { return static_cast<StatefulReader&>(host_.machine()); }
 
     void on_submessage(Proxy& peer, const wire::Submessage& /*submessage*/, Instant /*now*/) override {
       heard_ = &peer;
@@ -52,15 +52,15 @@ struct Resynchronization {
     bool report_one() override {
       Proxy* peer = std::exchange(heard_, nullptr);
       if (peer == nullptr || peer->departed) return false;
-      if (is_hosted && ReliableReader::has_caught_up(*peer)) peer->has_sent_history = true;
+      if (is_hosted && StatefulReader::has_caught_up(*peer)) peer->has_sent_history = true;
       if (peer->has_restarted) {
-        host_.dispatcher()->matchmaker()->on_restart(peer->peer->prefix);
-      } else if (ReliableReader::take_losses(*peer)) {
+        host_.dispatcher()->discovery()->on_restart(peer->peer->prefix);
+      } else if (StatefulReader::take_losses(*peer)) {
         matcher_.doubt(*peer->peer, of_writers_);
         peer->is_doubted = true;
         machine().rewind(*peer);
         host_.wake();
-      } else if (peer->is_doubted && ReliableReader::has_caught_up(*peer)) {
+      } else if (peer->is_doubted && StatefulReader::has_caught_up(*peer)) {
         matcher_.remove_doubted(*peer->peer, of_writers_);
         peer->is_doubted = false;
       }
@@ -74,4 +74,4 @@ struct Resynchronization {
   };
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

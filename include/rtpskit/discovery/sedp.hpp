@@ -8,7 +8,7 @@
 #include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/endpoint/writer.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// One of the two topics of the Simple Endpoint Discovery Protocol (RTPS 2.3 §8.5.4).
 struct SedpTopic {
@@ -147,7 +147,7 @@ class Sedp {
     Router& router = participant_.dispatcher().router();
     const Proxy* writer = router.find(reader_, {peer.prefix, topic_.writer});
     const Proxy* reader = router.find(writer_, {peer.prefix, topic_.reader});
-    return (writer == nullptr || ReliableReader::has_caught_up(*writer)) &&
+    return (writer == nullptr || StatefulReader::has_caught_up(*writer)) &&
            (reader == nullptr || WriterHost{writer_}.machine().acknowledged_by(*reader) == writer_.last());
   }
 
@@ -159,7 +159,7 @@ class Sedp {
   /// Whether that peer has acknowledged all our announcements since it may have forgotten them.
   bool is_acknowledged_by(const RemoteParticipant& peer) {
     const Proxy* reader = participant_.dispatcher().router().find(writer_, {peer.prefix, topic_.reader});
-    return reader == nullptr || static_cast<ReliableWriter&>(WriterHost{writer_}.machine()).is_level(*reader);
+    return reader == nullptr || static_cast<StatefulWriter&>(WriterHost{writer_}.machine()).is_level(*reader);
   }
 
   /// Empty if none of that endpoint's locators is in range.
@@ -186,7 +186,7 @@ class Sedp {
   bool has_told(const RemoteParticipant& peer) const {
     const SedpTopic& other = topic_.describes_writers ? subscriptions_topic : publications_topic;
     const Proxy* reader = participant_.dispatcher().router().find_any({peer.prefix, other.reader});
-    return reader == nullptr || ReliableWriter::has_pushed_to(*reader);
+    return reader == nullptr || StatefulWriter::has_pushed_to(*reader);
   }
 
   bool is_within_limits(const EndpointData& data) const {
@@ -220,24 +220,24 @@ class Sedp {
       resynchronization().withhold_acknowledgement_for(data.guid.entity);
       if (end.locator == nullptr) count_refusal(data, "ParticipantCapacity::endpoint_locators");
     }
-    detail::report_discovery(participant_.dispatcher(), callbacks_.discovered, data);
+    report_discovery(participant_.dispatcher(), callbacks_.discovered, data);
     if (!in_range) report_unreachable(data);
   }
 
   void count_refusal(const EndpointData& data, const char* limit) {
-    detail::log_count(LogLevel::warning, ++counters_.refused_endpoints, [&] {
+    log_count(LogLevel::warning, ++counters_.refused_endpoints, [&] {
       return "remote endpoint(s) left out, the latest of topic \"" + printable(data.topic_name) +
              "\": raise " + limit;
     });
   }
 
   void report_unreachable(const EndpointData& data) {
-    detail::log_count(LogLevel::warning, ++counters_.unreachable_endpoints, [&] {
+    log_count(LogLevel::warning, ++counters_.unreachable_endpoints, [&] {
       return "remote endpoint(s) with no locator in range, which may get nothing from here, the latest of "
              "topic \"" +
              printable(data.topic_name) + "\": widen the range, or see rtpskit-spy why";
     });
-    detail::report_discovery(participant_.dispatcher(), callbacks_.unreachable, data);
+    report_discovery(participant_.dispatcher(), callbacks_.unreachable, data);
   }
 
   const SedpTopic& topic_;
@@ -249,10 +249,9 @@ class Sedp {
   [[no_unique_address]] std::conditional_t<announces_fallbacks, std::optional<FallbackAnnouncer>,
                                            std::tuple<>>
       fallback_;
-  [[no_unique_address]] detail::HostOnly<detail::DurationTranscoder<WriterStorage, announcement_bytes>>
-      durations_;
+  [[no_unique_address]] HostOnly<DurationTranscoder<WriterStorage, announcement_bytes>> durations_;
   AnnouncementWriter writer_;
   AnnouncementReader reader_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

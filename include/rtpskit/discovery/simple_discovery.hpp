@@ -5,11 +5,11 @@
 #include <rtpskit/discovery/turns.hpp>
 #include <rtpskit/discovery/wlp.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// SPDP and SEDP together: who is there, and what happens when they come and go.
 template <class Transport, class Config>
-class SimpleDiscovery final : public Matchmaker {
+class SimpleDiscovery final : public Discovery {
   using Storage = typename Config::template Storage<Capacity{}>;
 
   static constexpr ParticipantCapacity room = Config::capacity;
@@ -52,7 +52,7 @@ class SimpleDiscovery final : public Matchmaker {
       return Error::invalid_limits;
     if (publications_.error() != Error::none) return publications_.error();
     const Result<> started = spdp_.start(options);
-    if (started) dispatcher_.set_matchmaker(*this);
+    if (started) dispatcher_.set_discovery(*this);
     return started;
   }
 
@@ -110,7 +110,7 @@ class SimpleDiscovery final : public Matchmaker {
     // Any other was drawn by a HEARTBEAT of ours, so its sender hears us.
     if (acknack.is_preemptive()) return;
     if constexpr (is_hosted) {
-      if (*has_unconfirmed_peers_) dispatcher_.run_matchmaker_at(long_ago);
+      if (*has_unconfirmed_peers_) dispatcher_.run_discovery_at(long_ago);
     }
     if constexpr (remembers) {
       if (RemoteParticipant* peer = peers_.find(dispatcher_.arrival().state.source_prefix))
@@ -143,7 +143,7 @@ class SimpleDiscovery final : public Matchmaker {
     matcher_.remove_all_of(peer, false);
     peer.revision = {};
     peer.has_restarted = has_restarted_peers_ = true;
-    dispatcher_.run_matchmaker_at(long_ago);
+    dispatcher_.run_discovery_at(long_ago);
   }
 
   /// Only once their old proxies are released, since fixed storage has no room for both.
@@ -206,7 +206,7 @@ class SimpleDiscovery final : public Matchmaker {
       for (RemoteParticipant& peer : peers_.alive()) peer.may_have_forgotten_us = peer.has_answered;
       *has_unconfirmed_peers_ = true;
       for (Endpoint& endpoint : dispatcher_.endpoints()) dispatcher_.confirm_matches(endpoint, now);
-      dispatcher_.run_matchmaker_at(long_ago);
+      dispatcher_.run_discovery_at(long_ago);
     }
   }
 
@@ -224,12 +224,12 @@ class SimpleDiscovery final : public Matchmaker {
     RemoteParticipant* peer = Storage::is_fixed || make_room() ? peers_.add(prefix) : nullptr;
     if (peer != nullptr) dispatcher_.note_discovery_progress();
     if (peer == nullptr) {
-      detail::log_count(LogLevel::warning, ++counters_.refused_participants, [] {
+      log_count(LogLevel::warning, ++counters_.refused_participants, [] {
         return "announcement(s) of participants refused for lack of room: raise the limit or capacity of "
                "participants";
       });
     }
-    if (Storage::is_fixed && peer == nullptr) dispatcher_.run_matchmaker_at(turns_.note_refusal());
+    if (Storage::is_fixed && peer == nullptr) dispatcher_.run_discovery_at(turns_.note_refusal());
     return peer;
   }
 
@@ -265,7 +265,7 @@ class SimpleDiscovery final : public Matchmaker {
   void on_reachable(const ParticipantData& info) {
     // If its loss is still to be reported, that comes first.
     if (is_hosted && find_departed(info.guid.prefix) != nullptr) return;
-    detail::report_discovery(dispatcher_, on_discovered, info);
+    report_discovery(dispatcher_, on_discovered, info);
   }
 
   const RemoteParticipant* find_departed(const GuidPrefix& prefix) const {
@@ -278,15 +278,15 @@ class SimpleDiscovery final : public Matchmaker {
     const RemoteParticipant* successor = find_departed(prefix);
     if (successor == nullptr) successor = peers_.find(prefix);
     if (successor != nullptr && successor->is_reachable() && on_discovered)
-      detail::report_discovery(dispatcher_, on_discovered, successor->data());
+      report_discovery(dispatcher_, on_discovered, successor->data());
   }
 
   void on_unreachable(const ParticipantData& info) {
-    detail::log_count(LogLevel::warning, ++counters_.unreachable_participants, [&] {
+    log_count(LogLevel::warning, ++counters_.unreachable_participants, [&] {
       return "participant(s) heard with no locator in range, the latest " + to_string(info.guid.prefix) +
              " (see: rtpskit-spy ls)";
     });
-    detail::report_discovery(dispatcher_, on_out_of_range, info);
+    report_discovery(dispatcher_, on_out_of_range, info);
   }
 
   void probe(const RemoteParticipant& peer, const Locator& at) {
@@ -319,7 +319,7 @@ class SimpleDiscovery final : public Matchmaker {
       matcher_.remove_all_of(peer,
                              reason == LossReason::lease_expired || reason == LossReason::stopped_answering);
     peers_.depart(peer, reason);
-    dispatcher_.run_matchmaker_at(long_ago);
+    dispatcher_.run_discovery_at(long_ago);
   }
 
   void report_lost(RemoteParticipant& peer) {
@@ -355,7 +355,7 @@ class SimpleDiscovery final : public Matchmaker {
   DiscoveryCounters counters_;
   Turns turns_;
   bool has_restarted_peers_ = false;
-  [[no_unique_address]] detail::HostOnly<bool> has_unconfirmed_peers_;
+  [[no_unique_address]] HostOnly<bool> has_unconfirmed_peers_;
   PeerTable peers_;
   MatcherFor<Config> matcher_;
   ParticipantDiscovery spdp_;
@@ -364,4 +364,4 @@ class SimpleDiscovery final : public Matchmaker {
   [[no_unique_address]] WriterLiveliness wlp_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -5,7 +5,7 @@
 #include <rtpskit/discovery/watchdog.hpp>
 #include <rtpskit/endpoint/reader.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// The whole of SPDP. Its `Listener` admits new participants, and is told of those that become
 /// reachable, answer and leave.
@@ -13,7 +13,7 @@ template <class Transport, class Config, class Listener>
 class Spdp {
   // Announcements are never stored, so only what fits one datagram limits their size.
   using Storage = typename Config::template Storage<Capacity{
-      .sample_bytes = 0xffff, .matches = 0, .reordered = 0, .name_bytes = 0}>;
+      .sample_bytes = 0xffff, .matches = 1, .reordered = 0, .name_bytes = 0}>;
 
  public:
   using AnnouncementWriter = typename Announcer<Transport, Config, Listener>::AnnouncementWriter;
@@ -33,6 +33,7 @@ class Spdp {
                      Storage::is_fixed ? 0xffff : std::min<std::size_t>(limits.announcement_bytes, 0xffff),
                  .max_reorder_bytes = 1U << 20U,
                  .entity_id = EntityId::spdp_reader}} {
+    participant.dispatcher().match(reader_, {&any_peer, nullptr, EntityId::spdp_writer}, nullptr);
     reader_.on_sample(
         [this](const ParticipantData& info, const SampleInfo& sample) { on_announcement(info, sample); });
     reader_.on_instance_end(
@@ -52,7 +53,7 @@ class Spdp {
       if (!is_in_range(peer, peer.source)) peer.last_at_locator = long_ago;
     }
     announcer_.announce_new_locators(participant_.dispatcher().recent_time());
-    participant_.dispatcher().run_matchmaker_at(long_ago);
+    participant_.dispatcher().run_discovery_at(long_ago);
     return participant_.transport().locators().self;
   }
 
@@ -141,7 +142,7 @@ class Spdp {
 
   void accept(RemoteParticipant& peer) {
     listener_.on_answered(peer);
-    participant_.dispatcher().run_matchmaker_at(PeerWatchdog::worry_time(peer));
+    participant_.dispatcher().run_discovery_at(PeerWatchdog::worry_time(peer));
   }
 
   /// A participant can be given a fixed GUID.
@@ -198,7 +199,7 @@ class Spdp {
       peer->revised = sample.source_timestamp.value_or(Timestamp{});
       update(*peer, info, arrival);
       listener_.on_changed(*peer);
-      dispatcher.run_matchmaker_at(PeerWatchdog::worry_time(*peer));
+      dispatcher.run_discovery_at(PeerWatchdog::worry_time(*peer));
     }
     if (!peer->is_reachable()) {
       if (is_new) listener_.on_unreachable(info);
@@ -217,7 +218,7 @@ class Spdp {
       const std::size_t credit = size * std::min<std::size_t>(limits_.amplification, 0xffff);
       // One that addresses us knows us, and is about to ask.
       const bool at_once = has_new_locator && arrival.state.destination_prefix == GuidPrefix{};
-      dispatcher.run_matchmaker_at(announcer_.greet(peer, credit, at_once, peer.last_heard));
+      dispatcher.run_discovery_at(announcer_.greet(peer, credit, at_once, peer.last_heard));
       if (limits_.believes_locators()) accept(peer);
     } else if (size > 0 && is_elsewhere && may_follow(peer)) {
       // The probe is about as small as the smallest announcement.
@@ -288,4 +289,4 @@ class Spdp {
   PeerWatchdog watchdog_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

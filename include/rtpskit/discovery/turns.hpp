@@ -2,7 +2,7 @@
 
 #include <rtpskit/discovery/peer_table.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Shares a fixed peer table among more participants than it holds. For a minute after any is refused, one
 /// that shares no topic with us is displaced as soon as that is known, and is not let in again for a while.
@@ -73,4 +73,4 @@ class Turns {
   std::uint8_t crowded_ticks_ = 0;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

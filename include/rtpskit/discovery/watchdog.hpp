@@ -2,7 +2,7 @@
 
 #include <rtpskit/discovery/peer_table.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Decides when a peer is gone. Multicast is the first thing that a radio link loses, so one whose lease is
 /// nearly over is asked by unicast. And multicast can go on when nothing else does, so where it `Audits`, one
@@ -99,4 +99,4 @@ class Watchdog {
   Instant next_audit_ = never;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

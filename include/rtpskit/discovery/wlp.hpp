@@ -7,6 +7,8 @@
 
 namespace rtpskit {
 
+namespace detail {
+
 /// ParticipantMessageData (RTPS 2.3 §9.6.2.1). Its key has the layout of a GUID, with the kind as the entity.
 struct ParticipantMessage {
   static constexpr EntityId automatic{1};
@@ -15,24 +17,26 @@ struct ParticipantMessage {
   Guid guid;
 };
 
+}  // namespace detail
+
 /// Only the key is read or written, and byte order leaves that alone. Fast DDS mislabels the encapsulation.
 template <>
-struct Codec<ParticipantMessage> : detail::GuidKey<ParticipantMessage> {
+struct Codec<detail::ParticipantMessage> : detail::GuidKey<detail::ParticipantMessage> {
   static constexpr std::size_t max_size = 24;
 
-  static Result<std::size_t> size(const ParticipantMessage& /*message*/, Representation /*as*/) {
+  static Result<std::size_t> size(const detail::ParticipantMessage& /*message*/, Representation /*as*/) {
     return max_size;
   }
 
-  static void serialize(const ParticipantMessage& message, Representation /*as*/, ByteSpan out) {
-    wire::FieldWriter fields{out};
-    fields.bytes(std::array<std::uint8_t, 4>{0, native_order == ByteOrder::little ? 1 : 0});
+  static void serialize(const detail::ParticipantMessage& message, Representation /*as*/, ByteSpan out) {
+    detail::wire::FieldWriter fields{out};
+    fields.bytes(std::array<std::uint8_t, 4>{0, detail::native_order == detail::ByteOrder::little ? 1 : 0});
     fields.guid(message.guid);
     fields.octets({});
   }
 
-  static Result<> deserialize(ByteView payload, ParticipantMessage& message) {
-    wire::FieldReader fields{payload, native_order};
+  static Result<> deserialize(ByteView payload, detail::ParticipantMessage& message) {
+    detail::wire::FieldReader fields{payload, detail::native_order};
     (void)fields.u32();
     message.guid = fields.guid();
     return fields.ok() ? Error::none : Error::truncated_payload;
@@ -42,6 +46,8 @@ struct Codec<ParticipantMessage> : detail::GuidKey<ParticipantMessage> {
   static constexpr auto serialize_key = serialize;
   static constexpr auto deserialize_key = deserialize;
 };
+
+namespace detail {
 
 /// The Writer Liveliness Protocol (RTPS 2.3 §8.4.13). It sends nothing while no local writer has a finite
 /// lease.
@@ -120,12 +126,12 @@ class Wlp final : public LivelinessProtocol {
     writers_.push_back(writer);
     manual_lease_ = shortest_lease(LivelinessKind::manual_by_participant);
     has_manual_writers_ = manual_lease_ != infinite;
-    dispatcher_.run_matchmaker_at(long_ago);
+    dispatcher_.run_discovery_at(long_ago);
   }
 
   void on_manual_assertion(Instant now) override {
     tell_listeners(dispatcher_.self().prefix, LivelinessKind::manual_by_participant, now);
-    if (!std::exchange(manual_is_due_, true)) dispatcher_.run_matchmaker_at(next_manual());
+    if (!std::exchange(manual_is_due_, true)) dispatcher_.run_discovery_at(next_manual());
   }
 
   /// Four to a lease, so that a loss or two do no harm.
@@ -168,4 +174,5 @@ struct NoWlp {
   static Instant run(Instant /*now*/) { return never; }
 };
 
+}  // namespace detail
 }  // namespace rtpskit

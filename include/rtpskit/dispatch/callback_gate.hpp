@@ -3,7 +3,7 @@
 #include <exception>
 #include <functional>
 #include <list>
-#include <rtpskit/core/hosted.hpp>
+#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/core/time.hpp>
 #include <vector>
 

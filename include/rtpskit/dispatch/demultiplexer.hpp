@@ -51,7 +51,7 @@ class Demultiplexer {
     const Arrival arrival{datagram, state};
     // A callback's write may read datagrams too.
     const Arrival* const outer = std::exchange(arrival_, &arrival);
-    Matchmaker* const matchmaker = registry_.matchmaker();
+    Discovery* const discovery = registry_.discovery();
     // An INFO_SRC brings another sender.
     std::optional<GuidPrefix> heard;
     Copy copy;
@@ -59,10 +59,10 @@ class Demultiplexer {
     while (const wire::Submessage* submessage = receiver.next()) {
       const std::size_t index = count++;
       if (!is_for_us(*submessage, state)) continue;
-      if (matchmaker != nullptr && submessage->sender() != EntityId::spdp_writer &&
+      if (discovery != nullptr && submessage->sender() != EntityId::spdp_writer &&
           heard != state.source_prefix) {
         heard = state.source_prefix;
-        matchmaker->heard(!datagram.multicast);
+        discovery->heard(!datagram.multicast);
       }
       if (submessage->is_from_reader()) {
         route_to_writer(*submessage, arrival);
@@ -71,7 +71,7 @@ class Demultiplexer {
       }
     }
     if (receiver.error() != wire::MessageError::none) note_malformed(datagram.source);
-    if (matchmaker != nullptr && !heard) matchmaker->heard(false);
+    if (discovery != nullptr && !heard) discovery->heard(false);
     arrival_ = outer;
   }
 
@@ -105,15 +105,15 @@ class Demultiplexer {
   /// The time that an answer has waited in this host is no part of its round trip.
   void route_to_writer(const wire::Submessage& submessage, const Arrival& arrival) {
     const auto* acknack = submessage.as<wire::AckNack>();
-    if (registry_.matchmaker() != nullptr && acknack != nullptr)
-      registry_.matchmaker()->heard_acknack(*acknack);
+    if (registry_.discovery() != nullptr && acknack != nullptr)
+      registry_.discovery()->heard_acknack(*acknack);
     registry_.router().route_to_writer(submessage, arrival.state.source_prefix,
                                        std::min(arrival.datagram.arrived, registry_.recent_time()));
     registry_.report();
   }
 
   void route_to_readers(const wire::Submessage& submessage, const GuidPrefix& source) {
-    registry_.router().route_to_readers(submessage, source, [&](Endpoint& reader, Proxy* writer) {
+    registry_.router().route_to_readers(submessage, source, [&](Endpoint& reader, Proxy& writer) {
       registry_.call_guarded([&] { reader.receive(writer, submessage, registry_.recent_time()); });
     });
     registry_.check_time_slice();
@@ -188,7 +188,7 @@ class Demultiplexer {
       const wire::Submessage* submessage = receiver.next();
       if (index != deferred.submessages[deferred.taken].index) continue;
       // A writer's lease must outlast the samples that wait here, as it would if they waited in the socket.
-      if (registry_.matchmaker() != nullptr) registry_.matchmaker()->heard(false);
+      if (registry_.discovery() != nullptr) registry_.discovery()->heard(false);
       backlog_->take();
       route_to_readers(*submessage, arrival.state.source_prefix);
     }

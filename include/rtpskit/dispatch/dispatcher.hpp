@@ -6,6 +6,8 @@
 
 namespace rtpskit {
 
+namespace detail {
+
 /// A writer that may have to wait for the link before its `write` returns.
 class PendingWrite : public Link<PendingWrite> {
  public:
@@ -15,25 +17,29 @@ class PendingWrite : public Link<PendingWrite> {
   ~PendingWrite() = default;
 };
 
+}  // namespace detail
+
 /// While one exists, its participant's writes may wait to share datagrams. They leave whenever a batch of
 /// datagrams is full, when the participant polls or flushes, and when the last `WriteBatch` ends.
-class [[nodiscard]] WriteBatch : Link<WriteBatch> {
+class [[nodiscard]] WriteBatch : detail::Link<WriteBatch> {
  public:
-  explicit WriteBatch(Dispatcher& dispatcher);
+  explicit WriteBatch(detail::Dispatcher& dispatcher);
   WriteBatch(const WriteBatch&) = delete;
   WriteBatch& operator=(const WriteBatch&) = delete;
   ~WriteBatch();
 
  private:
-  friend List<WriteBatch, WriteBatch>;
-  Dispatcher& dispatcher_;
+  friend detail::List<WriteBatch, WriteBatch>;
+  detail::Dispatcher& dispatcher_;
 };
+
+namespace detail {
 
 /// The middle of a participant. It reads input, pulls what endpoints have to send, keeps their deadlines, and
 /// runs the user's callbacks where that is safe.
 class Dispatcher : public Registry {
  public:
-  using Arrival = detail::Demultiplexer::Arrival;
+  using Arrival = Demultiplexer::Arrival;
 
   const TrafficCounters& counters() const { return input_.counters(); }
   const Arrival& arrival() const { return input_.arrival(); }
@@ -78,8 +84,8 @@ class Dispatcher : public Registry {
   std::optional<Timestamp> wall_time_at(Instant time) {
     std::optional<Duration>& offset = batching_.wall_offset;
     // On virtual time a test may step the wall clock between two writes of one instant.
-    const bool in_batch = !builds_for_size && batching_.unsent_bytes > 0 && time != batching_.last_write &&
-                          batching_.is_in_burst(time);
+    const bool in_batch = enabled<Capability::fast_paths> && batching_.unsent_bytes > 0 &&
+                          time != batching_.last_write && batching_.is_in_burst(time);
     if (in_batch && offset) return Timestamp{time.time_since_epoch() + *offset};
     const std::optional<Timestamp> wall = wall_time();
     // In this order, no stamp is ahead of the wall clock.
@@ -188,13 +194,13 @@ class Dispatcher : public Registry {
       if (now_ >= limit) return false;
       if (more_input || can_send()) continue;
       // From a callback discovery cannot run, and only keeps the participant alive.
-      const Instant discovery = polling_ ? now_ + long_handler : matchmaker_deadline_;
+      const Instant discovery = polling_ ? now_ + long_handler : discovery_deadline_;
       host_transport().wait_for_input(std::min({limit, schedule_.earliest(), discovery}));
     }
   }
 
   /// Whether participants that are yet to be found could answer while this thread waits.
-  bool may_wait_for_strangers() const { return matchmaker_ != nullptr && runs_elsewhere(Peer{}); }
+  bool may_wait_for_strangers() const { return discovery_ != nullptr && runs_elsewhere(Peer{}); }
 
   /// Lets discovery finish its exchanges before a write: before the participant's first if that has no
   /// reader, and before any in a program that runs no loop. Each write would otherwise bring discovery one
@@ -303,7 +309,7 @@ class Dispatcher : public Registry {
     ~Polling() {
       dispatcher.polling_ = false;
       if (finished) return;
-      dispatcher.matchmaker_deadline_ = dispatcher.requested_poll_ = long_ago;
+      dispatcher.discovery_deadline_ = dispatcher.requested_poll_ = long_ago;
       dispatcher.wake_at(long_ago);
     }
     Dispatcher& dispatcher;
@@ -345,7 +351,7 @@ class Dispatcher : public Registry {
   RTPSKIT_HOT void receive(const IncomingDatagram& datagram) final { input_.receive(datagram); }
 
   void on_new_locators() final {
-    if (matchmaker_ != nullptr) matchmaker_->on_new_locators();
+    if (discovery_ != nullptr) discovery_->on_new_locators();
   }
 
   void send_written() {
@@ -378,8 +384,7 @@ class Dispatcher : public Registry {
   /// judge a peer before it has read them. Returns whether more input may wait still.
   template <class Receive>
   bool catch_up(Receive receive_more) {
-    const bool has_stalled =
-        matchmaker_deadline_ <= now_ && host_->served < now_ - detail::CallbackGate::time_slice;
+    const bool has_stalled = discovery_deadline_ <= now_ && host_->served < now_ - CallbackGate::time_slice;
     if (!has_stalled && gate_state() != GateState::out_of_time) return true;
     for (std::size_t left = catch_up_batches; left > 0; --left) {
       if (!receive_more()) return false;
@@ -391,41 +396,43 @@ class Dispatcher : public Registry {
     const bool is_nested = gate_state() == GateState::nested;
     if (!is_nested) router_.rebalance();
     check_own_lease();
-    if (matchmaker_ != nullptr && is_nested) {
-      matchmaker_->keep_alive(now_);
-    } else if (matchmaker_deadline_ <= now_) {
-      matchmaker_deadline_ = never;
-      if (matchmaker_ != nullptr && (is_hosted || !closing_)) run_matchmaker();
+    if (discovery_ != nullptr && is_nested) {
+      discovery_->keep_alive(now_);
+    } else if (discovery_deadline_ <= now_) {
+      discovery_deadline_ = never;
+      if (discovery_ != nullptr && (is_hosted || !closing_)) run_discovery();
     }
     if (schedule_.earliest() <= now_) schedule_.wake_due(now_);
     flush(poll_bytes);
     if constexpr (is_hosted) host_->served = now_;
   }
 
-  void run_matchmaker() {
+  void run_discovery() {
     if constexpr (is_hosted) {
       if (host_->started == never) note_discovery_progress();
       host_->started = std::min(host_->started, now_);
     }
-    run_matchmaker_at(matchmaker_->run(now_));
+    run_discovery_at(discovery_->run(now_));
   }
 
   void check_own_lease() {
     if constexpr (is_hosted) {
       if (now_ < host_->lease_end) return;
       host_->lease_end = never;
-      matchmaker_->on_own_lease_expired(now_);
+      discovery_->on_own_lease_expired(now_);
     }
   }
 
   LivelinessProtocol* liveliness_ = nullptr;
-  detail::Demultiplexer input_{*this};
-  detail::Batching batching_;
+  Demultiplexer input_{*this};
+  Batching batching_;
   List<WriteBatch, WriteBatch> batches_;
-  [[no_unique_address]] detail::HostOnly<HostState> host_;
+  [[no_unique_address]] HostOnly<HostState> host_;
 };
 
-inline WriteBatch::WriteBatch(Dispatcher& dispatcher) : dispatcher_{dispatcher} {
+}  // namespace detail
+
+inline WriteBatch::WriteBatch(detail::Dispatcher& dispatcher) : dispatcher_{dispatcher} {
   if (!dispatcher.is_closed()) dispatcher.batches_.push_back(*this);
 }
 

@@ -9,10 +9,12 @@
 
 namespace rtpskit {
 
-class Dispatcher;
 namespace detail {
+
+class Dispatcher;
 class Demultiplexer;
 class Lifecycle;
+
 }  // namespace detail
 
 struct MatchEvent {
@@ -30,6 +32,8 @@ struct MatchStatus {
   /// Matches for which fixed storage had no room. They are tried again when one ends.
   std::uint32_t refused_matches = 0;
 };
+
+namespace detail {
 
 /// A writer or reader, as its participant sees it.
 ///
@@ -66,8 +70,8 @@ class Endpoint : public Link<struct Registered>,
   template <class MakeText>
   void log_count(LogLevel level, std::uint64_t before, std::uint64_t after, MakeText make_text) const {
     if constexpr (is_hosted) {
-      if (before == after || !detail::is_worth_logging(before, after) || is_builtin(guid_.entity)) return;
-      detail::log(level, [&] { return log_prefix() + std::to_string(after) + ' ' + make_text(); });
+      if (before == after || !is_worth_logging(before, after) || is_builtin(guid_.entity)) return;
+      log(level, [&] { return log_prefix() + std::to_string(after) + ' ' + make_text(); });
     }
   }
 
@@ -88,8 +92,7 @@ class Endpoint : public Link<struct Registered>,
   virtual void describe(EndpointData& data) const = 0;
   virtual Machine& machine() = 0;
 
-  /// `from` is null for the writer that `listened_writer_` names.
-  virtual void receive(Proxy* from, const wire::Submessage& submessage, Instant now) = 0;
+  virtual void receive(Proxy& from, const wire::Submessage& submessage, Instant now) = 0;
   virtual Instant produce(MessageSink& sink, Instant now) = 0;
 
   /// Tells the user one thing. False if there was nothing, in which case none of the user's code ran.
@@ -121,23 +124,22 @@ class Endpoint : public Link<struct Registered>,
   /// Null unless it is set up and not closed.
   Dispatcher* dispatcher_ = nullptr;
   Error error_ = Error::closed;
-  /// A writer that this reader hears from any participant, with no match.
-  EntityId listened_writer_ = EntityId::unknown;
+
   bool ignores_own_participant_ = false;
   /// Every peer may match it, so that is no reason to keep one in a fixed peer table.
   bool is_incidental_ = false;
   /// A reader that can take samples into its history while no callback may run, and loses none by that.
   bool can_store_ = false;
   /// How much longer a writer that has ended may wait for its readers.
-  [[no_unique_address]] detail::HostOnly<Duration> linger_;
+  [[no_unique_address]] HostOnly<Duration> linger_;
   MatchStatus status_;
   Callback<const MatchEvent&> on_match_;
   Callback<const Mismatch&> on_mismatch_;
 
  private:
   friend Dispatcher;
-  friend detail::Demultiplexer;
-  friend detail::Lifecycle;
+  friend Demultiplexer;
+  friend Lifecycle;
   friend class Registry;
   template <bool>
   friend class Matcher;
@@ -157,7 +159,7 @@ class Endpoint : public Link<struct Registered>,
 };
 
 /// Discovery, as the dispatcher sees it. Only `run` may run the user's code.
-class Matchmaker {
+class Discovery {
  public:
   /// Also for one whose description has changed.
   virtual Result<> add(Endpoint& endpoint) = 0;
@@ -182,7 +184,8 @@ class Matchmaker {
                                   void* context) = 0;
 
  protected:
-  ~Matchmaker() = default;
+  ~Discovery() = default;
 };
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -23,7 +23,7 @@ class Lifecycle : public Dispatcher {
     endpoint.guid_ = {self_.prefix, id};
     endpoint.dispatcher_ = this;
     endpoints_.push_back(endpoint);
-    router_.add(endpoint);
+
     const Result<> added = announce(endpoint);
     if (!added) detach(endpoint);
     return added;
@@ -49,7 +49,7 @@ class Lifecycle : public Dispatcher {
   bool adopt(Endpoint& writer, void (*destroy)(Endpoint&)) final {
     if constexpr (is_hosted) {
       // The peers of a static participant are the user's objects, and may end with the handle.
-      if (is_inherited() || matchmaker_ == nullptr) return false;
+      if (is_inherited() || discovery_ == nullptr) return false;
       wind_up(writer);
       block_for(writer);
       if (!lingers(writer, Readers::all)) return false;
@@ -160,7 +160,7 @@ class Lifecycle : public Dispatcher {
   void withdraw(Endpoint& endpoint) {
     send_rest(endpoint);
     flush_all();
-    if (matchmaker_ != nullptr && !is_builtin(endpoint.guid_.entity)) matchmaker_->remove(endpoint);
+    if (discovery_ != nullptr && !is_builtin(endpoint.guid_.entity)) discovery_->remove(endpoint);
     detach(endpoint);
     flush_all();
   }
@@ -169,7 +169,7 @@ class Lifecycle : public Dispatcher {
     outbox_.drop_refused();
     for (Endpoint& endpoint : endpoints_) send_rest(endpoint);
     flush_all();
-    if (matchmaker_ != nullptr && !is_inherited()) matchmaker_->say_farewell();
+    if (discovery_ != nullptr && !is_inherited()) discovery_->say_farewell();
     flush_all();
     closed_ = true;
     end_batches();

@@ -4,7 +4,7 @@
 #include <rtpskit/core/list.hpp>
 #include <rtpskit/qos/qos.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// The Writer Liveliness Protocol, as the endpoints' features see it.
 class LivelinessProtocol {
@@ -49,4 +49,4 @@ class LivelinessProtocol {
   List<Listener> listeners_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

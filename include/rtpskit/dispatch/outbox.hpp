@@ -3,7 +3,7 @@
 #include <rtpskit/reliability/machine.hpp>
 #include <rtpskit/transport/transport.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Packs what all endpoints send to one locator into few datagrams, and hands the transport many at once.
 class Outbox : public MessageSink {
@@ -83,7 +83,8 @@ class Outbox : public MessageSink {
     const auto equals = [&](std::ptrdiff_t back) {
       return (&message - back)->bytes().size() == message.bytes().size();
     };
-    return !builds_for_size && &message - memory_.builders.data() >= run && equals(1) && equals(run);
+    return enabled<Capability::fast_paths> && &message - memory_.builders.data() >= run && equals(1) &&
+           equals(run);
   }
 
   [[gnu::noinline]] wire::MessageBuilder* start(const Locator& locator) {
@@ -104,4 +105,4 @@ class Outbox : public MessageSink {
   bool drops_refused_ = false;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

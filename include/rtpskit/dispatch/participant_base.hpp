@@ -66,7 +66,8 @@ class ParticipantBase {
 
   /// Where user data can be multicast. Invalid if nowhere.
   Locator user_multicast() const {
-    if constexpr (TransportUserMulticast<Transport>) return transport_->user_multicast().value_or(Locator{});
+    if constexpr (detail::TransportUserMulticast<Transport>)
+      return transport_->user_multicast().value_or(Locator{});
     return {};
   }
   detail::Lifecycle& dispatcher() { return *dispatcher_; }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <rtpskit/dispatch/agenda.hpp>
 #include <rtpskit/dispatch/router.hpp>
+#include <rtpskit/dispatch/work_queue.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// A participant's endpoints and their matches, and the reports of both to the user.
-class Registry : public Agenda {
+class Registry : public WorkQueue {
  public:
   /// Follows an endpoint across the user's callbacks. If that is destroyed, a `cursor` moves to the next one
   /// and any other becomes null.
@@ -28,11 +28,11 @@ class Registry : public Agenda {
   const List<Endpoint, Registered>& endpoints() const { return endpoints_; }
   Router& router() { return router_; }
   /// Null where the participant has none.
-  Matchmaker* matchmaker() const { return matchmaker_; }
+  Discovery* discovery() const { return discovery_; }
 
-  void set_matchmaker(Matchmaker& matchmaker) {
-    matchmaker_ = &matchmaker;
-    run_matchmaker_at(long_ago);
+  void set_discovery(Discovery& discovery) {
+    discovery_ = &discovery;
+    run_discovery_at(long_ago);
   }
 
   EntityId new_entity_id(EntityKind kind) {
@@ -49,8 +49,8 @@ class Registry : public Agenda {
 
   /// Also when its description has changed.
   Result<> announce(Endpoint& endpoint) {
-    return matchmaker_ != nullptr && !is_builtin(endpoint.guid_.entity) ? matchmaker_->add(endpoint)
-                                                                        : Result<>{};
+    return discovery_ != nullptr && !is_builtin(endpoint.guid_.entity) ? discovery_->add(endpoint)
+                                                                       : Result<>{};
   }
 
   /// If they are matched already, it only takes the new locator and description. False if there is no room.
@@ -105,7 +105,7 @@ class Registry : public Agenda {
   /// Discovery is to look at that endpoint's mismatches or refused matches.
   void request_review(Endpoint& endpoint) {
     to_review_.push_back_once(endpoint);
-    run_matchmaker_at(long_ago);
+    run_discovery_at(long_ago);
   }
   /// As `announce`, from where the matcher may be at work, and reports the mismatches that result. Only on a
   /// host.
@@ -153,7 +153,7 @@ class Registry : public Agenda {
 
  protected:
   Registry(const Peer& self, Outbox& outbox, Buckets& buckets, std::span<Schedule::Level> levels)
-      : Agenda{outbox, levels}, self_{self}, router_{buckets} {}
+      : WorkQueue{outbox, levels}, self_{self}, router_{buckets} {}
   ~Registry() = default;
 
   /// False if an endpoint has that id.
@@ -166,7 +166,7 @@ class Registry : public Agenda {
   /// The endpoints that had to wait come first.
   void resume_reports() {
     while (Endpoint* endpoint = host_->postponed.back()) with_news_.insert(with_news_.front(), *endpoint);
-    if (std::exchange(host_->owes_discovery_reports, false)) matchmaker_deadline_ = long_ago;
+    if (std::exchange(host_->owes_discovery_reports, false)) discovery_deadline_ = long_ago;
   }
 
   void end_watches_of(const Endpoint& endpoint) {
@@ -180,7 +180,7 @@ class Registry : public Agenda {
     while (Proxy* proxy = endpoint.machine().proxies().front()) unmatch(*proxy);
     while (Proxy* proxy = endpoint.departed_.front()) release(endpoint, *proxy);
     end_watches_of(endpoint);
-    router_.remove(endpoint);
+
     decltype(endpoints_)::remove(endpoint);
     Schedule::remove(endpoint);
     decltype(with_news_)::remove(endpoint);
@@ -190,7 +190,7 @@ class Registry : public Agenda {
   }
 
   const Peer& self_;
-  Matchmaker* matchmaker_ = nullptr;
+  Discovery* discovery_ = nullptr;
   Router router_;
   List<Endpoint, Registered> endpoints_;
 
@@ -284,7 +284,7 @@ class Registry : public Agenda {
   /// Of all ids that were ever in use, but for the built-in ones.
   std::uint32_t highest_key_ = 0;
   SequenceNumber retired_numbers_;
-  [[no_unique_address]] detail::HostOnly<HostState> host_;
+  [[no_unique_address]] HostOnly<HostState> host_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

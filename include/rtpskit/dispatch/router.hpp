@@ -3,21 +3,13 @@
 #include <rtpskit/core/hash_index.hpp>
 #include <rtpskit/dispatch/endpoint.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// The proxies of all of a participant's endpoints, by the GUID of their other end. A submessage finds its
 /// endpoints in time linear in those that are matched with its sender.
 class Router {
  public:
   explicit Router(Buckets& buckets) : proxies_{buckets} {}
-
-  void add(Endpoint& endpoint) {
-    if (endpoint.listened_writer_ != EntityId::unknown) listener_ = &endpoint;
-  }
-
-  void remove(const Endpoint& endpoint) {
-    if (listener_ == &endpoint) listener_ = nullptr;
-  }
 
   void add(Proxy& proxy) { proxies_.insert(proxy); }
 
@@ -53,28 +45,26 @@ class Router {
   void route_to_writer(const wire::Submessage& submessage, const GuidPrefix& source, Instant now) {
     if (!is_reader(submessage.sender())) return;
     for_each_of({source, submessage.sender()}, [&](Proxy& proxy) {
-      if (proxy.owner->guid().entity == submessage.addressee()) proxy.owner->receive(&proxy, submessage, now);
+      if (proxy.owner->guid().entity == submessage.addressee()) proxy.owner->receive(proxy, submessage, now);
     });
   }
 
   /// Calls `deliver(reader, proxy)` for each reader that a writer's submessage is for.
   template <class Deliver>
   void route_to_readers(const wire::Submessage& submessage, const GuidPrefix& source, Deliver deliver) {
-    const Guid sender{source, submessage.sender()};
+    // The SPDP reader hears participants that it does not know, so it has one proxy for all of them.
+    const bool is_spdp = submessage.sender() == EntityId::spdp_writer;
+    const Guid sender{is_spdp ? GuidPrefix{} : source, submessage.sender()};
     if (is_reader(sender.entity)) return;
     const auto is_for = [&](const Endpoint& endpoint) {
       return submessage.addressee() == endpoint.guid().entity || submessage.addressee() == EntityId::unknown;
     };
-    if (listener_ != nullptr && sender.entity == listener_->listened_writer_) {
-      // It has no proxy. Given a plain null, g++ 16 guesses at machines that need one, and warns.
-      if (is_for(*listener_)) deliver(*listener_, listener_->machine().proxies().front());
-      return;
-    }
+
     // A callback may remove the next proxy, so `remove` keeps this cursor valid.
     next_ = find_any(sender);
     while (Proxy* proxy = next_) {
       next_ = following(*proxy);
-      if (is_for(*proxy->owner)) deliver(*proxy->owner, proxy);
+      if (is_for(*proxy->owner)) deliver(*proxy->owner, *proxy);
     }
   }
 
@@ -86,7 +76,6 @@ class Router {
 
   HashIndex<Proxy> proxies_;
   Proxy* next_ = nullptr;
-  Endpoint* listener_ = nullptr;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -7,7 +7,7 @@
 #include <rtpskit/core/time.hpp>
 #include <span>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Base of what can be in a `Schedule`.
 class Scheduled : public Link<Scheduled> {
@@ -102,4 +102,4 @@ class Schedule {
   Instant earliest_ = never;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

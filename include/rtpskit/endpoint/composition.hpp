@@ -9,7 +9,7 @@
 #include <rtpskit/endpoint/send_queue.hpp>
 #include <tuple>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// What a part is made from. Most keep only the host.
 template <class RoleHost, class Transport>
@@ -17,10 +17,7 @@ struct HostOn : RoleHost {
   ParticipantBase<Transport>& participant;
 };
 
-}  // namespace rtpskit
-
 /// How the features and settings that are given to an endpoint become its parts.
-namespace rtpskit::detail {
 
 template <class Wanted, class... Candidates>
 concept OneOf = (std::same_as<std::remove_cvref_t<Wanted>, std::remove_cvref_t<Candidates>> || ...);
@@ -98,51 +95,51 @@ struct Parts<Role, boost::mp11::mp_list<Features...>> : Holder<typename Role::te
   }
 };
 
-template <class Shape>
+template <class Traits>
 struct WriterRole {
   template <class Feature>
-  using Part = typename Feature::template InWriter<Shape>;
+  using Part = typename Feature::template InWriter<Traits>;
 };
 
-template <class Shape>
+template <class Traits>
 struct ReaderRole {
   template <class Feature>
-  using Part = typename Feature::template InReader<Shape>;
+  using Part = typename Feature::template InReader<Traits>;
 };
 
-template <class Shape, class Listed, class... Defaults>
+template <class Traits, class Listed, class... Defaults>
 using WithDefaults =
-    std::conditional_t<Shape::Storage::is_fixed, Listed, boost::mp11::mp_set_push_back<Listed, Defaults...>>;
+    std::conditional_t<Traits::Storage::is_fixed, Listed, boost::mp11::mp_set_push_back<Listed, Defaults...>>;
 
 /// A small fixed history bounds by itself what is on its way.
-template <class Shape, class Protocol, class Listed>
+template <class Traits, class Protocol, class Listed>
 using WithFlowControl =
-    std::conditional_t<std::derived_from<Protocol, ReliableWriter> &&
+    std::conditional_t<std::derived_from<Protocol, StatefulWriter> &&
                            !boost::mp11::mp_contains<Listed, FixedWindow>::value &&
-                           (!Shape::Storage::is_fixed || Shape::samples * Shape::sample_bytes > 32 * 1024),
+                           (!Traits::Storage::is_fixed || Traits::samples * Traits::sample_bytes > 32 * 1024),
                        boost::mp11::mp_set_push_back<Listed, FlowControl>, Listed>;
 
 /// Discovery's own writers need neither: their histories are durable, and their writes wait for the loop.
-template <class Shape, class Listed>
+template <class Traits, class Listed>
 using WithDelivery = std::conditional_t<
-    !is_hosted || Shape::is_builtin, Listed,
-    boost::mp11::mp_set_push_back<WithDefaults<Shape, Listed, ReaderRetention>, SendQueue>>;
+    !is_hosted || Traits::is_builtin, Listed,
+    boost::mp11::mp_set_push_back<WithDefaults<Traits, Listed, ReaderRetention>, SendQueue>>;
 
-template <class Shape, class Protocol, class... Features>
+template <class Traits, class Protocol, class... Features>
 using WriterParts =
-    Parts<WriterRole<Shape>,
-          WithDelivery<Shape, WithFlowControl<Shape, Protocol,
-                                              WithDefaults<Shape, boost::mp11::mp_list<Features...>,
-                                                           Fragmentation, InlineQos>>>>;
+    Parts<WriterRole<Traits>,
+          WithDelivery<Traits, WithFlowControl<Traits, Protocol,
+                                               WithDefaults<Traits, boost::mp11::mp_list<Features...>,
+                                                            Fragmentation, InlineQos>>>>;
 
 /// A reader on the heap obeys lifespans whether or not it lists the feature.
-template <class Shape, class Listed>
-using WithExpiry = std::conditional_t<Shape::is_builtin || boost::mp11::mp_contains<Listed, Lifespan>::value,
-                                      Listed, WithDefaults<Shape, Listed, ImplicitLifespan>>;
+template <class Traits, class Listed>
+using WithExpiry = std::conditional_t<Traits::is_builtin || boost::mp11::mp_contains<Listed, Lifespan>::value,
+                                      Listed, WithDefaults<Traits, Listed, ImplicitLifespan>>;
 
-template <class Shape, class... Features>
+template <class Traits, class... Features>
 using ReaderParts =
-    Parts<ReaderRole<Shape>,
-          WithExpiry<Shape, WithDefaults<Shape, boost::mp11::mp_list<Features...>, Fragmentation>>>;
+    Parts<ReaderRole<Traits>,
+          WithExpiry<Traits, WithDefaults<Traits, boost::mp11::mp_list<Features...>, Fragmentation>>>;
 
 }  // namespace rtpskit::detail

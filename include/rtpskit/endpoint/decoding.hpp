@@ -8,7 +8,8 @@
 #include <rtpskit/history/reader_cache.hpp>
 #include <rtpskit/reliability/machine.hpp>
 
-/// From changes to samples: the part of a reader that depends on its sample type.
+// From changes to samples: the part of a reader that depends on its sample type.
+
 namespace rtpskit::detail {
 
 /// A type with a long fixed array. A few copies of it could overflow a thread's stack, so none is ever put

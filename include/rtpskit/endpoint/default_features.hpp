@@ -7,56 +7,58 @@
 #include <rtpskit/reliability/fragment_sender.hpp>
 #include <rtpskit/reliability/reassembler.hpp>
 
-/// What an ordinary peer needs, and endpoints on the heap therefore always have.
+// What an ordinary peer needs, and endpoints on the heap therefore always have.
+
 namespace rtpskit {
 
 /// Samples that do not fit one datagram.
 struct Fragmentation {
-  template <class Shape>
+  template <class Traits>
   class InWriter {
    public:
-    InWriter(WriterHost host, const WriterOptions& /*options*/, Fragmentation /*settings*/) {
+    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, Fragmentation /*settings*/) {
       host.machine().add(sender_);
     }
 
    private:
-    PoolIn<typename Shape::Storage, FragmentSender::Request, Shape::capacity.matches> requests_;
-    FragmentSender sender_{requests_};
+    detail::PoolIn<typename Traits::Storage, detail::FragmentSender::Request, Traits::capacity.matches>
+        requests_;
+    detail::FragmentSender sender_{requests_};
   };
 
-  template <class Shape>
+  template <class Traits>
   class InReader {
    public:
-    InReader(ReaderHost host, const ReaderOptions& options, Fragmentation /*settings*/)
+    InReader(detail::ReaderHost host, const ReaderOptions& options, Fragmentation /*settings*/)
         : reassembler_{assemblies_,
-                       Shape::max_sample_bytes(options.max_sample_bytes),
+                       Traits::max_sample_bytes(options.max_sample_bytes),
                        {options.max_reorder_bytes, options.max_reorder_bytes_per_writer}} {
       host.machine().add(reassembler_);
     }
 
    private:
-    PoolIn<typename Shape::Storage, Reassembler::Assembly, 1,
-           Shape::sample_bytes + Reassembler::bitmap_size(Shape::sample_bytes)>
+    detail::PoolIn<typename Traits::Storage, detail::Reassembler::Assembly, 1,
+                   Traits::sample_bytes + detail::Reassembler::bitmap_size(Traits::sample_bytes)>
         assemblies_;
-    Reassembler reassembler_;
+    detail::Reassembler reassembler_;
   };
 };
 
 /// Holds a reliable writer to the rate of each reader's link, and times its HEARTBEATs by the round trip.
 struct FlowControl {
-  template <class Shape>
+  template <class Traits>
   class InWriter {
    public:
-    using PerMatch = FlowController::Flow;
+    using PerMatch = detail::FlowController::Flow;
     /// Fixed storage has room for one replaced sample that is still on its way in fragments.
-    static constexpr std::size_t spare_changes = Shape::may_replace && Shape::sample_bytes > 1024 ? 1 : 0;
+    static constexpr std::size_t spare_changes = Traits::may_replace && Traits::sample_bytes > 1024 ? 1 : 0;
 
-    InWriter(WriterHost host, const WriterOptions& /*options*/, FlowControl /*settings*/)
-        : controller_{static_cast<ReliableWriter&>(host.machine()),
-                      Shape::Storage::is_fixed ? spare_changes : 64} {}
+    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, FlowControl /*settings*/)
+        : controller_{static_cast<detail::StatefulWriter&>(host.machine()),
+                      Traits::Storage::is_fixed ? spare_changes : 64} {}
 
    private:
-    FlowController controller_;
+    detail::FlowController controller_;
   };
 };
 
@@ -65,10 +67,10 @@ struct FlowControl {
 struct FixedWindow {
   std::uint8_t changes = 64;
 
-  template <class Shape>
+  template <class Traits>
   struct InWriter {
-    InWriter(WriterHost host, const WriterOptions& /*options*/, FixedWindow settings) {
-      static_cast<ReliableWriter&>(host.machine())
+    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, FixedWindow settings) {
+      static_cast<detail::StatefulWriter&>(host.machine())
           .set_fixed_window(std::max<std::uint8_t>(settings.changes, 1));
     }
   };
@@ -76,16 +78,17 @@ struct FixedWindow {
 
 /// A writer's QoS in every DATA, for readers that expect it. Without this they get only the key hash.
 struct InlineQos {
-  template <class Shape>
-  class InWriter : WriterPart {
+  template <class Traits>
+  class InWriter : detail::WriterPart {
    public:
-    InWriter(WriterHost host, const WriterOptions& /*options*/, InlineQos /*settings*/) : host_{host} {
+    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, InlineQos /*settings*/)
+        : host_{host} {
       takes_turns = false;
       host.add(*this);
     }
 
    private:
-    void on_match(Proxy& reader, const EndpointData& /*remote*/, bool /*is_new*/) override {
+    void on_match(detail::Proxy& reader, const EndpointData& /*remote*/, bool /*is_new*/) override {
       // Shared fragments leave room for it from the start.
       const bool is_needed = reader.expects_inline_qos || host_.machine().shares_fragments();
       if (!is_needed || std::exchange(is_prepared_, true)) return;
@@ -102,15 +105,15 @@ struct InlineQos {
     }
 
     static std::size_t write(const EndpointData& own, ByteSpan out) {
-      wire::ParameterListWriter list{out};
-      if (!own.topic_name.empty()) list.add(wire::ParameterId::topic_name).string(own.topic_name);
-      if (!own.partitions.empty()) own.partitions.write(list.add(wire::ParameterId::partition));
-      wire::write_qos(own.qos, list, wire::QosPlace::inline_qos);
+      detail::wire::ParameterListWriter list{out};
+      if (!own.topic_name.empty()) list.add(detail::wire::ParameterId::topic_name).string(own.topic_name);
+      if (!own.partitions.empty()) own.partitions.write(list.add(detail::wire::ParameterId::partition));
+      detail::wire::write_qos(own.qos, list, detail::wire::QosPlace::inline_qos);
       return list.finish().size();
     }
 
-    WriterHost host_;
-    SlotsIn<typename Shape::Storage, std::uint8_t, Shape::capacity.metadata_bytes> parameters_;
+    detail::WriterHost host_;
+    detail::SlotsIn<typename Traits::Storage, std::uint8_t, Traits::capacity.metadata_bytes> parameters_;
     bool is_prepared_ = false;
   };
 };

@@ -5,14 +5,14 @@
 #include <rtpskit/history/writer_cache.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// An optional part of an endpoint, whose hooks all do nothing by default. Only `report_one` may run the
 /// user's code.
 ///
-/// A feature is a type, whose value is its settings, with the templates `InWriter<Shape>` and
-/// `InReader<Shape>`. An endpoint makes the one for its role from a host, its options and the settings. Where
-/// that has the member types `PerMatch` or `PerChange`, fixed storage sets aside one for each match or
+/// A feature is a type, whose value is its settings, with the templates `InWriter<Traits>` and
+/// `InReader<Traits>`. An endpoint makes the one for its role from a host, its options and the settings.
+/// Where that has the member types `PerMatch` or `PerChange`, fixed storage sets aside one for each match or
 /// change: see `Annex`.
 class FeaturePart {
  public:
@@ -144,4 +144,4 @@ class Annex {
   std::size_t offset_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

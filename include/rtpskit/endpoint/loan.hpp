@@ -6,11 +6,11 @@ namespace rtpskit {
 
 /// A sample's serialized bytes, still in its reader's storage. They take room there until this is destroyed.
 /// A loan from the heap may outlive its reader; one from fixed storage must not.
-class LoanedPayload : public Link<> {
+class LoanedPayload : public detail::Link<> {
  public:
   /// The open loans of one reader.
   template <bool IsOnHeap>
-  struct Ledger : List<LoanedPayload> {
+  struct Ledger : detail::List<LoanedPayload> {
     Ledger() = default;
     Ledger(const Ledger&) = delete;
     Ledger& operator=(const Ledger&) = delete;
@@ -21,13 +21,13 @@ class LoanedPayload : public Link<> {
       while (LoanedPayload* loan = IsOnHeap ? pop_front() : nullptr) {
         loan->reader_ = nullptr;
         // Any heap pool can free the block of another.
-        loan->free_orphan_ = [](StoredSample* stored) { HeapPool{}.destroy(stored); };
+        loan->free_orphan_ = [](detail::StoredSample* stored) { detail::HeapPool{}.destroy(stored); };
       }
     }
   };
 
   LoanedPayload() = default;
-  LoanedPayload(ReaderCore& reader, List<LoanedPayload>& ledger, StoredSample& stored)
+  LoanedPayload(detail::ReaderCore& reader, detail::List<LoanedPayload>& ledger, detail::StoredSample& stored)
       : reader_{&reader}, stored_{&stored} {
     reader.cache_->lend(stored);
     ledger.push_back(*this);
@@ -62,15 +62,15 @@ class LoanedPayload : public Link<> {
     stored_ = std::exchange(other.stored_, nullptr);
     if (!other.linked()) return;
     // An item is inserted by its neighbour alone, so any list will do.
-    List<LoanedPayload>{}.insert(&other, *this);
+    detail::List<LoanedPayload>{}.insert(&other, *this);
     other.unlink();
   }
 
   /// Null once the reader has ended.
-  ReaderCore* reader_ = nullptr;
+  detail::ReaderCore* reader_ = nullptr;
   /// A pointer, so that firmware does not link the heap.
-  void (*free_orphan_)(StoredSample*) = nullptr;
-  StoredSample* stored_ = nullptr;
+  void (*free_orphan_)(detail::StoredSample*) = nullptr;
+  detail::StoredSample* stored_ = nullptr;
 };
 
 template <class Sample>

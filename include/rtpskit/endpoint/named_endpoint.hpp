@@ -3,7 +3,7 @@
 #include <rtpskit/endpoint/feature.hpp>
 #include <rtpskit/endpoint/options.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// What writers and readers share: their names, their features, and joining and leaving a participant.
 class NamedEndpoint : public Endpoint {
@@ -116,7 +116,7 @@ class NamedEndpoint : public Endpoint {
   }
 
  private:
-  friend class Host;
+  friend class EndpointHost;
 
   Error check(const Identity& identity, const HistoryLimits& limits) const {
     const Qos qos = description().qos;
@@ -166,7 +166,7 @@ class NamedEndpoint : public Endpoint {
 };
 
 /// An endpoint, as its features see it. What concerns the participant does nothing once that is closed.
-class Host {
+class EndpointHost {
  public:
   Endpoint& endpoint() const { return endpoint_; }
   /// Null until the endpoint is open, and after it is closed.
@@ -184,7 +184,7 @@ class Host {
   }
 
  protected:
-  explicit Host(NamedEndpoint& endpoint) : endpoint_{endpoint} {}
+  explicit EndpointHost(NamedEndpoint& endpoint) : endpoint_{endpoint} {}
 
   /// Hooks run in the order in which the features are listed.
   void attach(FeaturePart& part) const {
@@ -197,4 +197,4 @@ class Host {
   NamedEndpoint& endpoint_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

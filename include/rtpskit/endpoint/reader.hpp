@@ -2,21 +2,21 @@
 
 #include <rtpskit/dispatch/participant_base.hpp>
 #include <rtpskit/endpoint/composition.hpp>
+#include <rtpskit/endpoint/endpoint_traits.hpp>
 #include <rtpskit/endpoint/loan.hpp>
-#include <rtpskit/endpoint/shape.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
 
 namespace rtpskit {
 
 namespace detail {
 
-template <class Shape, std::size_t AnnexBytes, std::size_t Writers = Shape::capacity.matches,
-          bool Keeps = (Shape::samples > 0)>
+template <class Traits, std::size_t AnnexBytes, std::size_t Writers = Traits::capacity.matches,
+          bool Keeps = (Traits::samples > 0)>
 struct ReaderHistory {
-  using Storage = typename Shape::Storage;
-  using Sample = typename Shape::Sample;
+  using Storage = typename Traits::Storage;
+  using Sample = typename Traits::Sample;
   static constexpr std::size_t key_bytes =
-      Decoder<Sample>::stores_keys ? std::min(max_key_payload_size<Sample>, Shape::sample_bytes + 4) : 0;
+      Decoder<Sample>::stores_keys ? std::min(max_key_payload_size<Sample>, Traits::sample_bytes + 4) : 0;
 
   ReaderHistory(AdmissionRule admit, const HistoryLimits& limits)
       : cache{{samples, instances, buckets},
@@ -26,16 +26,16 @@ struct ReaderHistory {
               limits} {}
   ReaderCache* get() { return &cache; }
 
-  PoolIn<Storage, StoredSample, Shape::samples, Shape::change_bytes(AnnexBytes)> samples;
-  PoolIn<Storage, ReaderInstance, Shape::instances, key_bytes> instances;
-  PoolIn<Storage, Registration, Shape::instances * Writers> registrations;
-  BucketsIn<Storage, Shape::instances> buckets;
+  PoolIn<Storage, StoredSample, Traits::samples, Traits::change_bytes(AnnexBytes)> samples;
+  PoolIn<Storage, ReaderInstance, Traits::instances, key_bytes> instances;
+  PoolIn<Storage, Registration, Traits::instances * Writers> registrations;
+  BucketsIn<Storage, Traits::instances> buckets;
   std::array<InstanceIndex, is_hosted && !Storage::is_fixed ? 1 : 0> index;
   ReaderCache cache;
 };
 
-template <class Shape, std::size_t AnnexBytes, std::size_t Writers>
-struct ReaderHistory<Shape, AnnexBytes, Writers, false> {
+template <class Traits, std::size_t AnnexBytes, std::size_t Writers>
+struct ReaderHistory<Traits, AnnexBytes, Writers, false> {
   ReaderHistory(AdmissionRule /*admit*/, const HistoryLimits& /*limits*/) {}
   static ReaderCache* get() { return nullptr; }
 };
@@ -43,17 +43,17 @@ struct ReaderHistory<Shape, AnnexBytes, Writers, false> {
 /// A base of `Reader`, so that it exists before the core that refers to it.
 template <class Sample, class History, class Reliability, class... Features>
 struct ReaderAssembly {
-  using Sizes = Shape<Sample, History>;
-  using Storage = typename Sizes::Storage;
+  using Traits = EndpointTraits<Sample, History>;
+  using Storage = typename Traits::Storage;
   using Protocol = typename Reliability::Reader;
-  using FeatureParts = ReaderParts<Sizes, Features...>;
+  using FeatureParts = ReaderParts<Traits, Features...>;
 
   ReaderAssembly(const ReaderOptions& options, const History& history_settings,
                  const Reliability& reliability)
       : history_policy{history_settings},
         reliability_policy{reliability},
         history{AdmissionRule{history_policy},
-                Sizes::reader_limits(options.limits, qos().history == HistoryKind::keep_all)},
+                Traits::reader_limits(options.limits, qos().history == HistoryKind::keep_all)},
         protocol{ReaderContext{proxies,
                                held,
                                {options.max_reorder_bytes, options.max_reorder_bytes_per_writer},
@@ -66,11 +66,11 @@ struct ReaderAssembly {
   [[no_unique_address]] History history_policy;
   [[no_unique_address]] Reliability reliability_policy;
   typename Storage::template Pool<align_up(Protocol::block_size, Pool::alignment) + FeatureParts::match_bytes,
-                                  Sizes::capacity.matches>
+                                  Traits::capacity.matches>
       proxies;
-  PoolIn<Storage, HeldChange, Protocol::reorders ? Sizes::capacity.reordered : 0, Sizes::sample_bytes> held;
-  SlotsIn<Storage, std::uint8_t, Sizes::capacity.name_bytes> names;
-  [[no_unique_address]] ReaderHistory<Sizes, FeatureParts::change_bytes> history;
+  PoolIn<Storage, HeldChange, Protocol::reorders ? Traits::capacity.reordered : 0, Traits::sample_bytes> held;
+  SlotsIn<Storage, std::uint8_t, Traits::capacity.name_bytes> names;
+  [[no_unique_address]] ReaderHistory<Traits, FeatureParts::change_bytes> history;
   Protocol protocol;
 };
 
@@ -82,18 +82,20 @@ struct ReaderAssembly {
 template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, TransportPolicy Transport,
           class... Features>
 class Reader final : private detail::ReaderAssembly<Sample, History, Reliability, Features...>,
-                     public ReaderCore {
+                     public detail::ReaderCore {
   using Assembly = detail::ReaderAssembly<Sample, History, Reliability, Features...>;
-  using Sizes = typename Assembly::Sizes;
+  using Traits = typename Assembly::Traits;
   using Decoder = detail::Decoder<Sample>;
-  static constexpr bool may_allocate = !Sizes::Storage::is_fixed;
-  static constexpr bool keeps_samples = Sizes::samples > 0;
+  static constexpr bool may_allocate = !Traits::Storage::is_fixed;
+  static constexpr bool keeps_samples = Traits::samples > 0;
   using Scratch = detail::Scratch<Sample, may_allocate>;
   using FreshSample = detail::FreshSample<Sample, may_allocate>;
 
   static_assert(
-      Sizes::is_builtin || detail::OneOf<Fragmentation, Features...> ||
-          !requires { requires Sizes::sample_bytes + datagram_overhead > Transport::max_received_size; },
+      Traits::is_builtin || detail::OneOf<Fragmentation, Features...> ||
+          !requires {
+            requires Traits::sample_bytes + detail::datagram_overhead > Transport::max_received_size;
+          },
       "this reader's largest sample does not fit one datagram: add the Fragmentation feature, or lower "
       "Capacity::sample_bytes");
 
@@ -103,17 +105,19 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   Reader(ParticipantBase<Transport>& participant, std::string_view topic_name,
          const ReaderOptions& options = {}, Settings&&... settings)
       : Assembly{options, detail::setting<History>(settings...), detail::setting<Reliability>(settings...)},
-        ReaderCore{this->history.get(), this->protocol, Sizes::max_sample_bytes(options.max_sample_bytes),
-                   this->qos().history == HistoryKind::keep_all},
+        detail::ReaderCore{this->history.get(), this->protocol,
+                           Traits::max_sample_bytes(options.max_sample_bytes),
+                           this->qos().history == HistoryKind::keep_all},
         completions_{participant.transport()},
         latency_budget_{options.latency_budget},
         representations_{options.representations},
         expects_inline_qos_{options.expects_inline_qos},
-        features_{HostOn<ReaderHost, Transport>{ReaderHost{*this}, participant}, options, settings...} {
+        features_{detail::HostOn<detail::ReaderHost, Transport>{detail::ReaderHost{*this}, participant},
+                  options, settings...} {
     const std::string_view subject =
         open(participant.dispatcher(), this->names,
-             {topic_name, Sizes::type_name(options.type_name), options.partitions, options.entity_id,
-              Keyed<Sample> ? EntityKind::reader_with_key : EntityKind::reader_no_key},
+             {topic_name, Traits::type_name(options.type_name), options.partitions, options.entity_id,
+              detail::Keyed<Sample> ? EntityKind::reader_with_key : EntityKind::reader_no_key},
              options);
     participant.raise(error(), subject);
   }
@@ -156,8 +160,8 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     static_assert(!BorrowsPayload<Sample>,
                   "this sample type points into its payload, which taking frees: use loan");
     std::optional<Received<Sample>> received;
-    if (StoredSample* stored = next_to_take(select)) {
-      received = Received<Sample>{{}, ReaderCache::show(*stored)};
+    if (detail::StoredSample* stored = next_to_take(select)) {
+      received = Received<Sample>{{}, detail::ReaderCache::show(*stored)};
       Decoder::restore(*stored, received->sample);
       remove(*stored);
     }
@@ -169,8 +173,8 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   std::optional<Loan<Sample>> loan(const Select& select = {}) {
     static_assert(keeps_samples, "KeepNone keeps nothing to loan: use on_sample, or another history");
     std::optional<Loan<Sample>> loaned;
-    if (StoredSample* stored = next_to_take(select)) {
-      loaned = Loan<Sample>{{{}, ReaderCache::show(*stored)}, {}};
+    if (detail::StoredSample* stored = next_to_take(select)) {
+      loaned = Loan<Sample>{{{}, detail::ReaderCache::show(*stored)}, {}};
       Decoder::restore(*stored, loaned->sample);
       if (loaned->info.valid_data) {
         loaned->payload = {*this, loans_, *stored};
@@ -189,17 +193,17 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     static_assert(keeps_samples, "KeepNone keeps nothing to read: use on_sample, or another history");
     refill();
     // A write in `visit` must read no input, which could replace the sample that is being shown.
-    const std::optional<Dispatcher::NonBlocking> scope =
-        dispatcher_ != nullptr ? std::optional<Dispatcher::NonBlocking>{std::in_place, *dispatcher_}
+    const std::optional<detail::Dispatcher::NonBlocking> scope =
+        dispatcher_ != nullptr ? std::optional<detail::Dispatcher::NonBlocking>{std::in_place, *dispatcher_}
                                : std::nullopt;
     before_access();
     std::size_t count = 0;
-    cache_->read([&](StoredSample& stored) {
-      if (!ReaderCache::is_selected(stored, select)) return;
+    cache_->read([&](detail::StoredSample& stored) {
+      if (!detail::ReaderCache::is_selected(stored, select)) return;
       FreshSample sample{scratch_};
       Decoder::restore(stored, *sample);
       ++count;
-      visit(std::as_const(*sample), ReaderCache::show(stored));
+      visit(std::as_const(*sample), detail::ReaderCache::show(stored));
     });
     return count;
   }
@@ -228,9 +232,9 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   /// Empty unless that writer is matched.
   std::optional<ChangeFromWriterStatus> status_from(const Guid& writer, SequenceNumber number) const {
     static_assert(
-        requires(const Proxy& proxy) { this->protocol.status_of(proxy, number); },
+        requires(const detail::Proxy& proxy) { this->protocol.status_of(proxy, number); },
         "only a reliable reader knows what it lacks");
-    const Proxy* proxy = dispatcher_ != nullptr ? dispatcher_->router().find(*this, writer) : nullptr;
+    const detail::Proxy* proxy = dispatcher_ != nullptr ? dispatcher_->router().find(*this, writer) : nullptr;
     if (proxy == nullptr) return std::nullopt;
     return this->protocol.status_of(*proxy, number);
   }
@@ -241,10 +245,10 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   }
 
  private:
-  static constexpr bool notes_digests =
-      is_hosted && may_allocate && !keeps_samples && (Decoder::stores_keys || HasKeyHashForms<Sample>);
+  static constexpr bool notes_digests = detail::is_hosted && may_allocate && !keeps_samples &&
+                                        (Decoder::stores_keys || detail::HasKeyHashForms<Sample>);
 
-  void deliver(Proxy* from, const IncomingChange& change) override {
+  void deliver(detail::Proxy* from, const detail::IncomingChange& change) override {
     typename Scratch::Loan scratch{scratch_};
     detail::Decoded decoded;
     constexpr bool needs_hash = keeps_samples || notes_digests;
@@ -256,9 +260,9 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     if (SampleInfo info; admit(from, change, decoded, info)) call_back(*scratch, info);
   }
 
-  void deliver([[maybe_unused]] StoredSample& stored) override {
+  void deliver([[maybe_unused]] detail::StoredSample& stored) override {
     if constexpr (keeps_samples) {
-      const SampleInfo info = ReaderCache::show(stored);
+      const SampleInfo info = detail::ReaderCache::show(stored);
       FreshSample sample{scratch_};
       Decoder::restore(stored, *sample);
       if (BorrowsPayload<Sample> && info.valid_data) {
@@ -287,13 +291,14 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   Duration latency_budget_;
   RepresentationSet representations_;
   bool expects_inline_qos_;
-  Callback<const Sample&, const SampleInfo&> on_sample_;
-  Callback<const Sample&, const SampleInfo&> on_instance_;
+  detail::Callback<const Sample&, const SampleInfo&> on_sample_;
+  detail::Callback<const Sample&, const SampleInfo&> on_instance_;
   [[no_unique_address]] Scratch scratch_;
   [[no_unique_address]] std::conditional_t<notes_digests, detail::DigestTable, std::tuple<>> digests_;
   [[no_unique_address]] std::conditional_t<
       keeps_samples,
-      LoanedPayload::Ledger<std::same_as<PoolIn<typename Sizes::Storage, StoredSample, 1>, HeapPool>>,
+      LoanedPayload::Ledger<
+          std::same_as<detail::PoolIn<typename Traits::Storage, detail::StoredSample, 1>, detail::HeapPool>>,
       std::tuple<>>
       loans_;
   [[no_unique_address]] typename Assembly::FeatureParts features_;

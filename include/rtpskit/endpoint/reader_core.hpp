@@ -7,6 +7,8 @@
 
 namespace rtpskit {
 
+class LoanedPayload;
+
 struct ReaderStatus : MatchStatus {
   /// Written since the match and never shown: dropped by the network, replaced at the writer first, or part
   /// of a coherent set that was not whole.
@@ -23,6 +25,8 @@ struct ReaderStatus : MatchStatus {
   /// Received, but past their writer's lifespan before they were shown.
   std::uint32_t expired = 0;
 };
+
+namespace detail {
 
 /// All of a reader that depends on neither its sample type nor its policies.
 class ReaderCore : public NamedEndpoint {
@@ -49,8 +53,6 @@ class ReaderCore : public NamedEndpoint {
   }
 
  protected:
-  using Decoded = detail::Decoded;
-
   /// `cache` is null for a reader that keeps nothing.
   ReaderCore(ReaderCache* cache, ReaderMachine& machine, std::size_t max_sample_bytes, bool keeps_all)
       : cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes}, keeps_all_{keeps_all} {
@@ -71,7 +73,7 @@ class ReaderCore : public NamedEndpoint {
                            std::min({timing.heartbeat_response_delay, timing.heartbeat_suppression_duration,
                                      timing.writer_return_timeout}) >= Duration::zero();
     ignores_own_participant_ = options.ignore_own_participant;
-    if (identity.id == EntityId::spdp_reader) listened_writer_ = EntityId::spdp_writer;
+
     const std::string_view subject = NamedEndpoint::open(dispatcher, names, identity, options.limits,
                                                          is_timely ? Error::none : Error::invalid_timing);
     machine_.identify(guid().entity);
@@ -176,8 +178,8 @@ class ReaderCore : public NamedEndpoint {
 
  private:
   friend class ReaderHost;
-  friend class LoanedPayload;
-  using Log = std::conditional_t<is_hosted, detail::ReaderLog, detail::NoReaderLog>;
+  friend class rtpskit::LoanedPayload;
+  using Log = std::conditional_t<is_hosted, ReaderLog, NoReaderLog>;
 
   template <class Visit>
   void for_each_hook(Visit visit) const {
@@ -191,7 +193,8 @@ class ReaderCore : public NamedEndpoint {
 
   Machine& machine() final { return machine_; }
 
-  void receive(Proxy* from, const wire::Submessage& submessage, Instant now) final {
+  void receive(Proxy& writer, const wire::Submessage& submessage, Instant now) final {
+    Proxy* from = &writer;
     if (!is_hosted || !can_store_ || dispatcher_->may_call_back()) return take_in(from, submessage, now);
     if constexpr (is_hosted) {
       // Two programs that wait for each other's acknowledgements run no callbacks meanwhile.
@@ -236,7 +239,7 @@ class ReaderCore : public NamedEndpoint {
   }
 
   void on_fragment(Proxy* from, const wire::DataFrag& fragment, Instant now) {
-    PartialReceiver* parts = machine_.partial_receiver();
+    PartialReceiver* parts = machine_.reassembler();
     if (parts == nullptr || fragment.range.sample_size > max_sample_bytes_ ||
         !parts->can_assemble(fragment.range)) {
       // It takes its turn like any change, but without a payload to hold.
@@ -257,7 +260,7 @@ class ReaderCore : public NamedEndpoint {
     if (cache_ != nullptr) cache_->allow_overdraft(false);
     if (change.not_understood) return reject_malformed(from, change);
     if (change.too_large || change.payload.size() > max_sample_bytes_) {
-      Log::too_large(*this, ++too_large_, max_sample_bytes_, machine_.partial_receiver() != nullptr);
+      Log::too_large(*this, ++too_large_, max_sample_bytes_, machine_.reassembler() != nullptr);
       return machine_.settle(from, change.sequence_number);
     }
     using enum ReaderPart::Staging;
@@ -431,7 +434,7 @@ class ReaderCore : public NamedEndpoint {
   }
 
   bool report_one() final {
-    if (PartialReceiver* parts = machine_.partial_receiver()) parts->tidy();
+    if (PartialReceiver* parts = machine_.reassembler()) parts->tidy();
     if (is_hosted && std::exchange(awaits_callback_, false)) resume_machine();
     if (cache_ != nullptr) {
       if (shown_ != nullptr) {
@@ -477,8 +480,7 @@ class ReaderCore : public NamedEndpoint {
 
   void forget(Proxy& proxy) final {
     using enum ReaderMachine::Remainder;
-    if (PartialReceiver* parts = machine_.partial_receiver())
-      parts->forget(proxy, SequenceNumber::largest() + 1);
+    if (PartialReceiver* parts = machine_.reassembler()) parts->forget(proxy, SequenceNumber::largest() + 1);
     const auto remainder = is_hosted ? machine_.retain(proxy, dispatcher_->recent_time()) : none;
     if (remainder == none) return drop_references_to(proxy);
     // Its instances end after its last sample, but that news must not wait for a writer that may be dead.
@@ -542,4 +544,5 @@ class ReaderCore : public NamedEndpoint {
 #endif
 };
 
+}  // namespace detail
 }  // namespace rtpskit

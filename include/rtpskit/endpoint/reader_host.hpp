@@ -2,14 +2,14 @@
 
 #include <rtpskit/endpoint/reader_core.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// When a history can take several samples at once.
 enum class Fit : std::uint8_t { now, later, not_at_all };
 
-class ReaderHost : public Host {
+class ReaderHost : public EndpointHost {
  public:
-  explicit ReaderHost(ReaderCore& reader) : Host{reader} {}
+  explicit ReaderHost(ReaderCore& reader) : EndpointHost{reader} {}
 
   ReaderCore& reader() const { return static_cast<ReaderCore&>(endpoint()); }
   ReaderMachine& machine() const { return reader().machine_; }
@@ -67,4 +67,4 @@ class ReaderHost : public Host {
   }
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -40,7 +40,7 @@ class RetentionPart : WriterPart {
 
   void on_open() override {
     keeps_all_ = host_.endpoint().description().qos.history == HistoryKind::keep_all;
-    if (host_.dispatcher()->matchmaker() != nullptr && host_.dispatcher()->now() < startup_end())
+    if (host_.dispatcher()->discovery() != nullptr && host_.dispatcher()->now() < startup_end())
       startup_after_ = host_.cache().last();
     update();
   }
@@ -68,7 +68,7 @@ class RetentionPart : WriterPart {
       host_.delivery().note_failure(Error::reader_left);
     } else if (absent.failure != 0) {
       host_.delivery().withdraw(absent.failure);
-      detail::log(LogLevel::info, [&] {
+      log(LogLevel::info, [&] {
         return host_.endpoint().log_prefix() + "reader " + to_string(absent.guid) +
                " is back, and misses nothing";
       });
@@ -130,9 +130,9 @@ class RetentionPart : WriterPart {
 
 /// Holds samples for readers that are lost or not yet found. On a host, writers on the heap always have it.
 struct ReaderRetention {
-  template <class Shape>
+  template <class Traits>
   struct InWriter final : detail::RetentionPart {
-    InWriter(WriterHost host, const WriterOptions& options, ReaderRetention /*settings*/)
+    InWriter(detail::WriterHost host, const WriterOptions& options, ReaderRetention /*settings*/)
         : RetentionPart{host, options} {}
   };
 };

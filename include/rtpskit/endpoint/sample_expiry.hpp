@@ -190,7 +190,7 @@ struct ImplicitLifespan {
         : SampleExpiry{host} {}
   };
 
-  template <class Shape>
+  template <class Traits>
   using InReader = Part;
 };
 

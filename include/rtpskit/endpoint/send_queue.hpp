@@ -208,10 +208,10 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
 
 /// The feature that gives each of a host's writers that part. Fixed storage has no room for a queue.
 struct SendQueue {
-  template <class Shape>
+  template <class Traits>
   struct InWriter final : SendQueuePart {
     InWriter(WriterHost host, const WriterOptions& /*options*/, SendQueue /*settings*/)
-        : SendQueuePart{host, !Shape::Storage::is_fixed} {}
+        : SendQueuePart{host, !Traits::Storage::is_fixed} {}
   };
 };
 

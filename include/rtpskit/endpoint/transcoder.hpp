@@ -4,27 +4,28 @@
 #include <rtpskit/endpoint/decoding.hpp>
 #include <rtpskit/endpoint/writer_core.hpp>
 
-/// From a writer's changes to what a reader of another implementation must be sent.
+// From a writer's changes to what a reader of another implementation must be sent.
+
 namespace rtpskit::detail {
 
 /// Whether a writer of that shape may send XCDR1 in place of XCDR2. That takes memory for a second payload,
 /// which firmware sets aside only where a reader would otherwise misread a sample.
-template <class Sizes>
-concept MayFallBack = is_hosted && FallsBackToXcdr1<typename Sizes::Sample>;
+template <class Traits>
+concept MayFallBack = is_hosted && FallsBackToXcdr1<typename Traits::Sample>;
 
-template <class Sizes>
-concept TranscodesSamples = MayFallBack<Sizes> || HasDialects<typename Sizes::Sample>;
+template <class Traits>
+concept TranscodesSamples = MayFallBack<Traits> || HasDialects<typename Traits::Sample>;
 
 /// Decodes a change and encodes it again for a reader.
-template <class Sizes>
+template <class Traits>
 class SampleTranscoder final : Transcoder, WriterPart {
-  using Sample = typename Sizes::Sample;
+  using Sample = typename Traits::Sample;
   using SampleCodec = Codec<Sample>;
-  using Lender = Scratch<Sample, !Sizes::Storage::is_fixed>;
+  using Lender = Scratch<Sample, !Traits::Storage::is_fixed>;
 
  public:
   SampleTranscoder(WriterHost host, Representation stored, const WriterOptions& options)
-      : host_{host}, stored_{stored}, falls_back_{MayFallBack<Sizes> && !options.representation} {
+      : host_{host}, stored_{stored}, falls_back_{MayFallBack<Traits> && !options.representation} {
     takes_turns = false;
     host.machine().add(static_cast<Transcoder&>(*this));
     host.add(*this);
@@ -40,16 +41,16 @@ class SampleTranscoder final : Transcoder, WriterPart {
 
   /// A key's payload is no longer than that of a sample with this key, but for its padding.
   static constexpr std::size_t fixed_bytes = []() -> std::size_t {
-    if constexpr (TranscodesSamples<Sizes>) return Sizes::sample_bytes + 4;
+    if constexpr (TranscodesSamples<Traits>) return Traits::sample_bytes + 4;
     if constexpr (HasXTypesKey<Sample>)
-      return std::min(SampleCodec::max_xtypes_key_size, Sizes::sample_bytes + 4);
+      return std::min(SampleCodec::max_xtypes_key_size, Traits::sample_bytes + 4);
     return 0;
   }();
 
   struct Encoded {
     Form form;
     std::size_t size = 0;
-    SlotsIn<typename Sizes::Storage, std::uint8_t, fixed_bytes> bytes;
+    SlotsIn<typename Traits::Storage, std::uint8_t, fixed_bytes> bytes;
   };
 
   struct HashPair {
@@ -63,7 +64,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
   void on_match([[maybe_unused]] Proxy& reader, [[maybe_unused]] const EndpointData& remote,
                 [[maybe_unused]] bool is_new) override {
     review(nullptr);
-    if constexpr (MayFallBack<Sizes>) {
+    if constexpr (MayFallBack<Traits>) {
       if (!is_new || !falls_back_ || !reader.peer->quirks->readers_default_to_xcdr1) return;
       // The announcement that its participant has may name the other representation.
       has_met_xcdr2_reader_ =
@@ -74,7 +75,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
 
   void on_unmatch(Proxy& reader) override {
     review(&reader);
-    if constexpr (MayFallBack<Sizes>) {
+    if constexpr (MayFallBack<Traits>) {
       // Its neighbours may be served in XCDR1 again.
       if (has_met_xcdr2_reader_ && reader.has_xcdr2 && reader.peer->quirks->readers_default_to_xcdr1)
         host_.dispatcher()->announce_later(host_.endpoint());
@@ -153,7 +154,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
   }
 
   bool alters_payloads([[maybe_unused]] const Addressee& to) const {
-    if constexpr (TranscodesSamples<Sizes>)
+    if constexpr (TranscodesSamples<Traits>)
       return representation_for(to) != stored_ ||
              SampleCodec::differs_in(to.peer.quirks->cdr_dialect, stored_);
     return false;
@@ -185,7 +186,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
       serialize(sample, out.form.as, out.bytes.span().first(*size), out.form.dialect);
       return *size;
     };
-    if constexpr (TranscodesSamples<Sizes>) {
+    if constexpr (TranscodesSamples<Traits>) {
       if (is_whole) return encode_by(&SampleCodec::size, &SampleCodec::serialize);
     }
     if constexpr (HasXTypesKey<Sample>)
@@ -195,7 +196,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
 
   WriterHost host_;
   /// A large sample is sent over many turns, during which other readers may be at other samples.
-  std::array<Encoded, TranscodesSamples<Sizes> && !Sizes::Storage::is_fixed ? 4 : 1> recent_;
+  std::array<Encoded, TranscodesSamples<Traits> && !Traits::Storage::is_fixed ? 4 : 1> recent_;
   HashPair hashed_;
   std::uint32_t skipped_ = 0;
   std::uint8_t oldest_ = 0;
@@ -211,9 +212,9 @@ struct NoTranscoder {
 };
 
 /// Most types are the same for every reader, and pay nothing.
-template <class Sizes, class Sample = typename Sizes::Sample>
-using TranscoderFor = std::conditional_t<TranscodesSamples<Sizes> || HasXTypesKey<Sample> ||
+template <class Traits, class Sample = typename Traits::Sample>
+using TranscoderFor = std::conditional_t<TranscodesSamples<Traits> || HasXTypesKey<Sample> ||
                                              HasKeyHashForms<Sample> || HasPaddedKey<Sample>,
-                                         SampleTranscoder<Sizes>, NoTranscoder>;
+                                         SampleTranscoder<Traits>, NoTranscoder>;
 
 }  // namespace rtpskit::detail

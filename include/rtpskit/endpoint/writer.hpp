@@ -12,11 +12,11 @@ namespace rtpskit {
 template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, TransportPolicy Transport,
           class... Features>
 class Writer final {
-  using Sizes = Shape<Sample, History>;
-  static constexpr bool may_allocate = !Sizes::Storage::is_fixed;
+  using Traits = detail::EndpointTraits<Sample, History>;
+  static constexpr bool may_allocate = !Traits::Storage::is_fixed;
   static constexpr bool hears_acknowledgements = !Reliability::Writer::retains_history;
 
-  static_assert(Sizes::sample_bytes + datagram_overhead <= Transport::max_datagram_size ||
+  static_assert(Traits::sample_bytes + detail::datagram_overhead <= Transport::max_datagram_size ||
                     detail::OneOf<Fragmentation, Features...>,
                 "this writer's largest sample does not fit one datagram: add the Fragmentation feature, or "
                 "lower Capacity::sample_bytes");
@@ -24,11 +24,11 @@ class Writer final {
   static constexpr bool has_fixed_window = detail::OneOf<FixedWindow, Features...>;
   static_assert(
       !(has_flow_control || has_fixed_window) ||
-          std::derived_from<typename Reliability::Writer, ReliableWriter>,
+          std::derived_from<typename Reliability::Writer, detail::StatefulWriter>,
       "FlowControl and FixedWindow need acknowledgements: use Reliable or ReliablePull, or leave them out");
   static_assert(!(has_flow_control && has_fixed_window),
                 "FixedWindow takes the place of FlowControl: leave one of them out");
-  static_assert(Sizes::samples > 0, "a writer needs a history that keeps samples: use KeepLast or KeepAll");
+  static_assert(Traits::samples > 0, "a writer needs a history that keeps samples: use KeepLast or KeepAll");
   static_assert(detail::fixed_qos<History>().durability <= DurabilityKind::transient_local,
                 "a writer cannot offer Transient or Persistent, since nothing stores its samples beyond its "
                 "life: use TransientLocal");
@@ -125,10 +125,10 @@ class Writer final {
   /// Empty unless that reader is matched.
   std::optional<ChangeForReaderStatus> status_for(const Guid& reader, SequenceNumber number) const {
     static_assert(
-        requires(const Proxy& proxy) { body_->protocol.status_of(proxy, number, Instant{}); },
+        requires(const detail::Proxy& proxy) { body_->protocol.status_of(proxy, number, Instant{}); },
         "only a stateful writer knows what each reader has");
-    Dispatcher* dispatcher = body_->dispatcher();
-    const Proxy* proxy = dispatcher != nullptr ? dispatcher->router().find(core(), reader) : nullptr;
+    detail::Dispatcher* dispatcher = body_->dispatcher();
+    const detail::Proxy* proxy = dispatcher != nullptr ? dispatcher->router().find(core(), reader) : nullptr;
     if (proxy == nullptr) return std::nullopt;
     return body_->protocol.status_of(*proxy, number, dispatcher->now());
   }
@@ -160,7 +160,7 @@ class Writer final {
   std::size_t size() const { return body_->size(); }
   SequenceNumber first() const { return body_->first(); }
   SequenceNumber last() const { return body_->last(); }
-  const CacheChange* get_change(SequenceNumber number) const { return body_->get_change(number); }
+  const detail::CacheChange* get_change(SequenceNumber number) const { return body_->get_change(number); }
   bool remove_change(SequenceNumber number) { return body_->remove_change(number); }
 
   std::string log_prefix() const { return body_->log_prefix(); }
@@ -170,15 +170,15 @@ class Writer final {
   }
 
   /// For calls that take any endpoint, or any writer.
-  operator WriterCore&() { return core(); }
-  operator const WriterCore&() const { return core(); }
+  operator detail::WriterCore&() { return core(); }
+  operator const detail::WriterCore&() const { return core(); }
 
  private:
   Body& core() const { return *body_.operator->(); }
 
   Result<SequenceNumber> end_instance(const Sample& key, ChangeKind kind,
                                       std::optional<Timestamp> source_timestamp) {
-    static_assert(Keyed<Sample>, "only a topic with a key has instances: give Topic<Sample> a key");
+    static_assert(detail::Keyed<Sample>, "only a topic with a key has instances: give Topic<Sample> a key");
     const auto change =
         body_->reserve(kind, instance_of(key), Codec<Sample>::key_size(key, body_->representation));
     if (!change) return change.error();

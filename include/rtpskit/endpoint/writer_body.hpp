@@ -3,20 +3,21 @@
 #include <memory>
 #include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/endpoint/composition.hpp>
-#include <rtpskit/endpoint/shape.hpp>
+#include <rtpskit/endpoint/endpoint_traits.hpp>
 #include <rtpskit/endpoint/transcoder.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
 
-/// The storage, machine and features of a `Writer`, which is a handle to them.
+// The storage, machine and features of a `Writer`, which is a handle to them.
+
 namespace rtpskit::detail {
 
 /// A base of `WriterBody`, so that it exists before the core that refers to it.
 template <class Sample, class History, class Reliability, class... Features>
 struct WriterAssembly {
-  using Sizes = Shape<Sample, History>;
-  using Storage = typename Sizes::Storage;
+  using Traits = EndpointTraits<Sample, History>;
+  using Storage = typename Traits::Storage;
   using Protocol = typename Reliability::Writer;
-  using FeatureParts = WriterParts<Sizes, Protocol, Features...>;
+  using FeatureParts = WriterParts<Traits, Protocol, Features...>;
 
   WriterAssembly(const WriterOptions& options, const History& history, const Reliability& reliability)
       : history_policy{history},
@@ -24,8 +25,8 @@ struct WriterAssembly {
         cache{{changes, instances, buckets},
               index,
               AdmissionRule{history_policy},
-              Sizes::limits(options.limits, qos().history == HistoryKind::keep_all,
-                            std::size_t{is_durable() ? 64U : 4U} << 20U),
+              Traits::limits(options.limits, qos().history == HistoryKind::keep_all,
+                             std::size_t{is_durable() ? 64U : 4U} << 20U),
               is_durable() || Protocol::retains_history},
         protocol{WriterContext{cache, proxies, options.timing, KeyTravelsAsHash<Sample>}} {}
 
@@ -34,17 +35,17 @@ struct WriterAssembly {
 
   [[no_unique_address]] History history_policy;
   [[no_unique_address]] Reliability reliability_policy;
-  PoolIn<Storage, CacheChange, Sizes::samples + FeatureParts::spare_changes,
-         Sizes::change_bytes(FeatureParts::change_bytes)>
+  PoolIn<Storage, CacheChange, Traits::samples + FeatureParts::spare_changes,
+         Traits::change_bytes(FeatureParts::change_bytes)>
       changes;
-  PoolIn<Storage, WriterInstance, Sizes::instances> instances;
-  BucketsIn<Storage, Sizes::instances> buckets;
-  SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Sizes::samples + FeatureParts::markers)>
+  PoolIn<Storage, WriterInstance, Traits::instances> instances;
+  BucketsIn<Storage, Traits::instances> buckets;
+  SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Traits::samples + FeatureParts::markers)>
       index;
   typename Storage::template Pool<align_up(Protocol::block_size, Pool::alignment) + FeatureParts::match_bytes,
-                                  Protocol::blocks_per_match * Sizes::capacity.matches>
+                                  Protocol::blocks_per_match * Traits::capacity.matches>
       proxies;
-  SlotsIn<Storage, std::uint8_t, Sizes::capacity.name_bytes> names;
+  SlotsIn<Storage, std::uint8_t, Traits::capacity.name_bytes> names;
   WriterCache cache;
   Protocol protocol;
 };
@@ -54,13 +55,13 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
   using Assembly = WriterAssembly<Sample, History, Reliability, Features...>;
 
  public:
-  using Sizes = typename Assembly::Sizes;
+  using Traits = typename Assembly::Traits;
 
   template <class Transport, class... Settings>
   WriterBody(ParticipantBase<Transport>& participant, std::string_view topic_name,
              const WriterOptions& options, Settings&... settings)
       : Assembly{options, setting<History>(settings...), setting<Reliability>(settings...)},
-        WriterCore{this->cache, this->protocol, Sizes::max_sample_bytes(options.max_sample_bytes)},
+        WriterCore{this->cache, this->protocol, Traits::max_sample_bytes(options.max_sample_bytes)},
         representation{options.representation.value_or(default_representation<Sample>)},
         features{HostOn<WriterHost, Transport>{WriterHost{*this}, participant}, options, settings...},
         transcoder_{WriterHost{*this}, representation, options} {
@@ -68,7 +69,7 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
     if (Keyed<Sample> && !keeps_all) this->cache.keep_disposed(max_disposed);
     const std::string_view subject = open(
         participant.dispatcher(), this->names,
-        {topic_name, Sizes::type_name(options.type_name), options.partitions, options.entity_id,
+        {topic_name, Traits::type_name(options.type_name), options.partitions, options.entity_id,
          Keyed<Sample> ? EntityKind::writer_with_key : EntityKind::writer_no_key},
         options, Assembly::Protocol::retains_history && keeps_all ? Error::stateless_keep_all : Error::none);
     participant.raise(error(), subject);
@@ -92,12 +93,12 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
     describe_names_and_features(data);
   }
 
-  [[no_unique_address]] TranscoderFor<Sizes> transcoder_;
+  [[no_unique_address]] TranscoderFor<Traits> transcoder_;
 };
 
 /// Holds a body inside the handle.
 template <class Body,
-          bool CanOutliveHandle = is_hosted && !Body::Sizes::Storage::is_fixed && !Body::Sizes::is_builtin>
+          bool CanOutliveHandle = is_hosted && !Body::Traits::Storage::is_fixed && !Body::Traits::is_builtin>
 class WriterBodyHolder {
  public:
   template <class... Arguments>

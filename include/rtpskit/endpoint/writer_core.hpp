@@ -13,6 +13,8 @@ struct WriterStatus : MatchStatus {
   std::uint64_t replaced = 0;
 };
 
+namespace detail {
+
 /// All of a writer that depends on neither its sample type nor its policies.
 class WriterCore : public NamedEndpoint {
  public:
@@ -148,7 +150,7 @@ class WriterCore : public NamedEndpoint {
   friend class WriterHost;
 
   struct HostState {
-    detail::DeliveryRecord delivery;
+    DeliveryRecord delivery;
     Duration max_blocking_time{};
     /// The changes after this are kept for absent readers, until their room is needed.
     SequenceNumber retained_after = SequenceNumber::largest();
@@ -262,7 +264,8 @@ class WriterCore : public NamedEndpoint {
 
   Machine& machine() final { return machine_; }
 
-  void receive(Proxy* from, const wire::Submessage& submessage, Instant now) final {
+  void receive(Proxy& reader, const wire::Submessage& submessage, Instant now) final {
+    Proxy* from = &reader;
     const bool was_established = from->established;
     machine_.on_control(*from, submessage, now);
     if (is_hosted && !was_established) note_reader(*from);
@@ -367,12 +370,12 @@ class WriterCore : public NamedEndpoint {
   SequenceNumber offered_;
   std::uint32_t left_behind_ = 0;
   bool has_chosen_id_ = false;
-  [[no_unique_address]] detail::HostOnly<HostState> host_;
+  [[no_unique_address]] HostOnly<HostState> host_;
 };
 
-class WriterHost : public Host {
+class WriterHost : public EndpointHost {
  public:
-  explicit WriterHost(WriterCore& writer) : Host{writer} {}
+  explicit WriterHost(WriterCore& writer) : EndpointHost{writer} {}
 
   WriterMachine& machine() const { return core().machine_; }
   WriterCache& cache() const { return core().cache_; }
@@ -382,7 +385,7 @@ class WriterHost : public Host {
   WaitList& waiting_for_room() const { return core().waiting_for_room_; }
 
   // These four are for hosts alone.
-  detail::DeliveryRecord& delivery() const { return core().host_->delivery; }
+  DeliveryRecord& delivery() const { return core().host_->delivery; }
   Duration max_blocking_time() const { return core().host_->max_blocking_time; }
 
   void retain_after(SequenceNumber number, bool may_find_readers) const {
@@ -425,4 +428,5 @@ class WriterHost : public Host {
   WriterCore& core() const { return static_cast<WriterCore&>(endpoint()); }
 };
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -11,9 +11,9 @@ using FilterParameters = BoundedSequence<std::string_view, 16>;
 
 namespace detail {
 
-template <class Shape>
+template <class Traits>
 class ContentJudge {
-  using Sample = typename Shape::Sample;
+  using Sample = typename Traits::Sample;
 
  public:
   /// An expression that cannot be compiled here, or might mean something else there, is left to its reader.
@@ -58,7 +58,7 @@ class ContentJudge {
     return std::ranges::count_if(std::array{"not", "and", "or"}, has) > 1;
   }
 
-  Filter<Sample, typename Shape::Storage> filter_;
+  Filter<Sample, typename Traits::Storage> filter_;
 };
 
 }  // namespace detail
@@ -69,19 +69,20 @@ struct ContentFilter {
   std::string_view expression{};
   FilterParameters parameters{};
 
-  template <class Shape>
-  class InWriter final : public detail::WriterFilter<detail::ContentJudge<Shape>> {
+  template <class Traits>
+  class InWriter final : public detail::WriterFilter<detail::ContentJudge<Traits>> {
    public:
-    InWriter(WriterHost host, const WriterOptions& /*options*/, const ContentFilter& settings)
+    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const ContentFilter& settings)
         : InWriter::WriterFilter{host, !settings.expression.empty()} {}
   };
 
-  template <class Shape>
-  class InReader final : ReaderPart {
-    using Sample = typename Shape::Sample;
+  template <class Traits>
+  class InReader final : detail::ReaderPart {
+    using Sample = typename Traits::Sample;
 
    public:
-    InReader(ReaderHost host, const ReaderOptions& /*options*/, const ContentFilter& settings) : host_{host} {
+    InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const ContentFilter& settings)
+        : host_{host} {
       host.add(*this);
       error_ = adopt(settings);
     }
@@ -99,19 +100,19 @@ struct ContentFilter {
 
    private:
     Error adopt(const ContentFilter& settings) {
-      wire::FieldWriter measured;
+      detail::wire::FieldWriter measured;
       write(settings, measured);
-      if (measured.size() > max_metadata_size || !property_.grow_to(measured.size()))
+      if (measured.size() > detail::max_metadata_size || !property_.grow_to(measured.size()))
         return Error::metadata_too_long;
       filter_error_ = filter_.compile(settings.expression, settings.parameters);
       if (filter_error_) return Error::invalid_filter;
-      wire::FieldWriter out{property_.span()};
+      detail::wire::FieldWriter out{property_.span()};
       write(settings, out);
       if (!filter_.empty()) host_.machine().expect_gaps();
       return Error::none;
     }
 
-    static void write(const ContentFilter& settings, wire::FieldWriter& out) {
+    static void write(const ContentFilter& settings, detail::wire::FieldWriter& out) {
       out.string(settings.expression);
       StringList::write(out, settings.parameters);
     }
@@ -131,21 +132,21 @@ struct ContentFilter {
     }
 
     void describe(EndpointData& data) const override {
-      wire::FieldReader in{property_.span(), native_order};
+      detail::wire::FieldReader in{property_.span(), detail::native_order};
       if (!filter_.empty()) data.content_filter = {in.string(), StringList{in, unlimited}};
     }
 
-    bool admits(const Candidate& candidate) const override {
+    bool admits(const detail::Candidate& candidate) const override {
       return candidate.change.kind != ChangeKind::alive ||
              filter_.matches(*static_cast<const Sample*>(candidate.sample));
     }
 
-    ReaderHost host_;
-    Filter<Sample, typename Shape::Storage> filter_;
+    detail::ReaderHost host_;
+    Filter<Sample, typename Traits::Storage> filter_;
     /// The expression and its parameters, serialized.
-    SlotsIn<typename Shape::Storage, std::uint8_t, Shape::capacity.metadata_bytes> property_;
+    detail::SlotsIn<typename Traits::Storage, std::uint8_t, Traits::capacity.metadata_bytes> property_;
     std::optional<FilterError> filter_error_;
-    mutable std::array<char, Shape::Storage::is_fixed ? 32 : 160> explanation_{};
+    mutable std::array<char, Traits::Storage::is_fixed ? 32 : 160> explanation_{};
     Error error_ = Error::none;
   };
 };

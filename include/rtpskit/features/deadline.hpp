@@ -14,13 +14,13 @@ struct DeadlineMissed {
 namespace detail {
 
 /// Watches each instance from its first sample until it ends. Renewing one takes constant time.
-template <class Shape, class Part>
+template <class Traits, class Part>
 class DeadlineWatch : protected Part {
  public:
   /// `function(const DeadlineMissed&)`, once for each period in which an instance had no sample.
   template <class Function>
   void on_missed(Function function) {
-    on_missed_.template assign<!Shape::Storage::is_fixed>(std::move(function));
+    on_missed_.template assign<!Traits::Storage::is_fixed>(std::move(function));
   }
 
   std::uint64_t missed() const { return missed_; }
@@ -29,9 +29,9 @@ class DeadlineWatch : protected Part {
   struct State : Link<> {
     Instant due;
   };
-  using Table = InstanceTableOf<State, Shape>;
+  using Table = InstanceTableOf<State, Traits>;
 
-  DeadlineWatch(const Host& host, Duration period) : host_{host}, period_{period} {}
+  DeadlineWatch(const EndpointHost& host, Duration period) : host_{host}, period_{period} {}
   ~DeadlineWatch() = default;
 
   bool is_active() const { return period_ != infinite; }
@@ -71,7 +71,7 @@ class DeadlineWatch : protected Part {
     return true;
   }
 
-  Host host_;
+  EndpointHost host_;
   Duration period_;
   List<State> by_due_;
   /// When a deadline was last seen to have passed.
@@ -86,10 +86,10 @@ class DeadlineWatch : protected Part {
 struct Deadline {
   Duration period = infinite;
 
-  template <class Shape>
-  class InWriter final : public detail::DeadlineWatch<Shape, WriterPart> {
+  template <class Traits>
+  class InWriter final : public detail::DeadlineWatch<Traits, detail::WriterPart> {
    public:
-    InWriter(WriterHost host, const WriterOptions& /*options*/, const Deadline& settings)
+    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const Deadline& settings)
         : InWriter::DeadlineWatch{host, settings.period} {
       host.add(*this);
     }
@@ -101,23 +101,23 @@ struct Deadline {
                                                                               : Error::too_many_instances;
     }
 
-    void on_write(CacheChange& change, const void* /*sample*/, Instant now) override {
+    void on_write(detail::CacheChange& change, const void* /*sample*/, Instant now) override {
       if (change.kind == ChangeKind::alive && !change.is_marker()) this->renew(change.instance->hash, now);
       if (change.kind != ChangeKind::alive) this->table_.erase(change.instance->hash);
     }
   };
 
-  template <class Shape>
-  class InReader final : public detail::DeadlineWatch<Shape, ReaderPart>, CacheObserver {
+  template <class Traits>
+  class InReader final : public detail::DeadlineWatch<Traits, detail::ReaderPart>, detail::CacheObserver {
    public:
-    InReader(ReaderHost host, const ReaderOptions& /*options*/, const Deadline& settings)
+    InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const Deadline& settings)
         : InReader::DeadlineWatch{host, settings.period} {
       host.add(*this);
       host.cache()->add(*this);
     }
 
    private:
-    void on_accepted(const Candidate& candidate, StoredSample* /*stored*/) override {
+    void on_accepted(const detail::Candidate& candidate, detail::StoredSample* /*stored*/) override {
       if (candidate.sample != nullptr) this->renew(candidate.instance, candidate.now);
     }
 

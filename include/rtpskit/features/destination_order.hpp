@@ -10,10 +10,10 @@ namespace rtpskit {
 struct DestinationOrder {
   DestinationOrderKind kind = DestinationOrderKind::by_source_timestamp;
 
-  template <class Shape>
-  class InWriter final : WriterPart {
+  template <class Traits>
+  class InWriter final : detail::WriterPart {
    public:
-    InWriter(WriterHost host, const WriterOptions& /*options*/, const DestinationOrder& settings)
+    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const DestinationOrder& settings)
         : host_{host}, kind_{settings.kind} {
       host.add(*this);
     }
@@ -26,7 +26,7 @@ struct DestinationOrder {
 
     /// After the wall clock is set back, readers would drop every sample until it has caught up. So the
     /// timestamps go on from where they were, at half speed, until it has.
-    void on_write(CacheChange& change, const void* /*sample*/, Instant now) override {
+    void on_write(detail::CacheChange& change, const void* /*sample*/, Instant now) override {
       const std::optional<Timestamp> wall =
           kind_ == DestinationOrderKind::by_source_timestamp ? host_.dispatcher()->wall_time() : std::nullopt;
       if (!wall) return;
@@ -38,7 +38,7 @@ struct DestinationOrder {
       if ((is_behind_ || was_behind) && is_from_clock) change.source_timestamp = clock_;
     }
 
-    Host host_;
+    detail::EndpointHost host_;
     /// The wall clock as it would be if it never went back, and when that was last worked out.
     Timestamp clock_ = Timestamp::min();
     Instant read_at_;
@@ -46,10 +46,10 @@ struct DestinationOrder {
     DestinationOrderKind kind_;
   };
 
-  template <class Shape>
-  class InReader final : ReaderPart, CacheObserver {
+  template <class Traits>
+  class InReader final : detail::ReaderPart, detail::CacheObserver {
    public:
-    InReader(ReaderHost host, const ReaderOptions& /*options*/, const DestinationOrder& settings)
+    InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const DestinationOrder& settings)
         : reader_{host.endpoint()}, kind_{settings.kind} {
       host.add(*this);
       host.cache()->add(*this);
@@ -67,14 +67,14 @@ struct DestinationOrder {
     void describe(EndpointData& data) const override { data.qos.destination_order = kind_; }
 
     /// Between equal timestamps the lower GUID wins. A change without one cannot be late.
-    bool admits(const Candidate& candidate) const override {
+    bool admits(const detail::Candidate& candidate) const override {
       const auto* state = newest_.find(candidate.instance);
       const std::optional<Timestamp>& written = candidate.change.source_timestamp;
       if (state == nullptr || !written) return true;
       return *written != state->newest ? *written > state->newest : candidate.change.writer <= state->writer;
     }
 
-    void on_hidden(const Candidate& /*candidate*/) override {
+    void on_hidden(const detail::Candidate& /*candidate*/) override {
       ++dropped_;
       reader_.log_count(dropped_ == 1 ? LogLevel::warning : LogLevel::info, dropped_ - 1, dropped_, [] {
         return "sample(s) dropped as older than one already shown: if that is not meant, synchronize the "
@@ -82,8 +82,8 @@ struct DestinationOrder {
       });
     }
 
-    void on_accepted(const Candidate& candidate, StoredSample* /*stored*/) override {
-      const IncomingChange& change = candidate.change;
+    void on_accepted(const detail::Candidate& candidate, detail::StoredSample* /*stored*/) override {
+      const detail::IncomingChange& change = candidate.change;
       // One writer's farewell says nothing about the value.
       if (kind_ != DestinationOrderKind::by_source_timestamp || !change.source_timestamp ||
           change.kind == ChangeKind::unregistered)
@@ -94,8 +94,8 @@ struct DestinationOrder {
 
     void on_instance_dropped(const KeyHash& instance) override { newest_.erase(instance); }
 
-    const Endpoint& reader_;
-    InstanceTableOf<State, Shape> newest_;
+    const detail::Endpoint& reader_;
+    detail::InstanceTableOf<State, Traits> newest_;
     std::uint64_t dropped_ = 0;
     DestinationOrderKind kind_;
   };

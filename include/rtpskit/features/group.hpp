@@ -13,6 +13,8 @@ struct Presentation {
   bool ordered_access = false;
 };
 
+namespace detail {
+
 /// What publishers and subscribers share. A group that ends before its members moves into one of them, and
 /// from there into another when that one ends. So they keep what they share, and nothing is allocated.
 class Group {
@@ -96,4 +98,5 @@ std::uint32_t digest_of_writers(ForEachWriter for_each_writer) {
   return load<std::uint32_t>(md5.finish().data(), ByteOrder::big);
 }
 
+}  // namespace detail
 }  // namespace rtpskit

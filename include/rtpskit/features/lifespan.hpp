@@ -10,24 +10,24 @@ struct Lifespan {
   Duration duration = infinite;
 
   /// Disposals and unregistrations do not expire: a reader that missed one would keep the instance for ever.
-  template <class Shape>
-  class InWriter final : WriterPart {
+  template <class Traits>
+  class InWriter final : detail::WriterPart {
    public:
     using PerChange = Instant;
 
-    InWriter(WriterHost host, const WriterOptions& /*options*/, const Lifespan& settings)
+    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const Lifespan& settings)
         : cache_{host.cache()}, expiry_{cache_}, duration_{settings.duration} {
       host.add(*this);
     }
 
    private:
     void describe(EndpointData& data) const override { data.qos.lifespan = duration_; }
-    void on_write(CacheChange& change, const void* /*sample*/, Instant now) override {
-      expiry_.emplace(change, after(now, duration_));
+    void on_write(detail::CacheChange& change, const void* /*sample*/, Instant now) override {
+      expiry_.emplace(change, detail::after(now, duration_));
     }
 
-    Instant before_machine(MessageSink& /*sink*/, Instant now) override {
-      while (CacheChange* change = duration_ != infinite ? cache_.find_from(next_) : nullptr) {
+    Instant before_machine(detail::MessageSink& /*sink*/, Instant now) override {
+      while (detail::CacheChange* change = duration_ != infinite ? cache_.find_from(next_) : nullptr) {
         if (expiry_[*change] > now) return expiry_[*change];
         next_ = change->sequence_number + 1;
         if (change->kind == ChangeKind::alive && !change->is_marker()) cache_.remove(*change);
@@ -35,16 +35,16 @@ struct Lifespan {
       return never;
     }
 
-    WriterCache& cache_;
-    Annex<PerChange> expiry_;
+    detail::WriterCache& cache_;
+    detail::Annex<PerChange> expiry_;
     Duration duration_;
     SequenceNumber next_;
   };
 
-  template <class Shape>
+  template <class Traits>
   class InReader final : public detail::SampleExpiry {
    public:
-    InReader(ReaderHost host, const ReaderOptions& /*options*/, const Lifespan& settings)
+    InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const Lifespan& settings)
         : SampleExpiry{host}, has_own_duration_{settings.duration != infinite} {}
 
    private:

@@ -19,9 +19,9 @@ struct Liveliness {
   LivelinessKind kind = LivelinessKind::automatic;
   Duration lease = infinite;
 
-  template <class Shape>
+  template <class Traits>
   class InWriter;
-  template <class Shape>
+  template <class Traits>
   class InReader;
 };
 
@@ -50,8 +50,8 @@ class LivelinessPart : protected Part, protected LivelinessProtocol::Listener {
 
 }  // namespace detail
 
-template <class Shape>
-class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
+template <class Traits>
+class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
  public:
   template <class AnyHost>
   InWriter(AnyHost host, const WriterOptions& /*options*/, const Liveliness& settings)
@@ -65,7 +65,7 @@ class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
     const Instant now = host_.dispatcher()->now();
     renew(now);
     protocol_->assert_participant(now);
-    if (settings_.kind == LivelinessKind::manual_by_topic) heartbeat_at_ = long_ago;
+    if (settings_.kind == LivelinessKind::manual_by_topic) heartbeat_at_ = detail::long_ago;
     host_.wake();
     host_.dispatcher()->flush_soon();
   }
@@ -73,7 +73,7 @@ class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
   /// `function()`, each time that a manual writer lets its lease run out.
   template <class Function>
   void on_lost(Function function) {
-    on_lost_.template assign<!Shape::Storage::is_fixed>(std::move(function));
+    on_lost_.template assign<!Traits::Storage::is_fixed>(std::move(function));
   }
 
   std::uint64_t lost() const { return lost_; }
@@ -91,10 +91,10 @@ class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
   void renew(Instant now) {
     if (settings_.kind == LivelinessKind::automatic) return;
     if (expiry_ == never) host_.wake();
-    expiry_ = after(now, settings_.lease);
+    expiry_ = detail::after(now, settings_.lease);
   }
 
-  void on_write(CacheChange& change, const void* /*sample*/, Instant now) override {
+  void on_write(detail::CacheChange& change, const void* /*sample*/, Instant now) override {
     if (settings_.lease == infinite) return;
     renew(now);
     if (settings_.kind == LivelinessKind::manual_by_topic) written_ = change.sequence_number;
@@ -102,8 +102,8 @@ class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
 
   /// A reader that filters is not sent every write, and is told of those with a HEARTBEAT now and then.
   bool is_withheld(SequenceNumber number) const {
-    const CacheChange* change = host_.cache().find(number);
-    return change != nullptr && host_.machine().proxies().find_if([&](const Proxy& reader) {
+    const detail::CacheChange* change = host_.cache().find(number);
+    return change != nullptr && host_.machine().proxies().find_if([&](const detail::Proxy& reader) {
       return !host_.machine().is_relevant(reader, *change);
     }) != nullptr;
   }
@@ -112,17 +112,18 @@ class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
     if (asserted == settings_.kind && participant == host_.endpoint().guid().prefix) renew(now);
   }
 
-  Instant after_machine(MessageSink& sink, Instant now) override {
+  Instant after_machine(detail::MessageSink& sink, Instant now) override {
     if (is_withheld(std::exchange(written_, {}))) heartbeat_at_ = std::min(heartbeat_at_, next_reminder_);
     if (heartbeat_at_ <= now) {
-      for (Proxy& reader : host_.machine().proxies()) {
-        wire::Heartbeat heartbeat = host_.machine().range_for(reader);
+      for (detail::Proxy& reader : host_.machine().proxies()) {
+        detail::wire::Heartbeat heartbeat = host_.machine().range_for(reader);
         // Fast DDS needs both flags.
         heartbeat.final = heartbeat.liveliness = true;
-        if (!host_.machine().send_heartbeat(sink, Addressee::of(reader), heartbeat)) return more_to_send;
+        if (!host_.machine().send_heartbeat(sink, detail::Addressee::of(reader), heartbeat))
+          return detail::more_to_send;
       }
       heartbeat_at_ = never;
-      next_reminder_ = after(now, settings_.lease / 8);
+      next_reminder_ = detail::after(now, settings_.lease / 8);
     }
     if (expiry_ > now) return std::min(expiry_, heartbeat_at_);
     expiry_ = never;
@@ -138,20 +139,20 @@ class Liveliness::InWriter final : detail::LivelinessPart<WriterPart> {
     return true;
   }
 
-  WriterHost host_;
-  LivelinessProtocol::Asserted asserted_;
+  detail::WriterHost host_;
+  detail::LivelinessProtocol::Asserted asserted_;
   Instant expiry_ = never;
   Instant heartbeat_at_ = never;
-  Instant next_reminder_ = long_ago;
+  Instant next_reminder_ = detail::long_ago;
   SequenceNumber written_;
   std::uint64_t lost_ = 0;
-  Callback<> on_lost_;
+  detail::Callback<> on_lost_;
 
   bool has_lapsed_ = false;
 };
 
-template <class Shape>
-class Liveliness::InReader final : detail::LivelinessPart<ReaderPart> {
+template <class Traits>
+class Liveliness::InReader final : detail::LivelinessPart<detail::ReaderPart> {
  public:
   struct PerMatch {
     Liveliness offered;
@@ -172,7 +173,7 @@ class Liveliness::InReader final : detail::LivelinessPart<ReaderPart> {
   /// alone.
   template <class Function>
   void on_changed(Function function) {
-    on_changed_.template assign<!Shape::Storage::is_fixed>(std::move(function));
+    on_changed_.template assign<!Traits::Storage::is_fixed>(std::move(function));
   }
 
   std::uint32_t alive_count() const { return alive_; }
@@ -181,45 +182,46 @@ class Liveliness::InReader final : detail::LivelinessPart<ReaderPart> {
  private:
   void on_open() override { protocol_->add(*this); }
 
-  void on_match(Proxy& proxy, const EndpointData& remote, bool is_new) override {
+  void on_match(detail::Proxy& proxy, const EndpointData& remote, bool is_new) override {
     if (!is_new) return;
     writers_.emplace(proxy, PerMatch{{remote.qos.liveliness, remote.qos.liveliness_lease},
-                                     after(host_.dispatcher()->now(), remote.qos.liveliness_lease)});
+                                     detail::after(host_.dispatcher()->now(), remote.qos.liveliness_lease)});
     has_changes_ = true;
   }
 
-  void on_unmatch(Proxy& proxy) override { on_release(proxy); }
+  void on_unmatch(detail::Proxy& proxy) override { on_release(proxy); }
 
-  void on_release(Proxy& proxy) override {
+  void on_release(detail::Proxy& proxy) override {
     if (const std::optional<bool> reported = std::exchange(writers_[proxy].reported, {}))
       --(*reported ? alive_ : not_alive_);
   }
 
-  void renew(Proxy& proxy, Instant now) {
+  void renew(detail::Proxy& proxy, Instant now) {
     PerMatch& writer = writers_[proxy];
     proxy.is_lapsed = false;
-    writer.expiry = after(now, writer.offered.lease);
+    writer.expiry = detail::after(now, writer.offered.lease);
     if (std::exchange(writer.alive, true)) return;
     has_changes_ = true;
     host_.has_news();
     host_.wake();
   }
 
-  void on_submessage(Proxy& proxy, const wire::Submessage& submessage, Instant now) override {
-    const auto* heartbeat = submessage.as<wire::Heartbeat>();
-    const bool is_data = submessage.as<wire::Data>() != nullptr || submessage.as<wire::DataFrag>() != nullptr;
+  void on_submessage(detail::Proxy& proxy, const detail::wire::Submessage& submessage, Instant now) override {
+    const auto* heartbeat = submessage.as<detail::wire::Heartbeat>();
+    const bool is_data =
+        submessage.as<detail::wire::Data>() != nullptr || submessage.as<detail::wire::DataFrag>() != nullptr;
     if (is_data || (heartbeat != nullptr && heartbeat->liveliness)) renew(proxy, now);
   }
 
   void on_assertion(const GuidPrefix& participant, LivelinessKind asserted, Instant now) override {
-    for (Proxy& proxy : host_.machine().proxies()) {
+    for (detail::Proxy& proxy : host_.machine().proxies()) {
       if (proxy.peer->prefix == participant && writers_[proxy].offered.kind <= asserted) renew(proxy, now);
     }
   }
 
-  Instant before_machine(MessageSink& /*sink*/, Instant now) override {
+  Instant before_machine(detail::MessageSink& /*sink*/, Instant now) override {
     Instant deadline = never;
-    for (const Proxy& proxy : host_.machine().proxies()) {
+    for (const detail::Proxy& proxy : host_.machine().proxies()) {
       PerMatch& writer = writers_[proxy];
       if (writer.alive && writer.expiry <= now) {
         writer.alive = false;
@@ -233,7 +235,7 @@ class Liveliness::InReader final : detail::LivelinessPart<ReaderPart> {
 
   bool report_one() override {
     if (!has_changes_) return false;
-    for (Proxy& proxy : host_.machine().proxies()) {
+    for (detail::Proxy& proxy : host_.machine().proxies()) {
       PerMatch& writer = writers_[proxy];
       if (writer.reported == writer.alive) continue;
       on_release(proxy);
@@ -247,9 +249,9 @@ class Liveliness::InReader final : detail::LivelinessPart<ReaderPart> {
     return false;
   }
 
-  ReaderHost host_;
-  Annex<PerMatch> writers_;
-  Callback<const LivelinessChanged&> on_changed_;
+  detail::ReaderHost host_;
+  detail::Annex<PerMatch> writers_;
+  detail::Callback<const LivelinessChanged&> on_changed_;
   std::uint32_t alive_ = 0;
   std::uint32_t not_alive_ = 0;
   bool has_changes_ = false;

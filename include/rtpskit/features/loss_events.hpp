@@ -6,10 +6,10 @@ namespace rtpskit {
 
 /// Callbacks for a reader's SAMPLE_LOST and SAMPLE_REJECTED statuses, which without it are only counted.
 struct LossEvents {
-  template <class Shape>
-  class InReader final : ReaderPart {
+  template <class Traits>
+  class InReader final : detail::ReaderPart {
    public:
-    InReader(ReaderHost host, const ReaderOptions& /*options*/, LossEvents /*settings*/)
+    InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, LossEvents /*settings*/)
         : reader_{host.reader()} {
       host.add(*this);
     }
@@ -17,13 +17,13 @@ struct LossEvents {
     /// `function(const ReaderStatus&)`, when `lost` has risen.
     template <class Function>
     void on_lost(Function function) {
-      on_lost_.template assign<!Shape::Storage::is_fixed>(std::move(function));
+      on_lost_.template assign<!Traits::Storage::is_fixed>(std::move(function));
     }
 
     /// `function(const ReaderStatus&)`, when `malformed`, `too_large` or `no_room` has.
     template <class Function>
     void on_rejected(Function function) {
-      on_rejected_.template assign<!Shape::Storage::is_fixed>(std::move(function));
+      on_rejected_.template assign<!Traits::Storage::is_fixed>(std::move(function));
     }
 
    private:
@@ -40,11 +40,11 @@ struct LossEvents {
       return true;
     }
 
-    const ReaderCore& reader_;
+    const detail::ReaderCore& reader_;
     std::uint64_t lost_ = 0;
     std::uint32_t rejected_ = 0;
-    Callback<const ReaderStatus&> on_lost_;
-    Callback<const ReaderStatus&> on_rejected_;
+    detail::Callback<const ReaderStatus&> on_lost_;
+    detail::Callback<const ReaderStatus&> on_rejected_;
   };
 };
 

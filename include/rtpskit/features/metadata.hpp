@@ -10,19 +10,20 @@ struct Metadata {
   ByteView topic_data{};
   ByteView group_data{};
 
-  template <class Shape, class Part>
+  template <class Traits, class Part>
   class InEither final : Part {
    public:
     template <class AnyHost, class Options>
     InEither(AnyHost host, const Options& /*options*/, const Metadata& settings) {
       host.add(*this);
       const std::array all{settings.user_data, settings.topic_data, settings.group_data};
-      fits_ = std::ranges::all_of(all, [](ByteView data) { return data.size() <= max_metadata_size; }) &&
-              memory_.grow_to(all[0].size() + all[1].size() + all[2].size());
+      fits_ =
+          std::ranges::all_of(all, [](ByteView data) { return data.size() <= detail::max_metadata_size; }) &&
+          memory_.grow_to(all[0].size() + all[1].size() + all[2].size());
       std::uint8_t* free = memory_.data();
       for (std::size_t i = 0; i < all.size() && fits_; ++i) {
         copies_[i] = {free, all[i].size()};
-        free = copy_bytes(all[i], free);
+        free = detail::copy_bytes(all[i], free);
       }
     }
 
@@ -37,15 +38,15 @@ struct Metadata {
       data.group_data = copies_[2];
     }
 
-    SlotsIn<typename Shape::Storage, std::uint8_t, Shape::capacity.metadata_bytes> memory_;
+    detail::SlotsIn<typename Traits::Storage, std::uint8_t, Traits::capacity.metadata_bytes> memory_;
     std::array<ByteView, 3> copies_;
     bool fits_;
   };
 
-  template <class Shape>
-  using InWriter = InEither<Shape, WriterPart>;
-  template <class Shape>
-  using InReader = InEither<Shape, ReaderPart>;
+  template <class Traits>
+  using InWriter = InEither<Traits, detail::WriterPart>;
+  template <class Traits>
+  using InReader = InEither<Traits, detail::ReaderPart>;
 };
 
 }  // namespace rtpskit

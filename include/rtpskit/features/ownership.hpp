@@ -13,10 +13,10 @@ struct Ownership {
   std::int32_t strength = 0;
   OwnershipKind kind = OwnershipKind::exclusive;
 
-  template <class Shape>
-  class InWriter final : WriterPart {
+  template <class Traits>
+  class InWriter final : detail::WriterPart {
    public:
-    InWriter(WriterHost host, const WriterOptions& /*options*/, const Ownership& settings)
+    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const Ownership& settings)
         : strength_{settings.strength}, kind_{settings.kind} {
       host.add(*this);
     }
@@ -31,21 +31,21 @@ struct Ownership {
     OwnershipKind kind_;
   };
 
-  template <class Shape>
-  class InReader final : ReaderPart, CacheObserver {
-    struct State : Link<> {
-      const Proxy* owner = nullptr;
+  template <class Traits>
+  class InReader final : detail::ReaderPart, detail::CacheObserver {
+    struct State : detail::Link<> {
+      const detail::Proxy* owner = nullptr;
       Instant heard;
     };
-    using Table = InstanceTableOf<State, Shape>;
+    using Table = detail::InstanceTableOf<State, Traits>;
 
    public:
     struct PerMatch {
       std::int32_t strength = 0;
-      List<State> owned;
+      detail::List<State> owned;
     };
 
-    InReader(ReaderHost host, const ReaderOptions& /*options*/, const Ownership& settings)
+    InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const Ownership& settings)
         : host_{host}, writers_{host.machine()}, kind_{settings.kind} {
       host.add(*this);
       host.cache()->add(*this);
@@ -54,14 +54,14 @@ struct Ownership {
    private:
     void describe(EndpointData& data) const override { data.qos.ownership = kind_; }
     void on_open() override { deadline_ = host_.endpoint().description().qos.deadline; }
-    void on_match(Proxy& writer, const EndpointData& remote, bool is_new) override {
+    void on_match(detail::Proxy& writer, const EndpointData& remote, bool is_new) override {
       (is_new ? writers_.emplace(writer) : writers_[writer]).strength = remote.qos.ownership_strength;
     }
 
-    bool admits(const Candidate& candidate) const override {
+    bool admits(const detail::Candidate& candidate) const override {
       const auto* state = owners_.find(candidate.instance);
       if (state == nullptr || state->owner == &candidate.writer ||
-          after(state->heard, deadline_) <= candidate.now)
+          detail::after(state->heard, deadline_) <= candidate.now)
         return true;
       if (candidate.writer.is_lapsed || candidate.writer.departed) return false;
       const std::int32_t challenger = writers_[candidate.writer].strength;
@@ -69,7 +69,7 @@ struct Ownership {
       return challenger != holder ? challenger > holder : candidate.writer.guid() < state->owner->guid();
     }
 
-    void on_accepted(const Candidate& candidate, StoredSample* /*stored*/) override {
+    void on_accepted(const detail::Candidate& candidate, detail::StoredSample* /*stored*/) override {
       if (kind_ == OwnershipKind::shared) return;
       if (!owners_.has_room_for(candidate.instance)) {
         // Those that only hidden samples have named give way.
@@ -81,12 +81,13 @@ struct Ownership {
     }
 
     /// The owner is the owner even while a filter hides what it writes.
-    void on_not_shown(const Candidate& candidate) override {
+    void on_not_shown(const detail::Candidate& candidate) override {
       if (kind_ == OwnershipKind::exclusive && admits(candidate)) note(candidate);
     }
 
-    void note(const Candidate& candidate) {
-      if (!unregisters(candidate.change.kind) && !candidate.writer.is_lapsed && !candidate.writer.departed) {
+    void note(const detail::Candidate& candidate) {
+      if (!detail::unregisters(candidate.change.kind) && !candidate.writer.is_lapsed &&
+          !candidate.writer.departed) {
         State* state = owners_.find_or_add(candidate.instance);
         if (state == nullptr) return;
         if (std::exchange(state->owner, &candidate.writer) != &candidate.writer)
@@ -98,17 +99,17 @@ struct Ownership {
       }
     }
 
-    void on_writer_lapsed(Proxy& writer) override {
+    void on_writer_lapsed(detail::Proxy& writer) override {
       while (State* state = writers_[writer].owned.front())
         owners_.erase(static_cast<typename Table::Entry&>(*state));
     }
 
-    void on_unmatch(Proxy& writer) override { on_writer_lapsed(writer); }
-    void on_release(Proxy& writer) override { on_writer_lapsed(writer); }
+    void on_unmatch(detail::Proxy& writer) override { on_writer_lapsed(writer); }
+    void on_release(detail::Proxy& writer) override { on_writer_lapsed(writer); }
     void on_instance_dropped(const KeyHash& instance) override { owners_.erase(instance); }
 
-    ReaderHost host_;
-    Annex<PerMatch> writers_;
+    detail::ReaderHost host_;
+    detail::Annex<PerMatch> writers_;
     Table owners_;
     Duration deadline_ = infinite;
     OwnershipKind kind_;

@@ -6,16 +6,16 @@ namespace rtpskit {
 
 /// A group of writers that number their changes together, and can write coherent sets (RTPS 2.3 §8.7.5,
 /// §8.7.6). It is also the feature by which a writer joins it.
-class Publisher : public Group {
-  friend Group;
+class Publisher : public detail::Group {
+  friend detail::Group;
 
-  class Member : public Link<>, WriterPart, WriterHooks {
+  class Member : public detail::Link<>, detail::WriterPart, detail::WriterHooks {
    public:
-    using PerChange = GroupInfo;
+    using PerChange = detail::GroupInfo;
 
     template <class AnyHost>
     Member(AnyHost host, const WriterOptions& options, Publisher& publisher,
-           std::optional<Publisher>& inheritance, Pool& marker_pool, std::size_t spare_markers)
+           std::optional<Publisher>& inheritance, detail::Pool& marker_pool, std::size_t spare_markers)
         : host_{host},
           membership_{publisher, inheritance},
           infos_{host.cache()},
@@ -44,7 +44,7 @@ class Publisher : public Group {
       has_ended_set_ = false;
     }
 
-    const WriterHost& host() const { return host_; }
+    const detail::WriterHost& host() const { return host_; }
 
    protected:
     ~Member() {
@@ -64,25 +64,25 @@ class Publisher : public Group {
       owner().update_digest();
     }
 
-    bool is_delivered(const CacheChange& marker) const {
+    bool is_delivered(const detail::CacheChange& marker) const {
       return marker.sequence_number <= host_.machine().delivered_through();
     }
 
     /// Its set had a share here, and nothing of that is left.
-    bool is_stale(const CacheChange& marker) const {
+    bool is_stale(const detail::CacheChange& marker) const {
       const SequenceNumber first = infos_[marker].coherent_set;
       return first.value != 0 && host_.cache().find_from(first) == &marker && is_delivered(marker);
     }
 
     /// It looks at a few each time, going round, so that stale ones go faster than new ones come.
     bool make_room_for_marker() {
-      WriterCache& cache = host_.cache();
+      detail::WriterCache& cache = host_.cache();
       cache.release_through(host_.machine().delivered_through());
       const auto is_full = [&] { return markers_.changes.count >= cache.size() + spare_markers_; };
       for (std::uint32_t left = is_full() ? markers_.changes.count
                                           : std::min(markers_.changes.count, std::uint32_t{3});
            left > 0; --left) {
-        CacheChange* marker = cache.find(next_examined_);
+        detail::CacheChange* marker = cache.find(next_examined_);
         if (marker == nullptr) marker = markers_.changes.oldest;
         next_examined_ = marker->next_of_instance != nullptr ? marker->next_of_instance->sequence_number
                                                              : SequenceNumber{};
@@ -99,8 +99,8 @@ class Publisher : public Group {
                                                                           : Error::none;
     }
 
-    void on_write(CacheChange& change, const void* /*sample*/, Instant /*now*/) final {
-      GroupInfo& info = infos_.emplace(change);
+    void on_write(detail::CacheChange& change, const void* /*sample*/, Instant /*now*/) final {
+      detail::GroupInfo& info = infos_.emplace(change);
       info.group_sequence_number = last_ = change.is_marker() ? owner().end_number_ : owner().next_number();
       if (owner().depth_ == 0) return;
       if (!change.is_marker() && first_in_set_.value == 0) first_in_set_ = change.sequence_number;
@@ -110,13 +110,13 @@ class Publisher : public Group {
     }
 
     /// Other vendors complain of a DATA without a payload, so only those that want sets get their ends.
-    bool is_relevant(const Proxy& reader, const CacheChange& change) final {
+    bool is_relevant(const detail::Proxy& reader, const detail::CacheChange& change) final {
       return !change.is_marker() || reader.wants_coherent_sets || reader.peer->quirks->accepts_set_markers;
     }
 
-    void add_inline_qos(const CacheChange& change, wire::ParameterListWriter& list) final {
-      using Id = wire::ParameterId;
-      const GroupInfo& info = infos_[change];
+    void add_inline_qos(const detail::CacheChange& change, detail::wire::ParameterListWriter& list) final {
+      using Id = detail::wire::ParameterId;
+      const detail::GroupInfo& info = infos_[change];
       const bool in_group_set = info.group_coherent_set.value != 0;
       list.add(Id::group_sequence_number).sequence_number(info.group_sequence_number);
       if (in_group_set) list.add(Id::group_coherent_set).sequence_number(info.group_coherent_set);
@@ -131,14 +131,14 @@ class Publisher : public Group {
 
     /// The group's number up to which this writer has nothing at `number` or after.
     SequenceNumber quiet_before(SequenceNumber number) const {
-      const CacheChange* change = host_.cache().find_from(number);
+      const detail::CacheChange* change = host_.cache().find_from(number);
       return change != nullptr ? infos_[*change].group_sequence_number - 1 : owner().finished_through();
     }
 
-    void annotate(wire::Heartbeat& heartbeat) final {
-      const CacheChange* first = host_.cache().find_from(heartbeat.first);
-      const CacheChange* last = host_.cache().find(heartbeat.last);
-      wire::HeartbeatGroup& group = heartbeat.group.emplace();
+    void annotate(detail::wire::Heartbeat& heartbeat) final {
+      const detail::CacheChange* first = host_.cache().find_from(heartbeat.first);
+      const detail::CacheChange* last = host_.cache().find(heartbeat.last);
+      detail::wire::HeartbeatGroup& group = heartbeat.group.emplace();
       group.current = quiet_before(heartbeat.last + 1);
       group.first = quiet_before(heartbeat.first) + 1;
       const bool names_any = first != nullptr && first->sequence_number <= heartbeat.last;
@@ -148,62 +148,63 @@ class Publisher : public Group {
       group.writer_set = owner().digest_;
     }
 
-    void annotate(wire::Gap& gap) final {
-      const CacheChange* before = host_.cache().find(gap.start - 1);
+    void annotate(detail::wire::Gap& gap) final {
+      const detail::CacheChange* before = host_.cache().find(gap.start - 1);
       const SequenceNumber end = quiet_before(gap.list.base());
       gap.group = {std::min(before != nullptr ? infos_[*before].group_sequence_number + 1 : end, end), end};
     }
 
     /// Even with all acknowledged, readers must learn that the group's newest numbers are not this writer's.
-    Instant after_machine(MessageSink& sink, Instant now) final {
+    Instant after_machine(detail::MessageSink& sink, Instant now) final {
       const SequenceNumber current = owner().finished_through();
       if (current <= last_ || host_.machine().proxies().empty()) return never;
       if (now < next_heartbeat_ && (told_ == current || !owner().spans_writers())) return next_heartbeat_;
-      for (Proxy& reader : host_.machine().proxies()) {
+      for (detail::Proxy& reader : host_.machine().proxies()) {
         if (!reader.reliable) continue;
-        wire::Heartbeat heartbeat = host_.machine().range_for(reader);
+        detail::wire::Heartbeat heartbeat = host_.machine().range_for(reader);
         heartbeat.final = true;
-        if (!host_.machine().send_heartbeat(sink, Addressee::of(reader), heartbeat)) return more_to_send;
+        if (!host_.machine().send_heartbeat(sink, detail::Addressee::of(reader), heartbeat))
+          return detail::more_to_send;
       }
       told_ = current;
-      next_heartbeat_ = after(now, period_);
+      next_heartbeat_ = detail::after(now, period_);
       return next_heartbeat_;
     }
 
-    WriterHost host_;
+    detail::WriterHost host_;
     Membership<Publisher> membership_;
-    Annex<PerChange> infos_;
+    detail::Annex<PerChange> infos_;
     Duration period_;
-    Instant next_heartbeat_ = long_ago;
+    Instant next_heartbeat_ = detail::long_ago;
     /// Group numbers: of its last change, and in its last HEARTBEAT.
     SequenceNumber last_;
     SequenceNumber told_;
     SequenceNumber first_in_set_;
-    WriterInstance markers_;
+    detail::WriterInstance markers_;
     SequenceNumber next_examined_;
     std::size_t spare_markers_;
     Error problem_;
     bool has_ended_set_ = false;
   };
 
-  template <class Shape>
+  template <class Traits>
   struct Memory;
 
  public:
-  template <class Shape>
-  struct InWriter final : Memory<Shape>, Member {
+  template <class Traits>
+  struct InWriter final : Memory<Traits>, Member {
     template <class AnyHost>
     InWriter(AnyHost host, const WriterOptions& options, Publisher& publisher)
-        : Member{host, options, publisher, this->inheritance, this->pool, Memory<Shape>::spare_markers} {}
+        : Member{host, options, publisher, this->inheritance, this->pool, Memory<Traits>::spare_markers} {}
   };
 
   template <class Transport>
   explicit Publisher(ParticipantBase<Transport>& participant, const Presentation& presentation = {})
-      : Group{participant.dispatcher(), EntityKind::writer_group, presentation} {}
+      : detail::Group{participant.dispatcher(), EntityKind::writer_group, presentation} {}
 
   /// A set that is open then is never ended, so readers drop it, and the writers refuse to add to it.
   Publisher(Inherit tag, Publisher& ending)
-      : Group{tag, ending},
+      : detail::Group{tag, ending},
         last_{ending.last_},
         first_in_set_{ending.first_in_set_},
         end_number_{ending.end_number_},
@@ -272,14 +273,14 @@ class Publisher : public Group {
   }
 
   void update_digest() {
-    digest_ = digest_of_writers([&](auto visit) {
+    digest_ = detail::digest_of_writers([&](auto visit) {
       for (const Member& member : members_) visit(member.host().endpoint().guid().entity);
     });
   }
 
-  List<Membership<Publisher>, Group> memberships_;
+  detail::List<Membership<Publisher>, detail::Group> memberships_;
   /// Those that are open.
-  List<Member> members_;
+  detail::List<Member> members_;
   SequenceNumber last_;
   /// Group numbers: of the open set's first change, and of its end while that is being written.
   SequenceNumber first_in_set_;
@@ -290,13 +291,13 @@ class Publisher : public Group {
 };
 
 /// A writer has room for a marker for each sample, and some more for sets in which it has no part.
-template <class Shape>
+template <class Traits>
 struct Publisher::Memory {
-  static constexpr std::size_t spare_markers = Shape::Storage::is_fixed ? 4 : 1024;
-  static constexpr std::size_t max_markers = Shape::samples + spare_markers;
+  static constexpr std::size_t spare_markers = Traits::Storage::is_fixed ? 4 : 1024;
+  static constexpr std::size_t max_markers = Traits::samples + spare_markers;
   /// The other features' annexes are not known here, and this is more than all of them take.
-  static constexpr std::size_t annex_bytes = sizeof(GroupInfo) + 64;
-  PoolIn<typename Shape::Storage, CacheChange, max_markers, annex_bytes> pool;
+  static constexpr std::size_t annex_bytes = sizeof(detail::GroupInfo) + 64;
+  detail::PoolIn<typename Traits::Storage, detail::CacheChange, max_markers, annex_bytes> pool;
   std::optional<Publisher> inheritance;
 };
 

@@ -8,8 +8,8 @@ namespace rtpskit {
 /// §8.7.5, §8.7.6). It is also the feature by which a reader joins it.
 ///
 /// Histories change only within a poll, so all that you take between two polls is one consistent view.
-class Subscriber : public Group {
-  friend Group;
+class Subscriber : public detail::Group {
+  friend detail::Group;
 
   class Member : public detail::SubscriberMember {
    protected:
@@ -33,7 +33,7 @@ class Subscriber : public Group {
     void describe(EndpointData& data) const final { owner().describe(data); }
     void on_open() final { owner().members_.push_back(*this); }
 
-    void on_match(Proxy& writer, const EndpointData& remote, bool is_new) final {
+    void on_match(detail::Proxy& writer, const EndpointData& remote, bool is_new) final {
       if (is_new) {
         detail::StagedStream& stream = streams_.emplace(writer);
         stream.member = this;
@@ -42,20 +42,20 @@ class Subscriber : public Group {
         if (owner().spans_readers() && host_.machine().repairs(&writer) &&
             remote.group != EntityId::unknown) {
           stream.publisher = Guid{writer.peer->prefix, remote.group};
-          stream.wait_for_writers_until = after(host_.dispatcher()->now(), discovery_patience);
+          stream.wait_for_writers_until = detail::after(host_.dispatcher()->now(), discovery_patience);
         }
         owner().sequencer_.add(stream);
       }
     }
 
-    void on_release(Proxy& writer) final {
+    void on_release(detail::Proxy& writer) final {
       owner().sequencer_.remove(streams_[writer], host_.endpoint().error() == Error::none);
       std::destroy_at(&streams_[writer]);
       owner().wake_members();
     }
 
-    void on_submessage(Proxy& writer, const wire::Submessage& submessage, Instant now) final {
-      const auto* heartbeat = submessage.as<wire::Heartbeat>();
+    void on_submessage(detail::Proxy& writer, const detail::wire::Submessage& submessage, Instant now) final {
+      const auto* heartbeat = submessage.as<detail::wire::Heartbeat>();
       detail::StagedStream& stream = streams_[writer];
       if (heartbeat == nullptr || !heartbeat->group || !stream.publisher) return;
       if (heartbeat->group->current > stream.promised) {
@@ -63,23 +63,23 @@ class Subscriber : public Group {
         stream.promised_after = heartbeat->last;
       }
       if (std::exchange(stream.writer_set, heartbeat->group->writer_set) != stream.writer_set) {
-        stream.wait_for_writers_until = after(now, discovery_patience);
+        stream.wait_for_writers_until = detail::after(now, discovery_patience);
       }
       if (stream.wait_for_writers_until > now && knows_all_writers(stream))
-        stream.wait_for_writers_until = long_ago;
+        stream.wait_for_writers_until = detail::long_ago;
     }
 
     bool knows_all_writers(const detail::StagedStream& stream) const {
-      Matchmaker* discovery = host_.dispatcher()->matchmaker();
+      detail::Discovery* discovery = host_.dispatcher()->discovery();
       return discovery == nullptr ||
-             stream.writer_set == digest_of_writers([&](auto visit) {
+             stream.writer_set == detail::digest_of_writers([&](auto visit) {
                discovery->for_each_writer_in(
                    *stream.publisher, [](void* to, EntityId id) { (*static_cast<decltype(visit)*>(to))(id); },
                    &visit);
              });
     }
 
-    Staging stage(Proxy& writer, const IncomingChange& change) final {
+    Staging stage(detail::Proxy& writer, const detail::IncomingChange& change) final {
       detail::StagedStream& stream = streams_[writer];
       const bool coherent = owner().presentation().coherent_access;
       // What need not wait is not acknowledged before the history has taken it.
@@ -87,7 +87,7 @@ class Subscriber : public Group {
       return stream.publisher || is_in_set ? hold(stream, change, coherent) : Staging::passed;
     }
 
-    void on_accepted(const Candidate& /*candidate*/, StoredSample* stored) final {
+    void on_accepted(const detail::Candidate& /*candidate*/, detail::StoredSample* stored) final {
       if (stored != nullptr) arrivals_->emplace(*stored, ++owner().arrivals_);
     }
 
@@ -96,16 +96,16 @@ class Subscriber : public Group {
     }
 
     /// Discovery does not say when it has found a writer of another topic, so this looks again now and then.
-    Instant after_machine(MessageSink& /*sink*/, Instant now) final {
+    Instant after_machine(detail::MessageSink& /*sink*/, Instant now) final {
       Instant deadline = never;
-      for (const Proxy& writer : host_.machine().proxies()) {
+      for (const detail::Proxy& writer : host_.machine().proxies()) {
         detail::StagedStream& stream = streams_[writer];
-        if (stream.wait_for_writers_until == long_ago) continue;
+        if (stream.wait_for_writers_until == detail::long_ago) continue;
         if (stream.wait_for_writers_until <= now || knows_all_writers(stream)) {
-          stream.wait_for_writers_until = long_ago;
+          stream.wait_for_writers_until = detail::long_ago;
           host_.has_news();
         } else {
-          deadline = after(now, discovery_patience / 20);
+          deadline = detail::after(now, discovery_patience / 20);
         }
       }
       return deadline;
@@ -116,7 +116,7 @@ class Subscriber : public Group {
         host_.resume_machine();
         return true;
       }
-      for (const Proxy& writer : host_.machine().proxies()) {
+      for (const detail::Proxy& writer : host_.machine().proxies()) {
         detail::StagedStream& stream = streams_[writer];
         if (host_.machine().has_settled(writer, stream.promised_after))
           stream.horizon = std::max(stream.horizon, stream.promised);
@@ -128,17 +128,17 @@ class Subscriber : public Group {
     Error problem_;
   };
 
-  template <class Shape>
+  template <class Traits>
   struct Memory;
 
  public:
-  template <class Shape>
-  class InReader final : Memory<Shape>, public Member {
+  template <class Traits>
+  class InReader final : Memory<Traits>, public Member {
    public:
     template <class AnyHost>
     InReader(AnyHost host, const ReaderOptions& options, Subscriber& subscriber)
         : Member{host,
-                 {this->pool, Shape::Storage::is_fixed ? Memory<Shape>::changes : unlimited,
+                 {this->pool, Traits::Storage::is_fixed ? Memory<Traits>::changes : unlimited,
                   options.max_reorder_bytes},
                  subscriber,
                  this->inheritance} {}
@@ -146,9 +146,9 @@ class Subscriber : public Group {
 
   template <class Transport>
   explicit Subscriber(ParticipantBase<Transport>& participant, const Presentation& presentation = {})
-      : Group{participant.dispatcher(), EntityKind::reader_group, presentation} {}
+      : detail::Group{participant.dispatcher(), EntityKind::reader_group, presentation} {}
 
-  Subscriber(Inherit tag, Subscriber& ending) : Group{tag, ending}, arrivals_{ending.arrivals_} {
+  Subscriber(Inherit tag, Subscriber& ending) : detail::Group{tag, ending}, arrivals_{ending.arrivals_} {
     while (detail::SubscriberMember* member = ending.members_.front()) members_.push_back(*member);
     sequencer_.take_streams_of(ending.sequencer_);
   }
@@ -159,8 +159,8 @@ class Subscriber : public Group {
 
   /// The reader whose next sample comes first in the group's order, or null if none has one. Compare it with
   /// the addresses of your readers, and take one sample from that.
-  const ReaderCore* next_reader() const {
-    const ReaderCore* next = nullptr;
+  const detail::ReaderCore* next_reader() const {
+    const detail::ReaderCore* next = nullptr;
     std::uint64_t earliest = 0;
     for (const detail::SubscriberMember& member : members_) {
       member.host().before_access();
@@ -187,19 +187,19 @@ class Subscriber : public Group {
     for (const detail::SubscriberMember& member : members_) member.host().has_news();
   }
 
-  List<Membership<Subscriber>, Group> memberships_;
+  detail::List<Membership<Subscriber>, detail::Group> memberships_;
   /// Those that are open.
-  List<detail::SubscriberMember> members_;
+  detail::List<detail::SubscriberMember> members_;
   detail::Sequencer sequencer_;
   std::uint64_t arrivals_ = 0;
 };
 
-template <class Shape>
+template <class Traits>
 struct Subscriber::Memory {
-  static constexpr std::size_t changes = std::max(Shape::samples, Shape::capacity.samples);
+  static constexpr std::size_t changes = std::max(Traits::samples, Traits::capacity.samples);
   /// Each stream may take the end of a set beyond its limit, and one more is being shown.
-  PoolIn<typename Shape::Storage, detail::StagedChange, (changes + 1) * Shape::capacity.matches + 1,
-         Shape::sample_bytes>
+  detail::PoolIn<typename Traits::Storage, detail::StagedChange, (changes + 1) * Traits::capacity.matches + 1,
+                 Traits::sample_bytes>
       pool;
   std::optional<Subscriber> inheritance;
 };

@@ -13,7 +13,7 @@ constexpr bool are_apart(Timestamp earlier, Timestamp later, Duration separation
   return later < earlier || later - earlier >= separation;
 }
 
-template <class Shape>
+template <class Traits>
 class TimeJudge {
  public:
   /// A reliable reader is owed the last sample of each instance. Which one that is shows only later, and a
@@ -43,7 +43,7 @@ class TimeJudge {
   /// Keys that are never unregistered must not take memory without end.
   static constexpr std::size_t max_instances = std::size_t{1} << 17U;
 
-  InstanceTableOf<State, Shape> passed_;
+  InstanceTableOf<State, Traits> passed_;
   Duration separation_{0};
 };
 
@@ -55,39 +55,39 @@ class TimeJudge {
 struct TimeFilter {
   Duration minimum_separation{0};
 
-  template <class Shape>
-  class InWriter final : public detail::WriterFilter<detail::TimeJudge<Shape>> {
+  template <class Traits>
+  class InWriter final : public detail::WriterFilter<detail::TimeJudge<Traits>> {
    public:
-    InWriter(WriterHost host, const WriterOptions& /*options*/, const TimeFilter& settings)
+    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const TimeFilter& settings)
         : InWriter::WriterFilter{host, settings.minimum_separation != Duration::zero()} {}
   };
 
-  template <class Shape>
+  template <class Traits>
   class InReader;
 };
 
-template <class Shape>
-class TimeFilter::InReader final : ReaderPart, CacheObserver, ChangeSource {
+template <class Traits>
+class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, detail::ChangeSource {
   struct OfWriter;
 
   /// Of the last sample of an instance that was shown. It is in `separating_` or `due_`, or in neither.
-  struct State : Link<>, Link<OfWriter> {
+  struct State : detail::Link<>, detail::Link<OfWriter> {
     Guid writer;
     std::optional<Timestamp> written;
     Instant shown_at;
     /// The newest sample that was hidden since, and its writer.
-    HeldChange* pending = nullptr;
-    Proxy* pending_from = nullptr;
+    detail::HeldChange* pending = nullptr;
+    detail::Proxy* pending_from = nullptr;
   };
-  using Table = InstanceTableOf<State, Shape>;
+  using Table = detail::InstanceTableOf<State, Traits>;
 
  public:
-  struct PerMatch : Link<> {
-    const Proxy* proxy = nullptr;
-    List<State, OfWriter> pending;
+  struct PerMatch : detail::Link<> {
+    const detail::Proxy* proxy = nullptr;
+    detail::List<State, OfWriter> pending;
   };
 
-  InReader(ReaderHost host, const ReaderOptions& options, const TimeFilter& settings)
+  InReader(detail::ReaderHost host, const ReaderOptions& options, const TimeFilter& settings)
       : host_{host},
         writers_{host.machine()},
         separation_{settings.minimum_separation},
@@ -102,7 +102,7 @@ class TimeFilter::InReader final : ReaderPart, CacheObserver, ChangeSource {
  private:
   void describe(EndpointData& data) const override { data.qos.minimum_separation = separation_; }
 
-  void on_match(Proxy& writer, const EndpointData& /*remote*/, bool is_new) override {
+  void on_match(detail::Proxy& writer, const EndpointData& /*remote*/, bool is_new) override {
     if (!is_new) return;
     PerMatch& added = writers_.emplace(writer);
     added.proxy = &writer;
@@ -112,18 +112,18 @@ class TimeFilter::InReader final : ReaderPart, CacheObserver, ChangeSource {
     if (separation_ > Duration::zero() && !sends_all) host_.machine().expect_gaps();
   }
 
-  void on_release(Proxy& writer) override {
+  void on_release(detail::Proxy& writer) override {
     while (State* state = writers_[writer].pending.front()) pool_.destroy(take_pending(*state));
     std::destroy_at(&writers_[writer]);
   }
 
-  bool is_replayed(const Candidate& candidate) const {
+  bool is_replayed(const detail::Candidate& candidate) const {
     return replayed_ != nullptr && &candidate.change == &replayed_->change;
   }
 
   /// The clocks of two writers need not agree, so between those it goes by arrival.
-  bool admits(const Candidate& candidate) const override {
-    const IncomingChange& change = candidate.change;
+  bool admits(const detail::Candidate& candidate) const override {
+    const detail::IncomingChange& change = candidate.change;
     const State* last = change.kind == ChangeKind::alive ? shown_.find(candidate.instance) : nullptr;
     if (last == nullptr || is_replayed(candidate)) return true;
     // A sample that could not be kept may be the last, so it is better shown early.
@@ -133,17 +133,18 @@ class TimeFilter::InReader final : ReaderPart, CacheObserver, ChangeSource {
     return detail::are_apart(*last->written, *change.source_timestamp, separation_);
   }
 
-  void on_hidden(const Candidate& candidate) override {
+  void on_hidden(const detail::Candidate& candidate) override {
     if (!host_.machine().repairs(&candidate.writer) || !host_.others_admit(*this, candidate)) return;
     State& state = *shown_.find(candidate.instance);
     pool_.destroy(take_pending(state));
-    HeldChange* copy = HeldChange::create(pool_, candidate.change, candidate.change.payload.size());
+    detail::HeldChange* copy =
+        detail::HeldChange::create(pool_, candidate.change, candidate.change.payload.size());
     if (copy == nullptr) return;
-    copy_bytes(candidate.change.payload, trailing_bytes(*copy));
+    detail::copy_bytes(candidate.change.payload, detail::trailing_bytes(*copy));
     set_pending(state, candidate.writer, *copy);
   }
 
-  void on_accepted(const Candidate& candidate, StoredSample* /*stored*/) override {
+  void on_accepted(const detail::Candidate& candidate, detail::StoredSample* /*stored*/) override {
     if (candidate.change.kind != ChangeKind::alive || separation_ == Duration::zero()) return;
     State* last = shown_.find_or_add(candidate.instance);
     if (last == nullptr) return;
@@ -158,9 +159,10 @@ class TimeFilter::InReader final : ReaderPart, CacheObserver, ChangeSource {
   }
 
   /// A writer's last value is shown before its unregistration. A disposal outdates it.
-  bool delays_end(const Candidate& candidate) override {
+  bool delays_end(const detail::Candidate& candidate) override {
     State* state = shown_.find(candidate.instance);
-    if (state == nullptr || state->pending_from != &candidate.writer || disposes(candidate.change.kind))
+    if (state == nullptr || state->pending_from != &candidate.writer ||
+        detail::disposes(candidate.change.kind))
       return false;
     due_.push_back(*state);
     return has_delayed_end_ = true;
@@ -175,26 +177,27 @@ class TimeFilter::InReader final : ReaderPart, CacheObserver, ChangeSource {
 
   void on_instance_dropped(const KeyHash& instance) override { on_instance_ended(instance); }
 
-  void set_pending(State& state, Proxy& from, HeldChange& held) {
+  void set_pending(State& state, detail::Proxy& from, detail::HeldChange& held) {
     state.pending = &held;
     state.pending_from = &from;
-    pending_bytes_ += sizeof(HeldChange) + held.change.payload.size();
+    pending_bytes_ += sizeof(detail::HeldChange) + held.change.payload.size();
     writers_[from].pending.push_back(state);
     due_.push_back_once(state);
   }
 
   /// Null if there is none.
-  HeldChange* take_pending(State& state) {
-    if (state.pending != nullptr) pending_bytes_ -= sizeof(HeldChange) + state.pending->change.payload.size();
-    List<State, OfWriter>::remove(state);
+  detail::HeldChange* take_pending(State& state) {
+    if (state.pending != nullptr)
+      pending_bytes_ -= sizeof(detail::HeldChange) + state.pending->change.payload.size();
+    detail::List<State, OfWriter>::remove(state);
     state.pending_from = nullptr;
     return std::exchange(state.pending, nullptr);
   }
 
-  Instant after_machine(MessageSink& /*sink*/, Instant now) override {
+  Instant after_machine(detail::MessageSink& /*sink*/, Instant now) override {
     while (State* state = separating_.front()) {
-      if (const Instant end = after(state->shown_at, separation_); end > now) return end;
-      List<State>::remove(*state);
+      if (const Instant end = detail::after(state->shown_at, separation_); end > now) return end;
+      detail::List<State>::remove(*state);
       if (state->pending == nullptr) continue;
       due_.push_back(*state);
       host_.has_news();
@@ -222,14 +225,14 @@ class TimeFilter::InReader final : ReaderPart, CacheObserver, ChangeSource {
       host_.resume();
       return true;
     }
-    Proxy& from = *state->pending_from;
+    detail::Proxy& from = *state->pending_from;
     replayed_instance_ = static_cast<typename Table::Entry&>(*state).instance;
     replayed_ = take_pending(*state);
     host_.replay(from, replayed_->change, *this, from.departed);
     return true;
   }
 
-  bool postpone(Proxy* from, const IncomingChange& /*change*/) override {
+  bool postpone(detail::Proxy* from, const detail::IncomingChange& /*change*/) override {
     State* state = from->departed ? nullptr : shown_.find(replayed_instance_);
     if (state == nullptr) return false;
     set_pending(*state, *from, *std::exchange(replayed_, nullptr));
@@ -240,16 +243,17 @@ class TimeFilter::InReader final : ReaderPart, CacheObserver, ChangeSource {
     if (std::exchange(lacks_room_, false)) host_.has_news();
   }
 
-  ReaderHost host_;
-  Annex<PerMatch> writers_;
-  List<PerMatch> matched_;
-  PoolIn<typename Shape::Storage, HeldChange, Shape::instances + 1, Shape::sample_bytes> pool_;
+  detail::ReaderHost host_;
+  detail::Annex<PerMatch> writers_;
+  detail::List<PerMatch> matched_;
+  detail::PoolIn<typename Traits::Storage, detail::HeldChange, Traits::instances + 1, Traits::sample_bytes>
+      pool_;
   Table shown_;
   /// All have one separation, so the first to be shown is the first whose separation ends.
-  List<State> separating_;
+  detail::List<State> separating_;
   /// Their pending samples are shown as soon as the history has room.
-  List<State> due_;
-  HeldChange* replayed_ = nullptr;
+  detail::List<State> due_;
+  detail::HeldChange* replayed_ = nullptr;
   KeyHash replayed_instance_;
   Duration separation_;
   std::size_t pending_bytes_ = 0;

@@ -4,7 +4,7 @@
 #include <rtpskit/filter/lexer.hpp>
 #include <rtpskit/filter/program.hpp>
 
-namespace rtpskit::filter {
+namespace rtpskit::detail::filter {
 
 /// Compiles one expression (DDS 1.4 annex B) by recursive descent. The first error sticks and ends the input,
 /// so that no rule has to check for it.
@@ -304,4 +304,4 @@ class Compiler {
   std::optional<FilterError> error_;
 };
 
-}  // namespace rtpskit::filter
+}  // namespace rtpskit::detail::filter

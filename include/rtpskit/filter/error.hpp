@@ -5,8 +5,9 @@
 
 namespace rtpskit {
 
+namespace detail::filter {
+
 /// Expressions also arrive from the network, so these hold whatever the storage.
-namespace filter {
 
 inline constexpr std::size_t max_expression_bytes = 4096;
 inline constexpr std::size_t max_parameter_bytes = 512;
@@ -17,7 +18,7 @@ inline constexpr std::size_t max_comparisons = 128;
 /// Of parentheses, each level of which takes stack. `Topic<T>::max_filter_nesting` replaces it.
 inline constexpr std::size_t default_max_nesting = 32;
 
-}  // namespace filter
+}  // namespace detail::filter
 
 enum class FilterProblem : std::uint8_t {
   unexpected_character,

@@ -5,7 +5,8 @@
 #include <rtpskit/filter/reflection.hpp>
 
 namespace rtpskit {
-namespace filter {
+
+namespace detail::filter {
 
 template <class Sample>
 inline constexpr std::size_t max_nesting = default_max_nesting;
@@ -13,7 +14,7 @@ template <class Sample>
   requires requires { Topic<Sample>::max_filter_nesting; }
 inline constexpr std::size_t max_nesting<Sample>{Topic<Sample>::max_filter_nesting};
 
-}  // namespace filter
+}  // namespace detail::filter
 
 /// What a filter with fixed storage has room for. An expression that needs more is refused with `no_room`.
 struct FilterCapacity {
@@ -35,20 +36,22 @@ class Filter {
   [[nodiscard]] std::optional<FilterError> compile(std::string_view expression,
                                                    std::span<const std::string_view> parameters = {}) {
     constexpr auto room = Storage::is_fixed
-                              ? filter::ProgramSize{Room.comparisons, Room.steps, Room.text_bytes}
-                              : filter::ProgramSize{unlimited, unlimited, unlimited};
-    const filter::Type& type = filter::type_of<Sample>();
+                              ? detail::filter::ProgramSize{Room.comparisons, Room.steps, Room.text_bytes}
+                              : detail::filter::ProgramSize{unlimited, unlimited, unlimited};
+    const detail::filter::Type& type = detail::filter::type_of<Sample>();
     // Checking first spares a second set of storage.
-    filter::Compiler trial{type, expression, parameters, filter::max_nesting<Sample>, room};
+    detail::filter::Compiler trial{type, expression, parameters, detail::filter::max_nesting<Sample>, room};
     if (const auto error = trial.run()) return error;
-    const filter::ProgramSize size = trial.size();
+    const detail::filter::ProgramSize size = trial.size();
     if (!comparisons_.grow_to(size.comparisons) || !steps_.grow_to(size.steps) ||
         !text_.grow_to(size.text_bytes)) {
       return FilterError{FilterProblem::no_room, 0};
     }
     empty_ = size.comparisons == 0;
-    const filter::Program out = program();
-    return filter::Compiler{type, expression, parameters, filter::max_nesting<Sample>, size, &out}.run();
+    const detail::filter::Program out = program();
+    return detail::filter::Compiler{type, expression, parameters, detail::filter::max_nesting<Sample>,
+                                    size, &out}
+        .run();
   }
 
   /// Allocates nothing and looks up no name. Each comparison is made at most once, and is linear in its
@@ -59,11 +62,11 @@ class Filter {
   bool empty() const { return empty_; }
 
  private:
-  filter::Program program() const { return {comparisons_.data(), steps_.data(), text_.data()}; }
+  detail::filter::Program program() const { return {comparisons_.data(), steps_.data(), text_.data()}; }
 
-  SlotsIn<Storage, filter::Comparison, Room.comparisons> comparisons_;
-  SlotsIn<Storage, filter::Step, Room.steps> steps_;
-  SlotsIn<Storage, char, Room.text_bytes> text_;
+  detail::SlotsIn<Storage, detail::filter::Comparison, Room.comparisons> comparisons_;
+  detail::SlotsIn<Storage, detail::filter::Step, Room.steps> steps_;
+  detail::SlotsIn<Storage, char, Room.text_bytes> text_;
   bool empty_ = true;
 };
 

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <rtpskit/filter/type.hpp>
 
-namespace rtpskit::filter {
+namespace rtpskit::detail::filter {
 
 struct Token {
   enum class Is : std::uint8_t { end, word, symbol, literal, parameter, invalid };
@@ -150,4 +150,4 @@ class Lexer {
   std::size_t at_ = 0;
 };
 
-}  // namespace rtpskit::filter
+}  // namespace rtpskit::detail::filter

@@ -3,7 +3,7 @@
 #include <optional>
 #include <rtpskit/filter/type.hpp>
 
-namespace rtpskit::filter {
+namespace rtpskit::detail::filter {
 
 /// One name or index on the way to a field.
 struct Step {
@@ -95,4 +95,4 @@ struct Program {
   }
 };
 
-}  // namespace rtpskit::filter
+}  // namespace rtpskit::detail::filter

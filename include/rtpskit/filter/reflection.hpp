@@ -5,12 +5,10 @@
 #include <rtpskit/cdr/description.hpp>
 #include <rtpskit/filter/type.hpp>
 
-namespace rtpskit::filter {
+namespace rtpskit::detail::filter {
 
 template <class T>
 const Type& type_of();
-
-namespace detail {
 
 namespace mp = boost::mp11;
 
@@ -152,13 +150,11 @@ constexpr Type make_type() {
   return type;
 }
 
-}  // namespace detail
-
 /// Constant tables and one small accessor for each field. Any type has one, if only with nothing in it.
 template <class T>
 const Type& type_of() {
-  static constexpr Type type = detail::make_type<T>();
+  static constexpr Type type = make_type<T>();
   return type;
 }
 
-}  // namespace rtpskit::filter
+}  // namespace rtpskit::detail::filter

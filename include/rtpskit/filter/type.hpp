@@ -3,7 +3,7 @@
 #include <rtpskit/filter/value.hpp>
 #include <span>
 
-namespace rtpskit::filter {
+namespace rtpskit::detail::filter {
 
 enum class Kind : std::uint8_t { other, boolean, integer, float32, float64, text, enumeration };
 
@@ -46,4 +46,4 @@ const Named* find_named(std::span<const Named> all, std::string_view name) {
   return nullptr;
 }
 
-}  // namespace rtpskit::filter
+}  // namespace rtpskit::detail::filter

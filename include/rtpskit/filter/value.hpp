@@ -9,7 +9,7 @@
 #include <string_view>
 #include <type_traits>
 
-namespace rtpskit::filter {
+namespace rtpskit::detail::filter {
 
 /// What a field or a literal comes to. Booleans and enums are integers, and a character is a text.
 struct Value {
@@ -97,4 +97,4 @@ inline bool is_like(std::string_view text, std::string_view pattern) {
   return reached[last];
 }
 
-}  // namespace rtpskit::filter
+}  // namespace rtpskit::detail::filter

@@ -46,10 +46,13 @@ class SharedAnnouncement {
 }  // namespace detail
 
 /// It owns all that it shows, so copies may be kept.
-class GraphParticipant : detail::SharedAnnouncement, public ParticipantData {
+class GraphParticipant : detail::SharedAnnouncement, public detail::ParticipantData {
  public:
-  GraphParticipant(const ParticipantData& data, Contact how, const Locator& at)
-      : SharedAnnouncement{data}, ParticipantData{read<ParticipantData>()}, contact{how}, locator{at} {}
+  GraphParticipant(const detail::ParticipantData& data, Contact how, const Locator& at)
+      : SharedAnnouncement{data},
+        detail::ParticipantData{read<detail::ParticipantData>()},
+        contact{how},
+        locator{at} {}
 
   friend bool operator==(const GraphParticipant& one, const GraphParticipant& other) {
     return *one.bytes_ == *other.bytes_ && one.contact == other.contact && one.locator == other.locator;
@@ -76,13 +79,15 @@ class GraphEndpoint : detail::SharedAnnouncement, public EndpointData {
 /// A writer and a reader of one topic name, judged by what they announce.
 struct GraphPair {
   /// `of_reader` is given only for a writer of rtpskit.
-  GraphPair(GraphEndpoint writing, GraphEndpoint reading, const VendorQuirks& of_reader = quirks::none)
+  GraphPair(GraphEndpoint writing, GraphEndpoint reading,
+            const detail::VendorQuirks& of_reader = quirks::none)
       : writer{std::move(writing)},
         reader{std::move(reading)},
-        shares_partition{share_a_partition(writer.partitions, reader.partitions)} {
-    for (const Policy policy : all_policies) {
-      if (policy == Policy::data_representation && falls_back_for(writer, reader, of_reader)) continue;
-      if (!is_compatible(policy, writer, reader)) conflicts.push_back(policy);
+        shares_partition{detail::share_a_partition(writer.partitions, reader.partitions)} {
+    for (const QosPolicyId policy : detail::all_policies) {
+      if (policy == QosPolicyId::data_representation && detail::falls_back_for(writer, reader, of_reader))
+        continue;
+      if (!detail::is_compatible(policy, writer, reader)) conflicts.push_back(policy);
     }
   }
 
@@ -91,7 +96,7 @@ struct GraphPair {
   GraphEndpoint writer;
   GraphEndpoint reader;
   bool shares_partition;
-  std::vector<Policy> conflicts;
+  std::vector<QosPolicyId> conflicts;
 };
 
 /// Participants, their endpoints and which of those match, as one participant knew them at one time.
@@ -177,12 +182,12 @@ class Graph {
     if (writing == participants_.end() || reading == participants_.end() || !writing->second.is_rtpskit)
       return {writer, reader};
     const auto needs_xcdr2 = [&](const Guid& other) {
-      return other.prefix == reader.guid.prefix && prevents_fallback(writer, endpoints_.at(other));
+      return other.prefix == reader.guid.prefix && detail::prevents_fallback(writer, endpoints_.at(other));
     };
     const auto topic = topics_.find(reader.topic_name);
     if (topic != topics_.end() && std::ranges::any_of(topic->second.readers, needs_xcdr2))
       return {writer, reader};
-    return {writer, reader, quirks_of(reading->second)};
+    return {writer, reader, detail::quirks_of(reading->second)};
   }
 
   std::map<GuidPrefix, GraphParticipant> participants_;

@@ -25,12 +25,12 @@ Graph graph_of(AnyParticipant& participant) {
   Graph graph;
   if (participant.dispatcher().is_closed()) return graph;
   graph.put(GraphParticipant{participant.discovery().own_data(), Contact::self, {}});
-  for (const Endpoint& local : participant.dispatcher().endpoints()) {
-    if (!is_builtin(local.guid().entity)) graph.put(GraphEndpoint{local.description()});
+  for (const detail::Endpoint& local : participant.dispatcher().endpoints()) {
+    if (!detail::is_builtin(local.guid().entity)) graph.put(GraphEndpoint{local.description()});
   }
-  for (const RemoteParticipant& peer : participant.discovery().peers().alive()) {
+  for (const detail::RemoteParticipant& peer : participant.discovery().peers().alive()) {
     graph.put(detail::graph_participant(peer));
-    for (const KnownEndpoint& known : peer.endpoints) {
+    for (const detail::KnownEndpoint& known : peer.endpoints) {
       EndpointData data;
       if (Codec<EndpointData>::deserialize(known.announcement(), data)) graph.put(GraphEndpoint{data});
     }
@@ -63,7 +63,7 @@ struct PairEvent {
 
 /// Keeps a `Graph` up to date, and tells of each change. The first events tell of all that was known before.
 /// Callbacks run within the participant's `poll`, and may destroy the watcher.
-class GraphWatcher final : DiscoveryObserver {
+class GraphWatcher final : detail::DiscoveryObserver {
  public:
   /// Either may outlive the other.
   template <class AnyParticipant>
@@ -109,10 +109,10 @@ class GraphWatcher final : DiscoveryObserver {
     bool has_ended_pairs = false;
   };
 
-  void note_participant(const RemoteParticipant& peer) override {
+  void note_participant(const detail::RemoteParticipant& peer) override {
     pending_.push_back({detail::graph_participant(peer)});
   }
-  void note_own(const ParticipantData& own) override {
+  void note_own(const detail::ParticipantData& own) override {
     pending_.push_back({GraphParticipant{own, Contact::self, {}}});
   }
   void note_endpoint(const EndpointData& endpoint) override {
@@ -210,9 +210,9 @@ class GraphWatcher final : DiscoveryObserver {
   Graph graph_;
   std::deque<News> pending_;
   std::deque<PairEvent> pair_events_;
-  Callback<const ParticipantEvent&> on_participant_;
-  Callback<const EndpointEvent&> on_endpoint_;
-  Callback<const PairEvent&> on_pair_;
+  detail::Callback<const ParticipantEvent&> on_participant_;
+  detail::Callback<const EndpointEvent&> on_endpoint_;
+  detail::Callback<const PairEvent&> on_pair_;
 };
 
 }  // namespace rtpskit

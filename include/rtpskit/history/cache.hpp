@@ -5,7 +5,7 @@
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/history/history_policy.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// The changes of one instance, oldest first, chained through their `next_of_instance` and
 /// `previous_of_instance`.
@@ -160,4 +160,4 @@ class Cache {
   bool waives_depth_ = false;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -20,6 +20,8 @@ struct HistoryLimits {
   std::size_t max_bytes = unlimited;
 };
 
+namespace detail {
+
 /// A history, just before a new sample would join it.
 struct Occupancy {
   std::size_t samples = 0;
@@ -34,16 +36,20 @@ struct Occupancy {
 /// After a replacement the policy is asked again, unless there was nothing to replace, which refuses.
 enum class Admission : std::uint8_t { accept, replace_oldest_of_instance, replace_oldest, refuse };
 
+}  // namespace detail
+
 /// What is kept, where, and what happens when it is full.
 template <class H>
-concept HistoryPolicy =
-    StoragePolicy<typename H::Storage> && requires(const H policy, Qos& qos, const Occupancy& occupancy) {
-      // How many samples fixed storage sets aside.
-      { H::fixed_samples } -> std::convertible_to<std::size_t>;
-      // Sets the history and durability that are announced.
-      policy.describe(qos);
-      { policy.admit(occupancy) } -> std::same_as<Admission>;
-    };
+concept HistoryPolicy = detail::StoragePolicy<typename H::Storage> &&
+                        requires(const H policy, Qos& qos, const detail::Occupancy& occupancy) {
+                          // How many samples fixed storage sets aside.
+                          { H::fixed_samples } -> std::convertible_to<std::size_t>;
+                          // Sets the history and durability that are announced.
+                          policy.describe(qos);
+                          { policy.admit(occupancy) } -> std::same_as<detail::Admission>;
+                        };
+
+namespace detail {
 
 /// A history policy's `admit`, as a cache calls it. It borrows the policy.
 class AdmissionRule {
@@ -60,6 +66,8 @@ class AdmissionRule {
   const void* policy_;
   Admission (*admit_)(const void*, const Occupancy&);
 };
+
+}  // namespace detail
 
 /// A writer forgets what its readers have, and a reader asks for nothing older than itself. The default.
 struct Volatile {
@@ -126,9 +134,9 @@ struct KeepLast {
     qos.durability = detail::HistoryOptions<Options...>::durability;
   }
 
-  static constexpr Admission admit(const Occupancy& history) {
-    if (history.samples_of_instance >= Depth) return Admission::replace_oldest_of_instance;
-    return history.full ? Admission::refuse : Admission::accept;
+  static constexpr detail::Admission admit(const detail::Occupancy& history) {
+    if (history.samples_of_instance >= Depth) return detail::Admission::replace_oldest_of_instance;
+    return history.full ? detail::Admission::refuse : detail::Admission::accept;
   }
 };
 
@@ -143,8 +151,8 @@ struct KeepAll {
     qos.durability = detail::HistoryOptions<Options...>::durability;
   }
 
-  static constexpr Admission admit(const Occupancy& history) {
-    return history.full ? Admission::refuse : Admission::accept;
+  static constexpr detail::Admission admit(const detail::Occupancy& history) {
+    return history.full ? detail::Admission::refuse : detail::Admission::accept;
   }
 };
 
@@ -155,7 +163,7 @@ struct KeepNone : KeepAll<Options...> {
 };
 
 /// Keep-last or keep-all, and the durability, as chosen when the endpoint is made.
-template <StoragePolicy Where = Heap>
+template <detail::StoragePolicy Where = Heap>
 struct BasicRuntimeHistory {
   HistoryKind kind = HistoryKind::keep_last;
   std::uint32_t depth = 1;
@@ -170,9 +178,9 @@ struct BasicRuntimeHistory {
     qos.durability = durability;
   }
 
-  constexpr Admission admit(const Occupancy& history) const {
+  constexpr detail::Admission admit(const detail::Occupancy& history) const {
     const bool replaces = kind == HistoryKind::keep_last && history.samples_of_instance >= depth;
-    return replaces ? Admission::replace_oldest_of_instance : KeepAll<>::admit(history);
+    return replaces ? detail::Admission::replace_oldest_of_instance : KeepAll<>::admit(history);
   }
 };
 

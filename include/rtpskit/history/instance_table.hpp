@@ -3,7 +3,7 @@
 #include <rtpskit/core/hash_index.hpp>
 #include <rtpskit/core/storage.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// What a feature knows of each instance. Fixed storage has room for `Count`.
 template <class State, class Storage, std::size_t Count>
@@ -65,7 +65,7 @@ class InstanceTable {
   mutable HashIndex<Entry> index_{buckets_};
 };
 
-template <class State, class Shape>
-using InstanceTableOf = InstanceTable<State, typename Shape::Storage, Shape::instances>;
+template <class State, class Traits>
+using InstanceTableOf = InstanceTable<State, typename Traits::Storage, Traits::instances>;
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

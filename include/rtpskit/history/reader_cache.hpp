@@ -1,9 +1,9 @@
 #pragma once
 
-#include <rtpskit/core/hosted.hpp>
+#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/history/reader_instance.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// For features that keep something of their own for an instance or a sample.
 class CacheObserver {
@@ -401,4 +401,4 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   bool has_foreign_hashes_ = false;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -8,7 +8,7 @@
 #include <rtpskit/history/instance_table.hpp>
 #include <rtpskit/history/sample_info.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 struct Generations {
   std::uint32_t disposed = 0;
@@ -127,4 +127,4 @@ class InstanceIndex {
   InstanceTable<OfHash, Heap, 1> by_foreign_hash_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

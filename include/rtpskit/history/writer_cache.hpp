@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <rtpskit/core/change.hpp>
-#include <rtpskit/core/hosted.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/history/cache.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 struct WriterInstance;
 
@@ -42,7 +42,7 @@ struct WriterInstance : Hashed {
   KeyHash hash;
   InstanceQueue<CacheChange> changes;
   /// Its replaced changes in the send queue, which need its key.
-  [[no_unique_address]] detail::HostOnly<std::uint32_t> queued;
+  [[no_unique_address]] HostOnly<std::uint32_t> queued;
 
   const KeyHash& key() const { return hash; }
 };
@@ -367,7 +367,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   WriterInstance* markers_ = nullptr;
   Keeper* keeper_ = nullptr;
   bool durable_;
-  [[no_unique_address]] detail::HostOnly<HostState> host_;
+  [[no_unique_address]] HostOnly<HostState> host_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

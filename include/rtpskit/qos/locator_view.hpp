@@ -15,7 +15,8 @@ class LocatorView {
   explicit LocatorView(std::span<const Locator> array) : array_{array} {}
 
   /// `parameters` was checked.
-  LocatorView(const wire::FieldReader& parameters, wire::ParameterId id) : parameters_{parameters}, id_{id} {}
+  LocatorView(const detail::wire::FieldReader& parameters, detail::wire::ParameterId id)
+      : parameters_{parameters}, id_{id} {}
 
   /// Takes the first off this view. False if there is none.
   bool pop(Locator& first) {
@@ -24,7 +25,7 @@ class LocatorView {
       array_ = array_.subspan(1);
       return true;
     }
-    for (wire::ParameterListReader list{parameters_}; list.next();) {
+    for (detail::wire::ParameterListReader list{parameters_}; list.next();) {
       if (list.id() != id_) continue;
       first = list.value().locator();
       if (first.kind == LocatorKind::invalid) continue;
@@ -76,14 +77,14 @@ class LocatorView {
     }
   }
 
-  void write(wire::ParameterListWriter& list, wire::ParameterId id) const {
+  void write(detail::wire::ParameterListWriter& list, detail::wire::ParameterId id) const {
     for_each([&](const Locator& locator) { list.add(id).locator(locator); });
   }
 
  private:
   std::span<const Locator> array_;
-  wire::FieldReader parameters_;
-  wire::ParameterId id_ = wire::ParameterId::pad;
+  detail::wire::FieldReader parameters_;
+  detail::wire::ParameterId id_ = detail::wire::ParameterId::pad;
 };
 
 }  // namespace rtpskit

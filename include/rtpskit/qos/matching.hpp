@@ -11,8 +11,12 @@
 
 namespace rtpskit {
 
+namespace detail {
+
 /// The most user, topic or group data that an endpoint announces. A parameter's length has 16 bits.
 inline constexpr std::size_t max_metadata_size = 32 * 1024;
+
+}  // namespace detail
 
 /// A reader's filter in the DDS SQL subset, or none if the expression is empty.
 struct ContentFilterProperty {
@@ -41,7 +45,7 @@ struct EndpointData {
 };
 
 /// What can keep a writer and a reader of one topic and partition apart.
-enum class Policy : std::uint8_t {
+enum class QosPolicyId : std::uint8_t {
   type_name,
   topic_kind,
   reliability,
@@ -57,42 +61,52 @@ enum class Policy : std::uint8_t {
   type_hash,
 };
 
-inline constexpr std::array all_policies{
-    Policy::type_name,         Policy::topic_kind,     Policy::reliability,         Policy::durability,
-    Policy::deadline,          Policy::latency_budget, Policy::liveliness,          Policy::ownership,
-    Policy::destination_order, Policy::presentation,   Policy::data_representation, Policy::type_hash};
+namespace detail {
+
+inline constexpr std::array all_policies{QosPolicyId::type_name,
+                                         QosPolicyId::topic_kind,
+                                         QosPolicyId::reliability,
+                                         QosPolicyId::durability,
+                                         QosPolicyId::deadline,
+                                         QosPolicyId::latency_budget,
+                                         QosPolicyId::liveliness,
+                                         QosPolicyId::ownership,
+                                         QosPolicyId::destination_order,
+                                         QosPolicyId::presentation,
+                                         QosPolicyId::data_representation,
+                                         QosPolicyId::type_hash};
 
 /// The request/offer rules of DDS 1.4 §2.2.3.
-inline bool is_compatible(Policy policy, const EndpointData& writer, const EndpointData& reader) {
+inline bool is_compatible(QosPolicyId policy, const EndpointData& writer, const EndpointData& reader) {
   const Qos& offered = writer.qos;
   const Qos& requested = reader.qos;
   switch (policy) {
-    case Policy::type_name:
+    case QosPolicyId::type_name:
       return writer.type_name == reader.type_name;
-    case Policy::topic_kind:
+    case QosPolicyId::topic_kind:
       return has_key(writer.guid.entity) == has_key(reader.guid.entity);
-    case Policy::reliability:
+    case QosPolicyId::reliability:
       return offered.reliability >= requested.reliability;
-    case Policy::durability:
+    case QosPolicyId::durability:
       return offered.durability >= requested.durability;
-    case Policy::deadline:
+    case QosPolicyId::deadline:
       return offered.deadline <= requested.deadline;
-    case Policy::latency_budget:
+    case QosPolicyId::latency_budget:
       return offered.latency_budget <= requested.latency_budget;
-    case Policy::liveliness:
+    case QosPolicyId::liveliness:
       return offered.liveliness >= requested.liveliness &&
              offered.liveliness_lease <= requested.liveliness_lease;
-    case Policy::ownership:
+    case QosPolicyId::ownership:
       return offered.ownership == requested.ownership;
-    case Policy::destination_order:
+    case QosPolicyId::destination_order:
       return offered.destination_order >= requested.destination_order;
-    case Policy::presentation:
+    case QosPolicyId::presentation:
       return offered.access_scope >= requested.access_scope &&
              (offered.coherent_access || !requested.coherent_access) &&
              (offered.ordered_access || !requested.ordered_access);
-    case Policy::data_representation:
+    case QosPolicyId::data_representation:
       return requested.representations.contains_all(offered.representations);
-    case Policy::type_hash: {
+    case QosPolicyId::type_hash: {
       const std::string_view written = type_hash_in(writer.user_data);
       const std::string_view read = type_hash_in(reader.user_data);
       return written.empty() || read.empty() || written == read;
@@ -121,10 +135,12 @@ inline bool prevents_fallback(const EndpointData& writer, const EndpointData& re
          !reader.qos.representations.contains(Representation::xcdr1);
 }
 
+}  // namespace detail
+
 /// One policy in which a related writer and reader disagree. `to_string` gives it with both values.
 /// It borrows from the local endpoints, so it is valid until the callback returns or destroys one of them.
 struct Mismatch {
-  Policy policy;
+  QosPolicyId policy;
   const EndpointData& writer;
   const EndpointData& reader;
 };

@@ -3,12 +3,10 @@
 #include <rtpskit/qos/string_list.hpp>
 #include <string_view>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// The longest topic, type, partition or participant name. It bounds the work of matching.
 inline constexpr std::size_t max_name_size = 255;
-
-namespace detail {
 
 /// How much of `pattern`, from `at`, stands for the character `c`: a literal, `?` or `[...]`. 0 if it
 /// differs.
@@ -52,12 +50,10 @@ constexpr bool glob(std::string_view pattern, std::string_view name) {
 
 constexpr bool is_pattern(std::string_view name) { return has_char(name, '*') || has_char(name, '?'); }
 
-}  // namespace detail
-
 /// Either may be a pattern, but two with `*` or `?` never match each other (DDS 1.4 §2.2.3.13).
 constexpr bool partition_names_match(std::string_view a, std::string_view b) {
-  if (detail::is_pattern(a)) return !detail::is_pattern(b) && detail::glob(a, b);
-  return a == b || detail::glob(b, a) || (!detail::is_pattern(b) && detail::glob(a, b));
+  if (is_pattern(a)) return !is_pattern(b) && glob(a, b);
+  return a == b || glob(b, a) || (!is_pattern(b) && glob(a, b));
 }
 
 inline bool share_a_partition(const StringList& these, const StringList& those) {
@@ -69,4 +65,4 @@ inline bool share_a_partition(const StringList& these, const StringList& those) 
   });
 }
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <rtpskit/core/hosted.hpp>
+#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/qos/qos.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
 
-/// QoS as parameters, in discovery data and inline (RTPS 2.3 §9.6.2.2, §9.6.3).
-namespace rtpskit::wire {
+// QoS as parameters, in discovery data and inline (RTPS 2.3 §9.6.2.2, §9.6.3).
 
-namespace detail {
+namespace rtpskit::detail::wire {
 
 /// One member of `Qos`, as a field of a parameter.
 struct QosField {
@@ -95,8 +94,6 @@ inline void write_representations(const Qos& qos, FieldWriter& value) {
   if (third) value.u16(static_cast<std::uint16_t>(Representation::xcdr1));
 }
 
-}  // namespace detail
-
 enum class QosPlace : std::uint8_t { announcement, inline_qos };
 
 /// Defaults are left out, but for the reliability, whose default varies.
@@ -104,8 +101,8 @@ inline void write_qos(const Qos& qos, ParameterListWriter& list, QosPlace place)
   FieldWriter& value = list.add(ParameterId::reliability);
   value.u32(static_cast<std::uint32_t>(qos.reliability));
   value.duration(Duration::zero());  // The maximum blocking time: a write never blocks.
-  const auto* const last = detail::qos_fields.data() + detail::qos_fields.size();
-  for (const auto *first = detail::qos_fields.data(), *end = first; first != last; first = end) {
+  const auto* const last = qos_fields.data() + qos_fields.size();
+  for (const auto *first = qos_fields.data(), *end = first; first != last; first = end) {
     if (first->id() == ParameterId::history && place == QosPlace::inline_qos) return;
     bool is_default = true;
     for (; end != last && end->id() == first->id(); ++end) is_default = is_default && end->is_default(qos);
@@ -113,14 +110,14 @@ inline void write_qos(const Qos& qos, ParameterListWriter& list, QosPlace place)
     for (list.add(first->id()); first != end; ++first) first->write(qos, value);
   }
   if (qos.representations != Representation::xcdr1)
-    detail::write_representations(qos, list.add(ParameterId::data_representation));
+    write_representations(qos, list.add(ParameterId::data_representation));
 }
 
 /// Rewrites the durations in an announcement that `write_qos` has made. Each ends its parameter.
 inline void convert_fractions_to_nanoseconds(ByteSpan announcement) {
   for (ParameterListReader list{ByteView{announcement}}; list.next();) {
-    for (const detail::QosField& field : detail::qos_fields) {
-      if (field.id() != list.id() || field.type != detail::QosField::duration) continue;
+    for (const QosField& field : qos_fields) {
+      if (field.id() != list.id() || field.type != QosField::duration) continue;
       const ByteView words = list.value().rest().last(8);
       const Duration length = FieldReader{words, native_order}.duration();
       if (length == infinite) continue;
@@ -155,7 +152,7 @@ inline bool read_qos(ParameterId id, FieldReader& value, Qos& qos, bool of_write
   FieldReader copy = value;
   FieldReader& fields = id == ParameterId::history || id == ParameterId::time_based_filter ? copy : value;
   bool is_known = false;
-  for (const detail::QosField& field : detail::qos_fields) {
+  for (const QosField& field : qos_fields) {
     if (field.id() != id) continue;
     field.read(fields, qos, unit);
     is_known = true;
@@ -163,4 +160,4 @@ inline bool read_qos(ParameterId id, FieldReader& value, Qos& qos, bool of_write
   return is_known;
 }
 
-}  // namespace rtpskit::wire
+}  // namespace rtpskit::detail::wire

@@ -12,17 +12,17 @@ class StringList {
   StringList() = default;
 
   /// Checks the sequence, and leaves `in` after it.
-  StringList(wire::FieldReader& in, std::size_t max_string_size) : count_{in.u32()}, strings_{in} {
+  StringList(detail::wire::FieldReader& in, std::size_t max_string_size) : count_{in.u32()}, strings_{in} {
     for (std::uint32_t i = 0; i < count_ && in.ok(); ++i) in.require(in.string().size() <= max_string_size);
     if (!in.ok()) count_ = 0;
   }
 
-  static void write(wire::FieldWriter& out, std::span<const std::string_view> strings) {
+  static void write(detail::wire::FieldWriter& out, std::span<const std::string_view> strings) {
     out.u32(static_cast<std::uint32_t>(strings.size()));
     for (const std::string_view string : strings) out.string(string);
   }
 
-  void write(wire::FieldWriter& out) const {
+  void write(detail::wire::FieldWriter& out) const {
     out.u32(count_);
     for_each([&](std::string_view string) { out.string(string); });
   }
@@ -32,7 +32,7 @@ class StringList {
 
   template <class Predicate>
   bool any_of(Predicate holds) const {
-    wire::FieldReader strings = strings_;
+    detail::wire::FieldReader strings = strings_;
     for (std::uint32_t i = 0; i < count_; ++i) {
       if (holds(strings.string())) return true;
     }
@@ -46,7 +46,7 @@ class StringList {
 
  private:
   std::uint32_t count_ = 0;
-  wire::FieldReader strings_;
+  detail::wire::FieldReader strings_;
 };
 
 }  // namespace rtpskit

@@ -3,47 +3,48 @@
 #include <rtpskit/core/text.hpp>
 #include <rtpskit/qos/matching.hpp>
 
-/// QoS policies and mismatches as text for people.
+// QoS policies and mismatches as text for people.
+
 namespace rtpskit {
 
-inline std::string to_string(Policy policy) {
+inline std::string to_string(QosPolicyId policy) {
   return detail::name_of(policy, "type name", "topic kind", "reliability", "durability", "deadline",
                          "latency budget", "liveliness", "ownership", "destination order", "presentation",
                          "data representation", "type hash");
 }
 
 /// An endpoint's value of one policy.
-inline std::string to_string(Policy policy, const EndpointData& endpoint) {
+inline std::string to_string(QosPolicyId policy, const EndpointData& endpoint) {
   using detail::name_of;
   const Qos& qos = endpoint.qos;
   switch (policy) {
-    case Policy::type_name:
+    case QosPolicyId::type_name:
       return printable(endpoint.type_name);
-    case Policy::topic_kind:
-      return has_key(endpoint.guid.entity) ? "with key" : "no key";
-    case Policy::reliability:
+    case QosPolicyId::topic_kind:
+      return detail::has_key(endpoint.guid.entity) ? "with key" : "no key";
+    case QosPolicyId::reliability:
       return name_of(qos.reliability, "", "best-effort", "reliable");
-    case Policy::durability:
+    case QosPolicyId::durability:
       return name_of(qos.durability, "volatile", "transient-local", "transient", "persistent");
-    case Policy::deadline:
+    case QosPolicyId::deadline:
       return detail::duration_text(qos.deadline);
-    case Policy::latency_budget:
+    case QosPolicyId::latency_budget:
       return detail::duration_text(qos.latency_budget);
-    case Policy::liveliness:
+    case QosPolicyId::liveliness:
       return name_of(qos.liveliness, "automatic", "manual by participant", "manual by topic") +
              " with lease " + detail::duration_text(qos.liveliness_lease);
-    case Policy::ownership:
+    case QosPolicyId::ownership:
       return name_of(qos.ownership, "shared", "exclusive");
-    case Policy::destination_order:
+    case QosPolicyId::destination_order:
       return name_of(qos.destination_order, "by reception timestamp", "by source timestamp");
-    case Policy::presentation:
+    case QosPolicyId::presentation:
       return name_of(qos.access_scope, "instance", "topic", "group") +
              (qos.coherent_access ? " coherent" : "") + (qos.ordered_access ? " ordered" : "");
-    case Policy::type_hash: {
-      const std::string_view hash = type_hash_in(endpoint.user_data);
+    case QosPolicyId::type_hash: {
+      const std::string_view hash = detail::type_hash_in(endpoint.user_data);
       return hash.empty() ? "none" : printable(hash);
     }
-    case Policy::data_representation:
+    case QosPolicyId::data_representation:
       break;
   }
   std::string text;
@@ -58,8 +59,8 @@ inline std::string to_string(Policy policy, const EndpointData& endpoint) {
 inline std::string to_string(const Mismatch& mismatch) {
   std::string text = "topic " + printable(mismatch.writer.topic_name);
   const char* separator = ": ";
-  for (const Policy policy : all_policies) {
-    if (is_compatible(policy, mismatch.writer, mismatch.reader)) continue;
+  for (const QosPolicyId policy : detail::all_policies) {
+    if (detail::is_compatible(policy, mismatch.writer, mismatch.reader)) continue;
     text += std::exchange(separator, "; ") + to_string(policy) + " is " + to_string(policy, mismatch.writer) +
             " at the writer but " + to_string(policy, mismatch.reader) + " at the reader";
   }

@@ -3,7 +3,7 @@
 #include <rtpskit/core/bytes.hpp>
 #include <string_view>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// The length of a ROS type hash: `RIHS01_` and 64 hexadecimal digits.
 inline constexpr std::size_t type_hash_size = 71;
@@ -21,4 +21,4 @@ inline constexpr std::size_t type_hash_size = 71;
   return {};
 }
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

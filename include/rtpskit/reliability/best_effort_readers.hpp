@@ -5,7 +5,7 @@
 #include <rtpskit/reliability/reader_machine.hpp>
 #include <rtpskit/reliability/restart_detector.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Delivers whatever arrives, copies and latecomers included (RTPS 2.3 §8.4.11.1).
 class StatelessReader final : public ReaderMachine {
@@ -60,7 +60,7 @@ class BestEffortReader final : public ReaderMachine {
   struct WriterProxy : Proxy {
     using Proxy::Proxy;
     SequenceNumber highest;
-    detail::RestartDetector restarts;
+    RestartDetector restarts;
     /// Of the latest new change of a writer that was matched by hand.
     Instant heard = long_ago;
     Timestamp written = Timestamp::max();
@@ -153,15 +153,14 @@ class BestEffortReader final : public ReaderMachine {
  private:
   void look_for_restart(Proxy& from, std::uint32_t counter, bool is_behind, Instant now) {
     auto& writer = static_cast<WriterProxy&>(from);
-    if (!writer.restarts.shows_restart(counter, is_behind, detail::RestartDetector::for_streams, now) ||
-        !is_behind)
+    if (!writer.restarts.shows_restart(counter, is_behind, RestartDetector::for_streams, now) || !is_behind)
       return;
     forget_fragments(writer);
     writer.highest = {};
     writer.restarts = {};
   }
 
-  detail::Bookmarks bookmarks_{pool()};
+  Bookmarks bookmarks_{pool()};
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

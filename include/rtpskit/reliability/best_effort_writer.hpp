@@ -1,16 +1,16 @@
 #pragma once
 
-#include <rtpskit/reliability/rota.hpp>
+#include <rtpskit/reliability/active_proxies.hpp>
 #include <rtpskit/reliability/writer_machine.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Sends each change once to each reader (RTPS 2.3 §8.4.9.1).
 class BestEffortWriter final : public WriterMachine {
   struct ReaderProxy : Proxy {
     using Proxy::Proxy;
     SendCursor unsent;
-    [[no_unique_address]] detail::HostOnly<detail::BestEffortPacer> pacer;
+    [[no_unique_address]] HostOnly<BestEffortPacer> pacer;
   };
 
  public:
@@ -28,7 +28,7 @@ class BestEffortWriter final : public WriterMachine {
   void release(Proxy& proxy) override { pool().destroy(&static_cast<ReaderProxy&>(proxy)); }
 
   Instant produce(MessageSink& sink, Instant now) override {
-    return Rota::visit_all(proxies(), [&](Proxy& proxy) {
+    return ActiveProxies::visit_all(proxies(), [&](Proxy& proxy) {
       auto& reader = static_cast<ReaderProxy&>(proxy);
       return send_paced(sink, reader, reader.unsent, reader.pacer, now);
     });
@@ -55,4 +55,4 @@ class BestEffortWriter final : public WriterMachine {
   }
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -8,7 +8,7 @@
 #include <rtpskit/reliability/send_window.hpp>
 #include <span>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// A place in a writer's stream: after the changes below `number`, and so many fragments of that.
 struct StreamPosition {
@@ -264,4 +264,4 @@ class Flight {
   } batch_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

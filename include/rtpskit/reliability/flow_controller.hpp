@@ -2,21 +2,21 @@
 
 #include <rtpskit/reliability/kept_changes.hpp>
 #include <rtpskit/reliability/reader_flow.hpp>
-#include <rtpskit/reliability/reliable_writer.hpp>
+#include <rtpskit/reliability/stateful_writer.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
-/// Paces a `ReliableWriter` by each reader's answers: it keeps repairs and new changes within the reader's
+/// Paces a `StatefulWriter` by each reader's answers: it keeps repairs and new changes within the reader's
 /// window, asks four times in a window, and asks again when an answer is overdue.
-class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
-  using ReaderProxy = ReliableWriter::ReaderProxy;
+class FlowController final : public StatefulWriter::Pacer, WriterCache::Keeper {
+  using ReaderProxy = StatefulWriter::ReaderProxy;
 
  public:
   using Flow = ReaderFlow;
   static_assert(std::is_trivially_destructible_v<Flow>);
 
   /// It keeps up to `most_kept` replaced changes.
-  FlowController(ReliableWriter& writer, std::size_t most_kept)
+  FlowController(StatefulWriter& writer, std::size_t most_kept)
       : writer_{writer}, kept_{writer.cache(), most_kept}, offset_{writer.reserve_annex(sizeof(Flow))} {
     writer.add(*this);
     writer.cache().set_keeper(this);
@@ -168,9 +168,9 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
                         reader.repair.is_stalled(), now);
     if (probe_time(flow, reader) <= now) {
       ++flow.probes;
-      reader.heartbeat = ReliableWriter::Owed::ask;
+      reader.heartbeat = StatefulWriter::Owed::ask;
     }
-    std::size_t at_least = reader.heartbeat == ReliableWriter::Owed::ask ? flow.force(now) : 0;
+    std::size_t at_least = reader.heartbeat == StatefulWriter::Owed::ask ? flow.force(now) : 0;
     const bool awaits_shared = std::exchange(flow.awaits_shared, false);
     for (Step step = Step::more; step != Step::held_back;) {
       if (reader.repair.due > now && awaits_shared) return await_shared(sink, reader, now);
@@ -210,7 +210,7 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
   }
 
   bool send_heartbeat(MessageSink& sink, ReaderProxy& reader, Instant now) {
-    using enum ReliableWriter::Owed;
+    using enum StatefulWriter::Owed;
     Flow& flow = flow_of(reader);
     // Requests for a change that was split count only once a mark behind it has landed.
     const bool ends_split = reader.unsent.fragments == 0 && flow.split < reader.unsent.next &&
@@ -261,11 +261,11 @@ class FlowController final : public ReliableWriter::Pacer, WriterCache::Keeper {
                                                           std::max(period / 3, overdue / 4)));
   }
 
-  ReliableWriter& writer_;
+  StatefulWriter& writer_;
   KeptChanges kept_;
   std::size_t offset_;
   std::size_t datagram_size_ = 0;
   SequenceNumber last_shared_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

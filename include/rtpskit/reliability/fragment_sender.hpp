@@ -2,7 +2,7 @@
 
 #include <rtpskit/reliability/writer_machine.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Sends large changes as DATA_FRAG, one fragment to a datagram, and serves NACK_FRAG (RTPS 2.3 §8.4.14.1).
 class FragmentSender final : public PartialSender {
@@ -160,4 +160,4 @@ class FragmentSender final : public PartialSender {
   std::uint32_t heartbeat_count_ = 0;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

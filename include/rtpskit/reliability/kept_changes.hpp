@@ -2,7 +2,7 @@
 
 #include <rtpskit/history/writer_cache.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Changes that a history has replaced while they were on their way in fragments. Were they dropped, a link
 /// that is slower than the writer would carry the beginning of every sample, and none whole.
@@ -57,4 +57,4 @@ class KeptChanges {
   InstanceQueue<CacheChange> changes_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/hash_index.hpp>
-#include <rtpskit/core/hosted.hpp>
 #include <rtpskit/core/list.hpp>
 #include <rtpskit/core/locator.hpp>
 #include <rtpskit/core/pool.hpp>
@@ -10,7 +10,7 @@
 #include <rtpskit/core/vendor_quirks.hpp>
 #include <rtpskit/wire/message_builder.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 class Endpoint;
 
@@ -26,6 +26,9 @@ struct Peer {
   /// Counts them, and wraps.
   std::uint8_t announcements = 0;
 };
+
+/// Stands for every participant: as the destination of what is not addressed, and as the source of SPDP.
+inline constexpr Peer any_peer{.prefix = {}, .quirks = &quirks::none};
 
 /// The other end of a match. The peer and the locator outlive the match.
 struct RemoteEndpoint {
@@ -75,7 +78,7 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   bool has_restarted : 1 = false;
   /// `established` has changed for want of an answer, and its writer has yet to act on that.
   bool has_changed : 1 = false;
-  /// For the `Rota`, as is `next_awake`.
+  /// For the `ActiveProxies`, as is `next_awake`.
   bool is_awake : 1 = false;
   /// Its writer uses XCDR2, or its reader accepts that.
   bool has_xcdr2 : 1 = false;
@@ -250,4 +253,4 @@ class CountFilter {
   bool started_ = false;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -3,7 +3,7 @@
 #include <rtpskit/reliability/flight.hpp>
 #include <rtpskit/wire/submessages.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// The stream to one reader: what its answers say of the flight, and how much may leave now.
 struct ReaderFlow {
@@ -193,4 +193,4 @@ struct ReaderFlow {
   bool awaits_shared = false;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

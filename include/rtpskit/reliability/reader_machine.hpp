@@ -1,7 +1,7 @@
 #pragma once
 
+#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/core/change.hpp>
-#include <rtpskit/core/hosted.hpp>
 #include <rtpskit/reliability/machine.hpp>
 
 namespace rtpskit {
@@ -19,6 +19,8 @@ struct ReaderTiming {
   /// writer's `reader_retention`.
   Duration writer_return_timeout = std::chrono::minutes{5};
 };
+
+namespace detail {
 
 /// A copy of a change that has to outlast its datagram. The payload follows it in memory.
 struct HeldChange : Link<> {
@@ -94,8 +96,12 @@ class ChangeSource {
   ~ChangeSource() = default;
 };
 
+}  // namespace detail
+
 /// RTPS 2.3 §8.4.10.5.
 enum class ChangeFromWriterStatus : std::uint8_t { unknown, missing, received, lost };
+
+namespace detail {
 
 enum class LossCause : std::uint8_t { best_effort, gone_at_writer, writer_left, incomplete_set };
 
@@ -175,8 +181,8 @@ class ReaderMachine : public Machine, public ChangeSource {
   /// Whether `writer_return_timeout` applies. It delays samples, which only completeness is worth.
   void set_awaits_lost_writers(bool awaits) { awaits_lost_writers_ = awaits; }
 
-  void add(PartialReceiver& receiver) { partial_receiver_ = &receiver; }
-  PartialReceiver* partial_receiver() const { return partial_receiver_; }
+  void add(PartialReceiver& receiver) { reassembler_ = &receiver; }
+  PartialReceiver* reassembler() const { return reassembler_; }
 
   /// The writers may withhold changes, so what they retire is not lost.
   void expect_gaps() { expects_gaps_ = true; }
@@ -184,7 +190,7 @@ class ReaderMachine : public Machine, public ChangeSource {
 
   /// For a writer that numbers its changes anew.
   void forget_fragments(const Proxy& writer) const {
-    if (partial_receiver_ != nullptr) partial_receiver_->forget(writer, SequenceNumber::largest());
+    if (reassembler_ != nullptr) reassembler_->forget(writer, SequenceNumber::largest());
   }
 
   /// A jump of billions is a writer that restarted with higher numbers.
@@ -210,7 +216,7 @@ class ReaderMachine : public Machine, public ChangeSource {
  private:
   std::uint64_t lost_ = 0;
 
-  PartialReceiver* partial_receiver_ = nullptr;
+  PartialReceiver* reassembler_ = nullptr;
   ReaderMachineListener* listener_ = nullptr;
   EntityId id_ = EntityId::unknown;
   bool expects_gaps_ = false;
@@ -219,4 +225,5 @@ class ReaderMachine : public Machine, public ChangeSource {
   bool has_departed_ = false;
 };
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -2,7 +2,7 @@
 
 #include <rtpskit/reliability/reader_machine.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Puts DATA_FRAGs together (RTPS 2.3 §8.4.14.1). The caller has checked the sample's size against its limit.
 class Reassembler final : public PartialReceiver {
@@ -270,4 +270,4 @@ class Reassembler final : public PartialReceiver {
   std::uint32_t count_ = 0;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

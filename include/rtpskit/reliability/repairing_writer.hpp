@@ -2,7 +2,7 @@
 
 #include <rtpskit/reliability/writer_machine.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Whether new changes are sent unasked, or only announced for readers to request (RTPS 2.3 §8.4.7.1).
 enum class Mode : std::uint8_t { push, pull };
@@ -176,4 +176,4 @@ struct Pulled final : Pushing {
   explicit Pulled(const WriterContext& context) : Pushing{context, Mode::pull} {}
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

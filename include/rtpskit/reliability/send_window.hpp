@@ -5,7 +5,7 @@
 #include <rtpskit/core/time.hpp>
 #include <utility>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// How many bytes may be on their way to one reader. It follows the queue, which shows as the round trip's
 /// excess over the shortest one: enough to keep the link busy, and too little to delay others. A loss counts
@@ -195,4 +195,4 @@ class SendWindow {
   bool overflowed_ = false;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

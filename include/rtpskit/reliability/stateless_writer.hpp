@@ -2,7 +2,7 @@
 
 #include <rtpskit/reliability/writer_machine.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Sends each change once to each locator, however many readers listen there (RTPS 2.3 §8.4.8.1). It goes
 /// round the locators with one cursor, so a reader costs only the record of where it is. A match is linear in
@@ -113,4 +113,4 @@ class StatelessWriter final : public WriterMachine {
   bool has_newcomer_ = false;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -2,7 +2,7 @@
 
 #include <rtpskit/reliability/writer_hooks.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Gives a change in the form that a reader needs, where implementations do not agree on one. A history holds
 /// each change once, in the form that rtpskit reads.
@@ -31,4 +31,4 @@ class Transcoder {
   ~Transcoder() = default;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -4,7 +4,7 @@
 #include <rtpskit/reliability/machine.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Where one submessage goes. The prefix and the reader are unknown where several readers may hear it.
 struct Addressee {
@@ -83,4 +83,4 @@ class PartialSender {
   ~PartialSender() = default;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

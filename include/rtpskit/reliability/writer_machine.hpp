@@ -15,6 +15,8 @@ struct WriterTiming {
   Duration nack_suppression_duration{0};
 };
 
+namespace detail {
+
 struct WriterContext {
   WriterCache& cache;
   Pool& proxies;
@@ -23,8 +25,12 @@ struct WriterContext {
   bool always_send_key_hash = false;
 };
 
+}  // namespace detail
+
 /// RTPS 2.3 §8.4.7.6.
 enum class ChangeForReaderStatus : std::uint8_t { unsent, underway, unacknowledged, requested, acknowledged };
+
+namespace detail {
 
 /// How far a writer has come in sending its changes, in order, to one place.
 struct SendCursor {
@@ -288,8 +294,7 @@ class WriterMachine : public Machine {
 
   /// As `send_best_effort`, at a rate that the reader's socket can take. Returns when to call again.
   Instant send_paced(MessageSink& sink, const Proxy& reader, SendCursor& cursor,
-                     [[maybe_unused]] detail::HostOnly<detail::BestEffortPacer>& pacer,
-                     [[maybe_unused]] Instant now) {
+                     [[maybe_unused]] HostOnly<BestEffortPacer>& pacer, [[maybe_unused]] Instant now) {
     const auto send = [&](MessageSink& to) {
       return send_best_effort(to, Addressee::of(reader), &reader, cursor);
     };
@@ -362,4 +367,5 @@ class WriterMachine : public Machine {
   Pacing pacing_ = Pacing::idle;
 };
 
+}  // namespace detail
 }  // namespace rtpskit

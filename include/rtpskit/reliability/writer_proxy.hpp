@@ -1,6 +1,6 @@
 #pragma once
 
-#include <rtpskit/core/hosted.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/reliability/bookmarks.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
 #include <rtpskit/reliability/restart_detector.hpp>

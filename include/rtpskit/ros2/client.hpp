@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/ros2/exchange.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 
 namespace rtpskit::ros2 {
 
@@ -149,7 +150,7 @@ struct RequestHistory : KeepAll<Where> {
 /// its vendor's dialect. `Type` has the members `Request` and `Response`.
 ///
 /// Of a fixed `Capacity`, `samples` counts open calls and `matches` servers.
-template <class Type, StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
+template <class Type, detail::StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
 class Client final : detail::ClientCore {
  public:
   using Request = typename Type::Request;
@@ -181,7 +182,7 @@ class Client final : detail::ClientCore {
   using ClientCore::is_available;
 
   /// For the threaded client, which ends it in steps.
-  Endpoint& request_writer() { return ends_.writer; }
+  detail::Endpoint& request_writer() { return ends_.writer; }
 
   /// Sends the request from the loop, as soon as a server is available. Unless it returns an error,
   /// `function(const Result<Response>&)` is called once: with the response, with `timed_out`, or with why the
@@ -197,7 +198,7 @@ class Client final : detail::ClientCore {
     if (made == nullptr) return Error::history_full;
     if constexpr (BorrowsPayload<Request>) {
       // It is sent later, so its views must point into a copy.
-      const ByteSpan copy{trailing_bytes(*made), copy_size};
+      const ByteSpan copy{detail::trailing_bytes(*made), copy_size};
       Codec<Request>::serialize(made->request, Representation::xcdr1, copy);
       (void)Codec<Request>::deserialize(copy, made->request);
     }
@@ -212,7 +213,7 @@ class Client final : detail::ClientCore {
   struct OpenCall : Call {
     explicit OpenCall(Request&& body) : request{std::move(body)} {}
     Request request;
-    Callback<const Result<Response>&> done;
+    detail::Callback<const Result<Response>&> done;
   };
 
   Result<SequenceNumber> write(const Call& call, const detail::Address& address) override {
@@ -230,7 +231,7 @@ class Client final : detail::ClientCore {
 
   /// The function may call again, or destroy this client, so the call goes first.
   void finish(Call& call, const Result<Response>& outcome) {
-    Callback<const Result<Response>&> done;
+    detail::Callback<const Result<Response>&> done;
     done.take(static_cast<OpenCall&>(call).done);
     release(call);
     done(outcome);
@@ -241,7 +242,7 @@ class Client final : detail::ClientCore {
     pool_.destroy(&static_cast<OpenCall&>(call));
   }
 
-  PoolIn<Storage, OpenCall, Storage::capacity.samples, max_copy_size> pool_;
+  detail::PoolIn<Storage, OpenCall, Storage::capacity.samples, max_copy_size> pool_;
   detail::EndpointPair<Request, Response, Channel::request, detail::RequestHistory<Storage>, Transport,
                        Features...>
       ends_;

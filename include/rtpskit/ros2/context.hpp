@@ -4,14 +4,13 @@
 #include <rtpskit/participant.hpp>
 #include <rtpskit/ros2/graph_guard.hpp>
 #include <rtpskit/ros2/membership.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 
 namespace rtpskit {
+
 class Udp;
-}
 
-namespace rtpskit::ros2 {
-
-namespace detail {
+namespace ros2::detail {
 
 /// A context's part of its `Config`.
 template <class Config, std::size_t NodeBytes>
@@ -55,7 +54,9 @@ struct ContextParticipant {
   AnyParticipant member;
 };
 
-}  // namespace detail
+}  // namespace ros2::detail
+
+namespace ros2 {
 
 /// A participant that tells ROS of its nodes. With `FixedConfig`, count only your own writers and readers;
 /// `NodeBytes` is the room for all nodes, each of which takes its full name and up to 24 bytes.
@@ -64,12 +65,12 @@ class Context final
     : detail::ContextParticipant<
           Participant<Transport, typename detail::ContextSizes<Config, NodeBytes>::ParticipantConfig>>,
       detail::Roster {
-  using Sizes = detail::ContextSizes<Config, NodeBytes>;
+  using Traits = detail::ContextSizes<Config, NodeBytes>;
 
  public:
   Context(Transport transport, Distro neighbours, const ParticipantOptions& options = {})
       : Context::ContextParticipant{std::move(transport), options},
-        Roster{this->member.guid().prefix, neighbours, Sizes::graph_bytes},
+        Roster{this->member.guid().prefix, neighbours, Traits::graph_bytes},
         graph_{open_graph()} {}
 
   Context(const Context&) = delete;
@@ -92,19 +93,19 @@ class Context final
   void publish() override { (void)graph_.write({this}); }
 
   template <class... Features>
-  using GraphWriterWith = Writer<detail::RosterView, KeepLast<1, TransientLocal, typename Sizes::Storage>,
+  using GraphWriterWith = Writer<detail::RosterView, KeepLast<1, TransientLocal, typename Traits::Storage>,
                                  Reliable, Transport, detail::Membership, Features...>;
   using FixedGraphWriter =
-      std::conditional_t<Sizes::graph_bytes + datagram_overhead <= Transport::max_datagram_size,
+      std::conditional_t<Traits::graph_bytes + detail::datagram_overhead <= Transport::max_datagram_size,
                          GraphWriterWith<>, GraphWriterWith<Fragmentation>>;
-  using GraphWriter = std::conditional_t<Sizes::Storage::is_fixed, FixedGraphWriter,
+  using GraphWriter = std::conditional_t<Traits::Storage::is_fixed, FixedGraphWriter,
                                          GraphWriterWith<Fragmentation, detail::GraphGuard>>;
 
   GraphWriter open_graph() {
     const WriterOptions options{.type_name = graph_type};
     const detail::Membership membership{.user_data = has_type_hashes(distro()) ? graph_user_data : "",
                                         .name = graph_topic};
-    if constexpr (Sizes::Storage::is_fixed) {
+    if constexpr (Traits::Storage::is_fixed) {
       return {participant(), graph_topic, options, membership};
     } else {
       return {participant(), graph_topic, options, membership, detail::GraphGuard{distro()}};
@@ -139,7 +140,7 @@ class Node final {
 
   // For endpoints.
   ParticipantBase<Transport>& participant() {
-    if (is_hosted && error_ == Error::none && entry_.roster == nullptr)
+    if (detail::is_hosted && error_ == Error::none && entry_.roster == nullptr)
       rtpskit::detail::fail("an endpoint was made on a ROS node whose context has been destroyed");
     return participant_;
   }
@@ -151,4 +152,5 @@ class Node final {
   Error error_;
 };
 
-}  // namespace rtpskit::ros2
+}  // namespace ros2
+}  // namespace rtpskit

@@ -2,10 +2,12 @@
 
 #include <rtpskit/cdr/described_codec.hpp>
 #include <rtpskit/reliability/machine.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
 
-/// ROS's two ways to tie a reply to its request. They share topic and type names, so each would misparse the
-/// other's samples.
+// ROS's two ways to tie a reply to its request. They share topic and type names, so each would misparse the
+// other's samples.
+
 namespace rtpskit::ros2::detail {
 
 enum class Dialect : std::uint8_t {

@@ -5,9 +5,11 @@
 #include <cstdlib>
 #include <rtpskit/core/text.hpp>
 #include <rtpskit/ros2/names.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/transport/udp.hpp>
 
-/// ROS's environment variables. An empty one counts as unset.
+// ROS's environment variables. An empty one counts as unset.
+
 namespace rtpskit::ros2 {
 
 namespace detail {

@@ -3,8 +3,10 @@
 #include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/ros2/context.hpp>
 #include <rtpskit/ros2/dialects.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 
-/// What a client and a service share: a writer and a reader, whose peers come in pairs too.
+// What a client and a service share: a writer and a reader, whose peers come in pairs too.
+
 namespace rtpskit::ros2::detail {
 
 /// FNV-1a.
@@ -62,9 +64,9 @@ class Exchange {
     Exchange* exchange = nullptr;
     const PairUserData* user_data = nullptr;
 
-    template <class Shape>
+    template <class Traits>
     using InWriter = Sending;
-    template <class Shape>
+    template <class Traits>
     using InReader = Receiving;
   };
 

@@ -4,6 +4,7 @@
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/ros2/distro.hpp>
 #include <rtpskit/ros2/names.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 
 namespace rtpskit::ros2::detail {
 
@@ -15,7 +16,7 @@ namespace rtpskit::ros2::detail {
 struct GraphGuard {
   Distro distro = Distro::humble;
 
-  template <class Shape>
+  template <class Traits>
   class InWriter final : WriterPart, WriterHooks {
    public:
     /// True for a reader that the message could crash.

@@ -4,8 +4,9 @@
 #include <rtpskit/ros2/distro.hpp>
 #include <rtpskit/wire/fields.hpp>
 
-/// rmw_dds_common's ParticipantEntitiesInfo: a participant's Gid, then for each of its nodes the namespace,
-/// the name, and the Gids of its readers and of its writers.
+// rmw_dds_common's ParticipantEntitiesInfo: a participant's Gid, then for each of its nodes the namespace,
+// the name, and the Gids of its readers and of its writers.
+
 namespace rtpskit::ros2 {
 
 inline constexpr std::string_view graph_topic = "ros_discovery_info";
@@ -23,7 +24,7 @@ class GraphMessageReader {
   };
 
   explicit GraphMessageReader(ByteView payload) : in_{payload} {
-    participant_ = wire::FieldReader{in_.bytes(sizeof(Guid)), native_order}.guid();
+    participant_ = detail::wire::FieldReader{in_.bytes(sizeof(Guid)), detail::native_order}.guid();
     left_ = in_.number<std::uint32_t>();
     // Where the short layout counts its nodes the long one has zeros, and then goes on.
     if (left_ == 0 && in_.remaining() >= 8) {
@@ -58,7 +59,7 @@ class GraphMessageReader {
   void for_each_endpoint(const NodeEntities& node, Visit visit) const {
     for (const ByteView gids : node.gids) {
       for (std::size_t at = 0; at < gids.size(); at += gid_size_)
-        visit(wire::FieldReader{gids.subspan(at), native_order}.guid());
+        visit(detail::wire::FieldReader{gids.subspan(at), detail::native_order}.guid());
     }
   }
 

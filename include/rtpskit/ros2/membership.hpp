@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/endpoint/composition.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/roster.hpp>
 
 namespace rtpskit::ros2::detail {
@@ -70,9 +71,9 @@ struct Membership {
     RosterEndpoint entry_;
   };
 
-  template <class Shape>
+  template <class Traits>
   using InWriter = InEither<WriterPart>;
-  template <class Shape>
+  template <class Traits>
   using InReader = InEither<ReaderPart>;
 };
 

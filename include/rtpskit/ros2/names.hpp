@@ -5,8 +5,10 @@
 #include <rtpskit/core/bounded.hpp>
 #include <rtpskit/core/bytes.hpp>
 #include <rtpskit/core/result.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 
-/// ROS names, and what DDS calls them. Nothing here allocates.
+// ROS names, and what DDS calls them. Nothing here allocates.
+
 namespace rtpskit::ros2 {
 
 /// ROS leaves 8 of DDS's 255 bytes for its prefixes.
@@ -104,8 +106,8 @@ constexpr Result<> expand(std::string_view name, std::string_view node, Name& fu
   } else if (!name.starts_with('/') && !name.starts_with("{ns}") && !name.starts_with("{namespace}")) {
     is_valid = is_valid && append(full, {space, space == "/" ? "" : "/"});
   }
-  while (is_valid && has_char(name, '{')) {
-    is_valid = append(full, {detail::pop_part(name, '{')}) && has_char(name, '}');
+  while (is_valid && detail::has_char(name, '{')) {
+    is_valid = append(full, {detail::pop_part(name, '{')}) && detail::has_char(name, '}');
     const std::string_view key = detail::pop_part(name, '}');
     is_valid = is_valid && (key == "node" || key == "ns" || key == "namespace") &&
                append(full, {key == "node" ? base_name_of(node) : space});

@@ -2,6 +2,7 @@
 
 #include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/ros2/context.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 
 namespace rtpskit::ros2 {
 
@@ -171,7 +172,7 @@ class NodeTable : ReaderPart {
 };
 
 struct NodeTracking {
-  template <class Shape>
+  template <class Traits>
   class InReader final : public NodeTable {
    public:
     InReader(ReaderHost host, const ReaderOptions& /*options*/, NodeTracking /*settings*/)
@@ -182,7 +183,7 @@ struct NodeTracking {
 
    private:
     /// One more, for an entry that is being renewed.
-    PoolIn<typename Shape::Storage, Entry, Shape::capacity.samples + 1, Shape::capacity.metadata_bytes>
+    PoolIn<typename Traits::Storage, Entry, Traits::capacity.samples + 1, Traits::capacity.metadata_bytes>
         entries_;
   };
 };
@@ -194,7 +195,7 @@ struct NodeTracking {
 ///
 /// Of a fixed `Capacity`, `samples` counts nodes, `matches` participants, `sample_bytes` bounds a graph
 /// message, and `metadata_bytes` a node's name with four bytes for each of its endpoints.
-template <class Transport = Udp, StoragePolicy Storage = Heap, class... Features>
+template <class Transport = Udp, detail::StoragePolicy Storage = Heap, class... Features>
 class NodeWatcher final {
   static constexpr Capacity room = [] {
     Capacity chosen = Storage::capacity;

@@ -4,8 +4,10 @@
 #include <rtpskit/dispatch/endpoint.hpp>
 #include <rtpskit/ros2/graph_message.hpp>
 #include <rtpskit/ros2/names.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 
-/// A participant's own nodes and their endpoints. Any of the three may be destroyed first.
+// A participant's own nodes and their endpoints. Any of the three may be destroyed first.
+
 namespace rtpskit::ros2::detail {
 
 class Roster;

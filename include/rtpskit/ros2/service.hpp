@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/ros2/exchange.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 
 namespace rtpskit::ros2 {
 
@@ -196,7 +197,7 @@ void call_handler(Function& function, const Request& request, [[maybe_unused]] c
 /// `Response`.
 ///
 /// Of a fixed `Capacity`, `samples` counts unacknowledged replies and `matches` clients.
-template <class Type, StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
+template <class Type, detail::StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
 class Service final : detail::ServiceCore {
   using History = detail::ReplyHistory<Storage>;
 
@@ -213,7 +214,7 @@ class Service final : detail::ServiceCore {
   Error error() const { return ends_.error(); }
 
   /// For the threaded service, which ends it in steps.
-  Endpoint& reply_writer() { return ends_.writer; }
+  detail::Endpoint& reply_writer() { return ends_.writer; }
 
   ServiceStatus status() const {
     ServiceStatus all = status_;
@@ -261,7 +262,7 @@ class Service final : detail::ServiceCore {
     }
     std::optional<Response> response;
     // The handler may destroy this service.
-    const Dispatcher::Watch watch{*reader_host().dispatcher(), &ends_.reader};
+    const detail::Dispatcher::Watch watch{*reader_host().dispatcher(), &ends_.reader};
     on_request_(request, id, response);
     if (!response || watch.endpoint == nullptr) return;
     if (const Result<> sent = reply(id, *response); !sent) {
@@ -270,7 +271,7 @@ class Service final : detail::ServiceCore {
     }
   }
 
-  Callback<const Request&, const RequestId&, std::optional<Response>&> on_request_;
+  detail::Callback<const Request&, const RequestId&, std::optional<Response>&> on_request_;
   detail::EndpointPair<Response, Request, Channel::reply, History, Transport, Features...> ends_;
 };
 

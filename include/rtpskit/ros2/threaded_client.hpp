@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/ros2/client.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/threaded_node.hpp>
 #include <rtpskit/threads/owned.hpp>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/ros2/context.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/threads/threaded_participant.hpp>
 
 namespace rtpskit::ros2 {
@@ -33,11 +34,11 @@ class ThreadedContext final : detail::PlainContext, public ThreadedParticipant {
   /// The transport has no executor, like that of `udp_from_environment()`.
   ThreadedContext(Udp transport, Distro neighbours, const ParticipantOptions& options = {})
       : ThreadedParticipant{
-            std::move(transport), [&, &made = plain](ThreadedUdp threaded) {
+            std::move(transport), [&, &made = plain](detail::ThreadedUdp threaded) {
               const auto context =
-                  std::make_shared<Context<ThreadedUdp>>(std::move(threaded), neighbours, options);
+                  std::make_shared<Context<detail::ThreadedUdp>>(std::move(threaded), neighbours, options);
               made = context.get();
-              return std::shared_ptr<Participant<ThreadedUdp>>{context, &context->participant()};
+              return std::shared_ptr<Participant<detail::ThreadedUdp>>{context, &context->participant()};
             }} {}
 
  private:
@@ -57,7 +58,7 @@ class ThreadedNode final : rtpskit::detail::Handle<detail::NodeState> {
 
   // For endpoints. The plain node needs the participant's lock.
   const std::shared_ptr<rtpskit::detail::Runtime>& runtime() const { return runtime_; }
-  Node<ThreadedUdp>& plain() { return *state_->plain; }
+  Node<detail::ThreadedUdp>& plain() { return *state_->plain; }
 
  private:
   std::shared_ptr<rtpskit::detail::Runtime> runtime_;

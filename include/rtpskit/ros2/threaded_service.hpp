@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/service.hpp>
 #include <rtpskit/ros2/threaded_node.hpp>
 #include <rtpskit/threads/owned.hpp>

@@ -10,7 +10,7 @@ namespace rtpskit::ros2 {
 /// A `Publisher` of a `ThreadedNode`. It has every call of a `ThreadedWriter`.
 template <class Message, class Qos = DefaultQos<>>
 class ThreadedPublisher final
-    : public rtpskit::detail::BasicThreadedWriter<Message, Publisher<Message, Qos, ThreadedUdp>> {
+    : public rtpskit::detail::BasicThreadedWriter<Message, Publisher<Message, Qos, detail::ThreadedUdp>> {
  public:
   /// `settings` are values of the profile's policies and features.
   template <class... Settings>
@@ -34,7 +34,7 @@ class ThreadedSubscription<Message, Profile<History, Policies...>> final
           Message, Subscription<Message,
                                 Profile<rtpskit::detail::WithBacklog<History>, Policies...,
                                         rtpskit::detail::Notification>,
-                                ThreadedUdp>> {
+                                detail::ThreadedUdp>> {
  public:
   /// `settings` are values of the profile's policies and features.
   template <rtpskit::detail::OneOf<History, Policies...>... Settings>

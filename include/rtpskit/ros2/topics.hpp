@@ -2,6 +2,7 @@
 
 #include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/ros2/context.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/profiles.hpp>
 
 namespace rtpskit::ros2 {

@@ -6,7 +6,8 @@
 #include <list>
 #include <rtpskit/threads/callback_thread.hpp>
 
-/// The life cycle of a threaded participant and of what is made on it.
+// The life cycle of a threaded participant and of what is made on it.
+
 namespace rtpskit::detail {
 
 class Entity;

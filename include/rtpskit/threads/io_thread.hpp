@@ -7,16 +7,14 @@
 #include <rtpskit/transport/udp/poll_set.hpp>
 #include <thread>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
-namespace detail {
 class IoThread;
-}
 
 /// The transport of a `ThreadedParticipant`. It is `Udp`, but a call that waits lets other threads in.
 class ThreadedUdp : public Udp {
  public:
-  ThreadedUdp(Udp transport, detail::IoThread& io) : Udp{std::move(transport)}, io_{io} {}
+  ThreadedUdp(Udp transport, IoThread& io) : Udp{std::move(transport)}, io_{io} {}
 
   static constexpr bool has_own_thread = true;
 
@@ -29,10 +27,8 @@ class ThreadedUdp : public Udp {
   static bool is_inherited() { return false; }
 
  private:
-  detail::IoThread& io_;
+  IoThread& io_;
 };
-
-namespace detail {
 
 /// Calls `function`, and logs what it throws, since a thread of ours has no caller to pass that to.
 template <class Function, class Describe>
@@ -196,16 +192,14 @@ class IoThread final : udp::Doorbell::Listener {
   bool is_stopping_ = false;
 };
 
-}  // namespace detail
-
 inline bool ThreadedUdp::is_in_handler() {
-  const detail::IoThread::Lock* lock = detail::IoThread::Lock::held();
+  const IoThread::Lock* lock = IoThread::Lock::held();
   return lock != nullptr && lock->is_in_handler;
 }
 
 inline void ThreadedUdp::wait_for_input(Instant limit) {
   // In the middle of a poll, or before the I/O thread has started, nobody else can read the sockets.
-  detail::IoThread::Lock* lock = detail::IoThread::Lock::held();
+  IoThread::Lock* lock = IoThread::Lock::held();
   if (lock == nullptr || lock->is_in_handler) return Udp::wait_for_input(limit);
   io_.wait_for_input(*lock, limit);
 }
@@ -218,4 +212,4 @@ inline bool ThreadedUdp::receive_now() {
   return has_more;
 }
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -44,7 +44,7 @@ class RealTimeEndpoint : public ThreadedEndpoint<RealTimeState<ThreadSafe>> {
 template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, class... Features>
 class RealTimeWriter final
     : public detail::RealTimeEndpoint<
-          ThreadSafeWriter<Sample, History, Reliability, ThreadedUdp, Features...>>,
+          ThreadSafeWriter<Sample, History, Reliability, detail::ThreadedUdp, Features...>>,
       public detail::WriteCalls<RealTimeWriter<Sample, History, Reliability, Features...>, Sample> {
  public:
   template <detail::OneOf<History, Reliability, Features...>... Settings>
@@ -67,10 +67,12 @@ class RealTimeWriter final
 
 /// A `ThreadSafeReader` on a `ThreadedParticipant`. Its `take`, `matched` and `error` are real-time calls.
 template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, class... Features>
-class RealTimeReader final : public detail::RealTimeEndpoint<
-                                 ThreadSafeReader<Sample, History, Reliability, ThreadedUdp, Features...>> {
+class RealTimeReader final
+    : public detail::RealTimeEndpoint<
+          ThreadSafeReader<Sample, History, Reliability, detail::ThreadedUdp, Features...>> {
  public:
-  using Buffer = typename ThreadSafeReader<Sample, History, Reliability, ThreadedUdp, Features...>::Buffer;
+  using Buffer =
+      typename ThreadSafeReader<Sample, History, Reliability, detail::ThreadedUdp, Features...>::Buffer;
 
   template <detail::OneOf<History, Reliability, Features...>... Settings>
   RealTimeReader(ThreadedParticipant& participant, std::string_view topic_name,

@@ -105,19 +105,19 @@ template <class History>
 struct WithShelf {
   History history;
 
-  template <class Shape>
+  template <class Traits>
   struct Memory {
     Memory(const History& chosen, const HistoryLimits& limits)
-        : policy{chosen}, shelf{AdmissionRule{policy}, Shape::limits(limits, false, 0)} {}
+        : policy{chosen}, shelf{AdmissionRule{policy}, Traits::limits(limits, false, 0)} {}
 
     History policy;
-    ReaderHistory<Shape, 0, 1> shelf;
+    ReaderHistory<Traits, 0, 1> shelf;
   };
 
-  template <class Shape>
-  struct InReader final : private Memory<Shape>, TakeHandover {
+  template <class Traits>
+  struct InReader final : private Memory<Traits>, TakeHandover {
     InReader(ReaderHost host, const ReaderOptions& options, const WithShelf& settings)
-        : Memory<Shape>{settings.history, options.limits}, TakeHandover{host, this->shelf.cache} {}
+        : Memory<Traits>{settings.history, options.limits}, TakeHandover{host, this->shelf.cache} {}
   };
 };
 

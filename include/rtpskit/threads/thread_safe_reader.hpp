@@ -23,7 +23,7 @@ class ThreadSafeReader {
 
  public:
   /// Room for the largest payload.
-  using Buffer = std::array<std::uint8_t, Shape<Sample, History>::sample_bytes>;
+  using Buffer = std::array<std::uint8_t, detail::EndpointTraits<Sample, History>::sample_bytes>;
 
   template <detail::OneOf<History, Reliability, Features...>... Settings>
   ThreadSafeReader(ParticipantBase<Transport>& participant, std::string_view topic_name,
@@ -45,9 +45,9 @@ class ThreadSafeReader {
   /// For a sample with `std::span` or `std::string_view` fields, which then point into `buffer`.
   std::optional<Received<Sample>> take(Buffer& buffer, const Select& select = {}) {
     static_assert(BorrowsPayload<Sample>, "this sample type holds all its data, so take needs no Buffer");
-    return take_with(select, [&](const StoredSample& stored, Sample& sample) {
-      if (ReaderCache::is_notice(stored)) return detail::Decoder<Sample>::restore(stored, sample);
-      copy_bytes(stored.payload(), buffer.data());
+    return take_with(select, [&](const detail::StoredSample& stored, Sample& sample) {
+      if (detail::ReaderCache::is_notice(stored)) return detail::Decoder<Sample>::restore(stored, sample);
+      detail::copy_bytes(stored.payload(), buffer.data());
       // It was decoded once when it arrived, so this cannot fail.
       (void)deserialize_in(stored.dialect, ByteView{buffer}.first(stored.size), sample);
     });
@@ -67,7 +67,7 @@ class ThreadSafeReader {
     return counts;
   }
 
-  explicit operator Endpoint&() { return reader_; }
+  explicit operator detail::Endpoint&() { return reader_; }
 
   template <class Function>
   void on_match(Function function) {
@@ -88,8 +88,8 @@ class ThreadSafeReader {
   template <class Decode>
   std::optional<Received<Sample>> take_with(const Select& select, Decode decode) {
     std::optional<Received<Sample>> received;
-    handover_.take(select, [&](StoredSample& stored) {
-      received = Received<Sample>{{}, ReaderCache::show(stored)};
+    handover_.take(select, [&](detail::StoredSample& stored) {
+      received = Received<Sample>{{}, detail::ReaderCache::show(stored)};
       decode(stored, received->sample);
     });
     return received;

@@ -17,7 +17,7 @@ class ThreadSafeWriter
 
   static_assert(detail::can_be_thread_safe<History, Transport>());
   static_assert(!detail::OneOf<Publisher, Features...> &&
-                    !(Keyed<Sample> && detail::OneOf<Deadline, Features...>),
+                    !(detail::Keyed<Sample> && detail::OneOf<Deadline, Features...>),
                 "a Publisher, or a Deadline on a topic with a key, could refuse a write that was already "
                 "accepted: use a Writer on the participant's thread");
 
@@ -26,11 +26,11 @@ class ThreadSafeWriter
   ThreadSafeWriter(ParticipantBase<Transport>& participant, std::string_view topic_name,
                    const WriterOptions& options = {}, Settings&&... settings)
       : completions_{participant.transport()},
-        representation_{options.representation.value_or(default_representation<Sample>)},
+        representation_{options.representation.value_or(detail::default_representation<Sample>)},
         writer_{participant, topic_name, options, Ledger{detail::setting<History>(settings...)}, settings...},
         handover_{writer_.template feature<Ledger>()} {
     handover_.open(participant.transport(), participant.dispatcher(),
-                   Shape<Sample, History>::max_sample_bytes(options.max_sample_bytes));
+                   detail::EndpointTraits<Sample, History>::max_sample_bytes(options.max_sample_bytes));
   }
 
   // From any thread, like `write` and the ends of instances, whose changes the loop sends. None of them
@@ -54,7 +54,7 @@ class ThreadSafeWriter
   template <class Token>
   auto async_wait_acknowledged(Duration timeout, Token&& token) {
     handover_.copy_accepted();
-    WriterCore& core = writer_;
+    detail::WriterCore& core = writer_;
     return detail::async_wait<void>(
         completions_, core.dispatcher(), core.waiting_for_room(), timeout,
         [this, &core, start = core.ask_for_acknowledgement()] {
@@ -68,7 +68,7 @@ class ThreadSafeWriter
     return async_wait_acknowledged(infinite, std::forward<Token>(token));
   }
 
-  explicit operator Endpoint&() { return writer_; }
+  explicit operator detail::Endpoint&() { return writer_; }
 
   template <class Function>
   void on_match(Function function) {

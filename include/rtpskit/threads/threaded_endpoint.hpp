@@ -7,7 +7,7 @@ namespace rtpskit {
 
 /// A `Mismatch` that borrows nothing, since a threaded endpoint reports it later.
 struct MismatchEvent {
-  Policy policy;
+  QosPolicyId policy;
   Guid remote;
   /// The policy, with both values.
   std::string text;

@@ -58,8 +58,9 @@ class ThreadedParticipant : detail::Handle<detail::ParticipantState> {
 
   /// The transport has no executor.
   explicit ThreadedParticipant(Udp transport, const ParticipantOptions& options = {})
-      : ThreadedParticipant{std::move(transport), [&](ThreadedUdp threaded) {
-                              return std::make_shared<Participant<ThreadedUdp>>(std::move(threaded), options);
+      : ThreadedParticipant{std::move(transport), [&](detail::ThreadedUdp threaded) {
+                              return std::make_shared<Participant<detail::ThreadedUdp>>(std::move(threaded),
+                                                                                        options);
                             }} {}
 
   ThreadedParticipant(const ThreadedParticipant&) = delete;
@@ -89,7 +90,7 @@ class ThreadedParticipant : detail::Handle<detail::ParticipantState> {
     const auto post = [&state = *call](const ParticipantInfo& info) {
       state.post(std::weak_ptr{state.on_discovered}, info);
     };
-    Participant<ThreadedUdp>& participant = *runtime_->participant;
+    Participant<detail::ThreadedUdp>& participant = *runtime_->participant;
     participant.on_participant_discovered(nullptr);
     call->replace(call.lock(), call->on_discovered, std::move(function));
     if (call->on_discovered == nullptr) return;
@@ -121,7 +122,7 @@ class ThreadedParticipant : detail::Handle<detail::ParticipantState> {
 
  protected:
   /// `make(ThreadedUdp)` returns a shared pointer to the participant, which may be part of a larger object.
-  template <std::invocable<ThreadedUdp> Make>
+  template <std::invocable<detail::ThreadedUdp> Make>
   ThreadedParticipant(Udp transport, Make make)
       : ThreadedParticipant{make_runtime(std::move(transport), make)} {}
 
@@ -137,7 +138,7 @@ class ThreadedParticipant : detail::Handle<detail::ParticipantState> {
       throw std::invalid_argument{
           "a threaded participant runs its own loop: make its Udp without an executor"};
     auto runtime = std::make_shared<detail::Runtime>();
-    runtime->participant = make(ThreadedUdp{std::move(transport), runtime->io});
+    runtime->participant = make(detail::ThreadedUdp{std::move(transport), runtime->io});
     return runtime;
   }
 

@@ -34,7 +34,7 @@ struct Notification {
     const CallbackBacklog& backlog_;
   };
 
-  template <class Shape>
+  template <class Traits>
   using InReader = Part;
 };
 
@@ -208,8 +208,9 @@ class BasicThreadedReader : public ThreadedEndpoint<ReaderState<Sample, Plain>> 
 template <class Sample, HistoryPolicy History = KeepAll<>, ReliabilityPolicy Reliability = Reliable,
           class... Features>
 class ThreadedReader final
-    : public detail::BasicThreadedReader<Sample, Reader<Sample, detail::WithBacklog<History>, Reliability,
-                                                        ThreadedUdp, Features..., detail::Notification>> {
+    : public detail::BasicThreadedReader<Sample,
+                                         Reader<Sample, detail::WithBacklog<History>, Reliability,
+                                                detail::ThreadedUdp, Features..., detail::Notification>> {
  public:
   /// The arguments are those of a `Reader`.
   template <detail::OneOf<History, Reliability, Features...>... Settings>

@@ -55,8 +55,8 @@ class BasicThreadedWriter : public ThreadedEndpoint<WriterState<Plain>>,
 template <class Sample, HistoryPolicy History = KeepAll<>, ReliabilityPolicy Reliability = Reliable,
           class... Features>
 class ThreadedWriter final
-    : public detail::BasicThreadedWriter<Sample,
-                                         Writer<Sample, History, Reliability, ThreadedUdp, Features...>> {
+    : public detail::BasicThreadedWriter<
+          Sample, Writer<Sample, History, Reliability, detail::ThreadedUdp, Features...>> {
  public:
   /// The arguments are those of a `Writer`.
   template <detail::OneOf<History, Reliability, Features...>... Settings>

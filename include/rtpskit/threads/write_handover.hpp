@@ -58,7 +58,7 @@ class WriteHandover : public Handover {
   ~WriteHandover() = default;
 
  private:
-  struct Turns final : rtpskit::Waiter {
+  struct Turns final : detail::Waiter {
     explicit Turns(WriteHandover& of) : owner{of} {}
 
     bool retry() override {
@@ -166,31 +166,31 @@ template <class History>
 struct WithLedger {
   History history;
 
-  template <class Shape>
+  template <class Traits>
   struct Memory {
-    using Storage = typename Shape::Storage;
+    using Storage = typename Traits::Storage;
 
     Memory(const History& chosen, const HistoryLimits& limits)
         : policy{chosen},
           ledger{{changes, instances, buckets},
                  index,
                  AdmissionRule{policy},
-                 Shape::limits(limits, false, 0),
+                 Traits::limits(limits, false, 0),
                  false} {}
 
     History policy;
-    PoolIn<Storage, CacheChange, Shape::samples, Shape::change_bytes(0)> changes;
-    PoolIn<Storage, WriterInstance, Shape::instances> instances;
-    BucketsIn<Storage, Shape::instances> buckets;
-    SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Shape::samples)> index;
+    PoolIn<Storage, CacheChange, Traits::samples, Traits::change_bytes(0)> changes;
+    PoolIn<Storage, WriterInstance, Traits::instances> instances;
+    BucketsIn<Storage, Traits::instances> buckets;
+    SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Traits::samples)> index;
     WriterCache ledger;
-    std::array<std::uint8_t, Shape::sample_bytes> buffer;
+    std::array<std::uint8_t, Traits::sample_bytes> buffer;
   };
 
-  template <class Shape>
-  struct InWriter final : private Memory<Shape>, WriteHandover {
+  template <class Traits>
+  struct InWriter final : private Memory<Traits>, WriteHandover {
     InWriter(WriterHost host, const WriterOptions& options, const WithLedger& settings)
-        : Memory<Shape>{settings.history, options.limits}, WriteHandover{host, this->ledger, this->buffer} {}
+        : Memory<Traits>{settings.history, options.limits}, WriteHandover{host, this->ledger, this->buffer} {}
   };
 };
 

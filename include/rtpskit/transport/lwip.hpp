@@ -86,7 +86,7 @@ class Lwip {
         domain_{options.domain},
         // One port serves discovery and user data, which saves a pcb.
         own_{locator(*netif_ip4_addr(&interface), options.ports.metatraffic_unicast(domain_, 0).value_or(0))},
-        group_{Locator::udp_v4(default_multicast_group,
+        group_{Locator::udp_v4(detail::default_multicast_group,
                                options.ports.metatraffic_multicast(domain_).value_or(0))} {}
 
   /// Only until it is attached, since lwIP then knows its address.
@@ -146,7 +146,7 @@ class Lwip {
             byte(nonce, 0)};
   }
 
-  TransportLocators locators() const {
+  detail::TransportLocators locators() const {
     return {{&own_, 1}, {&group_, 1}, {&own_, 1}, {}, {&group_, 1}, own_};
   }
 
@@ -160,7 +160,7 @@ class Lwip {
   }
 
   static bool may_multicast(const Locator& group) {
-    return group.kind == LocatorKind::udp_v4 && is_application_group(group);
+    return group.kind == LocatorKind::udp_v4 && detail::is_application_group(group);
   }
 
   std::size_t datagram_size() const {
@@ -169,10 +169,10 @@ class Lwip {
                                     : max_datagram_size;
   }
 
-  std::size_t send(std::span<const OutgoingDatagram> batch) {
+  std::size_t send(std::span<const detail::OutgoingDatagram> batch) {
     LWIP_ASSERT_CORE_LOCKED();
     std::size_t done = 0;
-    for (const OutgoingDatagram& datagram : batch) {
+    for (const detail::OutgoingDatagram& datagram : batch) {
       if (datagram.destination != own_) {
         send_to_link(datagram);
       } else if (to_self_ == nullptr) {
@@ -199,7 +199,7 @@ class Lwip {
     return true;
   }
 
-  void attach(TransportClient& client) {
+  void attach(detail::TransportClient& client) {
     error_ = open();
     if (error_ != ERR_OK) detach();
     client_ = &client;
@@ -366,7 +366,7 @@ class Lwip {
                                         static_cast<u16_t>(bytes.size()), PBUF_REF));
   }
 
-  void send_to_link(const OutgoingDatagram& datagram) {
+  void send_to_link(const detail::OutgoingDatagram& datagram) {
     if (!may_multicast(datagram.destination) && !is_neighbour(datagram.destination)) {
       ++counters_.out_of_range;
     } else if (pbuf* bytes = lend(datagram.bytes)) {
@@ -383,7 +383,7 @@ class Lwip {
   std::uint32_t domain_;
   Locator own_;
   Locator group_;
-  TransportClient* client_ = nullptr;
+  detail::TransportClient* client_ = nullptr;
   udp_pcb* unicast_ = nullptr;
   udp_pcb* multicast_ = nullptr;
   Instant deadline_ = never;

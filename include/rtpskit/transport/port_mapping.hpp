@@ -37,7 +37,8 @@ struct PortMapping {
   }
 
   /// The domain has ids.
-  constexpr ProbedHost probed(const Locator& host, std::uint32_t domain, std::uint32_t swept_ids) const {
+  constexpr detail::ProbedHost probed(const Locator& host, std::uint32_t domain,
+                                      std::uint32_t swept_ids) const {
     return {host.with_port(metatraffic_unicast(domain, 0).value_or(0)), participant_gain,
             static_cast<std::uint16_t>(id_count(domain)),
             static_cast<std::uint16_t>(std::min(swept_ids, id_count(domain)))};

@@ -44,7 +44,7 @@ class Simulated {
   std::array<std::uint8_t, 10> unique_id() const { return node_->unique_id; }
   static std::size_t datagram_size() { return max_datagram_size; }
 
-  TransportLocators locators() const {
+  detail::TransportLocators locators() const {
     return {.metatraffic_unicast = {&node_->metatraffic, 1},
             .metatraffic_multicast = {&node_->group, node_->options.multicast ? 1U : 0U},
             .default_unicast = {&node_->user, 1},
@@ -53,12 +53,13 @@ class Simulated {
             .self = node_->user};
   }
 
-  std::span<const ProbedHost> probed_hosts() const { return node_->probed_hosts; }
+  std::span<const detail::ProbedHost> probed_hosts() const { return node_->probed_hosts; }
   std::optional<Locator> user_multicast() const { return node_->user_group; }
   void join_user_multicast() { node_->joined_user_group = true; }
 
   bool may_multicast(const Locator& group) const {
-    return node_->options.multicast && group.kind == LocatorKind::udp_v4 && is_application_group(group);
+    return node_->options.multicast && group.kind == LocatorKind::udp_v4 &&
+           detail::is_application_group(group);
   }
 
   static std::optional<Locator> select(std::span<const Locator> announced, Locator source) {
@@ -66,13 +67,13 @@ class Simulated {
     for (const Locator& locator : announced) {
       if (locator.kind != LocatorKind::udp_v4 || locator.port == 0 || locator.is_multicast()) continue;
       if (locator.address == source.address) return locator;
-      if (!first && locator.ip_v4()[0] != loopback_address[0]) first = locator;
+      if (!first && locator.ip_v4()[0] != detail::loopback_address[0]) first = locator;
     }
     return first;
   }
 
   /// A datagram above `max_datagram_size` is the caller's bug, and throws `std::length_error`.
-  std::size_t send(std::span<const OutgoingDatagram> batch) {
+  std::size_t send(std::span<const detail::OutgoingDatagram> batch) {
     for (std::size_t taken = 0; taken < batch.size() && !node_->killed; ++taken) {
       if (network_->refuses(*node_)) return taken;
       if (batch[taken].bytes.size() > max_datagram_size) throw std::length_error{"datagram above 1472 bytes"};
@@ -108,7 +109,7 @@ class Simulated {
   /// As a program that sleeps or computes, in a callback or outside: the network runs all but this transport.
   void sleep_for(Duration duration) {
     network_->block(
-        *node_, [] { return false; }, after(now(), duration));
+        *node_, [] { return false; }, detail::after(now(), duration));
   }
 
   void wait_for_input(Instant limit) {
@@ -122,7 +123,7 @@ class Simulated {
   bool is_in_handler() const { return node_->is_in_turn; }
   bool shares_thread_with(const GuidPrefix& /*participant*/) const { return !is_own_process(); }
 
-  void attach(TransportClient& client) {
+  void attach(detail::TransportClient& client) {
     node_->client = &client;
     network_->schedule(*node_);
   }
@@ -141,7 +142,7 @@ class Simulated {
   struct Starter {
     /// `callback(Result<Value>)` is called from the network's run, never from within this call.
     template <class Value, class Attempt, class Callback>
-    void async_retry(WaitList& list, Attempt attempt, Callback callback) {
+    void async_retry(detail::WaitList& list, Attempt attempt, Callback callback) {
       auto operation = std::make_unique<Retry<Value, Attempt, Callback>>(*network, *node, std::move(attempt),
                                                                          std::move(callback));
       if (!list.empty() || !operation->retry()) {
@@ -152,13 +153,13 @@ class Simulated {
     }
 
     SimulatedNetwork* network;
-    simulated::Node* node;
+    detail::simulated::Node* node;
   };
 
   Starter completions() const { return {network_, node_}; }
 
   template <class Value, class Attempt, class Callback>
-  void async_retry(WaitList& list, Attempt attempt, Callback callback) {
+  void async_retry(detail::WaitList& list, Attempt attempt, Callback callback) {
     completions().async_retry<Value>(list, std::move(attempt), std::move(callback));
   }
 
@@ -172,9 +173,9 @@ class Simulated {
   bool is_own_process() const { return node_->options.own_process && !node_->killed; }
 
   template <class Value, class Attempt, class Callback>
-  class Retry final : public simulated::Operation {
+  class Retry final : public detail::simulated::Operation {
    public:
-    Retry(SimulatedNetwork& network, simulated::Node& node, Attempt attempt, Callback callback)
+    Retry(SimulatedNetwork& network, detail::simulated::Node& node, Attempt attempt, Callback callback)
         : network_{network}, node_{node}, attempt_{std::move(attempt)}, callback_{std::move(callback)} {}
 
     bool retry() override {
@@ -190,23 +191,24 @@ class Simulated {
 
    private:
     void settle() {
-      WaitList::remove(*this);
+      detail::WaitList::remove(*this);
       node_.settled.push_back(*this);
       network_.schedule(node_);
     }
 
     SimulatedNetwork& network_;
-    simulated::Node& node_;
+    detail::simulated::Node& node_;
     Attempt attempt_;
     Callback callback_;
     Result<Value> result_{Error::cancelled};
   };
 
   SimulatedNetwork* network_;
-  simulated::Node* node_;
+  detail::simulated::Node* node_;
 };
 
-static_assert(TransportPolicy<Simulated> && TransportUserMulticast<Simulated> && TransportGroups<Simulated> &&
-              TransportProbing<Simulated> && TransportWaiting<Simulated> && TransportHandlers<Simulated>);
+static_assert(TransportPolicy<Simulated> && detail::TransportUserMulticast<Simulated> &&
+              detail::TransportGroups<Simulated> && detail::TransportProbing<Simulated> &&
+              detail::TransportWaiting<Simulated> && detail::TransportHandlers<Simulated>);
 
 }  // namespace rtpskit

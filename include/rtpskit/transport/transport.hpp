@@ -4,12 +4,14 @@
 #include <concepts>
 #include <optional>
 #include <rtpskit/core/bytes.hpp>
-#include <rtpskit/core/hosted.hpp>
+#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/core/locator.hpp>
 #include <rtpskit/core/time.hpp>
 #include <span>
 
 namespace rtpskit {
+
+namespace detail {
 
 struct OutgoingDatagram {
   Locator destination;
@@ -175,6 +177,8 @@ concept TransportHandlers = requires(const T& transport) {
   { transport.is_in_handler() } -> std::same_as<bool>;
 };
 
+}  // namespace detail
+
 /// How datagrams and time arrive and leave. The last five concepts are optional, and so are these members:
 ///
 /// - `async_retry<Value>(WaitList&, attempt, token)` makes the endpoints' `async_*` calls work. `attempt()`
@@ -192,7 +196,8 @@ concept TransportHandlers = requires(const T& transport) {
 /// - `static void raise(Error, std::string_view subject)` is told when a participant or an endpoint cannot
 ///   be set up, so that it can throw. Without it, the error stays in that object's `error()`.
 template <class T>
-concept TransportPolicy = std::move_constructible<T> && TransportTime<T> && TransportAddressing<T> &&
-                          TransportDatagrams<T> && TransportLoop<T>;
+concept TransportPolicy =
+    std::move_constructible<T> && detail::TransportTime<T> && detail::TransportAddressing<T> &&
+    detail::TransportDatagrams<T> && detail::TransportLoop<T>;
 
 }  // namespace rtpskit

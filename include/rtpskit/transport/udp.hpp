@@ -5,9 +5,11 @@
 
 namespace rtpskit {
 
-namespace udp {
+namespace detail::udp {
+
 class Doorbell;
-}
+
+}  // namespace detail::udp
 
 /// UDP over IPv4 or IPv6, on Boost.Asio. Its callbacks and completions never run at the same time, however
 /// many threads run the executor. Like any of Asio's objects, it and all that is built on it must not be used
@@ -17,11 +19,11 @@ class Doorbell;
 /// `std::system_error` for what the system lacks or refuses. Each names the cause and the cure.
 class Udp {
  public:
-  static constexpr std::size_t max_datagram_size = udp::max_datagram_size;
-  static constexpr std::size_t max_batch = udp::max_batch;
+  static constexpr std::size_t max_datagram_size = detail::udp::max_datagram_size;
+  static constexpr std::size_t max_batch = detail::udp::max_batch;
 
   Udp(const boost::asio::any_io_executor& executor, Range range, const UdpOptions& options = {})
-      : loop_{udp::Loop::open(executor, range, options)}, domain_{options.domain} {}
+      : loop_{detail::udp::Loop::open(executor, range, options)}, domain_{options.domain} {}
 
   Udp(boost::asio::io_context& context, Range range, const UdpOptions& options = {})
       : Udp{context.get_executor(), range, options} {}
@@ -62,13 +64,15 @@ class Udp {
 
   // The rest is the transport policy.
 
-  static Instant now() { return udp::now(); }
-  static Instant coarse_now() { return udp::coarse_now(); }
+  static Instant now() { return detail::udp::now(); }
+  static Instant coarse_now() { return detail::udp::coarse_now(); }
   static std::optional<Timestamp> wall_time() { return std::chrono::system_clock::now(); }
   std::uint32_t domain() const { return domain_; }
   std::array<std::uint8_t, 10> unique_id() const { return loop_->process_entry().unique_id(); }
-  TransportLocators locators() const { return loop_->sockets().locators().list(); }
-  std::span<const ProbedHost> probed_hosts() const { return loop_->sockets().locators().probed_hosts(); }
+  detail::TransportLocators locators() const { return loop_->sockets().locators().list(); }
+  std::span<const detail::ProbedHost> probed_hosts() const {
+    return loop_->sockets().locators().probed_hosts();
+  }
 
   std::optional<Locator> select(std::span<const Locator> announced, Locator source) const {
     return loop_->sockets().reach().select(announced, source);
@@ -81,16 +85,16 @@ class Udp {
   void join_user_multicast() { loop_->join_user_multicast(); }
 
   std::size_t datagram_size() const {
-    const udp::Reach& reach = loop_->sockets().reach();
+    const detail::udp::Reach& reach = loop_->sockets().reach();
     // The least that every host reassembles (RFC 791 and 8200), and the headers.
     const auto [least, headers] =
         reach.kind() == LocatorKind::udp_v4 ? std::pair{576U, 28U} : std::pair{1280U, 48U};
     return std::max<std::size_t>(reach.mtu(), least) - headers;
   }
 
-  std::size_t send(std::span<const OutgoingDatagram> batch) { return loop_->send(batch); }
+  std::size_t send(std::span<const detail::OutgoingDatagram> batch) { return loop_->send(batch); }
   bool receive() { return loop_->receive(); }
-  void attach(TransportClient& client) { loop_->attach(client); }
+  void attach(detail::TransportClient& client) { loop_->attach(client); }
   void detach() { loop_->detach(); }
   void wake_at(Instant deadline) { loop_->wake_at(deadline); }
 
@@ -103,25 +107,26 @@ class Udp {
     return loop_->process_entry().shares_thread_with(prefix);
   }
   bool is_inherited() const { return loop_->process_entry().is_inherited(); }
-  udp::Completions completions() const { return udp::Completions{loop_}; }
+  detail::udp::Completions completions() const { return detail::udp::Completions{loop_}; }
 
   /// Completes with `void(Result<Value>)` on the handler's executor, never from within this call. Any type of
   /// per-operation cancellation gives `Error::cancelled`, unless the operation has already succeeded.
   template <class Value, class Attempt, class Token>
-  auto async_retry(WaitList& list, Attempt attempt, Token&& token) {
+  auto async_retry(detail::WaitList& list, Attempt attempt, Token&& token) {
     return completions().async_retry<Value>(list, std::move(attempt), std::forward<Token>(token));
   }
 
   [[noreturn]] static void raise(Error error, std::string_view subject) { throw SetupError{error, subject}; }
 
  private:
-  friend udp::Doorbell;
+  friend detail::udp::Doorbell;
 
-  std::shared_ptr<udp::Loop> loop_;
+  std::shared_ptr<detail::udp::Loop> loop_;
   std::uint32_t domain_;
 };
 
-static_assert(TransportPolicy<Udp> && TransportUserMulticast<Udp> && TransportGroups<Udp> &&
-              TransportProbing<Udp> && TransportWaiting<Udp> && TransportHandlers<Udp>);
+static_assert(TransportPolicy<Udp> && detail::TransportUserMulticast<Udp> && detail::TransportGroups<Udp> &&
+              detail::TransportProbing<Udp> && detail::TransportWaiting<Udp> &&
+              detail::TransportHandlers<Udp>);
 
 }  // namespace rtpskit

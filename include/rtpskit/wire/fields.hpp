@@ -10,8 +10,9 @@
 #include <rtpskit/core/time.hpp>
 #include <string_view>
 
-/// The submessage elements of RTPS 2.3 §9.4.2, which parameter values use too.
-namespace rtpskit::wire {
+// The submessage elements of RTPS 2.3 §9.4.2, which parameter values use too.
+
+namespace rtpskit::detail::wire {
 
 inline constexpr std::size_t locator_size = 24;
 inline constexpr std::uint32_t nanoseconds_per_second = 1'000'000'000;
@@ -137,9 +138,9 @@ class FieldReader {
   }
 
   /// `read` is empty. Bits past its end are cleared, since senders may leave anything there.
-  void bitmap(std::uint64_t base, std::uint64_t largest, rtpskit::detail::Bitmap& read) {
+  void bitmap(std::uint64_t base, std::uint64_t largest, Bitmap& read) {
     const std::uint32_t num_bits = u32();
-    require(num_bits <= rtpskit::detail::Bitmap::width && base + num_bits <= largest + 1);
+    require(num_bits <= Bitmap::width && base + num_bits <= largest + 1);
     if (!ok_) return;
     read.base = base;
     read.num_bits = num_bits;
@@ -250,7 +251,7 @@ class FieldWriter {
     if (std::uint8_t* to = claim(sizeof(Number))) store(to, value, order);
   }
 
-  void bitmap(const rtpskit::detail::Bitmap& set) {
+  void bitmap(const Bitmap& set) {
     u32(set.num_bits);
     for (std::uint32_t i = 0; i < set.word_count(); ++i) u32(set.words[i]);
   }
@@ -269,4 +270,4 @@ class FieldWriter {
   std::size_t size_ = 0;
 };
 
-}  // namespace rtpskit::wire
+}  // namespace rtpskit::detail::wire

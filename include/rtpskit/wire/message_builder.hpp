@@ -4,7 +4,7 @@
 #include <rtpskit/wire/fields.hpp>
 #include <rtpskit/wire/submessages.hpp>
 
-namespace rtpskit::wire {
+namespace rtpskit::detail::wire {
 
 /// What DATA and DATA_FRAG carry.
 struct OutgoingData {
@@ -182,4 +182,4 @@ class MessageBuilder {
   std::optional<Timestamp> timestamp_;
 };
 
-}  // namespace rtpskit::wire
+}  // namespace rtpskit::detail::wire

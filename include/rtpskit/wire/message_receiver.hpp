@@ -6,7 +6,7 @@
 #include <rtpskit/wire/reply_locators.hpp>
 #include <rtpskit/wire/submessages.hpp>
 
-namespace rtpskit::wire {
+namespace rtpskit::detail::wire {
 
 enum class MessageError : std::uint8_t {
   none,
@@ -261,4 +261,4 @@ class MessageReceiver {
   MessageError error_ = MessageError::none;
 };
 
-}  // namespace rtpskit::wire
+}  // namespace rtpskit::detail::wire

@@ -4,7 +4,7 @@
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/wire/fields.hpp>
 
-namespace rtpskit::wire {
+namespace rtpskit::detail::wire {
 
 /// RTPS 2.3 §9.6.2.2.2 and §9.6.3.
 enum class ParameterId : std::uint16_t {
@@ -154,4 +154,4 @@ class ParameterListWriter {
   std::size_t value_start_ = 0;
 };
 
-}  // namespace rtpskit::wire
+}  // namespace rtpskit::detail::wire

@@ -2,7 +2,7 @@
 
 #include <rtpskit/wire/fields.hpp>
 
-namespace rtpskit::wire {
+namespace rtpskit::detail::wire {
 
 /// The last INFO_REPLY or INFO_REPLY_IP4, read only on demand. rtpskit answers where discovery says instead,
 /// so that nobody can point it at a third party.
@@ -50,4 +50,4 @@ class ReplyLocators {
   bool has_multicast_ = false;
 };
 
-}  // namespace rtpskit::wire
+}  // namespace rtpskit::detail::wire

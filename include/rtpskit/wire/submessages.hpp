@@ -6,8 +6,9 @@
 #include <rtpskit/wire/fields.hpp>
 #include <variant>
 
-/// The submessages of RTPS 2.3 §8.3.7.
-namespace rtpskit::wire {
+// The submessages of RTPS 2.3 §8.3.7.
+
+namespace rtpskit::detail::wire {
 
 enum class SubmessageId : std::uint8_t {
   pad = 0x01,
@@ -26,6 +27,7 @@ enum class SubmessageId : std::uint8_t {
 };
 
 namespace flag {
+
 inline constexpr std::uint8_t little_endian = 0x01;
 inline constexpr std::uint8_t final = 0x02;
 inline constexpr std::uint8_t liveliness = 0x04;
@@ -37,6 +39,7 @@ inline constexpr std::uint8_t inline_qos = 0x02;
 inline constexpr std::uint8_t data = 0x04;
 inline constexpr std::uint8_t key = 0x08;
 inline constexpr std::uint8_t fragment_key = 0x04;
+
 }  // namespace flag
 
 inline constexpr std::array<std::uint8_t, 4> protocol_id{'R', 'T', 'P', 'S'};
@@ -44,7 +47,7 @@ inline constexpr std::array<std::uint8_t, 4> protocol_id{'R', 'T', 'P', 'S'};
 /// A submessage's length has 16 bits, however large a message the transport takes.
 inline constexpr std::size_t max_submessage_size = 0xfffc;
 
-// Sizes, with the submessage header and without the parts that vary.
+// Traits, with the submessage header and without the parts that vary.
 inline constexpr std::size_t header_size = 20;
 inline constexpr std::size_t info_dst_size = 16;
 inline constexpr std::size_t info_ts_size = 12;
@@ -151,4 +154,4 @@ struct Submessage {
   EntityId addressee() const { return is_from_reader() ? route.writer : route.reader; }
 };
 
-}  // namespace rtpskit::wire
+}  // namespace rtpskit::detail::wire

@@ -14,6 +14,7 @@
 namespace {
 
 using namespace rtpskit;
+using namespace rtpskit::detail;
 using namespace std::chrono_literals;
 namespace ip = boost::asio::ip;
 

@@ -2,7 +2,8 @@
 
 #include <rtpskit/transport/transport.hpp>
 
-/// What a simulated network does to datagrams, and shows of them.
+// What a simulated network does to datagrams, and shows of them.
+
 namespace rtpskit {
 
 /// What the network does to each datagram, for each receiver on its own. Chances run from 0 to 1.

@@ -30,7 +30,7 @@ class SimulatedNetwork {
       for (Node& node : nodes_) {
         for (auto* operations : {&node.waiting, &node.settled}) {
           while (const std::unique_ptr<Operation> dropped{operations->pop_front()}) {
-            WaitList::remove(*dropped);
+            detail::WaitList::remove(*dropped);
             found = true;
           }
         }
@@ -48,7 +48,7 @@ class SimulatedNetwork {
   /// Runs until `done()`, which is asked first and after each event. False if `timeout` passed instead.
   template <class Predicate>
   bool run_until(Predicate&& done, Duration timeout) {
-    const Instant end = after(now_, timeout);
+    const Instant end = detail::after(now_, timeout);
     while (!done()) {
       if (events_.empty() || events_.begin()->first.first > end) {
         if (end != never) now_ = std::max(now_, end);
@@ -116,7 +116,7 @@ class SimulatedNetwork {
 
   /// As a full socket buffer: the host's `send` takes nothing for this long.
   void refuse_sends(Ipv4Address host, Duration duration) {
-    change(host, [&](Node& node) { node.refusing_until = after(now_, duration); });
+    change(host, [&](Node& node) { node.refusing_until = detail::after(now_, duration); });
   }
 
   /// Moves the host's wall clock, forwards or backwards. Monotonic time is not affected.
@@ -144,15 +144,15 @@ class SimulatedNetwork {
   void inject(Locator source, Locator destination, ByteView bytes) {
     const auto packet = make_packet(source, destination, bytes);
     for_each_receiver(destination, [&](Node* node) {
-      add_event(after(now_, faults_.delay), {node, packet});
+      add_event(detail::after(now_, faults_.delay), {node, packet});
     });
   }
 
  private:
   friend class Simulated;
-  using Node = simulated::Node;
-  using Operation = simulated::Operation;
-  using Packet = std::shared_ptr<const simulated::Packet>;
+  using Node = detail::simulated::Node;
+  using Operation = detail::simulated::Operation;
+  using Packet = std::shared_ptr<const detail::simulated::Packet>;
 
   /// A turn for the node if there is no packet. A unicast packet finds its node only when it arrives.
   struct Event {
@@ -178,7 +178,7 @@ class SimulatedNetwork {
       return Locator::udp_v4(ip, *port);
     };
     const auto& [domain, ports] = std::pair{options.domain, options.ports};
-    const Locator group = locator(default_multicast_group, ports.metatraffic_multicast(domain));
+    const Locator group = locator(detail::default_multicast_group, ports.metatraffic_multicast(domain));
     Locator metatraffic;
     Locator user;
     for (std::uint32_t id = 0; id == 0 || bound_to(metatraffic) != nullptr || bound_to(user) != nullptr;
@@ -193,10 +193,10 @@ class SimulatedNetwork {
     node.user = user;
     node.group = group;
     if (const auto port = ports.user_multicast(domain); port && options.multicast)
-      node.user_group = Locator::udp_v4(default_multicast_group, *port);
+      node.user_group = Locator::udp_v4(detail::default_multicast_group, *port);
     std::copy(address.begin(), address.end(), node.unique_id.begin());
-    store(&node.unique_id[4], static_cast<std::uint16_t>(random_()), ByteOrder::big);
-    store(&node.unique_id[6], static_cast<std::uint32_t>(nodes_.size()), ByteOrder::big);
+    detail::store(&node.unique_id[4], static_cast<std::uint16_t>(random_()), detail::ByteOrder::big);
+    detail::store(&node.unique_id[6], static_cast<std::uint32_t>(nodes_.size()), detail::ByteOrder::big);
     for (const Ipv4Address& peer : options.peers) {
       node.probed_hosts.push_back(ports.probed(Locator::udp_v4(peer, 0), domain, options.probed_ids));
       node.probed_hosts.back().is_own = peer == address;
@@ -209,7 +209,7 @@ class SimulatedNetwork {
   Ipv4Address new_address() {
     Ipv4Address address{};
     do {
-      store(address.data(), ++last_address_, ByteOrder::big);
+      detail::store(address.data(), ++last_address_, detail::ByteOrder::big);
     } while (hosts_.contains(address));
     return address;
   }
@@ -247,14 +247,14 @@ class SimulatedNetwork {
   }
 
   static Packet make_packet(Locator source, Locator destination, ByteView bytes) {
-    return std::make_shared<const simulated::Packet>(
-        simulated::Packet{source, destination, {bytes.begin(), bytes.end()}});
+    return std::make_shared<const detail::simulated::Packet>(
+        detail::simulated::Packet{source, destination, {bytes.begin(), bytes.end()}});
   }
 
   /// If so, the node is polled when it may send again.
   bool refuses(Node& node) {
     if (now_ >= node.refusing_until && happens(faults_.refusal))
-      node.refusing_until = after(now_, std::max(faults_.delay, self_delay));
+      node.refusing_until = detail::after(now_, std::max(faults_.delay, self_delay));
     if (now_ >= node.refusing_until) return false;
     node.was_refused = true;
     if (refusal_tap_) refusal_tap_(node.address);
@@ -262,7 +262,7 @@ class SimulatedNetwork {
     return true;
   }
 
-  void transmit(Node& from, const OutgoingDatagram& datagram) {
+  void transmit(Node& from, const detail::OutgoingDatagram& datagram) {
     const auto& [destination, bytes] = datagram;
     if (destination.is_multicast() && !from.options.multicast) return;
     const SimulatedDatagram seen{now_, from.user, destination, bytes};
@@ -311,13 +311,13 @@ class SimulatedNetwork {
   }
 
   Instant arrival(Instant left) {
-    const Instant time = after(after(left, faults_.delay), up_to(faults_.jitter));
+    const Instant time = detail::after(detail::after(left, faults_.delay), up_to(faults_.jitter));
     if (!happens(faults_.reordering)) return time;
-    return after(time, up_to(std::chrono::milliseconds{1} + 4 * faults_.delay));
+    return detail::after(time, up_to(std::chrono::milliseconds{1} + 4 * faults_.delay));
   }
 
-  simulated::EventKey add_event(Instant time, Event event) {
-    return events_.emplace(simulated::EventKey{time, ++event_count_}, std::move(event)).first->first;
+  detail::simulated::EventKey add_event(Instant time, Event event) {
+    return events_.emplace(detail::simulated::EventKey{time, ++event_count_}, std::move(event)).first->first;
   }
 
   Instant poll_time(const Node& node) const {
@@ -402,7 +402,7 @@ class SimulatedNetwork {
   std::map<Ipv4Address, Host> hosts_;
   std::uint32_t last_address_ = 10U << 24U;
   std::set<std::pair<Ipv4Address, Ipv4Address>> cut_;
-  std::map<simulated::EventKey, Event> events_;
+  std::map<detail::simulated::EventKey, Event> events_;
   std::uint64_t event_count_ = 0;
   std::function<void(const SimulatedDatagram&)> tap_;
   std::function<void(Ipv4Address, const SimulatedDatagram&)> arrival_tap_;

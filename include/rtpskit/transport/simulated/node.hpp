@@ -34,7 +34,7 @@ struct SimulatedOptions {
   bool reads_like_udp = false;
 };
 
-namespace simulated {
+namespace detail::simulated {
 
 struct Packet {
   Locator source;
@@ -147,5 +147,5 @@ struct Node {
   }
 };
 
-}  // namespace simulated
+}  // namespace detail::simulated
 }  // namespace rtpskit

@@ -6,7 +6,7 @@
 #include <rtpskit/core/bytes.hpp>
 #include <rtpskit/core/locator.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// An address of either version as a number, for masks and comparisons. IPv4 takes the lowest 32 bits.
 ///
@@ -108,4 +108,4 @@ class SocketAddress {
   sockaddr_in6 wide_{};
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -5,7 +5,7 @@
 #include <rtpskit/transport/udp/qdisc.hpp>
 #include <rtpskit/transport/udp/reach.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 inline constexpr std::size_t max_datagram_size = 1472;
 inline constexpr std::size_t max_batch = 128;
@@ -222,4 +222,4 @@ class BatchSender {
 #endif
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

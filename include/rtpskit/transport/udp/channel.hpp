@@ -3,7 +3,7 @@
 #include <rtpskit/transport/udp/inbox.hpp>
 #include <rtpskit/transport/udp/locators.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// A socket that receives, and what was read from it.
 struct Channel {
@@ -107,4 +107,4 @@ inline Locators::Ports open_unicast(Channel& metatraffic, Channel& user, const R
   refuse_taken_ports(options, ids, !ports.user_unicast(options.domain, ids));
 }
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -3,7 +3,7 @@
 #include <ctime>
 #include <rtpskit/core/time.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 inline Instant now() { return std::chrono::steady_clock::now(); }
 
@@ -54,4 +54,4 @@ class ArrivalClock {
   bool holds_doubtful_ = false;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <rtpskit/transport/udp/socket.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// Tells loops that their execution context ends. Asio cannot see the handlers of suspended operations, so
 /// without this a coroutine that owns its own participant would never be freed.
@@ -44,4 +44,4 @@ class ContextWatch final : public asio::execution_context::service {
   std::vector<std::weak_ptr<Listener>> listeners_;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -3,8 +3,9 @@
 #include <rtpskit/transport/udp/reach.hpp>
 #include <utility>
 
-/// Why a host cannot give a transport what it asks for, and what to do about it.
-namespace rtpskit::udp {
+// Why a host cannot give a transport what it asks for, and what to do about it.
+
+namespace rtpskit::detail::udp {
 
 [[noreturn]] inline void refuse(int code, const std::string& cause, const std::string& cure) {
   throw std::system_error{code, std::generic_category(), cause + " (" + cure + ")"};
@@ -88,4 +89,4 @@ inline std::optional<std::string> isolation_warning(const Reach& reach, Range ra
          " multicast on; or list hosts in UdpOptions::peers and clear UdpOptions::multicast)";
 }
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

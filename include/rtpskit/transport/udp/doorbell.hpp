@@ -5,7 +5,7 @@
 #include <map>
 #include <rtpskit/transport/udp.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// Lets other threads wake a transport's loop. Only `ring` may be called from them.
 ///
@@ -99,4 +99,4 @@ class Doorbell final : WakeSource {
   std::atomic<std::uint64_t> unanswered_{0};
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -6,15 +6,16 @@
 #include <rtpskit/transport/udp/options.hpp>
 #include <system_error>
 
-/// Each function counts datagrams that the transport drops for one cause. It logs the first, and then every
-/// tenfold, with the cure.
-namespace rtpskit::udp {
+// Each function counts datagrams that the transport drops for one cause. It logs the first, and then every
+// tenfold, with the cure.
+
+namespace rtpskit::detail::udp {
 
 template <class Describe>
 void count_drops(std::uint64_t& counter, std::uint64_t count, LogLevel level, Describe describe) {
   const std::uint64_t before = std::exchange(counter, counter + count);
-  if (detail::is_worth_logging(before, counter))
-    detail::log(level, [&] { return "UDP: " + describe() + "; " + std::to_string(counter) + " so far"; });
+  if (is_worth_logging(before, counter))
+    log(level, [&] { return "UDP: " + describe() + "; " + std::to_string(counter) + " so far"; });
 }
 
 inline std::string host_of(const Locator& locator) {
@@ -83,4 +84,4 @@ inline std::string host_of(const Locator& locator) {
   });
 }
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

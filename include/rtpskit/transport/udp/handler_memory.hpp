@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <new>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// Room for the loop's few pending handlers. Asio's own recycling works only inside one call of `run`.
 class HandlerMemory {
@@ -52,4 +52,4 @@ class HandlerMemory {
   std::array<Block, 10> blocks_{};
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -20,8 +20,9 @@
 #include <linux/sockios.h>
 #endif
 
-/// What the system tells of this host's interfaces, and of other hosts' names.
-namespace rtpskit::udp {
+// What the system tells of this host's interfaces, and of other hosts' names.
+
+namespace rtpskit::detail::udp {
 
 /// One address of an interface that is up and has a carrier.
 struct Interface {
@@ -141,4 +142,4 @@ inline std::vector<Ip> resolve(const std::string& peer, LocatorKind kind) {
   return found;
 }
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

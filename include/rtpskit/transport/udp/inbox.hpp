@@ -11,7 +11,7 @@
 #include <linux/sock_diag.h>
 #endif
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// Datagrams that were read from one socket and are not yet delivered. They stay here when a callback throws.
 class Inbox {
@@ -233,4 +233,4 @@ class Inbox {
   bool hurries_ = false;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -4,7 +4,7 @@
 #include <rtpskit/core/list.hpp>
 #include <rtpskit/transport/udp/batch_sender.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// A socket that only sends. Nothing waits on it, so it needs no executor.
 class SendSocket {
@@ -87,4 +87,4 @@ struct Lane : Link<>, Link<struct Staging> {
   Instant busy = long_ago;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

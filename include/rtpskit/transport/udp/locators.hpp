@@ -2,7 +2,7 @@
 
 #include <rtpskit/transport/udp/diagnosis.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// The locators of a participant that has its ports: where it listens, and where it seeks others.
 class Locators {
@@ -102,4 +102,4 @@ class Locators {
   std::vector<ProbedHost> probed_;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -11,7 +11,7 @@
 #include <rtpskit/transport/udp/tempo.hpp>
 #include <rtpskit/transport/udp/wake_source.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// Decides when the client is polled and completions run: on an executor, or from the user's own loop.
 /// Pending handlers share it, so it may outlive its transport.
@@ -368,4 +368,4 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   Operations operations_;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -2,7 +2,7 @@
 
 #include <rtpskit/core/waiter.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// An `async_*` call, from its start until its handler is invoked. It frees itself in either function.
 class Operation : public Waiter, public Link<Operation> {
@@ -64,4 +64,4 @@ class Operations {
   bool is_completing_ = false;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <rtpskit/transport/udp.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// A copy of the handles and the deadline that a transport waits for, so that one thread can wait while
 /// others use the transport.
@@ -35,4 +35,4 @@ class PollSet {
   std::size_t count_ = 0;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -13,7 +13,7 @@
 #include <thread>
 #include <utility>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// A transport's entry in its process: its identity, the thread that polls it, and whether `fork` has copied
 /// it since it was last used.
@@ -123,4 +123,4 @@ class ProcessEntry : public Link<> {
   std::uint64_t forks_seen_ = 0;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

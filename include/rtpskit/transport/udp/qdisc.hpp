@@ -3,8 +3,9 @@
 #include <rtpskit/transport/udp/socket.hpp>
 #include <string_view>
 
-/// How the transport learns of drops in this host's own queues, its queueing disciplines.
-namespace rtpskit::udp {
+// How the transport learns of drops in this host's own queues, its queueing disciplines.
+
+namespace rtpskit::detail::udp {
 
 /// Linux reports a drop in a queue as success, unless the socket asks for errors. The socket then also gets
 /// the ICMP errors of earlier datagrams, for which see `past_icmp_errors`.
@@ -87,4 +88,4 @@ inline bool has_splitting_qdisc() {
   return found;
 }
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

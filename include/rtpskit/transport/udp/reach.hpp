@@ -7,7 +7,7 @@
 #include <rtpskit/transport/udp/options.hpp>
 #include <span>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 inline LocatorKind kind_of(const UdpOptions& options) {
   return options.ipv6 ? LocatorKind::udp_v6 : LocatorKind::udp_v4;
@@ -275,4 +275,4 @@ class Reach {
   bool loopback_only_ = true;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

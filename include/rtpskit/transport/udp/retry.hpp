@@ -11,7 +11,7 @@
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/transport/udp/loop.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// Joins a cancellation slot to a waiting operation. Either may go first, so each end unhooks the other.
 class CancellationHook {
@@ -162,4 +162,4 @@ class Completions {
   std::shared_ptr<Loop> loop_;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

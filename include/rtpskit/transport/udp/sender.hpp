@@ -6,7 +6,7 @@
 #include <rtpskit/transport/udp/lane.hpp>
 #include <rtpskit/transport/udp/locators.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// Sends within the range, and keeps a slow or dead destination from holding up the others. It never blocks.
 ///
@@ -382,4 +382,4 @@ class Sender {
   bool blocked_ = false;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

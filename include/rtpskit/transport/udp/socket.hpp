@@ -11,7 +11,7 @@
 #include <netinet/udp.h>
 #endif
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 namespace asio = boost::asio;
 using Socket = asio::ip::udp::socket;
@@ -108,4 +108,4 @@ inline void prefer_lasting_source([[maybe_unused]] int socket, [[maybe_unused]] 
 #endif
 }
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

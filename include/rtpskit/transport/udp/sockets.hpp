@@ -4,7 +4,7 @@
 #include <rtpskit/transport/udp/channel.hpp>
 #include <rtpskit/transport/udp/sender.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// A participant's sockets: opens them, and moves datagrams within the range. Only `wait` blocks.
 class Sockets {
@@ -244,8 +244,8 @@ class Sockets {
   void log_warnings() {
     for (const std::string& warning : warnings_) {
       if (std::find(logged_.begin(), logged_.end(), warning) != logged_.end()) continue;
-      detail::log(warning == buffer_warning() ? LogLevel::info : LogLevel::warning,
-                  [&] { return "UDP: " + printable(warning); });
+      log(warning == buffer_warning() ? LogLevel::info : LogLevel::warning,
+          [&] { return "UDP: " + printable(warning); });
     }
     logged_ = warnings_;
   }
@@ -293,4 +293,4 @@ class Sockets {
   std::vector<std::string> logged_;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

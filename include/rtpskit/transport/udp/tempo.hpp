@@ -6,7 +6,7 @@
 #include <rtpskit/transport/udp/options.hpp>
 #include <utility>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// The cores that this process may run on. The main thread stands for it, since a loop's thread is often
 /// pinned to a core of its own.
@@ -63,4 +63,4 @@ class Tempo {
   std::uint32_t quick_polls_ = 0;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

@@ -3,7 +3,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <rtpskit/transport/udp/socket.hpp>
 
-namespace rtpskit::udp {
+namespace rtpskit::detail::udp {
 
 /// Something beside the sockets whose handle wakes a loop, such as other threads' eventfd.
 class WakeSource {
@@ -66,4 +66,4 @@ class WakeWatch {
   bool is_waiting_ = false;
 };
 
-}  // namespace rtpskit::udp
+}  // namespace rtpskit::detail::udp

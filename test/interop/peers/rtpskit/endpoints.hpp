@@ -55,9 +55,9 @@ inline rtpskit::ByteView bytes_of(const std::string& text) {
 }
 
 /// The QosPolicyId of DDS, or its "invalid" for those that no test provokes.
-inline std::uint32_t policy_id(rtpskit::Policy policy) {
-  using enum rtpskit::Policy;
-  static const std::map<rtpskit::Policy, std::uint32_t> ids{
+inline std::uint32_t policy_id(rtpskit::QosPolicyId policy) {
+  using enum rtpskit::QosPolicyId;
+  static const std::map<rtpskit::QosPolicyId, std::uint32_t> ids{
       {durability, 2}, {presentation, 3}, {deadline, 4},          {ownership, 6},
       {liveliness, 8}, {reliability, 11}, {destination_order, 12}};
   return ids.contains(policy) ? ids.at(policy) : 0;

@@ -6,15 +6,15 @@
 #include <rtpskit/dispatch/host_transport.hpp>
 #include <rtpskit/dispatch/outbox.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// The work that waits for a participant's next poll. It asks the transport for that poll in time.
-class Agenda : public TransportClient {
+class WorkQueue : public TransportClient {
  public:
-  using GateState = detail::CallbackGate::State;
+  using GateState = CallbackGate::State;
 
-  Agenda(const Agenda&) = delete;
-  Agenda& operator=(const Agenda&) = delete;
+  WorkQueue(const WorkQueue&) = delete;
+  WorkQueue& operator=(const WorkQueue&) = delete;
 
   bool is_closed() const { return closed_; }
   bool is_closing() const { return closing_; }
@@ -24,7 +24,7 @@ class Agenda : public TransportClient {
   Instant recent_time() const { return now_; }
 
   /// Only on a host.
-  detail::HostTransport& host_transport() const { return **host_transport_; }
+  HostTransport& host_transport() const { return **host_transport_; }
 
   void has_output(Endpoint& endpoint) {
     schedule_.wake(endpoint);
@@ -36,8 +36,8 @@ class Agenda : public TransportClient {
     request_poll();
   }
 
-  void run_matchmaker_at(Instant deadline) {
-    matchmaker_deadline_ = std::min(matchmaker_deadline_, deadline);
+  void run_discovery_at(Instant deadline) {
+    discovery_deadline_ = std::min(discovery_deadline_, deadline);
     request_poll();
   }
 
@@ -71,7 +71,7 @@ class Agenda : public TransportClient {
   bool may_discover() const {
     if constexpr (is_hosted) {
       if (gate_state() == GateState::shut)
-        return closing_ || gate_->discovery_reports.size() < detail::CallbackGate::max_discovery_reports;
+        return closing_ || gate_->discovery_reports.size() < CallbackGate::max_discovery_reports;
     }
     return may_report_discovery();
   }
@@ -105,8 +105,8 @@ class Agenda : public TransportClient {
   }
 
  protected:
-  Agenda(Outbox& outbox, std::span<Schedule::Level> levels) : outbox_{outbox}, schedule_{levels} {}
-  ~Agenda() = default;
+  WorkQueue(Outbox& outbox, std::span<Schedule::Level> levels) : outbox_{outbox}, schedule_{levels} {}
+  ~WorkQueue() = default;
 
   virtual void wake_at(Instant deadline) = 0;
 
@@ -117,7 +117,7 @@ class Agenda : public TransportClient {
     if constexpr (is_hosted) {
       if (*has_postponed_ && !closing_) return long_ago;
     }
-    return std::min({schedule_.earliest(), matchmaker_deadline_, waiter_deadline_});
+    return std::min({schedule_.earliest(), discovery_deadline_, waiter_deadline_});
   }
 
   void request_poll() {
@@ -136,7 +136,7 @@ class Agenda : public TransportClient {
   void start_time_slice() {
     if constexpr (is_hosted) {
       gate_->state = gate_->exceptions.empty() ? GateState::open : GateState::out_of_time;
-      gate_->slice_end = now_ + detail::CallbackGate::time_slice;
+      gate_->slice_end = now_ + CallbackGate::time_slice;
     }
   }
 
@@ -158,18 +158,18 @@ class Agenda : public TransportClient {
   bool closing_ = false;
   bool closed_ = false;
   Instant now_;
-  Instant matchmaker_deadline_ = never;
+  Instant discovery_deadline_ = never;
   Instant waiter_deadline_ = never;
   Instant requested_poll_ = never;
-  [[no_unique_address]] detail::HostOnly<detail::CallbackGate> gate_;
+  [[no_unique_address]] HostOnly<CallbackGate> gate_;
   struct DiscoveryProgress {
     Instant time = long_ago;
     /// No loop has run since, so the exchange may stand where it was.
     bool is_unattended = false;
   };
-  [[no_unique_address]] detail::HostOnly<DiscoveryProgress> discovery_progress_;
-  [[no_unique_address]] detail::HostOnly<bool> has_postponed_;
-  [[no_unique_address]] detail::HostOnly<detail::HostTransport*> host_transport_;
+  [[no_unique_address]] HostOnly<DiscoveryProgress> discovery_progress_;
+  [[no_unique_address]] HostOnly<bool> has_postponed_;
+  [[no_unique_address]] HostOnly<HostTransport*> host_transport_;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

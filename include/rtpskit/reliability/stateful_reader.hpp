@@ -1,22 +1,19 @@
 #pragma once
 
 #include <algorithm>
-#include <rtpskit/reliability/rota.hpp>
+#include <rtpskit/reliability/active_proxies.hpp>
 #include <rtpskit/reliability/writer_proxy.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Shows each writer's changes in order, and requests those that are missing (RTPS 2.3 §8.4.12.2). A change
 /// in order takes constant time and is not copied. One out of order is copied, in time linear in those held.
-class ReliableReader final : public ReaderMachine {
-  using WriterProxy = detail::WriterProxy;
-  using Progress = detail::Progress;
-
+class StatefulReader final : public ReaderMachine {
  public:
   static constexpr std::size_t block_size = sizeof(WriterProxy);
   static constexpr bool reorders = true;
 
-  explicit ReliableReader(const ReaderContext& context)
+  explicit StatefulReader(const ReaderContext& context)
       : ReaderMachine{context},
         held_pool_{context.held},
         room_{context.held_bytes},
@@ -24,7 +21,7 @@ class ReliableReader final : public ReaderMachine {
         durable_{context.durable} {}
 
   Proxy* match(const RemoteEndpoint& remote) override {
-    detail::Bookmark start = bookmarks_.take(remote.guid());
+    Bookmark start = bookmarks_.take(remote.guid());
     WriterProxy* former = is_hosted ? find_departed(remote.guid()) : nullptr;
     if (former != nullptr && !durable_) start = former->bookmark();
     auto* writer = add_proxy<WriterProxy>(remote);
@@ -36,13 +33,13 @@ class ReliableReader final : public ReaderMachine {
     writer->counts_losses = writer->is_resumed = start.first_owed.value != 0;
     writer->retry_mark = writer->mark();
     if (remote.speaks_first) writer->retry_at = never;
-    rota_.wake(*writer);
+    active_.wake(*writer);
     ++writers_;
     return writer;
   }
 
   void unmatch(Proxy& proxy) override {
-    rota_.remove(proxy);
+    active_.remove(proxy);
     --writers_;
     // What discovery holds of a departed peer would only announce its endpoints again.
     if (is_builtin(id()) || is_closing_) return;
@@ -81,7 +78,7 @@ class ReliableReader final : public ReaderMachine {
   void release(Proxy& proxy) override {
     auto& writer = static_cast<WriterProxy&>(proxy);
     if (is_hosted && writer.is_retained) return;
-    detail::Bookmark bookmark = writer.bookmark();
+    Bookmark bookmark = writer.bookmark();
     // The writer sent these but took them with it. They must not be counted again if it comes back.
     skip_to(writer, writer.last + 1);
     if (bookmark.first_owed.value != 0) bookmark.first_owed = std::max(bookmark.first_owed, writer.next);
@@ -98,7 +95,7 @@ class ReliableReader final : public ReaderMachine {
     auto& writer = static_cast<WriterProxy&>(*from);
     const SequenceNumber number = change.sequence_number;
     writer.last = std::max(writer.last, number);
-    rota_.wake(writer);
+    active_.wake(writer);
     if (!knows_start(writer) && writer.peer->quirks->is_slow_to_heartbeat) {
       // Its first HEARTBEAT may be seconds away, so the first change that it pushes is the start.
       writer.available = std::max(writer.available, number);
@@ -141,7 +138,7 @@ class ReliableReader final : public ReaderMachine {
 
   bool resume() override {
     if (!std::exchange(any_postponed_, false)) return false;
-    rota_.wake_all();
+    active_.wake_all();
     for (Proxy& proxy : proxies()) {
       auto& writer = static_cast<WriterProxy&>(proxy);
       // The writer's last HEARTBEAT gets the answer that there was no room for.
@@ -175,16 +172,15 @@ class ReliableReader final : public ReaderMachine {
 
   void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) override {
     auto& writer = static_cast<WriterProxy&>(from);
-    rota_.wake(writer);
+    active_.wake(writer);
     if (const auto* heartbeat = submessage.as<wire::Heartbeat>()) on_heartbeat(writer, *heartbeat, now);
     if (const auto* gap = submessage.as<wire::Gap>()) on_gap(writer, *gap);
     const auto* fragments = submessage.as<wire::HeartbeatFrag>();
-    if (fragments != nullptr && partial_receiver() != nullptr)
-      partial_receiver()->on_heartbeat(writer, *fragments);
+    if (fragments != nullptr && reassembler() != nullptr) reassembler()->on_heartbeat(writer, *fragments);
   }
 
   Instant produce(MessageSink& sink, Instant now) override {
-    const Instant deadline = rota_.take_turns(
+    const Instant deadline = active_.take_turns(
         proxies(), now, [&](Proxy& proxy) { return take_turn(sink, static_cast<WriterProxy&>(proxy), now); });
     return is_hosted && has_departed() ? std::min(deadline, give_up_on_writers(now)) : deadline;
   }
@@ -209,7 +205,7 @@ class ReliableReader final : public ReaderMachine {
     free_held(writer);
     forget_fragments(writer);
     static_cast<Progress&>(writer) = {};
-    rota_.wake(writer);
+    active_.wake(writer);
   }
 
   /// A writer that has restarted names no change until it is answered. An overtaken first HEARTBEAT does the
@@ -236,7 +232,7 @@ class ReliableReader final : public ReaderMachine {
     is_closing_ = true;
     while (dismiss_first([](const WriterProxy&) { return true; })) {
     }
-    rota_.wake_all();
+    active_.wake_all();
     for (Proxy& proxy : proxies()) {
       auto& writer = static_cast<WriterProxy&>(proxy);
       if (writer.has_heartbeat && writer.next > writer.acknowledged + 1) writer.answer_at = long_ago;
@@ -256,7 +252,7 @@ class ReliableReader final : public ReaderMachine {
           continue;
         *writer.unshown = {};
         if (writer.has_heartbeat) writer.answer_at = long_ago;
-        rota_.wake(writer);
+        active_.wake(writer);
       }
     }
   }
@@ -370,13 +366,12 @@ class ReliableReader final : public ReaderMachine {
     if (writer.mark() != writer.retry_mark || !is_waiting(writer)) stop_retrying(writer);
     if (writer.retry_at <= now && !retry(sink, writer)) return more_to_send;
     if (writer.answer_at <= now && !answer(sink, writer)) return more_to_send;
-    if (partial_receiver() != nullptr) partial_receiver()->request_announced(sink, id(), writer);
+    if (reassembler() != nullptr) reassembler()->request_announced(sink, id(), writer);
     if (writer.retry_at == never && is_waiting(writer)) writer.retry_at = after(now, retry_period(writer));
     return std::min(writer.answer_at, writer.retry_at);
   }
 
   void look_for_restart(WriterProxy& writer, const wire::Heartbeat& heartbeat, Instant now) {
-    using detail::RestartDetector;
     const bool is_behind = heartbeat.last + 1 < writer.next;
     const Duration confirmation =
         is_builtin(id()) ? RestartDetector::for_discovery : RestartDetector::for_streams;
@@ -437,7 +432,7 @@ class ReliableReader final : public ReaderMachine {
   /// Whether a change has been settled since the last answer, or the next is arriving in fragments.
   bool has_progressed(const WriterProxy& writer) const {
     return writer.next != writer.acknowledged + 1 ||
-           (partial_receiver() != nullptr && partial_receiver()->has_part_of(writer, writer.next));
+           (reassembler() != nullptr && reassembler()->has_part_of(writer, writer.next));
   }
 
   void on_gap(WriterProxy& writer, const wire::Gap& gap) const {
@@ -524,7 +519,7 @@ class ReliableReader final : public ReaderMachine {
     if (writer.next > writer.acknowledged + SequenceNumberSet::width - 32)
       writer.withheld_for = EntityId::unknown;
     const SequenceNumberSet missing = writer.missing(first_unacknowledged(writer));
-    PartialReceiver* parts = partial_receiver();
+    PartialReceiver* parts = reassembler();
     if (parts != nullptr) parts->forget(writer, writer.next);
     if (!send(sink, writer, parts != nullptr ? parts->untouched(writer, missing) : missing, true))
       return false;
@@ -540,10 +535,10 @@ class ReliableReader final : public ReaderMachine {
                      wire::AckNack{missing, ++count_, answers && missing.empty()});
   }
 
-  detail::Bookmarks bookmarks_{pool()};
+  Bookmarks bookmarks_{pool()};
   /// Proxies whose match has ended, oldest first, until they are freed.
-  List<WriterProxy, detail::Departed> departed_;
-  Rota rota_;
+  List<WriterProxy, Departed> departed_;
+  ActiveProxies active_;
   Pool& held_pool_;
   Allowance room_;
   ReaderTiming timing_;
@@ -555,4 +550,4 @@ class ReliableReader final : public ReaderMachine {
   bool any_postponed_ = false;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -2,12 +2,12 @@
 
 #include <rtpskit/reliability/repairing_writer.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Announces its history to each locator every period, for ever, and repeats what anyone requests while it
 /// has it (RTPS 2.3 §8.4.8.2). It hears no acknowledgements, so it neither paces itself nor knows who has
 /// what.
-class StatelessReliableWriter : public RepairingWriter {
+class ReliableStatelessWriter : public RepairingWriter {
   struct ReaderLocator : Link<> {
     Locator locator;
     /// The first change that any reader there may have.
@@ -50,7 +50,7 @@ class StatelessReliableWriter : public RepairingWriter {
   /// An unregistered instance is forgotten after between this many periods and twice as many.
   static constexpr std::uint32_t linger = 50;
 
-  explicit StatelessReliableWriter(const WriterContext& context, Mode mode = Mode::push)
+  explicit ReliableStatelessWriter(const WriterContext& context, Mode mode = Mode::push)
       : RepairingWriter{context, mode} {
     share_fragments();
   }
@@ -206,4 +206,4 @@ class StatelessReliableWriter : public RepairingWriter {
   std::uint32_t rounds_ = 0;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -4,9 +4,8 @@
 #include <rtpskit/history/history_policy.hpp>
 #include <string_view>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
-namespace detail {
 constexpr HistoryLimits bounded(HistoryLimits limits, std::size_t samples, std::size_t instances) {
   limits.max_samples = std::min(limits.max_samples, samples);
   limits.max_instances = std::min(limits.max_instances, instances);
@@ -21,11 +20,9 @@ constexpr Qos fixed_qos() {
   return qos;
 }
 
-}  // namespace detail
-
 /// The sizes and defaults that follow from a sample type and a history policy. Features get it too.
 template <class SampleType, class History>
-struct Shape {
+struct EndpointTraits {
   using Sample = SampleType;
   static_assert(Serializable<Sample>,
                 "this sample type has no codec: describe it with BOOST_DESCRIBE_STRUCT, or specialize "
@@ -47,7 +44,7 @@ struct Shape {
   static_assert(capacity.sample_bytes == 0 || capacity.sample_bytes >= min_payload_size<Sample>,
                 "no sample of this type is that small: raise Capacity::sample_bytes, or leave it out");
 
-  static constexpr bool may_replace = detail::fixed_qos<History>().history != HistoryKind::keep_all;
+  static constexpr bool may_replace = fixed_qos<History>().history != HistoryKind::keep_all;
   static constexpr std::size_t samples = History::fixed_samples;
   static constexpr std::size_t instances = samples == 0                         ? 0
                                            : Keyed<Sample> && Storage::is_fixed ? capacity.instances
@@ -82,7 +79,7 @@ struct Shape {
                                         std::size_t default_bytes) {
     constexpr bool is_bounded = Storage::is_fixed && samples > 0;
     HistoryLimits limits =
-        detail::bounded(chosen, is_bounded ? samples : unlimited, is_bounded ? instances : unlimited);
+        bounded(chosen, is_bounded ? samples : unlimited, is_bounded ? instances : unlimited);
     if (is_bounded) return limits;
     // The depth alone bounds a keep-last history only if it has one instance.
     if ((keeps_all || Keyed<Sample>)&&limits.max_samples == unlimited && limits.max_bytes == unlimited)
@@ -112,4 +109,4 @@ template <class History, class Reliability>
   return qos;
 }
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

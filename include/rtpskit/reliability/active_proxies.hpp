@@ -2,16 +2,16 @@
 
 #include <rtpskit/reliability/machine.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Gives turns only to the proxies that may have work, so that a submessage from one of a thousand peers does
 /// not cost a visit to each. One whose deadline is far rests until it is woken. All are woken when the first
 /// such deadline comes, which is at most once in `shortest_rest`. A build for size always visits all.
-class Rota {
+class ActiveProxies {
  public:
   /// After anything that may give it work, or bring its deadline forward.
   void wake(Proxy& proxy) {
-    if constexpr (builds_for_size) return wake_all();
+    if constexpr (!enabled<Capability::fast_paths>) return wake_all();
     if (proxy.is_awake) return;
     proxy.is_awake = true;
     proxy.next_awake = std::exchange(awake_, &proxy);
@@ -29,7 +29,7 @@ class Rota {
   /// `turn(proxy)` returns that proxy's deadline. This returns the earliest, or `more_to_send` at once.
   template <class Turn>
   Instant take_turns(const List<Proxy>& all, Instant now, Turn turn) {
-    if constexpr (builds_for_size) return visit_all(all, turn);
+    if constexpr (!enabled<Capability::fast_paths>) return visit_all(all, turn);
     if (rest_ends_ <= now) {
       rest_ends_ = never;
       for (Proxy* proxy = all.back(); proxy != nullptr; proxy = all.previous(*proxy)) wake(*proxy);
@@ -68,4 +68,4 @@ class Rota {
   Instant rest_ends_ = never;
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <rtpskit/reliability/active_proxies.hpp>
 #include <rtpskit/reliability/repairing_writer.hpp>
-#include <rtpskit/reliability/rota.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
 /// Sends changes to each reader, and repeats them until they are acknowledged (RTPS 2.3 §8.4.9.2).
 /// `produce` is linear in the readers, and a submessage takes constant time.
@@ -11,7 +11,7 @@ namespace rtpskit {
 /// A reliable reader gets only HEARTBEATs until it answers one. So the match is known to work before it is
 /// reported, and a reader that starts at its first HEARTBEAT, as those of Cyclone DDS do, misses nothing.
 /// RTPS does not promise that answer, so a reader that is not known to give it is waited for only briefly.
-class ReliableWriter : public RepairingWriter {
+class StatefulWriter : public RepairingWriter {
   /// The HEARTBEAT that a reader is owed. `inform` is final: it only reveals losses.
   enum class Owed : std::uint8_t { nothing, inform, ask };
 
@@ -26,7 +26,7 @@ class ReliableWriter : public RepairingWriter {
     SequenceNumber acknowledged;
     SendCursor unsent;
     Repair repair;
-    [[no_unique_address]] detail::HostOnly<detail::BestEffortPacer> best_effort_pacer;
+    [[no_unique_address]] HostOnly<BestEffortPacer> best_effort_pacer;
 
     /// When a pre-emptive ACKNACK of it last began a handshake.
     Instant prompted_at = long_ago;
@@ -43,7 +43,7 @@ class ReliableWriter : public RepairingWriter {
     bool shares_stream = false;
     bool has_pushed = false;
     /// Its last ACKNACK neither acknowledged nor requested some changes that it had been told of.
-    [[no_unique_address]] detail::HostOnly<bool> withholds;
+    [[no_unique_address]] HostOnly<bool> withholds;
     Standing standing = Standing::level;
     bool has_answered = false;
     /// Counted until its first answer.
@@ -96,7 +96,7 @@ class ReliableWriter : public RepairingWriter {
   /// How many periods a reader that may ignore an empty HEARTBEAT has, to answer before it is served anyway.
   static constexpr std::uint8_t handshake_periods = 5;
 
-  explicit ReliableWriter(const WriterContext& context, Mode mode = Mode::push)
+  explicit StatefulWriter(const WriterContext& context, Mode mode = Mode::push)
       : RepairingWriter{context, mode} {}
 
   using WriterMachine::add;
@@ -118,12 +118,12 @@ class ReliableWriter : public RepairingWriter {
     reader->joined = cache().last();
     reader->unsent = {start_for(remote)};
     reader->acknowledged = reader->unsent.next - 1;
-    rota_.wake(*reader);
+    active_.wake(*reader);
     return reader;
   }
 
   void unmatch(Proxy& proxy) final {
-    rota_.remove(proxy);
+    active_.remove(proxy);
     count(static_cast<ReaderProxy&>(proxy), Standing::level);
   }
 
@@ -135,7 +135,7 @@ class ReliableWriter : public RepairingWriter {
   void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) final {
     auto& reader = static_cast<ReaderProxy&>(from);
     if (!reader.reliable) return;
-    rota_.wake(reader);
+    active_.wake(reader);
     if (const auto* acknack = submessage.as<wire::AckNack>()) on_acknack(reader, *acknack, now);
     if (const auto* fragments = submessage.as<wire::NackFrag>()) {
       wire::NackFrag nack = *fragments;
@@ -147,11 +147,11 @@ class ReliableWriter : public RepairingWriter {
   Instant produce(MessageSink& sink, Instant now) final {
     if (next_round() <= now) start_heartbeat_round();
     const auto turn = [&](Proxy& proxy) { return serve_reader(sink, static_cast<ReaderProxy&>(proxy), now); };
-    if (std::exchange(offered_, cache().last()) != cache().last()) rota_.wake_all();
+    if (std::exchange(offered_, cache().last()) != cache().last()) active_.wake_all();
     // A pacer and multicast give readers work that no submessage announces.
-    const Instant deadline = builds_for_size || pacer_ != nullptr || has_multicast()
-                                 ? Rota::visit_all(proxies(), turn)
-                                 : rota_.take_turns(proxies(), now, turn);
+    const Instant deadline = !enabled<Capability::fast_paths> || pacer_ != nullptr || has_multicast()
+                                 ? ActiveProxies::visit_all(proxies(), turn)
+                                 : active_.take_turns(proxies(), now, turn);
     if (deadline == more_to_send) return deadline;
     if (pacer_ != nullptr) pacer_->end_turns();
     waits_since_ = patient_ + urgent_ > 0 ? std::min(waits_since_, now) : never;
@@ -171,7 +171,7 @@ class ReliableWriter : public RepairingWriter {
   void stop_pacing() final {
     WriterMachine::stop_pacing();
     window_ = 0;
-    rota_.wake_all();
+    active_.wake_all();
     pacer_ = nullptr;
   }
   void ask_now() final { waits_since_ = long_ago; }
@@ -199,7 +199,7 @@ class ReliableWriter : public RepairingWriter {
   void confirm_matches([[maybe_unused]] Instant now) final {
     if constexpr (is_hosted) {
       *confirmed_from_ = now;
-      rota_.wake_all();
+      active_.wake_all();
       for (Proxy& proxy : proxies()) {
         if (proxy.reliable) begin_handshake(static_cast<ReaderProxy&>(proxy));
       }
@@ -371,7 +371,7 @@ class ReliableWriter : public RepairingWriter {
 
   void start_heartbeat_round() {
     waits_since_ = never;
-    rota_.wake_all();
+    active_.wake_all();
     for (Proxy& proxy : proxies()) {
       auto& reader = static_cast<ReaderProxy&>(proxy);
       if (!is_behind(reader)) continue;
@@ -492,7 +492,7 @@ class ReliableWriter : public RepairingWriter {
 
   /// For a round of HEARTBEATs.
   Instant waits_since_ = never;
-  Rota rota_;
+  ActiveProxies active_;
   /// The last change at the last turn.
   SequenceNumber offered_;
   Pacer* pacer_ = nullptr;
@@ -501,7 +501,7 @@ class ReliableWriter : public RepairingWriter {
   std::uint32_t urgent_ = 0;
   std::uint8_t window_ = 0;
   /// An ACKNACK that arrived before this does not show that its reader still knows us.
-  [[no_unique_address]] detail::HostOnly<Instant> confirmed_from_{long_ago};
+  [[no_unique_address]] HostOnly<Instant> confirmed_from_{long_ago};
 };
 
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -1,0 +1,132 @@
+#pragma once
+
+// The one compile-time configuration of a program: which capabilities of rtpskit exist in it.
+//
+// The logic tests a capability with `enabled<...>`, a constant, so the compiler drops both the code of one
+// that is left out and the tests that would have led there. All endpoints of a program share the
+// configuration, so the protocol is still compiled once.
+
+#include <cstdint>
+
+/// 1 under an operating system, which has a heap, threads and a standard error. It guards only the use of
+/// standard headers that firmware lacks; logic tests `Capability::hosted`.
+#if defined(__unix__) || defined(__APPLE__) || defined(_WIN32)
+#define RTPSKIT_HOSTED 1
+#else
+#define RTPSKIT_HOSTED 0
+#endif
+
+/// The program's capabilities, as in `-DRTPSKIT_CAPABILITIES='peer|keys'`.
+#ifndef RTPSKIT_CAPABILITIES
+#define RTPSKIT_CAPABILITIES defaults
+#endif
+
+namespace rtpskit {
+
+/// A part of rtpskit that a program can leave out. Values combine with `|`.
+enum class Capability : std::uint32_t {
+  /// Enough for a `StaticParticipant` with best-effort writers.
+  none = 0,
+  /// All input: readers, and writers that hear ACKNACKs.
+  receiving = 1U << 0U,
+  /// `Participant`, with SPDP and SEDP.
+  discovery = 1U << 1U,
+  /// Sample types with a key, and their instances.
+  keys = 1U << 2U,
+  /// `Fragmentation`.
+  fragmentation = 1U << 3U,
+  /// `FlowControl`.
+  flow_control = 1U << 4U,
+  /// `Multicast` of user data. Discovery multicasts without it.
+  multicast = 1U << 5U,
+  /// `ReliablePull` and `StatelessReliablePull`.
+  pull_mode = 1U << 6U,
+  /// The features that have no capability of their own, such as `Deadline`, `Liveliness` and `InlineQos`.
+  features = 1U << 7U,
+  /// `ContentFilter` and `TimeFilter`.
+  filters = 1U << 8U,
+  /// `Publisher` and `Subscriber`.
+  groups = 1U << 9U,
+  /// Partitions other than the default one.
+  partitions = 1U << 10U,
+  /// Samples that are re-encoded for a reader of another implementation.
+  transcoding = 1U << 11U,
+  /// `on_match`, `on_mismatch` and the callbacks of a participant.
+  status_callbacks = 1U << 12U,
+  /// The `async_` calls.
+  async_calls = 1U << 13U,
+  /// Matches between the endpoints of one participant.
+  local_matches = 1U << 14U,
+  /// Readers that follow a statically matched writer through its restart.
+  static_readers = 1U << 15U,
+  /// `close`, and the destruction of participants and endpoints.
+  closing = 1U << 16U,
+  /// A participant's own address may change, as with DHCP.
+  address_changes = 1U << 17U,
+  /// IPv6 locators.
+  ipv6 = 1U << 18U,
+  /// The quirks of implementations other than Cyclone DDS and Fast DDS.
+  other_vendors = 1U << 19U,
+  /// `Heap` storage and `HeapConfig`.
+  heap = 1U << 20U,
+  /// Code that only saves time, such as indexes in place of searches.
+  fast_paths = 1U << 21U,
+  /// What needs an operating system: calls that wait, lingering, retention and the log.
+  hosted = 1U << 22U,
+
+  /// The smallest whole peer: discovery, and reliable or best-effort endpoints with fixed storage.
+  peer = receiving | discovery,
+  /// Everything that firmware can have.
+  firmware = fast_paths - 1,
+  /// Everything under an operating system, and otherwise `firmware`.
+  defaults = RTPSKIT_HOSTED != 0 ? firmware | fast_paths | hosted : firmware,
+};
+
+/// Both sets of capabilities.
+constexpr Capability operator|(Capability these, Capability those) {
+  return Capability{static_cast<std::uint32_t>(these) | static_cast<std::uint32_t>(those)};
+}
+
+/// The first set of capabilities without the second.
+constexpr Capability operator-(Capability these, Capability those) {
+  return Capability{static_cast<std::uint32_t>(these) & ~static_cast<std::uint32_t>(those)};
+}
+
+namespace detail {
+
+inline constexpr Capability capabilities = [] {
+  using enum Capability;
+  return RTPSKIT_CAPABILITIES;
+}();
+
+/// Whether the program has all of `Wanted`. `Dependent` delays a `static_assert` until its template is used.
+template <Capability Wanted, class... Dependent>
+inline constexpr bool enabled = Wanted - capabilities == Capability::none;
+
+inline constexpr bool is_hosted = enabled<Capability::hosted>;
+
+static_assert(!is_hosted || RTPSKIT_HOSTED != 0,
+              "`hosted` needs an operating system: remove it from RTPSKIT_CAPABILITIES");
+static_assert(
+    !is_hosted || enabled<Capability::firmware>,
+    "`hosted` needs every other capability: leave RTPSKIT_CAPABILITIES undefined, or remove `hosted`");
+static_assert(!enabled<Capability::discovery> || enabled<Capability::receiving>,
+              "`discovery` needs input: add `receiving` to RTPSKIT_CAPABILITIES");
+
+#ifdef __ELF__
+/// Makes the linker refuse objects that were built with different capabilities, whose classes differ in
+/// layout. Each defines one symbol, in an empty section group that is named after its capabilities. The
+/// linker keeps one group of each name, so the symbol is defined twice just if two names occur.
+[[gnu::used]] static void record_capabilities() {
+  asm(".ifndef .Lrtpskit_capabilities_%c0\n"
+      ".set .Lrtpskit_capabilities_%c0, 1\n"
+      ".pushsection .rtpskit.capabilities,\"G\",%%progbits,rtpskit_capabilities_%c0,comdat\n"
+      ".globl all_objects_must_have_the_same_RTPSKIT_CAPABILITIES\n"
+      "all_objects_must_have_the_same_RTPSKIT_CAPABILITIES:\n"
+      ".popsection\n"
+      ".endif" ::"i"(static_cast<std::int32_t>(capabilities)));
+}
+#endif
+
+}  // namespace detail
+}  // namespace rtpskit

@@ -1,0 +1,61 @@
+#pragma once
+
+// Members that exist only in a program that has some capability. Declare them `[[no_unique_address]]`, so
+// that they take no room in any other.
+
+#include <rtpskit/core/capabilities.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace rtpskit::detail {
+
+/// Reads as a zero, false or null `T`, and ignores what is assigned to it.
+template <class T>
+struct Constant {
+  constexpr Constant() = default;
+  constexpr Constant(const T& /*ignored*/) {}
+  [[gnu::always_inline]] constexpr operator T() const { return T{}; }
+  /// For a pointer. It is never reached, since the pointer tests as null.
+  [[gnu::always_inline]] T operator->() const { __builtin_unreachable(); }
+};
+
+/// A flag, count or pointer that only `Needed` ever sets. Without that it is a constant, so each test of it,
+/// and the code behind the test, is dropped.
+template <Capability Needed, class T>
+using IfEnabled = std::conditional_t<enabled<Needed>, T, Constant<T>>;
+
+/// State that only `Needed` uses. Reach it only under `if constexpr (enabled<Needed>)`: any other use does
+/// not link in a program without that capability.
+template <Capability Needed, class T, bool Exists = enabled<Needed>>
+class OnlyWith {
+ public:
+  OnlyWith() = default;
+  template <class... Arguments>
+  explicit OnlyWith(Arguments&&... arguments) : value_{std::forward<Arguments>(arguments)...} {}
+
+  T& operator*() { return value_; }
+  const T& operator*() const { return value_; }
+  T* operator->() { return &value_; }
+  const T* operator->() const { return &value_; }
+
+ private:
+  T value_{};
+};
+
+template <Capability Needed, class T>
+class OnlyWith<Needed, T, false> {
+ public:
+  OnlyWith() = default;
+  template <class... Arguments>
+  explicit OnlyWith(Arguments&&... /*arguments*/) {}
+
+  T& operator*();
+  const T& operator*() const;
+  T* operator->();
+  const T* operator->() const;
+};
+
+template <class T>
+using HostOnly = OnlyWith<Capability::hosted, T>;
+
+}  // namespace rtpskit::detail
