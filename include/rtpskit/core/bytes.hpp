@@ -1,5 +1,8 @@
 #pragma once
 
+// Views of bytes, numbers in either byte order, and small stand-ins for library routines that are large on a
+// microcontroller.
+
 #include <boost/endian/conversion.hpp>
 #include <cstddef>
 #include <cstdint>
@@ -11,8 +14,13 @@
 
 namespace rtpskit {
 
+/// Bytes that are borrowed for reading.
 using ByteView = std::span<const std::uint8_t>;
+/// Bytes that are borrowed for writing.
 using ByteSpan = std::span<std::uint8_t>;
+
+/// A size or count that has no bound.
+inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
 namespace detail {
 
@@ -21,20 +29,14 @@ enum class ByteOrder : std::uint8_t { big, little };
 inline constexpr ByteOrder native_order =
     boost::endian::order::native == boost::endian::order::little ? ByteOrder::little : ByteOrder::big;
 
-}  // namespace detail
-
-/// A size or count that has no bound.
-inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
-
-namespace detail {
-
-/// `alignment` is a power of two.
+/// Rounds `size` up to a multiple of `alignment`, which must be a power of two.
 constexpr std::size_t align_up(std::size_t size, std::size_t alignment) {
   return (size + alignment - 1) & ~(alignment - 1);
 }
 
-/// Slow, but a twentieth of the size of the routine that a 32-bit target has for 64-bit numbers.
-constexpr std::uint64_t long_division(std::uint64_t dividend, std::uint32_t divisor) {
+/// Divides bit by bit. That is slow, but a twentieth of the size of the compiler's routine for 64-bit
+/// division on a 32-bit target.
+[[gnu::noinline]] constexpr std::uint64_t long_division(std::uint64_t dividend, std::uint32_t divisor) {
   std::uint64_t rest = 0;
   for (int bit = 0; bit < 64; ++bit) {
     rest = rest << 1U | dividend >> 63U;
@@ -46,13 +48,15 @@ constexpr std::uint64_t long_division(std::uint64_t dividend, std::uint32_t divi
   return dividend;
 }
 
+/// Returns `dividend / divisor`, without linking the compiler's 64-bit division into firmware.
 constexpr std::uint64_t quotient(std::uint64_t dividend, std::uint32_t divisor) {
   if constexpr (!enabled<Capability::fast_paths> && sizeof(void*) < 8)
     return long_division(dividend, divisor);
   return dividend / divisor;
 }
 
-/// Where `wanted` first is, from `from` on, or the size of the text. Newlib's `memchr` is ten times as long.
+/// Returns the first index of `wanted` at or after `from`, or the size of the text if there is none. It
+/// avoids `memchr`, which in newlib is ten times as large.
 constexpr std::size_t position_of(char wanted, std::string_view text, std::size_t from = 0) {
   while (from < text.size() && text[from] != wanted) ++from;
   return from < text.size() ? from : text.size();
@@ -62,7 +66,7 @@ constexpr bool has_char(std::string_view text, char wanted) {
   return position_of(wanted, text) < text.size();
 }
 
-/// Returns where the copy ends.
+/// Copies `from` to `to`, and returns the end of the copy. Unlike `memcpy`, it accepts an empty, null view.
 inline std::uint8_t* copy_bytes(ByteView from, std::uint8_t* to) {
   if (!from.empty()) std::memcpy(to, from.data(), from.size());
   return to + from.size();

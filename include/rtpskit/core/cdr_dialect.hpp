@@ -1,10 +1,13 @@
 #pragma once
 
+// The variants of CDR that implementations write. The table of vendor quirks says which one a peer uses.
+
 #include <cstdint>
 
 namespace rtpskit {
 
-/// Implementations read XTypes differently in a few places, and a payload does not say which reading it has.
+/// An implementation's reading of XTypes. They differ in a few places, and a payload does not say which it
+/// uses.
 enum class CdrDialect : std::uint8_t {
   /// XTypes 1.3, but with the XCDR1 members of a mutable struct padded to 4 bytes, as Connext needs.
   standard,

@@ -1,5 +1,7 @@
 #pragma once
 
+// Help for the compiler on the path that every sample takes.
+
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -15,13 +17,13 @@
 
 namespace rtpskit::detail {
 
-/// As `==`, for which g++ calls `memcmp` in the middle of a search.
+/// Compares two arrays word by word. For `==`, g++ calls `memcmp`, which is slow in the middle of a search.
 template <std::size_t Size>
 [[gnu::always_inline]] constexpr bool same_bytes(const std::array<std::uint8_t, Size>& one,
                                                  const std::array<std::uint8_t, Size>& other) {
   if constexpr (!enabled<Capability::fast_paths>) return one == other;
   struct Words {
-    std::uint32_t at[Size / 4];  // NOLINT(*-avoid-c-arrays): quick without optimization too.
+    std::uint32_t at[Size / 4];  // NOLINT(*-avoid-c-arrays): fast in unoptimized builds too.
   };
   const auto ones = std::bit_cast<Words>(one);
   const auto others = std::bit_cast<Words>(other);

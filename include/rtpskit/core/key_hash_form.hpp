@@ -1,12 +1,15 @@
 #pragma once
 
+// The ways in which implementations compute a key hash. The table of vendor quirks says which one a peer
+// uses.
+
 #include <cstdint>
 
 namespace rtpskit::detail {
 
-/// How an implementation computes a key hash. All take the key fields in big-endian order, and their MD5 if
-/// they could exceed 16 bytes. The forms differ only for a key with an 8-byte number that XCDR1 pads, a
-/// collection that has a DHEADER, or member ids that are out of order.
+/// How an implementation computes a key hash. All serialize the key fields in big-endian order, and take the
+/// MD5 if those could exceed 16 bytes. The forms differ only for a key with an 8-byte number that XCDR1 pads,
+/// a collection that has a DHEADER, or member ids that are out of order.
 enum class KeyHashForm : std::uint8_t {
   /// XCDR1, in the order of the member ids. This form names instances within rtpskit.
   xcdr1,

@@ -1,10 +1,13 @@
 #pragma once
 
+// An intrusive, circular, doubly linked list. An item derives from `Link`, and so can join and leave lists
+// without allocating.
+
 #include <cstddef>
 
 namespace rtpskit::detail {
 
-/// The part of a `Link` whose code all lists share.
+/// The part of `Link` that does not depend on its tag, so that all lists share its code.
 struct ListNode {
   ListNode() = default;
   ListNode(const ListNode&) = delete;
@@ -29,7 +32,8 @@ struct ListNode {
   ListNode* next_node = this;
 };
 
-/// Base of what can be in a `List`; `Tag` tells several memberships apart. It leaves its list when destroyed.
+/// The base class of an item that can be in a `List`. An item in several lists has a `Link` with a different
+/// `Tag` for each. It leaves its list when it is destroyed.
 template <class Tag = void>
 class Link : ListNode {
  public:
@@ -44,8 +48,8 @@ class Link : ListNode {
   Link* previous_link() const { return static_cast<Link*>(previous_node); }
 };
 
-/// An intrusive list, which neither allocates nor owns. Operations take constant time.
-/// Boost.Intrusive would do, but its assertions link the allocator into firmware.
+/// An intrusive list, which neither allocates nor owns its items. Operations take constant time unless they
+/// say otherwise. Boost.Intrusive is not used, because its assertions link the allocator into firmware.
 template <class Item, class Tag = void>
 class List {
   using Node = Link<Tag>;
@@ -77,7 +81,8 @@ class List {
   Iterator begin() const { return Iterator{head_.next_link()}; }
   Iterator end() const { return Iterator{&head_}; }
   bool empty() const { return !head_.linked(); }
-  /// These two are linear. The standard algorithms would do, but take many times as long to compile.
+  /// `find_if` and `count_if` take linear time. The standard algorithms would take many times as long to
+  /// compile.
   template <class Predicate>
   Item* find_if(Predicate holds) const {
     Item* found = front();
@@ -92,25 +97,25 @@ class List {
     return count;
   }
 
-  /// These four return null at the ends.
+  /// `front`, `back`, `next` and `previous` return null where there is no such item.
   Item* front() const { return item(head_.next_link()); }
   Item* back() const { return item(head_.previous_link()); }
   Item* next(const Item& of) const { return item(static_cast<const Node&>(of).next_link()); }
   Item* previous(const Item& of) const { return item(static_cast<const Node&>(of).previous_link()); }
 
-  /// Moves `added` here from wherever it was: before `place`, or last if that is null.
+  /// Moves `added` into this list, from any that it was in: before `place`, or to the end if `place` is null.
   void insert(Item* place, Item& added) {
     static_cast<Node&>(added).move_before(place != nullptr ? static_cast<Node&>(*place) : head_);
   }
 
-  /// Into whichever list `place` is in.
+  /// Moves `added` before `place`, in whichever list `place` is.
   static void insert_before(Item& place, Item& added) {
     static_cast<Node&>(added).move_before(static_cast<Node&>(place));
   }
 
   void push_back(Item& added) { insert(nullptr, added); }
 
-  /// One that is listed already keeps its place.
+  /// Appends `added`, unless it is in a list already.
   void push_back_once(Item& added) {
     if (!static_cast<Node&>(added).linked()) push_back(added);
   }

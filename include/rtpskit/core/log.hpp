@@ -1,5 +1,8 @@
 #pragma once
 
+// The log, which reports what is lost, refused or misused. A line is only built if its level is enabled, and
+// goes to the user's handler or to standard error. Without the capability `hosted` nothing is logged.
+
 #include <cstdint>
 #include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/text.hpp>
@@ -15,17 +18,22 @@
 
 namespace rtpskit {
 
-/// `info` is for what DDS allows but may surprise, `warning` for lost or refused samples, mismatches and
-/// set-up, and `error` for misuse.
-enum class LogLevel : std::uint8_t { info, warning, error, off };
+/// The severity of a line in the log.
+enum class LogLevel : std::uint8_t {
+  info,     ///< Something that DDS allows, but that may surprise.
+  warning,  ///< Lost or refused samples, mismatches, and problems with the set-up.
+  error,    ///< Misuse of the library.
+  off,      ///< For `set_log_level`: nothing is logged.
+};
 
+/// Returns the name of the level.
 inline std::string to_string(LogLevel level) {
   return detail::name_of(level, "info", "warning", "error", "off");
 }
 
 #if RTPSKIT_HOSTED
 
-/// Gets one line of printable text, without its line end.
+/// A function that receives one line of printable text, without a line ending.
 using LogHandler = std::function<void(LogLevel, std::string_view)>;
 
 namespace detail {
@@ -34,6 +42,7 @@ namespace detail {
 /// it prints a bounded number of lines in each period.
 class StandardErrorLog {
  public:
+  /// This rate shows the start of any trouble, and takes minutes to fill a pipe that nobody reads.
   static constexpr unsigned lines_per_period = 20;
   static constexpr std::chrono::seconds period{10};
 
@@ -64,19 +73,20 @@ class StandardErrorLog {
 struct LogState {
   std::atomic<LogLevel> level = LogLevel::warning;
   std::mutex mutex;
-  /// Shared, so that it can be replaced while another thread calls it.
+  /// The handler is shared, so that it can be replaced while another thread calls it.
   std::shared_ptr<const LogHandler> handler;
   StandardErrorLog standard_error;
 };
 
-/// Never destroyed, since a participant may be a static object too.
+/// Returns the log's state. It is never destroyed, since a static participant may log while the program
+/// exits.
 inline LogState& log_state() {
   alignas(LogState) static std::array<std::byte, sizeof(LogState)> memory;
   static auto* const state = new (memory.data()) LogState;
   return *state;
 }
 
-/// The caller passes names from users or the network through `printable`.
+/// Hands a line to the handler. The caller has passed names from users or the network through `printable`.
 inline void log_line(LogLevel level, std::string_view line) noexcept {
   LogState& state = log_state();
   std::unique_lock lock{state.mutex};
@@ -87,12 +97,20 @@ inline void log_line(LogLevel level, std::string_view line) noexcept {
 
 }  // namespace detail
 
-/// Lines below `level` are not made. The default is `warning`. From any thread.
-inline void set_log_level(LogLevel level) { detail::log_state().level = level; }
+/// Sets the lowest level that is logged. The default is `warning`. Any thread may call it.
+template <class Dependent = void>
+void set_log_level(LogLevel level) {
+  static_assert(detail::enabled<Capability::hosted, Dependent>,
+                "there is no log: add `hosted` to RTPSKIT_CAPABILITIES");
+  detail::log_state().level = level;
+}
 
-/// Takes the lines of all participants, in place of standard error; `nullptr` goes back to that. The handler
-/// runs inside the library's calls, on their threads, so it must neither throw nor use a participant.
-inline void set_log_handler(LogHandler handler) {
+/// Sends the lines of all participants to `handler`, or again to standard error if it is `nullptr`. The
+/// handler runs inside the library's calls, on their threads, so it must neither throw nor use a participant.
+template <class Dependent = void>
+void set_log_handler(LogHandler handler) {
+  static_assert(detail::enabled<Capability::hosted, Dependent>,
+                "there is no log: add `hosted` to RTPSKIT_CAPABILITIES");
   auto shared = handler ? std::make_shared<const LogHandler>(std::move(handler)) : nullptr;
   const std::lock_guard lock{detail::log_state().mutex};
   detail::log_state().handler.swap(shared);
@@ -102,22 +120,26 @@ inline void set_log_handler(LogHandler handler) {
 
 namespace detail {
 
-/// Logs what `make_line()` returns. Firmware compiles none of it.
+/// Logs the text that `make_line()` returns. Without `hosted`, `make_line` is never called or linked.
 template <class MakeLine>
 void log([[maybe_unused]] LogLevel level, [[maybe_unused]] MakeLine make_line) {
 #if RTPSKIT_HOSTED
-  if (level >= log_state().level.load(std::memory_order_relaxed)) log_line(level, make_line());
+  if constexpr (is_hosted) {
+    if (level >= log_state().level.load(std::memory_order_relaxed)) log_line(level, make_line());
+  }
 #endif
 }
 
-/// Whether a counter's rise deserves a line: its first does, and then each tenfold.
+/// Returns whether a counter has passed a power of ten. Logging only then keeps a lasting fault from flooding
+/// the log.
 constexpr bool is_worth_logging(std::uint64_t before, std::uint64_t after) {
   std::uint64_t next = 1;
   while (next <= before && next <= UINT64_MAX / 10) next *= 10;
   return before < next && after >= next;
 }
 
-/// Logs a count that has just risen by one, if that deserves a line. `make_text()` returns what follows it.
+/// Logs a counter that has just risen by one, if it has reached a power of ten. `make_text()` returns the
+/// words after the number.
 template <class MakeText>
 void log_count(LogLevel level, std::uint64_t count, MakeText make_text) {
   if constexpr (is_hosted) {
@@ -126,7 +148,7 @@ void log_count(LogLevel level, std::uint64_t count, MakeText make_text) {
   }
 }
 
-/// For misuse that cannot be made safe. On a host it says why.
+/// Ends the program, for misuse that cannot be made safe. Under an operating system it first logs the cause.
 [[noreturn]] inline void fail([[maybe_unused]] const char* cause) {
 #if RTPSKIT_HOSTED
   log_line(LogLevel::error, cause);

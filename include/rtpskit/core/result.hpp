@@ -1,56 +1,60 @@
 #pragma once
 
+// Errors as values: `Error` names what went wrong, `message` explains it, and `Result` holds either a value
+// or an error.
+
 #include <cstdint>
 #include <optional>
 #include <utility>
 
 namespace rtpskit {
 
+/// Why a call failed. `message` gives the cause and the remedy of each.
 enum class Error : std::uint8_t {
-  none,
-  history_full,
-  too_many_instances,
-  sample_too_large,
-  bound_exceeded,
-  truncated_payload,
-  invalid_payload,
-  unsupported_encoding,
-  invalid_name,
-  invalid_participant_name,
-  names_too_long,
-  invalid_timing,
-  deadline_below_time_filter,
-  invalid_limits,
-  invalid_entity_id,
-  entity_id_in_use,
-  unsupported_durability,
-  stateless_keep_all,
-  invalid_filter,
-  metadata_too_long,
-  no_liveliness_protocol,
-  not_coherent,
-  coherent_set_unfinished,
-  foreign_group,
-  setting_of_other_role,
-  announcement_too_large,
-  too_many_endpoints,
-  too_many_matches,
-  incompatible_qos,
-  out_of_memory,
-  invalid_ros_name,
-  invalid_node_name,
-  invalid_ros_type,
-  graph_too_large,
-  reader_left,
-  no_reader,
-  samples_replaced,
-  would_block,
-  timed_out,
-  cancelled,
-  closed,
+  none,                        ///< The call succeeded.
+  history_full,                ///< The history has no room for another sample.
+  too_many_instances,          ///< The history has no room for another instance.
+  sample_too_large,            ///< The sample is larger than the endpoint can store or send.
+  bound_exceeded,              ///< A string or sequence is longer than its bound.
+  truncated_payload,           ///< The payload ends before its type does.
+  invalid_payload,             ///< The payload holds a value that its type does not allow.
+  unsupported_encoding,        ///< The type cannot be read from the payload's encoding.
+  invalid_name,                ///< A topic, type or partition name is not valid.
+  invalid_participant_name,    ///< A participant's name is too long, or holds a NUL.
+  names_too_long,              ///< The names exceed `Capacity::name_bytes`.
+  invalid_timing,              ///< A duration, period or lease is out of range.
+  deadline_below_time_filter,  ///< The deadline is shorter than the time-based filter.
+  invalid_limits,              ///< A limit or depth is zero, or the depth exceeds a limit.
+  invalid_entity_id,           ///< The entity id is of another kind than the endpoint.
+  entity_id_in_use,            ///< Another endpoint has that entity id.
+  unsupported_durability,      ///< A writer offers transient or persistent durability.
+  stateless_keep_all,          ///< A stateless reliable writer has a keep-all history.
+  invalid_filter,              ///< The content filter is not valid.
+  metadata_too_long,           ///< User, topic or group data does not fit.
+  no_liveliness_protocol,      ///< The participant lacks the writer liveliness protocol.
+  not_coherent,                ///< No coherent set is possible, or none has begun.
+  coherent_set_unfinished,     ///< `end_coherent` must be called again.
+  foreign_group,               ///< The group belongs to another participant.
+  setting_of_other_role,       ///< A writer has a reader's setting, or the reverse.
+  announcement_too_large,      ///< A discovery announcement does not fit.
+  too_many_endpoints,          ///< The participant has no room for another endpoint.
+  too_many_matches,            ///< The endpoint has no room for another match.
+  incompatible_qos,            ///< The reader requests more than the writer offers.
+  out_of_memory,               ///< An allocation failed.
+  invalid_ros_name,            ///< A ROS topic or service name is not valid.
+  invalid_node_name,           ///< A ROS node's name or namespace is not valid.
+  invalid_ros_type,            ///< A ROS type name is not valid.
+  graph_too_large,             ///< The names of the ROS nodes do not fit.
+  reader_left,                 ///< A reader left without acknowledging everything.
+  no_reader,                   ///< Samples were written that no reader received.
+  samples_replaced,            ///< Keep-last replaced samples before they were sent.
+  would_block,                 ///< The call would have to wait where it cannot.
+  timed_out,                   ///< The time limit has passed.
+  cancelled,                   ///< The operation was cancelled.
+  closed,                      ///< The endpoint or its participant is closed.
 };
 
-/// The cause and, where there is one, the cure.
+/// Returns the cause of an error and, where there is one, the remedy.
 constexpr const char* message(Error error) {
   switch (error) {
     case Error::none:
@@ -152,18 +156,26 @@ constexpr const char* message(Error error) {
 template <class Value = void>
 class [[nodiscard]] Result {
  public:
+  /// Makes a successful result.
   constexpr Result(Value value) : value_{std::move(value)} {}
+  /// Makes a failed result.
   constexpr Result(Error error) : error_{error} {}
 
+  /// Returns whether there is a value.
   constexpr explicit operator bool() const { return value_.has_value(); }
+  /// Returns the reason for the failure, or `Error::none`.
   constexpr Error error() const { return error_; }
 
-  // As with std::optional, the caller checks first.
   // NOLINTBEGIN(bugprone-unchecked-optional-access)
+  /// Returns the value. As with `std::optional`, the caller first checks that there is one.
   constexpr Value& operator*() & { return *value_; }
+  /// Returns the value, which must be present.
   constexpr const Value& operator*() const& { return *value_; }
+  /// Moves out the value, which must be present.
   constexpr Value&& operator*() && { return *std::move(value_); }
+  /// Gives access to the members of the value, which must be present.
   constexpr Value* operator->() { return &*value_; }
+  /// Gives access to the members of the value, which must be present.
   constexpr const Value* operator->() const { return &*value_; }
   // NOLINTEND(bugprone-unchecked-optional-access)
 
@@ -172,13 +184,18 @@ class [[nodiscard]] Result {
   Error error_ = Error::none;
 };
 
+/// The outcome of a call that returns no value: success, or the reason for its failure.
 template <>
 class [[nodiscard]] Result<void> {
  public:
+  /// Makes a successful result.
   constexpr Result() = default;
+  /// Makes a result that has failed, unless `error` is `Error::none`.
   constexpr Result(Error error) : error_{error} {}
 
+  /// Returns whether the call succeeded.
   constexpr explicit operator bool() const { return error_ == Error::none; }
+  /// Returns the reason for the failure, or `Error::none`.
   constexpr Error error() const { return error_; }
 
  private:

@@ -1,22 +1,32 @@
 #pragma once
 
+// Arrays for buffers and tables. The protocol sees only `Slots`, so it is the same code whether the array has
+// a fixed size (`FixedSlots`) or grows on the heap (`HeapSlots`).
+
 #include <array>
 #include <cstddef>
 #include <new>
+#include <rtpskit/core/optional_members.hpp>
 #include <span>
 #include <utility>
 
 namespace rtpskit::detail {
 
-/// An array that may be able to grow, as logic sees it in either kind of storage.
+/// An array that is never used. Any `Slots` can be passed in its place.
+struct UnusedSlots {};
+
+/// An array that may be able to grow.
 template <class T>
-class Slots {
+class Slots : public UnusedSlots {
  public:
   Slots(const Slots&) = delete;
   Slots& operator=(const Slots&) = delete;
 
-  /// Makes it at least this long, keeping the contents. False, and no change, if it cannot.
-  bool grow_to(std::size_t size) { return size <= size_ || (grow_ != nullptr && grow_(*this, size)); }
+  /// Makes the array at least this long, and keeps its contents. Returns false, and changes nothing, if it
+  /// cannot.
+  bool grow_to(std::size_t size) {
+    return size <= size_ || (grow_ != nullptr && static_cast<Grow>(grow_)(*this, size));
+  }
 
   std::size_t size() const { return size_; }
   T* data() const { return items_; }
@@ -32,7 +42,7 @@ class Slots {
   std::size_t size_;
 
  private:
-  Grow grow_;
+  [[no_unique_address]] IfEnabled<Capability::heap, Grow> grow_;
 };
 
 template <class T, std::size_t Size>
@@ -50,11 +60,15 @@ class FixedSlots<T, 0> final : public Slots<T> {
   FixedSlots() : Slots<T>{0, nullptr} {}
 };
 
-/// Not a std::vector, which throws, and takes long to compile for each of the many types.
+/// An array on the heap. `std::vector` is not used, since it throws, and is slow to compile for so many
+/// types.
 template <class T>
 class HeapSlots final : public Slots<T> {
  public:
-  HeapSlots() : Slots<T>{0, &grow} {}
+  HeapSlots() : Slots<T>{0, &grow} {
+    static_assert(enabled<Capability::heap, T>,
+                  "this uses Heap storage: use Fixed<...>, or add `heap` to RTPSKIT_CAPABILITIES");
+  }
   HeapSlots(const HeapSlots&) = delete;
   HeapSlots& operator=(const HeapSlots&) = delete;
   ~HeapSlots() { delete[] this->items_; }

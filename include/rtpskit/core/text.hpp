@@ -1,5 +1,8 @@
 #pragma once
 
+// Converts the basic types to text, for logs and tools. These functions allocate, so firmware does not call
+// them.
+
 #include <array>
 #include <cstdio>
 #include <rtpskit/core/bytes.hpp>
@@ -10,12 +13,11 @@
 #include <rtpskit/core/time.hpp>
 #include <string>
 
-// The basic types as text for people. It allocates, so firmware leaves it unused.
-
 namespace rtpskit {
 
 namespace detail {
 
+/// Formats a few numbers as `printf` does. The result is cut at 47 characters.
 template <class... Values>
 std::string format(const char* pattern, Values... values) {
   std::array<char, 48> text{};
@@ -29,6 +31,7 @@ inline std::string hex(ByteView bytes) {
   return text;
 }
 
+/// Returns the name at the index of an enumerator whose values count from 0.
 template <class Kind, class... Names>
 std::string name_of(Kind kind, Names... names) {
   return std::array<const char*, sizeof...(names)>{names...}[static_cast<std::size_t>(kind)];
@@ -40,7 +43,7 @@ inline std::string duration_text(Duration length) {
 
 }  // namespace detail
 
-/// A name from the network, with every byte that is not printable ASCII written as `\xNN`.
+/// Returns a name from the network with each byte that is not printable ASCII written as `\xNN`.
 inline std::string printable(std::string_view name) {
   std::string text;
   for (const char c : name) {
@@ -51,34 +54,40 @@ inline std::string printable(std::string_view name) {
   return text;
 }
 
+/// Returns the same text as `message`.
 inline std::string to_string(Error error) { return message(error); }
+/// Returns the number in decimal.
 inline std::string to_string(SequenceNumber number) { return std::to_string(number.value); }
+/// Returns the prefix in hexadecimal.
 inline std::string to_string(const GuidPrefix& prefix) { return detail::hex(prefix.bytes); }
+/// Returns the hash in hexadecimal.
 inline std::string to_string(const KeyHash& hash) { return detail::hex(hash.bytes); }
 
+/// Returns the prefix and the entity id in hexadecimal, with a dot between them.
 inline std::string to_string(const Guid& guid) {
   return to_string(guid.prefix) + detail::format(".%08lx", static_cast<unsigned long>(guid.entity));
 }
 
+/// Returns the address and port, as in `192.0.2.1:7400` or `[fe80:0:0:0:0:0:0:1%2]:7400`.
 inline std::string to_string(const Locator& locator) {
   if (locator.kind == LocatorKind::invalid) return "invalid";
   const auto ip = locator.ip_v4();
   std::string host = detail::format("%d.%d.%d.%d", ip[0], ip[1], ip[2], ip[3]);
   if (locator.kind == LocatorKind::udp_v6) {
-    Locator plain = locator;
+    detail::WireAddress plain = detail::wire_address(locator);
     const auto scope =
-        locator.is_link_local() ? detail::load<std::uint32_t>(&plain.address[4], detail::ByteOrder::big) : 0;
-    if (scope != 0) std::fill_n(&plain.address[4], 4, 0);
+        locator.is_link_local() ? detail::load<std::uint32_t>(&plain[4], detail::ByteOrder::big) : 0;
+    if (scope != 0) std::fill_n(&plain[4], 4, 0);
     host.clear();
-    for (std::size_t i = 0; i < 16; i += 2)
-      host +=
-          detail::format(i == 0 ? "[%x" : ":%x",
-                         unsigned{detail::load<std::uint16_t>(&plain.address[i], detail::ByteOrder::big)});
+    for (std::size_t i = 0; i < plain.size(); i += 2)
+      host += detail::format(i == 0 ? "[%x" : ":%x",
+                             unsigned{detail::load<std::uint16_t>(&plain[i], detail::ByteOrder::big)});
     host += scope != 0 ? '%' + std::to_string(scope) + ']' : "]";
   }
   return host + ':' + std::to_string(locator.port);
 }
 
+/// Returns the name of the implementation, or its id in hexadecimal if rtpskit does not know it.
 inline std::string to_string(VendorId vendor) {
   switch (vendor) {
     case VendorId::rti_connext:

@@ -1,11 +1,13 @@
 #pragma once
 
+// IPv4 addresses, and the two that every transport needs.
+
 #include <array>
 #include <cstdint>
 
 namespace rtpskit {
 
-/// In network order.
+/// An IPv4 address, in network order.
 using Ipv4Address = std::array<std::uint8_t, 4>;
 
 namespace detail {

@@ -1,5 +1,9 @@
 #pragma once
 
+// The interface between a participant and its transport, which supplies time, locators, datagrams and a loop.
+// The participant calls the members that `TransportPolicy` lists, and the transport calls back through
+// `TransportClient`.
+
 #include <array>
 #include <concepts>
 #include <optional>
@@ -22,7 +26,8 @@ struct IncomingDatagram {
   Locator source;
   ByteView bytes;  ///< Borrowed until `receive` returns.
   bool multicast = false;
-  /// When it reached this host, where the transport can tell. It may have waited in a socket since.
+  /// When the datagram reached this host, or `never` if the transport cannot tell. It may have waited in a
+  /// socket since.
   Instant arrived = never;
 };
 
@@ -32,23 +37,23 @@ struct TransportLocators {
   std::span<const Locator> metatraffic_multicast;
   std::span<const Locator> default_unicast;
   std::span<const Locator> default_multicast;
-  /// Discovery groups, and whatever else gets every announcement.
+  /// The discovery groups, and any other locators that get every SPDP announcement.
   std::span<const Locator> announce_to;
-  /// Reaches this participant's own user port, for its endpoints that match each other.
+  /// This participant's own port for user data, through which its endpoints reach each other.
   Locator self;
 };
 
-/// A host at whose formula ports participants are sought.
+/// A host to whose well-known ports the participant sends SPDP announcements by unicast.
 struct ProbedHost {
-  /// The metatraffic port of id 0, and the distance to the next.
+  /// The metatraffic locator of participant id 0. `step` is the distance to the port of the next id.
   Locator first;
   std::uint16_t step = 0;
-  /// How many ids there are, and how many of them are tried even where the lower ones seem free.
+  /// The number of participant ids. The first `swept_ids` are tried even if lower ones seem to be unused.
   std::uint16_t ids = 0;
   std::uint16_t swept_ids = 0;
-  /// It is the host of this participant.
+  /// True for the host of this participant.
   bool is_own = false;
-  /// Only those on it that use no multicast are left to find.
+  /// True if multicast reaches the host, so that probing only has to find participants that use none.
   bool has_multicast = false;
 
   std::size_t port_of(std::size_t id) const { return first.port + id * step; }
@@ -59,21 +64,23 @@ struct ProbedHost {
   }
 };
 
-/// The participant, as its transport sees it. The first two calls may run the user's callbacks, which may
-/// send or throw. If one of them has destroyed the participant, `poll` destroys the transport as it returns.
+/// The participant, as its transport sees it. `receive` and `poll` may run the user's callbacks, which may
+/// send or throw. If a callback has destroyed the participant, `poll` destroys the transport as it returns.
 class TransportClient {
  public:
-  /// Only from within the transport's own `receive`.
+  /// Processes a datagram. The transport may call it only from within its own `receive`.
   virtual void receive(const IncomingDatagram& datagram) = 0;
 
   /// Calls the transport's `receive`, runs what is due, sends, and calls `wake_at` with the next deadline.
   virtual Instant poll() = 0;
 
-  /// What `locators` and `select` return has changed. Only from within the transport's own `receive`.
+  /// Says that the results of `locators` and `select` have changed. The transport may call it only from
+  /// within its own `receive`.
   virtual void on_new_locators() {}
 
 #if RTPSKIT_HOSTED
-  /// The transport's loop is ending, and will not poll again. The client may destroy the transport in here.
+  /// Says that the transport's loop is ending, and will not poll again. The client may destroy the transport
+  /// in this call.
   virtual void on_loop_end() {}
 #endif
 
@@ -84,17 +91,18 @@ class TransportClient {
 template <class T>
 concept TransportTime = requires(T& transport) {
   { transport.now() } -> std::same_as<Instant>;
-  // Empty on a board that has no wall clock.
+  // The result is empty on a board that has no wall clock.
   { transport.wall_time() } -> std::same_as<std::optional<Timestamp>>;
 };
 
 template <class T>
 concept TransportAddressing = requires(T& transport, std::span<const Locator> announced, Locator source) {
   { transport.domain() } -> std::same_as<std::uint32_t>;
-  // The tail of the GUID prefix: different for every participant, and after every restart.
+  // The last bytes of the GUID prefix, which must differ for every participant and after every restart.
   { transport.unique_id() } -> std::same_as<std::array<std::uint8_t, 10>>;
   { transport.locators() } -> std::same_as<TransportLocators>;
-  // The way to reach a peer that announced these unicast locators from `source`; empty if none is in range.
+  // Chooses among the unicast locators that a peer announced from `source`. The result is empty if none is in
+  // range.
   { transport.select(announced, source) } -> std::same_as<std::optional<Locator>>;
 };
 
@@ -103,10 +111,10 @@ concept TransportDatagrams = requires(T& transport, std::span<const OutgoingData
   // The participant holds `max_batch` buffers of `max_datagram_size` bytes.
   { T::max_datagram_size } -> std::convertible_to<std::size_t>;
   { T::max_batch } -> std::convertible_to<std::size_t>;
-  // The most that the links carry in one piece, which is no more than `max_datagram_size`.
+  // The largest datagram that the links carry without IP fragmentation, and at most `max_datagram_size`.
   { transport.datagram_size() } -> std::same_as<std::size_t>;
-  // Never blocks. Returns how many it has dealt with, from the front: sent, or dropped and counted. If that
-  // is not all, the transport polls its client when it can take more.
+  // Never blocks. Returns how many datagrams from the front it has sent, or dropped and counted. If that is
+  // not all of them, the transport polls its client when it can take more.
   { transport.send(batch) } -> std::same_as<std::size_t>;
   // Never blocks. Hands a bounded number of waiting datagrams to the client; true if more may be waiting.
   { transport.receive() } -> std::same_as<bool>;
@@ -117,45 +125,46 @@ concept TransportLoop = requires(T& transport, TransportClient& client, Instant 
   // From `attach` to `detach`, a transport that has a loop polls the client when datagrams wait.
   transport.attach(client);
   transport.detach();
-  // Poll the client no later than this, but never from within this call. It replaces the earlier request.
+  // Asks for a poll no later than `deadline`, but never from within this call. It replaces the previous
+  // request.
   transport.wake_at(deadline);
 };
 
-/// Optional. `default_multicast` stays empty even so, or peers would multicast to readers that never asked.
+/// Optional: the transport can multicast user data. `default_multicast` still stays empty, or peers would
+/// multicast to readers that never asked for it.
 template <class T>
 concept TransportUserMulticast = requires(T& transport, const T& unchanged) {
-  // The one group and port to which it sends user data; empty where it has no multicast.
+  // The one group and port to which user data is sent. The result is empty where there is no multicast.
   { unchanged.user_multicast() } -> std::same_as<std::optional<Locator>>;
-  // From now on, what is sent there is received too. It may be called again, and from within `receive`.
+  // Starts to receive from that group too. It may be called repeatedly, and from within `receive`.
   transport.join_user_multicast();
 };
 
-/// Optional. It lets the participant reach peers and endpoints that announce multicast locators alone.
+/// Optional: the transport can reach peers and endpoints that announce only multicast locators.
 template <class T>
 concept TransportGroups = requires(const T& transport, const Locator& group) {
   // Whether that multicast locator, which a peer has announced, is in range.
   { transport.may_multicast(group) } -> std::same_as<bool>;
 };
 
-/// Whether it is a multicast locator that an application may choose for itself. The groups of other protocols
-/// are not, since hosts that run no DDS listen to them: 224/8 and the scope-relative 239.255.255/24 (RFC 5771
-/// and 2365), and IPv6's permanent groups (RFC 4291 §2.7).
+/// Returns whether `group` is a multicast locator that an application may choose for itself. The groups of
+/// other protocols are excluded, since hosts that run no DDS listen to them: 224/8 and the scope-relative
+/// 239.255.255/24 (RFC 5771 and 2365), and IPv6's permanent groups (RFC 4291 §2.7).
 constexpr bool is_application_group(const Locator& group) {
   if (!group.is_multicast() || group.port == 0) return false;
-  if (group.kind != LocatorKind::udp_v4) return (group.address[1] & 0x10U) != 0;
-  const auto& ip = group.address;
-  const bool is_scope_relative = ip[12] == 239 && ip[13] == 255 && ip[14] == 255;
-  return ip[12] != 224 && !is_scope_relative;
+  if (enabled<Capability::ipv6> && group.kind != LocatorKind::udp_v4) return (group.address[1] & 0x10U) != 0;
+  const auto ip = group.ip_v4();
+  const bool is_scope_relative = ip[0] == 239 && ip[1] == 255 && ip[2] == 255;
+  return ip[0] != 224 && !is_scope_relative;
 }
 
-/// Optional, for where multicast does not reach.
+/// Optional: the transport names hosts to probe by unicast, for where multicast does not reach.
 template <class T>
 concept TransportProbing = requires(const T& transport) {
   { transport.probed_hosts() } -> std::same_as<std::span<const ProbedHost>>;
 };
 
-/// Optional. It lets a call outside the loop, such as a write or a destructor, read answers and wait for
-/// them.
+/// Optional: a call outside the loop, such as a write or a destructor, can read ACKNACKs and wait for them.
 template <class T>
 concept TransportWaiting = requires(T& transport, Instant limit) {
   // As `receive`, but it tries every socket, retries what waits to be sent, and completes no `async_*` call.
@@ -168,7 +177,7 @@ concept TransportWaiting = requires(T& transport, Instant limit) {
   { transport.has_backlog() } -> std::same_as<bool>;
 };
 
-/// Optional, for a transport whose loop also runs the user's own handlers.
+/// Optional: the transport's loop also runs the user's own handlers.
 template <class T>
 concept TransportHandlers = requires(const T& transport) {
   // Whether the transport polls its client by itself.
@@ -179,7 +188,8 @@ concept TransportHandlers = requires(const T& transport) {
 
 }  // namespace detail
 
-/// How datagrams and time arrive and leave. The last five concepts are optional, and so are these members:
+/// A source of time and a carrier of datagrams. `TransportUserMulticast`, `TransportGroups`,
+/// `TransportProbing`, `TransportWaiting` and `TransportHandlers` are optional, and so are these members:
 ///
 /// - `async_retry<Value>(WaitList&, attempt, token)` makes the endpoints' `async_*` calls work. `attempt()`
 ///   returns `std::optional<Result<Value>>`, empty for "not yet". It is tried at once if nobody else waits,
@@ -190,8 +200,7 @@ concept TransportHandlers = requires(const T& transport) {
 ///   therefore cannot answer while the caller waits.
 /// - `has_own_thread`, a constant, says that another thread goes on with this participant while a call waits.
 /// - `is_inherited()` says that this process got the transport by `fork` and has not sent or received since.
-/// Its
-///   participant then ends without a word, since it lives on in the other process.
+///   Its participant then ends without sending anything, since it lives on in the other process.
 /// - `max_received_size`, where it skips longer datagrams, lets a reader that could not work fail to compile.
 /// - `static void raise(Error, std::string_view subject)` is told when a participant or an endpoint cannot
 ///   be set up, so that it can throw. Without it, the error stays in that object's `error()`.

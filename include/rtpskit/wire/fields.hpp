@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads and writes the submessage elements of RTPS 2.3 §9.4.2, which the values of parameters use too.
+// `FieldReader` checks every length against the bytes that are left, and `FieldWriter` against the room.
+
 #include <algorithm>
 #include <cstring>
 #include <optional>
@@ -9,54 +12,68 @@
 #include <rtpskit/core/sequence_number.hpp>
 #include <rtpskit/core/time.hpp>
 #include <string_view>
-
-// The submessage elements of RTPS 2.3 §9.4.2, which parameter values use too.
+#include <utility>
 
 namespace rtpskit::detail::wire {
 
+/// A Locator_t has 4 bytes of kind, 4 of port and 16 of address.
 inline constexpr std::size_t locator_size = 24;
 inline constexpr std::uint32_t nanoseconds_per_second = 1'000'000'000;
+/// A Duration_t with this many seconds is DURATION_INFINITE.
 inline constexpr std::uint32_t infinite_seconds = 0x7fffffff;
 
 /// What the second word of a duration counts: 2^-32 s as RTPS says, or nanoseconds as in the API of DDS.
 enum class FractionUnit : std::uint8_t { binary, nanoseconds };
 
-/// Reads fields from untrusted bytes. After the first that is short or invalid, all read as zero and `ok()`
-/// is false, so a caller checks once.
+/// Reads fields from untrusted bytes. After the first field that is truncated or invalid, all fields read as
+/// zero and `ok()` is false, so the caller need only check once, at the end.
 class FieldReader {
  public:
   FieldReader() = default;
-  FieldReader(ByteView bytes, ByteOrder order) : rest_{bytes}, order_{order} {}
+  FieldReader(ByteView bytes, ByteOrder order) : next_{bytes.data()}, left_{bytes.size()}, order_{order} {}
 
   bool ok() const { return ok_; }
-  ByteView rest() const { return rest_; }
+  ByteView rest() const { return {next_, left_}; }
   ByteOrder order() const { return order_; }
+  void set_order(ByteOrder order) { order_ = order; }
 
+  /// Marks the input as invalid unless `valid`.
   void require(bool valid) {
     if (valid) return;
     ok_ = false;
-    rest_ = {};
+    left_ = 0;
   }
 
-  ByteView bytes(std::size_t size) {
-    require(size <= rest_.size());
-    if (!ok_) return {};
-    const ByteView taken = rest_.first(size);
-    rest_ = rest_.subspan(size);
-    return taken;
+  [[gnu::always_inline]] ByteView bytes(std::size_t size) {
+    const std::uint8_t* const first = take(size);
+    return {first, first != nullptr ? size : 0};
   }
 
-  /// Leaves `to` as it is if too few are left.
-  void copy_to(ByteSpan to) { copy_bytes(bytes(to.size()), to.data()); }
+  /// Consumes `size` bytes, and returns a reader of them. It is invalid if this one is.
+  FieldReader split(std::size_t size) {
+    FieldReader part{bytes(size), order_};
+    part.ok_ = ok_;
+    return part;
+  }
+
+  void skip(std::size_t size) { (void)take(size); }
+
+  /// Fills `to`, or leaves it unchanged if too few bytes are left.
+  void copy_to(ByteSpan to) {
+    if (const std::uint8_t* const from = take(to.size())) copy_bytes({from, to.size()}, to.data());
+  }
 
   std::uint8_t u8() { return number<std::uint8_t>(order_); }
   std::uint16_t u16() { return number<std::uint16_t>(order_); }
   std::uint32_t u32() { return number<std::uint32_t>(order_); }
 
-  // Identifiers are byte arrays, which byte order leaves alone.
+  // Identifiers are arrays of bytes, so the byte order does not apply to them.
   EntityId entity_id() { return EntityId{number<std::uint32_t>(ByteOrder::big)}; }
   VendorId vendor_id() { return VendorId{number<std::uint16_t>(ByteOrder::big)}; }
-  ProtocolVersion version() { return {u8(), u8()}; }
+  ProtocolVersion version() {
+    const auto both = number<std::uint16_t>(ByteOrder::big);
+    return {static_cast<std::uint8_t>(both >> 8U), static_cast<std::uint8_t>(both)};
+  }
   Guid guid() {
     Guid read;
     copy_to(read.prefix.bytes);
@@ -64,21 +81,18 @@ class FieldReader {
     return read;
   }
 
-  /// A negative one is invalid. Zero is left for the caller to judge.
+  /// A negative sequence number is invalid. Whether zero is valid is for the caller to decide.
   SequenceNumber sequence_number() {
-    const std::uint64_t high = u32();
-    const SequenceNumber read{high << 32U | u32()};
-    require(read <= SequenceNumber::largest());
-    return ok_ ? read : SequenceNumber{};
+    const std::uint32_t high = u32();
+    const std::uint32_t low = u32();
+    require(high <= SequenceNumber::largest().value >> 32U);
+    return {ok_ ? std::uint64_t{high} << 32U | low : 0};
   }
 
-  /// Zero for SEQUENCENUMBER_UNKNOWN, or any other that is negative.
-  SequenceNumber sequence_number_or_zero() {
-    FieldReader field{bytes(8), order_};
-    return field.sequence_number();
-  }
+  /// Returns zero for SEQUENCENUMBER_UNKNOWN, or any other negative number.
+  SequenceNumber sequence_number_or_zero() { return split(8).sequence_number(); }
 
-  /// Four bytes that byte order leaves alone.
+  /// Reads four bytes to which the byte order does not apply, such as a GroupDigest_t.
   std::uint32_t digest() { return number<std::uint32_t>(ByteOrder::big); }
 
   void set(SequenceNumberSet& read) {
@@ -86,7 +100,7 @@ class FieldReader {
   }
   void set(FragmentNumberSet& read) { bitmap(u32(), FragmentNumber::largest().value, read.bits()); }
 
-  /// Empty for TIME_INVALID.
+  /// Returns nothing for TIME_INVALID.
   std::optional<Timestamp> timestamp() {
     const std::uint32_t seconds = u32();
     const std::uint32_t fraction = u32();
@@ -99,45 +113,60 @@ class FieldReader {
     const std::uint32_t fraction = u32();
     require(seconds <= infinite_seconds);
     if (seconds == infinite_seconds) return infinite;
-    return unit == FractionUnit::binary ? from_wire(seconds, fraction)
-                                        : std::chrono::seconds{seconds} + Duration{fraction};
+    if (enabled<Capability::other_vendors> && unit == FractionUnit::nanoseconds)
+      return std::chrono::seconds{seconds} + Duration{fraction};
+    return from_wire(seconds, fraction);
   }
 
-  /// Of kind `invalid` unless it is UDP with a real port: other kinds are legal, and skipped. So is one that
-  /// is cut short, which leaves this reader valid.
+  /// Returns a locator of kind `invalid` unless the field is UDP with a usable port. Other kinds are legal,
+  /// and so do not make this reader invalid. Nor does a locator that is truncated.
   Locator locator() {
-    if (rest_.size() < locator_size) return {};
+    constexpr auto last_kind = enabled<Capability::ipv6> ? LocatorKind::udp_v6 : LocatorKind::udp_v4;
+    Locator read;
+    if (left_ < locator_size) return read;
     const std::uint32_t kind = u32();
     const std::uint32_t port = u32();
-    const ByteView address = bytes(16);
-    Locator read;
-    if (kind < 1 || kind > 2 || port == 0 || port > 0xffff) return read;
+    const std::uint8_t* const end = next_ + sizeof(WireAddress);
+    skip(sizeof(WireAddress));
+    if (kind < 1 || kind > static_cast<std::uint32_t>(last_kind) || port == 0 || port > 0xffff) return read;
     read.kind = static_cast<LocatorKind>(kind);
     read.port = static_cast<std::uint16_t>(port);
-    const std::size_t unused = read.kind == LocatorKind::udp_v4 ? 12 : 0;
-    copy_bytes(address.subspan(unused), &read.address[unused]);
+    const std::size_t unused = read.kind == LocatorKind::udp_v4 ? Locator::ip_v4_offset : 0;
+    std::memcpy(&read.address[unused], end - read.address.size() + unused, read.address.size() - unused);
     return read;
   }
 
   ByteView octets() { return bytes(u32()); }
 
-  /// Also skips the padding that follows, where there is any. As in Fast DDS, the text ends at its first
-  /// terminator, and needs none.
+  /// Reads a CDR string, and skips any padding after it. As in Fast DDS, the text ends at its first
+  /// terminator, and need not have one.
   std::string_view string() {
-    const ByteView chars = bytes(u32());
-    (void)bytes(std::min(align_up(chars.size(), 4) - chars.size(), rest_.size()));
+    const ByteView chars = octets();
+    const std::size_t padding = align_up(chars.size(), 4) - chars.size();
+    skip(padding < left_ ? padding : left_);
     const std::string_view text{reinterpret_cast<const char*>(chars.data()), chars.size()};
     return {text.data(), position_of('\0', text)};
   }
 
  private:
-  template <class Number>
-  Number number(ByteOrder order) {
-    const ByteView taken = bytes(sizeof(Number));
-    return ok_ ? load<Number>(taken.data(), order) : Number{};
+  /// Consumes `size` bytes and returns the first, or returns null if too few are left.
+  const std::uint8_t* take(std::size_t size) {
+    if (size > left_) {
+      require(false);
+      return nullptr;
+    }
+    left_ -= size;
+    return std::exchange(next_, next_ + size);
   }
 
-  /// `read` is empty. Bits past its end are cleared, since senders may leave anything there.
+  template <class Number>
+  Number number(ByteOrder order) {
+    const std::uint8_t* const from = take(sizeof(Number));
+    return from != nullptr ? load<Number>(from, order) : Number{};
+  }
+
+  /// Reads a bitmap into `read`, which must be empty. Bits past `num_bits` are cleared, since senders may
+  /// leave anything there.
   void bitmap(std::uint64_t base, std::uint64_t largest, Bitmap& read) {
     const std::uint32_t num_bits = u32();
     require(num_bits <= Bitmap::width && base + num_bits <= largest + 1);
@@ -148,19 +177,20 @@ class FieldReader {
     if (num_bits % 32 != 0) read.words[num_bits / 32] &= ~(0xffffffffU >> (num_bits % 32));
   }
 
-  /// To the nearest nanosecond, which recovers it whichever way the sender rounded.
-  static Duration from_wire(std::uint64_t seconds, std::uint64_t fraction) {
-    const std::uint64_t nanoseconds = (fraction * nanoseconds_per_second + 0x80000000U) >> 32U;
-    return Duration{static_cast<std::int64_t>(seconds * nanoseconds_per_second + nanoseconds)};
+  /// Converts a Time_t to the nearest nanosecond, which recovers the sender's value whichever way it rounded.
+  static Duration from_wire(std::uint32_t seconds, std::uint32_t fraction) {
+    const std::uint64_t nanoseconds = (std::uint64_t{fraction} * nanoseconds_per_second + 0x80000000U) >> 32U;
+    return Duration{static_cast<std::int64_t>(std::uint64_t{seconds} * nanoseconds_per_second + nanoseconds)};
   }
 
-  ByteView rest_;
+  const std::uint8_t* next_ = nullptr;
+  std::size_t left_ = 0;
   ByteOrder order_ = native_order;
   bool ok_ = true;
 };
 
-/// Writes fields in native byte order. What does not fit is only counted, so writing to an empty buffer
-/// measures.
+/// Writes fields in native byte order. A field that does not fit is counted but not written, so writing to an
+/// empty buffer measures the size.
 class FieldWriter {
  public:
   FieldWriter() = default;
@@ -217,7 +247,7 @@ class FieldWriter {
   void timestamp(Timestamp time) { to_wire(time.time_since_epoch()); }
 
   void duration(Duration length) {
-    if (length < std::chrono::seconds{infinite_seconds}) return to_wire(length);
+    if (length.count() < std::int64_t{infinite_seconds} * nanoseconds_per_second) return to_wire(length);
     u32(infinite_seconds);
     u32(0xffffffffU);
   }
@@ -225,7 +255,7 @@ class FieldWriter {
   void locator(const Locator& locator) {
     u32(static_cast<std::uint32_t>(locator.kind));
     u32(locator.port);
-    bytes(locator.address);
+    bytes(wire_address(locator));
   }
 
   void octets(ByteView sequence) {
@@ -256,9 +286,9 @@ class FieldWriter {
     for (std::uint32_t i = 0; i < set.word_count(); ++i) u32(set.words[i]);
   }
 
-  /// Rounds the fraction up, so that a peer that truncates it gets the same nanosecond.
+  /// Writes a Time_t. The fraction is rounded up, so that a peer which truncates it gets the same nanosecond.
   void to_wire(Duration length) {
-    const auto count = static_cast<std::uint64_t>(std::max(length, Duration::zero()).count());
+    const auto count = static_cast<std::uint64_t>(length.count() < 0 ? 0 : length.count());
     const std::uint64_t seconds = quotient(count, nanoseconds_per_second);
     const std::uint64_t nanoseconds = count - seconds * nanoseconds_per_second;
     u32(static_cast<std::uint32_t>(seconds));

@@ -1,25 +1,30 @@
 #pragma once
 
+// Builds an RTPS message (RTPS 2.3 §9.4) in a buffer that the caller owns. `size_of` tells how much room a
+// submessage needs, and `MessageBuilder::add` appends it.
+
+#include <rtpskit/core/assert.hpp>
 #include <rtpskit/core/hot.hpp>
 #include <rtpskit/wire/fields.hpp>
 #include <rtpskit/wire/submessages.hpp>
 
 namespace rtpskit::detail::wire {
 
-/// What DATA and DATA_FRAG carry.
+/// The contents of a DATA or DATA_FRAG that is to be sent.
 struct OutgoingData {
   SequenceNumber sequence_number;
   std::optional<Timestamp> source_timestamp;
   ByteView inline_qos;  ///< A finished parameter list, or nothing.
   ByteView payload;
   bool key_only = false;
-  /// Parameters that go before `inline_qos`, which then is not empty.
+  /// Further parameters, which go before `inline_qos`. If there are any, `inline_qos` must not be empty.
   ByteView more_inline_qos{};
 
   std::size_t inline_qos_size() const { return more_inline_qos.size() + inline_qos.size(); }
 };
 
-/// The most room that `MessageBuilder::add` needs.
+/// Each `size_of` returns the most room that `MessageBuilder::add` needs. The numbers are the sizes of the
+/// fixed fields in §9.4.5, with the submessage header.
 inline std::size_t size_of(const OutgoingData& data) {
   return stamped_data_size + data.inline_qos_size() + align_up(data.payload.size(), 4);
 }
@@ -33,7 +38,7 @@ inline std::size_t size_of(const AckNack& acknack) {
 }
 inline std::size_t size_of(const NackFrag& nack) { return 32 + 4 * std::size_t{nack.missing.word_count()}; }
 
-/// Builds one message, in native byte order, adding INFO_DST and INFO_TS only where the receiver's state has
+/// Builds one message in native byte order. It adds INFO_DST and INFO_TS only where the receiver's state has
 /// to change. The caller checks `room()` before each call.
 class MessageBuilder {
  public:
@@ -51,7 +56,7 @@ class MessageBuilder {
   std::size_t room() const { return buffer_.size() - size_; }
   const GuidPrefix& destination() const { return destination_; }
 
-  /// Leaves no room past that size, or past what it holds already.
+  /// Limits the message to `size` bytes, or to its present size if that is more.
   void limit_to(std::size_t size) { buffer_ = buffer_.first(std::clamp(size, size_, buffer_.size())); }
 
   void address_to(const GuidPrefix& destination) {
@@ -68,7 +73,7 @@ class MessageBuilder {
     end_data(out, data);
   }
 
-  /// `data.payload` is the part that `range` names.
+  /// Adds a DATA_FRAG. `data.payload` holds only the fragments that `range` names.
   RTPSKIT_HOT void add(Route route, const OutgoingData& data, const FragmentRange& range) {
     stamp(data.source_timestamp);
     FieldWriter out = begin_data(SubmessageId::data_frag, data.key_only ? flag::fragment_key : 0,
@@ -127,6 +132,7 @@ class MessageBuilder {
 
  private:
   ByteSpan claim(std::size_t size) {
+    RTPSKIT_ASSERT(size <= room());
     size_ += size;
     return buffer_.subspan(size_ - size, size);
   }
@@ -165,6 +171,7 @@ class MessageBuilder {
     out.pad();
   }
 
+  /// Adds an INFO_TS, unless the previous one in this message already gave that timestamp.
   void stamp(const std::optional<Timestamp>& timestamp) {
     if (timestamp == timestamp_) return;
     if (timestamp) {

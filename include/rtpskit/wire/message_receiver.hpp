@@ -1,5 +1,8 @@
 #pragma once
 
+// The Message Receiver of RTPS 2.3 §8.3.4. It splits a datagram into submessages, keeps the state that the
+// INFO submessages set, and validates each entity submessage once, so that later code can trust it.
+
 #include <rtpskit/core/hot.hpp>
 #include <rtpskit/wire/fields.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
@@ -8,6 +11,7 @@
 
 namespace rtpskit::detail::wire {
 
+/// Why a message, or a part of it, was not accepted.
 enum class MessageError : std::uint8_t {
   none,
   not_rtps,
@@ -16,19 +20,23 @@ enum class MessageError : std::uint8_t {
   invalid_submessage,
 };
 
-/// What the header and the INFO submessages so far have said (RTPS 2.3 §8.3.4).
+/// What the header and the INFO submessages so far have said about those that follow (RTPS 2.3 §8.3.4).
 struct ReceiverState {
   ProtocolVersion source_version;
   VendorId source_vendor = VendorId::unknown;
   GuidPrefix source_prefix;
-  GuidPrefix destination_prefix;  ///< All zero means anyone.
-  ReplyLocators reply;
+  GuidPrefix destination_prefix;  ///< All zeros means any participant.
+  /// The protocol never uses it, so without `hosted` INFO_REPLY is skipped like an unknown submessage.
+  [[no_unique_address]] IfEnabled<Capability::hosted, ReplyLocators> reply;
   std::optional<Timestamp> timestamp;
 };
 
-/// Walks one datagram, in time linear in its size. Submessages borrow the datagram, and are valid by the
-/// rules of §8.3.7. Unknown ones are skipped. So are invalid ones, unless later ones depend on them: §8.3.4.1
-/// would end the message at any, but each has its own length, and skipping one is no worse than losing it.
+/// Reads one datagram, in time linear in its size. The submessages that it returns borrow the datagram, and
+/// are valid by the rules of §8.3.7.
+///
+/// Unknown submessages are skipped. So are invalid ones, unless later submessages depend on them. §8.3.4.1
+/// would drop the rest of the message, but each submessage has its own length, and skipping one is no worse
+/// than losing it.
 class MessageReceiver {
  public:
   RTPSKIT_HOT explicit MessageReceiver(ByteView datagram) {
@@ -43,7 +51,7 @@ class MessageReceiver {
     if (error_ == MessageError::none) rest_ = header.rest();
   }
 
-  /// The next entity submessage, valid until the next call, or null at the end.
+  /// Returns the next entity submessage, which is valid until the next call, or null at the end.
   RTPSKIT_HOT const Submessage* next() {
     while (!rest_.empty()) {
       FieldReader body = split_submessage();
@@ -61,50 +69,61 @@ class MessageReceiver {
   }
 
   const ReceiverState& state() const { return state_; }
-  /// The latest fault in what has been read so far.
+  /// Returns the latest error in what has been read so far.
   MessageError error() const { return error_; }
 
  private:
   bool has(std::uint8_t flag) const { return (flags_ & flag) != 0; }
 
-  /// Before version 2.3 the group flags meant nothing.
-  bool knows_groups() const { return state_.source_version.minor >= 3; }
+  /// Returns whether to read group information. Before RTPS 2.3, the flags that announce it meant nothing.
+  bool knows_groups() const { return enabled<Capability::groups> && state_.source_version.minor >= 3; }
 
+  /// Takes the next submessage off the datagram, and returns a reader of its body.
   FieldReader split_submessage() {
     FieldReader all{rest_, rest_.size() > 1 && (rest_[1] & flag::little_endian) != 0 ? ByteOrder::little
                                                                                      : ByteOrder::big};
     id_ = SubmessageId{all.u8()};
     flags_ = all.u8();
     std::size_t length = all.u16();
+    // A length of zero means "to the end of the message", except where the body can be empty (§9.4.5.1.3).
     if (length == 0 && id_ != SubmessageId::pad && id_ != SubmessageId::info_ts) length = all.rest().size();
-    const ByteView body = all.bytes(length);
+    FieldReader body = all.split(length);
     rest_ = all.rest();
-    if (all.ok()) return {body, all.order()};
-    error_ = MessageError::truncated_submessage;
-    return all;
+    if (!body.ok()) error_ = MessageError::truncated_submessage;
+    return body;
   }
 
-  /// False unless it is an entity submessage.
+  /// Reads the body of a submessage. Returns true for an entity submessage, which is then in `submessage_`.
   bool read_submessage(FieldReader& in) {
     using enum SubmessageId;
-    auto& body = submessage_.body;
     // clang-format off
     switch (id_) {
-      case data: read(in, body.emplace<Data>()); return true;
-      case data_frag: read(in, body.emplace<DataFrag>()); return true;
-      case heartbeat: read(in, body.emplace<Heartbeat>()); return true;
-      case heartbeat_frag: read(in, body.emplace<HeartbeatFrag>()); return true;
-      case gap: read(in, body.emplace<Gap>()); return true;
-      case acknack: read(in, body.emplace<AckNack>()); return true;
-      case nack_frag: read(in, body.emplace<NackFrag>()); return true;
+      case data: return read_as<Data>(in);
+      case data_frag: return read_as<DataFrag>(in);
+      case heartbeat: return read_as<Heartbeat>(in);
+      case heartbeat_frag: return read_as<HeartbeatFrag>(in);
+      case gap: return read_as<Gap>(in);
+      case acknack: return read_as<AckNack>(in);
+      case nack_frag: return read_as<NackFrag>(in);
       case info_ts: state_.timestamp = has(flag::invalidate) ? std::nullopt : in.timestamp(); return false;
       case info_dst: in.copy_to(state_.destination_prefix.bytes); return false;
-      case info_src: (void)in.u32(); read_source(in); return false;
+      case info_src: in.skip(4); read_source(in); return false;
       case info_reply:
-      case info_reply_ip4: state_.reply = {in, id_ == info_reply_ip4, has(flag::multicast)}; return false;
+      case info_reply_ip4: read_reply(in); return false;
       default: return false;
     }
     // clang-format on
+  }
+
+  template <class Body>
+  bool read_as(FieldReader& in) {
+    if constexpr (is_supported<Body>) read(in, submessage_.body.emplace<Body>());
+    return is_supported<Body>;
+  }
+
+  void read_reply(FieldReader& in) {
+    if constexpr (is_hosted)
+      state_.reply = ReplyLocators{in, id_ == SubmessageId::info_reply_ip4, has(flag::multicast)};
   }
 
   void read_source(FieldReader& in) {
@@ -122,16 +141,17 @@ class MessageReceiver {
     in.require(number.value >= 1);
   }
 
-  /// Nearly all entity submessages begin so.
+  /// Reads the two entity ids and a positive sequence number, with which most entity submessages begin.
   void read_route_and(FieldReader& in, SequenceNumber& number) {
     read_route(in);
     read_positive(in, number);
   }
 
-  /// Reads what DATA and DATA_FRAG begin with, and returns their fields from the sequence number on.
+  /// Reads what DATA and DATA_FRAG have in common. Returns a reader of the fixed fields after the sequence
+  /// number.
   FieldReader read_change_header(FieldReader& in, IncomingChange& change) {
-    (void)in.u16();  // extraFlags
-    FieldReader fields{in.bytes(in.u16()), in.order()};
+    in.skip(2);  // extraFlags
+    FieldReader fields = in.split(in.u16());
     read_route_and(fields, change.sequence_number);
     change.writer.prefix = state_.source_prefix;
     change.writer.entity = submessage_.route.writer;
@@ -143,27 +163,30 @@ class MessageReceiver {
 
   static void read_inline_qos(FieldReader& in, IncomingChange& change) {
     using enum ParameterId;
-    GroupInfo& group = change.group;
     ParameterListReader list{in};
     while (list.next()) {
       FieldReader& value = list.value();
       const ParameterId id = list.id();
       if (id == key_hash) {
-        // Where there is a payload, that names the instance anyway.
+        // A truncated key hash is ignored, since a payload identifies the instance anyway.
         if (value.rest().size() >= sizeof(KeyHash)) value.copy_to(change.key_hash.emplace().bytes);
       } else if (id == status_info) {
         change.kind = static_cast<ChangeKind>(value.digest() & 3U);
-      } else if (id == coherent_set || id == group_coherent_set || id == group_sequence_number) {
-        (id == coherent_set         ? group.coherent_set
-         : id == group_coherent_set ? group.group_coherent_set
-                                    : group.group_sequence_number) = value.sequence_number_or_zero();
-      } else if (id == writer_group_info) {
-        group.writer_set = value.digest();
       } else if (must_understand(id)) {
         change.not_understood = true;
+      } else if constexpr (enabled<Capability::groups>) {
+        read_group_parameter(id, value, change.group);
       }
     }
     in = list.rest();
+  }
+
+  static void read_group_parameter(ParameterId id, FieldReader& value, GroupInfo& group) {
+    using enum ParameterId;
+    if (id == coherent_set) group.coherent_set = value.sequence_number_or_zero();
+    if (id == group_coherent_set) group.group_coherent_set = value.sequence_number_or_zero();
+    if (id == group_sequence_number) group.group_sequence_number = value.sequence_number_or_zero();
+    if (id == writer_group_info) group.writer_set = value.digest();
   }
 
   void read(FieldReader& in, Data& data) {
@@ -173,28 +196,33 @@ class MessageReceiver {
       data.change.payload = in.rest();
   }
 
-  /// In discovery the key hash is the GUID, so the end of an entity needs no payload. That of embeddedRTPS is
-  /// unreadable, and flagged as a sample.
+  /// Returns whether a discovery change disposes or unregisters an entity that its key hash identifies. In
+  /// discovery the key hash is the GUID, so the payload is not needed. It is ignored, because embeddedRTPS
+  /// sends an unreadable one and flags it as a sample.
   static bool ends_entity_by_hash(const IncomingChange& change) {
     return change.kind != ChangeKind::alive && is_builtin(change.writer.entity) && change.key_hash &&
-           FieldReader{change.key_hash->bytes, ByteOrder::big}.guid().prefix == change.writer.prefix;
+           std::memcmp(change.key_hash->bytes.data(), change.writer.prefix.bytes.data(),
+                       sizeof(GuidPrefix)) == 0;
   }
 
   void read(FieldReader& in, DataFrag& data) {
     FieldReader fields = read_change_header(in, data.change);
     const FragmentRange& range = data.range = {{fields.u32()}, fields.u16(), fields.u16(), fields.u32()};
-    in.require(fields.ok() && range.first.value >= 1 && range.count >= 1 && range.fragment_size >= 1 &&
-               range.sample_size >= 1 && range.first.value - 1 + range.count <= range.total());
+    // All fragments must lie within the sample. A first number of 0 wraps around, and so fails too.
+    const auto before = static_cast<std::uint32_t>(range.first.value - 1);
+    const std::uint32_t total = range.fragment_size >= 1 ? range.total() : 0;
+    in.require(fields.ok() && before < total && range.count >= 1 && range.count <= total - before);
     data.change.key_only = has(flag::fragment_key);
-    // Where the range is valid, both fit 32 bits.
+    // If the range is valid, both sizes fit in 32 bits.
     data.change.payload = in.bytes(std::min(std::uint32_t{range.count} * range.fragment_size,
-                                            range.sample_size - static_cast<std::uint32_t>(range.offset())));
+                                            range.sample_size - before * range.fragment_size));
   }
 
   void read(FieldReader& in, Heartbeat& heartbeat) {
     read_route(in);
     // No change has the number 0, so a range from there holds the same changes as one from 1.
-    heartbeat.first = std::max(in.sequence_number(), SequenceNumber{1});
+    heartbeat.first = in.sequence_number();
+    if (heartbeat.first.value == 0) ++heartbeat.first;
     read_last(in, heartbeat.first, heartbeat.last);
     heartbeat.count = in.u32();
     heartbeat.final = has(flag::final);
@@ -202,18 +230,18 @@ class MessageReceiver {
     if (has(flag::heartbeat_group) && knows_groups()) read_group(in, heartbeat);
   }
 
-  /// It reads a copy, since the HEARTBEAT stands without its group information.
+  /// Reads the group information from a copy of the reader, since a HEARTBEAT is still valid if that is not.
   static void read_group(FieldReader in, Heartbeat& heartbeat) {
     HeartbeatGroup& group = heartbeat.group.emplace();
     group.current = in.sequence_number();
     read_positive(in, group.first);
     read_last(in, group.first, group.last);
-    // Some senders leave the digests out.
+    // Some senders leave out the digests.
     if (in.rest().size() >= 4) group.writer_set = in.digest();
     if (!in.ok()) heartbeat.group.reset();
   }
 
-  /// An empty writer announces lastSN one below firstSN (§8.3.7.5.3).
+  /// Reads lastSN. A writer with no changes announces one below firstSN, so that is valid (§8.3.7.5.3).
   static void read_last(FieldReader& in, const SequenceNumber& first, SequenceNumber& last) {
     last = in.sequence_number();
     in.require(last + 1 >= first);
@@ -236,8 +264,9 @@ class MessageReceiver {
 
   void read(FieldReader& in, AckNack& acknack) {
     read_route(in);
-    // That writer has only one reader, but embeddedRTPS names the wrong one in its pre-emptive ACKNACK.
-    if (submessage_.route.writer == EntityId::sedp_subscriptions_writer)
+    // SEDP's subscriptions writer has only one reader, but embeddedRTPS names another in its pre-emptive
+    // ACKNACK.
+    if (enabled<Capability::other_vendors> && submessage_.route.writer == EntityId::sedp_subscriptions_writer)
       submessage_.route.reader = EntityId::sedp_subscriptions_reader;
     in.set(acknack.missing);
     acknack.count = in.u32();
@@ -253,12 +282,13 @@ class MessageReceiver {
     in.require(nack.missing.base().value >= 1);
   }
 
-  ByteView rest_;
-  ReceiverState state_;
-  Submessage submessage_;
+  // The small members come first, where Thumb's short instructions reach them.
   SubmessageId id_ = SubmessageId::pad;
   std::uint8_t flags_ = 0;
   MessageError error_ = MessageError::none;
+  ByteView rest_;
+  ReceiverState state_;
+  Submessage submessage_;
 };
 
 }  // namespace rtpskit::detail::wire

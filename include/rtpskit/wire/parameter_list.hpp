@@ -1,12 +1,15 @@
 #pragma once
 
+// Reads and writes parameter lists (RTPS 2.3 §9.4.2.11), the format of inline QoS and of discovery's
+// payloads. Each parameter is an id, a length and a value padded to 4 bytes, and a sentinel ends the list.
+
 #include <optional>
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/wire/fields.hpp>
 
 namespace rtpskit::detail::wire {
 
-/// RTPS 2.3 §9.6.2.2.2 and §9.6.3.
+/// The parameter ids of RTPS 2.3 §9.6.2.2.2 and §9.6.3, and those of extensions that rtpskit reads.
 enum class ParameterId : std::uint16_t {
   pad = 0x0000,
   sentinel = 0x0001,
@@ -56,39 +59,37 @@ enum class ParameterId : std::uint16_t {
   data_representation = 0x0073,
   builtin_endpoint_qos = 0x0077,
   related_sample_identity = 0x0083,
-  /// XTypes 1.3 lets it end a list too, with or without the must-understand bit.
+  /// XTypes 1.3 lets this id end a list too, with or without the must-understand bit.
   list_end = 0x3f02,
   domain_tag = 0x4014,
-  /// Of Fast DDS and Connext. Its first byte is the major version.
+  /// Fast DDS and Connext send this parameter. Its first byte is the major version of the product.
   product_version = 0x8000,
-  /// What Fast DDS and Connext used before DDS-RPC gave it an id.
+  /// Fast DDS and Connext used this id before DDS-RPC defined `related_sample_identity`.
   early_related_sample_identity = 0x800f,
   opendds_participant_flags = 0xb005,
 };
 
-/// Whether a sample with this parameter must be dropped by a receiver that does not know it. Another vendor's
-/// private ids mean nothing to us, and that includes this bit of them.
+/// Returns whether a receiver that does not know this parameter must drop the sample. In a vendor-specific id
+/// (bit 0x8000) the must-understand bit (0x4000) is ignored, since it addresses only that vendor.
 constexpr bool must_understand(ParameterId id) { return (static_cast<unsigned>(id) & 0xc000U) == 0x4000U; }
 
-/// Walks a parameter list. A value that the caller finds invalid makes the list invalid.
+/// Iterates over a parameter list. If the caller finds a value invalid, the whole list is invalid.
 class ParameterListReader {
  public:
   explicit ParameterListReader(const FieldReader& list) : list_{list} {}
 
-  /// Of a PL_CDR payload.
+  /// Reads a payload whose encapsulation must be PL_CDR_BE (2) or PL_CDR_LE (3).
   explicit ParameterListReader(ByteView payload) : list_{payload, ByteOrder::big} {
     const std::uint32_t encapsulation = list_.u32() >> 16U;
-    if (!list_.ok()) {
-      fault_ = Error::truncated_payload;
-    } else if ((encapsulation | 1U) != 3) {
-      fault_ = Error::unsupported_encoding;
+    if ((encapsulation | 1U) != 3) {
+      fault_ = list_.ok() ? Error::unsupported_encoding : Error::truncated_payload;
       list_.require(false);
     } else if (encapsulation == 3) {
-      list_ = {list_.rest(), ByteOrder::little};
+      list_.set_order(ByteOrder::little);
     }
   }
 
-  /// False at the sentinel, and once the list is invalid.
+  /// Moves to the next parameter. Returns false at the sentinel, or once the list is invalid.
   bool next() {
     list_.require(value_.ok());
     id_ = ParameterId{list_.u16()};
@@ -96,19 +97,19 @@ class ParameterListReader {
     if (id_ == ParameterId::sentinel ||
         (static_cast<unsigned>(id_) & 0xbfffU) == static_cast<unsigned>(ParameterId::list_end))
       return false;
-    value_ = {list_.bytes(length), list_.order()};
+    value_ = list_.split(length);
     // A length that leaves out the padding is rounded up, as Fast DDS does.
-    if (length % 4 != 0) (void)list_.bytes(4U - length % 4U);
+    list_.skip(align_up(length, 4) - length);
     return list_.ok();
   }
 
   ParameterId id() const { return id_; }
   FieldReader& value() { return value_; }
 
-  /// The caller does not know this parameter.
+  /// Skips a parameter that the caller does not know. The list is invalid if it must be understood.
   void skip() { value_.require(!must_understand(id_)); }
 
-  /// What follows this parameter.
+  /// Returns a reader of what follows the current parameter.
   const FieldReader& rest() const { return list_; }
   Error error() const { return list_.ok() ? Error::none : fault_; }
 
@@ -119,12 +120,13 @@ class ParameterListReader {
   Error fault_ = Error::invalid_payload;
 };
 
+/// Writes a parameter list, and fills in the length and padding of each value when the next begins.
 class ParameterListWriter {
  public:
-  /// With no buffer it only measures.
+  /// Without a buffer, the writer only measures the list.
   explicit ParameterListWriter(ByteSpan buffer = {}) : fields_{buffer} {}
 
-  /// Makes it a PL_CDR payload. Call it first.
+  /// Writes the encapsulation header of a PL_CDR payload. Call it before any `add`.
   void encapsulate() {
     fields_.bytes(std::array<std::uint8_t, 4>{0, native_order == ByteOrder::little ? 3 : 2});
   }
@@ -140,7 +142,7 @@ class ParameterListWriter {
 
   bool empty() const { return value_start_ == 0; }
 
-  /// Writes the sentinel. The list is whole if the result `fits()`.
+  /// Writes the sentinel. The list is complete if the result `fits()`.
   const FieldWriter& finish() { return add(ParameterId::sentinel); }
 
  private:

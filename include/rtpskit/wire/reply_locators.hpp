@@ -1,16 +1,18 @@
 #pragma once
 
+// Reads the locators of INFO_REPLY and INFO_REPLY_IP4 (RTPS 2.3 §8.3.7.8). The protocol never uses them: it
+// replies to the locators that discovery gave, so that nobody can direct its traffic at a third party.
+
 #include <rtpskit/wire/fields.hpp>
 
 namespace rtpskit::detail::wire {
 
-/// The last INFO_REPLY or INFO_REPLY_IP4, read only on demand. rtpskit answers where discovery says instead,
-/// so that nobody can point it at a third party.
+/// A view of the latest INFO_REPLY or INFO_REPLY_IP4, whose locators are parsed only on demand.
 class ReplyLocators {
  public:
   ReplyLocators() = default;
 
-  /// Checks its length, and holds no locators if that is wrong.
+  /// Checks the length of the lists. If that is wrong, the view holds no locators.
   ReplyLocators(FieldReader& in, bool is_ip4, bool has_multicast)
       : lists_{in}, is_ip4_{is_ip4}, has_multicast_{has_multicast} {
     skip_list(in);
@@ -18,7 +20,7 @@ class ReplyLocators {
     if (!in.ok()) lists_ = {};
   }
 
-  /// The first usable one of each list, if any.
+  /// `unicast` and `multicast` return the first usable locator of their list, or an invalid one.
   Locator unicast() const { return first_of(lists_); }
 
   Locator multicast() const {
@@ -29,7 +31,8 @@ class ReplyLocators {
 
  private:
   void skip_list(FieldReader& in) const {
-    (void)in.bytes(is_ip4_ ? 8 : std::min<std::size_t>(in.u32(), 0x10000) * locator_size);
+    // The count is capped so that the product cannot overflow. No submessage holds that many locators.
+    in.skip(is_ip4_ ? 8 : std::min<std::size_t>(in.u32(), 0x10000) * locator_size);
   }
 
   Locator first_of(FieldReader in) const {

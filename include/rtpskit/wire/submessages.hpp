@@ -1,12 +1,14 @@
 #pragma once
 
+// The submessages of RTPS 2.3 §8.3.7 as plain values, with their ids, flags and sizes. `MessageReceiver`
+// produces them, and `MessageBuilder` serializes them.
+
 #include <rtpskit/core/change.hpp>
 #include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/sequence_number.hpp>
 #include <rtpskit/wire/fields.hpp>
 #include <variant>
-
-// The submessages of RTPS 2.3 §8.3.7.
 
 namespace rtpskit::detail::wire {
 
@@ -26,6 +28,7 @@ enum class SubmessageId : std::uint8_t {
   data_frag = 0x16,
 };
 
+/// The bits of the flags octet. All but the first depend on the kind of submessage (§9.4.5).
 namespace flag {
 
 inline constexpr std::uint8_t little_endian = 0x01;
@@ -44,10 +47,11 @@ inline constexpr std::uint8_t fragment_key = 0x04;
 
 inline constexpr std::array<std::uint8_t, 4> protocol_id{'R', 'T', 'P', 'S'};
 
-/// A submessage's length has 16 bits, however large a message the transport takes.
+/// The length of a submessage has 16 bits and is a multiple of 4, however large a message the transport
+/// takes.
 inline constexpr std::size_t max_submessage_size = 0xfffc;
 
-// Traits, with the submessage header and without the parts that vary.
+// These sizes include the submessage header, and leave out inline QoS and payload.
 inline constexpr std::size_t header_size = 20;
 inline constexpr std::size_t info_dst_size = 16;
 inline constexpr std::size_t info_ts_size = 12;
@@ -55,12 +59,28 @@ inline constexpr std::size_t data_size = 24;
 inline constexpr std::size_t data_frag_size = 36;
 inline constexpr std::size_t stamped_data_size = info_ts_size + data_size;
 
-/// The two ends of an entity submessage. An unknown reader means all that are matched with the writer.
+/// The readerId and writerId of an entity submessage. An unknown reader means all readers that match the
+/// writer.
 struct Route {
   EntityId reader = EntityId::unknown;
   EntityId writer = EntityId::unknown;
   friend bool operator==(const Route&, const Route&) = default;
 };
+
+/// Stands in for a `std::optional<T>` that is always empty, in a program without `groups`. The accessors
+/// exist only so that code behind a test for a value compiles.
+template <class T>
+struct NoGroupInfo {
+  constexpr NoGroupInfo() = default;
+  constexpr NoGroupInfo& operator=(const T& /*ignored*/) { return *this; }
+  constexpr explicit operator bool() const { return false; }
+  constexpr void reset() {}
+  T& emplace() { __builtin_trap(); }
+  T* operator->() const { __builtin_trap(); }
+};
+
+template <class T>
+using OptionalGroupInfo = std::conditional_t<enabled<Capability::groups>, std::optional<T>, NoGroupInfo<T>>;
 
 struct Data {
   IncomingChange change;
@@ -73,22 +93,24 @@ struct FragmentRange {
   std::uint16_t fragment_size = 0;
   std::uint32_t sample_size = 0;
 
+  /// Returns the position of the first fragment in the sample.
   std::uint64_t offset() const { return (first.value - 1) * fragment_size; }
+  /// Returns the number of fragments in the whole sample.
   std::uint32_t total() const { return sample_size == 0 ? 0 : (sample_size - 1) / fragment_size + 1; }
 };
 
 struct DataFrag {
-  IncomingChange change;  ///< Its payload is just these fragments, without padding.
+  IncomingChange change;  ///< Its payload holds only these fragments, without padding.
   FragmentRange range;
 };
 
-/// Where the writer's publisher stands, in group sequence numbers.
+/// The group information of a HEARTBEAT: the state of the writer's publisher, in group sequence numbers.
 struct HeartbeatGroup {
-  /// The writer has nothing up to this that the HEARTBEAT does not name.
+  /// currentGSN. Up to this number, the writer has no change that the HEARTBEAT does not announce.
   SequenceNumber current;
   SequenceNumber first{1};
   SequenceNumber last;
-  /// A digest of the publisher's writers; 0 if the sender left it out.
+  /// A digest of the publisher's writers, or 0 if the sender left it out.
   std::uint32_t writer_set = 0;
 };
 
@@ -98,7 +120,7 @@ struct Heartbeat {
   std::uint32_t count = 0;
   bool final = false;
   bool liveliness = false;
-  std::optional<HeartbeatGroup> group{};
+  [[no_unique_address]] OptionalGroupInfo<HeartbeatGroup> group{};
 };
 
 struct HeartbeatFrag {
@@ -107,17 +129,19 @@ struct HeartbeatFrag {
   std::uint32_t count = 0;
 };
 
-/// The writer has nothing for the reader from `start` to `end` of its publisher's numbers.
+/// The group information of a GAP: the writer has nothing for the reader from group sequence number `start`
+/// to `end`.
 struct GapGroup {
   SequenceNumber start;
   SequenceNumber end;
 };
 
-/// Retires `start` up to just below the base of `list`, and the members of `list`.
+/// Declares as irrelevant the changes from `start` to just below the base of `list`, and the members of
+/// `list`.
 struct Gap {
   SequenceNumber start;
   SequenceNumberSet list;
-  std::optional<GapGroup> group{};
+  [[no_unique_address]] OptionalGroupInfo<GapGroup> group{};
 };
 
 /// Acknowledges everything below the base of `missing`, and requests its members.
@@ -126,7 +150,7 @@ struct AckNack {
   std::uint32_t count = 0;
   bool final = false;
 
-  /// It comes from a reader that has had no HEARTBEAT yet, and asks for one.
+  /// Returns whether the reader has had no HEARTBEAT yet, and asks for one.
   bool is_preemptive() const {
     return !final && missing.num_bits() == 0 && missing.base() <= SequenceNumber{1};
   }
@@ -138,15 +162,24 @@ struct NackFrag {
   std::uint32_t count = 0;
 };
 
+/// Whether the program reads this kind of submessage. A DATA_FRAG is read even without `fragmentation`, so
+/// that the reader can count its sample as too large.
+template <class Body>
+inline constexpr bool is_supported = enabled<Capability::fragmentation> ||
+                                     !(std::is_same_v<Body, HeartbeatFrag> || std::is_same_v<Body, NackFrag>);
+
+/// A valid entity submessage.
 struct Submessage {
   Route route;
   std::variant<Data, DataFrag, Heartbeat, HeartbeatFrag, Gap, AckNack, NackFrag> body;
-  /// Of a DATA or DATA_FRAG: its parameter list and all that follows, or nothing if it has none.
+  /// For a DATA or DATA_FRAG with inline QoS, this reads from the start of that parameter list. Otherwise it
+  /// is empty.
   FieldReader inline_qos{};
 
+  /// Returns the body if it is of that kind, or null.
   template <class Body>
-  const Body* as() const {
-    return std::get_if<Body>(&body);
+  [[gnu::always_inline]] const Body* as() const {
+    return is_supported<Body> ? std::get_if<Body>(&body) : nullptr;
   }
 
   bool is_from_reader() const { return as<AckNack>() != nullptr || as<NackFrag>() != nullptr; }
