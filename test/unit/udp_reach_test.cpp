@@ -16,7 +16,7 @@ udp::Interface interface(const char* name, std::uint32_t index, Ipv4Address addr
   return {name, index, own, udp::Network::of(own, LocatorKind::udp_v4, bits), mtu, loopback, !loopback};
 }
 
-udp::Reach reach(Range range, const UdpOptions& options = {}) {
+udp::AddressFilter reach(Range range, const UdpOptions& options = {}) {
   return {range,
           options,
           {interface("lo", 1, loopback_address, 8, 65536), interface("eth0", 2, {10, 0, 0, 1}, 24),
@@ -29,7 +29,7 @@ Locator at6(const std::string& text, std::uint32_t scope = 0) {
   return udp::Ip::of(parsed).on(scope).at(LocatorKind::udp_v6, 7411);
 }
 
-udp::Reach reach6(const UdpOptions& options = {.ipv6 = true}) {
+udp::AddressFilter reach6(const UdpOptions& options = {.ipv6 = true}) {
   const auto with = [](const char* name, std::uint32_t index, const char* address) {
     const udp::Ip own = udp::Ip::of(at6(address, index));
     return udp::Interface{
@@ -44,7 +44,7 @@ udp::Reach reach6(const UdpOptions& options = {.ipv6 = true}) {
 
 Locator at(Ipv4Address address) { return Locator::udp_v4(address, 7411); }
 
-std::optional<Locator> pick(const udp::Reach& rule, const std::vector<Locator>& announced,
+std::optional<Locator> pick(const udp::AddressFilter& rule, const std::vector<Locator>& announced,
                             Ipv4Address source) {
   return rule.select(announced, Locator::udp_v4(source, 50000));
 }
@@ -88,7 +88,7 @@ TEST_CASE("subnet range adds the links, and announces real addresses only") {
 }
 
 TEST_CASE("interfaces that share an address get multicast once") {
-  const udp::Reach rule{
+  const udp::AddressFilter rule{
       Range::subnet, {}, {interface("tap0", 2, {10, 0, 0, 1}, 24), interface("tap1", 3, {10, 0, 0, 1}, 24)}};
   CHECK(rule.multicast_interfaces().size() == 1);
 }
@@ -155,7 +155,7 @@ TEST_CASE("this host's addresses count only from this host") {
 TEST_CASE("a host behind a bridge may name a port of this host, as its last resort") {
   udp::Interface bridge = interface("docker0", 3, {172, 17, 0, 1}, 16);
   bridge.bridge = true;
-  const udp::Reach rule{
+  const udp::AddressFilter rule{
       Range::subnet,
       {},
       {interface("lo", 1, loopback_address, 8), interface("eth0", 2, {10, 0, 0, 1}, 24), bridge}};
@@ -173,7 +173,7 @@ TEST_CASE("a host that is behind no bridge may name a port of this one only if e
     }
     TransportLocators locators() const { return own.list(); }
 
-    udp::Reach rule = reach(Range::subnet);
+    udp::AddressFilter rule = reach(Range::subnet);
     udp::Locators own{rule, {}, {0, 7410, 7411}};
   } transport;
   const Locator source = at({172, 17, 0, 2});

@@ -1,5 +1,5 @@
 #include <boost/asio/bind_executor.hpp>
-#include <rtpskit/transport/udp/doorbell.hpp>
+#include <rtpskit/transport/udp/loop_waker.hpp>
 #include <thread>
 #include "udp_pair.hpp"
 
@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 namespace {
 
 /// Counts the times that two threads were inside `visit` together.
-struct OverlapCheck final : udp::Doorbell::Listener {
+struct OverlapCheck final : udp::LoopWaker::Listener {
   void visit() {
     if (is_inside.exchange(true, std::memory_order_relaxed)) ++overlaps;
     std::this_thread::yield();
@@ -19,7 +19,7 @@ struct OverlapCheck final : udp::Doorbell::Listener {
     is_inside.store(false, std::memory_order_relaxed);
   }
 
-  void on_ring() override {
+  void on_wake() override {
     visit();
     ++rings;
   }
@@ -37,7 +37,7 @@ TEST_CASE_METHOD(UdpPair,
                  "a UDP client is entered by one thread at a time, however many run its io_context") {
   constexpr std::size_t round_trips = 2000;
   OverlapCheck check;
-  const auto bell = udp::Doorbell::join(a.transport, check);
+  const auto waker = udp::LoopWaker::join(a.transport, check);
   WaitList list;
   std::size_t completions = 0;
   const auto on_completion = [&](Result<>) {
@@ -53,14 +53,14 @@ TEST_CASE_METHOD(UdpPair,
   };
   a.on_poll = [&] { a.deadline = Udp::now() + 20us; };
   b.on_receive = [&](const IncomingDatagram& datagram) {
-    bell->ring();
+    waker->wake();
     b.send(datagram.bytes[0] % 2 == 0 ? a.user() : a.metatraffic(), {datagram.bytes[0]});
   };
   for (std::uint8_t ball = 0; ball < 8; ++ball) a.send(b.user(), {ball});
   std::array<std::thread, 4> pool;
   for (std::thread& thread : pool) thread = std::thread{[&] { io.run_for(30s); }};
   for (std::thread& thread : pool) thread.join();
-  bell->leave(check);
+  waker->leave(check);
   CHECK(completions >= round_trips);
   CHECK(check.rings > 0);
   CHECK(check.overlaps == 0);
@@ -68,24 +68,24 @@ TEST_CASE_METHOD(UdpPair,
 
 TEST_CASE_METHOD(UdpPair, "a UDP wait for input sleeps through another thread's ring") {
   OverlapCheck check;
-  const auto bell = udp::Doorbell::join(a.transport, check);
-  bell->ring();
+  const auto waker = udp::LoopWaker::join(a.transport, check);
+  waker->wake();
   const Instant end = Udp::now() + 5ms;
   a.transport.wait_for_input(end);
   CHECK(Udp::now() >= end);
   CHECK(run_until(io, [&] { return check.rings == 1; }));
-  bell->leave(check);
+  waker->leave(check);
 }
 
 TEST_CASE_METHOD(UdpPair, "a forked process that ends leaves the other's UDP loop open to rings") {
   OverlapCheck check;
-  const auto bell = udp::Doorbell::join(a.transport, check);
+  const auto waker = udp::LoopWaker::join(a.transport, check);
   io.poll();
   CHECK(holds_in_child([&] {
-    bell->leave(check);
+    waker->leave(check);
     return a.transport.is_inherited();
   }));
-  bell->ring();
+  waker->wake();
   CHECK(run_until(io, [&] { return check.rings == 1; }));
-  bell->leave(check);
+  waker->leave(check);
 }

@@ -224,7 +224,7 @@ TEST_CASE_METHOD(UdpPair, "UDP counts and logs the overflows of a receive buffer
 TEST_CASE("a UDP loop stays awake only in a process that has a second core") {
   const auto stays_awake = [] {
     const Instant now = Udp::now();
-    return udp::Tempo{{}}.awake_until({.received = 100}, now) > now;
+    return udp::BusyPollBudget{{}}.awake_until({.received = 100}, now) > now;
   };
   cpu_set_t allowed;
   REQUIRE(::sched_getaffinity(0, sizeof allowed, &allowed) == 0);

@@ -1,22 +1,24 @@
 #pragma once
 
+// Keeps a threaded keep-last reader from losing samples only because its callback runs on another thread. One
+// poll can bring hundreds of samples before that thread has even woken, and the callback of a plain reader
+// would have had them all. So the history may exceed its depth for as long as the callbacks are fast.
+
 #include <rtpskit/endpoint/reader_host.hpp>
 #include <rtpskit/threads/entity.hpp>
 
 namespace rtpskit::detail {
 
-/// Lets a keep-last history pass its depth until a quick callback has caught up. One poll can bring hundreds
-/// of samples before the callback thread has even woken, and a plain reader's callback would have had them
-/// all.
+/// Decides how long a keep-last history may exceed its depth, and trims it afterwards.
 class CallbackBacklog {
  public:
-  /// The time that callbacks may take while a history is past its depth. After that they count as slow, and
+  /// The time that callbacks may take while a history exceeds its depth. After that they count as slow, and
   /// get only the newest samples.
   static constexpr Duration patience = std::chrono::milliseconds{20};
 
   explicit CallbackBacklog(const CallbackThread& callbacks) : callbacks_{callbacks} {}
 
-  /// Whether a sample that the depth would replace may stay.
+  /// Returns whether a sample that the depth would replace may stay.
   bool allows_excess() {
     if (!has_callback) return false;
     const Duration busy_time = callbacks_.busy_time();
@@ -24,7 +26,8 @@ class CallbackBacklog {
     return busy_time - *excess_since_ < patience;
   }
 
-  /// Before each take. It replaces the excess once that may no longer stay, which is linear in the samples.
+  /// Removes the samples beyond the depth if they may no longer stay, which is linear in the samples. Call it
+  /// before each take.
   void trim(const ReaderHost& host) {
     if (!excess_since_) return;
     const List<StoredSample>& queue = host.cache()->queue();
@@ -48,11 +51,11 @@ class CallbackBacklog {
 
  private:
   const CallbackThread& callbacks_;
-  /// The callbacks' `busy_time` when the depth was passed.
+  /// The callbacks' `busy_time` when the depth was exceeded.
   std::optional<Duration> excess_since_;
 };
 
-/// A history policy that has such a backlog.
+/// Wraps a history policy, so that it accepts samples beyond its depth while the backlog allows that.
 template <class History>
 struct WithBacklog : History {
   Admission admit(const Occupancy& history) const {

@@ -1,12 +1,16 @@
 #pragma once
 
+// The thread on which a threaded participant runs the user's callbacks. It is separate from the I/O thread,
+// so a callback that blocks does not hold up the protocol.
+
 #include <rtpskit/threads/io_thread.hpp>
 
 namespace rtpskit::detail {
 
 using Lock = IoThread::Lock;
 
-/// A user's function, which may be let go of under the lock but is never destroyed there.
+/// Shares a user's function. If the last owner releases it under the lock, it is destroyed only after the
+/// lock is released.
 template <class Function>
 std::shared_ptr<Function> share_function(Function function) {
   return {new Function{std::move(function)}, [](Function* released) {
@@ -15,17 +19,17 @@ std::shared_ptr<Function> share_function(Function function) {
           }};
 }
 
-/// Runs the callbacks of one participant, one at a time and without the lock. Its sources take turns. Every
-/// member function needs the lock.
+/// Runs the callbacks of one participant, one at a time and without the lock. It serves its sources
+/// round-robin. Every member function needs the lock.
 class CallbackThread {
  public:
   class Source : public Link<Source>, public std::enable_shared_from_this<Source> {
    public:
-    /// Passes at most one callback to `invoke`. False if there was none.
+    /// Passes at most one callback to `invoke`. Returns false if there was none.
     virtual bool run_one(Lock& lock) = 0;
-    /// Follows each `run_one`, even one that threw.
+    /// Is called after each `run_one`, even one that threw.
     virtual void after_run(Lock& lock) = 0;
-    /// Names it at the start of a line of the log.
+    /// Returns the source's name, for the start of a line in the log.
     virtual std::string log_prefix() const = 0;
 
    protected:
@@ -34,7 +38,8 @@ class CallbackThread {
 
   explicit CallbackThread(IoThread& io) : io_{io} {}
 
-  /// A program without callbacks has no such thread. It holds `owner`, which a callback may let go of.
+  /// Starts the thread, which a program without callbacks never has. The thread keeps `owner` alive, since a
+  /// callback may release it.
   void start(std::shared_ptr<void> owner) {
     if (!is_stopping_ && !thread_.joinable())
       thread_ = std::thread{[this, owner = std::move(owner)] { run(); }};
@@ -48,7 +53,7 @@ class CallbackThread {
 
   static void unschedule(Source& source) { decltype(ready_)::remove(source); }
 
-  /// For `run_one`.
+  /// Runs a callback without the lock, and times it. A source calls this from `run_one`.
   template <class Function>
   void invoke(Lock& lock, Function callback) {
     lock.unlocked([&] {
@@ -60,31 +65,33 @@ class CallbackThread {
   bool is_this_thread() const { return id_ == std::this_thread::get_id(); }
   bool is_running(const Source& source) const { return running_ == &source; }
 
-  /// Waits for the callback that is running, unless that is the caller. With a `source`, only for one of its.
+  /// Waits for the callback that is running, unless that is the caller. If `source` is given, it waits only
+  /// for one of that source.
   void wait_for_callback(Lock& lock, const Source* source = nullptr) {
     if (running_ == nullptr || is_this_thread() || (source != nullptr && source != running_)) return;
     for (const std::uint64_t runs = runs_; runs == runs_;) lock.wait(has_run_, never);
   }
 
-  /// No further callback starts.
+  /// Keeps any further callback from starting.
   void refuse_work() {
     is_stopping_ = true;
     has_work_.notify_one();
   }
 
-  /// After `refuse_work`. Inside a callback, the thread ends when that returns.
+  /// Waits for the thread to end, after `refuse_work`. If called from a callback, the thread ends when that
+  /// returns.
   void join(Lock& lock) {
     wait_for_callback(lock);
     if (std::thread thread = std::move(thread_); thread.joinable())
       is_this_thread() ? thread.detach() : lock.unlocked([&] { thread.join(); });
   }
 
-  /// How long callbacks have taken in all, with the one that is running.
+  /// Returns the total time spent in callbacks, including the one that is running.
   Duration busy_time() const { return busy_.elapsed(); }
   std::uint64_t exceptions() const { return exceptions_; }
 
  private:
-  /// One thread starts and stops it, and others may read it.
+  /// Adds up time. One thread starts and stops it, and others may read it.
   class Stopwatch {
    public:
     struct Running {
@@ -96,7 +103,7 @@ class CallbackThread {
     };
 
     Duration elapsed() const {
-      // In this order, a run that ends meanwhile is not counted twice.
+      // Reading in this order keeps a run that ends meanwhile from being counted twice.
       const Duration total = total_;
       const Instant started = started_;
       return started == never ? total : total + (Udp::now() - started);

@@ -1,12 +1,14 @@
 #pragma once
 
+// The life cycle of a threaded participant and of the entities on it. Each entity wraps a plain object, such
+// as a `Writer`, that is used only under the participant's lock. The user holds a `Handle`, and calls and
+// callbacks share the entity's state, so any thread may destroy the handle at any time.
+
 #include <unistd.h>
 #include <deque>
 #include <functional>
 #include <list>
 #include <rtpskit/threads/callback_thread.hpp>
-
-// The life cycle of a threaded participant and of what is made on it.
 
 namespace rtpskit::detail {
 
@@ -14,10 +16,12 @@ class Entity;
 
 /// What a threaded participant shares with its entities, any of which may outlive it.
 struct Runtime {
-  /// Refuses new calls, wakes those that wait, lingers, says farewell and ends both threads.
+  /// Refuses new calls, wakes those that wait, lingers, announces the participant's end, and stops both
+  /// threads.
   void close();
 
-  /// A child of `fork` has neither thread, and the lock may be held there forever.
+  /// Returns whether this is a child of `fork`. It has neither thread, and the lock may be held there
+  /// forever.
   bool is_inherited() const { return process != ::getpid(); }
 
   IoThread io;
@@ -47,13 +51,13 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
 
     Lock& lock() { return lock_; }
 
-    /// Waits until `holds()`, which is asked after each `notify`. Otherwise it is `timed_out` or `closed`.
+    /// Waits until `holds()`, which is called after each `notify`. Fails with `timed_out` or `closed`.
     template <class Predicate>
     Result<> wait_for_news(Duration timeout, Predicate holds) {
       return wait(entity_->changed_, timeout, holds);
     }
 
-    /// The same, but `holds()` is asked after each poll.
+    /// As `wait_for_news`, but `holds()` is called after each poll.
     template <class Predicate>
     Result<> wait_for_state(Duration timeout, Predicate holds) {
       return wait(entity_->runtime_->io.progress, timeout, holds);
@@ -80,22 +84,24 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
   Runtime& runtime() const { return *runtime_; }
   bool is_closed() const { return is_closed_ || runtime_->state != Runtime::State::open; }
 
-  /// Unlike `is_closed`, it is still false after the participant has closed.
+  /// Returns whether this entity itself was closed. Unlike `is_closed`, it ignores the closing of the
+  /// participant.
   bool is_ended() const { return is_closed_; }
 
-  /// Wakes the calls that wait for news.
+  /// Wakes the calls that are in `wait_for_news`.
   void notify() {
     if (calls_ > 0) changed_.notify_all();
   }
 
-  /// Asks the callback thread for a turn.
+  /// Asks the callback thread to serve this entity.
   void schedule() {
     if (!is_closed()) runtime_->callbacks.schedule(*this);
   }
 
   void start_callback_thread() { runtime_->callbacks.start(runtime_); }
 
-  /// Queues a callback. After the close it is only kept, so that the I/O thread destroys no user's function.
+  /// Queues a callback. After `close` it is kept but not run, so that the I/O thread never destroys a user's
+  /// function.
   void post(std::function<void()> event) {
     events_.push_back(std::move(event));
     schedule();
@@ -109,13 +115,13 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
     });
   }
 
-  /// Puts `function`, which may be `nullptr`, in a `slot` of this entity. When it returns, the one that was
-  /// there is not running on another thread.
+  /// Puts `function`, which may be `nullptr`, in a `slot` of this entity. On return, the previous function is
+  /// not running on another thread.
   template <class Signature, class Function>
   void replace(Lock& lock, std::shared_ptr<std::function<Signature>>& slot, Function function) {
     const bool was_set = std::exchange(slot, nullptr) != nullptr;
     if constexpr (!std::is_null_pointer_v<Function>) {
-      // This lets a function that cannot be copied into a std::function.
+      // The wrapper lets a `std::function` hold a function that cannot be copied.
       auto call = [held = std::make_shared<Function>(std::move(function))](const auto&... arguments) {
         return static_cast<typename std::function<Signature>::result_type>((*held)(arguments...));
       };
@@ -127,7 +133,7 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
     if (was_set) runtime_->callbacks.wait_for_callback(lock, this);
   }
 
-  /// Makes a callback for a plain endpoint, which has `function` called on the callback thread.
+  /// Returns a callback for a plain endpoint, which queues a call of `function` on the callback thread.
   template <class Function>
   auto deferred(Function function) {
     start_callback_thread();
@@ -138,8 +144,8 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
         };
   }
 
-  /// Wakes the calls that wait, and waits for them and for a callback on another thread. Then it destroys the
-  /// plain object, or inside its own callback leaves that until the callback returns.
+  /// Wakes the calls that wait, and waits for them and for a callback on another thread. It then destroys the
+  /// plain object or, inside the entity's own callback, does so when that returns.
   void close() {
     const std::shared_ptr<Source> self = shared_from_this();
     if (runtime_->is_inherited()) return (void)new auto{self};
@@ -158,17 +164,17 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
   explicit Entity(std::shared_ptr<Runtime> runtime) : runtime_{std::move(runtime)} {}
   ~Entity() = default;
 
-  /// Before a plain writer is destroyed. It makes sure that no thread is left waiting for that writer.
+  /// Makes sure that no thread still waits for a plain writer. Call it before the writer is destroyed.
   void release_writer(Endpoint& writer) {
     runtime_->participant->dispatcher().wind_up(writer);
     runtime_->io.wake_sleepers(*Lock::held());
   }
 
-  /// Ends the plain object's own waits.
+  /// Ends the waits inside the plain object.
   virtual void interrupt() {}
   /// Destroys the plain object and the user's functions.
   virtual void destroy() = 0;
-  /// As `run_one`, for the samples or requests that follow the events.
+  /// As `run_one`, for the samples or requests that are delivered once no event is queued.
   virtual bool deliver_one(Lock& /*lock*/) { return false; }
 
  private:
@@ -190,12 +196,14 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
     IoThread::Condition& progress = runtime_->io.progress;
     while (calls_ > 0) lock.wait(changed_, never);
     if (std::exchange(is_finished_, true)) return;
-    // It counts as a call, so that another thread that closes the entity waits for the linger too.
+    // The destruction counts as a call, so that another thread that closes the entity waits for the linger
+    // too.
     ++calls_;
-    // An endpoint and its participant both release the lock as they linger, so they take turns to end.
+    // An endpoint and its participant both release the lock while they linger, so only one of them may end at
+    // a time.
     while (runtime_->state == Runtime::State::closing) lock.wait(progress, never);
     ++runtime_->ending_entities;
-    // A linger on the callback thread would hold up every other callback.
+    // Lingering on the callback thread would hold up every other callback.
     lock.is_in_handler = runtime_->callbacks.is_this_thread();
     destroy();
     lock.is_in_handler = false;
@@ -236,7 +244,8 @@ inline void Runtime::close() {
   callbacks.join(lock);
 }
 
-/// A callback for events that may come before it is set, since the I/O thread is already running.
+/// Holds a callback, and the events that came before it was set. Those occur because the I/O thread is
+/// already running.
 template <class Event>
 class EventSlot {
  public:
@@ -255,6 +264,7 @@ class EventSlot {
   void clear() { function_ = nullptr; }
 
  private:
+  /// Only the latest events are kept, so that a program which never sets the callback uses bounded memory.
   static constexpr std::size_t max_early = 256;
 
   std::shared_ptr<std::function<void(const Event&)>> function_;
@@ -271,7 +281,7 @@ class Holding : public Entity {
     runtime().entities.push_back(*this);
   }
 
-  /// Empty once the entity has ended.
+  /// The plain object, which is empty once the entity has ended.
   std::optional<Plain> plain;
 
  protected:
@@ -281,7 +291,7 @@ class Holding : public Entity {
   void destroy() override { plain.reset(); }
 };
 
-/// What the user holds of an entity.
+/// The user's reference to an entity. Destroying it closes the entity.
 template <class State>
 class Handle {
  public:
@@ -289,7 +299,7 @@ class Handle {
   Handle& operator=(const Handle&) = delete;
 
  protected:
-  /// A call may go on after this handle has been destroyed, so it reaches the state through this.
+  /// A call that shares the entity's state, since it may go on after the handle has been destroyed.
   class Call : public Entity::Call {
    public:
     explicit Call(const Handle& handle) : Call{handle.state_} {}

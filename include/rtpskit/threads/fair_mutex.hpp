@@ -1,14 +1,16 @@
 #pragma once
 
+// The lock of a threaded participant.
+
 #include <atomic>
 #include <chrono>
 #include <mutex>
 
 namespace rtpskit::detail {
 
-/// A mutex that starves no thread. A thread that unlocks and locks in a loop wins against one that must first
-/// be woken, and strict turns would cost a context switch for each call. So a thread gets the next turn only
-/// once it has waited for `patience`.
+/// A mutex that starves no thread. With a plain mutex, a thread that unlocks and locks in a loop always beats
+/// one that must first be woken. Strict first-come order would cost a context switch for each call. So a
+/// thread goes first only once it has waited for `patience`.
 class FairMutex {
  public:
   void lock() {
@@ -24,6 +26,7 @@ class FairMutex {
   void unlock() { mutex_.unlock(); }
 
  private:
+  /// This is long beside a context switch, and short beside the protocol's timers.
   static constexpr std::chrono::microseconds patience{500};
 
   std::timed_mutex mutex_;

@@ -1,17 +1,22 @@
 #pragma once
 
+// The thread that polls a threaded participant, and the one lock that guards the participant. The thread
+// sleeps on the sockets without the lock, and a thread that gives it earlier work wakes it.
+
 #include <condition_variable>
 #include <rtpskit/participant.hpp>
 #include <rtpskit/threads/fair_mutex.hpp>
-#include <rtpskit/transport/udp/doorbell.hpp>
+#include <rtpskit/transport/udp/loop_waker.hpp>
 #include <rtpskit/transport/udp/poll_set.hpp>
 #include <thread>
 
 namespace rtpskit::detail {
 
+static_assert(is_hosted, "threads need an operating system: add `hosted` to RTPSKIT_CAPABILITIES");
+
 class IoThread;
 
-/// The transport of a `ThreadedParticipant`. It is `Udp`, but a call that waits lets other threads in.
+/// The transport of a `ThreadedParticipant`. It is `Udp`, except that a call which waits releases the lock.
 class ThreadedUdp : public Udp {
  public:
   ThreadedUdp(Udp transport, IoThread& io) : Udp{std::move(transport)}, io_{io} {}
@@ -23,7 +28,7 @@ class ThreadedUdp : public Udp {
   static bool has_loop() { return true; }
   static bool is_in_handler();
   static bool shares_thread_with(const GuidPrefix& /*other*/) { return false; }
-  /// Its threads keep the participant in the process that made it.
+  /// The participant always stays in the process that made it, since its threads do.
   static bool is_inherited() { return false; }
 
  private:
@@ -47,11 +52,11 @@ bool call_and_log(Function function, Describe describe_caller) {
 
 /// Polls a participant on a thread of its own, and has the lock under which any thread may use that
 /// participant and its plain endpoints. No thread holds the lock while it sleeps or runs a user's callback.
-class IoThread final : udp::Doorbell::Listener {
+class IoThread final : udp::LoopWaker::Listener {
  public:
   using Condition = std::condition_variable_any;
 
-  /// Holds the lock. Releasing it wakes the I/O thread if the holder has given that something to do.
+  /// Holds the lock. Releasing it wakes the I/O thread if the holder has given that thread something to do.
   class Lock {
    public:
     explicit Lock(IoThread& io) : io_{io} { lock(); }
@@ -59,7 +64,7 @@ class IoThread final : udp::Doorbell::Listener {
     Lock& operator=(const Lock&) = delete;
     ~Lock() { unlock(); }
 
-    /// Null unless this thread holds the lock of some participant.
+    /// Returns the lock that this thread holds, of any participant, or null.
     static Lock*& held() {
       static thread_local Lock* lock = nullptr;
       return lock;
@@ -72,10 +77,10 @@ class IoThread final : udp::Doorbell::Listener {
     }
 
     void unlock() {
-      const bool rings = io_.is_oversleeping();
+      const bool must_wake = io_.is_oversleeping();
       held() = nullptr;
       io_.mutex_.unlock();
-      if (rings) io_.bell_->ring();
+      if (must_wake) io_.waker_->wake();
     }
 
     /// Waits until notified or until `limit`. It may return early.
@@ -83,7 +88,7 @@ class IoThread final : udp::Doorbell::Listener {
       limit == never ? condition.wait(*this) : (void)condition.wait_until(*this, limit);
     }
 
-    /// Runs the user's code.
+    /// Runs `function`, usually the user's code, with the lock released.
     template <class Function>
     void unlocked(Function function) {
       struct Relock {
@@ -96,11 +101,11 @@ class IoThread final : udp::Doorbell::Listener {
       function();
     }
 
-    /// Destroys it once the lock is released, since a user's destructor may call the library.
+    /// Destroys `object` once the lock is released, since a user's destructor may call the library.
     void discard(std::shared_ptr<const void> object) { discarded_.push_back(std::move(object)); }
     bool has_discarded() const { return !discarded_.empty(); }
 
-    /// While set, the participant leaves to the I/O thread what it would otherwise wait for.
+    /// While this is set, the participant does not block, and leaves the work to the I/O thread.
     bool is_in_handler = false;
 
    private:
@@ -115,24 +120,24 @@ class IoThread final : udp::Doorbell::Listener {
 
   void start(ParticipantBase<ThreadedUdp>& participant) {
     participant_ = &participant;
-    bell_ = udp::Doorbell::join(participant.transport(), *this);
+    waker_ = udp::LoopWaker::join(participant.transport(), *this);
     try {
       thread_ = std::thread{[this] { run(); }};
     } catch (...) {
-      bell_->leave(*this);
+      waker_->leave(*this);
       throw;
     }
   }
 
-  /// Once, after the participant has closed.
+  /// Ends the thread. Call it once, after the participant has closed.
   void stop(Lock& lock) {
     is_stopping_ = true;
-    bell_->ring();
+    waker_->wake();
     lock.unlocked([this] { thread_.join(); });
-    bell_->leave(*this);
+    waker_->leave(*this);
   }
 
-  /// For the plain participant's own waits.
+  /// Waits, for a call inside the plain participant, until there is progress or `limit` has come.
   void wait_for_input(Lock& lock, Instant limit) {
     Sleeper sleeper;
     sleeper.number = sleepers_so_far_++;
@@ -141,8 +146,8 @@ class IoThread final : udp::Doorbell::Listener {
     has_woken_.notify_all();
   }
 
-  /// Returns when each of those waits has looked at its condition again. A write that ends a batch waits for
-  /// all the writers in that, so it must see that one has closed before that is freed.
+  /// Returns when each thread in `wait_for_input` has checked its condition again. A write that ends a batch
+  /// waits for all writers in the batch, so it must see that one has closed before that one is freed.
   void wake_sleepers(Lock& lock) {
     progress.notify_all();
     const std::uint64_t later = sleepers_so_far_;
@@ -157,7 +162,7 @@ class IoThread final : udp::Doorbell::Listener {
     std::uint64_t number = 0;
   };
 
-  void on_ring() override {}
+  void on_wake() override {}
 
   void run() {
     Lock lock{*this};
@@ -169,11 +174,11 @@ class IoThread final : udp::Doorbell::Listener {
       sleep_ = &sleep;
       lock.unlocked([&] { sleep.wait(); });
       sleep_ = nullptr;
-      bell_->answer();
+      waker_->run_listeners();
     }
   }
 
-  /// True once for each sleep of the I/O thread that would last too long, or miss a new socket.
+  /// Returns true, once for each sleep, if the I/O thread would sleep past a deadline or miss a new socket.
   bool is_oversleeping() {
     if (sleep_ == nullptr || sleep_->covers(participant_->transport())) return false;
     sleep_ = nullptr;
@@ -182,8 +187,8 @@ class IoThread final : udp::Doorbell::Listener {
 
   FairMutex mutex_;
   ParticipantBase<ThreadedUdp>* participant_ = nullptr;
-  std::shared_ptr<udp::Doorbell> bell_;
-  /// What the I/O thread waits for. Null while it is awake, or has been rung.
+  std::shared_ptr<udp::LoopWaker> waker_;
+  /// What the I/O thread waits for. It is null while the thread is awake, or has been woken.
   const udp::PollSet* sleep_ = nullptr;
   List<Sleeper> sleepers_;
   std::uint64_t sleepers_so_far_ = 0;
@@ -198,7 +203,7 @@ inline bool ThreadedUdp::is_in_handler() {
 }
 
 inline void ThreadedUdp::wait_for_input(Instant limit) {
-  // In the middle of a poll, or before the I/O thread has started, nobody else can read the sockets.
+  // In the middle of a poll, or before the I/O thread has started, no other thread can read the sockets.
   IoThread::Lock* lock = IoThread::Lock::held();
   if (lock == nullptr || lock->is_in_handler) return Udp::wait_for_input(limit);
   io_.wait_for_input(*lock, limit);
@@ -207,7 +212,7 @@ inline void ThreadedUdp::wait_for_input(Instant limit) {
 inline bool ThreadedUdp::receive_now() {
   const std::uint64_t before = counters().received;
   const bool has_more = Udp::receive_now();
-  // It may have read what another thread waits for.
+  // This call may have read what another thread waits for.
   if (counters().received != before) io_.progress.notify_all();
   return has_more;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Copies samples that must outlive the datagram that they were decoded from.
+
 #include <memory>
 #include <rtpskit/cdr/codec.hpp>
 #include <vector>

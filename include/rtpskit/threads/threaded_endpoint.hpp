@@ -1,5 +1,8 @@
 #pragma once
 
+// The common part of threaded writers and readers. Each call takes the participant's lock and uses the plain
+// endpoint, and each event is queued for the callback thread.
+
 #include <rtpskit/qos/text.hpp>
 #include <rtpskit/threads/threaded_participant.hpp>
 
@@ -7,15 +10,15 @@ namespace rtpskit {
 
 /// A `Mismatch` that borrows nothing, since a threaded endpoint reports it later.
 struct MismatchEvent {
-  QosPolicyId policy;
-  Guid remote;
-  /// The policy, with both values.
+  QosPolicyId policy;  ///< The first incompatible policy.
+  Guid remote;         ///< The other endpoint.
+  /// The name of the policy, with the offered and the requested value.
   std::string text;
 };
 
 namespace detail {
 
-/// The `Writer` or `Reader` in a plain endpoint, which is either that or its ROS form.
+/// Returns the `Writer` or `Reader` of a plain endpoint, which is either that itself or a ROS wrapper of it.
 template <class Plain>
 auto& dds_of(Plain& plain) {
   if constexpr (requires { plain.dds(); }) {
@@ -73,16 +76,18 @@ class EndpointState : public Holding<Plain> {
 
   std::string log_prefix_;
   Status final_status_;
-  /// Set before the plain endpoint is destroyed, which may linger and so let other threads in.
+  /// This is set before the plain endpoint is destroyed, since that may linger and release the lock
+  /// meanwhile.
   bool is_gone_ = false;
 };
 
-/// What threaded writers and readers share. Any thread may call any of it.
+/// The calls that threaded writers and readers share. Any thread may make any of them.
 template <class State>
 class ThreadedEndpoint : protected Handle<State> {
  public:
-  /// As the destructor, but other threads may go on calling it, and get `Error::closed`. So do the calls that
-  /// are waiting. It waits for this endpoint's callback, if that runs on another thread.
+  /// Ends the endpoint as the destructor does, but other threads may go on calling it. They get
+  /// `Error::closed`, as do the calls that are waiting. It waits for this endpoint's callback, if that runs
+  /// on another thread.
   void close() { this->state_->close(); }
 
   const Guid& guid() const { return this->state_->guid; }
@@ -94,28 +99,28 @@ class ThreadedEndpoint : protected Handle<State> {
   }
   std::size_t matched() const { return status().matched; }
 
-  /// Waits until it has at least `count` matches. Otherwise it is `timed_out` or `closed`.
+  /// Waits until the endpoint has at least `count` matches. Fails with `timed_out` or `closed`.
   Result<> wait_matched(Duration timeout, std::size_t count = 1) {
     Call call{*this};
     return call.wait_for_state(timeout, [&] { return !call->is_closed() && call->dds().matched() >= count; });
   }
 
-  /// `function(const MatchEvent&)`, also for the events that came before there was a function.
+  /// Sets `function(const MatchEvent&)`, which also gets the events that came before it was set.
   template <class Function>
   void on_match(Function function) {
     Call call{*this};
     call->on_match.set(*call, call.lock(), std::move(function));
   }
 
-  /// `function(const MismatchEvent&)`, in the same way.
+  /// Sets `function(const MismatchEvent&)`, which also gets the events that came before it was set.
   template <class Function>
   void on_mismatch(Function function) {
     Call call{*this};
     call->on_mismatch.set(*call, call.lock(), std::move(function));
   }
 
-  /// Calls `function` with the plain `Writer` or `Reader` under the participant's lock, for its features and
-  /// all else. The function must be brief, and use no threaded object. After `close` it is not called.
+  /// Calls `function` with the plain `Writer` or `Reader` under the participant's lock, to reach its features
+  /// and other calls. The function must be brief, and use no threaded object. After `close` it is not called.
   template <class Function>
   Result<> locked(Function function) {
     const Call call{*this};
@@ -124,8 +129,8 @@ class ThreadedEndpoint : protected Handle<State> {
     return {};
   }
 
-  /// Makes a callback for one of its features, to be set in `locked`. That has `function` called on the
-  /// callback thread, with copies of the arguments.
+  /// Returns a callback to set on a feature inside `locked`. It queues a call of `function` on the callback
+  /// thread, with copies of the arguments.
   template <class Function>
   auto deferred(Function function) {
     return Call { *this } -> deferred(std::move(function));

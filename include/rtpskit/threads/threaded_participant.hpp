@@ -1,12 +1,15 @@
 #pragma once
 
+// A participant that runs itself. It is a plain `Participant` behind one lock, with an I/O thread that polls
+// it and a second thread for callbacks.
+
 #include <rtpskit/threads/entity.hpp>
 
 namespace rtpskit {
 
 namespace detail {
 
-/// The participant's own callbacks.
+/// Holds the participant's own callbacks.
 class ParticipantState final : public Entity {
  public:
   explicit ParticipantState(std::shared_ptr<Runtime> runtime) : Entity{std::move(runtime)} {}
@@ -25,17 +28,22 @@ class ParticipantState final : public Entity {
 
 }  // namespace detail
 
-/// While one exists, the writes of all threads to its participant may share datagrams. The I/O thread sends
-/// them as soon as it can, so none waits for the batch's end.
+/// While a batch exists, the writes of all threads to its participant may share datagrams. The I/O thread
+/// sends them as soon as it can, so none waits for the end of the batch.
 class [[nodiscard]] ThreadedBatch {
  public:
+  /// @cond INTERNAL
   explicit ThreadedBatch(std::shared_ptr<detail::Runtime> runtime) : runtime_{std::move(runtime)} {
     const detail::Lock lock{runtime_->io};
     batch_.emplace(runtime_->participant->dispatcher());
   }
+  /// @endcond
+  /// A batch cannot be copied.
   ThreadedBatch(const ThreadedBatch&) = delete;
+  /// A batch cannot be assigned.
   ThreadedBatch& operator=(const ThreadedBatch&) = delete;
 
+  /// Ends the batch.
   ~ThreadedBatch() {
     const detail::Lock lock{runtime_->io};
     batch_.reset();
@@ -52,38 +60,45 @@ class [[nodiscard]] ThreadedBatch {
 /// The constructors throw as those of `Udp` and `Participant` do.
 class ThreadedParticipant : detail::Handle<detail::ParticipantState> {
  public:
+  /// Opens a UDP transport with that range, and starts the participant on it.
   explicit ThreadedParticipant(Range range, const UdpOptions& udp = {},
                                const ParticipantOptions& options = {})
       : ThreadedParticipant{Udp{range, udp}, options} {}
 
-  /// The transport has no executor.
+  /// Starts the participant on `transport`, which must have no executor.
   explicit ThreadedParticipant(Udp transport, const ParticipantOptions& options = {})
       : ThreadedParticipant{std::move(transport), [&](detail::ThreadedUdp threaded) {
                               return std::make_shared<Participant<detail::ThreadedUdp>>(std::move(threaded),
                                                                                         options);
                             }} {}
 
+  /// A participant cannot be copied.
   ThreadedParticipant(const ThreadedParticipant&) = delete;
+  /// A participant cannot be assigned.
   ThreadedParticipant& operator=(const ThreadedParticipant&) = delete;
+  /// Calls `close`.
   ~ThreadedParticipant() { close(); }
 
-  /// Wakes every call that waits, with `Error::closed`. Then it lingers, says farewell, and waits for a
-  /// callback that runs on another thread. Readers keep what they have.
+  /// Wakes every call that waits, with `Error::closed`. It then lingers, announces the participant's end, and
+  /// waits for a callback that runs on another thread. Readers keep the samples that they have.
   void close() {
     std::shared_ptr { runtime_ } -> close();
   }
 
+  /// Returns the participant's GUID.
   Guid guid() const { return runtime_->participant->guid(); }
 
   /// Opens a batch, which lasts as long as the value that is returned.
   ThreadedBatch batch() { return ThreadedBatch{runtime_}; }
 
-  /// How many callbacks have ended with an exception. Each is logged as an error, and the next one runs.
+  /// Returns how many callbacks have ended with an exception. Each is logged as an error, and the next
+  /// callback runs.
   std::uint64_t callback_exceptions() const {
     return Call { *this } -> runtime().callbacks.exceptions();
   }
 
-  /// `function(const ParticipantInfo&)`, also for those that are known already.
+  /// Sets `function(const ParticipantInfo&)`, which is also called for the participants that are known
+  /// already.
   template <class Function>
   void on_participant_discovered(Function function) {
     Call call{*this};
@@ -98,7 +113,8 @@ class ThreadedParticipant : detail::Handle<detail::ParticipantState> {
     participant.on_participant_discovered(post);
   }
 
-  /// `function(const ParticipantInfo&, LossReason)`.
+  /// Sets `function(const ParticipantInfo&, LossReason)`, which is called when a participant leaves or its
+  /// lease expires.
   template <class Function>
   void on_participant_lost(Function function) {
     Call call{*this};
@@ -109,15 +125,16 @@ class ThreadedParticipant : detail::Handle<detail::ParticipantState> {
     call->replace(call.lock(), call->on_lost, std::move(function));
   }
 
-  /// Calls `function(Participant<ThreadedUdp>&)` under the participant's lock, for all else, and returns what
-  /// that does. The function must be brief, and use no threaded object.
+  /// Calls `function(Participant<ThreadedUdp>&)` under the participant's lock, to reach its other calls, and
+  /// returns the result. The function must be brief, and use no threaded object.
   template <class Function>
   auto locked(Function function) {
     const Call call{*this};
     return function(*call->runtime().participant);
   }
 
-  /// For endpoints.
+  /// @cond INTERNAL
+  /// Returns the state that endpoints share.
   const std::shared_ptr<detail::Runtime>& runtime() const { return runtime_; }
 
  protected:
@@ -125,6 +142,7 @@ class ThreadedParticipant : detail::Handle<detail::ParticipantState> {
   template <std::invocable<detail::ThreadedUdp> Make>
   ThreadedParticipant(Udp transport, Make make)
       : ThreadedParticipant{make_runtime(std::move(transport), make)} {}
+  /// @endcond
 
  private:
   explicit ThreadedParticipant(const std::shared_ptr<detail::Runtime>& runtime)

@@ -1,5 +1,8 @@
 #pragma once
 
+// The reader of a `ThreadedParticipant`. The I/O thread fills the history of a plain `Reader`, and the user's
+// threads or the callback thread take from it under the lock.
+
 #include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/threads/callback_backlog.hpp>
 #include <rtpskit/threads/threaded_endpoint.hpp>
@@ -45,7 +48,8 @@ class ReaderState final : public EndpointState<Plain> {
 
   explicit ReaderState(std::shared_ptr<Runtime> runtime) : EndpointState<Plain>{std::move(runtime)} {}
 
-  /// Calls `open` with the `arguments` and then the `settings`, to which it adds its own.
+  /// Calls `open` with the `arguments` and then the `settings`, to which it adds the backlog and the
+  /// notification.
   template <class History, class... Arguments, class... Settings>
   void open_with(std::tuple<Arguments&...> arguments, Settings&... settings) {
     static_assert(
@@ -66,7 +70,7 @@ class ReaderState final : public EndpointState<Plain> {
         arguments);
   }
 
-  /// The plain reader, with no more in its history than is to be shown.
+  /// Returns the plain reader, after removing the samples that may no longer exceed its depth.
   auto& trimmed() {
     backlog_.trim(this->dds().template feature<Notification>().host);
     return this->dds();
@@ -78,10 +82,11 @@ class ReaderState final : public EndpointState<Plain> {
     if (this->is_ended()) return;
     backlog_.has_callback = on_sample != nullptr;
     this->notify();
-    // With a callback for samples, notices keep their place among those. Without one, they must not wait.
+    // With a callback for samples, the end of an instance is delivered in order among them. Without one, it
+    // must not wait behind samples that nobody takes.
     if (on_instance_end == nullptr || on_sample != nullptr) return this->dds().on_instance_end(nullptr);
     this->dds().on_instance_end([this](const Sample& key, const SampleInfo& info) {
-      // A sample may be too large for the stack.
+      // The copy is on the heap, since a sample may be too large for the stack.
       this->post([function = std::weak_ptr{on_instance_end}, copy = std::make_shared<Sample>(key), info] {
         if (const auto held = function.lock()) (*held)(*copy, info);
       });
@@ -132,36 +137,36 @@ class BasicThreadedReader : public ThreadedEndpoint<ReaderState<Sample, Plain>> 
   /// Holds the payload that a sample's views point into.
   using Buffer = std::vector<std::uint8_t>;
 
-  /// Removes and returns the oldest that is selected, as soon as there is one. Otherwise it is `timed_out` or
-  /// `closed`. Each sample goes to one thread. What had arrived can be taken after the participant has
-  /// closed.
+  /// Removes and returns the oldest selected sample, as soon as there is one. Fails with `timed_out` or
+  /// `closed`. Each sample goes to one thread. Samples that had arrived can still be taken after the
+  /// participant has closed.
   Result<Received<Sample>> take(Duration timeout, const Select& select = {}) {
     static_assert(!BorrowsPayload<Sample>,
                   "this sample type points into its payload, which taking frees: give take a Buffer");
     return wait_to_take(timeout, [&](auto& reader) { return reader.take(select); });
   }
 
-  /// The same without waiting.
+  /// As above, but it does not wait.
   std::optional<Received<Sample>> take(const Select& select = {}) {
     Result<Received<Sample>> received = take(Duration::zero(), select);
     return received ? std::optional{*std::move(received)} : std::nullopt;
   }
 
-  /// For a sample with `std::span` or `std::string_view` fields, which then point into `buffer`.
+  /// As `take`, for a sample with `std::span` or `std::string_view` fields, which then point into `buffer`.
   Result<Received<Sample>> take(Buffer& buffer, Duration timeout, const Select& select = {}) {
     static_assert(BorrowsPayload<Sample>, "this sample type holds all its data, so take needs no Buffer");
     return wait_to_take(timeout, [&](auto& reader) -> std::optional<Received<Sample>> {
       std::optional<Loan<Sample>> loan = reader.loan(select);
       if (!loan) return std::nullopt;
       buffer.assign(loan->payload.bytes().begin(), loan->payload.bytes().end());
-      // It was decoded once when it arrived, so this cannot fail.
+      // The sample was decoded once when it arrived, so this cannot fail.
       if (loan->info.valid_data) (void)deserialize_in(loan->payload.dialect(), buffer, loan->sample);
       return std::move(static_cast<Received<Sample>&>(*loan));
     });
   }
 
-  /// `function(const Sample&, const SampleInfo&)` or `function(const Sample&)` gets every sample from the
-  /// history, on the callback thread. `nullptr` goes back to keeping them.
+  /// Sets `function(const Sample&, const SampleInfo&)` or `function(const Sample&)`, which takes every sample
+  /// from the history, on the callback thread. With `nullptr`, samples stay in the history again.
   template <class Function>
   void on_sample(Function function) {
     if constexpr (std::is_invocable_v<Function&, const Sample&>) {
@@ -174,8 +179,8 @@ class BasicThreadedReader : public ThreadedEndpoint<ReaderState<Sample, Plain>> 
     }
   }
 
-  /// `function(const Sample& key, const SampleInfo&)` is told when an instance is disposed or has no writers
-  /// left.
+  /// Sets `function(const Sample& key, const SampleInfo&)`, which is called when an instance is disposed or
+  /// has no writers left.
   template <class Function>
   void on_instance_end(Function function) {
     Call call{*this};
@@ -204,7 +209,7 @@ class BasicThreadedReader : public ThreadedEndpoint<ReaderState<Sample, Plain>> 
 }  // namespace detail
 
 /// A reader of a `ThreadedParticipant`, for any number of threads. By default it loses nothing: when its
-/// history is full, it holds its writers back.
+/// history is full, it holds back its writers.
 template <class Sample, HistoryPolicy History = KeepAll<>, ReliabilityPolicy Reliability = Reliable,
           class... Features>
 class ThreadedReader final

@@ -1,5 +1,8 @@
 #pragma once
 
+// The writer of a `ThreadedParticipant`. A write runs on the caller's thread, in a plain `Writer`, under the
+// lock.
+
 #include <rtpskit/endpoint/writer.hpp>
 #include <rtpskit/threads/threaded_endpoint.hpp>
 #include <rtpskit/threads/write_calls.hpp>

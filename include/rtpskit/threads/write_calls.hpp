@@ -1,12 +1,14 @@
 #pragma once
 
+// The write calls of all writers that threads share.
+
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/core/change.hpp>
 
 namespace rtpskit::detail {
 
-/// The calls of every writer that threads share. Each is as in `Writer`, and goes to the
-/// `submit<kind>(sample, source_timestamp)` of `Derived`.
+/// Gives `Derived` the write calls of `Writer`. Each goes to `Derived::submit<kind>(sample,
+/// source_timestamp)`.
 template <class Derived, class Sample>
 class WriteCalls {
  public:
@@ -36,7 +38,7 @@ class WriteCalls {
   }
 };
 
-/// Makes the call of `writer` that stands for `Kind`.
+/// Calls the function of `writer` that makes a change of that `Kind`.
 template <ChangeKind Kind, class AnyWriter, class Sample>
 Result<SequenceNumber> submit_to(AnyWriter& writer, const Sample& sample,
                                  std::optional<Timestamp> timestamp) {

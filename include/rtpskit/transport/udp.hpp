@@ -1,5 +1,8 @@
 #pragma once
 
+// The transport for hosts: UDP sockets, driven by Boost.Asio or by the user's own loop. `Udp` is a handle to
+// a `udp::Loop`, which waits for sockets and timers, and owns the `udp::Sockets` that send and receive.
+
 #include <rtpskit/transport/setup_error.hpp>
 #include <rtpskit/transport/udp/retry.hpp>
 
@@ -7,62 +10,74 @@ namespace rtpskit {
 
 namespace detail::udp {
 
-class Doorbell;
+class LoopWaker;
 
 }  // namespace detail::udp
 
-/// UDP over IPv4 or IPv6, on Boost.Asio. Its callbacks and completions never run at the same time, however
-/// many threads run the executor. Like any of Asio's objects, it and all that is built on it must not be used
-/// from two threads at once.
+/// UDP over IPv4 or IPv6, on Boost.Asio. Its callbacks and completion handlers never run at the same time,
+/// however many threads run the executor. Like Asio's own objects, the transport and all that is built on it
+/// must not be used from two threads at once.
 ///
 /// The constructors open the sockets. They throw `std::invalid_argument` for bad options and
-/// `std::system_error` for what the system lacks or refuses. Each names the cause and the cure.
+/// `std::system_error` for what the system lacks or refuses. Each exception names the cause and the remedy.
 class Udp {
  public:
+  /// @cond INTERNAL
   static constexpr std::size_t max_datagram_size = detail::udp::max_datagram_size;
   static constexpr std::size_t max_batch = detail::udp::max_batch;
+  /// @endcond
 
+  /// Opens a transport that `executor` runs.
   Udp(const boost::asio::any_io_executor& executor, Range range, const UdpOptions& options = {})
       : loop_{detail::udp::Loop::open(executor, range, options)}, domain_{options.domain} {}
 
+  /// Opens a transport that `context` runs.
   Udp(boost::asio::io_context& context, Range range, const UdpOptions& options = {})
       : Udp{context.get_executor(), range, options} {}
 
-  /// For your own loop: call the participant's `poll`, then `wait_until` or wait on `native_handles`.
+  /// Opens a transport for your own loop: call the participant's `poll`, then `wait_until`, or wait on
+  /// `native_handles`.
   explicit Udp(Range range, const UdpOptions& options = {})
       : Udp{boost::asio::any_io_executor{}, range, options} {}
 
+  /// Takes over the sockets of another transport.
   Udp(Udp&&) noexcept = default;
+  /// A transport cannot be assigned.
   Udp& operator=(Udp&&) = delete;
 
+  /// Closes the sockets.
   ~Udp() {
     if (loop_) loop_->close();
   }
 
+  /// Returns the counts of dropped and delayed datagrams.
   const UdpCounters& counters() const { return loop_->sockets().counters(); }
-  /// The number of ids, such as 120, if all were taken and the system chose its ports.
+  /// Returns the participant id that gave the ports. If all ids were taken and the system chose the ports, it
+  /// returns the number of ids, such as 120.
   std::uint32_t participant_id() const { return loop_->sockets().locators().participant_id(); }
 
-  /// What the system granted of `UdpOptions::receive_buffer_size`.
+  /// Returns how much of `UdpOptions::receive_buffer_size` the system granted.
   std::size_t receive_buffer_size() const { return loop_->sockets().receive_buffer_size(); }
 
-  /// What the host lacks without being unusable, such as a capped receive buffer: the cause and the cure of
-  /// each, until the next poll. Each is also logged when it arises.
+  /// Returns the host's shortcomings that do not make it unusable, such as a capped receive buffer, each with
+  /// its cause and remedy. The span is valid until the next poll. Each warning is also logged when it arises.
   std::span<const std::string> warnings() const { return loop_->sockets().warnings(); }
 
-  /// Whether slow links hold the participant back just now.
+  /// Returns whether slow links are holding back the participant's output.
   bool send_blocked() const { return loop_->sockets().sender().blocked(); }
 
   /// Blocks until there is a reason to poll, a signal arrives, or `limit` has passed.
   void wait_until(Instant limit) { loop_->wait_until(limit); }
 
-  /// To wait by yourself: poll when one of these is readable, and at `next_deadline()`. Ask for both just
-  /// before each wait: the first reader that wants multicast adds a handle, and so does the first thread-safe
-  /// endpoint.
+  /// Returns the descriptors for a wait of your own: poll when one is readable, and at `next_deadline()`. Ask
+  /// for both just before each wait, since the first reader that wants multicast adds a handle, and so does
+  /// the first thread-safe endpoint.
   std::span<const int> native_handles() const { return loop_->sockets().handles(); }
+  /// Returns the latest time for the next poll.
   Instant next_deadline() const { return loop_->next_deadline(); }
 
-  // The rest is the transport policy.
+  /// @cond INTERNAL
+  // The participant calls the rest. See `TransportPolicy`.
 
   static Instant now() { return detail::udp::now(); }
   static Instant coarse_now() { return detail::udp::coarse_now(); }
@@ -75,21 +90,22 @@ class Udp {
   }
 
   std::optional<Locator> select(std::span<const Locator> announced, Locator source) const {
-    return loop_->sockets().reach().select(announced, source);
+    return loop_->sockets().filter().select(announced, source);
   }
 
-  bool may_multicast(const Locator& group) const { return loop_->sockets().reach().may_multicast(group); }
+  bool may_multicast(const Locator& group) const { return loop_->sockets().filter().may_multicast(group); }
   std::optional<Locator> user_multicast() const { return loop_->sockets().locators().user_group(); }
 
   /// Throws `std::system_error` if the system refuses, and may then be called again.
   void join_user_multicast() { loop_->join_user_multicast(); }
 
   std::size_t datagram_size() const {
-    const detail::udp::Reach& reach = loop_->sockets().reach();
-    // The least that every host reassembles (RFC 791 and 8200), and the headers.
+    const detail::udp::AddressFilter& filter = loop_->sockets().filter();
+    // The smallest packet that every host reassembles (RFC 791 and 8200), and the size of the IP and UDP
+    // headers.
     const auto [least, headers] =
-        reach.kind() == LocatorKind::udp_v4 ? std::pair{576U, 28U} : std::pair{1280U, 48U};
-    return std::max<std::size_t>(reach.mtu(), least) - headers;
+        filter.kind() == LocatorKind::udp_v4 ? std::pair{576U, 28U} : std::pair{1280U, 48U};
+    return std::max<std::size_t>(filter.mtu(), least) - headers;
   }
 
   std::size_t send(std::span<const detail::OutgoingDatagram> batch) { return loop_->send(batch); }
@@ -117,9 +133,10 @@ class Udp {
   }
 
   [[noreturn]] static void raise(Error error, std::string_view subject) { throw SetupError{error, subject}; }
+  /// @endcond
 
  private:
-  friend detail::udp::Doorbell;
+  friend detail::udp::LoopWaker;
 
   std::shared_ptr<detail::udp::Loop> loop_;
   std::uint32_t domain_;

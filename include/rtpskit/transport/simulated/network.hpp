@@ -1,5 +1,8 @@
 #pragma once
 
+// A discrete-event simulation of an IPv4 network. Its events are the arrival of a datagram and the poll of a
+// transport, and it runs them in the order of virtual time. One seeded generator decides every fault.
+
 #include <functional>
 #include <map>
 #include <random>
@@ -12,23 +15,28 @@
 namespace rtpskit {
 
 /// A network on virtual time, which passes only in `run_for` and `run_until`. The same seed and calls give
-/// the same run on every platform. It must outlive its transports. Hosts are named by their addresses.
+/// the same run on every platform. The network must outlive its transports. Hosts are named by their
+/// addresses.
 class SimulatedNetwork {
  public:
+  /// Makes a network with no hosts. `seed` decides the faults.
   explicit SimulatedNetwork(std::uint64_t seed = 1) : random_{seed} {}
+  /// A network cannot be copied.
   SimulatedNetwork(const SimulatedNetwork&) = delete;
+  /// A network cannot be assigned.
   SimulatedNetwork& operator=(const SimulatedNetwork&) = delete;
 
+  /// Ends the participants that still linger, and destroys pending callbacks without running them.
   ~SimulatedNetwork() {
     // A participant that was destroyed may still be lingering.
     for (Node& node : nodes_) {
       node.options.own_process = false;
       if (node.client != nullptr) node.client->on_loop_end();
     }
-    // A callback that never ran may own a transport, whose end settles more operations.
+    // A callback that never ran may own a transport, whose destruction finishes more operations.
     for (bool found = true; std::exchange(found, false);) {
       for (Node& node : nodes_) {
-        for (auto* operations : {&node.waiting, &node.settled}) {
+        for (auto* operations : {&node.waiting, &node.finished}) {
           while (const std::unique_ptr<Operation> dropped{operations->pop_front()}) {
             detail::WaitList::remove(*dropped);
             found = true;
@@ -38,6 +46,7 @@ class SimulatedNetwork {
     }
   }
 
+  /// Returns the virtual time.
   Instant now() const { return now_; }
 
   /// Runs all that is due within `duration`. After an exception from a callback, it may be called again.
@@ -45,7 +54,8 @@ class SimulatedNetwork {
     run_until([] { return false; }, duration);
   }
 
-  /// Runs until `done()`, which is asked first and after each event. False if `timeout` passed instead.
+  /// Runs until `done()`, which is called first and after each event. Returns false if `timeout` passed
+  /// instead.
   template <class Predicate>
   bool run_until(Predicate&& done, Duration timeout) {
     const Instant end = detail::after(now_, timeout);
@@ -59,7 +69,7 @@ class SimulatedNetwork {
     return true;
   }
 
-  /// Applies to what is sent from now on.
+  /// Sets the faults for what is sent from now on. Throws `std::invalid_argument` if they are not valid.
   void set_faults(const Faults& faults) {
     if (!faults.is_valid())
       throw std::invalid_argument{
@@ -67,42 +77,50 @@ class SimulatedNetwork {
     faults_ = faults;
   }
 
-  /// Datagrams that are already on their way still arrive.
+  /// Drops what `from` sends to `to` from now on. Datagrams that are already on their way still arrive.
   void partition_one_way(Ipv4Address from, Ipv4Address to) { cut_.emplace(from, to); }
+  /// Undoes `partition_one_way`.
   void heal_one_way(Ipv4Address from, Ipv4Address to) { cut_.erase({from, to}); }
+  /// Drops what the two hosts send to each other.
   void partition(Ipv4Address one, Ipv4Address other) {
     partition_one_way(one, other);
     partition_one_way(other, one);
   }
+  /// Undoes `partition`.
   void heal(Ipv4Address one, Ipv4Address other) {
     heal_one_way(one, other);
     heal_one_way(other, one);
   }
+  /// Ends all partitions.
   void heal() { cut_.clear(); }
 
-  /// The host's present transports are never polled again, and nothing that they send leaves.
+  /// Acts as a crash: the host's present transports are never polled again, and nothing that they send
+  /// leaves.
   void kill(Ipv4Address host) {
     change(host, [](Node& node) {
       node.killed = true;
-      node.inbox = {};
+      node.received = {};
     });
   }
 
-  /// Whether a transport is open on the host. That of a destroyed participant is, while its writers linger.
+  /// Returns whether a transport is open on the host. That of a destroyed participant stays open while its
+  /// writers linger.
   bool is_up(Ipv4Address host) const {
     const auto found = hosts_.find(host);
     return found != hosts_.end() && std::ranges::any_of(found->second.nodes, &Node::listens);
   }
 
-  /// As a stopped process: it is not polled, and what arrives waits for `resume`.
+  /// Acts as a stopped process: the host is not polled, and what arrives waits for `resume`.
   void pause(Ipv4Address host) {
     change(host, [](Node& node) { node.paused = true; });
   }
+  /// Undoes `pause`.
   void resume(Ipv4Address host) {
     change(host, [](Node& node) { node.paused = false; });
   }
 
-  /// As DHCP does. From now on the host is named by `to`, which no other has. Partitions stay with `from`.
+  /// Gives a host the unused address `to`, as DHCP may. That names the host from now on, and partitions stay
+  /// with `from`.
   void move(Ipv4Address from, Ipv4Address to) {
     if (!hosts_.emplace(to, host_at(from)).second) throw std::invalid_argument{"that address is taken"};
     hosts_.erase(from);
@@ -114,7 +132,7 @@ class SimulatedNetwork {
     });
   }
 
-  /// As a full socket buffer: the host's `send` takes nothing for this long.
+  /// Acts as a full socket buffer: the host's `send` takes nothing for this long.
   void refuse_sends(Ipv4Address host, Duration duration) {
     change(host, [&](Node& node) { node.refusing_until = detail::after(now_, duration); });
   }
@@ -122,25 +140,27 @@ class SimulatedNetwork {
   /// Moves the host's wall clock, forwards or backwards. Monotonic time is not affected.
   void step_wall_clock(Ipv4Address host, Duration step) { host_at(host).wall_offset += step; }
 
-  /// Sees every datagram once, as it is sent, before the filter, partitions and faults.
+  /// Sets a function that sees every datagram once, as it is sent, before the filter, partitions and faults.
   void set_tap(std::function<void(const SimulatedDatagram&)> tap) { tap_ = std::move(tap); }
 
-  /// Sees every copy that arrives, with the host that it has reached, just before the transport hands it on.
+  /// Sets a function that sees every copy that arrives, and the host that it has reached, just before the
+  /// participant does.
   void set_arrival_tap(std::function<void(Ipv4Address, const SimulatedDatagram&)> tap) {
     arrival_tap_ = std::move(tap);
   }
 
-  /// Of all hosts, since the start or `reset_totals`.
+  /// Returns the traffic of all hosts, since the start or `reset_totals`.
   const SimulatedTotals& totals() const { return totals_; }
+  /// Sets the totals to zero.
   void reset_totals() { totals_ = {}; }
 
-  /// Hears of each host whose `send` finds its socket full.
+  /// Sets a function that is told of each host whose `send` finds its socket full.
   void set_refusal_tap(std::function<void(Ipv4Address)> tap) { refusal_tap_ = std::move(tap); }
 
-  /// Like `set_tap`, but a datagram for which it returns false is dropped.
+  /// Sets a function that is called as the tap is, and drops each datagram for which it returns false.
   void set_filter(std::function<bool(const SimulatedDatagram&)> keep) { filter_ = std::move(keep); }
 
-  /// Delivers any bytes after the delay, past the tap, the filter, partitions and other faults.
+  /// Delivers arbitrary bytes after the delay. They bypass the tap, the filter, partitions and other faults.
   void inject(Locator source, Locator destination, ByteView bytes) {
     const auto packet = make_packet(source, destination, bytes);
     for_each_receiver(destination, [&](Node* node) {
@@ -154,7 +174,8 @@ class SimulatedNetwork {
   using Operation = detail::simulated::Operation;
   using Packet = std::shared_ptr<const detail::simulated::Packet>;
 
-  /// A turn for the node if there is no packet. A unicast packet finds its node only when it arrives.
+  /// The arrival of a packet or, without one, an iteration of the node's loop. A unicast packet finds its
+  /// node only when it arrives.
   struct Event {
     Node* node;
     Packet packet;
@@ -165,7 +186,8 @@ class SimulatedNetwork {
     Duration wall_offset{};
   };
 
-  // Not zero, so that an exchange within one participant lets time pass.
+  // The delay of a datagram to its own sender. It is not zero, so that an exchange within one participant
+  // lets time pass.
   static constexpr Duration self_delay = std::chrono::microseconds{1};
 
   Node& open(SimulatedOptions options) {
@@ -237,7 +259,7 @@ class SimulatedNetwork {
     return nullptr;
   }
 
-  /// Visits each member of a group, or null once for a unicast destination.
+  /// Calls `visit` with each member of a group, or once with null for a unicast destination.
   template <class Visit>
   void for_each_receiver(const Locator& destination, Visit visit) {
     if (!destination.is_multicast()) return visit(nullptr);
@@ -251,7 +273,7 @@ class SimulatedNetwork {
         detail::simulated::Packet{source, destination, {bytes.begin(), bytes.end()}});
   }
 
-  /// If so, the node is polled when it may send again.
+  /// Returns whether the node's socket is full. If so, the node is polled when it may send again.
   bool refuses(Node& node) {
     if (now_ >= node.refusing_until && happens(faults_.refusal))
       node.refusing_until = detail::after(now_, std::max(faults_.delay, self_delay));
@@ -291,7 +313,7 @@ class SimulatedNetwork {
     });
   }
 
-  // The standard fixes the engine's output, but not that of its distributions.
+  // The standard fixes the output of the engine but not of its distributions, so those are not used.
   bool happens(double chance) {
     return chance > 0 && static_cast<double>(random_() >> 11U) * 0x1p-53 < chance;
   }
@@ -301,7 +323,7 @@ class SimulatedNetwork {
     return Duration{static_cast<Duration::rep>(random_() % (static_cast<std::uint64_t>(most.count()) + 1))};
   }
 
-  /// Empty if the link's queue is full.
+  /// Returns when a datagram will have left its sender, or nothing if the link's queue is full.
   std::optional<Instant> departure(Node& from, std::size_t bytes) const {
     if (faults_.bits_per_second == 0) return now_;
     const Instant start = std::max(now_, from.link_busy_until);
@@ -322,13 +344,14 @@ class SimulatedNetwork {
 
   Instant poll_time(const Node& node) const {
     if (node.client == nullptr) return never;
-    if (!node.inbox.empty() || node.has_moved) return now_;
+    if (!node.received.empty() || node.has_moved) return now_;
     return std::max(now_, std::min(node.deadline, node.was_refused ? node.refusing_until : never));
   }
 
-  /// Keeps one event for the node's next turn. Every change to a node ends here.
+  /// Keeps exactly one event for the node's next iteration, if it needs one. It is called after every change
+  /// to a node.
   void schedule(Node& node) {
-    Instant time = node.settled.empty() ? poll_time(node) : now_;
+    Instant time = node.finished.empty() ? poll_time(node) : now_;
     if (node.killed || node.paused || node.is_blocked) time = never;
     if (node.next_poll) {
       if (node.next_poll->first == time) return;
@@ -342,14 +365,14 @@ class SimulatedNetwork {
     const auto entry = events_.extract(events_.begin());
     now_ = std::max(now_, entry.key().first);
     const auto& [addressee, packet] = entry.mapped();
-    if (packet == nullptr) return take_turn(*addressee);
+    if (packet == nullptr) return run_iteration(*addressee);
     Node* node = addressee != nullptr ? addressee : bound_to(packet->destination);
     if (node == nullptr || !node->listens()) return;
     const bool is_user_data = packet->destination == node->user || packet->destination == node->user_group;
-    if (node->inbox.push({packet, now_, is_user_data}, node->options.receive_buffer_size)) schedule(*node);
+    if (node->received.push({packet, now_, is_user_data}, node->options.receive_buffer_size)) schedule(*node);
   }
 
-  /// Sets a flag of a node for as long as it lasts.
+  /// Sets a flag of a node for the lifetime of this object.
   struct Flagged {
     Flagged(SimulatedNetwork& of, Node& flagged, bool Node::*which)
         : network{of}, node{flagged}, flag{which}, before{std::exchange(flagged.*which, true)} {}
@@ -366,7 +389,7 @@ class SimulatedNetwork {
     bool before;
   };
 
-  /// Runs all but that node, until `done()` or `limit`.
+  /// Runs every node but this one, until `done()` or `limit`.
   template <class Predicate>
   void block(Node& node, Predicate done, Instant limit) {
     const Flagged blocked{*this, node, &Node::is_blocked};
@@ -374,26 +397,27 @@ class SimulatedNetwork {
     run_until(done, limit == never ? infinite : std::max(limit, now_) - now_);
   }
 
-  /// One poll, or else one completion.
-  void take_turn(Node& node) {
+  /// Runs one completion handler of the node if it has one, and otherwise polls it.
+  void run_iteration(Node& node) {
     node.next_poll.reset();
-    const Flagged in_turn{*this, node, &Node::is_in_turn};
-    if (const std::unique_ptr<Operation> operation{node.settled.pop_front()}) {
+    const Flagged in_iteration{*this, node, &Node::is_in_iteration};
+    if (const std::unique_ptr<Operation> operation{node.finished.pop_front()}) {
       schedule(node);
       return operation->complete();
     }
-    // The reactor has its turn between two polls, so no two in a row are for a timer alone.
+    // A real reactor checks the sockets between two polls, so no two in a row are caused by a timer alone.
     node.is_timer_poll = node.options.reads_like_udp && !node.is_timer_poll && node.deadline <= now_;
     node.deadline = never;
     if (now_ >= node.refusing_until) node.was_refused = false;
     try {
       node.client->poll();
     } catch (...) {
-      node.deadline = now_;  // The poll did not get to say when the next one is due.
+      node.deadline = now_;  // The poll threw before it set the next deadline.
       throw;
     }
   }
 
+  /// Time starts well after zero, as on a host that has been up for a while.
   Instant now_{std::chrono::hours{1}};
   std::mt19937_64 random_;
   Faults faults_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The options of a simulated transport, and the state that the network keeps for each.
+
 #include <algorithm>
 #include <deque>
 #include <functional>
@@ -13,24 +15,31 @@
 
 namespace rtpskit {
 
+/// The settings of a `Simulated` transport.
 struct SimulatedOptions {
-  std::uint32_t domain = 0;
-  PortMapping ports{};
-  /// By default a new host: 10.0.0.1, 10.0.0.2 and so on. Live transports that share an address take
-  /// successive participant ids; one that replaces a killed or destroyed transport gets its ports.
+  std::uint32_t domain = 0;  ///< The DDS domain id.
+  PortMapping ports{};       ///< How the domain id and participant id give the UDP ports.
+  /// The host's address. By default it is a new host: 10.0.0.1, 10.0.0.2 and so on. Live transports that
+  /// share an address take successive participant ids, and one that replaces a killed or destroyed transport
+  /// gets its ports.
   std::optional<Ipv4Address> address{};
+  /// Whether the transport sends and receives multicast.
   bool multicast = true;
-  /// Hosts that are announced to directly, on the ports of the first `probed_ids` participant ids.
+  /// Hosts that are sent SPDP announcements by unicast.
   std::vector<Ipv4Address> peers{};
+  /// How many participant ids are probed on each of the `peers`.
   std::uint32_t probed_ids = 4;
+  /// Whether the host has a wall clock for source timestamps.
   bool wall_clock = true;
-  /// As a process of its own: its writes and its end may wait for others, which then run meanwhile.
+  /// Acts as a process of its own: its writes and its destruction may wait for other participants, which run
+  /// meanwhile.
   bool own_process = false;
   /// How many bytes may wait to be read, as a socket's buffer counts them. Further datagrams are dropped.
   /// User data and metatraffic each have that much.
   std::size_t receive_buffer_size = unlimited;
-  /// As the UDP transport: waiting user data is read before metatraffic, and a poll that is due for a timer
-  /// reads nothing if all was read within the last 10 ms. Otherwise each poll reads, in the order of arrival.
+  /// Reads as the UDP transport does: waiting user data comes before metatraffic, and a poll that a timer
+  /// caused reads nothing if everything was read within the last 10 ms. Otherwise each poll reads, in the
+  /// order of arrival.
   bool reads_like_udp = false;
 };
 
@@ -42,22 +51,22 @@ struct Packet {
   std::vector<std::uint8_t> bytes;
 };
 
-/// A packet in a node's inbox.
+/// A packet that waits at a node.
 struct Arrival {
   std::shared_ptr<const Packet> packet;
   Instant time;
   bool is_user_data;
 
-  /// About what Linux charges a socket for it.
+  /// Returns about what Linux charges a socket's buffer for the packet.
   std::size_t cost() const { return packet->bytes.size() + 768; }
 };
 
 /// The datagrams that wait to be read.
-class Inbox {
+class ReceiveQueue {
  public:
   bool empty() const { return arrivals_.empty(); }
 
-  /// False if its socket's buffer has no room.
+  /// Queues a packet. Returns false if its socket's buffer has no room.
   bool push(const Arrival& arrival, std::size_t buffer_size) {
     std::size_t& bytes = bytes_of(arrival);
     if (bytes + arrival.cost() > buffer_size) return false;
@@ -66,7 +75,8 @@ class Inbox {
     return true;
   }
 
-  /// What arrives later stays behind all of these, so that user data cannot starve metatraffic.
+  /// Moves the user data that waits now ahead of the metatraffic. Later arrivals stay behind both, so that
+  /// user data cannot starve metatraffic.
   void put_user_data_first() {
     if (sorted_ > 0) return;
     sorted_ = arrivals_.size();
@@ -100,7 +110,8 @@ class Operation : public Waiter, public Link<Operation> {
   virtual void complete() = 0;
 };
 
-/// When an event is due; the number keeps events of one instant in the order in which they were made.
+/// The time of an event, and a serial number that keeps events of one instant in the order in which they were
+/// made.
 using EventKey = std::pair<Instant, std::uint64_t>;
 
 /// The state of one transport. The network keeps it, so that events may outlive the transport.
@@ -119,7 +130,7 @@ struct Node {
   bool closed = false;
   bool killed = false;
   bool paused = false;
-  /// Its client is yet to be told.
+  /// True if the address has changed, and the client has not been told yet.
   bool has_moved = false;
   bool was_refused = false;
   bool is_losing = false;
@@ -127,18 +138,19 @@ struct Node {
   Instant link_busy_until = long_ago;
   Instant deadline = never;
   std::optional<EventKey> next_poll;
-  Inbox inbox;
-  /// With `reads_like_udp`: the present poll is for a timer, and until when such a poll reads nothing.
+  ReceiveQueue received;
+  /// With `reads_like_udp`: whether a timer caused the present poll, and until when such a poll reads
+  /// nothing.
   bool is_timer_poll = false;
   Instant next_full_read = long_ago;
-  /// Inside a poll or a completion.
-  bool is_in_turn = false;
-  /// Its program waits, while the network runs the others.
+  /// True inside a poll or a completion handler.
+  bool is_in_iteration = false;
+  /// True while the node's program waits, and the network runs the others.
   bool is_blocked = false;
 
-  /// These own their operations.
+  /// These lists own their operations.
   List<Operation, Operation> waiting;
-  List<Operation, Operation> settled;
+  List<Operation, Operation> finished;
 
   bool listens() const { return !closed && !killed; }
 

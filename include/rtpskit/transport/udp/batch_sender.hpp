@@ -1,16 +1,22 @@
 #pragma once
 
+// Sends a batch of datagrams on one socket in few system calls. On Linux it uses `sendmmsg`, and joins each
+// run of equal-sized datagrams to one destination into one message, which the kernel or the device splits
+// again (generic segmentation offload, `UDP_SEGMENT`).
+
 #include <rtpskit/transport/transport.hpp>
+#include <rtpskit/transport/udp/address_filter.hpp>
 #include <rtpskit/transport/udp/drops.hpp>
 #include <rtpskit/transport/udp/qdisc.hpp>
-#include <rtpskit/transport/udp/reach.hpp>
 
 namespace rtpskit::detail::udp {
 
+/// The UDP payload of an Ethernet frame over IPv4, so that IP never has to fragment.
 inline constexpr std::size_t max_datagram_size = 1472;
+/// Room for two full segmented sends.
 inline constexpr std::size_t max_batch = 128;
 
-/// False if the system refuses, with the reason in `errno`.
+/// Sends one datagram. Returns false if the system refuses, with the reason in `errno`.
 inline bool send_one(int socket, const OutgoingDatagram& datagram) {
   const SocketAddress to{datagram.destination};
   const auto send = [&] {
@@ -19,12 +25,13 @@ inline bool send_one(int socket, const OutgoingDatagram& datagram) {
   return past_icmp_errors(socket, send) >= 0;
 }
 
-/// When tuned, sends many datagrams with one `sendmmsg`, and each run of equal-sized ones to one destination
-/// as one message that the kernel or the device cuts up (`UDP_SEGMENT`).
+/// Sends batches with `sendmmsg` and segmentation offload if `UdpOptions::tuned` is set, and otherwise one
+/// datagram at a time.
 class BatchSender {
  public:
-  BatchSender([[maybe_unused]] int socket, const Reach& reach, [[maybe_unused]] const UdpOptions& options)
-      : reach_{reach} {
+  BatchSender([[maybe_unused]] int socket, const AddressFilter& filter,
+              [[maybe_unused]] const UdpOptions& options)
+      : filter_{filter} {
 #ifdef __linux__
     tuned_ = options.tuned;
     sibling_distance_ = std::abs(options.ports.d3 - options.ports.d1);
@@ -33,11 +40,13 @@ class BatchSender {
 #endif
   }
 
-  /// Looks at the qdiscs, at the start and whenever they may have changed.
-  void follow_qdiscs() { has_splitting_qdisc_ = !reach_.loopback_only() && has_splitting_qdisc(); }
+  /// Checks whether the host's qdiscs allow segmentation. Call it at the start, and whenever they may have
+  /// changed.
+  void follow_qdiscs() { has_splitting_qdisc_ = !filter_.loopback_only() && has_splitting_qdisc(); }
 
-  /// Takes up to `max_batch`, all unicast or all multicast, and leaves those that found no room. They
-  /// keep their order, but need not be a tail, since runs are sent out of turn.
+  /// Sends up to `max_batch` datagrams, which are all unicast or all multicast. Those for which the socket
+  /// had no room stay in `datagrams`, in order. They need not be its tail, since a run may be sent ahead of
+  /// other datagrams.
   void send(int socket, std::vector<OutgoingDatagram>& datagrams, UdpCounters& counters) {
 #ifdef __linux__
     if (tuned_ && datagrams.size() > 1) return send_together(socket, datagrams, counters);
@@ -56,11 +65,11 @@ class BatchSender {
   }
 
  private:
-  const Reach& reach_;
+  const AddressFilter& filter_;
   bool has_splitting_qdisc_ = false;
 
 #ifdef __linux__
-  // The kernel's UDP_MAX_SEGMENTS was first 64, and a run must be no larger than one IPv4 datagram.
+  // The kernel's UDP_MAX_SEGMENTS was at first 64, and a whole run must fit the largest IPv4 datagram.
   static constexpr std::size_t max_segments = 64;
   static constexpr std::size_t max_run_bytes = 65507;
   static constexpr std::size_t unplanned = max_batch;
@@ -99,10 +108,10 @@ class BatchSender {
 
   bool may_segment(const Locator& destination) {
     return segmenting() && !queue_refused_run_ &&
-           (!has_splitting_qdisc_ || reach_.is_this_host(Ip::of(destination)));
+           (!has_splitting_qdisc_ || filter_.is_this_host(Ip::of(destination)));
   }
 
-  /// Returns the number of messages.
+  /// Groups the queued datagrams into messages, and returns the number of those.
   std::size_t plan() {
     std::size_t planned = 0;
     iovec* free_piece = pieces_.data();
@@ -121,6 +130,8 @@ class BatchSender {
     return planned;
   }
 
+  /// Fills message `number` with the datagram at `start`, and the later ones that can be segments of the same
+  /// send.
   void gather_run(std::size_t start, std::size_t number) {
     const Queued& first = queue_[start];
     Message& message = messages_[number];
@@ -130,7 +141,8 @@ class BatchSender {
     for (std::size_t index = start; index < count_ && message.datagrams < most; ++index) {
       Queued& next = queue_[index];
       if (!same_bytes(next.to.address, first.to.address) || next.message < number) continue;
-      // The other port of the same participant: a farewell must not overtake the last samples.
+      // A run ends at a datagram to the other port of the same participant, so that its samples and the
+      // announcement of its end stay in order.
       if (next.to.port != first.to.port && std::abs(next.to.port - first.to.port) == sibling_distance_)
         return;
       if (next.to.port != first.to.port) continue;
@@ -164,7 +176,8 @@ class BatchSender {
     std::memcpy(CMSG_DATA(note), &size, sizeof size);
   }
 
-  /// Counts the messages that it deals with in `done_`. False if there is no room for more.
+  /// Sends the planned messages, and counts in `done_` those that are sent or dropped. Returns false if the
+  /// socket is full.
   bool send_planned(int socket, std::size_t planned, UdpCounters& counters) {
     for (done_ = 0; done_ < planned;) {
       const auto offered = static_cast<unsigned>(planned - done_);
@@ -174,7 +187,8 @@ class BatchSender {
         const int code = errno;
         const Message& failed = messages_[done_];
         if (is_full(code)) {
-          // A queue that is limited in bytes may never have room for a whole run.
+          // A qdisc with a limit in bytes may never have room for a whole run, so the rest is sent
+          // unsegmented.
           queue_refused_run_ = code == ENOBUFS && failed.datagrams > 1;
           return queue_refused_run_;
         }
@@ -186,7 +200,8 @@ class BatchSender {
         count_send_failures(counters, failed.datagrams, failed.destination.locator(), code);
         ++done_;
       } else if (static_cast<unsigned>(sent) < offered) {
-        // The call does not tell why it stopped early, and an ICMP error that stopped it is not told again.
+        // `sendmmsg` does not say why it stopped early, and an ICMP error that stopped it is not reported
+        // again.
         discard_icmp_errors(socket);
       }
       for (; sent > 0; --sent) {
@@ -198,7 +213,8 @@ class BatchSender {
     return true;
   }
 
-  /// A blackhole route fails with EINVAL too, and must not cost every other peer the offload.
+  /// Returns whether there is a route. A blackhole route also fails with EINVAL, and must not switch off
+  /// segmentation for every other peer.
   static bool is_reachable(const SocketAddress& destination) {
     const int probe = ::socket(destination.data()->sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (probe < 0) return true;
@@ -207,6 +223,7 @@ class BatchSender {
     return routed;
   }
 
+  /// The distance between the two unicast ports of one participant.
   int sibling_distance_ = 0;
   bool tuned_ = false;
   bool segments_unicast_ = false;

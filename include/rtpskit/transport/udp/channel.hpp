@@ -1,16 +1,21 @@
 #pragma once
 
-#include <rtpskit/transport/udp/inbox.hpp>
+// The receiving sockets of a participant: how each is opened and joined to a group, and how a free
+// participant id is found for the two unicast ones.
+
 #include <rtpskit/transport/udp/locators.hpp>
+#include <rtpskit/transport/udp/receive_queue.hpp>
 
 namespace rtpskit::detail::udp {
 
-/// A socket that receives, and what was read from it.
+/// A receiving socket, and the datagrams that have been read from it.
 struct Channel {
   explicit Channel(const asio::any_io_executor& executor) : socket{executor} {}
 
-  bool drained() const { return to_drain == 0 && inbox.empty(); }
+  bool drained() const { return to_drain == 0 && received.empty(); }
 
+  /// Asks for that many bytes of the socket's buffer, or all that it holds, to be read before `drained()` is
+  /// true.
   void drain(std::size_t bytes) {
     if (!socket.is_open()) return;
     readable = true;
@@ -18,11 +23,11 @@ struct Channel {
   }
 
   void fill(UdpCounters& counters) {
-    if (readable) readable = inbox.fill(socket.handle(), counters);
-    if (to_drain > 0) to_drain -= readable ? std::min(to_drain, inbox.buffer_freed()) : to_drain;
+    if (readable) readable = received.fill(socket.handle(), counters);
+    if (to_drain > 0) to_drain -= readable ? std::min(to_drain, received.buffer_freed()) : to_drain;
   }
 
-  /// False if the port is taken.
+  /// Opens the socket and binds it. Returns false if the port is taken, and throws for any other failure.
   bool open(const Locator& bound, const UdpOptions& options, bool is_shared = false) {
     if (const int code = socket.open(bound.kind); code != 0)
       refuse(code, "cannot open a UDP socket", "if this process has too many files, raise ulimit -n");
@@ -31,7 +36,7 @@ struct Channel {
     if (options.ipv6) set_option(socket.handle(), IPPROTO_IPV6, IPV6_V6ONLY, 1);
     prefer_lasting_source(socket.handle(), bound.kind);
     if (is_shared) set_option(socket.handle(), SOL_SOCKET, SO_REUSEADDR, 1);
-    inbox.prepare(socket.handle(), options.tuned, socket.receive_buffer_size());
+    received.prepare(socket.handle(), options.tuned, socket.receive_buffer_size());
 
     const SocketAddress address{bound};
     if (::bind(socket.handle(), address.data(), address.size()) == 0) return true;
@@ -42,7 +47,7 @@ struct Channel {
   }
 
   void open_for_group(const Locator& group, const UdpOptions& options) {
-    // A link-local IPv6 group could be bound on one interface only.
+    // IPv6 binds the wildcard address, since a link-local group could be bound on only one interface.
     if (!open(options.ipv6 ? Locator{group.kind, group.port, {}} : group, options, true)) {
       refuse(EADDRINUSE, "a program holds UDP port " + std::to_string(group.port) + " without sharing it",
              "stop it, or use another domain");
@@ -53,13 +58,15 @@ struct Channel {
 #endif
   }
 
-  /// Linux then gives it a copy of what the group's members on this host receive, their own multicast
-  /// included. It joins nothing, since that would send a report to the network. False if the port is taken.
+  /// Binds a group's address without joining it, since joining would send an IGMP report to the network.
+  /// Linux still gives the socket a copy of what the group's members on this host receive, including their
+  /// own multicast. Returns false if the port is taken.
   bool open_as_listener(const Locator& group, const UdpOptions& options) {
     return open(group, options, true);
   }
 
-  /// False if the system refuses, with the reason in `errno`.
+  /// Joins or leaves a group on one interface. Returns false if the system refuses, with the reason in
+  /// `errno`.
   bool set_member(const Locator& group, const Interface& interface, bool is_member) const {
     group_req request{};
     request.gr_interface = interface.index;
@@ -71,34 +78,35 @@ struct Channel {
   }
 
   ReceiveSocket socket;
-  Inbox inbox;
-  /// False from when a read comes up short until the loop sees the socket ready.
+  ReceiveQueue received;
+  /// False from when a read finds the socket empty, until the loop sees that it is readable.
   bool readable = false;
-  /// The loop has a wait on it.
+  /// True while the loop has an asynchronous wait on the socket.
   bool watched = false;
-  /// Bytes of the socket's buffer that may still hold datagrams older than those that another channel holds.
+  /// How many bytes of the socket's buffer may still hold datagrams that are older than those in another
+  /// channel.
   std::size_t to_drain = 0;
 };
 
-/// Opens the two on the first participant id whose ports are free. Where there is none, multicast can tell
-/// peers of any others.
-inline Locators::Ports open_unicast(Channel& metatraffic, Channel& user, const Reach& reach,
+/// Opens both unicast channels, on the first participant id whose ports are free. If there is none, the
+/// system chooses the ports, provided that multicast can tell peers of them.
+inline Locators::Ports open_unicast(Channel& metatraffic, Channel& user, const AddressFilter& filter,
                                     const UdpOptions& options) {
   const PortMapping& ports = options.ports;
   if (ports.d1 == ports.d3) throw std::invalid_argument{"the offsets d1 and d3 must differ"};
   const std::uint32_t ids = ports.id_count(options.domain);
   if (ids == 0) refuse_domain(options);
   const auto open = [&](Channel& channel, std::uint16_t port) {
-    return channel.open(reach.bound().at(reach.kind(), port), options);
+    return channel.open(filter.bound().at(filter.kind(), port), options);
   };
-  // With its range off, a participant takes ports at which nobody seeks it.
-  for (std::uint32_t id = 0; id < ids && !reach.is_off(); ++id) {
+  // With `Range::off`, a participant avoids the well-known ports, so that nobody probes it.
+  for (std::uint32_t id = 0; id < ids && !filter.is_off(); ++id) {
     const auto first = ports.metatraffic_unicast(options.domain, id);
     const auto second = ports.user_unicast(options.domain, id);
     if (first && second && open(metatraffic, *first) && open(user, *second)) return {id, *first, *second};
   }
-  // The sender tells a participant's two ports by their distance.
-  const bool takes_any_port = reach.group() || reach.is_off();
+  // The ports keep their usual distance, by which `BatchSender` knows that they belong to one participant.
+  const bool takes_any_port = filter.group() || filter.is_off();
   for (int attempt = 0; takes_any_port && attempt < 64 && open(metatraffic, 0); ++attempt) {
     const std::uint16_t first = metatraffic.socket.port();
     const auto second = static_cast<std::uint16_t>(first + ports.d3 - ports.d1);

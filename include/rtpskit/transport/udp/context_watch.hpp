@@ -1,19 +1,22 @@
 #pragma once
 
+// An Asio service that tells each `Loop` when its execution context shuts down.
+
 #include <mutex>
 #include <rtpskit/transport/udp/socket.hpp>
 
 namespace rtpskit::detail::udp {
 
-/// Tells loops that their execution context ends. Asio cannot see the handlers of suspended operations, so
-/// without this a coroutine that owns its own participant would never be freed.
+/// Tells loops that their execution context is ending. Asio cannot see the handlers of our suspended
+/// operations, so without this a coroutine that owns its participant would never be freed.
 class ContextWatch final : public asio::execution_context::service {
  public:
   class Listener {
    public:
-    /// Lets go of all that belongs to the context. It runs none of the user's code.
+    /// Releases all that belongs to the context. It runs none of the user's code.
     virtual void leave_context() = 0;
-    /// Follows once every listener has left, since one participant's end may destroy another.
+    /// Is called once every listener has left the context, since the end of one participant may destroy
+    /// another.
     virtual void on_context_end() = 0;
 
    protected:

@@ -1,13 +1,13 @@
 #pragma once
 
+// Counts the datagrams that the UDP transport drops, with one function for each cause. The first drop is
+// logged with its remedy, and then each tenfold increase.
+
 #include <arpa/inet.h>
 #include <rtpskit/core/log.hpp>
 #include <rtpskit/transport/udp/address.hpp>
 #include <rtpskit/transport/udp/options.hpp>
 #include <system_error>
-
-// Each function counts datagrams that the transport drops for one cause. It logs the first, and then every
-// tenfold, with the cure.
 
 namespace rtpskit::detail::udp {
 
@@ -21,22 +21,23 @@ void count_drops(std::uint64_t& counter, std::uint64_t count, LogLevel level, De
 inline std::string host_of(const Locator& locator) {
   std::array<char, INET6_ADDRSTRLEN> text{};
   const Locator unscoped = Ip::of(locator).on(0).at(locator.kind, 0);
-  ::inet_ntop(family_of(locator.kind), &unscoped.address[locator.kind == LocatorKind::udp_v4 ? 12 : 0],
-              text.data(), text.size());
+  ::inet_ntop(family_of(locator.kind),
+              &unscoped.address[locator.kind == LocatorKind::udp_v4 ? Locator::ip_v4_offset : 0], text.data(),
+              text.size());
   return text.data();
 }
 
-/// `code` is the system's error code.
+/// Counts datagrams that the system refused with the error `code`.
 [[gnu::cold]] inline void count_send_failures(UdpCounters& counters, std::size_t count, const Locator& to,
                                               int code) {
   count_drops(counters.send_failures, count, LogLevel::warning, [&] {
-    const std::string cure = code == EPERM                       ? "let it through this host's firewall"
-                             : code == EMSGSIZE                  ? "send no more than datagram_size()"
-                             : code == EAGAIN || code == ENOBUFS ? "send less, since the link is full"
-                             : code == EBADF ? "if this process has too many files, raise ulimit -n"
-                                             : "see: ip route get " + host_of(to);
+    const std::string remedy = code == EPERM                       ? "let it through this host's firewall"
+                               : code == EMSGSIZE                  ? "send no more than datagram_size()"
+                               : code == EAGAIN || code == ENOBUFS ? "send less, since the link is full"
+                               : code == EBADF ? "if this process has too many files, raise ulimit -n"
+                                               : "see: ip route get " + host_of(to);
     return "a datagram to " + host_of(to) + " could not be sent: " + std::generic_category().message(code) +
-           " (" + cure + ")";
+           " (" + remedy + ")";
   });
 }
 

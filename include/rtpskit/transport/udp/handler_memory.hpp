@@ -1,5 +1,7 @@
 #pragma once
 
+// An allocator for the loop's Asio handlers, so that waiting for a socket or a timer does not use the heap.
+
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -7,7 +9,8 @@
 
 namespace rtpskit::detail::udp {
 
-/// Room for the loop's few pending handlers. Asio's own recycling works only inside one call of `run`.
+/// A few blocks for the loop's pending handlers, with the heap as a fallback. Asio's own recycling works only
+/// inside one call of `run`.
 class HandlerMemory {
  public:
   template <class Item>
@@ -27,8 +30,9 @@ class HandlerMemory {
 
  private:
   struct Block {
+    // 240 bytes hold any of Asio's operations with the loop's handler.
     alignas(std::max_align_t) std::array<std::byte, 240> bytes;
-    // Asio frees a handler's memory before it enters the strand.
+    // The flag is atomic, since Asio frees a handler's memory before it enters a strand.
     std::atomic<bool> used;
   };
 
@@ -49,6 +53,7 @@ class HandlerMemory {
     ::operator delete(pointer);
   }
 
+  /// One block for each socket, the timer, the waker and a posted handler, and some for cancelled waits.
   std::array<Block, 10> blocks_{};
 };
 

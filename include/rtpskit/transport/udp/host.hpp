@@ -1,5 +1,7 @@
 #pragma once
 
+// Asks the system about this host's interfaces, and resolves the names of other hosts.
+
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
@@ -20,13 +22,11 @@
 #include <linux/sockios.h>
 #endif
 
-// What the system tells of this host's interfaces, and of other hosts' names.
-
 namespace rtpskit::detail::udp {
 
 /// One address of an interface that is up and has a carrier.
 struct Interface {
-  /// Of the device, which "eth0:1" labels a further address of.
+  /// The name of the device, without a label such as the ":1" of "eth0:1".
   std::string name;
   std::uint32_t index = 0;
   Ip address;
@@ -34,7 +34,7 @@ struct Interface {
   std::size_t mtu = 1500;
   bool loopback = false;
   bool multicast = true;
-  /// It is a Linux bridge, as are those behind which containers and virtual machines run.
+  /// True for a Linux bridge, behind which containers and virtual machines usually run.
   bool bridge = false;
 
   friend bool operator==(const Interface&, const Interface&) = default;
@@ -50,7 +50,8 @@ inline constexpr bool shares_loopback_multicast = false;
 
 inline const char* version_name(LocatorKind kind) { return kind == LocatorKind::udp_v4 ? "IPv4" : "IPv6"; }
 
-/// `request` names the interface. This asks the socket's network namespace, which /sys need not show.
+/// Returns whether the interface that `request` names is a bridge. It asks the socket's network namespace,
+/// which /sys may not show.
 inline bool is_bridge([[maybe_unused]] int socket, [[maybe_unused]] ifreq request) {
 #ifdef __linux__
   ethtool_drvinfo info{};
@@ -93,7 +94,7 @@ inline std::vector<Interface> list_interfaces(LocatorKind kind) {
   return found;
 }
 
-/// Tells cheaply whether the interfaces or their qdiscs may have changed.
+/// Tells cheaply whether the interfaces or their qdiscs may have changed. On Linux it listens to netlink.
 class InterfaceWatch {
  public:
   InterfaceWatch(const InterfaceWatch&) = delete;
@@ -110,9 +111,9 @@ class InterfaceWatch {
   }
   ~InterfaceWatch() { ::close(socket_); }
 
-  bool take_news() const {
+  bool take_changes() const {
     bool any = false;
-    // What a message says does not matter, nor that some were dropped.
+    // Only the arrival of a message matters, not its contents. ENOBUFS means that some were dropped.
     for (char byte = 0; ::recv(socket_, &byte, 1, 0) >= 0 || errno == ENOBUFS;) any = true;
     return any;
   }
@@ -121,11 +122,11 @@ class InterfaceWatch {
   int socket_;
 #else
   InterfaceWatch() = default;
-  static bool take_news() { return true; }
+  static bool take_changes() { return true; }
 #endif
 };
 
-/// Blocks while a name is looked up.
+/// Returns the addresses of a peer. It blocks while a name is looked up.
 inline std::vector<Ip> resolve(const std::string& peer, LocatorKind kind) {
   addrinfo hints{};
   hints.ai_family = family_of(kind);

@@ -1,26 +1,30 @@
 #pragma once
 
+// The event loop of the UDP transport. On an executor it waits for the sockets, a timer and a waker through
+// Asio, and polls the participant when one of them is ready. Without an executor, the user polls and the loop
+// only waits.
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <rtpskit/transport/udp/busy_poll_budget.hpp>
 #include <rtpskit/transport/udp/context_watch.hpp>
 #include <rtpskit/transport/udp/handler_memory.hpp>
 #include <rtpskit/transport/udp/operation.hpp>
 #include <rtpskit/transport/udp/process.hpp>
 #include <rtpskit/transport/udp/sockets.hpp>
-#include <rtpskit/transport/udp/tempo.hpp>
 #include <rtpskit/transport/udp/wake_source.hpp>
 
 namespace rtpskit::detail::udp {
 
-/// Decides when the client is polled and completions run: on an executor, or from the user's own loop.
-/// Pending handlers share it, so it may outlive its transport.
+/// Decides when the client is polled and when completion handlers run. Its pending Asio handlers share
+/// ownership of it, so it may outlive its transport.
 ///
-/// A turn is one poll of the client and the completions that follow it. Only one thread at a time takes a
-/// turn, even where several run the executor.
+/// An iteration is one poll of the client and the completion handlers that follow it. Only one thread at a
+/// time runs an iteration, even if several run the executor.
 class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatch::Listener {
  public:
-  /// Without an executor, the user drives it.
+  /// Makes a loop. If `executor` is null, the user drives it.
   static std::shared_ptr<Loop> open(const asio::any_io_executor& executor, Range range,
                                     const UdpOptions& options) {
     auto loop = std::make_shared<Loop>(executor, range, options);
@@ -30,13 +34,13 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   }
 
   Loop(const asio::any_io_executor& executor, Range range, const UdpOptions& options)
-      : executor_{executor}, sockets_{executor, range, options}, tempo_{options} {
+      : executor_{executor}, sockets_{executor, range, options}, busy_poll_{options} {
     if (executor != nullptr) {
       timer_.emplace(executor);
       asio::execution_context& context = asio::query(executor, asio::execution::context);
       if (asio::has_service<Scheduler>(context)) scheduler_ = &asio::use_service<Scheduler>(context);
     }
-    if (sockets_.follows_interfaces()) next_look_ = now() + look_period;
+    if (sockets_.follows_interfaces()) next_interface_check_ = now() + interface_check_period;
   }
 
   Loop(const Loop&) = delete;
@@ -44,13 +48,14 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
 
   const ProcessEntry& process_entry() const { return process_entry_; }
   Sockets& sockets() { return sockets_; }
-  /// Null where the user drives it.
+  /// Returns null if the user drives the loop.
   const asio::any_io_executor& executor() const { return executor_; }
   bool closed() const { return closed_; }
   bool has_executor() const { return timer_.has_value(); }
 
   bool is_in_handler() const {
-    return in_turn_ || operations_.is_completing() || (scheduler_ != nullptr && scheduler_->can_dispatch());
+    return in_iteration_ || operations_.is_completing() ||
+           (scheduler_ != nullptr && scheduler_->can_dispatch());
   }
 
   void attach(TransportClient& client) {
@@ -92,7 +97,8 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     arm();
   }
 
-  /// There is at most one source. It must be removed before it or the transport ends.
+  /// Adds a handle that wakes the loop. There is at most one, and it must be removed before its source or the
+  /// transport ends.
   void set_wake_source(int handle, WakeSource& source) {
     if (has_executor()) wake_watch_.open(executor_, handle, source);
     sockets_.set_extra_handle(handle);
@@ -108,8 +114,9 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     process_entry_.note_poll();
     unblocked_ = false;
     bool has_skipped = !std::exchange(readiness_known_, false) && guess_readiness();
-    // What the reactor said may be old, as when the user's code has kept the loop from running. A timer must
-    // not judge a peer whose datagrams wait in a socket.
+    // The reactor's report may be stale, as when the user's code has kept the loop from running. So every
+    // socket is read from time to time, or a timeout could expire for a peer whose datagrams wait in a
+    // socket.
     if (const Instant time = coarse_now(); time >= next_full_read_) {
       next_full_read_ = time + full_read_period;
       sockets_.assume_readable(true);
@@ -121,7 +128,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     } else {
       run_completions();
     }
-    return has_skipped || sockets_.has_input() || (!has_executor() && operations_.any_settled());
+    return has_skipped || sockets_.has_input() || (!has_executor() && operations_.any_finished());
   }
 
   bool receive_now() {
@@ -133,12 +140,12 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   }
 
   Instant next_deadline() const {
-    return sockets_.has_input() || operations_.any_settled() ? long_ago : wake_time();
+    return sockets_.has_input() || operations_.any_finished() ? long_ago : wake_time();
   }
 
   void wait_until(Instant limit) {
-    if (!has_executor() && operations_.any_settled()) return run_completions();
-    if (const auto time = wait(std::min(limit, next_deadline()), true)) tempo_.note_readiness(*time);
+    if (!has_executor() && operations_.any_finished()) return run_completions();
+    if (const auto time = wait(std::min(limit, next_deadline()), true)) busy_poll_.note_readiness(*time);
   }
 
   void wait_for_input(Instant limit) {
@@ -147,26 +154,30 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     arm();
   }
 
-  /// These two take ownership.
+  /// `suspend` and `finish` take ownership of the operation.
   void suspend(Operation& operation) { operations_.suspend(operation); }
-  void settle(Operation& operation) {
-    operations_.settle(operation);
-    if (has_executor() && !in_turn_) post();
+  void finish(Operation& operation) {
+    operations_.finish(operation);
+    if (has_executor() && !in_iteration_) post();
   }
 
-  /// After the transport's end, an operation that has no executor has no loop left to complete it.
+  /// Runs the completion handlers at once if the transport has ended and has no executor, since no loop is
+  /// left to do it.
   void complete_if_ended() {
     if (!closed_ || has_executor() || operations_.is_completing()) return;
-    while (operations_.any_settled()) run_completions();
+    while (operations_.any_finished()) run_completions();
   }
 
  private:
-  /// It runs the handlers of an `io_context` or a `thread_pool`. A type-erased executor offers no other way
-  /// to ask whether this thread is inside one of them.
+  /// Asio's scheduler, which runs the handlers of an `io_context` or a `thread_pool`. A type-erased executor
+  /// offers no other way to ask whether this thread is inside one of them.
   using Scheduler = asio::detail::scheduler;
 
-  /// For changed interfaces. One more socket to wait on would slow every round trip.
-  static constexpr Duration look_period = std::chrono::milliseconds{250};
+  /// How often the loop checks for changed interfaces. Waiting on the netlink socket too would slow every
+  /// round trip.
+  static constexpr Duration interface_check_period = std::chrono::milliseconds{250};
+  /// The longest that a socket goes unread while the loop polls. It is short beside any timeout of the
+  /// protocol.
   static constexpr Duration full_read_period = std::chrono::milliseconds{10};
 
   /// The bits of `events_`. The first two are shifted left by the index of their channel.
@@ -176,10 +187,10 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   static constexpr Events timer_expired = became_readable << Sockets::max_channels;
   static constexpr Events post_arrived = timer_expired << 1U;
   static constexpr Events woken = post_arrived << 1U;
-  static constexpr Events turn_requested = woken << 1U;
-  static constexpr Events turn_taken = turn_requested << 1U;
+  static constexpr Events iteration_requested = woken << 1U;
+  static constexpr Events iteration_running = iteration_requested << 1U;
 
-  /// One type for every wait, since each costs compile time.
+  /// The handler of every wait. There is only one type, since each would add to the compile time.
   struct Handler {
     using allocator_type = HandlerMemory::Allocator<void>;
     allocator_type get_allocator() const { return allocator_type{loop->handler_memory_}; }
@@ -190,7 +201,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     Events on_error = 0;
   };
 
-  /// Goes on as if it had been made without an executor, so that the participant can still say farewell.
+  /// Continues without an executor, so that the participant can still announce its end.
   void leave_context() override {
     executor_ = {};
     scheduler_ = nullptr;
@@ -207,7 +218,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   void read_sockets() {
     process_entry_.note_use();
     try {
-      if (next_look_ != never) look_at_interfaces();
+      if (next_interface_check_ != never) check_interfaces();
       sockets_.receive(client_);
     } catch (...) {
       arm();
@@ -215,43 +226,48 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     }
   }
 
-  /// Returns the time at which the system last said which sockets are readable, if it did.
+  /// Waits for input, spinning first if the busy-poll budget allows. Returns when the system last reported
+  /// which sockets are readable, if it did.
   std::optional<Instant> wait(Instant end, bool on_extra_handle) {
     Instant time = now();
     if (end <= time) return std::nullopt;
-    const Instant awake = std::min(end, tempo_.awake_until(sockets_.counters(), time));
+    const Instant awake = std::min(end, busy_poll_.awake_until(sockets_.counters(), time));
     int ready = 0;
     for (; ready == 0 && time < end; time = now())
       ready = sockets_.wait(time < awake ? Duration::zero() : end - time, on_extra_handle);
     return ready >= 0 ? std::optional{time} : std::nullopt;
   }
 
-  /// When the user polls, Asio has not told us which sockets are ready. True if some are left out.
+  /// Chooses the sockets to read when the user polls, since Asio has then reported nothing. Returns true if
+  /// some are left out.
   bool guess_readiness() {
-    const Tempo::Look look = tempo_.look(now());
-    if (look != Tempo::Look::known) sockets_.assume_readable(look == Tempo::Look::all);
+    const BusyPollBudget::ReadSet read_set = busy_poll_.read_set(now());
+    if (read_set != BusyPollBudget::ReadSet::known)
+      sockets_.assume_readable(read_set == BusyPollBudget::ReadSet::all);
     sockets_.sender().retry();
-    return look == Tempo::Look::user_data;
+    return read_set == BusyPollBudget::ReadSet::user_data;
   }
 
-  void look_at_interfaces() {
+  void check_interfaces() {
     const Instant time = now();
-    if (time < next_look_) return;
-    next_look_ = time + look_period;
+    if (time < next_interface_check_) return;
+    next_interface_check_ = time + interface_check_period;
     if (sockets_.follow_interfaces() && client_ != nullptr) client_->on_new_locators();
   }
 
   Instant poll_time() const {
-    return unblocked_ ? long_ago : std::min(deadline_, client_ != nullptr ? next_look_ : never);
+    return unblocked_ ? long_ago : std::min(deadline_, client_ != nullptr ? next_interface_check_ : never);
   }
   Instant wake_time() const { return std::min(poll_time(), sockets_.sender().retry_time()); }
 
-  /// Within a turn, requests are only noted: `arm` follows at its end.
-  bool is_idle() const { return !in_turn_ && client_ != nullptr && timer_; }
+  /// Returns whether a request must be armed now. Within an iteration it is only noted, since `arm` follows
+  /// at the end.
+  bool is_idle() const { return !in_iteration_ && client_ != nullptr && timer_; }
 
+  /// Starts the waits that are not pending: for each socket, the waker and the next deadline.
   void arm() {
-    if (in_turn_ || !has_executor()) return;
-    if (operations_.any_settled()) post();
+    if (in_iteration_ || !has_executor()) return;
+    if (operations_.any_finished()) post();
     if (wake_watch_.needs_wait()) wake_watch_.async_wait(Handler{shared_from_this(), woken, woken});
     if (client_ == nullptr) return;
     if (sockets_.has_input()) post();
@@ -266,11 +282,12 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     if (wake_time() < timer_expiry_) arm_deadline();
   }
 
-  /// The timer is only ever made earlier. If it fires too early, it is set again without a poll.
+  /// Sets the timer, but only ever to an earlier time. If it fires too early, it is set again without a poll.
   void arm_deadline() {
     if (posted_ || !timer_) return;
     const Instant time = wake_time();
-    // Forked processes share Asio's timer descriptor, so only one that goes on to take a turn may set it.
+    // Forked processes share Asio's timer descriptor, so only a process that goes on to run the loop may set
+    // it.
     if (time == long_ago || time <= now() || process_entry_.is_unused_since_fork()) return post();
     timer_->expires_at(timer_expiry_ = time);
     timer_->async_wait(Handler{shared_from_this(), timer_expired});
@@ -290,11 +307,11 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     }
   }
 
-  /// If a turn is under way, on another thread or in a callback that runs the context itself, the events are
-  /// left for the next one. No thread waits for another.
+  /// Runs an iteration for these events. If one is running already, on another thread or in a callback that
+  /// runs the context itself, the events are left for the next. No thread waits for another.
   void handle(Events events) {
-    if (events == 0 || (events_.fetch_or(events | turn_taken) & turn_taken) != 0) return;
-    take_turn(events_.exchange(turn_taken));
+    if (events == 0 || (events_.fetch_or(events | iteration_running) & iteration_running) != 0) return;
+    run_iteration(events_.exchange(iteration_running));
   }
 
   void note(Events events) {
@@ -307,8 +324,8 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     if ((events & woken) != 0) wake_watch_.on_wait_ended();
   }
 
-  void take_turn(Events events) {
-    in_turn_ = true;
+  void run_iteration(Events events) {
+    in_iteration_ = true;
     process_entry_.note_use();
     try {
       note(events);
@@ -322,25 +339,26 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
       readiness_known_ = false;
       run_completions();
     } catch (...) {
-      deadline_ = long_ago;  // The poll may not have got to say when the next one is due.
-      end_turn();
+      deadline_ = long_ago;  // The poll may have thrown before it set the next deadline.
+      end_iteration();
       throw;
     }
-    end_turn();
+    end_iteration();
   }
 
-  void end_turn() {
-    in_turn_ = readiness_known_ = false;
+  void end_iteration() {
+    in_iteration_ = readiness_known_ = false;
     arm();
-    // With a handler waiting, Asio looks at the sockets without going to sleep.
-    if (const Instant time = now(); is_idle() && time < tempo_.awake_until(sockets_.counters(), time)) post();
-    if (events_.fetch_and(~turn_taken) != turn_taken) post(turn_requested);
+    // Busy polling: while a handler is posted, Asio checks the sockets without going to sleep.
+    if (const Instant time = now(); is_idle() && time < busy_poll_.awake_until(sockets_.counters(), time))
+      post();
+    if (events_.fetch_and(~iteration_running) != iteration_running) post(iteration_requested);
   }
 
   void run_completions() {
-    if (!operations_.any_settled()) return;
+    if (!operations_.any_finished()) return;
     const auto keep_alive = shared_from_this();
-    operations_.complete_settled();
+    operations_.complete_finished();
   }
 
   HandlerMemory handler_memory_;
@@ -348,23 +366,23 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   asio::any_io_executor executor_;
   Scheduler* scheduler_ = nullptr;
   Sockets sockets_;
-  Tempo tempo_;
+  BusyPollBudget busy_poll_;
   std::optional<asio::steady_timer> timer_;
   WakeWatch wake_watch_;
-  /// What has happened since the last turn began. It is all that a handler touches outside a turn.
+  /// What has happened since the last iteration began. It is all that a handler touches outside an iteration.
   std::atomic<Events> events_ = 0;
   TransportClient* client_ = nullptr;
   Instant deadline_ = never;
   Instant timer_expiry_ = never;
-  Instant next_look_ = never;
+  Instant next_interface_check_ = never;
   Instant next_full_read_ = long_ago;
-  /// A refusal to send has ended outside a poll, so the client is owed one.
+  /// True if the sender has become unblocked outside a poll, so that the client must be polled.
   bool unblocked_ = false;
   bool posted_ = false;
-  bool in_turn_ = false;
+  bool in_iteration_ = false;
   bool readiness_known_ = false;
   bool closed_ = false;
-  /// It is last, so that the handlers that it frees find the rest intact.
+  /// This member is last, so that the handlers that it destroys find the others intact.
   Operations operations_;
 };
 

@@ -1,10 +1,13 @@
 #pragma once
 
+// Keeps the `async_*` calls of a UDP transport, first while they wait and then until their handlers run.
+
 #include <rtpskit/core/waiter.hpp>
 
 namespace rtpskit::detail::udp {
 
-/// An `async_*` call, from its start until its handler is invoked. It frees itself in either function.
+/// An `async_*` call, from its start until its handler is invoked. `complete` invokes the handler and
+/// `abandon` does not, and both free the operation.
 class Operation : public Waiter, public Link<Operation> {
  public:
   virtual void complete() = 0;
@@ -14,7 +17,8 @@ class Operation : public Waiter, public Link<Operation> {
   ~Operation() = default;
 };
 
-/// Owns a transport's operations: those that wait, and those that have a result for their handler.
+/// Owns a transport's operations: those that wait, and those that have finished and whose handlers are yet to
+/// run.
 class Operations {
  public:
   Operations() = default;
@@ -22,14 +26,14 @@ class Operations {
   Operations& operator=(const Operations&) = delete;
   ~Operations() { abandon_all(); }
 
-  bool any_settled() const { return !settled_.empty(); }
+  bool any_finished() const { return !finished_.empty(); }
   bool is_completing() const { return is_completing_; }
 
   void suspend(Operation& operation) { waiting_.push_back(operation); }
 
-  void settle(Operation& operation) {
+  void finish(Operation& operation) {
     WaitList::remove(operation);
-    settled_.push_back(operation);
+    finished_.push_back(operation);
   }
 
   void cancel_waiting() {
@@ -38,17 +42,17 @@ class Operations {
 
   /// Destroys the handlers without running them. Freeing one handler may cancel other operations.
   void abandon_all() {
-    while (!waiting_.empty() || !settled_.empty())
-      (waiting_.empty() ? settled_ : waiting_).front()->abandon();
+    while (!waiting_.empty() || !finished_.empty())
+      (waiting_.empty() ? finished_ : waiting_).front()->abandon();
   }
 
-  /// Runs a bounded number of handlers. That includes the operations which those handlers start and settle,
-  /// so that a loop of awaited writes fills batches.
-  void complete_settled() {
+  /// Runs a bounded number of handlers. That includes the handlers of operations which these start and which
+  /// finish at once, so that a loop of awaited writes fills batches.
+  void complete_finished() {
     const bool was_completing = std::exchange(is_completing_, true);
     try {
-      for (std::size_t count = 0; count < max_completions && any_settled(); ++count)
-        settled_.front()->complete();
+      for (std::size_t count = 0; count < max_completions && any_finished(); ++count)
+        finished_.front()->complete();
     } catch (...) {
       is_completing_ = was_completing;
       throw;
@@ -57,10 +61,11 @@ class Operations {
   }
 
  private:
+  /// Enough handlers to fill a batch, and few enough that input and timers are not starved.
   static constexpr std::size_t max_completions = 256;
 
   List<Operation, Operation> waiting_;
-  List<Operation, Operation> settled_;
+  List<Operation, Operation> finished_;
   bool is_completing_ = false;
 };
 

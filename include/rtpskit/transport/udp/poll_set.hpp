@@ -1,5 +1,7 @@
 #pragma once
 
+// Lets the I/O thread of a threaded participant wait for its sockets without holding the lock.
+
 #include <poll.h>
 #include <rtpskit/transport/udp.hpp>
 
@@ -13,7 +15,7 @@ class PollSet {
     for (const int handle : transport.native_handles()) watched_.at(count_++) = {handle, POLLIN, 0};
   }
 
-  /// False if the transport has since got an earlier deadline, or another handle.
+  /// Returns false if the transport has since got an earlier deadline, or another handle.
   bool covers(const Udp& transport) const {
     return deadline_ <= transport.next_deadline() && count_ == transport.native_handles().size();
   }

@@ -1,5 +1,8 @@
 #pragma once
 
+// Registers the UDP transports of a process. That tells which participants share a thread, and in which
+// process a participant lives on after `fork`.
+
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -40,21 +43,23 @@ class ProcessEntry : public Link<> {
 
   const UniqueId& unique_id() const { return unique_id_; }
 
-  /// A process that sends or receives after a fork is the one in which the participant lives on.
+  /// Notes that this process has sent or received. After a fork, that makes it the one in which the
+  /// participant lives on.
   void note_use() { forks_seen_ = process_.forks.load(std::memory_order_relaxed); }
   void note_poll() { thread_.store(std::this_thread::get_id(), std::memory_order_relaxed); }
 
   bool is_unused_since_fork() const { return forks_seen_ != process_.forks.load(std::memory_order_relaxed); }
 
-  /// True if the participant may live on in another process. A child must assume so. A parent must too while
-  /// its latest child has neither exited nor called `exec`, since that is how a daemon starts.
+  /// Returns whether the participant may live on in another process. A child must assume so. So must a parent
+  /// while its latest child has neither exited nor called `exec`, since that is how a daemon starts.
   bool is_inherited() const {
     if (!is_unused_since_fork()) return false;
     const std::lock_guard lock{process_.mutex};
     return forks_seen_ < process_.forks_at_birth || process_.has_child();
   }
 
-  /// Linear in the transports of this process.
+  /// Returns whether the calling thread also polls that participant. It is linear in the transports of this
+  /// process.
   bool shares_thread_with(const GuidPrefix& prefix) const {
     const auto is_named = [&](const ProcessEntry& entry) {
       return std::equal(entry.unique_id_.rbegin(), entry.unique_id_.rend(), prefix.bytes.rbegin());
@@ -67,7 +72,7 @@ class ProcessEntry : public Link<> {
 
  private:
   struct Process {
-    /// It is never destroyed, since a participant may be a static object too.
+    /// Returns the one instance. It is never destroyed, since a participant may be a static object too.
     static Process& get() {
       static Process* const only = [] {
         ::pthread_atfork([] { get().before_fork(); }, [] { get().in_parent(); }, [] { get().in_child(); });

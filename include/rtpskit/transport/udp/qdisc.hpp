@@ -1,34 +1,35 @@
 #pragma once
 
+// Detects drops in this host's own transmit queues, the queueing disciplines (qdiscs) of Linux.
+
 #include <rtpskit/transport/udp/socket.hpp>
 #include <string_view>
 
-// How the transport learns of drops in this host's own queues, its queueing disciplines.
-
 namespace rtpskit::detail::udp {
 
-/// Linux reports a drop in a queue as success, unless the socket asks for errors. The socket then also gets
-/// the ICMP errors of earlier datagrams, for which see `past_icmp_errors`.
+/// Makes a send fail if a qdisc drops it, which Linux otherwise reports as success. The socket then also gets
+/// the ICMP errors of earlier datagrams: see `past_icmp_errors`.
 inline void report_queue_drops([[maybe_unused]] int socket, [[maybe_unused]] LocatorKind kind) {
 #ifdef __linux__
   set_option(socket, level_of(kind), kind == LocatorKind::udp_v4 ? IP_RECVERR : IPV6_RECVERR, 1);
 #endif
 }
 
-/// Whether a send failed for lack of room, in the socket's buffer or in the interface's queue.
+/// Returns whether a send failed for lack of room, in the socket's buffer or in the interface's queue.
 inline bool is_full(int code) { return code == EAGAIN || code == ENOBUFS; }
 
-/// Errors that are left queued would take up the receive buffer, and keep `poll` from sleeping.
+/// Empties the socket's error queue. Errors that stay there take up the receive buffer, and keep `poll` from
+/// sleeping.
 inline void discard_icmp_errors([[maybe_unused]] int socket) {
 #ifdef __linux__
-  // The kernel fails another call for any that are left.
+  // The bound keeps a flood of errors from stalling the loop. If any are left, the kernel fails another call.
   constexpr int most = 1024;
   for (int count = 0; count < most && ::recv(socket, nullptr, 0, MSG_ERRQUEUE | MSG_DONTWAIT) >= 0;) ++count;
 #endif
 }
 
 /// Makes a system call that sends or receives, and returns its result. An ICMP error fails the socket's next
-/// call, whichever peer that is for, so only a failure that repeats is the call's own.
+/// call, whichever peer that is for, so the call is tried again, and only a failure that repeats is its own.
 template <class Call>
 auto past_icmp_errors(int socket, Call call) {
   constexpr int most_tries = 4;
@@ -43,7 +44,7 @@ auto past_icmp_errors(int socket, Call call) {
 }
 
 #ifdef __linux__
-/// Whether a qdisc in netlink's answer is one that `has_splitting_qdisc` looks for.
+/// Returns whether a netlink message describes a qdisc that `has_splitting_qdisc` looks for.
 inline bool is_splitting_qdisc(ByteView message) {
   constexpr std::size_t first_attribute = sizeof(nlmsghdr) + sizeof(tcmsg);
   rtattr attribute{};
@@ -60,8 +61,8 @@ inline bool is_splitting_qdisc(ByteView message) {
 }
 #endif
 
-/// Whether some interface has a qdisc that splits a segmented send, and reports success if any one segment
-/// fitted its queue. Only datagrams that are sent one by one are safe there.
+/// Returns whether some interface has a qdisc that splits a segmented send, and reports success if any one
+/// segment fitted its queue. Drops there are only seen if datagrams are sent one by one.
 inline bool has_splitting_qdisc() {
   bool found = false;
 #ifdef __linux__
@@ -73,7 +74,7 @@ inline bool has_splitting_qdisc() {
     tcmsg body;
   } request{{sizeof request, RTM_GETQDISC, NLM_F_REQUEST | NLM_F_DUMP, 0, 0}, {}};
   ::send(socket, &request, sizeof request, 0);
-  // The kernel makes each part of its answer within the call before, so there is nothing to wait for.
+  // The kernel prepares each part of its answer during the previous call, so there is no need to wait.
   for (ssize_t size = 0; !found && (size = ::recv(socket, answer.data(), answer.size(), 0)) > 0;) {
     nlmsghdr header{};
     for (ByteView rest{answer.data(), static_cast<std::size_t>(size)}; !found && rest.size() >= sizeof header;

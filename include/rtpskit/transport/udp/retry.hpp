@@ -1,5 +1,9 @@
 #pragma once
 
+// Implements the endpoints' `async_*` calls as Asio operations. A call is an attempt that is repeated until
+// it has a result. It accepts any completion token, and honours the handler's executor, allocator and
+// cancellation slot.
+
 #include <boost/asio/associated_allocator.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/associated_executor.hpp>
@@ -13,7 +17,8 @@
 
 namespace rtpskit::detail::udp {
 
-/// Joins a cancellation slot to a waiting operation. Either may go first, so each end unhooks the other.
+/// Connects a cancellation slot to a waiting operation. Either may be destroyed first, so each unhooks the
+/// other.
 class CancellationHook {
  public:
   /// `self` is the operation's pointer to this hook.
@@ -33,7 +38,7 @@ class CancellationHook {
   void operator()(asio::cancellation_type type) {
     if (waiter_ == nullptr || type == asio::cancellation_type::none) return;
     waiter_->cancel();
-    list_->retry_all();  // Those behind it may not have been tried yet.
+    list_->retry_all();  // The operations behind it may not have been tried yet.
   }
 
  private:
@@ -42,6 +47,7 @@ class CancellationHook {
   CancellationHook** self_;
 };
 
+/// An operation that calls `Attempt` until that returns a result, and then passes the result to `Handler`.
 template <class Value, class Attempt, class Handler>
 class Retry final : public Operation {
  public:
@@ -68,11 +74,11 @@ class Retry final : public Operation {
 
   bool retry() override {
     std::optional<Result<Value>> outcome = attempt_();
-    if (outcome) settle(*std::move(outcome));
+    if (outcome) finish(*std::move(outcome));
     return outcome.has_value();
   }
 
-  void cancel() override { settle(Error::cancelled); }
+  void cancel() override { finish(Error::cancelled); }
 
   void complete() override {
     const auto work = std::move(work_);
@@ -81,8 +87,8 @@ class Retry final : public Operation {
       std::move(handler)(std::move(result));
     };
     destroy(allocator);
-    // A handler with no executor of its own runs in the loop. The system executor would terminate if it
-    // threw.
+    // A handler without an executor of its own runs in the loop. The system executor would terminate the
+    // program if it threw.
     if constexpr (std::is_same_v<asio::associated_executor_t<Handler>, asio::system_executor>) {
       call();
     } else {
@@ -92,7 +98,8 @@ class Retry final : public Operation {
 
   void abandon() override {
     const Allocator allocator{asio::get_associated_allocator(handler_, Recycling{})};
-    // It may own the memory, or the endpoint in whose list this still is.
+    // The handler is destroyed last, since it may own this memory, or the endpoint in whose list this
+    // operation still is.
     [[maybe_unused]] const Handler last_to_go = std::move(handler_);
     destroy(allocator);
   }
@@ -104,7 +111,7 @@ class Retry final : public Operation {
   using Allocator = typename Traits::allocator_type;
 
   void begin(WaitList& list) {
-    if (loop_.closed()) return settle(Error::closed);
+    if (loop_.closed()) return finish(Error::closed);
     if (list.empty() && retry()) return;
     list.push_back(*this);
     loop_.suspend(*this);
@@ -112,10 +119,10 @@ class Retry final : public Operation {
     if (slot.is_connected()) slot.template emplace<CancellationHook>(*this, list, hook_);
   }
 
-  void settle(Result<Value> result) {
+  void finish(Result<Value> result) {
     result_ = std::move(result);
     if (hook_ != nullptr) hook_->release();
-    loop_.settle(*this);
+    loop_.finish(*this);
   }
 
   void destroy(Allocator allocator) {
@@ -134,7 +141,7 @@ class Retry final : public Operation {
 
 template <class Value>
 struct InitiateRetry {
-  /// Tokens such as `cancel_after` make their timers on it.
+  /// Tokens such as `cancel_after` make their timers on this executor.
   using executor_type = asio::any_io_executor;
   executor_type get_executor() const noexcept { return loop->executor(); }
 
@@ -147,13 +154,16 @@ struct InitiateRetry {
   std::shared_ptr<Loop> loop;
 };
 
-/// Starts a transport's `async_*` calls. It may outlive the transport, and they then give `Error::closed`.
+/// Starts a transport's `async_*` calls. It may outlive the transport, and they then complete with
+/// `Error::closed`.
 class Completions {
  public:
   explicit Completions(std::shared_ptr<Loop> loop) : loop_{std::move(loop)} {}
 
   template <class Value, class Attempt, class Token>
   auto async_retry(WaitList& list, Attempt attempt, Token&& token) const {
+    static_assert(enabled<Capability::async_calls, Value>,
+                  "this is an async_ call: add `async_calls` to RTPSKIT_CAPABILITIES");
     return asio::async_initiate<Token, void(Result<Value>)>(InitiateRetry<Value>{loop_}, token, &list,
                                                             std::move(attempt));
   }

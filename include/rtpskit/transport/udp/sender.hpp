@@ -1,78 +1,82 @@
 #pragma once
 
+// Sends datagrams without blocking, and keeps a slow or dead destination from holding up the others.
+//
+// The system charges a datagram to its socket until it has left the host, and does not say whose datagrams
+// fill a socket. So all hosts share one socket until it is full, and each host that finds it full then gets
+// its own. What that socket does not take waits in the backlog of the host's `DestinationQueue`. The caller
+// is refused only while that holds up no other destination. A full qdisc counts as a full socket.
+
 #include <list>
 #include <rtpskit/core/pool.hpp>
 #include <rtpskit/transport/udp/clock.hpp>
-#include <rtpskit/transport/udp/lane.hpp>
+#include <rtpskit/transport/udp/destination_queue.hpp>
 #include <rtpskit/transport/udp/locators.hpp>
 
 namespace rtpskit::detail::udp {
 
-/// Sends within the range, and keeps a slow or dead destination from holding up the others. It never blocks.
-///
-/// The system charges a datagram to its socket until it has left the host, and does not tell whose datagrams
-/// fill a socket. So all hosts share one until it is full; then each that finds it so gets its own. What that
-/// does not take waits in the lane's backlog. The caller is refused only while that holds up nobody else.
-/// A full queue at an interface counts as a full socket.
+/// The sending half of the UDP transport. It drops and counts what is addressed out of range.
 class Sender {
  public:
-  /// The socket is borrowed.
-  Sender(const Reach& reach, const Locators& locators, UdpCounters& counters, const UdpOptions& options,
-         int socket)
-      : reach_{reach},
+  /// `socket` is the shared socket, which the sender borrows.
+  Sender(const AddressFilter& filter, const Locators& locators, UdpCounters& counters,
+         const UdpOptions& options, int socket)
+      : filter_{filter},
         locators_{locators},
         counters_{counters},
         shared_socket_{socket},
-        batch_{socket, reach, options},
+        batch_{socket, filter, options},
         buffer_size_{options.send_buffer_size},
         max_held_{std::max(static_cast<std::size_t>(buffer_size_) / max_datagram_size, 4 * max_batch)} {
     shared_.reserve(max_batch);
     reopen_multicast();
     follow_qdiscs();
     // Loopback has no queue, and answers every probe of a free port with an ICMP error.
-    if (!reach.loopback_only()) report_queue_drops(socket, reach.kind());
+    if (!filter.loopback_only()) report_queue_drops(socket, filter.kind());
   }
 
   Sender(const Sender&) = delete;
   Sender& operator=(const Sender&) = delete;
-  ~Sender() { remove_lanes(); }
+  ~Sender() { remove_queues(); }
 
   void follow_qdiscs() { batch_.follow_qdiscs(); }
 
-  /// After the interfaces have changed. What waits for a group is dropped.
+  /// Opens the multicast sockets again, after the interfaces have changed. Datagrams that wait for a group
+  /// are dropped.
   void reopen_multicast() {
     direct_until_ = long_ago;
-    for (Lane* next = lanes_.front(); next != nullptr;) {
-      Lane& lane = *std::exchange(next, lanes_.next(*next));
-      if (!lane.multicast) continue;
-      drop_backlog(lane);
-      remove(lane);
+    for (DestinationQueue* next = queues_.front(); next != nullptr;) {
+      DestinationQueue& queue = *std::exchange(next, queues_.next(*next));
+      if (!queue.multicast) continue;
+      drop_backlog(queue);
+      remove(queue);
     }
     announcers_.clear();
-    for (const Interface& interface : reach_.multicast_interfaces())
-      announcers_.emplace_back().open_multicast(reach_.kind(), interface, buffer_size_);
+    for (const Interface& interface : filter_.multicast_interfaces())
+      announcers_.emplace_back().open_multicast(filter_.kind(), interface, buffer_size_);
     if (const std::optional<Locator>& group = locators_.loopback_group())
       announcers_.emplace_back().open_on_loopback(*group, buffer_size_);
   }
 
-  /// As when the process had too many files.
+  /// Returns whether a multicast socket could not be opened, as when the process had too many files.
   bool lacks_multicast_socket() const {
     return std::any_of(announcers_.begin(), announcers_.end(),
                        [](const SendSocket& each) { return !each.is_open(); });
   }
 
-  /// From a send that was cut short, until more can be taken.
+  /// Returns true from when `send` refuses part of a batch, until more can be taken.
   bool blocked() const { return blocked_; }
 
   bool has_backlog() const { return held_ != 0; }
 
-  /// The borrowed socket has got another handle.
+  /// Says that the shared socket has a new handle.
   void set_shared_socket(int socket) { shared_socket_ = socket; }
 
-  /// When to call `retry`. Backlogs run on a timer, so that a loop need not know the lanes' sockets.
+  /// Returns when to call `retry`. Backlogs are sent on a timer, so that the loop need not wait on the
+  /// queues' sockets.
   Instant retry_time() const { return held_ == 0 ? never : retry_time_; }
 
-  /// True if that ends a refusal.
+  /// Sends the backlogs if they are due. Returns true if that has unblocked the sender.
   bool retry() {
     if (held_ == 0) return false;
     now_ = now();
@@ -80,6 +84,7 @@ class Sender {
     return blocked_ && may_take() && std::exchange(blocked_, false);
   }
 
+  /// Returns how many datagrams from the front of `batch` were sent, queued or dropped.
   std::size_t send(std::span<const OutgoingDatagram> batch) {
     if (batch.empty()) return 0;
     if (batch.size() == 1 && send_direct(batch.front())) return 1;
@@ -99,28 +104,32 @@ class Sender {
     return batch.size();
   }
 
-  /// A last try for the backlogs. Whatever is sent afterwards fails.
+  /// Tries the backlogs once more, and drops the rest. Whatever is sent afterwards fails.
   void close() {
     send_backlogs();
-    for (Lane& lane : lanes_) drop_backlog(lane);
-    remove_lanes();
+    for (DestinationQueue& queue : queues_) drop_backlog(queue);
+    remove_queues();
     announcers_.clear();
     shared_socket_ = -1;
   }
 
  private:
-  /// How long a lane counts as busy, a backlog may stand still, and a datagram may wait while others flow.
+  /// How long a queue counts as busy, a backlog may stand still, and a datagram may wait while other queues
+  /// flow.
   static constexpr Duration patience = std::chrono::seconds{1};
+  /// A queue that has been unused for this long is removed, and its socket closed.
   static constexpr Duration idle_limit = std::chrono::seconds{10};
+  /// The retry interval adapts between these bounds, which suit a gigabit link and a slow radio.
   static constexpr Duration shortest_retry = std::chrono::microseconds{50};
   static constexpr Duration longest_retry = std::chrono::milliseconds{4};
-  /// How long `send_direct` may leave a lane's times behind, which is short beside `patience`.
+  /// How long `send_direct` may go without updating a queue's times. It is short beside `patience`.
   static constexpr Duration direct_period = std::chrono::milliseconds{10};
-  /// Bounds the sockets. Further hosts share one lane.
-  static constexpr std::size_t max_lanes = 128;
+  /// This bounds the number of sockets. Further hosts share one queue.
+  static constexpr std::size_t max_queues = 128;
 
-  /// An unbatched writer sends one datagram after another to the same place. While nothing has changed, each
-  /// can skip the range check and the lanes. False if it has to go the usual way.
+  /// The fast path for a writer that sends one datagram after another to the same locator: while nothing has
+  /// changed, it skips the range check and the queues. Returns false if the datagram must take the usual
+  /// path.
   bool send_direct(const OutgoingDatagram& datagram) {
     if (datagram.destination != direct_to_ || datagram.bytes.size() > max_datagram_size ||
         coarse_now() >= direct_until_ || !send_one(shared_socket_, datagram)) {
@@ -130,96 +139,102 @@ class Sender {
     return true;
   }
 
-  /// Linear in the lanes, unless it is the one used last.
-  Lane& lane_at(bool multicast, Ip address) {
-    const auto is_it = [&](const Lane& lane) {
-      return lane.multicast == multicast && lane.address == address;
+  /// Finds or makes a queue. It is linear in the number of queues, unless this one was used last.
+  DestinationQueue& queue_at(bool multicast, Ip address) {
+    const auto is_it = [&](const DestinationQueue& queue) {
+      return queue.multicast == multicast && queue.address == address;
     };
-    if (last_lane_ == nullptr || !is_it(*last_lane_)) last_lane_ = lanes_.find_if(is_it);
-    if (last_lane_ != nullptr) return *last_lane_;
-    if (!multicast && address != Ip{} && lane_count_ >= max_lanes) return lane_at(false, {});
-    last_lane_ = new Lane;
-    last_lane_->multicast = multicast;
-    last_lane_->address = address;
-    lanes_.push_back(*last_lane_);
-    ++lane_count_;
-    last_lane_->staged.reserve(max_batch);
-    return *last_lane_;
+    if (last_queue_ == nullptr || !is_it(*last_queue_)) last_queue_ = queues_.find_if(is_it);
+    if (last_queue_ != nullptr) return *last_queue_;
+    if (!multicast && address != Ip{} && queue_count_ >= max_queues) return queue_at(false, {});
+    last_queue_ = new DestinationQueue;
+    last_queue_->multicast = multicast;
+    last_queue_->address = address;
+    queues_.push_back(*last_queue_);
+    ++queue_count_;
+    last_queue_->staged.reserve(max_batch);
+    return *last_queue_;
   }
 
-  Lane& lane_to(const Locator& host) { return lane_at(false, Ip::of(host)); }
+  DestinationQueue& queue_to(const Locator& host) { return queue_at(false, Ip::of(host)); }
 
-  void remove(Lane& lane) {
-    while (HeldDatagram* held = lane.backlog.front()) release(lane, *held);
-    last_lane_ = nullptr;
-    --lane_count_;
-    delete &lane;
+  void remove(DestinationQueue& queue) {
+    while (HeldDatagram* held = queue.backlog.front()) release(queue, *held);
+    last_queue_ = nullptr;
+    --queue_count_;
+    delete &queue;
   }
 
-  void remove_lanes() {
-    while (Lane* lane = lanes_.front()) remove(*lane);
+  void remove_queues() {
+    while (DestinationQueue* queue = queues_.front()) remove(*queue);
   }
 
-  /// False if the destination has no lane.
+  /// Calls `visit` with each queue that leads to `destination`. Returns false if there is none.
   template <class Visit>
-  bool use_lanes(const Locator& destination, Visit visit) {
-    const auto use = [&](Lane& lane) {
-      lane.used = now_;
-      // The search is too slow to make for every datagram.
-      if (lane.busy < now_ - patience / 16 && !locators_.is_announced_to(destination)) lane.busy = now_;
-      visit(lane);
+  bool use_queues(const Locator& destination, Visit visit) {
+    const auto use = [&](DestinationQueue& queue) {
+      queue.used = now_;
+      // `is_announced_to` is too slow to call for every datagram.
+      if (queue.busy < now_ - patience / 16 && !locators_.is_announced_to(destination)) queue.busy = now_;
+      visit(queue);
     };
-    if (reach_.may_unicast(destination)) {
-      use(lane_to(destination));
+    if (filter_.may_unicast(destination)) {
+      use(queue_to(destination));
       return true;
     }
-    if (!reach_.may_multicast(destination) || destination == locators_.group() || shared_socket_ < 0)
+    if (!filter_.may_multicast(destination) || destination == locators_.group() || shared_socket_ < 0)
       return false;
-    for (const Interface& interface : reach_.multicast_interfaces()) {
-      Lane& lane = lane_at(true, interface.address);
-      if (!lane.socket.is_open()) lane.socket.open_multicast(reach_.kind(), interface, buffer_size_);
-      use(lane);
+    for (const Interface& interface : filter_.multicast_interfaces()) {
+      DestinationQueue& queue = queue_at(true, interface.address);
+      if (!queue.socket.is_open()) queue.socket.open_multicast(filter_.kind(), interface, buffer_size_);
+      use(queue);
     }
     return true;
   }
 
   template <class Predicate>
-  bool any_lane(Predicate predicate) const {
-    return lanes_.find_if(predicate) != nullptr;
+  bool any_queue(Predicate predicate) const {
+    return queues_.find_if(predicate) != nullptr;
   }
 
-  bool is_busy(const Lane& lane) const { return lane.busy > now_ - patience; }
-  bool is_stuck(const Lane& lane) const { return !lane.backlog.empty() && lane.moved <= now_ - patience; }
+  bool is_busy(const DestinationQueue& queue) const { return queue.busy > now_ - patience; }
+  bool is_stuck(const DestinationQueue& queue) const {
+    return !queue.backlog.empty() && queue.moved <= now_ - patience;
+  }
 
+  /// Returns whether some destination is in use and has no backlog.
   bool any_flows() const {
-    return any_lane([&](const Lane& lane) { return lane.backlog.empty() && is_busy(lane); });
+    return any_queue([&](const DestinationQueue& queue) { return queue.backlog.empty() && is_busy(queue); });
   }
 
-  /// A stuck lane is not waited for, since the caller cannot show us what it has behind a refused batch.
+  /// Returns whether to accept more datagrams. A stuck queue never blocks the caller, which may have
+  /// datagrams for other destinations behind the batch that would be refused.
   bool may_take(std::span<const OutgoingDatagram> offered = {}) {
-    for (const OutgoingDatagram& datagram : offered) use_lanes(datagram.destination, [](const Lane&) {});
-    return any_flows() ||
-           !any_lane([&](const Lane& lane) { return !lane.backlog.empty() && !is_stuck(lane); });
+    for (const OutgoingDatagram& datagram : offered)
+      use_queues(datagram.destination, [](const DestinationQueue&) {});
+    return any_flows() || !any_queue([&](const DestinationQueue& queue) {
+             return !queue.backlog.empty() && !is_stuck(queue);
+           });
   }
 
   void stage(const OutgoingDatagram& datagram) {
     if (datagram.bytes.size() > max_datagram_size)
       return count_send_failures(counters_, 1, datagram.destination, EMSGSIZE);
-    // The rest of a run goes the way of its first datagram.
+    // The rest of a run takes the same path as its first datagram.
     if (!shared_.empty() && shared_.back().destination == datagram.destination)
       return shared_.push_back(datagram);
-    const bool has_lane = use_lanes(datagram.destination, [&](Lane& lane) {
-      if (!lane.backlog.empty()) return hold(lane, datagram);
-      if (!lane.multicast && !lane.socket.is_open()) {
+    const bool has_queue = use_queues(datagram.destination, [&](DestinationQueue& queue) {
+      if (!queue.backlog.empty()) return hold(queue, datagram);
+      if (!queue.multicast && !queue.socket.is_open()) {
         direct_to_ = datagram.destination;
         direct_until_ = held_ == 0 ? now_ + direct_period : long_ago;
         return shared_.push_back(datagram);
       }
-      // Multicast leaves first, so that no heartbeat or farewell overtakes its samples.
-      if (lane.staged.empty()) staging_.insert(lane.multicast ? staging_.front() : nullptr, lane);
-      lane.staged.push_back(datagram);
+      // Multicast is sent first, so that no HEARTBEAT or announcement of an end overtakes its samples.
+      if (queue.staged.empty()) staging_.insert(queue.multicast ? staging_.front() : nullptr, queue);
+      queue.staged.push_back(datagram);
     });
-    if (has_lane) return;
+    if (has_queue) return;
     if (datagram.destination == locators_.group() || datagram.destination == locators_.loopback_group()) {
       send_staged();
       send_discovery(datagram);
@@ -229,14 +244,14 @@ class Sender {
   }
 
   void send_staged() {
-    while (Lane* lane = staging_.pop_front()) {
-      batch_.send(lane->socket.handle(), lane->staged, counters_);
-      for (const OutgoingDatagram& left : lane->staged) hold(*lane, left);
-      lane->staged.clear();
+    while (DestinationQueue* queue = staging_.pop_front()) {
+      batch_.send(queue->socket.handle(), queue->staged, counters_);
+      for (const OutgoingDatagram& left : queue->staged) hold(*queue, left);
+      queue->staged.clear();
     }
 
     batch_.send(shared_socket_, shared_, counters_);
-    for (const OutgoingDatagram& left : shared_) hold(lane_to(left.destination), left);
+    for (const OutgoingDatagram& left : shared_) hold(queue_to(left.destination), left);
     shared_.clear();
   }
 
@@ -250,129 +265,138 @@ class Sender {
     }
   }
 
-  void hold(Lane& lane, const OutgoingDatagram& datagram) {
+  /// Copies a datagram to the queue's backlog. If all backlogs together are full, the longest loses its
+  /// oldest.
+  void hold(DestinationQueue& queue, const OutgoingDatagram& datagram) {
     direct_until_ = long_ago;
-    if (lane.backlog.empty()) {
-      lane.moved = now_;
+    if (queue.backlog.empty()) {
+      queue.moved = now_;
       retry_interval_ = shortest_retry;
       retry_time_ = now_ + shortest_retry;
     }
     if (held_ >= max_held_) {
-      Lane* longest = &lane;
-      for (Lane& other : lanes_) longest = other.backlog_size > longest->backlog_size ? &other : longest;
+      DestinationQueue* longest = &queue;
+      for (DestinationQueue& other : queues_)
+        longest = other.backlog_size > longest->backlog_size ? &other : longest;
       drop_oldest(*longest);
     }
-    // All of one size, so that the pool reuses them.
-    auto* copy = memory_.create<HeldDatagram>(max_datagram_size);
-    if (copy == nullptr) throw std::bad_alloc{};
+    // All copies have one size, so that the allocator can reuse their blocks.
+    void* const block = memory_.allocate(sizeof(HeldDatagram) + max_datagram_size);
+    if (block == nullptr) throw std::bad_alloc{};
+    auto* copy = new (block) HeldDatagram;
     copy->destination = datagram.destination;
     copy->since = now_;
     copy->size = datagram.bytes.size();
     copy_bytes(datagram.bytes, trailing_bytes(*copy));
-    lane.backlog.push_back(*copy);
-    ++lane.backlog_size;
+    queue.backlog.push_back(*copy);
+    ++queue.backlog_size;
     ++held_;
   }
 
-  void release(Lane& lane, HeldDatagram& datagram) {
-    memory_.destroy(&datagram);
-    --lane.backlog_size;
+  void release(DestinationQueue& queue, HeldDatagram& datagram) {
+    std::destroy_at(&datagram);
+    memory_.release(&datagram);
+    --queue.backlog_size;
     --held_;
   }
 
-  void drop_oldest(Lane& lane) {
-    count_congested(counters_, lane.backlog.front()->destination);
-    release(lane, *lane.backlog.front());
+  void drop_oldest(DestinationQueue& queue) {
+    count_congested(counters_, queue.backlog.front()->destination);
+    release(queue, *queue.backlog.front());
   }
 
-  void drop_backlog(Lane& lane) {
-    while (!lane.backlog.empty()) drop_oldest(lane);
+  void drop_backlog(DestinationQueue& queue) {
+    while (!queue.backlog.empty()) drop_oldest(queue);
   }
 
   void send_backlogs() {
     const std::size_t held_before = held_;
     const bool others_flow = any_flows();
-    for (Lane& lane : lanes_) {
-      if (lane.backlog.empty()) continue;
-      if (is_busy(lane)) lane.busy = now_;
-      if (needs_own_socket(lane)) {
-        lane.socket.open(reach_.bound().at(reach_.kind(), 0), buffer_size_);
+    for (DestinationQueue& queue : queues_) {
+      if (queue.backlog.empty()) continue;
+      if (is_busy(queue)) queue.busy = now_;
+      if (needs_own_socket(queue)) {
+        queue.socket.open(filter_.bound().at(filter_.kind(), 0), buffer_size_);
       }
-      send_backlog(lane);
+      send_backlog(queue);
     }
-    // This settles near the time that the fastest link takes to make room.
+    // Halving and doubling brings the interval near the time that the fastest link takes to make room.
     retry_interval_ = std::clamp(held_ < held_before ? retry_interval_ / 2 : retry_interval_ * 2,
                                  shortest_retry, longest_retry);
     retry_time_ = now_ + retry_interval_;
 
-    for (Lane& lane : lanes_) {
-      if (!others_flow && !is_stuck(lane)) continue;
-      // A stuck lane is given longer, or it would be emptied at once and then be waited for again.
+    for (DestinationQueue& queue : queues_) {
+      if (!others_flow && !is_stuck(queue)) continue;
+      // A stuck queue keeps its datagrams for longer, or it would be emptied at once and then block the
+      // caller again.
       const Instant too_old = now_ - (others_flow ? patience : 2 * patience);
-      while (!lane.backlog.empty() && lane.backlog.front()->since < too_old) drop_oldest(lane);
+      while (!queue.backlog.empty() && queue.backlog.front()->since < too_old) drop_oldest(queue);
     }
   }
 
-  /// A host that is alone stays, since a queueing discipline may let a new socket overtake the old one.
-  bool needs_own_socket(const Lane& lane) const {
-    if (lane.multicast || lane.socket.is_open()) return false;
-    return is_stuck(lane) || any_lane([&](const Lane& other) {
-             return &other != &lane && !other.multicast && other.busy > now_ - idle_limit;
+  /// A host that is the only one in use stays on the shared socket, since a qdisc may let a new socket
+  /// overtake the old one.
+  bool needs_own_socket(const DestinationQueue& queue) const {
+    if (queue.multicast || queue.socket.is_open()) return false;
+    return is_stuck(queue) || any_queue([&](const DestinationQueue& other) {
+             return &other != &queue && !other.multicast && other.busy > now_ - idle_limit;
            });
   }
 
-  void send_backlog(Lane& lane) {
-    const int socket = lane.socket.is_open() ? lane.socket.handle() : shared_socket_;
-    while (!lane.backlog.empty() && lane.staged.empty()) {
-      for (const HeldDatagram& held : lane.backlog) {
-        lane.staged.push_back({held.destination, {trailing_bytes(held), held.size}});
-        if (lane.staged.size() == max_batch) break;
+  void send_backlog(DestinationQueue& queue) {
+    const int socket = queue.socket.is_open() ? queue.socket.handle() : shared_socket_;
+    while (!queue.backlog.empty() && queue.staged.empty()) {
+      for (const HeldDatagram& held : queue.backlog) {
+        queue.staged.push_back({held.destination, {trailing_bytes(held), held.size}});
+        if (queue.staged.size() == max_batch) break;
       }
-      const std::size_t offered = lane.staged.size();
-      batch_.send(socket, lane.staged, counters_);
-      if (lane.staged.size() < offered) lane.moved = now_;
-      auto left = lane.staged.begin();
-      HeldDatagram* next = lane.backlog.front();
+      const std::size_t offered = queue.staged.size();
+      batch_.send(socket, queue.staged, counters_);
+      if (queue.staged.size() < offered) queue.moved = now_;
+      auto left = queue.staged.begin();
+      HeldDatagram* next = queue.backlog.front();
       for (std::size_t count = 0; count < offered; ++count) {
-        HeldDatagram& held = *std::exchange(next, lane.backlog.next(*next));
-        if (left != lane.staged.end() && left->bytes.data() == trailing_bytes(held)) {
+        HeldDatagram& held = *std::exchange(next, queue.backlog.next(*next));
+        if (left != queue.staged.end() && left->bytes.data() == trailing_bytes(held)) {
           ++left;
         } else {
-          release(lane, held);
+          release(queue, held);
         }
       }
     }
-    lane.staged.clear();
+    queue.staged.clear();
   }
 
+  /// Removes the queues that are idle.
   void sweep() {
-    for (Lane* next = lanes_.front(); next != nullptr;) {
-      Lane& lane = *std::exchange(next, lanes_.next(*next));
-      if (lane.backlog.empty() && lane.used < now_ - idle_limit) remove(lane);
+    for (DestinationQueue* next = queues_.front(); next != nullptr;) {
+      DestinationQueue& queue = *std::exchange(next, queues_.next(*next));
+      if (queue.backlog.empty() && queue.used < now_ - idle_limit) remove(queue);
     }
     sweep_time_ = now_ + idle_limit;
   }
 
-  const Reach& reach_;
+  const AddressFilter& filter_;
   const Locators& locators_;
   UdpCounters& counters_;
   int shared_socket_;
-  /// For the discovery group, one on each interface, or on loopback alone.
+  /// The sockets for the discovery group: one on each interface, or one on loopback.
   std::list<SendSocket> announcers_;
   BatchSender batch_;
   int buffer_size_;
-  /// Of all backlogs together.
+  /// The most datagrams in all backlogs together.
   std::size_t max_held_;
   std::size_t held_ = 0;
-  HeapPool memory_;
-  /// It owns them.
-  List<Lane> lanes_;
-  std::size_t lane_count_ = 0;
-  Lane* last_lane_ = nullptr;
-  /// What is staged for the shared socket, and the lanes that have something staged for their own.
+  CachingAllocator memory_;
+  /// The sender owns these queues.
+  List<DestinationQueue> queues_;
+  std::size_t queue_count_ = 0;
+  DestinationQueue* last_queue_ = nullptr;
+  /// The datagrams that are staged for the shared socket, and the queues that have some staged for their own.
   std::vector<OutgoingDatagram> shared_;
-  List<Lane, Staging> staging_;
-  /// The last destination that was in range and had the shared socket, with no backlog anywhere.
+  List<DestinationQueue, Staging> staging_;
+  /// The destination of `send_direct`: the last that was in range and used the shared socket while no queue
+  /// had a backlog.
   Locator direct_to_;
   Instant direct_until_ = long_ago;
   Instant now_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Owns a receiving UDP socket, with or without Asio, and sets its options.
+
 #include <fcntl.h>
 #include <boost/asio/ip/udp.hpp>
 #include <optional>
@@ -22,14 +24,15 @@ inline asio::ip::udp protocol_of(LocatorKind kind) {
   return kind == LocatorKind::udp_v4 ? asio::ip::udp::v4() : asio::ip::udp::v6();
 }
 
-/// For the options that Asio has no name for. False if the system refuses, with the reason in `errno`.
+/// Sets a socket option for which Asio has no name. Returns false if the system refuses, with the reason in
+/// `errno`.
 template <class Value>
 bool set_option(int socket, int level, int name, const Value& value) {
   return ::setsockopt(socket, level, name, &value, sizeof value) == 0;
 }
 
-/// Owns a socket. On an executor it is one of Asio's, which can be waited on. Otherwise it needs no context,
-/// and so none of a context's files.
+/// Owns a socket. With an executor it is one of Asio's, which can be waited on. Without one it needs no
+/// execution context, and so saves the descriptors that a context opens.
 class ReceiveSocket {
  public:
   explicit ReceiveSocket(const asio::any_io_executor& executor) {
@@ -41,10 +44,10 @@ class ReceiveSocket {
 
   bool is_open() const { return handle_ >= 0; }
   int handle() const { return handle_; }
-  /// Null without an executor.
+  /// Returns Asio's socket, or null if there is no executor.
   Socket* watched() { return watched_ ? &*watched_ : nullptr; }
 
-  /// Returns the system's error code, or zero.
+  /// Opens the socket. Returns the system's error code, or zero.
   int open(LocatorKind kind) {
     close();
     if (watched_) {
@@ -84,7 +87,7 @@ class ReceiveSocket {
     return static_cast<std::uint16_t>(bound.locator().port);
   }
 
-  /// Linux reports twice what was granted, to allow for its own overhead.
+  /// Returns the size that the system granted. Linux reports twice that, to allow for its own overhead.
   std::size_t receive_buffer_size() const {
     int bytes = 0;
     socklen_t size = sizeof bytes;
@@ -100,7 +103,8 @@ class ReceiveSocket {
   int handle_ = -1;
 };
 
-/// A peer that lists this host does not know its temporary IPv6 addresses (RFC 5014).
+/// Avoids temporary IPv6 addresses as the source (RFC 5014), since a peer that lists this host does not know
+/// them.
 inline void prefer_lasting_source([[maybe_unused]] int socket, [[maybe_unused]] LocatorKind kind) {
 #ifdef __linux__
   if (kind == LocatorKind::udp_v6)

@@ -1,12 +1,16 @@
 #pragma once
 
+// All the sockets of a participant. It has up to four that receive: unicast and multicast, each for user data
+// and for metatraffic. `Sockets` opens them, follows changes of the interfaces, and delivers their datagrams
+// in an order that suits the protocol.
+
 #include <poll.h>
 #include <rtpskit/transport/udp/channel.hpp>
 #include <rtpskit/transport/udp/sender.hpp>
 
 namespace rtpskit::detail::udp {
 
-/// A participant's sockets: opens them, and moves datagrams within the range. Only `wait` blocks.
+/// Opens a participant's sockets, and sends and receives within its range. Only `wait` blocks.
 class Sockets {
  public:
   static constexpr std::size_t max_channels = 4;
@@ -16,12 +20,12 @@ class Sockets {
       : range_{range},
         options_{options},
         follows_interfaces_{range != Range::localhost || !options.peers.empty() || !options.networks.empty()},
-        // Before the list is read, so that no change is missed.
+        // The watch starts before the interfaces are listed, so that no change is missed.
         watch_{open_watch(follows_interfaces_)},
-        reach_{checked_reach(range, options)},
+        filter_{checked_filter(range, options)},
         channels_{Channel{executor}, Channel{executor}, Channel{executor}, Channel{executor}},
-        locators_{reach_, options, open_unicast(metatraffic(), user(), reach_, options)},
-        sender_{reach_, locators_, counters_, options, user().socket.handle()} {
+        locators_{filter_, options, open_unicast(metatraffic(), user(), filter_, options)},
+        sender_{filter_, locators_, counters_, options, user().socket.handle()} {
     add_channel();
     add_channel();
     if (const auto group = locators_.group()) join(multicast(), *group);
@@ -32,7 +36,7 @@ class Sockets {
     log_warnings();
   }
 
-  const Reach& reach() const { return reach_; }
+  const AddressFilter& filter() const { return filter_; }
   const Locators& locators() const { return locators_; }
   const UdpCounters& counters() const { return counters_; }
   std::size_t receive_buffer_size() const { return receive_buffer_size_; }
@@ -41,24 +45,26 @@ class Sockets {
   Sender& sender() { return sender_; }
   const Sender& sender() const { return sender_; }
 
-  /// Whether its own locators may change, so that the loop must call `follow_interfaces` from time to time.
+  /// Returns whether the participant's locators may change, so that the loop must call `follow_interfaces`
+  /// periodically.
   bool follows_interfaces() const { return follows_interfaces_; }
 
-  /// True if they have changed. It takes one system call, and allocates nothing, unless the system has news.
+  /// Adapts to changed interfaces, and returns true if there were any. Otherwise it makes one system call,
+  /// and allocates nothing.
   bool follow_interfaces() {
-    if (!watch_->take_news() && !is_stale_) return false;
+    if (!watch_->take_changes() && !is_stale_) return false;
     sender_.follow_qdiscs();
     std::vector<Interface> present;
     try {
-      present = list_interfaces(reach_.kind());
+      present = list_interfaces(filter_.kind());
     } catch (const std::system_error&) {
       is_stale_ = true;
       return false;
     }
     is_stale_ = false;
-    if (present == reach_.interfaces() && !sender_.lacks_multicast_socket()) return false;
-    const std::vector<Interface> before = reach_.multicast_interfaces();
-    reach_.set_interfaces(std::move(present));
+    if (present == filter_.interfaces() && !sender_.lacks_multicast_socket()) return false;
+    const std::vector<Interface> before = filter_.multicast_interfaces();
+    filter_.set_interfaces(std::move(present));
     locators_.update();
     sender_.reopen_multicast();
     list_warnings();
@@ -68,8 +74,8 @@ class Sockets {
     return true;
   }
 
-  /// The user socket, the metatraffic socket, and those of the discovery and user groups once they are
-  /// joined.
+  /// Returns the channels for user data and metatraffic, followed by those of the discovery and user groups
+  /// once they are joined.
   std::span<Channel> channels() { return {channels_.data(), channel_count_}; }
   std::span<const int> handles() const { return {handles_.data(), handle_count_}; }
 
@@ -81,31 +87,32 @@ class Sockets {
     sender_.set_shared_socket(user().socket.handle());
   }
 
-  /// One more for the user's own loop to wait on. It stays behind those of the channels.
+  /// Sets one more handle for the user's own loop to wait on. It follows those of the channels.
   void set_extra_handle(std::optional<int> handle) {
     handle_count_ = channel_count_;
     if (handle) handles_[handle_count_++] = *handle;
   }
 
   void join_user_group() {
-    // Where the two groups have one port, the discovery socket serves both.
+    // If the two groups have the same port, the discovery socket serves both.
     const std::optional<Locator>& group = locators_.user_group();
     if (group && group != locators_.group() && channel_count_ < max_channels) join(user_multicast(), *group);
   }
 
   bool has_input() const {
     return std::any_of(channels_.begin(), channels_.end(),
-                       [](const Channel& channel) { return channel.readable || !channel.inbox.empty(); });
+                       [](const Channel& channel) { return channel.readable || !channel.received.empty(); });
   }
 
   void assume_readable(bool metatraffic_too) {
-    if (!metatraffic_too) user().inbox.hurry();
+    if (!metatraffic_too) user().received.read_one_next();
     for (Channel& channel : channels()) {
       if (metatraffic_too || &channel == &user() || &channel == &user_multicast()) channel.readable = true;
     }
   }
 
-  /// Marks the sockets that are readable, or become so in that time. Returns as `poll` does.
+  /// Marks the sockets that are readable, or become so within `time`. Returns what the system call `poll`
+  /// does.
   int wait(Duration time, bool on_extra_handle) {
     const std::size_t count = on_extra_handle ? handle_count_ : channel_count_;
     std::array<pollfd, max_handles> watched{};
@@ -125,14 +132,16 @@ class Sockets {
     return ready;
   }
 
-  /// Reads the sockets that are marked readable. A callback may clear `client`, which ends the delivery.
+  /// Reads the sockets that are marked readable, and delivers their datagrams. A callback may clear `client`,
+  /// which ends the delivery.
   ///
-  /// A peer's last samples and its farewell come through different sockets. So metatraffic is read first, and
-  /// then held until all that was in the user sockets at that moment has been delivered. In the same way,
-  /// unicast gives multicast a lead, since a heartbeat that overtakes its samples draws needless repairs.
+  /// A peer's last samples and the announcement of its end come through different sockets. So metatraffic is
+  /// read first, and then held until all that the user data sockets held at that moment has been delivered.
+  /// Likewise multicast is delivered ahead of unicast, since a HEARTBEAT that overtakes its samples causes
+  /// needless retransmissions.
   ///
-  /// The client may call this from within its own `receive`. The inner call goes on where the outer one was,
-  /// and the outer one then delivers no more, since what it knew of the order is out of date.
+  /// The client may call this from within its own `receive`. The inner call continues where the outer one
+  /// was. The outer one then delivers no more, since what it knew of the order is out of date.
   void receive(TransportClient* const& client) {
     const std::uint64_t call = ++receive_calls_;
     if (!holds_metatraffic()) {
@@ -146,11 +155,11 @@ class Sockets {
         user_multicast().drain(whole_buffer);
       }
     }
-    if (user().inbox.empty()) {
+    if (user().received.empty()) {
       user().fill(counters_);
-      if (!user().inbox.empty() && !holds_metatraffic()) user_multicast().drain(multicast_lead);
+      if (!user().received.empty() && !holds_metatraffic()) user_multicast().drain(multicast_lead);
     }
-    if (user_multicast().inbox.empty()) user_multicast().fill(counters_);
+    if (user_multicast().received.empty()) user_multicast().fill(counters_);
     deliver(user_multicast(), client, call);
     if (!user_multicast().drained()) return;
     deliver(user(), client, call);
@@ -165,7 +174,10 @@ class Sockets {
   }
 
  private:
+  /// The most datagrams that one call delivers from one socket, so that timers and output are not starved.
   static constexpr std::size_t max_deliveries = 256;
+  /// How much multicast is read ahead of a unicast datagram. The bound keeps a multicast flood from starving
+  /// unicast.
   static constexpr std::size_t multicast_lead = std::size_t{256} * 1024;
 
   static std::unique_ptr<InterfaceWatch> open_watch(bool is_required) try {
@@ -175,23 +187,23 @@ class Sockets {
     return nullptr;
   }
 
-  static Reach checked_reach(Range range, const UdpOptions& options) {
-    Reach reach{range, options, list_interfaces(kind_of(options))};
-    require_interfaces(reach, options);
-    return reach;
+  static AddressFilter checked_filter(Range range, const UdpOptions& options) {
+    AddressFilter filter{range, options, list_interfaces(kind_of(options))};
+    require_interfaces(filter, options);
+    return filter;
   }
 
   Channel& user() { return channels_[0]; }
   Channel& metatraffic() { return channels_[1]; }
   Channel& multicast() { return channels_[2]; }
   Channel& user_multicast() { return channels_[3]; }
-  bool holds_metatraffic() { return !metatraffic().inbox.empty() || !multicast().inbox.empty(); }
+  bool holds_metatraffic() { return !metatraffic().received.empty() || !multicast().received.empty(); }
 
-  /// A peer on this host may use an address that the host has gained since our start. Our own locators stay
-  /// as they are, so the loop does not wake for this.
+  /// Learns the addresses that this host has gained since the start, which a peer on it may use. The
+  /// participant's own locators stay as they are, so the loop does not wake for this.
   void follow_own_addresses() {
-    if (watch_ == nullptr || (!holds_metatraffic() && coarse_now() < next_look_)) return;
-    next_look_ = coarse_now() + std::chrono::milliseconds{250};
+    if (watch_ == nullptr || (!holds_metatraffic() && coarse_now() < next_interface_check_)) return;
+    next_interface_check_ = coarse_now() + std::chrono::milliseconds{250};
     follow_interfaces();
   }
 
@@ -203,11 +215,11 @@ class Sockets {
 
   void join(Channel& channel, const Locator& group) {
     channel.open_for_group(group, options_);
-    for (const Interface& interface : reach_.multicast_interfaces()) {
+    for (const Interface& interface : filter_.multicast_interfaces()) {
       if (channel.set_member(group, interface, true)) continue;
       const int code = errno;
       channel.socket.close();
-      refuse(code, membership_cause(interface), membership_cure(code));
+      refuse(code, membership_cause(interface), membership_remedy(code));
     }
     add_channel();
   }
@@ -215,24 +227,24 @@ class Sockets {
   void rejoin(const Channel& channel, const std::optional<Locator>& group,
               const std::vector<Interface>& before) {
     if (!group || !channel.socket.is_open()) return;
-    const std::vector<Interface>& present = reach_.multicast_interfaces();
+    const std::vector<Interface>& present = filter_.multicast_interfaces();
     for (const Interface& old : before) {
       if (std::find(present.begin(), present.end(), old) == present.end())
         channel.set_member(*group, old, false);
     }
     for (const Interface& interface : present) {
       if (channel.set_member(*group, interface, true)) continue;
-      const std::string cure = membership_cure(errno);
-      warnings_.push_back(membership_cause(interface) + " (" + cure + ")");
+      const std::string remedy = membership_remedy(errno);
+      warnings_.push_back(membership_cause(interface) + " (" + remedy + ")");
     }
   }
 
   void list_warnings() {
-    warnings_ = reach_.skipped();
-    if (reach_.is_cut()) warnings_.emplace_back(cut_addresses_warning);
+    warnings_ = filter_.skipped();
+    if (filter_.is_cut()) warnings_.emplace_back(cut_addresses_warning);
     if (const auto warning = buffer_warning()) warnings_.push_back(*warning);
-    if (const auto warning = isolation_warning(reach_, range_)) warnings_.push_back(*warning);
-    if (reach_.mtu() < first_mtu_) warnings_.push_back(small_mtu_warning(reach_.mtu()));
+    if (const auto warning = isolation_warning(filter_, range_)) warnings_.push_back(*warning);
+    if (filter_.mtu() < first_mtu_) warnings_.push_back(small_mtu_warning(filter_.mtu()));
   }
 
   std::optional<std::string> buffer_warning() const {
@@ -240,7 +252,7 @@ class Sockets {
     return capped_buffer_warning(receive_buffer_size_, options_.receive_buffer_size);
   }
 
-  /// Logs those that the last call did not have. Every stock kernel caps the buffer, so that is only `info`.
+  /// Logs the warnings that are new. Every stock kernel caps the buffer, so that one is only `info`.
   void log_warnings() {
     for (const std::string& warning : warnings_) {
       if (std::find(logged_.begin(), logged_.end(), warning) != logged_.end()) continue;
@@ -251,14 +263,15 @@ class Sockets {
   }
 
   void deliver(Channel& channel, TransportClient* const& client, std::uint64_t call) {
-    for (std::size_t count = 0; count < max_deliveries && !channel.inbox.empty(); ++count) {
+    for (std::size_t count = 0; count < max_deliveries && !channel.received.empty(); ++count) {
       if (client == nullptr || call != receive_calls_) return;
-      const Inbox::Pin pin{channel.inbox};
-      const bool coalesced = channel.inbox.coalesced();
-      IncomingDatagram datagram = channel.inbox.pop();
-      // What the listener of localhost range overhears was not sent to us, and shows no way by multicast.
+      const ReceiveQueue::Pin pin{channel.received};
+      const bool coalesced = channel.received.coalesced();
+      IncomingDatagram datagram = channel.received.pop();
+      // With `Range::localhost`, what the group's listener overhears was not sent to us, and does not show
+      // that multicast works.
       const bool is_overheard = &channel == &multicast() && !locators_.group();
-      if (!reach_.hears(Ip::of(datagram.source))) {
+      if (!filter_.hears(Ip::of(datagram.source))) {
         if (!is_overheard) count_dropped_out_of_range(counters_, datagram.source);
       } else if (!datagram.bytes.empty()) {
         ++counters_.received;
@@ -272,23 +285,23 @@ class Sockets {
   Range range_;
   UdpOptions options_;
   bool follows_interfaces_;
-  /// Null where only loopback is in range, and a sandbox refuses it.
+  /// Null if only loopback is in range and a sandbox refuses the netlink socket.
   std::unique_ptr<InterfaceWatch> watch_;
-  Reach reach_;
+  AddressFilter filter_;
   std::array<Channel, max_channels> channels_;
   Locators locators_;
   UdpCounters counters_;
   Sender sender_;
   std::array<int, max_handles> handles_{};
-  Instant next_look_ = long_ago;
+  Instant next_interface_check_ = long_ago;
   std::uint64_t receive_calls_ = 0;
   std::uint8_t handle_count_ = 0;
   std::uint8_t channel_count_ = 0;
-  /// The interfaces could not be read after their last change.
+  /// True if the interfaces could not be listed after their last change.
   bool is_stale_ = false;
   std::size_t receive_buffer_size_ = 0;
-  /// The participant sized its datagrams by it.
-  std::size_t first_mtu_ = reach_.mtu();
+  /// The MTU at the start, by which the participant sized its datagrams.
+  std::size_t first_mtu_ = filter_.mtu();
   std::vector<std::string> warnings_;
   std::vector<std::string> logged_;
 };

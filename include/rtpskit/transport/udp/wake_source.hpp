@@ -1,22 +1,24 @@
 #pragma once
 
+// Lets a descriptor other than the sockets wake a loop that runs on an executor.
+
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <rtpskit/transport/udp/socket.hpp>
 
 namespace rtpskit::detail::udp {
 
-/// Something beside the sockets whose handle wakes a loop, such as other threads' eventfd.
+/// The owner of a handle that wakes a loop, such as the eventfd of `LoopWaker`.
 class WakeSource {
  public:
-  /// Called on an executor, within a turn. It must make the handle unreadable, and run none of the user's
-  /// code.
+  /// Is called on the executor, within an iteration of the loop. It must make the handle unreadable, and run
+  /// none of the user's code.
   virtual void on_readable() = 0;
 
  protected:
   ~WakeSource() = default;
 };
 
-/// Asio's wait on the handle of a `WakeSource`.
+/// Waits through Asio on the handle of a `WakeSource`.
 class WakeWatch {
  public:
   WakeWatch() = default;

@@ -1,12 +1,15 @@
 #pragma once
 
+// The common part of thread-safe writers and readers. Only the loop touches the real endpoint. Other threads
+// use a second history, which they share with the loop under a lock, and the loop copies between the two.
+
 #include <pthread.h>
 #include <rtpskit/dispatch/participant_base.hpp>
-#include <rtpskit/transport/udp/doorbell.hpp>
+#include <rtpskit/transport/udp/loop_waker.hpp>
 
 namespace rtpskit {
 
-// Features that thread-safe endpoints refuse.
+// Thread-safe endpoints name these features only to refuse them.
 struct Deadline;
 struct Lifespan;
 class Publisher;
@@ -14,7 +17,9 @@ class Subscriber;
 
 namespace detail {
 
-/// Its holder runs at the priority of whoever waits, so a real-time thread is not held up by a lesser one.
+static_assert(is_hosted, "threads need an operating system: add `hosted` to RTPSKIT_CAPABILITIES");
+
+/// A mutex with priority inheritance, so that a real-time thread is not held up by one of lower priority.
 class InheritingMutex {
  public:
   InheritingMutex() {
@@ -39,13 +44,13 @@ class InheritingMutex {
   pthread_mutex_t mutex_{};
 };
 
-/// Where an endpoint, which only the loop touches, meets other threads. They share a second history, whose
-/// lock is never held across a system call or a callback.
-class Handover : udp::Doorbell::Listener, Waiter {
+/// The lock of the shared history, the waking of the loop, and the state that any thread may read. The lock
+/// is never held across a system call or a callback.
+class SharedHistory : udp::LoopWaker::Listener, Waiter {
  public:
-  /// From the loop's thread, once the endpoint is set up.
+  /// Connects to the loop. Call it on the loop's thread, once the endpoint is set up.
   void open(Udp& transport, Dispatcher& dispatcher) {
-    bell_ = udp::Doorbell::join(transport, *this);
+    waker_ = udp::LoopWaker::join(transport, *this);
     dispatcher.waiters().push_back(*this);
     dispatcher.retry_by(never);
   }
@@ -54,10 +59,10 @@ class Handover : udp::Doorbell::Listener, Waiter {
   Error error() const { return closed_ ? Error::closed : Error::none; }
 
  protected:
-  explicit Handover(const Endpoint& endpoint) : endpoint_{endpoint} {}
-  ~Handover() { leave(); }
+  explicit SharedHistory(const Endpoint& endpoint) : endpoint_{endpoint} {}
+  ~SharedHistory() { leave(); }
 
-  void wake_loop() { bell_->ring(); }
+  void wake_loop() { waker_->wake(); }
 
   void refuse_calls() {
     const std::lock_guard lock{mutex_};
@@ -67,28 +72,28 @@ class Handover : udp::Doorbell::Listener, Waiter {
   mutable InheritingMutex mutex_;
 
  private:
-  /// After every poll. This is how a user's own loop hears the bell.
+  /// Runs after every poll. This is how a user's own loop learns that another thread has woken it.
   bool retry() final {
     matched_.store(endpoint_.matched(), std::memory_order_release);
-    bell_->answer();
+    waker_->run_listeners();
     return false;
   }
 
-  /// The participant has closed, and will not touch the endpoint again.
+  /// Is called when the participant has closed, and will not touch the endpoint again.
   void cancel() final {
     matched_ = 0;
     refuse_calls();
     leave();
   }
 
-  /// It keeps the bell, which another thread may be about to ring.
+  /// Disconnects from the loop. It keeps the waker, which another thread may be about to use.
   void leave() {
     WaitList::remove(*this);
-    if (Listener::linked()) bell_->leave(*this);
+    if (Listener::linked()) waker_->leave(*this);
   }
 
   const Endpoint& endpoint_;
-  std::shared_ptr<udp::Doorbell> bell_;
+  std::shared_ptr<udp::LoopWaker> waker_;
   std::atomic<std::size_t> matched_{0};
   std::atomic<bool> closed_{false};
 };

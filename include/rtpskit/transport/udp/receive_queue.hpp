@@ -1,5 +1,9 @@
 #pragma once
 
+// Reads batches of datagrams from one socket into fixed slots, and hands them out one at a time. On Linux it
+// uses `recvmmsg` and generic receive offload (`UDP_GRO`), and collects receive timestamps and the count of
+// overflows.
+
 #include <sys/mman.h>
 #include <bit>
 #include <rtpskit/transport/transport.hpp>
@@ -13,24 +17,28 @@
 
 namespace rtpskit::detail::udp {
 
-/// Datagrams that were read from one socket and are not yet delivered. They stay here when a callback throws.
-class Inbox {
+/// The datagrams that were read from one socket and are not yet delivered. They stay here if a callback
+/// throws.
+class ReceiveQueue {
  public:
-  /// Keeps `fill` off the slot of the next datagram, since a client may read on while it handles that one.
+  /// Keeps `fill` from overwriting the slot of the next datagram, since the client may read again while it
+  /// handles that one.
   class Pin {
    public:
-    explicit Pin(Inbox& inbox) : inbox_{inbox}, before_{inbox.pinned_} { inbox.pinned_ |= 1U << inbox.next_; }
+    explicit Pin(ReceiveQueue& received) : queue_{received}, before_{received.pinned_} {
+      received.pinned_ |= 1U << received.next_;
+    }
     Pin(const Pin&) = delete;
     Pin& operator=(const Pin&) = delete;
-    ~Pin() { inbox_.pinned_ = before_; }
+    ~Pin() { queue_.pinned_ = before_; }
 
    private:
-    Inbox& inbox_;
+    ReceiveQueue& queue_;
     std::uint32_t before_;
   };
 
-  Inbox() {
-    // Mapped, so that only the pages that datagrams have touched are resident.
+  ReceiveQueue() {
+    // The memory is mapped, so that only the pages that datagrams have touched are resident.
     void* mapped = ::mmap(nullptr, slots * slot_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     if (mapped == MAP_FAILED) throw std::bad_alloc{};
     memory_ = static_cast<std::uint8_t*>(mapped);
@@ -50,9 +58,9 @@ class Inbox {
     }
   }
 
-  Inbox(const Inbox&) = delete;
-  Inbox& operator=(const Inbox&) = delete;
-  ~Inbox() { ::munmap(memory_, slots * slot_size); }
+  ReceiveQueue(const ReceiveQueue&) = delete;
+  ReceiveQueue& operator=(const ReceiveQueue&) = delete;
+  ~ReceiveQueue() { ::munmap(memory_, slots * slot_size); }
 
   /// Asks for timestamps and drop counts and, if `tuned`, for batched reads with receive offload.
   void prepare([[maybe_unused]] int socket, [[maybe_unused]] bool tuned, std::size_t buffer_size) {
@@ -67,14 +75,15 @@ class Inbox {
 
   bool empty() const { return next_ == end_; }
 
-  /// If the last fill found nothing, the next returns with the first datagram and looks for no second.
-  void hurry() { hurries_ = true; }
+  /// Makes the next `fill` read only one datagram if the last found none. That saves latency in a loop that
+  /// spins.
+  void read_one_next() { reads_one_ = true; }
 
-  /// Only when empty. True if the socket may hold more.
+  /// Reads a batch. The queue must be empty. Returns true if the socket may hold more.
   bool fill(int socket, UdpCounters& counters) {
-    const bool hurries = std::exchange(hurries_, false) && end_ == first_;
+    const bool reads_one = std::exchange(reads_one_, false) && end_ == first_;
     const std::size_t room = choose_slots();
-    const std::size_t most = hurries ? std::min<std::size_t>(room, 1) : room;
+    const std::size_t most = reads_one ? std::min<std::size_t>(room, 1) : room;
     const std::size_t count = read(socket, most, counters);
     next_ = first_;
     end_ = first_ + count;
@@ -87,7 +96,8 @@ class Inbox {
     return count == most;
   }
 
-  /// No more than the last fill took up in the socket's buffer, where each datagram has an overhead.
+  /// Returns a lower bound of the room that the last `fill` freed in the socket's buffer. The kernel charges
+  /// at least 256 bytes for a datagram.
   std::size_t buffer_freed() const {
     std::size_t bytes = 0;
     for (std::size_t index = first_; index < end_; ++index)
@@ -95,10 +105,11 @@ class Inbox {
     return bytes;
   }
 
-  /// Of the datagram that `pop` returns next.
+  /// Returns whether the next datagram was coalesced with others by receive offload.
   bool coalesced() const { return slots_[next_].segment < slots_[next_].size; }
 
-  /// Only when not empty. The bytes last until the next fill, or for as long as they are pinned.
+  /// Returns the next datagram; the queue must not be empty. Its bytes last until the next `fill`, or for as
+  /// long as they are pinned.
   IncomingDatagram pop() {
     const Slot& slot = slots_[next_];
     const ByteView bytes{memory_ + next_ * slot_size + offset_, std::min(slot.segment, slot.size - offset_)};
@@ -111,6 +122,7 @@ class Inbox {
   }
 
  private:
+  /// Sixteen reads share one system call. A slot holds the largest UDP datagram, or run of coalesced ones.
   static constexpr std::size_t slots = 16;
   static constexpr std::size_t slot_size = 65536;
 
@@ -167,7 +179,7 @@ class Inbox {
     return most;
   }
 
-  /// Fills in a slot from what the system said about it, and makes its header ready for the next read.
+  /// Fills in a slot from the system's control messages, and prepares its header for the next read.
   void describe(std::size_t index, UdpCounters& counters) {
     Slot& slot = slots_[index];
     msghdr& header = headers_[index].msg_hdr;
@@ -192,7 +204,8 @@ class Inbox {
     header.msg_controllen = slot.control.size();
   }
 
-  /// A datagram tells only of the overflows before it, so those at the end of a burst must be asked for.
+  /// Reads the socket's count of overflows. A datagram reports only those before it, which misses the end of
+  /// a burst.
   void ask_for_overflows([[maybe_unused]] int socket, [[maybe_unused]] UdpCounters& counters) {
 #ifdef __linux__
     std::array<std::uint32_t, SK_MEMINFO_VARS> figures{};
@@ -202,7 +215,8 @@ class Inbox {
 #endif
   }
 
-  /// The kernel's total wraps, and a datagram may carry one that is older than the last one asked for.
+  /// Counts the new overflows. The kernel's total wraps around, and a datagram may carry an older one than
+  /// was last read.
   void note_overflows(std::uint32_t total, UdpCounters& counters) {
     if (static_cast<std::int32_t>(total - overflows_) > 0)
       count_overflows(counters, total - std::exchange(overflows_, total), buffer_size_);
@@ -219,18 +233,18 @@ class Inbox {
   std::array<Slot, slots> slots_;
   std::array<Header, slots> headers_{};
   ArrivalClock clock_;
-  /// The last fill used the slots from `first_` to before `end_`.
+  /// The last `fill` used the slots from `first_` up to, but not including, `end_`.
   std::size_t first_ = 0;
   std::size_t end_ = 0;
   std::size_t next_ = 0;
   std::size_t offset_ = 0;
   std::size_t buffer_size_ = 0;
   std::size_t read_since_empty_ = 0;
-  /// A bit for each slot.
+  /// One bit for each slot that is pinned.
   std::uint32_t pinned_ = 0;
   std::uint32_t overflows_ = 0;
   bool tuned_ = false;
-  bool hurries_ = false;
+  bool reads_one_ = false;
 };
 
 }  // namespace rtpskit::detail::udp

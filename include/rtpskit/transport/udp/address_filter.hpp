@@ -1,5 +1,8 @@
 #pragma once
 
+// Enforces a participant's `Range`. From the options and the host's interfaces it derives the networks that
+// are in range, and checks every source, destination and announced locator against them.
+
 #include <arpa/inet.h>
 #include <charconv>
 #include <rtpskit/transport/transport.hpp>
@@ -10,14 +13,16 @@
 namespace rtpskit::detail::udp {
 
 inline LocatorKind kind_of(const UdpOptions& options) {
+  if (options.ipv6 && !enabled<Capability::ipv6>)
+    throw std::invalid_argument{"UdpOptions::ipv6 is set: add `ipv6` to RTPSKIT_CAPABILITIES"};
   return options.ipv6 ? LocatorKind::udp_v6 : LocatorKind::udp_v4;
 }
 
-/// The range rule: whom we hear, where we send, and which addresses we announce. It does no I/O but to look
-/// up peers' names.
-class Reach {
+/// Decides which sources are accepted, which destinations may be sent to, and which addresses are announced.
+/// It does no I/O, except to resolve the names of peers.
+class AddressFilter {
  public:
-  Reach(Range range, const UdpOptions& options, std::vector<Interface> interfaces)
+  AddressFilter(Range range, const UdpOptions& options, std::vector<Interface> interfaces)
       : kind_{kind_of(options)},
         range_{range},
         names_{options.interfaces},
@@ -60,7 +65,8 @@ class Reach {
       mtu_ = std::min(mtu_, interface.mtu);
       if (!interface.loopback) use(interface);
     }
-    // Beside real addresses, it would make Fast DDS on another host send everything twice.
+    // Loopback is announced only if nothing else is. Beside real addresses, it would make Fast DDS on another
+    // host send everything twice.
     if (announced_.empty()) announced_.push_back(loopback());
   }
 
@@ -68,27 +74,27 @@ class Reach {
   Ip loopback() const { return loopback_.address; }
   bool is_off() const { return range_ == Range::off; }
   bool loopback_only() const { return loopback_only_; }
-  /// Where the unicast sockets are bound.
+  /// Returns the address to which the unicast sockets are bound.
   Ip bound() const { return loopback_only_ ? loopback() : Ip{}; }
   std::optional<Ip> group() const { return group_; }
-  /// In localhost range, the group to which we announce ourselves over loopback. Only that finds a program on
-  /// this host that has no port of the formula, such as Cyclone DDS by default.
+  /// With `Range::localhost`, returns the group to which SPDP is sent over loopback. Nothing else finds a
+  /// program on this host that uses no well-known unicast port, as Cyclone DDS does by default.
   std::optional<Ip> loopback_group() const { return loopback_group_; }
   std::size_t mtu() const { return mtu_; }
   const std::vector<Interface>& interfaces() const { return interfaces_; }
   const std::vector<Ip>& announced() const { return announced_; }
-  /// Some addresses in range are not among those.
+  /// Returns whether some addresses in range were left out of `announced()`.
   bool is_cut() const { return is_cut_; }
-  /// Why peers were left out.
+  /// Returns the reason for each peer that was left out.
   const std::vector<std::string>& skipped() const { return skipped_; }
-  /// Loopback comes first. Others may be this host too.
+  /// Returns the hosts to probe. Loopback comes first, and others may be this host too.
   const std::vector<Ip>& probed_hosts() const { return probed_; }
-  /// In localhost range over IPv4, this host's real addresses. What is sent to them also goes over loopback,
-  /// but counts as received on their interfaces. Cyclone DDS 11 ignores announcements from any but the one it
-  /// uses.
+  /// With `Range::localhost` over IPv4, returns this host's real addresses. What is sent to them also goes
+  /// over loopback, but counts as received on their interfaces. Cyclone DDS 11 ignores announcements from any
+  /// interface but the one that it uses.
   const std::vector<Ip>& aliases() const { return aliases_; }
   const std::vector<Interface>& multicast_interfaces() const { return multicast_; }
-  /// The names of the interfaces whose networks are in range.
+  /// Returns the names of the interfaces whose networks are in range.
   const std::vector<std::string>& links() const { return links_; }
 
   bool has_loopback() const {
@@ -110,12 +116,16 @@ class Reach {
     return loopback_.contains(ip) || std::find(aliases_.begin(), aliases_.end(), ip) != aliases_.end();
   }
 
-  /// Multicast has a TTL of 1, so it stays on the links that are in range.
+  /// Returns whether the group may be sent to. Multicast has a TTL of 1, so it stays on the links that are in
+  /// range.
   bool may_multicast(const Locator& group) const {
     return !multicast_.empty() && group.kind == kind_ && group.port != 0 &&
            (Ip::of(group) == group_ || is_application_group(group));
   }
 
+  /// Chooses among the locators that a peer announced from `source`. It prefers the source's own address,
+  /// then one on this host or on the source's network, then any in range, and last a port that this host may
+  /// forward.
   std::optional<Locator> select(std::span<const Locator> announced, const Locator& source) const {
     const Ip from = Ip::of(source);
     if (source.kind != kind_ || !hears(from)) return std::nullopt;
@@ -128,7 +138,7 @@ class Reach {
       const Ip ip = Ip::of(unscoped).on(interface_to(from));
       const Locator locator = ip.at(kind_, unscoped.port);
       if (ip == from && may_unicast(locator)) return locator;
-      // From another host, one of our own addresses means that host's loopback or bridge, not ours.
+      // If another host announces one of our own addresses, it means its own loopback or bridge, not ours.
       if (is_this_host(ip) && from_here && !near) near = on_loopback(ip).at(kind_, locator.port);
       if (!forwarded && may_be_forwarded(ip, from)) forwarded = locator;
       if (is_this_host(ip) || !may_unicast(locator)) continue;
@@ -140,14 +150,15 @@ class Reach {
   }
 
  private:
-  // So that the participant's announcement fits one datagram.
+  // The limit keeps the SPDP announcement within one datagram.
   static constexpr std::size_t max_announced = 8;
 
   bool is_v6() const { return kind_ == LocatorKind::udp_v6; }
 
   std::optional<Ip> parse_address(const std::string& text) const {
     Locator parsed;
-    if (::inet_pton(family_of(kind_), text.c_str(), &parsed.address[is_v6() ? 0 : 12]) != 1)
+    if (::inet_pton(family_of(kind_), text.c_str(), &parsed.address[is_v6() ? 0 : Locator::ip_v4_offset]) !=
+        1)
       return std::nullopt;
     return Ip::of(parsed);
   }
@@ -180,7 +191,7 @@ class Reach {
       if (ip.is_link_local() && ip.scope() == 0)
         throw std::invalid_argument{"peer \"" + peer +
                                     "\" is link-local: add its interface, as in fe80::1%wlan0"};
-      // One of our own addresses is kept, since DHCP may give it to another host.
+      // One of this host's own addresses is kept as a peer, since DHCP may later give it to another host.
       if (loopback_.contains(ip) || std::find(probed_.begin(), probed_.end(), ip) != probed_.end()) continue;
       probed_.push_back(ip);
       routed_.push_back({ip});
@@ -191,8 +202,8 @@ class Reach {
   }
 
   void use(const Interface& interface) {
-    // A link-local address is the last resort, since peers with several interfaces cannot tell which it is
-    // on.
+    // A link-local address is announced only if its device has no other, since a peer with several interfaces
+    // cannot tell which one leads to it.
     const bool stands_for_device =
         !interface.address.is_link_local() ||
         std::none_of(interfaces_.begin(), interfaces_.end(), [&](const Interface& other) {
@@ -203,8 +214,9 @@ class Reach {
     if (range_ != Range::subnet) return;
     networks_.push_back(interface.link);
     links_.push_back(interface.name);
-    // Hosts hear only sources in their own networks, and IPv6 has one that all share. IPv4 sends multicast by
-    // an interface's address, so it cannot tell two with the same one apart.
+    // Hosts accept only sources in their own networks, so each network needs its own multicast socket; in
+    // IPv6 all share the link-local one. IPv4 selects the interface by its address, so it cannot tell apart
+    // two with the same.
     const auto is_served = [&](const Interface& other) {
       return (other.index == interface.index && (is_v6() || other.link.contains(interface.address))) ||
              other.address == interface.address;
@@ -213,7 +225,7 @@ class Reach {
       multicast_.push_back(interface);
   }
 
-  /// The index of the one whose network has that address, or 0.
+  /// Returns the index of the interface whose network contains `ip`, or 0.
   std::uint32_t interface_to(Ip ip) const {
     const auto found = std::find_if(interfaces_.begin(), interfaces_.end(),
                                     [&](const Interface& own) { return own.link.contains(ip); });
@@ -222,7 +234,7 @@ class Reach {
 
   Ip on_loopback(Ip own) const { return loopback_.contains(own) ? own : loopback(); }
 
-  /// A container may mean a port that this host forwards to it, if it names nothing better.
+  /// Returns whether the source may be a container that announces a port which this host forwards to it.
   bool may_be_forwarded(Ip announced, Ip source) const {
     return is_this_host(announced) && !loopback_.contains(announced) && is_on_bridge(source);
   }
@@ -239,7 +251,7 @@ class Reach {
   }
 
   bool is_unicast(Ip ip) const {
-    // The block of the loopback address has also the unspecified one, and those that stand for IPv4.
+    // The IPv6 block of the loopback address also holds the unspecified address and those that map IPv4.
     if (is_v6()) return ip == loopback() || (ip.high != 0 && ip.high >> 56U != 0xff);
     const std::uint64_t first_byte = ip.low >> 24U;
     if (ip.high != 0 || first_byte == 0 || first_byte >= 224) return false;
@@ -263,7 +275,7 @@ class Reach {
   std::vector<Interface> interfaces_;
   std::vector<Interface> multicast_;
   std::vector<std::string> links_;
-  /// Those of the options, peers included; and those with the links in range.
+  /// `routed_` has the networks and peers of the options. `networks_` adds the links that are in range.
   std::vector<Network> routed_;
   std::vector<Network> networks_;
   std::vector<Ip> announced_;

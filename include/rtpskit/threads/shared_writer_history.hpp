@@ -1,15 +1,18 @@
 #pragma once
 
+// The shared history of a `ThreadSafeWriter`. Any thread adds changes to it, and the loop copies them to the
+// writer's own history.
+
 #include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/endpoint/writer_core.hpp>
-#include <rtpskit/threads/handover.hpp>
+#include <rtpskit/threads/shared_history.hpp>
 
 namespace rtpskit::detail {
 
-/// Takes changes from any thread into a ledger, which has the policy and the room of the writer's history and
-/// keeps each change for as long as that does. So the ledger's verdict and number are the writer's, and the
-/// loop only has to copy.
-class WriteHandover : public Handover {
+/// Takes changes from any thread into a cache that has the policy and the capacity of the writer's history,
+/// and keeps each change for as long as that history does. So a change that this cache accepts is one that
+/// the writer accepts, with the same sequence number, and the loop only has to copy it.
+class SharedWriterHistory : public SharedHistory {
  public:
   struct Change {
     ChangeKind kind;
@@ -24,56 +27,57 @@ class WriteHandover : public Handover {
     max_sample_bytes_ = largest(ChangeKind::alive);
     max_key_bytes_ = largest(ChangeKind::disposed);
     delivered_ = host_.cache().last();
-    ledger_.start_after(delivered_);
-    Handover::open(transport, dispatcher);
-    host_.waiting_for_room().push_back(turns_);
+    shared_cache_.start_after(delivered_);
+    SharedHistory::open(transport, dispatcher);
+    host_.waiting_for_room().push_back(room_waiter_);
   }
 
-  /// From any thread. `fill(ByteSpan)` gives the payload.
+  /// Adds a change, whose payload `fill(ByteSpan)` writes. Any thread may call it.
   template <class Fill>
   Result<SequenceNumber> accept(const Change& change, Result<std::size_t> size, Fill fill) {
     std::unique_lock lock{mutex_};
     const Result<CacheChange*> added = add(change, size);
     if (!added) return added.error();
     fill((*added)->payload());
-    const SequenceNumber number = ledger_.last();
+    const SequenceNumber number = shared_cache_.last();
     lock.unlock();
     wake_loop();
     return number;
   }
 
-  /// From any thread.
+  /// Returns whether the changes up to `number`, or by default all, are delivered. Any thread may call it.
   bool is_delivered(std::optional<SequenceNumber> number) const {
     const std::lock_guard lock{mutex_};
-    return number.value_or(ledger_.last()) <= delivered_;
+    return number.value_or(shared_cache_.last()) <= delivered_;
   }
 
-  /// From the loop's thread.
-  void copy_accepted() { on_ring(); }
+  /// Copies the accepted changes to the writer now. Only the loop's thread may call it.
+  void copy_accepted() { on_wake(); }
 
  protected:
   /// `buffer` has room for the largest payload.
-  WriteHandover(WriterHost host, WriterCache& ledger, ByteSpan buffer)
-      : Handover{host.endpoint()}, host_{host}, ledger_{ledger}, buffer_{buffer} {}
-  ~WriteHandover() = default;
+  SharedWriterHistory(WriterHost host, WriterCache& shared_cache, ByteSpan buffer)
+      : SharedHistory{host.endpoint()}, host_{host}, shared_cache_{shared_cache}, buffer_{buffer} {}
+  ~SharedWriterHistory() = default;
 
  private:
-  struct Turns final : detail::Waiter {
-    explicit Turns(WriteHandover& of) : owner{of} {}
+  /// Waits among the writer's suspended writes, and so learns when the writer's history has made room.
+  struct RoomWaiter final : detail::Waiter {
+    explicit RoomWaiter(SharedWriterHistory& of) : owner{of} {}
 
     bool retry() override {
       owner.free_room();
       return false;
     }
 
-    /// The writer is about to send for the last time.
+    /// Is called when the writer is about to send for the last time.
     void cancel() override {
       unlink();
       owner.refuse_calls();
-      owner.on_ring();
+      owner.on_wake();
     }
 
-    WriteHandover& owner;
+    SharedWriterHistory& owner;
   };
 
   Result<CacheChange*> add(const Change& change, Result<std::size_t> size) {
@@ -81,7 +85,7 @@ class WriteHandover : public Handover {
     if (!size) return size.error();
     if (*size > (change.kind == ChangeKind::alive ? max_sample_bytes_ : max_key_bytes_))
       return Error::sample_too_large;
-    const Result<CacheChange*> added = ledger_.add(change.key, *size);
+    const Result<CacheChange*> added = shared_cache_.add(change.key, *size);
     if (added) {
       (*added)->kind = change.kind;
       (*added)->has_timestamp = change.timestamp.has_value();
@@ -90,18 +94,20 @@ class WriteHandover : public Handover {
     return added;
   }
 
-  /// No more than the ledger has room for, however fast the threads write. What they add rings again.
-  void on_ring() final {
+  /// Copies the changes that are there at the start, so it ends however fast the threads write. Later changes
+  /// wake the loop again.
+  void on_wake() final {
     if (host_.endpoint().error() != Error::none) return;
     std::unique_lock lock{mutex_};
-    const SequenceNumber last = ledger_.last();
+    const SequenceNumber last = shared_cache_.last();
     while (host_.cache().last() < last) {
-      const CacheChange* next = ledger_.find_from(host_.cache().last() + 1);
+      const CacheChange* next = shared_cache_.find_from(host_.cache().last() + 1);
       if (next == nullptr) return;
       const SequenceNumber number = next->sequence_number;
       Change change{next->kind, next->instance->hash, {}};
       if (next->has_timestamp) change.timestamp = next->source_timestamp;
-      // Writing may send, and meanwhile a thread may replace this change.
+      // The payload is copied, since writing may send, which needs the lock released, and a thread may
+      // replace the change meanwhile.
       const ByteView payload = buffer_.first(next->size);
       copy_bytes(next->payload(), buffer_.data());
       lock.unlock();
@@ -112,14 +118,15 @@ class WriteHandover : public Handover {
 
   bool write(SequenceNumber number, const Change& change, ByteView payload) {
     WriterCache& history = host_.cache();
-    // Those that were replaced in the ledger leave a gap, which readers count as lost.
+    // Changes that were replaced in the shared cache leave a gap, which readers count as lost.
     if (const std::uint64_t skipped = number - 1 - history.last();
         skipped > 0 && host_.endpoint().matched() > 0)
       host_.count_replaced_unsent(skipped,
                                   "threads wrote more than the depth before the loop ran: keep more");
     history.start_after(number - 1);
     if (host_.write(change.kind, change.key, payload, change.timestamp)) return true;
-    // The history has not seen every replacement, so it may hold what the ledger has freed.
+    // The history has not seen every replacement, so it may still hold changes that the shared cache has
+    // freed.
     forget_replaced();
     history.allow_overdraft(true);
     const bool written{host_.write(change.kind, change.key, payload, change.timestamp)};
@@ -132,38 +139,38 @@ class WriteHandover : public Handover {
     const std::lock_guard lock{mutex_};
     for (CacheChange* next = history.find_from(history.first()); next != nullptr;) {
       CacheChange& change = *std::exchange(next, history.find_from(next->sequence_number + 1));
-      if (ledger_.find(change.sequence_number) == nullptr) history.remove(change);
+      if (shared_cache_.find(change.sequence_number) == nullptr) history.remove(change);
     }
   }
 
-  /// Drops from the ledger what the history has let go of. That is mostly the oldest, so the search ends as
-  /// soon as the counts agree.
+  /// Removes from the shared cache the changes that the history has released. Those are mostly the oldest, so
+  /// the search ends as soon as the counts agree.
   void free_room() {
     const WriterCache& history = host_.cache();
     const SequenceNumber delivered = std::min(host_.machine().delivered_through(), history.last());
     const std::lock_guard lock{mutex_};
     delivered_ = delivered;
-    const std::uint64_t needed = history.size() + (ledger_.last() - history.last());
-    for (CacheChange* next = ledger_.find_from(ledger_.first()); next != nullptr;) {
+    const std::uint64_t needed = history.size() + (shared_cache_.last() - history.last());
+    for (CacheChange* next = shared_cache_.find_from(shared_cache_.first()); next != nullptr;) {
       const SequenceNumber number = next->sequence_number;
-      if (number > history.last() || (number >= history.first() && ledger_.size() <= needed)) return;
-      CacheChange& change = *std::exchange(next, ledger_.find_from(number + 1));
-      if (history.find(number) == nullptr) ledger_.remove(change);
+      if (number > history.last() || (number >= history.first() && shared_cache_.size() <= needed)) return;
+      CacheChange& change = *std::exchange(next, shared_cache_.find_from(number + 1));
+      if (history.find(number) == nullptr) shared_cache_.remove(change);
     }
   }
 
   WriterHost host_;
-  WriterCache& ledger_;
+  WriterCache& shared_cache_;
   ByteSpan buffer_;
-  Turns turns_{*this};
+  RoomWaiter room_waiter_{*this};
   std::size_t max_sample_bytes_ = 0;
   std::size_t max_key_bytes_ = 0;
   SequenceNumber delivered_;
 };
 
-/// The feature that gives a writer its handover.
+/// The feature that gives a writer its shared history.
 template <class History>
-struct WithLedger {
+struct WithSharedWriterHistory {
   History history;
 
   template <class Traits>
@@ -172,25 +179,26 @@ struct WithLedger {
 
     Memory(const History& chosen, const HistoryLimits& limits)
         : policy{chosen},
-          ledger{{changes, instances, buckets},
-                 index,
-                 AdmissionRule{policy},
-                 Traits::limits(limits, false, 0),
-                 false} {}
+          shared_cache{{changes, instances, buckets},
+                       index,
+                       AdmissionRule{policy},
+                       Traits::limits(limits, false, 0),
+                       false} {}
 
     History policy;
     PoolIn<Storage, CacheChange, Traits::samples, Traits::change_bytes(0)> changes;
     PoolIn<Storage, WriterInstance, Traits::instances> instances;
     BucketsIn<Storage, Traits::instances> buckets;
     SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Traits::samples)> index;
-    WriterCache ledger;
+    WriterCache shared_cache;
     std::array<std::uint8_t, Traits::sample_bytes> buffer;
   };
 
   template <class Traits>
-  struct InWriter final : private Memory<Traits>, WriteHandover {
-    InWriter(WriterHost host, const WriterOptions& options, const WithLedger& settings)
-        : Memory<Traits>{settings.history, options.limits}, WriteHandover{host, this->ledger, this->buffer} {}
+  struct InWriter final : private Memory<Traits>, SharedWriterHistory {
+    InWriter(WriterHost host, const WriterOptions& options, const WithSharedWriterHistory& settings)
+        : Memory<Traits>{settings.history, options.limits},
+          SharedWriterHistory{host, this->shared_cache, this->buffer} {}
   };
 };
 

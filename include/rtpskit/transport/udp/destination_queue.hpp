@@ -1,5 +1,8 @@
 #pragma once
 
+// The state that `Sender` keeps for each destination: a queue of datagrams that wait for room, and possibly a
+// socket of its own.
+
 #include <fcntl.h>
 #include <rtpskit/core/list.hpp>
 #include <rtpskit/transport/udp/batch_sender.hpp>
@@ -17,7 +20,7 @@ class SendSocket {
   bool is_open() const { return handle_ >= 0; }
   int handle() const { return handle_; }
 
-  /// It stays closed if the system refuses.
+  /// Opens and binds the socket. It stays closed if the system refuses.
   void open(const Locator& local, int buffer_size) {
     handle_ = ::socket(family_of(local.kind), SOCK_DGRAM, 0);
     if (!is_open()) return;
@@ -30,7 +33,8 @@ class SendSocket {
     if (::bind(handle_, address.data(), address.size()) != 0) close();
   }
 
-  /// For IPv6 the system picks the source, by the scope of the group.
+  /// Opens a socket that multicasts on one interface, with a TTL of 1. For IPv6 the system picks the source
+  /// address, by the scope of the group.
   void open_multicast(LocatorKind kind, const Interface& interface, int buffer_size) {
     open((kind == LocatorKind::udp_v4 ? interface.address : Ip{}).at(kind, 0), buffer_size);
     const in_addr narrow{htonl(static_cast<std::uint32_t>(interface.address.low))};
@@ -42,9 +46,9 @@ class SendSocket {
     if (!is_set) close();
   }
 
-  /// For an IPv4 group that is sent to over loopback alone. Linux delivers that only if some socket has
-  /// joined the group there, and then also to those that joined it on another interface. This socket joins
-  /// for their sake, and receives none of it, since it has another port.
+  /// Opens a socket that multicasts to an IPv4 group over loopback only. Linux delivers that only if some
+  /// socket has joined the group on loopback, but then also to sockets that joined it on another interface.
+  /// This socket joins for their sake, and receives nothing itself, since it has another port.
   void open_on_loopback(const Locator& group, int buffer_size) {
     Interface loopback;
     loopback.address = {0, INADDR_LOOPBACK};
@@ -69,21 +73,21 @@ struct HeldDatagram : Link<> {
   std::size_t size = 0;
 };
 
-/// The way to one host, or to the user group on one interface. Its datagrams leave in order.
-struct Lane : Link<>, Link<struct Staging> {
-  /// While it is closed, a host's lane uses the socket that all share.
+/// The outgoing datagrams for one host, or for the user data group on one interface. They leave in order.
+struct DestinationQueue : Link<>, Link<struct Staging> {
+  /// While this is closed, the queue of a host uses the socket that all hosts share.
   SendSocket socket;
   bool multicast = false;
-  /// Of the interface if it is for multicast, and else of the host.
+  /// The address of the interface for a multicast queue, and otherwise of the host.
   Ip address;
-  /// Borrowed from the batch that is being sent.
+  /// The datagrams of the batch that is being sent, whose bytes are borrowed.
   std::vector<OutgoingDatagram> staged;
   List<HeldDatagram> backlog;
   std::size_t backlog_size = 0;
-  /// When the backlog began or last moved.
+  /// When the backlog began, or when a datagram last left it.
   Instant moved = long_ago;
   Instant used = long_ago;
-  /// When it last had more to carry than announcements, which go out whether or not anyone listens.
+  /// When the queue last carried more than SPDP announcements, which are sent whether or not anyone listens.
   Instant busy = long_ago;
 };
 

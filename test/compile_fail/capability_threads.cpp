@@ -1,0 +1,3 @@
+// expect: add `hosted` to RTPSKIT_CAPABILITIES
+#define RTPSKIT_CAPABILITIES firmware
+#include <rtpskit/threads/io_thread.hpp>
