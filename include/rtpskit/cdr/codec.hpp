@@ -1,5 +1,8 @@
 #pragma once
 
+// The interface between sample types and endpoints. `Codec<Sample>` serializes a sample, and the concepts
+// here tell an endpoint which optional parts a codec has, such as a key.
+
 #include <concepts>
 #include <rtpskit/core/bytes.hpp>
 #include <rtpskit/core/cdr_dialect.hpp>
@@ -13,16 +16,16 @@ namespace rtpskit {
 template <class Sample>
 struct Topic {};
 
-/// Turns samples into serialized payloads, encapsulation header included, and back. Described structs get
-/// theirs from cdr/described_codec.hpp; specialize it to supply your own.
+/// Converts samples to serialized payloads, including the encapsulation header, and back. Described structs
+/// get their codec from cdr/described_codec.hpp. Specialize this to supply your own.
 template <class Sample>
 struct Codec {};
 
-/// `size` checks the sample and gives the exact length that `serialize` then fills, every byte of it.
-/// `deserialize` overwrites all of its target, and trusts nothing in the payload.
+/// A type with a codec. `size` checks the sample and returns the exact length, every byte of which
+/// `serialize` then fills. `deserialize` overwrites all of its target, and trusts nothing in the payload.
 ///
-/// Optional: `static constexpr std::size_t max_size`, the longest payload, which sizes fixed storage, and
-/// `static constexpr Representation default_representation`, else XCDR1.
+/// Two members are optional. `static constexpr std::size_t max_size` is the size of the longest payload,
+/// which sizes fixed storage. `static constexpr Representation default_representation` replaces XCDR1.
 template <class Sample>
 concept Serializable =
     requires(const Sample& sample, Sample& target, Representation as, ByteSpan out, ByteView payload) {
@@ -31,12 +34,28 @@ concept Serializable =
       { Codec<Sample>::deserialize(payload, target) } -> std::same_as<Result<>>;
     };
 
+/// A type whose codec has `static constexpr bool borrows = true`. A decoded sample points into the payload,
+/// and so is valid only as long as that is.
+template <class Sample>
+concept BorrowsPayload = requires { requires Codec<Sample>::borrows; };
+
+/// The size of a type's longest payload, or `unlimited`.
+template <class Sample>
+inline constexpr std::size_t max_payload_size = unlimited;
+/// @cond INTERNAL
+template <class Sample>
+  requires requires { Codec<Sample>::max_size; }
+inline constexpr std::size_t max_payload_size<Sample> = Codec<Sample>::max_size;
+/// @endcond
+
 namespace detail {
 
-/// A codec with a key. The `*_key` functions are the three above for a payload of the key fields alone.
+/// A type whose codec has a key. The `*_key` functions are those of `Serializable`, for a payload of only the
+/// key fields.
 ///
-/// Optional: `static constexpr std::size_t max_key_size`, the longest such payload, and, where the hash is
-/// the key itself and not a digest, `static Result<> key_from_hash(const KeyHash&, Sample&)`.
+/// Two members are optional. `static constexpr std::size_t max_key_size` is the size of the longest such
+/// payload. `static Result<> key_from_hash(const KeyHash&, Sample&)` exists where the hash is the key itself,
+/// and not a digest.
 template <class Sample>
 concept Keyed = Serializable<Sample> && requires(const Sample& sample, Sample& target, Representation as,
                                                  ByteSpan out, ByteView payload) {
@@ -54,38 +73,18 @@ concept HasDialects = Codec<Sample>::differs_in(CdrDialect::fast_cdr, Representa
                       Codec<Sample>::differs_in(CdrDialect::fast_cdr, Representation::xcdr2) ||
                       Codec<Sample>::differs_in(CdrDialect::cyclone, Representation::xcdr1);
 
-}  // namespace detail
-
-/// Decodes a payload of any codec, as a writer of that dialect meant it.
-template <class Sample>
-Result<> deserialize_in([[maybe_unused]] CdrDialect dialect, ByteView payload, Sample& target) {
-  if constexpr (detail::HasDialects<Sample>) {
-    return Codec<Sample>::deserialize(payload, target, dialect);
-  } else {
-    return Codec<Sample>::deserialize(payload, target);
-  }
-}
-
-/// The instance that a sample belongs to. Without a key there is just one.
-template <class Sample>
-KeyHash instance_of([[maybe_unused]] const Sample& sample) {
-  if constexpr (detail::Keyed<Sample>) return Codec<Sample>::key_hash(sample);
-  return {};
-}
-
-namespace detail {
-
 template <class Sample>
 concept KeyFitsHash = Keyed<Sample> && requires(const KeyHash& hash, Sample& target) {
   { Codec<Sample>::key_from_hash(hash, target) } -> std::same_as<Result<>>;
 };
 
-/// A described struct whose key payload is another in XTypes than the bare one of `serialize_key`: it has
-/// DHEADERs or member headers, or its fields are in another order. The `*_xtypes_key*` functions handle that.
+/// A described struct whose key payload in XTypes differs from the bare one of `serialize_key`: it has
+/// DHEADERs or member headers, or its fields are in another order. The `*_xtypes_key*` functions handle that
+/// form.
 template <class Sample>
 concept HasXTypesKey = Codec<Sample>::has_xtypes_key;
 
-/// A described struct whose key some implementation hashes otherwise than `key_hash` does.
+/// A described struct for whose key some implementation computes another hash than `key_hash` does.
 template <class Sample>
 concept HasKeyHashForms = Codec<Sample>::KeyHashes::any_differs;
 
@@ -97,22 +96,7 @@ concept HasPaddedKey = Codec<Sample>::KeyHashes::has_varying_padding;
 template <class Sample>
 concept FallsBackToXcdr1 = Codec<Sample>::falls_back_to_xcdr1;
 
-}  // namespace detail
-
-/// A codec with `static constexpr bool borrows = true` leaves its target pointing into the payload, so a
-/// decoded sample is valid only as long as that is.
-template <class Sample>
-concept BorrowsPayload = requires { requires Codec<Sample>::borrows; };
-
-template <class Sample>
-inline constexpr std::size_t max_payload_size = unlimited;
-template <class Sample>
-  requires requires { Codec<Sample>::max_size; }
-inline constexpr std::size_t max_payload_size<Sample> = Codec<Sample>::max_size;
-
-namespace detail {
-
-/// No payload is shorter.
+/// The size of the shortest payload.
 template <class Sample>
 inline constexpr std::size_t min_payload_size = 0;
 template <class Sample>
@@ -132,4 +116,22 @@ template <class Sample>
 inline constexpr Representation default_representation<Sample> = Codec<Sample>::default_representation;
 
 }  // namespace detail
+
+/// Decodes a payload of any codec, as a writer of that dialect meant it.
+template <class Sample>
+Result<> deserialize_in([[maybe_unused]] CdrDialect dialect, ByteView payload, Sample& target) {
+  if constexpr (detail::HasDialects<Sample>) {
+    return Codec<Sample>::deserialize(payload, target, dialect);
+  } else {
+    return Codec<Sample>::deserialize(payload, target);
+  }
+}
+
+/// Returns the instance to which a sample belongs. A topic without a key has only one.
+template <class Sample>
+KeyHash instance_of([[maybe_unused]] const Sample& sample) {
+  if constexpr (detail::Keyed<Sample>) return Codec<Sample>::key_hash(sample);
+  return {};
+}
+
 }  // namespace rtpskit

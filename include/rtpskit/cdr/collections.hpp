@@ -1,5 +1,8 @@
 #pragma once
 
+// Encodes strings, sequences and arrays (XTypes 1.3 §7.4.3). A run of numbers is copied in one piece, and a
+// length from the wire is checked against the bytes that remain before anything is allocated.
+
 #include <array>
 #include <rtpskit/cdr/scalars.hpp>
 #include <rtpskit/core/bounded.hpp>
@@ -11,8 +14,11 @@ namespace rtpskit {
 /// IDL's `sequence<T, Bound>` on the heap. Its bound is checked when a sample is written or read.
 template <class T, std::size_t Bound>
 struct BoundedVector : std::vector<T> {
+  /// @cond INTERNAL
   using std::vector<T>::vector;
   using std::vector<T>::operator=;
+  /// @endcond
+  /// Returns the bound.
   static constexpr std::size_t max_size() { return Bound; }
 };
 
@@ -34,7 +40,8 @@ constexpr std::size_t collection_start(std::size_t offset, Representation as) {
   return Primitive<Element> ? offset : end_of_delimiter(offset, as);
 }
 
-/// An element ends at a fixed distance from its widest alignment, so all but the first take the same room.
+/// Returns the furthest that `count` elements can end. An element ends at a fixed distance from its widest
+/// alignment, so all but the first take the same room.
 template <class Element>
 constexpr std::size_t max_end_of_elements(std::size_t offset, std::size_t count, Representation as) {
   if (count == 0) return offset;
@@ -59,7 +66,7 @@ struct StringField {
   }
 };
 
-/// `text` has a NUL after its `size` characters.
+/// Writes a string. `text` must have a NUL after its `size` characters.
 void write_string(auto& out, const char* text, std::size_t size) {
   out.number(static_cast<std::uint32_t>(size + 1));
   out.template numbers<1>(text, size + 1);
@@ -101,7 +108,7 @@ struct SequenceField {
   static void read(Reader& in, Sequence& sequence) {
     constexpr std::size_t min_xcdr1 = Field<Element>::min_size(Representation::xcdr1);
     constexpr std::size_t min_xcdr2 = Field<Element>::min_size(Representation::xcdr2);
-    // Nothing in the payload would limit how many there are.
+    // With empty elements, nothing in the payload would limit how many there are.
     static_assert(min_xcdr1 > 0, "the elements of a sequence need at least one field");
 
     collection<Element>(in, [&] {
@@ -118,7 +125,8 @@ struct SequenceField {
   }
 
  private:
-  /// A bounded sequence on the heap may hold its own kind.
+  /// Returns whether the size has no limit. That includes a bounded sequence on the heap that contains its
+  /// own type.
   static constexpr bool has_no_end() {
     if constexpr (OnHeap && Bound != unlimited) {
       return mp::mp_set_contains<Reachable<mp::mp_list<>, Element>, Sequence>::value;
@@ -127,7 +135,7 @@ struct SequenceField {
     }
   }
 
-  /// One that is stored in place keeps its bound itself.
+  /// A sequence that is stored in place enforces its bound itself.
   static constexpr bool exceeds_bound(std::size_t count) { return OnHeap && count > Bound; }
 
   static void assign(Reader& in, Sequence& sequence, const Element* first, std::size_t count) {
@@ -168,7 +176,7 @@ struct SequenceField {
   }
 };
 
-/// Sees nested arrays as IDL does: one array of `count` times the innermost `Element`.
+/// Treats nested arrays as IDL does: as one array of `count` times the innermost `Element`.
 template <class T>
 struct Flat {
   using Element = T;
@@ -228,6 +236,7 @@ struct ArrayField {
 
 namespace cdr {
 
+/// @cond INTERNAL
 template <class Traits, class Allocator>
 struct Field<std::basic_string<char, Traits, Allocator>> : detail::StringField<unlimited> {
   using String = std::basic_string<char, Traits, Allocator>;
@@ -283,6 +292,7 @@ struct Field<std::array<Element, Size>> : detail::ArrayField<std::array<Element,
 
 template <class Element, std::size_t Size>
 struct Field<Element[Size]> : detail::ArrayField<Element[Size]> {};  // NOLINT(modernize-avoid-c-arrays)
+/// @endcond
 
 }  // namespace cdr
 }  // namespace rtpskit

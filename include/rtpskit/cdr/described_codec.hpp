@@ -1,5 +1,8 @@
 #pragma once
 
+// The `Codec` of described structs and of unions. It runs the type's `Field` over a `Sizer`, a `Writer` or a
+// `Reader`, and derives the key functions from the fields that `Topic::key` names.
+
 #include <algorithm>
 #include <new>
 #include <rtpskit/cdr/codec.hpp>
@@ -17,14 +20,14 @@ template <class Layout>
 inline constexpr std::size_t longest_payload = payload_size(
     std::max(Layout::max_end(0, Representation::xcdr1), Layout::max_end(0, Representation::xcdr2)));
 
-/// That of the outermost type holds for all within it.
+/// The limit on nesting. That of the outermost type applies to all types within it.
 template <class Sample>
 inline constexpr std::uint16_t max_depth = default_max_depth;
 template <class Sample>
   requires requires { Topic<Sample>::max_depth; }
 inline constexpr std::uint16_t max_depth<Sample>{Topic<Sample>::max_depth};
 
-/// That of the outermost type holds for all within it.
+/// Applies the memory allowance of the outermost type, which covers all types within it.
 template <class Sample>
 void apply_memory_allowance([[maybe_unused]] auto& stream) {
   if constexpr (requires { Topic<Sample>::memory_allowance; })
@@ -38,7 +41,8 @@ struct KeyCodec {};
 template <HasKey Sample>
 struct KeyCodec<Sample> {
  private:
-  /// Peers choose the hash by the IDL's bounds, which a field of fixed capacity may lack.
+  /// Peers choose between key and digest by the bounds in the IDL, which may lack one that a field of fixed
+  /// capacity has.
   static constexpr bool unbounded = requires { requires Topic<Sample>::unbounded_key; };
   static constexpr std::size_t max_hashed =
       unbounded ? unlimited : KeyPart<Sample>::max_end(0, Representation::xcdr1);
@@ -60,12 +64,12 @@ struct KeyCodec<Sample> {
     serialize_in<KeyLayout::bare>(sample, as, payload, {});
   }
 
-  /// The other fields get their defaults.
+  /// Reads the key fields, and sets the others to their defaults.
   static Result<> deserialize_key(ByteView payload, Sample& target) {
     return deserialize_in<KeyLayout::bare, KeyLayout::xtypes>(payload, target, {});
   }
 
-  /// The other fields get their defaults.
+  /// Reads the key fields from a hash, and sets the others to their defaults.
   static Result<> key_from_hash(const KeyHash& hash, Sample& target)
     requires(max_hashed <= sizeof(KeyHash))
   {
@@ -73,7 +77,7 @@ struct KeyCodec<Sample> {
     return read_key<KeyLayout::bare>(in, target);
   }
 
-  // See `HasXTypesKey` and `HasKeyHashForms`.
+  // The following serve `HasXTypesKey` and `HasKeyHashForms`.
 
   using KeyHashes = KeyHashForms<Sample, unbounded>;
   static constexpr bool has_xtypes_key =
@@ -108,8 +112,9 @@ struct KeyCodec<Sample> {
     out.finish();
   }
 
-  /// Where headers make the two layouts differ in length, it takes the `Other` one from a peer that is not
-  /// what it seems. Nothing in a payload tells the order of its fields.
+  /// Reads a key in the `Expected` layout. If headers make the two layouts differ in length, it also accepts
+  /// the `Other`, from a peer whose implementation was misjudged. Nothing in a payload shows the order of its
+  /// fields.
   template <KeyLayout Expected, KeyLayout Other>
   static Result<> deserialize_in(ByteView payload, Sample& target, CdrDialect dialect) {
     Reader in{payload, Description<Sample>::extensibility, max_depth<Sample>, dialect};
@@ -128,7 +133,7 @@ struct KeyCodec<Sample> {
   template <KeyLayout Layout>
   static Result<> read_key(Reader& in, Sample& target) {
     if constexpr (std::is_nothrow_default_constructible_v<Sample>) {
-      // In place, since a second sample may not fit on the stack.
+      // The sample is reset in place, since a second one may not fit on the stack.
       target.~Sample();
       ::new (static_cast<void*>(&target)) Sample();
     } else {
@@ -141,30 +146,37 @@ struct KeyCodec<Sample> {
 
 }  // namespace cdr::detail
 
-/// XCDR1 and XCDR2 for a union, or a struct with `BOOST_DESCRIBE_STRUCT` or `Topic::fields`. Linear in the
-/// payload; allocates only to grow the target's own strings and vectors. After an error the target is valid
-/// but unspecified.
+/// XCDR1 and XCDR2 for a union, or for a struct with `BOOST_DESCRIBE_STRUCT` or `Topic::fields`. It takes
+/// time linear in the payload, and allocates only to grow the target's own strings and vectors. After an
+/// error, the target is valid but unspecified.
 template <class Sample>
   requires cdr::Described<Sample> || cdr::IsUnion<Sample>
 struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
+  /// The size of the longest payload, or `unlimited`.
   static constexpr std::size_t max_size = cdr::detail::longest_payload<cdr::Field<Sample>>;
+  /// A lower bound on the size of a payload.
   static constexpr std::size_t min_size = 4 + std::min(cdr::Field<Sample>::min_size(Representation::xcdr1),
                                                        cdr::Field<Sample>::min_size(Representation::xcdr2));
+  /// Whether a decoded sample points into its payload.
   static constexpr bool borrows = cdr::detail::holds<Sample, cdr::detail::IsBorrowed>;
 
-  /// Cyclone DDS refuses XCDR1 for a type with anything appendable, mutable or optional in it.
+  /// `Topic::representation` if that is set. Otherwise it is XCDR2 for a type that contains anything
+  /// appendable, mutable or optional, since Cyclone DDS refuses XCDR1 for those.
   static constexpr Representation default_representation = [] {
     if constexpr (requires { Topic<Sample>::representation; }) return Topic<Sample>::representation;
     return cdr::detail::holds<Sample, cdr::detail::PrefersXcdr2> ? Representation::xcdr2
                                                                  : Representation::xcdr1;
   }();
+  /// @cond INTERNAL
   static constexpr bool falls_back_to_xcdr1 =
       default_representation == Representation::xcdr2 && !requires { Topic<Sample>::representation; };
 
   static constexpr bool differs_in(CdrDialect dialect, Representation as) {
     return cdr::detail::differs_in<Sample>(dialect, as);
   }
+  /// @endcond
 
+  /// Checks the sample, and returns the exact size of its payload.
   static Result<std::size_t> size(const Sample& sample, Representation as, CdrDialect dialect = {}) {
     cdr::Sizer out{as, cdr::detail::max_depth<Sample>, dialect};
     cdr::detail::apply_memory_allowance<Sample>(out);
@@ -173,12 +185,14 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
     return out.finish();
   }
 
+  /// Fills `payload`, which must have the length that `size` returned.
   static void serialize(const Sample& sample, Representation as, ByteSpan payload, CdrDialect dialect = {}) {
     cdr::Writer out{payload, as, cdr::Field<Sample>::extensibility, dialect};
     out.write(sample);
     out.finish();
   }
 
+  /// Overwrites `target` with the sample in an untrusted payload.
   static Result<> deserialize(ByteView payload, Sample& target, CdrDialect dialect = {}) {
     cdr::Reader in{payload, cdr::Field<Sample>::extensibility, cdr::detail::max_depth<Sample>, dialect};
     cdr::detail::apply_memory_allowance<Sample>(in);
@@ -188,7 +202,7 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
   }
 
  private:
-  /// An instance whose key has no payload could be neither disposed nor named when it ends.
+  /// Refuses a key that cannot be serialized. Its instance could be neither disposed nor named when it ends.
   static void check_key([[maybe_unused]] auto& stream, [[maybe_unused]] const Sample& sample) {
     if constexpr (cdr::detail::HasKey<Sample>) {
       if (cdr::detail::KeyPart<Sample>::holds_nul(sample)) stream.fail(Error::invalid_payload);

@@ -1,5 +1,8 @@
 #pragma once
 
+// Collects at compile time what Boost.Describe and `Topic<T>` say about a struct: its fields, key, member ids
+// and extensibility.
+
 #include <algorithm>
 #include <boost/describe/bases.hpp>
 #include <boost/describe/class.hpp>
@@ -27,11 +30,13 @@ struct Fields {};
 /// the id after that of the field before it, and the first has 0.
 template <class... Each>
 struct Ids {};
+/// Gives one field its member id, within `Ids`.
 template <auto Pointer, std::uint32_t Value>
 struct Id {};
 
 namespace cdr {
 
+/// A struct whose `Topic` lists its fields.
 template <class T>
 concept ListsFields = requires { typename Topic<T>::fields; };
 
@@ -106,7 +111,7 @@ template <auto... Pointers, std::uint32_t... Values>
 mp::mp_list<mp::mp_list<Member<Pointers>, std::integral_constant<std::uint32_t, Values>>...> ids_in(
     Ids<Id<Pointers, Values>...>);
 
-/// A map from members to their ids.
+/// Returns a map from the members of `T` to the ids that its `Topic` gives them.
 template <class T>
 constexpr auto direct_ids() {
   if constexpr (requires { typename Topic<T>::ids; }) {
@@ -116,8 +121,8 @@ constexpr auto direct_ids() {
   }
 }
 
-/// Whether a structured binding names exactly the struct's own fields: it can if they are public, and no base
-/// has any.
+/// Returns whether a structured binding names exactly the struct's own fields. It does if they are public,
+/// and no base class has any.
 template <class T, class... Members>
 constexpr bool is_decomposable() {
   constexpr bool has_own_fields_only =
@@ -133,7 +138,8 @@ constexpr bool is_decomposable() {
   }
 }
 
-/// It takes the most exact test that the struct allows. The last of them stops the compiler by itself.
+/// Returns whether the struct has a field that is not listed, by the most exact test that it allows. The last
+/// test stops the compiler by itself.
 template <class T, class... Members>
 constexpr bool has_unlisted_field(mp::mp_list<Members...> /*members*/) {
   using Bases = decltype(direct_bases<T>());

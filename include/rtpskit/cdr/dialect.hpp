@@ -1,8 +1,8 @@
 #pragma once
 
-#include <rtpskit/cdr/structs.hpp>
+// Tells which types have other payloads in another `CdrDialect`, so that only those pay for transcoding.
 
-// Which types have other payloads in another `CdrDialect`.
+#include <rtpskit/cdr/structs.hpp>
 
 namespace rtpskit::cdr::detail {
 
@@ -12,7 +12,7 @@ concept EnumCollection = Field<T>::collects_enums;
 template <class T>
 using IsEnumCollection = mp::mp_bool<EnumCollection<T>>;
 
-/// False if every standard payload of `T` means the same in `dialect`, and the reverse.
+/// Returns false if every standard payload of `T` means the same in `dialect`, and the reverse.
 template <class T>
 constexpr bool differs_in(CdrDialect dialect, Representation as) {
   if (as == Representation::xcdr2) return dialect == CdrDialect::fast_cdr && holds<T, IsEnumCollection>;

@@ -1,5 +1,9 @@
 #pragma once
 
+// Three ways to find out, without reflection, that a struct has more fields than its description lists: by
+// counting initializers, by its size, and by a structured binding. An unlisted field would silently not be
+// sent.
+
 #include <boost/mp11/integral.hpp>
 #include <boost/mp11/list.hpp>
 #include <boost/preprocessor/repetition/enum_params.hpp>
@@ -8,11 +12,10 @@
 #include <type_traits>
 #include <utility>
 
-// Three ways to find out, without reflection, that a struct has more fields than were listed.
-
 namespace rtpskit::cdr::detail {
 
-/// Initializes any one field. It refuses empty types, so that a tag base class raises no alarm.
+/// Converts to the type of any one field. It refuses empty types, so that a tag base class does not count as
+/// a field.
 template <std::size_t>
 struct AnyField {
   template <class T>
@@ -37,10 +40,11 @@ constexpr std::size_t initializers_of(boost::mp11::mp_list<Parts...> /*parts*/) 
   return (std::size_t{0} + ... + initializers<Parts>());
 }
 
-/// More would be too slow to compile.
+/// Trying more initializers than this would be too slow to compile.
 inline constexpr std::size_t max_tried_initializers = 256;
 
-/// The most that `T` could take if these bases and fields were all, in any order and with any `alignas`.
+/// Returns the largest size that `T` could have with only these bases and fields, in any order and with any
+/// `alignas`.
 template <class T, class... Parts>
 constexpr std::size_t largest_size(boost::mp11::mp_list<Parts...> /*parts*/, std::size_t bases) {
   const bool lacks_virtuals = std::is_aggregate_v<T> || std::is_standard_layout_v<T>;
@@ -49,8 +53,9 @@ constexpr std::size_t largest_size(boost::mp11::mp_list<Parts...> /*parts*/, std
   return sum > 0 ? sum : alignof(T);
 }
 
-/// A structured binding of the wrong length cannot be tested for, only compiled. So the function's name is
-/// the message. Counts above Boost.Describe's limit pass unchecked.
+/// Fails to compile unless `T` has exactly that many fields. A structured binding of the wrong length is a
+/// hard error, so the function's name serves as the message. Counts above Boost.Describe's limit are not
+/// checked.
 template <class T, class Count>
 constexpr auto every_field_is_listed_unless_topic_omits_fields(Count /*count*/) {
   return true;

@@ -1,5 +1,8 @@
 #pragma once
 
+// Serializes the key fields of a described struct, for key hashes and for the payloads of disposals.
+// `KeyPart` walks the key as `Field` walks the whole sample, in each of the layouts that implementations use.
+
 #include <rtpskit/cdr/structs.hpp>
 #include <rtpskit/cdr/unions.hpp>
 
@@ -23,27 +26,28 @@ enum class KeyLayout : std::uint8_t {
   xtypes,
   /// The key fields in the order of definition.
   by_definition,
-  /// The same, but a nested struct gives `all_fields`, as in the hash of Fast DDS 2.
+  /// As `by_definition`, but a nested struct contributes `all_fields`, as in the hash of Fast DDS 2.
   whole_fields,
+  /// Every field, whether or not it is a key.
   all_fields,
 };
 
 /// The part of a field that belongs to the key: all of it, unless it is a struct.
 template <class T, KeyLayout Layout = KeyLayout::bare>
 struct KeyPart {
-  /// Whether it may be a field that is no key.
+  /// True if the part may be a field that is not a key, to which the rules below do not apply.
   static constexpr bool is_any = Layout == KeyLayout::all_fields;
   // An instance outlives the payload that first named it.
   static_assert(is_any || !holds<T, IsBorrowed>,
                 "a key field cannot be borrowed: use a string or sequence that owns");
   static_assert(is_any || !holds<T, IsOptional>, "a key field cannot be optional, nor hold anything that is");
   static_assert(is_any || !holds<T, IsMutable>, "a key's array or sequence cannot hold a mutable struct");
-  // Its other fields would count too, and split one instance into many.
+  // The struct's other fields would count as key too, and split one instance into many.
   static_assert(is_any || !holds<T, IsKeyedStruct>,
                 "a key's array or sequence cannot hold a struct with a key");
   static_assert(is_any || !holds<T, IsUnionType>, "a key field cannot be a union, nor hold one");
 
-  /// The members that it visits, at every depth, and the types of those that are no structs.
+  /// The members that this part visits at every depth, and the types of those that are not structs.
   using Visited = mp::mp_list<>;
   using Leaves = mp::mp_list<T>;
 
@@ -61,7 +65,8 @@ struct KeyPart {
     if (holds_nul(value)) in.fail(Error::invalid_payload);
   }
 
-  /// A key's string may hold no NUL: a DHEADER and the string after it would pass for one such string.
+  /// A key's string must not contain a NUL, or a DHEADER and the string after it could be mistaken for one
+  /// such string.
   static bool holds_nul([[maybe_unused]] const T& value) {
     if constexpr (requires {
                     { value.c_str() } -> std::same_as<const char*>;
@@ -73,9 +78,9 @@ struct KeyPart {
   }
 };
 
-/// The length code of a key's EMHEADER. Cyclone DDS 11 compares keys as bytes, so a disposal reaches its
-/// instance only with the code that Cyclone would choose: the one that takes the fewest bytes, except that a
-/// struct always has its own length.
+/// Returns the length code of a key's EMHEADER. Cyclone DDS 11 compares keys as bytes, so a disposal reaches
+/// its instance only with the code that Cyclone DDS would choose. That is the one that takes the fewest
+/// bytes, except that a struct always has its own length.
 template <class T>
 constexpr std::uint32_t key_length_code() {
   constexpr std::uint32_t own_length = 4;
@@ -84,7 +89,7 @@ constexpr std::uint32_t key_length_code() {
   if constexpr (requires { Field<T>::scalar_size; }) {
     return static_cast<std::uint32_t>(std::countr_zero(Field<T>::scalar_size));
   } else if constexpr (Described<T> || mp::mp_empty<Parts>::value) {
-    // Some forms of wide string count units.
+    // Some forms of wide string count code units, and not bytes.
     constexpr bool is_byte_string = requires(const T& text) { requires sizeof(*text.c_str()) == 1; };
     return !Described<T> && (is_byte_string || std::same_as<T, std::u16string>) ? first_word_counts_bytes
                                                                                 : own_length;
@@ -181,7 +186,7 @@ struct ByMemberId {
   using fn = mp::mp_bool<(member_id<T, A> < member_id<T, B>)>;
 };
 
-/// A struct gives its own key fields, or all its fields if it has none.
+/// Returns a struct's key fields, or all its fields if it has no key.
 template <class T, KeyLayout Layout>
 constexpr auto key_members() {
   using Members = mp::mp_if_c<HasKey<T> && Layout != KeyLayout::all_fields,
@@ -196,7 +201,7 @@ constexpr auto key_members() {
 template <Described T, KeyLayout Layout>
 struct KeyPart<T, Layout> : StructKeyPart<T, Layout, decltype(key_members<T, Layout>())> {};
 
-/// Whether that layout has the fields of the bare one, in the same order.
+/// Whether that layout has the same fields as the bare one, in the same order.
 template <class T, KeyLayout Layout>
 inline constexpr bool has_bare_order =
     std::same_as<typename KeyPart<T, Layout>::Visited, typename KeyPart<T>::Visited>;

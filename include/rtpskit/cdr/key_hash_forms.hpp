@@ -1,13 +1,14 @@
 #pragma once
 
+// Computes the key hashes of other implementations, and finds at compile time the types for which those
+// differ from ours. A disposal may carry only a hash, so both ends must agree on it.
+
 #include <rtpskit/cdr/key.hpp>
 #include <rtpskit/core/key_hash_form.hpp>
 
-// The key hashes of other implementations, and for which types they differ from ours.
-
 namespace rtpskit::cdr::detail {
 
-/// Gives the hash of key fields in either representation. Without `MayDigest`, it links no MD5.
+/// Hashes key fields in either representation. Unless `MayDigest`, it links no MD5.
 template <bool MayDigest>
 class AnyKeyHasher : public Output<AnyKeyHasher<MayDigest>, ByteOrder::big> {
   using Base = Output<AnyKeyHasher, ByteOrder::big>;
@@ -15,7 +16,7 @@ class AnyKeyHasher : public Output<AnyKeyHasher<MayDigest>, ByteOrder::big> {
  public:
   AnyKeyHasher(Representation as, CdrDialect dialect) : Base{as, dialect} {}
 
-  /// A digest cannot be patched, so `body` runs twice: first to measure it.
+  /// A DHEADER cannot be filled in after it has been digested, so `body` runs twice, first to measure it.
   template <class Body>
   void delimited(const Body& body) {
     if (this->representation() == Representation::xcdr2) {
@@ -72,10 +73,10 @@ constexpr bool varies_before_last(mp::mp_list<Leaves...> /*leaves*/) {
   return ((--after > 0 && !has_fixed_size<Leaves>) || ...);
 }
 
-/// False if these fields in a row may have other bytes in XCDR2 than in XCDR1.
+/// Returns false if this row of fields may have other bytes in XCDR2 than in XCDR1.
 template <class... Leaves>
 constexpr bool encode_alike(mp::mp_list<Leaves...> /*leaves*/) {
-  // It is `unlimited` from the first field on whose size varies.
+  // The offset is `unlimited` from the first field whose size varies.
   std::size_t offset = 0;
   [[maybe_unused]] const auto is_alike = [&]<class Leaf>(mp::mp_identity<Leaf>) {
     constexpr bool has_dheader = !mp::mp_all_of<typename Field<Leaf>::Parts, IsPrimitive>::value;
@@ -87,7 +88,8 @@ constexpr bool encode_alike(mp::mp_list<Leaves...> /*leaves*/) {
   return (is_alike(mp::mp_identity<Leaves>{}) && ...);
 }
 
-/// `IsUnbounded` says that the IDL lacks a bound that `T` has. No `form` here may be `as_samples`.
+/// The hash of `T` in each `KeyHashForm` but `as_samples`. `IsUnbounded` says that the IDL lacks a bound that
+/// `T` has.
 template <class T, bool IsUnbounded>
 class KeyHashForms {
   using enum KeyHashForm;
@@ -100,6 +102,7 @@ class KeyHashForms {
     return (std::size_t{0} + ... + (IsExtensibleMember<Members>::value && !HasKey<typename Members::Type>));
   }
 
+  /// Returns the size by which that form decides between the key itself and its MD5.
   static constexpr std::size_t decisive_size(KeyHashForm form) {
     const std::size_t in_xcdr2 = Bare::max_end(0, Representation::xcdr2);
     if (form == xcdr1) return Bare::max_end(0, Representation::xcdr1);
@@ -109,7 +112,8 @@ class KeyHashForms {
     return end_of(std::max(aligned, in_xcdr2), counted_dheaders(typename Bare::Visited{}), 4);
   }
 
-  /// Bit `form` is set where `holds_for(form)`, so that the tests cost nothing at run time.
+  /// Returns a mask with the bit of each form for which `holds_for(form)`, so that the tests cost nothing at
+  /// run time.
   static constexpr unsigned forms_where(auto holds_for) {
     unsigned bits = 0;
     for (const KeyHashForm form : {xcdr1, xcdr2, fast_dds_2, fast_dds_3})
@@ -141,11 +145,11 @@ class KeyHashForms {
       varies_before_last(typename Bare::Leaves{}) ||
       varies_before_last(typename KeyPart<T, KeyLayout::by_definition>::Leaves{});
 
-  /// False if that form's hash is ours for every key.
+  /// Returns false if that form's hash equals ours for every key.
   static constexpr bool differs(KeyHashForm form) { return (differing & bit(form)) != 0; }
   static constexpr bool is_digest(KeyHashForm form) { return (digests & bit(form)) != 0; }
 
-  /// Only for a form that `differs`, as is `read`.
+  /// Returns the hash in a form that `differs`.
   static KeyHash hash(KeyHashForm form, const T& sample) {
     AnyKeyHasher<(digests & differing) != 0> out{representation_of(form), dialect_of(form)};
     if constexpr (differs(fast_dds_2)) {
@@ -158,7 +162,7 @@ class KeyHashForms {
     return out.finish(is_digest(form));
   }
 
-  /// Overwrites the key fields, from a hash that is no digest.
+  /// Overwrites the key fields from a hash, whose form `differs` and is not a digest.
   static Result<> read(KeyHashForm form, const KeyHash& hash, T& target) {
     std::array<std::uint8_t, header_size + sizeof hash> payload{
         0, encapsulation_id(representation_of(form), Extensibility::final)};

@@ -1,5 +1,7 @@
 #pragma once
 
+// MD5, for the key hash of keys that may exceed 16 bytes. It is written for small code rather than for speed.
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -11,6 +13,7 @@ namespace rtpskit::cdr {
 /// Streaming MD5 (RFC 1321), which RTPS prescribes for long keys. It is no defence against forgery.
 class Md5 {
  public:
+  /// Adds bytes to the message.
   void update(ByteView bytes) {
     while (!bytes.empty()) {
       const auto used = static_cast<std::size_t>(length_ % block_.size());
@@ -22,8 +25,9 @@ class Md5 {
     }
   }
 
-  /// Call once, last.
+  /// Returns the digest. Call it once, last.
   std::array<std::uint8_t, 16> finish() {
+    /// The last 8 bytes of the last block hold the length of the message.
     constexpr std::size_t length_offset = 56;
     const auto used = static_cast<std::size_t>(length_ % block_.size());
     block_[used] = 0x80;
@@ -68,6 +72,7 @@ class Md5 {
     state_ = {state_[0] + a, state_[1] + b, state_[2] + c, state_[3] + d};
   }
 
+  /// The rotations of the four rounds, from RFC 1321 §3.4.
   static constexpr std::array<std::uint8_t, 16> shifts{7, 12, 17, 22, 5, 9,  14, 20,
                                                        4, 11, 16, 23, 6, 10, 15, 21};
   /// The first 32 binary places of |sin(1)| to |sin(64)|.

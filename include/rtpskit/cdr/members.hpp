@@ -1,16 +1,18 @@
 #pragma once
 
+// Encodes members that carry their id (XTypes 1.3 §7.4.3): those of mutable structs and, in XCDR1, the
+// optional ones of any struct. XCDR1 puts a parameter header before each, and XCDR2 an EMHEADER.
+
 #include <boost/mp11/map.hpp>
 #include <optional>
 #include <rtpskit/cdr/description.hpp>
 #include <rtpskit/cdr/scalars.hpp>
 
-// Members that carry their id: those of mutable structs, and in XCDR1 the optional ones of any struct.
-
 namespace rtpskit::cdr {
 
 namespace detail {
 
+/// An EMHEADER has 28 bits for the id.
 inline constexpr std::uint32_t max_member_id = 0x0fffffff;
 
 template <class T, class... Members>
@@ -57,8 +59,9 @@ T& make_present(std::optional<T>& field) {
 template <class T>
 using Present = std::remove_reference_t<decltype(make_present(std::declval<T&>()))>;
 
-/// XCDR1 does not mark the end of an appendable struct, so an older version of one is recognized only if it
-/// `is_last` in something whose end is known: the payload, or the value of a member header.
+/// Reads a field. XCDR1 does not mark the end of an appendable struct, so an older version of one is
+/// recognized only if it `is_last` in something whose end is known: the payload, or the value of a member
+/// header.
 template <class T>
 [[gnu::always_inline]] inline void read_field(Reader& in, T& field, [[maybe_unused]] bool is_last) {
   if constexpr (requires { Field<T>::read(in, field, is_last); }) {
@@ -68,11 +71,9 @@ template <class T>
   }
 }
 
-}  // namespace detail
-
-namespace detail::pid {
-
-/// XCDR1's header is a 16-bit id with flags and a 16-bit length, which two words may follow with longer ones.
+/// The special ids and flags of XCDR1's parameter header. That is a 16-bit id with flags and a 16-bit length.
+/// In the long form, two more words follow with a longer id and length.
+namespace pid {
 
 inline constexpr std::uint16_t last_short = 0x3f00;
 inline constexpr std::uint16_t extended = 0x3f01;
@@ -82,9 +83,7 @@ inline constexpr std::uint16_t mask = 0x3fff;
 inline constexpr std::uint16_t must_understand = 0x4000;
 inline constexpr std::uint16_t vendor_specific = 0x8000;
 
-}  // namespace detail::pid
-
-namespace detail {
+}  // namespace pid
 
 /// XCDR2's header (EMHEADER) is one word: this flag, a length code of 3 bits, and the id.
 inline constexpr std::uint32_t emheader_must_understand = 0x80000000;
@@ -94,16 +93,17 @@ constexpr std::uint32_t short_header(std::uint32_t id, std::uint32_t length) {
   return Stream::order == ByteOrder::little ? id | length << 16U : id << 16U | length;
 }
 
-/// XTypes flags the list's end and every long header as must-understand, whatever the member. Fast CDR 2
-/// never flags the end, and flags a long header only if its member must be understood. So an end without the
-/// flag tells a reader that the flags of the long headers are meant.
+/// Writes the end of an XCDR1 list. XTypes flags the end and every long header as must-understand, whatever
+/// the member. Fast CDR 2 never flags the end, and flags a long header only if its member must be understood.
+/// So an end without the flag tells a reader to take the flags of the long headers seriously.
 template <class Stream>
 void write_list_end(Stream& out) {
   const std::uint32_t flag = out.dialect() == CdrDialect::fast_cdr ? 0 : pid::must_understand;
   out.number(short_header<Stream>(pid::list_end | flag, 0));
 }
 
-/// The short header serves where it fits every value, so that none has to be measured first.
+/// Writes an XCDR1 parameter. It uses the short header only if every possible value fits that, so that no
+/// value has to be measured first.
 template <class Stream, class Body>
 void write_parameter(Stream& out, std::uint32_t id, bool must_understand, bool is_short, const Body& body) {
   const std::uint32_t flag = must_understand ? pid::must_understand : 0;
@@ -122,7 +122,7 @@ void write_parameter(Stream& out, std::uint32_t id, bool must_understand, bool i
 template <class Value>
 constexpr bool fits_short_header() {
   constexpr std::size_t longest = Field<Value>::max_end(0, Representation::xcdr1);
-  // There must be room for padding.
+  // The 16-bit length must have room for the padding too.
   return longest <= 0xfffc;
 }
 
@@ -155,7 +155,8 @@ constexpr std::size_t max_end_of_member(std::size_t offset, Representation as) {
 }
 
 struct MemberHeader {
-  static constexpr std::uint32_t foreign = max_member_id + 1;  ///< The id of what is no member.
+  static constexpr std::uint32_t foreign =
+      max_member_id + 1;  ///< The id of a parameter that is not a member.
   static constexpr std::uint32_t end = max_member_id + 2;
 
   std::uint32_t id = end;
@@ -165,7 +166,7 @@ struct MemberHeader {
   bool is_flagged = false;
 };
 
-/// The rest of a header whose first word does not simply name a member.
+/// Reads the rest of a header whose first word is more than a member's id and length.
 inline MemberHeader read_special_header(Reader& in, std::uint32_t flagged, std::uint32_t size) {
   MemberHeader header{flagged & pid::mask, (flagged & pid::must_understand) != 0, size};
   std::uint32_t flags = flagged;
@@ -189,7 +190,8 @@ inline MemberHeader read_parameter_header(Reader& in) {
   const bool is_little = in.order() == ByteOrder::little;
   const std::uint32_t flagged = is_little ? word & 0xffffU : word >> 16U;
   const std::uint32_t size = is_little ? word >> 16U : word & 0xffffU;
-  // Most headers are short and have no flag. They are kept apart so that they are read in line.
+  // Most headers are short and have no flag. The others are read in a separate function, so that this one is
+  // inlined.
   if (flagged > pid::last_short) return read_special_header(in, flagged, size);
   in.restart_alignment();
   return {flagged, false, size};
@@ -210,7 +212,7 @@ inline MemberHeader read_emheader(Reader& in) {
   return header;
 }
 
-/// Walks a list of members. `read_known(id)` reads one and returns true, or returns false to have it skipped.
+/// Reads a list of members. `read_known(id)` reads one and returns true, or returns false to have it skipped.
 void read_members(Reader& in, const auto& read_known) {
   for (bool has_skipped_flagged = false;;) {
     const MemberHeader header =
@@ -226,14 +228,15 @@ void read_members(Reader& in, const auto& read_known) {
   }
 }
 
-/// Reads a mutable struct, with `read_value(field)` for each of `Members` that comes, and tells which did.
+/// Reads a mutable struct, calling `read_value(field)` for each of `Members` that is present. Returns which
+/// were.
 template <class T, class... Members>
 std::array<bool, sizeof...(Members)> read_listed(Reader& in, T& value, const auto& read_value) {
   std::array<bool, sizeof...(Members)> seen{};
   const auto read_known = [&]([[maybe_unused]] std::uint32_t id) {
     [[maybe_unused]] std::size_t index = 0;
     [[maybe_unused]] const auto read_once = [&](auto& field) {
-      // Or a few repeated bytes could have a large field reset over and over.
+      // A repeated member is refused, or a few bytes could have a large field reset over and over.
       if (std::exchange(seen[index], true)) in.fail(Error::invalid_payload);
       read_value(field);
       return true;
@@ -246,7 +249,9 @@ std::array<bool, sizeof...(Members)> read_listed(Reader& in, T& value, const aut
 
 }  // namespace detail
 
-/// In a final or appendable struct: a flag in XCDR2, and in XCDR1 a parameter that may be empty.
+/// @cond INTERNAL
+/// An optional field of a final or appendable struct. XCDR2 puts a flag before it, and XCDR1 makes it a
+/// parameter that may be empty.
 template <class T>
 struct Field<std::optional<T>> {
   using Parts = boost::mp11::mp_list<T>;
@@ -286,5 +291,6 @@ struct Field<std::optional<T>> {
     in.confined(size, [&] { detail::read_field(in, detail::make_present(field), /*is_last=*/true); });
   }
 };
+/// @endcond
 
 }  // namespace rtpskit::cdr

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <rtpskit/core/bytes.hpp>
+// Makes the helpers of `rtpskit::detail` visible in `rtpskit::cdr`, whose codecs are built on them. A program
+// that uses the namespace `rtpskit` does not see them.
 
-// The codecs are built on the helpers in `rtpskit::detail`. This shows those to `cdr` alone, and not to a
-// program that uses the namespace `rtpskit`.
+#include <rtpskit/core/bytes.hpp>
 
 namespace rtpskit::cdr {
 using namespace rtpskit::detail;

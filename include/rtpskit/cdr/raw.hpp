@@ -1,5 +1,8 @@
 #pragma once
 
+// Sample types that hold their payload as it is, for bridges, recorders and other programs that do not know a
+// topic's type.
+
 #include <algorithm>
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/core/bounded.hpp>
@@ -11,14 +14,14 @@ namespace rtpskit {
 /// `BoundedSequence` of them. The endpoint's options give the type name.
 template <class Bytes = std::vector<std::uint8_t>>
 struct Raw {
-  Bytes bytes;
+  Bytes bytes;  ///< The serialized payload.
 };
 
-/// The same for a topic with a key. The hash travels beside the payload; it is zero where a sender omits it,
-/// and then a reader's history does not take one sample for a newer value of another.
+/// As `Raw`, for a topic with a key. The key hash travels beside the payload. It is zero if the sender
+/// omitted it, and a reader's history then does not treat one such sample as a newer value of another.
 template <class Bytes = std::vector<std::uint8_t>>
 struct KeyedRaw : Raw<Bytes> {
-  KeyHash key_hash;
+  KeyHash key_hash;  ///< The instance of the sample.
 };
 
 namespace detail {
@@ -28,8 +31,12 @@ inline constexpr std::size_t raw_bound = unlimited;
 template <std::size_t Bound>
 inline constexpr std::size_t raw_bound<BoundedSequence<std::uint8_t, Bound>> = Bound;
 
+template <class Sample>
+concept KeyTravelsAsHash = KeyFitsHash<Sample> && Codec<Sample>::key_travels_as_hash;
+
 }  // namespace detail
 
+/// @cond INTERNAL
 template <class Bytes>
 struct Codec<Raw<Bytes>> {
   static constexpr std::size_t max_size = detail::raw_bound<Bytes>;
@@ -37,7 +44,8 @@ struct Codec<Raw<Bytes>> {
   static Result<std::size_t> size(const Raw<Bytes>& sample, Representation /*as*/) {
     constexpr std::size_t encapsulation_header = 4;
     if (sample.bytes.size() < encapsulation_header) return Error::truncated_payload;
-    // Fast DDS 3 counts padding in the header that it does not send, but Cyclone DDS would cut that much off.
+    // Fast DDS 3 counts padding in the header without sending it. It is added here, or Cyclone DDS would cut
+    // off that many bytes of the sample.
     const std::size_t padded = sample.bytes.size() + (sample.bytes[3] & 3U);
     return padded % 4 == 0 ? padded : sample.bytes.size();
   }
@@ -73,11 +81,6 @@ struct Codec<KeyedRaw<Bytes>> : Codec<Raw<Bytes>> {
     return {};
   }
 };
+/// @endcond
 
-namespace detail {
-
-template <class Sample>
-concept KeyTravelsAsHash = KeyFitsHash<Sample> && Codec<Sample>::key_travels_as_hash;
-
-}  // namespace detail
 }  // namespace rtpskit

@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads CDR from untrusted bytes, in XCDR1 or XCDR2 and in either byte order. Every length is checked against
+// the bytes that remain.
+
 #include <cstring>
 #include <rtpskit/cdr/encoding.hpp>
 #include <string_view>
@@ -7,8 +10,8 @@
 
 namespace rtpskit::cdr {
 
-/// Reads fields from untrusted bytes. The first error sticks and later reads find nothing, so that it is
-/// enough to ask `finish` at the end.
+/// Reads fields from untrusted bytes. The first error is kept and later reads find nothing, so it is enough
+/// to check `finish` at the end.
 class Reader {
  public:
   /// Reads a payload, whose header gives the representation and byte order.
@@ -19,8 +22,8 @@ class Reader {
       error_ = Error::truncated_payload;
       return;
     }
-    // The padding that the header counts ends at a multiple of 4, and only the part of it that came is
-    // dropped. Fast CDR 2.3 counts it for a fragmented sample too, but sends none.
+    // The padding that the header counts ends at a multiple of 4, and only the part of it that is present is
+    // dropped. Fast CDR 2.3 counts padding for a fragmented sample too, but sends none.
     const std::size_t counted = payload[3] & 3U;
     const std::size_t padding = std::min(counted, (payload.size() + counted) % 4);
     const unsigned id = payload[1] & ~1U;
@@ -36,7 +39,7 @@ class Reader {
     }
   }
 
-  /// Reads fields that have no header.
+  /// Reads fields that have no encapsulation header.
   Reader(ByteView fields, Representation as, ByteOrder order)
       : data_{fields.data()},
         end_{fields.size()},
@@ -44,13 +47,14 @@ class Reader {
         as_{as},
         swap_{order != native_order} {}
 
-  /// Overwrites fields of any supported kind.
+  /// Overwrites `values`, which may be fields of any supported type.
   template <class... Values>
   void read(Values&... values) {
     (Field<Values>::read(*this, values), ...);
   }
 
-  /// In XCDR2, confines `body` to the length (a DHEADER) that comes first, and skips what it leaves.
+  /// In XCDR2, reads a DHEADER, confines `body` to that length, and skips what it leaves. In XCDR1 it only
+  /// runs `body`.
   template <class Body>
   void delimited(const Body& body) {
     const std::size_t outer_end = open();
@@ -70,7 +74,8 @@ class Reader {
     end_ += beyond;
   }
 
-  /// From here on, alignment counts from this place, which is a multiple of 4.
+  /// @cond INTERNAL
+  /// Makes alignment count from the present position, which must be a multiple of 4.
   void restart_alignment() {
     if (offset_ % 8 == 0) return;
     data_ += 4;
@@ -78,8 +83,8 @@ class Reader {
     end_ -= 4;
   }
 
-  /// `body` reads member headers and their values. Cyclone DDS then returns to the alignment from before
-  /// them.
+  /// Runs `body`, which reads member headers and their values. For Cyclone DDS it then restores the previous
+  /// origin of alignment.
   template <class Body>
   void parameters(const Body& body) {
     const std::uint8_t* const origin = data_;
@@ -90,13 +95,14 @@ class Reader {
     end_ += moved;
   }
 
-  /// Counts `body` towards `max_depth`.
+  /// Runs `body` one level deeper, which counts towards `max_depth`.
   template <class Body>
   void nested(const Body& body) {
     nesting_.descend(*this, body);
   }
+  /// @endcond
 
-  /// Zero after an error.
+  /// Reads an aligned number. It returns zero after an error.
   template <std::unsigned_integral Unsigned>
   Unsigned number() {
     Unsigned value = 0;
@@ -110,7 +116,7 @@ class Reader {
     return swap_ ? boost::endian::endian_reverse(value) : value;
   }
 
-  /// A run of numbers of `Size` bytes each: one copy in native order.
+  /// Reads `count` numbers of `Size` bytes each. In native byte order that is one copy.
   template <std::size_t Size>
   void numbers(void* first, std::size_t count) {
     const ByteView from = bytes(count * Size, alignment_of(Size, as_));
@@ -125,7 +131,7 @@ class Reader {
     }
   }
 
-  /// Borrows from the payload. Empty after an error.
+  /// Returns the next `size` bytes, which borrow from the payload. The view is empty after an error.
   ByteView bytes(std::size_t size, std::size_t alignment = 1) {
     if (size == 0) return {};
     const std::size_t start = align_up(offset_, alignment);
@@ -137,7 +143,8 @@ class Reader {
     return {data_ + start, size};
   }
 
-  /// Borrows a string from the payload, without its NUL. A length of zero is read as the empty string.
+  /// Reads a string, which borrows from the payload and lacks its NUL. A length of zero is read as the empty
+  /// string.
   std::string_view string() {
     const ByteView text = bytes(number<std::uint32_t>());
     if (text.empty()) return "";
@@ -148,7 +155,8 @@ class Reader {
     return {reinterpret_cast<const char*>(text.data()), text.size() - 1};
   }
 
-  /// A sequence's length, or zero with an error if elements of at least `min_size` bytes cannot all be there.
+  /// Reads a sequence's length. It fails and returns zero if that many elements of at least `min_size` bytes
+  /// cannot be there.
   std::size_t length(std::size_t min_size) {
     const std::size_t count = number<std::uint32_t>();
     if (count <= remaining() / min_size) return count;
@@ -156,37 +164,45 @@ class Reader {
     return 0;
   }
 
-  /// Call before allocating. False, with an error, if this sample has had its share of memory.
+  /// Call this before allocating. It fails and returns false if the sample would exceed its memory allowance.
   bool may_allocate(std::size_t count, std::size_t element_size) {
     memory_.spend(count, element_size);
     if (!memory_.suffices_for(size_)) fail(Error::sample_too_large);
     return ok();
   }
 
+  /// @cond INTERNAL
   MemoryBudget& memory() { return memory_; }
 
-  /// Whether a reused string or vector may keep `bytes` of spare capacity. Within sequences the total is
-  /// limited, or samples that each fill another element would pile up memory.
+  /// Returns whether a reused string or vector may keep `bytes` of spare capacity. Within sequences the total
+  /// is limited, or samples that each fill another element would pile up memory.
   bool may_keep(std::size_t bytes) {
     if (nesting_.is_outermost()) return true;
     if (bytes > memory_allowance - kept_) return false;
     kept_ += static_cast<std::uint32_t>(bytes);
     return true;
   }
+  /// @endcond
 
+  /// Records an error, unless there is one already, and ends the input.
   void fail(Error error) {
     if (error_ == Error::none) error_ = error;
     offset_ = end_ = 0;
   }
 
+  /// Returns whether there has been no error.
   bool ok() const { return error_ == Error::none; }
+  /// Returns the first error, if any.
   Result<> finish() const { return error_; }
+  /// Returns whether the payload is XCDR1 or XCDR2.
   Representation representation() const { return as_; }
+  /// Returns the dialect in which the payload is read.
   CdrDialect dialect() const { return dialect_; }
+  /// Returns the byte order of the payload.
   ByteOrder order() const {
     return swap_ == (native_order == ByteOrder::big) ? ByteOrder::little : ByteOrder::big;
   }
-  /// Bytes left in the innermost delimited part, or else in the payload.
+  /// Returns the bytes that are left in the innermost delimited part, or else in the payload.
   std::size_t remaining() const { return end_ - offset_; }
 
  private:

@@ -1,5 +1,8 @@
 #pragma once
 
+// Encodes the fields that are a single number: integers, floating-point numbers, booleans, enums and
+// bitmasks.
+
 #include <algorithm>
 #include <bit>
 #include <boost/describe/enumerators.hpp>
@@ -9,6 +12,7 @@
 
 namespace rtpskit::cdr {
 
+/// @cond INTERNAL
 /// The layout of a field that is one number of `Size` bytes.
 template <std::size_t Size>
 struct ScalarField {
@@ -29,7 +33,7 @@ struct Field<T> : ScalarField<sizeof(T)> {
 template <>
 struct Field<bool> : ScalarField<1> {
   static void write(auto& out, bool value) { out.number(static_cast<std::uint8_t>(value)); }
-  /// Any other byte than 0 is true, as in Cyclone DDS.
+  /// Any byte but 0 is read as true, as in Cyclone DDS.
   static void read(Reader& in, bool& value) { value = in.number<std::uint8_t>() != 0; }
 };
 
@@ -42,8 +46,8 @@ template <class T>
   requires requires { Topic<T>::bit_bound; }
 inline constexpr std::size_t enum_size<T> = std::bit_ceil((std::size_t{Topic<T>::bit_bound} + 7) / 8);
 
-/// 32 bits, whatever the underlying type, unless `Topic<T>::bit_bound` says otherwise. A described enum
-/// allows only its enumerators. A bitmask is an enum that is not described.
+/// An enum has 32 bits whatever its underlying type, unless `Topic<T>::bit_bound` says otherwise. A described
+/// enum allows only its enumerators. A bitmask is an enum that is not described.
 template <Enum T>
 struct Field<T> : ScalarField<enum_size<T>> {
   static_assert(enum_size<T> <= 8, "bit_bound is at most 64");
@@ -68,7 +72,7 @@ struct Field<T> : ScalarField<enum_size<T>> {
   using Wire = std::conditional_t<std::is_signed_v<Underlying>, std::make_signed_t<Unsigned>, Unsigned>;
   static constexpr bool described = boost::describe::has_describe_enumerators<T>::value;
 
-  // Without either, a number from the wire could be outside the enum's range, which is undefined behaviour.
+  // With neither, a number from the wire could be outside the enum's range, which is undefined behaviour.
   static_assert(
       described || requires { T{Underlying{}}; },
       "give this enum an underlying type, or describe it with BOOST_DESCRIBE_ENUM");
@@ -89,10 +93,11 @@ struct Field<T> : ScalarField<enum_size<T>> {
     return true;
   }
 };
+/// @endcond
 
 }  // namespace rtpskit::cdr
 
-/// Gives a bitmask its operators. It goes in the enum's namespace.
+/// Gives a bitmask the operators `|`, `&`, `~`, `|=` and `&=`. Put it in the enum's namespace.
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be in parentheses.
 #define RTPSKIT_BITMASK(Mask)                                                           \
   [[maybe_unused]] constexpr Mask operator|(Mask a, Mask b) {                           \

@@ -1,5 +1,8 @@
 #pragma once
 
+// Encodes described structs in the three kinds of extensibility (XTypes 1.3 §7.4.3). A field that the
+// sender's version of the type lacks gets its default value.
+
 #include <algorithm>
 #include <rtpskit/cdr/collections.hpp>
 #include <rtpskit/cdr/members.hpp>
@@ -18,14 +21,15 @@ void copy_field(const T& from, T& to) {
   }
 }
 
-/// Not a temporary, or a peer with an older version could overflow the stack with a large type.
+/// Returns a default sample. It is static, since with a temporary a peer with an older version of a large
+/// type could overflow the stack.
 template <class T>
 const T& defaults() {
   static const T value{};
   return value;
 }
 
-/// For a field that the payload lacks.
+/// Resets a field that the payload lacks.
 template <class M, class T>
 void set_absent(T& value) {
   if constexpr (IsOptional<typename M::Type>::value) {
@@ -35,7 +39,7 @@ void set_absent(T& value) {
   }
 }
 
-/// A final or appendable struct: its fields in a row.
+/// A final or appendable struct, whose fields follow each other in order.
 template <class T, class Members = typename Description<T>::Members>
 struct StructField;
 
@@ -94,8 +98,8 @@ struct StructField<T, mp::mp_list<Members...>> {
 
   template <class M>
   static void read_or_default(Reader& in, T& value, bool may_end) {
-    // Fast DDS does not count its final padding, so in XCDR1 up to 3 bytes that cannot be this field are
-    // that.
+    // Fast DDS does not count its final padding in the header. So in XCDR1, up to 3 bytes that are too few
+    // for this field are taken as padding.
     constexpr std::size_t least =
         std::clamp<std::size_t>(Field<typename M::Type>::min_size(Representation::xcdr1), 1, 4);
     if (may_end && in.remaining() < (in.representation() == Representation::xcdr1 ? least : 1)) {
@@ -107,7 +111,7 @@ struct StructField<T, mp::mp_list<Members...>> {
   }
 };
 
-/// Each field has a header with its id, so fields may come in any order, or not at all.
+/// A mutable struct. Each field has a header with its id, so fields may come in any order, or not at all.
 template <class T, class Members = typename Description<T>::Members>
 struct MutableField;
 
@@ -120,7 +124,7 @@ struct MutableField<T, mp::mp_list<Members...>> {
 
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
     ((offset = max_end_of_member<Present<typename Members::Type>>(offset, as)), ...);
-    // The DHEADER, or the end of the list.
+    // The last word is the DHEADER in XCDR2, or the end of the list in XCDR1.
     return end_of_numbers(offset, 1, 4, as);
   }
 
@@ -160,7 +164,7 @@ struct MutableField<T, mp::mp_list<Members...>> {
   }
 };
 
-// These are named, since clang 16 can take one requires-expression in an alias for another.
+// These are named concepts, since clang 16 can mistake one requires-expression in an alias for another.
 template <class T>
 concept ExtensibleType = Field<T>::extensibility != Extensibility::final;
 template <class T>
@@ -182,9 +186,11 @@ using IsBorrowed = mp::mp_bool<BorrowingType<T>>;
 
 }  // namespace detail
 
+/// @cond INTERNAL
 template <Described T>
 struct Field<T> : detail::WithValidation<
                       T, std::conditional_t<detail::Description<T>::extensibility == Extensibility::mutable_,
                                             detail::MutableField<T>, detail::StructField<T>>> {};
+/// @endcond
 
 }  // namespace rtpskit::cdr

@@ -1,5 +1,8 @@
 #pragma once
 
+// IDL's discriminated union as a C++ type, and its encoding: the discriminator, followed by the selected
+// member.
+
 #include <algorithm>
 #include <rtpskit/cdr/scalars.hpp>
 #include <rtpskit/cdr/validation.hpp>
@@ -11,17 +14,20 @@ namespace rtpskit {
 /// A string literal as a template argument.
 template <std::size_t Size>
 struct CaseName {
+  /// @cond INTERNAL
   constexpr CaseName(const char (&literal)[Size]) {  // NOLINT(modernize-avoid-c-arrays)
     std::copy_n(literal, Size, text.begin());
   }
   constexpr std::string_view view() const { return {text.data(), Size - 1}; }
 
   std::array<char, Size> text{};
+  /// @endcond
 };
 
 /// A union's member, and the values of the discriminator that select it.
 template <CaseName Name, class T, auto... Labels>
 struct Case {
+  /// @cond INTERNAL
   using Type = T;
   static constexpr std::string_view name = Name.view();
   static constexpr bool is_default = false;
@@ -30,16 +36,19 @@ struct Case {
   static constexpr std::array<Discriminator, sizeof...(Labels)> labels() {
     return {static_cast<Discriminator>(Labels)...};
   }
+  /// @endcond
 };
 
-/// The member that every other value selects.
+/// The member that is selected by every value that is no label of another case.
 template <CaseName Name, class T, auto... Labels>
 struct DefaultCase : Case<Name, T, Labels...> {
+  /// @cond INTERNAL
   static constexpr bool is_default = true;
+  /// @endcond
 };
 
-/// IDL's union: a discriminator, and in place the one member that it selects, if any. Derive from it, to give
-/// the type a name. It starts as its default case, or else with its lowest label.
+/// IDL's union: a discriminator, and the one member that it selects, if any, stored in place. Derive from it
+/// to give the type a name. It starts with its default case, or else with its lowest label.
 template <class Discriminator, class... Cases>
 class Union {
   static constexpr std::size_t none = sizeof...(Cases);
@@ -59,27 +68,32 @@ class Union {
   using CaseAt = boost::mp11::mp_at_c<boost::mp11::mp_list<Cases...>, Index>;
 
  public:
+  /// @cond INTERNAL
   using UnionBase = Union;
+  /// @endcond
 
+  /// Selects the default case, or else the lowest label.
   constexpr Union() {
     constexpr Discriminator first = initial();
     discriminator_ = first;
     member_.template emplace<selected_by(first)>();
   }
 
+  /// Returns the value of the discriminator.
   constexpr Discriminator discriminator() const { return discriminator_; }
 
-  /// The member, or null if it is not the selected one.
+  /// Returns the member with that name, or null if it is not selected.
   template <CaseName Name>
   constexpr auto* get() {
     return std::get_if<index_of<Name>()>(&member_);
   }
+  /// Returns the member with that name, or null if it is not selected.
   template <CaseName Name>
   constexpr const auto* get() const {
     return std::get_if<index_of<Name>()>(&member_);
   }
 
-  /// Selects the member, by its first label.
+  /// Selects the member by its first label, gives it `value`, and returns it.
   template <CaseName Name>
   constexpr auto& set(typename CaseAt<index_of<Name>()>::Type value = {}) {
     constexpr Discriminator label = label_of<index_of<Name>()>();
@@ -87,8 +101,8 @@ class Union {
     return member_.template emplace<index_of<Name>()>(std::move(value));
   }
 
-  /// Sets the discriminator. The member keeps its value if it stays selected; another starts from its
-  /// default.
+  /// Sets the discriminator. The member keeps its value if it stays selected, and a newly selected one has
+  /// its default.
   constexpr void select(Discriminator discriminator) {
     discriminator_ = discriminator;
     const std::size_t index = selected_by(discriminator);
@@ -100,8 +114,10 @@ class Union {
 
   /// Calls `visitor` with the selected member, if there is one.
   constexpr void visit(const auto& visitor) { visit_member(member_, visitor); }
+  /// Calls `visitor` with the selected member, if there is one.
   constexpr void visit(const auto& visitor) const { visit_member(member_, visitor); }
 
+  /// Compares the discriminators and the selected members.
   friend constexpr bool operator==(const Union& a, const Union& b) {
     return a.discriminator_ == b.discriminator_ && a.member_ == b.member_;
   }
@@ -121,7 +137,7 @@ class Union {
     return index == none ? default_index : index;
   }
 
-  /// The first enumerator or number that is no label.
+  /// Returns the first enumerator or number that is not a label.
   static constexpr Discriminator unused_label() {
     if constexpr (boost::describe::has_describe_enumerators<Discriminator>::value) {
       constexpr auto values = []<template <class...> class List, class... Each>(List<Each...>) {
@@ -168,6 +184,7 @@ class Union {
 
 namespace cdr {
 
+/// A type that derives from `Union`.
 template <class T>
 concept IsUnion = requires { typename T::UnionBase; } && !std::is_const_v<T>;
 
@@ -195,7 +212,8 @@ struct UnionField<T, Union<Discriminator, Cases...>> {
     const std::size_t start =
         Field<Discriminator>::max_end(appendable ? end_of_delimiter(offset, as) : offset, as);
     const std::size_t end = std::max({Field<typename Cases::Type>::max_end(start, as)...});
-    // Which case ends last depends on the offset, so only a rounded end repeats from one element to the next.
+    // Which case ends last depends on the offset. The end is rounded up, so that it repeats from one element
+    // of a collection to the next.
     return end > unlimited - 8 ? unlimited : align_up(end, alignment_of(8, as));
   }
 
@@ -229,8 +247,10 @@ struct UnionField<T, Union<Discriminator, Cases...>> {
 
 namespace cdr {
 
+/// @cond INTERNAL
 template <IsUnion T>
 struct Field<T> : detail::WithValidation<T, detail::UnionField<T>> {};
+/// @endcond
 
 }  // namespace cdr
 }  // namespace rtpskit

@@ -1,15 +1,15 @@
 #pragma once
 
+// Restricts the values of a struct or union, as IDL's `@range` does, through `static bool is_valid(const T&)`
+// in `Topic<T>`. A sample that holds an invalid value is neither written nor read.
+
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/cdr/reader.hpp>
 
-// `static bool is_valid(const T&)` in `Topic<T>` restricts the values of a struct or union, as IDL's
-// `@range` does. A sample that holds an invalid one is neither written nor read.
-
 namespace rtpskit::cdr {
 
-/// Whether `holds` is true of a number, of each element of an array, or of what an optional field or a
-/// union's `get` gives, if anything.
+/// Returns whether `holds` is true of a number, of each element of an array, or of the value of an optional
+/// field or a union's `get`. It is true where there is no value.
 template <class Value, class Predicate>
 constexpr bool holds_for_each(const Value& value, Predicate holds) {
   if constexpr (std::is_arithmetic_v<Value>) {

@@ -1,25 +1,35 @@
 #pragma once
 
+// Encodes wide strings. Implementations disagree on the size of a code unit and on what the length counts, so
+// the C++ type chooses the form.
+
 #include <rtpskit/cdr/collections.hpp>
 
 namespace rtpskit {
 
-/// UTF-16 whose length on the wire counts units of `UnitSize` bytes, where XTypes counts bytes.
+/// A UTF-16 string whose length on the wire counts code units of `UnitSize` bytes, whereas XTypes counts
+/// bytes.
 template <std::size_t UnitSize, class String>
 struct CountedWString : String {
+  /// @cond INTERNAL
   using String::String;
+  /// @endcond
+  /// Makes an empty string.
   CountedWString() = default;
+  /// Takes the text of a plain string.
   CountedWString(String text) : String(std::move(text)) {}
 };
 
+/// A wide string as ROS 2 sends it, with 4 bytes for each code unit.
 template <class String = std::u16string>
 using RosWString = CountedWString<4, String>;
+/// A wide string as Fast CDR 2 sends it, with 2 bytes for each code unit.
 template <class String = std::u16string>
 using FastCdr2WString = CountedWString<2, String>;
 
 namespace cdr::detail {
 
-/// No wide string ends in a NUL.
+/// A wide string in any of the forms. None of them has a terminating NUL.
 template <class String, std::size_t Bound, std::size_t UnitSize, bool CountsBytes>
 struct WideStringField {
   using Parts = mp::mp_list<>;
@@ -65,7 +75,8 @@ concept WideChar = std::same_as<Char, char16_t> || std::same_as<Char, char32_t>;
 
 namespace cdr {
 
-/// Units of two bytes are as in XTypes, and those of four as in Fast CDR 1.
+/// @cond INTERNAL
+/// Code units of two bytes are encoded as in XTypes, and those of four as in Fast CDR 1.
 template <detail::WideChar Char>
 struct Field<std::basic_string<Char>>
     : detail::WideStringField<std::basic_string<Char>, unlimited, sizeof(Char), sizeof(Char) == 2> {};
@@ -81,6 +92,7 @@ struct Field<CountedWString<UnitSize, std::u16string>>
 template <std::size_t UnitSize, std::size_t Bound>
 struct Field<CountedWString<UnitSize, BoundedString<Bound, char16_t>>>
     : detail::WideStringField<BoundedString<Bound, char16_t>, Bound, UnitSize, false> {};
+/// @endcond
 
 }  // namespace cdr
 }  // namespace rtpskit

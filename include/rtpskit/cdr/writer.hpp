@@ -1,5 +1,8 @@
 #pragma once
 
+// The output streams of CDR. A sample is written twice with the same calls: to a `Sizer`, which checks and
+// measures it, and then to a `Writer`, which needs no checks. The key hashers take the same calls too.
+
 #include <array>
 #include <cstring>
 #include <rtpskit/cdr/encoding.hpp>
@@ -9,17 +12,17 @@
 
 namespace rtpskit::cdr {
 
-/// The layout rules that `Sizer`, `Writer` and `KeyHasher` share. `Stream` says what becomes of the bytes.
+/// The layout rules that `Sizer`, `Writer` and `KeyHasher` share. `Stream` decides what becomes of the bytes.
 template <class Stream, ByteOrder Order = native_order>
 class Output {
  public:
-  /// Appends fields of any supported kind.
+  /// Appends `values`, which may be fields of any supported type.
   template <class... Values>
   void write(const Values&... values) {
     (Field<Values>::write(self(), values), ...);
   }
 
-  /// What `body` writes gets its length before it (a DHEADER) in XCDR2, and nothing in XCDR1.
+  /// Runs `body`. In XCDR2, what it writes is preceded by its length, a DHEADER.
   template <class Body>
   void delimited(const Body& body) {
     if (as_ == Representation::xcdr2) number(std::uint32_t{0});
@@ -28,9 +31,11 @@ class Output {
     if (as_ == Representation::xcdr2) self().patch(start - 4, static_cast<std::uint32_t>(offset_ - start));
   }
 
-  /// What `body` writes is an XCDR1 parameter's value. The word before it is `word_for(its length)`.
+  /// @cond INTERNAL
+  /// Runs `body`, which writes the value of an XCDR1 parameter. The word before the value is
+  /// `word_for(length)`.
   ///
-  /// Alignment counts from the value's start, and goes on doing so after its end, except for Cyclone DDS.
+  /// Alignment counts from the start of the value, and continues to after its end, except for Cyclone DDS.
   template <class Body, class Word>
   void parameter(const Word& word_for, const Body& body) {
     const bool was_shifted = shifted_;
@@ -43,7 +48,9 @@ class Output {
     self().patch(start - 4, word_for(static_cast<std::uint32_t>(offset_ - start)));
     shift_origin(shifted);
   }
+  /// @endcond
 
+  /// Appends an aligned number.
   template <std::unsigned_integral Unsigned>
   void number(Unsigned value) {
     align(alignment_of(sizeof value, as_));
@@ -51,7 +58,7 @@ class Output {
     append(&value, sizeof value);
   }
 
-  /// A run of numbers of `Size` bytes each: one copy in native order.
+  /// Appends `count` numbers of `Size` bytes each. In native byte order that is one copy.
   template <std::size_t Size>
   void numbers(const void* first, std::size_t count) {
     if (count == 0) return;
@@ -65,35 +72,43 @@ class Output {
     }
   }
 
+  /// Pads with zeros to a multiple of `alignment`.
   void align(std::size_t alignment) {
     const std::size_t start = offset_;
     offset_ = align_up(start, alignment);
     if (offset_ != start) self().pad(start, offset_ - start);
   }
 
-  // Only `Sizer` checks a sample; it hides these two.
+  /// Reports a value that cannot be sent. Only a `Sizer` checks a sample, so here it does nothing.
   void fail(Error /*error*/) {}
+
+  /// Runs `body` one level deeper. Only a `Sizer` limits the depth.
   template <class Body>
   void nested(const Body& body) {
     body();
   }
 
+  /// Returns whether the stream writes XCDR1 or XCDR2.
   Representation representation() const { return as_; }
+  /// Returns the dialect that the stream writes.
   CdrDialect dialect() const { return dialect_; }
-  /// Bytes so far, after the header.
+  /// Returns the number of bytes so far, after the header.
   std::size_t offset() const { return shifted_ ? offset_ + 4 : offset_; }
+  /// The byte order that the stream writes.
   static constexpr ByteOrder order = Order;
 
  protected:
+  /// @cond INTERNAL
   explicit Output(Representation as, CdrDialect dialect = {}) : as_{as}, dialect_{dialect} {}
 
-  /// Only the origin modulo 8 matters, so it is at 0 or at 4.
+  /// Moves the origin of alignment. Only its value modulo 8 matters, so it is at 0 or at 4.
   void shift_origin(bool shifted) {
     if (shifted == shifted_) return;
     shifted_ = shifted;
     offset_ = shifted ? offset_ - 4 : offset_ + 4;
     self().move_origin(shifted ? 4 : -4);
   }
+  /// @endcond
 
  private:
   Stream& self() { return static_cast<Stream&>(*this); }
@@ -113,23 +128,28 @@ class Output {
 /// Checks fields and measures their payload.
 class Sizer : public Output<Sizer> {
  public:
+  /// Starts an empty payload. `max_depth` limits the nesting of sequences.
   explicit Sizer(Representation as, std::uint16_t max_depth = default_max_depth, CdrDialect dialect = {})
       : Output{as, dialect}, nesting_{max_depth} {
     if (as != Representation::xcdr1 && as != Representation::xcdr2) fail(Error::unsupported_encoding);
   }
 
+  /// Records an error, unless there is one already.
   void fail(Error error) {
     if (error_ == Error::none) error_ = error;
   }
 
+  /// Runs `body` one level deeper, or fails at `max_depth`.
   template <class Body>
   void nested(const Body& body) {
     nesting_.descend(*this, body);
   }
 
+  /// @cond INTERNAL
   MemoryBudget& memory() { return memory_; }
+  /// @endcond
 
-  /// The payload's length, header and final padding included.
+  /// Returns the size of the payload, including the header and final padding, or the first error.
   Result<std::size_t> finish() const {
     if (error_ != Error::none) return error_;
     if (is_hosted && !memory_.suffices_for(offset())) return Error::sample_too_large;
@@ -155,6 +175,7 @@ class Sizer : public Output<Sizer> {
 /// gave for the same fields.
 class Writer : public Output<Writer> {
  public:
+  /// Writes the encapsulation header.
   Writer(ByteSpan payload, Representation as, Extensibility extensibility = Extensibility::final,
          CdrDialect dialect = {})
       : Output{as, dialect}, payload_{payload.data()} {
@@ -164,7 +185,7 @@ class Writer : public Output<Writer> {
     std::memcpy(payload_, header.data(), header_size);
   }
 
-  /// Pads the payload to a multiple of 4 and notes by how much in the header.
+  /// Pads the payload to a multiple of 4, and notes the amount in the header.
   void finish() {
     shift_origin(false);
     const std::size_t end = offset();
@@ -178,7 +199,7 @@ class Writer : public Output<Writer> {
     std::memcpy(payload_ + header_size + at, bytes, size);
   }
 
-  /// At most 7 bytes, for which a call to `memset` would cost more than the field that follows.
+  /// Writes at most 7 zeros. A call to `memset` for so few would cost more than the field that follows.
   void pad(std::size_t at, std::size_t size) {
     std::uint8_t* const to = payload_ + header_size + at;
     to[0] = to[size / 2] = to[size - 1] = 0;
@@ -194,11 +215,13 @@ class Writer : public Output<Writer> {
   std::uint8_t* payload_;
 };
 
-/// Gives the hash of key fields that can never exceed 16 bytes: themselves, in big-endian XCDR1.
+/// Hashes key fields that can never exceed 16 bytes. The hash is the fields themselves, in big-endian XCDR1.
 class ShortKeyHasher : public Output<ShortKeyHasher, ByteOrder::big> {
  public:
+  /// Starts an empty key.
   ShortKeyHasher() : Output{Representation::xcdr1} {}
 
+  /// Returns the hash.
   KeyHash finish() const {
     KeyHash hash;
     store(hash.bytes.data(), words_[0], native_order);
@@ -214,7 +237,8 @@ class ShortKeyHasher : public Output<ShortKeyHasher, ByteOrder::big> {
       std::memcpy(reinterpret_cast<std::uint8_t*>(words_.data()) + at, bytes, size);
       return;
     }
-    // This way the hash stays in registers: reading a word that was stored in pieces stalls the processor.
+    // Shifting keeps the hash in registers. Reading a word that was stored in pieces would stall the
+    // processor.
     std::uint64_t piece = 0;
     std::memcpy(&piece, bytes, size);
     words_[at / 8] |= native_order == ByteOrder::little ? piece << (at % 8 * 8) : piece >> (at % 8 * 8);
@@ -225,10 +249,12 @@ class ShortKeyHasher : public Output<ShortKeyHasher, ByteOrder::big> {
   std::array<std::uint64_t, 2> words_{};
 };
 
-/// Gives the hash of key fields that could exceed 16 bytes: the MD5 of their big-endian XCDR1.
+/// Hashes key fields that could exceed 16 bytes. The hash is the MD5 of their big-endian XCDR1.
 class LongKeyHasher : public Output<LongKeyHasher, ByteOrder::big> {
  public:
+  /// Starts an empty key.
   LongKeyHasher() : Output{Representation::xcdr1} {}
+  /// Returns the hash. Call it once, last.
   KeyHash finish() { return {md5_.finish()}; }
 
  private:
@@ -245,7 +271,8 @@ class LongKeyHasher : public Output<LongKeyHasher, ByteOrder::big> {
   Md5 md5_;
 };
 
-/// The maximum size of the key decides, not the actual one (RTPS 2.3 §9.6.3.8).
+/// The stream that computes a key hash. The maximum size of the key decides its kind, and not the actual size
+/// (RTPS 2.3 §9.6.3.8).
 template <std::size_t MaxKeyBytes>
 using KeyHasher = std::conditional_t<MaxKeyBytes <= sizeof(KeyHash), ShortKeyHasher, LongKeyHasher>;
 

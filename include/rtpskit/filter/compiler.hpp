@@ -1,16 +1,20 @@
 #pragma once
 
+// Compiles a filter expression (DDS 1.4 annex B) to a `Program`, by recursive descent. It resolves field
+// names and checks types once, and turns AND, OR and NOT into jumps between comparisons.
+
 #include <limits>
 #include <rtpskit/filter/lexer.hpp>
 #include <rtpskit/filter/program.hpp>
 
 namespace rtpskit::detail::filter {
 
-/// Compiles one expression (DDS 1.4 annex B) by recursive descent. The first error sticks and ends the input,
-/// so that no rule has to check for it.
+/// Compiles one expression. The first error is kept and ends the input, so no rule of the grammar has to
+/// check for one.
 class Compiler {
  public:
-  /// Without `out` it only checks and measures. With it, `out` must have the size that such a run gave.
+  /// Without `out`, the compiler only checks and measures. With it, `out` must have the size that such a run
+  /// gave.
   Compiler(const Type& sample, std::string_view expression, std::span<const std::string_view> parameters,
            std::size_t max_nesting, ProgramSize room, const Program* out = nullptr)
       : sample_{&sample},
@@ -41,11 +45,12 @@ class Compiler {
   struct Term {
     std::size_t position = 0;
     Kind kind = Kind::other;
-    /// Null for a constant.
+    /// The type of a field, or null for a constant.
     const Type* type = nullptr;
     Operand field{};
     Value constant{};
-    /// Set for a word that is no field, and so must be an enumerator: the problem if the other is no enum.
+    /// Set for a word that is not a field, and so must be an enumerator. It is the problem to report if the
+    /// other operand is not an enum.
     std::optional<FilterProblem> bare{};
   };
 
@@ -67,13 +72,14 @@ class Compiler {
     return true;
   }
 
-  /// The comparisons since `first`, whose verdicts are those of the condition that they form.
+  /// Returns the comparisons from `first` on, which together form one condition.
   std::span<Comparison> since(std::size_t first) const {
     if (out_ == nullptr) return {};
     return {out_->comparisons + first, size_.comparisons - first};
   }
 
-  /// Where the condition since `first` would end in `verdict`, it goes on with the next comparison.
+  /// Makes the condition that starts at `first` continue with the next comparison, wherever it would end in
+  /// `verdict`.
   void continue_on(std::uint8_t verdict, std::size_t first) {
     const auto next = static_cast<std::uint8_t>(size_.comparisons);
     for (Comparison& comparison : since(first)) {
@@ -125,7 +131,7 @@ class Compiler {
     if (negated) negate(first);
   }
 
-  /// Not inlined, or every level of parentheses would hold its terms on the stack.
+  /// It is not inlined, or every level of parentheses would hold its terms on the stack.
   [[gnu::noinline]] void predicate() {
     const Term left = term();
     const bool negated = take("NOT");
@@ -180,7 +186,7 @@ class Compiler {
            word.spells("LIKE");
   }
 
-  /// The one token that the current parameter stands for, or none.
+  /// Returns the one token that the current parameter stands for, or the end token if it is not exactly one.
   Token parameter() {
     const auto number = static_cast<std::size_t>(token_.value.bits);
     if (number >= parameters_.size()) fail(FilterProblem::missing_parameter);
@@ -223,7 +229,7 @@ class Compiler {
       return owner;
     }
     advance();
-    // A negative number has more bits too.
+    // A negative index fails this test too, since it is in two's complement.
     if (token_.kind != Kind::integer || token_.value.bits > std::numeric_limits<std::uint32_t>::max()) {
       fail(FilterProblem::invalid_index);
     }
@@ -254,7 +260,7 @@ class Compiler {
     ++size_.comparisons;
   }
 
-  /// Gives a constant the meaning that it has beside `other`.
+  /// Converts a constant to the type that it has when compared with `other`.
   void adapt(Term& term, const Term& other) {
     if (term.type != nullptr) return;
     if (term.kind == Kind::text && other.kind == Kind::enumeration) {
@@ -265,7 +271,7 @@ class Compiler {
     } else if (term.bare) {
       fail(*term.bare, term.position);
     } else if (term.kind == Kind::float64 && other.kind == Kind::float32) {
-      // Or `x = 0.1` would hold for no float.
+      // The constant is rounded to `float`, or `x = 0.1` would hold for no value of a `float` field.
       const double real = term.constant.real();
       if (std::max(real, -real) <= std::numeric_limits<float>::max()) {
         term.constant = Value::of_real(static_cast<float>(real));

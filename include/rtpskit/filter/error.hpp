@@ -1,5 +1,7 @@
 #pragma once
 
+// The limits on filter expressions, and the errors that compiling one can give.
+
 #include <cstddef>
 #include <cstdint>
 
@@ -7,51 +9,56 @@ namespace rtpskit {
 
 namespace detail::filter {
 
-/// Expressions also arrive from the network, so these hold whatever the storage.
+// Expressions also arrive from the network, so these limits apply to every kind of storage.
 
 inline constexpr std::size_t max_expression_bytes = 4096;
 inline constexpr std::size_t max_parameter_bytes = 512;
-/// Of a string literal, and of any pattern.
+/// The limit on a string literal, and on any pattern of LIKE.
 inline constexpr std::size_t max_string_bytes = 255;
-/// `BETWEEN` counts as two.
+/// `BETWEEN` counts as two comparisons.
 inline constexpr std::size_t max_comparisons = 128;
-/// Of parentheses, each level of which takes stack. `Topic<T>::max_filter_nesting` replaces it.
+/// The limit on nested parentheses, each level of which takes stack. `Topic<T>::max_filter_nesting` replaces
+/// it.
 inline constexpr std::size_t default_max_nesting = 32;
 
 }  // namespace detail::filter
 
+/// What is wrong with a filter expression. `message` explains each value.
 enum class FilterProblem : std::uint8_t {
-  unexpected_character,
-  unterminated_string,
-  invalid_number,
-  expected_operand,
-  expected_comparison,
-  expected_and,
-  expected_closing_parenthesis,
-  expected_end,
-  invalid_index,
-  unknown_field,
-  unknown_enumerator,
-  not_a_collection,
-  not_a_value,
-  incomparable_types,
-  missing_parameter,
-  invalid_parameter,
-  expression_too_long,
-  string_too_long,
-  too_many_comparisons,
-  nested_too_deeply,
-  no_room,
+  unexpected_character,          ///< A character has no meaning outside a string.
+  unterminated_string,           ///< A string has no closing quote.
+  invalid_number,                ///< A number is malformed or out of range.
+  expected_operand,              ///< A field, literal or parameter is missing.
+  expected_comparison,           ///< A relational operator, BETWEEN or LIKE is missing.
+  expected_and,                  ///< BETWEEN lacks its AND.
+  expected_closing_parenthesis,  ///< A parenthesis is not closed.
+  expected_end,                  ///< Text follows a complete expression.
+  invalid_index,                 ///< An index is malformed or out of range.
+  unknown_field,                 ///< The type has no field of that name.
+  unknown_enumerator,            ///< The enum has no enumerator of that name.
+  not_a_collection,              ///< A field that is no array or sequence has an index.
+  not_a_value,                   ///< A whole struct or collection is compared.
+  incomparable_types,            ///< The types of the operands cannot be compared.
+  missing_parameter,             ///< No parameter of that number was given.
+  invalid_parameter,             ///< A parameter is not a single literal.
+  expression_too_long,           ///< The expression exceeds 4096 bytes.
+  string_too_long,               ///< A string exceeds 255 bytes.
+  too_many_comparisons,          ///< There are more than 128 comparisons.
+  nested_too_deeply,             ///< Parentheses nest too deeply.
+  no_room,                       ///< The filter does not fit its storage.
 };
 
+/// Why an expression did not compile, and where.
 struct FilterError {
-  FilterProblem problem;
-  /// A byte offset in the expression. A problem within a parameter is at its `%`.
+  FilterProblem problem;  ///< What is wrong.
+  /// The byte offset in the expression. A problem within a parameter is reported at its `%`.
   std::size_t position;
 
+  /// Compares problem and position.
   friend constexpr bool operator==(const FilterError&, const FilterError&) = default;
 };
 
+/// Returns an explanation of the problem.
 constexpr const char* message(FilterProblem problem) {
   switch (problem) {
     case FilterProblem::unexpected_character:

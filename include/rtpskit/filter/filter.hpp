@@ -1,5 +1,8 @@
 #pragma once
 
+// The content filter of a sample type. It owns the storage of a compiled expression, and evaluates that on
+// decoded samples.
+
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/filter/compiler.hpp>
 #include <rtpskit/filter/reflection.hpp>
@@ -16,30 +19,30 @@ inline constexpr std::size_t max_nesting<Sample>{Topic<Sample>::max_filter_nesti
 
 }  // namespace detail::filter
 
-/// What a filter with fixed storage has room for. An expression that needs more is refused with `no_room`.
+/// The room of a filter with fixed storage. An expression that needs more is refused with `no_room`.
 struct FilterCapacity {
-  /// `BETWEEN` counts as two.
+  /// The number of comparisons, in which `BETWEEN` counts as two.
   std::size_t comparisons = 8;
-  /// The names and indices of all fields together: `a.b[2]` has three.
+  /// The number of names and indices in all fields together. `a.b[2]` has three.
   std::size_t steps = 16;
-  /// All strings together, those in parameters too.
+  /// The length of all strings together, including those in parameters.
   std::size_t text_bytes = 64;
 };
 
 /// A content filter: an expression in the DDS subset of SQL, over the fields that Boost.Describe names.
-/// `Room` counts only with fixed storage, which allocates nothing.
+/// `Room` matters only with fixed storage, which allocates nothing.
 template <class Sample, class Storage = Heap, FilterCapacity Room = FilterCapacity{}>
 class Filter {
  public:
-  /// Each parameter is the text of a literal. Neither argument is needed afterwards. An error leaves the
-  /// earlier filter in force.
+  /// Replaces the expression. Each parameter is the text of a literal. Neither argument is needed after the
+  /// call. An error leaves the previous expression in force.
   [[nodiscard]] std::optional<FilterError> compile(std::string_view expression,
                                                    std::span<const std::string_view> parameters = {}) {
     constexpr auto room = Storage::is_fixed
                               ? detail::filter::ProgramSize{Room.comparisons, Room.steps, Room.text_bytes}
                               : detail::filter::ProgramSize{unlimited, unlimited, unlimited};
     const detail::filter::Type& type = detail::filter::type_of<Sample>();
-    // Checking first spares a second set of storage.
+    // A first run only checks the expression, so that keeping the previous one needs no second storage.
     detail::filter::Compiler trial{type, expression, parameters, detail::filter::max_nesting<Sample>, room};
     if (const auto error = trial.run()) return error;
     const detail::filter::ProgramSize size = trial.size();
@@ -54,11 +57,11 @@ class Filter {
         .run();
   }
 
-  /// Allocates nothing and looks up no name. Each comparison is made at most once, and is linear in its
-  /// strings.
+  /// Returns whether the sample passes. It allocates nothing and looks up no name. Each comparison is made at
+  /// most once, in time linear in its strings.
   bool matches(const Sample& sample) const { return empty_ || program().accepts(&sample); }
 
-  /// Whether there is no expression, so that every sample matches.
+  /// Returns whether there is no expression, so that every sample matches.
   bool empty() const { return empty_; }
 
  private:

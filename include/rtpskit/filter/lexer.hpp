@@ -1,5 +1,7 @@
 #pragma once
 
+// Splits a filter expression into words, symbols, literals and parameters, and parses its numbers.
+
 #include <algorithm>
 #include <charconv>
 #include <rtpskit/filter/type.hpp>
@@ -10,23 +12,24 @@ struct Token {
   enum class Is : std::uint8_t { end, word, symbol, literal, parameter, invalid };
 
   Is is = Is::end;
-  /// Of a literal.
+  /// The kind of a literal.
   Kind kind = Kind::other;
-  /// Of an invalid token.
+  /// What is wrong with an invalid token.
   FilterProblem problem{};
   std::size_t position = 0;
   std::string_view source{};
   /// A literal's value, or a parameter's number.
   Value value{};
 
-  /// `name` is a symbol, or a keyword in capitals, which the source may have in any case.
+  /// Returns whether the token is `name`: a symbol, or a keyword in capitals, which the source may have in
+  /// any case.
   bool spells(std::string_view name) const {
     return std::ranges::equal(
         source, name, {}, [](char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; });
   }
 };
 
-/// Splits an expression or a parameter into tokens, which borrow from it. No locale has a say.
+/// Splits an expression or a parameter into tokens, which borrow from it. It does not depend on the locale.
 class Lexer {
  public:
   explicit Lexer(std::string_view source) : source_{source} {}
@@ -55,7 +58,7 @@ class Lexer {
     return {.is = Token::Is::literal, .kind = kind, .value = value};
   }
 
-  /// Whether all of `text` is a number in range.
+  /// Parses `text`, and returns whether all of it is a number in range.
   static bool parse(std::string_view text, auto& number, auto format) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, format);
     return error == std::errc{} && end == text.data() + text.size();
@@ -104,7 +107,7 @@ class Lexer {
     const bool hex = peek() == '0' && (peek(1) == 'x' || peek(1) == 'X');
     if (hex) at_ += 2;
     const std::size_t start = at_;
-    // This keeps a second sign, "inf" and "nan" from std::from_chars.
+    // This check keeps `std::from_chars` from accepting a second sign, "inf" or "nan".
     if (!hex && !is_digit(peek()) && peek() != '.') return invalid(FilterProblem::invalid_number);
     skip([](char c) { return is_word(c) || c == '.'; });
     if (!hex && (since(start).ends_with('e') || since(start).ends_with('E')) && skip_one_of("+-"))
@@ -124,7 +127,7 @@ class Lexer {
                                         : Value::of_integer(magnitude));
   }
 
-  /// There are no escapes, but any one character may stand between quotes, even a quote.
+  /// Scans a string. There are no escapes, but any single character may stand between quotes, even a quote.
   Token string() {
     const std::size_t start = at_;
     if (peek(1) == '\'') {

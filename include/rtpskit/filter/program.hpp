@@ -1,21 +1,25 @@
 #pragma once
 
+// A compiled filter expression and its evaluation. It is a list of comparisons, each of which jumps forward
+// to another or to a verdict, so evaluation needs no stack and always ends.
+
 #include <optional>
 #include <rtpskit/filter/type.hpp>
 
 namespace rtpskit::detail::filter {
 
-/// One name or index on the way to a field.
+/// One name or index on the path from a sample to a field.
 struct Step {
   Enter enter = nullptr;
   std::uint32_t index = 0;
 };
 
-/// A field, if it has `load`, and else a constant.
+/// A field if it has `load`, and otherwise a constant.
 struct Operand {
   std::uint64_t bits = 0;
   Load load = nullptr;
-  /// A field's steps, or the start of a constant's text. Not pointers, since heap storage may move.
+  /// The range of a field's steps, or the start of a constant's text. They are indices, since heap storage
+  /// may move.
   std::uint16_t first = 0;
   std::uint16_t count = 0;
   Value::Form form{};
@@ -23,7 +27,7 @@ struct Operand {
 
 enum class Relation : std::uint8_t { equal, unequal, less, at_most, greater, at_least, like, unlike };
 
-/// AND, OR and NOT become jumps from one comparison to a later one, or to one of the two verdicts.
+/// A comparison, and where to continue after it: at a later comparison, or at one of the two verdicts.
 struct Comparison {
   static constexpr std::uint8_t accept = 0xfe;
   static constexpr std::uint8_t reject = 0xff;
@@ -36,7 +40,7 @@ struct Comparison {
   std::uint8_t if_false = reject;
 };
 
-/// How much of each part of a `Program` there is.
+/// The sizes of the three arrays of a `Program`.
 struct ProgramSize {
   std::size_t comparisons = 0;
   std::size_t steps = 0;
@@ -71,7 +75,7 @@ struct Program {
   Step* steps = nullptr;
   char* text = nullptr;
 
-  /// Needs at least one comparison, and makes each at most once.
+  /// Evaluates the program, which must have at least one comparison. Each is made at most once.
   bool accepts(const void* sample) const {
     std::uint8_t at = 0;
     while (at < Comparison::accept) {

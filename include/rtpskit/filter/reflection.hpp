@@ -1,5 +1,7 @@
 #pragma once
 
+// Builds the `Type` of a sample at compile time, from what Boost.Describe and `Topic` say about it.
+
 #include <boost/describe/enumerators.hpp>
 #include <iterator>
 #include <rtpskit/cdr/description.hpp>
@@ -18,7 +20,8 @@ concept Text = !cdr::Described<T> && requires(const T& text) {
   requires requires { text.c_str(); } || std::same_as<T, std::string_view>;
 };
 
-/// Its elements lie in a row, as a map's do not, unless they are the bits of a `std::vector<bool>`.
+/// A type whose elements can be indexed: they are contiguous, unlike a map's, or are the bits of a
+/// `std::vector<bool>`.
 template <class T>
 concept Collection = std::is_array_v<T> || requires(const T& items) {
   items[items.size()];
@@ -83,7 +86,7 @@ const void* enter_element(const void* object, std::uint32_t index) {
   }
 }
 
-/// Boost.Describe's descriptors, of `T` and then of its bases.
+/// Returns Boost.Describe's descriptors of the members of `T`, followed by those of its bases.
 template <class T, class... Bases>
 constexpr auto named_members(mp::mp_list<Bases...> /*bases*/) {
   using Inherited =
@@ -150,7 +153,8 @@ constexpr Type make_type() {
   return type;
 }
 
-/// Constant tables and one small accessor for each field. Any type has one, if only with nothing in it.
+/// Returns the tables of `T`, which are constant and have one small accessor for each field. Every type has
+/// them, although they may be empty.
 template <class T>
 const Type& type_of() {
   static constexpr Type type = make_type<T>();

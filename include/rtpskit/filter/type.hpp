@@ -1,5 +1,8 @@
 #pragma once
 
+// Describes sample types at run time, as tables of names and accessors, so that one expression compiler
+// serves all types.
+
 #include <rtpskit/filter/value.hpp>
 #include <span>
 
@@ -7,12 +10,13 @@ namespace rtpskit::detail::filter {
 
 enum class Kind : std::uint8_t { other, boolean, integer, float32, float64, text, enumeration };
 
-/// From a struct to a field, or from a collection to the element at `index`. Null if there is none.
+/// Goes from a struct to a field, or from a collection to the element at `index`. Returns null if there is
+/// none.
 using Enter = const void* (*)(const void* object, std::uint32_t index);
 using Load = Value (*)(const void* object);
 
 struct Type;
-/// A function and not a pointer, so that a type may contain itself.
+/// A type is reached through a function rather than a pointer, so that it may contain itself.
 using TypeOf = const Type& (*)();
 
 /// A struct's field, or any element of a collection.
@@ -27,17 +31,17 @@ struct Enumerator {
   Value value;
 };
 
-/// A C++ type as the compiler of expressions sees it, so that one compiler serves all samples.
+/// A C++ type, as the expression compiler sees it.
 struct Type {
   Kind kind = Kind::other;
   Load load = nullptr;
   Part element{};
-  /// A struct's own come before its bases', which they hide.
+  /// A struct's own fields come before those of its bases, which they hide.
   std::span<const Part> fields{};
   std::span<const Enumerator> enumerators{};
 };
 
-/// Null if there is none.
+/// Returns the first item with that name, or null.
 template <class Named>
 const Named* find_named(std::span<const Named> all, std::string_view name) {
   for (const Named& one : all) {

@@ -1,5 +1,8 @@
 #pragma once
 
+// The values that a filter compares, and the comparisons themselves: exact ordering across integers and
+// floating-point numbers, and LIKE.
+
 #include <array>
 #include <bit>
 #include <bitset>
@@ -11,7 +14,7 @@
 
 namespace rtpskit::detail::filter {
 
-/// What a field or a literal comes to. Booleans and enums are integers, and a character is a text.
+/// The value of a field or a literal. Booleans and enums are integers, and a character is a text.
 struct Value {
   /// `natural` and `negative` together hold every `std::int64_t` and `std::uint64_t`.
   enum class Form : std::uint8_t { natural, negative, real, text };
@@ -42,7 +45,7 @@ inline std::strong_ordering compare_integers(const Value& a, const Value& b) {
   return a.form == Value::Form::negative ? std::strong_ordering::less : std::strong_ordering::greater;
 }
 
-/// Exact, which converting the integer to `double` would not be.
+/// Compares exactly, which converting the integer to `double` would not.
 inline std::partial_ordering compare_with_real(const Value& integer, double real) {
   const bool in_range = real >= -0x1p63 && real < 0x1p64;
   if (!in_range) return 0.0 <=> real;
@@ -54,7 +57,7 @@ inline std::partial_ordering compare_with_real(const Value& integer, double real
   return real < 0 ? by_parts(static_cast<std::int64_t>(real)) : by_parts(static_cast<std::uint64_t>(real));
 }
 
-/// Both are texts, or neither is.
+/// Compares two texts, or two numbers.
 inline std::partial_ordering compare(const Value& a, const Value& b) {
   using Form = Value::Form;
   if (a.form == Form::text) return a.text() <=> b.text();
@@ -65,12 +68,14 @@ inline std::partial_ordering compare(const Value& a, const Value& b) {
   return compare_integers(a, b);
 }
 
-/// `%` is any run of bytes and `_` any one; so are `*` and `?`, as in Fast DDS. `pattern` has at most
-/// `max_string_bytes`. Linear in `text`, since it follows all ways to match at once and never goes back.
+/// Matches a LIKE pattern of at most `max_string_bytes`. `%` matches any run of bytes and `_` any one byte;
+/// so do `*` and `?`, as in Fast DDS. It is the bit-parallel Shift-And algorithm, which follows all ways to
+/// match at once, and so is linear in `text`.
 inline bool is_like(std::string_view text, std::string_view pattern) {
-  // Bit i is the place after i of the pattern's single bytes.
+  // Bit i stands for the state in which i of the pattern's single bytes have been matched.
   using Places = std::bitset<max_string_bytes + 1>;
-  // The places that each half of a byte may leave. A table for whole bytes would take 8 KiB of stack.
+  // For each value of each half of a byte, the states from which it advances. A table for whole bytes would
+  // take 8 KiB of stack.
   std::array<Places, 16> high{};
   std::array<Places, 16> low{};
   Places any_byte;
