@@ -220,15 +220,13 @@ class CachingAllocator {
   std::size_t spare_bytes_ = 0;
 };
 
-/// It is defined nowhere, so a program without `heap` that makes a `HeapPool` does not link.
-void add_heap_to_RTPSKIT_CAPABILITIES();
-
 /// The pool of `Heap` storage. Shared code may mention it in any program, so the `static_assert` that refuses
 /// `Heap` is in `HeapSlots`, which every endpoint with that storage has too.
 class HeapPool final : public Pool {
  public:
   HeapPool() : Pool{BuiltIn{}} {
-    if constexpr (!enabled<Capability::heap>) add_heap_to_RTPSKIT_CAPABILITIES();
+    // Without `heap`, calls through `Pool` would go to a `BlockPool`.
+    if constexpr (!enabled<Capability::heap>) __builtin_trap();
   }
 
   // NOLINTBEGIN(modernize-use-override): they override only in a program with `heap`.
