@@ -17,6 +17,9 @@ ASIO = re.compile(r"boost/asio|\basio::|::asio\b")
 
 
 def layer(header: str) -> str:
+    if header.startswith("delivery/"):
+        # These are the dispatcher's parts that only a host has, so the two folders are one layer.
+        return "dispatch"
     if header in ("ros2.hpp", "threads.hpp"):
         return header.removesuffix(".hpp")
     return header.partition("/")[0] if "/" in header else TOP

@@ -1,5 +1,9 @@
 #pragma once
 
+// `Participant`: a transport, the dispatcher on it, and simple discovery. It is a handle for a body that
+// holds those. On a host with `HeapConfig` the body is on the heap, so that it can outlive the handle and
+// linger.
+
 #include <rtpskit/discovery/simple_discovery.hpp>
 #include <rtpskit/dispatch/participant_core.hpp>
 
@@ -24,7 +28,7 @@ struct ParticipantBody final : private DispatchTables<Config>, ParticipantCore<T
       : ParticipantCore<Transport>{std::move(transport), this->buckets, this->levels},
         discovery{*this, options},
         error{discovery.start(options).error()} {
-    if (error != Error::none) this->close();
+    if (error != Error::none) this->dispatcher().close_unused();
   }
   ParticipantBody(const ParticipantBody&) = delete;
   ParticipantBody& operator=(const ParticipantBody&) = delete;
@@ -74,8 +78,10 @@ class Participant final : public ParticipantBase<Transport> {
   static constexpr bool may_allocate = !Config::template Storage<Capacity{}>::is_fixed;
 
  public:
+  /// The type of `discovery()`.
   using Discovery = detail::SimpleDiscovery<Transport, Config>;
 
+  /// Takes the transport over. The participant first announces itself in its first poll.
   explicit Participant(Transport transport, const ParticipantOptions& options = {})
       : body_{std::move(transport), options} {
     this->bind(body_->transport(), body_->dispatcher());
@@ -85,37 +91,38 @@ class Participant final : public ParticipantBase<Transport> {
   /// Why it could not be set up, with a transport that does not throw.
   Error error() const { return body_->error; }
 
+  /// What discovery has refused or could not use so far.
   DiscoveryCounters discovery_counters() const { return body_->discovery.counters(); }
 
   /// `function(const ParticipantInfo&)`, before any of that participant's endpoints is matched.
   template <class Function>
   void on_participant_discovered(Function function) {
-    assign(body_->discovery.on_discovered, std::move(function));
+    assign(callbacks().participant_discovered, std::move(function));
   }
 
   /// `function(const ParticipantInfo&, LossReason)`, after all its endpoints are unmatched.
   template <class Function>
   void on_participant_lost(Function function) {
-    assign(body_->discovery.on_lost, std::move(function));
+    assign(callbacks().participant_lost, std::move(function));
   }
 
   /// `function(const ParticipantInfo&)`, for a participant that is heard but has no locator in range.
   template <class Function>
   void on_participant_unreachable(Function function) {
-    assign(body_->discovery.on_out_of_range, std::move(function));
+    assign(callbacks().participant_unreachable, std::move(function));
   }
 
   /// `function(const EndpointData&)`, for each announcement of a remote endpoint, whatever its topic: when it
   /// is found, and when it changes. This is where its user, topic and group data show.
   template <class Function>
   void on_endpoint_discovered(Function function) {
-    body_->discovery.on_endpoint.discovered.template assign<may_allocate>(std::move(function));
+    callbacks().endpoint_discovered.template assign<may_allocate>(std::move(function));
   }
 
   /// `function(const EndpointData&)`, after that, if none of the endpoint's locators is in range.
   template <class Function>
   void on_endpoint_unreachable(Function function) {
-    body_->discovery.on_endpoint.unreachable.template assign<may_allocate>(std::move(function));
+    callbacks().endpoint_unreachable.template assign<may_allocate>(std::move(function));
   }
 
   /// Calls `visit(const ParticipantInfo&)` for each one that is discovered and not lost. It must not poll.
@@ -128,13 +135,15 @@ class Participant final : public ParticipantBase<Transport> {
     }
   }
 
-  /// For the graph.
+  /// The part that the graph reads. It is not for applications.
   Discovery& discovery() { return body_->discovery; }
 
  private:
+  detail::DiscoveryCallbacks& callbacks() { return body_->discovery.callbacks(); }
+
   /// A `ParticipantInfo` is large, so it is made only in programs that ask for one.
-  template <class Event, class Function>
-  static void assign(detail::Callback<const Event&>& callback, Function function) {
+  template <template <class...> class Callback, class Event, class Function>
+  static void assign(Callback<const Event&>& callback, Function function) {
     if constexpr (std::is_null_pointer_v<Function>) {
       callback.template assign<may_allocate>(nullptr);
     } else {

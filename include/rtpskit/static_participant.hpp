@@ -1,5 +1,8 @@
 #pragma once
 
+// `StaticParticipant`: a participant without discovery, whose matches the program makes from what it knows of
+// its peers beforehand.
+
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/dispatch/participant_core.hpp>
 
@@ -18,13 +21,17 @@ struct StaticPeer : detail::Peer {
 
 /// A peer's writer or reader.
 struct StaticEndpoint {
+  /// The id that its participant has given it.
   EntityId id = EntityId::unknown;
+  /// The reliability that it offers or requests.
   ReliabilityKind reliability = ReliabilityKind::best_effort;
+  /// The durability that it offers or requests.
   DurabilityKind durability = DurabilityKind::volatile_;
 };
 
+/// What identifies a `StaticParticipant`.
 struct StaticOptions {
-  /// By which peers know this participant.
+  /// The name by which peers know this participant.
   GuidPrefix prefix;
   /// Higher after each restart. Its writers number their samples from this times 2^32, so that even another
   /// vendor's readers do not take the new samples for copies of the last life's.
@@ -34,7 +41,7 @@ struct StaticOptions {
 namespace detail {
 
 struct SmallestTables {
-  FixedSlots<Hashed*, 0> buckets;
+  BucketsIn<Fixed<>, 0> buckets;
   std::array<Schedule::Level, 1> levels;
 };
 
@@ -45,12 +52,13 @@ struct SmallestTables {
 template <TransportPolicy Transport>
 class StaticParticipant final : private detail::SmallestTables, public detail::ParticipantCore<Transport> {
  public:
+  /// Takes the transport over.
   StaticParticipant(Transport transport, const StaticOptions& options)
       : detail::ParticipantCore<Transport>{std::move(transport), buckets, levels, options.prefix} {
     this->dispatcher().retire_numbers({std::uint64_t{options.boot_count} << 32U});
   }
 
-  /// Nothing checks that the two have one topic and type.
+  /// Matches a local endpoint with one of a peer. Nothing checks that the two have one topic and type.
   Result<> match(detail::Endpoint& local, const StaticPeer& peer, const StaticEndpoint& remote) {
     if (local.error() != Error::none) return local.error();
     const bool writes = is_writer(local.guid().entity);
@@ -73,7 +81,7 @@ class StaticParticipant final : private detail::SmallestTables, public detail::P
     return made ? Error::none : Error::too_many_matches;
   }
 
-  /// Nothing else ends a match, since nothing tells that a peer has gone.
+  /// Ends a match. Nothing else does, since nothing tells that a peer has gone.
   void unmatch(detail::Endpoint& local, const StaticPeer& peer, EntityId remote) {
     if (detail::Proxy* proxy = this->dispatcher().router().find(local, {peer.prefix, remote}))
       this->dispatcher().unmatch(*proxy);

@@ -1,6 +1,9 @@
 #pragma once
 
+// What the user sets and reads of discovery: its storage, its options and its counters.
+
 #include <optional>
+#include <rtpskit/core/log.hpp>
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/discovery/limits.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
@@ -11,10 +14,11 @@ namespace rtpskit {
 
 /// What a participant with fixed storage has room for. A surplus is refused and counted.
 struct ParticipantCapacity {
-  /// Remote ones.
+  /// Remote participants.
   std::size_t participants = 4;
-  /// Its own. One that was destroyed counts until all peers have acknowledged that.
+  /// Its own writers. One that was destroyed counts until all peers have acknowledged that.
   std::size_t writers = 1;
+  /// Its own readers, counted in the same way.
   std::size_t readers = 1;
   /// The longest announcement of its own, whether of itself or of an endpoint.
   std::size_t announcement_bytes = 256;
@@ -27,7 +31,9 @@ struct ParticipantCapacity {
 
 /// Discovery on the heap, which remembers all that peers announce. The default.
 struct HeapConfig {
-  static constexpr ParticipantCapacity capacity{.liveliness = true};
+  /// Only `liveliness` has a meaning on the heap.
+  static constexpr ParticipantCapacity capacity{.liveliness = detail::enabled<Capability::features>};
+  /// The storage of the built-in endpoints.
   template <Capacity>
   using Storage = Heap;
 };
@@ -36,11 +42,14 @@ struct HeapConfig {
 /// peers to announce theirs again when a local endpoint is made late.
 template <ParticipantCapacity Room = ParticipantCapacity{}>
 struct FixedConfig {
+  /// What there is room for.
   static constexpr ParticipantCapacity capacity = Room;
+  /// The storage of the built-in endpoints.
   template <Capacity Of>
   using Storage = Fixed<Of>;
 };
 
+/// What a `Participant` announces, and how its discovery is timed and limited.
 struct ParticipantOptions {
   /// Shown to peers and their tools; up to 63 bytes.
   std::string_view name{};
@@ -50,12 +59,15 @@ struct ParticipantOptions {
   Duration lease = std::chrono::seconds{10};
   /// Empty makes it a fifth of the lease, or a tenth of one below 2 s, but no more than 30 s.
   std::optional<Duration> announcement_period{};
-  /// Of the endpoints that announce and discover endpoints.
+  /// The timing of the built-in writers of SEDP and of the Writer Liveliness Protocol.
   WriterTiming sedp_writer_timing{};
+  /// The timing of their readers.
   ReaderTiming sedp_reader_timing{};
+  /// What other participants can make discovery hold and send.
   DiscoveryLimits limits{};
 };
 
+/// What discovery has refused or could not use.
 struct DiscoveryCounters {
   /// Announcements of participants for which there was no room.
   std::uint32_t refused_participants = 0;
@@ -75,4 +87,14 @@ struct DiscoveryCounters {
   std::uint32_t unreachable_endpoints = 0;
 };
 
+namespace detail {
+
+inline void count_refused_participant(DiscoveryCounters& counters) {
+  log_count(LogLevel::warning, ++counters.refused_participants, [] {
+    return "announcement(s) of participants refused for lack of room: raise the limit or capacity of "
+           "participants";
+  });
+}
+
+}  // namespace detail
 }  // namespace rtpskit

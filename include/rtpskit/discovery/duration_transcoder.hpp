@@ -1,13 +1,14 @@
 #pragma once
 
+// Gives a peer with `counts_nanoseconds` the durations in our endpoints' announcements in its own unit.
+// Otherwise it would take an offered deadline of 0.5 s for 2.1 s, and not match where we do.
+
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/qos/qos_parameters.hpp>
 #include <rtpskit/reliability/transcoder.hpp>
 
 namespace rtpskit::detail {
 
-/// Gives a peer with `counts_nanoseconds` the durations in our endpoints' announcements in its own unit.
-/// Otherwise it would take an offered deadline of 0.5 s for 2.1 s, and not match where we do.
 template <class Storage, std::size_t MaxSize>
 class DurationTranscoder final : public Transcoder {
  public:

@@ -1,5 +1,8 @@
 #pragma once
 
+// The codec of SEDP's announcements: DiscoveredWriterData and DiscoveredReaderData (RTPS 2.3 §9.6.2.2).
+// Defaults are left out, and so is the code for whatever no endpoint of this program can have.
+
 #include <rtpskit/discovery/guid_keyed_codec.hpp>
 #include <rtpskit/qos/qos_parameters.hpp>
 
@@ -7,7 +10,6 @@ namespace rtpskit {
 
 namespace detail {
 
-/// DiscoveredWriterData and DiscoveredReaderData (RTPS 2.3 §9.6.2.2). Defaults are left out.
 struct EndpointParameters {
   using Id = wire::ParameterId;
   static constexpr Id guid_id = Id::endpoint_guid;
@@ -18,29 +20,36 @@ struct EndpointParameters {
     list.add(Id::vendor_id).vendor_id(VendorId::unknown);
     list.add(Id::topic_name).string(data.topic_name);
     list.add(Id::type_name).string(data.type_name);
-    if (!data.partitions.empty()) data.partitions.write(list.add(Id::partition));
-    data.unicast_locators.write(list, Id::unicast_locator);
-    data.multicast_locators.write(list, Id::multicast_locator);
-    if (data.group != EntityId::unknown) list.add(Id::group_guid).guid({data.guid.prefix, data.group});
-    if (data.expects_inline_qos) list.add(Id::expects_inline_qos).u8(1);
-    if (!data.content_filter.expression.empty()) write_filter(data, list.add(Id::content_filter_property));
-    if (!data.user_data.empty()) list.add(Id::user_data).octets(data.user_data);
-    if (!data.topic_data.empty()) list.add(Id::topic_data).octets(data.topic_data);
-    if (!data.group_data.empty()) list.add(Id::group_data).octets(data.group_data);
+    if (compares_partitions && !data.partitions.empty()) data.partitions.write(list.add(Id::partition));
+    if (names_locators) {
+      data.unicast_locators.write(list, Id::unicast_locator);
+      data.multicast_locators.write(list, Id::multicast_locator);
+    }
+    if (has_optional_parameters) write_optional(data, list);
     wire::write_qos(data.qos, list, wire::QosPlace::announcement);
   }
 
-  static void read(wire::ParameterListReader& list, EndpointData& data, wire::FractionUnit unit) {
+  /// Two policies depend on the endpoint's role, and its GUID may come last. So they are settled at the end.
+  static void read(KeyedParameters& parameters, EndpointData& data, wire::FractionUnit unit) {
+    wire::ParameterListReader& list = parameters.list;
     data.unicast_locators = {list.rest(), Id::unicast_locator};
     data.multicast_locators = {list.rest(), Id::multicast_locator};
-    const bool writes = is_writer(data.guid.entity);
-    if (writes) data.qos.reliability = ReliabilityKind::reliable;
-    while (list.next()) {
-      if (!read(list.id(), list.value(), data) &&
-          !wire::read_qos(list.id(), list.value(), data.qos, writes, unit))
+    bool has_reliability = false;
+    wire::FieldReader representations;
+    while (parameters.next()) {
+      const Id id = list.id();
+      has_reliability = has_reliability || id == Id::reliability;
+      if (id == Id::data_representation && wire::FieldReader{list.value()}.u32() > 0)
+        representations = list.value();
+      if (!read(id, list.value(), data) && !wire::read_qos(id, list.value(), data.qos, false, unit))
         list.skip();
-      read_optional(list.id(), list.value(), data);
+      // A reader that expects inline QoS is sent a key hash at least, whatever the writer's features.
+      if (id == Id::expects_inline_qos) data.expects_inline_qos = wire::FieldReader{list.value()}.u8() != 0;
+      if (has_optional_parameters) read_optional(id, list.value(), data);
     }
+    if (!is_writer(data.guid.entity)) return;
+    if (!has_reliability) data.qos.reliability = ReliabilityKind::reliable;
+    wire::read_qos(Id::data_representation, representations, data.qos, true);
   }
 
   static bool is_complete(const EndpointData& data) {
@@ -49,6 +58,13 @@ struct EndpointParameters {
   }
 
  private:
+  /// Whether any endpoint can be announced with locators. The heap directory writes those of remote ones.
+  static constexpr bool names_locators =
+      enabled<Capability::other_vendors> || enabled<Capability::multicast> || enabled<Capability::heap>;
+  /// Whether anything in the program sets or reads groups, filters, inline QoS or user data.
+  static constexpr bool has_optional_parameters = shows_announcements || enabled<Capability::features> ||
+                                                  enabled<Capability::filters> || enabled<Capability::groups>;
+  static constexpr bool has_filters = shows_announcements || enabled<Capability::filters>;
   static constexpr std::string_view sql_filter_class = "DDSSQL";
 
   static bool read(Id id, wire::FieldReader& value, EndpointData& data) {
@@ -69,8 +85,7 @@ struct EndpointParameters {
     // clang-format off
     switch (id) {
       case Id::group_entity_id: set_group(value.entity_id(), data); break;
-      case Id::expects_inline_qos: data.expects_inline_qos = value.u8() != 0; break;
-      case Id::content_filter_property: data.content_filter = read_filter(value); break;
+      case Id::content_filter_property: if (has_filters) data.content_filter = read_filter(value); break;
       case Id::user_data: data.user_data = value.octets(); break;
       case Id::topic_data: data.topic_data = value.octets(); break;
       case Id::group_data: data.group_data = value.octets(); break;
@@ -82,6 +97,16 @@ struct EndpointParameters {
   /// Either of two parameters may name the group, and Connext may send only the entity id.
   static void set_group(EntityId group, EndpointData& data) {
     if (group != EntityId::unknown) data.group = group;
+  }
+
+  static void write_optional(const EndpointData& data, wire::ParameterListWriter& list) {
+    if (data.group != EntityId::unknown) list.add(Id::group_guid).guid({data.guid.prefix, data.group});
+    if (data.expects_inline_qos) list.add(Id::expects_inline_qos).u8(1);
+    if (has_filters && !data.content_filter.expression.empty())
+      write_filter(data, list.add(Id::content_filter_property));
+    if (!data.user_data.empty()) list.add(Id::user_data).octets(data.user_data);
+    if (!data.topic_data.empty()) list.add(Id::topic_data).octets(data.topic_data);
+    if (!data.group_data.empty()) list.add(Id::group_data).octets(data.group_data);
   }
 
   static void write_filter(const EndpointData& data, wire::FieldWriter& value) {
@@ -103,8 +128,14 @@ struct EndpointParameters {
   }
 };
 
+/// An endpoint that names any locator inherits none from its participant (RTPS 2.3 §8.5.3.2).
+inline bool inherits_locators(const EndpointData& endpoint) {
+  return endpoint.unicast_locators.empty() && endpoint.multicast_locators.empty();
+}
+
 }  // namespace detail
 
+/// Reads and writes an endpoint's announcement, as SEDP sends it.
 template <>
 struct Codec<EndpointData> : detail::GuidKeyedCodec<EndpointData, detail::EndpointParameters> {};
 

@@ -1,13 +1,15 @@
 #pragma once
 
+// Chooses where to send among the locators that a peer announces. The transport decides what is in range.
+// This file adds the rule that unicast goes only to the host from which the peer has responded.
+
 #include <rtpskit/discovery/endpoint_data.hpp>
+#include <rtpskit/discovery/limits.hpp>
 #include <rtpskit/discovery/peer_table.hpp>
 #include <rtpskit/transport/transport.hpp>
 
 namespace rtpskit::detail {
 
-/// Chooses where to send among the locators that a peer announces. The transport decides what is in range.
-/// This class adds the rule that unicast goes only to the host from which the peer has answered.
 template <class Transport, bool IsFixed>
 class LocatorSelector {
  public:
@@ -15,20 +17,21 @@ class LocatorSelector {
       : transport_{transport}, limits_{limits} {}
 
   /// A unicast locator if one is in range, and otherwise a multicast one. `source` sent the announcement.
-  std::optional<Locator> select(LocatorView unicast, LocatorView multicast, const Locator& source) const {
+  std::optional<Locator> select(const LocatorView& unicast, const LocatorView& multicast,
+                                const Locator& source) const {
     if (const std::optional<Locator> chosen = select_unicast(unicast, source)) return chosen;
     if constexpr (TransportGroups<Transport>) {
-      for (Locator group; multicast.pop(group);) {
+      LocatorView groups = multicast;
+      for (Locator group; groups.pop(group);) {
         if (transport_.may_multicast(group)) return group;
       }
     }
     return std::nullopt;
   }
 
-  /// Where to send for an endpoint of a peer that has answered. Empty if it has no locator in range. An
-  /// endpoint that names any locator inherits none (RTPS 2.3 §8.5.3.2).
+  /// Where to send for an endpoint of a validated peer. Empty if it has no locator in range.
   std::optional<Locator> select(const RemoteParticipant& peer, const EndpointData& endpoint) const {
-    if (endpoint.unicast_locators.empty() && endpoint.multicast_locators.empty())
+    if (inherits_locators(endpoint))
       return peer.has_default_locator ? std::optional{peer.user} : std::nullopt;
     std::optional<Locator> own = select(endpoint.unicast_locators, endpoint.multicast_locators, peer.source);
     if (own) *own = vouched(*own, peer.source);
@@ -42,7 +45,7 @@ class LocatorSelector {
     return transport_.select({&host, 1}, host);
   }
 
-  /// Where to send for a locator in range, of a peer that answers from `source`: to that port of that host,
+  /// Where to send for a locator in range, of a peer that responds from `source`: to that port of that host,
   /// so that a forger can ask for unicast traffic only for itself.
   Locator vouched(const Locator& announced, const Locator& source) const {
     if (limits_.believes_locators() || announced.is_multicast() || is_forwarded(announced, source))
@@ -51,7 +54,7 @@ class LocatorSelector {
   }
 
  private:
-  std::optional<Locator> select_unicast(LocatorView announced, const Locator& source) const {
+  std::optional<Locator> select_unicast(const LocatorView& announced, const Locator& source) const {
     const std::optional<Locator> chosen = announced.select(transport_, source);
     if constexpr (is_hosted) {
       if (chosen) return chosen;
@@ -66,7 +69,7 @@ class LocatorSelector {
       // shared.
       Locator first;
       if (!chosen && (source.is_link_local() || announced.size() >= LocatorList::max_size()) &&
-          announced.pop(first))
+          LocatorView{announced}.pop(first))
         return route_to(source, first.port);
     }
     return chosen;

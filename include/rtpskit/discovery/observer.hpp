@@ -1,7 +1,9 @@
 #pragma once
 
+// The hook by which the graph follows what the heap directory learns.
+
 #include <rtpskit/discovery/peer_table.hpp>
-#include <rtpskit/dispatch/work_queue.hpp>
+#include <rtpskit/dispatch/dispatcher.hpp>
 
 namespace rtpskit::detail {
 
@@ -21,21 +23,20 @@ class DiscoveryObserver : public Link<> {
   ~DiscoveryObserver() = default;
 };
 
-/// A participant's observers. Where it is not `Enabled` it has none, and costs nothing.
-template <bool Enabled>
+/// A participant's observers.
 class Observers {
  public:
-  explicit Observers(WorkQueue& work_queue) : work_queue_{work_queue} {}
+  explicit Observers(Dispatcher& dispatcher) : dispatcher_{dispatcher} {}
 
   void add(DiscoveryObserver& observer) {
     list_.push_back(observer);
-    work_queue_.run_discovery_at(long_ago);
+    dispatcher_.run_discovery_at(long_ago);
   }
 
   template <class... Parameters, class... Arguments>
   void tell(void (DiscoveryObserver::*note)(Parameters...), const Arguments&... arguments) {
     for (DiscoveryObserver& observer : list_) (observer.*note)(arguments...);
-    if (!list_.empty()) work_queue_.run_discovery_at(long_ago);
+    if (!list_.empty()) dispatcher_.run_discovery_at(long_ago);
   }
 
   /// The user's code may destroy any of them, so each round starts anew.
@@ -45,14 +46,12 @@ class Observers {
   }
 
  private:
-  WorkQueue& work_queue_;
+  Dispatcher& dispatcher_;
   List<DiscoveryObserver> list_;
 };
 
-template <>
-class Observers<false> {
- public:
-  explicit Observers(WorkQueue& /*work_queue*/) {}
+/// Takes their place with fixed storage, and costs nothing.
+struct NoObservers {
   static void tell(const auto&... /*anything*/) {}
   static void report() {}
 };

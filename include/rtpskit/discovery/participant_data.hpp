@@ -1,5 +1,8 @@
 #pragma once
 
+// What a participant announces, and the codec of that: SPDPdiscoveredParticipantData (RTPS 2.3 §8.5.3.2 and
+// §9.6.2.2).
+
 #include <rtpskit/core/vendor_quirks.hpp>
 #include <rtpskit/discovery/guid_keyed_codec.hpp>
 #include <rtpskit/transport/port_mapping.hpp>
@@ -23,8 +26,11 @@ inline constexpr std::uint32_t participant_message_reader = 1U << 11U;
 
 /// The part of an announcement that `ParticipantData` and `ParticipantInfo` hold alike.
 struct ParticipantTraits {
+  /// The participant's prefix, with `EntityId::participant`.
   Guid guid;
+  /// The version of RTPS that it speaks.
   ProtocolVersion version;
+  /// Its implementation, if that has a vendor id.
   VendorId vendor = VendorId::unknown;
   /// Other implementations have no vendor id either, so rtpskit names itself in a property.
   bool is_rtpskit = false;
@@ -35,7 +41,9 @@ struct ParticipantTraits {
   bool declares_rtps_durations = false;
   /// Empty where it leaves that to the port on which it was heard.
   std::optional<std::uint32_t> domain;
+  /// How long it may be silent before others forget it. The default is that of RTPS 2.3 §9.6.2.2.
   Duration lease = std::chrono::seconds{100};
+  /// Its BuiltinEndpointSet_t (RTPS 2.3 §9.3.2).
   std::uint32_t builtin_endpoints = 0;
   /// It belongs to a tagged part of its domain, and wants nothing of participants outside that.
   bool has_domain_tag = false;
@@ -47,12 +55,15 @@ struct ParticipantTraits {
 
 namespace detail {
 
-/// `vendor` is that of its messages, which counts if the announcement names none.
-inline const VendorQuirks& quirks_of(const ParticipantTraits& participant,
-                                     VendorId vendor = VendorId::unknown) {
+/// The row of a participant that is taken to be of that `vendor`.
+inline const VendorQuirks& quirks_of(const ParticipantTraits& participant, VendorId vendor) {
   if (participant.is_rtpskit) return quirks::own;
-  return quirks::of(participant.vendor != VendorId::unknown ? participant.vendor : vendor,
-                    participant.version, participant.product_version, participant.declares_rtps_durations);
+  return quirks::of(vendor, participant.version, participant.product_version,
+                    participant.declares_rtps_durations);
+}
+
+inline const VendorQuirks& quirks_of(const ParticipantTraits& participant) {
+  return quirks_of(participant, participant.vendor);
 }
 
 /// What a participant announces (RTPS 2.3 §8.5.3.2), borrowed from the announcement.
@@ -66,11 +77,14 @@ struct ParticipantData : ParticipantTraits {
 
 }  // namespace detail
 
-/// The same for users. It owns all but its `user_data`, so copies may be kept.
+/// What a participant announces. It owns all but its `user_data`, so copies may be kept.
 struct ParticipantInfo : ParticipantTraits {
+  /// The longest `name`, in bytes.
   static constexpr std::size_t max_name_size = 63;
 
+  /// Describes no participant.
   ParticipantInfo() = default;
+  /// Copies an announcement.
   explicit ParticipantInfo(const detail::ParticipantData& data)
       : ParticipantTraits{data},
         metatraffic_unicast{data.metatraffic_unicast.list()},
@@ -82,9 +96,13 @@ struct ParticipantInfo : ParticipantTraits {
 
   /// As it came from the network; `printable` makes it safe for a terminal. A longer one is cut.
   BoundedString<max_name_size> name;
+  /// Where its built-in endpoints listen by unicast.
   LocatorList metatraffic_unicast;
+  /// The groups that its built-in endpoints have joined.
   LocatorList metatraffic_multicast;
+  /// Where its other endpoints listen by unicast, unless they name locators.
   LocatorList default_unicast;
+  /// The groups that those endpoints have joined.
   LocatorList default_multicast;
 };
 
@@ -93,7 +111,7 @@ namespace detail {
 struct ParticipantParameters {
   using Id = wire::ParameterId;
   static constexpr Id guid_id = Id::participant_guid;
-  /// The name of the property. Its value is empty.
+  /// The property by which rtpskit names itself. Its value is empty.
   static constexpr std::string_view own_property = "rtpskit";
   static constexpr std::size_t property_list_size = 28;
 
@@ -113,12 +131,13 @@ struct ParticipantParameters {
   }
 
   /// The lease has the fraction of RTPS with every implementation.
-  static void read(wire::ParameterListReader& list, ParticipantData& data, wire::FractionUnit /*unit*/) {
+  static void read(KeyedParameters& parameters, ParticipantData& data, wire::FractionUnit /*unit*/) {
+    wire::ParameterListReader& list = parameters.list;
     data.metatraffic_unicast = {list.rest(), Id::metatraffic_unicast_locator};
     data.metatraffic_multicast = {list.rest(), Id::metatraffic_multicast_locator};
     data.default_unicast = {list.rest(), Id::default_unicast_locator};
     data.default_multicast = {list.rest(), Id::default_multicast_locator};
-    while (list.next()) {
+    while (parameters.next()) {
       if (!read(list.id(), list.value(), data)) list.skip();
       read_optional(list.id(), list.value(), data);
     }
@@ -128,6 +147,11 @@ struct ParticipantParameters {
   static bool is_complete(const ParticipantData& data) { return data.guid.entity == EntityId::participant; }
 
  private:
+  /// Whether anything needs more than matching does. An announcement of our own is read to be rewritten.
+  static constexpr bool reads_all = shows_announcements || enabled<Capability::features> ||
+                                    enabled<Capability::other_vendors> ||
+                                    enabled<Capability::address_changes>;
+
   /// embeddedRTPS refuses a participant that announces a domain id. So rtpskit leaves the id out where the
   /// default port mapping gives it, and works it out again for its own kind. Others may map ports otherwise.
   static std::optional<std::uint32_t> implied_domain(const ParticipantData& data) {
@@ -163,12 +187,12 @@ struct ParticipantParameters {
     switch (id) {
       case Id::protocol_version: data.version = value.version(); break;
       case Id::vendor_id: data.vendor = value.vendor_id(); break;
-      case Id::builtin_endpoint_qos: data.has_best_effort_liveliness = (value.u32() & 1U) != 0; break;
+      case Id::builtin_endpoint_qos: data.has_best_effort_liveliness = reads_all && (value.u32() & 1U) != 0; break;
       case Id::property_list: data.is_rtpskit = value.u32() > 0 && value.string() == own_property; break;
       case Id::product_version: data.product_version = value.u8(); break;
-      case Id::opendds_participant_flags: data.declares_rtps_durations = (value.u32() & 8U) != 0; break;
-      case Id::user_data: data.user_data = value.octets(); break;
-      case Id::entity_name: data.name = value.string(); break;
+      case Id::opendds_participant_flags: data.declares_rtps_durations = reads_all && (value.u32() & 8U) != 0; break;
+      case Id::user_data: if (reads_all) data.user_data = value.octets(); break;
+      case Id::entity_name: if (reads_all) data.name = value.string(); break;
       default: break;
     }
     // clang-format on
@@ -177,6 +201,7 @@ struct ParticipantParameters {
 
 }  // namespace detail
 
+/// Reads and writes a participant's announcement, as SPDP sends it.
 template <>
 struct Codec<detail::ParticipantData>
     : detail::GuidKeyedCodec<detail::ParticipantData, detail::ParticipantParameters> {};

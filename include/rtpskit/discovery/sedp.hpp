@@ -1,6 +1,9 @@
 #pragma once
 
-#include <rtpskit/discovery/config.hpp>
+// The Simple Endpoint Discovery Protocol (RTPS 2.3 §8.5.4). It has two built-in topics, publications and
+// subscriptions. On each, a reliable and transient-local writer announces the local endpoints of that role,
+// and a reader gives the remote ones to the directory and the matcher.
+
 #include <rtpskit/discovery/duration_transcoder.hpp>
 #include <rtpskit/discovery/locator_selector.hpp>
 #include <rtpskit/discovery/matcher.hpp>
@@ -10,33 +13,17 @@
 
 namespace rtpskit::detail {
 
-/// One of the two topics of the Simple Endpoint Discovery Protocol (RTPS 2.3 §8.5.4).
-struct SedpTopic {
-  EntityId writer;
-  EntityId reader;
-  std::uint32_t announcer_bit;
-  std::uint32_t detector_bit;
-  bool describes_writers;
-};
-
-inline constexpr SedpTopic publications_topic{
+inline constexpr BuiltinTopic publications_topic{
     EntityId::sedp_publications_writer, EntityId::sedp_publications_reader,
-    builtin_endpoint::publications_announcer, builtin_endpoint::publications_detector, true};
-inline constexpr SedpTopic subscriptions_topic{
+    builtin_endpoint::publications_announcer, builtin_endpoint::publications_detector};
+inline constexpr BuiltinTopic subscriptions_topic{
     EntityId::sedp_subscriptions_writer, EntityId::sedp_subscriptions_reader,
-    builtin_endpoint::subscriptions_announcer, builtin_endpoint::subscriptions_detector, false};
+    builtin_endpoint::subscriptions_announcer, builtin_endpoint::subscriptions_detector};
 
-/// The user's callbacks for remote endpoints of either role.
-struct EndpointCallbacks {
-  Callback<const EndpointData&> discovered;
-  Callback<const EndpointData&> unreachable;
-};
-
-/// Announces the local endpoints of one role, and gives the remote ones of that role to the matcher.
-template <class Transport, class Config>
-class Sedp {
+/// One of the two topics. Both have this one type, so that firmware holds its code once.
+template <class Transport, class Config, class Directory>
+class SedpTopic final : public BuiltinProtocol {
   static constexpr ParticipantCapacity room = Config::capacity;
-  using Resynchronized = Resynchronization<MatcherFor<Config>>;
 
   /// The locator that `announce` adds is not charged to the user's capacity.
   static constexpr std::size_t announcement_bytes = std::min(
@@ -46,7 +33,7 @@ class Sedp {
       .sample_bytes = announcement_bytes,
       .matches = room.participants,
       .name_bytes = 0}>;
-  // Announcements are never stored: one out of order is requested again.
+  /// With fixed storage no announcement is stored: one that is out of order is requested again.
   using ReaderStorage = typename Config::template Storage<Capacity{
       .sample_bytes = 0xffff, .matches = room.participants, .reordered = 0, .name_bytes = 0}>;
 
@@ -54,53 +41,48 @@ class Sedp {
   using AnnouncementWriter =
       Writer<EndpointData, KeepLast<1, TransientLocal, WriterStorage>, Reliable, Transport, FixedWindow>;
   using AnnouncementReader =
-      Reader<EndpointData, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport, Resynchronized>;
+      Reader<EndpointData, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport>;
 
-  Sedp(const SedpTopic& topic, ParticipantBase<Transport>& participant, PeerTable& peers,
-       MatcherFor<Config>& matcher, DiscoveryCounters& counters, EndpointCallbacks& callbacks,
-       const ParticipantOptions& options)
-      : topic_{topic},
-        participant_{participant},
-        peers_{peers},
+  SedpTopic(const BuiltinTopic& ids, ParticipantBase<Transport>& participant, DiscoveryContext& context,
+            Matcher<Directory>& matcher, const ParticipantOptions& options)
+      : transport_{participant.transport()},
+        context_{context},
         matcher_{matcher},
-        counters_{counters},
-        callbacks_{callbacks},
-        writer_{
-            participant,
-            "SEDP",
-            {.limits = limits_of(topic), .timing = options.sedp_writer_timing, .entity_id = topic.writer}},
+        describes_writers_{&ids == &publications_topic},
+        writer_{participant,
+                {},
+                {.limits = history_limits(), .timing = options.sedp_writer_timing, .entity_id = ids.writer}},
         reader_{participant,
-                "SEDP",
+                {},
                 {.max_sample_bytes = options.limits.announcement_bytes,
-                 .max_reorder_bytes = 8U << 20U,
-                 .max_reorder_bytes_per_writer = 2U << 20U,
+                 .max_reorder_bytes = max_reorder_bytes,
+                 .max_reorder_bytes_per_writer = max_reorder_bytes / 4,
                  .timing = options.sedp_reader_timing,
-                 .entity_id = topic.reader},
-                Resynchronized{&matcher, topic.describes_writers}} {
-    WriterHost{writer_}.cache().keep_disposed(max_kept_disposals);
-    if constexpr (announces_fallbacks) {
-      if (topic.describes_writers) durations_->set_source(fallback_.emplace(matcher.known()));
+                 .entity_id = ids.reader}} {
+    join(context.protocols, ids, WriterHost{writer_}.endpoint(), reader_);
+    if constexpr (keeps_disposals) WriterHost{writer_}.cache().keep_disposed(max_kept_disposals);
+    if constexpr (announces_fallbacks<Directory>) {
+      if (describes_writers_) durations_->set_source(fallback_.emplace(matcher.directory()));
     }
     if constexpr (is_hosted) WriterHost{writer_}.machine().add(*durations_);
     reader_.on_sample(
         [this](const EndpointData& data, const SampleInfo& sample) { on_announcement(data, sample); });
-    reader_.on_instance_end([this](const EndpointData& key, const SampleInfo& sample) {
-      if (!is_acceptable(key, sample)) return;
-      matcher_.remove_remote(key.guid);
-      if (WriterStorage::is_fixed) resynchronization().on_end_of(key.guid.entity);
-    });
+    reader_.on_instance_end(
+        [this](const EndpointData& key, const SampleInfo& sample) { on_disposal(key, sample); });
   }
 
   Error error() const { return writer_.error() != Error::none ? writer_.error() : reader_.error(); }
   std::uint32_t rejected() const { return reader_.status().malformed + reader_.status().too_large; }
+
+  // The writer.
 
   /// An endpoint without locators of its own is announced with its participant's, since embeddedRTPS does not
   /// let it inherit them. If they do not all fit, none is named, since a part could lack the one that works.
   Result<> announce(const Endpoint& endpoint) {
     EndpointData data = endpoint.description();
     Error error = Error::sample_too_large;
-    if (data.unicast_locators.empty() && data.multicast_locators.empty()) {
-      const TransportLocators inherited = participant_.transport().locators();
+    if (enabled<Capability::other_vendors> && inherits_locators(data)) {
+      const TransportLocators inherited = transport_.locators();
       data.unicast_locators = LocatorView{inherited.default_unicast};
       data.multicast_locators = LocatorView{inherited.default_multicast};
       error = writer_.write(data).error();
@@ -111,147 +93,212 @@ class Sedp {
     return error == Error::sample_too_large ? Error::announcement_too_large : error;
   }
 
-  /// It replaces the announcement, and so needs no room of its own. On the heap the latest are kept, for a
-  /// peer of another vendor that we forget for a while and that would otherwise never hear of them.
+  /// The disposal replaces the announcement, and so needs no room of its own.
   void withdraw(const Endpoint& endpoint) {
-    if constexpr (WriterStorage::is_fixed || !is_hosted) {
-      (void)writer_.dispose_and_unregister(endpoint.description());
-    } else {
+    if constexpr (keeps_disposals) {
       (void)writer_.dispose(endpoint.description());
+    } else {
+      (void)writer_.dispose_and_unregister(endpoint.description());
     }
   }
 
   bool has_announced() const { return writer_.size() > 0; }
 
-  /// Asks for an answer, and needs no proxy.
+  /// Sends a HEARTBEAT, or else an ACKNACK, that asks the peer for a response. It needs no proxy.
   void probe(const RemoteParticipant& peer, const Locator& at) {
-    Dispatcher& dispatcher = participant_.dispatcher();
-    if ((peer.builtin_endpoints & topic_.detector_bit) != 0) {
-      WriterHost{writer_}.machine().send_heartbeat(dispatcher.open_sink(), {at, peer, topic_.reader},
+    MessageSink& sink = dispatcher().open_sink();
+    if ((peer.builtin_endpoints & topic().reader_bit) != 0) {
+      WriterHost{writer_}.machine().send_heartbeat(sink, {at, peer, topic().reader},
                                                    {writer_.first(), writer_.last()});
-    } else if ((peer.builtin_endpoints & topic_.announcer_bit) != 0) {
-      dispatcher.open_sink().send(at, peer.prefix, {topic_.reader, topic_.writer}, wire::AckNack{});
+    } else if ((peer.builtin_endpoints & topic().writer_bit) != 0) {
+      sink.send(at, peer.prefix, {topic().reader, topic().writer}, wire::AckNack{});
     }
   }
 
-  void connect(const RemoteParticipant& peer) {
-    Dispatcher& dispatcher = participant_.dispatcher();
-    if ((peer.builtin_endpoints & topic_.detector_bit) != 0)
-      dispatcher.match(writer_, {&peer, &peer.metatraffic, topic_.reader, true, true}, nullptr);
-    if ((peer.builtin_endpoints & topic_.announcer_bit) != 0)
-      dispatcher.match(reader_, {&peer, &peer.metatraffic, topic_.writer, true, true}, nullptr);
-  }
-
-  /// Whether each has all that the other has announced on this topic.
-  bool is_level_with(const RemoteParticipant& peer) {
-    Router& router = participant_.dispatcher().router();
-    const Proxy* writer = router.find(reader_, {peer.prefix, topic_.writer});
-    const Proxy* reader = router.find(writer_, {peer.prefix, topic_.reader});
+  /// Whether each side has all that the other has announced on this topic.
+  bool is_synchronized_with(const Peer& peer) {
+    const Proxy* writer = writer_of(peer.prefix);
+    const Proxy* reader = reader_of(peer.prefix);
     return (writer == nullptr || StatefulReader::has_caught_up(*writer)) &&
            (reader == nullptr || WriterHost{writer_}.machine().acknowledged_by(*reader) == writer_.last());
   }
 
-  bool is_established_with(const RemoteParticipant& peer) {
-    const Proxy* reader = participant_.dispatcher().router().find(writer_, {peer.prefix, topic_.reader});
+  bool is_established_with(const Peer& peer) const {
+    const Proxy* reader = reader_of(peer.prefix);
     return reader != nullptr && reader->established;
   }
 
   /// Whether that peer has acknowledged all our announcements since it may have forgotten them.
-  bool is_acknowledged_by(const RemoteParticipant& peer) {
-    const Proxy* reader = participant_.dispatcher().router().find(writer_, {peer.prefix, topic_.reader});
+  bool is_acknowledged_by(const Peer& peer) {
+    const Proxy* reader = reader_of(peer.prefix);
     return reader == nullptr || static_cast<StatefulWriter&>(WriterHost{writer_}.machine()).is_level(*reader);
+  }
+
+  // The reader.
+
+  /// Call it after each submessage of that peer's writer. False if the writer counts from the start again,
+  /// which shows that the peer has rebooted.
+  bool after_submessage(const GuidPrefix& peer) {
+    Proxy* writer = writer_of(peer);
+    if (writer == nullptr) return true;
+    if (is_hosted && StatefulReader::has_caught_up(*writer)) writer->has_sent_history = true;
+    if (writer->has_restarted) return false;
+    if (resynchronize(reader_machine(), *writer, matcher_.directory(), describes_writers_))
+      dispatcher().has_output(reader_);
+    return true;
+  }
+
+  /// Asks all peers for all their announcements again.
+  void request_replay() {
+    for (Proxy& writer : reader_machine().proxies()) reader_machine().replay(writer);
+    dispatcher().has_output(reader_);
   }
 
   /// Empty if none of that endpoint's locators is in range.
   std::optional<Locator> locator_of(const RemoteParticipant& peer, const EndpointData& endpoint) const {
-    return LocatorSelector<Transport, WriterStorage::is_fixed>{participant_.transport(), matcher_.limits()}
-        .select(peer, endpoint);
+    return LocatorSelector<Transport, !Directory::remembers>{transport_, context_.limits}.select(peer,
+                                                                                                 endpoint);
   }
-
-  void rewind() { resynchronization().rewind_all(); }
 
  private:
+  /// The latest disposals are kept for a peer of another vendor that we forget for a while, and that would
+  /// otherwise never hear of them. This many cover the endpoints of a few nodes that end together.
+  static constexpr bool keeps_disposals = is_hosted && Directory::remembers;
   static constexpr std::uint32_t max_kept_disposals = 128;
-  static constexpr bool announces_fallbacks = is_hosted && !WriterStorage::is_fixed;
+  /// What the reader holds on the heap behind lost announcements: some ten thousand of them.
+  static constexpr std::size_t max_reorder_bytes = std::size_t{8} << 20U;
 
-  auto& resynchronization() { return reader_.template feature<Resynchronized>(); }
+  Dispatcher& dispatcher() const { return context_.dispatcher; }
+  StatefulReader& reader_machine() const { return static_cast<StatefulReader&>(local_reader().machine()); }
 
-  /// Both topics have one type, so that firmware holds its code once.
-  static HistoryLimits limits_of(const SedpTopic& topic) {
-    if (!WriterStorage::is_fixed) return {};
-    return {.max_instances = topic.describes_writers ? room.writers : room.readers};
+  /// The proxies of a peer's two endpoints on this topic. Each is null unless it is matched.
+  Proxy* writer_of(const GuidPrefix& peer) const { return find(peer, topic().writer); }
+  Proxy* reader_of(const GuidPrefix& peer) const { return find(peer, topic().reader); }
+  Proxy* find(const GuidPrefix& peer, EntityId id) const {
+    return dispatcher().router().find_any({peer, id});
   }
 
-  /// Whether any announcement of the other role has left for it.
-  bool has_told(const RemoteParticipant& peer) const {
-    const SedpTopic& other = topic_.describes_writers ? subscriptions_topic : publications_topic;
-    const Proxy* reader = participant_.dispatcher().router().find_any({peer.prefix, other.reader});
+  HistoryLimits history_limits() const {
+    if (!WriterStorage::is_fixed) return {};
+    return {.max_instances = describes_writers_ ? room.writers : room.readers};
+  }
+
+  /// Whether any announcement of the other role has left for that peer.
+  bool has_announced_counterparts_to(const Peer& peer) const {
+    const Proxy* reader =
+        find(peer.prefix, (describes_writers_ ? subscriptions_topic : publications_topic).reader);
     return reader == nullptr || StatefulWriter::has_pushed_to(*reader);
   }
 
   bool is_within_limits(const EndpointData& data) const {
-    const DiscoveryLimits& limits = matcher_.limits();
-    return WriterStorage::is_fixed ||
+    const DiscoveryLimits& limits = context_.limits;
+    return !Directory::remembers ||
            (std::max(data.topic_name.size(), data.type_name.size()) <= limits.name_bytes &&
             data.unicast_locators.size() + data.multicast_locators.size() <= limits.locators);
   }
 
+  /// A participant may announce only its own endpoints, and only of this topic's role.
   bool is_acceptable(const EndpointData& data, const SampleInfo& sample) {
     const bool is_sound = data.guid.prefix == sample.writer.prefix &&
-                          is_writer(data.guid.entity) == topic_.describes_writers && is_within_limits(data);
-    if (!is_sound) ++counters_.rejected_announcements;
+                          is_writer(data.guid.entity) == describes_writers_ && is_within_limits(data);
+    if (!is_sound) ++context_.counters.rejected_announcements;
     return is_sound && !is_builtin(data.guid.entity);
   }
 
   void on_announcement(const EndpointData& data, const SampleInfo& sample) {
-    RemoteParticipant* peer = peers_.find(sample.writer.prefix);
+    RemoteParticipant* peer = context_.peers.find(sample.writer.prefix);
     if (peer == nullptr || !is_acceptable(data, sample)) return;
-    if constexpr (!WriterStorage::is_fixed) {
-      if (!matcher_.has_room_for(*peer, data)) return count_refusal(data, "ParticipantOptions::limits");
-    }
+    if (!matcher_.directory().has_room_for(*peer, data, [&] { return matcher_.is_needed(data); }))
+      return count_refusal(data, "ParticipantOptions::limits");
     const std::optional<Locator> in_range = locator_of(*peer, data);
     // It is matched all the same: its samples may reach us, and some peers take ours at any of their ports.
-    const Locator locator = in_range.value_or(peer->user);
-    RemoteEndpoint end = matcher_.remote_end(*peer, data, locator);
-    end.speaks_first = !WriterStorage::is_fixed && !has_told(*peer);
-    end.is_from_first_contact = is_hosted && !resynchronization().has_had_history();
-    if constexpr (WriterStorage::is_fixed) end.locator = matcher_.hold(*peer, locator);
-    if (!matcher_.update_remote(*peer, data, end) && WriterStorage::is_fixed) {
-      resynchronization().withhold_acknowledgement_for(data.guid.entity);
-      if (end.locator == nullptr) count_refusal(data, "ParticipantCapacity::endpoint_locators");
-    }
-    report_discovery(participant_.dispatcher(), callbacks_.discovered, data);
+    match(*peer, data, in_range ? *in_range : peer->user);
+    report_discovery(dispatcher().gate(), context_.callbacks.endpoint_discovered, data);
     if (!in_range) report_unreachable(data);
   }
 
+  void match(RemoteParticipant& peer, const EndpointData& data, const Locator& locator) {
+    Proxy* announcer = writer_of(peer.prefix);
+    const StoredEndpoint stored = matcher_.directory().store(peer, data, locator);
+    RemoteEndpoint end = matcher_.remote_end(peer, data, stored.locator);
+    end.speaks_first = Directory::remembers && !has_announced_counterparts_to(peer);
+    end.is_from_first_contact = is_hosted && announcer != nullptr && !announcer->has_sent_history;
+    if (matcher_.update_remote(data, end, stored.is_repeat) || Directory::remembers) return;
+    // The announcement is not kept, so its writer must keep it until there is room for the match.
+    if (announcer != nullptr) StatefulReader::withheld_for(*announcer) = data.guid.entity;
+    if (stored.locator == nullptr) count_refusal(data, "ParticipantCapacity::endpoint_locators");
+  }
+
+  void on_disposal(const EndpointData& key, const SampleInfo& sample) {
+    if (!is_acceptable(key, sample)) return;
+    matcher_.directory().erase(key.guid, false);
+    Proxy* announcer = Directory::remembers ? nullptr : writer_of(key.guid.prefix);
+    if (announcer == nullptr || StatefulReader::withheld_for(*announcer) != key.guid.entity) return;
+    // The endpoint for which the acknowledgement was withheld is gone, but others may have been refused too.
+    reader_machine().replay(*announcer);
+    dispatcher().has_output(reader_);
+  }
+
   void count_refusal(const EndpointData& data, const char* limit) {
-    log_count(LogLevel::warning, ++counters_.refused_endpoints, [&] {
+    log_count(LogLevel::warning, ++context_.counters.refused_endpoints, [&] {
       return "remote endpoint(s) left out, the latest of topic \"" + printable(data.topic_name) +
              "\": raise " + limit;
     });
   }
 
   void report_unreachable(const EndpointData& data) {
-    log_count(LogLevel::warning, ++counters_.unreachable_endpoints, [&] {
+    log_count(LogLevel::warning, ++context_.counters.unreachable_endpoints, [&] {
       return "remote endpoint(s) with no locator in range, which may get nothing from here, the latest of "
              "topic \"" +
              printable(data.topic_name) + "\": widen the range, or see rtpskit-spy why";
     });
-    report_discovery(participant_.dispatcher(), callbacks_.unreachable, data);
+    report_discovery(dispatcher().gate(), context_.callbacks.endpoint_unreachable, data);
   }
 
-  const SedpTopic& topic_;
-  ParticipantBase<Transport>& participant_;
-  PeerTable& peers_;
-  MatcherFor<Config>& matcher_;
-  DiscoveryCounters& counters_;
-  EndpointCallbacks& callbacks_;
-  [[no_unique_address]] std::conditional_t<announces_fallbacks, std::optional<FallbackAnnouncer>,
+  Transport& transport_;
+  DiscoveryContext& context_;
+  Matcher<Directory>& matcher_;
+  bool describes_writers_;
+  [[no_unique_address]] std::conditional_t<announces_fallbacks<Directory>, std::optional<FallbackAnnouncer>,
                                            std::tuple<>>
       fallback_;
   [[no_unique_address]] HostOnly<DurationTranscoder<WriterStorage, announcement_bytes>> durations_;
   AnnouncementWriter writer_;
   AnnouncementReader reader_;
+};
+
+/// Both topics.
+template <class Transport, class Config, class Directory>
+struct Sedp {
+  using Topic = SedpTopic<Transport, Config, Directory>;
+  using AnnouncementWriter = typename Topic::AnnouncementWriter;
+  using AnnouncementReader = typename Topic::AnnouncementReader;
+
+  Topic& topic_of(const Endpoint& endpoint) {
+    return is_writer(endpoint.guid().entity) ? publications : subscriptions;
+  }
+
+  /// Null unless that is the id of a SEDP writer.
+  Topic* topic_written_by(EntityId writer) {
+    if (writer == publications_topic.writer) return &publications;
+    return writer == subscriptions_topic.writer ? &subscriptions : nullptr;
+  }
+
+  /// Asks the peer for a response, at that locator.
+  void probe(const RemoteParticipant& peer, const Locator& at) {
+    publications.probe(peer, at);
+    subscriptions.probe(peer, at);
+  }
+
+  /// Sends the peer a HEARTBEAT on each topic that has announcements.
+  void offer_announcements(const RemoteParticipant& peer) {
+    for (Topic* topic : {&publications, &subscriptions}) {
+      if (topic->has_announced()) topic->probe(peer, peer.metatraffic);
+    }
+  }
+
+  Topic publications;
+  Topic subscriptions;
 };
 
 }  // namespace rtpskit::detail

@@ -1,12 +1,13 @@
 #pragma once
 
+// A participant's announcement, cut down for a peer with `needs_short_announcement`. It has no user data,
+// and of each kind of locator only the one that is nearest to that peer.
+
 #include <algorithm>
 #include <rtpskit/discovery/participant_data.hpp>
 
 namespace rtpskit::detail {
 
-/// A participant's announcement, cut down for a peer with `needs_short_announcement`. It has no user data,
-/// and of each kind of locator only the one that is nearest to that peer.
 class ShortAnnouncement {
  public:
   /// The size of the buffer into which embeddedRTPS copies an announcement.

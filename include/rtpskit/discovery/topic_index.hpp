@@ -1,5 +1,7 @@
 #pragma once
 
+// Endpoints by the hash of their topic, so that a new one is compared with those of its own topic alone.
+
 #include <functional>
 #include <map>
 #include <rtpskit/core/guid.hpp>
@@ -11,7 +13,6 @@ inline std::uint32_t hash_of_topic(std::string_view name) {
   return static_cast<std::uint32_t>(std::hash<std::string_view>{}(name));
 }
 
-/// Endpoints by the hash of their topic, so that a new one is compared with those of its own topic alone.
 template <class Item>
 class TopicIndex {
  public:

@@ -1,102 +1,128 @@
 #pragma once
 
+// Decides when a peer is gone.
+//
+// A peer is lost when its lease runs out (RTPS 2.3 §8.5.3.2). Multicast is the first thing that a radio link
+// loses, so in the last sixth of the lease the peer is probed by unicast. Multicast can also go on when
+// nothing else does. So on the heap, one matched peer at a time that has long acknowledged nothing has its
+// reachability checked by probes, and is lost if it answers none.
+
 #include <rtpskit/discovery/peer_table.hpp>
 
 namespace rtpskit::detail {
 
-/// Decides when a peer is gone. Multicast is the first thing that a radio link loses, so one whose lease is
-/// nearly over is asked by unicast. And multicast can go on when nothing else does, so where it `Audits`, one
-/// partner at a time that has long acknowledged nothing is asked too.
-template <bool Audits>
+template <bool ChecksReachability>
 class Watchdog {
  public:
-  /// From this participant's own timing. In each audit period it starts one more audit.
+  /// Takes this participant's own timing. One reachability check starts for every eight announcements.
   void start(Duration lease, Duration announcement_period, Instant now) {
-    lease_ = lease;
-    audit_period_ = 8 * std::clamp<Duration>(announcement_period, std::chrono::milliseconds{100},
-                                             std::chrono::seconds{4});
-    next_audit_ = now + audit_period_;
+    checks_.own_lease = lease;
+    checks_.period = 8 * std::clamp<Duration>(announcement_period, std::chrono::milliseconds{100},
+                                              std::chrono::seconds{4});
+    checks_.next = now + checks_.period;
   }
 
   /// When to `run` for a peer that stays silent.
-  static Instant worry_time(const RemoteParticipant& peer) {
-    // Cyclone DDS announces itself only when four fifths of a lease are over.
-    return peer.expiry() - (peer.has_answered ? questions * (peer.lease / 32) : Duration::zero());
+  static Instant probe_time(const RemoteParticipant& peer) {
+    return peer.expiry() - (peer.is_validated() ? lease_probes * (peer.lease / 32) : Duration::zero());
   }
 
-  /// `owner` has `ask(peer, is_routine)`, `lose(peer, reason)`, `is_partner(peer)` and
+  /// `owner` has `probe(peer, is_routine)`, `lose(peer, reason)`, `has_match_with(peer)` and
   /// `holds_samples_of(peer)`. Returns when to call again. Linear in the peers.
   template <class Owner>
   Instant run(const PeerTable& peers, Instant now, Owner& owner) {
-    // It needs no wake-up of its own, since this runs for each announcement.
-    if (Audits && next_audit_ <= now) audit(peers, now, owner);
-    Instant deadline = never;
-    for (RemoteParticipant* next = peers.alive().front(); next != nullptr;) {
-      RemoteParticipant& peer = *std::exchange(next, peers.alive().next(*next));
-      deadline = std::min(deadline, watch(peer, now, owner));
+    if constexpr (ChecksReachability) {
+      // A check needs no wake-up of its own, since this runs for each announcement.
+      if (checks_.next <= now) start_check(peers, now, owner);
     }
+    Instant deadline = never;
+    peers.for_each_alive(
+        [&](RemoteParticipant& peer) { deadline = std::min(deadline, watch(peer, now, owner)); });
     return deadline;
   }
 
  private:
-  /// In the end of a lease, and in an audit.
-  static constexpr int questions = 5;
-  static constexpr std::uint8_t audit_questions = 24;
+  /// So many probes, a 32nd of the lease apart, end a lease. They start after four fifths of it, which is
+  /// when Cyclone DDS announces itself.
+  static constexpr int lease_probes = 5;
+  /// So many probes, a 16th of a lease apart, make a reachability check outlast that lease by half.
+  static constexpr std::uint8_t check_probes = 24;
+  /// Bounds the rate of probes, whatever the lease.
+  static constexpr Duration shortest_interval = std::chrono::milliseconds{1};
 
+  struct Checks {
+    Duration own_lease{};
+    Duration period{};
+    Instant next = never;
+  };
+  struct NoChecks {};
+
+  /// Returns when to look at that peer again.
   template <class Owner>
   Instant watch(RemoteParticipant& peer, Instant now, Owner& owner) const {
-    // If we were too late to ask, the silence may be ours: a full socket drops what arrives. So the time for
-    // the questions begins now.
-    if (peer.has_answered && peer.expiry() <= now && peer.next_question < worry_time(peer))
-      peer.last_heard += now - worry_time(peer);
-    if (peer.expiry() <= now) {
-      if (owner.holds_samples_of(peer))
-        return now + std::max<Duration>(peer.lease / 8, std::chrono::milliseconds{1});
+    // If we were too late to probe, the silence may be ours: a full socket drops what arrives. So the time
+    // for the probes begins now.
+    if (peer.is_validated() && peer.expiry() <= now && peer.next_probe < probe_time(peer))
+      peer.last_heard += now - probe_time(peer);
+    const Instant expiry = peer.expiry();
+    if (expiry <= now) {
+      if (owner.holds_samples_of(peer)) return now + std::max(peer.lease / 8, shortest_interval);
       owner.lose(peer, LossReason::lease_expired);
       return never;
     }
-    const bool is_overdue = worry_time(peer) <= now;
-    if (!is_overdue && (!Audits || peer.unanswered == 0)) return worry_time(peer);
-    if (peer.next_question <= now) {
-      const Duration interval = is_overdue ? std::max<Duration>(peer.lease / 32, std::chrono::milliseconds{1})
-                                           : audit_interval(peer);
-      peer.next_question = now + interval;
-      // One that is silent altogether is judged by its lease alone.
-      const bool is_audited = Audits && !is_overdue && now < peer.last_heard + 8 * interval;
-      if (is_audited && peer.unanswered++ > audit_questions) {
-        owner.lose(peer, LossReason::stopped_answering);
-        return never;
+    if (const Instant first_probe = probe_time(peer); now < first_probe) {
+      if constexpr (ChecksReachability) {
+        if (peer.unanswered_probes > 0) return continue_check(peer, now, owner);
       }
-      if (is_overdue || is_audited) owner.ask(peer, !is_overdue && peer.unanswered <= 2);
+      return first_probe;
     }
-    return std::min(peer.next_question, is_overdue ? peer.expiry() : worry_time(peer));
-  }
-
-  /// So that an audit outlasts the leases of both.
-  Duration audit_interval(const RemoteParticipant& peer) const {
-    return std::clamp<Duration>(std::max(lease_, peer.lease) / 16, std::chrono::milliseconds{100},
-                                std::chrono::seconds{5});
+    if (peer.next_probe <= now) {
+      peer.next_probe = now + std::max(peer.lease / 32, shortest_interval);
+      owner.probe(peer, false);
+    }
+    return std::min(peer.next_probe, expiry);
   }
 
   template <class Owner>
-  void audit(const PeerTable& peers, Instant now, Owner& owner) {
+  void start_check(const PeerTable& peers, Instant now, Owner& owner) {
     RemoteParticipant* quietest = nullptr;
-    Instant since = now - audit_period_ / 2;
+    Instant since = now - checks_.period / 2;
     for (RemoteParticipant& peer : peers.alive()) {
-      if (!peer.has_answered || peer.unanswered > 0 || peer.last_proof > since || !owner.is_partner(peer))
+      const Instant confirmed = peer.last_confirmed;
+      if (!peer.is_validated() || peer.unanswered_probes > 0 || confirmed > since ||
+          !owner.has_match_with(peer))
         continue;
       quietest = &peer;
-      since = peer.last_proof;
+      since = confirmed;
     }
     if (quietest == nullptr) return;
-    quietest->unanswered = 1;
+    quietest->unanswered_probes = 1;
     // The announcement that is then due may come a little early.
-    next_audit_ = now + audit_period_ - audit_period_ / 32;
+    checks_.next = now + checks_.period - checks_.period / 32;
   }
 
-  Duration lease_{};
-  Duration audit_period_{};
-  Instant next_audit_ = never;
+  template <class Owner>
+  Instant continue_check(RemoteParticipant& peer, Instant now, Owner& owner) const {
+    if (peer.next_probe <= now) {
+      // The check must outlast the leases of both sides.
+      const auto interval = std::clamp<Duration>(std::max(checks_.own_lease, peer.lease) / 16,
+                                                 std::chrono::milliseconds{100}, std::chrono::seconds{5});
+      peer.next_probe = now + interval;
+      // A peer that is silent altogether is judged by its lease alone.
+      if (now < peer.last_heard + 8 * interval) {
+        const std::uint8_t unanswered = peer.unanswered_probes;
+        if (unanswered > check_probes) {
+          owner.lose(peer, LossReason::stopped_answering);
+          return never;
+        }
+        peer.unanswered_probes = static_cast<std::uint8_t>(unanswered + 1);
+        owner.probe(peer, unanswered == 1);
+      }
+    }
+    return std::min(peer.next_probe, probe_time(peer));
+  }
+
+  [[no_unique_address]] std::conditional_t<ChecksReachability, Checks, NoChecks> checks_;
 };
 
 }  // namespace rtpskit::detail

@@ -1,7 +1,10 @@
 #pragma once
 
+// The Writer Liveliness Protocol (RTPS 2.3 §8.4.13). One message asserts all of a participant's writers of
+// one kind. It sends nothing while no local writer has a finite lease.
+
+#include <rtpskit/discovery/builtin_protocol.hpp>
 #include <rtpskit/discovery/config.hpp>
-#include <rtpskit/discovery/peer_table.hpp>
 #include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/endpoint/writer.hpp>
 
@@ -49,10 +52,12 @@ struct Codec<detail::ParticipantMessage> : detail::GuidKey<detail::ParticipantMe
 
 namespace detail {
 
-/// The Writer Liveliness Protocol (RTPS 2.3 §8.4.13). It sends nothing while no local writer has a finite
-/// lease.
+inline constexpr BuiltinTopic participant_message_topic{
+    EntityId::participant_message_writer, EntityId::participant_message_reader,
+    builtin_endpoint::participant_message_writer, builtin_endpoint::participant_message_reader};
+
 template <class Transport, class Config>
-class Wlp final : public LivelinessProtocol {
+class Wlp final : public LivelinessProtocol, public BuiltinProtocol {
   using Storage = typename Config::template Storage<Capacity{
       .instances = 2, .matches = Config::capacity.participants, .reordered = 0, .name_bytes = 0}>;
   using ReaderStorage = typename Config::template Storage<Capacity{
@@ -64,7 +69,7 @@ class Wlp final : public LivelinessProtocol {
   using MessageReader =
       Reader<ParticipantMessage, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport>;
 
-  Wlp(ParticipantBase<Transport>& participant, const ParticipantOptions& options)
+  Wlp(ParticipantBase<Transport>& participant, BuiltinProtocols& protocols, const ParticipantOptions& options)
       : dispatcher_{participant.dispatcher()},
         writer_{participant,
                 {},
@@ -75,6 +80,7 @@ class Wlp final : public LivelinessProtocol {
                  .max_reorder_bytes = 1U << 20U,
                  .timing = options.sedp_reader_timing,
                  .entity_id = EntityId::participant_message_reader}} {
+    join(protocols, participant_message_topic, WriterHost{writer_}.endpoint(), reader_);
     dispatcher_.set_liveliness(*this);
     reader_.on_sample([this](const ParticipantMessage& message, const SampleInfo& info) {
       const EntityId kind = message.guid.entity;
@@ -86,21 +92,12 @@ class Wlp final : public LivelinessProtocol {
     });
   }
 
-  void connect(const RemoteParticipant& peer) {
-    if ((peer.builtin_endpoints & builtin_endpoint::participant_message_reader) != 0) {
-      dispatcher_.match(writer_,
-                        {&peer, &peer.metatraffic, EntityId::participant_message_reader,
-                         !peer.has_best_effort_liveliness, true},
-                        nullptr);
-    }
-    if ((peer.builtin_endpoints & builtin_endpoint::participant_message_writer) != 0) {
-      dispatcher_.match(reader_, {&peer, &peer.metatraffic, EntityId::participant_message_writer, true, true},
-                        nullptr);
-    }
+  bool has_reliable_reader(const RemoteParticipant& peer) const override {
+    return !peer.has_best_effort_liveliness;
   }
 
   /// Linear in the local writers that have a lease.
-  Instant run(Instant now) {
+  Instant run(Instant now) override {
     Instant deadline = never;
     if (const Duration lease = shortest_lease(LivelinessKind::automatic); lease != infinite) {
       if (next_automatic(lease) <= now) {
@@ -164,14 +161,6 @@ class Wlp final : public LivelinessProtocol {
   Instant manual_sent_ = long_ago;
   Duration manual_lease_ = infinite;
   bool manual_is_due_ = false;
-};
-
-/// Takes its place where it is not composed.
-struct NoWlp {
-  template <class Participant>
-  NoWlp(Participant& /*participant*/, const ParticipantOptions& /*options*/) {}
-  static void connect(const RemoteParticipant& /*peer*/) {}
-  static Instant run(Instant /*now*/) { return never; }
 };
 
 }  // namespace detail

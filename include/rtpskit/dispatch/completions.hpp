@@ -1,5 +1,8 @@
 #pragma once
 
+// Starts the `async_*` calls that wait for a condition. The dispatcher checks it again after every poll, and
+// the transport completes the call.
+
 #include <rtpskit/dispatch/dispatcher.hpp>
 
 namespace rtpskit::detail {
@@ -33,6 +36,8 @@ class Completions<Transport> {
 template <class Value, class Transport, class Check, class Token, class... Endpoints>
 auto async_wait(Completions<Transport>& completions, Dispatcher* dispatcher, WaitList& idle_list,
                 Duration timeout, Check check, Token&& token, Endpoints&... endpoints) {
+  static_assert(enabled<Capability::async_calls, Check>,
+                "this program has no async_ calls: add `async_calls` to RTPSKIT_CAPABILITIES");
   const auto watch = [dispatcher](Endpoint& endpoint) {
     return dispatcher != nullptr && endpoint.error() == Error::none
                ? Dispatcher::Watch{*dispatcher, &endpoint}

@@ -1,12 +1,17 @@
 #pragma once
 
-#include <rtpskit/dispatch/input_backlog.hpp>
-#include <rtpskit/dispatch/registry.hpp>
+// A participant's input. It takes each datagram apart (RTPS 2.3 §8.3.4), tells discovery who has been heard,
+// and routes each submessage to the endpoints that are matched with its sender.
+
+#include <rtpskit/delivery/input_backlog.hpp>
+#include <rtpskit/dispatch/match_table.hpp>
 #include <rtpskit/wire/message_receiver.hpp>
 
 namespace rtpskit {
 
+/// What a participant has received. The counts wrap around.
 struct TrafficCounters {
+  /// All datagrams, including those that are counted below.
   std::uint32_t datagrams_received = 0;
   /// Not RTPS, or of another major version.
   std::uint32_t foreign_datagrams = 0;
@@ -18,29 +23,29 @@ struct TrafficCounters {
 
 namespace detail {
 
-/// Takes datagrams apart, and gives each submessage to its endpoints: at once, or later from a backlog if
-/// that could run a callback when none may.
+/// The datagram that is being handled.
+struct Arrival {
+  const IncomingDatagram& datagram;
+  const wire::ReceiverState& state;
+  /// The datagram's size, until that has been added to some peer's amplification budget.
+  mutable std::size_t unbudgeted_bytes = datagram.bytes.size();
+};
+
 class Demultiplexer {
  public:
-  /// The datagram that is being handled.
-  struct Arrival {
-    const IncomingDatagram& datagram;
-    const wire::ReceiverState& state;
-    /// Its size, until an announcement in it has been credited with that.
-    mutable std::size_t uncredited = datagram.bytes.size();
-  };
-
-  explicit Demultiplexer(Registry& registry) : registry_{registry} {}
+  Demultiplexer(WorkQueue& work, MatchTable& matches)
+      : work_{work}, matches_{matches}, backlog_{work, matches, counters_.backlog_overflows} {}
 
   const TrafficCounters& counters() const { return counters_; }
   const Arrival& arrival() const { return *arrival_; }
+  const InputBacklog& backlog() const { return *backlog_; }
 
-  /// Only on a host.
-  bool holds_samples_of(const GuidPrefix& participant) const {
-    return backlog_->holds_user_data_of(participant);
-  }
+  /// Null where the participant has none.
+  Discovery* discovery() const { return discovery_; }
+  void set_discovery(Discovery& discovery) { discovery_ = &discovery; }
 
-  RTPSKIT_HOT void receive(const IncomingDatagram& datagram) {
+  /// `self` is the participant's own prefix.
+  RTPSKIT_HOT void receive(const IncomingDatagram& datagram, const GuidPrefix& self) {
     ++counters_.datagrams_received;
     wire::MessageReceiver receiver{datagram.bytes};
     if (receiver.error() != wire::MessageError::none) {
@@ -51,149 +56,67 @@ class Demultiplexer {
     const Arrival arrival{datagram, state};
     // A callback's write may read datagrams too.
     const Arrival* const outer = std::exchange(arrival_, &arrival);
-    Discovery* const discovery = registry_.discovery();
-    // An INFO_SRC brings another sender.
-    std::optional<GuidPrefix> heard;
-    Copy copy;
-    std::size_t count = 0;
-    while (const wire::Submessage* submessage = receiver.next()) {
-      const std::size_t index = count++;
-      if (!is_for_us(*submessage, state)) continue;
-      if (discovery != nullptr && submessage->sender() != EntityId::spdp_writer &&
-          heard != state.source_prefix) {
-        heard = state.source_prefix;
-        discovery->heard(!datagram.multicast);
+    // The sender whose lease has been renewed. An INFO_SRC brings another.
+    std::optional<GuidPrefix> renewed;
+    InputBacklog::Position position{datagram};
+    for (; const wire::Submessage* submessage = receiver.next(); ++position.index) {
+      if (!is_for(self, *submessage, state)) continue;
+      if (discovery() != nullptr && submessage->sender() != EntityId::spdp_writer &&
+          renewed != state.source_prefix) {
+        renewed = state.source_prefix;
+        discovery_->renew_lease(!datagram.multicast);
       }
       if (submessage->is_from_reader()) {
         route_to_writer(*submessage, arrival);
-      } else if (!defer(*submessage, index, arrival, copy)) {
+      } else if (!is_hosted || !backlog_->defer(*submessage, state.source_prefix, position)) {
         route_to_readers(*submessage, state.source_prefix);
       }
     }
     if (receiver.error() != wire::MessageError::none) note_malformed(datagram.source);
-    if (discovery != nullptr && !heard) discovery->heard(false);
-    arrival_ = outer;
+    if (discovery() != nullptr && !renewed) discovery_->renew_lease(false);
+    if (is_hosted) arrival_ = outer;
   }
 
   /// Routes what was deferred, for as long as callbacks may run. Only on a host.
   void deliver_backlog() {
-    if (backlog_->empty()) return;
-    const Instant start = registry_.recent_time();
-    while (!backlog_->empty() && deliver(backlog_->front())) {
-    }
-    Duration& busy = backlog_->callback_time;
-    busy = backlog_->empty() ? Duration::zero() : busy + (registry_.recent_time() - start);
-    if (!backlog_->empty()) registry_.note_postponed();
+    backlog_->deliver([this](const IncomingDatagram& datagram, const wire::ReceiverState& state,
+                             const wire::Submessage& submessage) {
+      const Arrival arrival{datagram, state};
+      const Arrival* const outer = std::exchange(arrival_, &arrival);
+      // A writer's lease must outlast the samples that wait here, as it would if they waited in the socket.
+      if (discovery() != nullptr) discovery_->renew_lease(false);
+      route_to_readers(submessage, state.source_prefix);
+      arrival_ = outer;
+    });
   }
 
  private:
-  /// Callbacks that have not cleared the backlog in this time are slower than the input, and not only behind
-  /// a burst.
-  static constexpr Duration overload_time = std::chrono::milliseconds{500};
-
-  /// The datagram's copy in the backlog, which is made once or refused once.
-  using Copy = std::optional<InputBacklog::Datagram*>;
-
   /// A participant that is closing shows no more samples, but its writers may linger.
-  bool is_for_us(const wire::Submessage& submessage, const wire::ReceiverState& state) const {
-    if (registry_.is_closing() &&
+  bool is_for(const GuidPrefix& self, const wire::Submessage& submessage,
+              const wire::ReceiverState& state) const {
+    if (enabled<Capability::closing> && work_.is_closing() &&
         !(is_hosted && (submessage.is_from_reader() || is_builtin(submessage.sender()))))
       return false;
-    return state.destination_prefix == registry_.self().prefix || state.destination_prefix == GuidPrefix{};
+    return state.destination_prefix == self || state.destination_prefix == any_peer.prefix;
   }
 
-  /// The time that an answer has waited in this host is no part of its round trip.
+  /// The time that an ACKNACK has waited in this host is no part of its round trip.
   void route_to_writer(const wire::Submessage& submessage, const Arrival& arrival) {
     const auto* acknack = submessage.as<wire::AckNack>();
-    if (registry_.discovery() != nullptr && acknack != nullptr)
-      registry_.discovery()->heard_acknack(*acknack);
-    registry_.router().route_to_writer(submessage, arrival.state.source_prefix,
-                                       std::min(arrival.datagram.arrived, registry_.recent_time()));
-    registry_.report();
+    if (discovery() != nullptr && acknack != nullptr) discovery_->before_acknack(*acknack);
+    matches_.router().route_to_writer(submessage, arrival.state.source_prefix,
+                                      std::min(arrival.datagram.arrived, work_.now));
+    matches_.report();
   }
 
   void route_to_readers(const wire::Submessage& submessage, const GuidPrefix& source) {
-    registry_.router().route_to_readers(submessage, source, [&](Endpoint& reader, Proxy& writer) {
-      registry_.call_guarded([&] { reader.receive(writer, submessage, registry_.recent_time()); });
+    matches_.router().route_to_readers(submessage, source, [&](Endpoint& reader, Proxy& writer) {
+      matches_.gate().guard([&] { reader.receive(writer, submessage, work_.now); });
     });
-    registry_.check_time_slice();
-    registry_.report();
-  }
-
-  /// False if the submessage can be routed now.
-  bool defer(const wire::Submessage& submessage, std::size_t index, const Arrival& arrival, Copy& copy) {
-    if constexpr (is_hosted) {
-      if (!registry_.may_call_back() || !backlog_->empty())
-        return defer_if_needed(submessage, index, arrival, copy);
-    }
-    return false;
-  }
-
-  [[gnu::noinline]] bool defer_if_needed(const wire::Submessage& submessage, std::size_t index,
-                                         const Arrival& arrival, Copy& copy) {
-    const Guid writer{arrival.state.source_prefix, submessage.sender()};
-    if (!must_wait(submessage, writer)) return false;
-    const bool is_first = !copy;
-    if (is_first) copy = backlog_->add(arrival.datagram);
-    if (is_first && *copy == nullptr) {
-      log_count(LogLevel::warning, ++counters_.backlog_overflows, [] {
-        return "datagram(s) dropped, because callbacks are slower than the input or the loop does not run";
-      });
-    }
-    if (*copy != nullptr) backlog_->defer(**copy, {index, writer});
-    registry_.note_postponed();
-    return true;
-  }
-
-  bool must_wait(const wire::Submessage& submessage, const Guid& writer) {
-    if (registry_.gate_state() == Registry::GateState::nested) return true;
-    if (registry_.is_closing()) return false;
-    if (backlog_->holds(writer)) return true;
-    if (is_builtin(writer.entity))
-      return !registry_.may_discover() ||
-             (ends_writers(submessage) && backlog_->holds_user_data_of(writer.prefix));
-    bool needs_callback = false;
-    if (!registry_.may_call_back()) {
-      registry_.router().for_each_of(
-          writer, [&](const Proxy& proxy) { needs_callback = needs_callback || !proxy.owner->can_store_; });
-    }
-    return needs_callback;
-  }
-
-  /// A farewell or the withdrawal of a writer, which must not overtake that writer's last samples.
-  static bool ends_writers(const wire::Submessage& submessage) {
-    const auto* data = submessage.as<wire::Data>();
-    return data != nullptr && data->change.kind != ChangeKind::alive &&
-           submessage.sender() != EntityId::sedp_subscriptions_writer;
-  }
-
-  bool can_deliver_from(const Guid& writer) {
-    if (registry_.may_call_back()) return true;
-    if (backlog_->callback_time < overload_time || !registry_.may_report_discovery()) return false;
-    bool all_store = true;
-    registry_.router().for_each_of(writer, [&](Proxy& proxy) {
-      all_store = (is_builtin(writer.entity) || proxy.owner->note_overload()) && all_store;
-    });
-    return all_store;
-  }
-
-  /// False if some of it has to wait.
-  bool deliver(InputBacklog::Datagram& deferred) {
-    const IncomingDatagram datagram{deferred.source, deferred.bytes, deferred.multicast};
-    wire::MessageReceiver receiver{datagram.bytes};
-    const Arrival arrival{datagram, receiver.state()};
-    arrival_ = &arrival;
-    for (std::size_t index = 0; deferred.taken < deferred.submessages.size(); ++index) {
-      if (!can_deliver_from(deferred.submessages[deferred.taken].writer)) return false;
-      const wire::Submessage* submessage = receiver.next();
-      if (index != deferred.submessages[deferred.taken].index) continue;
-      // A writer's lease must outlast the samples that wait here, as it would if they waited in the socket.
-      if (registry_.discovery() != nullptr) registry_.discovery()->heard(false);
-      backlog_->take();
-      route_to_readers(*submessage, arrival.state.source_prefix);
-    }
-    backlog_->pop();
-    return true;
+    matches_.gate().check_time_slice();
+    matches_.report();
+    if (is_builtin(submessage.sender()) && discovery() != nullptr)
+      discovery_->after_builtin_submessage({source, submessage.sender()});
   }
 
   [[gnu::noinline]] void note_malformed(const Locator& source) {
@@ -201,7 +124,9 @@ class Demultiplexer {
               [&] { return "datagram(s) malformed, the latest from " + to_string(source); });
   }
 
-  Registry& registry_;
+  WorkQueue& work_;
+  MatchTable& matches_;
+  [[no_unique_address]] IfEnabled<Capability::discovery, Discovery*> discovery_ = nullptr;
   const Arrival* arrival_ = nullptr;
   TrafficCounters counters_;
   [[no_unique_address]] HostOnly<InputBacklog> backlog_;

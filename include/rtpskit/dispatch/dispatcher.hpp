@@ -1,445 +1,528 @@
 #pragma once
 
+// The middle of a participant: its poll, its send path, and how its endpoints join and leave.
+//
+//   Demultiplexer ──> MatchTable, Router ──> endpoints ──> WorkQueue, Schedule ──> Outbox
+//   parses input      finds the matches      in the        who has output, and     packs datagrams
+//                     of its sender          Registry      when
+//
+// The dispatcher holds these parts, and is all that an endpoint sees of them. On a host it also holds those
+// of `delivery/`, which serve programs that sleep, block and exit. The protocol can be read without them.
+
+#include <rtpskit/delivery/blocking_calls.hpp>
+#include <rtpskit/delivery/linger.hpp>
 #include <rtpskit/dispatch/batching.hpp>
 #include <rtpskit/dispatch/demultiplexer.hpp>
 #include <rtpskit/dispatch/liveliness.hpp>
+#include <rtpskit/dispatch/registry.hpp>
 
 namespace rtpskit {
 
 namespace detail {
 
-/// A writer that may have to wait for the link before its `write` returns.
-class PendingWrite : public Link<PendingWrite> {
+class Dispatcher final : public TransportClient {
  public:
-  virtual void complete_write() = 0;
+  using GateState = detail::GateState;
 
- protected:
-  ~PendingWrite() = default;
-};
+  /// The storage that a participant sizes for its dispatcher.
+  struct Memory {
+    Outbox::Memory outbox;
+    Buckets& buckets;
+    std::span<Schedule::Level> levels;
+  };
 
-}  // namespace detail
-
-/// While one exists, its participant's writes may wait to share datagrams. They leave whenever a batch of
-/// datagrams is full, when the participant polls or flushes, and when the last `WriteBatch` ends.
-class [[nodiscard]] WriteBatch : detail::Link<WriteBatch> {
- public:
-  explicit WriteBatch(detail::Dispatcher& dispatcher);
-  WriteBatch(const WriteBatch&) = delete;
-  WriteBatch& operator=(const WriteBatch&) = delete;
-  ~WriteBatch();
-
- private:
-  friend detail::List<WriteBatch, WriteBatch>;
-  detail::Dispatcher& dispatcher_;
-};
-
-namespace detail {
-
-/// The middle of a participant. It reads input, pulls what endpoints have to send, keeps their deadlines, and
-/// runs the user's callbacks where that is safe.
-class Dispatcher : public Registry {
- public:
-  using Arrival = Demultiplexer::Arrival;
-
-  const TrafficCounters& counters() const { return input_.counters(); }
-  const Arrival& arrival() const { return input_.arrival(); }
-  /// Whether samples of that participant wait for callbacks, so that its writers must stay matched.
-  bool holds_samples_of([[maybe_unused]] const Peer& peer) const {
-    if constexpr (is_hosted) return input_.holds_samples_of(peer.prefix);
-    return false;
-  }
-  const MessageSink& sink() const { return outbox_; }
-
-  /// Null where the participant has none.
-  LivelinessProtocol* liveliness() const { return liveliness_; }
-
-  void set_liveliness(LivelinessProtocol& protocol) { liveliness_ = &protocol; }
-
-  // `Lifecycle` has these, and tells how they work.
-  virtual Result<> add(Endpoint& endpoint, EntityId id, EntityKind kind) = 0;
-  virtual void remove(Endpoint& endpoint) = 0;
-  virtual bool adopt(Endpoint& writer, void (*destroy)(Endpoint&)) = 0;
-
-  // Sending.
-
-  /// Sends a write at once, unless it may wait for a batch to fill. Discovery's own writes always wait for
-  /// the loop, since they come in numbers.
-  void wrote(Endpoint& writer, std::size_t bytes, Instant time) {
-    if (is_builtin(writer.guid_.entity)) return has_output(writer);
-    now_ = time;
-    schedule_.wake(writer);
-    if (liveliness_ != nullptr) liveliness_->assert_participant(now_);
-    batching_.unsent_bytes += wire::stamped_data_size + bytes;
-    const bool may_wait = !batches_.empty() || (batching_.extends_long_burst(now_) && is_in_handler());
-    if (may_wait && batching_.unsent_bytes < std::min(turn_bytes, outbox_.total_size())) {
-      batching_.last_write = now_;
-      return request_poll();
-    }
-    send_written();
-    batching_.last_write = now();
-  }
-
-  /// For a write at `time`. Within a batch the wall clock is read once, since that costs as much as the rest
-  /// of a small write.
-  std::optional<Timestamp> wall_time_at(Instant time) {
-    std::optional<Duration>& offset = batching_.wall_offset;
-    // On virtual time a test may step the wall clock between two writes of one instant.
-    const bool in_batch = enabled<Capability::fast_paths> && batching_.unsent_bytes > 0 &&
-                          time != batching_.last_write && batching_.is_in_burst(time);
-    if (in_batch && offset) return Timestamp{time.time_since_epoch() + *offset};
-    const std::optional<Timestamp> wall = wall_time();
-    // In this order, no stamp is ahead of the wall clock.
-    if (in_batch && wall) offset = wall->time_since_epoch() - now().time_since_epoch();
-    return wall;
-  }
-
-  /// Packs what endpoints have, each in its turn, up to about `budget` bytes. Only a full batch is sent.
-  void collect(std::size_t budget) {
-    now_ = now();
-    check_own_lease();
-    if (outbox_.is_blocked()) outbox_.send();
-    const NonBlocking in_machine{*this};
-    while (budget > 0 && !outbox_.is_blocked() && schedule_.has_ready()) {
-      auto& endpoint = static_cast<Endpoint&>(schedule_.take_next());
-      outbox_.start_turn(turn_bytes);
-      schedule_.put_back(endpoint, endpoint.produce(outbox_, now_), now_);
-      budget -= std::min(budget, turn_bytes - outbox_.budget_left());
-    }
-  }
-
-  void flush(std::size_t budget) {
-    collect(budget);
-    batching_.unsent_bytes = 0;
-    batching_.wall_offset.reset();
-    if (!outbox_.is_blocked()) outbox_.send();
-    request_poll();
-  }
-
-  /// As a write does: as much as one poll would, and the rest from the loop.
-  void flush_soon() { flush(poll_bytes); }
-
-  /// For sending out of turn. It leaves with the next flush.
-  MessageSink& open_sink() {
-    outbox_.start_turn(unlimited);
-    return outbox_;
-  }
-
-  // Working inside a call of the user's. All of it is for hosts alone.
+  struct Watch : Registry::Watch {
+    Watch() = default;
+    Watch(Dispatcher& dispatcher, Endpoint* watched) : Registry::Watch{dispatcher.registry_, watched} {}
+  };
 
   /// While one exists, no call reads input or waits.
   class NonBlocking {
    public:
     explicit NonBlocking(Dispatcher& dispatcher) : dispatcher_{dispatcher} {
-      if constexpr (is_hosted) ++dispatcher_.host_->non_blocking;
+      if constexpr (is_hosted) dispatcher_.blocking_->forbid();
     }
     NonBlocking(const NonBlocking&) = delete;
     NonBlocking& operator=(const NonBlocking&) = delete;
     ~NonBlocking() {
-      if constexpr (is_hosted) --dispatcher_.host_->non_blocking;
+      if constexpr (is_hosted) dispatcher_.blocking_->allow();
     }
 
    private:
     Dispatcher& dispatcher_;
   };
 
-  bool is_polling() const { return polling_; }
+  [[gnu::always_inline]] Dispatcher(TransportCalls& transport, const GuidPrefix& prefix, const Memory& memory,
+                                    std::size_t datagram_size)
+      : self_{prefix},
+        work_{transport, outbox_, memory.levels},
+        matches_{work_, memory.buckets},
+        outbox_{transport, memory.outbox, datagram_size, self_.prefix},
+        input_{work_, matches_},
+        blocking_{*this, work_, matches_},
+        linger_{*this, work_} {}
+
+  const Peer& self() const { return self_; }
+  Registry& registry() { return registry_; }
+  MatchTable& matches() { return matches_; }
+  Router& router() { return matches_.router(); }
+  CallbackGate& gate() { return matches_.gate(); }
+  const MessageSink& sink() const { return outbox_; }
+  const Arrival& arrival() const { return input_->arrival(); }
+
+  const TrafficCounters& counters() const {
+    static constexpr TrafficCounters nothing_received;
+    return enabled<Capability::receiving> ? input_->counters() : nothing_received;
+  }
+
+  /// These two are null where the participant has none.
+  Discovery* discovery() const { return enabled<Capability::discovery> ? input_->discovery() : nullptr; }
+  LivelinessProtocol* liveliness() const { return liveliness_; }
+  void set_liveliness(LivelinessProtocol& protocol) { liveliness_ = &protocol; }
+
+  void set_discovery(Discovery& discovery) {
+    input_->set_discovery(discovery);
+    run_discovery_at(long_ago);
+  }
+
+  // Time, and work for the next poll.
+
+  Instant now() { return work_.transport().now(); }
+  /// The time when the present poll, flush or write began.
+  Instant recent_time() const { return work_.now; }
+  std::optional<Timestamp> wall_time() { return work_.transport().wall_time(); }
+
+  void has_output(Endpoint& endpoint) { work_.add_output(endpoint); }
+  void has_news(Endpoint& endpoint) { work_.add_event(endpoint); }
+  void run_discovery_at(Instant deadline) { work_.run_discovery_at(deadline); }
+  WaitList& waiters() { return work_.waiters(); }
+  void retry_by(Instant deadline) { work_.retry_by(deadline); }
+
+  bool is_polling() const { return work_.is_polling; }
+  bool is_closed() const { return work_.is_closed(); }
+  GateState gate_state() const { return matches_.gate().state(); }
+  bool may_call_back() const { return matches_.gate().may_call_back(); }
+
   /// Whether a poll can follow as soon as the caller returns.
-  bool is_in_handler() const {
-    if constexpr (is_hosted) return polling_ || host_transport().is_in_handler();
-    return polling_;
+  bool is_in_handler() const { return work_.is_polling || (is_hosted && host().is_in_handler()); }
+
+  // Endpoints.
+
+  const List<Endpoint, Registered>& endpoints() const { return registry_.endpoints(); }
+  EntityId new_entity_id(EntityKind kind) { return registry_.new_entity_id(kind); }
+  SequenceNumber retired_numbers() const { return registry_.retired_numbers(); }
+  void retire_numbers(SequenceNumber last) { registry_.retire_numbers(last); }
+
+  /// Gives an endpoint its GUID, and announces it. With an unknown `id` it picks one.
+  Result<> add(Endpoint& endpoint, EntityId id, EntityKind kind) {
+    if (work_.is_closing()) return Error::closed;
+    if (id != EntityId::unknown && kind_of(id) != kind) return Error::invalid_entity_id;
+    if constexpr (is_hosted)
+      linger_->end_adopted([id](const Endpoint& writer) { return writer.guid().entity == id; });
+    if (id != EntityId::unknown && !registry_.claim(id)) return Error::entity_id_in_use;
+    endpoint.join(*this, {self_.prefix, id != EntityId::unknown ? id : new_entity_id(kind)});
+    registry_.add(endpoint);
+
+    const Result<> added = announce(endpoint);
+    if (!added) unregister(endpoint);
+    return added;
   }
 
-  bool can_block() const { return host_->non_blocking == 0 && host_transport().can_wait(); }
-
-  /// Whether a write that is held back should wait. In a handler it leaves that to the loop, until the loop
-  /// has been kept from running for too long.
-  bool should_block() {
-    if (!can_block()) return false;
-    host_->held_since = std::min(host_->held_since, now_);
-    return !is_in_handler() || now_ - host_->held_since > long_handler;
+  /// Call it again when the endpoint's description has changed.
+  Result<> announce(Endpoint& endpoint) {
+    return discovery() != nullptr && !is_builtin(endpoint.guid().entity) ? discovery()->add(endpoint)
+                                                                         : Result<>{};
   }
 
-  /// Whether that participant can answer while this thread waits.
-  bool runs_elsewhere(const Peer& peer) const {
-    return &peer != &self_ ? !host_transport().shares_thread_with(peer.prefix)
-                           : host_transport().has_own_thread();
+  /// As `announce`, from where the matcher may be at work, and reports the mismatches that result. Only on a
+  /// host.
+  void announce_later(Endpoint& endpoint) {
+    endpoint.discovery_tasks().needs_announcement = endpoint.discovery_tasks().needs_mismatch_check = true;
+    matches_.queue_for_discovery(endpoint);
   }
 
-  bool has_unsent() const { return host_transport().has_backlog(); }
-
-  /// Its `complete_write` is called when the write, or the batch around it, has sent what it could.
-  void add(PendingWrite& write) { host_->pending.push_back_once(write); }
-
-  /// Does the work of a poll that is overdue, but for callbacks, so that a program can do without a loop.
-  void poll_if_late() {
-    if (!closed_ && is_poll_late() && can_block()) poll_without_callbacks();
+  /// The first step of an endpoint's end: its calls, and those that wait in it, get `Error::closed`.
+  void wind_up(Endpoint& endpoint) {
+    if (is_builtin(endpoint.guid().entity) || endpoint.error() == Error::closed) return;
+    endpoint.wind_up();
+    endpoint.refuse_further_calls();
+    has_output(endpoint);
   }
 
-  /// The same for a reader that finds nothing to take.
-  void read_if_unattended() {
-    if (polling_) return;
-    now_ = now();
-    if (is_poll_late() && can_block() && !is_in_handler()) poll_without_callbacks();
+  /// The last step: what the endpoint has written leaves first, and then the disposal of its announcement.
+  void withdraw(Endpoint& endpoint) {
+    send_rest(endpoint);
+    flush_all();
+    if (discovery() != nullptr && !is_builtin(endpoint.guid().entity)) discovery()->remove(endpoint);
+    unregister(endpoint);
+    flush_all();
   }
 
-  /// Does all that a poll does but for callbacks, until `done()` or `limit`. Returns `done()`. A transport
-  /// may let other threads use the participant while it waits, so `done` must expect any endpoint to have
-  /// closed.
+  /// Both steps. On a host, a writer lingers between them.
+  void remove(Endpoint& endpoint) {
+    wind_up(endpoint);
+    if constexpr (is_hosted) linger_->block_for(endpoint);
+    if (endpoint.has_joined()) withdraw(endpoint);
+  }
+
+  // Matches. `MatchTable` describes these.
+
+  /// False if there is no room.
+  bool match(Endpoint& endpoint, const RemoteEndpoint& remote, const EndpointData* description,
+             bool is_static = false) {
+    const MatchTable::Outcome outcome = matches_.match(endpoint, remote, description, is_static);
+    if (outcome == MatchTable::Outcome::added) note_discovery_progress();
+    return outcome != MatchTable::Outcome::no_room;
+  }
+
+  void unmatch(Proxy& proxy, bool may_return = false) { matches_.unmatch(proxy, may_return); }
+
+  void unmatch_all(const Guid& remote, bool may_return = false) {
+    while (Proxy* proxy = router().find_any(remote)) unmatch(*proxy, may_return);
+  }
+
+  void note_established(Endpoint& endpoint) { matches_.note_established(endpoint); }
+  bool has_departed_proxies() const { return matches_.has_departed_proxies(); }
+
+  // Sending.
+
+  /// Sends a write at once, unless it may wait for a batch to fill. The writes of built-in endpoints always
+  /// wait for the loop, since they come in numbers.
+  void wrote(Endpoint& writer, std::size_t bytes, Instant time) {
+    if (enabled<Capability::discovery> && is_builtin(writer.guid().entity)) return has_output(writer);
+    work_.now = time;
+    work_.schedule.wake(writer);
+    if (liveliness() != nullptr) liveliness_->assert_participant(time);
+    batching_.unsent_bytes += wire::stamped_data_size + bytes;
+    const bool may_wait = !batches_.empty() || (batching_.extends_long_burst(time) && is_in_handler());
+    if (may_wait && batching_.unsent_bytes < std::min(quantum_bytes, outbox_.total_size())) {
+      batching_.note_return(time);
+      return work_.request_poll();
+    }
+    send_written();
+    if (Batching::detects_bursts) batching_.note_return(now());
+  }
+
+  /// The source timestamp for a write at `time`.
+  std::optional<Timestamp> wall_time_at(Instant time) {
+    return batching_.wall_time_at(time, work_.transport());
+  }
+
+  /// Packs what endpoints have, round robin, up to about `budget` bytes. Only a full outbox is sent.
+  void collect(std::size_t budget) {
+    const Instant time = work_.read_clock();
+    if constexpr (is_hosted) blocking_->check_own_lease();
+    if (outbox_.is_blocked()) outbox_.send();
+    const NonBlocking in_machine{*this};
+    while (budget > 0 && !outbox_.is_blocked() && work_.schedule.has_ready()) {
+      auto& endpoint = static_cast<Endpoint&>(work_.schedule.take_next());
+      outbox_.set_budget(quantum_bytes);
+      work_.schedule.put_back(endpoint, endpoint.produce(outbox_, time), time);
+      budget -= std::min(budget, quantum_bytes - outbox_.budget_left());
+    }
+  }
+
+  void flush(std::size_t budget) {
+    collect(budget);
+    batching_.note_flush();
+    if (!outbox_.is_blocked()) outbox_.send();
+    work_.request_poll();
+  }
+
+  /// As a write does: as much as one poll would, and the rest from the loop.
+  void flush_soon() { flush(poll_bytes); }
+
+  /// For sending outside the schedule. What is written leaves with the next flush.
+  MessageSink& open_sink() {
+    outbox_.set_budget(unlimited);
+    return outbox_;
+  }
+
+  /// A batch is open while its link is listed here. Closing the participant unlinks them all.
+  void open_batch(Link<>& batch) {
+    if (!is_closed()) batches_.push_back(batch);
+  }
+
+  void close_batch(Link<>& batch) {
+    batch.unlink();
+    if (batches_.empty()) send_written();
+  }
+
+  // Polling.
+
+  Instant poll() override {
+    if (is_closed()) return never;
+    if (work_.is_polling) return work_.now;
+    const bool more_input = poll_once();
+    const Instant linger_deadline = is_hosted ? linger_->count_down() : never;
+    if (const ResumeClosing resume = resume_closing_) resume(*this);
+    Instant deadline = never;
+    if (!is_closed()) {
+      deadline = more_input ? long_ago : work_.next_deadline();
+      if (is_hosted) deadline = std::min(deadline, linger_deadline);
+      work_.poll_at(deadline);
+      if (deadline < work_.now) deadline = work_.now;
+    }
+    if constexpr (is_hosted) end_poll();
+    return deadline;
+  }
+
+  /// Runs discovery and the endpoints whose deadlines have come, and sends.
+  void run_timers() {
+    const bool is_nested = gate_state() == GateState::nested;
+    if (!is_nested) router().rebalance();
+    if constexpr (is_hosted) blocking_->check_own_lease();
+    if (discovery() != nullptr && is_nested) {
+      discovery()->keep_alive(work_.now);
+    } else if (enabled<Capability::discovery> && work_.discovery_deadline <= work_.now) {
+      work_.discovery_deadline = never;
+      if (discovery() != nullptr && (is_hosted || !work_.is_closing())) run_discovery();
+    }
+    if (work_.schedule.earliest() <= work_.now) work_.schedule.wake_due(work_.now);
+    flush(poll_bytes);
+    if constexpr (is_hosted) blocking_->note_timers_run();
+  }
+
+  // Closing.
+
+  /// Delivers what was written, announces the departure and lets go of the transport. In a callback it takes
+  /// effect when the poll ends.
+  void close() {
+    if (is_closed()) return;
+    work_.phase = WorkQueue::Phase::closing;
+    resume_closing_ = +[](Dispatcher& dispatcher) { dispatcher.close(); };
+    if (work_.is_polling) return;
+    for (Endpoint& endpoint : endpoints()) wind_up(endpoint);
+    if (is_hosted && !is_inherited() && linger_->delays_closing()) return;
+    if (!is_closed()) finish_closing();
+  }
+
+  /// For the destructor of a participant that cannot outlive its handle.
+  void close_now() {
+    if (is_hosted && work_.is_polling)
+      fail("a callback has destroyed its participant, which needs HeapConfig: call close() there instead");
+    close();
+    if (!is_closed()) finish_closing();
+  }
+
+  /// For a participant that could not be set up. It has sent nothing, and has no endpoints of the user's.
+  void close_unused() {
+    work_.phase = WorkQueue::Phase::closed;
+    work_.transport().detach();
+  }
+
+  // For hosts alone. `delivery/` describes these.
+
+  BlockingCalls<Dispatcher>& blocking_calls() { return *blocking_; }
+  bool can_block() const { return blocking_->can_block(); }
+  bool should_block() { return blocking_->should_block(); }
+  bool runs_elsewhere(const Peer& peer) const { return blocking_->runs_elsewhere(peer); }
+  bool has_unsent() const { return host().has_backlog(); }
+  void add(PendingWrite& write) { blocking_->add(write); }
+  void read_if_unattended() { blocking_->read_if_unattended(); }
+  Instant started() const { return blocking_->started(); }
+  /// When the last write since the last poll returned.
+  Instant last_write() const { return batching_.last_write(); }
+
   template <class Done>
   bool block_until(Done done, Instant limit) {
-    for (;;) {
-      if (closed_) return done();
-      const bool more_input = poll_without_callbacks();
-      if (done()) return true;
-      if (now_ >= limit) return false;
-      if (more_input || can_send()) continue;
-      // From a callback discovery cannot run, and only keeps the participant alive.
-      const Instant discovery = polling_ ? now_ + long_handler : discovery_deadline_;
-      host_transport().wait_for_input(std::min({limit, schedule_.earliest(), discovery}));
-    }
+    return blocking_->block_until(done, limit);
   }
 
-  /// Whether participants that are yet to be found could answer while this thread waits.
-  bool may_wait_for_strangers() const { return discovery_ != nullptr && runs_elsewhere(Peer{}); }
-
-  /// Lets discovery finish its exchanges before a write: before the participant's first if that has no
-  /// reader, and before any in a program that runs no loop. Each write would otherwise bring discovery one
-  /// step further, and its sample would miss the reader.
   void await_discovery(bool has_reader, Duration limit) {
-    if (polling_ || batching_.unsent_bytes > 0) return;
-    const bool is_first = !std::exchange(host_->has_written, true) && !has_reader;
-    if (!is_first && host_transport().coarse_now() < host_->unattended_from) return;
-    if (!can_block() || is_in_handler() || !may_wait_for_strangers()) return;
-    const Instant start = now_ = now();
-    if (discovery_progress_->is_unattended) note_discovery_progress();
-    const auto quiet_time = [this] { return after(discovery_progress_->time, discovery_silence); };
-    const Instant end = after(start, limit);
-    while (!block_until([&] { return now_ >= quiet_time() || closing_; }, std::min(end, quiet_time())) &&
-           now_ < end) {
-    }
-    discovery_progress_->is_unattended = false;
-    // A program that makes and writes many writers spends at most a tenth of its time here.
-    host_->unattended_from = std::max(host_->unattended_from, now_ + late_poll + 9 * (now_ - start));
+    if (!work_.is_polling && batching_.unsent_bytes == 0) blocking_->await_discovery(has_reader, limit);
   }
 
-  /// Peers may forget this participant at that time, unless it announces itself again.
-  void set_lease_end(Instant end) { host_->lease_end = end; }
-  /// When it first announced itself; `never` until then.
-  Instant started() const { return host_->started; }
+  void note_discovery_progress() {
+    if constexpr (is_hosted) blocking_->note_discovery_progress();
+  }
 
-  virtual std::optional<Timestamp> wall_time() = 0;
+  /// Whether samples of that participant wait for callbacks, so that its writers must stay matched.
+  bool holds_samples_of(const Peer& peer) const {
+    return is_hosted && input_->backlog().holds_user_data_of(peer.prefix);
+  }
 
- protected:
-  Dispatcher(const Peer& self, Outbox& outbox, Buckets& buckets, std::span<Schedule::Level> levels)
-      : Registry{self, outbox, buckets, levels} {}
-  ~Dispatcher() = default;
+  bool adopt(Endpoint& writer, void (*destroy)(Endpoint&)) {
+    return is_hosted && linger_->adopt(writer, destroy);
+  }
 
-  virtual bool receive_waiting() = 0;
+  /// For the handle of a participant on the heap, which `owner` keeps alive until it has closed.
+  void close_later(std::shared_ptr<void> owner) {
+    close();
+    if (!is_closed()) linger_->keep_alive(std::move(owner));
+  }
 
-  /// When the last write since the last poll returned.
-  Instant last_write() const { return batching_.last_write; }
+ private:
+  using ResumeClosing = void (*)(Dispatcher&);
 
-  /// So that a `WriteBatch` may outlive its participant.
-  void end_batches() {
-    while (batches_.pop_front() != nullptr) {
+  /// What one endpoint may send before the next is served. It about fills one segmented send of UDP.
+  static constexpr std::size_t quantum_bytes = 60'000;
+  /// What one poll sends at most, so that input and timers are not kept waiting.
+  static constexpr std::size_t poll_bytes = 16 * quantum_bytes;
+  /// The rest of a poll can be linear in the proxies. So it reads one more batch of input for each so many.
+  static constexpr std::size_t proxies_per_batch = 256;
+
+  /// If a callback throws, the next poll must come at once and find everything in order.
+  struct Polling {
+    explicit Polling(WorkQueue& polled) : work{polled} { work.is_polling = true; }
+    Polling(const Polling&) = delete;
+    Polling& operator=(const Polling&) = delete;
+    ~Polling() {
+      work.is_polling = false;
+      if (!finished) work.poll_at(work.discovery_deadline = long_ago);
+    }
+    WorkQueue& work;
+    bool finished = false;
+  };
+
+  RTPSKIT_HOT void receive([[maybe_unused]] const IncomingDatagram& datagram) override {
+    if constexpr (enabled<Capability::receiving>) input_->receive(datagram, self_.prefix);
+  }
+
+  void on_new_locators() override {
+    if (enabled<Capability::address_changes> && discovery() != nullptr) discovery()->on_new_locators();
+  }
+
+#if RTPSKIT_HOSTED
+  void on_loop_end() override {
+    if constexpr (is_hosted) {
+      const std::shared_ptr<void> last_owner = linger_->take_participant();
+      if (work_.is_closing() && !work_.is_polling) close_now();
     }
   }
+#endif
+
+  HostTransport& host() const { return work_.transport().host(); }
+  /// Whether this is the child of a `fork`, which must send nothing in its parent's name.
+  bool is_inherited() const { return is_hosted && host().is_inherited(); }
 
   /// Handles a bounded amount of input, and runs callbacks and timers. True if more input may wait.
   bool poll_once() {
-    Polling polling{*this};
-    now_ = now();
+    Polling polling{work_};
+    work_.read_clock();
     if constexpr (is_hosted) {
-      host_->held_since = never;
-      host_->unattended_from = now_ + absent_loop;
-      discovery_progress_->is_unattended = false;
-      if (std::exchange(*has_postponed_, false)) resume_reports();
+      blocking_->note_poll();
+      gate().host().open();
     }
-    start_time_slice();
-    if constexpr (is_hosted) run_discovery_reports();
-    report();
-    if constexpr (is_hosted) {
-      // Input has a time slice of its own, so that one slow reader does not starve the others.
-      start_time_slice();
-      input_.deliver_backlog();
-    }
+    matches_.report();
     // Input comes before timers: after a pause, it is what shows that peers are alive.
-    // The rest of a poll can be linear in the proxies, so enough input must share that cost.
-    std::size_t further_batches = router_.size() / proxies_per_batch;
-    bool more_input = false;
-    do more_input = receive_waiting();
-    while (more_input && further_batches-- > 0);
-    if constexpr (is_hosted) more_input = more_input && catch_up([this] { return receive_waiting(); });
+    const bool more_input = read_input();
     run_timers();
-    report();
-    retry_waiters();
-    if constexpr (is_hosted) {
-      // The loop has taken these writes over, so no later write of another writer is to wait for them.
-      while (batches_.empty() && !host_->pending.empty()) host_->pending.pop_front();
-    }
-    batching_.last_write = long_ago;
+    matches_.report();
+    work_.retry_waiters();
+    if (is_hosted && batches_.empty()) blocking_->leave_writes_to_loop();
+    batching_.note_return(long_ago);
     polling.finished = true;
     return more_input;
   }
 
- private:
-  friend WriteBatch;
-
-  /// One endpoint's turn, which about fills one segmented send, and all that one poll sends.
-  static constexpr std::size_t turn_bytes = 60'000;
-  static constexpr std::size_t poll_bytes = 16 * turn_bytes;
-  static constexpr std::size_t proxies_per_batch = 256;
-  /// Enough to empty a socket's buffer, and a bound for a flood.
-  static constexpr std::size_t catch_up_batches = 256;
-  /// A handler that goes on writing for this long is a program that does not return to its loop.
-  static constexpr Duration long_handler = std::chrono::milliseconds{20};
-  /// When a poll is overdue by this much, a write does its work.
-  static constexpr Duration late_poll = std::chrono::milliseconds{1};
-
-  /// A program that has not polled for this long is taken to run no loop.
-  static constexpr Duration absent_loop = std::chrono::seconds{3};
-  /// Discovery's exchanges are over after this long without progress. Cyclone DDS pauses 10 ms within them.
-  static constexpr Duration discovery_silence = std::chrono::milliseconds{25};
-
-  /// If a callback throws, the next poll must come at once and find everything in order.
-  struct Polling {
-    explicit Polling(Dispatcher& polled) : dispatcher{polled} { dispatcher.polling_ = true; }
-    Polling(const Polling&) = delete;
-    Polling& operator=(const Polling&) = delete;
-    ~Polling() {
-      dispatcher.polling_ = false;
-      if (finished) return;
-      dispatcher.discovery_deadline_ = dispatcher.requested_poll_ = long_ago;
-      dispatcher.wake_at(long_ago);
+  bool read_input() {
+    if constexpr (is_hosted) {
+      // Input has a time slice of its own, so that one slow reader does not starve the others.
+      gate().host().start_time_slice();
+      input_->deliver_backlog();
     }
-    Dispatcher& dispatcher;
-    bool finished = false;
-  };
+    const auto read_batch = [this] { return work_.transport().receive(); };
+    std::size_t further_batches = enabled<Capability::fast_paths> ? router().size() / proxies_per_batch : 0;
+    bool more_input = false;
+    do more_input = read_batch();
+    while (more_input && further_batches-- > 0);
+    return more_input && (!is_hosted || blocking_->catch_up(read_batch));
+  }
 
-  /// Shuts the gate for one `poll_without_callbacks`.
-  struct WithoutCallbacks {
-    explicit WithoutCallbacks(Dispatcher& polled)
-        : dispatcher{polled},
-          was_polling{std::exchange(polled.polling_, true)},
-          state{std::exchange(polled.gate_->state, was_polling ? GateState::nested : GateState::shut)} {}
-    WithoutCallbacks(const WithoutCallbacks&) = delete;
-    WithoutCallbacks& operator=(const WithoutCallbacks&) = delete;
-    ~WithoutCallbacks() {
-      dispatcher.polling_ = was_polling;
-      dispatcher.gate_->state = state;
-      dispatcher.request_poll();
-    }
-    Dispatcher& dispatcher;
-    bool was_polling;
-    GateState state;
-  };
+  void run_discovery() {
+    if constexpr (is_hosted) blocking_->note_discovery_run();
+    run_discovery_at(discovery()->run(work_.now));
+  }
 
-  struct HostState {
-    List<PendingWrite, PendingWrite> pending;
-    Instant lease_end = never;
-    Instant started = never;
-    /// When timers last ran.
-    Instant served = long_ago;
-    /// When a write was first held back since the last poll.
-    Instant held_since = never;
-    /// From when a write has to see to discovery.
-    Instant unattended_from = long_ago;
-    std::uint32_t non_blocking = 0;
-    bool has_written = false;
-  };
-
-  RTPSKIT_HOT void receive(const IncomingDatagram& datagram) final { input_.receive(datagram); }
-
-  void on_new_locators() final {
-    if (discovery_ != nullptr) discovery_->on_new_locators();
+  /// It may destroy this object, and may throw what a callback has thrown.
+  void end_poll() {
+    const std::exception_ptr thrown = gate().host().take_exception();
+    if (thrown == nullptr && !is_closed()) return;
+    if (!is_closed()) work_.poll_at(long_ago);
+    const std::shared_ptr<void> last_owner = is_closed() ? linger_->take_participant() : nullptr;
+    if (thrown != nullptr) std::rethrow_exception(thrown);
   }
 
   void send_written() {
     flush(poll_bytes);
-    if constexpr (is_hosted) {
-      while (PendingWrite* write = host_->pending.pop_front()) write->complete_write();
-      poll_if_late();
+    if constexpr (is_hosted) blocking_->complete_writes();
+  }
+
+  void flush_all() {
+    if (!is_inherited()) flush(unlimited);
+  }
+
+  void send_rest(Endpoint& endpoint) {
+    if (is_builtin(endpoint.guid().entity)) return;
+    endpoint.machine().stop_pacing();
+    has_output(endpoint);
+    if (!is_inherited()) return;
+    // What is unacknowledged is the other process's to deliver, and no loss here.
+    for (Proxy& proxy : endpoint.machine().proxies()) proxy.established = false;
+  }
+
+  void unregister(Endpoint& endpoint) {
+    endpoint.refuse_further_calls();
+    matches_.remove(endpoint);
+    registry_.remove(endpoint);
+    endpoint.leave();
+  }
+
+  void finish_closing() {
+    outbox_.drop_refused();
+    for (Endpoint& endpoint : endpoints()) send_rest(endpoint);
+    flush_all();
+    if (discovery() != nullptr && !is_inherited()) discovery()->announce_departure();
+    flush_all();
+    work_.phase = WorkQueue::Phase::closed;
+    while (batches_.pop_front() != nullptr) {
     }
+    while (Endpoint* endpoint = endpoints().front()) unregister(*endpoint);
+    if constexpr (is_hosted) linger_->end_adopted([](const Endpoint& /*writer*/) { return true; });
+    // Waiters come after the endpoints, so that one may hand an endpoint over to other threads.
+    work_.cancel_waiters();
+    work_.transport().detach();
   }
 
-  bool is_poll_late() {
-    // A participant's first poll is not late until time has passed.
-    if (host_->served == long_ago) host_->served = now_;
-    if (polling_) return now_ - host_->served > long_handler && now_ > gate_->slice_end;
-    return std::max(requested_poll_, host_->served) < now_ - late_poll;
-  }
-
-  [[gnu::noinline]] bool poll_without_callbacks() {
-    const WithoutCallbacks scope{*this};
-    const NonBlocking once{*this};
-    now_ = now();
-    const auto receive_now = [this] { return host_transport().receive_now(); };
-    const bool more_input = receive_now() && catch_up(receive_now);
-    run_timers();
-    report();
-    return more_input;
-  }
-
-  /// After a stall, and behind slow callbacks, signs of life wait behind other input, and discovery must not
-  /// judge a peer before it has read them. Returns whether more input may wait still.
-  template <class Receive>
-  bool catch_up(Receive receive_more) {
-    const bool has_stalled = discovery_deadline_ <= now_ && host_->served < now_ - CallbackGate::time_slice;
-    if (!has_stalled && gate_state() != GateState::out_of_time) return true;
-    for (std::size_t left = catch_up_batches; left > 0; --left) {
-      if (!receive_more()) return false;
-    }
-    return true;
-  }
-
-  void run_timers() {
-    const bool is_nested = gate_state() == GateState::nested;
-    if (!is_nested) router_.rebalance();
-    check_own_lease();
-    if (discovery_ != nullptr && is_nested) {
-      discovery_->keep_alive(now_);
-    } else if (discovery_deadline_ <= now_) {
-      discovery_deadline_ = never;
-      if (discovery_ != nullptr && (is_hosted || !closing_)) run_discovery();
-    }
-    if (schedule_.earliest() <= now_) schedule_.wake_due(now_);
-    flush(poll_bytes);
-    if constexpr (is_hosted) host_->served = now_;
-  }
-
-  void run_discovery() {
-    if constexpr (is_hosted) {
-      if (host_->started == never) note_discovery_progress();
-      host_->started = std::min(host_->started, now_);
-    }
-    run_discovery_at(discovery_->run(now_));
-  }
-
-  void check_own_lease() {
-    if constexpr (is_hosted) {
-      if (now_ < host_->lease_end) return;
-      host_->lease_end = never;
-      discovery_->on_own_lease_expired(now_);
-    }
-  }
-
-  LivelinessProtocol* liveliness_ = nullptr;
-  Demultiplexer input_{*this};
+  Peer self_;
+  WorkQueue work_;
+  MatchTable matches_;
+  Outbox outbox_;
+  Registry registry_;
   Batching batching_;
-  List<WriteBatch, WriteBatch> batches_;
-  [[no_unique_address]] HostOnly<HostState> host_;
+  List<Link<>> batches_;
+  [[no_unique_address]] OnlyWith<Capability::receiving, Demultiplexer> input_;
+  [[no_unique_address]] IfEnabled<Capability::features, LivelinessProtocol*> liveliness_ = nullptr;
+  /// Only `close` sets this, so a program that never closes does not link that code.
+  [[no_unique_address]] IfEnabled<Capability::closing, ResumeClosing> resume_closing_ = nullptr;
+  [[no_unique_address]] HostOnly<BlockingCalls<Dispatcher>> blocking_;
+  [[no_unique_address]] HostOnly<Linger<Dispatcher>> linger_;
 };
 
 }  // namespace detail
 
-inline WriteBatch::WriteBatch(detail::Dispatcher& dispatcher) : dispatcher_{dispatcher} {
-  if (!dispatcher.is_closed()) dispatcher.batches_.push_back(*this);
-}
+/// While one exists, its participant's writes may wait to share datagrams. They leave whenever a batch of
+/// datagrams is full, when the participant polls or flushes, and when the last `WriteBatch` ends. It may
+/// outlive its participant.
+class [[nodiscard]] WriteBatch {
+ public:
+  /// Use the participant's `batch()`.
+  explicit WriteBatch(detail::Dispatcher& dispatcher) : dispatcher_{dispatcher} {
+    dispatcher.open_batch(link_);
+  }
+  /// A batch cannot be copied or moved.
+  WriteBatch(const WriteBatch&) = delete;
+  /// A batch cannot be assigned.
+  WriteBatch& operator=(const WriteBatch&) = delete;
+  /// Sends what has been written, unless another batch is open.
+  ~WriteBatch() {
+    if (link_.linked()) dispatcher_.close_batch(link_);
+  }
 
-inline WriteBatch::~WriteBatch() {
-  if (!linked()) return;
-  unlink();
-  if (dispatcher_.batches_.empty()) dispatcher_.send_written();
-}
+ private:
+  detail::Dispatcher& dispatcher_;
+  detail::Link<> link_;
+};
 
 }  // namespace rtpskit

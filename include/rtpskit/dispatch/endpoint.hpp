@@ -1,23 +1,21 @@
 #pragma once
 
-#include <rtpskit/core/callback.hpp>
+// What a participant's dispatcher works with: its endpoints, and its discovery. Both are interfaces, so the
+// dispatcher is compiled once, whatever the sample types and policies.
+
 #include <rtpskit/core/log.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/dispatch/schedule.hpp>
+#include <rtpskit/dispatch/status_callback.hpp>
 #include <rtpskit/qos/matching.hpp>
 #include <rtpskit/reliability/machine.hpp>
 
 namespace rtpskit {
 
-namespace detail {
-
-class Dispatcher;
-class Demultiplexer;
-class Lifecycle;
-
-}  // namespace detail
-
+/// A match of an endpoint has begun or ended.
 struct MatchEvent {
+  /// The endpoint at the other end.
   Guid remote;
   /// False when the match has ended.
   bool matched = true;
@@ -25,7 +23,9 @@ struct MatchEvent {
   std::size_t count = 0;
 };
 
+/// The matches of one endpoint, and those that it could not make.
 struct MatchStatus {
+  /// How many matches it has now.
   std::uint32_t matched = 0;
   /// Endpoints of this topic and partition that were kept apart by their type or QoS.
   std::uint32_t mismatches = 0;
@@ -35,14 +35,33 @@ struct MatchStatus {
 
 namespace detail {
 
+class Dispatcher;
+
+/// Whether endpoints can have events, which wait for the dispatcher to report them. A program that only sends
+/// has none, unless it has a capability with callbacks or timers.
+inline constexpr bool has_events = [] {
+  using enum Capability;
+  return capabilities - (keys | partitions | closing | address_changes | ipv6 | other_vendors | heap) != none;
+}();
+
+/// What discovery has yet to do for a local endpoint.
+struct DiscoveryTasks {
+  bool is_announced = false;
+  /// A match was refused for lack of room, and is to be tried again when another ends.
+  bool was_refused = false;
+  bool needs_rematch = false;
+  bool needs_mismatch_check = false;
+  IfEnabled<Capability::hosted, bool> needs_announcement = false;
+};
+
 /// A writer or reader, as its participant sees it.
 ///
-/// The user's callbacks may destroy any endpoint, so they run in two places only, and as the last thing
-/// there: `receive` and `report_one`.
+/// The user's callbacks may destroy any endpoint, so they run only in `receive` and the `report_` functions,
+/// and as the last thing there.
 class Endpoint : public Link<struct Registered>,
                  public Scheduled,
-                 public Link<struct HasNews>,
-                 public Link<struct ToReview> {
+                 public Link<struct HasEvents>,
+                 public Link<struct HasDiscoveryTasks> {
  public:
   const Guid& guid() const { return guid_; }
 
@@ -52,12 +71,12 @@ class Endpoint : public Link<struct Registered>,
   /// How many matches have been reported, and have not ended. While reports wait for a poll, how many there
   /// are.
   std::size_t matched() const {
-    if (!is_hosted || !has_postponed_news_) return status_.matched;
+    if (!has_postponed_events_) return status_.matched;
     return const_cast<Endpoint*>(this)->machine().proxies().count_if(
         [](const Proxy& proxy) { return proxy.established; });
   }
 
-  /// What it announces. The names are borrowed from it.
+  /// What the endpoint announces. The names are borrowed from it.
   EndpointData description() const {
     EndpointData data;
     data.guid = guid_;
@@ -66,7 +85,7 @@ class Endpoint : public Link<struct Registered>,
   }
 
   /// Logs a count that has risen, the first time and then at each tenfold, as in `reader of "poses": 10
-  /// samples were lost`. `make_text()` returns what follows the count. Discovery's own endpoints log nothing.
+  /// samples were lost`. `make_text()` returns what follows the count. Built-in endpoints log nothing.
   template <class MakeText>
   void log_count(LogLevel level, std::uint64_t before, std::uint64_t after, MakeText make_text) const {
     if constexpr (is_hosted) {
@@ -81,25 +100,18 @@ class Endpoint : public Link<struct Registered>,
            "\": ";
   }
 
- protected:
-  Endpoint() = default;
-  ~Endpoint() = default;
+  // What writers and readers implement for the dispatcher.
 
-  MatchStatus match_status() const {
-    return {static_cast<std::uint32_t>(matched()), status_.mismatches, status_.refused_matches};
-  }
-
-  virtual void describe(EndpointData& data) const = 0;
   virtual Machine& machine() = 0;
-
   virtual void receive(Proxy& from, const wire::Submessage& submessage, Instant now) = 0;
+  /// Writes what is due, and returns when to call again.
   virtual Instant produce(MessageSink& sink, Instant now) = 0;
 
   /// Tells the user one thing. False if there was nothing, in which case none of the user's code ran.
   virtual bool report_one() = 0;
 
-  /// A reader's callback is slower than its input for good. True if it will store what it cannot show at
-  /// once.
+  /// A reader's callback is slower than its input for good. True if the reader will store what it cannot show
+  /// at once.
   virtual bool note_overload() { return false; }
 
   /// Whether this writer has samples that no reader got, while discovery may yet find some.
@@ -121,64 +133,122 @@ class Endpoint : public Link<struct Registered>,
   /// linger.
   virtual void wind_up() = 0;
 
-  /// Null unless it is set up and not closed.
+  // The state that the dispatcher and discovery keep in each endpoint.
+
+  void join(Dispatcher& dispatcher, const Guid& guid) {
+    dispatcher_ = &dispatcher;
+    guid_ = guid;
+  }
+  bool has_joined() const { return dispatcher_ != nullptr; }
+  void refuse_further_calls() { error_ = Error::closed; }
+  void leave() {
+    dispatcher_ = nullptr;
+    status_.matched = 0;
+  }
+
+  bool ignores_own_participant() const { return ignores_own_participant_; }
+  bool matches_incidentally() const { return is_incidental_; }
+  bool stores_without_callbacks() const { return can_store_; }
+  Duration& linger_left() { return *linger_; }
+  DiscoveryTasks& discovery_tasks() { return discovery_tasks_; }
+  void set_events_postponed() { has_postponed_events_ = true; }
+  void clear_events_postponed() { has_postponed_events_ = false; }
+
+  /// The proxies whose match has ended, until the user has been told.
+  List<Proxy>& ended_matches() { return ended_matches_; }
+  StatusCallback<const MatchEvent&>& match_listener() { return on_match_; }
+  StatusCallback<const Mismatch&>& mismatch_listener() { return on_mismatch_; }
+
+  /// Returns the new count.
+  std::uint32_t count_mismatch() { return ++status_.mismatches; }
+
+  void count_refused_match() {
+    const std::uint32_t refused = ++status_.refused_matches;
+    log_count(LogLevel::warning, refused - 1, refused,
+              [] { return "match(es) refused for lack of room: raise Capacity::matches"; });
+    discovery_tasks_.was_refused = true;
+  }
+
+  /// Some proxy has become `established`, and `report_new_match` is to look for it.
+  void note_new_match() { has_new_match_ = true; }
+
+  /// Reports one match that is established and not yet reported. False if there is none.
+  bool report_new_match() {
+    if (!has_new_match_) return false;
+    bool any_waits = false;
+    for (Proxy& proxy : machine().proxies()) {
+      if (proxy.reported || !proxy.established) continue;
+      // A match that was made again is reported after the end of the one before it.
+      const auto is_former = [&](const Proxy& ended) { return ended.guid() == proxy.guid(); };
+      if (is_hosted && ended_matches_.find_if(is_former) != nullptr) {
+        any_waits = true;
+        continue;
+      }
+      proxy.reported = true;
+      on_match_({proxy.guid(), true, ++status_.matched});
+      return true;
+    }
+    has_new_match_ = any_waits;
+    return false;
+  }
+
+  void report_end_of_match(const Guid& remote) { on_match_({remote, false, --status_.matched}); }
+
+ protected:
+  Endpoint() = default;
+  ~Endpoint() = default;
+
+  MatchStatus match_status() const {
+    return {static_cast<std::uint32_t>(matched()), status_.mismatches, status_.refused_matches};
+  }
+
+  virtual void describe(EndpointData& data) const = 0;
+
+  /// Null unless the endpoint is set up and not closed.
   Dispatcher* dispatcher_ = nullptr;
   Error error_ = Error::closed;
 
   bool ignores_own_participant_ = false;
-  /// Every peer may match it, so that is no reason to keep one in a fixed peer table.
+  /// Every peer may match this endpoint, so a match is no reason to keep a peer in a fixed peer table.
   bool is_incidental_ = false;
-  /// A reader that can take samples into its history while no callback may run, and loses none by that.
+  /// This reader can take samples into its history while no callback may run, and loses none by that.
   bool can_store_ = false;
   /// How much longer a writer that has ended may wait for its readers.
   [[no_unique_address]] HostOnly<Duration> linger_;
   MatchStatus status_;
-  Callback<const MatchEvent&> on_match_;
-  Callback<const Mismatch&> on_mismatch_;
+  [[no_unique_address]] StatusCallback<const MatchEvent&> on_match_;
+  [[no_unique_address]] StatusCallback<const Mismatch&> on_mismatch_;
 
  private:
-  friend Dispatcher;
-  friend Demultiplexer;
-  friend Lifecycle;
-  friend class Registry;
-  template <bool>
-  friend class Matcher;
-  friend class Router;
-
   Guid guid_;
-  /// Proxies whose match has ended, until the user has been told.
-  List<Proxy> departed_;
+  List<Proxy> ended_matches_;
+  DiscoveryTasks discovery_tasks_;
   bool has_new_match_ = false;
-  bool has_postponed_news_ = false;
-  bool was_refused_ = false;
-  bool is_announced_ = false;
-  /// Discovery has yet to look for its mismatches, or to try its refused matches again.
-  bool needs_review_ = false;
-  bool needs_rematch_ = false;
-  bool needs_announcement_ = false;
+  [[no_unique_address]] IfEnabled<Capability::hosted, bool> has_postponed_events_ = false;
 };
 
 /// Discovery, as the dispatcher sees it. Only `run` may run the user's code.
 class Discovery {
  public:
-  /// Also for one whose description has changed.
+  /// Announces and matches a local endpoint that is new, or whose description has changed.
   virtual Result<> add(Endpoint& endpoint) = 0;
   virtual void remove(Endpoint& endpoint) = 0;
-  /// The dispatcher's `arrival` shows that its sender is alive. It `answers` if it is for us and is more than
-  /// an announcement; then this comes before that is routed.
-  virtual void heard(bool answers) = 0;
+  /// The datagram in the dispatcher's `arrival` shows that its sender is alive. With `is_response`, it is
+  /// unicast to us and holds more than an SPDP announcement, which is yet to be routed.
+  virtual void renew_lease(bool is_response) = 0;
   /// The `arrival` has this ACKNACK, which is yet to be routed.
-  virtual void heard_acknack(const wire::AckNack& acknack) = 0;
-  /// That participant has rebooted under its GUID, and remembers no match.
-  virtual void on_restart(const GuidPrefix& participant) = 0;
+  virtual void before_acknack(const wire::AckNack& acknack) = 0;
+  /// A submessage of that built-in writer has been routed, and all changes that it released are delivered.
+  virtual void after_builtin_submessage(const Guid& writer) = 0;
   /// Does what is due, and returns when to call again.
   virtual Instant run(Instant now) = 0;
-  /// Only announces the participant, as is safe from within a callback. Only on a host, as is the next.
+  /// Only announces the participant, as is safe from within a callback. Only a host calls this and the next.
   virtual void keep_alive(Instant now) = 0;
   /// The participant has been silent for about its lease, so peers may have forgotten it.
   virtual void on_own_lease_expired(Instant now) = 0;
   virtual void on_new_locators() = 0;
-  virtual void say_farewell() = 0;
+  /// Disposes of the participant's SPDP announcement.
+  virtual void announce_departure() = 0;
   /// Shows the writers that are known to be in that publisher.
   virtual void for_each_writer_in(const Guid& group, void (*visit)(void* context, EntityId),
                                   void* context) = 0;

@@ -1,5 +1,8 @@
 #pragma once
 
+// The interface between the `Liveliness` feature of endpoints and the Writer Liveliness Protocol in
+// `discovery/wlp.hpp`, which may not include each other.
+
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/list.hpp>
 #include <rtpskit/qos/qos.hpp>

@@ -1,12 +1,15 @@
 #pragma once
 
+// A participant's output. It packs what all endpoints send to one locator into few datagrams, and hands the
+// transport many at once. If the transport refuses some, `open` fails until they have left, so the machines
+// stop where they are and nothing is lost.
+
+#include <rtpskit/dispatch/transport_calls.hpp>
 #include <rtpskit/reliability/machine.hpp>
-#include <rtpskit/transport/transport.hpp>
 
 namespace rtpskit::detail {
 
-/// Packs what all endpoints send to one locator into few datagrams, and hands the transport many at once.
-class Outbox : public MessageSink {
+class Outbox final : public MessageSink {
  public:
   /// One builder, one entry of `batch` and one equal share of `bytes` for each datagram.
   struct Memory {
@@ -15,11 +18,18 @@ class Outbox : public MessageSink {
     ByteSpan bytes;
   };
 
+  [[gnu::always_inline]] Outbox(TransportCalls& transport, const Memory& memory, std::size_t datagram_size,
+                                const GuidPrefix& source)
+      : MessageSink{datagram_size},
+        transport_{transport},
+        memory_{memory},
+        datagram_size_{usable_size(datagram_size)},
+        source_{source} {}
   Outbox(const Outbox&) = delete;
   Outbox& operator=(const Outbox&) = delete;
 
   RTPSKIT_HOT wire::MessageBuilder* open(const Locator& locator, const GuidPrefix& prefix,
-                                         std::size_t size) final {
+                                         std::size_t size) override {
     if (budget_ == 0) return nullptr;
     wire::MessageBuilder* message = newest_to(locator);
     if (message == nullptr ||
@@ -34,14 +44,14 @@ class Outbox : public MessageSink {
   }
 
   /// `open` refuses once about this many bytes have been written.
-  void start_turn(std::size_t budget) { budget_ = budget; }
+  void set_budget(std::size_t budget) { budget_ = budget; }
   std::size_t budget_left() const { return budget_; }
 
   /// False if the transport refused some, which then wait for the next call.
   bool send() {
     for (std::size_t i = sent_; i < used_; ++i) memory_.batch[i].bytes = memory_.builders[i].bytes();
     while (sent_ < used_) {
-      sent_ += transmit(memory_.batch.subspan(sent_, used_ - sent_));
+      sent_ += transport_.send(memory_.batch.subspan(sent_, used_ - sent_));
       if (!drops_refused_) break;
       ++sent_;
     }
@@ -57,18 +67,8 @@ class Outbox : public MessageSink {
   bool has_unsent() const { return sent_ < used_; }
   std::size_t total_size() const { return memory_.bytes.size(); }
 
- protected:
-  Outbox(const Memory& memory, std::size_t datagram_size, const GuidPrefix& source)
-      : MessageSink{datagram_size},
-        memory_{memory},
-        datagram_size_{usable_size(datagram_size)},
-        source_{source} {}
-  ~Outbox() = default;
-
-  virtual std::size_t transmit(std::span<const OutgoingDatagram> batch) = 0;
-
  private:
-  /// Only the newest may grow, or submessages would overtake each other.
+  /// Only the newest datagram to a locator may grow, or submessages would overtake each other.
   wire::MessageBuilder* newest_to(const Locator& locator) const {
     for (std::size_t i = used_; i > sent_; --i) {
       if (memory_.batch[i - 1].destination == locator) return &memory_.builders[i - 1];
@@ -79,6 +79,7 @@ class Outbox : public MessageSink {
   /// A transport can send a run of equal datagrams, and a shorter one behind it, as one. So a HEARTBEAT had
   /// better be that shorter one than make the last of the run longer.
   bool is_in_run(const wire::MessageBuilder& message) const {
+    // Shorter runs gain too little from being sent as one.
     constexpr std::ptrdiff_t run = 8;
     const auto equals = [&](std::ptrdiff_t back) {
       return (&message - back)->bytes().size() == message.bytes().size();
@@ -95,6 +96,7 @@ class Outbox : public MessageSink {
     return &memory_.builders[used_++];
   }
 
+  TransportCalls& transport_;
   Memory memory_;
   std::size_t datagram_size_;
   const GuidPrefix& source_;
@@ -102,7 +104,7 @@ class Outbox : public MessageSink {
   std::size_t sent_ = 0;
   std::size_t budget_ = 0;
   bool blocked_ = false;
-  bool drops_refused_ = false;
+  [[no_unique_address]] IfEnabled<Capability::closing, bool> drops_refused_ = false;
 };
 
 }  // namespace rtpskit::detail

@@ -1,7 +1,9 @@
 #pragma once
 
+// The calls that `Participant` and `StaticParticipant` share, and what an endpoint's constructor takes.
+
 #include <rtpskit/dispatch/completions.hpp>
-#include <rtpskit/dispatch/lifecycle.hpp>
+#include <rtpskit/dispatch/dispatcher.hpp>
 
 namespace rtpskit {
 
@@ -9,11 +11,16 @@ namespace rtpskit {
 template <TransportPolicy Transport>
 class ParticipantBase {
  public:
+  /// A participant cannot be copied or moved, since its endpoints refer to it.
   ParticipantBase(const ParticipantBase&) = delete;
+  /// A participant cannot be assigned.
   ParticipantBase& operator=(const ParticipantBase&) = delete;
 
+  /// The name by which peers know it.
   Guid guid() const { return {dispatcher_->self().prefix, EntityId::participant}; }
+  /// The transport that it was given.
   Transport& transport() { return *transport_; }
+  /// What it has received so far.
   const TrafficCounters& traffic() const { return dispatcher_->counters(); }
 
   /// For your own loop: handles a bounded amount of input, runs callbacks and timers, sends, and returns when
@@ -28,9 +35,14 @@ class ParticipantBase {
     if (!dispatcher_->is_closed()) dispatcher_->flush(unlimited);
   }
 
-  /// Lets its writers linger, says farewell, and leaves its loop with no more work. Callbacks may call it.
-  /// Readers keep what they have; everything else answers `Error::closed`.
-  void close() { dispatcher_->close(); }
+  /// Lets its writers linger, announces its departure, and leaves its loop with no more work. Callbacks may
+  /// call it. Readers keep what they have; everything else answers `Error::closed`.
+  void close() {
+    static_assert(detail::enabled<Capability::closing, Transport>,
+                  "this program cannot close a participant: keep it in a `Forever`, or add `closing` to "
+                  "RTPSKIT_CAPABILITIES");
+    dispatcher_->close();
+  }
 
   /// Shows that the writers with `LivelinessKind::manual_by_participant` are alive. Any write does that too.
   void assert_liveliness() {
@@ -70,7 +82,9 @@ class ParticipantBase {
       return transport_->user_multicast().value_or(Locator{});
     return {};
   }
-  detail::Lifecycle& dispatcher() { return *dispatcher_; }
+
+  /// The part that endpoints and discovery work with. It is not for applications.
+  detail::Dispatcher& dispatcher() { return *dispatcher_; }
 
   /// Lets the transport throw, if it is one that does.
   static void raise(Error error, std::string_view subject) {
@@ -83,14 +97,15 @@ class ParticipantBase {
   ParticipantBase() = default;
   ~ParticipantBase() = default;
 
-  void bind(Transport& transport, detail::Lifecycle& dispatcher) {
+  /// Gives it what the derived class owns.
+  void bind(Transport& transport, detail::Dispatcher& dispatcher) {
     transport_ = &transport;
     dispatcher_ = &dispatcher;
   }
 
  private:
   Transport* transport_ = nullptr;
-  detail::Lifecycle* dispatcher_ = nullptr;
+  detail::Dispatcher* dispatcher_ = nullptr;
 };
 
 }  // namespace rtpskit

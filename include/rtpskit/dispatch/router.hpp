@@ -1,30 +1,42 @@
 #pragma once
 
+// The proxies of all of a participant's endpoints, in one hash table by the GUID of their other end. A
+// submessage finds its endpoints in time linear in those that are matched with its sender. A program without
+// `Capability::receiving` routes nothing, and has no table.
+
 #include <rtpskit/core/hash_index.hpp>
 #include <rtpskit/dispatch/endpoint.hpp>
 
 namespace rtpskit::detail {
 
-/// The proxies of all of a participant's endpoints, by the GUID of their other end. A submessage finds its
-/// endpoints in time linear in those that are matched with its sender.
 class Router {
  public:
   explicit Router(Buckets& buckets) : proxies_{buckets} {}
 
-  void add(Proxy& proxy) { proxies_.insert(proxy); }
-
-  void remove(Proxy& proxy) {
-    if (next_ == &proxy) next_ = following(proxy);
-    proxies_.erase(proxy);
+  void add(Proxy& proxy) {
+    if constexpr (has_table) proxies_->insert(proxy);
   }
 
-  /// Not while routing.
-  void rebalance() { proxies_.rebalance(); }
+  void remove(Proxy& proxy) {
+    if constexpr (has_table) {
+      if (next_ == &proxy) next_ = following(proxy);
+      proxies_->erase(proxy);
+    }
+  }
 
-  std::size_t size() const { return proxies_.size(); }
-  Proxy* find_any(const Guid& remote) { return proxies_.find(remote); }
+  /// Grows the table, which only the heap can. It must not be called while routing.
+  void rebalance() {
+    if constexpr (has_table && enabled<Capability::heap>) proxies_->rebalance();
+  }
+
+  std::size_t size() const { return has_table ? proxies_->size() : 0; }
+  Proxy* find_any(const Guid& remote) { return proxies_->find(remote); }
 
   Proxy* find(const Endpoint& endpoint, const Guid& remote) {
+    if constexpr (!has_table) {
+      return const_cast<Endpoint&>(endpoint).machine().proxies().find_if(
+          [&](const Proxy& proxy) { return proxy.key() == remote; });
+    }
     Proxy* proxy = find_any(remote);
     while (proxy != nullptr && proxy->owner != &endpoint) proxy = following(*proxy);
     return proxy;
@@ -38,7 +50,7 @@ class Router {
   /// `visit` may remove the proxy that it is given.
   template <class Visit>
   void for_each(Visit visit) {
-    proxies_.for_each(visit);
+    proxies_->for_each(visit);
   }
 
   /// For an ACKNACK or NACK_FRAG, which runs no callback.
@@ -54,7 +66,7 @@ class Router {
   void route_to_readers(const wire::Submessage& submessage, const GuidPrefix& source, Deliver deliver) {
     // The SPDP reader hears participants that it does not know, so it has one proxy for all of them.
     const bool is_spdp = submessage.sender() == EntityId::spdp_writer;
-    const Guid sender{is_spdp ? GuidPrefix{} : source, submessage.sender()};
+    const Guid sender{is_spdp ? any_peer.prefix : source, submessage.sender()};
     if (is_reader(sender.entity)) return;
     const auto is_for = [&](const Endpoint& endpoint) {
       return submessage.addressee() == endpoint.guid().entity || submessage.addressee() == EntityId::unknown;
@@ -69,12 +81,14 @@ class Router {
   }
 
  private:
+  static constexpr bool has_table = enabled<Capability::receiving>;
+
   static Proxy* following(const Proxy& proxy) {
     return proxy.next_in_bucket == nullptr ? nullptr
                                            : HashIndex<Proxy>::find_from(proxy.next_in_bucket, proxy.guid());
   }
 
-  HashIndex<Proxy> proxies_;
+  [[no_unique_address]] OnlyWith<Capability::receiving, HashIndex<Proxy>> proxies_;
   Proxy* next_ = nullptr;
 };
 

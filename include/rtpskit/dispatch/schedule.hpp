@@ -1,8 +1,16 @@
 #pragma once
 
+// The order in which endpoints send: a round-robin queue of those that are ready, and a hierarchical timer
+// wheel of those that wait for a deadline.
+//
+// The wheel has one level for each power of two of the time left, and a level is searched only when something
+// in it is due. So each item is seen at most twice in a level, however many wait. All else takes constant
+// time. Without `Capability::fast_paths` there is one level.
+
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/core/list.hpp>
 #include <rtpskit/core/time.hpp>
 #include <span>
@@ -10,18 +18,14 @@
 namespace rtpskit::detail {
 
 /// Base of what can be in a `Schedule`.
-class Scheduled : public Link<Scheduled> {
-  friend class Schedule;
-
-  /// `long_ago` while it is ready.
-  Instant deadline_ = never;
+struct Scheduled : Link<Scheduled> {
+  /// Only the `Schedule` uses this. It is `long_ago` while the item is ready.
+  Instant scheduled_for = never;
 };
 
-/// Whose turn it is: a queue of those that are ready, and behind it those that wait for a deadline.
-///
-/// These are in one level for each power of two of the time left, and a level is looked through only when one
-/// in it is due. So each is seen at most twice in a level, however many wait. All else takes constant time.
 class Schedule {
+  static constexpr bool has_levels = enabled<Capability::fast_paths>;
+
  public:
   struct Level {
     List<Scheduled, Scheduled> waiting;
@@ -30,7 +34,7 @@ class Schedule {
   };
 
   /// Enough to tell waits of up to a minute apart. One level works too, in time linear in those that wait.
-  static constexpr std::size_t all_levels = 24;
+  static constexpr std::size_t all_levels = has_levels ? 24 : 1;
 
   explicit Schedule(std::span<Level> levels) : levels_{levels} {}
 
@@ -40,8 +44,8 @@ class Schedule {
 
   /// One that is ready already keeps its place.
   void wake(Scheduled& item) {
-    if (item.deadline_ == long_ago) return;
-    item.deadline_ = long_ago;
+    if (item.scheduled_for == long_ago) return;
+    item.scheduled_for = long_ago;
     ready_.push_back(item);
   }
 
@@ -56,12 +60,13 @@ class Schedule {
   void put_back(Scheduled& item, Instant deadline, Instant now) {
     if (deadline == long_ago) return wake(item);
     if (deadline == never || item.linked()) return;
-    item.deadline_ = deadline;
+    item.scheduled_for = deadline;
     file(item, now);
   }
 
   void wake_due(Instant now) {
     earliest_ = never;
+    if (!has_levels) return look_through(levels_[0], now);
     for (Level& level : levels_) {
       if (level.waiting.empty()) level.earliest = never;
       if (level.earliest <= now) look_through(level, now);
@@ -71,29 +76,34 @@ class Schedule {
 
   static void remove(Scheduled& item) {
     item.unlink();
-    item.deadline_ = never;
+    item.scheduled_for = never;
   }
 
  private:
-  /// The first level is for up to 2^13 ns.
+  /// The first level is for up to 2^13 ns, since no poll comes much sooner than 8 µs after the last.
   static constexpr unsigned first_level_bits = 13;
 
-  void file(Scheduled& item, Instant now) {
-    const auto left = static_cast<std::uint64_t>((std::max(item.deadline_, now) - now).count());
+  Level& level_for(const Scheduled& item, Instant now) const {
+    if (!has_levels) return levels_[0];
+    const auto left = static_cast<std::uint64_t>((std::max(item.scheduled_for, now) - now).count());
     const auto ticks =
         static_cast<std::uint32_t>(std::min<std::uint64_t>(left >> first_level_bits, UINT32_MAX));
-    Level& level = levels_[std::min(static_cast<std::size_t>(std::bit_width(ticks)), levels_.size() - 1)];
+    return levels_[std::min(static_cast<std::size_t>(std::bit_width(ticks)), levels_.size() - 1)];
+  }
+
+  void file(Scheduled& item, Instant now) {
+    Level& level = level_for(item, now);
     level.waiting.push_back(item);
-    level.earliest = std::min(level.earliest, item.deadline_);
-    earliest_ = std::min(earliest_, item.deadline_);
+    if (has_levels) level.earliest = std::min(level.earliest, item.scheduled_for);
+    earliest_ = std::min(earliest_, item.scheduled_for);
   }
 
   void look_through(Level& level, Instant now) {
-    level.earliest = never;
+    if (has_levels) level.earliest = never;
     // Some come back to this level, behind `last`.
     for (Scheduled *last = level.waiting.back(), *item = nullptr; item != last;) {
       item = level.waiting.front();
-      item->deadline_ <= now ? wake(*item) : file(*item, now);
+      item->scheduled_for <= now ? wake(*item) : file(*item, now);
     }
   }
 

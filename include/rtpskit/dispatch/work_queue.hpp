@@ -1,175 +1,122 @@
 #pragma once
 
+// The work that waits for a participant's next poll: endpoints with output or with events, discovery's
+// deadline, and suspended `async_*` calls. Whatever adds work here also asks the transport to poll in time.
+
 #include <rtpskit/core/waiter.hpp>
-#include <rtpskit/dispatch/callback_gate.hpp>
 #include <rtpskit/dispatch/endpoint.hpp>
-#include <rtpskit/dispatch/host_transport.hpp>
 #include <rtpskit/dispatch/outbox.hpp>
 
 namespace rtpskit::detail {
 
-/// The work that waits for a participant's next poll. It asks the transport for that poll in time.
-class WorkQueue : public TransportClient {
+class WorkQueue {
  public:
-  using GateState = CallbackGate::State;
+  /// A participant is `closing` from the call of `close` until its writers have lingered.
+  enum class Phase : std::uint8_t { open, closing, closed };
 
+  WorkQueue(TransportCalls& transport, const Outbox& outbox, std::span<Schedule::Level> levels)
+      : schedule{levels}, transport_{transport}, outbox_{outbox} {}
   WorkQueue(const WorkQueue&) = delete;
   WorkQueue& operator=(const WorkQueue&) = delete;
 
-  bool is_closed() const { return closed_; }
-  bool is_closing() const { return closing_; }
+  /// Also true once it has closed.
+  bool is_closing() const { return can_close && phase != Phase::open; }
+  bool is_closed() const { return can_close && phase == Phase::closed; }
 
-  virtual Instant now() = 0;
-  /// The time when the present poll, flush or write began.
-  Instant recent_time() const { return now_; }
+  TransportCalls& transport() const { return transport_; }
+  /// Sets `now`, and returns it.
+  Instant read_clock() { return now = transport_.now(); }
 
-  /// Only on a host.
-  HostTransport& host_transport() const { return **host_transport_; }
-
-  void has_output(Endpoint& endpoint) {
-    schedule_.wake(endpoint);
+  void add_output(Endpoint& endpoint) {
+    schedule.wake(endpoint);
     request_poll();
   }
 
-  void has_news(Endpoint& endpoint) {
-    with_news_.push_back_once(endpoint);
-    request_poll();
+  void add_event([[maybe_unused]] Endpoint& endpoint) {
+    if constexpr (has_events) {
+      with_events.push_back_once(endpoint);
+      request_poll();
+    }
   }
 
   void run_discovery_at(Instant deadline) {
-    discovery_deadline_ = std::min(discovery_deadline_, deadline);
+    if (deadline < discovery_deadline) discovery_deadline = deadline;
     request_poll();
   }
 
   /// For `async_*` calls that are retried after every poll. While one waits, each attempt calls `retry_by`.
-  WaitList& waiters() { return new_waiters_; }
+  WaitList& waiters() { return async_calls_->added; }
 
   void retry_by(Instant deadline) {
     // A transport makes the first attempt of a call only if the list is empty, so a poll must soon empty it.
-    waiter_deadline_ = std::min(waiter_deadline_, polling_ ? deadline : long_ago);
+    async_calls_->deadline = std::min(async_calls_->deadline, is_polling ? deadline : long_ago);
     request_poll();
   }
 
-  /// Discovery has begun an exchange, whose next step may come within a round trip.
-  void note_discovery_progress() {
-    if constexpr (is_hosted) *discovery_progress_ = {now_, true};
-  }
-
-  // Callbacks.
-
-  GateState gate_state() const {
-    if constexpr (is_hosted) return closing_ ? std::max(gate_->state, GateState::shut) : gate_->state;
-    return GateState::open;
-  }
-
-  /// Whether the callbacks of endpoints may run.
-  bool may_call_back() const { return gate_state() == GateState::open; }
-  /// Those of discovery are few, and so do not wait for the next poll.
-  bool may_report_discovery() const { return gate_state() < GateState::shut; }
-
-  /// Whether discovery may take announcements.
-  bool may_discover() const {
-    if constexpr (is_hosted) {
-      if (gate_state() == GateState::shut)
-        return closing_ || gate_->discovery_reports.size() < CallbackGate::max_discovery_reports;
-    }
-    return may_report_discovery();
-  }
-
-  /// The next poll begins with `report`. Only on a host.
-  void defer_discovery_report(std::function<void()> report) {
-    if (closing_) return;
-    gate_->discovery_reports.push_back(std::move(report));
-    note_postponed();
-  }
-
-  /// Something had to wait for callbacks to be allowed, so the next poll is due at once.
-  void note_postponed() {
-    if constexpr (is_hosted) *has_postponed_ = true;
-  }
-
-  /// For whatever may run a callback as its last act.
-  template <class Call>
-  void call_guarded(Call call) {
-    if constexpr (is_hosted) return gate_->guard(call);
-    call();
-  }
-
-  /// After a callback may have run.
-  void check_time_slice() {
-    if constexpr (is_hosted) {
-      if (gate_->state >= GateState::shut || host_transport().coarse_now() < gate_->slice_end) return;
-      gate_->state = GateState::out_of_time;
-      now_ = now();
-    }
-  }
-
- protected:
-  WorkQueue(Outbox& outbox, std::span<Schedule::Level> levels) : outbox_{outbox}, schedule_{levels} {}
-  ~WorkQueue() = default;
-
-  virtual void wake_at(Instant deadline) = 0;
-
-  bool can_send() const { return !outbox_.is_blocked() && (schedule_.has_ready() || outbox_.has_unsent()); }
-
-  Instant next_deadline() const {
-    if (can_send() || !with_news_.empty() || !new_waiters_.empty()) return long_ago;
-    if constexpr (is_hosted) {
-      if (*has_postponed_ && !closing_) return long_ago;
-    }
-    return std::min({schedule_.earliest(), discovery_deadline_, waiter_deadline_});
-  }
-
-  void request_poll() {
-    if (polling_ || closed_ || requested_poll_ == long_ago || next_deadline() >= requested_poll_) return;
-    requested_poll_ = next_deadline();
-    wake_at(requested_poll_);
-  }
-
   void retry_waiters() {
-    waiter_deadline_ = never;
-    while (Waiter* waiter = new_waiters_.front()) waiters_.push_back(*waiter);
-    waiters_.retry_each();
-  }
-
-  /// An exception that waits to be thrown keeps the gate from opening.
-  void start_time_slice() {
-    if constexpr (is_hosted) {
-      gate_->state = gate_->exceptions.empty() ? GateState::open : GateState::out_of_time;
-      gate_->slice_end = now_ + CallbackGate::time_slice;
+    if constexpr (enabled<Capability::async_calls>) {
+      async_calls_->deadline = never;
+      while (Waiter* waiter = async_calls_->added.front()) async_calls_->retried.push_back(*waiter);
+      async_calls_->retried.retry_each();
     }
   }
 
-  void run_discovery_reports() {
-    auto& reports = gate_->discovery_reports;
-    while (!reports.empty() && !closing_) {
-      call_guarded(reports.front());
-      reports.pop_front();
-      check_time_slice();
+  void cancel_waiters() {
+    if constexpr (enabled<Capability::async_calls>) {
+      async_calls_->retried.cancel_all();
+      async_calls_->added.cancel_all();
     }
   }
 
-  Outbox& outbox_;
-  Schedule schedule_;
-  List<Endpoint, HasNews> with_news_;
-  WaitList waiters_;
-  WaitList new_waiters_;
-  bool polling_ = false;
-  bool closing_ = false;
-  bool closed_ = false;
-  Instant now_;
-  Instant discovery_deadline_ = never;
-  Instant waiter_deadline_ = never;
-  Instant requested_poll_ = never;
-  [[no_unique_address]] HostOnly<CallbackGate> gate_;
-  struct DiscoveryProgress {
-    Instant time = long_ago;
-    /// No loop has run since, so the exchange may stand where it was.
-    bool is_unattended = false;
+  bool can_send() const { return !outbox_.is_blocked() && (schedule.has_ready() || outbox_.has_unsent()); }
+
+  /// When the next poll is due.
+  Instant next_deadline() const {
+    if (can_send() || (has_events && !with_events.empty()) || (has_postponed_callbacks && !is_closing()))
+      return long_ago;
+    Instant deadline = schedule.earliest();
+    if (enabled<Capability::discovery> && discovery_deadline < deadline) deadline = discovery_deadline;
+    if constexpr (enabled<Capability::async_calls>)
+      return async_calls_->added.empty() ? std::min(deadline, async_calls_->deadline) : long_ago;
+    return deadline;
+  }
+
+  /// Brings the next poll forward if there is work for it. A poll that is running does that at its end.
+  void request_poll() {
+    if (is_polling || is_closed() || (enabled<Capability::fast_paths> && requested_poll_ == long_ago)) return;
+    if (const Instant deadline = next_deadline(); deadline < requested_poll_) poll_at(deadline);
+  }
+
+  void poll_at(Instant deadline) { transport_.wake_at(requested_poll_ = deadline); }
+  Instant requested_poll() const { return requested_poll_; }
+
+  /// The time when the present poll, flush or write began.
+  Instant now;
+  Instant discovery_deadline = never;
+  /// The endpoints that have something to send, now or at a deadline.
+  Schedule schedule;
+  /// The endpoints that have something to tell the user.
+  List<Endpoint, HasEvents> with_events;
+  Phase phase = Phase::open;
+  bool is_polling = false;
+  /// Something has had to wait until callbacks may run, so the next poll is due at once.
+  [[no_unique_address]] IfEnabled<Capability::hosted, bool> has_postponed_callbacks = false;
+
+ private:
+  /// A participant with discovery is also closed if its options are refused.
+  static constexpr bool can_close = enabled<Capability::closing> || enabled<Capability::discovery>;
+
+  struct AsyncCalls {
+    WaitList retried;
+    /// These have come since the last poll.
+    WaitList added;
+    Instant deadline = never;
   };
-  [[no_unique_address]] HostOnly<DiscoveryProgress> discovery_progress_;
-  [[no_unique_address]] HostOnly<bool> has_postponed_;
-  [[no_unique_address]] HostOnly<HostTransport*> host_transport_;
+
+  TransportCalls& transport_;
+  const Outbox& outbox_;
+  Instant requested_poll_ = never;
+  [[no_unique_address]] OnlyWith<Capability::async_calls, AsyncCalls> async_calls_;
 };
 
 }  // namespace rtpskit::detail

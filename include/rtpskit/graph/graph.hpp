@@ -1,5 +1,8 @@
 #pragma once
 
+// A snapshot of a domain: participants, endpoints, and the pairs that those form. Each entry owns a
+// serialized copy of its announcement, and pairs are judged on demand by the rules of `qos/matching.hpp`.
+
 #include <map>
 #include <memory>
 #include <rtpskit/discovery/endpoint_data.hpp>
@@ -10,10 +13,11 @@
 
 namespace rtpskit {
 
-/// How far talk with a participant has come.
+/// How far communication with a participant has come.
 enum class Contact : std::uint8_t {
   /// It is the one whose graph this is.
   self,
+  /// It has shown that it hears us.
   answering,
   /// It is heard, but may not hear us. Its endpoints are unknown.
   unanswering,
@@ -45,32 +49,38 @@ class SharedAnnouncement {
 
 }  // namespace detail
 
-/// It owns all that it shows, so copies may be kept.
+/// A participant's announcement. It owns all that it shows, so copies may be kept.
 class GraphParticipant : detail::SharedAnnouncement, public detail::ParticipantData {
  public:
+  /// Copies an announcement.
   GraphParticipant(const detail::ParticipantData& data, Contact how, const Locator& at)
       : SharedAnnouncement{data},
         detail::ParticipantData{read<detail::ParticipantData>()},
         contact{how},
         locator{at} {}
 
+  /// Compares the announcements, the contact and the locator.
   friend bool operator==(const GraphParticipant& one, const GraphParticipant& other) {
     return *one.bytes_ == *other.bytes_ && one.contact == other.contact && one.locator == other.locator;
   }
 
+  /// Whether it hears us.
   Contact contact;
   /// The one of its locators that discovery uses. Invalid for `self` and `out_of_range`.
   Locator locator;
 };
 
-/// It owns all that it shows, so copies may be kept.
+/// An endpoint's announcement. It owns all that it shows, so copies may be kept.
 class GraphEndpoint : detail::SharedAnnouncement, public EndpointData {
  public:
+  /// Copies an announcement.
   explicit GraphEndpoint(const EndpointData& data)
       : SharedAnnouncement{data}, EndpointData{read<EndpointData>()} {}
 
+  /// False for a reader.
   bool is_writer() const { return rtpskit::is_writer(guid.entity); }
 
+  /// Compares the announcements.
   friend bool operator==(const GraphEndpoint& one, const GraphEndpoint& other) {
     return *one.bytes_ == *other.bytes_;
   }
@@ -78,39 +88,52 @@ class GraphEndpoint : detail::SharedAnnouncement, public EndpointData {
 
 /// A writer and a reader of one topic name, judged by what they announce.
 struct GraphPair {
-  /// `of_reader` is given only for a writer of rtpskit.
+  /// Judges the two. `of_reader` is given only for a writer of rtpskit.
   GraphPair(GraphEndpoint writing, GraphEndpoint reading,
             const detail::VendorQuirks& of_reader = quirks::none)
       : writer{std::move(writing)},
         reader{std::move(reading)},
         shares_partition{detail::share_a_partition(writer.partitions, reader.partitions)} {
+    const detail::PolicySet incompatible = detail::incompatible_policies(writer, reader);
     for (const QosPolicyId policy : detail::all_policies) {
       if (policy == QosPolicyId::data_representation && detail::falls_back_for(writer, reader, of_reader))
         continue;
-      if (!detail::is_compatible(policy, writer, reader)) conflicts.push_back(policy);
+      if ((incompatible & detail::bit_of(policy)) != 0) conflicts.push_back(policy);
     }
   }
 
+  /// Whether the reader gets the samples of the writer.
   bool matches() const { return shares_partition && conflicts.empty(); }
 
+  /// The end that offers.
   GraphEndpoint writer;
+  /// The end that requests.
   GraphEndpoint reader;
+  /// If not, the two are not meant for each other.
   bool shares_partition;
+  /// The policies in which the two are incompatible.
   std::vector<QosPolicyId> conflicts;
 };
 
 /// Participants, their endpoints and which of those match, as one participant knew them at one time.
 class Graph {
  public:
+  /// The endpoints of one topic name.
   struct TopicEndpoints {
+    /// Keys of `endpoints()`.
     std::set<Guid> writers;
+    /// Keys of `endpoints()`.
     std::set<Guid> readers;
   };
 
+  /// All participants, by their prefix.
   const std::map<GuidPrefix, GraphParticipant>& participants() const { return participants_; }
+  /// All endpoints but the built-in ones, by their GUID.
   const std::map<Guid, GraphEndpoint>& endpoints() const { return endpoints_; }
+  /// The topics that have an endpoint, by name.
   const std::map<std::string, TopicEndpoints, std::less<>>& topics() const { return topics_; }
 
+  /// Copies one participant's endpoints.
   std::vector<GraphEndpoint> endpoints_of(const GuidPrefix& participant) const {
     std::vector<GraphEndpoint> found;
     for (auto at = endpoints_.lower_bound({participant, EntityId::unknown});
@@ -146,12 +169,12 @@ class Graph {
     return pairs;
   }
 
-  // For those who build one. `put` replaces what has that GUID.
-
+  /// Adds a participant, or replaces the one with that GUID.
   void put(const GraphParticipant& participant) {
     participants_.insert_or_assign(participant.guid.prefix, participant);
   }
 
+  /// Adds an endpoint, or replaces the one with that GUID.
   void put(GraphEndpoint endpoint) {
     const Guid guid = endpoint.guid;
     erase(guid);
@@ -160,12 +183,13 @@ class Graph {
     endpoints_.emplace(guid, std::move(endpoint));
   }
 
-  /// A participant's endpoints go with it.
+  /// Removes a participant and its endpoints.
   void erase(GuidPrefix participant) {
     for (const GraphEndpoint& endpoint : endpoints_of(participant)) erase(endpoint.guid);
     participants_.erase(participant);
   }
 
+  /// Removes an endpoint, if the graph has it.
   void erase(const Guid& endpoint) {
     const auto node = endpoints_.extract(endpoint);
     if (node.empty()) return;

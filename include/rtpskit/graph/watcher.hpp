@@ -1,5 +1,9 @@
 #pragma once
 
+// Makes a `Graph` from what discovery on the heap knows: once, or as a stream of events. The watcher queues
+// what discovery tells it, and applies one change for each callback, so the graph is always as the events
+// have told.
+
 #include <deque>
 #include <optional>
 #include <rtpskit/discovery/simple_discovery.hpp>
@@ -11,7 +15,7 @@ namespace detail {
 
 inline GraphParticipant graph_participant(const RemoteParticipant& peer) {
   using enum Contact;
-  const Contact contact = peer.has_answered && peer.hears_us ? answering : unanswering;
+  const Contact contact = peer.state == PeerState::confirmed ? answering : unanswering;
   return {peer.data(), peer.is_reachable() ? contact : out_of_range, peer.metatraffic};
 }
 
@@ -30,7 +34,7 @@ Graph graph_of(AnyParticipant& participant) {
   }
   for (const detail::RemoteParticipant& peer : participant.discovery().peers().alive()) {
     graph.put(detail::graph_participant(peer));
-    for (const detail::KnownEndpoint& known : peer.endpoints) {
+    for (const detail::KnownEndpoint& known : detail::KnownParticipant::of(peer).endpoints) {
       EndpointData data;
       if (Codec<EndpointData>::deserialize(known.announcement(), data)) graph.put(GraphEndpoint{data});
     }
@@ -38,17 +42,31 @@ Graph graph_of(AnyParticipant& participant) {
   return graph;
 }
 
-enum class GraphChange : std::uint8_t { discovered, changed, lost };
+/// What has happened to a participant, an endpoint or a pair.
+enum class GraphChange : std::uint8_t {
+  /// It is new.
+  discovered,
+  /// It was known, and something about it differs.
+  changed,
+  /// It is gone.
+  lost,
+};
 
+/// A change to a participant in the graph.
 struct ParticipantEvent {
+  /// What has happened.
   GraphChange change;
+  /// The participant as it is now, or as it was last.
   GraphParticipant participant;
   /// Set if it is `lost`.
   std::optional<LossReason> reason{};
 };
 
+/// A change to an endpoint in the graph.
 struct EndpointEvent {
+  /// What has happened.
   GraphChange change;
+  /// The endpoint as it is now, or as it was last.
   GraphEndpoint endpoint;
   /// Set if it is lost with its participant, and empty if it was withdrawn.
   std::optional<LossReason> reason{};
@@ -57,7 +75,9 @@ struct EndpointEvent {
 /// A pair is `discovered` with the later of its ends, whether it matches or not. It has `changed` when what
 /// keeps it apart has.
 struct PairEvent {
+  /// What has happened.
   GraphChange change;
+  /// The pair as it is now, or as it was last.
   GraphPair pair;
 };
 
@@ -74,8 +94,11 @@ class GraphWatcher final : detail::DiscoveryObserver {
     participant.discovery().add(*this);
   }
 
+  /// A watcher cannot be copied or moved.
   GraphWatcher(const GraphWatcher&) = delete;
+  /// A watcher cannot be assigned.
   GraphWatcher& operator=(const GraphWatcher&) = delete;
+  /// Stops watching.
   ~GraphWatcher() = default;
 
   /// It has changed as far as the events have told. So it is empty until the next poll.
@@ -101,7 +124,7 @@ class GraphWatcher final : detail::DiscoveryObserver {
 
  private:
   /// One of: a participant, an endpoint, or the GUID of either that has gone.
-  struct News {
+  struct Update {
     std::optional<GraphParticipant> participant{};
     std::optional<GraphEndpoint> endpoint{};
     Guid gone{};
@@ -130,16 +153,16 @@ class GraphWatcher final : detail::DiscoveryObserver {
       return true;
     }
     if (pending_.empty()) return false;
-    const News news = std::move(pending_.front());
+    const Update change = std::move(pending_.front());
     pending_.pop_front();
-    if (news.participant) {
-      update(*news.participant);
-    } else if (news.endpoint) {
-      update(*news.endpoint);
-    } else if (news.gone.entity == EntityId::participant) {
-      remove_participant(news);
+    if (change.participant) {
+      update(*change.participant);
+    } else if (change.endpoint) {
+      update(*change.endpoint);
+    } else if (change.gone.entity == EntityId::participant) {
+      remove_participant(change);
     } else {
-      remove_endpoint(news);
+      remove_endpoint(change);
     }
     return true;
   }
@@ -168,29 +191,29 @@ class GraphWatcher final : detail::DiscoveryObserver {
     on_endpoint_({is_new ? GraphChange::discovered : GraphChange::changed, endpoint});
   }
 
-  void remove_participant(const News& news) {
-    const auto known = graph_.participants().find(news.gone.prefix);
+  void remove_participant(const Update& change) {
+    const auto known = graph_.participants().find(change.gone.prefix);
     if (known == graph_.participants().end()) return;
-    if (const auto endpoints = graph_.endpoints_of(news.gone.prefix); !endpoints.empty()) {
-      pending_.push_front(news);
-      for (const GraphEndpoint& each : endpoints) pending_.push_front({{}, {}, each.guid, news.reason});
+    if (const auto endpoints = graph_.endpoints_of(change.gone.prefix); !endpoints.empty()) {
+      pending_.push_front(change);
+      for (const GraphEndpoint& each : endpoints) pending_.push_front({{}, {}, each.guid, change.reason});
       return;
     }
-    const ParticipantEvent event{GraphChange::lost, known->second, news.reason};
-    graph_.erase(news.gone.prefix);
+    const ParticipantEvent event{GraphChange::lost, known->second, change.reason};
+    graph_.erase(change.gone.prefix);
     on_participant_(event);
   }
 
-  void remove_endpoint(const News& news) {
-    const auto known = graph_.endpoints().find(news.gone);
+  void remove_endpoint(const Update& change) {
+    const auto known = graph_.endpoints().find(change.gone);
     if (known == graph_.endpoints().end()) return;
-    if (on_pair_ && !news.has_ended_pairs) {
+    if (on_pair_ && !change.has_ended_pairs) {
       for (GraphPair& pair : graph_.pairs_with(known->second))
         pair_events_.push_back({GraphChange::lost, std::move(pair)});
-      return pending_.push_front({{}, {}, news.gone, news.reason, true});
+      return pending_.push_front({{}, {}, change.gone, change.reason, true});
     }
-    const EndpointEvent event{GraphChange::lost, known->second, news.reason};
-    graph_.erase(news.gone);
+    const EndpointEvent event{GraphChange::lost, known->second, change.reason};
+    graph_.erase(change.gone);
     on_endpoint_(event);
   }
 
@@ -208,7 +231,7 @@ class GraphWatcher final : detail::DiscoveryObserver {
   }
 
   Graph graph_;
-  std::deque<News> pending_;
+  std::deque<Update> pending_;
   std::deque<PairEvent> pair_events_;
   detail::Callback<const ParticipantEvent&> on_participant_;
   detail::Callback<const EndpointEvent&> on_endpoint_;

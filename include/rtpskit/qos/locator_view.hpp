@@ -1,5 +1,7 @@
 #pragma once
 
+// The locator lists of announcements. They are read in place, so that a list of any length needs no memory.
+
 #include <rtpskit/core/bounded.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
 
@@ -11,10 +13,12 @@ using LocatorList = BoundedSequence<Locator, 8>;
 /// Borrowed locators: an array of them, or the usable ones among the parameters of one id.
 class LocatorView {
  public:
+  /// An empty list.
   LocatorView() = default;
+  /// Borrows an array.
   explicit LocatorView(std::span<const Locator> array) : array_{array} {}
 
-  /// `parameters` was checked.
+  /// Borrows a parameter list that has been checked.
   LocatorView(const detail::wire::FieldReader& parameters, detail::wire::ParameterId id)
       : parameters_{parameters}, id_{id} {}
 
@@ -35,29 +39,34 @@ class LocatorView {
     return false;
   }
 
+  /// Calls `visit(const Locator&)` for each, in order.
   template <class Visit>
   void for_each(Visit visit) const {
     LocatorView rest = *this;
     for (Locator locator; rest.pop(locator);) visit(locator);
   }
 
+  /// Whether there is no usable locator.
   bool empty() const {
     Locator first;
     return !LocatorView{*this}.pop(first);
   }
 
+  /// Counts the locators, in linear time.
   std::size_t size() const {
     std::size_t count = 0;
     for_each([&](const Locator& /*locator*/) { ++count; });
     return count;
   }
 
+  /// Whether that locator is among them.
   bool contains(const Locator& wanted) const {
     bool found = false;
     for_each([&](const Locator& locator) { found = found || locator == wanted; });
     return found;
   }
 
+  /// Copies the first eight.
   LocatorList list() const {
     LocatorList copy;
     for_each([&](const Locator& locator) { (void)copy.push_back(locator); });
@@ -77,6 +86,7 @@ class LocatorView {
     }
   }
 
+  /// Adds one parameter with that id for each locator.
   void write(detail::wire::ParameterListWriter& list, detail::wire::ParameterId id) const {
     for_each([&](const Locator& locator) { list.add(id).locator(locator); });
   }

@@ -1,5 +1,9 @@
 #pragma once
 
+// The PARTITION policy (DDS 1.4 §2.2.3.13). Two endpoints share a partition if any name of one matches any
+// name of the other, and a name may be a pattern.
+
+#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/qos/string_list.hpp>
 #include <string_view>
 
@@ -56,7 +60,19 @@ constexpr bool partition_names_match(std::string_view a, std::string_view b) {
   return a == b || glob(b, a) || (!is_pattern(b) && glob(a, b));
 }
 
+/// Whether both lists in a comparison can have names: those of a local endpoint, or in the graph those of two
+/// remote ones.
+inline constexpr bool compares_partitions = enabled<Capability::partitions> || enabled<Capability::heap>;
+
+/// Only "" and a pattern of nothing but `*` match the default partition.
+inline bool includes_default_partition(const StringList& names) {
+  return names.empty() || names.any_of([](std::string_view name) {
+    return name.find_first_not_of('*') == std::string_view::npos;
+  });
+}
+
 inline bool share_a_partition(const StringList& these, const StringList& those) {
+  if (!compares_partitions) return includes_default_partition(these.empty() ? those : these);
   const auto any_name = [](const StringList& names, auto matches) {
     return names.empty() ? matches(std::string_view{}) : names.any_of(matches);
   };

@@ -1,11 +1,12 @@
 #pragma once
 
+// QoS as parameters, in discovery data and inline (RTPS 2.3 §9.6.2.2, §9.6.3). One table maps the fields of
+// parameters to the members of `Qos`, for reading and for writing.
+
 #include <cstddef>
 #include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/qos/qos.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
-
-// QoS as parameters, in discovery data and inline (RTPS 2.3 §9.6.2.2, §9.6.3).
 
 namespace rtpskit::detail::wire {
 

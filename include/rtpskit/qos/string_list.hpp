@@ -1,5 +1,7 @@
 #pragma once
 
+// The lists of partitions and of filter parameters, which are read in place from an announcement.
+
 #include <rtpskit/wire/fields.hpp>
 #include <span>
 #include <string_view>
@@ -9,6 +11,7 @@ namespace rtpskit {
 /// A view of a serialized sequence of strings.
 class StringList {
  public:
+  /// An empty list.
   StringList() = default;
 
   /// Checks the sequence, and leaves `in` after it.
@@ -17,19 +20,24 @@ class StringList {
     if (!in.ok()) count_ = 0;
   }
 
+  /// Serializes those strings as a sequence.
   static void write(detail::wire::FieldWriter& out, std::span<const std::string_view> strings) {
     out.u32(static_cast<std::uint32_t>(strings.size()));
     for (const std::string_view string : strings) out.string(string);
   }
 
+  /// Serializes this list.
   void write(detail::wire::FieldWriter& out) const {
     out.u32(count_);
     for_each([&](std::string_view string) { out.string(string); });
   }
 
+  /// How many strings there are.
   std::size_t size() const { return count_; }
+  /// Whether there are none.
   bool empty() const { return count_ == 0; }
 
+  /// Whether `holds(std::string_view)` is true of any string.
   template <class Predicate>
   bool any_of(Predicate holds) const {
     detail::wire::FieldReader strings = strings_;
@@ -39,6 +47,7 @@ class StringList {
     return false;
   }
 
+  /// Calls `visit(std::string_view)` for each string, in order.
   template <class Visit>
   void for_each(Visit visit) const {
     any_of([&](std::string_view string) { return visit(string), false; });

@@ -1,12 +1,13 @@
 #pragma once
 
+// QoS policies and mismatches as text for people.
+
 #include <rtpskit/core/text.hpp>
 #include <rtpskit/qos/matching.hpp>
 
-// QoS policies and mismatches as text for people.
-
 namespace rtpskit {
 
+/// The name of a policy, such as "latency budget".
 inline std::string to_string(QosPolicyId policy) {
   return detail::name_of(policy, "type name", "topic kind", "reliability", "durability", "deadline",
                          "latency budget", "liveliness", "ownership", "destination order", "presentation",

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds the type hash of ROS 2 (REP 2011) in an endpoint's user data, where it takes part in matching.
+
 #include <rtpskit/core/bytes.hpp>
 #include <string_view>
 

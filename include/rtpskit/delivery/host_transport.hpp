@@ -1,5 +1,7 @@
 #pragma once
 
+// The calls that a transport on a host may have, such as waiting for input, each with a default.
+
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/transport/transport.hpp>
 

@@ -1,0 +1,8 @@
+// expect: add `heap` to RTPSKIT_CAPABILITIES
+#define RTPSKIT_CAPABILITIES peer
+#include <rtpskit/participant.hpp>
+#include <rtpskit/transport/simulated.hpp>
+
+using namespace rtpskit;
+
+static_assert(sizeof(Participant<Simulated, HeapConfig>) > 0);
