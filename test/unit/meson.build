@@ -19,8 +19,9 @@ unit_programs = {
     'swarm',
   ],
   'filter_expression': ['filter_expression'],
-  'ordinary': ['ordinary', 'simulated_users'],
+  'ordinary': ['blocking', 'linger', 'ordinary', 'outage', 'simulated_users', 'slow_callbacks'],
   'protocol': [
+    'builtin_protocol',
     'discovery',
     'endpoint',
     'exchanges',
