@@ -9,8 +9,8 @@ from pathlib import Path
 ROOT = Path("include/rtpskit")
 TOP = "the top level"
 LAYERS = [
-    "core", "cdr", "filter", "wire", "qos", "history", "reliability", "transport", "dispatch", "endpoint",
-    "features", "discovery", "graph", TOP, "threads", "ros2",
+    "core", "cdr", "filter", "wire", "qos", "history", "congestion", "reliability", "fragments", "transport",
+    "dispatch", "endpoint", "features", "discovery", "graph", TOP, "threads", "ros2",
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:<rtpskit/(.+?)>|"(.+?)")')
 ASIO = re.compile(r"boost/asio|\basio::|::asio\b")
@@ -49,6 +49,9 @@ def problems(header: str) -> Iterator[str]:
         yield f"1: {layer(header)} is not among the layers in .ci/layers.py"
         return
     allowed = LAYERS[: LAYERS.index(layer(header)) + 1]
+    if header == "endpoint/default_features.hpp":
+        # This is the one place that names the features which an endpoint on the heap has unasked.
+        allowed.append("features")
     for number, line in enumerate((ROOT / header).read_text().splitlines(), 1):
         other = included(header, line)
         if other and layer(other) not in allowed:

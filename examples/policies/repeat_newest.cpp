@@ -10,60 +10,41 @@ using namespace rtpskit;
 using namespace rtpskit::policies;
 using namespace std::chrono_literals;
 
-/// Sends each change at once, and the newest again every heartbeat period.
-class RepeatingWriter final : public WriterMachine {
-  struct ReaderProxy : Proxy {
-    using Proxy::Proxy;
-    SequenceNumber start;
-    SendCursor unsent;
-  };
+/// What the writer keeps for each reader.
+struct Stream {
+  /// The first change that was written after the match.
+  SequenceNumber start;
+};
 
+/// Sends each change at once, and the newest again every heartbeat period.
+class RepeatingWriter final : public WriterMachineOf<Stream> {
  public:
-  static constexpr std::size_t block_size = sizeof(ReaderProxy);
-  static constexpr std::size_t blocks_per_match = 1;
   /// What has been sent stays in the history until it is replaced.
   static constexpr bool retains_history = true;
 
   explicit RepeatingWriter(const WriterContext& context)
-      : WriterMachine{context}, period_{context.timing.heartbeat_period} {}
+      : WriterMachineOf{context}, period_{context.timing.heartbeat_period} {}
 
-  Proxy* match(const RemoteEndpoint& remote) override {
-    auto* reader = add_proxy<ReaderProxy>(remote);
-    if (reader != nullptr) reader->start = reader->unsent.next = start_for(remote);
-    return reader;
-  }
-
-  void release(Proxy& proxy) override { pool().destroy(&static_cast<ReaderProxy&>(proxy)); }
+  void on_match(MatchedReader& reader) override { reader.start = reader.unsent.next; }
 
   /// Called after each write, and at the time that it last returned.
   Instant produce(MessageSink& sink, Instant now) override {
-    if (now >= next_repeat_) {
-      next_repeat_ = after(now, period_);
-      rewind_to(cache().last());
-    }
-    for (Proxy& reader : proxies()) {
-      SendCursor& unsent = static_cast<ReaderProxy&>(reader).unsent;
-      if (!send_best_effort(sink, Addressee::of(reader), &reader, unsent)) return more_to_send;
+    const SequenceNumber newest = cache().last();
+    const bool repeats = now >= next_repeat_;
+    if (repeats) next_repeat_ = after(now, period_);
+    for (MatchedReader& reader : matched_readers()) {
+      if (repeats && newest >= reader.start && newest < reader.unsent.next) reader.unsent = {newest};
+      if (!send_unsent(sink, reader)) return more_to_send;
     }
     return next_repeat_;
   }
 
   /// The newest is never done with.
-  SequenceNumber delivered_through() const override {
-    SequenceNumber needed = std::max(cache().last(), SequenceNumber{1});
-    for (const Proxy& reader : proxies())
-      needed = std::min(needed, static_cast<const ReaderProxy&>(reader).unsent.next);
-    return needed - 1;
+  SequenceNumber first_needed(const MatchedReader& reader) const override {
+    return std::min(reader.unsent.next, cache().last());
   }
 
  private:
-  void rewind_to(SequenceNumber newest) {
-    for (Proxy& proxy : proxies()) {
-      auto& reader = static_cast<ReaderProxy&>(proxy);
-      if (newest >= reader.start && newest < reader.unsent.next) reader.unsent = {newest};
-    }
-  }
-
   Duration period_;
   Instant next_repeat_ = long_ago;
 };

@@ -3,6 +3,7 @@
 // What the author of a history, reliability or transport policy needs. docs/writing-policies.md describes it.
 
 #include <rtpskit/history/history_policy.hpp>
+#include <rtpskit/reliability/custom_machines.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
 #include <rtpskit/transport/transport.hpp>
 
@@ -14,18 +15,25 @@ using detail::Occupancy;
 
 // Reliability.
 namespace wire = detail::wire;
-using detail::Addressee;
 using detail::after;
 using detail::BestEffortReader;
+using detail::BestEffortWriter;
+using detail::IncomingChange;
 using detail::long_ago;
 using detail::Machines;
 using detail::MessageSink;
 using detail::more_to_send;
-using detail::Proxy;
-using detail::RemoteEndpoint;
+using detail::ReaderContext;
+using detail::ReaderMachineOf;
+using detail::ReliableStatelessWriter;
 using detail::SendCursor;
+using detail::SequenceNumberSet;
+using detail::StatefulReader;
+using detail::StatefulWriter;
+using detail::StatelessReader;
+using detail::StatelessWriter;
 using detail::WriterContext;
-using detail::WriterMachine;
+using detail::WriterMachineOf;
 
 // Transport.
 using detail::IncomingDatagram;

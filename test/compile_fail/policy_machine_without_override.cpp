@@ -1,18 +1,15 @@
-// expect: delivered_through
+// expect: produce
 // at most: 12 lines
+#include <rtpskit/policies.hpp>
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/transport/simulated.hpp>
 
 using namespace rtpskit;
-using namespace rtpskit::detail;
+using namespace rtpskit::policies;
 
-struct MyWriter : WriterMachine {
-  static constexpr std::size_t block_size = sizeof(Proxy);
-  static constexpr std::size_t blocks_per_match = 1;
-
+struct Nothing {};
+struct MyWriter : WriterMachineOf<Nothing> {
   explicit MyWriter(const WriterContext& context);
-  Proxy* match(const RemoteEndpoint& remote) override;
-  void release(Proxy& proxy) override;
 };
 struct Mine : Machines<MyWriter, BestEffortReader, ReliabilityKind::best_effort> {};
 

@@ -12,7 +12,7 @@ struct MyReader : ReaderMachine {
   explicit MyReader(const ReaderContext& context);
   Proxy* match(const RemoteEndpoint& remote) override;
   void release(Proxy& proxy) override;
-  bool accept(Proxy* from, const IncomingChange& change, Instant now) override;
+  bool accept(Proxy& from, const IncomingChange& change, Instant now) override;
 };
 struct Mine : Machines<BestEffortWriter, MyReader, ReliabilityKind::best_effort> {};
 

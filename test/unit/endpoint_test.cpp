@@ -423,7 +423,7 @@ struct Choosy {
   struct InWriter final : WriterPart, WriterHooks {
     InWriter(WriterHost host, const WriterOptions&, const Choosy&) {
       host.add(*this);
-      host.machine().add(*this);
+      host.machine().sender().add(*this);
     }
     bool is_relevant(const Proxy&, const CacheChange& change) override {
       return change.sequence_number.value % 2 == 0;

@@ -9,6 +9,7 @@ unit_programs = {
   'features': [
     'coherent_set',
     'conformance',
+    'congestion',
     'feature_mix',
     'filtering',
     'flow',
@@ -28,6 +29,7 @@ unit_programs = {
     'history',
     'limits',
     'locator',
+    'own_policies',
     'peer_forms',
     'reader_loss',
     'reader_script',

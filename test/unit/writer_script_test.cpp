@@ -98,7 +98,7 @@ TEST_CASE_METHOD(Script, "a reader that never answers stops holding up a keep-al
   advance(2s);
   write_all(writer, {3, 4, 5});
   advance();
-  CHECK(advance(StatefulWriter::lapsed_period * 100ms) == "HB(6..5)?");
+  CHECK(advance(ReaderProxy::inactive_periods * 100ms) == "HB(6..5)?");
   ack(6);
   CHECK(writer.matched() == 1);
 }

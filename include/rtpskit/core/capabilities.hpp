@@ -21,6 +21,12 @@
 #define RTPSKIT_CAPABILITIES defaults
 #endif
 
+/// Stops the compilation of a template that needs a capability which the program leaves out. The further
+/// arguments are template parameters, so that only a real use of the template is refused.
+#define RTPSKIT_REQUIRE(capability, ...)                                                    \
+  static_assert(::rtpskit::detail::enabled<::rtpskit::Capability::capability, __VA_ARGS__>, \
+                "this program leaves that out: add `" #capability "` to RTPSKIT_CAPABILITIES")
+
 namespace rtpskit {
 
 /// A part of rtpskit that a program can leave out. Values combine with `|`.
@@ -35,13 +41,14 @@ enum class Capability : std::uint32_t {
   keys = 1U << 2U,
   /// `Fragmentation`.
   fragmentation = 1U << 3U,
-  /// `FlowControl`.
-  flow_control = 1U << 4U,
+  /// The response delays and suppression durations of `WriterTiming` and `ReaderTiming`.
+  response_delays = 1U << 4U,
   /// `Multicast` of user data. Discovery multicasts without it.
   multicast = 1U << 5U,
   /// `ReliablePull` and `StatelessReliablePull`.
   pull_mode = 1U << 6U,
-  /// The features that have no capability of their own, such as `Deadline`, `Liveliness` and `InlineQos`.
+  /// The features that have no capability of their own, such as `Deadline` and `InlineQos`, and
+  /// `status_from`.
   features = 1U << 7U,
   /// `ContentFilter` and `TimeFilter`.
   filters = 1U << 8U,
@@ -103,7 +110,17 @@ inline constexpr Capability capabilities = [] {
 template <Capability Wanted, class... Dependent>
 inline constexpr bool enabled = Wanted - capabilities == Capability::none;
 
+/// Whether it has any of `Wanted`.
+template <Capability Wanted>
+inline constexpr bool enabled_any = Wanted - capabilities != Wanted;
+
 inline constexpr bool is_hosted = enabled<Capability::hosted>;
+
+/// The capabilities that bring features, which may hook into an endpoint and keep data behind its proxies.
+inline constexpr Capability feature_capabilities = Capability::features | Capability::filters |
+                                                   Capability::groups | Capability::multicast |
+                                                   Capability::transcoding;
+inline constexpr bool has_features = enabled_any<feature_capabilities>;
 
 static_assert(!is_hosted || RTPSKIT_HOSTED != 0,
               "`hosted` needs an operating system: remove it from RTPSKIT_CAPABILITIES");

@@ -24,6 +24,23 @@ struct Constant {
 template <Capability Needed, class T>
 using IfEnabled = std::conditional_t<enabled<Needed>, T, Constant<T>>;
 
+/// The same, for what any one of several capabilities may set.
+template <Capability Users, class T>
+using IfAnyEnabled = std::conditional_t<enabled_any<Users>, T, Constant<T>>;
+
+/// Takes the place of an option that needs a capability which the program leaves out. It reads as a zero or
+/// empty `T`, and `Refusal<...>` makes any attempt to set it fail to compile.
+template <class T, template <class...> class Refusal>
+struct UnavailableOption {
+  constexpr UnavailableOption() = default;
+  template <class First, class... Rest>
+    requires(!std::is_same_v<std::remove_cvref_t<First>, UnavailableOption>)
+  constexpr UnavailableOption(First&& /*first*/, Rest&&... /*rest*/) {
+    (void)Refusal<First>{};
+  }
+  [[gnu::always_inline]] constexpr operator T() const { return T{}; }
+};
+
 /// State that only `Needed` uses. Reach it only under `if constexpr (enabled<Needed>)`: any other use does
 /// not link in a program without that capability.
 template <Capability Needed, class T, bool Exists = enabled<Needed>>
@@ -54,6 +71,10 @@ class OnlyWith<Needed, T, false> {
   T* operator->();
   const T* operator->() const;
 };
+
+/// The same, for a condition that is no single capability.
+template <bool Exists, class T>
+using OnlyIf = OnlyWith<Capability::none, T, Exists>;
 
 template <class T>
 using HostOnly = OnlyWith<Capability::hosted, T>;

@@ -6,6 +6,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <rtpskit/core/capabilities.hpp>
 #include <span>
 
 namespace rtpskit {
@@ -41,9 +42,14 @@ namespace detail {
 
 using FragmentNumber = Ordinal<struct FragmentTag, std::numeric_limits<std::uint32_t>::max()>;
 
-/// The code that both kinds of `NumberSet` share. Proxies may keep only its first bytes.
+/// The most numbers that a set can name on the wire (RTPS 2.3 §8.3.5.5).
+inline constexpr std::uint32_t max_set_width = 256;
+
+/// The code that both kinds of `NumberSet` share.
 struct Bitmap {
-  static constexpr std::uint32_t width = 256;
+  /// Small fixed histories never have more than a few changes in flight, so their sets are one word. The rest
+  /// of a wider set is ignored, which only makes its sender repeat it.
+  static constexpr std::uint32_t width = max_set_width;
 
   constexpr std::uint32_t word_count() const { return (num_bits + 31) / 32; }
 

@@ -14,14 +14,15 @@ namespace rtpskit::detail {
 /// Call it after each submessage of the SEDP writer `peer`, which announces writers or else readers. True if
 /// the machine has something to request.
 template <EndpointDirectory Directory>
-bool resynchronize(StatefulReader& machine, Proxy& peer, Directory& directory, bool of_writers) {
-  if (StatefulReader::take_losses(peer)) {
+bool resynchronize(StatefulReader& machine, WriterProxy& peer, Directory& directory, bool of_writers) {
+  if (peer.has_losses) {
+    peer.has_losses = false;
     directory.mark_stale(*peer.peer, of_writers);
     peer.is_doubted = true;
     machine.rewind(peer);
     return true;
   }
-  if (peer.is_doubted && StatefulReader::has_caught_up(peer)) {
+  if (peer.is_doubted && peer.has_caught_up()) {
     directory.erase_stale(*peer.peer, of_writers);
     peer.is_doubted = false;
   }

@@ -64,7 +64,7 @@ class SedpTopic final : public BuiltinProtocol {
     if constexpr (announces_fallbacks<Directory>) {
       if (describes_writers_) durations_->set_source(fallback_.emplace(matcher.directory()));
     }
-    if constexpr (is_hosted) WriterHost{writer_}.machine().add(*durations_);
+    if constexpr (is_hosted) WriterHost{writer_}.machine().sender().add(*durations_);
     reader_.on_sample(
         [this](const EndpointData& data, const SampleInfo& sample) { on_announcement(data, sample); });
     reader_.on_instance_end(
@@ -108,8 +108,8 @@ class SedpTopic final : public BuiltinProtocol {
   void probe(const RemoteParticipant& peer, const Locator& at) {
     MessageSink& sink = dispatcher().open_sink();
     if ((peer.builtin_endpoints & topic().reader_bit) != 0) {
-      WriterHost{writer_}.machine().send_heartbeat(sink, {at, peer, topic().reader},
-                                                   {writer_.first(), writer_.last()});
+      WriterHost{writer_}.machine().sender().send_heartbeat(sink, {at, peer, topic().reader},
+                                                            {writer_.first(), writer_.last()});
     } else if ((peer.builtin_endpoints & topic().writer_bit) != 0) {
       sink.send(at, peer.prefix, {topic().reader, topic().writer}, wire::AckNack{});
     }
@@ -117,9 +117,9 @@ class SedpTopic final : public BuiltinProtocol {
 
   /// Whether each side has all that the other has announced on this topic.
   bool is_synchronized_with(const Peer& peer) {
-    const Proxy* writer = writer_of(peer.prefix);
-    const Proxy* reader = reader_of(peer.prefix);
-    return (writer == nullptr || StatefulReader::has_caught_up(*writer)) &&
+    const WriterProxy* writer = writer_of(peer.prefix);
+    const ReaderProxy* reader = reader_of(peer.prefix);
+    return (writer == nullptr || writer->has_caught_up()) &&
            (reader == nullptr || WriterHost{writer_}.machine().acknowledged_by(*reader) == writer_.last());
   }
 
@@ -130,8 +130,10 @@ class SedpTopic final : public BuiltinProtocol {
 
   /// Whether that peer has acknowledged all our announcements since it may have forgotten them.
   bool is_acknowledged_by(const Peer& peer) {
-    const Proxy* reader = reader_of(peer.prefix);
-    return reader == nullptr || static_cast<StatefulWriter&>(WriterHost{writer_}.machine()).is_level(*reader);
+    const ReaderProxy* reader = reader_of(peer.prefix);
+    if (reader == nullptr || !reader->has_unacked_changes(writer_.last())) return true;
+    // A peer without room for an announcement withholds its acknowledgement for as long as that lasts.
+    return is_hosted && !reader->in_handshake && reader->withholds_ack;
   }
 
   // The reader.
@@ -139,9 +141,9 @@ class SedpTopic final : public BuiltinProtocol {
   /// Call it after each submessage of that peer's writer. False if the writer counts from the start again,
   /// which shows that the peer has rebooted.
   bool after_submessage(const GuidPrefix& peer) {
-    Proxy* writer = writer_of(peer);
+    WriterProxy* writer = writer_of(peer);
     if (writer == nullptr) return true;
-    if (is_hosted && StatefulReader::has_caught_up(*writer)) writer->has_sent_history = true;
+    if (is_hosted && writer->has_caught_up()) writer->has_sent_history = true;
     if (writer->has_restarted) return false;
     if (resynchronize(reader_machine(), *writer, matcher_.directory(), describes_writers_))
       dispatcher().has_output(reader_);
@@ -172,10 +174,11 @@ class SedpTopic final : public BuiltinProtocol {
   StatefulReader& reader_machine() const { return static_cast<StatefulReader&>(local_reader().machine()); }
 
   /// The proxies of a peer's two endpoints on this topic. Each is null unless it is matched.
-  Proxy* writer_of(const GuidPrefix& peer) const { return find(peer, topic().writer); }
-  Proxy* reader_of(const GuidPrefix& peer) const { return find(peer, topic().reader); }
-  Proxy* find(const GuidPrefix& peer, EntityId id) const {
-    return dispatcher().router().find_any({peer, id});
+  WriterProxy* writer_of(const GuidPrefix& peer) const { return find<WriterProxy>(peer, topic().writer); }
+  ReaderProxy* reader_of(const GuidPrefix& peer) const { return find<ReaderProxy>(peer, topic().reader); }
+  template <class Kind>
+  Kind* find(const GuidPrefix& peer, EntityId id) const {
+    return proxy_cast<Kind>(dispatcher().router().find_any({peer, id}));
   }
 
   HistoryLimits history_limits() const {
@@ -185,9 +188,9 @@ class SedpTopic final : public BuiltinProtocol {
 
   /// Whether any announcement of the other role has left for that peer.
   bool has_announced_counterparts_to(const Peer& peer) const {
-    const Proxy* reader =
-        find(peer.prefix, (describes_writers_ ? subscriptions_topic : publications_topic).reader);
-    return reader == nullptr || StatefulWriter::has_pushed_to(*reader);
+    const auto* reader = find<ReaderProxy>(
+        peer.prefix, (describes_writers_ ? subscriptions_topic : publications_topic).reader);
+    return reader == nullptr || reader->has_pushed;
   }
 
   bool is_within_limits(const EndpointData& data) const {
@@ -218,22 +221,22 @@ class SedpTopic final : public BuiltinProtocol {
   }
 
   void match(RemoteParticipant& peer, const EndpointData& data, const Locator& locator) {
-    Proxy* announcer = writer_of(peer.prefix);
+    WriterProxy* announcer = writer_of(peer.prefix);
     const StoredEndpoint stored = matcher_.directory().store(peer, data, locator);
     RemoteEndpoint end = matcher_.remote_end(peer, data, stored.locator);
     end.speaks_first = Directory::remembers && !has_announced_counterparts_to(peer);
     end.is_from_first_contact = is_hosted && announcer != nullptr && !announcer->has_sent_history;
     if (matcher_.update_remote(data, end, stored.is_repeat) || Directory::remembers) return;
     // The announcement is not kept, so its writer must keep it until there is room for the match.
-    if (announcer != nullptr) StatefulReader::withheld_for(*announcer) = data.guid.entity;
+    if (announcer != nullptr) announcer->withheld_for = data.guid.entity;
     if (stored.locator == nullptr) count_refusal(data, "ParticipantCapacity::endpoint_locators");
   }
 
   void on_disposal(const EndpointData& key, const SampleInfo& sample) {
     if (!is_acceptable(key, sample)) return;
     matcher_.directory().erase(key.guid, false);
-    Proxy* announcer = Directory::remembers ? nullptr : writer_of(key.guid.prefix);
-    if (announcer == nullptr || StatefulReader::withheld_for(*announcer) != key.guid.entity) return;
+    WriterProxy* announcer = Directory::remembers ? nullptr : writer_of(key.guid.prefix);
+    if (announcer == nullptr || announcer->withheld_for != key.guid.entity) return;
     // The endpoint for which the acknowledgement was withheld is gone, but others may have been refused too.
     reader_machine().replay(*announcer);
     dispatcher().has_output(reader_);

@@ -4,17 +4,17 @@
 #include <boost/mp11/set.hpp>
 #include <rtpskit/dispatch/participant_base.hpp>
 #include <rtpskit/endpoint/default_features.hpp>
-#include <rtpskit/endpoint/retention.hpp>
-#include <rtpskit/endpoint/sample_expiry.hpp>
-#include <rtpskit/endpoint/send_queue.hpp>
 #include <tuple>
 
 namespace rtpskit::detail {
 
-/// What a part is made from. Most keep only the host.
-template <class RoleHost, class Transport>
+/// What a part is made from: its endpoint's host, and the real types of what that is made of. Most parts keep
+/// only the host.
+template <class RoleHost, class Transport, class History, class Protocol>
 struct HostOn : RoleHost {
   ParticipantBase<Transport>& participant;
+  const History& history;
+  Protocol& protocol;
 };
 
 /// How the features and settings that are given to an endpoint become its parts.
@@ -66,7 +66,7 @@ template <class Part>
 struct Holder {
   template <class... Arguments>
   explicit Holder(Arguments&&... arguments) : part{std::forward<Arguments>(arguments)...} {}
-  Part part;
+  [[no_unique_address]] Part part;
 };
 
 template <class Role, class Features>
@@ -107,39 +107,17 @@ struct ReaderRole {
   using Part = typename Feature::template InReader<Traits>;
 };
 
-template <class Traits, class Listed, class... Defaults>
-using WithDefaults =
-    std::conditional_t<Traits::Storage::is_fixed, Listed, boost::mp11::mp_set_push_back<Listed, Defaults...>>;
+/// What a writer's parts are told of it at compile time.
+template <class Traits, class Machine>
+struct WriterTraits : Traits {
+  using Protocol = Machine;
+};
 
-/// A small fixed history bounds by itself what is on its way.
-template <class Traits, class Protocol, class Listed>
-using WithFlowControl =
-    std::conditional_t<std::derived_from<Protocol, StatefulWriter> &&
-                           !boost::mp11::mp_contains<Listed, FixedWindow>::value &&
-                           (!Traits::Storage::is_fixed || Traits::samples * Traits::sample_bytes > 32 * 1024),
-                       boost::mp11::mp_set_push_back<Listed, FlowControl>, Listed>;
-
-/// Discovery's own writers need neither: their histories are durable, and their writes wait for the loop.
-template <class Traits, class Listed>
-using WithDelivery = std::conditional_t<
-    !is_hosted || Traits::is_builtin, Listed,
-    boost::mp11::mp_set_push_back<WithDefaults<Traits, Listed, ReaderRetention>, SendQueue>>;
-
-template <class Traits, class Protocol, class... Features>
+template <class Traits, class Features>
 using WriterParts =
-    Parts<WriterRole<Traits>,
-          WithDelivery<Traits, WithFlowControl<Traits, Protocol,
-                                               WithDefaults<Traits, boost::mp11::mp_list<Features...>,
-                                                            Fragmentation, InlineQos>>>>;
+    Parts<WriterRole<WriterTraits<Traits, typename Features::Protocol>>, typename Features::List>;
 
-/// A reader on the heap obeys lifespans whether or not it lists the feature.
-template <class Traits, class Listed>
-using WithExpiry = std::conditional_t<Traits::is_builtin || boost::mp11::mp_contains<Listed, Lifespan>::value,
-                                      Listed, WithDefaults<Traits, Listed, ImplicitLifespan>>;
-
-template <class Traits, class... Features>
-using ReaderParts =
-    Parts<ReaderRole<Traits>,
-          WithExpiry<Traits, WithDefaults<Traits, boost::mp11::mp_list<Features...>, Fragmentation>>>;
+template <class Traits, class... Listed>
+using ReaderParts = Parts<ReaderRole<Traits>, typename ReaderFeatures<Traits, Listed...>::List>;
 
 }  // namespace rtpskit::detail

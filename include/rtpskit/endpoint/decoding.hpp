@@ -118,13 +118,12 @@ class Decoder {
  public:
   static constexpr bool stores_keys = Keyed<Sample> && !KeyFitsHash<Sample>;
 
-  /// Vendors hash some keys differently, so the payload names the instance wherever there is one. `from` is
-  /// null for a writer that is not matched.
+  /// Vendors hash some keys differently, so the payload names the instance wherever there is one.
   template <bool KnowsDigests>
-  static Result<> decode([[maybe_unused]] const Proxy* from, const IncomingChange& change, Sample& sample,
+  static Result<> decode([[maybe_unused]] const Proxy& from, const IncomingChange& change, Sample& sample,
                          Decoded& decoded) {
     if (change.has_sample()) {
-      if (HasDialects<Sample> && from != nullptr) decoded.dialect = from->peer->quirks->cdr_dialect;
+      if (HasDialects<Sample>) decoded.dialect = from.peer->quirks->cdr_dialect;
       if (const Result<> read = deserialize(from, change, decoded.dialect, sample); !read) return read;
     } else {
       detail::reset(sample);
@@ -146,14 +145,14 @@ class Decoder {
 
   /// For a reader without a history: notes the digest of a sample whose writer may end it by that alone, or
   /// gives such an end its key. False for the end of an instance of which it has had no sample.
-  static bool resolve(DigestTable& digests, const Proxy* from, const IncomingChange& change, Sample& sample,
+  static bool resolve(DigestTable& digests, const Proxy& from, const IncomingChange& change, Sample& sample,
                       Decoded& decoded) {
     const KeyHash digest = decoded.foreign_hash.value_or(decoded.hash);
     if (!decoded.is_key_known) {
       if (!Codec<Sample>::deserialize_key(digests.find(digest), sample)) return false;
       decoded.hash = Codec<Sample>::key_hash(sample);
-    } else if (change.has_sample() && (decoded.foreign_hash || (stores_keys && from != nullptr &&
-                                                                from->peer->quirks->needs_key_hash_alone))) {
+    } else if (change.has_sample() &&
+               (decoded.foreign_hash || (stores_keys && from.peer->quirks->needs_key_hash_alone))) {
       digests.note(digest, [&](ByteSpan out) { return serialize_key(&sample, out); });
     }
     return true;
@@ -170,32 +169,31 @@ class Decoder {
   }
 
  private:
-  static Result<> deserialize([[maybe_unused]] const Proxy* from, const IncomingChange& change,
+  static Result<> deserialize([[maybe_unused]] const Proxy& from, const IncomingChange& change,
                               [[maybe_unused]] CdrDialect dialect, Sample& sample) {
     // The codecs of discovery need more than the payload.
     if constexpr (requires { &Codec<Sample>::deserialize_change; }) {
-      return Codec<Sample>::deserialize_change(change, from != nullptr ? *from->peer->quirks : quirks::none,
-                                               sample);
+      return Codec<Sample>::deserialize_change(change, *from.peer->quirks, sample);
     } else {
       return deserialize_in(dialect, change.payload, sample);
     }
   }
 
-  static Result<> deserialize_key([[maybe_unused]] const Proxy* from, ByteView payload, Sample& sample) {
+  static Result<> deserialize_key([[maybe_unused]] const Proxy& from, ByteView payload, Sample& sample) {
     if constexpr (HasXTypesKey<Sample>) {
-      if (from != nullptr && !from->peer->quirks->has_bare_key_payloads)
-        return Codec<Sample>::deserialize_xtypes_key(payload, sample, from->peer->quirks->cdr_dialect);
+      if (!from.peer->quirks->has_bare_key_payloads)
+        return Codec<Sample>::deserialize_xtypes_key(payload, sample, from.peer->quirks->cdr_dialect);
     }
     return Codec<Sample>::deserialize_key(payload, sample);
   }
 
-  static KeyHashForm hash_form_of(const Proxy* from) {
-    return from != nullptr ? key_hash_form_of(*from->peer->quirks, from->has_xcdr2) : KeyHashForm::xcdr1;
+  static KeyHashForm hash_form_of(const Proxy& from) {
+    return key_hash_form_of(*from.peer->quirks, from.has_xcdr2);
   }
 
   /// Takes the instance from the key hash alone.
   template <bool KnowsDigests>
-  static Result<> decode_hash([[maybe_unused]] const Proxy* from, const IncomingChange& change,
+  static Result<> decode_hash([[maybe_unused]] const Proxy& from, const IncomingChange& change,
                               Sample& sample, Decoded& decoded) {
     if (!change.key_hash && !KeyTravelsAsHash<Sample>) return Error::invalid_payload;
     decoded.hash = change.key_hash.value_or(KeyHash{});
@@ -220,7 +218,7 @@ class Decoder {
     return restore_key(decoded.hash, sample);
   }
 
-  static void note_foreign_hash(const Proxy* from, const IncomingChange& change, const Sample& sample,
+  static void note_foreign_hash(const Proxy& from, const IncomingChange& change, const Sample& sample,
                                 Decoded& decoded) {
     using enum KeyHashForm;
     using Hashes = typename Codec<Sample>::KeyHashes;
@@ -236,7 +234,7 @@ class Decoder {
     if (change.key_hash) {
       if (Hashes::is_digest(form) || *change.key_hash != Hashes::hash(form, sample))
         decoded.foreign_hash = scrambled(*change.key_hash, form);
-    } else if (Hashes::is_digest(form) && from->peer->quirks->needs_key_hash_alone) {
+    } else if (Hashes::is_digest(form) && from.peer->quirks->needs_key_hash_alone) {
       decoded.foreign_hash = scrambled(Hashes::hash(form, sample), form);
     }
   }

@@ -1,121 +1,64 @@
 #pragma once
 
-#include <rtpskit/endpoint/reader_host.hpp>
-#include <rtpskit/endpoint/writer_core.hpp>
-#include <rtpskit/qos/qos_parameters.hpp>
-#include <rtpskit/reliability/flow_controller.hpp>
-#include <rtpskit/reliability/fragment_sender.hpp>
-#include <rtpskit/reliability/reassembler.hpp>
+// The features that an endpoint gets without listing them: what a user of any other DDS would assume. This is
+// the one file of the core that names features.
 
-// What an ordinary peer needs, and endpoints on the heap therefore always have.
+#include <boost/mp11/set.hpp>
+#include <rtpskit/features/flow_control.hpp>
+#include <rtpskit/features/fragmentation.hpp>
+#include <rtpskit/features/history_rules.hpp>
+#include <rtpskit/features/inline_qos.hpp>
+#include <rtpskit/features/retention.hpp>
+#include <rtpskit/features/sample_expiry.hpp>
+#include <rtpskit/features/sample_transcoder.hpp>
+#include <rtpskit/features/send_queue.hpp>
 
-namespace rtpskit {
+namespace rtpskit::detail {
 
-/// Samples that do not fit one datagram.
-struct Fragmentation {
-  template <class Traits>
-  class InWriter {
-   public:
-    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, Fragmentation /*settings*/) {
-      host.machine().add(sender_);
-    }
+/// `List`, with `Added` at its end if `Condition` holds and they are not in it yet.
+template <bool Condition, class List, class... Added>
+using AddedIf = std::conditional_t<Condition, boost::mp11::mp_set_push_back<List, Added...>, List>;
 
-   private:
-    detail::PoolIn<typename Traits::Storage, detail::FragmentSender::Request, Traits::capacity.matches>
-        requests_;
-    detail::FragmentSender sender_{requests_};
-  };
+template <class Traits, class Machine, class... Listed>
+class WriterFeatures {
+  static constexpr bool is_on_heap = !Traits::Storage::is_fixed;
+  /// Discovery's own writers are durable, and their writes wait for the loop.
+  static constexpr bool delivers = is_hosted && !Traits::is_builtin;
+  /// A fixed history up to this size bounds by itself what is in flight.
+  static constexpr std::size_t small_history_bytes = 32 * 1024;
+  static constexpr bool needs_flow_control =
+      std::same_as<Machine, StatefulWriter> && !(std::same_as<Listed, FixedWindow> || ...) &&
+      (is_on_heap || Traits::samples * Traits::sample_bytes > small_history_bytes);
 
-  template <class Traits>
-  class InReader {
-   public:
-    InReader(detail::ReaderHost host, const ReaderOptions& options, Fragmentation /*settings*/)
-        : reassembler_{assemblies_,
-                       Traits::max_sample_bytes(options.max_sample_bytes),
-                       {options.max_reorder_bytes, options.max_reorder_bytes_per_writer}} {
-      host.machine().add(reassembler_);
-    }
+  using Own = boost::mp11::mp_list<Listed...>;
+  using WithFragments = AddedIf<is_on_heap && enabled<Capability::fragmentation>, Own, Fragmentation>;
+  using WithInlineQos = AddedIf<is_on_heap && enabled<Capability::features>, WithFragments, InlineQos>;
+  using WithWindow = AddedIf<needs_flow_control, WithInlineQos, FlowControl>;
+  using WithDelivery =
+      AddedIf<delivers, AddedIf<delivers && is_on_heap, WithWindow, ReaderRetention>, SendQueue>;
 
-   private:
-    detail::PoolIn<typename Traits::Storage, detail::Reassembler::Assembly, 1,
-                   Traits::sample_bytes + detail::Reassembler::bitmap_size(Traits::sample_bytes)>
-        assemblies_;
-    detail::Reassembler reassembler_;
-  };
+ public:
+  using List = AddedIf<HasHistoryRules<typename Traits::HistorySettings, typename Traits::Sample>,
+                       WithDelivery, HistoryRules>;
+  /// The machine that the writer runs.
+  using Protocol = std::conditional_t<std::same_as<Machine, StatefulWriter> &&
+                                          boost::mp11::mp_contains<List, FlowControl>::value,
+                                      BasicStatefulWriter<CongestionController>, Machine>;
 };
 
-/// Holds a reliable writer to the rate of each reader's link, and times its HEARTBEATs by the round trip.
-struct FlowControl {
-  template <class Traits>
-  class InWriter {
-   public:
-    using PerMatch = detail::FlowController::Flow;
-    /// Fixed storage has room for one replaced sample that is still on its way in fragments.
-    static constexpr std::size_t spare_changes = Traits::may_replace && Traits::sample_bytes > 1024 ? 1 : 0;
+template <class Traits, class... Listed>
+class ReaderFeatures {
+  static constexpr bool is_on_heap = !Traits::Storage::is_fixed;
+  /// A reader on the heap obeys lifespans whether or not it lists the feature.
+  static constexpr bool needs_expiry = is_on_heap && enabled<Capability::features> && !Traits::is_builtin &&
+                                       !(std::same_as<Listed, Lifespan> || ...);
 
-    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, FlowControl /*settings*/)
-        : controller_{static_cast<detail::StatefulWriter&>(host.machine()),
-                      Traits::Storage::is_fixed ? spare_changes : 64} {}
+  using WithFragments = AddedIf<is_on_heap && enabled<Capability::fragmentation>,
+                                boost::mp11::mp_list<Listed...>, Fragmentation>;
 
-   private:
-    detail::FlowController controller_;
-  };
+ public:
+  using List = AddedIf<HasHistoryRules<typename Traits::HistorySettings, typename Traits::Sample>,
+                       AddedIf<needs_expiry, WithFragments, ImplicitLifespan>, HistoryRules>;
 };
 
-/// In place of `FlowControl`, for many readers and little data: it keeps nothing for each reader, and sends
-/// it so many changes for each answer.
-struct FixedWindow {
-  std::uint8_t changes = 64;
-
-  template <class Traits>
-  struct InWriter {
-    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, FixedWindow settings) {
-      static_cast<detail::StatefulWriter&>(host.machine())
-          .set_fixed_window(std::max<std::uint8_t>(settings.changes, 1));
-    }
-  };
-};
-
-/// A writer's QoS in every DATA, for readers that expect it. Without this they get only the key hash.
-struct InlineQos {
-  template <class Traits>
-  class InWriter : detail::WriterPart {
-   public:
-    InWriter(detail::WriterHost host, const WriterOptions& /*options*/, InlineQos /*settings*/)
-        : host_{host} {
-      takes_turns = false;
-      host.add(*this);
-    }
-
-   private:
-    void on_match(detail::Proxy& reader, const EndpointData& /*remote*/, bool /*is_new*/) override {
-      // Shared fragments leave room for it from the start.
-      const bool is_needed = reader.expects_inline_qos || host_.machine().shares_fragments();
-      if (!is_needed || std::exchange(is_prepared_, true)) return;
-      // It must leave a datagram room for data, so what is too long goes: first the partitions, then the
-      // topic.
-      const std::size_t most = host_.dispatcher()->sink().capacity() / 2;
-      EndpointData own = host_.endpoint().description();
-      if (write(own, {}) > most) own.partitions = {};
-      if (write(own, {}) > most) own.topic_name = {};
-      if (!parameters_.grow_to(write(own, {}))) return;
-      constexpr std::size_t sentinel_size = 4;
-      host_.machine().set_qos_parameters(
-          parameters_.span().first(write(own, parameters_.span()) - sentinel_size));
-    }
-
-    static std::size_t write(const EndpointData& own, ByteSpan out) {
-      detail::wire::ParameterListWriter list{out};
-      if (!own.topic_name.empty()) list.add(detail::wire::ParameterId::topic_name).string(own.topic_name);
-      if (!own.partitions.empty()) own.partitions.write(list.add(detail::wire::ParameterId::partition));
-      detail::wire::write_qos(own.qos, list, detail::wire::QosPlace::inline_qos);
-      return list.finish().size();
-    }
-
-    detail::WriterHost host_;
-    detail::SlotsIn<typename Traits::Storage, std::uint8_t, Traits::capacity.metadata_bytes> parameters_;
-    bool is_prepared_ = false;
-  };
-};
-
-}  // namespace rtpskit
+}  // namespace rtpskit::detail

@@ -4,9 +4,18 @@
 #include <rtpskit/history/history_policy.hpp>
 #include <string_view>
 
+/// Marks a constructor that takes options. In a build for size it is inlined, so that options which are
+/// constants are folded, and neither stored nor checked at run time.
+#ifdef __OPTIMIZE_SIZE__
+#define RTPSKIT_SETUP [[gnu::always_inline]]
+#else
+#define RTPSKIT_SETUP
+#endif
+
 namespace rtpskit::detail {
 
-constexpr HistoryLimits bounded(HistoryLimits limits, std::size_t samples, std::size_t instances) {
+[[gnu::always_inline]] constexpr HistoryLimits bounded(HistoryLimits limits, std::size_t samples,
+                                                       std::size_t instances) {
   limits.max_samples = std::min(limits.max_samples, samples);
   limits.max_instances = std::min(limits.max_instances, instances);
   return limits;
@@ -24,6 +33,7 @@ constexpr Qos fixed_qos() {
 template <class SampleType, class History>
 struct EndpointTraits {
   using Sample = SampleType;
+  using HistorySettings = History;
   static_assert(Serializable<Sample>,
                 "this sample type has no codec: describe it with BOOST_DESCRIBE_STRUCT, or specialize "
                 "rtpskit::Codec");
@@ -37,6 +47,10 @@ struct EndpointTraits {
 
   /// Discovery sizes its own endpoints, which have no names and may have no matches.
   static constexpr bool is_builtin = requires { typename Codec<Sample>::Builtin; };
+  static_assert(is_builtin || !Keyed<Sample> || enabled<Capability::keys>,
+                "this sample type has a key: add `keys` to RTPSKIT_CAPABILITIES");
+  static_assert(Storage::is_fixed || enabled<Capability::heap>,
+                "this history is on the heap: give it Fixed<...>, or add `heap` to RTPSKIT_CAPABILITIES");
   static_assert(is_builtin || capacity.matches > 0,
                 "this endpoint could match nothing: raise Capacity::matches");
   static_assert(is_builtin || capacity.name_bytes >= 2,
@@ -75,8 +89,8 @@ struct EndpointTraits {
     return std::min(chosen, Storage::is_fixed ? sample_bytes : std::size_t{1} << 30U);
   }
 
-  static constexpr HistoryLimits limits(const HistoryLimits& chosen, bool keeps_all,
-                                        std::size_t default_bytes) {
+  [[gnu::always_inline]] static constexpr HistoryLimits limits(const HistoryLimits& chosen, bool keeps_all,
+                                                               std::size_t default_bytes) {
     constexpr bool is_bounded = Storage::is_fixed && samples > 0;
     HistoryLimits limits =
         bounded(chosen, is_bounded ? samples : unlimited, is_bounded ? instances : unlimited);
@@ -89,7 +103,8 @@ struct EndpointTraits {
   }
 
   /// Others decide the size of what a reader is sent, so its bytes are always bounded.
-  static constexpr HistoryLimits reader_limits(const HistoryLimits& chosen, bool keeps_all) {
+  [[gnu::always_inline]] static constexpr HistoryLimits reader_limits(const HistoryLimits& chosen,
+                                                                      bool keeps_all) {
     HistoryLimits all = limits(chosen, keeps_all, std::size_t{64} << 20U);
     if (!Storage::is_fixed && all.max_samples == unlimited && all.max_bytes == unlimited)
       all.max_bytes = keep_last_bytes;

@@ -4,6 +4,7 @@
 #include <rtpskit/history/reader_cache.hpp>
 #include <rtpskit/history/writer_cache.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
+#include <rtpskit/reliability/writer_machine.hpp>
 
 namespace rtpskit::detail {
 
@@ -57,8 +58,10 @@ class FeaturePart {
 
 class WriterPart : public FeaturePart {
  public:
-  /// Why that change must be refused, if it must.
-  virtual Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/) { return Error::none; }
+  /// Why that change must be refused, if it must. `sample` is null unless it is written as one.
+  virtual Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/, const void* /*sample*/) {
+    return Error::none;
+  }
 
   /// The change is in the history and has not been sent. `sample` is null unless it was written as one.
   virtual void on_write(CacheChange& /*change*/, const void* /*sample*/, Instant /*now*/) {}

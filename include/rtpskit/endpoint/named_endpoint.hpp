@@ -5,6 +5,13 @@
 
 namespace rtpskit::detail {
 
+/// A call that is compiled stops the compilation. A `static_assert` would also refuse an endpoint inside an
+/// object that is never destroyed, since a constructor names the destructors of its members.
+[[gnu::error(
+    "this program cannot destroy an endpoint: wrap it in Forever, or add `closing` to "
+    "RTPSKIT_CAPABILITIES")]] void
+cannot_destroy();
+
 /// What writers and readers share: their names, their features, and joining and leaving a participant.
 class NamedEndpoint : public Endpoint {
  public:
@@ -31,7 +38,7 @@ class NamedEndpoint : public Endpoint {
   struct Identity {
     std::string_view topic_name;
     std::string_view type_name;
-    std::span<const std::string_view> partitions;
+    [[no_unique_address]] IfEnabled<Capability::partitions, std::span<const std::string_view>> partitions;
     EntityId id;
     EntityKind kind;
   };
@@ -39,17 +46,28 @@ class NamedEndpoint : public Endpoint {
   NamedEndpoint() = default;
   ~NamedEndpoint() = default;
 
+  /// What is wrong with that QoS and those limits. Inlined, it costs nothing where they are constants.
+  [[gnu::always_inline]] static constexpr Error check(const Qos& qos, const HistoryLimits& limits,
+                                                      bool is_writer) {
+    const std::size_t depth = qos.history == HistoryKind::keep_last ? qos.depth : 1;
+    if (depth == 0 || limits.max_samples < depth || limits.max_samples_per_instance < depth ||
+        limits.max_instances == 0 || limits.max_bytes == 0)
+      return Error::invalid_limits;
+    return is_writer && qos.durability > DurabilityKind::transient_local ? Error::unsupported_durability
+                                                                         : check_times(qos);
+  }
+
   /// `problem` is what the caller has found wrong with its options. The outcome is in `error()`; what is
   /// returned says what it is about.
   std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
-                        const HistoryLimits& limits, Error problem) {
+                        Error problem) {
     std::string_view subject = identity.topic_name;
     // Built-in endpoints are known by their ids, and are never announced.
     if (problem == Error::none && !is_builtin(identity.id)) problem = copy_names(names, identity);
     for (FeaturePart* part = parts_; part != nullptr && problem == Error::none; part = part->next_part) {
       problem = part->problem(subject);
     }
-    if (problem == Error::none && !is_builtin(identity.id)) problem = check(identity, limits);
+    if (problem == Error::none && has_parts()) problem = check_times(description().qos);
     error_ = problem != Error::none ? problem : dispatcher.add(*this, identity.id, identity.kind).error();
     if (error_ == Error::none) for_each_part([](FeaturePart& part) { part.on_open(); });
     return subject;
@@ -57,7 +75,11 @@ class NamedEndpoint : public Endpoint {
 
   /// The most derived destructor calls it, while the machine, the storage and the features still exist.
   void close() {
-    if (dispatcher_ != nullptr) dispatcher_->remove(*this);
+    if constexpr (enabled<Capability::closing>) {
+      if (dispatcher_ != nullptr) dispatcher_->remove(*this);
+    } else {
+      cannot_destroy();
+    }
   }
 
   /// The most derived class calls it after the policies have had their say.
@@ -65,8 +87,10 @@ class NamedEndpoint : public Endpoint {
     const auto* text = reinterpret_cast<const char*>(names_.data());
     data.topic_name = {text, topic_size_};
     data.type_name = {text + topic_size_, type_size_};
-    wire::FieldReader partitions{names_.subspan(std::size_t{topic_size_} + type_size_), native_order};
-    data.partitions = StringList{partitions, max_name_size};
+    if constexpr (enabled<Capability::partitions>) {
+      wire::FieldReader partitions{names_.subspan(std::size_t{topic_size_} + type_size_), native_order};
+      data.partitions = StringList{partitions, max_name_size};
+    }
     for_each_part([&](const FeaturePart& part) { part.describe(data); });
   }
 
@@ -89,6 +113,7 @@ class NamedEndpoint : public Endpoint {
 
   /// The machine's turn, between those of the features.
   Instant take_turns(MessageSink& sink, Instant now) {
+    if constexpr (!has_features) return machine().produce(sink, now);
     Instant deadline = never;
     const auto ends_turn = [&](Instant wanted) {
       return (deadline = std::min(deadline, wanted)) == more_to_send;
@@ -103,7 +128,8 @@ class NamedEndpoint : public Endpoint {
   }
 
   void learn(Proxy& proxy, const EndpointData& remote, bool is_new) override {
-    proxy.has_xcdr2 = remote.qos.representations.contains(Representation::xcdr2);
+    if (enabled_any<Capability::keys | Capability::transcoding>)
+      proxy.has_xcdr2 = remote.qos.representations.contains(Representation::xcdr2);
     for_each_part([&](FeaturePart& part) { part.on_match(proxy, remote, is_new); });
   }
 
@@ -118,21 +144,12 @@ class NamedEndpoint : public Endpoint {
  private:
   friend class EndpointHost;
 
-  Error check(const Identity& identity, const HistoryLimits& limits) const {
-    const Qos qos = description().qos;
-    const std::size_t depth = qos.history == HistoryKind::keep_last ? qos.depth : 1;
-    if (depth == 0 || std::min(limits.max_samples, limits.max_samples_per_instance) < depth ||
-        std::min(limits.max_instances, limits.max_bytes) == 0) {
-      return Error::invalid_limits;
-    }
-    if (std::min({qos.deadline, qos.liveliness_lease, qos.lifespan}) <= Duration::zero() ||
-        std::min(qos.latency_budget, qos.minimum_separation) < Duration::zero()) {
+  [[gnu::always_inline]] static constexpr Error check_times(const Qos& qos) {
+    constexpr Duration zero{};
+    if (qos.deadline <= zero || qos.liveliness_lease <= zero || qos.lifespan <= zero ||
+        qos.latency_budget < zero || qos.minimum_separation < zero)
       return Error::invalid_timing;
-    }
-    if (qos.deadline < qos.minimum_separation) return Error::deadline_below_time_filter;
-    const bool writes = is_writer(make_entity_id(0, identity.kind));
-    return writes && qos.durability > DurabilityKind::transient_local ? Error::unsupported_durability
-                                                                      : Error::none;
+    return qos.deadline < qos.minimum_separation ? Error::deadline_below_time_filter : Error::none;
   }
 
   static bool is_valid(std::string_view name) {
@@ -140,25 +157,26 @@ class NamedEndpoint : public Endpoint {
   }
 
   Error copy_names(Slots<std::uint8_t>& memory, const Identity& identity) {
+    const std::span<const std::string_view> listed = identity.partitions;
     bool valid = !identity.topic_name.empty() && !identity.type_name.empty() &&
                  is_valid(identity.topic_name) && is_valid(identity.type_name);
-    for (const std::string_view partition : identity.partitions) valid = valid && is_valid(partition);
+    for (const std::string_view partition : listed) valid = valid && is_valid(partition);
     if (!valid) return Error::invalid_name;
     wire::FieldWriter measured;
-    if (!identity.partitions.empty()) StringList::write(measured, identity.partitions);
+    if (!listed.empty()) StringList::write(measured, listed);
     const std::size_t text_size = identity.topic_name.size() + identity.type_name.size();
     if (!memory.grow_to(text_size + measured.size())) return Error::names_too_long;
 
     copy_bytes(bytes_of(identity.type_name), copy_bytes(bytes_of(identity.topic_name), memory.data()));
     wire::FieldWriter partitions{memory.span().subspan(text_size, measured.size())};
-    StringList::write(partitions, identity.partitions);
+    if (!listed.empty()) StringList::write(partitions, listed);
     names_ = memory.span().first(text_size + measured.size());
     topic_size_ = static_cast<std::uint8_t>(identity.topic_name.size());
     type_size_ = static_cast<std::uint8_t>(identity.type_name.size());
     return Error::none;
   }
 
-  FeaturePart* parts_ = nullptr;
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities | Capability::discovery, FeaturePart*> parts_{};
   /// The topic name, the type name, and the serialized partitions if there are any.
   ByteView names_;
   std::uint8_t topic_size_ = 0;
@@ -188,9 +206,13 @@ class EndpointHost {
 
   /// Hooks run in the order in which the features are listed.
   void attach(FeaturePart& part) const {
-    FeaturePart** last = &endpoint_.parts_;
-    while (*last != nullptr) last = &(*last)->next_part;
-    *last = &part;
+    FeaturePart* last = endpoint_.parts_;
+    if (last == nullptr) {
+      endpoint_.parts_ = &part;
+      return;
+    }
+    while (last->next_part != nullptr) last = last->next_part;
+    last->next_part = &part;
   }
 
  private:

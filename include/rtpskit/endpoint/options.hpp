@@ -3,13 +3,26 @@
 #include <optional>
 #include <rtpskit/core/bounded.hpp>
 #include <rtpskit/history/history_policy.hpp>
-#include <rtpskit/reliability/reader_machine.hpp>
-#include <rtpskit/reliability/writer_machine.hpp>
+#include <rtpskit/reliability/timing.hpp>
 #include <string_view>
 
 namespace rtpskit {
 
+/// The names of up to 16 partitions. They are copied.
 using PartitionNames = BoundedSequence<std::string_view, 16>;
+
+namespace detail {
+
+template <class... Use>
+struct NeedsPartitions {
+  RTPSKIT_REQUIRE(partitions, Use...);
+};
+
+using PartitionsOption =
+    std::conditional_t<enabled<Capability::partitions>, PartitionNames,
+                       UnavailableOption<std::span<const std::string_view>, NeedsPartitions>>;
+
+}  // namespace detail
 
 inline constexpr std::size_t default_max_sample_bytes = std::size_t{64} << 20U;
 
@@ -17,7 +30,7 @@ inline constexpr std::size_t default_max_sample_bytes = std::size_t{64} << 20U;
 struct WriterOptions {
   /// Empty takes it from `Topic<Sample>`.
   std::string_view type_name{};
-  PartitionNames partitions{};
+  detail::PartitionsOption partitions{};
   /// Empty takes the sample type's default: XCDR1, unless it has an appendable part.
   std::optional<Representation> representation{};
   HistoryLimits limits{};
@@ -37,7 +50,7 @@ struct WriterOptions {
 struct ReaderOptions {
   /// Empty takes it from `Topic<Sample>`.
   std::string_view type_name{};
-  PartitionNames partitions{};
+  detail::PartitionsOption partitions{};
   /// Writers that use another one do not match.
   RepresentationSet representations{Representation::xcdr1, Representation::xcdr2};
   /// Matches no writer of its own participant.

@@ -15,6 +15,7 @@ template <class Traits, std::size_t AnnexBytes, std::size_t Writers = Traits::ca
 struct ReaderHistory {
   using Storage = typename Traits::Storage;
   using Sample = typename Traits::Sample;
+  static constexpr std::size_t instance_count = ReaderCache::has_instances ? Traits::instances : 0;
   static constexpr std::size_t key_bytes =
       Decoder<Sample>::stores_keys ? std::min(max_key_payload_size<Sample>, Traits::sample_bytes + 4) : 0;
 
@@ -27,8 +28,8 @@ struct ReaderHistory {
   ReaderCache* get() { return &cache; }
 
   PoolIn<Storage, StoredSample, Traits::samples, Traits::change_bytes(AnnexBytes)> samples;
-  PoolIn<Storage, ReaderInstance, Traits::instances, key_bytes> instances;
-  PoolIn<Storage, Registration, Traits::instances * Writers> registrations;
+  PoolIn<Storage, ReaderInstance, instance_count, key_bytes> instances;
+  PoolIn<Storage, Registration, instance_count * Writers> registrations;
   BucketsIn<Storage, Traits::instances> buckets;
   std::array<InstanceIndex, is_hosted && !Storage::is_fixed ? 1 : 0> index;
   ReaderCache cache;
@@ -48,8 +49,8 @@ struct ReaderAssembly {
   using Protocol = typename Reliability::Reader;
   using FeatureParts = ReaderParts<Traits, Features...>;
 
-  ReaderAssembly(const ReaderOptions& options, const History& history_settings,
-                 const Reliability& reliability)
+  RTPSKIT_SETUP ReaderAssembly(const ReaderOptions& options, const History& history_settings,
+                               const Reliability& reliability)
       : history_policy{history_settings},
         reliability_policy{reliability},
         history{AdmissionRule{history_policy},
@@ -91,6 +92,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   using Scratch = detail::Scratch<Sample, may_allocate>;
   using FreshSample = detail::FreshSample<Sample, may_allocate>;
 
+  RTPSKIT_REQUIRE(receiving, Sample);
   static_assert(
       Traits::is_builtin || detail::OneOf<Fragmentation, Features...> ||
           !requires {
@@ -112,13 +114,15 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
         latency_budget_{options.latency_budget},
         representations_{options.representations},
         expects_inline_qos_{options.expects_inline_qos},
-        features_{detail::HostOn<detail::ReaderHost, Transport>{detail::ReaderHost{*this}, participant},
+        features_{detail::HostOn<detail::ReaderHost, Transport, History, typename Assembly::Protocol>{
+                      detail::ReaderHost{*this}, participant, this->history_policy, this->protocol},
                   options, settings...} {
     const std::string_view subject =
         open(participant.dispatcher(), this->names,
-             {topic_name, Traits::type_name(options.type_name), options.partitions, options.entity_id,
+             {topic_name, Traits::type_name(options.type_name),
+              std::span<const std::string_view>(options.partitions), options.entity_id,
               detail::Keyed<Sample> ? EntityKind::reader_with_key : EntityKind::reader_no_key},
-             options);
+             options.ignore_own_participant, check(this->qos(), options));
     participant.raise(error(), subject);
   }
 
@@ -138,6 +142,8 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   /// left.
   template <class Function>
   void on_instance_end(Function function) {
+    static_assert(Traits::is_builtin || detail::enabled<Capability::keys, Function>,
+                  "this program has no instances: add `keys` to RTPSKIT_CAPABILITIES");
     on_instance_.template assign<may_allocate>(std::move(function));
     set_callbacks(bool{on_sample_}, bool{on_instance_});
   }
@@ -145,12 +151,14 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   /// `function(const MatchEvent&)`.
   template <class Function>
   void on_match(Function function) {
+    RTPSKIT_REQUIRE(status_callbacks, Function);
     on_match_.template assign<may_allocate>(std::move(function));
   }
 
   /// `function(const Mismatch&)`, once for each writer that is kept away by its type or QoS.
   template <class Function>
   void on_mismatch(Function function) {
+    RTPSKIT_REQUIRE(status_callbacks, Function);
     on_mismatch_.template assign<may_allocate>(std::move(function));
   }
 
@@ -211,6 +219,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   /// Takes the next that is selected as soon as there is one, and completes with `Result<Received<Sample>>`.
   template <class Token>
   auto async_take(const Select& select, Token&& token) {
+    RTPSKIT_REQUIRE(async_calls, Token);
     // A transport tries a call at once only if it is first in line, which one that selects otherwise need not
     // be.
     if (dispatcher_ != nullptr && !waiting_for_samples_.empty()) dispatcher_->has_news(*this);
@@ -231,6 +240,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
 
   /// Empty unless that writer is matched.
   std::optional<ChangeFromWriterStatus> status_from(const Guid& writer, SequenceNumber number) const {
+    RTPSKIT_REQUIRE(features, Sample);
     static_assert(
         requires(const detail::Proxy& proxy) { this->protocol.status_of(proxy, number); },
         "only a reliable reader knows what it lacks");
@@ -248,7 +258,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   static constexpr bool notes_digests = detail::is_hosted && may_allocate && !keeps_samples &&
                                         (Decoder::stores_keys || detail::HasKeyHashForms<Sample>);
 
-  void deliver(detail::Proxy* from, const detail::IncomingChange& change) override {
+  void deliver(detail::Proxy& from, const detail::IncomingChange& change) override {
     typename Scratch::Loan scratch{scratch_};
     detail::Decoded decoded;
     constexpr bool needs_hash = keeps_samples || notes_digests;

@@ -62,42 +62,47 @@ class ReaderCore : public NamedEndpoint {
     }
   }
   ~ReaderCore() {
-    if (shown_ != nullptr) cache_->take_back(*shown_);
+    if (enabled<Capability::closing> && shown_ != nullptr) cache_->take_back(*shown_);
+  }
+
+  /// What is wrong with those options. Inlined, it costs nothing where they are constants.
+  [[gnu::always_inline]] static constexpr Error check(const Qos& qos, const ReaderOptions& options) {
+    constexpr Duration zero{};
+    // The reader waits sixteen times the retry period, which must not overflow.
+    constexpr Duration longest_retry_period = std::chrono::hours{24};
+    const ReaderTiming& timing = options.timing;
+    if (timing.request_retry_period <= zero || timing.request_retry_period > longest_retry_period ||
+        Duration{timing.heartbeat_response_delay} < zero ||
+        Duration{timing.heartbeat_suppression_duration} < zero || timing.writer_return_timeout < zero ||
+        options.latency_budget < zero)
+      return Error::invalid_timing;
+    return NamedEndpoint::check(qos, options.limits, false);
   }
 
   std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
-                        const ReaderOptions& options) {
-    const ReaderTiming& timing = options.timing;
-    const bool is_timely = timing.request_retry_period > Duration::zero() &&
-                           timing.request_retry_period <= std::chrono::hours{24} &&
-                           std::min({timing.heartbeat_response_delay, timing.heartbeat_suppression_duration,
-                                     timing.writer_return_timeout}) >= Duration::zero();
-    ignores_own_participant_ = options.ignore_own_participant;
-
-    const std::string_view subject = NamedEndpoint::open(dispatcher, names, identity, options.limits,
-                                                         is_timely ? Error::none : Error::invalid_timing);
-    machine_.identify(guid().entity);
+                        bool ignores_own_participant, Error problem) {
+    ignores_own_participant_ = ignores_own_participant;
+    const std::string_view subject = NamedEndpoint::open(dispatcher, names, identity, problem);
+    machine_.set_id(guid().entity);
     return subject;
   }
 
   /// Decodes a change whose turn has come, calls `admit` or `reject_malformed`, and perhaps a callback.
-  virtual void deliver(Proxy* from, const IncomingChange& change) = 0;
+  virtual void deliver(Proxy& from, const IncomingChange& change) = 0;
 
   /// Removes it from the cache, and gives it to its callback.
   virtual void deliver(StoredSample& stored) = 0;
 
   /// Records a decoded change. True if the caller is to give it, with `info`, to a callback right away.
-  bool admit(Proxy* from, const IncomingChange& change, Decoded& decoded, SampleInfo& info) {
-    if (cache_ != nullptr && change.payload.empty()) {
+  bool admit(Proxy& from, const IncomingChange& change, Decoded& decoded, SampleInfo& info) {
+    if (has_instances() && change.payload.empty()) {
       if (const ReaderInstance* known =
               cache_->find_by_sent_hash(decoded.foreign_hash.value_or(decoded.hash)))
         decoded.hash = known->hash;
     }
-    const bool is_sample =
-        change.kind == ChangeKind::alive ||
-        (cache_ != nullptr && change.has_sample() && from->peer->quirks->disposes_with_real_sample);
-    if (has_active_parts_ && from != nullptr && is_held_back(candidate(*from, change, decoded, is_sample)))
-      return false;
+    const bool is_sample = change.kind == ChangeKind::alive || (cache_ != nullptr && change.has_sample() &&
+                                                                from.peer->quirks->disposes_with_real_sample);
+    if (has_active_parts_ && is_held_back(candidate(from, change, decoded, is_sample))) return false;
     info.writer = change.writer;
     info.sequence_number = change.sequence_number;
     info.source_timestamp = change.source_timestamp;
@@ -108,14 +113,15 @@ class ReaderCore : public NamedEndpoint {
     const bool is_next = cache_->queue().empty() && dispatcher_->may_call_back();
     if (!is_sample && is_next && is_untracked(decoded)) return pass_through(from, change, decoded, info);
     const bool direct = is_sample && has_sample_callback_ && is_next;
-    if (const Result<> recorded = record(*from, change, decoded, direct, info); !recorded) {
-      if (!direct || needs_instances_) return refuse_unrecorded(from, change, is_sample, recorded.error());
+    if (const Result<> recorded = record(from, change, decoded, direct, info); !recorded) {
+      if (!has_instances() || !direct || needs_instances_)
+        return refuse_unrecorded(from, change, is_sample, recorded.error());
       // A callback needs no room, though only a writer can then tell of that instance's end.
       note_untracked();
       return pass_through(from, change, decoded, info);
     }
     if (is_hosted && !direct && is_sample && has_sample_callback_ && keeps_all_ && !is_in_blocking_call()) {
-      machine_.note_unshown(*from, change.sequence_number);
+      machine_.note_unshown(from, change.sequence_number);
       has_unshown_ = true;
     }
     source_->settle(from, change.sequence_number);
@@ -123,12 +129,12 @@ class ReaderCore : public NamedEndpoint {
   }
 
   /// `error` is the decoder's, if it came that far.
-  void reject_malformed(Proxy* from, const IncomingChange& change, Error error = Error::none) {
+  void reject_malformed(Proxy& from, const IncomingChange& change, Error error = Error::none) {
     log_.malformed(*this, ++malformed_, error);
     skip(from, change);
   }
 
-  void skip(Proxy* from, const IncomingChange& change) { source_->settle(from, change.sequence_number); }
+  void skip(Proxy& from, const IncomingChange& change) { source_->settle(from, change.sequence_number); }
 
   void before_access() const {
     for_each_hook([](ReaderPart& part) { part.before_access(); });
@@ -148,7 +154,8 @@ class ReaderCore : public NamedEndpoint {
     const bool had_any = !cache_->queue().empty();
     StoredSample* stored = cache_->find_oldest(select);
     // A change may be waiting for the notices that were just dropped, even if they have freed no instance.
-    if (cache_->instance_count() < instances || (had_any && cache_->queue().empty())) resume();
+    if (has_instances() && (cache_->instance_count() < instances || (had_any && cache_->queue().empty())))
+      resume();
     return stored;
   }
 
@@ -181,6 +188,19 @@ class ReaderCore : public NamedEndpoint {
   friend class rtpskit::LoanedPayload;
   using Log = std::conditional_t<is_hosted, ReaderLog, NoReaderLog>;
 
+  /// Logs what the machine loses, and hears when it frees a proxy that it had retained.
+  struct Listener final : ReaderMachineListener {
+    Listener(ReaderCore& core, ReaderMachine& machine) : reader{core} { machine.set_listener(*this); }
+
+    void on_lost(LossCause cause, std::uint64_t changes) override {
+      // A reader that is closing has no use for what is still on its way.
+      if (!reader.is_closing_) reader.log_.lost(reader, cause, changes, reader.keeps_all_);
+    }
+    void on_retained_freed(Proxy& writer) override { reader.drop_references_to(writer); }
+
+    ReaderCore& reader;
+  };
+
   template <class Visit>
   void for_each_hook(Visit visit) const {
     if (has_active_parts_) for_each_part<ReaderPart>(visit);
@@ -191,10 +211,11 @@ class ReaderCore : public NamedEndpoint {
     return has_active_parts_ && any_part<ReaderPart>(holds);
   }
 
+  bool has_instances() const { return ReaderCache::has_instances && cache_ != nullptr; }
+
   Machine& machine() final { return machine_; }
 
-  void receive(Proxy& writer, const wire::Submessage& submessage, Instant now) final {
-    Proxy* from = &writer;
+  void receive(Proxy& from, const wire::Submessage& submessage, Instant now) final {
     if (!is_hosted || !can_store_ || dispatcher_->may_call_back()) return take_in(from, submessage, now);
     if constexpr (is_hosted) {
       // Two programs that wait for each other's acknowledgements run no callbacks meanwhile.
@@ -217,29 +238,29 @@ class ReaderCore : public NamedEndpoint {
     dispatcher_->has_output(*this);
   }
 
-  void take_in(Proxy* from, const wire::Submessage& submessage, Instant now) {
-    if (from != nullptr && from->is_static) machine_.detect_restart(*from, submessage, now);
+  void take_in(Proxy& from, const wire::Submessage& submessage, Instant now) {
+    if (enabled<Capability::static_readers> && from.is_static) machine_.detect_restart(from, submessage, now);
     // Whatever this is, it may be what the changes that are held were waiting for.
-    drain_all_ = drain_all_ || (draining_ != nullptr && draining_ != from);
-    draining_ = from;
+    drain_all_ = drain_all_ || (draining_ != nullptr && draining_ != &from);
+    draining_ = &from;
     dispatcher_->has_news(*this);
-    if (from != nullptr) for_each_hook([&](ReaderPart& part) { part.on_submessage(*from, submessage, now); });
+    for_each_hook([&](ReaderPart& part) { part.on_submessage(from, submessage, now); });
     if (const auto* data = submessage.as<wire::Data>()) {
       on_change(from, data->change, now);
     } else if (const auto* fragment = submessage.as<wire::DataFrag>()) {
       on_fragment(from, *fragment, now);
-    } else if (from != nullptr) {
-      machine_.on_control(*from, submessage, now);
+    } else {
+      machine_.on_control(from, submessage, now);
       dispatcher_->has_output(*this);
     }
   }
 
-  void on_change(Proxy* from, const IncomingChange& change, Instant now) {
+  void on_change(Proxy& from, const IncomingChange& change, Instant now) {
     if (machine_.accept(from, change, now)) screen(from, change);
   }
 
-  void on_fragment(Proxy* from, const wire::DataFrag& fragment, Instant now) {
-    PartialReceiver* parts = machine_.reassembler();
+  void on_fragment(Proxy& from, const wire::DataFrag& fragment, Instant now) {
+    Defragmenter* parts = machine_.defragmenter();
     if (parts == nullptr || fragment.range.sample_size > max_sample_bytes_ ||
         !parts->can_assemble(fragment.range)) {
       // It takes its turn like any change, but without a payload to hold.
@@ -248,31 +269,30 @@ class ReaderCore : public NamedEndpoint {
       refused.too_large = true;
       machine_.note_rejected_fragment();
       // A stateless reader would count every fragment.
-      if (fragment.range.first.value == 1 || machine_.repairs(from)) on_change(from, refused, now);
+      if (fragment.range.first.value == 1 || machine_.is_reliable()) on_change(from, refused, now);
     } else if (const IncomingChange* whole = parts->add(machine_, from, fragment, now)) {
       on_change(from, *whole, now);
     }
   }
 
   /// Takes a change from the machine.
-  void screen(Proxy* from, const IncomingChange& change) {
+  void screen(Proxy& from, const IncomingChange& change) {
     source_ = &machine_;
     if (cache_ != nullptr) cache_->allow_overdraft(false);
     if (change.not_understood) return reject_malformed(from, change);
     if (change.too_large || change.payload.size() > max_sample_bytes_) {
-      Log::too_large(*this, ++too_large_, max_sample_bytes_, machine_.reassembler() != nullptr);
+      Log::too_large(*this, ++too_large_, max_sample_bytes_, machine_.defragmenter() != nullptr);
       return machine_.settle(from, change.sequence_number);
     }
     using enum ReaderPart::Staging;
     auto staging = passed;
-    if (from != nullptr)
-      any_hook([&](ReaderPart& part) { return (staging = part.stage(*from, change)) != passed; });
+    any_hook([&](ReaderPart& part) { return (staging = part.stage(from, change)) != passed; });
     if (staging == passed) return offer(from, change);
     if (staging == taken) return machine_.settle(from, change.sequence_number);
     refuse(from, change, true);
   }
 
-  void offer(Proxy* from, const IncomingChange& change) {
+  void offer(Proxy& from, const IncomingChange& change) {
     if (!change.is_marker()) return deliver(from, change);
     source_->settle(from, change.sequence_number);
   }
@@ -290,7 +310,7 @@ class ReaderCore : public NamedEndpoint {
   bool is_held_back(const Candidate& candidate) {
     const auto delays = [&](ReaderPart& part) { return part.delays_end(candidate); };
     return (candidate.change.kind != ChangeKind::alive && any_hook(delays) &&
-            source_->postpone(&candidate.writer, candidate.change)) ||
+            source_->postpone(candidate.writer, candidate.change)) ||
            is_hidden(candidate);
   }
 
@@ -308,7 +328,7 @@ class ReaderCore : public NamedEndpoint {
         cache_->note_writer(*instance, &candidate.writer);
       }
     }
-    source_->settle(&candidate.writer, candidate.change.sequence_number);
+    source_->settle(candidate.writer, candidate.change.sequence_number);
     return true;
   }
 
@@ -318,7 +338,7 @@ class ReaderCore : public NamedEndpoint {
         [&](ReaderPart& part) { part.on_accepted(candidate(from, change, decoded, is_sample), stored); });
   }
 
-  bool refuse_unrecorded(Proxy* from, const IncomingChange& change, bool is_sample, Error error) {
+  bool refuse_unrecorded(Proxy& from, const IncomingChange& change, bool is_sample, Error error) {
     if (is_hosted && is_sample && has_sample_callback_ && !dispatcher_->may_call_back()) {
       awaits_callback_ = true;
       return refuse(from, change, true, error);
@@ -335,21 +355,34 @@ class ReaderCore : public NamedEndpoint {
 
   /// Whether a callback may have been shown that instance when there was no room to keep track of it.
   bool is_untracked(const Decoded& decoded) const {
-    return has_untracked_instances_ && decoded.is_key_known && cache_->find(decoded.hash) == nullptr;
+    return has_instances() && has_untracked_instances_ && decoded.is_key_known &&
+           cache_->find(decoded.hash) == nullptr;
   }
 
-  bool pass_through(Proxy* from, const IncomingChange& change, const Decoded& decoded, SampleInfo& info) {
+  bool pass_through(Proxy& from, const IncomingChange& change, const Decoded& decoded, SampleInfo& info) {
     if (!has_sample_callback_ && !has_notice_callback_) return refuse(from, change, true);
-    if (from != nullptr) tell_accepted(*from, change, decoded, info.valid_data, nullptr);
+    tell_accepted(from, change, decoded, info.valid_data, nullptr);
     source_->settle(from, change.sequence_number);
     if (!info.valid_data)
       info.instance_state = disposes(change.kind) ? InstanceState::disposed : InstanceState::no_writers;
     return true;
   }
 
+  /// Takes the place of `record` where the cache has no instances.
+  Result<> enqueue(Proxy& from, const IncomingChange& change, const Decoded& decoded, bool direct) {
+    const Result<StoredSample*> stored =
+        direct ? Result<StoredSample*>{nullptr} : cache_->store(nullptr, change);
+    if (!stored) return stored.error();
+    if (!direct) (*stored)->dialect = decoded.dialect;
+    tell_accepted(from, change, decoded, true, *stored);
+    return {};
+  }
+
   Result<> record(Proxy& from, const IncomingChange& change, const Decoded& decoded, bool direct,
                   SampleInfo& info) {
     const bool is_sample = info.valid_data;
+    if constexpr (!ReaderCache::has_instances)
+      return is_sample ? enqueue(from, change, decoded, direct) : Result<>{};
     ReaderInstance* instance = cache_->find(decoded.hash);
     if (instance == nullptr) {
       const bool stores_key = decoded.serialize_key != nullptr;
@@ -386,7 +419,7 @@ class ReaderCore : public NamedEndpoint {
   }
 
   /// Always false.
-  bool refuse(Proxy* from, const IncomingChange& change, bool could_wait, Error cause = Error::history_full) {
+  bool refuse(Proxy& from, const IncomingChange& change, bool could_wait, Error cause = Error::history_full) {
     if (!could_wait || !source_->postpone(from, change)) {
       Log::no_room(*this, ++no_room_, cause);
       source_->settle(from, change.sequence_number);
@@ -419,7 +452,7 @@ class ReaderCore : public NamedEndpoint {
   void update_storing(bool is_overloaded) {
     if constexpr (is_hosted) {
       can_store_ = cache_ != nullptr &&
-                   (!has_sample_callback_ || is_overloaded || (keeps_all_ && machine_.repairs(nullptr)));
+                   (!has_sample_callback_ || is_overloaded || (keeps_all_ && machine_.is_reliable()));
       is_overloaded_ = is_overloaded;
     }
   }
@@ -434,7 +467,7 @@ class ReaderCore : public NamedEndpoint {
   }
 
   bool report_one() final {
-    if (PartialReceiver* parts = machine_.reassembler()) parts->tidy();
+    if (Defragmenter* parts = machine_.defragmenter()) parts->free_completed();
     if (is_hosted && std::exchange(awaits_callback_, false)) resume_machine();
     if (cache_ != nullptr) {
       if (shown_ != nullptr) {
@@ -443,17 +476,17 @@ class ReaderCore : public NamedEndpoint {
       }
       if (has_sample_callback_ && !cache_->queue().empty()) before_access();
       StoredSample* stored = has_sample_callback_ ? cache_->queue().front() : nullptr;
-      if (stored == nullptr) stored = cache_->urgent_notices().front();
+      if (stored == nullptr) stored = cache_->urgent_notice();
       note_shown(stored);
       if (stored != nullptr) {
         deliver(*stored);
         return true;
       }
       if (is_hosted && is_overloaded_) update_storing(false);
-      if (!cache_->queue().empty()) waiting_for_samples_.retry_each();
+      if (enabled<Capability::async_calls> && !cache_->queue().empty()) waiting_for_samples_.retry_each();
     }
     return deliver_one_held() || any_hook([](ReaderPart& part) { return part.report_one(); }) ||
-           (is_hosted && machine_.has_departed() && machine_.dismiss_one());
+           (is_hosted && machine_.has_departed() && machine_.free_one_retained());
   }
 
   bool deliver_one_held() {
@@ -474,17 +507,17 @@ class ReaderCore : public NamedEndpoint {
       drain_all_ = false;
       return false;
     }
-    screen(draining_, *change);
+    screen(*draining_, *change);
     return true;
   }
 
   void forget(Proxy& proxy) final {
-    using enum ReaderMachine::Remainder;
-    if (PartialReceiver* parts = machine_.reassembler()) parts->forget(proxy, SequenceNumber::largest() + 1);
-    const auto remainder = is_hosted ? machine_.retain(proxy, dispatcher_->recent_time()) : none;
-    if (remainder == none) return drop_references_to(proxy);
+    using enum ReaderMachine::Retention;
+    if (Defragmenter* parts = machine_.defragmenter()) parts->forget(proxy, SequenceNumber::largest() + 1);
+    const auto retention = is_hosted ? machine_.retain(proxy, dispatcher_->recent_time()) : none;
+    if (retention == none) return drop_references_to(proxy);
     // Its instances end after its last sample, but that news must not wait for a writer that may be dead.
-    if (remainder == awaited && cache_ != nullptr) cache_->forget(&proxy, proxy.guid());
+    if (retention == awaits_writer && cache_ != nullptr) cache_->forget(&proxy, proxy.guid());
     dispatcher_->has_output(*this);
   }
 
@@ -497,6 +530,7 @@ class ReaderCore : public NamedEndpoint {
   }
 
   void wind_up() final {
+    if constexpr (!enabled<Capability::closing>) return;
     is_closing_ = true;
     if (is_hosted && has_sample_callback_ && keeps_all_) log_unshown();
     machine_.acknowledge_now();
@@ -514,7 +548,7 @@ class ReaderCore : public NamedEndpoint {
   bool has_untracked_instances_ = false;
   bool keeps_all_;
   /// A feature wants to hear of each change, and one may count on the cache knowing its instance.
-  bool has_active_parts_ = false;
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities | Capability::discovery, bool> has_active_parts_{};
   bool is_overloaded_ = false;
   bool needs_instances_ = false;
   bool is_closing_ = false;
@@ -529,19 +563,7 @@ class ReaderCore : public NamedEndpoint {
   std::uint32_t expired_ = 0;
   [[no_unique_address]] Log log_;
 
-#if RTPSKIT_HOSTED
-  struct Listener final : ReaderMachineListener {
-    Listener(ReaderCore& core, ReaderMachine& machine) : reader{core} { machine.set_listener(*this); }
-
-    void on_lost(LossCause cause, std::uint64_t changes) override {
-      // A reader that is closing has no use for what is still on its way.
-      if (!reader.is_closing_) reader.log_.lost(reader, cause, changes, reader.keeps_all_);
-    }
-    void on_dismissed(Proxy& writer) override { reader.drop_references_to(writer); }
-
-    ReaderCore& reader;
-  } listener_{*this, machine_};
-#endif
+  [[no_unique_address]] HostOnly<Listener> listener_{*this, machine_};
 };
 
 }  // namespace detail

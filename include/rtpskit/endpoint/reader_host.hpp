@@ -18,7 +18,8 @@ class ReaderHost : public EndpointHost {
 
   void add(ReaderPart& part) const {
     attach(part);
-    reader().has_active_parts_ = reader().needs_instances_ = true;
+    reader().has_active_parts_ = true;
+    reader().needs_instances_ = true;
   }
 
   /// Such a part is sure to be told only of matches, until it calls `activate_parts`. So samples do not pay
@@ -50,7 +51,7 @@ class ReaderHost : public EndpointHost {
     has_news();
     if (cache() != nullptr) cache()->allow_overdraft(past_limits);
     reader().source_ = &source;
-    reader().offer(&writer, change);
+    reader().offer(writer, change);
   }
 
   /// What a part has delayed may be offered again.

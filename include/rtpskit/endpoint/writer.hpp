@@ -56,7 +56,7 @@ class Writer final {
   Result<SequenceNumber> write(const Sample& sample, std::optional<Timestamp> source_timestamp = {}) {
     Body& body = core();
     const auto change = body.reserve(ChangeKind::alive, instance_of(sample),
-                                     Codec<Sample>::size(sample, body.representation));
+                                     Codec<Sample>::size(sample, body.representation), &sample);
     if (!change) return change.error();
     Codec<Sample>::serialize(sample, body.representation, (*change)->payload());
     return body.commit(**change, &sample, source_timestamp);
@@ -81,6 +81,7 @@ class Writer final {
   /// order. What the sample's views point to is copied before this returns.
   template <class Token>
   auto async_write(Sample sample, Token&& token) {
+    RTPSKIT_REQUIRE(async_calls, Token);
     return completions_->template async_retry<SequenceNumber>(
         body_->waiting_for_room(), attempt_to_write(std::move(sample)), std::forward<Token>(token));
   }
@@ -96,6 +97,7 @@ class Writer final {
   /// It gives `reader_left`, `no_reader` or `samples_replaced` if a sample has missed a reader.
   template <class Token>
   auto async_wait_acknowledged(Duration timeout, Token&& token) {
+    RTPSKIT_REQUIRE(async_calls, Token);
     static_assert(hears_acknowledgements, "a stateless reliable writer hears no acknowledgements");
     Body& body = core();
     return detail::async_wait<void>(
@@ -137,12 +139,14 @@ class Writer final {
   /// from then on reaches it.
   template <class Function>
   void on_match(Function function) {
+    RTPSKIT_REQUIRE(status_callbacks, Function);
     body_->match_callback().template assign<may_allocate>(std::move(function));
   }
 
   /// `function(const Mismatch&)`, once for each reader that is kept away by its type or QoS.
   template <class Function>
   void on_mismatch(Function function) {
+    RTPSKIT_REQUIRE(status_callbacks, Function);
     body_->mismatch_callback().template assign<may_allocate>(std::move(function));
   }
 

@@ -4,7 +4,6 @@
 #include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/endpoint/endpoint_traits.hpp>
-#include <rtpskit/endpoint/transcoder.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
 
 // The storage, machine and features of a `Writer`, which is a handle to them.
@@ -16,10 +15,17 @@ template <class Sample, class History, class Reliability, class... Features>
 struct WriterAssembly {
   using Traits = EndpointTraits<Sample, History>;
   using Storage = typename Traits::Storage;
-  using Protocol = typename Reliability::Writer;
-  using FeatureParts = WriterParts<Traits, Protocol, Features...>;
+  using AllFeatures = WriterFeatures<Traits, typename Reliability::Writer, Features...>;
+  using Protocol = typename AllFeatures::Protocol;
+  using FeatureParts = WriterParts<Traits, AllFeatures>;
+  static_assert(is_push_mode<Reliability> || enabled<Capability::pull_mode>,
+                "this policy pulls: add `pull_mode` to RTPSKIT_CAPABILITIES");
+  static_assert(fixed_qos<Reliability>().reliability != ReliabilityKind::reliable ||
+                    enabled<Capability::receiving>,
+                "a reliable writer needs input: add `receiving` to RTPSKIT_CAPABILITIES");
 
-  WriterAssembly(const WriterOptions& options, const History& history, const Reliability& reliability)
+  RTPSKIT_SETUP WriterAssembly(const WriterOptions& options, const History& history,
+                               const Reliability& reliability)
       : history_policy{history},
         reliability_policy{reliability},
         cache{{changes, instances, buckets},
@@ -28,7 +34,8 @@ struct WriterAssembly {
               Traits::limits(options.limits, qos().history == HistoryKind::keep_all,
                              std::size_t{is_durable() ? 64U : 4U} << 20U),
               is_durable() || Protocol::retains_history},
-        protocol{WriterContext{cache, proxies, options.timing, KeyTravelsAsHash<Sample>}} {}
+        protocol{WriterContext{cache, proxies, options.timing, KeyTravelsAsHash<Sample>,
+                               is_push_mode<Reliability>}} {}
 
   [[gnu::always_inline]] Qos qos() const { return qos_of(history_policy, reliability_policy); }
   bool is_durable() const { return qos().durability != DurabilityKind::volatile_; }
@@ -38,7 +45,7 @@ struct WriterAssembly {
   PoolIn<Storage, CacheChange, Traits::samples + FeatureParts::spare_changes,
          Traits::change_bytes(FeatureParts::change_bytes)>
       changes;
-  PoolIn<Storage, WriterInstance, Traits::instances> instances;
+  PoolIn<Storage, WriterInstance, has_keyed_topics ? Traits::instances : 0> instances;
   BucketsIn<Storage, Traits::instances> buckets;
   SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Traits::samples + FeatureParts::markers)>
       index;
@@ -58,20 +65,25 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
   using Traits = typename Assembly::Traits;
 
   template <class Transport, class... Settings>
-  WriterBody(ParticipantBase<Transport>& participant, std::string_view topic_name,
-             const WriterOptions& options, Settings&... settings)
+  RTPSKIT_SETUP WriterBody(ParticipantBase<Transport>& participant, std::string_view topic_name,
+                           const WriterOptions& options, Settings&... settings)
       : Assembly{options, setting<History>(settings...), setting<Reliability>(settings...)},
         WriterCore{this->cache, this->protocol, Traits::max_sample_bytes(options.max_sample_bytes)},
         representation{options.representation.value_or(default_representation<Sample>)},
-        features{HostOn<WriterHost, Transport>{WriterHost{*this}, participant}, options, settings...},
+        features{HostOn<WriterHost, Transport, History, typename Assembly::Protocol>{
+                     WriterHost{*this}, participant, this->history_policy, this->protocol},
+                 options, settings...},
         transcoder_{WriterHost{*this}, representation, options} {
     const bool keeps_all = this->qos().history == HistoryKind::keep_all;
     if (Keyed<Sample> && !keeps_all) this->cache.keep_disposed(max_disposed);
-    const std::string_view subject = open(
-        participant.dispatcher(), this->names,
-        {topic_name, Traits::type_name(options.type_name), options.partitions, options.entity_id,
-         Keyed<Sample> ? EntityKind::writer_with_key : EntityKind::writer_no_key},
-        options, Assembly::Protocol::retains_history && keeps_all ? Error::stateless_keep_all : Error::none);
+    const std::string_view subject =
+        open(participant.dispatcher(), this->names,
+             {topic_name, Traits::type_name(options.type_name),
+              std::span<const std::string_view>(options.partitions), options.entity_id,
+              Keyed<Sample> ? EntityKind::writer_with_key : EntityKind::writer_no_key},
+             options,
+             Assembly::Protocol::retains_history && keeps_all ? Error::stateless_keep_all
+                                                              : check(this->qos(), options));
     participant.raise(error(), subject);
   }
 

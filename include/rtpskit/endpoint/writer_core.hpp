@@ -45,15 +45,16 @@ class WriterCore : public NamedEndpoint {
   // The rest is for `Writer`.
 
   /// Adds a change, whose payload the caller fills before it calls `commit`. A refusal changes nothing.
-  Result<CacheChange*> reserve(ChangeKind kind, const KeyHash& key, Result<std::size_t> size) {
+  Result<CacheChange*> reserve(ChangeKind kind, const KeyHash& key, Result<std::size_t> size,
+                               const void* sample = nullptr) {
     if (error_ != Error::none) return error_;
     if (!size) return size.error();
-    if (*size > std::min(max_sample_bytes_, machine_.max_payload_size(dispatcher_->sink(), kind))) {
+    if (*size > std::min(max_sample_bytes_, machine_.sender().max_payload_size(dispatcher_->sink(), kind))) {
       return Error::sample_too_large;
     }
     Error refusal = Error::none;
     if (any_part<WriterPart>(
-            [&](WriterPart& part) { return (refusal = part.check_write(kind, key)) != Error::none; }))
+            [&](WriterPart& part) { return (refusal = part.check_write(kind, key, sample)) != Error::none; }))
       return refusal;
     return add(kind, key, *size);
   }
@@ -80,7 +81,7 @@ class WriterCore : public NamedEndpoint {
 
   /// Asks readers without waiting for the heartbeat period. Returns what to pass to `acknowledgement`.
   std::uint64_t ask_for_acknowledgement() {
-    machine_.ask_now();
+    machine_.request_acknowledgement();
     if (dispatcher_ != nullptr) dispatcher_->has_output(*this);
     return left_behind_;
   }
@@ -122,27 +123,32 @@ class WriterCore : public NamedEndpoint {
       : cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes} {}
   ~WriterCore() = default;
 
-  std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
-                        const WriterOptions& options, Error problem) {
+  /// What is wrong with those options. Inlined, it costs nothing where they are constants.
+  [[gnu::always_inline]] static constexpr Error check(const Qos& qos, const WriterOptions& options) {
+    constexpr Duration zero{};
     const WriterTiming& timing = options.timing;
-    const bool is_timely =
-        timing.heartbeat_period > Duration::zero() &&
-        std::min(timing.nack_response_delay, timing.nack_suppression_duration) >= Duration::zero();
-    if (!is_timely) problem = Error::invalid_timing;
+    if (options.representation == Representation::xml) return Error::unsupported_encoding;
+    if (timing.heartbeat_period <= zero || Duration{timing.nack_response_delay} < zero ||
+        Duration{timing.nack_suppression_duration} < zero ||
+        (is_hosted &&
+         (options.max_blocking_time < zero || options.linger < zero || options.reader_retention < zero)))
+      return Error::invalid_timing;
+    return NamedEndpoint::check(qos, options.limits, true);
+  }
+
+  std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
+                        [[maybe_unused]] const WriterOptions& options, Error problem) {
     if constexpr (is_hosted) {
-      if (std::min({options.max_blocking_time, options.linger, options.reader_retention}) < Duration::zero())
-        problem = Error::invalid_timing;
       host_->max_blocking_time = options.max_blocking_time;
       if (!is_builtin(identity.id)) *linger_ = options.linger;
     }
-    if (options.representation == Representation::xml) problem = Error::unsupported_encoding;
+
     // Readers may not have heard that an earlier writer with this id has gone, and would take its numbers for
     // copies.
     has_chosen_id_ = identity.id != EntityId::unknown && !is_builtin(identity.id);
     if (has_chosen_id_) cache_.start_after(dispatcher.retired_numbers());
-    const std::string_view subject =
-        NamedEndpoint::open(dispatcher, names, identity, options.limits, problem);
-    machine_.identify(guid().entity);
+    const std::string_view subject = NamedEndpoint::open(dispatcher, names, identity, problem);
+    machine_.sender().set_id(guid().entity);
     return subject;
   }
 
@@ -201,7 +207,7 @@ class WriterCore : public NamedEndpoint {
     }
     if constexpr (is_hosted) {
       if (lacks_room(change.error()) && may_wait_for_room()) {
-        machine_.ask_now();
+        machine_.request_acknowledgement();
         dispatcher_->has_output(*this);
         const auto is_settled = [&] {
           change = error_ != Error::none ? error_ : release_and_add(key, size);
@@ -265,11 +271,11 @@ class WriterCore : public NamedEndpoint {
   Machine& machine() final { return machine_; }
 
   void receive(Proxy& reader, const wire::Submessage& submessage, Instant now) final {
-    Proxy* from = &reader;
-    const bool was_established = from->established;
-    machine_.on_control(*from, submessage, now);
-    if (is_hosted && !was_established) note_reader(*from);
-    if (from->established && !from->reported) dispatcher_->note_established(*this);
+    if constexpr (!enabled<Capability::receiving>) return;
+    const bool was_established = reader.established;
+    machine_.on_control(reader, submessage, now);
+    if (is_hosted && !was_established) note_reader(reader);
+    if (reader.established && !reader.reported) dispatcher_->note_established(*this);
     dispatcher_->has_output(*this);
   }
 
@@ -280,7 +286,7 @@ class WriterCore : public NamedEndpoint {
     if (machine_.take_changed_matches()) review_matches();
     if (deadline != more_to_send && (!is_hosted || machine_.pacing() != holds_back)) offered_ = cache_.last();
     release_delivered();
-    if (!waiting_for_room_.empty()) dispatcher_->has_news(*this);
+    if (enabled<Capability::async_calls> && !waiting_for_room_.empty()) dispatcher_->has_news(*this);
     return deadline;
   }
 
@@ -292,7 +298,7 @@ class WriterCore : public NamedEndpoint {
 
   bool report_one() final {
     if (error_ != Error::none) return false;
-    waiting_for_room_.retry_all();
+    if constexpr (enabled<Capability::async_calls>) waiting_for_room_.retry_all();
     return any_part([](FeaturePart& part) { return part.report_one(); });
   }
 
@@ -354,10 +360,11 @@ class WriterCore : public NamedEndpoint {
   }
 
   void wind_up() final {
+    if constexpr (!enabled<Capability::closing>) return;
     waiting_for_room_.cancel_all();
     if (has_chosen_id_) dispatcher_->retire_numbers(cache_.last());
     if constexpr (is_hosted) {
-      machine_.ask_now();
+      machine_.request_acknowledgement();
       for_each_part([](FeaturePart& part) { part.on_close(); });
     }
   }

@@ -71,6 +71,8 @@ struct ContentFilter {
 
   template <class Traits>
   class InWriter final : public detail::WriterFilter<detail::ContentJudge<Traits>> {
+    RTPSKIT_REQUIRE(filters, Traits);
+
    public:
     InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const ContentFilter& settings)
         : InWriter::WriterFilter{host, !settings.expression.empty()} {}
@@ -78,6 +80,8 @@ struct ContentFilter {
 
   template <class Traits>
   class InReader final : detail::ReaderPart {
+    RTPSKIT_REQUIRE(filters, Traits);
+
     using Sample = typename Traits::Sample;
 
    public:

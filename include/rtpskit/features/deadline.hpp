@@ -88,6 +88,8 @@ struct Deadline {
 
   template <class Traits>
   class InWriter final : public detail::DeadlineWatch<Traits, detail::WriterPart> {
+    RTPSKIT_REQUIRE(features, Traits);
+
    public:
     InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const Deadline& settings)
         : InWriter::DeadlineWatch{host, settings.period} {
@@ -96,7 +98,7 @@ struct Deadline {
 
    private:
     /// The history may have forgotten an instance that is still watched.
-    Error check_write(ChangeKind kind, const KeyHash& instance) override {
+    Error check_write(ChangeKind kind, const KeyHash& instance, const void* /*sample*/) override {
       return kind != ChangeKind::alive || this->table_.has_room_for(instance) ? Error::none
                                                                               : Error::too_many_instances;
     }
@@ -109,6 +111,8 @@ struct Deadline {
 
   template <class Traits>
   class InReader final : public detail::DeadlineWatch<Traits, detail::ReaderPart>, detail::CacheObserver {
+    RTPSKIT_REQUIRE(features, Traits);
+
    public:
     InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const Deadline& settings)
         : InReader::DeadlineWatch{host, settings.period} {

@@ -12,6 +12,8 @@ struct DestinationOrder {
 
   template <class Traits>
   class InWriter final : detail::WriterPart {
+    RTPSKIT_REQUIRE(features, Traits);
+
    public:
     InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const DestinationOrder& settings)
         : host_{host}, kind_{settings.kind} {
@@ -48,6 +50,8 @@ struct DestinationOrder {
 
   template <class Traits>
   class InReader final : detail::ReaderPart, detail::CacheObserver {
+    RTPSKIT_REQUIRE(features, Traits);
+
    public:
     InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const DestinationOrder& settings)
         : reader_{host.endpoint()}, kind_{settings.kind} {

@@ -12,6 +12,8 @@ struct Lifespan {
   /// Disposals and unregistrations do not expire: a reader that missed one would keep the instance for ever.
   template <class Traits>
   class InWriter final : detail::WriterPart {
+    RTPSKIT_REQUIRE(features, Traits);
+
    public:
     using PerChange = Instant;
 
@@ -43,6 +45,8 @@ struct Lifespan {
 
   template <class Traits>
   class InReader final : public detail::SampleExpiry {
+    RTPSKIT_REQUIRE(features, Traits);
+
    public:
     InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const Lifespan& settings)
         : SampleExpiry{host}, has_own_duration_{settings.duration != infinite} {}

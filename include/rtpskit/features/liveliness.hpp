@@ -52,6 +52,8 @@ class LivelinessPart : protected Part, protected LivelinessProtocol::Listener {
 
 template <class Traits>
 class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
+  RTPSKIT_REQUIRE(features, Traits);
+
  public:
   template <class AnyHost>
   InWriter(AnyHost host, const WriterOptions& /*options*/, const Liveliness& settings)
@@ -104,7 +106,7 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
   bool is_withheld(SequenceNumber number) const {
     const detail::CacheChange* change = host_.cache().find(number);
     return change != nullptr && host_.machine().proxies().find_if([&](const detail::Proxy& reader) {
-      return !host_.machine().is_relevant(reader, *change);
+      return !host_.machine().sender().is_relevant(reader, *change);
     }) != nullptr;
   }
 
@@ -116,10 +118,10 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
     if (is_withheld(std::exchange(written_, {}))) heartbeat_at_ = std::min(heartbeat_at_, next_reminder_);
     if (heartbeat_at_ <= now) {
       for (detail::Proxy& reader : host_.machine().proxies()) {
-        detail::wire::Heartbeat heartbeat = host_.machine().range_for(reader);
+        detail::wire::Heartbeat heartbeat = host_.machine().heartbeat_for(reader);
         // Fast DDS needs both flags.
         heartbeat.final = heartbeat.liveliness = true;
-        if (!host_.machine().send_heartbeat(sink, detail::Addressee::of(reader), heartbeat))
+        if (!host_.machine().sender().send_heartbeat(sink, detail::Addressee::of(reader), heartbeat))
           return detail::more_to_send;
       }
       heartbeat_at_ = never;
@@ -153,6 +155,8 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
 
 template <class Traits>
 class Liveliness::InReader final : detail::LivelinessPart<detail::ReaderPart> {
+  RTPSKIT_REQUIRE(features, Traits);
+
  public:
   struct PerMatch {
     Liveliness offered;

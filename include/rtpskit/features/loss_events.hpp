@@ -8,6 +8,8 @@ namespace rtpskit {
 struct LossEvents {
   template <class Traits>
   class InReader final : detail::ReaderPart {
+    RTPSKIT_REQUIRE(features, Traits);
+
    public:
     InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, LossEvents /*settings*/)
         : reader_{host.reader()} {

@@ -12,6 +12,8 @@ struct Metadata {
 
   template <class Traits, class Part>
   class InEither final : Part {
+    RTPSKIT_REQUIRE(features, Traits);
+
    public:
     template <class AnyHost, class Options>
     InEither(AnyHost host, const Options& /*options*/, const Metadata& settings) {

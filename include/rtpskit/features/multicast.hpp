@@ -1,156 +1,208 @@
 #pragma once
 
+// Sends new samples once, by multicast, to all readers that listen to it. Retransmissions go by unicast.
+//
+// Before a stateful machine sends, this part multicasts each change that at least two readers are waiting
+// for, and moves their cursors past it. So the readers that are furthest ahead share a stream, at the pace of
+// the fastest, and the machine serves the others by unicast as usual.
+
 #include <rtpskit/endpoint/composition.hpp>
+#include <rtpskit/reliability/best_effort_writer.hpp>
 
 namespace rtpskit {
+namespace detail {
 
-/// New samples go once, by multicast, to all readers that listen to it; repairs go by unicast. Where the
-/// transport has no multicast, it changes nothing.
+/// A stateless machine sends once to each locator anyway, and so needs only to be told the group.
+template <class Protocol>
+class MulticastWriter {
+ public:
+  template <class Host, class Settings>
+  MulticastWriter(Host host, const WriterOptions& /*options*/, Settings /*settings*/)
+      : group_{host.participant.user_multicast()} {
+    RTPSKIT_REQUIRE(multicast, Host);
+    if (group_.kind != LocatorKind::invalid) host.protocol.set_multicast(group_);
+  }
+
+ private:
+  Locator group_;
+};
+
+template <class Protocol>
+  requires IsStatefulWriter<Protocol> || std::same_as<Protocol, BestEffortWriter>
+class MulticastWriter<Protocol> final : WriterPart {
+  RTPSKIT_REQUIRE(multicast, Protocol);
+  using MatchedReader = typename Protocol::MatchedReader;
+  static constexpr bool has_controllers = std::same_as<Protocol, BasicStatefulWriter<CongestionController>>;
+
+ public:
+  template <class Host, class Settings>
+  MulticastWriter(Host host, const WriterOptions& /*options*/, Settings /*settings*/)
+      : writer_{host.protocol}, group_{host.participant.user_multicast()} {
+    if (group_.kind == LocatorKind::invalid) return;
+    host.add(*this);
+    writer_.set_multicast(group_);
+  }
+
+ private:
+  /// The readers that are waiting for one change.
+  struct Receivers {
+    std::size_t count = 0;
+    bool any_has_room = false;
+    bool any_is_reliable = false;
+    /// A multicast HEARTBEAT would draw an ACKNACK that could be taken for the one that is awaited.
+    bool any_awaits_acknack = false;
+    bool expects_inline_qos = false;
+  };
+
+  /// A reliable reader gets by unicast what multicast does not bring. A best-effort one would get nothing, so
+  /// it takes part only while its own participant's multicast is heard here.
+  bool takes_part(const MatchedReader& reader) const {
+    if constexpr (IsStatefulWriter<Protocol>) {
+      if (!reader.is_listening() || writer_.is_pulled_by(reader)) return false;
+    }
+    return reader.multicast && (reader.reliable || reader.peer->heard_by_multicast);
+  }
+
+  bool waits_for(const MatchedReader& reader, const CacheChange& change) const {
+    return takes_part(reader) && reader.unsent.next == change.sequence_number &&
+           reader.unsent.irrelevant_from == 0 && writer_.sender().is_relevant(reader, change);
+  }
+
+  Receivers receivers_of(const CacheChange& change, [[maybe_unused]] Instant now) const {
+    Receivers receivers;
+    for (const MatchedReader& reader : writer_.matched_readers()) {
+      if (reader.multicast && reader.expects_inline_qos) receivers.expects_inline_qos = true;
+      if (!waits_for(reader, change)) continue;
+      ++receivers.count;
+      if (reader.reliable) receivers.any_is_reliable = true;
+      if constexpr (has_controllers) {
+        if (reader.reliable && writer_.is_congestion_controlled()) {
+          if (reader.window.path().awaits_acknack()) receivers.any_awaits_acknack = true;
+          if (!reader.window.has_room_for_multicast(writer_.state_of(reader), now)) continue;
+        }
+      }
+      receivers.any_has_room = true;
+    }
+    return receivers;
+  }
+
+  /// Null unless the next change is the same for every reader. The end of an instance is sent differently to
+  /// each implementation, and so are the samples of some types.
+  CacheChange* next_change() const {
+    const Transcoder* transcoder = writer_.sender().transcoder();
+    CacheChange* change =
+        transcoder == nullptr || !transcoder->alters_for_group ? writer_.cache().find(head_.next) : nullptr;
+    return change != nullptr && change->kind == ChangeKind::alive ? change : nullptr;
+  }
+
+  Instant before_machine(MessageSink& sink, Instant now) override {
+    for (const MatchedReader& reader : writer_.matched_readers()) {
+      if (takes_part(reader)) head_.skip_to(reader.unsent.next);
+    }
+    while (CacheChange* change = next_change()) {
+      const Receivers receivers = receivers_of(*change, now);
+      if (receivers.count < 2) break;
+      if (!receivers.any_has_room) {
+        hold_back(*change);
+        break;
+      }
+      const Addressee group{group_, anyone, EntityId::unknown, false, receivers.expects_inline_qos};
+      if (!writer_.sender().send_change(sink, group, *change, head_.fragments)) return more_to_send;
+      change->note_sent(now);
+      heartbeat_due_ = (heartbeat_due_ || receivers.any_is_reliable) && !receivers.any_awaits_acknack;
+      advance_past(*change, now);
+    }
+    if (heartbeat_due_ && !writer_.sender().send_heartbeat(sink, {group_, anyone},
+                                                           {first_available(), head_.next - 1, 0, true}))
+      return more_to_send;
+    heartbeat_due_ = false;
+    return never;
+  }
+
+  SequenceNumber first_available() const {
+    SequenceNumber lowest = head_.next;
+    for (const Proxy& reader : writer_.proxies()) lowest = std::min(lowest, writer_.first_for(reader));
+    return lowest;
+  }
+
+  /// Keeps the machine from sending that change by unicast while every window is full.
+  void hold_back([[maybe_unused]] const CacheChange& change) {
+    heartbeat_due_ = false;
+    if constexpr (has_controllers) {
+      for (MatchedReader& reader : writer_.matched_readers()) {
+        if (waits_for(reader, change)) reader.awaits_multicast = true;
+      }
+    }
+  }
+
+  void advance_past(const CacheChange& change, [[maybe_unused]] Instant now) {
+    head_.skip_to(change.sequence_number + 1);
+    for (MatchedReader& reader : writer_.matched_readers()) {
+      if (!waits_for(reader, change)) continue;
+      if constexpr (IsStatefulWriter<Protocol>) reader.has_unannounced_changes = true;
+      if constexpr (has_controllers) {
+        reader.awaits_multicast = false;
+        writer_.set_last_multicast(change.sequence_number);
+        reader.window.on_multicast(wire::stamped_data_size + change.size, writer_.state_of(reader), now);
+      }
+      reader.unsent.skip_to(head_.next);
+    }
+  }
+
+  /// What is multicast is in rtpskit's own form.
+  static constexpr Peer anyone{};
+
+  Protocol& writer_;
+  Locator group_;
+  /// The cursor of the shared stream.
+  SendCursor head_;
+  bool heartbeat_due_ = false;
+};
+
+/// Joins the group, and announces it.
+class MulticastReader final : ReaderPart {
+ public:
+  template <class Transport, class Settings, class... Policies>
+  MulticastReader(HostOn<ReaderHost, Transport, Policies...> host, const ReaderOptions& /*options*/,
+                  Settings /*settings*/)
+      : host_{host},
+        group_{host.participant.user_multicast()},
+        transport_{&host.participant.transport()},
+        locators_{[](void* of) { return static_cast<Transport*>(of)->locators(); }} {
+    RTPSKIT_REQUIRE(multicast, Transport);
+    if (group_.kind == LocatorKind::invalid) return;
+    if constexpr (TransportUserMulticast<Transport>) host.participant.transport().join_user_multicast();
+    host.add(*this);
+  }
+
+ private:
+  /// An endpoint that names any locator inherits none, so this one names unicast ones too. They are those of
+  /// discovery, since Debian's Fast DDS 2.9 aborts on sending to one that it has not used before.
+  void describe(EndpointData& data) const override {
+    // The transport may have ended with its participant.
+    if (host_.dispatcher() == nullptr) return;
+    data.multicast_locators = LocatorView{{&group_, 1}};
+    data.unicast_locators = LocatorView{locators_(transport_).metatraffic_unicast};
+  }
+
+  EndpointHost host_;
+  Locator group_;
+  /// The transport is asked each time, since its addresses may change.
+  void* transport_;
+  TransportLocators (*locators_)(void* transport);
+};
+
+}  // namespace detail
+
+/// New samples go once, by multicast, to all readers that listen to it, and retransmissions go by unicast.
+/// Where the transport has no multicast, it changes nothing.
 struct Multicast {
-  /// The readers that are furthest ahead share what is sent, at the pace of the fastest. The others, and a
-  /// reader that is alone, are left to the machine.
+  /// @cond INTERNAL
   template <class Traits>
-  class InWriter final : detail::WriterPart {
-   public:
-    template <class AnyHost>
-    InWriter(AnyHost host, const WriterOptions& /*options*/, Multicast /*settings*/)
-        : machine_{host.machine()}, group_{host.participant.user_multicast()} {
-      if (group_.kind == LocatorKind::invalid) return;
-      host.add(*this);
-      machine_.set_multicast(group_);
-    }
-
-   private:
-    struct Audience {
-      std::size_t readers = 0;
-      bool has_room = false;
-      bool reliable = false;
-      bool awaits_answer = false;
-      bool expects_inline_qos = false;
-    };
-
-    /// A reliable reader gets by unicast what multicast does not bring. A best-effort one would get nothing,
-    /// so it shares only while its own multicast is heard here.
-    detail::SendCursor* shared_cursor(detail::Proxy& reader) const {
-      const bool shares = reader.multicast && (reader.reliable || reader.peer->heard_by_multicast);
-      return shares ? machine_.shared_cursor(reader) : nullptr;
-    }
-
-    /// Null unless that reader is waiting for just this change, and wants it.
-    detail::SendCursor* cursor_at(detail::Proxy& reader, const detail::CacheChange& change) const {
-      detail::SendCursor* cursor = shared_cursor(reader);
-      const bool is_there =
-          cursor != nullptr && cursor->next == change.sequence_number && cursor->withheld_from.value == 0;
-      return is_there && machine_.is_relevant(reader, change) ? cursor : nullptr;
-    }
-
-    Audience audience_of(const detail::CacheChange& change, Instant now) const {
-      Audience audience;
-      for (detail::Proxy& reader : machine_.proxies()) {
-        audience.expects_inline_qos =
-            audience.expects_inline_qos || (reader.multicast && reader.expects_inline_qos);
-        if (cursor_at(reader, change) == nullptr) continue;
-        ++audience.readers;
-        audience.has_room = audience.has_room || machine_.has_room(reader, now);
-        audience.reliable = audience.reliable || reader.reliable;
-        audience.awaits_answer = audience.awaits_answer || machine_.awaits_answer(reader);
-      }
-      return audience;
-    }
-
-    Instant before_machine(detail::MessageSink& sink, Instant now) override {
-      for (detail::Proxy& reader : machine_.proxies()) {
-        if (const detail::SendCursor* cursor = shared_cursor(reader)) head_.skip_to(cursor->next);
-      }
-      // The end of an instance is sent differently to each vendor, and so are the samples of some types.
-      for (detail::CacheChange* change; machine_.may_multicast_samples() &&
-                                        (change = machine_.cache().find(head_.next)) != nullptr &&
-                                        change->kind == ChangeKind::alive;) {
-        const Audience audience = audience_of(*change, now);
-        if (audience.readers < 2) break;
-        if (!audience.has_room) {
-          hold_back(*change, now);
-          heartbeat_due_ = false;
-          break;
-        }
-        if (!machine_.send_change(sink,
-                                  {group_, anyone_, EntityId::unknown, false, audience.expects_inline_qos},
-                                  *change, head_.fragments)) {
-          return detail::more_to_send;
-        }
-        change->sent_at = now;
-        heartbeat_due_ = (heartbeat_due_ || audience.reliable) && !audience.awaits_answer;
-        advance_past(*change, now);
-      }
-      if (heartbeat_due_ &&
-          !machine_.send_heartbeat(sink, {group_, anyone_}, {first(), head_.next - 1, 0, true}))
-        return detail::more_to_send;
-      heartbeat_due_ = false;
-      return never;
-    }
-
-    SequenceNumber first() const {
-      SequenceNumber lowest = head_.next;
-      for (const detail::Proxy& reader : machine_.proxies())
-        lowest = std::min(lowest, machine_.first_for(reader));
-      return lowest;
-    }
-
-    void hold_back(const detail::CacheChange& change, Instant now) {
-      for (detail::Proxy& reader : machine_.proxies()) {
-        if (cursor_at(reader, change) != nullptr) machine_.note_shared(reader, nullptr, now);
-      }
-    }
-
-    void advance_past(const detail::CacheChange& change, Instant now) {
-      head_.skip_to(change.sequence_number + 1);
-      for (detail::Proxy& reader : machine_.proxies()) {
-        if (detail::SendCursor* cursor = cursor_at(reader, change)) {
-          machine_.note_shared(reader, &change, now);
-          cursor->skip_to(head_.next);
-        }
-      }
-    }
-
-    detail::WriterMachine& machine_;
-    Locator group_;
-    detail::Peer anyone_;
-    detail::SendCursor head_;
-    bool heartbeat_due_ = false;
-  };
-
+  using InWriter = detail::MulticastWriter<typename Traits::Protocol>;
   template <class Traits>
-  class InReader final : detail::ReaderPart {
-   public:
-    template <class Transport>
-    InReader(detail::HostOn<detail::ReaderHost, Transport> host, const ReaderOptions& /*options*/,
-             Multicast /*settings*/)
-        : host_{host},
-          group_{host.participant.user_multicast()},
-          transport_{&host.participant.transport()},
-          locators_{[](void* of) { return static_cast<Transport*>(of)->locators(); }} {
-      if (group_.kind == LocatorKind::invalid) return;
-      if constexpr (detail::TransportUserMulticast<Transport>)
-        host.participant.transport().join_user_multicast();
-      host.add(*this);
-    }
-
-   private:
-    /// An endpoint that names any locator inherits none, so it names unicast ones too: those of
-    /// discovery, since Debian's Fast DDS 2.9 aborts on sending to one that it has not used before.
-    void describe(EndpointData& data) const override {
-      // The transport may have ended with its participant.
-      if (host_.dispatcher() == nullptr) return;
-      data.multicast_locators = LocatorView{{&group_, 1}};
-      data.unicast_locators = LocatorView{locators_(transport_).metatraffic_unicast};
-    }
-
-    detail::EndpointHost host_;
-    Locator group_;
-    /// Asked each time, since its addresses may change.
-    void* transport_;
-    detail::TransportLocators (*locators_)(void* transport);
-  };
+  using InReader = detail::MulticastReader;
+  /// @endcond
 };
 
 }  // namespace rtpskit

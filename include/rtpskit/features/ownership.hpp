@@ -15,6 +15,8 @@ struct Ownership {
 
   template <class Traits>
   class InWriter final : detail::WriterPart {
+    RTPSKIT_REQUIRE(features, Traits);
+
    public:
     InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const Ownership& settings)
         : strength_{settings.strength}, kind_{settings.kind} {
@@ -33,6 +35,8 @@ struct Ownership {
 
   template <class Traits>
   class InReader final : detail::ReaderPart, detail::CacheObserver {
+    RTPSKIT_REQUIRE(features, Traits);
+
     struct State : detail::Link<> {
       const detail::Proxy* owner = nullptr;
       Instant heard;

@@ -25,7 +25,7 @@ class Publisher : public detail::Group {
       publisher.enrol(membership_);
       host.cache().keep_markers_in(marker_pool, markers_);
       host.add(*this);
-      host.machine().add(*this);
+      host.machine().sender().add(*this);
     }
 
     Member(const Member&) = delete;
@@ -94,7 +94,7 @@ class Publisher : public detail::Group {
       return !is_full();
     }
 
-    Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/) final {
+    Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/, const void* /*sample*/) final {
       return owner().end_number_.value != 0 || owner().has_abandoned_set_ ? Error::coherent_set_unfinished
                                                                           : Error::none;
     }
@@ -161,9 +161,9 @@ class Publisher : public detail::Group {
       if (now < next_heartbeat_ && (told_ == current || !owner().spans_writers())) return next_heartbeat_;
       for (detail::Proxy& reader : host_.machine().proxies()) {
         if (!reader.reliable) continue;
-        detail::wire::Heartbeat heartbeat = host_.machine().range_for(reader);
+        detail::wire::Heartbeat heartbeat = host_.machine().heartbeat_for(reader);
         heartbeat.final = true;
-        if (!host_.machine().send_heartbeat(sink, detail::Addressee::of(reader), heartbeat))
+        if (!host_.machine().sender().send_heartbeat(sink, detail::Addressee::of(reader), heartbeat))
           return detail::more_to_send;
       }
       told_ = current;
@@ -193,6 +193,8 @@ class Publisher : public detail::Group {
  public:
   template <class Traits>
   struct InWriter final : Memory<Traits>, Member {
+    RTPSKIT_REQUIRE(groups, Traits);
+
     template <class AnyHost>
     InWriter(AnyHost host, const WriterOptions& options, Publisher& publisher)
         : Member{host, options, publisher, this->inheritance, this->pool, Memory<Traits>::spare_markers} {}

@@ -52,11 +52,11 @@ class Sequencer final : ChangeSource {
   }
 
  private:
-  void settle(Proxy* /*from*/, SequenceNumber /*number*/) override {
+  void settle(Proxy& /*from*/, SequenceNumber /*number*/) override {
     current_->member->front_was_shown(*current_);
   }
 
-  bool postpone(Proxy* /*from*/, const IncomingChange& /*change*/) override {
+  bool postpone(Proxy& /*from*/, const IncomingChange& /*change*/) override {
     current_->is_blocked = !is_leaving(*current_);
     return current_->is_blocked;
   }

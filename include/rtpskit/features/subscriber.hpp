@@ -39,8 +39,7 @@ class Subscriber : public detail::Group {
         stream.member = this;
         stream.writer = &writer;
         // Without HEARTBEATs nothing tells that an idle writer has no earlier change.
-        if (owner().spans_readers() && host_.machine().repairs(&writer) &&
-            remote.group != EntityId::unknown) {
+        if (owner().spans_readers() && host_.machine().is_reliable() && remote.group != EntityId::unknown) {
           stream.publisher = Guid{writer.peer->prefix, remote.group};
           stream.wait_for_writers_until = detail::after(host_.dispatcher()->now(), discovery_patience);
         }
@@ -134,6 +133,8 @@ class Subscriber : public detail::Group {
  public:
   template <class Traits>
   class InReader final : Memory<Traits>, public Member {
+    RTPSKIT_REQUIRE(groups, Traits);
+
    public:
     template <class AnyHost>
     InReader(AnyHost host, const ReaderOptions& options, Subscriber& subscriber)

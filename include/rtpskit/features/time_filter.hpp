@@ -57,6 +57,8 @@ struct TimeFilter {
 
   template <class Traits>
   class InWriter final : public detail::WriterFilter<detail::TimeJudge<Traits>> {
+    RTPSKIT_REQUIRE(filters, Traits);
+
    public:
     InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const TimeFilter& settings)
         : InWriter::WriterFilter{host, settings.minimum_separation != Duration::zero()} {}
@@ -68,6 +70,8 @@ struct TimeFilter {
 
 template <class Traits>
 class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, detail::ChangeSource {
+  RTPSKIT_REQUIRE(filters, Traits);
+
   struct OfWriter;
 
   /// Of the last sample of an instance that was shown. It is in `separating_` or `due_`, or in neither.
@@ -134,7 +138,7 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
   }
 
   void on_hidden(const detail::Candidate& candidate) override {
-    if (!host_.machine().repairs(&candidate.writer) || !host_.others_admit(*this, candidate)) return;
+    if (!host_.machine().is_reliable() || !host_.others_admit(*this, candidate)) return;
     State& state = *shown_.find(candidate.instance);
     pool_.destroy(take_pending(state));
     detail::HeldChange* copy =
@@ -153,7 +157,7 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
     // A sample that has waited was written long before it is shown, so the next separation goes by arrival.
     last->written = is_replayed(candidate) ? std::nullopt : candidate.change.source_timestamp;
     last->shown_at = candidate.now;
-    if (!host_.machine().repairs(&candidate.writer)) return;
+    if (!host_.machine().is_reliable()) return;
     if (separating_.empty()) host_.wake();
     separating_.push_back(*last);
   }
@@ -232,10 +236,10 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
     return true;
   }
 
-  bool postpone(detail::Proxy* from, const detail::IncomingChange& /*change*/) override {
-    State* state = from->departed ? nullptr : shown_.find(replayed_instance_);
+  bool postpone(detail::Proxy& from, const detail::IncomingChange& /*change*/) override {
+    State* state = from.departed ? nullptr : shown_.find(replayed_instance_);
     if (state == nullptr) return false;
-    set_pending(*state, *from, *std::exchange(replayed_, nullptr));
+    set_pending(*state, from, *std::exchange(replayed_, nullptr));
     return lacks_room_ = true;
   }
 

@@ -26,7 +26,7 @@ class WriterFilter : WriterPart, WriterHooks {
   WriterFilter(WriterHost host, bool has_settings)
       : machine_{host.machine()}, readers_{machine_}, withheld_{host.cache()}, has_settings_{has_settings} {
     host.add(*this);
-    machine_.add(*this);
+    machine_.sender().add(*this);
   }
   ~WriterFilter() = default;
 

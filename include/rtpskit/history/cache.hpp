@@ -1,11 +1,14 @@
 #pragma once
 
+#include <rtpskit/core/assert.hpp>
 #include <rtpskit/core/hash_index.hpp>
-#include <rtpskit/core/pool.hpp>
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/history/history_policy.hpp>
 
 namespace rtpskit::detail {
+
+/// Whether any writer can have instances. The topics of discovery have keys even where the user's have none.
+inline constexpr bool has_keyed_topics = enabled_any<Capability::keys | Capability::discovery>;
 
 /// The changes of one instance, oldest first, chained through their `next_of_instance` and
 /// `previous_of_instance`.
@@ -29,8 +32,9 @@ struct InstanceQueue {
 };
 
 /// What the caches of writers and readers share: instances by key, the count of what is held, and the
-/// conversation with the history policy. `Derived` removes changes.
-template <class Derived, class Change, class Instance>
+/// conversation with the history policy. `Derived` removes changes. Without `HasInstances` it is a plain
+/// queue, and every pointer to an instance is null.
+template <class Derived, class Change, class Instance, bool HasInstances>
 class Cache {
  public:
   struct Memory {
@@ -40,7 +44,12 @@ class Cache {
   };
 
   std::size_t size() const { return samples_; }
-  std::size_t instance_count() const { return instances_.size(); }
+  std::size_t instance_count() const {
+    if constexpr (HasInstances) return instances_->index.size();
+    return 0;
+  }
+
+  void set_admission_rule(AdmissionRule admit) { admit_ = admit; }
 
   /// Whether half of its room is used, in samples or in bytes.
   bool is_half_full() const {
@@ -63,7 +72,9 @@ class Cache {
   /// Adds room for a feature behind the payload of every change, and returns its offset in the annex. Changes
   /// that it holds already do not get that room.
   std::size_t reserve_annex(std::size_t size) {
-    return std::exchange(annex_bytes_, annex_bytes_ + align_up(size, Pool::alignment));
+    const std::size_t offset = annex_bytes_;
+    annex_bytes_ = offset + align_up(size, Pool::alignment);
+    return offset;
   }
 
   static std::uint8_t* annex_of(const Change& change) {
@@ -73,74 +84,88 @@ class Cache {
  protected:
   Cache(const Memory& memory, AdmissionRule admit, const HistoryLimits& limits)
       : change_pool_{memory.changes},
-        instance_pool_{memory.instances},
-        instances_{memory.buckets},
+        instances_{memory.instances, memory.buckets},
         admit_{admit},
         limits_{limits} {}
 
   Result<Instance*> create_instance(const KeyHash& hash, std::size_t trailing) {
-    if (instances_.size() >= limits_.max_instances) return Error::too_many_instances;
-    auto* instance = instance_pool_.template create<Instance>(trailing);
+    if (instance_count() >= limits_.max_instances) return Error::too_many_instances;
+    auto* instance = instances_->pool.template create<Instance>(trailing);
     if (instance == nullptr) return Error::out_of_memory;
     instance->hash = hash;
-    instances_.insert(*instance);
-    instances_.rebalance();
+    instances().insert(*instance);
+    instances().rebalance();
     return instance;
   }
 
   void destroy_instance(Instance& instance) {
-    instances_.erase(instance);
-    instance_pool_.destroy(&instance);
+    instances().erase(instance);
+    instances_->pool.destroy(&instance);
   }
 
   /// Makes room as the policy says, and queues a change with `size` bytes of payload for the caller to fill.
-  Result<Change*> create_change(Instance& instance, std::size_t size) {
+  Result<Change*> create_change(Instance* instance, std::size_t size) {
     if (const Result<> room = make_room(instance, size); !room) return room.error();
     auto* change = change_pool_.template create<Change>(
         annex_bytes_ == 0 ? size : align_up(size, Pool::alignment) + annex_bytes_);
     if (change == nullptr) return Error::out_of_memory;
-    change->instance = &instance;
+    change->instance = instance;
     change->size = static_cast<std::uint32_t>(size);
-    instance.changes.push(*change);
+    changes_of(instance).push(*change);
     ++samples_;
     bytes_ += sizeof(Change) + size;
     return change;
   }
 
-  /// It has left its instance.
+  InstanceQueue<Change>& changes_of([[maybe_unused]] Instance* instance) {
+    if constexpr (HasInstances) {
+      return instance->changes;
+    } else {
+      return *all_;
+    }
+  }
+
+  /// The change has left its instance.
   void destroy_change(Change& change) {
     uncount(change);
     free(change);
   }
 
   void uncount(const Change& change) {
+    RTPSKIT_ASSERT(samples_ > 0 && bytes_ >= sizeof(Change) + change.size);
     --samples_;
     bytes_ -= sizeof(Change) + change.size;
   }
   void free(Change& change) { change_pool_.destroy(&change); }
 
-  Admission ask_policy(const Instance* instance, std::size_t size) const {
-    const std::size_t of_instance = instance != nullptr ? instance->changes.count : 0U;
+  Admission ask_policy(std::size_t of_instance, std::size_t size) const {
     const bool full =
         (samples_ > 0 && !has_room_for(1, size)) || of_instance >= limits_.max_samples_per_instance;
     return admit_({samples_, waives_depth_ && !full ? 0 : of_instance, bytes_, size, full && !overdraws_});
   }
 
-  HashIndex<Instance>& instances() { return instances_; }
+  HashIndex<Instance>& instances() { return instances_->index; }
   const HistoryLimits& limits() const { return limits_; }
   std::size_t annex_bytes() const { return annex_bytes_; }
 
  private:
-  Result<> make_room(Instance& instance, std::size_t size) {
+  struct Instances {
+    Instances(Pool& memory, Buckets& buckets) : pool{memory}, index{buckets} {}
+    Pool& pool;
+    HashIndex<Instance> index;
+  };
+
+  Result<> make_room(Instance* instance, std::size_t size) {
+    const InstanceQueue<Change>& changes = changes_of(instance);
     auto& derived = static_cast<Derived&>(*this);
     for (bool replaced = false;; replaced = true) {
-      const Admission admission = ask_policy(&instance, size);
-      if (admission == Admission::replace_oldest_of_instance && instance.changes.count > 0) {
-        derived.replace(*instance.changes.oldest);
+      const Admission admission = ask_policy(changes.count, size);
+      if (admission == Admission::replace_oldest_of_instance && changes.count > 0) {
+        derived.replace(*changes.oldest);
       } else if (admission == Admission::replace_oldest && derived.oldest() != nullptr) {
-        Instance& other = *derived.oldest()->instance;
+        Instance* other = derived.oldest()->instance;
         derived.replace(*derived.oldest());
-        if (&other != &instance) derived.drop_if_unused(other);
+        if (HasInstances && other != instance) derived.drop_if_unused(*other);
       } else {
         // To refuse after a replacement would lose both samples.
         return admission == Admission::accept || replaced ? Error::none : Error::history_full;
@@ -149,15 +174,15 @@ class Cache {
   }
 
   Pool& change_pool_;
-  Pool& instance_pool_;
-  HashIndex<Instance> instances_;
+  [[no_unique_address]] OnlyIf<HasInstances, Instances> instances_;
+  [[no_unique_address]] OnlyIf<!HasInstances, InstanceQueue<Change>> all_;
   AdmissionRule admit_;
   HistoryLimits limits_;
   std::size_t samples_ = 0;
   std::size_t bytes_ = 0;
-  std::size_t annex_bytes_ = 0;
-  bool overdraws_ = false;
-  bool waives_depth_ = false;
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, std::size_t> annex_bytes_{};
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, bool> overdraws_{};
+  [[no_unique_address]] IfEnabled<Capability::keys, bool> waives_depth_{};
 };
 
 }  // namespace rtpskit::detail

@@ -54,7 +54,7 @@ namespace detail {
 /// A history policy's `admit`, as a cache calls it. It borrows the policy.
 class AdmissionRule {
  public:
-  template <HistoryPolicy Policy>
+  template <class Policy>
   explicit AdmissionRule(const Policy& policy)
       : policy_{&policy}, admit_{[](const void* of, const Occupancy& history) {
           return static_cast<const Policy*>(of)->admit(history);

@@ -21,8 +21,11 @@ class CacheObserver {
 };
 
 /// A reader's history, in the order of arrival, and the life cycle of its instances.
-class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
+class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enabled<Capability::keys>> {
  public:
+  /// Without instances it is a plain queue of samples, and has no notices.
+  static constexpr bool has_instances = enabled<Capability::keys>;
+
   /// Beyond so many instances, a new key makes the cache forget an idle one that is disposed, or one that is
   /// alive. So keys that are never unregistered take bounded memory.
   static constexpr std::size_t forgets_disposed_beyond = std::size_t{1} << 14U;
@@ -31,20 +34,25 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   /// `index` is null in fixed storage.
   ReaderCache(const Memory& memory, Pool& registrations, InstanceIndex* index, AdmissionRule admit,
               const HistoryLimits& limits)
-      : Cache{memory, admit, limits}, registrations_{registrations}, index_{index} {}
+      : Cache{memory, admit, limits}, lists_{registrations}, index_{index} {}
   ReaderCache(const ReaderCache&) = delete;
   ReaderCache& operator=(const ReaderCache&) = delete;
   ~ReaderCache() {
-    observers_ = nullptr;
-    instances().for_each([&](ReaderInstance& instance) {
-      while (instance.changes.count > 0) replace(*instance.changes.oldest);
-      while (instance.writers != nullptr) unregister(instance, instance.writers->writer);
-      destroy_instance(instance);
-    });
+    if constexpr (enabled<Capability::closing>) {
+      observers_ = nullptr;
+      while (StoredSample* sample = oldest()) replace(*sample);
+    }
+    if constexpr (enabled<Capability::closing> && has_instances) {
+      instances().for_each([&](ReaderInstance& instance) {
+        while (instance.writers != nullptr) unregister(instance, instance.writers->writer);
+        destroy_instance(instance);
+      });
+    }
   }
 
   void add(CacheObserver& observer) {
-    observer.next_observer = std::exchange(observers_, &observer);
+    observer.next_observer = observers_;
+    observers_ = &observer;
     remembers_instances_ = remembers_instances_ || observer.tracks_instances;
   }
 
@@ -59,19 +67,32 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
 
   /// Samples, and the notices among them.
   const List<StoredSample>& queue() const { return queue_; }
-  /// Of the samples.
-  StoredSample* oldest() const {
-    return queue_.find_if([](const StoredSample& sample) { return !is_notice(sample); });
+  /// The next sample in the queue that is no notice, or with null the first.
+  StoredSample* sample_after(const StoredSample* sample) const {
+    StoredSample* next = sample != nullptr ? queue_.next(*sample) : queue_.front();
+    while (next != nullptr && is_notice(*next)) next = queue_.next(*next);
+    return next;
   }
+  StoredSample* oldest() const { return sample_after(nullptr); }
 
-  /// Notices that go to a callback, and so do not wait behind samples.
-  const List<StoredSample>& urgent_notices() const { return urgent_notices_; }
+  /// The oldest of the notices that go to a callback, and so do not wait behind samples.
+  StoredSample* urgent_notice() const { return has_instances ? lists_->urgent_notices.front() : nullptr; }
   void set_notices_urgent(bool urgent) { notices_urgent_ = urgent; }
 
   /// How many samples the history policy has replaced before they were taken.
   std::uint64_t replaced() const { return replaced_; }
 
-  ReaderInstance* find(const KeyHash& key) { return instances().find(key); }
+  /// Queues a sample. `instance` is null just if the cache has no instances.
+  Result<StoredSample*> store(ReaderInstance* instance, const IncomingChange& change) {
+    const auto sample = create_change(instance, change.payload.size());
+    if (!sample) return sample;
+    label(**sample, change);
+    copy_bytes(change.payload, trailing_bytes(**sample));
+    queue_.push_back(**sample);
+    return sample;
+  }
+
+  ReaderInstance* find(const KeyHash& key) { return has_instances ? instances().find(key) : nullptr; }
 
   /// For a change that has only a hash.
   ReaderInstance* find_by_sent_hash(const KeyHash& sent) {
@@ -108,7 +129,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
                       const std::optional<KeyHash>& foreign_hash) {
     const bool was_registered = *place_of(instance, writer) != nullptr;
     Result<> added = was_registered ? Result<>{} : register_writer(instance, writer);
-    if (added && keep) added = store(instance, change);
+    if (added && keep) added = store(&instance, change).error();
     if (added) {
       revive(instance);
       if (foreign_hash && *foreign_hash != instance.hash) set_foreign_hash(instance, *foreign_hash);
@@ -150,6 +171,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   /// Unregisters everything of a writer that has gone. On the heap it is linear in that writer's instances
   /// alone.
   void forget(const void* writer, const Guid& guid) {
+    if constexpr (!has_instances) return;
     IncomingChange farewell;
     farewell.writer = guid;
     farewell.kind = ChangeKind::unregistered;
@@ -159,12 +181,20 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     is_indexed() ? index_->remove_writer(writer, end) : instances().for_each(end);
   }
 
-  static bool is_notice(const StoredSample& sample) { return &sample == &sample.instance->notice; }
+  static bool is_notice(const StoredSample& sample) {
+    return has_instances && &sample == &sample.instance->notice;
+  }
 
   static bool is_selected(const StoredSample& sample, const Select& select) {
+    return (select.notices || !is_notice(sample)) && has_selected_state(sample, select);
+  }
+
+  /// Whether it is selected, if notices are.
+  static bool has_selected_state(const StoredSample& sample, const Select& select) {
+    if (select.unread && sample.was_read) return false;
+    if constexpr (!has_instances) return true;
     const ReaderInstance& instance = *sample.instance;
-    return (select.notices || !is_notice(sample)) && !(select.unread && sample.was_read) &&
-           select.instance.value_or(instance.hash) == instance.hash &&
+    return select.instance.value_or(instance.hash) == instance.hash &&
            select.instance_state.value_or(instance.state) == instance.state;
   }
 
@@ -175,27 +205,29 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     info.no_writers_generations = generations.no_writers;
   }
   static SampleInfo show(StoredSample& sample) {
-    ReaderInstance& instance = *sample.instance;
-    SampleInfo info{sample.writer,
-                    sample.sequence_number,
-                    {},
-                    instance.hash,
-                    is_notice(sample) ? instance.noticed : instance.state,
-                    !is_notice(sample),
-                    std::exchange(sample.was_read, true)};
-    show(instance, sample.generations, info);
+    SampleInfo info{sample.writer, sample.sequence_number, {}, {}};
+    info.was_read = std::exchange(sample.was_read, true);
     if (sample.has_timestamp) info.source_timestamp = sample.source_timestamp;
+    if constexpr (has_instances) {
+      ReaderInstance& instance = *sample.instance;
+      info.instance = instance.hash;
+      info.valid_data = !is_notice(sample);
+      info.instance_state = info.valid_data ? instance.state : instance.noticed;
+      show(instance, sample.generations, info);
+    }
     return info;
   }
 
   /// The oldest that is selected. Notices that only `notices` keeps from being it are dropped. Linear in
   /// those passed over, which for one instance are its own.
-  StoredSample* find_oldest(Select select) {
-    const bool wants_notices = std::exchange(select.notices, true);
-    if (select.instance) return find_oldest_of(find(*select.instance), select, wants_notices);
+  StoredSample* find_oldest(const Select& select) {
+    const bool wants_notices = select.notices;
+
+    if (has_instances && select.instance)
+      return find_oldest_of(find(*select.instance), select, wants_notices);
     for (StoredSample* next = queue_.front(); next != nullptr;) {
       StoredSample& sample = *std::exchange(next, queue_.next(*next));
-      if (!is_selected(sample, select)) continue;
+      if (!has_selected_state(sample, select)) continue;
       if (wants_notices || !is_notice(sample)) return &sample;
       remove(sample);
     }
@@ -211,17 +243,17 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   }
 
   void remove(StoredSample& sample) {
-    ReaderInstance& instance = *sample.instance;
+    ReaderInstance* instance = sample.instance;
     dequeue(sample);
     if (!is_notice(sample)) destroy_change(sample);
-    drop_if_unused(instance);
+    if (has_instances) drop_if_unused(*instance);
   }
 
   /// Like `remove`, but the payload of this sample stays until `take_back`.
   void lend(StoredSample& sample) {
     dequeue(sample);
     ++on_loan_;
-    drop_if_unused(*std::exchange(sample.instance, nullptr));
+    if (has_instances) drop_if_unused(*std::exchange(sample.instance, nullptr));
   }
 
   void take_back(StoredSample& sample) {
@@ -242,7 +274,17 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   using IndexedRegistration = InstanceIndex::IndexedRegistration;
   using IdleList = List<ReaderInstance, Idle>;
 
-  bool is_indexed() const { return is_hosted && index_ != nullptr; }
+  struct InstanceLists {
+    explicit InstanceLists(Pool& pool) : registrations{pool} {}
+    Pool& registrations;
+    /// Every idle instance is in one of these two. Some that are no longer idle are too, until they come to
+    /// the front.
+    IdleList idle_disposed;
+    IdleList idle_alive;
+    List<StoredSample> urgent_notices;
+  };
+
+  bool is_indexed() const { return index_ != nullptr; }
 
   static void label(StoredSample& sample, const IncomingChange& change) {
     sample.writer = change.writer;
@@ -252,22 +294,13 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     sample.was_read = false;
   }
 
-  Result<> store(ReaderInstance& instance, const IncomingChange& change) {
-    const auto sample = create_change(instance, change.payload.size());
-    if (!sample) return sample.error();
-    label(**sample, change);
-    copy_bytes(change.payload, trailing_bytes(**sample));
-    queue_.push_back(**sample);
-    return {};
-  }
-
   void announce(ReaderInstance& instance, InstanceState state, const IncomingChange& cause) {
     if (std::exchange(instance.state, state) == state) return;
     IdleList::remove(instance);
     label(instance.notice, cause);
     instance.notice.generations = instance.generations;
     instance.noticed = state;
-    (notices_urgent_ ? urgent_notices_ : queue_).push_back(instance.notice);
+    (notices_urgent_ ? lists_->urgent_notices : queue_).push_back(instance.notice);
     tell(&CacheObserver::on_instance_ended, instance.hash);
   }
 
@@ -279,7 +312,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
 
   Result<> register_writer(ReaderInstance& instance, const void* writer) {
     Registration* added =
-        is_indexed() ? create_indexed(instance, writer) : registrations_.create<Registration>(0);
+        is_indexed() ? create_indexed(instance, writer) : lists_->registrations.create<Registration>(0);
     if (added == nullptr) return Error::out_of_memory;
     *added = {writer, instance.writers};
     instance.writers = added;
@@ -287,12 +320,12 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   }
 
   Registration* create_indexed(ReaderInstance& instance, const void* writer) {
-    auto* added = registrations_.create<IndexedRegistration>(0);
+    auto* added = lists_->registrations.create<IndexedRegistration>(0);
     if (added == nullptr) return nullptr;
     added->writer = writer;
     added->instance = &instance;
     if (index_->add(*added)) return added;
-    registrations_.destroy(added);
+    lists_->registrations.destroy(added);
     return nullptr;
   }
 
@@ -300,14 +333,15 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     Registration** place = place_of(instance, writer);
     if (*place == nullptr) return;
     Registration* removed = std::exchange(*place, (*place)->next);
-    is_indexed() ? registrations_.destroy(static_cast<IndexedRegistration*>(removed))
-                 : registrations_.destroy(removed);
+    is_indexed() ? lists_->registrations.destroy(static_cast<IndexedRegistration*>(removed))
+                 : lists_->registrations.destroy(removed);
   }
 
   /// An instance that is listed keeps its place, so that a sample touches no other instance.
   void note_idle(ReaderInstance& instance) {
     instance.is_recent = instance.linked();
-    (instance.state == InstanceState::disposed ? idle_disposed_ : idle_alive_).push_back_once(instance);
+    (instance.state == InstanceState::disposed ? lists_->idle_disposed : lists_->idle_alive)
+        .push_back_once(instance);
   }
 
   /// A limit that the user chose refuses new keys, as DDS says. The default one must not, since no sample may
@@ -315,10 +349,10 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   void make_room_for_instance() {
     const std::size_t count = instance_count();
     const std::size_t most = limits().max_instances;
-    if (count >= std::min(most, forgets_disposed_beyond) && forget_one(idle_disposed_)) return;
+    if (count >= std::min(most, forgets_disposed_beyond) && forget_one(lists_->idle_disposed)) return;
     if (is_hosted && most == default_max_instances &&
-        count >= (remembers_instances_ ? most : forgets_alive_beyond) && forget_one(idle_alive_)) {
-      ++forgotten_;
+        count >= (remembers_instances_ ? most : forgets_alive_beyond) && forget_one(lists_->idle_alive)) {
+      forgotten_ = forgotten_ + 1;
     }
   }
 
@@ -349,14 +383,12 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
   StoredSample* find_oldest_of(ReaderInstance* instance, const Select& select, bool wants_notices) {
     if (instance == nullptr) return nullptr;
     StoredSample* sample = instance->changes.oldest;
-    while (sample != nullptr && !is_selected(*sample, select)) sample = sample->next_of_instance;
+    while (sample != nullptr && !has_selected_state(*sample, select)) sample = sample->next_of_instance;
     StoredSample& notice = instance->notice;
-    if (!notice.linked() || notices_urgent_ || !is_selected(notice, select)) return sample;
+    if (!notice.linked() || notices_urgent_ || !has_selected_state(notice, select)) return sample;
     // The notice comes before the samples of later generations.
-    const auto age = [](const StoredSample& of) {
-      return of.generations.disposed + of.generations.no_writers;
-    };
-    if (sample != nullptr && age(*sample) <= age(notice)) return sample;
+    const auto age = [](Generations of) { return of.disposed + of.no_writers; };
+    if (sample != nullptr && age(sample->generations) <= age(notice.generations)) return sample;
     if (wants_notices) return &notice;
     remove(notice);
     return sample;
@@ -366,7 +398,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
     if (&sample == next_to_read_) next_to_read_ = queue_.next(sample);
     sample.unlink();
     if (is_notice(sample)) return;
-    sample.instance->changes.remove(sample);
+    changes_of(sample.instance).remove(sample);
     tell(&CacheObserver::on_sample_removed, sample);
   }
 
@@ -383,19 +415,15 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance> {
       (observer->*event)(subject);
   }
 
-  CacheObserver* observers_ = nullptr;
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, CacheObserver*> observers_{};
   std::size_t on_loan_ = 0;
-  Pool& registrations_;
-  InstanceIndex* index_;
-  /// Every idle instance is in one of these. Some that are no longer idle are too, until they come to the
-  /// front.
-  IdleList idle_disposed_;
-  IdleList idle_alive_;
+  [[no_unique_address]] OnlyWith<Capability::keys, InstanceLists> lists_;
+  [[no_unique_address]] IfEnabled<Capability::hosted, InstanceIndex*> index_;
   List<StoredSample> queue_;
-  List<StoredSample> urgent_notices_;
+
   StoredSample* next_to_read_ = nullptr;
   std::uint64_t replaced_ = 0;
-  std::uint32_t forgotten_ = 0;
+  [[no_unique_address]] IfEnabled<Capability::hosted, std::uint32_t> forgotten_{};
   bool remembers_instances_ = false;
   bool notices_urgent_ = false;
   bool has_foreign_hashes_ = false;

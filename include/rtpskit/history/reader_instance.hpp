@@ -25,7 +25,7 @@ struct StoredSample : Link<> {
   ReaderInstance* instance = nullptr;
   StoredSample* next_of_instance = nullptr;
   StoredSample* previous_of_instance = nullptr;
-  Generations generations;
+  [[no_unique_address]] IfEnabled<Capability::keys, Generations> generations{};
   std::uint32_t size = 0;
   bool has_timestamp = false;
   bool was_read = false;

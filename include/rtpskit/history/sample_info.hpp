@@ -1,7 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <rtpskit/core/change.hpp>
+#include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/optional_members.hpp>
+#include <rtpskit/core/sequence_number.hpp>
+#include <rtpskit/core/time.hpp>
 
 namespace rtpskit {
 
@@ -27,10 +30,21 @@ struct SampleInfo {
   std::uint32_t no_writers_generations = 0;
 };
 
+namespace detail {
+
+template <class... Use>
+struct NeedsKeys {
+  RTPSKIT_REQUIRE(keys, Use...);
+};
+
+}  // namespace detail
+
 /// What `take`, `read`, `loan` and `async_take` show. By default that is every sample.
 struct Select {
   /// Also notices that an instance was disposed or has no writers. They lack `valid_data`.
-  bool notices = false;
+  std::conditional_t<detail::enabled<Capability::keys>, bool,
+                     detail::UnavailableOption<bool, detail::NeedsKeys>>
+      notices{};
   /// Only what no `read` has shown.
   bool unread = false;
   std::optional<KeyHash> instance{};

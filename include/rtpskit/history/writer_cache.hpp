@@ -13,25 +13,32 @@ struct WriterInstance;
 struct CacheChange {
   SequenceNumber sequence_number;
   Timestamp source_timestamp;
-  /// When it last left, for the NACK suppression.
-  Instant sent_at = long_ago;
+  /// When it was last sent, for the nackSuppressionDuration.
+  [[no_unique_address]] IfEnabled<Capability::response_delays, Instant> sent_at{long_ago};
   WriterInstance* instance = nullptr;
   CacheChange* next_of_instance = nullptr;
   CacheChange* previous_of_instance = nullptr;
   std::uint32_t size = 0;
   /// Its place in the cache's index.
   std::uint32_t entry = 0;
-  /// Says for which reader it last left again, or is 0.
-  std::uint16_t repaired_for = 0;
+  /// A hash of the reader to which it was last retransmitted, or 0.
+  [[no_unique_address]] IfEnabled<Capability::response_delays, std::uint16_t> retransmitted_to{};
   ChangeKind kind = ChangeKind::alive;
   bool has_timestamp : 1 = false;
+  /// A reliable writer has sent it to some reader.
+  bool was_sent : 1 = false;
   /// The policy has replaced it, but it stays in the send queue for the readers that lack it.
   bool is_replaced : 1 = false;
   /// A reader that could not keep up was not sent it.
   bool was_skipped : 1 = false;
 
+  void note_sent(Instant now) {
+    sent_at = now;
+    was_sent = true;
+  }
+
   /// It only ends a coherent set (RTPS 2.3 §8.7.6).
-  bool is_marker() const { return kind == ChangeKind::alive && size == 0; }
+  bool is_marker() const { return enabled<Capability::groups> && kind == ChangeKind::alive && size == 0; }
 
   ByteView payload() const { return {trailing_bytes(*this), size}; }
   ByteSpan payload() { return {trailing_bytes(*this), size}; }
@@ -49,7 +56,7 @@ struct WriterInstance : Hashed {
 
 /// A writer's history, in the order written. Adding and removing take amortized constant time. Finding takes
 /// constant time among the numbers written since the newest hole, and logarithmic time before it.
-class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
+class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_keyed_topics> {
  public:
   /// A removed change leaves its entry, without `change`, until the index is next compacted.
   struct Entry {
@@ -90,7 +97,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   WriterCache(const WriterCache&) = delete;
   WriterCache& operator=(const WriterCache&) = delete;
   ~WriterCache() {
-    while (CacheChange* change = front()) remove(*change);
+    while (CacheChange* change = enabled<Capability::closing> ? front() : nullptr) remove(*change);
   }
 
   /// Skips the numbers up to this one, which is not below `last()`.
@@ -121,26 +128,26 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
 
   /// The change that `add` would replace first, if any.
   const CacheChange* displaced_by(const KeyHash& key, std::size_t payload_size) {
-    const WriterInstance* instance = instances().find(key);
-    const Admission admission = ask_policy(instance, payload_size);
+    WriterInstance* instance = find_instance(key);
+    const InstanceQueue<CacheChange> changes =
+        instance != nullptr || !has_keyed_topics ? changes_of(instance) : InstanceQueue<CacheChange>{};
+    const Admission admission = ask_policy(changes.count, payload_size);
     if (admission == Admission::replace_oldest) return oldest();
-    return admission == Admission::replace_oldest_of_instance && instance != nullptr
-               ? instance->changes.oldest
-               : nullptr;
+    return admission == Admission::replace_oldest_of_instance ? changes.oldest : nullptr;
   }
 
   /// Gives the change the next number; the caller fills in the rest. A refusal changes nothing.
   RTPSKIT_HOT Result<CacheChange*> add(const KeyHash& key, std::size_t payload_size) {
     if (end_ == index_.size() && !compact()) return Error::out_of_memory;
-    WriterInstance* instance = instances().find(key);
-    if (instance == nullptr) {
+    WriterInstance* instance = find_instance(key);
+    if (has_keyed_topics && instance == nullptr) {
       const auto created = create_instance(key, 0);
       if (!created) return created.error();
       instance = *created;
     }
-    const auto change = create_change(*instance, payload_size);
+    const auto change = create_change(instance, payload_size);
     if (!change) {
-      drop_if_unused(*instance);
+      if (has_keyed_topics) drop_if_unused(*instance);
       return change.error();
     }
     (*change)->sequence_number = ++last_;
@@ -187,20 +194,28 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   }
 
   void remove(CacheChange& change) {
-    WriterInstance& instance = *change.instance;
+    WriterInstance* instance = change.instance;
     erase(change, nullptr);
-    drop_if_unused(instance);
+    if (has_keyed_topics) drop_if_unused(*instance);
   }
 
-  /// Otherwise `release_through` would forget nothing.
+  /// The oldest change that the policy counts, or null. It is linear in the send queue.
+  CacheChange* oldest() const {
+    CacheChange* change = front();
+    while (is_hosted && change != nullptr && change->is_replaced)
+      change = find_from(change->sequence_number + 1);
+    return change;
+  }
+
+  /// False if `release_through` would forget nothing.
   bool awaits_release() const {
-    return !durable_ || released_ < last_unregistration_ || has_surplus_disposals();
+    return !durable_ || (has_keyed_topics && released_ < last_unregistration_) || has_surplus_disposals();
   }
 
   /// For a change that was just added.
   void set_kind(CacheChange& change, ChangeKind kind) {
     change.kind = kind;
-    if (unregisters(kind)) last_unregistration_ = change.sequence_number;
+    if (has_keyed_topics && unregisters(kind)) last_unregistration_ = change.sequence_number;
     if constexpr (is_hosted) host_->disposals += kind == ChangeKind::disposed ? 1U : 0U;
   }
 
@@ -211,7 +226,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
       while (first() <= std::min(number, last_)) remove(*front());
       return;
     }
-    while (released_ < number) {
+    while (has_keyed_topics && released_ < number) {
       const CacheChange* change = find_from(released_ + 1);
       if (change == nullptr || change->sequence_number > number) break;
       released_ = change->sequence_number;
@@ -258,8 +273,17 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     }
   }
 
-  /// Of the first entry that is not below `number`.
+  WriterInstance* find_instance(const KeyHash& key) {
+    return has_keyed_topics ? instances().find(key) : nullptr;
+  }
+
+  /// The position in the index of the first entry that is not below `number`.
   std::size_t position(SequenceNumber number) const {
+    if constexpr (!enabled_any<Capability::fast_paths | Capability::heap>) {
+      std::size_t first = begin_;
+      while (first < end_ && index_[first].sequence_number < number) ++first;
+      return first;
+    }
     if (number > last_) return end_;
     if (number <= first()) return begin_;
     if (const std::uint64_t back = last_ - number; back < end_ - begin_) {
@@ -283,24 +307,16 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     for (const Entry& entry : entries) {
       if (entry.change != nullptr) append(entry);
     }
-    if (entries_for(end_) > index_.size())
+    if (enabled<Capability::heap> && entries_for(end_) > index_.size())
       index_.grow_to(std::min<std::size_t>(2 * entries_for(end_), UINT32_MAX));
     return end_ < index_.size();
-  }
-
-  /// Of those that the policy counts. It is linear in the send queue.
-  CacheChange* oldest() const {
-    CacheChange* change = front();
-    while (is_hosted && change != nullptr && change->is_replaced)
-      change = find_from(change->sequence_number + 1);
-    return change;
   }
 
   CacheChange* front() const { return begin_ < end_ ? index_[begin_].change : nullptr; }
 
   void replace(CacheChange& change) {
     if constexpr (is_hosted) {
-      if (host_->policy != nullptr && change.instance != markers_) {
+      if (host_->policy != nullptr && !is_markers(change.instance)) {
         if (host_->policy->queues(change)) return enqueue(change);
         return erase(change, keeper_, true);
       }
@@ -337,19 +353,23 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
     index_[change.entry].change = nullptr;
     while (begin_ < end_ && index_[begin_].change == nullptr) ++begin_;
     if (!dequeue(change)) {
-      change.instance->changes.remove(change);
-      if (change.instance == markers_) return marker_pool_->destroy(&change);
+      changes_of(change.instance).remove(change);
+      if (is_markers(change.instance)) return marker_pool_->destroy(&change);
       uncount(change);
     }
-    const bool is_kept = keeper != nullptr && keeper->keep(change);
+    const bool is_kept = enabled<Capability::fragmentation> && keeper != nullptr && keeper->keep(change);
     if constexpr (is_hosted) {
       if ((is_replaced || change.is_replaced) && host_->policy != nullptr) host_->policy->on_dropped(change);
     }
     if (!is_kept) free(change);
   }
 
+  bool is_markers(const WriterInstance* instance) const {
+    return enabled<Capability::groups> && instance == markers_;
+  }
+
   void drop_if_unused(WriterInstance& instance) {
-    if (instance.changes.count > 0 || &instance == markers_) return;
+    if (instance.changes.count > 0 || is_markers(&instance)) return;
     if constexpr (is_hosted) {
       if (*instance.queued > 0) return;
     }
@@ -363,9 +383,9 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance> {
   SequenceNumber last_;
   SequenceNumber released_;
   SequenceNumber last_unregistration_;
-  Pool* marker_pool_ = nullptr;
-  WriterInstance* markers_ = nullptr;
-  Keeper* keeper_ = nullptr;
+  [[no_unique_address]] IfEnabled<Capability::groups, Pool*> marker_pool_{};
+  [[no_unique_address]] IfEnabled<Capability::groups, WriterInstance*> markers_{};
+  [[no_unique_address]] IfEnabled<Capability::fragmentation, Keeper*> keeper_{};
   bool durable_;
   [[no_unique_address]] HostOnly<HostState> host_;
 };

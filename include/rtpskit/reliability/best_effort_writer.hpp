@@ -1,57 +1,60 @@
 #pragma once
 
+// The best-effort StatefulWriter of RTPS 2.3 §8.4.9.1. It sends each change once to each reader, and keeps
+// only how far it has come with each. On a host a token bucket spreads large bursts.
+
 #include <rtpskit/reliability/active_proxies.hpp>
 #include <rtpskit/reliability/writer_machine.hpp>
 
 namespace rtpskit::detail {
 
-/// Sends each change once to each reader (RTPS 2.3 §8.4.9.1).
 class BestEffortWriter final : public WriterMachine {
-  struct ReaderProxy : Proxy {
+ public:
+  struct MatchedReader : Proxy {
     using Proxy::Proxy;
     SendCursor unsent;
-    [[no_unique_address]] HostOnly<BestEffortPacer> pacer;
+    [[no_unique_address]] HostOnly<TokenBucket> bucket;
   };
 
- public:
-  static constexpr std::size_t block_size = sizeof(ReaderProxy);
+  static constexpr std::size_t block_size = sizeof(MatchedReader);
   static constexpr std::size_t blocks_per_match = 1;
 
   explicit BestEffortWriter(const WriterContext& context) : WriterMachine{context} {}
 
+  ProxyRange<MatchedReader> matched_readers() const { return ProxyRange<MatchedReader>{proxies()}; }
+
+  /// T1.
   Proxy* match(const RemoteEndpoint& remote) override {
-    auto* reader = add_proxy<ReaderProxy>(remote);
-    if (reader != nullptr) reader->unsent = {start_for(remote)};
+    auto* reader = add_proxy<MatchedReader>(remote);
+    if (reader != nullptr) reader->unsent.next = start_for(remote);
     return reader;
   }
 
-  void release(Proxy& proxy) override { pool().destroy(&static_cast<ReaderProxy&>(proxy)); }
+  /// T6.
+  void release(Proxy& reader) override { pool().destroy(&proxy_cast<MatchedReader>(reader)); }
 
+  /// T2 to T4.
   Instant produce(MessageSink& sink, Instant now) override {
-    return ActiveProxies::visit_all(proxies(), [&](Proxy& proxy) {
-      auto& reader = static_cast<ReaderProxy&>(proxy);
-      return send_paced(sink, reader, reader.unsent, reader.pacer, now);
+    return visit_all(proxies(), [&](Proxy& proxy) {
+      auto& reader = proxy_cast<MatchedReader>(proxy);
+      return send_paced(sink, reader, reader.unsent, reader.bucket, now);
     });
   }
 
   SequenceNumber first_unsent(const Proxy& reader) const override {
-    return static_cast<const ReaderProxy&>(reader).unsent.next;
+    return proxy_cast<MatchedReader>(reader).unsent.next;
   }
 
   SequenceNumber delivered_through() const override {
     SequenceNumber lowest = cache().last();
-    for (const Proxy& reader : proxies()) {
-      lowest = std::min(lowest, static_cast<const ReaderProxy&>(reader).unsent.next - 1);
-    }
+    for (const MatchedReader& reader : matched_readers()) lowest = std::min(lowest, reader.unsent.next - 1);
     return lowest;
   }
 
-  SendCursor* shared_cursor(Proxy& reader) override { return &static_cast<ReaderProxy&>(reader).unsent; }
-
   /// With nothing to wait for, a change that is sent counts as acknowledged.
-  static ChangeForReaderStatus status_of(const Proxy& reader, SequenceNumber number, Instant /*now*/) {
-    return number < static_cast<const ReaderProxy&>(reader).unsent.next ? ChangeForReaderStatus::acknowledged
-                                                                        : ChangeForReaderStatus::unsent;
+  ChangeForReaderStatus status_of(const Proxy& reader, SequenceNumber number, Instant /*now*/) const {
+    return number < first_unsent(reader) ? ChangeForReaderStatus::acknowledged
+                                         : ChangeForReaderStatus::unsent;
   }
 };
 

@@ -1,7 +1,13 @@
 #pragma once
 
+// Where a reader stood with the writers whose match has ended. A writer that comes back after its lease
+// expired sends again what it has no acknowledgement for, which must not be shown twice, and what it no
+// longer has must be counted as lost. A bookmark takes the block of the proxy that it replaces, until a new
+// proxy needs that.
+
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/list.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/pool.hpp>
 #include <rtpskit/core/sequence_number.hpp>
 
@@ -9,14 +15,13 @@ namespace rtpskit::detail {
 
 /// Where a reader stood with one writer.
 struct Bookmark {
-  /// Everything below is settled.
+  /// Every change below this has been delivered or skipped.
   SequenceNumber next{1};
-  /// What never arrives from this number on is lost. With 0, the count starts anew with the next match.
-  SequenceNumber first_owed{};
+  /// A change from this number on that never arrives is lost. With 0, the count starts anew with the next
+  /// match.
+  SequenceNumber losses_count_from{};
 };
 
-/// The bookmarks of writers that a reader has forgotten. One that comes back, after a lease expired, sends
-/// again what it has no acknowledgement for, which must not be shown twice. What it no longer has is lost.
 class Bookmarks {
  public:
   explicit Bookmarks(Pool& pool) : pool_{pool} {}
@@ -27,18 +32,18 @@ class Bookmarks {
     }
   }
 
-  /// Replaces any that this writer has.
+  /// Replaces any bookmark that this writer has.
   void keep(const Guid& writer, const Bookmark& bookmark) {
-    if (!drop(find(writer)) && count_ == max_count) drop_oldest();
+    if (!drop(find(writer)) && enabled<Capability::heap> && count_ == max_count) drop_oldest();
     auto* entry = pool_.create<Entry>(0);
     if (entry == nullptr) return;
     entry->writer = writer;
     entry->bookmark = bookmark;
     entries_.push_back(*entry);
-    ++count_;
+    count_ = count_ + 1;
   }
 
-  /// The start of the stream if there is none.
+  /// Removes and returns that writer's bookmark, or returns the start of a stream if there is none.
   Bookmark take(const Guid& writer) {
     Entry* found = find(writer);
     const Bookmark bookmark = found != nullptr ? found->bookmark : Bookmark{};
@@ -46,7 +51,7 @@ class Bookmarks {
     return bookmark;
   }
 
-  /// They borrow the blocks of proxies, which come first.
+  /// Frees a block for a proxy. False if there is no bookmark.
   bool drop_oldest() { return drop(entries_.front()); }
 
  private:
@@ -55,6 +60,7 @@ class Bookmarks {
     Bookmark bookmark;
   };
 
+  /// They are searched linearly. In fixed storage the pool bounds them sooner.
   static constexpr std::uint32_t max_count = 256;
 
   Entry* find(const Guid& writer) const {
@@ -64,13 +70,13 @@ class Bookmarks {
   bool drop(Entry* entry) {
     if (entry == nullptr) return false;
     pool_.destroy(entry);
-    --count_;
+    count_ = count_ - 1;
     return true;
   }
 
   Pool& pool_;
   List<Entry> entries_;
-  std::uint32_t count_ = 0;
+  [[no_unique_address]] IfEnabled<Capability::heap, std::uint32_t> count_{};
 };
 
 }  // namespace rtpskit::detail

@@ -1,26 +1,30 @@
 #pragma once
 
-#include <rtpskit/reliability/repairing_writer.hpp>
+// The reliable StatelessWriter of RTPS 2.3 §8.4.8.2. T1 to T12 below are that section's transitions.
+//
+// It pushes each change once to each locator, and announces its history there in every heartbeat period, for
+// ever. It retransmits what any reader requests for as long as it has that. It keeps no acknowledgements, so
+// it neither paces itself nor knows who has what.
+
+#include <rtpskit/reliability/retransmission.hpp>
 
 namespace rtpskit::detail {
 
-/// Announces its history to each locator every period, for ever, and repeats what anyone requests while it
-/// has it (RTPS 2.3 §8.4.8.2). It hears no acknowledgements, so it neither paces itself nor knows who has
-/// what.
-class ReliableStatelessWriter : public RepairingWriter {
+class ReliableStatelessWriter final : public WriterMachine {
+  /// RTPS 2.3 §8.4.7.3.
   struct ReaderLocator : Link<> {
     Locator locator;
     /// The first change that any reader there may have.
     SequenceNumber start;
     SendCursor unsent;
     std::uint32_t readers = 0;
-    // These stay set once a reader has asked for them.
+    // These three stay set once a reader there has needed them.
     bool has_reliable = false;
     bool has_best_effort = false;
     bool expects_inline_qos = false;
     bool heartbeat_due = false;
-    /// A pre-emptive ACKNACK has been answered in this period.
-    bool was_prompted = false;
+    /// A pre-emptive ACKNACK from there has been answered in this heartbeat period.
+    bool has_answered_preemptive = false;
 
     Addressee addressee() const {
       static constexpr Peer anyone;
@@ -28,182 +32,205 @@ class ReliableStatelessWriter : public RepairingWriter {
     }
   };
 
-  struct ReaderProxy : Proxy {
+  /// The router needs a proxy for each reader, but this one holds no state of the stream.
+  struct MatchedReader : Proxy {
     using Proxy::Proxy;
-    ReaderLocator* place = nullptr;
-    /// A volatile reader must not be given what its neighbours have had.
+    ReaderLocator* at = nullptr;
+    /// A volatile reader must not be given what others at its locator have had.
     SequenceNumber start;
   };
 
-  /// It lasts only until it is served.
+  /// One reader's NACK, which lasts only until it is served.
   struct Request : Link<> {
-    const ReaderProxy* reader = nullptr;
-    Repair repair;
+    const MatchedReader* reader = nullptr;
+    RequestedChanges changes;
   };
 
  public:
   static constexpr std::size_t block_size =
-      std::max({sizeof(ReaderLocator), sizeof(ReaderProxy), sizeof(Request)});
+      std::max({sizeof(ReaderLocator), sizeof(MatchedReader), sizeof(Request)});
   static constexpr std::size_t blocks_per_match = 3;
   static constexpr bool retains_history = true;
-
-  /// An unregistered instance is forgotten after between this many periods and twice as many.
+  /// Readers are taken to have a change after between this many heartbeat periods and twice as many. Only
+  /// then is an unregistered instance forgotten.
   static constexpr std::uint32_t linger = 50;
 
-  explicit ReliableStatelessWriter(const WriterContext& context, Mode mode = Mode::push)
-      : RepairingWriter{context, mode} {
-    share_fragments();
+  explicit ReliableStatelessWriter(const WriterContext& context)
+      : WriterMachine{context}, timing_{context.timing}, pull_mode_{!context.push_mode} {
+    sender().share_fragments();
   }
 
-  Proxy* match(const RemoteEndpoint& remote) final {
-    // Readers that took the last block could never be served.
+  /// T1.
+  Proxy* match(const RemoteEndpoint& remote) override {
+    // If readers took the last block, no request could ever be served.
     auto* spare = pool().create<Request>(0);
-    auto* reader = spare != nullptr ? add_proxy<ReaderProxy>(remote) : nullptr;
-    ReaderLocator* place = reader != nullptr ? place_for(remote) : nullptr;
+    auto* reader = spare != nullptr ? add_proxy<MatchedReader>(remote) : nullptr;
+    ReaderLocator* at = reader != nullptr ? reader_locator_add(remote) : nullptr;
     pool().destroy(spare);
-    if (place == nullptr) {
+    if (at == nullptr) {
       pool().destroy(reader);
       return nullptr;
     }
-    reader->place = place;
-    ++place->readers;
-    (remote.reliable ? place->has_reliable : place->has_best_effort) = true;
-    place->expects_inline_qos = place->expects_inline_qos || remote.expects_inline_qos;
-    place->heartbeat_due = true;
-    // The others there get the history too, and drop it if they have it.
+    reader->at = at;
+    ++at->readers;
+    (remote.reliable ? at->has_reliable : at->has_best_effort) = true;
+    at->expects_inline_qos = at->expects_inline_qos || remote.expects_inline_qos;
+    at->heartbeat_due = true;
+    // The other readers there get the history too, and drop it if they have it.
     const SequenceNumber start = start_for(remote);
-    place->start = std::min(place->start, start);
-    // A shared stream would apply the GAP to the neighbours too, and skips old changes by itself.
+    at->start = std::min(at->start, start);
+    // A shared stream would apply this reader's GAP to its neighbours too, and skips old changes by itself.
     reader->start = remote.peer->quirks->shares_stream_between_readers ? SequenceNumber{1} : start;
-    if (start < place->unsent.next && !remote.reliable) place->unsent = {start};
+    if (start < at->unsent.next && !remote.reliable) at->unsent = {start};
     return reader;
   }
 
-  void release(Proxy& proxy) final {
-    if (partial_sender() != nullptr) partial_sender()->forget(proxy);
+  /// T12.
+  void release(Proxy& proxy) override {
+    if (Fragmenter* fragmenter = sender().fragmenter()) fragmenter->forget(proxy);
     pool().destroy(request_of(proxy));
-    auto& reader = static_cast<ReaderProxy&>(proxy);
-    if (--reader.place->readers == 0) pool().destroy(reader.place);
+    auto& reader = proxy_cast<MatchedReader>(proxy);
+    RTPSKIT_ASSERT(reader.at->readers > 0);
+    if (--reader.at->readers == 0) pool().destroy(reader.at);
     pool().destroy(&reader);
   }
 
-  void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) final {
-    auto& reader = static_cast<ReaderProxy&>(from);
+  /// T6 to T8.
+  void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) override {
+    auto& reader = proxy_cast<MatchedReader>(from);
     const auto* acknack = submessage.as<wire::AckNack>();
-    // A reader that never sets Final answers an empty HEARTBEAT with what looks like another.
-    if (acknack != nullptr && acknack->is_preemptive() && !std::exchange(reader.place->was_prompted, true))
-      reader.place->heartbeat_due = true;
+    // A reader that never sets the Final flag answers an empty HEARTBEAT with what looks like another
+    // pre-emptive ACKNACK, so only one is answered in each period.
+    if (acknack != nullptr && acknack->is_preemptive() &&
+        !std::exchange(reader.at->has_answered_preemptive, true))
+      reader.at->heartbeat_due = true;
     if (!reader.reliable || (acknack != nullptr && acknack->missing.empty())) return;
 
     Request* request = request_of(reader);
     if (request == nullptr) request = pool().create<Request>(0);
-    // Without room it is dropped, and the reader repeats it.
+    // Without room the NACK is dropped, and the reader repeats it.
     if (request == nullptr) return;
     request->reader = &reader;
     requests_.push_back(*request);
+    const Retransmitter retransmitter{*this, timing_, reader};
     if (acknack != nullptr)
-      note_requests(request->repair, reader, acknack->missing, reader.place->unsent.next, now);
-    if (const auto* nack = submessage.as<wire::NackFrag>())
-      note_requests(request->repair, reader, *nack, reader.place->unsent, now, now);
-    if (request->repair.due == never) pool().destroy(request);
+      retransmitter.requested_changes_set(request->changes, acknack->missing, reader.at->unsent.next, now);
+    if constexpr (enabled<Capability::fragmentation>) {
+      if (const auto* nack = submessage.as<wire::NackFrag>())
+        retransmitter.requested_fragments_set(request->changes, *nack, reader.at->unsent, now, now);
+    }
+    if (!request->changes.timer.is_pending()) pool().destroy(request);
   }
 
-  Instant produce(MessageSink& sink, Instant now) final {
-    if (next_heartbeat_ <= now) start_heartbeat_round(now);
-    Instant deadline = places_.empty() && settled_ == cache().last() ? never : next_heartbeat_;
+  Instant produce(MessageSink& sink, Instant now) override {
+    if (next_heartbeat_ <= now) on_heartbeat_period(now);
+    Instant deadline = locators_.empty() && delivered_ == cache().last() ? never : next_heartbeat_;
     for (Request* next = requests_.front(); next != nullptr;) {
       Request& request = *std::exchange(next, requests_.next(*next));
-      if (request.repair.due > now) {
-        deadline = std::min(deadline, request.repair.due);
-      } else if (!answer(sink, request, now)) {
+      if (!request.changes.timer.is_due(now)) {
+        deadline = std::min(deadline, request.changes.timer.due());
+      } else if (!retransmit(sink, request, now)) {
         return more_to_send;
       }
     }
-    for (ReaderLocator& place : places_) {
-      if (!advance(sink, place)) return more_to_send;
+    for (ReaderLocator& at : locators_) {
+      if (!push(sink, at)) return more_to_send;
     }
     return deadline;
   }
 
-  SequenceNumber delivered_through() const final { return places_.empty() ? cache().last() : settled_; }
+  SequenceNumber delivered_through() const override {
+    return locators_.empty() ? cache().last() : delivered_;
+  }
 
-  wire::Heartbeat range_for(Proxy& reader) final {
-    return range_at(*static_cast<ReaderProxy&>(reader).place);
+  wire::Heartbeat heartbeat_for(Proxy& reader) override {
+    return heartbeat_at(*proxy_cast<MatchedReader>(reader).at);
   }
 
  private:
-  ReaderLocator* place_for(const RemoteEndpoint& remote) {
-    for (ReaderLocator& place : places_) {
-      if (place.locator == locator_of(remote)) return &place;
+  /// Finds or makes the reader's locator. Null when there is no room.
+  ReaderLocator* reader_locator_add(const RemoteEndpoint& remote) {
+    for (ReaderLocator& at : locators_) {
+      if (at.locator == locator_of(remote)) return &at;
     }
-    auto* place = pool().create<ReaderLocator>(0);
-    if (place == nullptr) return nullptr;
-    place->locator = locator_of(remote);
-    place->start = cache().last() + 1;
-    place->unsent = {place->start};
-    places_.push_back(*place);
-    return place;
+    auto* at = pool().create<ReaderLocator>(0);
+    if (at == nullptr) return nullptr;
+    at->locator = locator_of(remote);
+    at->start = at->unsent.next = cache().last() + 1;
+    locators_.push_back(*at);
+    return at;
   }
 
-  /// It names the whole history, since any reader there takes it for its own, even one that is matched
-  /// elsewhere or not yet. A volatile one is told by a GAP what to skip.
-  wire::Heartbeat range_at(const ReaderLocator& place) const {
-    return {std::min(cache().first(), place.unsent.next), place.unsent.next - 1, 0, true};
+  /// The HEARTBEAT names the whole history, since every reader at the locator takes it for its own, even one
+  /// that is matched at another locator or not yet. A volatile reader is told by a GAP what to skip.
+  wire::Heartbeat heartbeat_at(const ReaderLocator& at) const {
+    return {std::min(cache().first(), at.unsent.next), at.unsent.next - 1, 0, true};
   }
 
   Request* request_of(const Proxy& reader) const {
     return requests_.find_if([&](const Request& request) { return request.reader == &reader; });
   }
 
-  void start_heartbeat_round(Instant now) {
-    next_heartbeat_ = after(now, timing().heartbeat_period);
-    for (Proxy& reader : proxies()) {
-      // Those at one place move together, since they are one participant.
-      ReaderLocator& place = *static_cast<ReaderProxy&>(reader).place;
-      place.locator = locator_of(reader);
-      place.heartbeat_due = true;
-      place.was_prompted = false;
+  /// T5.
+  void on_heartbeat_period(Instant now) {
+    next_heartbeat_ = after(now, timing_.heartbeat_period);
+    for (const MatchedReader& reader : ProxyRange<MatchedReader>{proxies()}) {
+      // Readers at one unicast locator are of one participant, and so move together.
+      reader.at->locator = locator_of(reader);
+      reader.at->heartbeat_due = true;
+      reader.at->has_answered_preemptive = false;
     }
-    if (places_.empty()) settled_ = settling_ = cache().last();
-    if (++rounds_ % linger == 0) settled_ = std::exchange(settling_, cache().last());
+    if (locators_.empty()) delivered_ = lingering_ = cache().last();
+    if (++periods_ % linger == 0) delivered_ = std::exchange(lingering_, cache().last());
   }
 
-  /// A HEARTBEAT follows only if the reader may lack more than it could name, or the two could answer each
-  /// other for ever.
-  bool answer(MessageSink& sink, Request& request, Instant now) {
-    const ReaderProxy& reader = *request.reader;
+  /// T9 to T11. A HEARTBEAT follows only if the reader may lack more than its ACKNACK could name. Otherwise
+  /// the two could answer each other for ever.
+  bool retransmit(MessageSink& sink, Request& request, Instant now) {
+    const MatchedReader& reader = *request.reader;
     if (!reader.departed) {
-      if (!serve(sink, {reader, std::max(reader.start, reader.place->start)}, request.repair, now))
-        return false;
-      const SequenceNumber reach = request.repair.requested.base() + SequenceNumberSet::width;
-      if (reach < reader.place->unsent.next && std::exchange(last_reach_, reach) != reach)
-        send_heartbeat(sink, Addressee::of(reader), range_at(*reader.place));
+      Retransmitter retransmitter{*this, timing_, reader, std::max(reader.start, reader.at->start)};
+      if (!retransmitter.retransmit(sink, request.changes, now)) return false;
+      const SequenceNumber end = request.changes.numbers.base() + SequenceNumberSet::width;
+      if (end < reader.at->unsent.next && std::exchange(last_request_end_, end) != end)
+        sender().send_heartbeat(sink, Addressee::of(reader), heartbeat_at(*reader.at));
     }
     pool().destroy(&request);
     return true;
   }
 
-  bool advance(MessageSink& sink, ReaderLocator& place) {
-    if (place.unsent.next <= cache().last()) {
-      place.heartbeat_due = true;
-      if (mode() == Mode::pull && !place.has_best_effort) place.unsent.skip_to(cache().last() + 1);
-      if (!send_best_effort(sink, place.addressee(), nullptr, place.unsent)) return false;
+  /// T2 to T4.
+  bool push(MessageSink& sink, ReaderLocator& at) {
+    SendCursor& unsent = at.unsent;
+    if (unsent.next <= cache().last()) {
+      at.heartbeat_due = true;
+      if (pull_mode_ && !at.has_best_effort) unsent.skip_to(cache().last() + 1);
+      while (const CacheChange* change = cache().find_from(unsent.next)) {
+        unsent.skip_to(change->sequence_number);
+        if (!send_to_all_at(sink, at.addressee(), *change, unsent)) return false;
+        unsent.skip_to(unsent.next + 1);
+      }
+      unsent.skip_to(cache().last() + 1);
     }
-    if (place.heartbeat_due && place.has_reliable &&
-        !send_heartbeat(sink, place.addressee(), range_at(place)))
+    if (at.heartbeat_due && at.has_reliable &&
+        !sender().send_heartbeat(sink, at.addressee(), heartbeat_at(at)))
       return false;
-    place.heartbeat_due = false;
+    at.heartbeat_due = false;
     return true;
   }
 
-  List<ReaderLocator> places_;
+  WriterTiming timing_;
+  List<ReaderLocator> locators_;
   List<Request> requests_;
   Instant next_heartbeat_ = long_ago;
-  /// Readers have had time enough to request everything up to `settled_`.
-  SequenceNumber settled_;
-  SequenceNumber settling_;
-  SequenceNumber last_reach_;
-  std::uint32_t rounds_ = 0;
+  /// Readers have had time enough to request every change up to `delivered_`. Those up to `lingering_` are
+  /// next.
+  SequenceNumber delivered_;
+  SequenceNumber lingering_;
+  /// Where the set of the last ACKNACK ended that was followed by a HEARTBEAT.
+  SequenceNumber last_request_end_;
+  std::uint32_t periods_ = 0;
+  [[no_unique_address]] IfEnabled<Capability::pull_mode, bool> pull_mode_;
 };
 
 }  // namespace rtpskit::detail

@@ -1,13 +1,14 @@
 #pragma once
 
+// Watches a counter that rises throughout a writer's life, to tell a writer that has rebooted under the same
+// GUID from duplicates that the network has reordered. RTPS has no other sign of a reboot.
+
 #include <cstdint>
 #include <rtpskit/core/time.hpp>
 #include <utility>
 
 namespace rtpskit::detail {
 
-/// Watches a counter that rises throughout a writer's life, to tell a writer that has rebooted under the same
-/// GUID from copies that the network has reordered. RTPS has no other sign of a reboot.
 class RestartDetector {
   /// A queue can delay datagrams for longer, but it keeps their order.
   static constexpr Duration longest_reordering = std::chrono::seconds{2};
@@ -29,9 +30,9 @@ class RestartDetector {
     return std::exchange(is_suspected_, true);
   }
 
-  /// A stream goes on, so there is time to be sure.
+  /// The confirmation for user data. Its stream goes on, so there is time to be sure.
   static constexpr Duration for_streams = std::chrono::seconds{1};
-  /// The few HEARTBEATs of SEDP soon pass those of the last life.
+  /// The confirmation for SEDP, whose few HEARTBEATs soon pass the counts from before the reboot.
   static constexpr Duration for_discovery = std::chrono::milliseconds{50};
 
  private:

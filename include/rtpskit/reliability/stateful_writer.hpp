@@ -1,507 +1,505 @@
 #pragma once
 
+// The reliable StatefulWriter of RTPS 2.3 §8.4.9.2. T1 to T16 below are that section's transitions.
+//
+// It pushes each change to each reader, and follows a burst with a HEARTBEAT, so that a loss shows at once.
+// An ACKNACK acknowledges changes and requests others, which are retransmitted before anything new. While a
+// reader has unacknowledged changes, it also gets a HEARTBEAT in every period. A best-effort reader is sent
+// each change once (§8.4.9.1).
+//
+// `Window` limits what is in flight to each reader: a `ChangeWindow`, or with the feature `FlowControl` a
+// `CongestionController`. The writer tells it what happens and asks it what may be sent.
+//
+// `produce` is linear in the readers that have work, and a submessage takes constant time.
+
+#include <rtpskit/congestion/change_window.hpp>
 #include <rtpskit/reliability/active_proxies.hpp>
-#include <rtpskit/reliability/repairing_writer.hpp>
+#include <rtpskit/reliability/reader_proxy.hpp>
 
 namespace rtpskit::detail {
 
-/// Sends changes to each reader, and repeats them until they are acknowledged (RTPS 2.3 §8.4.9.2).
-/// `produce` is linear in the readers, and a submessage takes constant time.
-///
-/// A reliable reader gets only HEARTBEATs until it answers one. So the match is known to work before it is
-/// reported, and a reader that starts at its first HEARTBEAT, as those of Cyclone DDS do, misses nothing.
-/// RTPS does not promise that answer, so a reader that is not known to give it is waited for only briefly.
-class StatefulWriter : public RepairingWriter {
-  /// The HEARTBEAT that a reader is owed. `inform` is final: it only reveals losses.
-  enum class Owed : std::uint8_t { nothing, inform, ask };
-
-  /// As of a reader's last turn. Only one that is `patient` may be asked less often in a crowd.
-  enum class Standing : std::uint8_t { level, patient, urgent };
-
-  struct ReaderProxy : Proxy {
-    using Proxy::Proxy;
-
-    /// The last change before the match. A volatile reader gets only later ones.
-    SequenceNumber joined;
-    SequenceNumber acknowledged;
-    SendCursor unsent;
-    Repair repair;
-    [[no_unique_address]] HostOnly<BestEffortPacer> best_effort_pacer;
-
-    /// When a pre-emptive ACKNACK of it last began a handshake.
-    Instant prompted_at = long_ago;
-    CountFilter acknacks;
-    Owed heartbeat = Owed::ask;
-    /// It has not answered since it was matched, since it said that it starts anew, or since it may have
-    /// forgotten us. Nothing new is pushed to it meanwhile.
-    bool silent = true;
-    /// It was asked to acknowledge and has not yet.
-    bool asked = false;
-    /// `unsent` has moved since it was last asked.
-    bool advanced = false;
-    /// Another reader of its participant takes what is said to this one for itself.
-    bool shares_stream = false;
-    bool has_pushed = false;
-    /// Its last ACKNACK neither acknowledged nor requested some changes that it had been told of.
-    [[no_unique_address]] HostOnly<bool> withholds;
-    Standing standing = Standing::level;
-    bool has_answered = false;
-    /// Counted until its first answer.
-    std::uint8_t ignored_heartbeats = 0;
-    /// Heartbeat periods for which it has been `silent`.
-    std::uint8_t silent_periods = 0;
-    /// Pre-emptive ACKNACKs since its last answer.
-    std::uint8_t preemptive_acknacks = 0;
-    /// What `Peer::announcements` was when it had ignored half of the `patience`.
-    std::uint8_t announcements_seen = 0;
-    /// Changes that were pushed since its last answer, where there is a fixed window.
-    std::uint8_t lead = 0;
-
-    SequenceNumber start() const { return durable ? SequenceNumber{1} : joined + 1; }
-    /// The last that HEARTBEATs name. What is yet to be pushed is left out, or it would be requested too.
-    SequenceNumber announced() const { return std::max(joined, unsent.next - 1); }
-  };
-
+template <class Window>
+class BasicStatefulWriter final : public WriterMachine {
  public:
-  /// The hook for flow control. Without it, a turn sends all that there is.
-  class Pacer {
-   public:
-    virtual void start(Proxy& reader) = 0;
-    /// These two drop the requests that came too early. The second returns when the last repair left that has
-    /// had time to arrive.
-    virtual void on_answer(ReaderProxy& reader, SequenceNumberSet& missing, Instant now) = 0;
-    virtual Instant on_answer(ReaderProxy& reader, wire::NackFrag& nack, Instant now) = 0;
-    /// Returns when to call again, or `more_to_send`.
-    virtual Instant take_turn(MessageSink& sink, ReaderProxy& reader, Instant now) = 0;
-    /// After every reader has had its turn.
-    virtual void end_turns() = 0;
-    virtual CacheChange* kept_from(const Proxy& reader, SequenceNumber number) const = 0;
-    /// For what reaches it by multicast.
-    virtual bool has_room(const Proxy& reader, Instant now) const = 0;
-    virtual void note_shared(Proxy& reader, const CacheChange* change, Instant now) = 0;
-    virtual SequenceNumber last_shared() const = 0;
-    virtual bool awaits_answer(const Proxy& reader) const = 0;
-
-   protected:
-    ~Pacer() = default;
+  struct MatchedReader : ReaderProxy {
+    MatchedReader(const RemoteEndpoint& remote, typename Window::Settings settings)
+        : ReaderProxy{remote}, window{*remote.peer->quirks, settings} {}
+    Window window;
   };
 
-  static constexpr std::size_t block_size = sizeof(ReaderProxy);
+  static constexpr std::size_t block_size = sizeof(MatchedReader);
   static constexpr std::size_t blocks_per_match = 1;
 
-  /// A reader that has never answered after this many periods may not have matched us at all. It is then
-  /// asked only once in `lapsed_period` periods, and the history is no longer kept for it.
-  static constexpr std::uint8_t patience = 100;
-  static constexpr std::uint8_t lapsed_period = 16;
-  /// How many periods a reader that may ignore an empty HEARTBEAT has, to answer before it is served anyway.
-  static constexpr std::uint8_t handshake_periods = 5;
+  explicit BasicStatefulWriter(const WriterContext& context)
+      : WriterMachine{context}, timing_{context.timing}, pull_mode_{!context.push_mode} {}
 
-  explicit StatefulWriter(const WriterContext& context, Mode mode = Mode::push)
-      : RepairingWriter{context, mode} {}
+  /// For the readers that are matched from now on.
+  void set_window(typename Window::Settings settings) { window_settings_ = settings; }
 
-  using WriterMachine::add;
-  void add(Pacer& pacer) { pacer_ = &pacer; }
-  /// In place of a pacer: each reader is asked behind all that is pushed, and gets this many for an answer.
-  void set_fixed_window(std::uint8_t changes) { window_ = changes; }
+  ProxyRange<MatchedReader> matched_readers() const { return ProxyRange<MatchedReader>{proxies()}; }
 
-  Proxy* match(const RemoteEndpoint& remote) final {
-    auto* reader = add_proxy<ReaderProxy>(remote);
+  /// T1.
+  Proxy* match(const RemoteEndpoint& remote) override {
+    auto* reader = add_proxy<MatchedReader>(remote, window_settings_);
     if (reader == nullptr) return nullptr;
-    for (Proxy& other : proxies()) {
-      if (!remote.peer->quirks->shares_stream_between_readers) break;
-      if (&other != reader && other.peer == remote.peer)
-        reader->shares_stream = static_cast<ReaderProxy&>(other).shares_stream = true;
-    }
-    if (pacer_ != nullptr) pacer_->start(*reader);
+    if (remote.peer->quirks->shares_stream_between_readers) note_shared_stream(*reader);
     reader->established = !remote.reliable;
-    if (remote.speaks_first) reader->heartbeat = Owed::nothing;
-    reader->joined = cache().last();
-    reader->unsent = {start_for(remote)};
+    if (enabled<Capability::heap> && remote.speaks_first) reader->heartbeat = PendingHeartbeat::none;
+    reader->last_before_match = cache().last();
+    reader->unsent.next = start_for(remote);
     reader->acknowledged = reader->unsent.next - 1;
-    active_.wake(*reader);
+    active_.add(*reader);
     return reader;
   }
 
-  void unmatch(Proxy& proxy) final {
-    active_.remove(proxy);
-    count(static_cast<ReaderProxy&>(proxy), Standing::level);
+  /// T16.
+  void unmatch(Proxy& reader) override {
+    active_.remove(reader);
+    heartbeat_timer_.set_need(proxy_cast<MatchedReader>(reader), HeartbeatNeed::none);
   }
 
-  void release(Proxy& proxy) final {
-    if (partial_sender() != nullptr) partial_sender()->forget(proxy);
-    pool().destroy(&static_cast<ReaderProxy&>(proxy));
+  void release(Proxy& reader) override {
+    if (Fragmenter* fragmenter = sender().fragmenter()) fragmenter->forget(reader);
+    pool().destroy(&proxy_cast<MatchedReader>(reader));
   }
 
-  void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) final {
-    auto& reader = static_cast<ReaderProxy&>(from);
+  void on_control(Proxy& from, const wire::Submessage& submessage, Instant now) override {
+    auto& reader = proxy_cast<MatchedReader>(from);
     if (!reader.reliable) return;
-    active_.wake(reader);
+    active_.add(reader);
     if (const auto* acknack = submessage.as<wire::AckNack>()) on_acknack(reader, *acknack, now);
-    if (const auto* fragments = submessage.as<wire::NackFrag>()) {
-      wire::NackFrag nack = *fragments;
-      const Instant landed = pacer_ != nullptr ? pacer_->on_answer(reader, nack, now) : now;
-      note_requests(reader.repair, reader, nack, requestable_end(reader), landed, now);
+    if constexpr (enabled<Capability::fragmentation>) {
+      if (const auto* nack = submessage.as<wire::NackFrag>()) on_nack_frag(reader, *nack, now);
     }
   }
 
-  Instant produce(MessageSink& sink, Instant now) final {
-    if (next_round() <= now) start_heartbeat_round();
-    const auto turn = [&](Proxy& proxy) { return serve_reader(sink, static_cast<ReaderProxy&>(proxy), now); };
-    if (std::exchange(offered_, cache().last()) != cache().last()) active_.wake_all();
-    // A pacer and multicast give readers work that no submessage announces.
-    const Instant deadline = !enabled<Capability::fast_paths> || pacer_ != nullptr || has_multicast()
-                                 ? ActiveProxies::visit_all(proxies(), turn)
-                                 : active_.take_turns(proxies(), now, turn);
+  Instant produce(MessageSink& sink, Instant now) override {
+    if (heartbeat_timer_.due(timing_.heartbeat_period) <= now) on_heartbeat_period();
+    // T14: a new change is work for every reader.
+    if constexpr (enabled<Capability::fast_paths>) {
+      if (std::exchange(*last_produced_, cache().last()) != cache().last()) active_.add_all();
+    }
+    const auto send = [&](Proxy& reader) { return send_to(sink, proxy_cast<MatchedReader>(reader), now); };
+    // A congestion controller and multicast give readers work that no submessage announces.
+    const Instant deadline = is_congestion_controlled() || has_multicast()
+                                 ? visit_all(proxies(), send)
+                                 : active_.visit(proxies(), now, send);
     if (deadline == more_to_send) return deadline;
-    if (pacer_ != nullptr) pacer_->end_turns();
-    waits_since_ = patient_ + urgent_ > 0 ? std::min(waits_since_, now) : never;
-    return std::min(deadline, next_round());
+    if (is_congestion_controlled()) free_replaced_changes();
+    // T5 and T6.
+    heartbeat_timer_.update(now);
+    return std::min(deadline, heartbeat_timer_.due(timing_.heartbeat_period));
   }
 
-  SequenceNumber delivered_through() const final {
+  wire::Heartbeat heartbeat_for(Proxy& proxy) override {
+    auto& reader = proxy_cast<MatchedReader>(proxy);
+    // T15: changes that were removed before they could be pushed are skipped by this HEARTBEAT's first
+    // number.
+    const SequenceNumber available = first_for(reader);
+    if (reader.established) reader.unsent.skip_to(available);
+    const SequenceNumber first = std::clamp(available, start_of(reader), reader.announced() + 1);
+    const SequenceNumber last = last_to_announce(reader);
+    // A reader that ignores empty HEARTBEATs and is behind must be named a change, even one that is gone.
+    const bool needs_change =
+        reader.may_ignore_empty_heartbeat() && last.value > 0 &&
+        (!reader.is_active_reader() || (!reader.in_handshake && reader.acknowledged < last));
+    return {needs_change ? std::min(first, last) : first, last};
+  }
+
+  SequenceNumber delivered_through() const override {
     SequenceNumber lowest = cache().last();
-    for (const Proxy& proxy : proxies()) {
-      const auto& reader = static_cast<const ReaderProxy&>(proxy);
-      if (!has_lapsed(reader))
+    for (const ReaderProxy& reader : matched_readers()) {
+      if (reader.is_active_reader())
         lowest = std::min(lowest, reader.reliable ? reader.acknowledged : reader.unsent.next - 1);
     }
     return lowest;
   }
 
-  void stop_pacing() final {
+  SequenceNumber acknowledged_by(const Proxy& reader) const override {
+    return reader.reliable ? proxy_cast<ReaderProxy>(reader).acknowledged : cache().last();
+  }
+  SequenceNumber first_unsent(const Proxy& reader) const override {
+    return proxy_cast<ReaderProxy>(reader).unsent.next;
+  }
+  bool awaits(const Proxy& reader) const override {
+    return WriterMachine::awaits(reader) && proxy_cast<ReaderProxy>(reader).is_active_reader();
+  }
+
+  void request_acknowledgement() override { heartbeat_timer_.expire(); }
+
+  void stop_pacing() override {
     WriterMachine::stop_pacing();
-    window_ = 0;
-    active_.wake_all();
-    pacer_ = nullptr;
-  }
-  void ask_now() final { waits_since_ = long_ago; }
-
-  SequenceNumber acknowledged_by(const Proxy& proxy) const final {
-    return proxy.reliable ? static_cast<const ReaderProxy&>(proxy).acknowledged : cache().last();
+    active_.add_all();
   }
 
-  SequenceNumber first_unsent(const Proxy& reader) const final {
-    return static_cast<const ReaderProxy&>(reader).unsent.next;
-  }
-
-  bool awaits(const Proxy& reader) const final {
-    return WriterMachine::awaits(reader) && !has_lapsed(static_cast<const ReaderProxy&>(reader));
-  }
-
-  void resume(Proxy& proxy, SequenceNumber acknowledged, SequenceNumber unsent) final {
-    if constexpr (is_hosted) {
-      auto& reader = static_cast<ReaderProxy&>(proxy);
-      reader.joined = reader.acknowledged = acknowledged;
-      reader.unsent = {unsent};
-    }
-  }
-
-  void confirm_matches([[maybe_unused]] Instant now) final {
+  void confirm_matches([[maybe_unused]] Instant now) override {
     if constexpr (is_hosted) {
       *confirmed_from_ = now;
-      active_.wake_all();
-      for (Proxy& proxy : proxies()) {
-        if (proxy.reliable) begin_handshake(static_cast<ReaderProxy&>(proxy));
+      active_.add_all();
+      for (ReaderProxy& reader : matched_readers()) {
+        if (!reader.reliable) continue;
+        reader.begin_handshake();
+        reader.heartbeat = PendingHeartbeat::requires_ack;
       }
     }
-  }
-
-  /// Whether that reader has answered since it may have forgotten us, and has every change that it wants. A
-  /// fixed participant never acknowledges an announcement that it has no room for.
-  bool is_level(const Proxy& proxy) const {
-    const auto& reader = static_cast<const ReaderProxy&>(proxy);
-    if constexpr (is_hosted) {
-      if (!reader.silent && *reader.withholds) return true;
-    }
-    return !is_behind(reader);
-  }
-
-  SendCursor* shared_cursor(Proxy& proxy) final {
-    auto& reader = static_cast<ReaderProxy&>(proxy);
-    return is_listening(reader) && !pulls(reader) ? &reader.unsent : nullptr;
-  }
-
-  bool has_room(const Proxy& reader, Instant now) const final {
-    return pacer_ == nullptr || !reader.reliable || pacer_->has_room(reader, now);
-  }
-
-  bool awaits_answer(const Proxy& reader) const final {
-    return pacer_ != nullptr && pacer_->awaits_answer(reader);
-  }
-
-  void note_shared(Proxy& reader, const CacheChange* change, Instant now) final {
-    if (change != nullptr) static_cast<ReaderProxy&>(reader).advanced = true;
-    if (pacer_ != nullptr) pacer_->note_shared(reader, change, now);
-  }
-
-  CacheChange* kept_from(const Proxy& reader, SequenceNumber number) const final {
-    return pacer_ != nullptr ? pacer_->kept_from(reader, number) : nullptr;
-  }
-
-  wire::Heartbeat range_for(Proxy& proxy) final {
-    auto& reader = static_cast<ReaderProxy&>(proxy);
-    // What was replaced before it could be pushed is retired by this HEARTBEAT.
-    const SequenceNumber first = first_for(reader);
-    if (reader.established) reader.unsent.skip_to(first);
-    // One that is held back may have overheard later changes, and would take us for restarted. A shared
-    // stream would start after them.
-    SequenceNumber last = reader.announced();
-    const VendorQuirks& quirks = *reader.peer->quirks;
-    if (has_multicast() &&
-        (quirks.overhears_multicast || (reader.multicast && !quirks.shares_stream_between_readers))) {
-      if (reader.silent) last = cache().last();
-      if (pacer_ != nullptr) last = std::max(last, pacer_->last_shared());
-    }
-    const SequenceNumber named = std::clamp(first, audience(reader).start, reader.announced() + 1);
-    // A reader that is behind or has lapsed may answer only if it is named a change, even one that is gone.
-    const bool needs_change = !quirks.answers_empty_heartbeat && last.value > 0 &&
-                              (has_lapsed(reader) || (!reader.silent && reader.acknowledged < last));
-    return {needs_change ? std::min(named, last) : named, last};
-  }
-
-  static bool has_pushed_to(const Proxy& reader) {
-    return static_cast<const ReaderProxy&>(reader).has_pushed;
   }
 
   ChangeForReaderStatus status_of(const Proxy& proxy, SequenceNumber number, Instant now) const {
     using enum ChangeForReaderStatus;
-    const auto& reader = static_cast<const ReaderProxy&>(proxy);
+    const auto& reader = proxy_cast<ReaderProxy>(proxy);
     if (number >= reader.unsent.next) return unsent;
-    if (reader.repair.requested.contains(number)) return requested;
+    if (reader.requested.numbers.contains(number)) return requested;
     if (!reader.reliable || number <= reader.acknowledged) return acknowledged;
-    return is_underway(reader, number, now) ? underway : unacknowledged;
+    return Retransmitter{*this, timing_, reader}.is_underway(number, now) ? underway : unacknowledged;
   }
+
+  /// Whether changes are only announced to that reader. A closing writer pushes, since it will not be there
+  /// to be asked.
+  bool is_pulled_by(const ReaderProxy& reader) const {
+    return pull_mode_ && reader.reliable && !is_closing();
+  }
+
+  /// A closing writer sends the rest at once.
+  bool is_congestion_controlled() const { return Window::is_adaptive && !is_closing(); }
+
+  StreamState state_of(const ReaderProxy& reader) const {
+    return {reader.acknowledged, reader.position(), reader.has_unacked_changes(cache().last()),
+            reader.requested.timer.is_pending(), reader.requested.is_stalled()};
+  }
+
+  void set_last_multicast(SequenceNumber number) { last_multicast_ = number.value; }
 
  private:
-  friend class FlowController;
+  /// Why a burst of DATA ended: nothing is left, there is more after a HEARTBEAT, or the window or sink is
+  /// full.
+  enum class BurstEnd : std::uint8_t { all_sent, more, window_full, sink_full };
 
-  static constexpr std::uint8_t max_preemptive_acknacks = 4;
-  static constexpr Duration longest_handshake = std::chrono::seconds{2};
+  // Input.
 
-  /// Whether it would keep a new change. Cyclone DDS drops all that comes before its first HEARTBEAT.
-  static bool is_listening(const ReaderProxy& reader) {
-    return reader.reliable ? !reader.silent : !reader.peer->may_have_forgotten_us;
-  }
+  /// T8 to T10.
+  void on_acknack(MatchedReader& reader, const wire::AckNack& acknack, Instant now) {
+    if (reader.is_preemptive(acknack, now)) return reader.on_preemptive_acknack(now);
+    SequenceNumberSet missing = acknack.missing;
+    const bool is_possible = missing.base().value > 0 && missing.base() <= cache().last() + 1;
+    if (!is_possible || !reader.acknack_counts.accept(acknack.count)) return;
 
-  static bool has_lapsed(const ReaderProxy& reader) {
-    return !reader.has_answered && reader.ignored_heartbeats >= patience;
-  }
-
-  /// Cyclone DDS applies a HEARTBEAT or GAP to all readers of a participant, whichever it names. So none of
-  /// them may be told to skip what another can still have.
-  Audience audience(const ReaderProxy& reader) const {
-    SequenceNumber start = reader.start();
-    if (!reader.shares_stream) return {reader, start};
-    for (const Proxy& other : proxies()) {
-      if (other.peer == reader.peer) start = std::min(start, static_cast<const ReaderProxy&>(other).start());
+    reader.established = reader.has_sent_acknack = true;
+    reader.awaits_acknack = false;
+    reader.preemptive_acknacks = 0;
+    if (is_since_confirmation(now)) reader.in_handshake = false;
+    if constexpr (is_hosted) reader.withholds_ack = missing.empty() && missing.base() <= reader.announced();
+    if constexpr (Window::is_adaptive) {
+      if (!is_closing()) keep_only_losses(reader, missing, now);
+    } else {
+      reader.window.on_acknack();
     }
-    return {reader, start};
+
+    // A reader can be ahead of what it was sent only if it has overheard multicast.
+    const SequenceNumber most = has_multicast() ? cache().last() : reader.announced();
+    Retransmitter{*this, timing_, reader}.requested_changes_set(reader.requested, missing,
+                                                                first_unrequestable(reader).next, now);
+    reader.acked_changes_set(std::clamp(missing.base(), reader.start(), most + 1) - 1);
   }
 
-  /// A closing writer pushes, since it will not be there to be asked.
-  bool pulls(const ReaderProxy& reader) const {
-    return mode() == Mode::pull && reader.reliable && !is_closing();
+  /// Tells the congestion controller of the ACKNACK, and removes the requests for changes that are in flight.
+  void keep_only_losses(MatchedReader& reader, SequenceNumberSet& missing, Instant now) {
+    reader.window.on_acknack(missing, state_of(reader), now);
+    const SequenceNumber end = std::min(missing.end(), first_unrequestable(reader).next);
+    for (SequenceNumber number = missing.first(); number < end; number = missing.after(number)) {
+      const CacheChange* change = find_for(reader, number);
+      if (change == nullptr) continue;
+      if (reader.window.is_in_flight(number)) {
+        missing.erase(number);
+      } else if (change->was_sent && !reader.requested.numbers.contains(number)) {
+        reader.window.on_loss(wire::stamped_data_size + change->size, missing.contains(number - 1),
+                              number.value <= last_multicast_);
+      }
+    }
   }
+
+  void on_nack_frag(MatchedReader& reader, wire::NackFrag nack, Instant now) {
+    const SendCursor end = first_unrequestable(reader);
+    Instant resolved = now;
+    if constexpr (Window::is_adaptive) {
+      if (!is_closing() && !nack.missing.empty()) {
+        reader.window.on_nack_frag(nack, state_of(reader), {end.next.value, end.fragments},
+                                   nack.sequence_number.value <= last_multicast_, now);
+        resolved = reader.window.path().resolved_time();
+      }
+    }
+    Retransmitter{*this, timing_, reader}.requested_fragments_set(reader.requested, nack, end, resolved, now);
+  }
+
+  /// T7.
+  void on_heartbeat_period() {
+    heartbeat_timer_.reset();
+    active_.add_all();
+    for (ReaderProxy& reader : matched_readers()) {
+      if (!reader.has_unacked_changes(cache().last())) continue;
+      if (reader.in_handshake && reader.may_ignore_empty_heartbeat()) count_handshake_period(reader);
+      // Only a handshake that ended without an answer can have made such a reader established.
+      if (!reader.has_sent_acknack && reader.count_ignored_heartbeat() && enabled<Capability::other_vendors>)
+        set_established(reader, false);
+      if (reader.has_sent_acknack || reader.ignored_heartbeats <= ReaderProxy::max_ignored_heartbeats)
+        reader.heartbeat = PendingHeartbeat::requires_ack;
+    }
+  }
+
+  void count_handshake_period(ReaderProxy& reader) {
+    reader.periods_in_handshake = static_cast<std::uint8_t>(reader.periods_in_handshake + 1);
+    if (reader.periods_in_handshake != ReaderProxy::handshake_periods) return;
+    reader.in_handshake = false;
+    set_established(reader, true);
+  }
+
+  // Output. Each function that returns a `bool` returns false if the sink refused.
+
+  /// Returns when to call again.
+  Instant send_to(MessageSink& sink, MatchedReader& reader, Instant now) {
+    if (!reader.reliable) return send_paced(sink, reader, reader.unsent, reader.best_effort_bucket, now);
+    ChangeWindow no_limit;
+    const Instant deadline =
+        is_closing() ? send_loop(sink, reader, no_limit, now) : send_loop(sink, reader, reader.window, now);
+
+    bool is_lazy = !reader.has_sent_acknack;
+    if constexpr (!Window::is_adaptive) is_lazy = is_lazy || reader.window.is_limited();
+    heartbeat_timer_.set_need(reader, !reader.has_unacked_changes(cache().last()) ? HeartbeatNeed::none
+                                      : is_lazy                                   ? HeartbeatNeed::lazy
+                                                                                  : HeartbeatNeed::prompt);
+    return deadline;
+  }
+
+  /// The send loop: retransmissions, then new changes, in bursts as large as the window allows, each followed
+  /// by the HEARTBEAT that is then due.
+  template <class AnyWindow>
+  Instant send_loop(MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
+    std::size_t probe_bytes = begin_sending(sink, reader, window, now);
+    const bool awaits_multicast = AnyWindow::is_adaptive && reader.awaits_multicast;
+    if constexpr (AnyWindow::is_adaptive) reader.awaits_multicast = false;
+
+    BurstEnd end = BurstEnd::more;
+    while (end == BurstEnd::more) {
+      const bool retransmits = reader.requested.timer.is_due(now);
+      if (awaits_multicast && !retransmits) {
+        if (!send_heartbeat_if_due(sink, reader, window, now)) return more_to_send;
+        return wait_for_window(reader, window, true, now);
+      }
+      end = send_burst(sink, reader, window, retransmits, std::exchange(probe_bytes, 0), now);
+      // Where no HEARTBEAT is timed, the one behind the new changes serves the retransmissions too.
+      if (!AnyWindow::is_adaptive && end == BurstEnd::more) continue;
+      if (end == BurstEnd::sink_full || !send_heartbeat_if_due(sink, reader, window, now))
+        return more_to_send;
+    }
+    return end == BurstEnd::window_full ? wait_for_window(reader, window, false, now)
+                                        : std::min(reader.requested.timer.due(), probe_time(reader, window));
+  }
+
+  /// Returns how many bytes may go with a probe HEARTBEAT, even if the window is full.
+  template <class AnyWindow>
+  std::size_t begin_sending(const MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
+    if constexpr (AnyWindow::is_adaptive) {
+      window.begin_sending(state_of(reader), sink.capacity(), now);
+      if (probe_time(reader, window) <= now) {
+        window.on_probe();
+        reader.heartbeat = PendingHeartbeat::requires_ack;
+      }
+      if (reader.heartbeat == PendingHeartbeat::requires_ack) return window.take_probe_allowance(now);
+    }
+    return 0;
+  }
+
+  template <class AnyWindow>
+  BurstEnd send_burst(MessageSink& sink, ReaderProxy& reader, AnyWindow& window, bool retransmits,
+                      std::size_t min_bytes, Instant now) {
+    const auto send = [&](MessageSink& to) {
+      if (retransmits) return retransmit(to, reader, window, now) ? BurstEnd::more : BurstEnd::sink_full;
+      return push(to, reader, window, now) ? BurstEnd::all_sent : BurstEnd::sink_full;
+    };
+    if constexpr (AnyWindow::is_adaptive) {
+      MeteredSink meter{sink, std::max(window.allowance(now), min_bytes)};
+      const BurstEnd end = send(meter);
+      if (meter.used > 0) window.on_sent(meter.used, now);
+      if (meter.used > 0 && !retransmits) window.on_new_data(now);
+      if (end != BurstEnd::sink_full || !meter.is_exhausted) return end;
+      return window.may_send(now) ? BurstEnd::more : BurstEnd::window_full;
+    } else {
+      return send(sink);
+    }
+  }
+
+  /// T11 to T13.
+  template <class AnyWindow>
+  bool retransmit(MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
+    [[maybe_unused]] const SequenceNumberSet wanted = reader.requested.numbers;
+    const bool is_done =
+        Retransmitter{*this, timing_, reader, start_of(reader)}.retransmit(sink, reader.requested, now);
+    if (is_done && !reader.requested.is_stalled()) reader.heartbeat = PendingHeartbeat::requires_ack;
+    if constexpr (AnyWindow::is_adaptive) {
+      for (SequenceNumber number = wanted.first();
+           number < wanted.end() && !reader.requested.numbers.contains(number); number = wanted.after(number))
+        window.on_retransmission(number);
+    }
+    return is_done;
+  }
+
+  /// T2 to T4. In pull mode, changes are only announced.
+  template <class AnyWindow>
+  RTPSKIT_HOT bool push(MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
+    const SequenceNumber last = cache().last();
+    // An inactive volatile reader follows the writer, so that it starts with new changes if it ever answers.
+    if (!reader.is_active_reader() && !reader.durable) reader.start_stream(last, last + 1);
+    if ((reader.in_handshake && !is_closing()) || reader.unsent.next > last) return true;
+    if (is_pulled_by(reader)) {
+      reader.unsent.skip_to(last + 1);
+      reader.heartbeat = std::max(reader.heartbeat, PendingHeartbeat::final);
+    }
+    Retransmitter gaps{*this, timing_, reader, start_of(reader)};
+    while (reader.unsent.next <= last && window.admits(reader.unsent.next, reader.acknowledged)) {
+      if (!push_next_change(sink, reader, gaps, now)) return false;
+      if constexpr (!AnyWindow::is_adaptive) window.on_change_sent();
+    }
+    return true;
+  }
+
+  /// T4: a DATA for the next unsent change, or a GAP if that is irrelevant or gone.
+  bool push_next_change(MessageSink& sink, ReaderProxy& reader, Retransmitter& gaps, Instant now) {
+    SendCursor& unsent = reader.unsent;
+    CacheChange* change = find_for(reader, unsent.next);
+    reader.has_unannounced_changes = reader.has_pushed = true;
+    if (change != nullptr && (!sender().is_relevant(reader, *change) || skips(reader, *change, unsent))) {
+      unsent.skip_irrelevant();
+      return true;
+    }
+    if (!send_pending_gap(sink, Addressee::of(reader), unsent)) return false;
+    if (change != nullptr) {
+      if (!sender().send_change(sink, Addressee::of(reader), *change, unsent.fragments)) return false;
+      change->note_sent(now);
+      unsent.skip_to(unsent.next + 1);
+    } else {
+      if (!gaps.send_gap(sink, unsent.next)) return false;
+      const CacheChange* next = cache().find_from(unsent.next);
+      unsent.skip_to(next != nullptr ? next->sequence_number : cache().last() + 1);
+    }
+    reader.heartbeat = std::max(reader.heartbeat, PendingHeartbeat::final);
+    return true;
+  }
+
+  template <class AnyWindow>
+  bool send_heartbeat_if_due(MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
+    using enum PendingHeartbeat;
+    const bool history_needs_ack =
+        reader.has_unannounced_changes && !reader.awaits_acknack && cache().is_pressed();
+    if constexpr (AnyWindow::is_adaptive) {
+      if (window.wants_ack(state_of(reader), history_needs_ack)) reader.heartbeat = requires_ack;
+      if (reader.heartbeat == final && window.delays_final_heartbeat()) return true;
+      if (reader.heartbeat == requires_ack) {
+        if (!send_heartbeat_frag(sink, reader, window) || !send_pending_heartbeat(sink, reader)) return false;
+        window.on_ack_request(reader.position(), now);
+      }
+    } else if (history_needs_ack || (window.is_limited() && reader.has_unannounced_changes)) {
+      reader.heartbeat = requires_ack;
+    }
+    return reader.heartbeat == none || send_pending_heartbeat(sink, reader);
+  }
+
+  bool send_pending_heartbeat(MessageSink& sink, ReaderProxy& reader) {
+    if (!send_pending_gap(sink, Addressee::of(reader), reader.unsent)) return false;
+    wire::Heartbeat heartbeat = heartbeat_for(reader);
+    // A reader that ignores HEARTBEAT_FRAG requests fragments only of a change that a HEARTBEAT names.
+    if (reader.unsent.fragments > 0 && !reader.peer->quirks->answers_heartbeat_frag)
+      heartbeat.last = std::max(heartbeat.last, reader.unsent.next);
+    heartbeat.final = reader.heartbeat == PendingHeartbeat::final;
+    if (!sender().send_heartbeat(sink, Addressee::of(reader), heartbeat)) return false;
+    reader.heartbeat = PendingHeartbeat::none;
+    if (!heartbeat.final) {
+      reader.awaits_acknack = true;
+      reader.has_unannounced_changes = false;
+    }
+    return true;
+  }
+
+  /// In the middle of a change, a reader can show its position only by requesting a fragment. So the
+  /// HEARTBEAT_FRAG names one more than has been sent.
+  bool send_heartbeat_frag(MessageSink& sink, const ReaderProxy& reader, Window& window) {
+    const SendCursor& unsent = reader.unsent;
+    if (unsent.fragments == 0 || find_for(reader, unsent.next) == nullptr) return true;
+    window.on_interruption(unsent.next);
+    return !reader.peer->quirks->answers_heartbeat_frag ||
+           sender().fragmenter()->send_heartbeat_frag(sink, Addressee::of(reader), unsent.next,
+                                                      {unsent.fragments + std::uint64_t{1}});
+  }
+
+  template <class AnyWindow>
+  Instant wait_for_window(const ReaderProxy& reader, AnyWindow& window, bool awaits_multicast,
+                          Instant now) const {
+    Instant deadline = reader.requested.timer.is_due(now) ? never : reader.requested.timer.due();
+    if constexpr (AnyWindow::is_adaptive)
+      deadline = std::min(deadline, window.on_window_limited(state_of(reader), awaits_multicast, now));
+    return std::min(deadline, probe_time(reader, window));
+  }
+
+  template <class AnyWindow>
+  Instant probe_time(const ReaderProxy& reader, const AnyWindow& window) const {
+    if constexpr (AnyWindow::is_adaptive)
+      return window.probe_time(state_of(reader), timing_.heartbeat_period);
+    return never;
+  }
+
+  // What a reader may be told.
 
   /// Requests from here on are for what is yet to be pushed or announced anyway.
-  SendCursor requestable_end(const ReaderProxy& reader) const {
-    return pulls(reader) ? SendCursor{reader.announced() + 1} : reader.unsent;
+  SendCursor first_unrequestable(const ReaderProxy& reader) const {
+    return is_pulled_by(reader) ? SendCursor{reader.announced() + 1} : reader.unsent;
   }
 
-  bool is_behind(const ReaderProxy& reader) const {
-    return reader.reliable && (reader.silent || has_lapsed(reader) || reader.acknowledged < cache().last());
+  /// Readers that share a stream apply each other's HEARTBEATs and GAPs, so none may be told to skip what
+  /// another can still have.
+  SequenceNumber start_of(const ReaderProxy& reader) const {
+    SequenceNumber start = reader.start();
+    if (!reader.shares_stream) return start;
+    for (const ReaderProxy& other : matched_readers()) {
+      if (other.peer == reader.peer) start = std::min(start, other.start());
+    }
+    return start;
   }
 
-  bool is_current([[maybe_unused]] Instant arrived) const {
+  void note_shared_stream(ReaderProxy& reader) {
+    for (ReaderProxy& other : matched_readers()) {
+      if (&other != &reader && other.peer == reader.peer) reader.shares_stream = other.shares_stream = true;
+    }
+  }
+
+  /// A reader that is held back may have overheard later changes by multicast, and would take a lower number
+  /// for a restart. A shared stream would start after the higher one, so it is not told.
+  SequenceNumber last_to_announce(const ReaderProxy& reader) const {
+    const VendorQuirks& quirks = *reader.peer->quirks;
+    if (!has_multicast() ||
+        !(quirks.overhears_multicast || (reader.multicast && !quirks.shares_stream_between_readers)))
+      return reader.announced();
+    const SequenceNumber last = reader.in_handshake ? cache().last() : reader.announced();
+    return is_congestion_controlled() ? std::max(last, SequenceNumber{last_multicast_}) : last;
+  }
+
+  bool is_since_confirmation([[maybe_unused]] Instant arrived) const {
     if constexpr (is_hosted) return arrived >= *confirmed_from_;
     return true;
   }
 
-  void on_acknack(ReaderProxy& reader, const wire::AckNack& acknack, Instant now) {
-    if (acknack.is_preemptive() && !may_be_answer(reader, acknack, now)) return on_restart(reader, now);
-    SequenceNumberSet missing = acknack.missing;
-    if (missing.base().value == 0 || missing.base() > cache().last() + 1 ||
-        !reader.acknacks.accept(acknack.count))
-      return;
-    reader.established = reader.has_answered = true;
-    reader.preemptive_acknacks = 0;
-    reader.asked = false;
-    if (is_current(now)) reader.silent = false;
-    reader.lead = 0;
-    if constexpr (is_hosted) *reader.withholds = missing.empty() && missing.base() <= reader.announced();
-
-    // This can go back: a reader that forgot us must be served again, for as long as that takes.
-    // It can pass what was pushed only where the reader may have overheard the rest.
-    const SequenceNumber most = has_multicast() ? cache().last() : reader.announced();
-    const SequenceNumber acknowledged = std::clamp(missing.base(), reader.start(), most + 1) - 1;
-    if (pacer_ != nullptr) pacer_->on_answer(reader, missing, now);
-    note_requests(reader.repair, reader, missing, requestable_end(reader).next, now);
-    reader.acknowledged = acknowledged;
-    reader.unsent.skip_to(acknowledged + 1);
-  }
-
-  /// A reader that never sets Final answers an empty HEARTBEAT with what looks like a pre-emptive ACKNACK. So
-  /// the first draws a HEARTBEAT, and those that follow soon are answers.
-  static bool may_be_answer(const ReaderProxy& reader, const wire::AckNack& acknack, Instant now) {
-    return !reader.peer->quirks->answers_empty_heartbeat && acknack.missing.base().value == 1 &&
-           now - longest_handshake < reader.prompted_at;
-  }
-
-  /// The reader has no HEARTBEAT from us: it is new, or it forgot us while we remembered it. Its count says
-  /// nothing, since Cyclone DDS always sends 0 here.
-  static void on_restart(ReaderProxy& reader, Instant now) {
-    reader.prompted_at = now;
-    if (!reader.durable) reader.joined = std::max(reader.joined, reader.acknowledged);
-    reader.acknacks = {};
-    // Further ones wait for the next round, or the two could answer each other for ever.
-    const bool asks_at_once = reader.preemptive_acknacks < max_preemptive_acknacks;
-    if (asks_at_once) ++reader.preemptive_acknacks;
-    begin_handshake(reader, asks_at_once);
-  }
-
-  static void begin_handshake(ReaderProxy& reader, bool asks_at_once = true) {
-    reader.silent = true;
-    reader.silent_periods = 0;
-    if (asks_at_once) reader.heartbeat = Owed::ask;
-  }
-
-  Instant next_round() const {
-    return after(waits_since_, spread(timing().heartbeat_period, urgent_ > 0 ? 0 : patient_));
-  }
-
-  void start_heartbeat_round() {
-    waits_since_ = never;
-    active_.wake_all();
-    for (Proxy& proxy : proxies()) {
-      auto& reader = static_cast<ReaderProxy&>(proxy);
-      if (!is_behind(reader)) continue;
-      if (reader.silent && !reader.peer->quirks->answers_empty_heartbeat &&
-          ++reader.silent_periods == handshake_periods) {
-        reader.silent = false;
-        set_established(reader, true);
-      }
-      if (!reader.has_answered) count_ignored_heartbeat(reader);
-      if (reader.ignored_heartbeats <= patience || reader.has_answered) reader.heartbeat = Owed::ask;
-    }
-  }
-
-  /// A reader whose match is reported lapses only if its participant shows life meanwhile. Otherwise that may
-  /// only be stalled or cut off, which is for its lease to judge.
-  void count_ignored_heartbeat(ReaderProxy& reader) {
-    if (reader.ignored_heartbeats < patience / 2) {
-      reader.announcements_seen = reader.peer->announcements;
-    } else if (reader.established && reader.announcements_seen == reader.peer->announcements) {
-      return;
-    }
-    if (++reader.ignored_heartbeats == patience + lapsed_period) reader.ignored_heartbeats = patience;
-    if (has_lapsed(reader)) set_established(reader, false);
-  }
-
-  Instant serve_reader(MessageSink& sink, ReaderProxy& reader, Instant now) {
-    if (!reader.reliable) return send_paced(sink, reader, reader.unsent, reader.best_effort_pacer, now);
-    const Instant deadline =
-        pacer_ != nullptr ? pacer_->take_turn(sink, reader, now) : take_turn(sink, reader, now);
-    const bool is_patient = !reader.has_answered || window_ > 0;
-    count(reader, !is_behind(reader) ? Standing::level : is_patient ? Standing::patient : Standing::urgent);
-    return deadline;
-  }
-
-  void count(ReaderProxy& reader, Standing standing) {
-    const Standing before = std::exchange(reader.standing, standing);
-    if (before != Standing::level) --(before == Standing::urgent ? urgent_ : patient_);
-    if (standing != Standing::level) ++(standing == Standing::urgent ? urgent_ : patient_);
-  }
-
-  Instant take_turn(MessageSink& sink, ReaderProxy& reader, Instant now) {
-    if (!repair(sink, reader, now) || !push(sink, reader, SequenceNumber::largest(), now))
-      return more_to_send;
-    if (needs_acknowledgement(reader) || (window_ > 0 && reader.advanced)) reader.heartbeat = Owed::ask;
-    return reader.heartbeat == Owed::nothing || send_owed_heartbeat(sink, reader) ? reader.repair.due
-                                                                                  : more_to_send;
-  }
-
-  bool repair(MessageSink& sink, ReaderProxy& reader, Instant now) {
-    if (now < reader.repair.due) return true;
-    if (!serve(sink, audience(reader), reader.repair, now)) return false;
-    if (!reader.repair.is_stalled()) reader.heartbeat = Owed::ask;
-    return true;
-  }
-
-  /// The changes below `end`.
-  RTPSKIT_HOT bool push(MessageSink& sink, ReaderProxy& reader, SequenceNumber end, Instant now) {
-    SendCursor& unsent = reader.unsent;
-    if (has_lapsed(reader) && !reader.durable) {
-      reader.joined = reader.acknowledged = cache().last();
-      unsent = {cache().last() + 1};
-    }
-    if ((reader.silent && !is_closing()) || unsent.next > cache().last()) return true;
-    if (pulls(reader)) {
-      unsent.skip_to(cache().last() + 1);
-      reader.heartbeat = std::max(reader.heartbeat, Owed::inform);
-    }
-    for (SequenceNumber told; unsent.next <= cache().last() && unsent.next < end;) {
-      if (window_ > 0 && reader.lead == window_) break;
-      if (!push_next(sink, reader, told, now)) return false;
-      ++reader.lead;
-    }
-    return true;
-  }
-
-  bool push_next(MessageSink& sink, ReaderProxy& reader, SequenceNumber& told, Instant now) {
-    SendCursor& unsent = reader.unsent;
-    CacheChange* change = find_for(reader, unsent.next);
-    reader.advanced = reader.has_pushed = true;
-    if (change != nullptr && (!is_relevant(reader, *change) || skips(reader, *change, unsent))) {
-      unsent.withhold();
-      return true;
-    }
-    if (!retire_withheld(sink, Addressee::of(reader), unsent)) return false;
-    if (change != nullptr) {
-      if (!send_change(sink, Addressee::of(reader), *change, unsent.fragments)) return false;
-      change->sent_at = now;
-      unsent.skip_to(unsent.next + 1);
-    } else {
-      if (!retire(sink, audience(reader), unsent.next, told)) return false;
-      const CacheChange* next = cache().find_from(unsent.next);
-      unsent.skip_to(next != nullptr ? next->sequence_number : cache().last() + 1);
-    }
-    reader.heartbeat = std::max(reader.heartbeat, Owed::inform);
-    return true;
-  }
-
-  /// Whether the writer will soon be held up, unless this reader acknowledges.
-  bool needs_acknowledgement(const ReaderProxy& reader) const {
-    return reader.advanced && !reader.asked && cache().is_pressed();
-  }
-
-  bool send_owed_heartbeat(MessageSink& sink, ReaderProxy& reader) {
-    if (!retire_withheld(sink, Addressee::of(reader), reader.unsent)) return false;
-    wire::Heartbeat heartbeat = range_for(reader);
-
-    if (reader.unsent.fragments > 0 && !reader.peer->quirks->answers_heartbeat_frag)
-      heartbeat.last = std::max(heartbeat.last, reader.unsent.next);
-    heartbeat.final = reader.heartbeat == Owed::inform;
-    if (!send_heartbeat(sink, Addressee::of(reader), heartbeat)) return false;
-    reader.heartbeat = Owed::nothing;
-    if (!heartbeat.final) {
-      reader.asked = true;
-      reader.advanced = false;
-    }
-    return true;
-  }
-
-  /// For a round of HEARTBEATs.
-  Instant waits_since_ = never;
-  ActiveProxies active_;
-  /// The last change at the last turn.
-  SequenceNumber offered_;
-  Pacer* pacer_ = nullptr;
-  /// Readers that have something to acknowledge.
-  std::uint32_t patient_ = 0;
-  std::uint32_t urgent_ = 0;
-  std::uint8_t window_ = 0;
+  WriterTiming timing_;
+  HeartbeatTimer heartbeat_timer_;
+  [[no_unique_address]] ActiveProxies active_;
+  /// The last change that had been written at the last `produce`.
+  [[no_unique_address]] OnlyWith<Capability::fast_paths, SequenceNumber> last_produced_;
+  [[no_unique_address]] IfEnabled<Capability::multicast, std::uint64_t> last_multicast_{};
   /// An ACKNACK that arrived before this does not show that its reader still knows us.
   [[no_unique_address]] HostOnly<Instant> confirmed_from_{long_ago};
+  [[no_unique_address]] typename Window::Settings window_settings_;
+  [[no_unique_address]] IfEnabled<Capability::pull_mode, bool> pull_mode_;
 };
+
+using StatefulWriter = BasicStatefulWriter<ChangeWindow>;
+
+template <class AnyMachine>
+concept IsStatefulWriter = std::derived_from<typename AnyMachine::MatchedReader, ReaderProxy>;
 
 }  // namespace rtpskit::detail

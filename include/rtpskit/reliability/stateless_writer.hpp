@@ -51,7 +51,7 @@ class LocatorWriter : public WriterMachine {
   /// Transition T4 of §8.4.8.1, for as long as there are unsent changes and the sink takes them.
   void send_unsent_changes(MessageSink& sink, ReaderLocator& destination) {
     while (const CacheChange* change = destination.next_unsent_change(cache().last())) {
-      if (!send_change(sink, destination.addressee(), *change, cursor_.fragments)) return;
+      if (!sender().send_change(sink, destination.addressee(), *change, cursor_.fragments)) return;
       destination.mark_sent();
     }
   }

@@ -82,7 +82,7 @@ class Exchange {
           addresses_{host.cache()},
           user_data_{*settings.user_data} {
       host.add(*this);
-      host.machine().add(static_cast<WriterHooks&>(*this));
+      host.machine().sender().add(static_cast<WriterHooks&>(*this));
       exchange_->sending_ = this;
     }
 

@@ -25,7 +25,7 @@ struct GraphGuard {
     InWriter(WriterHost host, const WriterOptions& /*options*/, const GraphGuard& settings)
         : endpoint_{host.endpoint()}, is_withheld_{host.machine()}, distro_{settings.distro} {
       host.add(*this);
-      host.machine().add(static_cast<WriterHooks&>(*this));
+      host.machine().sender().add(static_cast<WriterHooks&>(*this));
     }
 
    private:

@@ -138,7 +138,7 @@ class ServiceCore : public Exchange {
     // Each turn of the writer offers the request again, so asking every time would never end.
     if (const SequenceNumber last = writer_host().cache().last();
         std::exchange(asked_through_, last) != last) {
-      writer_host().machine().ask_now();
+      writer_host().machine().request_acknowledgement();
       writer_host().wake();
     }
     return false;

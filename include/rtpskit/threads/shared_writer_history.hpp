@@ -22,7 +22,7 @@ class SharedWriterHistory : public SharedHistory {
 
   void open(Udp& transport, Dispatcher& dispatcher, std::size_t max_sample_bytes) {
     const auto largest = [&](ChangeKind kind) {
-      return std::min(max_sample_bytes, host_.machine().max_payload_size(dispatcher.sink(), kind));
+      return std::min(max_sample_bytes, host_.machine().sender().max_payload_size(dispatcher.sink(), kind));
     };
     max_sample_bytes_ = largest(ChangeKind::alive);
     max_key_bytes_ = largest(ChangeKind::disposed);

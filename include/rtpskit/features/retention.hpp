@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rtpskit/endpoint/writer_core.hpp>
+#include <rtpskit/reliability/stateful_writer.hpp>
 #include <tuple>
 #include <vector>
 
@@ -20,8 +21,13 @@ class RetentionPart : WriterPart {
     host.add(*this);
   }
 
- private:
-  /// The first announcement and its three repeats take this long.
+ protected:
+  ~RetentionPart() = default;
+
+  /// Starts a new reader's stream at `unsent`, and lets it request what follows `acknowledged`.
+  virtual void start_stream(Proxy& reader, SequenceNumber acknowledged, SequenceNumber unsent) = 0;
+
+ private:  /// The first announcement and its three repeats take this long.
   static constexpr Duration startup = std::chrono::milliseconds{500};
   static constexpr std::size_t max_absent = 256;
 
@@ -53,7 +59,7 @@ class RetentionPart : WriterPart {
       absent->returned = &reader;
     } else if (startup_after_ && reader.is_from_first_contact && !host_.cache().is_durable()) {
       const SequenceNumber before = std::max(*startup_after_, host_.cache().first() - 1);
-      host_.machine().resume(reader, before, before + 1);
+      start_stream(reader, before, before + 1);
     }
   }
 
@@ -62,8 +68,7 @@ class RetentionPart : WriterPart {
     // changes that the first HEARTBEAT names, so that one must name none that it may lack.
     const bool remembers = reader.peer->quirks->remembers_lost_writers;
     if (!reader.durable)
-      host_.machine().resume(reader, absent.acknowledged,
-                             remembers ? absent.unsent : absent.acknowledged + 1);
+      start_stream(reader, absent.acknowledged, remembers ? absent.unsent : absent.acknowledged + 1);
     if (host_.cache().first() > absent.acknowledged + 1) {
       host_.delivery().note_failure(Error::reader_left);
     } else if (absent.failure != 0) {
@@ -132,8 +137,16 @@ class RetentionPart : WriterPart {
 struct ReaderRetention {
   template <class Traits>
   struct InWriter final : detail::RetentionPart {
+    RTPSKIT_REQUIRE(hosted, Traits);
+
     InWriter(detail::WriterHost host, const WriterOptions& options, ReaderRetention /*settings*/)
         : RetentionPart{host, options} {}
+
+    void start_stream([[maybe_unused]] detail::Proxy& reader, [[maybe_unused]] SequenceNumber acknowledged,
+                      [[maybe_unused]] SequenceNumber unsent) override {
+      if constexpr (detail::IsStatefulWriter<typename Traits::Protocol>)
+        detail::proxy_cast<detail::ReaderProxy>(reader).start_stream(acknowledged, unsent);
+    }
   };
 };
 

@@ -61,7 +61,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
     if (is_new) readers_.emplace(reader);
   }
 
-  Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/) override {
+  Error check_write(ChangeKind /*kind*/, const KeyHash& /*instance*/, const void* /*sample*/) override {
     if (host_.max_blocking_time() == Duration::zero() || host_.is_incidental()) return Error::none;
     const Proxy* first = machine_.proxies().front();
     host_.dispatcher()->await_discovery(first != nullptr && first->established, host_.max_blocking_time());
@@ -79,10 +79,9 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
 
   bool is_unsent(const Proxy& reader, const CacheChange& change) const {
     // In pull mode, a change that is announced has yet to be requested.
-    const bool awaits_request =
-        change.sent_at == long_ago && change.sequence_number > machine_.acknowledged_by(reader);
+    const bool awaits_request = !change.was_sent && change.sequence_number > machine_.acknowledged_by(reader);
     return (awaits_request || change.sequence_number >= machine_.first_unsent(reader)) &&
-           machine_.is_relevant(reader, change);
+           machine_.sender().is_relevant(reader, change);
   }
 
   bool has_unsent(const Proxy& reader) const { return machine_.first_unsent(reader) <= cache_.last(); }
@@ -109,7 +108,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
     if (!cache_.is_durable()) host_.delivery().note_replaced(replaced.sequence_number);
     const auto lacks_it = [&](const Proxy& reader) {
       return is_unsent(reader, replaced) && (reader.established || machine_.awaits(reader)) &&
-             machine_.kept_from(reader, replaced.sequence_number) != &replaced;
+             machine_.replaced_from(reader, replaced.sequence_number) != &replaced;
     };
     if (replaced.was_skipped || machine_.proxies().find_if(lacks_it) != nullptr)
       host_.count_replaced_unsent();

@@ -19,6 +19,9 @@ concept TranscodesSamples = MayFallBack<Traits> || HasDialects<typename Traits::
 /// Decodes a change and encodes it again for a reader.
 template <class Traits>
 class SampleTranscoder final : Transcoder, WriterPart {
+  static_assert(
+      enabled<Capability::transcoding, Traits>,
+      "other implementations need this type in another form: add `transcoding` to RTPSKIT_CAPABILITIES");
   using Sample = typename Traits::Sample;
   using SampleCodec = Codec<Sample>;
   using Lender = Scratch<Sample, !Traits::Storage::is_fixed>;
@@ -27,7 +30,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
   SampleTranscoder(WriterHost host, Representation stored, const WriterOptions& options)
       : host_{host}, stored_{stored}, falls_back_{MayFallBack<Traits> && !options.representation} {
     takes_turns = false;
-    host.machine().add(static_cast<Transcoder&>(*this));
+    host.machine().sender().add(static_cast<Transcoder&>(*this));
     host.add(*this);
   }
 

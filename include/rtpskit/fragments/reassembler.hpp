@@ -1,13 +1,17 @@
 #pragma once
 
+// Puts DATA_FRAGs together, and requests the missing ones by NACK_FRAG (RTPS 2.3 §8.4.14.1). A sample's
+// memory is taken at its first fragment, whose size the caller has checked against the reader's limit. When
+// room runs out, the least useful half-assembled sample gives way.
+
 #include <rtpskit/reliability/reader_machine.hpp>
 
 namespace rtpskit::detail {
 
-/// Puts DATA_FRAGs together (RTPS 2.3 §8.4.14.1). The caller has checked the sample's size against its limit.
-class Reassembler final : public PartialReceiver {
+class Reassembler final : public Defragmenter {
  public:
-  /// The payload follows it in memory, and then one bit for each fragment that has arrived.
+  /// A sample that is being put together. Its payload follows it in memory, and then one bit for each
+  /// fragment that has arrived.
   struct Assembly : HeldChange {
     Proxy* writer = nullptr;
     Instant touched;
@@ -26,14 +30,14 @@ class Reassembler final : public PartialReceiver {
     }
   };
 
-  /// Enough for fragments of 32 bytes, or of 512 in a sample of megabytes. Smaller ones are refused, as they
-  /// would only waste memory and time.
+  /// The bitmap is enough for fragments of 32 bytes, or of 512 in a sample of megabytes. Smaller ones are
+  /// refused, as they would only waste memory and time.
   static constexpr std::size_t bitmap_size(std::size_t sample_size) {
     return std::min(sample_size / 256, 1024 + sample_size / 4096) + 4;
   }
 
-  /// It holds one sample of the largest size, and the `spare` bytes. A writer may have that much more than
-  /// its largest.
+  /// There is room for one sample of the largest size, and the `spare` bytes. A writer may have that much
+  /// more than its largest.
   Reassembler(Pool& pool, std::size_t max_sample_bytes, Allowance spare)
       : pool_{pool},
         room_{cost(max_sample_bytes) + std::min(spare.total, unlimited / 2)},
@@ -41,7 +45,7 @@ class Reassembler final : public PartialReceiver {
   Reassembler(const Reassembler&) = delete;
   Reassembler& operator=(const Reassembler&) = delete;
   ~Reassembler() {
-    tidy();
+    free_completed();
     free_if([](const Assembly&) { return true; });
   }
 
@@ -49,9 +53,9 @@ class Reassembler final : public PartialReceiver {
     return range.total() <= 8 * bitmap_size(range.sample_size);
   }
 
-  const IncomingChange* add(ReaderMachine& machine, Proxy* from, const wire::DataFrag& data,
+  const IncomingChange* add(ReaderMachine& machine, Proxy& from, const wire::DataFrag& data,
                             Instant now) override {
-    tidy();
+    free_completed();
     const wire::FragmentRange& range = data.range;
     Assembly* assembly = find(data.change.writer, data.change.sequence_number);
     if (assembly == nullptr) assembly = start(machine, from, data, now);
@@ -71,11 +75,11 @@ class Reassembler final : public PartialReceiver {
     return &assembly->change;
   }
 
-  void tidy() override {
+  void free_completed() override {
     if (completed_ != nullptr) free(*std::exchange(completed_, nullptr));
   }
 
-  SequenceNumberSet untouched(const Proxy& writer, const SequenceNumberSet& missing) const override {
+  SequenceNumberSet without_partial(const Proxy& writer, const SequenceNumberSet& missing) const override {
     SequenceNumberSet whole = missing;
     for (SequenceNumber number = missing.first(); number < missing.end(); number = missing.after(number)) {
       if (has_part_of(writer, number)) whole.erase(number);
@@ -96,7 +100,7 @@ class Reassembler final : public PartialReceiver {
     }
   }
 
-  void on_heartbeat(const Proxy& writer, const wire::HeartbeatFrag& heartbeat) override {
+  void on_heartbeat_frag(const Proxy& writer, const wire::HeartbeatFrag& heartbeat) override {
     Assembly* assembly = find(writer.guid(), heartbeat.sequence_number);
     if (assembly == nullptr) return;
     assembly->announced = std::clamp(static_cast<std::uint32_t>(heartbeat.last.value), assembly->announced,
@@ -119,12 +123,14 @@ class Reassembler final : public PartialReceiver {
   }
 
  private:
-  /// So that the answer to one HEARTBEAT is bounded, whatever size a fragment has claimed.
+  /// Bounds the NACK_FRAGs that answer one HEARTBEAT, whatever size a fragment has claimed.
   static constexpr std::size_t max_requests = 64;
+  /// Assemblies are searched linearly.
   static constexpr std::size_t max_assemblies = 512;
-  static constexpr std::size_t max_repaired = 256;
-  /// Of one writer that repairs nothing: a few, since fragments of neighbours overtake each other.
-  static constexpr std::size_t max_unrepaired = 4;
+  /// The assemblies of one writer at a reliable reader: as many as one ACKNACK can name.
+  static constexpr std::size_t max_reliable = 256;
+  /// The same at a best-effort reader: a few, since fragments of neighbours overtake each other.
+  static constexpr std::size_t max_best_effort = 4;
   /// Another writer's assembly gives way only after this, or two writers would displace each other for ever.
   static constexpr Duration stalled_after = std::chrono::seconds{1};
 
@@ -147,7 +153,7 @@ class Reassembler final : public PartialReceiver {
     }
   }
 
-  /// From the newest, which nearly always is the one.
+  /// The search begins at the newest assembly, which nearly always is the one.
   Assembly* find(const Guid& writer, SequenceNumber number) const {
     Assembly* assembly = assemblies_.back();
     while (assembly != nullptr &&
@@ -157,30 +163,29 @@ class Reassembler final : public PartialReceiver {
     return assembly;
   }
 
-  Assembly* start(ReaderMachine& machine, Proxy* from, const wire::DataFrag& data, Instant now) {
+  Assembly* start(ReaderMachine& machine, Proxy& from, const wire::DataFrag& data, Instant now) {
     const wire::FragmentRange& range = data.range;
     const std::size_t bitmap = bitmap_size(range.sample_size);
     if (!machine.wants(from, data.change.sequence_number)) return nullptr;
-    free_if([&](const Assembly& old) { return !machine.wants(old.writer, old.change.sequence_number); });
+    free_if([&](const Assembly& old) { return !machine.wants(*old.writer, old.change.sequence_number); });
 
     Assembly* assembly = nullptr;
-    while (!has_room(machine, from, data) ||
-           (assembly = HeldChange::create<Assembly>(pool_, data.change, range.sample_size, bitmap)) ==
-               nullptr) {
-      Assembly* victim = least_useful(machine, from, data, now);
+    while (!has_room(machine, data) || (assembly = HeldChange::create<Assembly>(
+                                            pool_, data.change, range.sample_size, bitmap)) == nullptr) {
+      Assembly* victim = least_useful(machine, data, now);
       if (victim == nullptr) return nullptr;
-      if (!machine.repairs(victim->writer)) machine.abandon(victim->writer, victim->change.sequence_number);
+      if (!machine.is_reliable()) machine.abandon(*victim->writer, victim->change.sequence_number);
       free(*victim);
     }
     room_ -= cost(range.sample_size);
-    assembly->writer = from;
+    assembly->writer = &from;
     assembly->layout = range;
     assembly->absent = range.total();
     std::fill_n(&assembly->byte_of(0), (range.total() + 7) / 8, 0);
     return assembly;
   }
 
-  bool has_room(const ReaderMachine& machine, const Proxy* from, const wire::DataFrag& data) const {
+  bool has_room(const ReaderMachine& machine, const wire::DataFrag& data) const {
     std::size_t all = 0;
     std::size_t of_writer = 0;
     std::size_t largest = cost(data.range.sample_size);
@@ -193,19 +198,19 @@ class Reassembler final : public PartialReceiver {
       largest = std::max(largest, cost(assembly.layout.sample_size));
     }
     return cost(data.range.sample_size) <= room_ && all < max_assemblies && others <= spare_per_writer_ &&
-           of_writer < (machine.repairs(from) ? max_repaired : max_unrepaired);
+           of_writer < (machine.is_reliable() ? max_reliable : max_best_effort);
   }
 
-  /// With repairs, earlier changes matter most, since later ones wait for them. Without, later ones do.
-  Assembly* least_useful(const ReaderMachine& machine, const Proxy* from, const wire::DataFrag& data,
-                         Instant now) const {
+  /// A reliable reader needs earlier changes most, since later ones wait for them. A best-effort one needs
+  /// the later.
+  Assembly* least_useful(const ReaderMachine& machine, const wire::DataFrag& data, Instant now) const {
     const IncomingChange& wanted = data.change;
     Assembly* victim = nullptr;
     SequenceNumber extreme = wanted.sequence_number;
     for (Assembly& assembly : assemblies_) {
       const SequenceNumber number = assembly.change.sequence_number;
       if (assembly.change.writer == wanted.writer &&
-          (machine.repairs(from) ? number > extreme : number < extreme)) {
+          (machine.is_reliable() ? number > extreme : number < extreme)) {
         victim = &assembly;
         extreme = number;
       }
@@ -264,7 +269,7 @@ class Reassembler final : public PartialReceiver {
   Pool& pool_;
   std::size_t room_;
   std::size_t spare_per_writer_;
-  /// The one touched longest ago comes first.
+  /// The assembly that has waited longest for a fragment comes first.
   List<Assembly> assemblies_;
   Assembly* completed_ = nullptr;
   std::uint32_t count_ = 0;

@@ -1,49 +1,52 @@
 #pragma once
 
-#include <rtpskit/reliability/writer_machine.hpp>
+// Sends large changes as DATA_FRAG, one fragment to a datagram, and retransmits the fragments that a
+// NACK_FRAG requests (RTPS 2.3 §8.4.14.1). It remembers served requests for a while, to know a NACK_FRAG that
+// was sent before the retransmission arrived.
+
+#include <rtpskit/reliability/change_sender.hpp>
 
 namespace rtpskit::detail {
 
-/// Sends large changes as DATA_FRAG, one fragment to a datagram, and serves NACK_FRAG (RTPS 2.3 §8.4.14.1).
-class FragmentSender final : public PartialSender {
+class FragmentSender final : public Fragmenter {
  public:
   struct Request : Link<> {
     const Proxy* reader = nullptr;
     SequenceNumber sequence_number;
     FragmentNumberSet fragments;
-    /// Those before it have gone.
+    /// The requested fragments before this one have been sent.
     FragmentNumber next;
     Instant served = never;
   };
 
-  explicit FragmentSender(Pool& requests) : pool_{requests} {}
+  FragmentSender(const ChangeSender& sender, Pool& requests) : sender_{sender}, pool_{requests} {}
   FragmentSender(const FragmentSender&) = delete;
   FragmentSender& operator=(const FragmentSender&) = delete;
 
-  bool send(const WriterMachine& machine, MessageSink& sink, const Addressee& to, const CacheChange& change,
-            std::uint32_t& next) override {
-    const EntityId writer = machine.id();
-    WriterMachine::InlineQosBuffer buffer;
-    wire::FragmentRange range = range_of(machine, sink, to, change, buffer);
-    for (const wire::OutgoingData data = machine.outgoing(change, to, buffer); next < range.total(); ++next) {
+  bool send(MessageSink& sink, const Addressee& to, const CacheChange& change, FragmentCount& next) override {
+    const EntityId writer = sender_.id();
+    ChangeSender::InlineQosBuffer buffer;
+    wire::FragmentRange range = range_of(sink, to, change, buffer);
+    for (const wire::OutgoingData data = sender_.data_for(change, to, buffer); next < range.total();
+         next = next + 1) {
       range.first = {next + std::uint64_t{1}};
-      // Lets the reader ask for what it lacks while the rest is still being sent.
+      // A HEARTBEAT_FRAG lets the reader ask for what it lacks while the rest is still being sent.
       const bool announces = to.reliable && next > 0 && next % FragmentNumberSet::width == 0;
-      if (announces && !announce(machine, sink, to, data.sequence_number, {next})) return false;
+      if (announces && !send_heartbeat_frag(sink, to, data.sequence_number, {next})) return false;
       if (!send_fragment(sink, to, writer, data, range)) return false;
     }
     return true;
   }
 
-  bool announce(const WriterMachine& machine, MessageSink& sink, const Addressee& to, SequenceNumber change,
-                FragmentNumber last) override {
-    return to.send(sink, machine.id(), wire::HeartbeatFrag{change, last, ++heartbeat_count_});
+  bool send_heartbeat_frag(MessageSink& sink, const Addressee& to, SequenceNumber change,
+                           FragmentNumber last) override {
+    return to.send(sink, sender_.id(), wire::HeartbeatFrag{change, last, ++heartbeat_count_});
   }
 
-  /// Without room the request is dropped, and the reader repeats it.
-  bool request(const Proxy& reader, const wire::NackFrag& nack, Instant landed) override {
+  /// Without room the NACK_FRAG is dropped, and the reader repeats it.
+  bool on_nack_frag(const Proxy& reader, const wire::NackFrag& nack, Instant resolved) override {
     if (nack.missing.empty()) return false;
-    for (Request* next = served_.front(); next != nullptr && next->served <= landed;) {
+    for (Request* next = served_.front(); next != nullptr && next->served <= resolved;) {
       Request& old = *std::exchange(next, served_.next(*next));
       if (old.reader == &reader) pool_.destroy(&old);
     }
@@ -65,24 +68,23 @@ class FragmentSender final : public PartialSender {
     return true;
   }
 
-  SequenceNumber requested_by(const Proxy& reader) override {
+  SequenceNumber next_requested_change(const Proxy& reader) override {
     const Request* request = lowest_of(reader);
     return request != nullptr ? request->sequence_number : SequenceNumber{};
   }
 
-  bool serve(const WriterMachine& machine, MessageSink& sink, const Proxy& reader, const CacheChange* change,
-             Instant now) override {
+  bool retransmit(MessageSink& sink, const Proxy& reader, const CacheChange* change, Instant now) override {
     Request* request = lowest_of(reader);
     if (change != nullptr) {
       const Addressee to = Addressee::of(reader);
       const FragmentNumberSet& wanted = request->fragments;
-      WriterMachine::InlineQosBuffer buffer;
-      wire::FragmentRange range = range_of(machine, sink, to, *change, buffer);
-      const wire::OutgoingData data = machine.outgoing(*change, to, buffer);
+      ChangeSender::InlineQosBuffer buffer;
+      wire::FragmentRange range = range_of(sink, to, *change, buffer);
+      const wire::OutgoingData data = sender_.data_for(*change, to, buffer);
       for (range.first = wanted.lower_bound(request->next);
            range.first < wanted.end() && range.first.value <= range.total();
            range.first = wanted.after(range.first)) {
-        if (!send_fragment(sink, to, machine.id(), data, range)) return false;
+        if (!send_fragment(sink, to, sender_.id(), data, range)) return false;
         request->next = range.first + 1;
       }
     }
@@ -98,14 +100,15 @@ class FragmentSender final : public PartialSender {
   }
 
  private:
+  /// Bounds what one reader can make the writer hold. So many requests cover 16,384 fragments.
   static constexpr std::size_t max_requests_of_reader = 64;
   static constexpr std::size_t overhead = wire::info_ts_size + wire::data_frag_size;
 
-  static wire::FragmentRange range_of(const WriterMachine& machine, const MessageSink& sink, Addressee to,
-                                      const CacheChange& change, WriterMachine::InlineQosBuffer& scratch) {
+  wire::FragmentRange range_of(const MessageSink& sink, Addressee to, const CacheChange& change,
+                               ChangeSender::InlineQosBuffer& scratch) const {
     // Shared fragments must be of one size, whoever expects inline QoS (RTPS 2.3 §8.4.14.1.1).
-    to.expects_inline_qos = to.expects_inline_qos || machine.shares_fragments();
-    const wire::OutgoingData data = machine.outgoing(change, to, scratch);
+    to.expects_inline_qos = to.expects_inline_qos || sender_.shares_fragments();
+    const wire::OutgoingData data = sender_.data_for(change, to, scratch);
     return {{1},
             1,
             static_cast<std::uint16_t>(sink.capacity() - overhead - data.inline_qos_size()),
@@ -153,9 +156,10 @@ class FragmentSender final : public PartialSender {
     return count;
   }
 
+  const ChangeSender& sender_;
   Pool& pool_;
   List<Request> requests_;
-  /// Kept, to know the requests that cross their repair. The oldest first.
+  /// The requests that have been served, the oldest first.
   List<Request> served_;
   std::uint32_t heartbeat_count_ = 0;
 };
