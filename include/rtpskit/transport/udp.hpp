@@ -136,7 +136,9 @@ class Udp {
   /// @endcond
 
  private:
+  /// @cond INTERNAL
   friend detail::udp::LoopWaker;
+  /// @endcond
 
   std::shared_ptr<detail::udp::Loop> loop_;
   std::uint32_t domain_;

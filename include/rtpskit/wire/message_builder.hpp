@@ -174,13 +174,10 @@ class MessageBuilder {
   /// Adds an INFO_TS, unless the previous one in this message already gave that timestamp.
   void stamp(const std::optional<Timestamp>& timestamp) {
     if (timestamp == timestamp_) return;
-    if (timestamp) {
-      timestamp_ = *timestamp;
-      begin(SubmessageId::info_ts, 0, info_ts_size).timestamp(*timestamp);
-    } else {
-      timestamp_.reset();
-      begin(SubmessageId::info_ts, flag::invalidate, 4);
-    }
+    timestamp_ = timestamp;
+    FieldWriter out =
+        begin(SubmessageId::info_ts, timestamp ? 0U : flag::invalidate, timestamp ? info_ts_size : 4);
+    if (timestamp) out.timestamp(*timestamp);
   }
 
   ByteSpan buffer_;
