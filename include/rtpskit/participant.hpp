@@ -18,7 +18,7 @@ struct DispatchTables {
   using Storage = typename Config::template Storage<Capacity{}>;
 
   BucketsIn<Storage, room.participants * 2> buckets;
-  std::array<Schedule::Level, Storage::is_fixed ? 1 : Schedule::all_levels> levels;
+  std::array<Schedule::Level, Storage::is_fixed ? Schedule::fewest_levels : Schedule::all_levels> levels;
 };
 
 /// All that a `Participant` owns.

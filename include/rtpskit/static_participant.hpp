@@ -42,7 +42,7 @@ namespace detail {
 
 struct SmallestTables {
   BucketsIn<Fixed<>, 0> buckets;
-  std::array<Schedule::Level, 1> levels;
+  std::array<Schedule::Level, Schedule::fewest_levels> levels;
 };
 
 }  // namespace detail
@@ -77,8 +77,18 @@ class StaticParticipant final : private detail::SmallestTables, public detail::P
         local,
         {&peer, &peer.locator, remote.id, remote.reliability == ReliabilityKind::reliable,
          remote.durability != DurabilityKind::volatile_},
-        &undescribed, true);
+        detail::has_events ? &undescribed : nullptr, true);
     return made ? Error::none : Error::too_many_matches;
+  }
+
+  /// Refuses a reader where nothing would notice that its writer has restarted, and numbers its samples anew.
+  template <class AnyReader>
+    requires(!detail::enabled<Capability::static_readers>) &&
+            requires(AnyReader& reader) { reader.status().lost; }
+  Result<> match(AnyReader& /*local*/, const StaticPeer& /*peer*/, const StaticEndpoint& /*remote*/) {
+    static_assert(detail::enabled<Capability::static_readers, AnyReader>,
+                  "this program cannot match a reader by hand: add `static_readers` to RTPSKIT_CAPABILITIES");
+    return {};
   }
 
   /// Ends a match. Nothing else does, since nothing tells that a peer has gone.

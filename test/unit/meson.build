@@ -41,6 +41,7 @@ unit_programs = {
   ],
   'robustness': ['cdr_vendors', 'fuzz_corpus', 'lying_length', 'round_trip'],
   'ros2': ['ros2_graph', 'ros2_names', 'ros2_observer', 'ros2_service'],
+  'smallest_discovery': ['smallest_discovery'],
   'transports': [
     'port_mapping',
     'sim_network',

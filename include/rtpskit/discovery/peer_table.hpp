@@ -28,8 +28,8 @@ enum class LossReason : std::uint8_t {
 
 namespace detail {
 
-/// Whether peers are found by hash. Without the heap they are few, and a search is smaller.
-inline constexpr bool has_peer_index = enabled<Capability::heap>;
+/// Whether peers are found by hash. Otherwise they are searched.
+inline constexpr bool has_peer_index = has_buckets;
 struct NotHashed {};
 
 /// The ParticipantProxy of RTPS 2.3 §8.5.3.2, with what SPDP has observed of that participant.
@@ -161,7 +161,7 @@ class PeerTable {
   List<RemoteParticipant> alive_;
   List<RemoteParticipant> departed_;
   std::size_t size_ = 0;
-  [[no_unique_address]] OnlyWith<Capability::heap, HashIndex<RemoteParticipant>> index_;
+  [[no_unique_address]] OnlyWith<Capability::fast_paths, HashIndex<RemoteParticipant>> index_;
 };
 
 /// The last `Count` participants that have announced their departure. An announcement that this overtook must

@@ -252,7 +252,7 @@ class SimpleDiscovery final : public Discovery {
   /// SEDP has no timers but those of its endpoints.
   static constexpr bool has_protocol_timers = room.liveliness || !std::same_as<FurtherProtocols, NoProtocol>;
 
-  BucketsIn<Storage, has_peer_index ? room.participants : 0> peer_buckets_;
+  [[no_unique_address]] BucketsIn<Storage, room.participants> peer_buckets_;
   DiscoveryContext context_;
   Transport& transport_;
   [[no_unique_address]] IfEnabled<Capability::hosted, bool> has_unconfirmed_peers_ = false;

@@ -62,15 +62,16 @@ class Watchdog {
   Instant watch(RemoteParticipant& peer, Instant now, Owner& owner) const {
     // If we were too late to probe, the silence may be ours: a full socket drops what arrives. So the time
     // for the probes begins now.
-    if (peer.is_validated() && peer.expiry() <= now && peer.next_probe < probe_time(peer))
-      peer.last_heard += now - probe_time(peer);
+    const Instant first_probe = probe_time(peer);
+    if (peer.is_validated() && peer.expiry() <= now && peer.next_probe < first_probe)
+      peer.last_heard += now - first_probe;
     const Instant expiry = peer.expiry();
     if (expiry <= now) {
       if (owner.holds_samples_of(peer)) return now + std::max(peer.lease / 8, shortest_interval);
       owner.lose(peer, LossReason::lease_expired);
       return never;
     }
-    if (const Instant first_probe = probe_time(peer); now < first_probe) {
+    if (now < first_probe) {
       if constexpr (ChecksReachability) {
         if (peer.unanswered_probes > 0) return continue_check(peer, now, owner);
       }

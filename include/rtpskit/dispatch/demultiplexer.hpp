@@ -59,7 +59,10 @@ class Demultiplexer {
     // The sender whose lease has been renewed. An INFO_SRC brings another.
     std::optional<GuidPrefix> renewed;
     InputBacklog::Position position{datagram};
-    for (; const wire::Submessage* submessage = receiver.next(); ++position.index) {
+    for (std::size_t index = 0;; ++index) {
+      const wire::Submessage* const submessage = receiver.next();
+      if (submessage == nullptr) break;
+      position.index = index;
       if (!is_for(self, *submessage, state)) continue;
       if (discovery() != nullptr && submessage->sender() != EntityId::spdp_writer &&
           renewed != state.source_prefix) {

@@ -124,12 +124,13 @@ class Dispatcher final : public TransportClient {
     registry_.add(endpoint);
 
     const Result<> added = announce(endpoint);
+    // Discovery refuses an endpoint before it makes any match.
     if (!added) unregister(endpoint);
     return added;
   }
 
   /// Call it again when the endpoint's description has changed.
-  Result<> announce(Endpoint& endpoint) {
+  Result<> announce(Endpoint& endpoint) const {
     return discovery() != nullptr && !is_builtin(endpoint.guid().entity) ? discovery()->add(endpoint)
                                                                          : Result<>{};
   }
@@ -154,7 +155,7 @@ class Dispatcher final : public TransportClient {
     send_rest(endpoint);
     flush_all();
     if (discovery() != nullptr && !is_builtin(endpoint.guid().entity)) discovery()->remove(endpoint);
-    unregister(endpoint);
+    detach(endpoint);
     flush_all();
   }
 
@@ -462,10 +463,15 @@ class Dispatcher final : public TransportClient {
     for (Proxy& proxy : endpoint.machine().proxies()) proxy.established = false;
   }
 
-  void unregister(Endpoint& endpoint) {
+  void detach(Endpoint& endpoint) {
     endpoint.refuse_further_calls();
     matches_.remove(endpoint);
-    registry_.remove(endpoint);
+    registry_.end_watches_of(endpoint);
+    unregister(endpoint);
+  }
+
+  static void unregister(Endpoint& endpoint) {
+    Registry::remove(endpoint);
     endpoint.leave();
   }
 
@@ -478,7 +484,7 @@ class Dispatcher final : public TransportClient {
     work_.phase = WorkQueue::Phase::closed;
     while (batches_.pop_front() != nullptr) {
     }
-    while (Endpoint* endpoint = endpoints().front()) unregister(*endpoint);
+    while (Endpoint* endpoint = endpoints().front()) detach(*endpoint);
     if constexpr (is_hosted) linger_->end_adopted([](const Endpoint& /*writer*/) { return true; });
     // Waiters come after the endpoints, so that one may hand an endpoint over to other threads.
     work_.cancel_waiters();

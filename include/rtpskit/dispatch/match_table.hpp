@@ -67,20 +67,17 @@ class MatchTable {
 
   /// Ends all matches of an endpoint that leaves, without a report.
   void remove(Endpoint& endpoint) {
-    // Without `closing`, only an endpoint that could not be set up leaves, and that has no matches.
-    if constexpr (enabled<Capability::closing>) {
-      while (Proxy* proxy = endpoint.machine().proxies().front()) unmatch(*proxy, false);
-      while (Proxy* proxy = endpoint.ended_matches().front()) release(endpoint, *proxy);
-      Schedule::remove(endpoint);
-      List<Endpoint, HasEvents>::remove(endpoint);
-      List<Endpoint, HasDiscoveryTasks>::remove(endpoint);
-    }
+    while (Proxy* proxy = endpoint.machine().proxies().front()) unmatch(*proxy, false);
+    while (Proxy* proxy = endpoint.ended_matches().front()) release(endpoint, *proxy);
+    Schedule::remove(endpoint);
+    List<Endpoint, HasEvents>::remove(endpoint);
+    List<Endpoint, HasDiscoveryTasks>::remove(endpoint);
   }
 
   /// One of the endpoint's proxies has become `established`.
   void note_established(Endpoint& endpoint) {
     // Discovery needs no report, and each would search the proxies of all peers.
-    if (is_builtin(endpoint.guid().entity)) return;
+    if (enabled<Capability::discovery> && is_builtin(endpoint.guid().entity)) return;
     endpoint.note_new_match();
     if (enabled<Capability::status_callbacks>) return work_.add_event(endpoint);
     // With no callback to wait for, the match counts at once.
@@ -90,10 +87,10 @@ class MatchTable {
 
   /// Has discovery look at that endpoint's `discovery_tasks` in the next poll.
   void queue_for_discovery(Endpoint& endpoint) {
-    with_discovery_tasks_.push_back_once(endpoint);
+    with_discovery_tasks_->push_back_once(endpoint);
     work_.run_discovery_at(long_ago);
   }
-  Endpoint* next_for_discovery() { return with_discovery_tasks_.pop_front(); }
+  Endpoint* next_for_discovery() { return with_discovery_tasks_->pop_front(); }
 
   /// Runs the user's callbacks for all that has happened, as far as they may run. Only from within a poll.
   void report() {
@@ -161,7 +158,8 @@ class MatchTable {
   WorkQueue& work_;
   [[no_unique_address]] CallbackGate gate_;
   Router router_;
-  List<Endpoint, HasDiscoveryTasks> with_discovery_tasks_;
+  [[no_unique_address]] OnlyWith<Capability::discovery, List<Endpoint, HasDiscoveryTasks>>
+      with_discovery_tasks_;
   /// Counts the proxies whose match has ended, and that are not freed.
   [[no_unique_address]] HostOnly<std::size_t> unreleased_;
 };

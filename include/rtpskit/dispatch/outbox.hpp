@@ -10,7 +10,12 @@
 namespace rtpskit::detail {
 
 class Outbox final : public MessageSink {
+  static constexpr bool has_batches = enabled<Capability::heap>;
+
  public:
+  /// How many datagrams it fills at a time. Without the heap it is one, which makes the indexes constants.
+  static constexpr std::size_t datagrams_for(std::size_t max_batch) { return has_batches ? max_batch : 1; }
+
   /// One builder, one entry of `batch` and one equal share of `bytes` for each datagram.
   struct Memory {
     std::span<wire::MessageBuilder> builders;
@@ -49,14 +54,16 @@ class Outbox final : public MessageSink {
 
   /// False if the transport refused some, which then wait for the next call.
   bool send() {
-    for (std::size_t i = sent_; i < used_; ++i) memory_.batch[i].bytes = memory_.builders[i].bytes();
-    while (sent_ < used_) {
-      sent_ += transport_.send(memory_.batch.subspan(sent_, used_ - sent_));
+    for (std::size_t i = sent_; i < used(); ++i) memory_.batch[i].bytes = memory_.builders[i].bytes();
+    std::size_t sent = sent_;
+    while (sent < used()) {
+      sent += transport_.send(memory_.batch.subspan(sent, used() - sent));
       if (!drops_refused_) break;
-      ++sent_;
+      ++sent;
     }
-    blocked_ = sent_ < used_;
-    if (!blocked_) sent_ = used_ = 0;
+    blocked_ = sent < used();
+    sent_ = blocked_ ? sent : 0;
+    if (!blocked_) used_ = {};
     return !blocked_;
   }
 
@@ -64,13 +71,13 @@ class Outbox final : public MessageSink {
   void drop_refused() { drops_refused_ = true; }
 
   bool is_blocked() const { return blocked_; }
-  bool has_unsent() const { return sent_ < used_; }
+  bool has_unsent() const { return sent_ < used(); }
   std::size_t total_size() const { return memory_.bytes.size(); }
 
  private:
   /// Only the newest datagram to a locator may grow, or submessages would overtake each other.
   wire::MessageBuilder* newest_to(const Locator& locator) const {
-    for (std::size_t i = used_; i > sent_; --i) {
+    for (std::size_t i = used(); i > sent_; --i) {
       if (memory_.batch[i - 1].destination == locator) return &memory_.builders[i - 1];
     }
     return nullptr;
@@ -89,19 +96,25 @@ class Outbox final : public MessageSink {
   }
 
   [[gnu::noinline]] wire::MessageBuilder* start(const Locator& locator) {
-    if (used_ == memory_.batch.size() && (blocked_ || !send())) return nullptr;
-    const std::size_t stride = memory_.bytes.size() / memory_.batch.size();
-    memory_.batch[used_].destination = locator;
-    memory_.builders[used_] = {memory_.bytes.subspan(used_ * stride, datagram_size_), source_};
-    return &memory_.builders[used_++];
+    const std::size_t datagrams = datagrams_for(memory_.batch.size());
+    if (used() == datagrams && (blocked_ || !send())) return nullptr;
+    const std::size_t index = has_batches ? used() : 0;
+    used_ = static_cast<decltype(used_)>(index + 1);
+    memory_.batch[index].destination = locator;
+    memory_.builders[index] = {memory_.bytes.subspan(index * (total_size() / datagrams), datagram_size_),
+                               source_};
+    return &memory_.builders[index];
   }
+
+  std::size_t used() const { return static_cast<std::size_t>(used_); }
 
   TransportCalls& transport_;
   Memory memory_;
   std::size_t datagram_size_;
   const GuidPrefix& source_;
-  std::size_t used_ = 0;
-  std::size_t sent_ = 0;
+  /// The datagrams from `sent_` up to `used_` have yet to leave.
+  std::conditional_t<has_batches, std::size_t, bool> used_{};
+  [[no_unique_address]] IfEnabled<Capability::heap, std::size_t> sent_{};
   std::size_t budget_ = 0;
   bool blocked_ = false;
   [[no_unique_address]] IfEnabled<Capability::closing, bool> drops_refused_ = false;

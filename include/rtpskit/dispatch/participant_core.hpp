@@ -24,6 +24,8 @@ class ParticipantCore : public ParticipantBase<Transport> {
   ~ParticipantCore() { own_dispatcher_.close_now(); }
 
  private:
+  static constexpr std::size_t datagrams = Outbox::datagrams_for(Transport::max_batch);
+
   /// A prefix begins with the vendor id (RTPS 2.3 §9.3.1.5), which is all zero.
   GuidPrefix unique_prefix() {
     GuidPrefix prefix;
@@ -32,9 +34,9 @@ class ParticipantCore : public ParticipantBase<Transport> {
   }
 
   TransportHolder<Transport> transport_holder_;
-  std::array<wire::MessageBuilder, Transport::max_batch> builders_;
-  std::array<OutgoingDatagram, Transport::max_batch> batch_;
-  std::array<std::uint8_t, Transport::max_batch * Transport::max_datagram_size> bytes_;
+  std::array<wire::MessageBuilder, datagrams> builders_;
+  std::array<OutgoingDatagram, datagrams> batch_;
+  std::array<std::uint8_t, datagrams * Transport::max_datagram_size> bytes_;
   Dispatcher own_dispatcher_;
 };
 

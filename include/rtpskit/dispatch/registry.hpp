@@ -12,8 +12,9 @@ class Registry {
   /// Follows an endpoint across the user's callbacks. If that is destroyed, a `cursor` moves to the next one
   /// and any other watch becomes null.
   struct Watch : Link<> {
-    Watch(Registry& owner, Endpoint* watched, bool is_cursor = false) : endpoint{watched}, cursor{is_cursor} {
-      owner.watches_.push_back(*this);
+    Watch([[maybe_unused]] Registry& owner, Endpoint* watched, bool is_cursor = false)
+        : endpoint{watched}, cursor{is_cursor} {
+      if constexpr (may_be_watched) owner.watches_->push_back(*this);
     }
     /// Follows nothing.
     Watch() = default;
@@ -29,14 +30,14 @@ class Registry {
 
   void add(Endpoint& endpoint) { endpoints_.push_back(endpoint); }
 
-  void remove(Endpoint& endpoint) {
-    if (may_be_watched) end_watches_of(endpoint);
-    decltype(endpoints_)::remove(endpoint);
-  }
+  /// Call `end_watches_of` first, unless the endpoint has only just been added.
+  static void remove(Endpoint& endpoint) { List<Endpoint, Registered>::remove(endpoint); }
 
-  void end_watches_of(const Endpoint& endpoint) {
-    for (Watch& watch : watches_) {
-      if (watch.endpoint == &endpoint) watch.endpoint = watch.cursor ? endpoints_.next(endpoint) : nullptr;
+  void end_watches_of([[maybe_unused]] const Endpoint& endpoint) {
+    if constexpr (may_be_watched) {
+      for (Watch& watch : *watches_) {
+        if (watch.endpoint == &endpoint) watch.endpoint = watch.cursor ? endpoints_.next(endpoint) : nullptr;
+      }
     }
   }
 
@@ -82,7 +83,7 @@ class Registry {
   static std::uint32_t key_of(EntityId id) { return static_cast<std::uint32_t>(id) >> 8U; }
 
   List<Endpoint, Registered> endpoints_;
-  List<Watch> watches_;
+  [[no_unique_address]] OnlyWith<Capability::closing, List<Watch>> watches_;
   SequenceNumber retired_numbers_;
   std::uint32_t last_key_ = 0;
   /// The highest of all ids that were ever in use, but for the built-in ones.

@@ -5,13 +5,13 @@
 //
 // The wheel has one level for each power of two of the time left, and a level is searched only when something
 // in it is due. So each item is seen at most twice in a level, however many wait. All else takes constant
-// time. Without `Capability::fast_paths` there is one level.
+// time. Without `Capability::fast_paths` one list takes the place of the wheel.
 
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/core/list.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/time.hpp>
 #include <span>
 
@@ -34,7 +34,9 @@ class Schedule {
   };
 
   /// Enough to tell waits of up to a minute apart. One level works too, in time linear in those that wait.
-  static constexpr std::size_t all_levels = has_levels ? 24 : 1;
+  static constexpr std::size_t all_levels = has_levels ? 24 : 0;
+  /// For a participant with few endpoints.
+  static constexpr std::size_t fewest_levels = has_levels ? 1 : 0;
 
   explicit Schedule(std::span<Level> levels) : levels_{levels} {}
 
@@ -66,11 +68,16 @@ class Schedule {
 
   void wake_due(Instant now) {
     earliest_ = never;
-    if (!has_levels) return look_through(levels_[0], now);
-    for (Level& level : levels_) {
-      if (level.waiting.empty()) level.earliest = never;
-      if (level.earliest <= now) look_through(level, now);
-      earliest_ = std::min(earliest_, level.earliest);
+    if constexpr (has_levels) {
+      for (Level& level : *levels_) {
+        if (level.waiting.empty() || level.earliest <= now) {
+          level.earliest = never;
+          look_through(level.waiting, now);
+        }
+        earliest_ = std::min(earliest_, level.earliest);
+      }
+    } else {
+      look_through(*waiting_, now);
     }
   }
 
@@ -84,31 +91,34 @@ class Schedule {
   static constexpr unsigned first_level_bits = 13;
 
   Level& level_for(const Scheduled& item, Instant now) const {
-    if (!has_levels) return levels_[0];
     const auto left = static_cast<std::uint64_t>((std::max(item.scheduled_for, now) - now).count());
     const auto ticks =
         static_cast<std::uint32_t>(std::min<std::uint64_t>(left >> first_level_bits, UINT32_MAX));
-    return levels_[std::min(static_cast<std::size_t>(std::bit_width(ticks)), levels_.size() - 1)];
+    return (*levels_)[std::min(static_cast<std::size_t>(std::bit_width(ticks)), levels_->size() - 1)];
   }
 
-  void file(Scheduled& item, Instant now) {
-    Level& level = level_for(item, now);
-    level.waiting.push_back(item);
-    if (has_levels) level.earliest = std::min(level.earliest, item.scheduled_for);
-    earliest_ = std::min(earliest_, item.scheduled_for);
+  void file(Scheduled& item, [[maybe_unused]] Instant now) {
+    if constexpr (has_levels) {
+      Level& level = level_for(item, now);
+      level.waiting.push_back(item);
+      level.earliest = std::min(level.earliest, item.scheduled_for);
+    } else {
+      waiting_->push_back(item);
+    }
+    if (item.scheduled_for < earliest_) earliest_ = item.scheduled_for;
   }
 
-  void look_through(Level& level, Instant now) {
-    if (has_levels) level.earliest = never;
-    // Some come back to this level, behind `last`.
-    for (Scheduled *last = level.waiting.back(), *item = nullptr; item != last;) {
-      item = level.waiting.front();
+  void look_through(List<Scheduled, Scheduled>& waiting, Instant now) {
+    // Some items come back to this list, behind `last`.
+    for (Scheduled *last = waiting.back(), *item = nullptr; item != last;) {
+      item = waiting.front();
       item->scheduled_for <= now ? wake(*item) : file(*item, now);
     }
   }
 
   List<Scheduled, Scheduled> ready_;
-  std::span<Level> levels_;
+  [[no_unique_address]] OnlyWith<Capability::fast_paths, std::span<Level>> levels_;
+  [[no_unique_address]] OnlyWith<Capability::none, List<Scheduled, Scheduled>, !has_levels> waiting_;
   Instant earliest_ = never;
 };
 

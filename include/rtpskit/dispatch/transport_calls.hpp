@@ -8,6 +8,9 @@
 
 namespace rtpskit::detail {
 
+/// Whether a participant can end. One with discovery is also closed if its options are refused.
+inline constexpr bool can_close = enabled<Capability::closing> || enabled<Capability::discovery>;
+
 /// The calls that every transport has. `transport/transport.hpp` describes them.
 class TransportCalls {
  public:
@@ -43,7 +46,9 @@ class TransportHolder final : public TransportCalls {
   std::size_t send(std::span<const OutgoingDatagram> batch) override { return transport_.send(batch); }
   bool receive() override { return transport_.receive(); }
   void wake_at(Instant deadline) override { transport_.wake_at(deadline); }
-  void detach() override { transport_.detach(); }
+  void detach() override {
+    if constexpr (can_close) transport_.detach();
+  }
 
   [[no_unique_address]] HostOnly<HostTransportFor<Transport>> optional_calls_;
   Transport transport_;

@@ -103,9 +103,6 @@ class WorkQueue {
   [[no_unique_address]] IfEnabled<Capability::hosted, bool> has_postponed_callbacks = false;
 
  private:
-  /// A participant with discovery is also closed if its options are refused.
-  static constexpr bool can_close = enabled<Capability::closing> || enabled<Capability::discovery>;
-
   struct AsyncCalls {
     WaitList retried;
     /// These have come since the last poll.
