@@ -61,16 +61,13 @@ class StaticParticipant final : private detail::SmallestTables, public detail::P
   /// Matches a local endpoint with one of a peer. Nothing checks that the two have one topic and type.
   Result<> match(detail::Endpoint& local, const StaticPeer& peer, const StaticEndpoint& remote) {
     if (local.error() != Error::none) return local.error();
-    const bool writes = is_writer(local.guid().entity);
-    if (local.guid().prefix != this->guid().prefix ||
-        !(writes ? is_reader(remote.id) : is_writer(remote.id))) {
+    const bool writes = is_reader(remote.id);
+    const EntityId own_id = local.guid().entity;
+    if (local.guid().prefix != this->dispatcher().self().prefix ||
+        !(writes ? is_writer(own_id) : is_reader(own_id) && is_writer(remote.id))) {
       return Error::invalid_entity_id;
     }
-    const Qos own = local.description().qos;
-    if (writes ? own.reliability < remote.reliability || own.durability < remote.durability
-               : remote.reliability < own.reliability || remote.durability < own.durability) {
-      return Error::incompatible_qos;
-    }
+    if (!is_compatible(local, remote)) return Error::incompatible_qos;
     // Features keep something for every match, so they are told even of one that nothing describes.
     const EndpointData undescribed;
     const bool made = this->dispatcher().match(
@@ -95,6 +92,19 @@ class StaticParticipant final : private detail::SmallestTables, public detail::P
   void unmatch(detail::Endpoint& local, const StaticPeer& peer, EntityId remote) {
     if (detail::Proxy* proxy = this->dispatcher().router().find(local, {peer.prefix, remote}))
       this->dispatcher().unmatch(*proxy);
+  }
+
+ private:
+  [[gnu::always_inline]] static bool is_compatible(const detail::Endpoint& local,
+                                                   const StaticEndpoint& remote) {
+    const bool writes = is_reader(remote.id);
+    // Every writer meets the weakest request, so a program that has no other needs no description.
+    if (writes && remote.reliability == ReliabilityKind::best_effort &&
+        remote.durability == DurabilityKind::volatile_)
+      return true;
+    const Qos own = local.description().qos;
+    return writes ? own.reliability >= remote.reliability && own.durability >= remote.durability
+                  : remote.reliability >= own.reliability && remote.durability >= own.durability;
   }
 };
 
