@@ -15,7 +15,7 @@ inline auto fields_of(const IncomingChange& change) {
   padded.resize(align_up(padded.size(), 4));
   // The last instant that the wire can name is rounded up to one that it cannot.
   const Timestamp last{std::chrono::seconds{std::int64_t{1} << 32U}};
-  const auto& [number, set, group_set, writers] = change.group;
+  const auto& [number, set, group_set, writers] = *change.group;
   return std::tuple{change.sequence_number,
                     change.source_timestamp == last ? Timestamp{} : change.source_timestamp,
                     change.key_hash,
@@ -64,12 +64,12 @@ inline ByteView write_inline_qos(const IncomingChange& change, ByteSpan buffer) 
   if (change.key_hash) list.add(Id::key_hash).bytes(change.key_hash->bytes);
   if (change.kind != ChangeKind::alive)
     list.add(Id::status_info).digest(static_cast<std::uint32_t>(change.kind));
-  for (const auto& [id, number] : {std::pair{Id::coherent_set, change.group.coherent_set},
-                                   {Id::group_coherent_set, change.group.group_coherent_set},
-                                   {Id::group_sequence_number, change.group.group_sequence_number}}) {
+  for (const auto& [id, number] : {std::pair{Id::coherent_set, change.group->coherent_set},
+                                   {Id::group_coherent_set, change.group->group_coherent_set},
+                                   {Id::group_sequence_number, change.group->group_sequence_number}}) {
     if (number.value != 0) list.add(id).sequence_number(number);
   }
-  if (change.group.writer_set != 0) list.add(Id::writer_group_info).digest(change.group.writer_set);
+  if (change.group->writer_set != 0) list.add(Id::writer_group_info).digest(change.group->writer_set);
   if (change.not_understood) list.add(Id{0x7fff});
   return list.empty() ? ByteView{} : list.finish().written();
 }

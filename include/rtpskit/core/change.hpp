@@ -1,8 +1,12 @@
 #pragma once
 
+// A change is one write, disposal or unregistration of a writer (RTPS 2.3 §8.2.3). This file has its kinds,
+// and its form at a reader.
+
 #include <optional>
 #include <rtpskit/core/bytes.hpp>
 #include <rtpskit/core/guid.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/sequence_number.hpp>
 #include <rtpskit/core/time.hpp>
 
@@ -46,9 +50,10 @@ struct IncomingChange {
   /// Its payload was left out, being more than the reader takes.
   bool too_large = false;
   ByteView payload;
-  GroupInfo group;
-  /// A reader's feature may set it in `on_submessage`, to find it again when the change's turn has come.
-  mutable std::uint64_t note = 0;
+  [[no_unique_address]] OnlyWith<Capability::groups, GroupInfo> group;
+  /// What a reader's feature has read from the inline QoS in `on_submessage`. The inline QoS itself is not
+  /// kept while the change waits for earlier ones.
+  [[no_unique_address]] mutable IfEnabled<Capability::features, std::uint64_t> note{};
 
   bool has_sample() const { return !key_only && !payload.empty(); }
   /// It says nothing of any instance. Such a change ends a coherent set.

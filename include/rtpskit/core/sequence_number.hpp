@@ -1,5 +1,7 @@
 #pragma once
 
+// Sequence numbers, fragment numbers, and the sets of them that ACKNACK, GAP and NACK_FRAG carry.
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -49,7 +51,8 @@ inline constexpr std::uint32_t max_set_width = 256;
 struct Bitmap {
   /// Small fixed histories never have more than a few changes in flight, so their sets are one word. The rest
   /// of a wider set is ignored, which only makes its sender repeat it.
-  static constexpr std::uint32_t width = max_set_width;
+  static constexpr std::uint32_t width =
+      enabled_any<Capability::heap | Capability::fragmentation> ? max_set_width : 32;
 
   constexpr std::uint32_t word_count() const { return (num_bits + 31) / 32; }
 
@@ -89,7 +92,7 @@ struct Bitmap {
   std::array<std::uint32_t, width / 32> words{};
 };
 
-/// Some of the 256 numbers from `base` on, laid out as on the wire (RTPS 2.3 §9.4.2.6).
+/// Some of the `width` numbers from `base` on, laid out as on the wire (RTPS 2.3 §9.4.2.6).
 template <class Number>
 class NumberSet {
  public:

@@ -25,6 +25,22 @@ namespace detail {
 /// A deadline that is always due.
 inline constexpr Instant long_ago = Instant::min();
 
+/// The standard library orders times through `<=>`, which g++ calls out of line when it optimizes for size.
+/// That call costs more than the comparison, and keeps constant options from being folded. These overloads
+/// are a better match, and are always inlined.
+#define RTPSKIT_ORDER_TIMES(op)                                               \
+  [[gnu::always_inline]] constexpr bool operator op(Duration a, Duration b) { \
+    return a.count() op b.count();                                            \
+  }                                                                           \
+  [[gnu::always_inline]] constexpr bool operator op(Instant a, Instant b) {   \
+    return a.time_since_epoch().count() op b.time_since_epoch().count();      \
+  }
+RTPSKIT_ORDER_TIMES(<)
+RTPSKIT_ORDER_TIMES(<=)
+RTPSKIT_ORDER_TIMES(>)
+RTPSKIT_ORDER_TIMES(>=)
+#undef RTPSKIT_ORDER_TIMES
+
 /// Returns `from + wait`, or `never` if that would overflow. `wait` must not be negative.
 constexpr Instant after(Instant from, Duration wait) {
   Duration::rep sum = 0;

@@ -176,7 +176,7 @@ class NamedEndpoint : public Endpoint {
     return Error::none;
   }
 
-  [[no_unique_address]] IfAnyEnabled<feature_capabilities | Capability::discovery, FeaturePart*> parts_{};
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, FeaturePart*> parts_{};
   /// The topic name, the type name, and the serialized partitions if there are any.
   ByteView names_;
   std::uint8_t topic_size_ = 0;

@@ -548,7 +548,7 @@ class ReaderCore : public NamedEndpoint {
   bool has_untracked_instances_ = false;
   bool keeps_all_;
   /// A feature wants to hear of each change, and one may count on the cache knowing its instance.
-  [[no_unique_address]] IfAnyEnabled<feature_capabilities | Capability::discovery, bool> has_active_parts_{};
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, bool> has_active_parts_{};
   bool is_overloaded_ = false;
   bool needs_instances_ = false;
   bool is_closing_ = false;

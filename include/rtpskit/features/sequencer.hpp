@@ -153,7 +153,7 @@ class Sequencer final : ChangeSource {
     // Any later change ends one writer's set, but only a marker ends its part in a group's.
     if (!stream.publisher) return share.end != nullptr && !share.end->follows_hole;
     // Without one it either began after the set, or was not in the publisher then.
-    return share.samples == 0 && end.set == set && end.change.group.writer_set != stream.writer_set;
+    return share.samples == 0 && end.set == set && end.change.group->writer_set != stream.writer_set;
   }
 
   Fit worst_fit(const StagedStream& stream, SequenceNumber set) const {

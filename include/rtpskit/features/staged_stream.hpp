@@ -17,7 +17,7 @@ struct StagedChange : HeldChange {
   /// It may be shown, as soon as those before it are.
   bool is_released = false;
 
-  SequenceNumber position() const { return change.group.group_sequence_number; }
+  SequenceNumber position() const { return change.group->group_sequence_number; }
   bool is_marker() const { return change.is_marker(); }
 };
 
@@ -40,7 +40,7 @@ struct StagedStream : Link<> {
     std::uint32_t writer_set = 0;
 
     bool casts_doubt_on(SequenceNumber set, const StagedChange& end) const {
-      return set > ended && (set <= known || end.change.group.writer_set == writer_set);
+      return set > ended && (set <= known || end.change.group->writer_set == writer_set);
     }
   };
 
@@ -88,13 +88,13 @@ struct StagedStream : Link<> {
   /// `holes_are_filtered` says that missing numbers prove nothing.
   void append(StagedChange& staged, bool coherent, bool holes_are_filtered) {
     const IncomingChange& change = staged.change;
-    const SequenceNumber own_set = coherent ? change.group.coherent_set : SequenceNumber{};
+    const SequenceNumber own_set = coherent ? change.group->coherent_set : SequenceNumber{};
     const bool is_next = holes_are_filtered || change.sequence_number == last + 1;
     const bool is_first = holes_are_filtered || change.sequence_number == own_set;
     staged.is_broken = own_set.value != 0 && !(own_set == open_set ? is_next : is_first);
     staged.follows_hole = !is_next;
     if (publisher) {
-      staged.set = coherent ? change.group.group_coherent_set : SequenceNumber{};
+      staged.set = coherent ? change.group->group_coherent_set : SequenceNumber{};
     } else {
       staged.set = staged.is_marker() && own_set.value == 0 && is_next ? open_set : own_set;
     }

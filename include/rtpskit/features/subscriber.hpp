@@ -82,7 +82,7 @@ class Subscriber : public detail::Group {
       detail::StagedStream& stream = streams_[writer];
       const bool coherent = owner().presentation().coherent_access;
       // What need not wait is not acknowledged before the history has taken it.
-      const bool is_in_set = coherent && (change.group.coherent_set.value != 0 || !stream.changes.empty());
+      const bool is_in_set = coherent && (change.group->coherent_set.value != 0 || !stream.changes.empty());
       return stream.publisher || is_in_set ? hold(stream, change, coherent) : Staging::passed;
     }
 

@@ -68,7 +68,7 @@ class SubscriberMember : public Link<>, protected ReaderPart {
       if (set.value == 0 || stream.is_past(set)) return Staging::no_room;
       // All that it holds is one open set. What ends that gets in, and what adds to it shows that it can
       // never fit.
-      if (!change.is_marker() && change.group.coherent_set == stream.open_set) {
+      if (!change.is_marker() && change.group->coherent_set == stream.open_set) {
         host_.machine().count_lost(1, LossCause::incomplete_set);
         stream.changes.back()->is_broken = true;
         return Staging::taken;

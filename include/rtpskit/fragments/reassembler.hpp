@@ -245,8 +245,10 @@ class Reassembler final : public Defragmenter {
     // Senders may put the timestamp and the inline QoS on any one fragment.
     IncomingChange& whole = assembly.change;
     if (data.change.source_timestamp) whole.source_timestamp = data.change.source_timestamp;
-    if (data.change.group.group_sequence_number.value != 0 || data.change.group.coherent_set.value != 0)
-      whole.group = data.change.group;
+    if constexpr (enabled<Capability::groups>) {
+      const GroupInfo& group = *data.change.group;
+      if (group.group_sequence_number.value != 0 || group.coherent_set.value != 0) *whole.group = group;
+    }
     if (data.change.key_hash) whole.key_hash = data.change.key_hash;
     if (data.change.note != 0) whole.note = data.change.note;
     if (data.change.kind != ChangeKind::alive) whole.kind = data.change.kind;

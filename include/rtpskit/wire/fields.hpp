@@ -169,12 +169,15 @@ class FieldReader {
   /// leave anything there.
   void bitmap(std::uint64_t base, std::uint64_t largest, Bitmap& read) {
     const std::uint32_t num_bits = u32();
-    require(num_bits <= Bitmap::width && base + num_bits <= largest + 1);
+    require(num_bits <= max_set_width && base + num_bits <= largest + 1);
     if (!ok_) return;
     read.base = base;
-    read.num_bits = num_bits;
-    for (std::uint32_t i = 0; i < read.word_count(); ++i) read.words[i] = u32();
-    if (num_bits % 32 != 0) read.words[num_bits / 32] &= ~(0xffffffffU >> (num_bits % 32));
+    read.num_bits = std::min(num_bits, Bitmap::width);
+    for (std::uint32_t i = 0; i * 32 < num_bits; ++i) {
+      const std::uint32_t word = u32();
+      const std::uint32_t used = num_bits - i * 32;
+      if (i < read.words.size()) read.words[i] = used < 32 ? word & ~(0xffffffffU >> used) : word;
+    }
   }
 
   /// Converts a Time_t to the nearest nanosecond, which recovers the sender's value whichever way it rounded.

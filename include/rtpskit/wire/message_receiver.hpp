@@ -175,7 +175,7 @@ class MessageReceiver {
       } else if (must_understand(id)) {
         change.not_understood = true;
       } else if constexpr (enabled<Capability::groups>) {
-        read_group_parameter(id, value, change.group);
+        read_group_parameter(id, value, *change.group);
       }
     }
     in = list.rest();
