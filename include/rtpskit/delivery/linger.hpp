@@ -32,7 +32,7 @@ class Linger {
   bool adopt(Endpoint& writer, void (*destroy)(Endpoint&)) {
     // The peers of a static participant are the user's objects, and may end with the handle.
     if (transport().is_inherited() || dispatcher_.discovery() == nullptr) return false;
-    dispatcher_.wind_up(writer);
+    dispatcher_.begin_close(writer);
     block_for(writer);
     if (!lingers(writer, Readers::all)) return false;
     writer.match_listener().template assign<true>(nullptr);

@@ -284,7 +284,7 @@ class Announcer {
   }
 
   Instant next_directed() const {
-    return after(directed_since_, spread(repeat_period, context_.peers.size()));
+    return after(directed_since_, scaled_period(repeat_period, context_.peers.size()));
   }
 
   void repeat_directed(Instant now) {

@@ -125,8 +125,8 @@ class FixedDirectory {
     router().for_each([&](Proxy& proxy) {
       if (proxy.peer != &peer || is_builtin(proxy.entity) || is_writer(proxy.entity) != writers) return;
       if (step == Sweep::mark) {
-        proxy.is_doubted = true;
-      } else if (proxy.is_doubted) {
+        proxy.is_stale = true;
+      } else if (proxy.is_stale) {
         context_.dispatcher.unmatch(proxy);
       }
     });

@@ -34,7 +34,7 @@ class LocatorSelector {
     if (inherits_locators(endpoint))
       return peer.has_default_locator ? std::optional{peer.user} : std::nullopt;
     std::optional<Locator> own = select(endpoint.unicast_locators, endpoint.multicast_locators, peer.source);
-    if (own) *own = vouched(*own, peer.source);
+    if (own) *own = pinned(*own, peer.source);
     return own;
   }
 
@@ -47,7 +47,7 @@ class LocatorSelector {
 
   /// Where to send for a locator in range, of a peer that responds from `source`: to that port of that host,
   /// so that a forger can ask for unicast traffic only for itself.
-  Locator vouched(const Locator& announced, const Locator& source) const {
+  Locator pinned(const Locator& announced, const Locator& source) const {
     if (limits_.believes_locators() || announced.is_multicast() || is_forwarded(announced, source))
       return announced;
     return route_to(source, announced.port).value_or(source.with_port(announced.port));

@@ -32,7 +32,7 @@ class Matcher {
   /// The two would never hear of each other, so this one must be refused.
   bool needs_local_match(const Endpoint& endpoint) const {
     return !has_local_matches && dispatcher().endpoints().find_if([&](const Endpoint& other) {
-      return could_pair_locally(endpoint, other) && judge(other, endpoint.description()).related;
+      return could_pair_locally(endpoint, other) && compare(other, endpoint.description()).related;
     }) != nullptr;
   }
 
@@ -103,7 +103,7 @@ class Matcher {
   bool is_needed(const EndpointData& remote) const {
     bool any = false;
     directory_.for_each_local_on(remote.topic_name, [&](const Endpoint& local) {
-      any = could_pair(local, remote.guid) && judge(local, remote).related;
+      any = could_pair(local, remote.guid) && compare(local, remote).related;
       return !any;
     });
     return any;
@@ -185,7 +185,7 @@ class Matcher {
            !other.ignores_own_participant();
   }
 
-  Verdict judge(const EndpointData& local, const EndpointData& other) const {
+  Verdict compare(const EndpointData& local, const EndpointData& other) const {
     const bool writes = is_writer(local.guid.entity);
     const EndpointData& writer = writes ? local : other;
     const EndpointData& reader = writes ? other : local;
@@ -198,8 +198,8 @@ class Matcher {
   }
 
   /// Out of line, so that the description leaves the stack before the match is made.
-  [[gnu::noinline]] Verdict judge(const Endpoint& local, const EndpointData& other) const {
-    return judge(local.description(), other);
+  [[gnu::noinline]] Verdict compare(const Endpoint& local, const EndpointData& other) const {
+    return compare(local.description(), other);
   }
 
   /// A writer falls back to XCDR1 only where a `FallbackAnnouncer` tells the reader so.
@@ -216,7 +216,7 @@ class Matcher {
   /// Makes or ends the match, as the descriptions say.
   Pairing pair(Endpoint& local, const EndpointData& other, const RemoteEndpoint& end) {
     if (!could_pair(local, other.guid)) return Pairing::done;
-    const Verdict verdict = judge(local, other);
+    const Verdict verdict = compare(local, other);
     const bool should_match = verdict.related && verdict.conflicts == 0;
     if (should_match && end.locator != nullptr)
       return dispatcher().match(local, end, &other) ? Pairing::done : Pairing::no_room;
@@ -289,7 +289,7 @@ class Matcher {
   void report_mismatch(Endpoint& local, const EndpointData& other) {
     if (!could_pair(local, other.guid)) return;
     const EndpointData own = local.description();
-    const PolicySet conflicts = judge(own, other).conflicts;
+    const PolicySet conflicts = compare(own, other).conflicts;
     if (conflicts == 0) return;
     const Mismatch mismatch = mismatch_of(first_of(conflicts), own, other);
     const std::uint32_t count = local.count_mismatch();

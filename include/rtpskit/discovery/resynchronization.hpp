@@ -18,13 +18,13 @@ bool resynchronize(StatefulReader& machine, WriterProxy& peer, Directory& direct
   if (peer.has_losses) {
     peer.has_losses = false;
     directory.mark_stale(*peer.peer, of_writers);
-    peer.is_doubted = true;
+    peer.is_stale = true;
     machine.rewind(peer);
     return true;
   }
-  if (peer.is_doubted && peer.has_caught_up()) {
+  if (peer.is_stale && peer.has_caught_up()) {
     directory.erase_stale(*peer.peer, of_writers);
-    peer.is_doubted = false;
+    peer.is_stale = false;
   }
   return false;
 }

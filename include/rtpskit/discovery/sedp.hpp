@@ -146,14 +146,14 @@ class SedpTopic final : public BuiltinProtocol {
     if (is_hosted && writer->has_caught_up()) writer->has_sent_history = true;
     if (writer->has_restarted) return false;
     if (resynchronize(reader_machine(), *writer, matcher_.directory(), describes_writers_))
-      dispatcher().has_output(reader_);
+      dispatcher().note_output(reader_);
     return true;
   }
 
   /// Asks all peers for all their announcements again.
   void request_replay() {
     for (Proxy& writer : reader_machine().proxies()) reader_machine().replay(writer);
-    dispatcher().has_output(reader_);
+    dispatcher().note_output(reader_);
   }
 
   /// Empty if none of that endpoint's locators is in range.
@@ -224,7 +224,7 @@ class SedpTopic final : public BuiltinProtocol {
     WriterProxy* announcer = writer_of(peer.prefix);
     const StoredEndpoint stored = matcher_.directory().store(peer, data, locator);
     RemoteEndpoint end = matcher_.remote_end(peer, data, stored.locator);
-    end.speaks_first = Directory::remembers && !has_announced_counterparts_to(peer);
+    end.awaits_our_announcement = Directory::remembers && !has_announced_counterparts_to(peer);
     end.is_from_first_contact = is_hosted && announcer != nullptr && !announcer->has_sent_history;
     if (matcher_.update_remote(data, end, stored.is_repeat) || Directory::remembers) return;
     // The announcement is not kept, so its writer must keep it until there is room for the match.
@@ -239,7 +239,7 @@ class SedpTopic final : public BuiltinProtocol {
     if (announcer == nullptr || announcer->withheld_for != key.guid.entity) return;
     // The endpoint for which the acknowledgement was withheld is gone, but others may have been refused too.
     reader_machine().replay(*announcer);
-    dispatcher().has_output(reader_);
+    dispatcher().note_output(reader_);
   }
 
   void count_refusal(const EndpointData& data, const char* limit) {

@@ -234,7 +234,7 @@ class SimpleDiscovery final : public Discovery {
       has_unconfirmed_peers_ = true;
       for (Endpoint& endpoint : dispatcher().endpoints()) {
         endpoint.machine().confirm_matches(now);
-        dispatcher().has_output(endpoint);
+        dispatcher().note_output(endpoint);
       }
       dispatcher().run_discovery_at(long_ago);
     }

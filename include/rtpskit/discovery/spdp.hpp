@@ -146,7 +146,7 @@ class Spdp {
 
   /// Moves all the peer's unicast locators to the host that has responded.
   void pin_locators(RemoteParticipant& peer) const {
-    const auto pin = [&](Locator& locator) { locator = selector().vouched(locator, peer.source); };
+    const auto pin = [&](Locator& locator) { locator = selector().pinned(locator, peer.source); };
     pin(peer.metatraffic);
     pin(peer.user);
     directory_.for_each_locator_of(peer, pin);
@@ -259,7 +259,7 @@ class Spdp {
       if (context_.limits.believes_locators()) connect(peer);
     } else if (size > 0 && is_elsewhere && may_follow(peer)) {
       // The probe is about as small as the smallest announcement.
-      probes_.probe(peer, selector().vouched(peer.metatraffic, arrival.datagram.source));
+      probes_.probe(peer, selector().pinned(peer.metatraffic, arrival.datagram.source));
     } else if (enabled<Capability::other_vendors> && size > 0 && !peer.quirks->sends_preemptive_acknack &&
                Instant{peer.last_confirmed} + offer_period <= peer.last_heard) {
       // If the peer has forgotten us, only a HEARTBEAT makes it request our endpoints again.

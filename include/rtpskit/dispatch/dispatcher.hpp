@@ -92,8 +92,8 @@ class Dispatcher final : public TransportClient {
   Instant recent_time() const { return work_.now; }
   std::optional<Timestamp> wall_time() { return work_.transport().wall_time(); }
 
-  void has_output(Endpoint& endpoint) { work_.add_output(endpoint); }
-  void has_news(Endpoint& endpoint) { work_.add_event(endpoint); }
+  void note_output(Endpoint& endpoint) { work_.add_output(endpoint); }
+  void note_events(Endpoint& endpoint) { work_.add_event(endpoint); }
   void run_discovery_at(Instant deadline) { work_.run_discovery_at(deadline); }
   WaitList& waiters() { return work_.waiters(); }
   void retry_by(Instant deadline) { work_.retry_by(deadline); }
@@ -143,11 +143,11 @@ class Dispatcher final : public TransportClient {
   }
 
   /// The first step of an endpoint's end: its calls, and those that wait in it, get `Error::closed`.
-  void wind_up(Endpoint& endpoint) {
+  void begin_close(Endpoint& endpoint) {
     if (is_builtin(endpoint.guid().entity) || endpoint.error() == Error::closed) return;
-    endpoint.wind_up();
+    endpoint.begin_close();
     endpoint.refuse_further_calls();
-    has_output(endpoint);
+    note_output(endpoint);
   }
 
   /// The last step: what the endpoint has written leaves first, and then the disposal of its announcement.
@@ -161,7 +161,7 @@ class Dispatcher final : public TransportClient {
 
   /// Both steps. On a host, a writer lingers between them.
   void remove(Endpoint& endpoint) {
-    wind_up(endpoint);
+    begin_close(endpoint);
     if constexpr (is_hosted) linger_->block_for(endpoint);
     if (endpoint.has_joined()) withdraw(endpoint);
   }
@@ -190,7 +190,7 @@ class Dispatcher final : public TransportClient {
   /// Sends a write at once, unless it may wait for a batch to fill. The writes of built-in endpoints always
   /// wait for the loop, since they come in numbers.
   void wrote(Endpoint& writer, std::size_t bytes, Instant time) {
-    if (enabled<Capability::discovery> && is_builtin(writer.guid().entity)) return has_output(writer);
+    if (enabled<Capability::discovery> && is_builtin(writer.guid().entity)) return note_output(writer);
     work_.now = time;
     work_.schedule.wake(writer);
     if (liveliness() != nullptr) liveliness_->assert_participant(time);
@@ -293,7 +293,7 @@ class Dispatcher final : public TransportClient {
     work_.phase = WorkQueue::Phase::closing;
     resume_closing_ = +[](Dispatcher& dispatcher) { dispatcher.close(); };
     if (work_.is_polling) return;
-    for (Endpoint& endpoint : endpoints()) wind_up(endpoint);
+    for (Endpoint& endpoint : endpoints()) begin_close(endpoint);
     if (is_hosted && !is_inherited() && linger_->delays_closing()) return;
     if (!is_closed()) finish_closing();
   }
@@ -457,7 +457,7 @@ class Dispatcher final : public TransportClient {
   void send_rest(Endpoint& endpoint) {
     if (is_builtin(endpoint.guid().entity)) return;
     endpoint.machine().stop_pacing();
-    has_output(endpoint);
+    note_output(endpoint);
     if (!is_inherited()) return;
     // What is unacknowledged is the other process's to deliver, and no loss here.
     for (Proxy& proxy : endpoint.machine().proxies()) proxy.established = false;

@@ -121,17 +121,17 @@ class Endpoint : public Link<struct Registered>,
   virtual bool reports_without_callbacks() const { return false; }
 
   /// A match is new, or its other end has changed. Built-in endpoints are not told.
-  virtual void learn(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
+  virtual void note_match(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
 
   /// A match is about to end.
-  virtual void unlearn(Proxy& /*proxy*/) {}
+  virtual void note_unmatch(Proxy& /*proxy*/) {}
 
   /// Drops what refers to a proxy that is about to be freed.
   virtual void forget(Proxy& /*proxy*/) {}
 
   /// The endpoint is closing. Its participant will call `produce` at least once more, and a writer may
   /// linger.
-  virtual void wind_up() = 0;
+  virtual void begin_close() = 0;
 
   // The state that the dispatcher and discovery keep in each endpoint.
 

@@ -34,14 +34,14 @@ class MatchTable {
       return Outcome::no_room;
     }
     proxy->locator = remote.locator;
-    if (enabled<Capability::discovery>) proxy->is_doubted = proxy->is_orphaned = false;
+    if (enabled<Capability::discovery>) proxy->is_stale = proxy->is_orphaned = false;
     if (is_new) {
       proxy->owner = &endpoint;
       proxy->is_static = is_static;
       router_.add(*proxy);
       note_established(endpoint);
     }
-    if (description != nullptr) endpoint.learn(*proxy, *description, is_new);
+    if (description != nullptr) endpoint.note_match(*proxy, *description, is_new);
     work_.add_output(endpoint);
     return is_new ? Outcome::added : Outcome::updated;
   }
@@ -50,7 +50,7 @@ class MatchTable {
   void unmatch(Proxy& proxy, bool may_return) {
     Endpoint& endpoint = *proxy.owner;
     proxy.may_return = may_return;
-    endpoint.unlearn(proxy);
+    endpoint.note_unmatch(proxy);
     if constexpr (is_hosted) {
       ++*unreleased_;
       // The endpoint may be among the postponed, and the end of a match may need no callback.

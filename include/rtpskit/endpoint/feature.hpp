@@ -40,7 +40,7 @@ class FeaturePart {
   /// being called, so the part must let go of objects that do not belong to the writer.
   virtual void on_close() {}
 
-  /// These come before and after the machine's turn. Each returns when to call again, or `more_to_send`.
+  /// These come before and after the machine's `produce`. Each returns when to call again, or `more_to_send`.
   virtual Instant before_machine(MessageSink& /*sink*/, Instant /*now*/) { return never; }
   virtual Instant after_machine(MessageSink& /*sink*/, Instant /*now*/) { return never; }
 
@@ -49,7 +49,7 @@ class FeaturePart {
 
   FeaturePart* next_part = nullptr;
   /// While a part clears this, `before_machine` and `after_machine` are not called, which saves time.
-  bool takes_turns = true;
+  bool has_send_hooks = true;
 
  protected:
   FeaturePart() = default;
@@ -87,7 +87,7 @@ class ReaderPart : public FeaturePart {
   /// Any submessage from a matched writer, before the machine sees it.
   virtual void on_submessage(Proxy& /*writer*/, const wire::Submessage& /*submessage*/, Instant /*now*/) {}
 
-  /// May take a copy of a change whose turn has come, to give it to the host's `replay` later.
+  /// May take a copy of a change that is next in order, to give it to the host's `replay` later.
   virtual Staging stage(Proxy& /*writer*/, const IncomingChange& /*change*/) { return Staging::passed; }
 
   /// False hides it from the user. It must change nothing, since a later part or a full history may yet

@@ -111,29 +111,29 @@ class NamedEndpoint : public Endpoint {
 
   bool has_parts() const { return parts_ != nullptr; }
 
-  /// The machine's turn, between those of the features.
-  Instant take_turns(MessageSink& sink, Instant now) {
+  /// Runs the machine's `produce`, between the send hooks of the features.
+  Instant produce_with_features(MessageSink& sink, Instant now) {
     if constexpr (!has_features) return machine().produce(sink, now);
     Instant deadline = never;
-    const auto ends_turn = [&](Instant wanted) {
+    const auto is_blocked = [&](Instant wanted) {
       return (deadline = std::min(deadline, wanted)) == more_to_send;
     };
     (void)(any_part([&](FeaturePart& part) {
-             return part.takes_turns && ends_turn(part.before_machine(sink, now));
+             return part.has_send_hooks && is_blocked(part.before_machine(sink, now));
            }) ||
-           ends_turn(machine().produce(sink, now)) || any_part([&](FeaturePart& part) {
-             return part.takes_turns && ends_turn(part.after_machine(sink, now));
+           is_blocked(machine().produce(sink, now)) || any_part([&](FeaturePart& part) {
+             return part.has_send_hooks && is_blocked(part.after_machine(sink, now));
            }));
     return deadline;
   }
 
-  void learn(Proxy& proxy, const EndpointData& remote, bool is_new) override {
+  void note_match(Proxy& proxy, const EndpointData& remote, bool is_new) override {
     if (enabled_any<Capability::keys | Capability::transcoding>)
       proxy.has_xcdr2 = remote.qos.representations.contains(Representation::xcdr2);
     for_each_part([&](FeaturePart& part) { part.on_match(proxy, remote, is_new); });
   }
 
-  void unlearn(Proxy& proxy) override {
+  void note_unmatch(Proxy& proxy) override {
     if constexpr (is_hosted) for_each_part([&](FeaturePart& part) { part.on_unmatch(proxy); });
   }
 
@@ -193,12 +193,12 @@ class EndpointHost {
   bool is_incidental() const { return endpoint_.is_incidental_; }
   void make_incidental() const { endpoint_.is_incidental_ = true; }
 
-  /// Asks for a turn, and for `report_one`.
+  /// These two ask the dispatcher to call the endpoint's `produce`, and its `report_one`.
   void wake() const {
-    if (dispatcher() != nullptr) dispatcher()->has_output(endpoint_);
+    if (dispatcher() != nullptr) dispatcher()->note_output(endpoint_);
   }
-  void has_news() const {
-    if (dispatcher() != nullptr) dispatcher()->has_news(endpoint_);
+  void note_events() const {
+    if (dispatcher() != nullptr) dispatcher()->note_events(endpoint_);
   }
 
  protected:

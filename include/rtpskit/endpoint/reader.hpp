@@ -222,7 +222,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     RTPSKIT_REQUIRE(async_calls, Token);
     // A transport tries a call at once only if it is first in line, which one that selects otherwise need not
     // be.
-    if (dispatcher_ != nullptr && !waiting_for_samples_.empty()) dispatcher_->has_news(*this);
+    if (dispatcher_ != nullptr && !waiting_for_samples_.empty()) dispatcher_->note_events(*this);
     return completions_->template async_retry<Received<Sample>>(
         waiting_for_samples_,
         [this, select]() -> std::optional<Result<Received<Sample>>> {

@@ -87,7 +87,7 @@ class ReaderCore : public NamedEndpoint {
     return subject;
   }
 
-  /// Decodes a change whose turn has come, calls `admit` or `reject_malformed`, and perhaps a callback.
+  /// Decodes a change that is next in order, calls `admit` or `reject_malformed`, and perhaps a callback.
   virtual void deliver(Proxy& from, const IncomingChange& change) = 0;
 
   /// Removes it from the cache, and gives it to its callback.
@@ -177,7 +177,7 @@ class ReaderCore : public NamedEndpoint {
     if (is_hosted && cache_ != nullptr && for_notices) cache_->remember_instances();
     update_storing(false);
     resume();
-    if (dispatcher_ != nullptr) dispatcher_->has_news(*this);
+    if (dispatcher_ != nullptr) dispatcher_->note_events(*this);
   }
 
   ReaderCache* cache_;
@@ -216,12 +216,13 @@ class ReaderCore : public NamedEndpoint {
   Machine& machine() final { return machine_; }
 
   void receive(Proxy& from, const wire::Submessage& submessage, Instant now) final {
-    if (!is_hosted || !can_store_ || dispatcher_->may_call_back()) return take_in(from, submessage, now);
+    if (!is_hosted || !can_store_ || dispatcher_->may_call_back())
+      return handle_submessage(from, submessage, now);
     if constexpr (is_hosted) {
       // Two programs that wait for each other's acknowledgements run no callbacks meanwhile.
       if (is_in_blocking_call() && !is_closing_) note_shown(nullptr);
-      take_in(from, submessage, now);
-      // No report follows, and what is held behind a repair must still be acknowledged.
+      handle_submessage(from, submessage, now);
+      // No report follows, and what is held behind a retransmission must still be acknowledged.
       while (deliver_one_held()) {
       }
     }
@@ -235,15 +236,15 @@ class ReaderCore : public NamedEndpoint {
     has_unshown_ = sample != nullptr;
     machine_.note_shown(has_unshown_ ? &sample->writer : nullptr,
                         has_unshown_ ? sample->sequence_number : SequenceNumber{});
-    dispatcher_->has_output(*this);
+    dispatcher_->note_output(*this);
   }
 
-  void take_in(Proxy& from, const wire::Submessage& submessage, Instant now) {
+  void handle_submessage(Proxy& from, const wire::Submessage& submessage, Instant now) {
     if (enabled<Capability::static_readers> && from.is_static) machine_.detect_restart(from, submessage, now);
     // Whatever this is, it may be what the changes that are held were waiting for.
     drain_all_ = drain_all_ || (draining_ != nullptr && draining_ != &from);
     draining_ = &from;
-    dispatcher_->has_news(*this);
+    dispatcher_->note_events(*this);
     for_each_hook([&](ReaderPart& part) { part.on_submessage(from, submessage, now); });
     if (const auto* data = submessage.as<wire::Data>()) {
       on_change(from, data->change, now);
@@ -251,19 +252,19 @@ class ReaderCore : public NamedEndpoint {
       on_fragment(from, *fragment, now);
     } else {
       machine_.on_control(from, submessage, now);
-      dispatcher_->has_output(*this);
+      dispatcher_->note_output(*this);
     }
   }
 
   void on_change(Proxy& from, const IncomingChange& change, Instant now) {
-    if (machine_.accept(from, change, now)) screen(from, change);
+    if (machine_.accept(from, change, now)) check_and_offer(from, change);
   }
 
   void on_fragment(Proxy& from, const wire::DataFrag& fragment, Instant now) {
     Defragmenter* parts = machine_.defragmenter();
     if (parts == nullptr || fragment.range.sample_size > max_sample_bytes_ ||
         !parts->can_assemble(fragment.range)) {
-      // It takes its turn like any change, but without a payload to hold.
+      // The refusal is delivered in order like any change, but has no payload to hold.
       IncomingChange refused = fragment.change;
       refused.payload = {};
       refused.too_large = true;
@@ -276,7 +277,7 @@ class ReaderCore : public NamedEndpoint {
   }
 
   /// Takes a change from the machine.
-  void screen(Proxy& from, const IncomingChange& change) {
+  void check_and_offer(Proxy& from, const IncomingChange& change) {
     source_ = &machine_;
     if (cache_ != nullptr) cache_->allow_overdraft(false);
     if (change.not_understood) return reject_malformed(from, change);
@@ -386,7 +387,7 @@ class ReaderCore : public NamedEndpoint {
     ReaderInstance* instance = cache_->find(decoded.hash);
     if (instance == nullptr) {
       const bool stores_key = decoded.serialize_key != nullptr;
-      // The end of an instance that was never seen is news only if it is a disposal whose key can be shown.
+      // The end of an instance that was never seen is shown only if it is a disposal whose key can be shown.
       if (!is_sample && (!disposes(change.kind) || !decoded.is_key_known)) return {};
       const std::uint32_t forgotten = cache_->forgotten();
       const auto created =
@@ -436,14 +437,15 @@ class ReaderCore : public NamedEndpoint {
   void resume_machine() {
     if (dispatcher_ == nullptr || !machine_.resume()) return;
     drain_all_ = true;
-    dispatcher_->has_news(*this);
-    dispatcher_->has_output(*this);
+    dispatcher_->note_events(*this);
+    dispatcher_->note_output(*this);
   }
 
   Instant produce(MessageSink& sink, Instant now) final {
-    const Instant deadline = has_active_parts_ ? take_turns(sink, now) : machine_.produce(sink, now);
+    const Instant deadline =
+        has_active_parts_ ? produce_with_features(sink, now) : machine_.produce(sink, now);
     // The wait for a departed writer may have ended.
-    if (is_hosted && machine_.has_departed()) dispatcher_->has_news(*this);
+    if (is_hosted && machine_.has_departed()) dispatcher_->note_events(*this);
     return deadline;
   }
 
@@ -507,7 +509,7 @@ class ReaderCore : public NamedEndpoint {
       drain_all_ = false;
       return false;
     }
-    screen(*draining_, *change);
+    check_and_offer(*draining_, *change);
     return true;
   }
 
@@ -516,9 +518,9 @@ class ReaderCore : public NamedEndpoint {
     if (Defragmenter* parts = machine_.defragmenter()) parts->forget(proxy, SequenceNumber::largest() + 1);
     const auto retention = is_hosted ? machine_.retain(proxy, dispatcher_->recent_time()) : none;
     if (retention == none) return drop_references_to(proxy);
-    // Its instances end after its last sample, but that news must not wait for a writer that may be dead.
+    // Its instances end after its last sample, but that notice must not wait for a writer that may be dead.
     if (retention == awaits_writer && cache_ != nullptr) cache_->forget(&proxy, proxy.guid());
-    dispatcher_->has_output(*this);
+    dispatcher_->note_output(*this);
   }
 
   void drop_references_to(Proxy& proxy) {
@@ -526,10 +528,10 @@ class ReaderCore : public NamedEndpoint {
     if (draining_ == &proxy) draining_ = nullptr;
     if (cache_ != nullptr) cache_->forget(&proxy, proxy.guid());
     resume();
-    if constexpr (is_hosted) dispatcher_->has_news(*this);
+    if constexpr (is_hosted) dispatcher_->note_events(*this);
   }
 
-  void wind_up() final {
+  void begin_close() final {
     if constexpr (!enabled<Capability::closing>) return;
     is_closing_ = true;
     if (is_hosted && has_sample_callback_ && keeps_all_) log_unshown();

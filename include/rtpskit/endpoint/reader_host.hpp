@@ -43,12 +43,12 @@ class ReaderHost : public EndpointHost {
     writer.is_lapsed = true;
     reader().for_each_hook([&](ReaderPart& part) { part.on_writer_lapsed(writer); });
     if (cache() != nullptr) cache()->forget(&writer, writer.guid());
-    has_news();
+    note_events();
   }
 
   /// Offers a change that was staged. It may run the user's code, and so must come last.
   void replay(Proxy& writer, const IncomingChange& change, ChangeSource& source, bool past_limits) const {
-    has_news();
+    note_events();
     if (cache() != nullptr) cache()->allow_overdraft(past_limits);
     reader().source_ = &source;
     reader().offer(writer, change);

@@ -74,7 +74,7 @@ class ReaderLog {
   static const char* explanation(LossCause cause) {
     switch (cause) {
       case LossCause::best_effort:
-        return "on the way, which best effort does not repair: use Reliable if each one matters";
+        return "on the way, and best effort retransmits nothing: use Reliable if each one matters";
       case LossCause::gone_at_writer:
         return "because their writer no longer had them: give it a longer history if each one matters";
       case LossCause::writer_left:

@@ -38,7 +38,7 @@ class WriterCore : public NamedEndpoint {
     CacheChange* change = cache_.find(number);
     if (change == nullptr) return false;
     cache_.remove(*change);
-    if (dispatcher_ != nullptr) dispatcher_->has_output(*this);
+    if (dispatcher_ != nullptr) dispatcher_->note_output(*this);
     return true;
   }
 
@@ -82,7 +82,7 @@ class WriterCore : public NamedEndpoint {
   /// Asks readers without waiting for the heartbeat period. Returns what to pass to `acknowledgement`.
   std::uint64_t ask_for_acknowledgement() {
     machine_.request_acknowledgement();
-    if (dispatcher_ != nullptr) dispatcher_->has_output(*this);
+    if (dispatcher_ != nullptr) dispatcher_->note_output(*this);
     return left_behind_;
   }
 
@@ -191,7 +191,7 @@ class WriterCore : public NamedEndpoint {
   void collect_unpaced() {
     if constexpr (is_hosted) {
       machine_.set_pacing(WriterMachine::Pacing::suspended);
-      dispatcher_->has_output(*this);
+      dispatcher_->note_output(*this);
     }
     dispatcher_->collect(unlimited);
     if constexpr (is_hosted) machine_.set_pacing(WriterMachine::Pacing::idle);
@@ -208,7 +208,7 @@ class WriterCore : public NamedEndpoint {
     if constexpr (is_hosted) {
       if (lacks_room(change.error()) && may_wait_for_room()) {
         machine_.request_acknowledgement();
-        dispatcher_->has_output(*this);
+        dispatcher_->note_output(*this);
         const auto is_settled = [&] {
           change = error_ != Error::none ? error_ : release_and_add(key, size);
           return !lacks_room(change.error()) || !may_wait_for_room();
@@ -219,8 +219,8 @@ class WriterCore : public NamedEndpoint {
     return change;
   }
 
-  /// Acknowledgements may have come since its last turn. What is only retained goes one by one, the oldest
-  /// first.
+  /// Acknowledgements may have come since the last `produce`. What is only retained goes one by one, the
+  /// oldest first.
   Result<CacheChange*> release_and_add(const KeyHash& key, std::size_t size) {
     release_delivered();
     Result<CacheChange*> change = cache_.add(key, size);
@@ -276,17 +276,17 @@ class WriterCore : public NamedEndpoint {
     machine_.on_control(reader, submessage, now);
     if (is_hosted && !was_established) note_reader(reader);
     if (reader.established && !reader.reported) dispatcher_->note_established(*this);
-    dispatcher_->has_output(*this);
+    dispatcher_->note_output(*this);
   }
 
   Instant produce(MessageSink& sink, Instant now) final {
     using enum WriterMachine::Pacing;
     if (is_hosted && machine_.pacing() == holds_back) machine_.set_pacing(idle);
-    const Instant deadline = take_turns(sink, now);
+    const Instant deadline = produce_with_features(sink, now);
     if (machine_.take_changed_matches()) review_matches();
     if (deadline != more_to_send && (!is_hosted || machine_.pacing() != holds_back)) offered_ = cache_.last();
     release_delivered();
-    if (enabled<Capability::async_calls> && !waiting_for_room_.empty()) dispatcher_->has_news(*this);
+    if (enabled<Capability::async_calls> && !waiting_for_room_.empty()) dispatcher_->note_events(*this);
     return deadline;
   }
 
@@ -302,8 +302,8 @@ class WriterCore : public NamedEndpoint {
     return any_part([](FeaturePart& part) { return part.report_one(); });
   }
 
-  void learn(Proxy& reader, const EndpointData& remote, bool is_new) final {
-    NamedEndpoint::learn(reader, remote, is_new);
+  void note_match(Proxy& reader, const EndpointData& remote, bool is_new) final {
+    NamedEndpoint::note_match(reader, remote, is_new);
     if (is_new) note_reader(reader);
   }
 
@@ -314,8 +314,8 @@ class WriterCore : public NamedEndpoint {
     }
   }
 
-  void unlearn(Proxy& reader) final {
-    NamedEndpoint::unlearn(reader);
+  void note_unmatch(Proxy& reader) final {
+    NamedEndpoint::note_unmatch(reader);
     if constexpr (is_hosted) {
       if (machine_.delivered_to(reader) < cache_.last()) host_->delivery.note_failure(Error::reader_left);
     }
@@ -359,7 +359,7 @@ class WriterCore : public NamedEndpoint {
     });
   }
 
-  void wind_up() final {
+  void begin_close() final {
     if constexpr (!enabled<Capability::closing>) return;
     waiting_for_room_.cancel_all();
     if (has_chosen_id_) dispatcher_->retire_numbers(cache_.last());
@@ -388,7 +388,7 @@ class WriterHost : public EndpointHost {
   WriterCache& cache() const { return core().cache_; }
   void add(WriterPart& part) const { attach(part); }
 
-  /// Retried after each of the writer's turns, and cancelled just before its last.
+  /// The calls that wait here are retried after each `produce`, and cancelled when the writer closes.
   WaitList& waiting_for_room() const { return core().waiting_for_room_; }
 
   // These four are for hosts alone.

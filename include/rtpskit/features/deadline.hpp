@@ -58,7 +58,7 @@ class DeadlineWatch : protected Part {
     if (by_due_.empty()) return never;
     if (by_due_.front()->due > now) return by_due_.front()->due;
     now_ = now;
-    host_.has_news();
+    host_.note_events();
     return never;
   }
 

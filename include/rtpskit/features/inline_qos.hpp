@@ -16,7 +16,7 @@ class InlineQosPart : WriterPart {
  public:
   template <class Settings>
   InlineQosPart(WriterHost host, const WriterOptions& /*options*/, Settings /*settings*/) : host_{host} {
-    takes_turns = false;
+    has_send_hooks = false;
     host.add(*this);
   }
 

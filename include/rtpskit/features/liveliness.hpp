@@ -130,7 +130,7 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
     if (expiry_ > now) return std::min(expiry_, heartbeat_at_);
     expiry_ = never;
     has_lapsed_ = true;
-    host_.has_news();
+    host_.note_events();
     return never;
   }
 
@@ -206,7 +206,7 @@ class Liveliness::InReader final : detail::LivelinessPart<detail::ReaderPart> {
     writer.expiry = detail::after(now, writer.offered.lease);
     if (std::exchange(writer.alive, true)) return;
     has_changes_ = true;
-    host_.has_news();
+    host_.note_events();
     host_.wake();
   }
 
@@ -230,7 +230,7 @@ class Liveliness::InReader final : detail::LivelinessPart<detail::ReaderPart> {
       if (writer.alive && writer.expiry <= now) {
         writer.alive = false;
         has_changes_ = true;
-        host_.has_news();
+        host_.note_events();
       }
       if (writer.alive) deadline = std::min(deadline, writer.expiry);
     }

@@ -117,7 +117,7 @@ class RetentionPart : WriterPart {
   void update() {
     SequenceNumber lowest = startup_after_.value_or(SequenceNumber::largest());
     for (const AbsentReader& absent : absent_) lowest = std::min(lowest, absent.acknowledged);
-    takes_turns = startup_after_ || !absent_.empty();
+    has_send_hooks = startup_after_ || !absent_.empty();
     host_.retain_after(host_.cache().is_durable() ? SequenceNumber::largest() : lowest,
                        startup_after_.has_value());
   }

@@ -29,7 +29,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
  public:
   SampleTranscoder(WriterHost host, Representation stored, const WriterOptions& options)
       : host_{host}, stored_{stored}, falls_back_{MayFallBack<Traits> && !options.representation} {
-    takes_turns = false;
+    has_send_hooks = false;
     host.machine().sender().add(static_cast<Transcoder&>(*this));
     host.add(*this);
   }

@@ -100,7 +100,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
              (burst_bytes_ == large_burst && replaced.sequence_number > machine_.acknowledged_by(reader));
     };
     if (machine_.proxies().find_if(needs_it) == nullptr) return false;
-    takes_turns = true;
+    has_send_hooks = true;
     return true;
   }
 
@@ -116,7 +116,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
 
   Instant before_machine(MessageSink& /*sink*/, Instant now) override {
     if (cache_.oldest_queued() == nullptr && !any_congested_) {
-      takes_turns = false;
+      has_send_hooks = false;
       return counted_ = never;
     }
     const Duration step =

@@ -91,7 +91,7 @@ class Subscriber : public detail::Group {
     }
 
     void on_room() final {
-      if (owner().sequencer_.on_room(*this)) host_.has_news();
+      if (owner().sequencer_.on_room(*this)) host_.note_events();
     }
 
     /// Discovery does not say when it has found a writer of another topic, so this looks again now and then.
@@ -102,7 +102,7 @@ class Subscriber : public detail::Group {
         if (stream.wait_for_writers_until == detail::long_ago) continue;
         if (stream.wait_for_writers_until <= now || knows_all_writers(stream)) {
           stream.wait_for_writers_until = detail::long_ago;
-          host_.has_news();
+          host_.note_events();
         } else {
           deadline = detail::after(now, discovery_patience / 20);
         }
@@ -185,7 +185,7 @@ class Subscriber : public detail::Group {
   }
 
   void wake_members() const {
-    for (const detail::SubscriberMember& member : members_) member.host().has_news();
+    for (const detail::SubscriberMember& member : members_) member.host().note_events();
   }
 
   detail::List<Membership<Subscriber>, detail::Group> memberships_;

@@ -27,7 +27,7 @@ class SubscriberMember : public Link<>, protected ReaderPart {
     StagedChange& dropped = stream.pop();
     if (!dropped.is_marker()) host_.machine().count_lost(1, LossCause::incomplete_set);
     pool_.destroy(&dropped);
-    host_.has_news();
+    host_.note_events();
     host_.resume_machine();
   }
 

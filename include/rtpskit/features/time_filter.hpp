@@ -204,7 +204,7 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
       detail::List<State>::remove(*state);
       if (state->pending == nullptr) continue;
       due_.push_back(*state);
-      host_.has_news();
+      host_.note_events();
     }
     return never;
   }
@@ -244,7 +244,7 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
   }
 
   void on_room() override {
-    if (std::exchange(lacks_room_, false)) host_.has_news();
+    if (std::exchange(lacks_room_, false)) host_.note_events();
   }
 
   detail::ReaderHost host_;

@@ -172,11 +172,11 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
   /// alone.
   void forget(const void* writer, const Guid& guid) {
     if constexpr (!has_instances) return;
-    IncomingChange farewell;
-    farewell.writer = guid;
-    farewell.kind = ChangeKind::unregistered;
+    IncomingChange unregistration;
+    unregistration.writer = guid;
+    unregistration.kind = ChangeKind::unregistered;
     const auto end = [&](ReaderInstance& instance) {
-      if (*place_of(instance, writer) != nullptr) end_instance(instance, writer, farewell);
+      if (*place_of(instance, writer) != nullptr) end_instance(instance, writer, unregistration);
     };
     is_indexed() ? index_->remove_writer(writer, end) : instances().for_each(end);
   }

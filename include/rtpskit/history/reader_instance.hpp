@@ -60,7 +60,7 @@ struct ReaderInstance : Hashed, Link<struct Idle> {
   // A sample touches nothing below, which spares it cache misses among many instances.
   /// The hash that came with its last sample, which a vendor may work out differently.
   KeyHash foreign_hash;
-  /// Part of the instance, so that the news of its end needs no room and displaces no sample.
+  /// Part of the instance, so that the notice of its end needs no room and displaces no sample.
   StoredSample notice;
 
   /// Only its writers' registrations keep it, and their next sample would make it anew.

@@ -12,7 +12,7 @@ enum class InstanceState : std::uint8_t { alive, disposed, no_writers };
 
 struct SampleInfo {
   Guid writer;
-  /// The writer's number for it; 0 where the news is that the writer has gone.
+  /// The writer's number for it; 0 in a notice that the writer has gone.
   SequenceNumber sequence_number;
   std::optional<Timestamp> source_timestamp;
   KeyHash instance;

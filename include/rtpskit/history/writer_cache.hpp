@@ -111,7 +111,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
   bool is_durable() const { return durable_; }
 
   /// Whether acknowledgements would free room that it will soon need.
-  bool is_pressed() const { return !durable_ && is_half_full(); }
+  bool needs_acknowledgements() const { return !durable_ && is_half_full(); }
 
   /// The change with that number, else the next that is held, else null.
   CacheChange* find_from(SequenceNumber number) const {

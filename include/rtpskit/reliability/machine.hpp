@@ -91,7 +91,7 @@ class CountFilter {
 
 /// The period of retries where that many peers may need one, up to ten times the usual. Many peers that are
 /// slow to answer are more likely overloaded than deaf, and asking at the usual rate would keep them so.
-constexpr Duration spread(Duration period, std::size_t peers) {
+constexpr Duration scaled_period(Duration period, std::size_t peers) {
   const auto factor = static_cast<Duration::rep>(std::min<std::size_t>(1 + peers / 8, 10));
   // A longer period could overflow.
   return period < std::chrono::hours{24} ? period * factor : period;

@@ -44,7 +44,7 @@ struct RemoteEndpoint {
   /// The endpoint listens where this participant can multicast user data.
   bool multicast : 1 = false;
   /// The peer has not had our SEDP announcement yet, so it would drop a first HEARTBEAT or ACKNACK.
-  bool speaks_first : 1 = false;
+  bool awaits_our_announcement : 1 = false;
   /// The endpoint already existed when we discovered its participant.
   bool is_from_first_contact : 1 = false;
 
@@ -76,7 +76,7 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   bool is_active : 1 = false;
 
   /// For discovery: the remote endpoint has yet to be announced again.
-  bool is_doubted : 1 = false;
+  bool is_stale : 1 = false;
   /// For discovery: the writer was one of this participant, and is gone.
   bool is_orphaned : 1 = false;
   /// For discovery: all announcements have come that this SEDP writer held when we discovered it.

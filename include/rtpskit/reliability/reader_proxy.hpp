@@ -149,7 +149,9 @@ struct ReaderProxy : Proxy {
 /// The timer for periodic HEARTBEATs. It runs only while some reader has something to acknowledge.
 class HeartbeatTimer {
  public:
-  Instant due(Duration period) const { return after(started_, spread(period, prompt_ > 0 ? 0 : lazy_)); }
+  Instant due(Duration period) const {
+    return after(started_, scaled_period(period, prompt_ > 0 ? 0 : lazy_));
+  }
 
   void set_need(ReaderProxy& reader, HeartbeatNeed need) {
     const HeartbeatNeed before = std::exchange(reader.counted_need, need);

@@ -39,7 +39,7 @@ class StatefulReader final : public ReaderMachine {
 
     if (former != nullptr) take_over(*former, writer);
     writer->resume_from(start);
-    if (enabled<Capability::heap> && remote.speaks_first) writer->retry_at = never;
+    if (enabled<Capability::heap> && remote.awaits_our_announcement) writer->retry_at = never;
     active_.add(*writer);
     ++writer_count_;
     return writer;
@@ -100,7 +100,7 @@ class StatefulReader final : public ReaderMachine {
 
   void settle(Proxy& from, SequenceNumber number) override {
     auto& writer = proxy_cast<WriterProxy>(from);
-    // A change that is rejected out of order is requested again when its turn comes.
+    // A change that is rejected out of order is requested again once it is next.
     if (number != writer.next) return;
     writer.received_change_set(number);
     // What follows a volatile reader's first change is newer than the match.
@@ -141,7 +141,7 @@ class StatefulReader final : public ReaderMachine {
       } else if (writer.next < writer.first_available) {
         skip_to(writer, std::min(writer.first_available, first_held));
       } else if (writer.irrelevant.contains(writer.next)) {
-        if (expects_gaps(writer)) writer.excuse_below(writer.next + 1);
+        if (expects_gaps(writer)) writer.ignore_losses_below(writer.next + 1);
         skip_to(writer, writer.next + 1);
       } else {
         break;
@@ -288,7 +288,7 @@ class StatefulReader final : public ReaderMachine {
     writer.lost_changes_update(heartbeat.first);
     writer.missing_changes_update(heartbeat.last);
     // What went during an outage was not withheld by a filter.
-    if (expects_gaps(writer) && !(is_first && writer.is_resumed)) writer.excuse_below(heartbeat.first);
+    if (expects_gaps(writer) && !(is_first && writer.is_resumed)) writer.ignore_losses_below(heartbeat.first);
 
     const bool has_missing = writer.first_obtainable() <= heartbeat.last && !writer.is_postponed;
     const bool must_answer = !heartbeat.final || (!heartbeat.liveliness && has_missing);
@@ -308,7 +308,7 @@ class StatefulReader final : public ReaderMachine {
       writer.last_available = {};
     }
     writer.last_at_match = heartbeat.last;
-    if (!writer.counts_losses) writer.excuse_below(heartbeat.last + 1);
+    if (!writer.counts_losses) writer.ignore_losses_below(heartbeat.last + 1);
     writer.counts_losses = true;
     if (picks_own_start(writer)) writer.first_available = heartbeat.last + 1;
     stop_retrying(writer);
@@ -316,7 +316,7 @@ class StatefulReader final : public ReaderMachine {
 
   /// T9.
   void on_gap(WriterProxy& writer, const wire::Gap& gap) const {
-    if (expects_gaps(writer) && writer.is_contiguous(gap)) writer.excuse_below(gap.list.base());
+    if (expects_gaps(writer) && writer.is_contiguous(gap)) writer.ignore_losses_below(gap.list.base());
     writer.irrelevant_change_set(gap);
   }
 
@@ -450,7 +450,7 @@ class StatefulReader final : public ReaderMachine {
   Duration retry_period(const WriterProxy& writer) const {
     const Duration period = timing_.request_retry_period;
     if (writer.retries >= quick_retries) return 16 * period;
-    return writer.has_heartbeat ? period : spread(period, writer_count_);
+    return writer.has_heartbeat ? period : scaled_period(period, writer_count_);
   }
 
   static void stop_retrying(WriterProxy& writer) {

@@ -44,7 +44,8 @@ class BasicStatefulWriter final : public WriterMachine {
     if (reader == nullptr) return nullptr;
     if (remote.peer->quirks->shares_stream_between_readers) note_shared_stream(*reader);
     reader->established = !remote.reliable;
-    if (enabled<Capability::heap> && remote.speaks_first) reader->heartbeat = PendingHeartbeat::none;
+    if (enabled<Capability::heap> && remote.awaits_our_announcement)
+      reader->heartbeat = PendingHeartbeat::none;
     reader->last_before_match = cache().last();
     reader->unsent.next = start_for(remote);
     reader->acknowledged = reader->unsent.next - 1;
@@ -388,7 +389,7 @@ class BasicStatefulWriter final : public WriterMachine {
   bool send_heartbeat_if_due(MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
     using enum PendingHeartbeat;
     const bool history_needs_ack =
-        reader.has_unannounced_changes && !reader.awaits_acknack && cache().is_pressed();
+        reader.has_unannounced_changes && !reader.awaits_acknack && cache().needs_acknowledgements();
     if constexpr (AnyWindow::is_adaptive) {
       if (window.wants_ack(state_of(reader), history_needs_ack)) reader.heartbeat = requires_ack;
       if (reader.heartbeat == final && window.delays_final_heartbeat()) return true;

@@ -93,11 +93,11 @@ struct WriterProxy : Proxy, WriterStream, Link<struct Departed> {
   void missing_changes_update(SequenceNumber last) { last_available = std::max(last_available, last); }
 
   /// The specification's lost_changes_update, for a HEARTBEAT's first number. The changes below it are
-  /// skipped, and counted as lost, when their turn comes.
+  /// skipped, and counted as lost, when `next` reaches them.
   void lost_changes_update(SequenceNumber first) { first_available = std::max(first_available, first); }
 
   /// Changes below that number are no loss if they are skipped.
-  void excuse_below(SequenceNumber number) { losses_count_from = std::max(losses_count_from, number); }
+  void ignore_losses_below(SequenceNumber number) { losses_count_from = std::max(losses_count_from, number); }
 
   /// The specification's received_change_set, for the change that was next and has been delivered.
   void received_change_set(SequenceNumber number) {
@@ -151,8 +151,8 @@ struct WriterProxy : Proxy, WriterStream, Link<struct Departed> {
   /// Whether the reader is waiting for this departed writer to come back.
   bool is_awaited() const { return is_hosted && may_return && retry_at != long_ago; }
 
-  /// Only a writer whose lease has expired goes on with its numbers. One that said farewell and is back under
-  /// its old GUID is another writer, whose earlier samples were never meant for this reader.
+  /// Only a writer whose lease has expired goes on with its numbers. One that was disposed of and is back
+  /// under its old GUID is another writer, whose earlier samples were never meant for this reader.
   Bookmark bookmark() const {
     return {next, may_return && counts_losses ? std::max(next, losses_count_from) : SequenceNumber{}};
   }

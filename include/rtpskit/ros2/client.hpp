@@ -49,7 +49,7 @@ class ClientCore : public Exchange {
     while (earlier != nullptr && earlier->deadline > call.deadline) earlier = calls_.previous(*earlier);
     calls_.insert(earlier != nullptr ? calls_.next(*earlier) : calls_.front(), call);
     unsent_.push_back(call);
-    writer_host().has_news();
+    writer_host().note_events();
     writer_host().wake();
   }
 
@@ -97,7 +97,7 @@ class ClientCore : public Exchange {
   Instant on_turn(Instant now) final {
     const Instant deadline = calls_.empty() ? never : calls_.front()->deadline;
     if (deadline > now) return deadline;
-    writer_host().has_news();
+    writer_host().note_events();
     return never;
   }
 
@@ -157,7 +157,7 @@ class Client final : detail::ClientCore {
   using Response = typename Type::Response;
 
   Client(Node<Transport>& node, std::string_view name) : ends_{node, name, *this} {
-    ends_.reader.on_match([this](const MatchEvent&) { writer_host().has_news(); });
+    ends_.reader.on_match([this](const MatchEvent&) { writer_host().note_events(); });
     ends_.reader.on_sample(
         [this](const detail::Envelope<Response>& envelope, const SampleInfo&) { take(envelope); });
   }

@@ -147,7 +147,7 @@ class NodeTable : ReaderPart {
         pool_.destroy(entry);
       }
     }
-    host_.has_news();
+    host_.note_events();
   }
 
   bool report_one() override {

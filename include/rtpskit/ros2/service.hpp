@@ -161,7 +161,7 @@ class ServiceCore : public Exchange {
 
   /// The reader is destroyed before the writer's last turn, so it is resumed from a report.
   Instant on_turn(Instant /*now*/) final {
-    if (awaits_room_) writer_host().has_news();
+    if (awaits_room_) writer_host().note_events();
     return never;
   }
 

@@ -166,7 +166,7 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
 
   /// Makes sure that no thread still waits for a plain writer. Call it before the writer is destroyed.
   void release_writer(Endpoint& writer) {
-    runtime_->participant->dispatcher().wind_up(writer);
+    runtime_->participant->dispatcher().begin_close(writer);
     runtime_->io.wake_sleepers(*Lock::held());
   }
 

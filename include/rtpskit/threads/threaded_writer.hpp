@@ -18,7 +18,7 @@ class WriterState final : public EndpointState<Plain> {
 
  private:
   void interrupt() override {
-    if (this->plain) this->runtime().participant->dispatcher().wind_up(this->endpoint());
+    if (this->plain) this->runtime().participant->dispatcher().begin_close(this->endpoint());
   }
 };
 
