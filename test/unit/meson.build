@@ -31,6 +31,7 @@ unit_programs = {
     'locator',
     'own_policies',
     'peer_forms',
+    'protocol_script',
     'reader_loss',
     'reader_script',
     'schedule',
