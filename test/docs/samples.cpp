@@ -5,6 +5,7 @@
 #include <iostream>
 #include <rtpskit/features.hpp>
 #include <rtpskit/graph.hpp>
+#include <rtpskit/policies.hpp>
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/threads.hpp>
 #include <rtpskit/transport/simulated.hpp>
@@ -231,3 +232,39 @@ int delivery(Participant<Udp>& node, Writer<Pose, KeepAll<>, Reliable, Udp>& wri
   set_log_handler([](LogLevel level, std::string_view line) { std::clog << level << ' ' << line << '\n'; });
   return 0;
 }
+
+namespace own_policies {
+
+using namespace rtpskit;
+using namespace rtpskit::policies;
+
+struct Frame {
+  bool is_key_frame;
+};
+BOOST_DESCRIBE_STRUCT(Frame, (), (is_key_frame))
+
+struct Alarm {
+  bool is_critical;
+};
+BOOST_DESCRIBE_STRUCT(Alarm, (), (is_critical))
+
+struct KeepSinceKeyFrame : KeepAll<TransientLocal> {
+  using KeepAll::admit;
+  static Admission admit(const Occupancy& history, const Frame& frame, Duration /*oldest_age*/) {
+    return frame.is_key_frame && history.samples > 0 ? Admission::replace_oldest : admit(history);
+  }
+};
+
+struct KeepRecentAlarms : KeepAll<TransientLocal> {
+  static Duration max_age(const Alarm& alarm) { return alarm.is_critical ? infinite : Duration{1min}; }
+};
+
+// An optional member with a wrong signature would be passed over in silence.
+static_assert(detail::HasHistoryRules<KeepSinceKeyFrame, Frame> && HistoryPolicy<KeepSinceKeyFrame>);
+static_assert(detail::HasHistoryRules<KeepRecentAlarms, Alarm>);
+
+void histories(Participant<Udp>& node) {
+  Writer<Alarm, KeepRecentAlarms, Reliable, Udp> alarms{node, "alarms"};
+}
+
+}  // namespace own_policies
