@@ -105,6 +105,12 @@ TEST_CASE_METHOD(Smallest, "without local matches the second endpoint of a local
   CHECK(reader(both, "other").error() == Error::none);
 }
 
+TEST_CASE_METHOD(Smallest, "without closing a participant whose options are refused still throws") {
+  CHECK_THROWS_AS(make<Node>(Simulated{network}, ParticipantOptions{.lease = 0s}), SetupError);
+  network.run_for(1s);
+  CHECK(network.totals().datagrams == 0);
+}
+
 TEST_CASE("without partitions an endpoint matches the lists that include the default one") {
   CHECK(shares_default_partition({}));
   CHECK(shares_default_partition({""}));

@@ -66,10 +66,18 @@ class OnlyWith<Needed, T, false> {
   template <class... Arguments>
   explicit OnlyWith(Arguments&&... /*arguments*/) {}
 
+#ifdef __OPTIMIZE__
   T& operator*();
   const T& operator*() const;
   T* operator->();
   const T* operator->() const;
+#else
+  // An unoptimized program keeps functions that nothing can reach, and must link all the same.
+  T& operator*() { __builtin_trap(); }
+  const T& operator*() const { __builtin_trap(); }
+  T* operator->() { __builtin_trap(); }
+  const T* operator->() const { __builtin_trap(); }
+#endif
 };
 
 /// The same, for a condition that is no single capability.

@@ -75,11 +75,15 @@ class NamedEndpoint : public Endpoint {
 
   /// The most derived destructor calls it, while the machine, the storage and the features still exist.
   void close() {
-    if constexpr (enabled<Capability::closing>) {
-      if (dispatcher_ != nullptr) dispatcher_->remove(*this);
-    } else {
-      cannot_destroy();
-    }
+#ifndef __cpp_exceptions
+    if constexpr (!enabled<Capability::closing>) cannot_destroy();
+#endif
+    if (dispatcher_ == nullptr) return;
+    // A participant whose constructor throws destroys its built-in endpoints. So with exceptions this
+    // function is compiled in any program, and can refuse only at run time.
+    if (!enabled<Capability::closing> && !is_builtin(guid().entity))
+      fail("an endpoint was destroyed: wrap it in Forever, or add `closing` to RTPSKIT_CAPABILITIES");
+    dispatcher_->remove(*this);
   }
 
   /// The most derived class calls it after the policies have had their say.
