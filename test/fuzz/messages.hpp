@@ -140,7 +140,7 @@ class RandomMessage {
           Timestamp{Duration{random_.between(0, (std::uint64_t{1'000'000'000} << 32U) - 1)}};
     if (random_.flip()) return result;
     if (random_.flip()) random_.fill(result.key_hash.emplace().bytes);
-    if (random_.flip()) result.group = {number(0), number(0), number(0), word()};
+    if (random_.flip()) *result.group = {number(0), number(0), number(0), word()};
     result.kind = random_.up_to(ChangeKind::disposed_and_unregistered);
     result.not_understood = random_.below(8) == 0;
     return result;
