@@ -1,6 +1,6 @@
 #pragma once
 
-/// Every optional feature. Each also has a header of its own, for those who count compile time.
+// Every optional feature. Each also has a header of its own, which compiles faster.
 
 #include <rtpskit/features/content_filter.hpp>
 #include <rtpskit/features/deadline.hpp>

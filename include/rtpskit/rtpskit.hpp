@@ -1,7 +1,7 @@
 #pragma once
 
-/// Everything but the transports, of which a program includes the one that it uses, and the optional
-/// features, which are in features.hpp.
+// Everything but the transports, of which a program includes the one that it uses, and the optional features,
+// which are in features.hpp.
 
 #include <rtpskit/cdr/described_codec.hpp>
 #include <rtpskit/cdr/raw.hpp>

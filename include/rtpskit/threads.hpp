@@ -1,7 +1,7 @@
 #pragma once
 
-/// For programs with several threads: a participant that runs on its own, and real-time endpoints for one
-/// that runs on your loop.
+// For programs with several threads: a participant that runs on its own, and real-time endpoints for one that
+// runs on your loop.
 
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/threads/real_time.hpp>

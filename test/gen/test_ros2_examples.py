@@ -39,7 +39,7 @@ int main() {
   using Graph = Topic<rmw_dds_common::msg::ParticipantEntitiesInfo>;
   std::cout << Graph::type_name << "typehash=" << Graph::type_hash << ';';
 #else
-  std::cout << ros2::graph_type << ros2::graph_user_data;
+  std::cout << ros2::detail::graph_type << ros2::detail::graph_user_data;
 #endif
 }
 """

@@ -99,7 +99,7 @@ TEST_CASE("both Gid sizes are read, and a cut or forged graph message changes no
   SimulatedNetwork network;
   NodeLog log{network};
   Node peer{Simulated{network}};
-  RawGraphWriter writer{peer, ros2::graph_topic, {.type_name = ros2::graph_type}};
+  RawGraphWriter writer{peer, ros2::detail::graph_topic, {.type_name = ros2::detail::graph_type}};
   const auto send = [&](const Bytes& bytes) {
     REQUIRE(writer.write({bytes}));
     network.run_for(100ms);
@@ -284,7 +284,8 @@ TEST_CASE("only rtpskit is sent the graph message of a later distribution than i
                           [](wire::FieldWriter& out) { out.string("enclave=/;"); });
   ros2::Context<Simulated> context{Simulated{network}, ros2::Distro::jazzy};
   humble.announce();
-  humble.announce(humble.endpoint(EntityKind::reader_no_key, ros2::graph_topic, ros2::graph_type));
+  humble.announce(
+      humble.endpoint(EntityKind::reader_no_key, ros2::detail::graph_topic, ros2::detail::graph_type));
   const ros2::Node node{context, "n"};
   network.run_for(1s);
   const bool was_sent = std::ranges::any_of(humble.sent, [](const ScriptedParticipant::Sent& one) {

@@ -40,7 +40,7 @@ struct ObservedService {
 }  // namespace
 
 TEST_CASE_METHOD(ObservedService, "an observer is taken for no server, and sees requests and replies") {
-  Onlooker<BestEffort> onlooker{network, ros2::observer_user_data};
+  Onlooker<BestEffort> onlooker{network, ros2::detail::observer_user_data};
   ros2::Client<Adding, Heap, Simulated> client{caller.node, "add"};
   call(client, 1);
   network.run_for(1s);
@@ -64,7 +64,7 @@ TEST_CASE_METHOD(ObservedService, "an observer in a client's participant is not 
   auto& participant = caller.context.participant();
   Writer<Adding::Request, KeepAll<>, Reliable, Simulated> requests{participant, "rq/addRequest"};
   const Reader<Adding::Response, KeepAll<>, BestEffort, Simulated, Metadata> observer{
-      participant, "rr/addReply", {}, Metadata{bytes_of(ros2::observer_user_data)}};
+      participant, "rr/addReply", {}, Metadata{bytes_of(ros2::detail::observer_user_data)}};
   network.run_for(100ms);
   REQUIRE(requests.write({1, 2}));
   network.run_for(1s);
@@ -75,7 +75,7 @@ TEST_CASE_METHOD(ObservedService, "an observer in a client's participant is not 
 
 TEST_CASE_METHOD(ObservedService,
                  "a reliable reader that has stopped holds up no call, and no reply counts as lost") {
-  Onlooker<Reliable> onlooker{network, GENERATE(std::string_view{}, ros2::observer_user_data)};
+  Onlooker<Reliable> onlooker{network, GENERATE(std::string_view{}, ros2::detail::observer_user_data)};
   serve();
   ros2::Client<Adding, Heap, Simulated> staying{caller.node, "add"};
   {

@@ -12,7 +12,7 @@ namespace rtpskit::spy {
 class RosNodes {
  public:
   void note(const GraphEndpoint& endpoint, ParticipantBase<Udp>& spy) {
-    if (watcher_ || !endpoint.is_writer() || endpoint.topic_name != ros2::graph_topic) return;
+    if (watcher_ || !endpoint.is_writer() || endpoint.topic_name != ros2::detail::graph_topic) return;
     auto& watcher = watcher_.emplace(spy);
     watcher.on_node_discovered([this](const ros2::NodeInfo& node) { on_change(node, true); });
     watcher.on_node_lost([this](const ros2::NodeInfo& node) { on_change(node, false); });

@@ -21,7 +21,8 @@ inline bool carries_requests(std::string_view topic) {
 /// reader with a `serviceid`, it takes any other for its server's, and would call before the server can hear
 /// it. So the spy's has an id, which no reply writer shares.
 inline std::string user_data_for(std::string_view topic) {
-  return fmt::format("{}{}", ros2::observer_user_data, carries_requests(topic) ? "serviceid=none;" : "");
+  return fmt::format("{}{}", ros2::detail::observer_user_data,
+                     carries_requests(topic) ? "serviceid=none;" : "");
 }
 
 class RosService {
@@ -46,11 +47,12 @@ class RosService {
   /// any time, so every ROS participant counts.
   std::string request_obstacle() const {
     const auto lacks_id = [](const GraphEndpoint& writer) {
-      return ros2::user_data_value(writer.user_data, "serviceid").empty();
+      return ros2::detail::user_data_value(writer.user_data, "serviceid").empty();
     };
     const bool has_server_without_id = std::ranges::any_of(writers_on(replies_), lacks_id);
     for (const auto& [prefix, participant] : graph_.participants()) {
-      if (participant.is_rtpskit || ros2::user_data_value(participant.user_data, "enclave").empty()) continue;
+      if (participant.is_rtpskit || ros2::detail::user_data_value(participant.user_data, "enclave").empty())
+        continue;
       if (quirks_of(participant).pairs_service_endpoints_by_id && !has_server_without_id) continue;
       return fmt::format(
           "Requests to {0} are not read, since that would make the service unavailable to the nodes of {1}. "

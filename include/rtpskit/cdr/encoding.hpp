@@ -52,8 +52,8 @@ class Nesting {
  private:
   std::uint16_t depth_ = 0;
   std::uint16_t max_depth_;
-  /// @endcond
 };
+/// @endcond
 
 /// The memory that the vectors of one sample may take in any case. There is a limit because an element can
 /// be far larger in memory than on the wire. `Topic<T>::memory_allowance` replaces it.

@@ -1,5 +1,9 @@
 #pragma once
 
+// Content-filtered topics (DDS 1.4 §2.2.2.3.3, RTPS 2.3 §8.7.3). The reader compiles its expression, applies
+// it to every sample, and announces it in SEDP. A writer with the feature compiles each reader's expression
+// too, and sends a GAP in place of a sample that fails it.
+
 #include <charconv>
 #include <rtpskit/features/writer_filter.hpp>
 #include <rtpskit/filter/filter.hpp>
@@ -11,8 +15,9 @@ using FilterParameters = BoundedSequence<std::string_view, 16>;
 
 namespace detail {
 
+/// One reader's expression, as a writer evaluates it. `WriterFilter` describes the members.
 template <class Traits>
-class ContentJudge {
+class ContentPredicate {
   using Sample = typename Traits::Sample;
 
  public:
@@ -63,21 +68,28 @@ class ContentJudge {
 
 }  // namespace detail
 
-/// A reader is shown only the samples for which an expression holds. A stateful writer that has the feature
-/// does not even send it the others. Disposals and unregistrations always pass.
+/// A reader gets only the samples for which an expression holds. A stateful writer that has the feature does
+/// not even send it the others. Disposals and unregistrations always pass.
+///
+/// The texts are copied. An expression that does not compile gives `Error::invalid_filter`.
 struct ContentFilter {
+  /// The condition, in the SQL subset of DDS. Empty passes every sample. A writer must leave it empty.
   std::string_view expression{};
+  /// The values of the expression's parameters.
   FilterParameters parameters{};
 
+  /// @cond INTERNAL
   template <class Traits>
-  class InWriter final : public detail::WriterFilter<detail::ContentJudge<Traits>> {
+  class InWriter final : public detail::WriterFilter<detail::ContentPredicate<Traits>> {
     RTPSKIT_REQUIRE(filters, Traits);
 
    public:
     InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const ContentFilter& settings)
         : InWriter::WriterFilter{host, !settings.expression.empty()} {}
   };
+  /// @endcond
 
+  /// What a reader's `feature<ContentFilter>()` returns.
   template <class Traits>
   class InReader final : detail::ReaderPart {
     RTPSKIT_REQUIRE(filters, Traits);
@@ -91,8 +103,8 @@ struct ContentFilter {
       error_ = adopt(settings);
     }
 
-    /// Replaces the filter, here at once and at writers when they learn of it. After an error the old one
-    /// stays.
+    /// Replaces the filter: in this reader at once, and in writers when SEDP has reached them. Fails with
+    /// `invalid_filter`, `metadata_too_long` or `closed`, and then the old filter stays.
     Result<> set(const ContentFilter& settings) {
       if (host_.dispatcher() == nullptr) return Error::closed;
       const Error error = adopt(settings);

@@ -1,13 +1,18 @@
 #pragma once
 
+// The DEADLINE QoS (DDS 1.4 §2.2.3.7). All instances of an endpoint have the same period, so a list in order
+// of renewal is also in order of expiry, and one timer for its head covers them all.
+
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/history/instance_table.hpp>
 
 namespace rtpskit {
 
+/// A period in which an instance had no sample.
 struct DeadlineMissed {
+  /// The instance that missed its deadline.
   KeyHash instance;
-  /// For all instances, since the endpoint was made.
+  /// The deadlines that all instances have missed since the endpoint was made.
   std::uint64_t total = 0;
 };
 
@@ -17,12 +22,14 @@ namespace detail {
 template <class Traits, class Part>
 class DeadlineWatch : protected Part {
  public:
-  /// `function(const DeadlineMissed&)`, once for each period in which an instance had no sample.
+  /// Sets `function(const DeadlineMissed&)`, which is called once for each period in which an instance had no
+  /// sample.
   template <class Function>
   void on_missed(Function function) {
     on_missed_.template assign<!Traits::Storage::is_fixed>(std::move(function));
   }
 
+  /// Returns how many deadlines have been missed, whether or not a callback was set.
   std::uint64_t missed() const { return missed_; }
 
  protected:
@@ -48,7 +55,7 @@ class DeadlineWatch : protected Part {
  private:
   void describe(EndpointData& data) const final { data.qos.deadline = period_; }
 
-  /// All have one period, so the last to be renewed is the last to be due.
+  /// Moves an instance to the end of the list, since no other can be due later.
   void schedule(State& state, Instant now) {
     state.due = after(now, period_);
     by_due_.push_back(state);
@@ -84,8 +91,10 @@ class DeadlineWatch : protected Part {
 
 /// A writer promises, and a reader expects, a sample of each instance in every period.
 struct Deadline {
+  /// The longest time between two samples of an instance. A writer's must not exceed its reader's.
   Duration period = infinite;
 
+  /// What a writer's `feature<Deadline>()` returns.
   template <class Traits>
   class InWriter final : public detail::DeadlineWatch<Traits, detail::WriterPart> {
     RTPSKIT_REQUIRE(features, Traits);
@@ -109,6 +118,7 @@ struct Deadline {
     }
   };
 
+  /// What a reader's `feature<Deadline>()` returns.
   template <class Traits>
   class InReader final : public detail::DeadlineWatch<Traits, detail::ReaderPart>, detail::CacheObserver {
     RTPSKIT_REQUIRE(features, Traits);

@@ -1,15 +1,20 @@
 #pragma once
 
+// The DESTINATION_ORDER QoS (DDS 1.4 §2.2.3.17). A reader remembers the newest source timestamp of each
+// instance, and drops older changes. A writer keeps its timestamps from going back.
+
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/history/instance_table.hpp>
 
 namespace rtpskit {
 
-/// A reader drops a change that is older, by source timestamp, than one it has shown of that instance. So all
-/// readers end with the same value, whatever the order of arrival.
+/// A reader drops a change whose source timestamp is older than that of one it has accepted for that
+/// instance. So all readers end with the same value, whatever the order of arrival.
 struct DestinationOrder {
+  /// The order that a writer offers or a reader requests.
   DestinationOrderKind kind = DestinationOrderKind::by_source_timestamp;
 
+  /// @cond INTERNAL
   template <class Traits>
   class InWriter final : detail::WriterPart {
     RTPSKIT_REQUIRE(features, Traits);
@@ -47,7 +52,9 @@ struct DestinationOrder {
     bool is_behind_ = false;
     DestinationOrderKind kind_;
   };
+  /// @endcond
 
+  /// What a reader's `feature<DestinationOrder>()` returns.
   template <class Traits>
   class InReader final : detail::ReaderPart, detail::CacheObserver {
     RTPSKIT_REQUIRE(features, Traits);
@@ -59,7 +66,7 @@ struct DestinationOrder {
       host.cache()->add(*this);
     }
 
-    /// Changes that came too late.
+    /// Returns how many changes were dropped as too old.
     std::uint64_t dropped() const { return dropped_; }
 
    private:
@@ -70,7 +77,7 @@ struct DestinationOrder {
 
     void describe(EndpointData& data) const override { data.qos.destination_order = kind_; }
 
-    /// Between equal timestamps the lower GUID wins. A change without one cannot be late.
+    /// Between equal timestamps the lower GUID wins. A change without a timestamp is always accepted.
     bool admits(const detail::Candidate& candidate) const override {
       const auto* state = newest_.find(candidate.instance);
       const std::optional<Timestamp>& written = candidate.change.source_timestamp;
@@ -88,7 +95,7 @@ struct DestinationOrder {
 
     void on_accepted(const detail::Candidate& candidate, detail::StoredSample* /*stored*/) override {
       const detail::IncomingChange& change = candidate.change;
-      // One writer's farewell says nothing about the value.
+      // An unregistration says nothing about the instance's value.
       if (kind_ != DestinationOrderKind::by_source_timestamp || !change.source_timestamp ||
           change.kind == ChangeKind::unregistered)
         return;

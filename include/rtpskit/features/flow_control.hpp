@@ -14,7 +14,7 @@ namespace detail {
 template <class Traits>
 class FlowControlPart {
   static constexpr bool may_fragment = enabled<Capability::fragmentation>;
-  /// The heap keeps so many replaced samples, up to the store's limit of bytes.
+  /// Bounds the search among replaced samples on the heap. The store also limits their bytes.
   static constexpr std::size_t max_replaced_on_heap = 64;
 
  public:

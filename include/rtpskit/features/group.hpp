@@ -1,5 +1,8 @@
 #pragma once
 
+// What `Publisher` and `Subscriber` share: a GUID, the PRESENTATION QoS, and the digest by which RTPS names a
+// set of writers.
+
 #include <rtpskit/cdr/md5.hpp>
 #include <rtpskit/endpoint/composition.hpp>
 
@@ -7,21 +10,26 @@ namespace rtpskit {
 
 /// The PRESENTATION QoS of a publisher or subscriber.
 struct Presentation {
-  /// Over what changes are ordered or coherent: one writer's, for `instance` and `topic`, or one publisher's.
+  /// The changes that are ordered or coherent together: one writer's for `instance` and `topic`, and one
+  /// publisher's for `group`.
   AccessScope access_scope = AccessScope::instance;
+  /// Whether a coherent set is delivered only when it is complete.
   bool coherent_access = false;
+  /// Whether the changes within the scope are delivered in the order in which they were written.
   bool ordered_access = false;
 };
 
 namespace detail {
 
-/// What publishers and subscribers share. A group that ends before its members moves into one of them, and
-/// from there into another when that one ends. So they keep what they share, and nothing is allocated.
+/// The base of publishers and subscribers. A group that is destroyed before its endpoints moves into storage
+/// that one of them has set aside, and from there into another when that one is destroyed. So the endpoints
+/// keep their shared state without an allocation.
 class Group {
  public:
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
 
+  /// Returns the group's GUID, whose entity id its endpoints announce.
   const Guid& guid() const { return guid_; }
 
  protected:
@@ -30,24 +38,24 @@ class Group {
   ~Group() = default;
 
   /// Selects the constructor that takes over from a group that is ending.
-  struct Inherit {};
-  Group(Inherit /*tag*/, const Group& ending) : guid_{ending.guid_}, presentation_{ending.presentation_} {}
+  struct TakeOver {};
+  Group(TakeOver /*tag*/, const Group& ending) : guid_{ending.guid_}, presentation_{ending.presentation_} {}
 
   /// What a group knows of each member, open or not.
   template <class Derived>
   struct Membership : Link<Group> {
-    Membership(Derived& joined, std::optional<Derived>& room) : group{&joined}, inheritance{room} {}
+    Membership(Derived& joined, std::optional<Derived>& room) : group{&joined}, group_storage{room} {}
 
     Derived* group;
-    /// It must outlive the member.
-    std::optional<Derived>& inheritance;
+    /// Where the group can move. The storage must outlive the member.
+    std::optional<Derived>& group_storage;
   };
 
   template <class Derived>
-  static void bequeath(Derived& ending, List<Membership<Derived>, Group>& memberships) {
+  static void move_into_member(Derived& ending, List<Membership<Derived>, Group>& memberships) {
     if (memberships.empty()) return;
-    Derived& heir = memberships.front()->inheritance.emplace(Inherit{}, ending);
-    while (Membership<Derived>* membership = memberships.front()) heir.enrol(*membership);
+    Derived& successor = memberships.front()->group_storage.emplace(TakeOver{}, ending);
+    while (Membership<Derived>* membership = memberships.front()) successor.add_member(*membership);
   }
 
   const Presentation& presentation() const { return presentation_; }
@@ -69,8 +77,8 @@ class Group {
   Presentation presentation_;
 };
 
-/// GroupDigest_t (RTPS 2.3 §9.3.2.5) of the writers that `for_each_writer(visit)` shows. It sorts by
-/// selection, to need no memory, so it is quadratic in them.
+/// Returns the GroupDigest_t (RTPS 2.3 §9.3.2.5) of the writers that `for_each_writer(visit)` visits. It uses
+/// selection sort, which needs no memory but is quadratic in the writers.
 template <class ForEachWriter>
 std::uint32_t digest_of_writers(ForEachWriter for_each_writer) {
   // The specification orders ids as little-endian signed numbers.

@@ -23,7 +23,7 @@ concept AdmitsBySample = requires(const History policy, const Occupancy& occupan
 template <class History, class Sample>
 concept HasHistoryRules = LimitsAge<History, Sample> || AdmitsBySample<History, Sample>;
 
-/// What writers and readers share of it.
+/// Asks the policy about each sample, and keeps track of when each expires.
 template <class Traits, class AnyCache>
 class HistoryRuleRunner {
   RTPSKIT_REQUIRE(features, Traits);
@@ -36,7 +36,7 @@ class HistoryRuleRunner {
     Instant expiry = never;
   };
 
-  /// For the cache.
+  /// The admission rule that the cache calls in place of the policy's.
   Admission admit(const Occupancy& occupancy) const {
     if constexpr (AdmitsBySample<History, Sample>) {
       const auto* oldest = cache_.oldest();
@@ -70,9 +70,9 @@ class HistoryRuleRunner {
     }
   }
 
-  /// Removes the samples that have expired, and returns when the next one does. `next(change)` gives the one
-  /// after it, or with null the first. If all expire in the order in which they came, only the oldest are
-  /// looked at.
+  /// Removes the samples that have expired, and returns when the next one does. `next(change)` returns the
+  /// following change, and `next(nullptr)` the first. While samples expire in their order of arrival, the
+  /// search ends at the first that has not.
   template <class Next, class Remove>
   Instant expire(Instant now, Next next, Remove remove) {
     if (now < earliest_) return earliest_;

@@ -26,8 +26,8 @@ class InlineQosPart : WriterPart {
     // Fragments that several readers share must leave room for the parameters from the start.
     const bool is_needed = reader.expects_inline_qos || sender.shares_fragments();
     if (!is_needed || std::exchange(is_prepared_, true)) return;
-    // They must leave a datagram room for data, so what is too long goes: first the partitions, then the
-    // topic.
+    // The parameters may take half a datagram. If they are longer, the partitions are left out, and then the
+    // topic name.
     const std::size_t most = host_.dispatcher()->sink().capacity() / 2;
     EndpointData own = host_.endpoint().description();
     if (write(own, {}) > most) own.partitions = {};
@@ -37,7 +37,7 @@ class InlineQosPart : WriterPart {
     sender.set_qos_parameters(parameters_.span().first(write(own, parameters_.span()) - sentinel_size));
   }
 
-  /// Returns the size. With an empty buffer it only measures.
+  /// Writes the parameters, and returns their size. With an empty buffer it only measures.
   static std::size_t write(const EndpointData& own, ByteSpan out) {
     wire::ParameterListWriter list{out};
     if (!own.topic_name.empty()) list.add(wire::ParameterId::topic_name).string(own.topic_name);

@@ -1,14 +1,19 @@
 #pragma once
 
+// The LIFESPAN QoS (DDS 1.4 §2.2.3.16). A writer's changes expire in the order of their sequence numbers, so
+// a cursor finds the next to remove. The reader's side is in `sample_expiry.hpp`.
+
 #include <rtpskit/endpoint/composition.hpp>
 
 namespace rtpskit {
 
-/// Samples expire this long after they were written. A writer sets the duration, and a reader obeys that of
-/// each writer. Only a reader with fixed storage needs the feature for that.
+/// Samples expire some time after they were written. A writer sets the duration, and a reader obeys that of
+/// each writer. Only a reader with fixed storage must list the feature for that.
 struct Lifespan {
+  /// How long a sample stays valid. A reader must leave it infinite.
   Duration duration = infinite;
 
+  /// @cond INTERNAL
   /// Disposals and unregistrations do not expire: a reader that missed one would keep the instance for ever.
   template <class Traits>
   class InWriter final : detail::WriterPart {
@@ -42,7 +47,9 @@ struct Lifespan {
     Duration duration_;
     SequenceNumber next_;
   };
+  /// @endcond
 
+  /// What a reader's `feature<Lifespan>()` returns.
   template <class Traits>
   class InReader final : public detail::SampleExpiry {
     RTPSKIT_REQUIRE(features, Traits);

@@ -1,22 +1,32 @@
 #pragma once
 
+// The LIVELINESS QoS (DDS 1.4 §2.2.3.11, RTPS 2.3 §8.4.13). A writer asserts its liveliness with a DATA, with
+// a HEARTBEAT that has the liveliness flag, or through its participant's liveliness protocol. A reader keeps
+// a lease for each matched writer, which each assertion renews.
+
 #include <rtpskit/endpoint/composition.hpp>
 
 namespace rtpskit {
 
+/// A matched writer has become alive, or has let its lease expire.
 struct LivelinessChanged {
+  /// The writer whose liveliness has changed.
   Guid writer;
+  /// False if its lease has expired.
   bool alive = true;
-  /// Of the matched writers, now.
+  /// The matched writers that are alive now.
   std::uint32_t alive_count = 0;
+  /// The matched writers whose lease has expired.
   std::uint32_t not_alive_count = 0;
 };
 
-/// A writer shows that it is alive within every lease, and a reader notices when one does not (RTPS 2.3
-/// §8.4.13). A write always shows it. For a reader, these are the least that it requests; it goes by each
-/// writer's own.
+/// A writer asserts its liveliness within every lease, and a reader notices when one does not (RTPS 2.3
+/// §8.4.13). Every write is an assertion. A reader's settings are only the least that it requests: it applies
+/// each writer's own.
 struct Liveliness {
+  /// Who must assert it: the library, any writer of the participant, or this writer.
   LivelinessKind kind = LivelinessKind::automatic;
+  /// The longest time between two assertions.
   Duration lease = infinite;
 
   template <class Traits>
@@ -50,6 +60,7 @@ class LivelinessPart : protected Part, protected LivelinessProtocol::Listener {
 
 }  // namespace detail
 
+/// What a writer's `feature<Liveliness>()` returns.
 template <class Traits>
 class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
   RTPSKIT_REQUIRE(features, Traits);
@@ -61,7 +72,7 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
     host.add(*this);
   }
 
-  /// Shows that it is alive without writing.
+  /// Asserts the writer's liveliness without writing. It does nothing once the participant has closed.
   void assert_liveliness() {
     if (host_.dispatcher() == nullptr) return;
     const Instant now = host_.dispatcher()->now();
@@ -72,12 +83,13 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
     host_.dispatcher()->flush_soon();
   }
 
-  /// `function()`, each time that a manual writer lets its lease run out.
+  /// Sets `function()`, which is called each time that a manual writer lets its lease expire.
   template <class Function>
   void on_lost(Function function) {
     on_lost_.template assign<!Traits::Storage::is_fixed>(std::move(function));
   }
 
+  /// Returns how often the lease has expired.
   std::uint64_t lost() const { return lost_; }
 
  private:
@@ -102,7 +114,8 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
     if (settings_.kind == LivelinessKind::manual_by_topic) written_ = change.sequence_number;
   }
 
-  /// A reader that filters is not sent every write, and is told of those with a HEARTBEAT now and then.
+  /// Whether some reader's filter rejects that change. Such a reader does not see the write, so it needs a
+  /// HEARTBEAT as the assertion.
   bool is_withheld(SequenceNumber number) const {
     const detail::CacheChange* change = host_.cache().find(number);
     return change != nullptr && host_.machine().proxies().find_if([&](const detail::Proxy& reader) {
@@ -115,7 +128,8 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
   }
 
   Instant after_machine(detail::MessageSink& sink, Instant now) override {
-    if (is_withheld(std::exchange(written_, {}))) heartbeat_at_ = std::min(heartbeat_at_, next_reminder_);
+    if (is_withheld(std::exchange(written_, {})))
+      heartbeat_at_ = std::min(heartbeat_at_, next_heartbeat_allowed_);
     if (heartbeat_at_ <= now) {
       for (detail::Proxy& reader : host_.machine().proxies()) {
         detail::wire::Heartbeat heartbeat = host_.machine().heartbeat_for(reader);
@@ -125,7 +139,8 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
           return detail::more_to_send;
       }
       heartbeat_at_ = never;
-      next_reminder_ = detail::after(now, settings_.lease / 8);
+      // Eight in a lease survive some loss, and are few beside a stream of filtered writes.
+      next_heartbeat_allowed_ = detail::after(now, settings_.lease / 8);
     }
     if (expiry_ > now) return std::min(expiry_, heartbeat_at_);
     expiry_ = never;
@@ -145,7 +160,7 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
   detail::LivelinessProtocol::Asserted asserted_;
   Instant expiry_ = never;
   Instant heartbeat_at_ = never;
-  Instant next_reminder_ = detail::long_ago;
+  Instant next_heartbeat_allowed_ = detail::long_ago;
   SequenceNumber written_;
   std::uint64_t lost_ = 0;
   detail::Callback<> on_lost_;
@@ -153,6 +168,7 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
   bool has_lapsed_ = false;
 };
 
+/// What a reader's `feature<Liveliness>()` returns.
 template <class Traits>
 class Liveliness::InReader final : detail::LivelinessPart<detail::ReaderPart> {
   RTPSKIT_REQUIRE(features, Traits);
@@ -162,7 +178,7 @@ class Liveliness::InReader final : detail::LivelinessPart<detail::ReaderPart> {
     Liveliness offered;
     Instant expiry;
     bool alive = true;
-    /// What the user was last told.
+    /// The state that was last reported to the user.
     std::optional<bool> reported{};
   };
 
@@ -172,15 +188,17 @@ class Liveliness::InReader final : detail::LivelinessPart<detail::ReaderPart> {
     host.add(*this);
   }
 
-  /// `function(const LivelinessChanged&)`. A writer is alive when it is matched. When it lapses, its
-  /// instances no longer count it, and it loses those that it owned. One that leaves is told of by `on_match`
-  /// alone.
+  /// Sets `function(const LivelinessChanged&)`. A writer is alive when it is matched. When its lease expires,
+  /// its instances no longer count it as a writer, and it loses those that it owned. A writer that is
+  /// unmatched is reported only by `on_match`.
   template <class Function>
   void on_changed(Function function) {
     on_changed_.template assign<!Traits::Storage::is_fixed>(std::move(function));
   }
 
+  /// Returns how many matched writers are alive.
   std::uint32_t alive_count() const { return alive_; }
+  /// Returns how many matched writers have let their lease expire.
   std::uint32_t not_alive_count() const { return not_alive_; }
 
  private:

@@ -1,11 +1,15 @@
 #pragma once
 
+// The SAMPLE_LOST and SAMPLE_REJECTED listeners of DDS. The part compares the reader's counters with those
+// that it last reported.
+
 #include <rtpskit/endpoint/composition.hpp>
 
 namespace rtpskit {
 
 /// Callbacks for a reader's SAMPLE_LOST and SAMPLE_REJECTED statuses, which without it are only counted.
 struct LossEvents {
+  /// What a reader's `feature<LossEvents>()` returns.
   template <class Traits>
   class InReader final : detail::ReaderPart {
     RTPSKIT_REQUIRE(features, Traits);
@@ -16,13 +20,14 @@ struct LossEvents {
       host.add(*this);
     }
 
-    /// `function(const ReaderStatus&)`, when `lost` has risen.
+    /// Sets `function(const ReaderStatus&)`, which is called when `lost` has risen.
     template <class Function>
     void on_lost(Function function) {
       on_lost_.template assign<!Traits::Storage::is_fixed>(std::move(function));
     }
 
-    /// `function(const ReaderStatus&)`, when `malformed`, `too_large` or `no_room` has.
+    /// Sets `function(const ReaderStatus&)`, which is called when `malformed`, `too_large` or `no_room` has
+    /// risen.
     template <class Function>
     void on_rejected(Function function) {
       on_rejected_.template assign<!Traits::Storage::is_fixed>(std::move(function));

@@ -1,15 +1,24 @@
 #pragma once
 
+// The USER_DATA, TOPIC_DATA and GROUP_DATA QoS (DDS 1.4 §2.2.3.1 to §2.2.3.3). The endpoint keeps a copy of
+// the bytes, and adds them to its SEDP announcement.
+
 #include <rtpskit/endpoint/composition.hpp>
 
 namespace rtpskit {
 
-/// Bytes for peers' applications, which see them in the endpoint's announcement. Each may have up to 32 KiB.
+/// Bytes for peers' applications, which see them in the endpoint's announcement. They are copied. Each may
+/// have up to 32 KiB, and in fixed storage all must fit `Capacity::metadata_bytes`; more gives
+/// `Error::metadata_too_long`.
 struct Metadata {
+  /// USER_DATA, which describes the endpoint.
   ByteView user_data{};
+  /// TOPIC_DATA, which describes its topic.
   ByteView topic_data{};
+  /// GROUP_DATA, which describes its publisher or subscriber.
   ByteView group_data{};
 
+  /// @cond INTERNAL
   template <class Traits, class Part>
   class InEither final : Part {
     RTPSKIT_REQUIRE(features, Traits);
@@ -49,6 +58,7 @@ struct Metadata {
   using InWriter = InEither<Traits, detail::WriterPart>;
   template <class Traits>
   using InReader = InEither<Traits, detail::ReaderPart>;
+  /// @endcond
 };
 
 }  // namespace rtpskit

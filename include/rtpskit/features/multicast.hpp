@@ -149,7 +149,7 @@ class MulticastWriter<Protocol> final : WriterPart {
     }
   }
 
-  /// What is multicast is in rtpskit's own form.
+  /// The addressee of a multicast, which has no vendor's quirks.
   static constexpr Peer anyone{};
 
   Protocol& writer_;
@@ -176,8 +176,9 @@ class MulticastReader final : ReaderPart {
   }
 
  private:
-  /// An endpoint that names any locator inherits none, so this one names unicast ones too. They are those of
-  /// discovery, since Debian's Fast DDS 2.9 aborts on sending to one that it has not used before.
+  /// An endpoint that announces any locator inherits none from its participant, so this one announces unicast
+  /// locators too. It uses the metatraffic ones, since Debian's Fast DDS 2.9 aborts on sending to a locator
+  /// that it has not used before.
   void describe(EndpointData& data) const override {
     // The transport may have ended with its participant.
     if (host_.dispatcher() == nullptr) return;

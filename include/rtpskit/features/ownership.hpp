@@ -1,18 +1,23 @@
 #pragma once
 
+// Exclusive OWNERSHIP (DDS 1.4 §2.2.3.9, §2.2.3.10). A writer only announces its strength. Each reader
+// records the owner of each instance, and hides the changes of weaker writers.
+
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/history/instance_table.hpp>
 
 namespace rtpskit {
 
-/// A reader shows each instance from its strongest writer alone. The owner loses it by unregistering it,
-/// leaving, losing its liveliness or missing the reader's deadline, and then the next writer to write takes
-/// over.
+/// A reader gets each instance only from its strongest writer. The owner loses an instance when it
+/// unregisters it, is unmatched, loses its liveliness or misses the reader's deadline. The next writer to
+/// write then takes over.
 struct Ownership {
-  /// Of a writer. Between equals the lower GUID wins, so all readers agree.
+  /// A writer's strength. Between equal strengths the lower GUID wins, so all readers agree.
   std::int32_t strength = 0;
+  /// The kind, which must be the same in a writer and its readers.
   OwnershipKind kind = OwnershipKind::exclusive;
 
+  /// @cond INTERNAL
   template <class Traits>
   class InWriter final : detail::WriterPart {
     RTPSKIT_REQUIRE(features, Traits);
@@ -76,7 +81,8 @@ struct Ownership {
     void on_accepted(const detail::Candidate& candidate, detail::StoredSample* /*stored*/) override {
       if (kind_ == OwnershipKind::shared) return;
       if (!owners_.has_room_for(candidate.instance)) {
-        // Those that only hidden samples have named give way.
+        // Make room by forgetting the instances that are not in the history, since filters hid all their
+        // samples.
         owners_.for_each([&](auto& state) {
           if (host_.cache()->find(state.instance) == nullptr) owners_.erase(state);
         });
@@ -118,6 +124,7 @@ struct Ownership {
     Duration deadline_ = infinite;
     OwnershipKind kind_;
   };
+  /// @endcond
 };
 
 }  // namespace rtpskit

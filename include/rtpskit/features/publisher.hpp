@@ -1,5 +1,12 @@
 #pragma once
 
+// The writers' side of group ordering and coherent sets (RTPS 2.3 §8.7.5, §8.7.6).
+//
+// Each change of each writer takes the publisher's next group sequence number, and carries it in its inline
+// QoS. HEARTBEATs and GAPs say which group numbers a writer does not have, so that readers can merge the
+// writers' streams. A coherent set ends with an End Coherent Set DATA, which has no payload. The code calls
+// that a marker.
+
 #include <rtpskit/features/group.hpp>
 
 namespace rtpskit {
@@ -7,7 +14,7 @@ namespace rtpskit {
 /// A group of writers that number their changes together, and can write coherent sets (RTPS 2.3 §8.7.5,
 /// §8.7.6). It is also the feature by which a writer joins it.
 class Publisher : public detail::Group {
-  friend detail::Group;
+  friend class detail::Group;
 
   class Member : public detail::Link<>, detail::WriterPart, detail::WriterHooks {
    public:
@@ -15,14 +22,14 @@ class Publisher : public detail::Group {
 
     template <class AnyHost>
     Member(AnyHost host, const WriterOptions& options, Publisher& publisher,
-           std::optional<Publisher>& inheritance, detail::Pool& marker_pool, std::size_t spare_markers)
+           std::optional<Publisher>& group_storage, detail::Pool& marker_pool, std::size_t spare_markers)
         : host_{host},
-          membership_{publisher, inheritance},
+          membership_{publisher, group_storage},
           infos_{host.cache()},
           period_{options.timing.heartbeat_period},
           spare_markers_{spare_markers},
           problem_{publisher.check_member(host)} {
-      publisher.enrol(membership_);
+      publisher.add_member(membership_);
       host.cache().keep_markers_in(marker_pool, markers_);
       host.add(*this);
       host.machine().sender().add(*this);
@@ -31,7 +38,8 @@ class Publisher : public detail::Group {
     Member(const Member&) = delete;
     Member& operator=(const Member&) = delete;
 
-    /// Every writer ends a set of the whole group, even one that it had no part in.
+    /// Writes the marker that ends the open set. Every writer ends a set of the whole group, even one to
+    /// which it added nothing.
     Result<> end_set() {
       if (has_ended_set_ || (first_in_set_.value == 0 && !owner().is_group_set_open())) return {};
       const Result<> written = make_room_for_marker() ? host_.write_marker() : Error::history_full;
@@ -68,13 +76,14 @@ class Publisher : public detail::Group {
       return marker.sequence_number <= host_.machine().delivered_through();
     }
 
-    /// Its set had a share here, and nothing of that is left.
+    /// Whether a marker is delivered, and the history has no sample of its set left.
     bool is_stale(const detail::CacheChange& marker) const {
       const SequenceNumber first = infos_[marker].coherent_set;
       return first.value != 0 && host_.cache().find_from(first) == &marker && is_delivered(marker);
     }
 
-    /// It looks at a few each time, going round, so that stale ones go faster than new ones come.
+    /// Removes stale markers, and returns whether another fits. Each call examines three, round-robin, and so
+    /// removes them faster than they are added.
     bool make_room_for_marker() {
       detail::WriterCache& cache = host_.cache();
       cache.release_through(host_.machine().delivered_through());
@@ -109,7 +118,7 @@ class Publisher : public detail::Group {
       info.writer_set = owner().digest_;
     }
 
-    /// Other vendors complain of a DATA without a payload, so only those that want sets get their ends.
+    /// Other vendors log an error for a DATA without a payload, so markers go only to readers that want sets.
     bool is_relevant(const detail::Proxy& reader, const detail::CacheChange& change) final {
       return !change.is_marker() || reader.wants_coherent_sets || reader.peer->quirks->accepts_set_markers;
     }
@@ -129,8 +138,9 @@ class Publisher : public detail::Group {
       }
     }
 
-    /// The group's number up to which this writer has nothing at `number` or after.
-    SequenceNumber quiet_before(SequenceNumber number) const {
+    /// Returns the highest group sequence number that comes before all of this writer's changes from `number`
+    /// on.
+    SequenceNumber group_number_before(SequenceNumber number) const {
       const detail::CacheChange* change = host_.cache().find_from(number);
       return change != nullptr ? infos_[*change].group_sequence_number - 1 : owner().finished_through();
     }
@@ -139,8 +149,8 @@ class Publisher : public detail::Group {
       const detail::CacheChange* first = host_.cache().find_from(heartbeat.first);
       const detail::CacheChange* last = host_.cache().find(heartbeat.last);
       detail::wire::HeartbeatGroup& group = heartbeat.group.emplace();
-      group.current = quiet_before(heartbeat.last + 1);
-      group.first = quiet_before(heartbeat.first) + 1;
+      group.current = group_number_before(heartbeat.last + 1);
+      group.first = group_number_before(heartbeat.first) + 1;
       const bool names_any = first != nullptr && first->sequence_number <= heartbeat.last;
       group.last = !names_any        ? group.first - 1
                    : last != nullptr ? infos_[*last].group_sequence_number
@@ -150,15 +160,17 @@ class Publisher : public detail::Group {
 
     void annotate(detail::wire::Gap& gap) final {
       const detail::CacheChange* before = host_.cache().find(gap.start - 1);
-      const SequenceNumber end = quiet_before(gap.list.base());
+      const SequenceNumber end = group_number_before(gap.list.base());
       gap.group = {std::min(before != nullptr ? infos_[*before].group_sequence_number + 1 : end, end), end};
     }
 
-    /// Even with all acknowledged, readers must learn that the group's newest numbers are not this writer's.
+    /// Sends periodic HEARTBEATs even when all is acknowledged, since readers must learn that the group's
+    /// newest numbers are not this writer's.
     Instant after_machine(detail::MessageSink& sink, Instant now) final {
       const SequenceNumber current = owner().finished_through();
       if (current <= last_ || host_.machine().proxies().empty()) return never;
-      if (now < next_heartbeat_ && (told_ == current || !owner().spans_writers())) return next_heartbeat_;
+      if (now < next_heartbeat_ && (last_announced_ == current || !owner().spans_writers()))
+        return next_heartbeat_;
       for (detail::Proxy& reader : host_.machine().proxies()) {
         if (!reader.reliable) continue;
         detail::wire::Heartbeat heartbeat = host_.machine().heartbeat_for(reader);
@@ -166,7 +178,7 @@ class Publisher : public detail::Group {
         if (!host_.machine().sender().send_heartbeat(sink, detail::Addressee::of(reader), heartbeat))
           return detail::more_to_send;
       }
-      told_ = current;
+      last_announced_ = current;
       next_heartbeat_ = detail::after(now, period_);
       return next_heartbeat_;
     }
@@ -176,9 +188,9 @@ class Publisher : public detail::Group {
     detail::Annex<PerChange> infos_;
     Duration period_;
     Instant next_heartbeat_ = detail::long_ago;
-    /// Group numbers: of its last change, and in its last HEARTBEAT.
+    /// The group sequence numbers of this writer's last change, and in its last HEARTBEAT.
     SequenceNumber last_;
-    SequenceNumber told_;
+    SequenceNumber last_announced_;
     SequenceNumber first_in_set_;
     detail::WriterInstance markers_;
     SequenceNumber next_examined_;
@@ -191,21 +203,27 @@ class Publisher : public detail::Group {
   struct Memory;
 
  public:
+  /// @cond INTERNAL
   template <class Traits>
   struct InWriter final : Memory<Traits>, Member {
     RTPSKIT_REQUIRE(groups, Traits);
 
     template <class AnyHost>
     InWriter(AnyHost host, const WriterOptions& options, Publisher& publisher)
-        : Member{host, options, publisher, this->inheritance, this->pool, Memory<Traits>::spare_markers} {}
+        : Member{host, options, publisher, this->group_storage, this->pool, Memory<Traits>::spare_markers} {}
   };
+  /// @endcond
 
+  /// Makes a group without writers. A writer joins by listing `Publisher` as a feature and passing this
+  /// object after its options. Either may be destroyed first.
   template <class Transport>
   explicit Publisher(ParticipantBase<Transport>& participant, const Presentation& presentation = {})
       : detail::Group{participant.dispatcher(), EntityKind::writer_group, presentation} {}
 
-  /// A set that is open then is never ended, so readers drop it, and the writers refuse to add to it.
-  Publisher(Inherit tag, Publisher& ending)
+  /// @cond INTERNAL
+  /// Takes over from a publisher that is being destroyed. A set that is open is never ended, so readers drop
+  /// it, and the writers refuse to add to it.
+  Publisher(TakeOver tag, Publisher& ending)
       : detail::Group{tag, ending},
         last_{ending.last_},
         first_in_set_{ending.first_in_set_},
@@ -214,16 +232,19 @@ class Publisher : public detail::Group {
         has_abandoned_set_{ending.first_in_set_.value != 0} {
     while (Member* member = ending.members_.front()) members_.push_back(*member);
   }
+  /// @endcond
 
   Publisher(const Publisher&) = delete;
   Publisher& operator=(const Publisher&) = delete;
-  ~Publisher() { bequeath(*this, memberships_); }
+  /// The writers that remain go on as a group.
+  ~Publisher() { move_into_member(*this, memberships_); }
 
   /// The group sequence number of the newest change of any of its writers.
   SequenceNumber last() const { return last_; }
 
-  /// What its writers write from now until the matching `end_coherent` is shown whole or not at all. Calls
-  /// may nest.
+  /// Begins a coherent set: readers get all or none of what the writers write until the matching
+  /// `end_coherent`. Calls may nest. Fails with `not_coherent` without `coherent_access`, and with
+  /// `coherent_set_unfinished` while an `end_coherent` has to be repeated.
   Result<> begin_coherent() {
     if (!presentation().coherent_access) return Error::not_coherent;
     if (end_number_.value != 0) return Error::coherent_set_unfinished;
@@ -231,8 +252,9 @@ class Publisher : public detail::Group {
     return {};
   }
 
-  /// A keep-all writer whose readers lag many sets behind gives `history_full`. Call it again later; until
-  /// then its writers refuse to write.
+  /// Ends a coherent set, in time linear in the writers. Fails with `not_coherent` if none is open, and with
+  /// `history_full` if a keep-all writer's readers lag many sets behind. Then call it again later; until that
+  /// succeeds, the writers refuse to write.
   Result<> end_coherent() {
     if (depth_ == 0) return Error::not_coherent;
     if (depth_ == 1 && first_in_set_.value != 0) {
@@ -243,7 +265,7 @@ class Publisher : public detail::Group {
   }
 
  private:
-  void enrol(Membership<Publisher>& membership) {
+  void add_member(Membership<Publisher>& membership) {
     membership.group = this;
     memberships_.push_back(membership);
   }
@@ -268,7 +290,7 @@ class Publisher : public detail::Group {
     }
     first_in_set_ = end_number_ = {};
     for (Member& member : members_) member.leave_set();
-    // Together, so that readers of several topics have the ends at the same moment.
+    // Send all markers together, so that the readers of several topics complete the set at the same moment.
     if (!members_.empty() && members_.front()->host().dispatcher() != nullptr)
       members_.front()->host().dispatcher()->flush_soon();
     return {};
@@ -281,10 +303,11 @@ class Publisher : public detail::Group {
   }
 
   detail::List<Membership<Publisher>, detail::Group> memberships_;
-  /// Those that are open.
+  /// The writers that are open.
   detail::List<Member> members_;
   SequenceNumber last_;
-  /// Group numbers: of the open set's first change, and of its end while that is being written.
+  /// The group sequence numbers of the open set's first change, and of its markers while those are being
+  /// written.
   SequenceNumber first_in_set_;
   SequenceNumber end_number_;
   std::uint32_t digest_ = 0;
@@ -292,7 +315,7 @@ class Publisher : public detail::Group {
   bool has_abandoned_set_ = false;
 };
 
-/// A writer has room for a marker for each sample, and some more for sets in which it has no part.
+/// A writer's storage for markers: one for each sample, and spares for the sets to which it added nothing.
 template <class Traits>
 struct Publisher::Memory {
   static constexpr std::size_t spare_markers = Traits::Storage::is_fixed ? 4 : 1024;
@@ -300,7 +323,7 @@ struct Publisher::Memory {
   /// The other features' annexes are not known here, and this is more than all of them take.
   static constexpr std::size_t annex_bytes = sizeof(detail::GroupInfo) + 64;
   detail::PoolIn<typename Traits::Storage, detail::CacheChange, max_markers, annex_bytes> pool;
-  std::optional<Publisher> inheritance;
+  std::optional<Publisher> group_storage;
 };
 
 }  // namespace rtpskit

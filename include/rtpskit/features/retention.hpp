@@ -1,5 +1,11 @@
 #pragma once
 
+// Keeps a volatile writer's changes for reliable readers that are not matched just now. These are of two
+// kinds. A reader whose lease has expired may return when a link heals. And when a program starts, the
+// readers that are already running have yet to be discovered.
+//
+// Retention never blocks the writer: the oldest changes are removed when the history needs their room.
+
 #include <rtpskit/endpoint/writer_core.hpp>
 #include <rtpskit/reliability/stateful_writer.hpp>
 #include <tuple>
@@ -9,11 +15,7 @@ namespace rtpskit {
 
 namespace detail {
 
-/// Keeps a volatile writer's changes for reliable readers that are not matched just now. It never holds the
-/// writer back: the oldest go when the history needs their room.
-///
-/// These readers are of two kinds. One whose lease has expired may be back when a link heals. And when a
-/// program starts, the readers that are already running have yet to be discovered.
+/// Records where each absent reader stopped, and resumes its stream there.
 class RetentionPart : WriterPart {
  public:
   RetentionPart(WriterHost host, const WriterOptions& options)
@@ -27,8 +29,10 @@ class RetentionPart : WriterPart {
   /// Starts a new reader's stream at `unsent`, and lets it request what follows `acknowledged`.
   virtual void start_stream(Proxy& reader, SequenceNumber acknowledged, SequenceNumber unsent) = 0;
 
- private:  /// The first announcement and its three repeats take this long.
+ private:
+  /// The first SPDP announcement and its three repeats take this long.
   static constexpr Duration startup = std::chrono::milliseconds{500};
+  /// Bounds the memory and the search when readers keep leaving. The oldest record is dropped.
   static constexpr std::size_t max_absent = 256;
 
   struct AbsentReader {
@@ -36,9 +40,9 @@ class RetentionPart : WriterPart {
     SequenceNumber acknowledged;
     SequenceNumber unsent;
     Instant until;
-    /// The failure that the writer has noted for it, or 0.
+    /// The id of the delivery failure that its absence has caused, or 0.
     std::uint64_t failure;
-    /// Its new match, until that has answered. The link may fail again before that.
+    /// Its new proxy, until that has sent an ACKNACK. The link may fail again before then.
     const Proxy* returned = nullptr;
   };
 
@@ -64,8 +68,9 @@ class RetentionPart : WriterPart {
   }
 
   void resume(Proxy& reader, const AbsentReader& absent) {
-    // Our reader remembers its place, and requests what it lacks. Another vendor's starts anew after the
-    // changes that the first HEARTBEAT names, so that one must name none that it may lack.
+    // An rtpskit reader remembers its position, and requests what it lacks. Another vendor's reader starts
+    // after the changes that the first HEARTBEAT announces, so that HEARTBEAT must announce none that it may
+    // lack.
     const bool remembers = reader.peer->quirks->remembers_lost_writers;
     if (!reader.durable)
       start_stream(reader, absent.acknowledged, remembers ? absent.unsent : absent.acknowledged + 1);
@@ -124,7 +129,7 @@ class RetentionPart : WriterPart {
 
   WriterHost host_;
   Duration duration_;
-  /// The oldest first.
+  /// The absent readers, oldest first.
   std::vector<AbsentReader> absent_;
   /// The writer's last number when it was made, until the participant's start is over.
   std::optional<SequenceNumber> startup_after_;
@@ -133,8 +138,10 @@ class RetentionPart : WriterPart {
 
 }  // namespace detail
 
-/// Holds samples for readers that are lost or not yet found. On a host, writers on the heap always have it.
+/// Keeps a writer's samples for reliable readers that are lost or not yet discovered, as far as its history
+/// has room. On a host, writers on the heap always have it. `WriterOptions::reader_retention` sets the time.
 struct ReaderRetention {
+  /// @cond INTERNAL
   template <class Traits>
   struct InWriter final : detail::RetentionPart {
     RTPSKIT_REQUIRE(hosted, Traits);
@@ -148,6 +155,7 @@ struct ReaderRetention {
         detail::proxy_cast<detail::ReaderProxy>(reader).start_stream(acknowledged, unsent);
     }
   };
+  /// @endcond
 };
 
 }  // namespace rtpskit

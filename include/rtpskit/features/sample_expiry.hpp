@@ -1,5 +1,9 @@
 #pragma once
 
+// The reader's side of the LIFESPAN QoS (DDS 1.4 §2.2.3.16). Each sample's expiry follows from its source
+// timestamp and its writer's lifespan. The samples are kept in a list in order of expiry, and removed by a
+// timer or just before the user looks at the history.
+
 #include <rtpskit/endpoint/reader_host.hpp>
 
 namespace rtpskit {
@@ -10,17 +14,18 @@ namespace detail {
 
 /// Estimates how far a writer's wall clock is behind the reader's, from the apparent ages of its samples on
 /// arrival. A writer sends no sample that has expired, so the clocks are taken to agree until one of two
-/// things shows otherwise: a sample seems to have expired before the match, or for `patience` every sample
-/// does.
+/// things shows otherwise: a sample seems to have expired before the match, or for `max_expired_run` every
+/// sample does.
 class ClockOffset {
  public:
-  static constexpr Duration patience = std::chrono::seconds{1};
+  /// A burst that was delayed is over within this time, and a wrong clock is not.
+  static constexpr Duration max_expired_run = std::chrono::seconds{1};
 
   explicit ClockOffset(Instant matched) : matched_{matched} {}
 
   Duration value() const { return offset_; }
 
-  /// True if the estimate has risen.
+  /// Takes one sample into account. Returns true if the estimate has risen.
   bool observe(Duration apparent_age, Duration lifespan, Instant now) {
     // No sample arrives before it is written.
     offset_ = apparent_age < lifespan ? Duration::zero() : std::min(offset_, apparent_age);
@@ -28,10 +33,11 @@ class ClockOffset {
       expired_since_ = never;
       return false;
     }
-    youngest_ = expired_since_ == never ? apparent_age : std::min(youngest_, apparent_age);
+    min_age_ = expired_since_ == never ? apparent_age : std::min(min_age_, apparent_age);
     expired_since_ = std::min(expired_since_, now);
-    if (apparent_age - offset_ - lifespan <= now - matched_ && now - expired_since_ < patience) return false;
-    offset_ = youngest_;
+    if (apparent_age - offset_ - lifespan <= now - matched_ && now - expired_since_ < max_expired_run)
+      return false;
+    offset_ = min_age_;
     expired_since_ = never;
     return true;
   }
@@ -41,12 +47,12 @@ class ClockOffset {
   Duration offset_{0};
   /// The start of the present run of samples that arrived expired, and the least apparent age in it.
   Instant expired_since_ = never;
-  Duration youngest_{0};
+  Duration min_age_{0};
 };
 
-/// Removes a reader's samples when their writer's lifespan ends. A sample's age on arrival is told by the two
-/// wall clocks, as DDS prescribes; without either it is zero. Until a writer with a lifespan is matched, the
-/// part is dormant and samples have no annex.
+/// Removes a reader's samples when their writer's lifespan ends. A sample's age on arrival is the difference
+/// of the two wall clocks, as DDS prescribes, or zero if either is missing. Until a writer with a lifespan is
+/// matched, the part is inactive and samples have no annex.
 class SampleExpiry : protected ReaderPart, CacheObserver {
  public:
   struct PerChange : Link<> {
@@ -58,11 +64,12 @@ class SampleExpiry : protected ReaderPart, CacheObserver {
 
     Duration lifespan = infinite;
     ClockOffset clock;
-    /// It has no sample, and stands behind that writer's last one, near which the next belongs.
-    PerChange place;
+    /// A list entry without a sample, just after this writer's last one. The search for the next sample's
+    /// position starts there, and so is short.
+    PerChange cursor;
   };
 
-  /// Samples that expired before they could be taken.
+  /// Returns how many samples expired before they could be taken.
   std::uint64_t expired() const { return host_.reader().status().expired; }
 
  protected:
@@ -83,7 +90,7 @@ class SampleExpiry : protected ReaderPart, CacheObserver {
     host_.cache()->add(*this);
   }
 
-  void on_release(Proxy& writer) final { writers_[writer].place.unlink(); }
+  void on_release(Proxy& writer) final { writers_[writer].cursor.unlink(); }
 
   std::optional<Duration> apparent_age(const IncomingChange& change) const {
     const std::optional<Timestamp> now = host_.dispatcher()->wall_time();
@@ -125,7 +132,7 @@ class SampleExpiry : protected ReaderPart, CacheObserver {
     host_.endpoint().log_count(
         expired_on_arrival_ == 1 ? LogLevel::warning : LogLevel::info, expired_on_arrival_ - 1,
         expired_on_arrival_, [] {
-          return "sample(s) had outlived their writer's lifespan when their turn came: "
+          return "sample(s) had outlived their writer's lifespan before they could be delivered: "
                  "poll and take more often, or synchronize the clocks";
         });
   }
@@ -138,15 +145,15 @@ class SampleExpiry : protected ReaderPart, CacheObserver {
     entry.expiry = expiry;
     entry.sample = stored;
     stored->expires = true;
-    PerChange& place = writers_[candidate.writer].place;
-    PerChange* later = place.linked() ? &place : nullptr;
+    PerChange& cursor = writers_[candidate.writer].cursor;
+    PerChange* later = cursor.linked() ? &cursor : nullptr;
     const auto before = [&] { return later != nullptr ? by_expiry_.previous(*later) : by_expiry_.back(); };
     while (later != nullptr && later->expiry <= entry.expiry) later = by_expiry_.next(*later);
     while (before() != nullptr && before()->expiry > entry.expiry) later = before();
     by_expiry_.insert(later, entry);
-    place.unlink();
-    place.expiry = entry.expiry;
-    by_expiry_.insert(by_expiry_.next(entry), place);
+    cursor.unlink();
+    cursor.expiry = entry.expiry;
+    by_expiry_.insert(by_expiry_.next(entry), cursor);
     if (next_to_expire() == &entry) host_.wake();
   }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+// Re-encodes a writer's changes for a reader whose implementation needs another representation, CDR dialect,
+// key payload or key hash. A change is decoded and encoded again as it is sent, and the last few results are
+// cached.
+
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/endpoint/decoding.hpp>
 #include <rtpskit/endpoint/writer_core.hpp>
@@ -8,8 +12,8 @@
 
 namespace rtpskit::detail {
 
-/// Whether a writer of that shape may send XCDR1 in place of XCDR2. That takes memory for a second payload,
-/// which firmware sets aside only where a reader would otherwise misread a sample.
+/// Whether that writer may send XCDR1 in place of XCDR2. That takes memory for a second payload, which
+/// firmware sets aside only where a reader would otherwise misread a sample.
 template <class Traits>
 concept MayFallBack = is_hosted && FallsBackToXcdr1<typename Traits::Sample>;
 
@@ -66,10 +70,10 @@ class SampleTranscoder final : Transcoder, WriterPart {
 
   void on_match([[maybe_unused]] Proxy& reader, [[maybe_unused]] const EndpointData& remote,
                 [[maybe_unused]] bool is_new) override {
-    review(nullptr);
+    update_flags(nullptr);
     if constexpr (MayFallBack<Traits>) {
       if (!is_new || !falls_back_ || !reader.peer->quirks->readers_default_to_xcdr1) return;
-      // The announcement that its participant has may name the other representation.
+      // The reader's participant may hold an announcement of this writer that names the other representation.
       has_met_xcdr2_reader_ =
           has_met_xcdr2_reader_ || !remote.qos.representations.contains(Representation::xcdr1);
       if (has_met_xcdr2_reader_) host_.dispatcher()->announce_later(host_.endpoint());
@@ -77,15 +81,15 @@ class SampleTranscoder final : Transcoder, WriterPart {
   }
 
   void on_unmatch(Proxy& reader) override {
-    review(&reader);
+    update_flags(&reader);
     if constexpr (MayFallBack<Traits>) {
-      // Its neighbours may be served in XCDR1 again.
+      // The other readers of its participant may be sent XCDR1 again.
       if (has_met_xcdr2_reader_ && reader.has_xcdr2 && reader.peer->quirks->readers_default_to_xcdr1)
         host_.dispatcher()->announce_later(host_.endpoint());
     }
   }
 
-  void review(const Proxy* leaving) {
+  void update_flags(const Proxy* leaving) {
     const auto& readers = host_.machine().proxies();
     const bool has_inline_qos =
         readers.find_if([](const Proxy& one) { return one.expects_inline_qos; }) != nullptr;
@@ -180,7 +184,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
     return SampleCodec::deserialize(change.payload(), sample);
   }
 
-  /// Returns the size, or 0 if there is no room.
+  /// Encodes a sample or its key. Returns the size, or 0 if there is no room.
   static std::size_t encode([[maybe_unused]] const Sample& sample, [[maybe_unused]] bool is_whole,
                             Encoded& out) {
     [[maybe_unused]] const auto encode_by = [&](auto measure, auto serialize) -> std::size_t {
@@ -198,13 +202,14 @@ class SampleTranscoder final : Transcoder, WriterPart {
   }
 
   WriterHost host_;
-  /// A large sample is sent over many turns, during which other readers may be at other samples.
+  /// The cache. The fragments of a large sample are sent over many polls, during which other readers may be
+  /// at other samples.
   std::array<Encoded, TranscodesSamples<Traits> && !Traits::Storage::is_fixed ? 4 : 1> recent_;
   HashPair hashed_;
   std::uint32_t skipped_ = 0;
   std::uint8_t oldest_ = 0;
   Representation stored_;
-  /// The user has left the representation to the type.
+  /// True if the user has chosen no representation, so that XCDR1 may replace the type's default.
   bool falls_back_;
   bool has_met_xcdr2_reader_ = false;
   [[no_unique_address]] Lender scratch_;

@@ -1,17 +1,21 @@
 #pragma once
 
+// Makes sure that the changes which congestion control or pacing delays are still sent, whatever the program
+// does after its write.
+//
+// A write outside the loop blocks until they have been sent. Where it cannot block, a keep-last history would
+// replace them unsent, so replaced changes stay in a queue. Neither applies to a reader whose link does not
+// keep up: that reader counts as congested, and gets only the newest changes.
+
 #include <rtpskit/endpoint/writer_core.hpp>
 
 namespace rtpskit::detail {
 
-/// Gets the changes out that flow control or pacing holds back, whatever the program does after its write.
-///
-/// Outside the loop, the write waits until they have left. Where it cannot, a keep-last history would replace
-/// them unsent, so replaced changes stay queued. Both end for a reader whose link does not keep up: it gets
-/// the newest.
+/// Blocks a write, or queues what it replaces, for the readers that keep up.
 class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
  public:
-  /// After a wait in vain, writes do not wait for a while, so that a slow link costs a program little time.
+  /// Exponential backoff. After a write has timed out, writes do not block for a while, so that a slow link
+  /// costs a program little time: at most 5% with the default blocking time.
   struct Backoff {
     bool allows(Instant now) const { return now >= until; }
     void fail(Instant now) {
@@ -27,7 +31,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
     /// The newest change when the reader began to need queued ones, or 0, and how long that has taken.
     SequenceNumber goal;
     Duration waited{};
-    /// When it last had changes that could not leave.
+    /// When the reader last had changes that could not be sent.
     Instant held_back = long_ago;
     Backoff backoff;
   };
@@ -50,11 +54,13 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
   static constexpr Duration max_delay = std::chrono::milliseconds{100};
   /// That delay is counted in steps of at most this, so time in which the loop did not run is not counted.
   static constexpr Duration delay_step = std::chrono::milliseconds{10};
+  /// The queue has room for one sample of the default largest size.
   static constexpr std::size_t max_queued_bytes = std::size_t{64} << 20U;
   /// A burst of this size may overflow a reader's socket, so its changes stay queued until they are
   /// acknowledged. Sockets charge about a kilobyte for each datagram.
   static constexpr std::size_t large_burst = 32 * 1024;
   static constexpr std::size_t datagram_cost = 1024;
+  /// Writes that are closer than this form a burst, since a receiver takes about as long to wake.
   static constexpr Duration burst_gap = std::chrono::microseconds{200};
 
   void on_match(Proxy& reader, const EndpointData& /*remote*/, bool is_new) override {
@@ -124,7 +130,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
     SequenceNumber needed_after = cache_.last();
     any_congested_ = false;
     for (Proxy& reader : machine_.proxies()) {
-      judge(reader, step, now);
+      update_congestion(reader, step, now);
       any_congested_ = any_congested_ || reader.is_congested;
       if (!reader.is_congested) needed_after = std::min(needed_after, machine_.delivered_to(reader));
     }
@@ -141,7 +147,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
     return never;
   }
 
-  void judge(Proxy& reader, Duration step, Instant now) {
+  void update_congestion(Proxy& reader, Duration step, Instant now) {
     PerMatch& state = readers_[reader];
     const SequenceNumber delivered = machine_.delivered_to(reader);
     state.waited += step;
@@ -196,7 +202,7 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
   WriterMachine& machine_;
   WriterCache& cache_;
   Annex<PerMatch> readers_;
-  /// For this host's own queue, which does not tell whose datagrams fill it.
+  /// The backoff for this host's full socket, which does not show whose datagrams fill it.
   Backoff link_backoff_;
   Instant last_write_ = long_ago;
   Instant counted_ = never;
@@ -205,7 +211,8 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
   bool any_congested_ = false;
 };
 
-/// The feature that gives each of a host's writers that part. Fixed storage has no room for a queue.
+/// The feature that every writer has on a host. With fixed storage it only blocks, since there is no room for
+/// a queue.
 struct SendQueue {
   template <class Traits>
   struct InWriter final : SendQueuePart {

@@ -1,5 +1,8 @@
 #pragma once
 
+// The changes that one reader of a `Subscriber` has received from one writer, and holds until the `Sequencer`
+// releases them. A marker is the End Coherent Set DATA of RTPS 2.3 §8.7.6.
+
 #include <rtpskit/reliability/reader_machine.hpp>
 
 namespace rtpskit::detail {
@@ -8,23 +11,24 @@ class SubscriberMember;
 
 /// A change that waits for its place in the order, or for the rest of its set. The payload follows it.
 struct StagedChange : HeldChange {
-  /// The set that it is in or ends, as its stream numbers them; 0 for none.
+  /// The coherent set that the change belongs to or ends, or 0. In a publisher's stream this is a group
+  /// sequence number.
   SequenceNumber set;
-  /// Something of its own set is missing.
+  /// True if an earlier change of its set is missing.
   bool is_broken = false;
-  /// Something is missing at the end of the set before it.
+  /// True if the change just before it is missing, which may have been the end of a set.
   bool follows_hole = false;
-  /// It may be shown, as soon as those before it are.
+  /// True if it may be delivered as soon as those before it are.
   bool is_released = false;
 
   SequenceNumber position() const { return change.group->group_sequence_number; }
   bool is_marker() const { return change.is_marker(); }
 };
 
-/// What one reader of a subscriber has from one writer and may not show yet, in the writer's order.
+/// One writer's changes that one reader may not deliver yet, in the writer's order.
 struct StagedStream : Link<> {
-  /// What it holds of one set.
-  struct Share {
+  /// The stream's part of one coherent set.
+  struct Portion {
     std::size_t samples = 0;
     std::size_t bytes = 0;
     /// The marker, or else the first change after the set; null if neither has come.
@@ -34,58 +38,61 @@ struct StagedStream : Link<> {
 
   /// A writer of its publisher that has left, and so cannot say whether it had a part in a set.
   struct Departure {
-    /// The last set that it ended, the highest group number known when it left, and the digest that named it.
+    /// The last set that the writer ended, the highest group sequence number known when it left, and the last
+    /// digest that included it.
     SequenceNumber ended;
     SequenceNumber known;
     std::uint32_t writer_set = 0;
 
-    bool casts_doubt_on(SequenceNumber set, const StagedChange& end) const {
+    bool may_have_had_part_in(SequenceNumber set, const StagedChange& end) const {
       return set > ended && (set <= known || end.change.group->writer_set == writer_set);
     }
   };
 
   SubscriberMember* member = nullptr;
   Proxy* writer = nullptr;
-  /// Its publisher, if that is what orders it. Otherwise it stands alone.
+  /// The writer's publisher, if group order applies. Otherwise the stream is ordered alone.
   std::optional<Guid> publisher;
   List<StagedChange> changes;
   std::size_t count = 0;
   std::size_t bytes = 0;
-  /// Its reader has no room for what is next.
+  /// True while the reader's history has no room for the next change.
   bool is_blocked = false;
 
-  /// Nothing more comes with a group number up to this.
-  SequenceNumber horizon;
-  /// The horizon once everything up to the writer's own number `promised_after` is here.
-  SequenceNumber promised;
-  SequenceNumber promised_after;
+  /// No further change will come with a group sequence number up to this.
+  SequenceNumber complete_through;
+  /// From the last HEARTBEAT: what `complete_through` becomes once all changes up to the writer's own number
+  /// `announced_after` have arrived.
+  SequenceNumber announced;
+  SequenceNumber announced_after;
   /// The group number that its publisher's streams released last.
   SequenceNumber released;
 
-  /// The last that was staged, the writer's own number for the set that this left open, and the last set that
-  /// it ended.
+  /// The writer's numbers for the last staged change and for the set that this left open, and the last set
+  /// that the writer ended.
   SequenceNumber last;
   SequenceNumber open_set;
   SequenceNumber ended;
   std::optional<Departure> departure;
 
-  /// The digest of the publisher's writers that it last gave, and until when to wait for discovery to agree.
+  /// The digest of the publisher's writers in the last HEARTBEAT, and until when to wait for discovery to
+  /// find those writers.
   std::uint32_t writer_set = 0;
   Instant wait_for_writers_until = long_ago;
 
-  bool is_with(const StagedStream& other) const {
+  bool is_in_group_of(const StagedStream& other) const {
     return &other == this || (publisher && other.publisher == publisher);
   }
 
-  /// Whether it is sure to bring nothing new up to that group number.
-  bool has_passed(SequenceNumber position) const { return horizon >= position || writer->departed; }
+  /// Whether the stream will bring no further change up to that group sequence number.
+  bool has_passed(SequenceNumber position) const { return complete_through >= position || writer->departed; }
 
-  /// Constant time: the changes are in order, so only the last can tell.
+  /// Whether the end of `set` has arrived. The changes are in order, so only the last is examined.
   bool is_past(SequenceNumber set) const {
     return !changes.empty() && (changes.back()->set != set || changes.back()->is_marker());
   }
 
-  /// `holes_are_filtered` says that missing numbers prove nothing.
+  /// Adds a change. If `holes_are_filtered`, a missing sequence number does not break a set.
   void append(StagedChange& staged, bool coherent, bool holes_are_filtered) {
     const IncomingChange& change = staged.change;
     const SequenceNumber own_set = coherent ? change.group->coherent_set : SequenceNumber{};
@@ -101,7 +108,7 @@ struct StagedStream : Link<> {
     if (staged.is_marker()) ended = staged.set;
     open_set = staged.is_marker() ? SequenceNumber{} : own_set;
     last = change.sequence_number;
-    horizon = std::max(horizon, staged.position());
+    complete_through = std::max(complete_through, staged.position());
     changes.push_back(staged);
     ++count;
     bytes += sizeof(StagedChange) + change.payload.size();
@@ -111,28 +118,29 @@ struct StagedStream : Link<> {
     StagedChange& front = *changes.pop_front();
     --count;
     bytes -= sizeof(StagedChange) + front.change.payload.size();
-    share_ = {};
+    portion_ = {};
     return front;
   }
 
-  /// `set` is not older than its front. Linear in the share, but only until its end is here.
-  const Share& share_of(SequenceNumber set) {
-    if (share_.end != nullptr && shared_set_ == set) return share_;
-    share_ = {};
-    shared_set_ = set;
-    share_.end = changes.find_if([&](const StagedChange& staged) {
-      share_.is_broken = share_.is_broken || (staged.set == set && staged.is_broken);
+  /// Returns the stream's part of `set`, which must not be older than its first change. It is linear in that
+  /// part, and cached once its end has arrived.
+  const Portion& portion_of(SequenceNumber set) {
+    if (portion_.end != nullptr && portion_set_ == set) return portion_;
+    portion_ = {};
+    portion_set_ = set;
+    portion_.end = changes.find_if([&](const StagedChange& staged) {
+      portion_.is_broken = portion_.is_broken || (staged.set == set && staged.is_broken);
       if (staged.set != set || staged.is_marker()) return true;
-      ++share_.samples;
-      share_.bytes += staged.change.payload.size();
+      ++portion_.samples;
+      portion_.bytes += staged.change.payload.size();
       return false;
     });
-    return share_;
+    return portion_;
   }
 
  private:
-  Share share_;
-  SequenceNumber shared_set_;
+  Portion portion_;
+  SequenceNumber portion_set_;
 };
 
 }  // namespace rtpskit::detail

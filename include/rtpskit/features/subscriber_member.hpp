@@ -1,5 +1,8 @@
 #pragma once
 
+// The storage of a reader in a `Subscriber`: one `StagedStream` for each matched writer, and the pool of
+// their changes.
+
 #include <rtpskit/features/group.hpp>
 #include <rtpskit/features/staged_stream.hpp>
 
@@ -9,7 +12,7 @@ namespace rtpskit::detail {
 class SubscriberMember : public Link<>, protected ReaderPart {
  public:
   using PerMatch = StagedStream;
-  /// Its place in the order of all that the subscriber has shown.
+  /// A sample's position among all that the subscriber has delivered.
   using PerChange = std::uint64_t;
 
   SubscriberMember(const SubscriberMember&) = delete;
@@ -17,7 +20,7 @@ class SubscriberMember : public Link<>, protected ReaderPart {
 
   const ReaderHost& host() const { return host_; }
 
-  /// Of the oldest sample that waits in its reader.
+  /// Returns the position of the oldest sample in the reader's history.
   std::optional<std::uint64_t> oldest_arrival() const {
     const StoredSample* oldest = arrivals_ ? host_.cache()->oldest() : nullptr;
     return oldest != nullptr ? std::optional{(*arrivals_)[*oldest]} : std::nullopt;
@@ -31,8 +34,8 @@ class SubscriberMember : public Link<>, protected ReaderPart {
     host_.resume_machine();
   }
 
-  /// It is freed later, since a callback may still be looking at it.
-  void front_was_shown(StagedStream& stream) { shown_.push_back(stream.pop()); }
+  /// Removes a stream's first change. It is freed later, since a callback may still be reading it.
+  void on_front_delivered(StagedStream& stream) { delivered_.push_back(stream.pop()); }
 
  protected:
   /// Each stream holds changes until either limit is reached.
@@ -49,16 +52,17 @@ class SubscriberMember : public Link<>, protected ReaderPart {
         max_count_{room.changes},
         max_bytes_{room.bytes} {
     if (host.cache() != nullptr) arrivals_.emplace(*host.cache());
-    // The other writers of its publisher go on, so what a lost one brought later would be out of order.
+    // The publisher's other writers go on, so the changes of a lost writer that returned would be out of
+    // order.
     host.machine().set_awaits_lost_writers(false);
     host.add(*this);
   }
-  ~SubscriberMember() { free_shown(); }
+  ~SubscriberMember() { free_delivered(); }
 
-  /// False if there were none.
-  bool free_shown() {
-    const bool any = !shown_.empty();
-    while (StagedChange* staged = shown_.front()) pool_.destroy(staged);
+  /// Frees the delivered changes. Returns false if there were none.
+  bool free_delivered() {
+    const bool any = !delivered_.empty();
+    while (StagedChange* staged = delivered_.front()) pool_.destroy(staged);
     return any;
   }
 
@@ -66,8 +70,8 @@ class SubscriberMember : public Link<>, protected ReaderPart {
     if (!stream.changes.empty() && (stream.count >= max_count_ || stream.bytes >= max_bytes_)) {
       const SequenceNumber set = stream.changes.front()->set;
       if (set.value == 0 || stream.is_past(set)) return Staging::no_room;
-      // All that it holds is one open set. What ends that gets in, and what adds to it shows that it can
-      // never fit.
+      // One open set fills the stream. A change that ends the set is accepted, and one that adds to it shows
+      // that the set can never fit.
       if (!change.is_marker() && change.group->coherent_set == stream.open_set) {
         host_.machine().count_lost(1, LossCause::incomplete_set);
         stream.changes.back()->is_broken = true;
@@ -91,7 +95,7 @@ class SubscriberMember : public Link<>, protected ReaderPart {
   Pool& pool_;
   std::size_t max_count_;
   std::size_t max_bytes_;
-  List<StagedChange> shown_;
+  List<StagedChange> delivered_;
 };
 
 }  // namespace rtpskit::detail

@@ -1,5 +1,9 @@
 #pragma once
 
+// The TIME_BASED_FILTER QoS (DDS 1.4 §2.2.3.12). A reader records when it last delivered each instance, and
+// hides the samples that follow too soon. A reliable reader keeps the newest hidden sample, and delivers it
+// when the separation ends. A writer applies the same rule for best-effort readers, to save bandwidth.
+
 #include <rtpskit/features/writer_filter.hpp>
 #include <rtpskit/history/instance_table.hpp>
 
@@ -7,17 +11,19 @@ namespace rtpskit {
 
 namespace detail {
 
-/// Both ends go by source timestamps, so that the reader lets through whatever the writer has, however the
-/// network delays it. A clock that was set back must not silence the instance.
+/// Whether two samples are far enough apart. Writer and reader both compare source timestamps, so the reader
+/// accepts whatever the writer has let through, however the network delays it. A clock that was set back must
+/// not silence the instance.
 constexpr bool are_apart(Timestamp earlier, Timestamp later, Duration separation) {
   return later < earlier || later - earlier >= separation;
 }
 
+/// One reader's time filter, as a writer evaluates it. `WriterFilter` describes the members.
 template <class Traits>
-class TimeJudge {
+class SeparationPredicate {
  public:
-  /// A reliable reader is owed the last sample of each instance. Which one that is shows only later, and a
-  /// withheld one cannot be sent after its GAP, so such a reader gets them all.
+  /// A reliable reader must get the last sample of each instance. Which sample is the last is known only
+  /// later, and a sample cannot be sent after its GAP, so the writer does not filter for such a reader.
   bool configure(const EndpointData& reader, const VendorQuirks& /*quirks*/) {
     separation_ = reader.qos.minimum_separation;
     return separation_ > Duration::zero() && reader.qos.reliability != ReliabilityKind::reliable;
@@ -49,14 +55,17 @@ class TimeJudge {
 
 }  // namespace detail
 
-/// A reader is shown at most one sample of each instance in every `minimum_separation`. A reliable one is
-/// shown the newest of the others when the separation ends, as DDS prescribes. A best-effort one is not even
+/// A reader gets at most one sample of each instance in every `minimum_separation`. A reliable reader gets
+/// the newest of the others when the separation ends, as DDS prescribes. A best-effort reader is not even
 /// sent them by a stateful writer that has the feature.
 struct TimeFilter {
+  /// The shortest time between two samples of an instance. It must not exceed the reader's deadline, and a
+  /// writer must leave it zero.
   Duration minimum_separation{0};
 
+  /// @cond INTERNAL
   template <class Traits>
-  class InWriter final : public detail::WriterFilter<detail::TimeJudge<Traits>> {
+  class InWriter final : public detail::WriterFilter<detail::SeparationPredicate<Traits>> {
     RTPSKIT_REQUIRE(filters, Traits);
 
    public:
@@ -66,15 +75,17 @@ struct TimeFilter {
 
   template <class Traits>
   class InReader;
+  /// @endcond
 };
 
+/// @cond INTERNAL
 template <class Traits>
 class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, detail::ChangeSource {
   RTPSKIT_REQUIRE(filters, Traits);
 
   struct OfWriter;
 
-  /// Of the last sample of an instance that was shown. It is in `separating_` or `due_`, or in neither.
+  /// An instance's last delivered sample. The entry is in `separating_`, in `due_`, or in neither.
   struct State : detail::Link<>, detail::Link<OfWriter> {
     Guid writer;
     std::optional<Timestamp> written;
@@ -125,12 +136,12 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
     return replayed_ != nullptr && &candidate.change == &replayed_->change;
   }
 
-  /// The clocks of two writers need not agree, so between those it goes by arrival.
+  /// The clocks of two writers need not agree, so their samples are compared by time of arrival.
   bool admits(const detail::Candidate& candidate) const override {
     const detail::IncomingChange& change = candidate.change;
     const State* last = change.kind == ChangeKind::alive ? shown_.find(candidate.instance) : nullptr;
     if (last == nullptr || is_replayed(candidate)) return true;
-    // A sample that could not be kept may be the last, so it is better shown early.
+    // There is no room to keep this sample, and it may be the last, so it is delivered early.
     if (last->pending == nullptr && pending_bytes_ > max_pending_bytes_) return true;
     if (last->writer != change.writer || !last->written || !change.source_timestamp)
       return candidate.now - last->shown_at >= separation_;
@@ -162,7 +173,7 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
     separating_.push_back(*last);
   }
 
-  /// A writer's last value is shown before its unregistration. A disposal outdates it.
+  /// A writer's pending sample is delivered before its unregistration. A disposal supersedes the sample.
   bool delays_end(const detail::Candidate& candidate) override {
     State* state = shown_.find(candidate.instance);
     if (state == nullptr || state->pending_from != &candidate.writer ||
@@ -189,7 +200,7 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
     due_.push_back_once(state);
   }
 
-  /// Null if there is none.
+  /// Removes and returns an instance's pending sample, or null.
   detail::HeldChange* take_pending(State& state) {
     if (state.pending != nullptr)
       pending_bytes_ -= sizeof(detail::HeldChange) + state.pending->change.payload.size();
@@ -221,7 +232,7 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
   }
 
   bool report_one() override {
-    // A callback may have been looking at it until now.
+    // A callback may have been reading the last replayed sample until now.
     pool_.destroy(std::exchange(replayed_, nullptr));
     State* state = next_to_show();
     if (state == nullptr) {
@@ -253,9 +264,9 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
   detail::PoolIn<typename Traits::Storage, detail::HeldChange, Traits::instances + 1, Traits::sample_bytes>
       pool_;
   Table shown_;
-  /// All have one separation, so the first to be shown is the first whose separation ends.
+  /// The instances whose separation is running, in the order in which it ends.
   detail::List<State> separating_;
-  /// Their pending samples are shown as soon as the history has room.
+  /// The instances whose pending sample is delivered as soon as the history has room.
   detail::List<State> due_;
   detail::HeldChange* replayed_ = nullptr;
   KeyHash replayed_instance_;
@@ -265,5 +276,6 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
   bool lacks_room_ = false;
   bool has_delayed_end_ = false;
 };
+/// @endcond
 
 }  // namespace rtpskit

@@ -1,23 +1,25 @@
 #pragma once
 
+// Writer-side filtering (RTPS 2.3 §8.4.7.5, `is_relevant`). Each reader's filter is evaluated once for each
+// change, when that is written or when the reader is matched, and the change keeps one bit for each reader.
+// The machine sends a GAP in place of a change whose bit is set.
+
 #include <bit>
 #include <rtpskit/endpoint/composition.hpp>
 
 namespace rtpskit::detail {
 
-/// Withholds samples from the readers that filter them out. Each is judged once, when it is written or when
-/// the reader comes, and the verdicts are kept as one bit a reader. Readers past the first 64 filter for
-/// themselves.
+/// Withholds samples from the first 64 readers that filter. Further readers filter for themselves.
 ///
-/// `Judge` is made for each match, and has `bool configure(const EndpointData&, const VendorQuirks&)`, which
-/// says whether that reader filters, and `bool passes(const CacheChange&, const void* sample)`, whose sample
-/// may be null.
-template <class Judge>
+/// Each match has a `Predicate`. Its `bool configure(const EndpointData&, const VendorQuirks&)` returns
+/// whether that reader filters. Its `bool passes(const CacheChange&, const void* sample)` evaluates the
+/// filter; `sample` may be null.
+template <class Predicate>
 class WriterFilter : WriterPart, WriterHooks {
  public:
   struct PerMatch {
-    Judge judge;
-    /// 0 while it does not filter.
+    Predicate predicate;
+    /// The reader's bit in each change, or 0 while it does not filter.
     std::uint64_t bit = 0;
   };
   using PerChange = std::uint64_t;
@@ -38,16 +40,16 @@ class WriterFilter : WriterPart, WriterHooks {
   /// A changed filter applies to what is written from then on.
   void on_match(Proxy& proxy, const EndpointData& remote, bool is_new) final {
     PerMatch& reader = is_new ? readers_.emplace(proxy) : readers_[proxy];
-    // Such readers must see everything, to know who owns an instance or that a set is whole.
+    // These readers need every change, to know who owns an instance or that a set is complete.
     if (remote.qos.ownership == OwnershipKind::exclusive || remote.qos.coherent_access) return;
-    if (!reader.judge.configure(remote, *proxy.peer->quirks) || reader.bit != 0) return;
+    if (!reader.predicate.configure(remote, *proxy.peer->quirks) || reader.bit != 0) return;
     reader.bit = ~used_ & (used_ + 1);
     used_ |= reader.bit;
     const WriterCache& cache = machine_.cache();
     for (CacheChange* change = cache.find_from({1}); change != nullptr;
          change = cache.find_from(change->sequence_number + 1)) {
       withheld_[*change] &= ~reader.bit;
-      if (is_new && proxy.durable) judge(proxy, *change, nullptr);
+      if (is_new && proxy.durable) evaluate(proxy, *change, nullptr);
     }
   }
 
@@ -59,12 +61,12 @@ class WriterFilter : WriterPart, WriterHooks {
   void on_write(CacheChange& change, const void* sample, Instant /*now*/) final {
     withheld_.emplace(change, 0U);
     if (used_ == 0) return;
-    for (const Proxy& proxy : machine_.proxies()) judge(proxy, change, sample);
+    for (const Proxy& proxy : machine_.proxies()) evaluate(proxy, change, sample);
   }
 
-  void judge(const Proxy& proxy, const CacheChange& change, const void* sample) {
+  void evaluate(const Proxy& proxy, const CacheChange& change, const void* sample) {
     PerMatch& reader = readers_[proxy];
-    if (reader.bit != 0 && !change.is_marker() && !reader.judge.passes(change, sample))
+    if (reader.bit != 0 && !change.is_marker() && !reader.predicate.passes(change, sample))
       withheld_[change] |= reader.bit;
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // A snapshot of a domain: participants, endpoints, and the pairs that those form. Each entry owns a
-// serialized copy of its announcement, and pairs are judged on demand by the rules of `qos/matching.hpp`.
+// serialized copy of its announcement, and pairs are checked on demand by the rules of `qos/matching.hpp`.
 
 #include <map>
 #include <memory>
@@ -86,9 +86,9 @@ class GraphEndpoint : detail::SharedAnnouncement, public EndpointData {
   }
 };
 
-/// A writer and a reader of one topic name, judged by what they announce.
+/// A writer and a reader of one topic name, and whether their announcements are compatible.
 struct GraphPair {
-  /// Judges the two. `of_reader` is given only for a writer of rtpskit.
+  /// Compares the two. `of_reader` is given only for a writer of rtpskit.
   GraphPair(GraphEndpoint writing, GraphEndpoint reading,
             const detail::VendorQuirks& of_reader = quirks::none)
       : writer{std::move(writing)},
@@ -109,7 +109,7 @@ struct GraphPair {
   GraphEndpoint writer;
   /// The end that requests.
   GraphEndpoint reader;
-  /// If not, the two are not meant for each other.
+  /// Whether the two have a partition in common.
   bool shares_partition;
   /// The policies in which the two are incompatible.
   std::vector<QosPolicyId> conflicts;

@@ -21,7 +21,8 @@ inline GraphParticipant graph_participant(const RemoteParticipant& peer) {
 
 }  // namespace detail
 
-/// All that the participant knows just now, itself included. Linear in that.
+/// Returns a copy of all that the participant knows, itself included, in time linear in that. It needs
+/// `HeapConfig`.
 template <class AnyParticipant>
 Graph graph_of(AnyParticipant& participant) {
   static_assert(AnyParticipant::Discovery::remembers,
@@ -81,11 +82,11 @@ struct PairEvent {
   GraphPair pair;
 };
 
-/// Keeps a `Graph` up to date, and tells of each change. The first events tell of all that was known before.
+/// Keeps a `Graph` up to date, and reports each change. The first events report all that was known before.
 /// Callbacks run within the participant's `poll`, and may destroy the watcher.
 class GraphWatcher final : detail::DiscoveryObserver {
  public:
-  /// Either may outlive the other.
+  /// Starts to watch a participant with `HeapConfig`. Either may outlive the other.
   template <class AnyParticipant>
   explicit GraphWatcher(AnyParticipant& participant) {
     const Graph known = graph_of(participant);
@@ -101,22 +102,22 @@ class GraphWatcher final : detail::DiscoveryObserver {
   /// Stops watching.
   ~GraphWatcher() = default;
 
-  /// It has changed as far as the events have told. So it is empty until the next poll.
+  /// Returns the graph as the events so far describe it. It is empty until the participant's next poll.
   const Graph& graph() const { return graph_; }
 
-  /// `function(const ParticipantEvent&)`. A participant comes before its endpoints, and goes after them.
+  /// Sets `function(const ParticipantEvent&)`. A participant comes before its endpoints, and goes after them.
   template <class Function>
   void on_participant(Function function) {
     on_participant_.assign<true>(std::move(function));
   }
 
-  /// `function(const EndpointEvent&)`. An endpoint comes before its pairs, and goes after them.
+  /// Sets `function(const EndpointEvent&)`. An endpoint comes before its pairs, and goes after them.
   template <class Function>
   void on_endpoint(Function function) {
     on_endpoint_.assign<true>(std::move(function));
   }
 
-  /// `function(const PairEvent&)`. Pairs can be many, so they are judged only while this is set.
+  /// Sets `function(const PairEvent&)`. Pairs can be many, so they are computed only while this is set.
   template <class Function>
   void on_pair(Function function) {
     on_pair_.assign<true>(std::move(function));

@@ -1,5 +1,9 @@
 #pragma once
 
+// The client of a ROS service. A call waits in a list until a server is matched in both directions. Its
+// request is then written once in each dialect that a server has, and the first reply that names it ends the
+// call.
+
 #include <rtpskit/ros2/exchange.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 
@@ -7,9 +11,11 @@ namespace rtpskit::ros2 {
 
 namespace detail {
 
+/// The part of a client that does not depend on the service's type.
 class ClientCore : public Exchange {
  public:
-  /// Whether a server is matched both ways. Linear in the pairs of its matches.
+  /// Returns whether a server is matched in both directions. Linear in the matched writers times the matched
+  /// readers.
   bool is_available() const {
     return reader_host().machine().proxies().find_if(
                [this](const Proxy& writer) { return can_reach_pair_of(writer); }) != nullptr;
@@ -27,9 +33,9 @@ class ClientCore : public Exchange {
  protected:
   struct Call : Link<struct ByDeadline>, Link<struct Unsent> {
     Instant deadline;
-    /// What the Cyclone dialect calls it. The other goes by its change's number.
+    /// The call's number in the Cyclone dialect. The other dialect uses the request's sequence number.
     std::uint64_t number = 0;
-    /// For each dialect. Zero where none was written.
+    /// The request's sequence number in each dialect, or zero where none was written.
     std::array<SequenceNumber, 2> changes{};
   };
 
@@ -39,7 +45,7 @@ class ClientCore : public Exchange {
   }
 
   virtual Result<SequenceNumber> write(const Call& call, const Address& address) = 0;
-  /// Frees it, and runs the user's code.
+  /// Frees the call, and runs the user's function.
   virtual void fail(Call& call, Error error) = 0;
 
   void start(Call& call, Duration timeout) {
@@ -53,7 +59,7 @@ class ClientCore : public Exchange {
     writer_host().wake();
   }
 
-  /// A server that has yet to get the request never will.
+  /// Removes a call's requests from the history, so that they are not retransmitted.
   void withdraw(const Call& call) {
     auto& writer = static_cast<WriterCore&>(writer_host().endpoint());
     for (const SequenceNumber change : call.changes) {
@@ -61,7 +67,7 @@ class ClientCore : public Exchange {
     }
   }
 
-  /// The call that the reply which has just been passed is for, if it is still open.
+  /// The open call that the reply being delivered answers, or null.
   Call* answered_ = nullptr;
   Dialect reply_dialect_ = Dialect::fast_dds;
   List<Call, ByDeadline> calls_;
@@ -73,7 +79,8 @@ class ClientCore : public Exchange {
     return digest_of(guid);
   }
 
-  /// Other vendors' servers send every reply to every client.
+  /// Returns the sequence number of the request that a reply answers, or 0 if it is another client's. Other
+  /// vendors' servers send every reply to every client.
   std::uint64_t note_for(const Proxy& /*writer*/, const SampleIdentity& related) const final {
     const bool is_ours =
         related.guid == reader_host().endpoint().guid() || related.guid == writer_host().endpoint().guid();
@@ -94,7 +101,7 @@ class ClientCore : public Exchange {
     return answered_ != nullptr ? Staging::passed : Staging::taken;
   }
 
-  Instant on_turn(Instant now) final {
+  Instant run_timers(Instant now) final {
     const Instant deadline = calls_.empty() ? never : calls_.front()->deadline;
     if (deadline > now) return deadline;
     writer_host().note_events();
@@ -114,7 +121,7 @@ class ClientCore : public Exchange {
     return true;
   }
 
-  /// Once in each dialect that a server has.
+  /// Writes the request once in each dialect that a matched server has.
   Error send(Call& call) {
     for (const Dialect dialect : {Dialect::fast_dds, Dialect::cyclone}) {
       const auto speaks_it = [&](const Proxy& reader) {
@@ -153,9 +160,12 @@ struct RequestHistory : KeepAll<Where> {
 template <class Type, detail::StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
 class Client final : detail::ClientCore {
  public:
+  /// The type that the client sends.
   using Request = typename Type::Request;
+  /// The type that a server answers with.
   using Response = typename Type::Response;
 
+  /// Makes a client of the service `name`, which is resolved relative to `node`, and copied.
   Client(Node<Transport>& node, std::string_view name) : ends_{node, name, *this} {
     ends_.reader.on_match([this](const MatchEvent&) { writer_host().note_events(); });
     ends_.reader.on_sample(
@@ -165,8 +175,8 @@ class Client final : detail::ClientCore {
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
-  /// Open calls end with it, which is logged. Their functions are not called, since what they refer to may be
-  /// gone already: `cancel` first to have them told.
+  /// Ends the open calls, and logs that. Their functions are not called, since what they refer to may be gone
+  /// already: call `cancel` first to have them called.
   ~Client() {
     std::uint64_t dropped = 0;
     for (; !calls_.empty(); ++dropped) release(*calls_.front());
@@ -175,14 +185,21 @@ class Client final : detail::ClientCore {
     });
   }
 
-  /// Why it could not be set up, with a transport that does not throw.
+  /// Returns why the client could not be set up, with a transport that does not throw.
   Error error() const { return ends_.error(); }
 
-  using ClientCore::cancel;
-  using ClientCore::is_available;
+  /// Returns whether a server is matched in both directions. Linear in the matched writers times the matched
+  /// readers.
+  bool is_available() const { return ClientCore::is_available(); }
 
-  /// For the threaded client, which ends it in steps.
+  /// Ends the open calls, and gives each function `cancelled` before it returns. A function may call again,
+  /// or destroy the client.
+  void cancel() { ClientCore::cancel(); }
+
+  /// @cond INTERNAL
+  /// For the threaded client, which closes the writer first.
   detail::Endpoint& request_writer() { return ends_.writer; }
+  /// @endcond
 
   /// Sends the request from the loop, as soon as a server is available. Unless it returns an error,
   /// `function(const Result<Response>&)` is called once: with the response, with `timed_out`, or with why the
@@ -197,7 +214,7 @@ class Client final : detail::ClientCore {
     auto* made = pool_.template create<OpenCall>(copy_size, std::move(request));
     if (made == nullptr) return Error::history_full;
     if constexpr (BorrowsPayload<Request>) {
-      // It is sent later, so its views must point into a copy.
+      // The request is sent later, so its views must point into a copy.
       const ByteSpan copy{detail::trailing_bytes(*made), copy_size};
       Codec<Request>::serialize(made->request, Representation::xcdr1, copy);
       (void)Codec<Request>::deserialize(copy, made->request);

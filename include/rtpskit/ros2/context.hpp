@@ -1,5 +1,8 @@
 #pragma once
 
+// A ROS context and its nodes. A context is a participant with one more writer, which publishes the list of
+// its nodes and their endpoints on `ros_discovery_info` whenever that list changes.
+
 #include <rtpskit/endpoint/writer.hpp>
 #include <rtpskit/participant.hpp>
 #include <rtpskit/ros2/graph_guard.hpp>
@@ -12,7 +15,7 @@ class Udp;
 
 namespace ros2::detail {
 
-/// A context's part of its `Config`.
+/// The participant's configuration with room for the graph writer added, and that writer's storage.
 template <class Config, std::size_t NodeBytes>
 struct ContextSizes {
   using ParticipantConfig = Config;
@@ -38,14 +41,14 @@ struct ContextSizes<FixedConfig<Room>, NodeBytes> {
                                  .name_bytes = graph_topic.size() + graph_type.size()}>;
 };
 
-/// A base of `Context`, so that it exists before the roster that needs its GUID.
+/// A base of `Context`, so that it exists before the registry that needs its GUID.
 template <class AnyParticipant>
 struct ContextParticipant {
   template <class Transport>
   ContextParticipant(Transport transport, ParticipantOptions options)
       : member{std::move(transport), with_enclave(options)} {}
 
-  /// ROS takes a participant without one for a stranger.
+  /// ROS ignores the nodes of a participant whose user data names no enclave.
   static const ParticipantOptions& with_enclave(ParticipantOptions& options) {
     if (options.user_data.empty()) options.user_data = bytes_of("enclave=/;");
     return options;
@@ -58,43 +61,48 @@ struct ContextParticipant {
 
 namespace ros2 {
 
-/// A participant that tells ROS of its nodes. With `FixedConfig`, count only your own writers and readers;
-/// `NodeBytes` is the room for all nodes, each of which takes its full name and up to 24 bytes.
+/// A participant that announces its nodes to ROS. With `FixedConfig`, count only your own writers and
+/// readers. `NodeBytes` is then the room for all nodes, each of which takes its full name and up to 24 bytes.
 template <TransportPolicy Transport, class Config = HeapConfig, std::size_t NodeBytes = 64>
 class Context final
     : detail::ContextParticipant<
           Participant<Transport, typename detail::ContextSizes<Config, NodeBytes>::ParticipantConfig>>,
-      detail::Roster {
+      detail::NodeRegistry {
   using Traits = detail::ContextSizes<Config, NodeBytes>;
 
  public:
+  /// Takes the transport over. `neighbours` is the distribution of the other nodes. The user data in
+  /// `options` defaults to `enclave=/;`.
   Context(Transport transport, Distro neighbours, const ParticipantOptions& options = {})
       : Context::ContextParticipant{std::move(transport), options},
-        Roster{this->member.guid().prefix, neighbours, Traits::graph_bytes},
+        NodeRegistry{this->member.guid().prefix, neighbours, Traits::graph_bytes},
         graph_{open_graph()} {}
 
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() = default;
 
-  using Roster::distro;
+  /// Returns the distribution that the context was made for.
+  Distro distro() const { return NodeRegistry::distro(); }
 
-  /// For its transport, `poll`, `close` and callbacks, and for plain DDS endpoints.
+  /// Returns the `Participant`, for its transport, `poll`, `close` and callbacks, and for plain DDS
+  /// endpoints.
   auto& participant() { return this->member; }
 
-  /// Why it could not be set up, with a transport that does not throw.
+  /// Returns why it could not be set up, with a transport that does not throw.
   Error error() const { return this->member.error() != Error::none ? this->member.error() : graph_.error(); }
 
  private:
   template <class>
   friend class Node;
 
-  /// The roster has checked the size, so this fails only once the participant is closed.
+  /// The registry has checked the size, so this fails only once the participant is closed.
   void publish() override { (void)graph_.write({this}); }
 
   template <class... Features>
-  using GraphWriterWith = Writer<detail::RosterView, KeepLast<1, TransientLocal, typename Traits::Storage>,
-                                 Reliable, Transport, detail::Membership, Features...>;
+  using GraphWriterWith =
+      Writer<detail::OwnGraphMessage, KeepLast<1, TransientLocal, typename Traits::Storage>, Reliable,
+             Transport, detail::Membership, Features...>;
   using FixedGraphWriter =
       std::conditional_t<Traits::graph_bytes + detail::datagram_overhead <= Transport::max_datagram_size,
                          GraphWriterWith<>, GraphWriterWith<Fragmentation>>;
@@ -102,13 +110,14 @@ class Context final
                                          GraphWriterWith<Fragmentation, detail::GraphGuard>>;
 
   GraphWriter open_graph() {
-    const WriterOptions options{.type_name = graph_type};
-    const detail::Membership membership{.user_data = has_type_hashes(distro()) ? graph_user_data : "",
-                                        .name = graph_topic};
+    const WriterOptions options{.type_name = detail::graph_type};
+    const detail::Membership membership{
+        .user_data = detail::has_type_hashes(distro()) ? detail::graph_user_data : "",
+        .name = detail::graph_topic};
     if constexpr (Traits::Storage::is_fixed) {
-      return {participant(), graph_topic, options, membership};
+      return {participant(), detail::graph_topic, options, membership};
     } else {
-      return {participant(), graph_topic, options, membership, detail::GraphGuard{distro()}};
+      return {participant(), detail::graph_topic, options, membership, detail::GraphGuard{distro()}};
     }
   }
 
@@ -120,6 +129,8 @@ class Context final
 template <class Transport = Udp>
 class Node final {
  public:
+  /// Adds a node in the namespace `space`. The names are copied. The set-up errors are `invalid_node_name`,
+  /// and with fixed storage `graph_too_large`.
   template <class Config, std::size_t NodeBytes>
   Node(Context<Transport, Config, NodeBytes>& context, std::string_view name, std::string_view space = "/")
       : participant_{context.participant()}, error_{full_node_name(name, space, entry_.full_name).error()} {
@@ -130,25 +141,28 @@ class Node final {
 
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
-  ~Node() { detail::Roster::remove(entry_); }
+  /// Withdraws the node. Its endpoints go on, but are no longer listed under it.
+  ~Node() { detail::NodeRegistry::remove(entry_); }
 
-  /// Why it could not be set up, with a transport that does not throw.
+  /// Returns why it could not be set up, with a transport that does not throw.
   Error error() const { return error_; }
 
-  /// Such as `/robot/driver`.
+  /// Returns the namespace and the name, such as `/robot/driver`.
   std::string_view full_name() const { return entry_.full_name; }
 
-  // For endpoints.
+  /// Returns the participant, for plain DDS endpoints. The context must still exist.
   ParticipantBase<Transport>& participant() {
-    if (detail::is_hosted && error_ == Error::none && entry_.roster == nullptr)
+    if (detail::is_hosted && error_ == Error::none && entry_.registry == nullptr)
       rtpskit::detail::fail("an endpoint was made on a ROS node whose context has been destroyed");
     return participant_;
   }
-  detail::RosterNode& entry() { return entry_; }
+  /// @cond INTERNAL
+  detail::LocalNode& entry() { return entry_; }
+  /// @endcond
 
  private:
   ParticipantBase<Transport>& participant_;
-  detail::RosterNode entry_;
+  detail::LocalNode entry_;
   Error error_;
 };
 

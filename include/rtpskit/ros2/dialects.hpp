@@ -17,7 +17,7 @@ enum class Dialect : std::uint8_t {
   cyclone,
 };
 
-/// Whoever is not Cyclone DDS gets the standard way, and so does rtpskit.
+/// Returns a peer's dialect. Every implementation but Cyclone DDS, rtpskit included, gets that of DDS-RPC.
 inline Dialect dialect_of(const Proxy& remote) {
   return remote.peer->quirks->has_service_header_in_payload ? Dialect::cyclone : Dialect::fast_dds;
 }
@@ -29,11 +29,12 @@ struct CycloneHeader {
 
 struct SampleIdentity {
   Guid guid;
-  /// Zero is unknown.
+  /// Zero stands for SEQUENCENUMBER_UNKNOWN.
   SequenceNumber number;
 };
 
-/// Under both ids: Fast DDS 2.6 knows only the early one, and 2.14 ignores that from other vendors.
+/// Writes the related sample identity under both parameter ids. Fast DDS 2.6 knows only the early one, and
+/// 2.14 ignores that from other vendors.
 inline void write_related_identity(const SampleIdentity& related, wire::ParameterListWriter& list) {
   using enum wire::ParameterId;
   constexpr SequenceNumber unknown{std::uint64_t{0xffffffffU} << 32U};
@@ -44,7 +45,7 @@ inline void write_related_identity(const SampleIdentity& related, wire::Paramete
   }
 }
 
-/// All zero if it has none.
+/// Returns the related sample identity in an inline QoS, or all zeros.
 inline SampleIdentity related_identity_in(const wire::FieldReader& inline_qos) {
   using enum wire::ParameterId;
   for (wire::ParameterListReader list{inline_qos}; list.next();) {
@@ -55,24 +56,24 @@ inline SampleIdentity related_identity_in(const wire::FieldReader& inline_qos) {
   return {};
 }
 
-/// Whom a change is for, and how it says what it relates to.
+/// The addressee of a request or reply, and its identity in either dialect.
 struct Address {
   Dialect dialect = Dialect::fast_dds;
-  /// Unknown for every participant of that dialect.
+  /// The participant that is sent it. The unknown prefix stands for all of that dialect.
   GuidPrefix participant{};
   CycloneHeader header{};
   SampleIdentity related{};
 };
 
-/// The sample of a service's topics. One that is read keeps its payload, since only its writer's vendor tells
-/// how to go on.
+/// The sample type of a service's topics. A received one keeps its payload undecoded, since the layout
+/// depends on its writer's vendor.
 template <class Body>
 struct Envelope {
   Address address{};
   const Body* body = nullptr;
   ByteView payload{};
 
-  /// False if it is malformed.
+  /// Decodes the payload. Returns false if it is malformed.
   bool open(Dialect dialect, CycloneHeader& header, Body& into) const {
     cdr::Reader in{payload};
     cdr::detail::apply_memory_allowance<Body>(in);

@@ -1,5 +1,7 @@
 #pragma once
 
+// The ROS 2 distributions, and how they differ on the wire.
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -9,10 +11,17 @@ namespace rtpskit::ros2 {
 
 /// The distribution of the other nodes. It has no default, since they cannot read a graph message of the
 /// wrong layout.
-enum class Distro : std::uint8_t { humble, iron, jazzy, kilted };
+enum class Distro : std::uint8_t {
+  humble,  ///< Humble Hawksbill, which has longer Gids and no type hashes.
+  iron,    ///< Iron Irwini.
+  jazzy,   ///< Jazzy Jalisco.
+  kilted,  ///< Kilted Kaiju.
+};
 
+/// The name of each `Distro`, as in `ROS_DISTRO`.
 inline constexpr std::array<std::string_view, 4> distro_names{"humble", "iron", "jazzy", "kilted"};
 
+/// Returns the distribution with that name, if there is one.
 constexpr std::optional<Distro> distro_named(std::string_view name) {
   for (std::size_t i = 0; i < distro_names.size(); ++i) {
     if (distro_names[i] == name) return static_cast<Distro>(i);
@@ -20,8 +29,11 @@ constexpr std::optional<Distro> distro_named(std::string_view name) {
   return std::nullopt;
 }
 
-/// A Gid is a GUID, and in Humble eight zeros.
+namespace detail {
+
+/// Returns the size of a Gid, which is a GUID that Humble follows with eight zeros.
 constexpr std::size_t gid_size(Distro distro) { return distro == Distro::humble ? 24 : 16; }
 constexpr bool has_type_hashes(Distro distro) { return distro != Distro::humble; }
 
+}  // namespace detail
 }  // namespace rtpskit::ros2

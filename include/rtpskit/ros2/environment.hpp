@@ -33,7 +33,7 @@ inline bool has_range(const char* range) {
 
 }  // namespace detail
 
-/// ROS_DOMAIN_ID, or 0. Throws `std::invalid_argument` unless that is from 0 to 232.
+/// Returns ROS_DOMAIN_ID, or 0 if that is unset. Throws `std::invalid_argument` unless it is from 0 to 232.
 inline std::uint32_t domain_from_environment() {
   const std::string text = detail::variable("ROS_DOMAIN_ID");
   const char* const end = text.data() + text.size();
@@ -44,8 +44,9 @@ inline std::uint32_t domain_from_environment() {
   return domain;
 }
 
-/// Unlike in ROS, the network is opt-in: only ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET opens it. As in ROS,
-/// ROS_LOCALHOST_ONLY=1 overrides that variable. Throws `std::invalid_argument` for a range that ROS lacks.
+/// Returns the range that the variables ask for. Unlike in ROS, the network is opt-in: only
+/// ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET opens it. As in ROS, ROS_LOCALHOST_ONLY=1 overrides that variable.
+/// Throws `std::invalid_argument` for a range that ROS lacks.
 inline Range range_from_environment() {
   if (std::ranges::none_of(std::array{"", "OFF", "LOCALHOST", "SUBNET", "SYSTEM_DEFAULT"},
                            detail::has_range)) {
@@ -58,7 +59,7 @@ inline Range range_from_environment() {
   return detail::has_range("SUBNET") ? Range::subnet : Range::localhost;
 }
 
-/// ROS_STATIC_PEERS, unless the other variables have ROS ignore it.
+/// Returns the hosts in ROS_STATIC_PEERS, or none if the other variables make ROS ignore it.
 inline std::vector<std::string> peers_from_environment() {
   std::vector<std::string> peers;
   if (detail::is_localhost_only() || detail::has_range("OFF") || detail::has_range("SYSTEM_DEFAULT"))

@@ -1,5 +1,9 @@
 #pragma once
 
+// What a client and a service share. Each is a writer and a reader, on the request and reply topics. A
+// request or reply may be written only once the reader that goes with the peer's writer is matched, so the
+// peer's endpoints are paired by the ids in their user data.
+
 #include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/ros2/context.hpp>
 #include <rtpskit/ros2/dialects.hpp>
@@ -9,14 +13,14 @@
 
 namespace rtpskit::ros2::detail {
 
-/// FNV-1a.
+/// Returns the 64-bit FNV-1a hash.
 inline std::uint64_t digest_of(ByteView bytes) {
   std::uint64_t digest = 0xcbf29ce484222325U;
   for (const std::uint8_t byte : bytes) digest = (digest ^ byte) * 0x100000001b3U;
   return digest;
 }
 
-/// Raises a counter of that endpoint by one. `make_text` is as for `log_count`.
+/// Increments a counter of that endpoint, and logs it. `make_text` is as for `log_count`.
 template <class MakeText>
 void count_and_log(const Endpoint& endpoint, std::uint32_t& counter, MakeText make_text) {
   ++counter;
@@ -42,10 +46,12 @@ class PairUserData {
   ByteView bytes() const { return bytes_of(text_.view()); }
 
  private:
+  /// The longer key, 16 bytes in dotted hexadecimal, and a type hash with its key take 139 characters.
   BoundedString<140> text_;
 };
 
-/// The logic of either side, which sees no types. Its two parts attach themselves.
+/// The base of clients and services. It does not depend on their types, and hooks into their writer and
+/// reader through `Feature`.
 class Exchange {
  public:
   Exchange(const Exchange&) = delete;
@@ -59,7 +65,7 @@ class Exchange {
   class Sending;
   class Receiving;
 
-  /// The feature that makes the two.
+  /// The feature that gives the writer a `Sending` part and the reader a `Receiving` one.
   struct Feature {
     Exchange* exchange = nullptr;
     const PairUserData* user_data = nullptr;
@@ -106,7 +112,7 @@ class Exchange {
       addresses_.emplace(change, *static_cast<const Address*>(envelope));
     }
 
-    /// By participant, since Cyclone DDS applies a GAP to all of a participant's readers.
+    /// Relevance is decided for a whole participant, since Cyclone DDS applies a GAP to all of its readers.
     bool is_relevant(const Proxy& reader, const CacheChange& change) override {
       if (pairs_[reader] == observer) return true;
       const Address& address = addresses_[change];
@@ -120,7 +126,7 @@ class Exchange {
     }
 
     Instant after_machine(MessageSink& /*sink*/, Instant now) override {
-      return exchange_ != nullptr ? exchange_->on_turn(now) : never;
+      return exchange_ != nullptr ? exchange_->run_timers(now) : never;
     }
     bool report_one() override { return exchange_->report_one(); }
     void on_close() override { exchange_ = nullptr; }
@@ -184,13 +190,15 @@ class Exchange {
   explicit Exchange(std::string_view peer_key) : peer_key_{peer_key} {}
   ~Exchange() = default;
 
-  /// What to remember of a change's related sample identity, until `stage`.
+  /// Returns what `stage` needs of a change's related sample identity. It is kept with the change until then.
   virtual std::uint64_t note_for(const Proxy& writer, const SampleIdentity& related) const = 0;
-  /// One that is `passed` goes to the reader's callback at once.
+  /// Decides on a request or reply that is next in order. One that is `passed` goes to the reader's callback
+  /// at once.
   virtual Staging stage(const Proxy& writer, const IncomingChange& change) = 0;
-  virtual Instant on_turn(Instant now) = 0;
+  /// Is called after the writer has sent. Returns when to be called again.
+  virtual Instant run_timers(Instant now) = 0;
   virtual bool report_one() = 0;
-  /// It is still matched. Only on a host.
+  /// Is called just before a reader is unmatched, and only on a host.
   virtual void on_reader_leaving(const Proxy& /*reader*/) {}
 
   const WriterHost& writer_host() const { return sending_->host_; }
@@ -220,7 +228,8 @@ class Exchange {
   Receiving* receiving_ = nullptr;
 };
 
-/// The two endpoints. `Sent` is written on the channel `Out`, into a `History` that states its `max_bytes`.
+/// The writer and the reader of a client or service. `Sent` is written on the channel `Out`, into a `History`
+/// that states its `max_bytes`.
 template <class Sent, class Taken, Channel Out, class History, class Transport, class... Features>
 class EndpointPair {
   static_assert(std::is_standard_layout_v<Envelope<Sent>>);
@@ -246,7 +255,7 @@ class EndpointPair {
  private:
   template <class AnyEndpoint, class Options, class Body>
   AnyEndpoint open(Node<Transport>& node, std::string_view name, Channel channel, Exchange& exchange) const {
-    const Placement place{node.entry(), name, channel};
+    const ResolvedName place{node.entry(), name, channel};
     const PairUserData user_data{own_key, id_, hash_entry_for<Body>(node.entry())};
     return {node.participant(), place.topic,
             Options{.type_name = Topic<Body>::type_name, .limits = {.max_bytes = History::max_bytes}},

@@ -1,5 +1,9 @@
 #pragma once
 
+// Protects nodes of another distribution than the context's. The graph message changed its layout after
+// Humble but not its name, and the newer layout can crash a Humble node, so such a node is not sent it. Later
+// nodes read Humble's layout as an empty list, which is only logged.
+
 #include <rtpskit/discovery/peer_table.hpp>
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/ros2/distro.hpp>
@@ -8,11 +12,8 @@
 
 namespace rtpskit::ros2::detail {
 
-/// A feature of the graph topic's writer, for nodes of another distribution than the context's. The graph
-/// message changed its layout after Humble but not its name, and the newer layout can crash a Humble node. So
-/// such a node is not sent it. Later nodes read Humble's layout as an empty list, which is only logged.
-///
-/// It needs the peer's user data, which only discovery on the heap keeps.
+/// The feature of the graph topic's writer that does so. It needs the peer's user data, which only discovery
+/// on the heap keeps.
 struct GraphGuard {
   Distro distro = Distro::humble;
 
@@ -29,7 +30,8 @@ struct GraphGuard {
     }
 
    private:
-    /// A plain DDS program, such as a bridge, does not tell which it reads.
+    /// Whether a peer is a ROS node of another implementation. A plain DDS program, such as a bridge, does
+    /// not show which layout it reads.
     static bool is_foreign_ros_node(const Peer& peer) {
       if (peer.quirks->reads_every_graph_layout) return false;
       const ByteView user_data = static_cast<const RemoteParticipant&>(peer).data().user_data;
@@ -43,8 +45,8 @@ struct GraphGuard {
       const bool differs = is_humble == has_type_hashes(distro_) && is_foreign_ros_node(*reader.peer);
       is_withheld_.emplace(reader, differs && is_humble);
       if (!differs) return;
-      ++strangers_;
-      endpoint_.log_count(LogLevel::warning, strangers_ - 1, strangers_, [&] {
+      ++mismatched_readers_;
+      endpoint_.log_count(LogLevel::warning, mismatched_readers_ - 1, mismatched_readers_, [&] {
         return std::string{"participants cannot list our nodes, since they run "} +
                (is_humble ? "Humble" : "Iron or later") + " and this context has Distro::" +
                std::string{distro_names[static_cast<std::size_t>(distro_)]};
@@ -57,7 +59,7 @@ struct GraphGuard {
 
     const Endpoint& endpoint_;
     Annex<PerMatch> is_withheld_;
-    std::uint32_t strangers_ = 0;
+    std::uint32_t mismatched_readers_ = 0;
     Distro distro_;
   };
 };

@@ -7,14 +7,15 @@
 // rmw_dds_common's ParticipantEntitiesInfo: a participant's Gid, then for each of its nodes the namespace,
 // the name, and the Gids of its readers and of its writers.
 
-namespace rtpskit::ros2 {
+namespace rtpskit::ros2::detail {
 
 inline constexpr std::string_view graph_topic = "ros_discovery_info";
 inline constexpr std::string_view graph_type = "rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_";
 inline constexpr std::string_view graph_user_data =
     "typehash=RIHS01_91a0593bacdcc50ea9bdcf849a938b128412cc1ea821245c663bcd26f83c295e;";
 
-/// Walks the nodes of such a message, of either Gid size. What it shows is borrowed from the payload.
+/// Iterates over the nodes of a graph message, of either Gid size. The names and Gids are borrowed from the
+/// payload.
 class GraphMessageReader {
  public:
   struct NodeEntities {
@@ -24,9 +25,9 @@ class GraphMessageReader {
   };
 
   explicit GraphMessageReader(ByteView payload) : in_{payload} {
-    participant_ = detail::wire::FieldReader{in_.bytes(sizeof(Guid)), detail::native_order}.guid();
+    participant_ = wire::FieldReader{in_.bytes(sizeof(Guid)), native_order}.guid();
     left_ = in_.number<std::uint32_t>();
-    // Where the short layout counts its nodes the long one has zeros, and then goes on.
+    // Where the layout with short Gids has the number of nodes, Humble's has the zeros that end a Gid.
     if (left_ == 0 && in_.remaining() >= 8) {
       gid_size_ = gid_size(Distro::humble);
       (void)in_.number<std::uint32_t>();
@@ -36,7 +37,7 @@ class GraphMessageReader {
 
   const Guid& participant() const { return participant_; }
 
-  /// False after the last, and at a fault.
+  /// Reads the next node. Returns false after the last, and if the message is malformed.
   bool next(NodeEntities& node) {
     if (left_ == 0) return false;
     --left_;
@@ -47,7 +48,7 @@ class GraphMessageReader {
     return in_.ok();
   }
 
-  /// Whether all the rest can be read.
+  /// Whether the remaining nodes are well formed.
   bool is_whole() const {
     GraphMessageReader rest = *this;
     for (NodeEntities node; rest.next(node);) {
@@ -59,7 +60,7 @@ class GraphMessageReader {
   void for_each_endpoint(const NodeEntities& node, Visit visit) const {
     for (const ByteView gids : node.gids) {
       for (std::size_t at = 0; at < gids.size(); at += gid_size_)
-        visit(detail::wire::FieldReader{gids.subspan(at), detail::native_order}.guid());
+        visit(wire::FieldReader{gids.subspan(at), native_order}.guid());
     }
   }
 
@@ -70,4 +71,4 @@ class GraphMessageReader {
   std::uint32_t left_ = 0;
 };
 
-}  // namespace rtpskit::ros2
+}  // namespace rtpskit::ros2::detail

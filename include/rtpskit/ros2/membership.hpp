@@ -1,8 +1,11 @@
 #pragma once
 
+// Makes a writer or reader an endpoint of a ROS node: resolves its name, announces its type hash in its user
+// data, and lists it in the context's graph message.
+
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/ros2/namespace.hpp>
-#include <rtpskit/ros2/roster.hpp>
+#include <rtpskit/ros2/node_registry.hpp>
 
 namespace rtpskit::ros2::detail {
 
@@ -28,9 +31,9 @@ inline constexpr auto hash_entry = [] {
 
 /// The feature that lists an endpoint under its node, and announces its user data.
 struct Membership {
-  /// Null for those of the graph topic.
-  RosterNode* node = nullptr;
-  /// It outlives the endpoint.
+  /// The endpoint's node, which is null for the endpoints of the graph topic.
+  LocalNode* node = nullptr;
+  /// The user data to announce, which must outlive the endpoint.
   std::string_view user_data{};
   /// The name as the user gave it, and what is wrong with that.
   std::string_view name{};
@@ -38,6 +41,8 @@ struct Membership {
 
   template <class Part>
   class InEither final : Part {
+    RTPSKIT_REQUIRE(features, Part);
+
    public:
     template <class AnyHost, class Options>
     InEither(AnyHost host, const Options& /*options*/, const Membership& settings)
@@ -47,28 +52,28 @@ struct Membership {
     }
     InEither(const InEither&) = delete;
     InEither& operator=(const InEither&) = delete;
-    ~InEither() { Roster::remove(entry_); }
+    ~InEither() { NodeRegistry::remove(entry_); }
 
    private:
     Error problem(std::string_view& subject) const override {
       subject = settings_->name;
       if (settings_->problem != Error::none || settings_->node == nullptr) return settings_->problem;
-      const Roster& roster = *settings_->node->roster;
-      return roster.has_room_for(gid_size(roster.distro())) ? Error::none : Error::graph_too_large;
+      const NodeRegistry& registry = *settings_->node->registry;
+      return registry.has_room_for(gid_size(registry.distro())) ? Error::none : Error::graph_too_large;
     }
 
     void describe(EndpointData& data) const override { data.user_data = bytes_of(user_data_); }
 
     void on_open() override {
       entry_.id = endpoint_.guid().entity;
-      if (settings_->node != nullptr) Roster::add(*settings_->node, entry_);
+      if (settings_->node != nullptr) NodeRegistry::add(*settings_->node, entry_);
     }
 
     const Endpoint& endpoint_;
     std::string_view user_data_;
-    /// Valid while the endpoint is being made.
+    /// The settings, which are valid only while the endpoint is being made.
     const Membership* settings_;
-    RosterEndpoint entry_;
+    LocalEndpoint entry_;
   };
 
   template <class Traits>
@@ -77,10 +82,11 @@ struct Membership {
   using InReader = InEither<ReaderPart>;
 };
 
-/// Where an endpoint of a node goes. Make one as a temporary in the endpoint's initializer.
-struct Placement {
-  Placement(RosterNode& node, std::string_view name, Channel channel) : membership{&node, {}, name} {
-    membership.problem = node.roster != nullptr ? expand(name, node.full_name, topic).error() : Error::closed;
+/// The DDS topic that a node means by a ROS name. Make one as a temporary in the endpoint's initializer.
+struct ResolvedName {
+  ResolvedName(LocalNode& node, std::string_view name, Channel channel) : membership{&node, {}, name} {
+    membership.problem =
+        node.registry != nullptr ? expand(name, node.full_name, topic).error() : Error::closed;
     if (membership.problem == Error::none) {
       to_dds_topic(topic, channel);
     } else {
@@ -98,10 +104,11 @@ struct Placement {
   Membership membership;
 };
 
-/// What that node's endpoints announce of their type.
+/// Returns the user data by which that node's endpoints announce their type.
 template <class Message>
-std::string_view hash_entry_for(const RosterNode& node) {
-  return node.roster != nullptr && has_type_hashes(node.roster->distro()) ? hash_entry<Message>.view() : "";
+std::string_view hash_entry_for(const LocalNode& node) {
+  return node.registry != nullptr && has_type_hashes(node.registry->distro()) ? hash_entry<Message>.view()
+                                                                              : "";
 }
 
 }  // namespace rtpskit::ros2::detail

@@ -11,18 +11,22 @@
 
 namespace rtpskit::ros2 {
 
-/// ROS leaves 8 of DDS's 255 bytes for its prefixes.
+/// The longest full name. ROS keeps 8 of DDS's 255 bytes for its prefixes.
 inline constexpr std::size_t max_full_name_size = 247;
 
 /// Room for any name, with its prefix and suffix.
 using Name = BoundedString<max_full_name_size + 9>;
 
 /// What a DDS topic carries.
-enum class Channel : std::uint8_t { topic, request, reply };
+enum class Channel : std::uint8_t {
+  topic,    ///< The messages of a ROS topic.
+  request,  ///< The requests of a service.
+  reply,    ///< The replies of a service.
+};
 
 namespace detail {
 
-/// `substr` links the allocator.
+/// As `substr`, which would link exception support and the allocator into firmware.
 constexpr std::string_view slice(std::string_view text, std::size_t from, std::size_t to = unlimited) {
   from = std::min(from, text.size());
   return {text.data() + from, std::clamp(to, from, text.size()) - from};
@@ -64,7 +68,7 @@ constexpr Affixes affixes_of(Channel channel) {
 
 }  // namespace detail
 
-/// Whether it is a valid absolute name of a node, topic or service, such as `/robot/cmd_vel`.
+/// Returns whether `name` is a valid absolute name of a node, topic or service, such as `/robot/cmd_vel`.
 constexpr bool is_full_name(std::string_view name) {
   if (!name.starts_with('/') || name.ends_with('/') || name.size() > max_full_name_size) return false;
   for (name.remove_prefix(1); !name.empty();) {
@@ -72,6 +76,8 @@ constexpr bool is_full_name(std::string_view name) {
   }
   return true;
 }
+
+namespace detail {
 
 /// These two take a node's full name apart.
 constexpr std::string_view base_name_of(std::string_view node) {
@@ -85,7 +91,10 @@ constexpr std::string_view namespace_of(std::string_view node) {
   return detail::slice(node, 0, with_slash > 1 ? with_slash - 1 : with_slash);
 }
 
-/// As in ROS, the namespace may be empty or lack its first slash.
+}  // namespace detail
+
+/// Joins a node's namespace and name into `full`, or fails with `invalid_node_name`. As in ROS, the namespace
+/// may be empty or lack its first slash.
 constexpr Result<> full_node_name(std::string_view name, std::string_view space, Name& full) {
   if (space.starts_with('/')) space.remove_prefix(1);
   (void)full.resize(0);
@@ -93,11 +102,12 @@ constexpr Result<> full_node_name(std::string_view name, std::string_view space,
   return fits && detail::is_identifier(name) && is_full_name(full) ? Error::none : Error::invalid_node_name;
 }
 
-/// The full name that the node with the full name `node` means by `name`. That may be absolute, relative to
-/// its namespace or private (`~/x`), and may hold `{node}`, `{ns}` or `{namespace}`.
+/// Sets `full` to the name that the node with the full name `node` means by `name`, or fails with
+/// `invalid_ros_name`. `name` may be absolute, relative to the node's namespace or private (`~/x`), and may
+/// hold `{node}`, `{ns}` or `{namespace}`.
 constexpr Result<> expand(std::string_view name, std::string_view node, Name& full) {
   using detail::append;
-  const std::string_view space = namespace_of(node);
+  const std::string_view space = detail::namespace_of(node);
   (void)full.resize(0);
   bool is_valid = !name.empty();
   if (name == "~" || name.starts_with("~/")) {
@@ -110,7 +120,7 @@ constexpr Result<> expand(std::string_view name, std::string_view node, Name& fu
     is_valid = append(full, {detail::pop_part(name, '{')}) && detail::has_char(name, '}');
     const std::string_view key = detail::pop_part(name, '}');
     is_valid = is_valid && (key == "node" || key == "ns" || key == "namespace") &&
-               append(full, {key == "node" ? base_name_of(node) : space});
+               append(full, {key == "node" ? detail::base_name_of(node) : space});
   }
   return is_valid && append(full, {name}) && is_full_name(full) ? Error::none : Error::invalid_ros_name;
 }
@@ -124,13 +134,15 @@ constexpr void to_dds_topic(Name& name, Channel channel) {
   std::copy(prefix.begin(), prefix.end(), name.data());
 }
 
+/// What a DDS topic is in ROS.
 struct RosTopic {
-  /// Of the topic or service.
+  /// The full name of the topic or service.
   std::string_view name;
+  /// What the DDS topic carries.
   Channel channel;
 };
 
-/// Empty unless ROS could have made that DDS topic. It borrows the text.
+/// Returns what a DDS topic is in ROS, or nothing if ROS could not have made it. The result borrows the text.
 constexpr std::optional<RosTopic> ros_topic_of(std::string_view dds_topic) {
   for (const Channel channel : {Channel::topic, Channel::request, Channel::reply}) {
     const auto [prefix, suffix] = detail::affixes_of(channel);
@@ -141,7 +153,7 @@ constexpr std::optional<RosTopic> ros_topic_of(std::string_view dds_topic) {
   return std::nullopt;
 }
 
-/// `std_msgs::msg::dds_::String_` for `std_msgs/msg/String`.
+/// Returns `std_msgs::msg::dds_::String_` for `std_msgs/msg/String`, or `invalid_ros_type`.
 constexpr Result<Name> dds_type_of(std::string_view ros_type) {
   const std::string_view package = detail::pop_part(ros_type, '/');
   const std::string_view kind = detail::pop_part(ros_type, '/');
@@ -152,7 +164,7 @@ constexpr Result<Name> dds_type_of(std::string_view ros_type) {
   return Error::invalid_ros_type;
 }
 
-/// The reverse.
+/// Returns `std_msgs/msg/String` for `std_msgs::msg::dds_::String_`, or `invalid_ros_type`.
 constexpr Result<Name> ros_type_of(std::string_view dds_type) {
   std::array<std::string_view, 7> parts;
   std::string_view rest = dds_type;
@@ -164,6 +176,8 @@ constexpr Result<Name> ros_type_of(std::string_view dds_type) {
   if (again && again->view() == dds_type) return name;
   return Error::invalid_ros_type;
 }
+
+namespace detail {
 
 /// User data for a reader that only looks, and knows no type hash. ROS warns of an endpoint without any user
 /// data. rtpskit's clients and services send such a reader all that they write, if it is best-effort.
@@ -179,4 +193,5 @@ inline std::string_view user_data_value(ByteView user_data, std::string_view key
   return {};
 }
 
+}  // namespace detail
 }  // namespace rtpskit::ros2

@@ -1,5 +1,8 @@
 #pragma once
 
+// Lists the ROS nodes of a domain. A reader of `ros_discovery_info` keeps the nodes of each participant's
+// last graph message, and reports how each new message differs from that.
+
 #include <rtpskit/endpoint/reader.hpp>
 #include <rtpskit/ros2/context.hpp>
 #include <rtpskit/ros2/namespace.hpp>
@@ -8,17 +11,20 @@ namespace rtpskit::ros2 {
 
 /// A node of any participant. It is valid until the next poll, or until its watcher is destroyed.
 struct NodeInfo {
+  /// The participant that the node runs in.
   GuidPrefix participant;
-  /// As the network gave it: print it with `printable`.
+  /// The node's namespace and name, unchecked: print it with `printable`.
   std::string_view full_name;
-  /// Its writers and readers.
+  /// The entity ids of its writers and readers.
   std::span<const EntityId> endpoints;
 
+  /// Returns whether that writer or reader is this node's. Linear in its endpoints.
   bool owns(const Guid& endpoint) const {
     return endpoint.prefix == participant && std::ranges::count(endpoints, endpoint.entity) > 0;
   }
 };
 
+/// What a `NodeWatcher` could not use.
 struct NodeWatcherStatus {
   /// Graph messages that were malformed or too large, or spoke for another participant than their sender.
   std::uint32_t rejected_messages = 0;
@@ -31,10 +37,10 @@ namespace detail {
 /// The part of a graph reader that knows each writer's nodes.
 class NodeTable : ReaderPart {
  public:
-  /// Its endpoints follow it, and then its name.
-  struct Entry : Link<struct OfWriter>, Link<struct Untold> {
+  /// A node. Its entity ids follow it in memory, and then its name.
+  struct Entry : Link<struct OfWriter>, Link<struct Unreported> {
     NodeInfo info;
-    bool is_told = false;
+    bool is_reported = false;
     bool is_gone = false;
   };
   using PerMatch = List<Entry, OfWriter>;
@@ -66,8 +72,8 @@ class NodeTable : ReaderPart {
 
   /// Call it while the pool exists, after the reader has closed.
   void clear() {
-    while (Entry* entry = untold_.front()) pool_.destroy(entry);
-    pool_.destroy(shown_);
+    while (Entry* entry = unreported_.front()) pool_.destroy(entry);
+    pool_.destroy(last_lost_);
   }
 
  private:
@@ -78,7 +84,7 @@ class NodeTable : ReaderPart {
   }
 
   void on_release(Proxy& writer) override {
-    retire(nodes_[writer]);
+    withdraw(nodes_[writer]);
     std::destroy_at(&nodes_[writer]);
   }
 
@@ -100,17 +106,18 @@ class NodeTable : ReaderPart {
         continue;
       }
       nodes_[writer].push_back(*entry);
-      if (!entry->is_told) untold_.push_back(*entry);
+      if (!entry->is_reported) unreported_.push_back(*entry);
     }
-    // Withdrawn nodes keep their room until they are reported; then the message gets another turn.
+    // Withdrawn nodes keep their room until they are reported. The message is then offered again.
     const bool is_worth_retrying = status.refused_nodes != refused_before && !earlier.empty();
-    retire(earlier);
+    withdraw(earlier);
     if (!is_worth_retrying) return Staging::taken;
     status.refused_nodes = refused_before;
     return Staging::no_room;
   }
 
-  /// A new entry for that node, in place of the one in `earlier`. Without room, that one stays as it is.
+  /// Returns a new entry for that node, which replaces the one in `earlier`. Without room it returns the old
+  /// entry, or null.
   Entry* renew(const PerMatch& earlier, const GraphMessageReader& message, const NodeEntities& node) {
     const std::string_view slash = node.space.ends_with('/') ? "" : "/";
     const std::size_t name_size = node.space.size() + slash.size() + node.name.size();
@@ -133,16 +140,16 @@ class NodeTable : ReaderPart {
     copy_bytes(bytes_of(node.name), copy_bytes(bytes_of(slash), copy_bytes(bytes_of(node.space), name)));
     entry->info = {
         message.participant().prefix, {reinterpret_cast<const char*>(name), name_size}, {ids, count}};
-    entry->is_told = old != nullptr && old->is_told;
+    entry->is_reported = old != nullptr && old->is_reported;
     pool_.destroy(old);
     return entry;
   }
 
-  void retire(PerMatch& entries) {
+  void withdraw(PerMatch& entries) {
     while (Entry* entry = entries.pop_front()) {
       entry->is_gone = true;
-      if (entry->is_told) {
-        untold_.push_back(*entry);
+      if (entry->is_reported) {
+        unreported_.push_back(*entry);
       } else {
         pool_.destroy(entry);
       }
@@ -151,14 +158,14 @@ class NodeTable : ReaderPart {
   }
 
   bool report_one() override {
-    pool_.destroy(std::exchange(shown_, nullptr));
-    Entry* entry = untold_.pop_front();
+    pool_.destroy(std::exchange(last_lost_, nullptr));
+    Entry* entry = unreported_.pop_front();
     if (entry == nullptr) {
       host_.resume_machine();
       return false;
     }
-    entry->is_told = true;
-    if (entry->is_gone) shown_ = entry;
+    entry->is_reported = true;
+    if (entry->is_gone) last_lost_ = entry;
     (entry->is_gone ? on_lost : on_discovered)(entry->info);
     return true;
   }
@@ -166,9 +173,10 @@ class NodeTable : ReaderPart {
   ReaderHost host_;
   Pool& pool_;
   Annex<PerMatch> nodes_;
-  List<Entry, Untold> untold_;
-  /// The last that was reported lost.
-  Entry* shown_ = nullptr;
+  List<Entry, Unreported> unreported_;
+  /// The node that was last reported lost. It is freed at the next report, since a callback may be reading
+  /// it.
+  Entry* last_lost_ = nullptr;
 };
 
 struct NodeTracking {
@@ -190,8 +198,8 @@ struct NodeTracking {
 
 }  // namespace detail
 
-/// Knows the nodes in the domain, of any distribution, its own participant's included. That need not be a
-/// `Context`'s.
+/// Keeps track of the nodes in the domain, of any distribution, including those of its own participant. That
+/// participant need not be a `Context`'s.
 ///
 /// Of a fixed `Capacity`, `samples` counts nodes, `matches` participants, `sample_bytes` bounds a graph
 /// message, and `metadata_bytes` a node's name with four bytes for each of its endpoints.
@@ -199,7 +207,7 @@ template <class Transport = Udp, detail::StoragePolicy Storage = Heap, class... 
 class NodeWatcher final {
   static constexpr Capacity room = [] {
     Capacity chosen = Storage::capacity;
-    chosen.name_bytes = graph_topic.size() + graph_type.size();
+    chosen.name_bytes = detail::graph_topic.size() + detail::graph_type.size();
     // A writer keeps only its last message, so none is worth holding back.
     chosen.reordered = 0;
     return chosen;
@@ -207,37 +215,42 @@ class NodeWatcher final {
   using History = KeepNone<TransientLocal, std::conditional_t<Storage::is_fixed, Fixed<room>, Heap>>;
 
  public:
-  /// From Iron on, nodes warn of a reader without user data, and Humble ignores it. The graph message's type
-  /// hash would not fit the announcements of a default `FixedConfig`.
-  explicit NodeWatcher(ParticipantBase<Transport>& participant)
-      : NodeWatcher{participant, Storage::is_fixed ? observer_user_data : graph_user_data} {}
+  // From Iron on, nodes warn of a reader without user data. The graph message's type hash would not fit the
+  // announcements of a default `FixedConfig`, so fixed storage announces an observer.
 
+  /// Starts to watch from a plain DDS participant.
+  explicit NodeWatcher(ParticipantBase<Transport>& participant)
+      : NodeWatcher{participant, Storage::is_fixed ? detail::observer_user_data : detail::graph_user_data} {}
+
+  /// Starts to watch from a context.
   template <class Config, std::size_t NodeBytes>
   explicit NodeWatcher(Context<Transport, Config, NodeBytes>& context)
-      : NodeWatcher{context.participant(), has_type_hashes(context.distro()) ? graph_user_data : ""} {}
+      : NodeWatcher{context.participant(),
+                    detail::has_type_hashes(context.distro()) ? detail::graph_user_data : ""} {}
 
-  /// Why it could not be set up, with a transport that does not throw.
+  /// Returns why it could not be set up, with a transport that does not throw.
   Error error() const { return reader_.error(); }
 
+  /// Returns the counts of rejected messages and refused nodes.
   NodeWatcherStatus status() const {
     NodeWatcherStatus all = table_.status;
     all.rejected_messages += reader_.status().too_large;
     return all;
   }
 
-  /// `function(const NodeInfo&)`. It may have no endpoints yet.
+  /// Sets `function(const NodeInfo&)`, which is called for each new node. The node may have no endpoints yet.
   template <class Function>
   void on_node_discovered(Function function) {
     table_.on_discovered.assign<!Storage::is_fixed>(std::move(function));
   }
 
-  /// `function(const NodeInfo&)`, when it is withdrawn or its participant is lost.
+  /// Sets `function(const NodeInfo&)`, which is called when a node is withdrawn or its participant is lost.
   template <class Function>
   void on_node_lost(Function function) {
     table_.on_lost.assign<!Storage::is_fixed>(std::move(function));
   }
 
-  /// Calls `visit(const NodeInfo&)` for each. It must not poll.
+  /// Calls `visit(const NodeInfo&)` for each node. It must not poll.
   template <class Visit>
   void for_each_node(Visit visit) const {
     table_.for_each(visit);
@@ -255,12 +268,12 @@ class NodeWatcher final {
  private:
   NodeWatcher(ParticipantBase<Transport>& participant, std::string_view user_data)
       : reader_{participant,
-                graph_topic,
-                {.type_name = graph_type, .max_sample_bytes = std::size_t{1} << 20U},
-                detail::Membership{.user_data = user_data, .name = graph_topic}} {}
+                detail::graph_topic,
+                {.type_name = detail::graph_type, .max_sample_bytes = std::size_t{1} << 20U},
+                detail::Membership{.user_data = user_data, .name = detail::graph_topic}} {}
 
   /// The table takes each change before it is decoded.
-  Reader<detail::RosterView, History, Reliable, Transport, detail::Membership, detail::NodeTracking,
+  Reader<detail::OwnGraphMessage, History, Reliable, Transport, detail::Membership, detail::NodeTracking,
          Features...>
       reader_;
   detail::NodeTable& table_ = reader_.template feature<detail::NodeTracking>();

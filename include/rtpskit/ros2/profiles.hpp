@@ -1,5 +1,7 @@
 #pragma once
 
+// ROS's standard QoS profiles, as combinations of policies and features.
+
 #include <rtpskit/features/lifespan.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
 
@@ -9,7 +11,9 @@ namespace rtpskit::ros2 {
 template <class History, class Reliability, class... Features>
 struct Profile {};
 
-/// A lifespan of ten seconds.
+namespace detail {
+
+/// The lifespan that ROS gives the messages of `/rosout`.
 struct RosoutLifespan {
   template <class Traits>
   struct InWriter {
@@ -26,18 +30,24 @@ struct RosoutLifespan {
   };
 };
 
-// ROS's standard profiles.
+}  // namespace detail
 
+/// ROS's default: reliable, with the last 10 messages.
 template <detail::StoragePolicy Storage = Heap, class... Features>
 using DefaultQos = Profile<KeepLast<10, Storage>, Reliable, Features...>;
+/// For sensors: best-effort, with the last 5 messages.
 template <detail::StoragePolicy Storage = Heap, class... Features>
 using SensorDataQos = Profile<KeepLast<5, Storage>, BestEffort, Features...>;
+/// For `/clock`: best-effort, with the last message.
 template <detail::StoragePolicy Storage = Heap, class... Features>
 using ClockQos = Profile<KeepLast<1, Storage>, BestEffort, Features...>;
+/// For `/parameter_events`: reliable, with the last 1,000 messages.
 template <detail::StoragePolicy Storage = Heap, class... Features>
 using ParameterEventsQos = Profile<KeepLast<1000, Storage>, Reliable, Features...>;
+/// For `/rosout`: reliable and transient-local, with the last 1,000 messages, each for ten seconds.
 template <detail::StoragePolicy Storage = Heap, class... Features>
-using RosoutQos = Profile<KeepLast<1000, TransientLocal, Storage>, Reliable, RosoutLifespan, Features...>;
+using RosoutQos =
+    Profile<KeepLast<1000, TransientLocal, Storage>, Reliable, detail::RosoutLifespan, Features...>;
 /// For an action's status, a map or a robot's description: late subscriptions get the last message.
 template <detail::StoragePolicy Storage = Heap, class... Features>
 using LatchedQos = Profile<KeepLast<1, TransientLocal, Storage>, Reliable, Features...>;

@@ -1,16 +1,24 @@
 #pragma once
 
+// The server of a ROS service. A request stays in the reader until its client's reply reader is matched and
+// the history has room for the reply, so no reply is lost. Each reply is addressed to its client's
+// participant, and kept until that has acknowledged it.
+
 #include <rtpskit/ros2/exchange.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 
 namespace rtpskit::ros2 {
 
-/// Keep it to answer a request later.
+/// Identifies a request. Keep a copy to answer the request later.
 struct RequestId {
+  /// Returns the participant that has sent the request.
   GuidPrefix client() const { return address.participant; }
+  /// @cond INTERNAL
   detail::Address address;
+  /// @endcond
 };
 
+/// The requests and replies that a `Service` has had to drop.
 struct ServiceStatus {
   /// Requests that were not of this type, or too large.
   std::uint32_t rejected_requests = 0;
@@ -77,11 +85,11 @@ class ServiceCore : public Exchange {
   }
 
   ServiceStatus status_;
-  /// For the request that has just been passed.
+  /// The address for the reply to the request that is being delivered.
   Address reply_address_;
 
  private:
-  /// `visit` may remove the reply.
+  /// Visits the replies in the history. `visit` may remove the one that it is given.
   template <class Visit>
   void for_each_reply(Visit visit) const {
     const WriterCache& cache = writer_host().cache();
@@ -91,7 +99,8 @@ class ServiceCore : public Exchange {
     }
   }
 
-  /// How far all readers of that participant have come. Empty if none is matched.
+  /// Returns the highest sequence number that all readers of that participant have acknowledged, or nothing
+  /// if none is matched.
   std::optional<SequenceNumber> acknowledged_by(const GuidPrefix& client) const {
     const WriterMachine& machine = writer_host().machine();
     std::optional<SequenceNumber> least;
@@ -102,7 +111,8 @@ class ServiceCore : public Exchange {
     return least;
   }
 
-  /// Another reader's backlog may keep replies that this client has. They must not count as given up later.
+  /// Removes the replies that a departing client has acknowledged. Another reader's backlog may have kept
+  /// them, and they must not count as displaced later.
   void on_reader_leaving(const Proxy& reader) final {
     if constexpr (is_hosted) {
       const GuidPrefix& client = reader.peer->prefix;
@@ -129,13 +139,15 @@ class ServiceCore : public Exchange {
     return of_client.is_below(limits_.of_client) && of_all.is_below(limits_.of_all);
   }
 
-  /// If there is none, it asks for the acknowledgements that would make some.
+  /// Returns whether a reply to that client fits. If not, it requests the acknowledgements that would free
+  /// room.
   bool make_room_for(const GuidPrefix& client) {
     if (has_room_for(client)) return true;
     free_settled_replies();
     if (has_room_for(client)) return true;
     awaits_room_ = true;
-    // Each turn of the writer offers the request again, so asking every time would never end.
+    // The request is offered again each time that the writer has sent, so requesting an ACKNACK every time
+    // would never end.
     if (const SequenceNumber last = writer_host().cache().last();
         std::exchange(asked_through_, last) != last) {
       writer_host().machine().request_acknowledgement();
@@ -144,7 +156,8 @@ class ServiceCore : public Exchange {
     return false;
   }
 
-  /// A request names its client's reader, or its own writer, or nothing.
+  /// Returns the entity id of the reply reader that a request names, or 0 if it names its own writer or
+  /// nothing.
   std::uint64_t note_for(const Proxy& writer, const SampleIdentity& related) const final {
     const bool names_reader = related.guid.prefix == writer.peer->prefix && is_reader(related.guid.entity);
     return names_reader ? static_cast<std::uint32_t>(related.guid.entity) : 0;
@@ -159,8 +172,9 @@ class ServiceCore : public Exchange {
     return Staging::passed;
   }
 
-  /// The reader is destroyed before the writer's last turn, so it is resumed from a report.
-  Instant on_turn(Instant /*now*/) final {
+  /// The reader is destroyed before the writer sends for the last time, so it is resumed from `report_one`,
+  /// which no longer runs then.
+  Instant run_timers(Instant /*now*/) final {
     if (awaits_room_) writer_host().note_events();
     return never;
   }
@@ -202,29 +216,35 @@ class Service final : detail::ServiceCore {
   using History = detail::ReplyHistory<Storage>;
 
  public:
+  /// The type that clients send.
   using Request = typename Type::Request;
+  /// The type that the service answers with.
   using Response = typename Type::Response;
 
+  /// Offers the service `name`, which is resolved relative to `node`, and copied.
   Service(Node<Transport>& node, std::string_view name)
       : ServiceCore{History::limits}, ends_{node, name, *this} {
     ends_.writer.on_match([this](const MatchEvent&) { reader_host().resume_machine(); });
   }
 
-  /// Why it could not be set up, with a transport that does not throw.
+  /// Returns why it could not be set up, with a transport that does not throw.
   Error error() const { return ends_.error(); }
 
-  /// For the threaded service, which ends it in steps.
+  /// @cond INTERNAL
+  /// For the threaded service, which closes the writer first.
   detail::Endpoint& reply_writer() { return ends_.writer; }
+  /// @endcond
 
+  /// Returns the counts of dropped requests and replies.
   ServiceStatus status() const {
     ServiceStatus all = status_;
     all.rejected_requests += ends_.reader.status().too_large;
     return all;
   }
 
-  /// `function(const Request&)` returns the `Response`. `function(const Request&, const RequestId&)` may do
-  /// so too, or return nothing or an empty `std::optional` and call `reply`, then or later. Requests wait
-  /// until there is a function.
+  /// Sets the handler. `function(const Request&)` returns the `Response`. `function(const Request&, const
+  /// RequestId&)` may do so too, or return nothing or an empty `std::optional` and call `reply`, then or
+  /// later. Requests wait until there is a function.
   template <class Function>
   void on_request(Function function) {
     on_request_.template assign<!Storage::is_fixed>(
@@ -236,13 +256,14 @@ class Service final : detail::ServiceCore {
         [this](const detail::Envelope<Request>& envelope, const SampleInfo&) { serve(envelope); });
   }
 
+  /// Removes the handler, so that requests wait again.
   void on_request(std::nullptr_t) {
     ends_.reader.on_sample(nullptr);
     on_request_.template assign<false>(nullptr);
   }
 
-  /// Only that client's participant is sent it. A reply that was put off has no room set aside, so it may get
-  /// `history_full`, and can then be tried again.
+  /// Sends a reply, to that client's participant only. A deferred reply has no room set aside, so it may fail
+  /// with `history_full`, and can then be tried again.
   Result<> reply(const RequestId& id, const Response& response) {
     const detail::Envelope<Response> envelope{id.address, &response};
     const Error failure = ends_.writer.write(envelope).error();

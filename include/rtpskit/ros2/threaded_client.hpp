@@ -1,5 +1,7 @@
 #pragma once
 
+// A `Client` behind the lock of a threaded participant.
+
 #include <rtpskit/ros2/client.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/threaded_node.hpp>
@@ -34,31 +36,34 @@ class ThreadedClient final : rtpskit::detail::Handle<detail::ClientState<Type>> 
   using Call = typename ThreadedClient::Handle::Call;
 
  public:
+  /// The type that the client sends.
   using Request = typename Type::Request;
+  /// The type that a server answers with.
   using Response = typename Type::Response;
 
+  /// The arguments are those of a `Client`.
   ThreadedClient(ThreadedNode& node, std::string_view name) : ThreadedClient::Handle{node.runtime()} {
     const Call access{*this};
     access->name = name;
     access->open(node.plain(), name);
   }
 
-  /// As for a `ThreadedWriter`.
+  /// Ends the client as the destructor does. Calls that are waiting, and later ones, get `Error::closed`.
   void close() { this->state_->close(); }
 
-  /// Whether a server is matched both ways.
+  /// Returns whether a server is matched in both directions.
   bool is_available() { return bool{wait_for_service(Duration::zero())}; }
 
-  /// Waits until that is so. Otherwise it is `timed_out` or `closed`.
+  /// Waits until a server is available. Fails with `timed_out` or `closed`.
   Result<> wait_for_service(Duration timeout) {
     Call access{*this};
     return access.wait_for_state(timeout,
                                  [&] { return !access->is_closed() && access->plain->is_available(); });
   }
 
-  /// Waits for a server and for its response. Otherwise it is `timed_out`, `closed`, or why the request could
-  /// not be sent or the reply not be read. A callback may call too, but no service of its own participant:
-  /// that handler needs the same thread.
+  /// Waits for a server and for its response. Fails with `timed_out`, `closed`, or the reason why the request
+  /// could not be sent or the reply not be read. A callback may call too, but no service of its own
+  /// participant: that handler needs the same thread.
   Result<Response> call(Request request, Duration timeout) {
     static_assert(
         !BorrowsPayload<Response>,
@@ -71,7 +76,7 @@ class ThreadedClient final : rtpskit::detail::Handle<detail::ClientState<Type>> 
                                             *outcome = response;
                                             state.notify();
                                           });
-    if (waited) waited = access.wait_for_news(infinite, [&] { return outcome->has_value(); });
+    if (waited) waited = access.wait_for_event(infinite, [&] { return outcome->has_value(); });
     if (!waited) return waited.error();
     return *std::move(*outcome);
   }

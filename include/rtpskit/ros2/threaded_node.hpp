@@ -1,5 +1,7 @@
 #pragma once
 
+// A `Context` and a `Node` behind the lock of a threaded participant.
+
 #include <rtpskit/ros2/context.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/threads/threaded_participant.hpp>
@@ -27,11 +29,13 @@ class NodeState final : public rtpskit::detail::Holding<Node<ThreadedUdp>> {
 /// A `Context` with its own I/O thread. Plain DDS topics can use it as their `ThreadedParticipant`.
 class ThreadedContext final : detail::PlainContext, public ThreadedParticipant {
  public:
+  /// Opens a UDP transport with that range, and starts the context on it. It throws as `ThreadedParticipant`
+  /// does.
   ThreadedContext(Range range, Distro neighbours, const UdpOptions& udp = {},
                   const ParticipantOptions& options = {})
       : ThreadedContext{Udp{range, udp}, neighbours, options} {}
 
-  /// The transport has no executor, like that of `udp_from_environment()`.
+  /// Starts the context on `transport`, which must have no executor, like that of `udp_from_environment()`.
   ThreadedContext(Udp transport, Distro neighbours, const ParticipantOptions& options = {})
       : ThreadedParticipant{
             std::move(transport), [&, &made = plain](detail::ThreadedUdp threaded) {
@@ -48,17 +52,20 @@ class ThreadedContext final : detail::PlainContext, public ThreadedParticipant {
 /// A `Node` of a `ThreadedContext`.
 class ThreadedNode final : rtpskit::detail::Handle<detail::NodeState> {
  public:
+  /// The arguments are those of a `Node`.
   ThreadedNode(ThreadedContext& context, std::string_view name, std::string_view space = "/")
       : Handle{context.runtime()}, runtime_{context.runtime()} {
     Call { *this } -> open(*context.plain, name, space);
   }
 
-  /// Such as `/robot/driver`.
+  /// Returns the namespace and the name, such as `/robot/driver`.
   std::string_view full_name() const { return state_->plain->full_name(); }
 
+  /// @cond INTERNAL
   // For endpoints. The plain node needs the participant's lock.
   const std::shared_ptr<rtpskit::detail::Runtime>& runtime() const { return runtime_; }
   Node<detail::ThreadedUdp>& plain() { return *state_->plain; }
+  /// @endcond
 
  private:
   std::shared_ptr<rtpskit::detail::Runtime> runtime_;

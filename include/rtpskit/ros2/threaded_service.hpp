@@ -1,5 +1,7 @@
 #pragma once
 
+// A `Service` behind the lock of a threaded participant, whose handler runs on the callback thread.
+
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/service.hpp>
 #include <rtpskit/ros2/threaded_node.hpp>
@@ -37,6 +39,8 @@ class ServiceState final : public rtpskit::detail::Holding<Service<Type, Heap, T
   std::uint32_t failed_replies = 0;
 
  private:
+  /// Enough to keep the callback thread busy between two polls. Queued requests have no room set aside for
+  /// their replies, so they are kept few.
   static constexpr std::size_t max_queued = 16;
 
   struct Queued {
@@ -85,19 +89,23 @@ class ThreadedService final : rtpskit::detail::Handle<detail::ServiceState<Type>
   using Call = typename ThreadedService::Handle::Call;
 
  public:
+  /// The type that clients send.
   using Request = typename Type::Request;
+  /// The type that the service answers with.
   using Response = typename Type::Response;
 
+  /// The arguments are those of a `Service`.
   ThreadedService(ThreadedNode& node, std::string_view name) : ThreadedService::Handle{node.runtime()} {
     const Call call{*this};
     call->name = name;
     call->open(node.plain(), name);
   }
 
-  /// As for a `ThreadedWriter`.
+  /// Ends the service as the destructor does, but other threads may go on calling it. It waits for a handler
+  /// that runs on another thread.
   void close() { this->state_->close(); }
 
-  /// All zero after `close`, but for `failed_replies`.
+  /// As `Service::status`. After `close`, all but `failed_replies` are zero.
   ServiceStatus status() const {
     const Call call{*this};
     ServiceStatus counts = call->is_ended() ? ServiceStatus{} : call->plain->status();
@@ -115,6 +123,7 @@ class ThreadedService final : rtpskit::detail::Handle<detail::ServiceState<Type>
     });
   }
 
+  /// Removes the handler, so that requests wait again.
   void on_request(std::nullptr_t) { set_handler(nullptr); }
 
   /// As `Service::reply`, from any thread.

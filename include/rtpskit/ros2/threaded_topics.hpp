@@ -1,5 +1,7 @@
 #pragma once
 
+// A `Publisher` and a `Subscription` behind the lock of a threaded participant.
+
 #include <rtpskit/ros2/threaded_node.hpp>
 #include <rtpskit/ros2/topics.hpp>
 #include <rtpskit/threads/threaded_reader.hpp>
@@ -21,6 +23,7 @@ class ThreadedPublisher final
     call->open(node.plain(), name, options, settings...);
   }
 
+  /// As `write`.
   Result<SequenceNumber> publish(const Message& message) { return this->write(message); }
 };
 
@@ -28,6 +31,7 @@ class ThreadedPublisher final
 template <class Message, class Qos = DefaultQos<>>
 class ThreadedSubscription;
 
+/// The members of a `ThreadedSubscription`, which include every call of a `ThreadedReader`.
 template <class Message, class History, class... Policies>
 class ThreadedSubscription<Message, Profile<History, Policies...>> final
     : public rtpskit::detail::BasicThreadedReader<

@@ -14,7 +14,7 @@ class CallbackBacklog {
  public:
   /// The time that callbacks may take while a history exceeds its depth. After that they count as slow, and
   /// get only the newest samples.
-  static constexpr Duration patience = std::chrono::milliseconds{20};
+  static constexpr Duration max_excess_time = std::chrono::milliseconds{20};
 
   explicit CallbackBacklog(const CallbackThread& callbacks) : callbacks_{callbacks} {}
 
@@ -23,7 +23,7 @@ class CallbackBacklog {
     if (!has_callback) return false;
     const Duration busy_time = callbacks_.busy_time();
     if (!excess_since_) excess_since_ = busy_time;
-    return busy_time - *excess_since_ < patience;
+    return busy_time - *excess_since_ < max_excess_time;
   }
 
   /// Removes the samples beyond the depth if they may no longer stay, which is linear in the samples. Call it

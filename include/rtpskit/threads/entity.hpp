@@ -53,11 +53,11 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
 
     /// Waits until `holds()`, which is called after each `notify`. Fails with `timed_out` or `closed`.
     template <class Predicate>
-    Result<> wait_for_news(Duration timeout, Predicate holds) {
+    Result<> wait_for_event(Duration timeout, Predicate holds) {
       return wait(entity_->changed_, timeout, holds);
     }
 
-    /// As `wait_for_news`, but `holds()` is called after each poll.
+    /// As `wait_for_event`, but `holds()` is called after each poll.
     template <class Predicate>
     Result<> wait_for_state(Duration timeout, Predicate holds) {
       return wait(entity_->runtime_->io.progress, timeout, holds);
@@ -88,7 +88,7 @@ class Entity : public Link<Entity>, public CallbackThread::Source {
   /// participant.
   bool is_ended() const { return is_closed_; }
 
-  /// Wakes the calls that are in `wait_for_news`.
+  /// Wakes the calls that are in `wait_for_event`.
   void notify() {
     if (calls_ > 0) changed_.notify_all();
   }

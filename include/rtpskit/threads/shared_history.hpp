@@ -98,13 +98,16 @@ class SharedHistory : udp::LoopWaker::Listener, Waiter {
   std::atomic<bool> closed_{false};
 };
 
-template <class History, class Transport>
+template <class Sample, class History, class Transport>
 constexpr bool can_be_thread_safe() {
   static_assert(std::derived_from<Transport, Udp>,
                 "thread-safe endpoints run on Udp: on lwIP, use the transport's locked()");
   static_assert(History::Storage::is_fixed,
                 "a thread-safe endpoint never allocates, so its history must state its room: add "
                 "Fixed<Capacity{...}>, or use a ThreadedWriter or ThreadedReader");
+  static_assert(!HasHistoryRules<History, Sample>,
+                "the history that threads share only counts samples, so it cannot apply this policy's "
+                "max_age or its admit by sample: use a ThreadedWriter or ThreadedReader");
   return true;
 }
 

@@ -15,7 +15,7 @@ template <class Sample, HistoryPolicy History, ReliabilityPolicy Reliability, Tr
 class ThreadSafeReader {
   using Shared = detail::WithSharedReaderHistory<History>;
 
-  static_assert(detail::can_be_thread_safe<History, Transport>());
+  static_assert(detail::can_be_thread_safe<Sample, History, Transport>());
   static_assert(History::fixed_samples > 0, "KeepNone keeps nothing to take: use another history");
   static_assert(std::is_trivially_destructible_v<Sample>,
                 "taking a sample of this type would allocate: use BoundedString and BoundedSequence, or "

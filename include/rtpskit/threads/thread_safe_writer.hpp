@@ -18,7 +18,7 @@ class ThreadSafeWriter
                                 Sample> {
   using Shared = detail::WithSharedWriterHistory<History>;
 
-  static_assert(detail::can_be_thread_safe<History, Transport>());
+  static_assert(detail::can_be_thread_safe<Sample, History, Transport>());
   static_assert(!detail::OneOf<Publisher, Features...> &&
                     !(detail::Keyed<Sample> && detail::OneOf<Deadline, Features...>),
                 "a Publisher, or a Deadline on a topic with a key, could refuse a write that was already "

@@ -90,13 +90,17 @@ class ThreadedEndpoint : protected Handle<State> {
   /// on another thread.
   void close() { this->state_->close(); }
 
+  /// Returns the endpoint's GUID.
   const Guid& guid() const { return this->state_->guid; }
+  /// Returns `Error::closed` once the endpoint or its participant has closed, and otherwise `Error::none`.
   Error error() const {
     return Call { *this } -> is_closed() ? Error::closed : Error::none;
   }
+  /// Returns the `WriterStatus` or `ReaderStatus`. After `close`, the counters keep their last values.
   auto status() const {
     return Call { *this } -> status();
   }
+  /// Returns the number of matched endpoints.
   std::size_t matched() const { return status().matched; }
 
   /// Waits until the endpoint has at least `count` matches. Fails with `timed_out` or `closed`.

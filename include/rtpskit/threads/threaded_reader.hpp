@@ -197,7 +197,7 @@ class BasicThreadedReader : public ThreadedEndpoint<ReaderState<Sample, Plain>> 
   Result<Received<Sample>> wait_to_take(Duration timeout, Take take_from) {
     Call call{*this};
     std::optional<Received<Sample>> received;
-    const Result<> waited = call.wait_for_news(timeout, [&] {
+    const Result<> waited = call.wait_for_event(timeout, [&] {
       if (!call->is_ended()) received = take_from(call->trimmed());
       return received.has_value();
     });

@@ -12,18 +12,22 @@ namespace rtpskit::detail {
 template <class Derived, class Sample>
 class WriteCalls {
  public:
+  /// As `Writer::write`, from any thread.
   Result<SequenceNumber> write(const Sample& sample, std::optional<Timestamp> source_timestamp = {}) {
     return pass_on<ChangeKind::alive>(sample, source_timestamp);
   }
 
+  /// As `Writer::dispose`, from any thread.
   Result<SequenceNumber> dispose(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
     return pass_on<ChangeKind::disposed>(key, source_timestamp);
   }
 
+  /// As `Writer::unregister`, from any thread.
   Result<SequenceNumber> unregister(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
     return pass_on<ChangeKind::unregistered>(key, source_timestamp);
   }
 
+  /// As `Writer::dispose_and_unregister`, from any thread.
   Result<SequenceNumber> dispose_and_unregister(const Sample& key,
                                                 std::optional<Timestamp> source_timestamp = {}) {
     return pass_on<ChangeKind::disposed_and_unregistered>(key, source_timestamp);

@@ -116,13 +116,13 @@ class Sender {
  private:
   /// How long a queue counts as busy, a backlog may stand still, and a datagram may wait while other queues
   /// flow.
-  static constexpr Duration patience = std::chrono::seconds{1};
+  static constexpr Duration stall_limit = std::chrono::seconds{1};
   /// A queue that has been unused for this long is removed, and its socket closed.
   static constexpr Duration idle_limit = std::chrono::seconds{10};
   /// The retry interval adapts between these bounds, which suit a gigabit link and a slow radio.
   static constexpr Duration shortest_retry = std::chrono::microseconds{50};
   static constexpr Duration longest_retry = std::chrono::milliseconds{4};
-  /// How long `send_direct` may go without updating a queue's times. It is short beside `patience`.
+  /// How long `send_direct` may go without updating a queue's times. It is short beside `stall_limit`.
   static constexpr Duration direct_period = std::chrono::milliseconds{10};
   /// This bounds the number of sockets. Further hosts share one queue.
   static constexpr std::size_t max_queues = 128;
@@ -175,7 +175,7 @@ class Sender {
     const auto use = [&](DestinationQueue& queue) {
       queue.used = now_;
       // `is_announced_to` is too slow to call for every datagram.
-      if (queue.busy < now_ - patience / 16 && !locators_.is_announced_to(destination)) queue.busy = now_;
+      if (queue.busy < now_ - stall_limit / 16 && !locators_.is_announced_to(destination)) queue.busy = now_;
       visit(queue);
     };
     if (filter_.may_unicast(destination)) {
@@ -197,9 +197,9 @@ class Sender {
     return queues_.find_if(predicate) != nullptr;
   }
 
-  bool is_busy(const DestinationQueue& queue) const { return queue.busy > now_ - patience; }
+  bool is_busy(const DestinationQueue& queue) const { return queue.busy > now_ - stall_limit; }
   bool is_stuck(const DestinationQueue& queue) const {
-    return !queue.backlog.empty() && queue.moved <= now_ - patience;
+    return !queue.backlog.empty() && queue.moved <= now_ - stall_limit;
   }
 
   /// Returns whether some destination is in use and has no backlog.
@@ -329,7 +329,7 @@ class Sender {
       if (!others_flow && !is_stuck(queue)) continue;
       // A stuck queue keeps its datagrams for longer, or it would be emptied at once and then block the
       // caller again.
-      const Instant too_old = now_ - (others_flow ? patience : 2 * patience);
+      const Instant too_old = now_ - (others_flow ? stall_limit : 2 * stall_limit);
       while (!queue.backlog.empty() && queue.backlog.front()->since < too_old) drop_oldest(queue);
     }
   }
