@@ -1,5 +1,6 @@
 #include <sys/wait.h>
 #include <rtpskit/features/deadline.hpp>
+#include <rtpskit/policies.hpp>
 #include "allocations.hpp"
 #include "threaded_support.hpp"
 
@@ -216,7 +217,7 @@ TEST_CASE_METHOD(TwoNodes, "under keep-last a quick callback gets a whole burst,
 
   write_at_once(from_to(101, 150));
   CHECK(gate.was_reached());
-  std::this_thread::sleep_for(2 * detail::CallbackBacklog::patience);
+  std::this_thread::sleep_for(2 * detail::CallbackBacklog::max_excess_time);
   gate.open();
   const Values values = shown.await(102);
   CHECK(Values(values.begin() + 100, values.end()) == Values{101, 150});
@@ -420,4 +421,20 @@ TEST_CASE("threads close endpoints and their participant under each other's call
   });
   CHECK(faults == 0);
   CHECK(node.callback_exceptions() == 0);
+}
+
+TEST_CASE_METHOD(TwoNodes, "a threaded reader applies a history policy that decides by the sample") {
+  struct KeepSinceTen : KeepAll<> {
+    using KeepAll::admit;
+    static policies::Admission admit(const policies::Occupancy& history, const Parcel& sample,
+                                     Duration /*oldest_age*/) {
+      return sample.value == 10 && history.samples > 0 ? policies::Admission::replace_oldest : admit(history);
+    }
+  };
+  ThreadedReader<Parcel, KeepSinceTen> reader{station, "t"};
+  ParcelWriter writer{robot, "t", {}, keep_all};
+  REQUIRE(writer.wait_matched(patience));
+  for (const std::uint32_t value : from_to(8, 11)) REQUIRE(writer.write({0, value}));
+  REQUIRE(writer.wait_acknowledged(patience));
+  CHECK(take_values(reader, 2) == Values{10, 11});
 }

@@ -5,6 +5,7 @@
 // would have had them all. So the history may exceed its depth for as long as the callbacks are fast.
 
 #include <rtpskit/endpoint/reader_host.hpp>
+#include <rtpskit/features/history_rules.hpp>
 #include <rtpskit/threads/entity.hpp>
 
 namespace rtpskit::detail {
@@ -63,6 +64,15 @@ struct WithBacklog : History {
     const bool is_at_depth =
         admission == Admission::replace_oldest_of_instance && !history.full && keeps_last();
     return is_at_depth && backlog->allows_excess() ? Admission::accept : admission;
+  }
+
+  /// Passes on a policy's decision by the sample. The backlog applies only where the counts alone give the
+  /// same decision, since `trim` could not repeat one that depends on the sample.
+  template <class Sample>
+    requires AdmitsBySample<History, Sample>
+  Admission admit(const Occupancy& history, const Sample& sample, Duration oldest_age) const {
+    const Admission admission = History::admit(history, sample, oldest_age);
+    return admission == History::admit(history) ? admit(history) : admission;
   }
 
   bool keeps_last() const {

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <rtpskit/dispatch/participant_base.hpp>
+#include <rtpskit/features/history_rules.hpp>
 #include <rtpskit/transport/udp/loop_waker.hpp>
 
 namespace rtpskit {
