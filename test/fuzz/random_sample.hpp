@@ -72,7 +72,8 @@ Sample random_sample(Random& random) {
 
 /// Writes in the byte order that `cdr::Writer` does not use.
 class ForeignWriter
-    : public cdr::Output<ForeignWriter, native_order == ByteOrder::big ? ByteOrder::little : ByteOrder::big> {
+    : public cdr::detail::Output<ForeignWriter,
+                                 native_order == ByteOrder::big ? ByteOrder::little : ByteOrder::big> {
  public:
   /// `native` is the same sample's payload from `cdr::Writer`, which has the right length and options.
   template <class Sample>

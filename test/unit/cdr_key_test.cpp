@@ -17,7 +17,7 @@ static_assert(max_key_payload_size<ours::TextKey> == unlimited);
 namespace {
 
 Bytes md5(const Bytes& bytes, std::size_t piece = unlimited) {
-  cdr::Md5 state;
+  cdr::detail::Md5 state;
   for (ByteView rest = bytes; !rest.empty();) {
     const std::size_t size = std::min(piece, rest.size());
     state.update(rest.first(size));

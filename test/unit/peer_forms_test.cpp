@@ -374,7 +374,7 @@ TEST_CASE("a default writer stays a writer of XCDR2 for a Fast DDS reader that a
   const auto sent = data_to(scene.other.user, scene.other, writer.guid().entity);
   REQUIRE(sent.size() == 1);
   CHECK(sent[0].payload[1] / 2 * 2 ==
-        cdr::encapsulation_id(Representation::xcdr2, Extensibility::appendable));
+        cdr::detail::encapsulation_id(Representation::xcdr2, Extensibility::appendable));
 }
 
 TEST_CASE("a writer keeps to a representation that its user has chosen, and the graph knows which match") {

@@ -32,7 +32,8 @@ inline constexpr std::size_t header_size = 4;
 /// `Topic<T>::max_depth` replaces it.
 inline constexpr std::uint16_t default_max_depth = 100;
 
-/// @cond INTERNAL
+namespace detail {
+
 /// Counts how deeply a stream is within nested sequences.
 class Nesting {
  public:
@@ -53,7 +54,8 @@ class Nesting {
   std::uint16_t depth_ = 0;
   std::uint16_t max_depth_;
 };
-/// @endcond
+
+}  // namespace detail
 
 /// The memory that the vectors of one sample may take in any case. There is a limit because an element can
 /// be far larger in memory than on the wire. `Topic<T>::memory_allowance` replaces it.
@@ -61,7 +63,8 @@ inline constexpr std::uint64_t memory_allowance = std::uint64_t{16} << 20U;
 /// The further memory that those vectors may take for each byte of the payload.
 inline constexpr std::uint64_t memory_per_byte = 32;
 
-/// @cond INTERNAL
+namespace detail {
+
 /// Counts the memory of a sample's vectors. Writers count as readers do, so that they send no sample that
 /// readers would refuse.
 class MemoryBudget {
@@ -117,7 +120,8 @@ using Bits =
     std::conditional_t<Size == 1, std::uint8_t,
                        std::conditional_t<Size == 2, std::uint16_t,
                                           std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>>>;
-/// @endcond
+
+}  // namespace detail
 
 /// How one kind of field is encoded. A further kind is a specialization with these members:
 ///
@@ -183,7 +187,7 @@ constexpr std::size_t end_of_numbers(std::size_t offset, std::size_t count, std:
                                      Representation as) {
   if (count == 0) return offset;
   return offset > unlimited - size ? unlimited
-                                   : end_of(align_up(offset, alignment_of(size, as)), count, size);
+                                   : end_of(align_up(offset, detail::alignment_of(size, as)), count, size);
 }
 
 /// Returns the end of a DHEADER that starts at `offset`. XCDR1 has none.

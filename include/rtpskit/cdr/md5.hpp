@@ -8,7 +8,7 @@
 #include <cstring>
 #include <rtpskit/cdr/namespace.hpp>
 
-namespace rtpskit::cdr {
+namespace rtpskit::cdr::detail {
 
 /// Streaming MD5 (RFC 1321), which RTPS prescribes for long keys. It is no defence against forgery.
 class Md5 {
@@ -91,4 +91,4 @@ class Md5 {
   std::uint64_t length_ = 0;
 };
 
-}  // namespace rtpskit::cdr
+}  // namespace rtpskit::cdr::detail

@@ -29,7 +29,7 @@ class Reader {
     const unsigned id = payload[1] & ~1U;
     as_ = id <= 2 ? Representation::xcdr1 : Representation::xcdr2;
     swap_ = ((payload[1] & 1U) != 0) != (native_order == ByteOrder::little);
-    if (payload[0] != 0 || id != encapsulation_id(as_, extensibility)) {
+    if (payload[0] != 0 || id != detail::encapsulation_id(as_, extensibility)) {
       error_ = Error::unsupported_encoding;
     } else if (payload.size() - header_size < padding) {
       error_ = Error::truncated_payload;
@@ -106,7 +106,7 @@ class Reader {
   template <std::unsigned_integral Unsigned>
   Unsigned number() {
     Unsigned value = 0;
-    const std::size_t start = align_up(offset_, alignment_of(sizeof value, as_));
+    const std::size_t start = align_up(offset_, detail::alignment_of(sizeof value, as_));
     if (start + sizeof value > end_) [[unlikely]] {
       fail(Error::truncated_payload);
       return 0;
@@ -119,14 +119,14 @@ class Reader {
   /// Reads `count` numbers of `Size` bytes each. In native byte order that is one copy.
   template <std::size_t Size>
   void numbers(void* first, std::size_t count) {
-    const ByteView from = bytes(count * Size, alignment_of(Size, as_));
+    const ByteView from = bytes(count * Size, detail::alignment_of(Size, as_));
     if (from.empty()) return;
     if (Size == 1 || !swap_) {
       std::memcpy(first, from.data(), count * Size);
       return;
     }
     for (std::size_t at = 0; at < from.size(); at += Size) {
-      store(static_cast<std::uint8_t*>(first) + at, load<Bits<Size>>(&from[at], ByteOrder::big),
+      store(static_cast<std::uint8_t*>(first) + at, load<detail::Bits<Size>>(&from[at], ByteOrder::big),
             ByteOrder::little);
     }
   }
@@ -172,7 +172,7 @@ class Reader {
   }
 
   /// @cond INTERNAL
-  MemoryBudget& memory() { return memory_; }
+  detail::MemoryBudget& memory() { return memory_; }
 
   /// Returns whether a reused string or vector may keep `bytes` of spare capacity. Within sequences the total
   /// is limited, or samples that each fill another element would pile up memory.
@@ -225,13 +225,13 @@ class Reader {
   std::size_t offset_ = 0;
   std::size_t end_ = 0;
   std::size_t size_ = 0;
-  MemoryBudget memory_;
+  detail::MemoryBudget memory_;
   std::uint32_t kept_ = 0;
   Representation as_ = Representation::xcdr1;
   bool swap_ = false;
   Error error_ = Error::none;
   CdrDialect dialect_{};
-  Nesting nesting_;
+  detail::Nesting nesting_;
 };
 
 }  // namespace rtpskit::cdr

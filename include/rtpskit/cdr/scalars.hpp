@@ -12,7 +12,8 @@
 
 namespace rtpskit::cdr {
 
-/// @cond INTERNAL
+namespace detail {
+
 /// The layout of a field that is one number of `Size` bytes.
 template <std::size_t Size>
 struct ScalarField {
@@ -24,19 +25,6 @@ struct ScalarField {
   }
 };
 
-template <Number T>
-struct Field<T> : ScalarField<sizeof(T)> {
-  static void write(auto& out, T value) { out.number(std::bit_cast<Bits<sizeof(T)>>(value)); }
-  static void read(Reader& in, T& value) { value = std::bit_cast<T>(in.number<Bits<sizeof(T)>>()); }
-};
-
-template <>
-struct Field<bool> : ScalarField<1> {
-  static void write(auto& out, bool value) { out.number(static_cast<std::uint8_t>(value)); }
-  /// Any byte but 0 is read as true, as in Cyclone DDS.
-  static void read(Reader& in, bool& value) { value = in.number<std::uint8_t>() != 0; }
-};
-
 template <class T>
 concept Enum = std::is_enum_v<T> && !std::is_const_v<T> && !Number<T>;
 
@@ -46,11 +34,27 @@ template <class T>
   requires requires { Topic<T>::bit_bound; }
 inline constexpr std::size_t enum_size<T> = std::bit_ceil((std::size_t{Topic<T>::bit_bound} + 7) / 8);
 
+}  // namespace detail
+
+/// @cond INTERNAL
+template <detail::Number T>
+struct Field<T> : detail::ScalarField<sizeof(T)> {
+  static void write(auto& out, T value) { out.number(std::bit_cast<detail::Bits<sizeof(T)>>(value)); }
+  static void read(Reader& in, T& value) { value = std::bit_cast<T>(in.number<detail::Bits<sizeof(T)>>()); }
+};
+
+template <>
+struct Field<bool> : detail::ScalarField<1> {
+  static void write(auto& out, bool value) { out.number(static_cast<std::uint8_t>(value)); }
+  /// Any byte but 0 is read as true, as in Cyclone DDS.
+  static void read(Reader& in, bool& value) { value = in.number<std::uint8_t>() != 0; }
+};
+
 /// An enum has 32 bits whatever its underlying type, unless `Topic<T>::bit_bound` says otherwise. A described
 /// enum allows only its enumerators. A bitmask is an enum that is not described.
-template <Enum T>
-struct Field<T> : ScalarField<enum_size<T>> {
-  static_assert(enum_size<T> <= 8, "bit_bound is at most 64");
+template <detail::Enum T>
+struct Field<T> : detail::ScalarField<detail::enum_size<T>> {
+  static_assert(detail::enum_size<T> <= 8, "bit_bound is at most 64");
 
   static void write(auto& out, T value) {
     const auto number = static_cast<Wire>(value);
@@ -68,7 +72,7 @@ struct Field<T> : ScalarField<enum_size<T>> {
 
  private:
   using Underlying = std::underlying_type_t<T>;
-  using Unsigned = Bits<enum_size<T>>;
+  using Unsigned = detail::Bits<detail::enum_size<T>>;
   using Wire = std::conditional_t<std::is_signed_v<Underlying>, std::make_signed_t<Unsigned>, Unsigned>;
   static constexpr bool described = boost::describe::has_describe_enumerators<T>::value;
 

@@ -12,6 +12,8 @@
 
 namespace rtpskit::cdr {
 
+namespace detail {
+
 /// The layout rules that `Sizer`, `Writer` and `KeyHasher` share. `Stream` decides what becomes of the bytes.
 template <class Stream, ByteOrder Order = native_order>
 class Output {
@@ -125,8 +127,10 @@ class Output {
   bool shifted_ = false;
 };
 
+}  // namespace detail
+
 /// Checks fields and measures their payload.
-class Sizer : public Output<Sizer> {
+class Sizer : public detail::Output<Sizer> {
  public:
   /// Starts an empty payload. `max_depth` limits the nesting of sequences.
   explicit Sizer(Representation as, std::uint16_t max_depth = default_max_depth, CdrDialect dialect = {})
@@ -146,7 +150,7 @@ class Sizer : public Output<Sizer> {
   }
 
   /// @cond INTERNAL
-  MemoryBudget& memory() { return memory_; }
+  detail::MemoryBudget& memory() { return memory_; }
   /// @endcond
 
   /// Returns the size of the payload, including the header and final padding, or the first error.
@@ -167,19 +171,19 @@ class Sizer : public Output<Sizer> {
   void move_origin(int /*by*/) {}
 
   Error error_ = Error::none;
-  Nesting nesting_;
-  MemoryBudget memory_;
+  detail::Nesting nesting_;
+  detail::MemoryBudget memory_;
 };
 
 /// Writes a payload in native byte order. It checks nothing: `payload` must have the length that a `Sizer`
 /// gave for the same fields.
-class Writer : public Output<Writer> {
+class Writer : public detail::Output<Writer> {
  public:
   /// Writes the encapsulation header.
   Writer(ByteSpan payload, Representation as, Extensibility extensibility = Extensibility::final,
          CdrDialect dialect = {})
       : Output{as, dialect}, payload_{payload.data()} {
-    const auto id = static_cast<std::uint8_t>(encapsulation_id(as, extensibility) |
+    const auto id = static_cast<std::uint8_t>(detail::encapsulation_id(as, extensibility) |
                                               (native_order == ByteOrder::little ? 1 : 0));
     const std::array<std::uint8_t, header_size> header{0, id, 0, 0};
     std::memcpy(payload_, header.data(), header_size);
@@ -216,7 +220,7 @@ class Writer : public Output<Writer> {
 };
 
 /// Hashes key fields that can never exceed 16 bytes. The hash is the fields themselves, in big-endian XCDR1.
-class ShortKeyHasher : public Output<ShortKeyHasher, ByteOrder::big> {
+class ShortKeyHasher : public detail::Output<ShortKeyHasher, ByteOrder::big> {
  public:
   /// Starts an empty key.
   ShortKeyHasher() : Output{Representation::xcdr1} {}
@@ -250,7 +254,7 @@ class ShortKeyHasher : public Output<ShortKeyHasher, ByteOrder::big> {
 };
 
 /// Hashes key fields that could exceed 16 bytes. The hash is the MD5 of their big-endian XCDR1.
-class LongKeyHasher : public Output<LongKeyHasher, ByteOrder::big> {
+class LongKeyHasher : public detail::Output<LongKeyHasher, ByteOrder::big> {
  public:
   /// Starts an empty key.
   LongKeyHasher() : Output{Representation::xcdr1} {}
@@ -268,7 +272,7 @@ class LongKeyHasher : public Output<LongKeyHasher, ByteOrder::big> {
   }
   void patch(std::size_t /*at*/, std::uint32_t /*length*/) {}
 
-  Md5 md5_;
+  detail::Md5 md5_;
 };
 
 /// The stream that computes a key hash. The maximum size of the key decides its kind, and not the actual size

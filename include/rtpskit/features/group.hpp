@@ -86,7 +86,7 @@ std::uint32_t digest_of_writers(ForEachWriter for_each_writer) {
     return std::int64_t{
         static_cast<std::int32_t>(boost::endian::endian_reverse(static_cast<std::uint32_t>(id)))};
   };
-  cdr::Md5 md5;
+  cdr::detail::Md5 md5;
   const auto add = [&](std::uint32_t word) {
     std::array<std::uint8_t, 4> bytes{};
     store(bytes.data(), word, ByteOrder::big);

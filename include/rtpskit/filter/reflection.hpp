@@ -34,7 +34,7 @@ constexpr Kind kind_of() {
   if (std::same_as<T, bool>) return Kind::boolean;
   if (std::same_as<T, float>) return Kind::float32;
   if (std::same_as<T, double>) return Kind::float64;
-  if (cdr::Number<T>) return Kind::integer;
+  if (cdr::detail::Number<T>) return Kind::integer;
   return std::is_enum_v<T> ? Kind::enumeration : Kind::other;
 }
 
