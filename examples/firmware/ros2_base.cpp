@@ -1,42 +1,46 @@
 // A robot's base as a ROS 2 node. It obeys cmd_vel, and stops when its commander is lost or falls silent.
 
 #include <cmath>
+#include <rtpskit/core/forever.hpp>
 #include <rtpskit/ros2.hpp>
 #include <rtpskit/transport/lwip.hpp>
 #include "../ros2/interfaces.hpp"
 #include "board.hpp"
 
 using namespace rtpskit;
-using namespace std::chrono_literals;
+using namespace std::literals;
 using geometry_msgs::msg::Twist;
 
 namespace {
 
-using Network = Lwip<Board>;
+/// With a type that is local to this file, the compiler sees every use of the templates below, and inlines
+/// the set-up code that runs once. That saves over 1 KB of flash.
+struct Robot : Board {};
+using Network = Lwip<Robot>;
 using Room = FixedConfig<ParticipantCapacity{.participants = 4, .writers = 0, .readers = 1}>;
 using Commands = ros2::Profile<KeepNone<Fixed<Capacity{}>>, BestEffort>;
 
-Board board;
-ros2::Context<Network, Room> context{Network{board, board.interface()}, ros2::Distro::jazzy};
-ros2::Node node{context, "base"};
-ros2::Subscription<Twist, Commands, Network> cmd_vel{node, "cmd_vel"};
+Robot board;
+Forever<ros2::Context<Network, Room>> context{Network{board, board.interface()}, ros2::Distro::jazzy};
+Forever<ros2::Node<Network>> node{*context, "base"sv};
+Forever<ros2::Subscription<Twist, Commands, Network>> cmd_vel{*node, "cmd_vel"sv};
 
 /// A crash shows only when the commander's lease ends, which in ROS takes 10 to 20 s.
 constexpr Duration longest_silence = 1s;
-constexpr float half_track_m = 0.15F;
-constexpr float top_speed_m_per_s = 2;
+constexpr float half_track_mm = 150;
+constexpr std::int32_t top_speed_mm_per_s = 2000;
 
 Guid commander;
 Instant stop_at = never;
 
-void put_speed(float m_per_s) {
-  const float limited = std::clamp(m_per_s, -top_speed_m_per_s, top_speed_m_per_s);
+void put_speed(std::int32_t mm_per_s) {
+  const std::int32_t limited = std::clamp(mm_per_s, -top_speed_mm_per_s, top_speed_mm_per_s);
   Board::put(limited < 0 ? " -" : " ");
-  Board::put(static_cast<std::uint32_t>(std::abs(limited) * 1000));
+  Board::put(static_cast<std::uint32_t>(std::abs(limited)));
 }
 
 /// The emulator has no motors, so this prints their speeds in mm/s.
-void set_motors(float left, float right) {
+void set_motors(std::int32_t left, std::int32_t right) {
   Board::put("motors");
   put_speed(left);
   put_speed(right);
@@ -49,11 +53,16 @@ void stop(std::string_view why) {
   stop_at = never;
 }
 
+/// Floating point is done in software here, so the speeds are mixed as integers, whose sum must not overflow.
+std::int32_t to_integer(float speed) { return static_cast<std::int32_t>(std::clamp(speed, -1e9F, 1e9F)); }
+
 void obey(const Twist& twist, const SampleInfo& info) {
   commander = info.writer;
-  const auto forward = static_cast<float>(twist.linear.x);
-  const float turn = static_cast<float>(twist.angular.z) * half_track_m;
-  if (!std::isfinite(forward) || !std::isfinite(turn)) return stop("the command is not a number");
+  const auto linear = static_cast<float>(twist.linear.x);
+  const auto angular = static_cast<float>(twist.angular.z);
+  if (!std::isfinite(linear) || !std::isfinite(angular)) return stop("the command is not a number");
+  const std::int32_t forward = to_integer(linear * 1000);
+  const std::int32_t turn = to_integer(angular * half_track_mm);
   set_motors(forward - turn, forward + turn);
   stop_at = Board::now() + longest_silence;
 }
@@ -61,12 +70,12 @@ void obey(const Twist& twist, const SampleInfo& info) {
 }  // namespace
 
 int main() {
-  auto& network = context.participant().transport();
-  if (network.error() != ERR_OK || node.error() != Error::none || cmd_vel.error() != Error::none)
+  auto& network = context->participant().transport();
+  if (network.error() != ERR_OK || node->error() != Error::none || cmd_vel->error() != Error::none)
     board_panic("the node could not be set up");
-  cmd_vel.on_message([](const Twist& twist, const SampleInfo& info) { obey(twist, info); });
+  cmd_vel->on_message([](const Twist& twist, const SampleInfo& info) { obey(twist, info); });
   // A publisher goes with its node, whether that is destroyed, says farewell or lets its lease run out.
-  cmd_vel.on_match([](const MatchEvent& event) {
+  cmd_vel->on_match([](const MatchEvent& event) {
     if (!event.matched && event.remote == commander) stop("the commander is lost");
   });
   Board::print("up");

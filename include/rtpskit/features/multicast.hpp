@@ -15,11 +15,12 @@ namespace detail {
 /// A stateless machine sends once to each locator anyway, and so needs only to be told the group.
 template <class Protocol>
 class MulticastWriter {
+  RTPSKIT_REQUIRE(multicast, Protocol);
+
  public:
   template <class Host, class Settings>
   MulticastWriter(Host host, const WriterOptions& /*options*/, Settings /*settings*/)
       : group_{host.participant.user_multicast()} {
-    RTPSKIT_REQUIRE(multicast, Host);
     if (group_.kind != LocatorKind::invalid) host.protocol.set_multicast(group_);
   }
 
@@ -160,7 +161,10 @@ class MulticastWriter<Protocol> final : WriterPart {
 };
 
 /// Joins the group, and announces it.
+template <class Traits>
 class MulticastReader final : ReaderPart {
+  RTPSKIT_REQUIRE(multicast, Traits);
+
  public:
   template <class Transport, class Settings, class... Policies>
   MulticastReader(HostOn<ReaderHost, Transport, Policies...> host, const ReaderOptions& /*options*/,
@@ -169,7 +173,6 @@ class MulticastReader final : ReaderPart {
         group_{host.participant.user_multicast()},
         transport_{&host.participant.transport()},
         locators_{[](void* of) { return static_cast<Transport*>(of)->locators(); }} {
-    RTPSKIT_REQUIRE(multicast, Transport);
     if (group_.kind == LocatorKind::invalid) return;
     if constexpr (TransportUserMulticast<Transport>) host.participant.transport().join_user_multicast();
     host.add(*this);
@@ -202,7 +205,7 @@ struct Multicast {
   template <class Traits>
   using InWriter = detail::MulticastWriter<typename Traits::Protocol>;
   template <class Traits>
-  using InReader = detail::MulticastReader;
+  using InReader = detail::MulticastReader<Traits>;
   /// @endcond
 };
 

@@ -159,6 +159,9 @@ struct RequestHistory : KeepAll<Where> {
 /// Of a fixed `Capacity`, `samples` counts open calls and `matches` servers.
 template <class Type, detail::StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
 class Client final : detail::ClientCore {
+  // A match may be the one that a waiting call needs.
+  RTPSKIT_REQUIRE(status_callbacks, Type);
+
  public:
   /// The type that the client sends.
   using Request = typename Type::Request;

@@ -50,7 +50,8 @@ struct ContextParticipant {
 
   /// ROS ignores the nodes of a participant whose user data names no enclave.
   static const ParticipantOptions& with_enclave(ParticipantOptions& options) {
-    if (options.user_data.empty()) options.user_data = bytes_of("enclave=/;");
+    constexpr std::string_view root_enclave = "enclave=/;";
+    if (options.user_data.empty()) options.user_data = bytes_of(root_enclave);
     return options;
   }
 
@@ -112,7 +113,7 @@ class Context final
   GraphWriter open_graph() {
     const WriterOptions options{.type_name = detail::graph_type};
     const detail::Membership membership{
-        .user_data = detail::has_type_hashes(distro()) ? detail::graph_user_data : "",
+        .user_data = detail::has_type_hashes(distro()) ? detail::graph_user_data : std::string_view{},
         .name = detail::graph_topic};
     if constexpr (Traits::Storage::is_fixed) {
       return {participant(), detail::graph_topic, options, membership};

@@ -87,12 +87,9 @@ struct ResolvedName {
   ResolvedName(LocalNode& node, std::string_view name, Channel channel) : membership{&node, {}, name} {
     membership.problem =
         node.registry != nullptr ? expand(name, node.full_name, topic).error() : Error::closed;
-    if (membership.problem == Error::none) {
-      to_dds_topic(topic, channel);
-    } else {
-      // Any DDS name will do: the membership refuses it, and says why.
-      (void)topic.assign("rt");
-    }
+    // After an error the prefix alone serves as the DDS name: the membership refuses it, and says why.
+    if (membership.problem != Error::none) (void)topic.resize(0);
+    to_dds_topic(topic, channel);
   }
 
   const Membership& announcing(std::string_view user_data) {

@@ -32,11 +32,12 @@ constexpr std::string_view slice(std::string_view text, std::size_t from, std::s
   return {text.data() + from, std::clamp(to, from, text.size()) - from};
 }
 
+/// Returns false if the pieces do not fit. None may be a part of `name`.
 constexpr bool append(Name& name, std::initializer_list<std::string_view> pieces) {
   for (const std::string_view piece : pieces) {
     const std::size_t start = name.size();
     if (!name.resize(start + piece.size())) return false;
-    std::copy(piece.begin(), piece.end(), name.data() + start);
+    std::char_traits<char>::copy(name.data() + start, piece.data(), piece.size());
   }
   return true;
 }
@@ -96,9 +97,10 @@ constexpr std::string_view namespace_of(std::string_view node) {
 /// Joins a node's namespace and name into `full`, or fails with `invalid_node_name`. As in ROS, the namespace
 /// may be empty or lack its first slash.
 constexpr Result<> full_node_name(std::string_view name, std::string_view space, Name& full) {
+  using namespace std::string_view_literals;
   if (space.starts_with('/')) space.remove_prefix(1);
   (void)full.resize(0);
-  const bool fits = detail::append(full, {"/", space, space.empty() ? "" : "/", name});
+  const bool fits = detail::append(full, {"/"sv, space, space.empty() ? ""sv : "/"sv, name});
   return fits && detail::is_identifier(name) && is_full_name(full) ? Error::none : Error::invalid_node_name;
 }
 
@@ -107,20 +109,23 @@ constexpr Result<> full_node_name(std::string_view name, std::string_view space,
 /// hold `{node}`, `{ns}` or `{namespace}`.
 constexpr Result<> expand(std::string_view name, std::string_view node, Name& full) {
   using detail::append;
+  using namespace std::string_view_literals;
   const std::string_view space = detail::namespace_of(node);
   (void)full.resize(0);
   bool is_valid = !name.empty();
-  if (name == "~" || name.starts_with("~/")) {
-    is_valid = append(full, {node});
+
+  if (name.starts_with('~')) {
     name.remove_prefix(1);
-  } else if (!name.starts_with('/') && !name.starts_with("{ns}") && !name.starts_with("{namespace}")) {
-    is_valid = is_valid && append(full, {space, space == "/" ? "" : "/"});
+    is_valid = (name.empty() || name.starts_with('/')) && append(full, {node});
+  } else if (!name.starts_with('/') && !name.starts_with("{ns}"sv) && !name.starts_with("{namespace}"sv)) {
+    is_valid = is_valid && append(full, {space, space.size() == 1 ? ""sv : "/"sv});
   }
   while (is_valid && detail::has_char(name, '{')) {
     is_valid = append(full, {detail::pop_part(name, '{')}) && detail::has_char(name, '}');
     const std::string_view key = detail::pop_part(name, '}');
-    is_valid = is_valid && (key == "node" || key == "ns" || key == "namespace") &&
-               append(full, {key == "node" ? detail::base_name_of(node) : space});
+    const bool is_node = key == "node"sv;
+    is_valid = is_valid && (is_node || key == "ns"sv || key == "namespace"sv) &&
+               append(full, {is_node ? detail::base_name_of(node) : space});
   }
   return is_valid && append(full, {name}) && is_full_name(full) ? Error::none : Error::invalid_ros_name;
 }
@@ -128,10 +133,8 @@ constexpr Result<> expand(std::string_view name, std::string_view node, Name& fu
 /// Turns a valid full name into its DDS topic: `/chatter` into `rt/chatter`.
 constexpr void to_dds_topic(Name& name, Channel channel) {
   const auto [prefix, suffix] = detail::affixes_of(channel);
-  const std::size_t size = name.size();
-  if (!detail::append(name, {prefix, suffix})) return;
-  std::copy_backward(name.data(), name.data() + size, name.data() + size + prefix.size());
-  std::copy(prefix.begin(), prefix.end(), name.data());
+  Name topic;
+  if (detail::append(topic, {prefix, name, suffix})) name = topic;
 }
 
 /// What a DDS topic is in ROS.

@@ -165,7 +165,7 @@ class ServiceCore : public Exchange {
 
   /// A request waits in the reader, unacknowledged or held, until its reply could arrive.
   Staging stage(const Proxy& writer, const IncomingChange& change) final {
-    const auto reader = static_cast<EntityId>(change.note);
+    const auto reader = static_cast<EntityId>(std::uint64_t{change.note});
     if (!can_reach_pair_of(writer, reader) || !make_room_for(writer.peer->prefix)) return Staging::no_room;
     const Guid client{writer.peer->prefix, reader != EntityId::unknown ? reader : writer.entity};
     reply_address_ = {dialect_of(writer), client.prefix, {}, {client, change.sequence_number}};
@@ -213,6 +213,8 @@ void call_handler(Function& function, const Request& request, [[maybe_unused]] c
 /// Of a fixed `Capacity`, `samples` counts unacknowledged replies and `matches` clients.
 template <class Type, detail::StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
 class Service final : detail::ServiceCore {
+  // A match may be the one that a waiting request needs.
+  RTPSKIT_REQUIRE(status_callbacks, Type);
   using History = detail::ReplyHistory<Storage>;
 
  public:
