@@ -42,7 +42,8 @@ unit_programs = {
   ],
   'robustness': ['cdr_vendors', 'fuzz_corpus', 'lying_length', 'round_trip'],
   'ros2': ['ros2_graph', 'ros2_names', 'ros2_observer', 'ros2_service'],
-  'smallest_discovery': ['smallest_discovery'],
+  'smallest': ['smallest_discovery', 'reader_script', 'writer_script'],
+  'static_publisher': ['static_publisher'],
   'transports': [
     'port_mapping',
     'sim_network',
@@ -53,6 +54,12 @@ unit_programs = {
     'udp_transport',
     'udp_waiting',
   ],
+}
+
+# The programs that lack some capabilities.
+unit_flags = {
+  'smallest': ['-DRTPSKIT_CAPABILITIES=peer', '-DSMALLEST_CONFIGURATION'],
+  'static_publisher': ['-DRTPSKIT_CAPABILITIES=none'],
 }
 
 # Catch2 v3 fails by itself if no case matches.
@@ -73,11 +80,14 @@ foreach program_name, names : unit_programs
   program = executable(
     program_name + '_test',
     sources,
+    cpp_args: unit_flags.get(program_name, []),
     dependencies: [rtpskit_dep, catch_dep],
     override_options: test_options,
   )
   foreach name : names
     selection = ['--filenames-as-tags', '[#@0@_test]'.format(name)]
-    test(name, program, args: selection + fail_if_empty, suite: 'unit', timeout: 300)
+    is_repeat = program_name == 'smallest' and name in unit_programs['protocol']
+    test_name = is_repeat ? 'smallest_' + name : name
+    test(test_name, program, args: selection + fail_if_empty, suite: 'unit', timeout: 300)
   endforeach
 endforeach

@@ -1,7 +1,7 @@
 #include "script.hpp"
 
 TEST_CASE_METHOD(Script, "a reliable reader shows samples in order and requests what is missing") {
-  CountReader<> reader{node, "t"};
+  auto& reader = add_reader();
   CHECK(match(reader) == "ACK(1)?");
   CHECK(heartbeat(1, 0) == "ACK(1)");
   for (const unsigned number : {1U, 3U, 5U, 3U, 1U}) CHECK(data(number).empty());
@@ -18,7 +18,7 @@ TEST_CASE_METHOD(Script, "a reliable reader shows samples in order and requests 
 }
 
 TEST_CASE_METHOD(Script, "scenario 2: DATA 2, then a GAP for 1, delivers 2 at once") {
-  CountReader<> reader{node, "t"};
+  auto& reader = add_reader();
   match(reader);
   data(2);
   CHECK(reader.size() == 0);
@@ -28,7 +28,7 @@ TEST_CASE_METHOD(Script, "scenario 2: DATA 2, then a GAP for 1, delivers 2 at on
 }
 
 TEST_CASE_METHOD(Script, "a GAP ahead of the stream is remembered") {
-  CountReader<> reader{node, "t"};
+  auto& reader = add_reader();
   match(reader);
   heartbeat(1, 0);
   gap(2, 4, {5});
@@ -39,7 +39,7 @@ TEST_CASE_METHOD(Script, "a GAP ahead of the stream is remembered") {
 }
 
 TEST_CASE_METHOD(Script, "a HEARTBEAT that moves on delivers what is held, and counts the rest as lost") {
-  CountReader<> reader{node, "t"};
+  auto& reader = add_reader();
   match(reader);
   heartbeat(11, 10);
   data(13);
@@ -49,7 +49,7 @@ TEST_CASE_METHOD(Script, "a HEARTBEAT that moves on delivers what is held, and c
 }
 
 TEST_CASE_METHOD(Script, "scenario 5: a later DATA overtakes the first HEARTBEAT") {
-  CountReader<> reader{node, "t"};
+  auto& reader = add_reader();
   SECTION("from a writer that names the start") {
     match(reader);
     data(7);
@@ -66,7 +66,7 @@ TEST_CASE_METHOD(Script, "scenario 5: a later DATA overtakes the first HEARTBEAT
 }
 
 TEST_CASE_METHOD(Script, "scenario 8: requests are repeated until they bring something") {
-  CountReader<KeepAll<TransientLocal>> reader{node, "t", {.timing = {.request_retry_period = 40ms}}};
+  auto& reader = add_reader<KeepAll<TransientLocal>>({.timing = {.request_retry_period = 40ms}});
   CHECK(match(reader, {.durable = true}) == "ACK(1)?");
   CHECK(advance(40ms - 1ns).empty());
   CHECK(advance(1ns) == "ACK(1)?");
@@ -81,14 +81,14 @@ TEST_CASE_METHOD(Script, "scenario 8: requests are repeated until they bring som
 }
 
 TEST_CASE_METHOD(Script, "Fast DDS is asked with base 0 for what it holds acknowledged") {
-  CountReader<KeepAll<TransientLocal>> reader{node, "t"};
+  auto& reader = add_reader<KeepAll<TransientLocal>>();
   CHECK(match(reader, {.durable = true, .as = personality::fast_dds_2}) == "ACK(0)?");
   CHECK(heartbeat(1, 1) == "ACK(1: 1)?");
   CHECK(advance(250ms) == "ACK(0)? ACK(1: 1)?");
 }
 
 TEST_CASE_METHOD(Script, "a volatile reader gives up on old samples that Fast DDS will not speak of") {
-  CountReader<> reader{node, "t"};
+  auto& reader = add_reader();
   match(reader, {.durable = true, .as = personality::fast_dds_2});
   heartbeat(1, 5);
   data(6);
@@ -101,7 +101,7 @@ TEST_CASE_METHOD(Script, "a volatile reader gives up on old samples that Fast DD
 }
 
 TEST_CASE_METHOD(Script, "a volatile reader does not give up on samples that Fast DDS has begun to serve") {
-  CountReader<> reader{node, "t"};
+  auto& reader = add_reader();
   match(reader, {.as = personality::fast_dds_2});
   heartbeat(1, 3);
   data(1);
@@ -109,8 +109,21 @@ TEST_CASE_METHOD(Script, "a volatile reader does not give up on samples that Fas
   CHECK(heartbeat(1, 3) == "ACK(2: 2 3)?");
 }
 
+TEST_CASE_METHOD(Script,
+                 "a volatile reader gives up only on what lies before a sample that Fast DDS has served") {
+  auto& reader = add_reader();
+  match(reader, {.as = personality::fast_dds_2});
+  heartbeat(1, 5);
+  data(3);
+  advance(3s);
+  CHECK(heartbeat(1, 5) == "ACK(4: 4 5)?");
+  data(4);
+  data(5);
+  CHECK(take_all(reader) == Values{3, 4, 5});
+}
+
 TEST_CASE_METHOD(Script, "scenario 16: a reader's numbers cross 2^32, and reach the largest") {
-  CountReader<> reader{node, "t"};
+  auto& reader = add_reader();
   match(reader);
   heartbeat(0xffffffff, 0xfffffffe);
   data(0x100000001);
@@ -121,7 +134,7 @@ TEST_CASE_METHOD(Script, "scenario 16: a reader's numbers cross 2^32, and reach 
 
   const std::uint64_t largest = SequenceNumber::largest().value;
   SequenceNumberSet past_the_largest{{largest - 3}};
-  past_the_largest.bits().set(255);
+  past_the_largest.bits().set(SequenceNumberSet::width - 1);
   receive(wire::Gap{{0x100000002}, past_the_largest});
   CHECK(node.traffic().malformed_datagrams == 1);
   data(0x100000002);
@@ -132,6 +145,112 @@ TEST_CASE_METHOD(Script, "scenario 16: a reader's numbers cross 2^32, and reach 
   CHECK(take_all(reader) == Values{0xffffffff});
   CHECK(heartbeat(largest, largest).find("MALFORMED") == std::string::npos);
 }
+
+TEST_CASE_METHOD(Script, "a copied HEARTBEAT and a liveliness-only one get no answer") {
+  auto& reader = add_reader();
+  match(reader);
+  CHECK(receive(wire::Heartbeat{{1}, {0}, 5}) == "ACK(1)");
+  CHECK(receive(wire::Heartbeat{{1}, {0}, 5}).empty());
+  CHECK(receive(wire::Heartbeat{{1}, {1}, 6, true, true}).empty());
+}
+
+TEST_CASE_METHOD(Script,
+                 "a full keep-all reader acknowledges only what it has room for, and resumes by itself") {
+  auto& reader = add_reader<KeepAll<Fixed<Capacity{.instances = 1, .samples = 2, .reordered = 1}>>>();
+  match(reader);
+  heartbeat(1, 0);
+  for (const std::uint32_t number : from_to(1, 5)) data(number);
+  CHECK(heartbeat(1, 5) == "ACK(3)");
+  CHECK(advance(10s).empty());
+  for (const std::uint32_t number : from_to(1, 2)) CHECK(reader.take().value().sample.value == number);
+  CHECK(advance() == "ACK(4: 4 5)?");
+  data(4);
+  CHECK(take_all(reader) == Values{3, 4});
+  CHECK(reader.status().no_room == 0);
+}
+
+TEST_CASE_METHOD(Script, "samples that wait for an earlier one leave room for it") {
+  auto& reader = add_reader<KeepAll<Fixed<Capacity{.instances = 1, .samples = 8, .reordered = 2}>>>();
+  match(reader);
+  for (const std::uint32_t number : from_to(2, 6)) data(number);
+  CHECK(heartbeat(1, 6) == "ACK(1: 1 4 5 6)?");
+  data(1);
+  CHECK(take_all(reader) == Values{1, 2, 3});
+}
+
+TEST_CASE_METHOD(Script, "a payload that is not of the type is counted, and the stream goes on") {
+  auto& reader = add_reader();
+  match(reader);
+  receive(wire::OutgoingData{{1}, {}, {}, std::array<std::uint8_t, 8>{0, 1, 0, 0}});
+  data(2);
+  CHECK(take_all(reader) == Values{2});
+  CHECK(reader.status().malformed == 1);
+}
+
+TEST_CASE_METHOD(Script, "an inline QoS that must be understood drops its sample, and any other is skipped") {
+  auto& reader = add_reader();
+  match(reader);
+  std::uint32_t number = 0;
+  for (const unsigned id : {0x4fffU, 0x0fffU, 0xcfffU}) {
+    std::array<std::uint8_t, 16> buffer{};
+    wire::ParameterListWriter list{buffer};
+    list.add(static_cast<wire::ParameterId>(id)).u32(0);
+    ++number;
+    receive(wire::OutgoingData{{number}, {}, list.finish().written(), serialized(Count{0, number})});
+  }
+  CHECK(take_all(reader) == Values{2, 3});
+  CHECK(reader.status().malformed == 1);
+}
+
+TEST_CASE_METHOD(Script, "a best-effort reader sends nothing and never goes backwards") {
+  auto& reader = add_reader<KeepAll<>, BestEffort>();
+  CHECK(match(reader).empty());
+  for (const unsigned number : {4U, 7U, 5U, 7U, 8U}) data(number);
+  CHECK(heartbeat(1, 20).empty());
+  CHECK(take_all(reader) == Values{4, 7, 8});
+  CHECK(reader.status().lost == 2);
+}
+
+TEST_CASE_METHOD(Script, "a stateless reader shows whatever arrives") {
+  auto& reader = add_reader<KeepAll<>, StatelessBestEffort>();
+  match(reader);
+  for (const unsigned number : {4U, 3U, 3U}) CHECK(data(number).empty());
+  CHECK(take_all(reader) == Values{4, 3, 3});
+}
+
+TEST_CASE_METHOD(Script, "a loss that is wider than a set is requested one set after another") {
+  constexpr std::uint32_t width = SequenceNumberSet::width;
+  auto& reader = add_reader();
+  match(reader);
+  heartbeat(1, 0);
+  data(width + 3);
+  CHECK(heartbeat(1, width + 3).ends_with(" " + std::to_string(width) + ")?"));
+  for (const std::uint32_t number : from_to(1, width)) data(number);
+  heartbeat(1, width + 3);
+  CHECK(members(last.as<wire::AckNack>()->missing) == members(set_of(width + 1, {width + 1, width + 2})));
+  data(width + 2);
+  data(width + 1);
+  CHECK(take_all(reader) == from_to(1, width + 3));
+  CHECK(reader.status().lost == 0);
+}
+
+TEST_CASE_METHOD(Script,
+                 "what a GAP names beyond the width of a set is requested, and never skipped in error") {
+  auto& reader = add_reader();
+  match(reader);
+  heartbeat(1, 0);
+  widest_gap(1, 2, {3, 40});
+  for (const std::uint32_t number : from_to(2, 41)) {
+    if (number != 3 && number != 40) data(number);
+  }
+  CHECK(heartbeat(1, 41) == (SequenceNumberSet::width == 32 ? "ACK(40: 40)?" : "ACK(42)"));
+  gap(40, 41);
+  CHECK(take_all(reader).size() == 38);
+  CHECK(reader.status().lost == 3);
+}
+
+// The cases above also run in the smallest configuration. Those below need more capabilities.
+#ifndef SMALLEST_CONFIGURATION
 
 TEST_CASE_METHOD(Script, "the heartbeat response delay can be set, and merges answers") {
   CountReader<> reader{node, "t", {.timing = {.heartbeat_response_delay = 20ms}}};
@@ -151,78 +270,6 @@ TEST_CASE_METHOD(Script, "the heartbeat suppression duration can be set") {
   CHECK(heartbeat(1, 0).empty());
   advance(1ns);
   CHECK(heartbeat(1, 0) == "ACK(1)");
-}
-
-TEST_CASE_METHOD(Script, "a copied HEARTBEAT and a liveliness-only one get no answer") {
-  CountReader<> reader{node, "t"};
-  match(reader);
-  CHECK(receive(wire::Heartbeat{{1}, {0}, 5}) == "ACK(1)");
-  CHECK(receive(wire::Heartbeat{{1}, {0}, 5}).empty());
-  CHECK(receive(wire::Heartbeat{{1}, {1}, 6, true, true}).empty());
-}
-
-TEST_CASE_METHOD(Script,
-                 "a full keep-all reader acknowledges only what it has room for, and resumes by itself") {
-  CountReader<KeepAll<Fixed<Capacity{.instances = 1, .samples = 2, .reordered = 1}>>> reader{node, "t"};
-  match(reader);
-  heartbeat(1, 0);
-  for (const std::uint32_t number : from_to(1, 5)) data(number);
-  CHECK(heartbeat(1, 5) == "ACK(3)");
-  CHECK(advance(10s).empty());
-  for (const std::uint32_t number : from_to(1, 2)) CHECK(reader.take().value().sample.value == number);
-  CHECK(advance() == "ACK(4: 4 5)?");
-  data(4);
-  CHECK(take_all(reader) == Values{3, 4});
-  CHECK(reader.status().no_room == 0);
-}
-
-TEST_CASE_METHOD(Script, "samples that wait for an earlier one leave room for it") {
-  CountReader<KeepAll<Fixed<Capacity{.instances = 1, .samples = 8, .reordered = 2}>>> reader{node, "t"};
-  match(reader);
-  for (const std::uint32_t number : from_to(2, 6)) data(number);
-  CHECK(heartbeat(1, 6) == "ACK(1: 1 4 5 6)?");
-  data(1);
-  CHECK(take_all(reader) == Values{1, 2, 3});
-}
-
-TEST_CASE_METHOD(Script, "a payload that is not of the type is counted, and the stream goes on") {
-  CountReader<> reader{node, "t"};
-  match(reader);
-  receive(wire::OutgoingData{{1}, {}, {}, std::array<std::uint8_t, 8>{0, 1, 0, 0}});
-  data(2);
-  CHECK(take_all(reader) == Values{2});
-  CHECK(reader.status().malformed == 1);
-}
-
-TEST_CASE_METHOD(Script, "an inline QoS that must be understood drops its sample, and any other is skipped") {
-  CountReader<> reader{node, "t"};
-  match(reader);
-  std::uint32_t number = 0;
-  for (const unsigned id : {0x4fffU, 0x0fffU, 0xcfffU}) {
-    std::array<std::uint8_t, 16> buffer{};
-    wire::ParameterListWriter list{buffer};
-    list.add(static_cast<wire::ParameterId>(id)).u32(0);
-    ++number;
-    receive(wire::OutgoingData{{number}, {}, list.finish().written(), serialized(Count{0, number})});
-  }
-  CHECK(take_all(reader) == Values{2, 3});
-  CHECK(reader.status().malformed == 1);
-}
-
-TEST_CASE_METHOD(Script, "a best-effort reader sends nothing and never goes backwards") {
-  CountReader<KeepAll<>, BestEffort> reader{node, "t"};
-  CHECK(match(reader).empty());
-  for (const unsigned number : {4U, 7U, 5U, 7U, 8U}) data(number);
-  CHECK(heartbeat(1, 20).empty());
-  CHECK(take_all(reader) == Values{4, 7, 8});
-  CHECK(reader.status().lost == 2);
-}
-
-TEST_CASE_METHOD(Script, "a stateless reader shows whatever arrives") {
-  CountReader<KeepAll<>, StatelessBestEffort> reader{node, "t"};
-  match(reader);
-  for (const unsigned number : {4U, 3U, 3U}) CHECK(data(number).empty());
-  CHECK(take_all(reader) == Values{4, 3, 3});
 }
 
 TEST_CASE_METHOD(Script, "scenario 14: the rest of a large sample is requested by NACK_FRAG") {
@@ -314,3 +361,5 @@ TEST_CASE_METHOD(Script,
   CHECK(notice->info.instance_state == InstanceState::disposed);
   CHECK(notice->sample == Blob{"blob", {}});
 }
+
+#endif

@@ -16,10 +16,15 @@ struct Count {
 };
 BOOST_DESCRIBE_STRUCT(Count, (), (key, value))
 
-template <>
-struct rtpskit::Topic<Count> {
-  static constexpr auto type_name = "test::Count";
+struct CountWithKey {
   using key = Key<&Count::key>;
+};
+struct CountWithoutKey {};
+
+/// It has no key in the tests of the smallest configuration.
+template <>
+struct rtpskit::Topic<Count> : std::conditional_t<enabled<Capability::keys>, CountWithKey, CountWithoutKey> {
+  static constexpr auto type_name = "test::Count";
 };
 
 /// Its key hash is a digest, and it can be of any size.
@@ -90,8 +95,9 @@ Error setup_error(Make make) {
 }
 
 /// Two participants on their own hosts.
-struct TwoHosts {
-  explicit TwoHosts(std::uint64_t seed = 1) : network{seed} {}
+template <class AnyNode>
+struct TwoHostsWith {
+  explicit TwoHostsWith(std::uint64_t seed = 1) : network{seed} {}
 
   /// Long enough for discovery on a clean network.
   void settle() { network.run_for(50ms); }
@@ -102,6 +108,8 @@ struct TwoHosts {
   }
 
   SimulatedNetwork network;
-  Node a{Simulated{network}};
-  Node b{Simulated{network}};
+  AnyNode a{Simulated{network}};
+  AnyNode b{Simulated{network}};
 };
+
+using TwoHosts = TwoHostsWith<Node>;

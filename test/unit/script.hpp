@@ -1,5 +1,6 @@
 #pragma once
 
+#include "owned.hpp"
 #include "personality.hpp"
 #include "samples.hpp"
 
@@ -49,11 +50,23 @@ inline const VendorQuirks& quirks_of(const Personality& as) {
   return as.is_rtpskit ? quirks::own : quirks::of(as.vendor, as.version, as.product_version);
 }
 
+/// In a program without the heap, it takes the place of that storage.
+using RoomyStorage = Fixed<Capacity{.samples = 700, .reordered = 100}>;
+
+template <class History, bool IsAvailable = enabled<Capability::heap> || History::Storage::is_fixed>
+struct InAvailableStorage : std::type_identity<History> {};
+template <class... Options>
+struct InAvailableStorage<KeepAll<Options...>, false>
+    : std::type_identity<KeepAll<Options..., RoomyStorage>> {};
+template <std::uint32_t Depth, class... Options>
+struct InAvailableStorage<KeepLast<Depth, Options...>, false>
+    : std::type_identity<KeepLast<Depth, Options..., RoomyStorage>> {};
+
 /// One participant without discovery, and a peer whose part the test plays. Every step returns what the
 /// participant sent, on a network with no delay.
 class Script {
   struct OwnTables {
-    HeapSlots<Hashed*> buckets;
+    BucketsIn<std::conditional_t<enabled<Capability::heap>, Heap, Fixed<>>, 0> buckets;
     std::array<Schedule::Level, Schedule::all_levels> levels;
   };
 
@@ -84,6 +97,19 @@ class Script {
       }
       if (receiver.error() != wire::MessageError::none) sent_ += " MALFORMED";
     });
+  }
+
+  Script(const Script&) = delete;
+  Script& operator=(const Script&) = delete;
+
+  /// These two make an endpoint that lasts as long as the script, in any configuration.
+  template <class History = KeepAll<>, class Reliability = Reliable>
+  auto& add_writer(const WriterOptions& options = {}) {
+    return add<CountWriter<typename InAvailableStorage<History>::type, Reliability>>(options);
+  }
+  template <class History = KeepAll<>, class Reliability = Reliable>
+  auto& add_reader(const ReaderOptions& options = {}) {
+    return add<CountReader<typename InAvailableStorage<History>::type, Reliability>>(options);
   }
 
   /// Later steps speak for this endpoint of the peer.
@@ -135,6 +161,21 @@ class Script {
     return receive(wire::Gap{{start}, set_of(base, more)});
   }
 
+  /// These two have a set of 256 bits, which the smallest configuration can only receive.
+  std::string widest_ack(std::uint64_t base, std::initializer_list<std::uint64_t> missing) {
+    return receive_fields(acknack_id, [&](wire::FieldWriter& out) {
+      write_widest_set(out, base, missing);
+      out.u32(++count);
+    });
+  }
+
+  std::string widest_gap(std::uint64_t start, std::uint64_t base, std::initializer_list<std::uint64_t> more) {
+    return receive_fields(gap_id, [&](wire::FieldWriter& out) {
+      out.sequence_number({start});
+      write_widest_set(out, base, more);
+    });
+  }
+
   /// A `Count` whose value is the low half of its number.
   std::string data(std::uint64_t number, std::uint32_t key = 0) {
     return receive(
@@ -150,6 +191,41 @@ class Script {
   }
 
  private:
+  static constexpr std::uint8_t acknack_id = 6;
+  static constexpr std::uint8_t gap_id = 8;
+
+  template <class AnyEndpoint, class Options>
+  AnyEndpoint& add(const Options& options) {
+    const auto endpoint = std::make_shared<Owned<AnyEndpoint>>(node, "t", options);
+    endpoints_.push_back(endpoint);
+    return endpoint->object;
+  }
+
+  static void write_widest_set(wire::FieldWriter& out, std::uint64_t base,
+                               std::initializer_list<std::uint64_t> numbers) {
+    std::array<std::uint32_t, 8> words{};
+    for (const std::uint64_t number : numbers)
+      words.at((number - base) / 32) |= 0x80000000U >> (number - base) % 32;
+    out.sequence_number({base});
+    out.u32(256);
+    for (const std::uint32_t word : words) out.u32(word);
+  }
+
+  /// A message with one submessage, whose length of 0 stands for the rest of the message.
+  template <class Write>
+  std::string receive_fields(std::uint8_t id, Write write_fields) {
+    std::array<std::uint8_t, 100> buffer{};
+    wire::FieldWriter out{buffer};
+    out.bytes(std::array<std::uint8_t, 8>{'R', 'T', 'P', 'S', 2, 3, 0, 0});
+    out.bytes(peer_.prefix.bytes);
+    out.bytes(std::array<std::uint8_t, 4>{id, native_order == ByteOrder::little, 0, 0});
+    out.entity_id(route_.reader);
+    out.entity_id(route_.writer);
+    write_fields(out);
+    network.inject(locator_, node.transport().locators().self, out.written());
+    return advance();
+  }
+
   /// It ends where the payload begins, and begins after the fixed fields that hold the writer's id.
   void keep_inline_qos(ByteView datagram, const wire::Submessage& submessage) {
     const auto* whole = submessage.as<wire::Data>();
@@ -180,5 +256,11 @@ class Script {
   wire::Submessage last;
   std::vector<std::uint8_t> last_inline_qos;
   SimulatedNetwork network;
-  BareParticipant node{network};
+
+ private:
+  Owned<BareParticipant> owned_node_{network};
+  std::vector<std::shared_ptr<void>> endpoints_;
+
+ public:
+  BareParticipant& node = owned_node_.object;
 };

@@ -1,8 +1,5 @@
 // Discovery in a program with the fewest capabilities that a whole peer can have.
 
-#undef RTPSKIT_CAPABILITIES
-#define RTPSKIT_CAPABILITIES peer
-
 #include <deque>
 #include <rtpskit/core/forever.hpp>
 #include <rtpskit/rtpskit.hpp>
@@ -11,6 +8,8 @@
 
 using namespace rtpskit;
 using namespace std::chrono_literals;
+
+static_assert(detail::capabilities == Capability::peer);
 
 struct Tick {
   std::uint32_t number = 0;

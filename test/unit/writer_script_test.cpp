@@ -11,7 +11,7 @@ void shake_hands(Script& script, Endpoint& writer, const Script::Other& other = 
 }  // namespace
 
 TEST_CASE_METHOD(Script, "a lost DATA is repaired, and then the writer falls silent") {
-  CountWriter<> writer{node, "t"};
+  auto& writer = add_writer();
   CHECK(match(writer) == "HB(1..0)?");
   CHECK(ack(1).empty());
   write_all(writer, {1});
@@ -26,41 +26,26 @@ TEST_CASE_METHOD(Script, "a lost DATA is repaired, and then the writer falls sil
   CHECK(advance(1h).empty());
 }
 
-TEST_CASE_METHOD(Script, "scenario 1: one GAP retires 8-10, 15 and 16") {
-  CountWriter<KeepLast<1, TransientLocal>> writer{node, "t"};
-  // Each of these numbers is replaced by a later change of its instance.
-  const Values replaced{8, 9, 10, 15, 16};
-  for (const std::uint32_t number : from_to(1, 16)) write_all(writer, {0}, number);
-  for (const std::uint32_t key : replaced) write_all(writer, {0}, key);
-  CHECK(match(writer, {.durable = true}) == "HB(1..21)?");
-
-  const std::string pushed = ack(7);
-  CHECK(pushed ==
-        "DATA(7) GAP(8<11: 15 16) DATA(11) DATA(12) DATA(13) DATA(14) DATA(17) DATA(18) DATA(19) DATA(20) "
-        "DATA(21) HB(1..21)");
-  CHECK(ack(8, {8, 9, 10, 15, 16}) == "GAP(8<11: 15 16) HB(1..21)?");
-}
-
 TEST_CASE_METHOD(Script, "scenario 3: a GAP is repeated whenever its numbers are requested") {
-  CountWriter<KeepAll<TransientLocal>> writer{node, "t"};
+  auto& writer = add_writer<KeepAll<TransientLocal>>();
   write_all(writer, {1, 2, 3});
   CHECK(match(writer) == "HB(4..3)?");
   for (int i = 0; i < 3; ++i) CHECK(ack(1, {1, 2, 3}) == "GAP(1<4) HB(4..3)?");
 }
 
 TEST_CASE_METHOD(Script, "scenario 4: a newcomer gets one GAP for what a dead reader pins") {
-  CountWriter<> writer{node, "t"};
+  auto& writer = add_writer();
   shake_hands(*this, writer);
   write_all(writer, from_to(1, 600));
   advance();
   REQUIRE(writer.size() == 600);
   CHECK(match(writer, {.key = 2}) == "HB(601..600)?");
-  CHECK(ack(1, {1, 2, 200}) == "GAP(1<601) HB(601..600)?");
+  CHECK(widest_ack(1, {1, 2, 200}) == "GAP(1<601) HB(601..600)?");
 }
 
 TEST_CASE_METHOD(Script,
                  "a newcomer in a participant of Cyclone DDS is not told to skip what its neighbour lacks") {
-  CountWriter<> writer{node, "t"};
+  auto& writer = add_writer();
   shake_hands(*this, writer, {.as = personality::cyclone_0_10});
   write_all(writer, {1, 2, 3});
   advance();
@@ -69,7 +54,7 @@ TEST_CASE_METHOD(Script,
 
 TEST_CASE_METHOD(Script,
                  "scenario 6: a reliable match is reported once the reader has answered a HEARTBEAT") {
-  CountWriter<> writer{node, "t"};
+  auto& writer = add_writer();
   CHECK(match(writer, {.as = personality::cyclone_0_10}) == "HB(1..0)?");
   write_all(writer, {1});
   // Cyclone DDS would skip whatever its first HEARTBEAT names.
@@ -81,7 +66,7 @@ TEST_CASE_METHOD(Script,
 }
 
 TEST_CASE_METHOD(Script, "a best-effort reader of a reliable writer is matched at once and pins nothing") {
-  CountWriter<> writer{node, "t"};
+  auto& writer = add_writer();
   CHECK(match(writer, {.reliable = false}).empty());
   CHECK(writer.matched() == 1);
   write_all(writer, {1});
@@ -90,7 +75,7 @@ TEST_CASE_METHOD(Script, "a best-effort reader of a reliable writer is matched a
 }
 
 TEST_CASE_METHOD(Script, "a reader that never answers stops holding up a keep-all writer") {
-  CountWriter<> writer{node, "t", {.limits = {.max_samples = 2}}};
+  auto& writer = add_writer({.limits = {.max_samples = 2}});
   match(writer);
   write_all(writer, {1, 2});
   advance(9s);
@@ -105,7 +90,7 @@ TEST_CASE_METHOD(Script, "a reader that never answers stops holding up a keep-al
 
 TEST_CASE_METHOD(Script,
                  "a reader that has answered holds up a keep-all writer for as long as it is matched") {
-  CountWriter<> writer{node, "t", {.limits = {.max_samples = 2}}};
+  auto& writer = add_writer({.limits = {.max_samples = 2}});
   shake_hands(*this, writer);
   write_all(writer, {1, 2});
   advance(60s);
@@ -115,7 +100,7 @@ TEST_CASE_METHOD(Script,
 }
 
 TEST_CASE_METHOD(Script, "an acknowledged sample is served again while the writer has it") {
-  CountWriter<KeepAll<TransientLocal>> writer{node, "t"};
+  auto& writer = add_writer<KeepAll<TransientLocal>>();
   shake_hands(*this, writer, {.durable = true});
   write_all(writer, {1, 2});
   advance();
@@ -125,7 +110,7 @@ TEST_CASE_METHOD(Script, "an acknowledged sample is served again while the write
 
 TEST_CASE_METHOD(Script,
                  "scenarios 8, 9 and 17: a reader that forgot the writer is served until it has everything") {
-  CountWriter<KeepAll<TransientLocal>> writer{node, "t"};
+  auto& writer = add_writer<KeepAll<TransientLocal>>();
   shake_hands(*this, writer, {.durable = true});
   write_all(writer, {1, 2});
   advance();
@@ -147,7 +132,7 @@ TEST_CASE_METHOD(Script,
 }
 
 TEST_CASE_METHOD(Script, "copied and overtaken ACKNACKs are dropped, but a count that restarts is believed") {
-  CountWriter<> writer{node, "t"};
+  auto& writer = add_writer();
   count = 100;
   shake_hands(*this, writer);
   write_all(writer, {1});
@@ -160,7 +145,7 @@ TEST_CASE_METHOD(Script, "copied and overtaken ACKNACKs are dropped, but a count
 }
 
 TEST_CASE_METHOD(Script, "an acknowledgement of what was never written is not believed") {
-  CountWriter<> writer{node, "t"};
+  auto& writer = add_writer();
   shake_hands(*this, writer);
   write_all(writer, {1});
   advance();
@@ -170,7 +155,7 @@ TEST_CASE_METHOD(Script, "an acknowledgement of what was never written is not be
 }
 
 TEST_CASE_METHOD(Script, "HEARTBEAT counts rise across matches") {
-  CountWriter<> writer{node, "t"};
+  auto& writer = add_writer();
   match(writer);
   const std::uint32_t first = last.as<wire::Heartbeat>()->count;
   unmatch();
@@ -180,11 +165,94 @@ TEST_CASE_METHOD(Script, "HEARTBEAT counts rise across matches") {
 }
 
 TEST_CASE_METHOD(Script, "the heartbeat period can be set") {
-  CountWriter<> writer{node, "t", {.timing = {.heartbeat_period = 7ms}}};
+  auto& writer = add_writer({.timing = {.heartbeat_period = 7ms}});
   match(writer);
   CHECK(advance(7ms - 1ns).empty());
   CHECK(advance(1ns) == "HB(1..0)?");
   CHECK(advance(14ms) == "HB(1..0)? HB(1..0)?");
+}
+
+TEST_CASE_METHOD(Script, "each write of a burst leaves before it returns") {
+  auto& writer = add_writer<KeepAll<>, BestEffort>();
+  match(writer, {.reliable = false});
+  for (const std::uint32_t value : from_to(1, 100)) {
+    write_all(writer, {value});
+    REQUIRE(datagrams == value);
+  }
+}
+
+TEST_CASE_METHOD(Script, "the writes of a batch share a datagram") {
+  auto& writer = add_writer<KeepAll<>, BestEffort>();
+  match(writer, {.reliable = false});
+  std::optional<WriteBatch> batch{std::in_place, node.dispatcher()};
+  {
+    const auto inner = node.batch();
+    write_all(writer, {1, 2, 3, 4});
+  }
+  CHECK(datagrams == 0);
+  SECTION("when the outermost ends") { batch.reset(); }
+  SECTION("on flush") { node.flush(); }
+  SECTION("when control returns to the loop") { network.run_for(0s); }
+  CHECK(datagrams == 1);
+  CHECK(advance() == "DATA(1) DATA(2) DATA(3) DATA(4)");
+}
+
+TEST_CASE_METHOD(Script, "a small history asks for acknowledgement before it is full") {
+  auto& writer = add_writer<KeepAll<Fixed<Capacity{.instances = 1, .samples = 4}>>>();
+  shake_hands(*this, writer);
+  write_all(writer, {1});
+  CHECK(advance(1ms) == "DATA(1) HB(1..1)");
+  write_all(writer, {2});
+  CHECK(advance() == "DATA(2) HB(1..2)?");
+}
+
+TEST_CASE_METHOD(Script, "a stateless writer sends once to a locator that two readers share") {
+  auto& writer = add_writer<KeepAll<>, StatelessBestEffort>();
+  match(writer, {.reliable = false});
+  match(writer, {.reliable = false, .key = 2});
+  write_all(writer, {1});
+  CHECK(advance() == "DATA(1)");
+  unmatch();
+  write_all(writer, {2});
+  CHECK(advance() == "DATA(2)");
+  // The first goes too, and a third stands in for it.
+  match(writer, {.reliable = false, .key = 3});
+  match(writer, {.reliable = false});
+  unmatch();
+  write_all(writer, {3});
+  CHECK(advance() == "DATA(3)");
+}
+
+TEST_CASE_METHOD(Script, "requests beyond the width of a set are served once the reader repeats them") {
+  auto& writer = add_writer();
+  shake_hands(*this, writer);
+  write_all(writer, from_to(1, 100));
+  advance();
+  const std::string served = widest_ack(1, {1, 32, 33, 100});
+  CHECK(served == (SequenceNumberSet::width == 32 ? "DATA(1) DATA(32) HB(1..100)?"
+                                                  : "DATA(1) DATA(32) DATA(33) DATA(100) HB(1..100)?"));
+  CHECK(widest_ack(33, {33}) == "DATA(33) HB(1..100)?");
+  CHECK(widest_ack(100, {100}) == "DATA(100) HB(33..100)?");
+  ack(101);
+  CHECK(writer.is_acknowledged());
+}
+
+// The cases above also run in the smallest configuration. Those below need more capabilities.
+#ifndef SMALLEST_CONFIGURATION
+
+TEST_CASE_METHOD(Script, "scenario 1: one GAP retires 8-10, 15 and 16") {
+  CountWriter<KeepLast<1, TransientLocal>> writer{node, "t"};
+  // Each of these numbers is replaced by a later change of its instance.
+  const Values replaced{8, 9, 10, 15, 16};
+  for (const std::uint32_t number : from_to(1, 16)) write_all(writer, {0}, number);
+  for (const std::uint32_t key : replaced) write_all(writer, {0}, key);
+  CHECK(match(writer, {.durable = true}) == "HB(1..21)?");
+
+  const std::string pushed = ack(7);
+  CHECK(pushed ==
+        "DATA(7) GAP(8<11: 15 16) DATA(11) DATA(12) DATA(13) DATA(14) DATA(17) DATA(18) DATA(19) DATA(20) "
+        "DATA(21) HB(1..21)");
+  CHECK(ack(8, {8, 9, 10, 15, 16}) == "GAP(8<11: 15 16) HB(1..21)?");
 }
 
 TEST_CASE_METHOD(Script, "the NACK response delay can be set, and merges requests") {
@@ -209,31 +277,6 @@ TEST_CASE_METHOD(Script, "the NACK suppression duration can be set") {
   advance(1ns);
   CHECK(ack(1, {1}) == "DATA(1) HB(1..1)?");
   CHECK(ack(1, {1}).empty());
-}
-
-TEST_CASE_METHOD(Script, "each write of a burst leaves before it returns") {
-  CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
-  match(writer, {.reliable = false});
-  for (const std::uint32_t value : from_to(1, 100)) {
-    write_all(writer, {value});
-    REQUIRE(datagrams == value);
-  }
-}
-
-TEST_CASE_METHOD(Script, "the writes of a batch share a datagram") {
-  CountWriter<KeepAll<>, BestEffort> writer{node, "t"};
-  match(writer, {.reliable = false});
-  std::optional<WriteBatch> batch{std::in_place, node.dispatcher()};
-  {
-    const auto inner = node.batch();
-    write_all(writer, {1, 2, 3, 4});
-  }
-  CHECK(datagrams == 0);
-  SECTION("when the outermost ends") { batch.reset(); }
-  SECTION("on flush") { node.flush(); }
-  SECTION("when control returns to the loop") { network.run_for(0s); }
-  CHECK(datagrams == 1);
-  CHECK(advance() == "DATA(1) DATA(2) DATA(3) DATA(4)");
 }
 
 TEST_CASE_METHOD(Script, "in a handler only the rest of a long burst waits for the handler to return") {
@@ -317,32 +360,6 @@ TEST_CASE_METHOD(Script, "a reader that does not acknowledge gets a bounded numb
     writer.reset();
     CHECK(advance().find("DATA(10000)") != std::string::npos);
   }
-}
-
-TEST_CASE_METHOD(Script, "a small history asks for acknowledgement before it is full") {
-  CountWriter<KeepAll<Fixed<Capacity{.instances = 1, .samples = 4}>>> writer{node, "t"};
-  shake_hands(*this, writer);
-  write_all(writer, {1});
-  CHECK(advance(1ms) == "DATA(1) HB(1..1)");
-  write_all(writer, {2});
-  CHECK(advance() == "DATA(2) HB(1..2)?");
-}
-
-TEST_CASE_METHOD(Script, "a stateless writer sends once to a locator that two readers share") {
-  CountWriter<KeepAll<>, StatelessBestEffort> writer{node, "t"};
-  match(writer, {.reliable = false});
-  match(writer, {.reliable = false, .key = 2});
-  write_all(writer, {1});
-  CHECK(advance() == "DATA(1)");
-  unmatch();
-  write_all(writer, {2});
-  CHECK(advance() == "DATA(2)");
-  // The first goes too, and a third stands in for it.
-  match(writer, {.reliable = false, .key = 3});
-  match(writer, {.reliable = false});
-  unmatch();
-  write_all(writer, {3});
-  CHECK(advance() == "DATA(3)");
 }
 
 TEST_CASE_METHOD(Script,
@@ -459,3 +476,5 @@ TEST_CASE_METHOD(Script, "a stateless writer goes on where it was when one reade
   CHECK(sent.rfind("FRAG(1.1)") == 0);
   CHECK(sent.find("FRAG(1.70)") != std::string::npos);
 }
+
+#endif

@@ -283,7 +283,13 @@ class StatefulReader final : public ReaderMachine {
     const bool is_first = !writer.has_heartbeat;
     const bool is_repeat = !is_first && heartbeat.last <= writer.last_available && !has_progressed(writer);
     if (is_first) on_first_heartbeat(writer, heartbeat);
-    if (will_never_resend(writer)) writer.lost_changes_update(writer.last_at_match + 1);
+    if (will_never_resend(writer)) {
+      // What was acknowledged comes first, so the writer will send all that follows a change which it has
+      // sent.
+      const HeldChange* served = writer.held.front();
+      const bool is_old = served != nullptr && served->change.sequence_number <= writer.last_at_match;
+      writer.lost_changes_update(is_old ? served->change.sequence_number : writer.last_at_match + 1);
+    }
 
     writer.lost_changes_update(heartbeat.first);
     writer.missing_changes_update(heartbeat.last);
