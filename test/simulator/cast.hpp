@@ -45,6 +45,9 @@ struct Member {
   Instant refused_until = rtpskit::detail::long_ago;
   /// The members that it has reported, and not lost.
   std::set<std::uint32_t> known;
+  /// When it last read a datagram, and how many it read at that instant.
+  Instant last_read;
+  std::size_t read_at_once = 0;
   /// When a datagram last came from each member.
   std::map<std::uint32_t, Instant> last_heard;
   /// How often each has been silent for as long as its lease, and when that last ended.

@@ -24,7 +24,8 @@ inline std::string describe(const EndpointPlan& plan) {
   constexpr std::array protocols{
       "Reliable",   "ReliablePull",        "StatelessReliable", "StatelessReliablePull",
       "BestEffort", "StatelessBestEffort", "HybridBestEffort"};
-  constexpr std::array builds{"heap", "heap with Multicast", "fixed with Fragmentation", "fixed and tiny"};
+  constexpr std::array builds{"heap",           "heap with Multicast", "fixed with Fragmentation",
+                              "fixed and tiny", "fixed and deep",      "fixed and large"};
   std::string text = fmt::format("topic {}, {}, {}, {}, {}{}, timing {}/{}/{} ms", plan.topic,
                                  protocols.at(static_cast<std::size_t>(plan.kind().protocol)),
                                  builds.at(static_cast<std::size_t>(plan.kind().build)),

@@ -56,6 +56,8 @@ inline WorldPlan draw_world(Random& random) {
   plan.meddling_share = random.one_of({0U, 0U, 3U, 20U});
   plan.process_share = random.one_of({0U, 70U, 100U});
   plan.unruly_share = random.one_of({0U, 0U, 2U, 10U});
+  if constexpr (!has<Capability::heap>) plan.fixed_share = 100;
+  if constexpr (!has<Capability::hosted>) plan.process_share = plan.unruly_share = 0;
   return plan;
 }
 
@@ -87,6 +89,7 @@ inline ParticipantPlan draw_participant(Random& random, const WorldPlan& world) 
   plan.reads_like_udp = random.percent(70);
   plan.receive_buffer_size =
       random.one_of({no_limit, stock_buffer_size, stock_buffer_size, stock_buffer_size / 4});
+  if constexpr (!has<Capability::response_delays>) plan.response_delay = {};
   return plan;
 }
 
@@ -96,6 +99,16 @@ inline void draw_limits(Random& random, const WorldPlan& world, EndpointPlan& pl
   if (random.percent(world.limited_share / 2)) plan.max_bytes = random.between(1000, 20'000);
   if (random.percent(world.limited_share / 2)) plan.max_sample_bytes = random.between(8, 1000) * 4;
   if (random.percent(world.limited_share)) plan.max_reorder_bytes = random.one_of({0U, 2000U, 20'000U});
+}
+
+/// Takes out what needs a capability that the program lacks.
+inline EndpointPlan within_capabilities(EndpointPlan plan) {
+  if constexpr (!has<Capability::partitions>) plan.partitions = 1;
+  if constexpr (!has<Capability::response_delays>) plan.response_delay = plan.suppression = {};
+  if constexpr (!has<Capability::features>) plan.expects_inline_qos = false;
+  if constexpr (!has<Capability::local_matches>) plan.ignores_own_participant = true;
+  if constexpr (!has<Capability::hosted>) plan.reader_retention = plan.max_blocking_time = plan.linger = {};
+  return plan;
 }
 
 inline EndpointPlan draw_endpoint(Random& random, const WorldPlan& world, bool writes) {
@@ -126,7 +139,7 @@ inline EndpointPlan draw_endpoint(Random& random, const WorldPlan& world, bool w
     plan.expects_inline_qos = random.percent(10);
     plan.ignores_own_participant = random.percent(20);
   }
-  return plan;
+  return within_capabilities(plan);
 }
 
 /// Often near the size at which a sample no longer fits one datagram.

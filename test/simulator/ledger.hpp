@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtpskit/transport/simulated.hpp>
 #include "cast.hpp"
 #include "log_record.hpp"
 #include "report.hpp"
@@ -35,7 +36,11 @@ class Ledger {
     const bool is_prompt =
         member.reports_held_until + time_slice < member.last_heard[peer->id] + peer->plan.lease &&
         member.last_heard[peer->id] + peer->plan.lease <= network_.now() + time_slice;
-    if (reason == Departure::lease_expired && is_prompt) member.lease_expired[peer->id] = network_.now();
+    // Firmware runs its timers after one batch of input, whatever else waits.
+    const bool has_read_all = has<Capability::hosted> || member.last_read != network_.now() ||
+                              member.read_at_once < rtpskit::Simulated::max_batch;
+    if (reason == Departure::lease_expired && is_prompt && has_read_all)
+      member.lease_expired[peer->id] = network_.now();
     if (reason == Departure::lease_expired) is_true = has_lease_expired(member, *peer);
     if (reason == Departure::stopped_answering) is_true = has_stopped_answering(member, *peer);
     if (reason == Departure::restarted) is_true = !peer->is_alive;
@@ -280,10 +285,11 @@ class Ledger {
     return !remembers && pair.restarts++ < pair.at_reader.endings;
   }
 
-  /// A reader that has lost a writer waits for its return only if it keeps all, has room for that, and knows
-  /// it for rtpskit. It shows what the writer has left before it reports the end of the match.
+  /// A reader that has lost a writer waits for its return only on a host, if it keeps all, has room for that,
+  /// and knows it for rtpskit. It shows what the writer has left before it reports the end of the match.
   bool may_give_up_on(const Actor& writer, const Actor& reader, const Pair& pair) const {
-    if (!reader.plan.depth && reader.pairs.size() <= reader.plan.room().matches && are_alike(writer, reader))
+    if (has<Capability::hosted> && !reader.plan.depth && reader.pairs.size() <= reader.plan.room().matches &&
+        are_alike(writer, reader))
       return false;
     Member& member = *reader.member;
     return pair.at_reader.endings > 0 || member.plan.is_fixed || has_lease_expired(member, *writer.member) ||

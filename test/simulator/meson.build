@@ -22,6 +22,17 @@ simulator = executable(
 )
 test('simulator', simulator, args: ['--count', '300'], suite: 'simulator', timeout: 300)
 
+# The same, with the capabilities of the smallest firmware. The two objects include nothing of rtpskit.
+smallest_simulator = executable(
+  'rtpskit-simulator-smallest',
+  ['simulation.cpp', 'subjects.cpp'],
+  objects: [simulator.extract_objects('main.cpp'), subjects.extract_objects('heap_meter.cpp')],
+  cpp_args: '-DRTPSKIT_CAPABILITIES=peer',
+  dependencies: program_deps,
+  override_options: 'b_ndebug=false',
+)
+test('smallest_simulator', smallest_simulator, args: ['--count', '300'], suite: 'simulator', timeout: 300)
+
 restart_test = executable(
   'restart_test',
   'restart_test.cpp',
@@ -34,3 +45,5 @@ test('restart', restart_test, suite: 'simulator', timeout: 300)
 
 # In this one, flow control starts from a round trip that is too long, and has only fragments to repair.
 test('seed_84609', simulator, args: ['--seed', '84609'], suite: 'simulator')
+# In this one, a reader's first request to a Fast DDS writer goes unanswered, while later samples arrive.
+test('seed_88078', simulator, args: ['--seed', '88078'], suite: 'simulator')

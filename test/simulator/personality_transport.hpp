@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <rtpskit/transport/simulated.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
 #include <vector>
@@ -12,17 +13,18 @@ namespace simulator {
 /// that leaves as that implementation would have written it, and takes out of each that arrives what that
 /// would ignore. All edits keep the length, so a submessage or parameter is removed by making it a PAD.
 /// What passes between its own endpoints is left alone.
-class PersonalityTransport : public rtpskit::Simulated, rtpskit::detail::TransportClient {
+class PersonalityTransport final : public rtpskit::Simulated, rtpskit::detail::TransportClient {
  public:
+  /// `after_step`, if there is one, runs after each datagram and each poll of the participant.
   PersonalityTransport(rtpskit::SimulatedNetwork& network, rtpskit::SimulatedOptions options,
-                       const Personality& as)
-      : Simulated{network, std::move(options)}, as_{as} {}
+                       const Personality& as, std::function<void()> after_step)
+      : Simulated{network, std::move(options)}, as_{as}, after_step_{std::move(after_step)} {}
 
   using Simulated::receive;
 
   void attach(TransportClient& client) {
     client_ = &client;
-    Simulated::attach(as_.is_rtpskit ? client : *this);
+    Simulated::attach(as_.is_rtpskit && !after_step_ ? client : *this);
   }
 
   std::size_t send(std::span<const rtpskit::detail::OutgoingDatagram> batch) {
@@ -52,8 +54,15 @@ class PersonalityTransport : public rtpskit::Simulated, rtpskit::detail::Transpo
     std::vector<std::uint8_t> bytes{datagram.bytes.begin(), datagram.bytes.end()};
     if (datagram.source != locators().self) edit(bytes, &PersonalityTransport::edit_incoming);
     client_->receive({datagram.source, bytes, datagram.multicast, datagram.arrived});
+    if (after_step_) after_step_();
   }
-  rtpskit::Instant poll() override { return client_->poll(); }
+  rtpskit::Instant poll() override {
+    // The poll may destroy this transport, but only where there is no `after_step_`.
+    if (!after_step_) return client_->poll();
+    const rtpskit::Instant deadline = client_->poll();
+    after_step_();
+    return deadline;
+  }
   void on_new_locators() override { client_->on_new_locators(); }
   void on_loop_end() override { client_->on_loop_end(); }
 
@@ -113,6 +122,7 @@ class PersonalityTransport : public rtpskit::Simulated, rtpskit::detail::Transpo
   }
 
   Personality as_;
+  std::function<void()> after_step_;
   TransportClient* client_ = nullptr;
 };
 

@@ -4,14 +4,20 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/core/time.hpp>
 #include "../unit/personality.hpp"
 
 /// What participants and endpoints are made from, and what the manual then promises of them.
 namespace simulator {
 
+using rtpskit::Capability;
 using rtpskit::Duration;
 using rtpskit::Instant;
+
+/// The simulator is built with all capabilities, and again with only those of `peer`.
+template <Capability Wanted>
+inline constexpr bool has = rtpskit::detail::enabled<Wanted>;
 
 enum class Protocol : std::uint8_t {
   reliable,
@@ -23,8 +29,10 @@ enum class Protocol : std::uint8_t {
   hybrid,
 };
 
-/// `fixed` storage has fragmentation, and `tiny` is fixed storage without.
-enum class Build : std::uint8_t { heap, multicast, fixed, tiny };
+/// `fixed` storage has fragmentation, and those after it are fixed storage without. A `deep` history holds
+/// more samples than the smallest program's sets can name, and a `large` one so many bytes that it has flow
+/// control.
+enum class Build : std::uint8_t { heap, multicast, fixed, tiny, deep, large };
 
 struct Kind {
   Protocol protocol;
@@ -32,39 +40,61 @@ struct Kind {
 };
 
 // Each is one instantiation, so these lists decide how long the simulator takes to compile.
-inline constexpr std::array writer_kinds{
-    Kind{Protocol::reliable, Build::heap},
-    Kind{Protocol::reliable, Build::multicast},
-    Kind{Protocol::reliable, Build::fixed},
-    Kind{Protocol::reliable, Build::tiny},
-    Kind{Protocol::reliable_pull, Build::heap},
-    Kind{Protocol::stateless_reliable, Build::multicast},
-    Kind{Protocol::stateless_reliable, Build::fixed},
-    Kind{Protocol::stateless_reliable_pull, Build::heap},
-    Kind{Protocol::best_effort, Build::multicast},
-    Kind{Protocol::best_effort, Build::fixed},
-    Kind{Protocol::stateless_best_effort, Build::multicast},
-};
-inline constexpr std::array reader_kinds{
-    Kind{Protocol::reliable, Build::heap},
-    Kind{Protocol::reliable, Build::multicast},
-    Kind{Protocol::reliable, Build::fixed},
-    Kind{Protocol::reliable, Build::tiny},
-    Kind{Protocol::best_effort, Build::multicast},
-    Kind{Protocol::best_effort, Build::fixed},
-    Kind{Protocol::stateless_best_effort, Build::heap},
-    Kind{Protocol::hybrid, Build::heap},
-};
+inline constexpr auto writer_kinds = [] {
+  if constexpr (has<Capability::hosted>) {
+    return std::array{
+        Kind{Protocol::reliable, Build::heap},
+        Kind{Protocol::reliable, Build::multicast},
+        Kind{Protocol::reliable, Build::fixed},
+        Kind{Protocol::reliable, Build::tiny},
+        Kind{Protocol::reliable_pull, Build::heap},
+        Kind{Protocol::stateless_reliable, Build::multicast},
+        Kind{Protocol::stateless_reliable, Build::fixed},
+        Kind{Protocol::stateless_reliable_pull, Build::heap},
+        Kind{Protocol::best_effort, Build::multicast},
+        Kind{Protocol::best_effort, Build::fixed},
+        Kind{Protocol::stateless_best_effort, Build::multicast},
+    };
+  } else {
+    return std::array{
+        Kind{Protocol::reliable, Build::tiny},    Kind{Protocol::reliable, Build::deep},
+        Kind{Protocol::reliable, Build::large},   Kind{Protocol::stateless_reliable, Build::deep},
+        Kind{Protocol::best_effort, Build::deep}, Kind{Protocol::stateless_best_effort, Build::tiny},
+    };
+  }
+}();
+inline constexpr auto reader_kinds = [] {
+  if constexpr (has<Capability::hosted>) {
+    return std::array{
+        Kind{Protocol::reliable, Build::heap},
+        Kind{Protocol::reliable, Build::multicast},
+        Kind{Protocol::reliable, Build::fixed},
+        Kind{Protocol::reliable, Build::tiny},
+        Kind{Protocol::best_effort, Build::multicast},
+        Kind{Protocol::best_effort, Build::fixed},
+        Kind{Protocol::stateless_best_effort, Build::heap},
+        Kind{Protocol::hybrid, Build::heap},
+    };
+  } else {
+    return std::array{
+        Kind{Protocol::reliable, Build::tiny},
+        Kind{Protocol::reliable, Build::deep},
+        Kind{Protocol::best_effort, Build::deep},
+        Kind{Protocol::hybrid, Build::tiny},
+    };
+  }
+}();
 
 struct Room {
   std::size_t instances;
   std::size_t samples;
   std::size_t sample_bytes;
   std::size_t matches;
+  std::size_t reordered = 2;
 };
 
 inline constexpr std::size_t no_limit = SIZE_MAX;
-inline constexpr std::uint32_t key_count = 4;
+inline constexpr std::uint32_t key_count = has<Capability::keys> ? 4 : 1;
 inline constexpr std::uint32_t longest_filling_ever = 500'000;
 inline constexpr std::size_t fixed_peers = 4;
 inline constexpr std::size_t fixed_endpoints = 3;
@@ -74,6 +104,8 @@ inline constexpr std::size_t stock_buffer_size = 212'992;
 constexpr Room room_of(Build build) {
   if (build == Build::fixed) return {key_count, 8, 4096, 4};
   if (build == Build::tiny) return {2, 4, 256, 2};
+  if (build == Build::deep) return {key_count, 100, 256, 4, 40};
+  if (build == Build::large) return {key_count, 50, 1024, 4};
   return {no_limit, no_limit, no_limit, no_limit};
 }
 

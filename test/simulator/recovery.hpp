@@ -253,7 +253,7 @@ class Recovery {
     world_.monitor.observer = [this](const Exchange& exchange) { observe(exchange); };
     settle(1s);
     world_.monitor.observer = nullptr;
-    if (report_.has_failed()) return;
+    if (!has<Capability::heap> || report_.has_failed()) return;
 
     // Nothing that is sent from here on stays on the heap.
     world_.network.kill(address_of(survivor.host));

@@ -11,7 +11,10 @@ void storm_and_recover(World& world) {
   if (!world.report.has_failed()) Recovery{world}.run();
 }
 
-void play_scene(World& world) { Scene{world}.run(); }
+/// The scenes are programs for an operating system.
+void play_scene([[maybe_unused]] World& world) {
+  if constexpr (has<Capability::hosted>) Scene{world}.run();
+}
 
 std::string run(void (*part)(World&), std::uint64_t seed, bool traces, Capture* capture, Totals& totals) {
   World world{seed, traces, capture};

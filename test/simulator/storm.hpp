@@ -89,6 +89,8 @@ class Storm {
     const std::uint32_t choice = random_.below(100);
     if (choice < 20) {
       make(member);
+    } else if (choice < 35 && !has<Capability::closing>) {
+      return;
     } else if (choice < 27) {
       destroy(member);
     } else if (choice < 34 && called != nullptr) {
@@ -123,9 +125,9 @@ class Storm {
     if (++writes_ > most_writes) return false;
     const std::uint32_t choice = random_.below(100);
     const Act end = choice < 3 ? Act::dispose : Act::unregister;
+    const Act act = has<Capability::keys> && choice < 6 ? end : Act::write;
     const std::uint32_t filling = choice >= 6 && bytes_ < most_bytes ? draw_filling(random_, writer.plan) : 0;
-    const bool written =
-        world_.write(writer, choice < 6 ? end : Act::write, random_.below(writer.plan.keys), filling);
+    const bool written = world_.write(writer, act, random_.below(writer.plan.keys), filling);
     if (written) bytes_ += writer.changes.back().filling;
     return written;
   }
@@ -144,7 +146,7 @@ class Storm {
 
   void wait(Member& member) {
     Actor* writer = pick(member, true);
-    if (writer == nullptr) return;
+    if (!has<Capability::hosted> || writer == nullptr) return;
     const Duration timeout = random_.up_to(world_.plan.longest_outage / 2);
     if (writer->plan.hears_acknowledgements() && random_.percent(85)) {
       world_.wait_acknowledged(*writer, timeout);
@@ -183,7 +185,7 @@ class Storm {
   }
 
   void destroy(Member& member) {
-    if (!member.actors.empty()) world_.destroy(*random_.among(member.actors));
+    if (has<Capability::closing> && !member.actors.empty()) world_.destroy(*random_.among(member.actors));
     if (random_.percent(70)) make(member);
   }
 

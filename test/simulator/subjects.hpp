@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <rtpskit/core/bounded.hpp>
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/transport/simulated/network.hpp>
@@ -16,11 +17,16 @@ using rtpskit::GuidPrefix;
 using rtpskit::Ipv4Address;
 using rtpskit::Timestamp;
 
+/// Without `closing` a reader never frees the sample that it decodes into, so that must own no memory.
+using Filling =
+    std::conditional_t<has<Capability::closing>, std::vector<std::uint8_t>,
+                       rtpskit::BoundedSequence<std::uint8_t, room_of(Build::large).sample_bytes>>;
+
 struct Sample {
   std::uint32_t key = 0;
   std::uint32_t author = 0;
   std::uint32_t number = 0;
-  std::vector<std::uint8_t> filling;
+  Filling filling{};
 };
 
 enum class Act : std::uint8_t { write, dispose, unregister };

@@ -42,6 +42,7 @@ class WireMonitor {
 
   void on_arrival(Member& member, const rtpskit::SimulatedDatagram& datagram) {
     now_ = datagram.time;
+    member.read_at_once = std::exchange(member.last_read, now_) == now_ ? member.read_at_once + 1 : 1;
     for_each_exchange(datagram, [&](const Exchange& exchange) {
       const auto& [message, sender, addressee, writer, reader] = exchange;
       if (addressee == &member || addressee == nullptr)

@@ -69,6 +69,9 @@ class World final : Listener {
     member.name = fmt::format("P{}", member.id);
     member.plan = member_plan;
     if (has_vendors_ && random.percent(60)) member.plan.as = random.among(personality::all);
+    if (!has<Capability::other_vendors> && member.plan.as.vendor != rtpskit::VendorId::cyclone_dds &&
+        member.plan.as.vendor != rtpskit::VendorId::fast_dds)
+      member.plan.as = personality::rtpskit;
     // Fixed storage asks peers to announce their endpoints again, by the ACKNACK that this one never sends.
     if (member.plan.as.ignores_empty_heartbeat && member.plan.is_fixed) member.plan.as = personality::rtpskit;
     if (report.traces())
@@ -92,7 +95,7 @@ class World final : Listener {
   void stop(std::uint32_t host, bool says_farewell) {
     Member* member = std::exchange(cast.residents[host], nullptr);
     if (member == nullptr) return;
-    if (!says_farewell || member->is_paused) {
+    if (!has<Capability::closing> || !says_farewell || member->is_paused) {
       report.trace("{} is killed", member->name);
       network.kill(address_of(host));
     } else {
@@ -158,8 +161,9 @@ class World final : Listener {
     // The monitor sees the DATA before `write` returns.
     writer.changes.push_back({act, key, filling, writer.member->participant->wall_time(), network.now()});
     const auto bytes = filling_of(writer, writer.last());
-    const Sample sample{
-        key, writer.id, static_cast<std::uint32_t>(writer.last()), {bytes.begin(), bytes.end()}};
+    Sample sample{key, writer.id, static_cast<std::uint32_t>(writer.last())};
+    static_cast<void>(sample.filling.resize(bytes.size()));
+    std::ranges::copy(bytes, sample.filling.begin());
     std::uint64_t number = 0;
     // It may wait for room, and then for the link. In a batch it also does that for the other writers.
     const Duration limit = writer.member->is_in_call ? rtpskit::infinite : 2 * writer.plan.max_blocking_time;
@@ -279,31 +283,36 @@ class World final : Listener {
 
   void on_discovered(std::uint32_t id, const GuidPrefix& peer) override {
     ledger.on_discovered(cast.members[id], peer);
-    meddle(cast.members[id], nullptr);
+    meddle_on_status(cast.members[id], nullptr);
   }
 
   void on_lost(std::uint32_t id, const GuidPrefix& peer, Departure reason) override {
     ledger.on_lost(cast.members[id], peer, reason);
-    meddle(cast.members[id], nullptr);
+    meddle_on_status(cast.members[id], nullptr);
   }
 
   void on_match(std::uint32_t id, const Guid& remote, bool matched, std::size_t count) override {
     Actor& actor = cast.actors[id];
     ledger.on_match(actor, remote, matched, count);
     if (const Actor* other = cast.find(remote)) monitor.on_match(actor, *other);
-    meddle(*actor.member, &actor);
+    meddle_on_status(*actor.member, &actor);
   }
 
   void on_mismatch(std::uint32_t id, const Guid& writer, const Guid& reader) override {
     Actor& actor = cast.actors[id];
     ledger.on_mismatch(actor, writer, reader);
-    meddle(*actor.member, &actor);
+    meddle_on_status(*actor.member, &actor);
   }
 
   void on_delivery(std::uint32_t id, const Delivery& delivery) override {
     Actor& actor = cast.actors[id];
     ledger.on_delivery(actor, delivery);
     meddle(*actor.member, &actor);
+  }
+
+  /// Without the capability these are no callbacks, but what a `StatusPoller` has found.
+  void meddle_on_status(Member& member, Actor* actor) {
+    if (has<Capability::status_callbacks>) meddle(member, actor);
   }
 
   void meddle(Member& member, Actor* actor) {
