@@ -46,6 +46,15 @@ test(
   timeout: 900,
 )
 
+if host_machine.system() == 'linux'
+  foreach name : ['g++', 'clang++']
+    compiler = find_program(name, name + '-16', required: false)
+    if compiler.found()
+      test('mixed_capabilities_' + name, files('mixed_capabilities/run'), args: compiler.full_path(), suite: 'unit')
+    endif
+  endforeach
+endif
+
 peers = get_option('peers')
 cyclone_dep = dependency('CycloneDDS', required: peers, include_type: 'system')
 fastrtps = cpp.find_library('fastrtps', has_headers: 'fastrtps/config.h', required: peers)
