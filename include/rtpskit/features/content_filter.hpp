@@ -97,11 +97,13 @@ struct ContentFilter {
     using Sample = typename Traits::Sample;
 
    public:
+    /// @cond INTERNAL
     InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const ContentFilter& settings)
         : host_{host} {
       host.add(*this);
       error_ = adopt(settings);
     }
+    /// @endcond
 
     /// Replaces the filter: in this reader at once, and in writers when SEDP has reached them. Fails with
     /// `invalid_filter`, `metadata_too_long` or `closed`, and then the old filter stays.

@@ -100,10 +100,12 @@ struct Deadline {
     RTPSKIT_REQUIRE(features, Traits);
 
    public:
+    /// @cond INTERNAL
     InWriter(detail::WriterHost host, const WriterOptions& /*options*/, const Deadline& settings)
         : InWriter::DeadlineWatch{host, settings.period} {
       host.add(*this);
     }
+    /// @endcond
 
    private:
     /// The history may have forgotten an instance that is still watched.
@@ -124,11 +126,13 @@ struct Deadline {
     RTPSKIT_REQUIRE(features, Traits);
 
    public:
+    /// @cond INTERNAL
     InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const Deadline& settings)
         : InReader::DeadlineWatch{host, settings.period} {
       host.add(*this);
       host.cache()->add(*this);
     }
+    /// @endcond
 
    private:
     void on_accepted(const detail::Candidate& candidate, detail::StoredSample* /*stored*/) override {

@@ -60,11 +60,13 @@ struct DestinationOrder {
     RTPSKIT_REQUIRE(features, Traits);
 
    public:
+    /// @cond INTERNAL
     InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const DestinationOrder& settings)
         : reader_{host.endpoint()}, kind_{settings.kind} {
       host.add(*this);
       host.cache()->add(*this);
     }
+    /// @endcond
 
     /// Returns how many changes were dropped as too old.
     std::uint64_t dropped() const { return dropped_; }

@@ -55,8 +55,10 @@ struct Lifespan {
     RTPSKIT_REQUIRE(features, Traits);
 
    public:
+    /// @cond INTERNAL
     InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, const Lifespan& settings)
         : SampleExpiry{host}, has_own_duration_{settings.duration != infinite} {}
+    /// @endcond
 
    private:
     Error problem(std::string_view& /*subject*/) const override {

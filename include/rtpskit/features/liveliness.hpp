@@ -66,11 +66,13 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
   RTPSKIT_REQUIRE(features, Traits);
 
  public:
+  /// @cond INTERNAL
   template <class AnyHost>
   InWriter(AnyHost host, const WriterOptions& /*options*/, const Liveliness& settings)
       : LivelinessPart{host, settings}, host_{host} {
     host.add(*this);
   }
+  /// @endcond
 
   /// Asserts the writer's liveliness without writing. It does nothing once the participant has closed.
   void assert_liveliness() {
@@ -182,11 +184,13 @@ class Liveliness::InReader final : detail::LivelinessPart<detail::ReaderPart> {
     std::optional<bool> reported{};
   };
 
+  /// @cond INTERNAL
   template <class AnyHost>
   InReader(AnyHost host, const ReaderOptions& /*options*/, const Liveliness& settings)
       : LivelinessPart{host, settings}, host_{host}, writers_{host.machine()} {
     host.add(*this);
   }
+  /// @endcond
 
   /// Sets `function(const LivelinessChanged&)`. A writer is alive when it is matched. When its lease expires,
   /// its instances no longer count it as a writer, and it loses those that it owned. A writer that is

@@ -15,10 +15,12 @@ struct LossEvents {
     RTPSKIT_REQUIRE(features, Traits);
 
    public:
+    /// @cond INTERNAL
     InReader(detail::ReaderHost host, const ReaderOptions& /*options*/, LossEvents /*settings*/)
         : reader_{host.reader()} {
       host.add(*this);
     }
+    /// @endcond
 
     /// Sets `function(const ReaderStatus&)`, which is called when `lost` has risen.
     template <class Function>
