@@ -34,7 +34,9 @@ struct Context;
 struct Sample;
 struct Storage;
 
-void use(Shape*, Link*, Mode*, Host*, List*, Pool*, Group*, Peer*, Endpoint*, Cache*, Entity*, Handle*, Lock*, Node*, Proxy*, Machine*, Message*, Name*, Options*, Router*, Runtime*, Schedule*, Slots*, State*, Status*, Callback*, Config*, Context*, Sample*, Storage*);
+void use(Shape*, Link*, Mode*, Host*, List*, Pool*, Group*, Peer*, Endpoint*, Cache*, Entity*, Handle*, Lock*,
+         Node*, Proxy*, Machine*, Message*, Name*, Options*, Router*, Runtime*, Schedule*, Slots*, State*,
+         Status*, Callback*, Config*, Context*, Sample*, Storage*);
 
 const int after = 1;
 const int fail = 2;

@@ -12,11 +12,15 @@
 
 namespace rtpskit {
 
-/// With the bit values of StatusInfo_t (RTPS 2.3 §9.6.3.9).
+/// What a change says of its instance, with the bit values of StatusInfo_t (RTPS 2.3 §9.6.3.9).
 enum class ChangeKind : std::uint8_t {
+  /// It has this new value.
   alive = 0,
+  /// It no longer exists.
   disposed = 1,
+  /// The writer will write no more of it.
   unregistered = 2,
+  /// It is both disposed and unregistered.
   disposed_and_unregistered = 3
 };
 

@@ -17,27 +17,38 @@ namespace rtpskit {
 /// one that came from the network cannot overflow.
 template <class Tag, std::uint64_t Largest>
 struct Ordinal {
+  /// The position, or 0 for none.
   std::uint64_t value = 0;
 
+  /// Returns the highest number that the wire can carry.
   static constexpr Ordinal largest() { return {Largest}; }
 
+  /// Moves to the next position.
   constexpr Ordinal& operator++() {
     ++value;
     return *this;
   }
+  /// Returns the position that is `steps` later.
   friend constexpr Ordinal operator+(Ordinal from, std::uint64_t steps) { return {from.value + steps}; }
+  /// Returns the position that is `steps` earlier.
   friend constexpr Ordinal operator-(Ordinal from, std::uint64_t steps) { return {from.value - steps}; }
+  /// Returns the number of steps between two positions.
   friend constexpr std::uint64_t operator-(Ordinal later, Ordinal earlier) {
     return later.value - earlier.value;
   }
   friend constexpr bool operator==(Ordinal, Ordinal) = default;
   // Not `<=>`, which g++ calls out of line when it optimizes for size.
+  /// Returns whether `a` is earlier.
   friend constexpr bool operator<(Ordinal a, Ordinal b) { return a.value < b.value; }
+  /// Returns whether `a` is later.
   friend constexpr bool operator>(Ordinal a, Ordinal b) { return a.value > b.value; }
+  /// Returns whether `a` is not later.
   friend constexpr bool operator<=(Ordinal a, Ordinal b) { return a.value <= b.value; }
+  /// Returns whether `a` is not earlier.
   friend constexpr bool operator>=(Ordinal a, Ordinal b) { return a.value >= b.value; }
 };
 
+/// The position of a change among all that its writer has written.
 using SequenceNumber = Ordinal<struct SequenceTag, std::numeric_limits<std::int64_t>::max()>;
 
 namespace detail {

@@ -135,8 +135,10 @@ inline bool inherits_locators(const EndpointData& endpoint) {
 
 }  // namespace detail
 
+/// @cond INTERNAL
 /// Reads and writes an endpoint's announcement, as SEDP sends it.
 template <>
 struct Codec<EndpointData> : detail::GuidKeyedCodec<EndpointData, detail::EndpointParameters> {};
+/// @endcond
 
 }  // namespace rtpskit

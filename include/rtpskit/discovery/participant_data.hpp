@@ -68,10 +68,15 @@ inline const VendorQuirks& quirks_of(const ParticipantTraits& participant) {
 
 /// What a participant announces (RTPS 2.3 §8.5.3.2), borrowed from the announcement.
 struct ParticipantData : ParticipantTraits {
+  /// The participant's name, unchecked: `printable` makes it safe for a terminal.
   std::string_view name;
+  /// Where its built-in endpoints listen by unicast.
   LocatorView metatraffic_unicast;
+  /// Where its built-in endpoints listen by multicast.
   LocatorView metatraffic_multicast;
+  /// Where its other endpoints listen by unicast, unless they announce their own locators.
   LocatorView default_unicast;
+  /// Where its other endpoints listen by multicast, unless they announce their own locators.
   LocatorView default_multicast;
 };
 

@@ -63,6 +63,7 @@ class Endpoint : public Link<struct Registered>,
                  public Link<struct HasEvents>,
                  public Link<struct HasDiscoveryTasks> {
  public:
+  /// Returns the endpoint's GUID.
   const Guid& guid() const { return guid_; }
 
   /// Why it could not be set up, or `Error::closed` once its participant is; `Error::none` while it works.
@@ -84,6 +85,7 @@ class Endpoint : public Link<struct Registered>,
     return data;
   }
 
+  /// @cond INTERNAL
   /// Logs a count that has risen, the first time and then at each tenfold, as in `reader of "poses": 10
   /// samples were lost`. `make_text()` returns what follows the count. Built-in endpoints log nothing.
   template <class MakeText>
@@ -193,6 +195,7 @@ class Endpoint : public Link<struct Registered>,
   }
 
   void report_end_of_match(const Guid& remote) { on_match_({remote, false, --status_.matched}); }
+  /// @endcond
 
  protected:
   Endpoint() = default;

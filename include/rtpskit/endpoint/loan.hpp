@@ -8,6 +8,7 @@ namespace rtpskit {
 /// A loan from the heap may outlive its reader; one from fixed storage must not.
 class LoanedPayload : public detail::Link<> {
  public:
+  /// @cond INTERNAL
   /// The open loans of one reader.
   template <bool IsOnHeap>
   struct Ledger : detail::List<LoanedPayload> {
@@ -32,14 +33,19 @@ class LoanedPayload : public detail::Link<> {
     reader.cache_->lend(stored);
     ledger.push_back(*this);
   }
+  /// @endcond
+
+  /// Takes the loan over, and leaves `other` empty.
   LoanedPayload(LoanedPayload&& other) noexcept { take_over(other); }
 
+  /// Returns its own payload to the reader, and takes over that of `other`.
   LoanedPayload& operator=(LoanedPayload&& other) noexcept {
     const LoanedPayload returned{std::move(*this)};
     take_over(other);
     return *this;
   }
 
+  /// Returns the payload to the reader, whose history then has its room again.
   ~LoanedPayload() {
     if (stored_ == nullptr) return;
     if (reader_ == nullptr) {
@@ -73,9 +79,12 @@ class LoanedPayload : public detail::Link<> {
   detail::StoredSample* stored_ = nullptr;
 };
 
+/// A sample that was taken from a reader, and belongs to the caller.
 template <class Sample>
 struct Received {
+  /// The value. Only its key fields are set unless `info.valid_data`.
   Sample sample;
+  /// Its writer, timestamp and instance.
   SampleInfo info;
 };
 
@@ -87,12 +96,18 @@ struct Received<Sample> {
   std::unique_ptr<Sample> owned_;
 
  public:
+  /// The value, which this object owns.
   Sample& sample = *owned_;
+  /// Its writer, timestamp and instance.
   SampleInfo info;
 
+  /// Allocates a default sample.
   Received() : Received{{}, {}} {}
+  /// Allocates a default sample, with that information.
   Received(Empty /*sample*/, const SampleInfo& of) : owned_{std::make_unique<Sample>()}, info{of} {}
+  /// Allocates a copy of the sample.
   Received(const Received& other) : owned_{std::make_unique<Sample>(other.sample)}, info{other.info} {}
+  /// Takes the sample over without copying it.
   Received(Received&& other) noexcept
       : owned_{std::move(other.owned_)}, sample{other.sample}, info{other.info} {}
   ~Received() = default;
@@ -108,6 +123,7 @@ struct Received<Sample> {
 /// The sample's `std::span` and `std::string_view` fields point into the payload.
 template <class Sample>
 struct Loan : Received<Sample> {
+  /// Keeps the bytes in the reader's history until it is destroyed.
   LoanedPayload payload;
 };
 

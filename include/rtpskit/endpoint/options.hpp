@@ -24,17 +24,22 @@ using PartitionsOption =
 
 }  // namespace detail
 
+/// The largest payload that an endpoint on the heap accepts, unless its options say otherwise.
 inline constexpr std::size_t default_max_sample_bytes = std::size_t{64} << 20U;
 
 /// The endpoint copies what it needs, names included.
 struct WriterOptions {
   /// Empty takes it from `Topic<Sample>`.
   std::string_view type_name{};
+  /// Its partitions, as `PartitionNames`. None stands for the default partition.
   detail::PartitionsOption partitions{};
   /// Empty takes the sample type's default: XCDR1, unless it has an appendable part.
   std::optional<Representation> representation{};
+  /// The bounds of its history.
   HistoryLimits limits{};
+  /// The largest payload that it accepts. Fixed storage lowers this to its capacity.
   std::size_t max_sample_bytes = default_max_sample_bytes;
+  /// The timers of a reliable writer.
   WriterTiming timing{};
   /// Unknown lets the participant pick one.
   EntityId entity_id = EntityId::unknown;
@@ -47,9 +52,11 @@ struct WriterOptions {
   Duration reader_retention = std::chrono::minutes{5};
 };
 
+/// The settings of a reader that are neither policies nor features. It copies what it needs, names included.
 struct ReaderOptions {
   /// Empty takes it from `Topic<Sample>`.
   std::string_view type_name{};
+  /// Its partitions, as `PartitionNames`. None stands for the default partition.
   detail::PartitionsOption partitions{};
   /// Writers that use another one do not match.
   RepresentationSet representations{Representation::xcdr1, Representation::xcdr2};
@@ -59,12 +66,16 @@ struct ReaderOptions {
   bool expects_inline_qos = false;
   /// A hint that writers must not exceed, or they do not match.
   Duration latency_budget{0};
+  /// The bounds of its history.
   HistoryLimits limits{};
+  /// The largest payload that it accepts. Fixed storage lowers this to its capacity.
   std::size_t max_sample_bytes = default_max_sample_bytes;
   /// For samples that wait for an earlier one, in all and of one writer. Half-assembled samples get as much
   /// again, and on top of that room for one of the largest size.
   std::size_t max_reorder_bytes = std::size_t{32} << 20U;
+  /// The part of `max_reorder_bytes` that one writer may take.
   std::size_t max_reorder_bytes_per_writer = std::size_t{16} << 20U;
+  /// The timers of a reliable reader.
   ReaderTiming timing{};
   /// Unknown lets the participant pick one.
   EntityId entity_id = EntityId::unknown;

@@ -128,6 +128,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
 
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
+  /// Withdraws the reader. The samples in its history are lost.
   ~Reader() { close(); }
 
   /// `function(const Sample&, const SampleInfo&)` gets every sample, those that already wait included.
@@ -233,6 +234,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
         std::forward<Token>(token));
   }
 
+  /// The same, for any sample.
   template <class Token>
   auto async_take(Token&& token) {
     return async_take({}, std::forward<Token>(token));
@@ -249,6 +251,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     return this->protocol.status_of(*proxy, number);
   }
 
+  /// Returns the part of one of its features, through which that feature's own calls are made.
   template <class Feature>
   auto& feature() {
     return features_.template get<Feature>();

@@ -9,6 +9,7 @@ namespace rtpskit {
 
 class LoanedPayload;
 
+/// A reader's matches, and the samples that it has not delivered, counted since it was made.
 struct ReaderStatus : MatchStatus {
   /// Written since the match and never shown: dropped by the network, replaced at the writer first, or part
   /// of a coherent set that was not whole.
@@ -31,17 +32,20 @@ namespace detail {
 /// All of a reader that depends on neither its sample type nor its policies.
 class ReaderCore : public NamedEndpoint {
  public:
+  /// Returns the reader's counters.
   ReaderStatus status() const {
     return {match_status(), machine_.lost(), cache_ != nullptr ? cache_->replaced() : 0,
             malformed_,     too_large_,      no_room_,
             expired_};
   }
 
+  /// @cond INTERNAL
   /// For a reader that ends before its callback has had all that it has acknowledged.
   void log_unshown() const {
     log_count(LogLevel::warning, 0, size(),
               [] { return "sample(s) had not reached the callback when the reader ended"; });
   }
+  /// @endcond
 
   /// How many samples wait to be taken.
   std::size_t size() const { return cache_ != nullptr ? cache_->waiting() : 0; }

@@ -72,6 +72,7 @@ class Writer final {
     return end_instance(key, ChangeKind::unregistered, source_timestamp);
   }
 
+  /// Does both in one change.
   Result<SequenceNumber> dispose_and_unregister(const Sample& key,
                                                 std::optional<Timestamp> source_timestamp = {}) {
     return end_instance(key, ChangeKind::disposed_and_unregistered, source_timestamp);
@@ -108,6 +109,7 @@ class Writer final {
         std::forward<Token>(token), body);
   }
 
+  /// The same, without a time limit.
   template <class Token>
   auto async_wait_acknowledged(Token&& token) {
     return async_wait_acknowledged(infinite, std::forward<Token>(token));
@@ -150,23 +152,36 @@ class Writer final {
     body_->mismatch_callback().template assign<may_allocate>(std::move(function));
   }
 
+  /// Returns the part of one of its features, through which that feature's own calls are made.
   template <class Feature>
   auto& feature() {
     return body_->features.template get<Feature>();
   }
 
   // `Endpoint` and `WriterCore` describe these.
+  /// Returns the writer's GUID.
   const Guid& guid() const { return body_->guid(); }
+  /// Returns why it could not be set up, `Error::closed` once its participant has closed, or `Error::none`.
   Error error() const { return body_->error(); }
+  /// Returns the number of matched readers.
   std::size_t matched() const { return body_->matched(); }
+  /// Returns what the writer announces. The names are borrowed from it.
   EndpointData description() const { return body_->description(); }
+  /// Returns the writer's counters.
   WriterStatus status() const { return body_->status(); }
+  /// Returns how many changes the history holds.
   std::size_t size() const { return body_->size(); }
+  /// Returns the lowest number in the history, or `last() + 1` if that is empty.
   SequenceNumber first() const { return body_->first(); }
+  /// Returns the highest number that was written, which may have left the history.
   SequenceNumber last() const { return body_->last(); }
+  /// Returns that change, or null unless the history holds it. It is valid until the next call on this
+  /// writer, or the next poll.
   const detail::CacheChange* get_change(SequenceNumber number) const { return body_->get_change(number); }
+  /// Removes a change, for which readers that lack it get a GAP. Returns false unless the history held it.
   bool remove_change(SequenceNumber number) { return body_->remove_change(number); }
 
+  /// @cond INTERNAL
   std::string log_prefix() const { return body_->log_prefix(); }
   template <class MakeText>
   void log_count(LogLevel level, std::uint64_t before, std::uint64_t after, MakeText make_text) const {
@@ -176,6 +191,7 @@ class Writer final {
   /// For calls that take any endpoint, or any writer.
   operator detail::WriterCore&() { return core(); }
   operator const detail::WriterCore&() const { return core(); }
+  /// @endcond
 
  private:
   Body& core() const { return *body_.operator->(); }

@@ -6,6 +6,7 @@
 
 namespace rtpskit {
 
+/// A writer's matches, and what has missed its readers, counted since it was made.
 struct WriterStatus : MatchStatus {
   /// Reliable readers whose match ended before they had acknowledged everything.
   std::uint32_t left_behind = 0;

@@ -7,13 +7,16 @@
 
 namespace rtpskit {
 
+/// Bounds the instances of a history on the heap, so that ever new keys cannot take all memory.
 inline constexpr std::size_t default_max_instances = std::size_t{1} << 20U;
 
 /// Run-time bounds of a history. Fixed storage lowers them to its capacity.
 struct HistoryLimits {
+  /// The most samples of all instances together.
   std::size_t max_samples = unlimited;
   /// On the heap, `unlimited` becomes `default_max_instances`.
   std::size_t max_instances = unlimited;
+  /// The most samples of one instance. It must not be below a keep-last depth.
   std::size_t max_samples_per_instance = unlimited;
   /// Payloads and bookkeeping. An empty history takes any one sample. Where nothing else bounds a keep-all
   /// history, this becomes 4 MiB for a volatile writer and 64 MiB otherwise; for keep-last, 1 GiB.
@@ -71,20 +74,25 @@ class AdmissionRule {
 
 /// A writer forgets what its readers have, and a reader asks for nothing older than itself. The default.
 struct Volatile {
+  /// The kind that is announced.
   static constexpr DurabilityKind durability = DurabilityKind::volatile_;
 };
 
 /// A writer keeps its history for readers that come later, and a reader asks for it.
 struct TransientLocal {
+  /// The kind that is announced.
   static constexpr DurabilityKind durability = DurabilityKind::transient_local;
 };
 
 /// For readers, which then match only writers of another implementation that keep samples beyond their own
 /// life.
 struct Transient {
+  /// The kind that is announced.
   static constexpr DurabilityKind durability = DurabilityKind::transient;
 };
+/// As `Transient`, but the writer must keep its samples on disk.
 struct Persistent {
+  /// The kind that is announced.
   static constexpr DurabilityKind durability = DurabilityKind::persistent;
 };
 
@@ -125,15 +133,19 @@ template <std::uint32_t Depth, class... Options>
 struct KeepLast {
   static_assert(Depth >= 1, "KeepLast needs a depth of at least 1");
 
+  /// `Heap`, or the `Fixed` among the options.
   using Storage = typename detail::HistoryOptions<Options...>::Storage;
+  /// How many samples fixed storage sets aside.
   static constexpr std::size_t fixed_samples = Depth * std::max(Storage::capacity.instances, std::size_t{1});
 
+  /// Sets the history and the durability that are announced.
   static constexpr void describe(Qos& qos) {
     qos.history = HistoryKind::keep_last;
     qos.depth = Depth;
     qos.durability = detail::HistoryOptions<Options...>::durability;
   }
 
+  /// Decides whether a new sample joins, replaces another, or is refused.
   static constexpr detail::Admission admit(const detail::Occupancy& history) {
     if (history.samples_of_instance >= Depth) return detail::Admission::replace_oldest_of_instance;
     return history.full ? detail::Admission::refuse : detail::Admission::accept;
@@ -143,14 +155,18 @@ struct KeepLast {
 /// Every sample, until it is delivered or taken. When it is full it refuses; it never drops.
 template <class... Options>
 struct KeepAll {
+  /// `Heap`, or the `Fixed` among the options.
   using Storage = typename detail::HistoryOptions<Options...>::Storage;
+  /// How many samples fixed storage sets aside.
   static constexpr std::size_t fixed_samples = Storage::capacity.samples;
 
+  /// Sets the history and the durability that are announced.
   static constexpr void describe(Qos& qos) {
     qos.history = HistoryKind::keep_all;
     qos.durability = detail::HistoryOptions<Options...>::durability;
   }
 
+  /// Decides whether a new sample joins, replaces another, or is refused.
   static constexpr detail::Admission admit(const detail::Occupancy& history) {
     return history.full ? detail::Admission::refuse : detail::Admission::accept;
   }
@@ -159,31 +175,40 @@ struct KeepAll {
 /// For readers: changes go straight to the callbacks, and neither samples nor instances take any memory.
 template <class... Options>
 struct KeepNone : KeepAll<Options...> {
+  /// How many samples fixed storage sets aside.
   static constexpr std::size_t fixed_samples = 0;
 };
 
 /// Keep-last or keep-all, and the durability, as chosen when the endpoint is made.
 template <detail::StoragePolicy Where = Heap>
 struct BasicRuntimeHistory {
+  /// Keep-last or keep-all.
   HistoryKind kind = HistoryKind::keep_last;
+  /// The samples of each instance that keep-last keeps.
   std::uint32_t depth = 1;
+  /// The durability that is offered or requested.
   DurabilityKind durability = DurabilityKind::volatile_;
 
+  /// `Heap` or `Fixed`.
   using Storage = Where;
+  /// How many samples fixed storage sets aside.
   static constexpr std::size_t fixed_samples = Storage::capacity.samples;
 
+  /// Sets the history and the durability that are announced.
   constexpr void describe(Qos& qos) const {
     qos.history = kind;
     if (kind == HistoryKind::keep_last) qos.depth = depth;
     qos.durability = durability;
   }
 
+  /// Decides whether a new sample joins, replaces another, or is refused.
   constexpr detail::Admission admit(const detail::Occupancy& history) const {
     const bool replaces = kind == HistoryKind::keep_last && history.samples_of_instance >= depth;
     return replaces ? detail::Admission::replace_oldest_of_instance : KeepAll<>::admit(history);
   }
 };
 
+/// A history on the heap that is chosen at run time.
 using RuntimeHistory = BasicRuntimeHistory<>;
 
 }  // namespace rtpskit

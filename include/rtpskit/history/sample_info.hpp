@@ -8,13 +8,22 @@
 
 namespace rtpskit {
 
-enum class InstanceState : std::uint8_t { alive, disposed, no_writers };
+/// The state of an instance in a reader (DDS 1.4 §2.2.2.5.1.3).
+enum class InstanceState : std::uint8_t {
+  alive,       ///< A writer has written it, and none has disposed it since.
+  disposed,    ///< A writer has disposed it.
+  no_writers,  ///< All its writers have unregistered it, or are gone.
+};
 
+/// What a reader knows of a sample besides its value. It borrows nothing.
 struct SampleInfo {
+  /// The writer that wrote it.
   Guid writer;
   /// The writer's number for it; 0 in a notice that the writer has gone.
   SequenceNumber sequence_number;
+  /// When it was written, by the writer's wall clock. Empty if the writer sent no time.
   std::optional<Timestamp> source_timestamp;
+  /// The key hash of its instance.
   KeyHash instance;
   /// For a sample, as it is now. For a notice, what it is a notice of.
   InstanceState instance_state = InstanceState::alive;
@@ -27,6 +36,7 @@ struct SampleInfo {
   /// How often the instance had come alive again when this arrived: after a disposal, and after losing its
   /// writers.
   std::uint32_t disposed_generations = 0;
+  /// How often the instance had come alive again after losing its writers.
   std::uint32_t no_writers_generations = 0;
 };
 
@@ -47,7 +57,9 @@ struct Select {
       notices{};
   /// Only what no `read` has shown.
   bool unread = false;
+  /// Only this instance.
   std::optional<KeyHash> instance{};
+  /// Only instances in this state.
   std::optional<InstanceState> instance_state{};
 };
 

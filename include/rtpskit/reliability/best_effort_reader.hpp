@@ -10,6 +10,7 @@
 
 namespace rtpskit::detail {
 
+/// The best-effort StatefulReader of RTPS 2.3 §8.4.12.1.
 class BestEffortReader final : public ReaderMachine {
   /// When the latest new change of a statically matched writer arrived, and when it was written.
   struct LatestChange {

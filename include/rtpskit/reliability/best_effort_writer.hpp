@@ -8,6 +8,7 @@
 
 namespace rtpskit::detail {
 
+/// The best-effort StatefulWriter of RTPS 2.3 §8.4.9.1.
 class BestEffortWriter final : public WriterMachine {
  public:
   struct MatchedReader : Proxy {

@@ -17,6 +17,7 @@ inline constexpr std::size_t datagram_overhead =
 /// What `Machine::produce` returns when the sink refused before its work was done.
 inline constexpr Instant more_to_send = long_ago;
 
+/// Lends a machine room in an outgoing message.
 class MessageSink {
  public:
   /// A message to that participant with room for `size` more bytes, valid until the next call. Null if

@@ -73,6 +73,7 @@ struct Allowance {
   std::size_t per_writer = 0;
 };
 
+/// What a reader's machine is made from. The reader owns the pools.
 struct ReaderContext {
   Pool& proxies;
   /// For changes that wait for an earlier one.

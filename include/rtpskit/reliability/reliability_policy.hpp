@@ -38,9 +38,13 @@ concept IsReaderMachine = std::convertible_to<M&, ReaderMachine&> && MadeFrom<M,
 /// The policy that is these two machines.
 template <class WriterSide, class ReaderSide, ReliabilityKind Kind, bool PushMode = true>
 struct Machines {
+  /// The machine that a writer runs.
   using Writer = WriterSide;
+  /// The machine that a reader runs.
   using Reader = ReaderSide;
+  /// False if a writer only announces new changes, for its readers to request.
   static constexpr bool push_mode = PushMode;
+  /// Sets the reliability that is announced.
   static constexpr void describe(Qos& qos) { qos.reliability = Kind; }
 };
 

@@ -10,6 +10,7 @@
 
 namespace rtpskit::detail {
 
+/// The reliable StatelessWriter of RTPS 2.3 §8.4.8.2.
 class ReliableStatelessWriter final : public WriterMachine {
   /// RTPS 2.3 §8.4.7.3.
   struct ReaderLocator : Link<> {

@@ -14,6 +14,7 @@
 
 namespace rtpskit::detail {
 
+/// The reliable StatefulReader of RTPS 2.3 §8.4.12.2.
 class StatefulReader final : public ReaderMachine {
  public:
   static constexpr std::size_t block_size = sizeof(WriterProxy);

@@ -21,6 +21,7 @@ enum class ChangeForReaderStatus : std::uint8_t {
 
 namespace detail {
 
+/// What a writer's machine is made from. The writer owns the cache and the pool.
 struct WriterContext {
   WriterCache& cache;
   Pool& proxies;

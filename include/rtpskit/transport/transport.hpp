@@ -17,11 +17,13 @@ namespace rtpskit {
 
 namespace detail {
 
+/// A datagram that a participant gives its transport. The bytes are borrowed.
 struct OutgoingDatagram {
   Locator destination;
   ByteView bytes;
 };
 
+/// A datagram that a transport gives its participant.
 struct IncomingDatagram {
   Locator source;
   ByteView bytes;  ///< Borrowed until `receive` returns.
