@@ -27,7 +27,8 @@ namespace ros = test_interface_files;
 
 static_assert(decltype(fleet::report::Status::route)::max_size() == 7 && fleet::Path::max_size() == 3);
 // Peers hash this key, whose string has no bound, though it would fit as it is stored here.
-static_assert(max_key_payload_size<fleet::report::Status> <= 16 && !KeyFitsHash<fleet::report::Status>);
+static_assert(detail::max_key_payload_size<fleet::report::Status> <= 16);
+static_assert(!detail::KeyFitsHash<fleet::report::Status>);
 
 std::array<std::uint8_t, 4096> payload;
 
@@ -36,8 +37,8 @@ bool echo() {
   static_assert(max_payload_size<T> <= sizeof payload);
   T sample;
   if (!Codec<T>::deserialize(payload, sample)) return false;
-  if (!Codec<T>::size(sample, default_representation<T>)) return false;
-  Codec<T>::serialize(sample, default_representation<T>, payload);
+  if (!Codec<T>::size(sample, detail::default_representation<T>)) return false;
+  Codec<T>::serialize(sample, detail::default_representation<T>, payload);
   return instance_of(sample) == KeyHash{};
 }
 
