@@ -206,9 +206,11 @@ struct ParticipantParameters {
 
 }  // namespace detail
 
+/// @cond INTERNAL
 /// Reads and writes a participant's announcement, as SPDP sends it.
 template <>
 struct Codec<detail::ParticipantData>
     : detail::GuidKeyedCodec<detail::ParticipantData, detail::ParticipantParameters> {};
+/// @endcond
 
 }  // namespace rtpskit

@@ -22,6 +22,7 @@ struct ParticipantMessage {
 
 }  // namespace detail
 
+/// @cond INTERNAL
 /// Only the key is read or written, and byte order leaves that alone. Fast DDS mislabels the encapsulation.
 template <>
 struct Codec<detail::ParticipantMessage> : detail::GuidKey<detail::ParticipantMessage> {
@@ -49,6 +50,7 @@ struct Codec<detail::ParticipantMessage> : detail::GuidKey<detail::ParticipantMe
   static constexpr auto serialize_key = serialize;
   static constexpr auto deserialize_key = deserialize;
 };
+/// @endcond
 
 namespace detail {
 
