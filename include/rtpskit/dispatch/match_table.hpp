@@ -93,7 +93,16 @@ class MatchTable {
   Endpoint* next_for_discovery() { return with_discovery_tasks_->pop_front(); }
 
   /// Runs the user's callbacks for all that has happened, as far as they may run. Only from within a poll.
-  void report() {
+  [[gnu::always_inline]] void report() {
+    // This follows every submessage, and mostly finds nothing.
+    if (!enabled<Capability::fast_paths> || !work_.with_events.empty()) report_events();
+  }
+
+  /// Whether a proxy may still point to a peer that has left.
+  bool has_departed_proxies() const { return is_hosted && *unreleased_ > 0; }
+
+ private:
+  void report_events() {
     if (!has_events || gate_.state() == GateState::nested) return;
     while (Endpoint* endpoint = work_.with_events.front()) {
       if (is_builtin(endpoint->guid().entity) ? gate_.may_discover() : gate_.may_call_back()) {
@@ -104,10 +113,6 @@ class MatchTable {
     }
   }
 
-  /// Whether a proxy may still point to a peer that has left.
-  bool has_departed_proxies() const { return is_hosted && *unreleased_ > 0; }
-
- private:
   void report_one_of(Endpoint& endpoint) {
     endpoint.clear_events_postponed();
     if ((enabled<Capability::status_callbacks> && endpoint.report_new_match()) || endpoint.report_one() ||

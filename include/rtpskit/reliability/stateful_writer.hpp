@@ -163,7 +163,7 @@ class BasicStatefulWriter final : public WriterMachine {
   /// A closing writer sends the rest at once.
   bool is_congestion_controlled() const { return Window::is_adaptive && !is_closing(); }
 
-  StreamState state_of(const ReaderProxy& reader) const {
+  [[gnu::always_inline]] StreamState state_of(const ReaderProxy& reader) const {
     return {reader.acknowledged, reader.position(), reader.has_unacked_changes(cache().last()),
             reader.requested.timer.is_pending(), reader.requested.is_stalled()};
   }
@@ -386,7 +386,8 @@ class BasicStatefulWriter final : public WriterMachine {
   }
 
   template <class AnyWindow>
-  bool send_heartbeat_if_due(MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
+  RTPSKIT_HOT bool send_heartbeat_if_due(MessageSink& sink, ReaderProxy& reader, AnyWindow& window,
+                                         Instant now) {
     using enum PendingHeartbeat;
     const bool history_needs_ack =
         reader.has_unannounced_changes && !reader.awaits_acknack && cache().needs_acknowledgements();
