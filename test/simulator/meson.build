@@ -47,3 +47,5 @@ test('restart', restart_test, suite: 'simulator', timeout: 300)
 test('seed_84609', simulator, args: ['--seed', '84609'], suite: 'simulator')
 # In this one, a reader's first request to a Fast DDS writer goes unanswered, while later samples arrive.
 test('seed_88078', simulator, args: ['--seed', '88078'], suite: 'simulator')
+
+test('planted_bugs_apply', files('plant_bugs.py'), args: '--dry-run', suite: 'simulator')
