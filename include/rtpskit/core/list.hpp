@@ -24,8 +24,14 @@ struct ListNode {
     unlink();
     next_node = &successor;
     previous_node = successor.previous_node;
+// g++ 12 warns of a dangling pointer to a node on the stack, but the node's destructor unlinks it.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wdangling-pointer"
+#endif
     successor.previous_node->next_node = this;
     successor.previous_node = this;
+#pragma GCC diagnostic pop
   }
 
   ListNode* previous_node = this;
