@@ -24,7 +24,7 @@ inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max()
 
 namespace detail {
 
-enum class ByteOrder : std::uint8_t { big, little };
+enum class ByteOrder : std::uint8_t { little, big };
 
 inline constexpr ByteOrder native_order =
     boost::endian::order::native == boost::endian::order::little ? ByteOrder::little : ByteOrder::big;
@@ -74,6 +74,11 @@ inline std::uint8_t* copy_bytes(ByteView from, std::uint8_t* to) {
 
 inline ByteView bytes_of(std::string_view text) {
   return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+
+/// As `==`, through `same_bytes`.
+inline bool same_text(std::string_view one, std::string_view other) {
+  return one.size() == other.size() && same_bytes(bytes_of(one).data(), bytes_of(other).data(), one.size());
 }
 
 /// Reads a number from memory of any alignment.

@@ -16,6 +16,16 @@
 #define RTPSKIT_HOSTED 0
 #endif
 
+/// Declare a function that only `Capability::hosted` calls, so that it takes no place in firmware's virtual
+/// tables.
+#if RTPSKIT_HOSTED
+#define RTPSKIT_HOST_VIRTUAL virtual
+#define RTPSKIT_HOST_OVERRIDE override
+#else
+#define RTPSKIT_HOST_VIRTUAL
+#define RTPSKIT_HOST_OVERRIDE
+#endif
+
 /// The program's capabilities, as in `-DRTPSKIT_CAPABILITIES='peer|keys'`.
 #ifndef RTPSKIT_CAPABILITIES
 #define RTPSKIT_CAPABILITIES defaults
@@ -68,18 +78,20 @@ enum class Capability : std::uint32_t {
   static_readers = 1U << 15U,
   /// `close`, and the destruction of participants and endpoints.
   closing = 1U << 16U,
-  /// A participant's own address may change, as with DHCP.
+  /// A participant's own address may change, as with DHCP, and a peer is followed at once to a new one.
   address_changes = 1U << 17U,
   /// IPv6 locators.
   ipv6 = 1U << 18U,
   /// The quirks of implementations other than Cyclone DDS and Fast DDS.
   other_vendors = 1U << 19U,
+  /// Peers that restart under their old GUID. By default, Cyclone DDS, Fast DDS and rtpskit take a new one.
+  fixed_guids = 1U << 20U,
   /// `Heap` storage and `HeapConfig`.
-  heap = 1U << 20U,
+  heap = 1U << 21U,
   /// Code that only saves time, such as indexes in place of searches.
-  fast_paths = 1U << 21U,
+  fast_paths = 1U << 22U,
   /// What needs an operating system: calls that wait, lingering, retention and the log.
-  hosted = 1U << 22U,
+  hosted = 1U << 23U,
 
   /// The smallest whole peer: discovery, and reliable or best-effort endpoints with fixed storage.
   peer = receiving | discovery,
@@ -121,6 +133,11 @@ inline constexpr Capability feature_capabilities = Capability::features | Capabi
                                                    Capability::groups | Capability::multicast |
                                                    Capability::transcoding;
 inline constexpr bool has_features = enabled_any<feature_capabilities>;
+
+/// The capabilities with which a remote writer may start its numbers anew under the same GUID.
+inline constexpr Capability restart_capabilities =
+    Capability::fixed_guids | Capability::other_vendors | Capability::static_readers;
+inline constexpr bool detects_restarts = enabled_any<restart_capabilities>;
 
 static_assert(!is_hosted || RTPSKIT_HOSTED != 0,
               "`hosted` needs an operating system: remove it from RTPSKIT_CAPABILITIES");

@@ -2,6 +2,7 @@
 
 // Help for the compiler on the path that every sample takes.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -15,13 +16,32 @@
 #define RTPSKIT_HOT
 #endif
 
+/// In a build for size, `RTPSKIT_SHARED` keeps one copy of a function that g++ would inline at a loss, and
+/// `RTPSKIT_INLINE` inlines one whose call costs more than its body, or hides constants from it.
+#ifdef __OPTIMIZE_SIZE__
+#define RTPSKIT_SHARED [[gnu::noinline]]
+#define RTPSKIT_INLINE [[gnu::always_inline]]
+#else
+#define RTPSKIT_SHARED
+#define RTPSKIT_INLINE
+#endif
+
 namespace rtpskit::detail {
+
+/// As `memcmp` with zero. The C library's is four times the size of this loop, and worth that only with
+/// `fast_paths`.
+RTPSKIT_SHARED constexpr bool same_bytes(const std::uint8_t* one, const std::uint8_t* other,
+                                         std::size_t size) {
+  if constexpr (enabled<Capability::fast_paths>) return std::equal(one, one + size, other);
+  while (size > 0 && one[size - 1] == other[size - 1]) --size;
+  return size == 0;
+}
 
 /// Compares two arrays word by word. For `==`, g++ calls `memcmp`, which is slow in the middle of a search.
 template <std::size_t Size>
 [[gnu::always_inline]] constexpr bool same_bytes(const std::array<std::uint8_t, Size>& one,
                                                  const std::array<std::uint8_t, Size>& other) {
-  if constexpr (!enabled<Capability::fast_paths>) return one == other;
+  if constexpr (!enabled<Capability::fast_paths>) return same_bytes(one.data(), other.data(), Size);
   struct Words {
     std::uint32_t at[Size / 4];  // NOLINT(*-avoid-c-arrays): fast in unoptimized builds too.
   };

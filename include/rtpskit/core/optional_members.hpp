@@ -29,8 +29,9 @@ template <Capability Users, class T>
 using IfAnyEnabled = std::conditional_t<enabled_any<Users>, T, Constant<T>>;
 
 /// Takes the place of an option that needs a capability which the program leaves out. It reads as a zero or
-/// empty `T`, and `Refusal<...>` makes any attempt to set it fail to compile.
-template <class T, template <class...> class Refusal>
+/// empty `T`, and `Refusal<...>` makes any attempt to set it fail to compile. Two members of one type cannot
+/// share an address, so each needs a `Distinct` value to take no room.
+template <class T, template <class...> class Refusal, int Distinct = 0>
 struct UnavailableOption {
   constexpr UnavailableOption() = default;
   template <class First, class... Rest>

@@ -70,6 +70,12 @@ class Pool : public std::conditional_t<enabled<Capability::heap>, VirtualPool, D
   ~Pool() = default;
 };
 
+/// Takes the place of a pool whose nodes the program never makes. Any pool can be passed for it.
+struct NoPool {
+  NoPool() = default;
+  NoPool(Pool& /*unused*/) {}
+};
+
 /// Returns the spare bytes that `Pool::create` left after a node.
 template <class Node>
 std::uint8_t* trailing_bytes(Node& node) {

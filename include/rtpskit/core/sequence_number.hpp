@@ -8,7 +8,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
-#include <rtpskit/core/capabilities.hpp>
+#include <rtpskit/core/hot.hpp>
 #include <span>
 
 namespace rtpskit {
@@ -68,7 +68,7 @@ struct Bitmap {
   constexpr std::uint32_t word_count() const { return (num_bits + 31) / 32; }
 
   /// `width` for a number that is out of reach on either side.
-  constexpr std::uint32_t offset(std::uint64_t number) const {
+  RTPSKIT_SHARED constexpr std::uint32_t offset(std::uint64_t number) const {
     return number - base < width ? static_cast<std::uint32_t>(number - base) : width;
   }
 
@@ -142,7 +142,11 @@ class NumberSet {
   constexpr Number lower_bound(Number from) const { return {bits_.lower_bound(from.value)}; }
   constexpr Number first() const { return lower_bound({0}); }
   constexpr Number after(Number member) const { return lower_bound(member + 1); }
-  constexpr bool empty() const { return first() == end(); }
+  constexpr bool empty() const {
+    std::uint32_t any = 0;
+    for (const std::uint32_t word : bits_.words) any |= word;
+    return any == 0;
+  }
 
   /// Adds the members of `other` that are not below `from` and that this set can hold.
   constexpr void merge(const NumberSet& other, Number from) {

@@ -48,10 +48,14 @@ class Slots : public UnusedSlots {
 template <class T, std::size_t Size>
 class FixedSlots final : public Slots<T> {
  public:
-  FixedSlots() : Slots<T>{Size, nullptr} { this->items_ = memory_.data(); }
+  FixedSlots() : Slots<T>{Size, nullptr} {
+    this->items_ = memory_.data();
+    if constexpr (std::is_pointer_v<T>) memory_.fill(nullptr);
+  }
 
  private:
-  std::array<T, Size> memory_{};
+  /// Pointers start as null. Other items are written before they are read.
+  std::array<T, Size> memory_;
 };
 
 template <class T>

@@ -72,6 +72,8 @@ concept StoragePolicy = requires {
 /// `PoolIn` and `SlotsIn` spare dependent code the keywords `typename` and `template`.
 template <class Storage, class Node, std::size_t Count, std::size_t Trailing = 0>
 using PoolIn = typename Storage::template Pool<sizeof(Node) + Trailing, Count>;
+template <bool IsUsed, class AnyPool>
+using PoolIf = std::conditional_t<IsUsed, AnyPool, NoPool>;
 template <class Storage, class T, std::size_t Size>
 using SlotsIn = typename Storage::template Slots<T, Size>;
 

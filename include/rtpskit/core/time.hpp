@@ -3,6 +3,7 @@
 // The types of time. The protocol never reads a clock: the transport passes the time in.
 
 #include <chrono>
+#include <rtpskit/core/hot.hpp>
 
 namespace rtpskit {
 
@@ -42,7 +43,7 @@ RTPSKIT_ORDER_TIMES(>=)
 #undef RTPSKIT_ORDER_TIMES
 
 /// Returns `from + wait`, or `never` if that would overflow. `wait` must not be negative.
-constexpr Instant after(Instant from, Duration wait) {
+RTPSKIT_SHARED constexpr Instant after(Instant from, Duration wait) {
   Duration::rep sum = 0;
   const bool overflows = __builtin_add_overflow(from.time_since_epoch().count(), wait.count(), &sum);
   return overflows || wait.count() == infinite.count() ? never : Instant{Duration{sum}};

@@ -25,9 +25,8 @@ struct BestEffortToLocators : StatelessBestEffort {
 /// `Probes` has `probe(peer, locator)`.
 template <class Transport, class Config, class Probes>
 class Announcer {
-  /// The property that names rtpskit is not charged to the user's capacity.
   static constexpr std::size_t announcement_bytes =
-      std::min(Config::capacity.announcement_bytes + ParticipantParameters::property_list_size,
+      std::min(Config::capacity.announcement_bytes + ParticipantParameters::uncharged_size,
                Transport::max_datagram_size - datagram_overhead);
   using Storage = typename Config::template Storage<Capacity{
       .instances = 1, .sample_bytes = announcement_bytes, .matches = 0, .reordered = 0, .name_bytes = 0}>;
@@ -180,13 +179,17 @@ class Announcer {
       data.metatraffic_unicast = some(locators.metatraffic_unicast, most);
       data.default_unicast = some(locators.default_unicast, most);
       // Neither Cyclone DDS nor Fast DDS reassembles the announcement of a participant that it does not know.
-      const std::size_t size = *Codec<ParticipantData>::size(data, Representation::xcdr1);
-      if (wire::stamped_data_size + size > context_.dispatcher.sink().capacity()) continue;
+      // A fixed writer has no fragments, and so refuses such a one by itself.
+      if (!Storage::is_fixed &&
+          wire::stamped_data_size + *Codec<ParticipantData>::size(data, Representation::xcdr1) >
+              context_.dispatcher.sink().capacity())
+        continue;
       const Error error = writer_.write(data).error();
       if (error == Error::sample_too_large) continue;
       // The probe may need a datagram of its own.
-      directed_size_ = static_cast<std::uint32_t>(datagram_overhead + size + wire::header_size +
-                                                  wire::info_dst_size + 2 * wire::size_of(wire::Heartbeat{}));
+      directed_size_ =
+          static_cast<std::uint32_t>(datagram_overhead + announcement().size() + wire::header_size +
+                                     wire::info_dst_size + 2 * wire::size_of(wire::Heartbeat{}));
       return error;
     }
     return Error::announcement_too_large;

@@ -26,7 +26,8 @@ struct DiscoveryCallbacks {
 struct DiscoveryContext {
   Dispatcher& dispatcher;
   PeerTable peers;
-  DiscoveryLimits limits;
+  [[no_unique_address]] OnlyWith<Capability::heap, DiscoveryLimits> heap_limits;
+  PeerLimits limits;
   DiscoveryCounters counters{};
   BuiltinProtocols protocols{};
   DiscoveryCallbacks callbacks{};

@@ -73,14 +73,22 @@ struct GuidKeyedCodec : GuidKey<Data> {
   static Result<std::size_t> size(const Data& data, Representation /*as*/) { return write(data, {}, false); }
   static void serialize(const Data& data, Representation /*as*/, ByteSpan out) { write(data, out, false); }
   static Result<> deserialize(ByteView payload, Data& data) {
-    return read(payload, {}, wire::FractionUnit::binary, data);
+    // In place, since a temporary would double the largest stack frame of a board.
+    new (&data) Data;
+    KeyedParameters parameters{payload, Parameters::guid_id, data.guid};
+    return read(parameters, wire::FractionUnit::binary, data);
   }
 
-  /// Reads an announcement as the implementation that sent it means it.
+  /// Reads an announcement as the implementation that sent it means it, or the GUID of a disposal. `data`
+  /// must have its default values. The inline key hash gives the GUID if no parameter does.
   static Result<> deserialize_change(const IncomingChange& change, const VendorQuirks& sender, Data& data) {
     using enum wire::FractionUnit;
+    if (change.key_hash) data.guid = guid_in(*change.key_hash);
+    if (change.payload.empty()) return change.key_hash ? Error::none : Error::invalid_payload;
+    KeyedParameters parameters{change.payload, Parameters::guid_id, data.guid};
+    if (change.key_only) return parameters.read_key_alone();
     const bool counts_nanoseconds = enabled<Capability::other_vendors> && sender.counts_nanoseconds;
-    return read(change.payload, change.key_hash, counts_nanoseconds ? nanoseconds : binary, data);
+    return read(parameters, counts_nanoseconds ? nanoseconds : binary, data);
   }
 
   static Result<std::size_t> key_size(const Data& data, Representation /*as*/) {
@@ -93,13 +101,7 @@ struct GuidKeyedCodec : GuidKey<Data> {
   }
 
  private:
-  /// The inline `hash` gives the GUID if no parameter does.
-  static Result<> read(ByteView payload, const std::optional<KeyHash>& hash, wire::FractionUnit unit,
-                       Data& data) {
-    // In place, since a temporary would double the largest stack frame of a board.
-    new (&data) Data;
-    if (hash) data.guid = guid_in(*hash);
-    KeyedParameters parameters{payload, Parameters::guid_id, data.guid};
+  static Result<> read(KeyedParameters& parameters, wire::FractionUnit unit, Data& data) {
     Parameters::read(parameters, data, unit);
     const Error error = parameters.list.error();
     return error == Error::none && !Parameters::is_complete(data) ? Error::invalid_payload : error;

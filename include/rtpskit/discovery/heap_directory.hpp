@@ -71,7 +71,7 @@ class HeapDirectory {
 
   template <class Evict>
   RemoteParticipant* create_peer(const GuidPrefix& /*prefix*/, Evict evict) {
-    const bool is_full = context_.peers.size() >= context_.limits.participants;
+    const bool is_full = context_.peers.size() >= context_.heap_limits->participants;
     RemoteParticipant* victim = is_full ? find_victim() : nullptr;
     if (victim != nullptr) evict(*victim);
     auto* peer = !is_full || victim != nullptr ? peer_memory_.create<KnownParticipant>(0) : nullptr;
@@ -89,7 +89,7 @@ class HeapDirectory {
     KnownParticipant& known = KnownParticipant::of(peer);
     forget_announcement(known);
     const std::size_t size = *Codec<ParticipantData>::size(data, {});
-    if (remembered_bytes_ + size > share_of(context_.limits.remembered_bytes, false)) return;
+    if (remembered_bytes_ + size > share_of(context_.heap_limits->remembered_bytes, false)) return;
     known.stored = announcement_memory_.create<KnownAnnouncement>(size, KnownAnnouncement{size});
     if (known.stored == nullptr) return;
     const ByteSpan payload{trailing_bytes(*known.stored), size};
@@ -259,7 +259,7 @@ class HeapDirectory {
 
   /// Whether the limits leave room for so much more.
   bool fits(const KnownParticipant& peer, std::size_t endpoints, std::size_t bytes, bool is_needed) const {
-    const DiscoveryLimits& limits = context_.limits;
+    const DiscoveryLimits& limits = *context_.heap_limits;
     return by_guid_.size() + endpoints <= share_of(limits.endpoints, is_needed) &&
            peer.endpoint_count + endpoints <= share_of(limits.endpoints_per_participant, is_needed) &&
            remembered_bytes_ + bytes <= share_of(limits.remembered_bytes, is_needed);

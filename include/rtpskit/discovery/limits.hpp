@@ -29,9 +29,18 @@ struct DiscoveryLimits {
   /// How many bytes a participant that has not answered is sent for each byte of its announcements.
   /// `unlimited` believes every locator, for networks that translate addresses.
   std::size_t amplification = 8;
+};
+
+namespace detail {
+
+/// The `DiscoveryLimits` that apply to any storage.
+struct PeerLimits {
+  Duration lease;
+  std::size_t amplification;
 
   /// Whether locators are used as announced, without validating the peer's address first.
   constexpr bool believes_locators() const { return amplification == unlimited; }
 };
 
+}  // namespace detail
 }  // namespace rtpskit

@@ -13,8 +13,7 @@ namespace rtpskit::detail {
 template <class Transport, bool IsFixed>
 class LocatorSelector {
  public:
-  LocatorSelector(Transport& transport, const DiscoveryLimits& limits)
-      : transport_{transport}, limits_{limits} {}
+  LocatorSelector(Transport& transport, const PeerLimits& limits) : transport_{transport}, limits_{limits} {}
 
   /// A unicast locator if one is in range, and otherwise a multicast one. `source` sent the announcement.
   std::optional<Locator> select(const LocatorView& unicast, const LocatorView& multicast,
@@ -88,7 +87,7 @@ class LocatorSelector {
   }
 
   Transport& transport_;
-  const DiscoveryLimits& limits_;
+  const PeerLimits& limits_;
 };
 
 }  // namespace rtpskit::detail

@@ -118,7 +118,9 @@ struct ParticipantParameters {
   static constexpr Id guid_id = Id::participant_guid;
   /// The property by which rtpskit names itself. Its value is empty.
   static constexpr std::string_view own_property = "rtpskit";
-  static constexpr std::size_t property_list_size = 28;
+  /// What the user's capacity is not charged for: that property, and the domain id where it is never left
+  /// out.
+  static constexpr std::size_t uncharged_size = enabled<Capability::other_vendors> ? 28 : 36;
 
   static void write(const ParticipantData& data, wire::ParameterListWriter& list) {
     list.add(Id::protocol_version).version(data.version);
@@ -162,7 +164,8 @@ struct ParticipantParameters {
   static std::optional<std::uint32_t> implied_domain(const ParticipantData& data) {
     constexpr PortMapping ports;
     Locator first;
-    if (!data.is_rtpskit || !LocatorView{data.metatraffic_unicast}.pop(first) || first.port < ports.port_base)
+    if (!enabled<Capability::other_vendors> || !data.is_rtpskit ||
+        !LocatorView{data.metatraffic_unicast}.pop(first) || first.port < ports.port_base)
       return std::nullopt;
     return (std::uint32_t{first.port} - ports.port_base) / ports.domain_gain;
   }
@@ -193,7 +196,7 @@ struct ParticipantParameters {
       case Id::protocol_version: data.version = value.version(); break;
       case Id::vendor_id: data.vendor = value.vendor_id(); break;
       case Id::builtin_endpoint_qos: data.has_best_effort_liveliness = reads_all && (value.u32() & 1U) != 0; break;
-      case Id::property_list: data.is_rtpskit = value.u32() > 0 && value.string() == own_property; break;
+      case Id::property_list: data.is_rtpskit = value.u32() > 0 && same_text(value.string(), own_property); break;
       case Id::product_version: data.product_version = value.u8(); break;
       case Id::opendds_participant_flags: data.declares_rtps_durations = reads_all && (value.u32() & 8U) != 0; break;
       case Id::user_data: if (reads_all) data.user_data = value.octets(); break;

@@ -109,7 +109,8 @@ class PeerLifecycle {
   /// Finishes the transitions that wait for a peer's old proxies to be freed. A departed peer must outlive
   /// them, and fixed storage has no room for them beside those of a restarted one.
   void finish_transitions() {
-    if (dispatcher().gate().may_discover() && std::exchange(has_restarting_peers_, false)) {
+    if (detects_restarts && dispatcher().gate().may_discover() &&
+        std::exchange(has_restarting_peers_, false)) {
       for (RemoteParticipant& peer : context_.peers.alive()) {
         if (peer.state == PeerState::restarting) on_address_validated(peer);
       }

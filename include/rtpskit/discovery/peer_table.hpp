@@ -37,7 +37,7 @@ struct RemoteParticipant : std::conditional_t<has_peer_index, Hashed, NotHashed>
   PeerState state = PeerState::unreachable;
   LossReason loss_reason = LossReason::lease_expired;
   /// It has announced another address, and is followed there once it responds from there.
-  bool is_moving = false;
+  [[no_unique_address]] IfEnabled<Capability::address_changes, bool> is_moving{};
   /// One of its default locators is in range. If not, `user` is its metatraffic locator.
   bool has_default_locator = false;
   /// It has announced itself to us alone since we last did, so it may not hear our multicast.
@@ -66,12 +66,12 @@ struct RemoteParticipant : std::conditional_t<has_peer_index, Hashed, NotHashed>
   Duration lease{};
   Instant last_heard;
   /// When it last sent anything from the host at `source`.
-  Instant last_at_source;
+  [[no_unique_address]] IfEnabled<Capability::address_changes, Instant> last_at_source{};
   /// The `Watchdog` sends it no probe before this.
   Instant next_probe = long_ago;
   /// The sequence number and source timestamp of the announcement in force.
   SequenceNumber announcement_number;
-  Timestamp announcement_time;
+  [[no_unique_address]] IfAnyEnabled<restart_capabilities, Timestamp> announcement_time{};
   /// When it last showed that it hears us. With fixed storage, when it was last sent unasked HEARTBEATs.
   [[no_unique_address]] std::conditional_t<enabled<Capability::heap> || enabled<Capability::other_vendors>,
                                            Instant, Constant<Instant>>
@@ -87,7 +87,7 @@ struct RemoteParticipant : std::conditional_t<has_peer_index, Hashed, NotHashed>
   Instant expiry() const { return after(last_heard, lease); }
 
   /// Whether it may be at another address by now. Announcements come more often than this on each that works.
-  bool may_have_moved(Instant now) const { return is_moving || last_at_source < now - lease / 4; }
+  bool may_have_moved(Instant now) const { return is_moving || Instant{last_at_source} < now - lease / 4; }
 
   /// Without the whole announcement, the locators are those in use.
   ParticipantData data() const {

@@ -28,47 +28,50 @@ class SedpTopic final : public BuiltinProtocol {
   /// The locator that `announce` adds is not charged to the user's capacity.
   static constexpr std::size_t announcement_bytes = std::min(
       room.announcement_bytes + 4 + wire::locator_size, Transport::max_datagram_size - datagram_overhead);
-  using WriterStorage = typename Config::template Storage<Capacity{
-      .instances = std::max({room.writers, room.readers, std::size_t{1}}),
-      .sample_bytes = announcement_bytes,
-      .matches = room.participants,
-      .name_bytes = 0}>;
+  static constexpr std::size_t most_endpoints = std::max({room.writers, room.readers, std::size_t{1}});
+  using WriterStorage = typename Config::template Storage<Capacity{.instances = most_endpoints,
+                                                                   .samples = most_endpoints,
+                                                                   .sample_bytes = announcement_bytes,
+                                                                   .matches = room.participants,
+                                                                   .name_bytes = 0}>;
   /// With fixed storage no announcement is stored: one that is out of order is requested again.
   using ReaderStorage = typename Config::template Storage<Capacity{
       .sample_bytes = 0xffff, .matches = room.participants, .reordered = 0, .name_bytes = 0}>;
 
+  /// Where no announcement is ever replaced or disposed of, a plain queue does the work of the instances.
+  using WriterHistory = std::conditional_t<has_writer_instances, KeepLast<1, TransientLocal, WriterStorage>,
+                                           KeepAll<TransientLocal, WriterStorage>>;
+
  public:
-  using AnnouncementWriter =
-      Writer<EndpointData, KeepLast<1, TransientLocal, WriterStorage>, Reliable, Transport, FixedWindow>;
+  using AnnouncementWriter = Writer<EndpointData, WriterHistory, Reliable, Transport, FixedWindow>;
   using AnnouncementReader =
       Reader<EndpointData, KeepNone<TransientLocal, ReaderStorage>, Reliable, Transport>;
 
   SedpTopic(const BuiltinTopic& ids, ParticipantBase<Transport>& participant, DiscoveryContext& context,
-            Matcher<Directory>& matcher, const ParticipantOptions& options)
+            Matcher<Directory>& matcher, WriterTiming writer_timing, ReaderTiming reader_timing)
       : transport_{participant.transport()},
         context_{context},
         matcher_{matcher},
         describes_writers_{&ids == &publications_topic},
-        writer_{participant,
-                {},
-                {.limits = history_limits(), .timing = options.sedp_writer_timing, .entity_id = ids.writer}},
-        reader_{participant,
-                {},
-                {.max_sample_bytes = options.limits.announcement_bytes,
-                 .max_reorder_bytes = max_reorder_bytes,
-                 .max_reorder_bytes_per_writer = max_reorder_bytes / 4,
-                 .timing = options.sedp_reader_timing,
-                 .entity_id = ids.reader}} {
+        writer_{
+            participant, {}, {.limits = history_limits(), .timing = writer_timing, .entity_id = ids.writer}},
+        reader_{
+            participant,
+            {},
+            {.max_sample_bytes = Directory::remembers ? context.heap_limits->announcement_bytes : unlimited,
+             .max_reorder_bytes = max_reorder_bytes,
+             .max_reorder_bytes_per_writer = max_reorder_bytes / 4,
+             .timing = reader_timing,
+             .entity_id = ids.reader}} {
     join(context.protocols, ids, WriterHost{writer_}.endpoint(), reader_);
     if constexpr (keeps_disposals) WriterHost{writer_}.cache().keep_disposed(max_kept_disposals);
     if constexpr (announces_fallbacks<Directory>) {
       if (describes_writers_) durations_->set_source(fallback_.emplace(matcher.directory()));
     }
     if constexpr (is_hosted) WriterHost{writer_}.machine().sender().add(*durations_);
-    reader_.on_sample(
-        [this](const EndpointData& data, const SampleInfo& sample) { on_announcement(data, sample); });
-    reader_.on_instance_end(
-        [this](const EndpointData& key, const SampleInfo& sample) { on_disposal(key, sample); });
+    reader_.on_change([this](const EndpointData& data, const SampleInfo& sample) {
+      if (is_acceptable(data, sample)) sample.valid_data ? on_announcement(data) : on_disposal(data);
+    });
   }
 
   Error error() const { return writer_.error() != Error::none ? writer_.error() : reader_.error(); }
@@ -144,7 +147,7 @@ class SedpTopic final : public BuiltinProtocol {
     WriterProxy* writer = writer_of(peer);
     if (writer == nullptr) return true;
     if (is_hosted && writer->has_caught_up()) writer->has_sent_history = true;
-    if (writer->has_restarted) return false;
+    if (detects_restarts && writer->has_restarted) return false;
     if (resynchronize(reader_machine(), *writer, matcher_.directory(), describes_writers_))
       dispatcher().note_output(reader_);
     return true;
@@ -183,7 +186,8 @@ class SedpTopic final : public BuiltinProtocol {
 
   HistoryLimits history_limits() const {
     if (!WriterStorage::is_fixed) return {};
-    return {.max_instances = describes_writers_ ? room.writers : room.readers};
+    const std::size_t most = describes_writers_ ? room.writers : room.readers;
+    return has_writer_instances ? HistoryLimits{.max_instances = most} : HistoryLimits{.max_samples = most};
   }
 
   /// Whether any announcement of the other role has left for that peer.
@@ -194,10 +198,10 @@ class SedpTopic final : public BuiltinProtocol {
   }
 
   bool is_within_limits(const EndpointData& data) const {
-    const DiscoveryLimits& limits = context_.limits;
-    return !Directory::remembers ||
-           (std::max(data.topic_name.size(), data.type_name.size()) <= limits.name_bytes &&
-            data.unicast_locators.size() + data.multicast_locators.size() <= limits.locators);
+    if constexpr (!Directory::remembers) return true;
+    const DiscoveryLimits& limits = *context_.heap_limits;
+    return std::max(data.topic_name.size(), data.type_name.size()) <= limits.name_bytes &&
+           data.unicast_locators.size() + data.multicast_locators.size() <= limits.locators;
   }
 
   /// A participant may announce only its own endpoints, and only of this topic's role.
@@ -208,9 +212,9 @@ class SedpTopic final : public BuiltinProtocol {
     return is_sound && !is_builtin(data.guid.entity);
   }
 
-  void on_announcement(const EndpointData& data, const SampleInfo& sample) {
-    RemoteParticipant* peer = context_.peers.find(sample.writer.prefix);
-    if (peer == nullptr || !is_acceptable(data, sample)) return;
+  void on_announcement(const EndpointData& data) {
+    RemoteParticipant* peer = context_.peers.find(data.guid.prefix);
+    if (peer == nullptr) return;
     if (!matcher_.directory().has_room_for(*peer, data, [&] { return matcher_.is_needed(data); }))
       return count_refusal(data, "ParticipantOptions::limits");
     const std::optional<Locator> in_range = locator_of(*peer, data);
@@ -232,8 +236,7 @@ class SedpTopic final : public BuiltinProtocol {
     if (stored.locator == nullptr) count_refusal(data, "ParticipantCapacity::endpoint_locators");
   }
 
-  void on_disposal(const EndpointData& key, const SampleInfo& sample) {
-    if (!is_acceptable(key, sample)) return;
+  void on_disposal(const EndpointData& key) {
     matcher_.directory().erase(key.guid, false);
     WriterProxy* announcer = Directory::remembers ? nullptr : writer_of(key.guid.prefix);
     if (announcer == nullptr || announcer->withheld_for != key.guid.entity) return;

@@ -70,13 +70,18 @@ class SimpleDiscovery final : public Discovery {
   using FurtherProtocols = typename AddedProtocols<Transport, Config>::type;
 
   SimpleDiscovery(ParticipantBase<Transport>& participant, const ParticipantOptions& options)
-      : context_{participant.dispatcher(), PeerTable{peer_buckets_}, options.limits},
+      : context_{participant.dispatcher(),
+                 PeerTable{peer_buckets_},
+                 decltype(context_.heap_limits){options.limits},
+                 {options.limits.lease, options.limits.amplification}},
         transport_{participant.transport()},
         matcher_{context_, directory_, transport_.locators().self, participant.user_multicast()},
         directory_{context_},
         spdp_{participant, context_, directory_, sedp_},
-        sedp_{{publications_topic, participant, context_, matcher_, options},
-              {subscriptions_topic, participant, context_, matcher_, options}},
+        sedp_{{publications_topic, participant, context_, matcher_, options.sedp_writer_timing,
+               options.sedp_reader_timing},
+              {subscriptions_topic, participant, context_, matcher_, options.sedp_writer_timing,
+               options.sedp_reader_timing}},
         wlp_{participant, context_.protocols, options},
         further_{participant, context_.protocols, options} {}
 
@@ -217,7 +222,7 @@ class SimpleDiscovery final : public Discovery {
 
   // Stalls of this participant, which only a host notices.
 
-  void keep_alive([[maybe_unused]] Instant now) override {
+  void keep_alive([[maybe_unused]] Instant now) RTPSKIT_HOST_OVERRIDE {
     if constexpr (is_hosted) {
       spdp_.announcer().run(now);
       context_.protocols.run(now);
@@ -225,7 +230,7 @@ class SimpleDiscovery final : public Discovery {
     }
   }
 
-  void on_own_lease_expired([[maybe_unused]] Instant now) override {
+  void on_own_lease_expired([[maybe_unused]] Instant now) RTPSKIT_HOST_OVERRIDE {
     if constexpr (is_hosted) {
       // The announcement goes first, or a peer that has forgotten us would drop the HEARTBEATs.
       spdp_.announcer().restart_rounds();

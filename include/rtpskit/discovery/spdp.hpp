@@ -38,17 +38,16 @@ class Spdp {
         announcer_{participant, context, probes},
         reader_{participant,
                 {},
-                {.max_sample_bytes = Directory::remembers
-                                         ? std::min(context.limits.announcement_bytes, max_announcement_bytes)
-                                         : max_announcement_bytes,
+                {.max_sample_bytes = Directory::remembers ? std::min(context.heap_limits->announcement_bytes,
+                                                                     max_announcement_bytes)
+                                                          : max_announcement_bytes,
                  .max_reorder_bytes = 1U << 20U,
                  .entity_id = EntityId::spdp_reader}} {
     // The reader hears participants that it does not know, so one proxy stands for all their writers.
     dispatcher().match(reader_, {&any_peer, nullptr, EntityId::spdp_writer}, nullptr);
-    reader_.on_sample(
-        [this](const ParticipantData& data, const SampleInfo& sample) { on_announcement(data, sample); });
-    reader_.on_instance_end([this](const ParticipantData& key, const SampleInfo& sample) {
-      if (is_acceptable(key, sample)) lifecycle_.on_disposed(key.guid.prefix);
+    reader_.on_change([this](const ParticipantData& data, const SampleInfo& sample) {
+      if (!is_acceptable(data, sample)) return;
+      sample.valid_data ? on_announcement(data, sample) : lifecycle_.on_disposed(data.guid.prefix);
     });
   }
 
@@ -75,9 +74,12 @@ class Spdp {
     const Arrival& arrival = dispatcher().arrival();
     RemoteParticipant* peer = context_.peers.find(arrival.state.source_prefix);
     if (peer == nullptr) return;
-    peer->last_heard = dispatcher().recent_time();
     const Locator& source = arrival.datagram.source;
     const bool is_at_source = same_bytes(source.address, peer->source.address);
+    // A peer that has moved, and cannot be followed, must lose its lease. It is then discovered anew.
+    if (!follows_peers && !is_at_source && peer->is_validated() && !context_.limits.believes_locators())
+      return;
+    peer->last_heard = dispatcher().recent_time();
     if (is_at_source) peer->last_at_source = peer->last_heard;
     if (!is_response || !peer->is_reachable()) return;
     peer->redirections = 0;
@@ -113,6 +115,7 @@ class Spdp {
 
  private:
   using PeerWatchdog = Watchdog<Directory::remembers>;
+  static constexpr bool follows_peers = enabled<Capability::address_changes>;
 
   /// How often a peer that would not ask is offered our endpoints. It is less than half the default lease.
   static constexpr Duration offer_period = std::chrono::seconds{4};
@@ -126,7 +129,8 @@ class Spdp {
 
   /// Where addresses are translated, the source says nothing of the way back.
   bool may_follow(const RemoteParticipant& peer) const {
-    return !context_.limits.believes_locators() && peer.may_have_moved(dispatcher().recent_time());
+    return follows_peers && !context_.limits.believes_locators() &&
+           peer.may_have_moved(dispatcher().recent_time());
   }
 
   /// The host that responds gets the traffic, so a forger can ask for it only for itself.
@@ -154,10 +158,12 @@ class Spdp {
 
   /// A participant can be given a fixed GUID. Then only the timestamp shows that another has taken its place.
   static bool is_from_successor(const RemoteParticipant& peer, const SampleInfo& sample) {
-    if (!peer.quirks->keeps_announcement_timestamp || !sample.source_timestamp) return false;
+    if (!detects_restarts || !peer.quirks->keeps_announcement_timestamp || !sample.source_timestamp)
+      return false;
     const Timestamp stamp = *sample.source_timestamp;
-    if (sample.sequence_number == peer.announcement_number) return stamp != peer.announcement_time;
-    return sample.sequence_number < peer.announcement_number && peer.announcement_time < stamp;
+    const Timestamp known = peer.announcement_time;
+    if (sample.sequence_number == peer.announcement_number) return stamp != known;
+    return sample.sequence_number < peer.announcement_number && known < stamp;
   }
 
   static std::size_t locators_in(const ParticipantData& data) {
@@ -168,7 +174,7 @@ class Spdp {
   /// A participant may announce only itself. Our own announcements come back by multicast.
   bool is_acceptable(const ParticipantData& data, const SampleInfo& sample) {
     if (data.guid.prefix != sample.writer.prefix ||
-        (Directory::remembers && locators_in(data) > context_.limits.locators)) {
+        (Directory::remembers && locators_in(data) > context_.heap_limits->locators)) {
       ++context_.counters.rejected_announcements;
       return false;
     }
@@ -176,7 +182,7 @@ class Spdp {
   }
 
   void on_announcement(const ParticipantData& data, const SampleInfo& sample) {
-    if (!is_acceptable(data, sample) || lifecycle_.has_just_left(data.guid.prefix)) return;
+    if (lifecycle_.has_just_left(data.guid.prefix)) return;
     if (data.has_domain_tag || (data.domain && *data.domain != transport_.domain())) {
       ++context_.counters.foreign_announcements;
       return;
@@ -197,7 +203,8 @@ class Spdp {
   void refresh(RemoteParticipant& peer, const ParticipantData& data, const SampleInfo& sample) {
     const Arrival& arrival = dispatcher().arrival();
     const bool is_directed = arrival.state.destination_prefix != any_peer.prefix;
-    peer.last_heard = dispatcher().recent_time();
+    // The dispatcher calls `renew_lease` for this datagram too, which decides about a validated peer.
+    if (follows_peers || !peer.is_validated()) peer.last_heard = dispatcher().recent_time();
     ++peer.announcements;
     if (arrival.datagram.multicast) peer.heard_by_multicast = true;
     if (!arrival.datagram.multicast && !is_directed) peer.wants_unicast = true;
@@ -205,7 +212,7 @@ class Spdp {
     // Copies and overtaken announcements only renew the lease, unless they may show a way to reach the peer.
     const Locator before = peer.metatraffic;
     const bool is_elsewhere =
-        arrival.datagram.source.address != (peer.is_validated() ? peer.source : before).address;
+        !same_bytes(arrival.datagram.source.address, (peer.is_validated() ? peer.source : before).address);
     if (sample.sequence_number >= peer.announcement_number + (is_elsewhere && !peer.is_validated() ? 0 : 1)) {
       peer.announcement_number = sample.sequence_number;
       peer.announcement_time = sample.source_timestamp.value_or(Timestamp{});

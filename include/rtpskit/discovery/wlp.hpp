@@ -84,9 +84,10 @@ class Wlp final : public LivelinessProtocol, public BuiltinProtocol {
                  .entity_id = EntityId::participant_message_reader}} {
     join(protocols, participant_message_topic, WriterHost{writer_}.endpoint(), reader_);
     dispatcher_.set_liveliness(*this);
-    reader_.on_sample([this](const ParticipantMessage& message, const SampleInfo& info) {
+    reader_.on_change([this](const ParticipantMessage& message, const SampleInfo& info) {
       const EntityId kind = message.guid.entity;
-      if (kind != ParticipantMessage::automatic && kind != ParticipantMessage::manual) return;
+      if (!info.valid_data || (kind != ParticipantMessage::automatic && kind != ParticipantMessage::manual))
+        return;
       tell_listeners(info.writer.prefix,
                      kind == ParticipantMessage::manual ? LivelinessKind::manual_by_participant
                                                         : LivelinessKind::automatic,

@@ -215,7 +215,7 @@ class Dispatcher final : public TransportClient {
     if constexpr (is_hosted) blocking_->check_own_lease();
     if (outbox_.is_blocked()) outbox_.send();
     const NonBlocking in_machine{*this};
-    while (budget > 0 && !outbox_.is_blocked() && work_.schedule.has_ready()) {
+    while ((!Outbox::has_budget || budget > 0) && !outbox_.is_blocked() && work_.schedule.has_ready()) {
       auto& endpoint = static_cast<Endpoint&>(work_.schedule.take_next());
       outbox_.set_budget(quantum_bytes);
       work_.schedule.put_back(endpoint, endpoint.produce(outbox_, time), time);

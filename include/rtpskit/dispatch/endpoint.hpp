@@ -41,7 +41,9 @@ class Dispatcher;
 /// has none, unless it has a capability with callbacks or timers.
 inline constexpr bool has_events = [] {
   using enum Capability;
-  return capabilities - (keys | partitions | closing | address_changes | ipv6 | other_vendors | heap) != none;
+  return capabilities -
+             (keys | partitions | closing | address_changes | ipv6 | other_vendors | fixed_guids | heap) !=
+         none;
 }();
 
 /// What discovery has yet to do for a local endpoint.
@@ -73,8 +75,7 @@ class Endpoint : public Link<struct Registered>,
   /// are.
   std::size_t matched() const {
     if (!has_postponed_events_) return status_.matched;
-    return const_cast<Endpoint*>(this)->machine().proxies().count_if(
-        [](const Proxy& proxy) { return proxy.established; });
+    return machine().proxies().count_if([](const Proxy& proxy) { return proxy.established; });
   }
 
   /// What the endpoint announces. The names are borrowed from it.
@@ -102,9 +103,10 @@ class Endpoint : public Link<struct Registered>,
            "\": ";
   }
 
+  Machine& machine() const { return machine_base_; }
+
   // What writers and readers implement for the dispatcher.
 
-  virtual Machine& machine() = 0;
   virtual void receive(Proxy& from, const wire::Submessage& submessage, Instant now) = 0;
   /// Writes what is due, and returns when to call again.
   virtual Instant produce(MessageSink& sink, Instant now) = 0;
@@ -114,13 +116,13 @@ class Endpoint : public Link<struct Registered>,
 
   /// A reader's callback is slower than its input for good. True if the reader will store what it cannot show
   /// at once.
-  virtual bool note_overload() { return false; }
+  RTPSKIT_HOST_VIRTUAL bool note_overload() { return false; }
 
   /// Whether this writer has samples that no reader got, while discovery may yet find some.
-  virtual bool awaits_readers() const { return false; }
+  RTPSKIT_HOST_VIRTUAL bool awaits_readers() const { return false; }
 
   /// Whether `report_one` is sure to run none of the user's code just now.
-  virtual bool reports_without_callbacks() const { return false; }
+  RTPSKIT_HOST_VIRTUAL bool reports_without_callbacks() const { return false; }
 
   /// A match is new, or its other end has changed. Built-in endpoints are not told.
   virtual void note_match(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
@@ -198,7 +200,7 @@ class Endpoint : public Link<struct Registered>,
   /// @endcond
 
  protected:
-  Endpoint() = default;
+  explicit Endpoint(Machine& machine) : machine_base_{machine} {}
   ~Endpoint() = default;
 
   MatchStatus match_status() const {
@@ -223,6 +225,7 @@ class Endpoint : public Link<struct Registered>,
   [[no_unique_address]] StatusCallback<const Mismatch&> on_mismatch_;
 
  private:
+  Machine& machine_base_;
   Guid guid_;
   List<Proxy> ended_matches_;
   DiscoveryTasks discovery_tasks_;
@@ -246,9 +249,9 @@ class Discovery {
   /// Does what is due, and returns when to call again.
   virtual Instant run(Instant now) = 0;
   /// Only announces the participant, as is safe from within a callback. Only a host calls this and the next.
-  virtual void keep_alive(Instant now) = 0;
+  RTPSKIT_HOST_VIRTUAL void keep_alive(Instant /*now*/) {}
   /// The participant has been silent for about its lease, so peers may have forgotten it.
-  virtual void on_own_lease_expired(Instant now) = 0;
+  RTPSKIT_HOST_VIRTUAL void on_own_lease_expired(Instant /*now*/) {}
   virtual void on_new_locators() = 0;
   /// Disposes of the participant's SPDP announcement.
   virtual void announce_departure() = 0;

@@ -13,6 +13,9 @@ class Outbox final : public MessageSink {
   static constexpr bool has_batches = enabled<Capability::heap>;
 
  public:
+  /// Without the heap or fragments an endpoint has too little to send to keep another waiting.
+  static constexpr bool has_budget = enabled_any<Capability::heap | Capability::fragmentation>;
+
   /// How many datagrams it fills at a time. Without the heap it is one, which makes the indexes constants.
   static constexpr std::size_t datagrams_for(std::size_t max_batch) { return has_batches ? max_batch : 1; }
 
@@ -35,7 +38,7 @@ class Outbox final : public MessageSink {
 
   RTPSKIT_HOT wire::MessageBuilder* open(const Locator& locator, const GuidPrefix& prefix,
                                          std::size_t size) override {
-    if (budget_ == 0) return nullptr;
+    if (has_budget && budget_ == 0) return nullptr;
     wire::MessageBuilder* message = newest_to(locator);
     if (message == nullptr ||
         message->room() < size + (message->destination() == prefix ? 0 : wire::info_dst_size) ||
@@ -43,7 +46,7 @@ class Outbox final : public MessageSink {
       message = start(locator);
       if (message == nullptr) return nullptr;
     }
-    budget_ -= std::min(budget_, size);
+    budget_ = budget_ - std::min<std::size_t>(budget_, size);
     message->address_to(prefix);
     return message;
   }
@@ -115,7 +118,7 @@ class Outbox final : public MessageSink {
   /// The datagrams from `sent_` up to `used_` have yet to leave.
   std::conditional_t<has_batches, std::size_t, bool> used_{};
   [[no_unique_address]] IfEnabled<Capability::heap, std::size_t> sent_{};
-  std::size_t budget_ = 0;
+  [[no_unique_address]] IfAnyEnabled<Capability::heap | Capability::fragmentation, std::size_t> budget_{};
   bool blocked_ = false;
   [[no_unique_address]] IfEnabled<Capability::closing, bool> drops_refused_ = false;
 };

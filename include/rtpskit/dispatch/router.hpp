@@ -34,8 +34,7 @@ class Router {
 
   Proxy* find(const Endpoint& endpoint, const Guid& remote) {
     if constexpr (!has_table) {
-      return const_cast<Endpoint&>(endpoint).machine().proxies().find_if(
-          [&](const Proxy& proxy) { return proxy.key() == remote; });
+      return endpoint.machine().proxies().find_if([&](const Proxy& proxy) { return proxy.key() == remote; });
     }
     Proxy* proxy = find_any(remote);
     while (proxy != nullptr && proxy->owner != &endpoint) proxy = following(*proxy);

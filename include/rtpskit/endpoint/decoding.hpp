@@ -17,12 +17,15 @@ namespace rtpskit::detail {
 template <class Sample>
 concept TooLargeForStack = is_hosted && sizeof(Sample) > 256 * 1024;
 
+/// A type that owns no memory, so each change is decoded into a new one on the stack.
+template <class Sample>
+concept IsFreshEachTime = std::is_trivially_destructible_v<Sample> && !TooLargeForStack<Sample>;
+
 /// A sample to decode into. One that owns memory is kept, so that a steady stream allocates nothing.
 template <class Sample, bool MayAllocate>
 struct Scratch : Lendable<Sample> {};
 
-template <class Sample, bool MayAllocate>
-  requires(std::is_trivially_destructible_v<Sample> && !TooLargeForStack<Sample>)
+template <IsFreshEachTime Sample, bool MayAllocate>
 struct Scratch<Sample, MayAllocate> {
   struct Loan {
     explicit Loan(Scratch& /*lender*/) {}
@@ -124,8 +127,8 @@ class Decoder {
                          Decoded& decoded) {
     if (change.has_sample()) {
       if (HasDialects<Sample>) decoded.dialect = from.peer->quirks->cdr_dialect;
-      if (const Result<> read = deserialize(from, change, decoded.dialect, sample); !read) return read;
-    } else {
+      if (const Result<> read = deserialize_in(decoded.dialect, change.payload, sample); !read) return read;
+    } else if constexpr (!IsFreshEachTime<Sample>) {
       detail::reset(sample);
     }
     if (!change.payload.empty()) decoded.sample = &sample;
@@ -141,6 +144,15 @@ class Decoder {
       if constexpr (HasKeyHashForms<Sample>) note_foreign_hash(from, change, sample, decoded);
     }
     return {};
+  }
+
+  /// The codecs of discovery read a change of any kind by themselves. Their readers keep no instances.
+  template <bool KnowsDigests>
+  static Result<> decode(const Proxy& from, const IncomingChange& change, Sample& sample,
+                         Decoded& /*decoded*/)
+    requires(!KnowsDigests) && requires { &Codec<Sample>::deserialize_change; }
+  {
+    return Codec<Sample>::deserialize_change(change, *from.peer->quirks, sample);
   }
 
   /// For a reader without a history: notes the digest of a sample whose writer may end it by that alone, or
@@ -169,16 +181,6 @@ class Decoder {
   }
 
  private:
-  static Result<> deserialize([[maybe_unused]] const Proxy& from, const IncomingChange& change,
-                              [[maybe_unused]] CdrDialect dialect, Sample& sample) {
-    // The codecs of discovery need more than the payload.
-    if constexpr (requires { &Codec<Sample>::deserialize_change; }) {
-      return Codec<Sample>::deserialize_change(change, *from.peer->quirks, sample);
-    } else {
-      return deserialize_in(dialect, change.payload, sample);
-    }
-  }
-
   static Result<> deserialize_key([[maybe_unused]] const Proxy& from, ByteView payload, Sample& sample) {
     if constexpr (HasXTypesKey<Sample>) {
       if (!from.peer->quirks->has_bare_key_payloads)

@@ -4,14 +4,6 @@
 #include <rtpskit/history/history_policy.hpp>
 #include <string_view>
 
-/// Marks a constructor that takes options. In a build for size it is inlined, so that options which are
-/// constants are folded, and neither stored nor checked at run time.
-#ifdef __OPTIMIZE_SIZE__
-#define RTPSKIT_SETUP [[gnu::always_inline]]
-#else
-#define RTPSKIT_SETUP
-#endif
-
 namespace rtpskit::detail {
 
 [[gnu::always_inline]] constexpr HistoryLimits bounded(HistoryLimits limits, std::size_t samples,
@@ -113,6 +105,19 @@ struct EndpointTraits {
 
  private:
   static constexpr std::size_t keep_last_bytes = std::size_t{1} << 30U;
+};
+
+/// The room for an endpoint's names. A built-in endpoint has none.
+template <class Traits>
+struct NameStorage {
+  Slots<std::uint8_t>* get() { return &slots; }
+  SlotsIn<typename Traits::Storage, std::uint8_t, Traits::capacity.name_bytes> slots;
+};
+
+template <class Traits>
+  requires Traits::is_builtin
+struct NameStorage<Traits> {
+  static Slots<std::uint8_t>* get() { return nullptr; }
 };
 
 /// What these policies announce. Inlined, it leaves only the constants that the caller reads.

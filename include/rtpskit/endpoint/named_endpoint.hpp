@@ -43,7 +43,7 @@ class NamedEndpoint : public Endpoint {
     EntityKind kind;
   };
 
-  NamedEndpoint() = default;
+  explicit NamedEndpoint(Machine& machine) : Endpoint{machine} {}
   ~NamedEndpoint() = default;
 
   /// What is wrong with that QoS and those limits. Inlined, it costs nothing where they are constants.
@@ -58,18 +58,14 @@ class NamedEndpoint : public Endpoint {
   }
 
   /// `problem` is what the caller has found wrong with its options. The outcome is in `error()`; what is
-  /// returned says what it is about.
-  std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
-                        Error problem) {
+  /// returned says what it is about. Built-in endpoints are known by their ids, and need no `names`.
+  RTPSKIT_INLINE std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>* names,
+                                       const Identity& identity, Error problem) {
     std::string_view subject = identity.topic_name;
-    // Built-in endpoints are known by their ids, and are never announced.
-    if (problem == Error::none && !is_builtin(identity.id)) problem = copy_names(names, identity);
-    for (FeaturePart* part = parts_; part != nullptr && problem == Error::none; part = part->next_part) {
-      problem = part->problem(subject);
-    }
-    if (problem == Error::none && has_parts()) problem = check_times(description().qos);
-    error_ = problem != Error::none ? problem : dispatcher.add(*this, identity.id, identity.kind).error();
-    if (error_ == Error::none) for_each_part([](FeaturePart& part) { part.on_open(); });
+    if (problem == Error::none && names != nullptr && !is_builtin(identity.id))
+      problem = copy_names(*names, identity);
+    if (has_features && problem == Error::none) problem = check_features(subject);
+    join_participant(dispatcher, identity.id, identity.kind, problem);
     return subject;
   }
 
@@ -154,6 +150,18 @@ class NamedEndpoint : public Endpoint {
         qos.latency_budget < zero || qos.minimum_separation < zero)
       return Error::invalid_timing;
     return qos.deadline < qos.minimum_separation ? Error::deadline_below_time_filter : Error::none;
+  }
+
+  Error check_features(std::string_view& subject) const {
+    for (FeaturePart* part = parts_; part != nullptr; part = part->next_part) {
+      if (const Error problem = part->problem(subject); problem != Error::none) return problem;
+    }
+    return has_parts() ? check_times(description().qos) : Error::none;
+  }
+
+  void join_participant(Dispatcher& dispatcher, EntityId id, EntityKind kind, Error problem) {
+    error_ = problem != Error::none ? problem : dispatcher.add(*this, id, kind).error();
+    if (error_ == Error::none) for_each_part([](FeaturePart& part) { part.on_open(); });
   }
 
   static bool is_valid(std::string_view name) {

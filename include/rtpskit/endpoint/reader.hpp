@@ -15,7 +15,7 @@ template <class Traits, std::size_t AnnexBytes, std::size_t Writers = Traits::ca
 struct ReaderHistory {
   using Storage = typename Traits::Storage;
   using Sample = typename Traits::Sample;
-  static constexpr std::size_t instance_count = ReaderCache::has_instances ? Traits::instances : 0;
+
   static constexpr std::size_t key_bytes =
       Decoder<Sample>::stores_keys ? std::min(max_key_payload_size<Sample>, Traits::sample_bytes + 4) : 0;
 
@@ -28,8 +28,12 @@ struct ReaderHistory {
   ReaderCache* get() { return &cache; }
 
   PoolIn<Storage, StoredSample, Traits::samples, Traits::change_bytes(AnnexBytes)> samples;
-  PoolIn<Storage, ReaderInstance, instance_count, key_bytes> instances;
-  PoolIn<Storage, Registration, instance_count * Writers> registrations;
+  [[no_unique_address]] PoolIf<ReaderCache::has_instances,
+                               PoolIn<Storage, ReaderInstance, Traits::instances, key_bytes>>
+      instances;
+  [[no_unique_address]] PoolIf<ReaderCache::has_instances,
+                               PoolIn<Storage, Registration, Traits::instances * Writers>>
+      registrations;
   BucketsIn<Storage, Traits::instances> buckets;
   std::array<InstanceIndex, is_hosted && !Storage::is_fixed ? 1 : 0> index;
   ReaderCache cache;
@@ -41,6 +45,13 @@ struct ReaderHistory<Traits, AnnexBytes, Writers, false> {
   static ReaderCache* get() { return nullptr; }
 };
 
+/// The options that a reader only announces.
+struct AnnouncedReaderOptions {
+  Duration latency_budget;
+  RepresentationSet representations;
+  bool expects_inline_qos;
+};
+
 /// A base of `Reader`, so that it exists before the core that refers to it.
 template <class Sample, class History, class Reliability, class... Features>
 struct ReaderAssembly {
@@ -49,8 +60,8 @@ struct ReaderAssembly {
   using Protocol = typename Reliability::Reader;
   using FeatureParts = ReaderParts<Traits, Features...>;
 
-  RTPSKIT_SETUP ReaderAssembly(const ReaderOptions& options, const History& history_settings,
-                               const Reliability& reliability)
+  RTPSKIT_INLINE ReaderAssembly(const ReaderOptions& options, const History& history_settings,
+                                const Reliability& reliability)
       : history_policy{history_settings},
         reliability_policy{reliability},
         history{AdmissionRule{history_policy},
@@ -70,7 +81,7 @@ struct ReaderAssembly {
                                   Traits::capacity.matches>
       proxies;
   PoolIn<Storage, HeldChange, Protocol::reorders ? Traits::capacity.reordered : 0, Traits::sample_bytes> held;
-  SlotsIn<Storage, std::uint8_t, Traits::capacity.name_bytes> names;
+  [[no_unique_address]] NameStorage<Traits> names;
   [[no_unique_address]] ReaderHistory<Traits, FeatureParts::change_bytes> history;
   Protocol protocol;
 };
@@ -111,14 +122,12 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
                            Traits::max_sample_bytes(options.max_sample_bytes),
                            this->qos().history == HistoryKind::keep_all},
         completions_{participant.transport()},
-        latency_budget_{options.latency_budget},
-        representations_{options.representations},
-        expects_inline_qos_{options.expects_inline_qos},
+        announced_{options.latency_budget, options.representations, options.expects_inline_qos},
         features_{detail::HostOn<detail::ReaderHost, Transport, History, typename Assembly::Protocol>{
                       detail::ReaderHost{*this}, participant, this->history_policy, this->protocol},
                   options, settings...} {
     const std::string_view subject =
-        open(participant.dispatcher(), this->names,
+        open(participant.dispatcher(), this->names.get(),
              {topic_name, Traits::type_name(options.type_name),
               std::span<const std::string_view>(options.partitions), options.entity_id,
               detail::Keyed<Sample> ? EntityKind::reader_with_key : EntityKind::reader_no_key},
@@ -139,11 +148,22 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     set_callbacks(bool{on_sample_}, bool{on_instance_});
   }
 
+  /// @cond INTERNAL
+  /// For discovery's readers: one function for samples and for the ends of instances.
+  template <class Function>
+  void on_change(Function function)
+    requires Traits::is_builtin
+  {
+    on_sample_.template assign<may_allocate>(std::move(function));
+    set_callbacks(true, true);
+  }
+  /// @endcond
+
   /// `function(const Sample& key, const SampleInfo&)` is told when an instance is disposed or has no writers
   /// left.
   template <class Function>
   void on_instance_end(Function function) {
-    static_assert(Traits::is_builtin || detail::enabled<Capability::keys, Function>,
+    static_assert(detail::enabled<Capability::keys, Function>,
                   "this program has no instances: add `keys` to RTPSKIT_CAPABILITIES");
     on_instance_.template assign<may_allocate>(std::move(function));
     set_callbacks(bool{on_sample_}, bool{on_instance_});
@@ -224,14 +244,15 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     // A transport tries a call at once only if it is first in line, which one that selects otherwise need not
     // be.
     if (dispatcher_ != nullptr && !waiting_for_samples_.empty()) dispatcher_->note_events(*this);
-    return completions_->template async_retry<Received<Sample>>(
-        waiting_for_samples_,
-        [this, select]() -> std::optional<Result<Received<Sample>>> {
-          if (auto received = take(select)) return *std::move(received);
-          if (error() != Error::none) return error();
-          return std::nullopt;
-        },
-        std::forward<Token>(token));
+    return (*completions_)
+        ->template async_retry<Received<Sample>>(
+            waiting_for_samples_,
+            [this, select]() -> std::optional<Result<Received<Sample>>> {
+              if (auto received = take(select)) return *std::move(received);
+              if (error() != Error::none) return error();
+              return std::nullopt;
+            },
+            std::forward<Token>(token));
   }
 
   /// The same, for any sample.
@@ -288,24 +309,29 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   }
 
   void call_back(const Sample& sample, const SampleInfo& info) {
-    (info.valid_data ? on_sample_ : on_instance_)(sample, info);
+    if (info.valid_data || Traits::is_builtin) return on_sample_(sample, info);
+    on_instance_(sample, info);
   }
 
-  void describe(EndpointData& data) const override {
-    this->history_policy.describe(data.qos);
-    this->reliability_policy.describe(data.qos);
-    data.qos.latency_budget = latency_budget_;
-    data.qos.representations = representations_;
-    data.expects_inline_qos = expects_inline_qos_;
-    describe_names_and_features(data);
+  void describe([[maybe_unused]] EndpointData& data) const override {
+    if constexpr (!Traits::is_builtin) {
+      this->history_policy.describe(data.qos);
+      this->reliability_policy.describe(data.qos);
+      data.qos.latency_budget = announced_->latency_budget;
+      data.qos.representations = announced_->representations;
+      data.expects_inline_qos = announced_->expects_inline_qos;
+      describe_names_and_features(data);
+    }
   }
 
-  detail::Completions<Transport> completions_;
-  Duration latency_budget_;
-  RepresentationSet representations_;
-  bool expects_inline_qos_;
+  [[no_unique_address]] detail::OnlyWith<Capability::async_calls, detail::Completions<Transport>>
+      completions_;
+  [[no_unique_address]] detail::OnlyIf<!Traits::is_builtin, detail::AnnouncedReaderOptions> announced_;
   detail::Callback<const Sample&, const SampleInfo&> on_sample_;
-  detail::Callback<const Sample&, const SampleInfo&> on_instance_;
+  [[no_unique_address]] std::conditional_t<detail::enabled<Capability::keys> && !Traits::is_builtin,
+                                           detail::Callback<const Sample&, const SampleInfo&>,
+                                           detail::AbsentCallback<const Sample&, const SampleInfo&>>
+      on_instance_;
   [[no_unique_address]] Scratch scratch_;
   [[no_unique_address]] std::conditional_t<notes_digests, detail::DigestTable, std::tuple<>> digests_;
   [[no_unique_address]] std::conditional_t<

@@ -59,7 +59,11 @@ class ReaderCore : public NamedEndpoint {
  protected:
   /// `cache` is null for a reader that keeps nothing.
   ReaderCore(ReaderCache* cache, ReaderMachine& machine, std::size_t max_sample_bytes, bool keeps_all)
-      : cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes}, keeps_all_{keeps_all} {
+      : NamedEndpoint{machine},
+        cache_{cache},
+        machine_{machine},
+        max_sample_bytes_{max_sample_bytes},
+        keeps_all_{keeps_all} {
     if constexpr (is_hosted) {
       machine.set_awaits_lost_writers(keeps_all);
       can_store_ = cache != nullptr;
@@ -83,8 +87,9 @@ class ReaderCore : public NamedEndpoint {
     return NamedEndpoint::check(qos, options.limits, false);
   }
 
-  std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
-                        bool ignores_own_participant, Error problem) {
+  RTPSKIT_INLINE std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>* names,
+                                       const Identity& identity, bool ignores_own_participant,
+                                       Error problem) {
     ignores_own_participant_ = ignores_own_participant;
     const std::string_view subject = NamedEndpoint::open(dispatcher, names, identity, problem);
     machine_.set_id(guid().entity);
@@ -217,8 +222,6 @@ class ReaderCore : public NamedEndpoint {
 
   bool has_instances() const { return ReaderCache::has_instances && cache_ != nullptr; }
 
-  Machine& machine() final { return machine_; }
-
   void receive(Proxy& from, const wire::Submessage& submessage, Instant now) final {
     if (!is_hosted || !can_store_ || dispatcher_->may_call_back())
       return handle_submessage(from, submessage, now);
@@ -251,7 +254,7 @@ class ReaderCore : public NamedEndpoint {
     dispatcher_->note_events(*this);
     for_each_hook([&](ReaderPart& part) { part.on_submessage(from, submessage, now); });
     if (const auto* data = submessage.as<wire::Data>()) {
-      on_change(from, data->change, now);
+      on_data(from, data->change, now);
     } else if (const auto* fragment = submessage.as<wire::DataFrag>()) {
       on_fragment(from, *fragment, now);
     } else {
@@ -260,7 +263,8 @@ class ReaderCore : public NamedEndpoint {
     }
   }
 
-  void on_change(Proxy& from, const IncomingChange& change, Instant now) {
+  void on_data(Proxy& from, const IncomingChange& change, Instant now) {
+    if (detects_restarts && change.too_large) machine_.note_rejected_fragment();
     if (machine_.accept(from, change, now)) check_and_offer(from, change);
   }
 
@@ -272,11 +276,11 @@ class ReaderCore : public NamedEndpoint {
       IncomingChange refused = fragment.change;
       refused.payload = {};
       refused.too_large = true;
-      machine_.note_rejected_fragment();
+
       // A stateless reader would count every fragment.
-      if (fragment.range.first.value == 1 || machine_.is_reliable()) on_change(from, refused, now);
+      if (fragment.range.first.value == 1 || machine_.is_reliable()) on_data(from, refused, now);
     } else if (const IncomingChange* whole = parts->add(machine_, from, fragment, now)) {
-      on_change(from, *whole, now);
+      on_data(from, *whole, now);
     }
   }
 
@@ -463,12 +467,12 @@ class ReaderCore : public NamedEndpoint {
     }
   }
 
-  bool note_overload() final {
+  bool note_overload() RTPSKIT_HOST_OVERRIDE {
     update_storing(true);
     return can_store_;
   }
 
-  bool reports_without_callbacks() const final {
+  bool reports_without_callbacks() const RTPSKIT_HOST_OVERRIDE {
     return is_hosted && can_store_ && !has_sample_callback_ && !has_notice_callback_ && !has_active_parts_;
   }
 

@@ -55,8 +55,9 @@ class Writer final {
   /// `history_full`, nothing has changed. The timestamp defaults to the wall clock.
   Result<SequenceNumber> write(const Sample& sample, std::optional<Timestamp> source_timestamp = {}) {
     Body& body = core();
-    const auto change = body.reserve(ChangeKind::alive, instance_of(sample),
-                                     Codec<Sample>::size(sample, body.representation), &sample);
+    const auto change =
+        body.reserve(ChangeKind::alive, detail::has_writer_instances ? instance_of(sample) : KeyHash{},
+                     Codec<Sample>::size(sample, body.representation), &sample);
     if (!change) return change.error();
     Codec<Sample>::serialize(sample, body.representation, (*change)->payload());
     return body.commit(**change, &sample, source_timestamp);
@@ -83,8 +84,9 @@ class Writer final {
   template <class Token>
   auto async_write(Sample sample, Token&& token) {
     RTPSKIT_REQUIRE(async_calls, Token);
-    return completions_->template async_retry<SequenceNumber>(
-        body_->waiting_for_room(), attempt_to_write(std::move(sample)), std::forward<Token>(token));
+    return (*completions_)
+        ->template async_retry<SequenceNumber>(body_->waiting_for_room(), attempt_to_write(std::move(sample)),
+                                               std::forward<Token>(token));
   }
 
   /// Whether every matched reader has that change and all before it, by default every change: reliable
@@ -102,7 +104,7 @@ class Writer final {
     static_assert(hears_acknowledgements, "a stateless reliable writer hears no acknowledgements");
     Body& body = core();
     return detail::async_wait<void>(
-        completions_, body.dispatcher(), body.waiting_for_room(), timeout,
+        *completions_, body.dispatcher(), body.waiting_for_room(), timeout,
         [&body, start = body.ask_for_acknowledgement()] {
           return body.waiting_for_room().empty() ? body.acknowledgement(start) : std::nullopt;
         },
@@ -228,7 +230,8 @@ class Writer final {
         };
   }
 
-  detail::Completions<Transport> completions_;
+  [[no_unique_address]] detail::OnlyWith<Capability::async_calls, detail::Completions<Transport>>
+      completions_;
   detail::WriterBodyHolder<Body> body_;
 };
 

@@ -24,8 +24,8 @@ struct WriterAssembly {
                     enabled<Capability::receiving>,
                 "a reliable writer needs input: add `receiving` to RTPSKIT_CAPABILITIES");
 
-  RTPSKIT_SETUP WriterAssembly(const WriterOptions& options, const History& history,
-                               const Reliability& reliability)
+  RTPSKIT_INLINE WriterAssembly(const WriterOptions& options, const History& history,
+                                const Reliability& reliability)
       : history_policy{history},
         reliability_policy{reliability},
         cache{{changes, instances, buckets},
@@ -45,14 +45,15 @@ struct WriterAssembly {
   PoolIn<Storage, CacheChange, Traits::samples + FeatureParts::spare_changes,
          Traits::change_bytes(FeatureParts::change_bytes)>
       changes;
-  PoolIn<Storage, WriterInstance, has_keyed_topics ? Traits::instances : 0> instances;
-  BucketsIn<Storage, Traits::instances> buckets;
+  [[no_unique_address]] PoolIf<has_writer_instances, PoolIn<Storage, WriterInstance, Traits::instances>>
+      instances;
+  [[no_unique_address]] BucketsIn<Storage, Traits::instances> buckets;
   SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Traits::samples + FeatureParts::markers)>
       index;
   typename Storage::template Pool<align_up(Protocol::block_size, Pool::alignment) + FeatureParts::match_bytes,
                                   Protocol::blocks_per_match * Traits::capacity.matches>
       proxies;
-  SlotsIn<Storage, std::uint8_t, Traits::capacity.name_bytes> names;
+  [[no_unique_address]] NameStorage<Traits> names;
   WriterCache cache;
   Protocol protocol;
 };
@@ -65,8 +66,8 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
   using Traits = typename Assembly::Traits;
 
   template <class Transport, class... Settings>
-  RTPSKIT_SETUP WriterBody(ParticipantBase<Transport>& participant, std::string_view topic_name,
-                           const WriterOptions& options, Settings&... settings)
+  RTPSKIT_INLINE WriterBody(ParticipantBase<Transport>& participant, std::string_view topic_name,
+                            const WriterOptions& options, Settings&... settings)
       : Assembly{options, setting<History>(settings...), setting<Reliability>(settings...)},
         WriterCore{this->cache, this->protocol, Traits::max_sample_bytes(options.max_sample_bytes)},
         representation{options.representation.value_or(default_representation<Sample>)},
@@ -77,7 +78,7 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
     const bool keeps_all = this->qos().history == HistoryKind::keep_all;
     if (Keyed<Sample> && !keeps_all) this->cache.keep_disposed(max_disposed);
     const std::string_view subject =
-        open(participant.dispatcher(), this->names,
+        open(participant.dispatcher(), this->names.get(),
              {topic_name, Traits::type_name(options.type_name),
               std::span<const std::string_view>(options.partitions), options.entity_id,
               Keyed<Sample> ? EntityKind::writer_with_key : EntityKind::writer_no_key},
@@ -99,6 +100,8 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
   static constexpr std::size_t max_disposed = 10'000;
 
   void describe(EndpointData& data) const override {
+    // Built-in endpoints are never announced.
+    if constexpr (Traits::is_builtin) return;
     this->history_policy.describe(data.qos);
     this->reliability_policy.describe(data.qos);
     data.qos.representations = representation;

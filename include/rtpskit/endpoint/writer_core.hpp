@@ -121,7 +121,7 @@ class WriterCore : public NamedEndpoint {
 
  protected:
   WriterCore(WriterCache& cache, WriterMachine& machine, std::size_t max_sample_bytes)
-      : cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes} {}
+      : NamedEndpoint{machine}, cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes} {}
   ~WriterCore() = default;
 
   /// What is wrong with those options. Inlined, it costs nothing where they are constants.
@@ -137,8 +137,9 @@ class WriterCore : public NamedEndpoint {
     return NamedEndpoint::check(qos, options.limits, true);
   }
 
-  std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>& names, const Identity& identity,
-                        [[maybe_unused]] const WriterOptions& options, Error problem) {
+  RTPSKIT_INLINE std::string_view open(Dispatcher& dispatcher, Slots<std::uint8_t>* names,
+                                       const Identity& identity,
+                                       [[maybe_unused]] const WriterOptions& options, Error problem) {
     if constexpr (is_hosted) {
       host_->max_blocking_time = options.max_blocking_time;
       if (!is_builtin(identity.id)) *linger_ = options.linger;
@@ -146,8 +147,9 @@ class WriterCore : public NamedEndpoint {
 
     // Readers may not have heard that an earlier writer with this id has gone, and would take its numbers for
     // copies.
-    has_chosen_id_ = identity.id != EntityId::unknown && !is_builtin(identity.id);
-    if (has_chosen_id_) cache_.start_after(dispatcher.retired_numbers());
+    const bool has_chosen_id = identity.id != EntityId::unknown && !is_builtin(identity.id);
+    has_chosen_id_ = has_chosen_id;
+    if (names != nullptr && has_chosen_id) cache_.start_after(dispatcher.retired_numbers());
     const std::string_view subject = NamedEndpoint::open(dispatcher, names, identity, problem);
     machine_.sender().set_id(guid().entity);
     return subject;
@@ -269,8 +271,6 @@ class WriterCore : public NamedEndpoint {
     return now;
   }
 
-  Machine& machine() final { return machine_; }
-
   void receive(Proxy& reader, const wire::Submessage& submessage, Instant now) final {
     if constexpr (!enabled<Capability::receiving>) return;
     const bool was_established = reader.established;
@@ -291,7 +291,7 @@ class WriterCore : public NamedEndpoint {
     return deadline;
   }
 
-  bool awaits_readers() const final {
+  bool awaits_readers() const RTPSKIT_HOST_OVERRIDE {
     if constexpr (is_hosted)
       return host_->may_find_readers && host_->delivery.has_unread() && !is_incidental_;
     return false;
@@ -377,7 +377,7 @@ class WriterCore : public NamedEndpoint {
   /// The machine has had its chance to send everything up to here.
   SequenceNumber offered_;
   std::uint32_t left_behind_ = 0;
-  bool has_chosen_id_ = false;
+  [[no_unique_address]] IfEnabled<Capability::closing, bool> has_chosen_id_{};
   [[no_unique_address]] HostOnly<HostState> host_;
 };
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// What the HistoryCache of a writer and that of a reader have in common (RTPS 2.3 §8.2.2): the count of what
+// is held, the instances by key, and the loop that asks the history policy how to make room.
+
 #include <rtpskit/core/assert.hpp>
 #include <rtpskit/core/hash_index.hpp>
 #include <rtpskit/core/result.hpp>
@@ -7,8 +10,12 @@
 
 namespace rtpskit::detail {
 
-/// Whether any writer can have instances. The topics of discovery have keys even where the user's have none.
-inline constexpr bool has_keyed_topics = enabled_any<Capability::keys | Capability::discovery>;
+/// Whether any writer's history has instances. Discovery needs them to replace or dispose of an announcement,
+/// even where the user's topics have no keys.
+inline constexpr bool has_writer_instances =
+    enabled<Capability::keys> ||
+    (enabled<Capability::discovery> && enabled_any<Capability::closing | Capability::address_changes |
+                                                   Capability::heap | feature_capabilities>);
 
 /// The changes of one instance, oldest first, chained through their `next_of_instance` and
 /// `previous_of_instance`.
@@ -31,27 +38,14 @@ struct InstanceQueue {
   }
 };
 
-/// What the caches of writers and readers share: instances by key, the count of what is held, and the
-/// conversation with the history policy. `Derived` removes changes. Without `HasInstances` it is a plain
-/// queue, and every pointer to an instance is null.
-template <class Derived, class Change, class Instance, bool HasInstances>
-class Cache {
+/// Counts a cache's changes and bytes against its limits, and asks the history policy about each new one. It
+/// is no template, so that a program has its code once.
+class CacheAccount {
  public:
-  struct Memory {
-    Pool& changes;
-    Pool& instances;
-    Buckets& buckets;
-  };
-
   std::size_t size() const { return samples_; }
-  std::size_t instance_count() const {
-    if constexpr (HasInstances) return instances_->index.size();
-    return 0;
-  }
-
   void set_admission_rule(AdmissionRule admit) { admit_ = admit; }
 
-  /// Whether half of its room is used, in samples or in bytes.
+  /// Whether half of the room is used, in samples or in bytes.
   bool is_half_full() const {
     return samples_ > (limits_.max_samples - 1) / 2 || bytes_ >= limits_.max_bytes / 2;
   }
@@ -59,15 +53,65 @@ class Cache {
   /// Whether so many more changes, with so many bytes of payload, stay within the limits.
   bool has_room_for(std::size_t changes, std::size_t payload_bytes) const {
     return samples_ + changes <= limits_.max_samples &&
-           bytes_ + changes * sizeof(Change) + payload_bytes <= limits_.max_bytes;
+           bytes_ + changes * header_bytes_ + payload_bytes <= limits_.max_bytes;
   }
 
-  /// While set, it is never full, as far as its storage lasts.
+  /// While set, the cache is never full, as far as its storage lasts.
   void allow_overdraft(bool allowed) { overdraws_ = allowed; }
 
   /// While set, an instance may pass the policy's depth until the history is full. Samples whose key is
   /// unknown share one instance, and must not replace each other as if their keys were equal.
   void waive_depth(bool waived) { waives_depth_ = waived; }
+
+ protected:
+  /// Each change is charged `header_bytes` besides its payload.
+  RTPSKIT_SHARED CacheAccount(AdmissionRule admit, const HistoryLimits& limits, std::size_t header_bytes)
+      : admit_{admit}, limits_{limits}, header_bytes_{header_bytes} {}
+
+  void count(std::size_t payload_bytes) {
+    ++samples_;
+    bytes_ += header_bytes_ + payload_bytes;
+  }
+
+  void uncount(std::size_t payload_bytes) {
+    RTPSKIT_ASSERT(samples_ > 0 && bytes_ >= header_bytes_ + payload_bytes);
+    --samples_;
+    bytes_ -= header_bytes_ + payload_bytes;
+  }
+
+  Admission ask_policy(std::size_t of_instance, std::size_t size) const {
+    const bool full =
+        (samples_ > 0 && !has_room_for(1, size)) || of_instance >= limits_.max_samples_per_instance;
+    return admit_({samples_, waives_depth_ && !full ? 0 : of_instance, bytes_, size, full && !overdraws_});
+  }
+
+  const HistoryLimits& limits() const { return limits_; }
+
+ private:
+  AdmissionRule admit_;
+  HistoryLimits limits_;
+  std::size_t header_bytes_;
+  std::size_t samples_ = 0;
+  std::size_t bytes_ = 0;
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, bool> overdraws_{};
+  [[no_unique_address]] IfEnabled<Capability::keys, bool> waives_depth_{};
+};
+
+/// Makes and frees the changes and instances of a cache. `Derived` removes changes. Without `HasInstances` it
+/// is a plain queue, and every pointer to an instance is null.
+template <class Derived, class Change, class Instance, bool HasInstances>
+class Cache : public CacheAccount {
+ public:
+  struct Memory {
+    Pool& changes;
+    [[no_unique_address]] std::conditional_t<HasInstances, Pool&, NoPool> instances;
+    Buckets& buckets;
+  };
+
+  std::size_t instance_count() const {
+    if constexpr (HasInstances) return instances_->index.size();
+    return 0;
+  }
 
   /// Adds room for a feature behind the payload of every change, and returns its offset in the annex. Changes
   /// that it holds already do not get that room.
@@ -83,13 +127,12 @@ class Cache {
 
  protected:
   Cache(const Memory& memory, AdmissionRule admit, const HistoryLimits& limits)
-      : change_pool_{memory.changes},
-        instances_{memory.instances, memory.buckets},
-        admit_{admit},
-        limits_{limits} {}
+      : CacheAccount{admit, limits, sizeof(Change)},
+        change_pool_{memory.changes},
+        instances_{memory.instances, memory.buckets} {}
 
   Result<Instance*> create_instance(const KeyHash& hash, std::size_t trailing) {
-    if (instance_count() >= limits_.max_instances) return Error::too_many_instances;
+    if (instance_count() >= limits().max_instances) return Error::too_many_instances;
     auto* instance = instances_->pool.template create<Instance>(trailing);
     if (instance == nullptr) return Error::out_of_memory;
     instance->hash = hash;
@@ -112,8 +155,7 @@ class Cache {
     change->instance = instance;
     change->size = static_cast<std::uint32_t>(size);
     changes_of(instance).push(*change);
-    ++samples_;
-    bytes_ += sizeof(Change) + size;
+    count(size);
     return change;
   }
 
@@ -127,25 +169,13 @@ class Cache {
 
   /// The change has left its instance.
   void destroy_change(Change& change) {
-    uncount(change);
+    uncount(change.size);
     free(change);
   }
 
-  void uncount(const Change& change) {
-    RTPSKIT_ASSERT(samples_ > 0 && bytes_ >= sizeof(Change) + change.size);
-    --samples_;
-    bytes_ -= sizeof(Change) + change.size;
-  }
   void free(Change& change) { change_pool_.destroy(&change); }
 
-  Admission ask_policy(std::size_t of_instance, std::size_t size) const {
-    const bool full =
-        (samples_ > 0 && !has_room_for(1, size)) || of_instance >= limits_.max_samples_per_instance;
-    return admit_({samples_, waives_depth_ && !full ? 0 : of_instance, bytes_, size, full && !overdraws_});
-  }
-
   HashIndex<Instance>& instances() { return instances_->index; }
-  const HistoryLimits& limits() const { return limits_; }
   std::size_t annex_bytes() const { return annex_bytes_; }
 
  private:
@@ -176,13 +206,7 @@ class Cache {
   Pool& change_pool_;
   [[no_unique_address]] OnlyIf<HasInstances, Instances> instances_;
   [[no_unique_address]] OnlyIf<!HasInstances, InstanceQueue<Change>> all_;
-  AdmissionRule admit_;
-  HistoryLimits limits_;
-  std::size_t samples_ = 0;
-  std::size_t bytes_ = 0;
   [[no_unique_address]] IfAnyEnabled<feature_capabilities, std::size_t> annex_bytes_{};
-  [[no_unique_address]] IfAnyEnabled<feature_capabilities, bool> overdraws_{};
-  [[no_unique_address]] IfEnabled<Capability::keys, bool> waives_depth_{};
 };
 
 }  // namespace rtpskit::detail

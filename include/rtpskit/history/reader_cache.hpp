@@ -32,8 +32,8 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
   static constexpr std::size_t forgets_alive_beyond = std::size_t{1} << 17U;
 
   /// `index` is null in fixed storage.
-  ReaderCache(const Memory& memory, Pool& registrations, InstanceIndex* index, AdmissionRule admit,
-              const HistoryLimits& limits)
+  ReaderCache(const Memory& memory, std::conditional_t<has_instances, Pool&, NoPool> registrations,
+              InstanceIndex* index, AdmissionRule admit, const HistoryLimits& limits)
       : Cache{memory, admit, limits}, lists_{registrations}, index_{index} {}
   ReaderCache(const ReaderCache&) = delete;
   ReaderCache& operator=(const ReaderCache&) = delete;
@@ -424,9 +424,9 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
   StoredSample* next_to_read_ = nullptr;
   std::uint64_t replaced_ = 0;
   [[no_unique_address]] IfEnabled<Capability::hosted, std::uint32_t> forgotten_{};
-  bool remembers_instances_ = false;
-  bool notices_urgent_ = false;
-  bool has_foreign_hashes_ = false;
+  [[no_unique_address]] IfEnabled<Capability::keys, bool> remembers_instances_{};
+  [[no_unique_address]] IfEnabled<Capability::keys, bool> notices_urgent_{};
+  [[no_unique_address]] IfEnabled<Capability::keys, bool> has_foreign_hashes_{};
 };
 
 }  // namespace rtpskit::detail

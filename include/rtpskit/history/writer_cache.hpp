@@ -56,12 +56,13 @@ struct WriterInstance : Hashed {
 
 /// A writer's history, in the order written. Adding and removing take amortized constant time. Finding takes
 /// constant time among the numbers written since the newest hole, and logarithmic time before it.
-class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_keyed_topics> {
+class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_writer_instances> {
  public:
-  /// A removed change leaves its entry, without `change`, until the index is next compacted.
+  /// A removed change leaves its entry, without `change`, until the index is next compacted. An entry is
+  /// trivial, so that a fixed index need not be cleared.
   struct Entry {
-    SequenceNumber sequence_number;
-    CacheChange* change = nullptr;
+    std::uint64_t sequence_number;
+    CacheChange* change;
   };
 
   /// May take over a change that the policy replaces, for as long as its instance lasts.
@@ -106,7 +107,9 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
   /// The highest number written, which may be gone.
   SequenceNumber last() const { return last_; }
   /// The lowest number held, or `last() + 1`.
-  SequenceNumber first() const { return begin_ < end_ ? index_[begin_].sequence_number : last_ + 1; }
+  SequenceNumber first() const {
+    return begin_ < end_ ? SequenceNumber{index_[begin_].sequence_number} : last_ + 1;
+  }
 
   bool is_durable() const { return durable_; }
 
@@ -123,14 +126,14 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
 
   CacheChange* find(SequenceNumber number) const {
     const std::size_t i = position(number);
-    return i < end_ && index_[i].sequence_number == number ? index_[i].change : nullptr;
+    return i < end_ && index_[i].sequence_number == number.value ? index_[i].change : nullptr;
   }
 
   /// The change that `add` would replace first, if any.
   const CacheChange* displaced_by(const KeyHash& key, std::size_t payload_size) {
     WriterInstance* instance = find_instance(key);
     const InstanceQueue<CacheChange> changes =
-        instance != nullptr || !has_keyed_topics ? changes_of(instance) : InstanceQueue<CacheChange>{};
+        instance != nullptr || !has_writer_instances ? changes_of(instance) : InstanceQueue<CacheChange>{};
     const Admission admission = ask_policy(changes.count, payload_size);
     if (admission == Admission::replace_oldest) return oldest();
     return admission == Admission::replace_oldest_of_instance ? changes.oldest : nullptr;
@@ -140,18 +143,18 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
   RTPSKIT_HOT Result<CacheChange*> add(const KeyHash& key, std::size_t payload_size) {
     if (end_ == index_.size() && !compact()) return Error::out_of_memory;
     WriterInstance* instance = find_instance(key);
-    if (has_keyed_topics && instance == nullptr) {
+    if (has_writer_instances && instance == nullptr) {
       const auto created = create_instance(key, 0);
       if (!created) return created.error();
       instance = *created;
     }
     const auto change = create_change(instance, payload_size);
     if (!change) {
-      if (has_keyed_topics) drop_if_unused(*instance);
+      if (has_writer_instances) drop_if_unused(*instance);
       return change.error();
     }
     (*change)->sequence_number = ++last_;
-    append({last_, *change});
+    append({last_.value, *change});
     return *change;
   }
 
@@ -189,14 +192,14 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
     marker->instance = markers_;
     marker->sequence_number = ++last_;
     markers_->changes.push(*marker);
-    append({last_, marker});
+    append({last_.value, marker});
     return marker;
   }
 
   void remove(CacheChange& change) {
     WriterInstance* instance = change.instance;
     erase(change, nullptr);
-    if (has_keyed_topics) drop_if_unused(*instance);
+    if (has_writer_instances) drop_if_unused(*instance);
   }
 
   /// The oldest change that the policy counts, or null. It is linear in the send queue.
@@ -209,13 +212,14 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
 
   /// False if `release_through` would forget nothing.
   bool awaits_release() const {
-    return !durable_ || (has_keyed_topics && released_ < last_unregistration_) || has_surplus_disposals();
+    return !durable_ || (has_writer_instances && unregistrations_->released < unregistrations_->last) ||
+           has_surplus_disposals();
   }
 
   /// For a change that was just added.
   void set_kind(CacheChange& change, ChangeKind kind) {
     change.kind = kind;
-    if (has_keyed_topics && unregisters(kind)) last_unregistration_ = change.sequence_number;
+    if (has_writer_instances && unregisters(kind)) unregistrations_->last = change.sequence_number;
     if constexpr (is_hosted) host_->disposals += kind == ChangeKind::disposed ? 1U : 0U;
   }
 
@@ -226,13 +230,14 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
       while (first() <= std::min(number, last_)) remove(*front());
       return;
     }
-    while (has_keyed_topics && released_ < number) {
-      const CacheChange* change = find_from(released_ + 1);
+    while (has_writer_instances && unregistrations_->released < number) {
+      const CacheChange* change = find_from(unregistrations_->released + 1);
       if (change == nullptr || change->sequence_number > number) break;
-      released_ = change->sequence_number;
+      unregistrations_->released = change->sequence_number;
       if (!unregisters(change->kind)) continue;
       WriterInstance& instance = *change->instance;
-      while (instance.changes.count > 0 && instance.changes.oldest->sequence_number <= released_) {
+      while (instance.changes.count > 0 &&
+             instance.changes.oldest->sequence_number <= unregistrations_->released) {
         erase(*instance.changes.oldest, nullptr);
       }
       drop_if_unused(instance);
@@ -242,6 +247,11 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
 
  private:
   friend Cache;
+
+  struct Unregistrations {
+    SequenceNumber released;
+    SequenceNumber last;
+  };
 
   struct HostState {
     QueuePolicy* policy = nullptr;
@@ -274,25 +284,25 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
   }
 
   WriterInstance* find_instance(const KeyHash& key) {
-    return has_keyed_topics ? instances().find(key) : nullptr;
+    return has_writer_instances ? instances().find(key) : nullptr;
   }
 
   /// The position in the index of the first entry that is not below `number`.
   std::size_t position(SequenceNumber number) const {
     if constexpr (!enabled_any<Capability::fast_paths | Capability::heap>) {
       std::size_t first = begin_;
-      while (first < end_ && index_[first].sequence_number < number) ++first;
+      while (first < end_ && index_[first].sequence_number < number.value) ++first;
       return first;
     }
     if (number > last_) return end_;
     if (number <= first()) return begin_;
     if (const std::uint64_t back = last_ - number; back < end_ - begin_) {
       const std::size_t guess = end_ - 1 - static_cast<std::size_t>(back);
-      if (index_[guess].sequence_number == number) return guess;
+      if (index_[guess].sequence_number == number.value) return guess;
     }
     const Entry* found =
         std::partition_point(index_.data() + begin_, index_.data() + end_,
-                             [&](const Entry& entry) { return entry.sequence_number < number; });
+                             [&](const Entry& entry) { return entry.sequence_number < number.value; });
     return static_cast<std::size_t>(found - index_.data());
   }
 
@@ -326,7 +336,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
 
   void enqueue(CacheChange& change) {
     change.instance->changes.remove(change);
-    uncount(change);
+    uncount(change.size);
     change.is_replaced = true;
     ++*change.instance->queued;
     host_->queue.push(change);
@@ -355,7 +365,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
     if (!dequeue(change)) {
       changes_of(change.instance).remove(change);
       if (is_markers(change.instance)) return marker_pool_->destroy(&change);
-      uncount(change);
+      uncount(change.size);
     }
     const bool is_kept = enabled<Capability::fragmentation> && keeper != nullptr && keeper->keep(change);
     if constexpr (is_hosted) {
@@ -381,8 +391,8 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_k
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   SequenceNumber last_;
-  SequenceNumber released_;
-  SequenceNumber last_unregistration_;
+  /// How far a durable history has forgotten unregistered instances, and how far it must.
+  [[no_unique_address]] OnlyIf<has_writer_instances, Unregistrations> unregistrations_;
   [[no_unique_address]] IfEnabled<Capability::groups, Pool*> marker_pool_{};
   [[no_unique_address]] IfEnabled<Capability::groups, WriterInstance*> markers_{};
   [[no_unique_address]] IfEnabled<Capability::fragmentation, Keeper*> keeper_{};

@@ -128,7 +128,7 @@ inline PolicySet incompatible_policies(const EndpointData& writer, const Endpoin
   const auto refuse_if = [&found](QosPolicyId policy, bool is_incompatible) {
     if (is_incompatible) found |= bit_of(policy);
   };
-  refuse_if(type_name, writer.type_name != reader.type_name);
+  refuse_if(type_name, !same_text(writer.type_name, reader.type_name));
   refuse_if(topic_kind, has_key(writer.guid.entity) != has_key(reader.guid.entity));
   refuse_if(reliability, offered.reliability < requested.reliability);
   refuse_if(durability, offered.durability < requested.durability);
@@ -161,7 +161,8 @@ inline bool falls_back_for(const EndpointData& writer, const EndpointData& reade
 
 /// Whether the two are meant for each other at all. If not, that is no mismatch.
 inline bool are_related(const EndpointData& writer, const EndpointData& reader) {
-  return writer.topic_name == reader.topic_name && share_a_partition(writer.partitions, reader.partitions);
+  return same_text(writer.topic_name, reader.topic_name) &&
+         share_a_partition(writer.partitions, reader.partitions);
 }
 
 /// A participant is told one representation for a writer, so such a reader keeps its neighbours to XCDR2.

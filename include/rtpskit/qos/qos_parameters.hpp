@@ -32,7 +32,7 @@ struct QosField {
 
   bool is_default(const Qos& qos) const {
     static constexpr Qos absent;
-    return std::memcmp(in(qos), in(absent), type == kind ? 1 : type) == 0;
+    return same_bytes(in(qos), in(absent), type == kind ? 1 : type);
   }
 
   void write(const Qos& qos, FieldWriter& value) const {

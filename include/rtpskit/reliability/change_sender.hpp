@@ -134,13 +134,13 @@ class ChangeSender {
                             {},
                             {},
                             change.payload(),
-                            has_keyed_topics && change.kind != ChangeKind::alive};
+                            has_writer_instances && change.kind != ChangeKind::alive};
     if (change.has_timestamp) data.source_timestamp = change.source_timestamp;
     if (transcoder() != nullptr) data.payload = transcoder()->payload_for(change, to);
     const bool has_qos = to.expects_inline_qos && !is_minimal;
-    const bool has_key_hash =
-        has_keyed_topics && (data.key_only || always_sends_key_hash_ || has_qos ||
-                             (transcoder() != nullptr && !is_minimal && transcoder()->needs_key_hash(to)));
+    const bool has_key_hash = has_writer_instances &&
+                              (data.key_only || always_sends_key_hash_ || has_qos ||
+                               (transcoder() != nullptr && !is_minimal && transcoder()->needs_key_hash(to)));
     if (!has_key_hash && hooks() == nullptr && !(has_features && has_qos)) return data;
 
     wire::ParameterListWriter list{buffer};

@@ -27,12 +27,12 @@ class Machine {
   virtual Instant produce(MessageSink& /*sink*/, Instant /*now*/) { return never; }
 
   /// Whether that reader lacks a change that a writer should linger for.
-  virtual bool awaits(const Proxy& /*reader*/) const { return false; }
+  RTPSKIT_HOST_VIRTUAL bool awaits(const Proxy& /*reader*/) const { return false; }
   /// The endpoint is closing, so the next `produce` sends what was never sent, whatever held it back.
   virtual void stop_pacing() {}
   /// The remote endpoints may have forgotten this one. Only an ACKNACK that arrives from `now` on shows
   /// otherwise.
-  virtual void confirm_matches(Instant /*now*/) {}
+  RTPSKIT_HOST_VIRTUAL void confirm_matches(Instant /*now*/) {}
 
   const List<Proxy>& proxies() const { return proxies_; }
 
@@ -92,6 +92,8 @@ class CountFilter {
 /// The period of retries where that many peers may need one, up to ten times the usual. Many peers that are
 /// slow to answer are more likely overloaded than deaf, and asking at the usual rate would keep them so.
 constexpr Duration scaled_period(Duration period, std::size_t peers) {
+  // Fixed storage has room for few peers.
+  if constexpr (!enabled<Capability::heap>) return period;
   const auto factor = static_cast<Duration::rep>(std::min<std::size_t>(1 + peers / 8, 10));
   // A longer period could overflow.
   return period < std::chrono::hours{24} ? period * factor : period;

@@ -79,7 +79,7 @@ struct ReaderContext {
   /// For changes that wait for an earlier one.
   Pool& held;
   Allowance held_bytes;
-  const ReaderTiming& timing;
+  ReaderTiming timing;
   bool durable = false;
   bool reliable = false;
 };
@@ -140,15 +140,15 @@ class ReaderMachine : public Machine, public ChangeSource {
   enum class Retention : std::uint8_t { none, lacks_room, awaits_writer };
   /// Unless this returns `none`, the proxy outlives its `release`, with a copy of its peer and without a
   /// locator, until the listener is told that it is freed.
-  virtual Retention retain(Proxy& /*departed*/, Instant /*now*/) { return Retention::none; }
+  RTPSKIT_HOST_VIRTUAL Retention retain(Proxy& /*departed*/, Instant /*now*/) { return Retention::none; }
   /// Frees one retained proxy that has nothing more to give. False if there is none.
-  virtual bool free_one_retained() { return false; }
+  RTPSKIT_HOST_VIRTUAL bool free_one_retained() { return false; }
 
   /// That change is stored for a callback that is behind. Until `note_shown`, the writer's last change is not
   /// acknowledged: its stream goes on, but its wait for acknowledgement lasts as long as the callbacks.
-  virtual void note_unshown(Proxy& /*from*/, SequenceNumber /*number*/) {}
+  RTPSKIT_HOST_VIRTUAL void note_unshown(Proxy& /*from*/, SequenceNumber /*number*/) {}
   /// The callback has had that writer's changes up to `number`, or with a null writer all changes.
-  virtual void note_shown(const Guid* /*writer*/, SequenceNumber /*number*/) {}
+  RTPSKIT_HOST_VIRTUAL void note_shown(const Guid* /*writer*/, SequenceNumber /*number*/) {}
 
   /// Whether the machine requests what is missing.
   bool is_reliable() const { return is_reliable_; }

@@ -154,6 +154,7 @@ class HeartbeatTimer {
   }
 
   void set_need(ReaderProxy& reader, HeartbeatNeed need) {
+    if (!enabled<Capability::heap> && need == HeartbeatNeed::lazy) need = HeartbeatNeed::prompt;
     const HeartbeatNeed before = std::exchange(reader.counted_need, need);
     if (before != HeartbeatNeed::none) --count_of(before);
     if (need != HeartbeatNeed::none) ++count_of(need);
@@ -165,7 +166,9 @@ class HeartbeatTimer {
   void reset() { started_ = never; }
 
  private:
-  std::uint32_t& count_of(HeartbeatNeed need) { return need == HeartbeatNeed::prompt ? prompt_ : lazy_; }
+  std::uint32_t& count_of(HeartbeatNeed need) {
+    return need == HeartbeatNeed::prompt || !enabled<Capability::heap> ? prompt_ : lazy_;
+  }
 
   Instant started_ = never;
   std::uint32_t lazy_ = 0;

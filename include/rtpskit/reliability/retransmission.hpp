@@ -154,6 +154,8 @@ class Retransmitter {
       next = replaced;
 
     wire::Gap gap{first, SequenceNumberSet{next != nullptr ? next->sequence_number : cache.last() + 1}};
+    // A small fixed history has few holes, so each can have a GAP of its own.
+    if constexpr (!enabled<Capability::heap>) return gap;
     for (SequenceNumber number = gap.list.base(); number <= cache.last() && gap.list.can_hold(number);
          ++number) {
       if (relevant_change(number) == nullptr) gap.list.insert(number);

@@ -236,7 +236,7 @@ class StatefulReader final : public ReaderMachine {
     });
   }
 
-  Retention retain(Proxy& proxy, Instant now) override {
+  Retention retain(Proxy& proxy, Instant now) RTPSKIT_HOST_OVERRIDE {
     auto& writer = proxy_cast<WriterProxy>(proxy);
     if (!is_hosted || is_closing_ || is_builtin(id()) || DepartedWriters::is_finished(writer))
       return Retention::none;
@@ -245,15 +245,17 @@ class StatefulReader final : public ReaderMachine {
     return writer.is_awaited() && !writer.is_postponed ? Retention::awaits_writer : Retention::lacks_room;
   }
 
-  bool free_one_retained() override { return free_retained(departed_.oldest_finished()); }
+  bool free_one_retained() RTPSKIT_HOST_OVERRIDE { return free_retained(departed_.oldest_finished()); }
 
   // Callbacks that are behind.
 
-  void note_unshown([[maybe_unused]] Proxy& from, [[maybe_unused]] SequenceNumber number) override {
+  void note_unshown([[maybe_unused]] Proxy& from,
+                    [[maybe_unused]] SequenceNumber number) RTPSKIT_HOST_OVERRIDE {
     if constexpr (is_hosted) *proxy_cast<WriterProxy>(from).unshown = number;
   }
 
-  void note_shown([[maybe_unused]] const Guid* of, [[maybe_unused]] SequenceNumber number) override {
+  void note_shown([[maybe_unused]] const Guid* of,
+                  [[maybe_unused]] SequenceNumber number) RTPSKIT_HOST_OVERRIDE {
     if constexpr (is_hosted) {
       for (WriterProxy& writer : matched_writers()) {
         if (writer.unshown->value == 0 ||
@@ -279,7 +281,7 @@ class StatefulReader final : public ReaderMachine {
 
   /// T7, and T2 to T4.
   void on_heartbeat(WriterProxy& writer, const wire::Heartbeat& heartbeat, Instant now) {
-    check_for_restart(writer, heartbeat, now);
+    if constexpr (detects_restarts) check_for_restart(writer, heartbeat, now);
     if (!writer.heartbeat_counts.accept(heartbeat.count)) return;
     const bool is_first = !writer.has_heartbeat;
     const bool is_repeat = !is_first && heartbeat.last <= writer.last_available && !has_progressed(writer);
@@ -309,7 +311,8 @@ class StatefulReader final : public ReaderMachine {
     writer.has_heartbeat = true;
     // A writer that is behind its bookmark has restarted under its old GUID.
     const std::uint64_t half_sent = has_rejected_fragments() && heartbeat.last.value != 0 ? 1 : 0;
-    if (writer.next == writer.last_at_match && heartbeat.last + 1 + half_sent < writer.next) {
+    if (detects_restarts && writer.next == writer.last_at_match &&
+        heartbeat.last + 1 + half_sent < writer.next) {
       buffer_.free_all(writer.held);
       writer.resume_from({});
       writer.last_available = {};
@@ -365,7 +368,7 @@ class StatefulReader final : public ReaderMachine {
     const bool is_behind = heartbeat.last + 1 < writer.next;
     const Duration confirmation =
         is_builtin(id()) ? RestartDetector::for_discovery : RestartDetector::for_streams;
-    if (!writer.restart_detector.shows_restart(heartbeat.count, is_behind, confirmation, now)) return;
+    if (!writer.restart_detector->shows_restart(heartbeat.count, is_behind, confirmation, now)) return;
     writer.has_restarted = true;
     // Some writers count for each reader apart, so only lower sequence numbers make a restart sure.
     if (is_behind) rewind(writer);

@@ -122,7 +122,7 @@ class BasicStatefulWriter final : public WriterMachine {
   SequenceNumber first_unsent(const Proxy& reader) const override {
     return proxy_cast<ReaderProxy>(reader).unsent.next;
   }
-  bool awaits(const Proxy& reader) const override {
+  bool awaits(const Proxy& reader) const RTPSKIT_HOST_OVERRIDE {
     return WriterMachine::awaits(reader) && proxy_cast<ReaderProxy>(reader).is_active_reader();
   }
 
@@ -133,7 +133,7 @@ class BasicStatefulWriter final : public WriterMachine {
     active_.add_all();
   }
 
-  void confirm_matches([[maybe_unused]] Instant now) override {
+  void confirm_matches([[maybe_unused]] Instant now) RTPSKIT_HOST_OVERRIDE {
     if constexpr (is_hosted) {
       *confirmed_from_ = now;
       active_.add_all();

@@ -15,8 +15,9 @@ struct NeedsResponseDelays {
 };
 
 /// A `Duration`, which is always zero in a program without `Capability::response_delays`.
+template <int Distinct>
 using ResponseDelay = std::conditional_t<enabled<Capability::response_delays>, Duration,
-                                         UnavailableOption<Duration, NeedsResponseDelays>>;
+                                         UnavailableOption<Duration, NeedsResponseDelays, Distinct>>;
 
 /// When a response is to be sent, if one is pending. Without response delays, that is now or never.
 class ResponseTimer {
@@ -56,17 +57,17 @@ struct WriterTiming {
   /// How often a HEARTBEAT goes to a reader that has not acknowledged everything.
   Duration heartbeat_period = std::chrono::milliseconds{100};
   /// How long NACKs are gathered before the changes are retransmitted.
-  [[no_unique_address]] detail::ResponseDelay nack_response_delay{};
+  [[no_unique_address]] detail::ResponseDelay<0> nack_response_delay{};
   /// How long after a change is sent NACKs for it are ignored.
-  [[no_unique_address]] detail::ResponseDelay nack_suppression_duration{};
+  [[no_unique_address]] detail::ResponseDelay<1> nack_suppression_duration{};
 };
 
 /// The times of a reliable reader (RTPS 2.3 §8.4.10.1).
 struct ReaderTiming {
   /// How long the answer to a HEARTBEAT is delayed, so that several share one ACKNACK.
-  [[no_unique_address]] detail::ResponseDelay heartbeat_response_delay{};
+  [[no_unique_address]] detail::ResponseDelay<0> heartbeat_response_delay{};
   /// How long after one HEARTBEAT further ones go unanswered.
-  [[no_unique_address]] detail::ResponseDelay heartbeat_suppression_duration{};
+  [[no_unique_address]] detail::ResponseDelay<1> heartbeat_suppression_duration{};
   /// How soon a NACK that brought nothing is repeated without a HEARTBEAT. After eight times it slows
   /// sixteenfold.
   Duration request_retry_period = std::chrono::milliseconds{250};

@@ -25,7 +25,7 @@ namespace detail {
 struct WriterContext {
   WriterCache& cache;
   Pool& proxies;
-  const WriterTiming& timing;
+  WriterTiming timing;
   /// The key cannot be found in the payload.
   bool always_send_key_hash = false;
   /// False if new changes are only announced, for readers to request (RTPS 2.3 §8.4.7.1).
@@ -91,7 +91,7 @@ class WriterMachine : public Machine {
   SequenceNumber delivered_to(const Proxy& reader) const {
     return std::min(acknowledged_by(reader), first_unsent(reader) - 1);
   }
-  bool awaits(const Proxy& reader) const override {
+  bool awaits(const Proxy& reader) const RTPSKIT_HOST_OVERRIDE {
     return is_hosted && delivered_to(reader) < cache_.last();
   }
 

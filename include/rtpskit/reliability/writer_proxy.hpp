@@ -59,7 +59,7 @@ struct WriterStream {
   [[no_unique_address]] ResponseTimer acknack_timer;
   /// Discovery had no room for this remote endpoint. While it is set, nothing more is acknowledged.
   EntityId withheld_for = EntityId::unknown;
-  [[no_unique_address]] RestartDetector restart_detector;
+  [[no_unique_address]] OnlyIf<detects_restarts, RestartDetector> restart_detector;
   std::uint8_t retries = 0;
   /// HEARTBEATs in a row that asked for an answer when nothing had changed since the last.
   [[no_unique_address]] IfEnabled<Capability::other_vendors, std::uint8_t> repeated_heartbeats{};

@@ -167,7 +167,8 @@ class Lwip {
   std::optional<Locator> select(std::span<const Locator> announced, Locator source) const {
     const Locator* chosen = nullptr;
     for (const Locator& candidate : announced) {
-      if (is_neighbour(candidate) && (chosen == nullptr || candidate.address == source.address))
+      if (is_neighbour(candidate) &&
+          (chosen == nullptr || detail::same_bytes(candidate.address, source.address)))
         chosen = &candidate;
     }
     return chosen != nullptr ? std::optional{*chosen} : std::nullopt;
@@ -319,7 +320,7 @@ class Lwip {
   }
 
   err_t open() {
-    if (own_.ip_v4() == Ipv4Address{}) return ERR_CONN;
+    if (ip4_addr_isany_val(*netif_ip4_addr(&interface_))) return ERR_CONN;
     if (own_.port == 0 || group_.port == 0) return ERR_VAL;
     err_t error = listen(unicast_, own_.port);
     if constexpr (receives) {

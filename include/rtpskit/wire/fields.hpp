@@ -32,7 +32,7 @@ class FieldReader {
   FieldReader() = default;
   FieldReader(ByteView bytes, ByteOrder order) : next_{bytes.data()}, left_{bytes.size()}, order_{order} {}
 
-  bool ok() const { return ok_; }
+  bool ok() const { return !has_failed_; }
   ByteView rest() const { return {next_, left_}; }
   ByteOrder order() const { return order_; }
   void set_order(ByteOrder order) { order_ = order; }
@@ -40,7 +40,7 @@ class FieldReader {
   /// Marks the input as invalid unless `valid`.
   void require(bool valid) {
     if (valid) return;
-    ok_ = false;
+    has_failed_ = true;
     left_ = 0;
   }
 
@@ -52,7 +52,7 @@ class FieldReader {
   /// Consumes `size` bytes, and returns a reader of them. It is invalid if this one is.
   FieldReader split(std::size_t size) {
     FieldReader part{bytes(size), order_};
-    part.ok_ = ok_;
+    part.has_failed_ = has_failed_;
     return part;
   }
 
@@ -86,7 +86,7 @@ class FieldReader {
     const std::uint32_t high = u32();
     const std::uint32_t low = u32();
     require(high <= SequenceNumber::largest().value >> 32U);
-    return {ok_ ? std::uint64_t{high} << 32U | low : 0};
+    return {ok() ? std::uint64_t{high} << 32U | low : 0};
   }
 
   /// Returns zero for SEQUENCENUMBER_UNKNOWN, or any other negative number.
@@ -170,7 +170,7 @@ class FieldReader {
   void bitmap(std::uint64_t base, std::uint64_t largest, Bitmap& read) {
     const std::uint32_t num_bits = u32();
     require(num_bits <= max_set_width && base + num_bits <= largest + 1);
-    if (!ok_) return;
+    if (!ok()) return;
     read.base = base;
     read.num_bits = std::min(num_bits, Bitmap::width);
     for (std::uint32_t i = 0; i * 32 < num_bits; ++i) {
@@ -189,7 +189,7 @@ class FieldReader {
   const std::uint8_t* next_ = nullptr;
   std::size_t left_ = 0;
   ByteOrder order_ = native_order;
-  bool ok_ = true;
+  bool has_failed_ = false;
 };
 
 /// Writes fields in native byte order. A field that does not fit is counted but not written, so writing to an

@@ -3,6 +3,7 @@
 // The Message Receiver of RTPS 2.3 §8.3.4. It splits a datagram into submessages, keeps the state that the
 // INFO submessages set, and validates each entity submessage once, so that later code can trust it.
 
+#include <memory>
 #include <rtpskit/core/hot.hpp>
 #include <rtpskit/wire/fields.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
@@ -99,7 +100,7 @@ class MessageReceiver {
     // clang-format off
     switch (id_) {
       case data: return read_as<Data>(in);
-      case data_frag: return read_as<DataFrag>(in);
+      case data_frag: return is_supported<DataFrag> ? read_as<DataFrag>(in) : read_as_too_large(in);
       case heartbeat: return read_as<Heartbeat>(in);
       case heartbeat_frag: return read_as<HeartbeatFrag>(in);
       case gap: return read_as<Gap>(in);
@@ -117,8 +118,25 @@ class MessageReceiver {
 
   template <class Body>
   bool read_as(FieldReader& in) {
-    if constexpr (is_supported<Body>) read(in, submessage_.body.emplace<Body>());
+    if constexpr (is_supported<Body>) read(in, begin<Body>());
     return is_supported<Body>;
+  }
+
+  /// Without `Capability::fragmentation`, a change's first fragment stands for a DATA that is too large. So
+  /// the change is refused in its place in the stream, and later ones do not wait for it.
+  bool read_as_too_large(FieldReader& in) {
+    IncomingChange& change = begin<Data>().change;
+    FieldReader fields = read_change_header(in, change);
+    change.too_large = true;
+    const bool is_first = fields.u32() == 1;
+    in.require(fields.ok());
+    return is_first;
+  }
+
+  /// As the variant's `emplace`, which would build the body elsewhere first and copy it.
+  template <class Body>
+  Body& begin() {
+    return *std::get_if<Body>(std::construct_at(&submessage_.body, std::in_place_type<Body>));
   }
 
   void read_reply(FieldReader& in) {
@@ -201,13 +219,13 @@ class MessageReceiver {
   /// sends an unreadable one and flags it as a sample.
   static bool ends_entity_by_hash(const IncomingChange& change) {
     return change.kind != ChangeKind::alive && is_builtin(change.writer.entity) && change.key_hash &&
-           std::memcmp(change.key_hash->bytes.data(), change.writer.prefix.bytes.data(),
-                       sizeof(GuidPrefix)) == 0;
+           same_bytes(change.key_hash->bytes.data(), change.writer.prefix.bytes.data(), sizeof(GuidPrefix));
   }
 
   void read(FieldReader& in, DataFrag& data) {
     FieldReader fields = read_change_header(in, data.change);
     const FragmentRange& range = data.range = {{fields.u32()}, fields.u16(), fields.u16(), fields.u32()};
+
     // All fragments must lie within the sample. A first number of 0 wraps around, and so fails too.
     const auto before = static_cast<std::uint32_t>(range.first.value - 1);
     const std::uint32_t total = range.fragment_size >= 1 ? range.total() : 0;

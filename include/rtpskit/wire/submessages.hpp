@@ -166,7 +166,8 @@ struct NackFrag {
 /// that the reader can count its sample as too large.
 template <class Body>
 inline constexpr bool is_supported = enabled<Capability::fragmentation> ||
-                                     !(std::is_same_v<Body, HeartbeatFrag> || std::is_same_v<Body, NackFrag>);
+                                     !(std::is_same_v<Body, DataFrag> ||
+                                       std::is_same_v<Body, HeartbeatFrag> || std::is_same_v<Body, NackFrag>);
 
 /// A valid entity submessage.
 struct Submessage {
