@@ -14,8 +14,15 @@ from harness.peer import Peer, wait_matched
 from harness.process import poll_until
 
 SMALL = 52  # With the other fields, 64 bytes.
+STACK_BYTES = 2048
+
+# Only the first has every capability, and so a topic with a key.
+FULL = "echo.elf"
+SMALLEST = "echo-smallest.elf"
+FRAGMENTS = "echo-fragments.elf"
 
 each_vendor = pytest.mark.parametrize("vendor", OTHERS)
+each_image = pytest.mark.parametrize("image", [SMALLEST, FULL])
 
 
 @pytest.fixture
@@ -51,14 +58,15 @@ def start_bystander(lan, vendor):
     return peer
 
 
-def start_partner(lan, vendor, **qos):
+def start_partner(lan, image, vendor, **qos):
+    qos["no_key"] = image != FULL
     peer = Peer(vendor, lan.b, small_datagrams=True)
     return (peer.writer(topic="commands", **qos),
             peer.reader(topic="echoes", **qos))
 
 
 def connect(lan, board, vendor, **qos):
-    writer, reader = start_partner(lan, vendor, **qos)
+    writer, reader = start_partner(lan, board.image, vendor, **qos)
     wait_matched(writer, reader)
     board.wait("+writer")
     board.wait("+reader")
@@ -87,21 +95,22 @@ def exchange_under_loss(lan, image, vendor, size, ahead):
     return counters
 
 
+@each_image
 @each_vendor
-def test_reliable_both_ways_under_loss(lan, vendor, tmp_path):
+def test_reliable_both_ways_under_loss(lan, image, vendor, tmp_path):
     listener = copy.copy(lan.b)
     listener.address = ADDRESS
     capture = Capture(listener, tmp_path / "board.pcapng")
-    counters = exchange_under_loss(lan, "echo.elf", vendor, SMALL, ahead=8)
+    counters = exchange_under_loss(lan, image, vendor, SMALL, ahead=8)
     print(f"{counters['stack']} bytes of stack")
-    assert counters["stack"] <= 2048
+    assert counters["stack"] <= STACK_BYTES
     capture.stop()
     assert capture.faults()[:10] == []
 
 
 @each_vendor
 def test_fragments_both_ways_under_loss(lan, vendor):
-    exchange_under_loss(lan, "echo-fragments.elf", vendor, 8192, ahead=8)
+    exchange_under_loss(lan, FRAGMENTS, vendor, 8192, ahead=8)
 
 
 def time_of_next_echo(writer, reader):
@@ -117,9 +126,10 @@ def time_of_next_echo(writer, reader):
     return echoes()[0]
 
 
+@each_image
 @each_vendor
-def test_data_flows_again_soon_after_a_reset(lan, favoured, vendor):
-    board = Board(lan, "echo.elf")
+def test_data_flows_again_soon_after_a_reset(lan, favoured, image, vendor):
+    board = Board(lan, image)
     writer, reader = connect(lan, board, vendor, depth=4)
     time_of_next_echo(writer, reader)
     for _ in range(3):
@@ -132,7 +142,7 @@ def test_data_flows_again_soon_after_a_reset(lan, favoured, vendor):
 
 @each_vendor
 def test_finds_and_keeps_its_partner_on_a_busy_network(lan, favoured, vendor):
-    board = Board(lan, "echo.elf")
+    board = Board(lan, SMALLEST)
     # Mostly Cyclone, whose discovery leaves more of the machine to others.
     crowd = [start_bystander(lan, other)
              for other in 26 * ["cyclone"] + 4 * ["fastdds"]]
@@ -145,7 +155,7 @@ def test_finds_and_keeps_its_partner_on_a_busy_network(lan, favoured, vendor):
     poll_until(lambda: board.counters()["refused"], "the peer table to fill")
 
     started = time.monotonic()
-    writer, reader = start_partner(lan, vendor, depth=4)
+    writer, reader = start_partner(lan, SMALLEST, vendor, depth=4)
     delay = time_of_next_echo(writer, reader) - started
     print(f"data flowed after {delay:.2f} s")
     assert delay < 30
@@ -158,4 +168,6 @@ def test_finds_and_keeps_its_partner_on_a_busy_network(lan, favoured, vendor):
     assert [line for line in board.process.lines if line[0] == "-"] == []
     assert writer.events("unmatched") + reader.events("unmatched") == []
     assert board.count("up") == 1
-    print(f"{board.counters()['stack']} bytes of stack")
+    stack = board.counters()["stack"]
+    print(f"{stack} bytes of stack")
+    assert stack <= STACK_BYTES

@@ -36,6 +36,7 @@ if cross_tools[0].found() and cross_tools[1].found() and get_option('b_sanitize'
       '@OUTPUT@',
       'ros2-base.elf',
       'test/lwip/images/echo.elf',
+      'test/lwip/images/echo-smallest.elf',
       'test/lwip/images/echo-fragments.elf',
     ],
     build_always_stale: true,

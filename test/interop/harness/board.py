@@ -14,6 +14,7 @@ class Board:
     """Runs one of test/lwip/images."""
 
     def __init__(self, network: Network, image: str) -> None:
+        self.image = image
         self._switch = network.a
         self._switch.run("ip", "-batch", "-", stdin=f"""
             address flush dev {LINK}

@@ -57,6 +57,7 @@ void describe_features(CLI::App& app, Features& features) {
 void describe_endpoint(CLI::App& app, EndpointOptions& options) {
   app.add_option("--topic", options.topic);
   app.add_flag("--string-key", options.string_key, "Use interop::Named, not interop::Numbered");
+  app.add_flag("--no-key", options.no_key, "Use interop::Keyless, not interop::Numbered");
   app.add_flag("--best-effort", options.best_effort);
   add_choice(app, "--machine", options.machine, {"usual", "pull", "stateless", "stateless_pull", "hybrid"},
              Machine{});

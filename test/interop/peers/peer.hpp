@@ -70,6 +70,7 @@ struct Features {
 struct EndpointOptions {
   std::string topic = "samples";
   bool string_key = false;
+  bool no_key = false;
   bool best_effort = false;
   Machine machine = Machine::usual;
   Durability durability = Durability::volatile_;

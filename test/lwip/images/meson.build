@@ -1,4 +1,9 @@
-foreach name, flags : {'echo.elf': [], 'echo-fragments.elf': ['-DFRAGMENTS']}
+images = {
+  'echo.elf': [],
+  'echo-smallest.elf': ['-DRTPSKIT_CAPABILITIES=peer'],
+  'echo-fragments.elf': ['-DRTPSKIT_CAPABILITIES=peer|fragmentation', '-DFRAGMENTS'],
+}
+foreach name, flags : images
   executable(
     name,
     'echo.cpp',

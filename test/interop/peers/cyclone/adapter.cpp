@@ -287,7 +287,10 @@ class CycloneParticipant final : public Participant {
   }
 
   dds_entity_t topic(const EndpointOptions& options) const {
-    const auto* type = options.string_key ? &interop_Named_desc : &interop_Numbered_desc;
+    // Keyless differs from Numbered only in its description, so it is written and taken as that.
+    const auto* type = options.no_key       ? &interop_Keyless_desc
+                       : options.string_key ? &interop_Named_desc
+                                            : &interop_Numbered_desc;
     const auto qos = qos_with(dds_qset_topicdata, options.features.topic_data);
     return checked(dds_create_topic(participant_, type, options.topic.c_str(), qos.get(), nullptr));
   }

@@ -172,9 +172,9 @@ Qos group_qos(const EndpointOptions& options) {
   return qos;
 }
 
-std::string key_of(const Numbered& wire) { return std::to_string(wire.id()); }
+std::string key_of(const auto& wire) { return std::to_string(wire.id()); }
 std::string key_of(const Named& wire) { return wire.id(); }
-void set_key(Numbered& wire, const std::string& key) { wire.id(static_cast<std::uint32_t>(std::stoul(key))); }
+void set_key(auto& wire, const std::string& key) { wire.id(static_cast<std::uint32_t>(std::stoul(key))); }
 void set_key(Named& wire, const std::string& key) { wire.id(key); }
 
 template <class Type>
@@ -295,7 +295,7 @@ class FastParticipant final : public Participant, dds::DomainParticipantListener
   explicit FastParticipant(const ParticipantOptions& options) {
     participant_ =
         checked(factory().create_participant(0, participant_qos(options), this, dds::StatusMask::none()));
-    for (const dds::TypeSupport& type : {numbered_, named_}) {
+    for (const dds::TypeSupport& type : {numbered_, named_, keyless_}) {
       // Cyclone DDS 0.10 cannot read it, and would ignore the endpoint.
       type->auto_fill_type_information(false);
       type.register_type(participant_);
@@ -312,6 +312,9 @@ class FastParticipant final : public Participant, dds::DomainParticipantListener
     if (options.string_key) {
       writers_.push_back(
           std::make_unique<FastWriter<NamedPubSubType>>(publisher, topic(options), options, events));
+    } else if (options.no_key) {
+      writers_.push_back(
+          std::make_unique<FastWriter<KeylessPubSubType>>(publisher, topic(options), options, events));
     } else {
       writers_.push_back(
           std::make_unique<FastWriter<NumberedPubSubType>>(publisher, topic(options), options, events));
@@ -324,6 +327,9 @@ class FastParticipant final : public Participant, dds::DomainParticipantListener
     if (options.string_key) {
       readers_.push_back(std::make_unique<FastReader<NamedPubSubType>>(subscriber, filtered_topic(options),
                                                                        options, events));
+    } else if (options.no_key) {
+      readers_.push_back(
+          std::make_unique<FastReader<KeylessPubSubType>>(subscriber, topic(options), options, events));
     } else {
       readers_.push_back(std::make_unique<FastReader<NumberedPubSubType>>(subscriber, filtered_topic(options),
                                                                           options, events));
@@ -339,7 +345,7 @@ class FastParticipant final : public Participant, dds::DomainParticipantListener
   dds::Topic* topic(const EndpointOptions& options) {
     auto*& known = topics_[options.topic];
     if (known == nullptr) {
-      const auto& type = options.string_key ? named_ : numbered_;
+      const auto& type = options.no_key ? keyless_ : options.string_key ? named_ : numbered_;
       dds::TopicQos qos;
       qos.topic_data().data_vec(octets(options.features.topic_data));
       known = checked(participant_->create_topic(options.topic, type.get_type_name(), qos));
@@ -378,6 +384,7 @@ class FastParticipant final : public Participant, dds::DomainParticipantListener
 
   dds::TypeSupport numbered_{new NumberedPubSubType};
   dds::TypeSupport named_{new NamedPubSubType};
+  dds::TypeSupport keyless_{new KeylessPubSubType};
   dds::DomainParticipant* participant_ = nullptr;
   std::map<std::string, dds::Topic*> topics_;
   std::vector<std::unique_ptr<Writer>> writers_;

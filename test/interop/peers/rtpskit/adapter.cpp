@@ -15,7 +15,7 @@ using WithAllFeatures = Endpoint<Numbered, rtpskit::RuntimeReliability, rtpskit:
 void check_is_compiled_in(const EndpointOptions& options, bool multicast) {
   const std::array choices{options.string_key, options.machine != Machine::usual,
                            options.features != Features{}, options.scope.has_value(), multicast};
-  if (std::ranges::count(choices, true) > 1)
+  if (options.no_key || std::ranges::count(choices, true) > 1)
     throw std::invalid_argument{"this combination is not compiled in"};
 }
 
