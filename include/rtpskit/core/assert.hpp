@@ -1,5 +1,7 @@
 #pragma once
 
+// Assertions of the library's own invariants.
+
 #include <rtpskit/core/log.hpp>
 
 #define RTPSKIT_TEXT_OF(tokens) #tokens

@@ -1,5 +1,8 @@
 #pragma once
 
+// Turns the features that an endpoint lists, and the settings that its constructor is given, into the parts
+// that it holds. It also adds up the room that those parts need behind each proxy and each change.
+
 #include <boost/mp11/algorithm.hpp>
 #include <boost/mp11/set.hpp>
 #include <rtpskit/dispatch/participant_base.hpp>
@@ -16,8 +19,6 @@ struct HostOn : RoleHost {
   const History& history;
   Protocol& protocol;
 };
-
-/// How the features and settings that are given to an endpoint become its parts.
 
 template <class Wanted, class... Candidates>
 concept OneOf = (std::same_as<std::remove_cvref_t<Wanted>, std::remove_cvref_t<Candidates>> || ...);

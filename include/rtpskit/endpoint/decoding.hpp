@@ -1,5 +1,8 @@
 #pragma once
 
+// From changes to samples: the part of a reader that depends on its sample type. It deserializes the
+// payload, and finds the instance whichever way the writer's implementation hashes keys.
+
 #include <memory>
 #include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/core/callback.hpp>
@@ -7,8 +10,6 @@
 #include <rtpskit/endpoint/digest_table.hpp>
 #include <rtpskit/history/reader_cache.hpp>
 #include <rtpskit/reliability/machine.hpp>
-
-// From changes to samples: the part of a reader that depends on its sample type.
 
 namespace rtpskit::detail {
 
@@ -99,11 +100,12 @@ constexpr KeyHashForm key_hash_form_of(const VendorQuirks& quirks, bool is_xcdr2
   return is_xcdr2 ? KeyHashForm::xcdr2 : KeyHashForm::xcdr1;
 }
 
+/// What decoding has found out about a change, besides the sample itself.
 struct Decoded {
   KeyHash hash;
   /// What its writer calls the instance, which a history remembers.
   std::optional<KeyHash> foreign_hash{};
-  /// False if it came with a digest alone.
+  /// False if the change came with an MD5 digest of its key alone.
   bool is_key_known = true;
   /// False for a `KeyedRaw` sample that came without its key hash.
   bool is_instance_known = true;
@@ -170,7 +172,7 @@ class Decoder {
     return true;
   }
 
-  /// It was decoded once when it arrived, so this cannot fail.
+  /// Deserializes a stored sample. That cannot fail, since it was decoded once when it arrived.
   static void restore(const StoredSample& stored, Sample& sample) {
     const bool is_notice = ReaderCache::is_notice(stored);
     if (!is_notice) (void)deserialize_in(stored.dialect, stored.payload(), sample);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Decides whether a wait for acknowledgement may report success: not if a sample has missed a reader.
+
 #include <algorithm>
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/core/sequence_number.hpp>

@@ -1,5 +1,8 @@
 #pragma once
 
+// Some implementations end an instance by its key hash alone. Where that is an MD5 digest, a reader must
+// have remembered the key to show it.
+
 #include <map>
 #include <rtpskit/core/bytes.hpp>
 #include <rtpskit/core/guid.hpp>

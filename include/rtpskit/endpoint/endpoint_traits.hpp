@@ -1,5 +1,8 @@
 #pragma once
 
+// What follows at compile time from an endpoint's sample type and history policy: the sizes of its storage,
+// its default limits, and the refusal of combinations that cannot work.
+
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/history/history_policy.hpp>
 #include <string_view>

@@ -1,5 +1,8 @@
 #pragma once
 
+// The hooks through which optional features join a writer or reader. An endpoint holds a list of parts, one
+// for each feature. A program whose capabilities bring no feature has no list, and no calls of hooks.
+
 #include <rtpskit/dispatch/dispatcher.hpp>
 #include <rtpskit/history/reader_cache.hpp>
 #include <rtpskit/history/writer_cache.hpp>
@@ -20,7 +23,7 @@ class FeaturePart {
   FeaturePart(const FeaturePart&) = delete;
   FeaturePart& operator=(const FeaturePart&) = delete;
 
-  /// What is wrong with its settings. It may set `subject` to say where.
+  /// Returns what is wrong with the part's settings. It may set `subject` to say where.
   virtual Error problem(std::string_view& /*subject*/) const { return Error::none; }
 
   /// Changes what the endpoint announces.
@@ -90,14 +93,14 @@ class ReaderPart : public FeaturePart {
   /// May take a copy of a change that is next in order, to give it to the host's `replay` later.
   virtual Staging stage(Proxy& /*writer*/, const IncomingChange& /*change*/) { return Staging::passed; }
 
-  /// False hides it from the user. It must change nothing, since a later part or a full history may yet
-  /// refuse it.
+  /// False hides the candidate from the user. The call must change nothing, since a later part or a full
+  /// history may yet refuse the candidate.
   virtual bool admits(const Candidate& /*candidate*/) const { return true; }
 
-  /// It was this part that hid it.
+  /// This part's `admits` has hidden the candidate.
   virtual void on_hidden(const Candidate& /*candidate*/) {}
 
-  /// Some part hid it.
+  /// Some part's `admits` has hidden the candidate.
   virtual void on_not_shown(const Candidate& /*candidate*/) {}
 
   /// `stored` is null if it is not kept.

@@ -1,5 +1,8 @@
 #pragma once
 
+// What `take` and `loan` return. A loan keeps a sample's payload in its reader's storage, so that the sample
+// may point into it.
+
 #include <rtpskit/endpoint/reader_core.hpp>
 
 namespace rtpskit {

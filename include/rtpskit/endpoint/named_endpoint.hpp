@@ -1,5 +1,8 @@
 #pragma once
 
+// The base of writers and readers: it checks their QoS, keeps their names, runs their features, and joins
+// and leaves the participant. `EndpointHost` is what a feature may do with it.
+
 #include <rtpskit/endpoint/feature.hpp>
 #include <rtpskit/endpoint/options.hpp>
 

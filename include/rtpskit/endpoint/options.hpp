@@ -1,5 +1,7 @@
 #pragma once
 
+// The run-time options of writers and readers.
+
 #include <optional>
 #include <rtpskit/core/bounded.hpp>
 #include <rtpskit/history/history_policy.hpp>

@@ -1,5 +1,8 @@
 #pragma once
 
+// `Reader`, the DataReader of DDS. It is a thin, typed shell: it owns the storage that its policies ask for,
+// and deserializes. `ReaderCore` does the rest, once for all types.
+
 #include <rtpskit/dispatch/participant_base.hpp>
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/endpoint/endpoint_traits.hpp>

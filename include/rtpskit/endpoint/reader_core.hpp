@@ -1,5 +1,14 @@
 #pragma once
 
+// The way of a change through a reader, from its submessage to the user.
+//
+//   receive ──> machine.accept ──> check_and_offer ──> Reader::deliver ──> admit ──> callback, or cache
+//               in order?         size, staging       deserializes       filters
+//
+// The machine is told the outcome. `settle` lets it acknowledge the change. `postpone` means that the
+// history is full, so the machine offers the change again after a `take`. Changes that the machine has held
+// back are delivered one at a time from `report_one`, since each callback may destroy the reader.
+
 #include <rtpskit/core/waiter.hpp>
 #include <rtpskit/endpoint/decoding.hpp>
 #include <rtpskit/endpoint/named_endpoint.hpp>
@@ -73,7 +82,7 @@ class ReaderCore : public NamedEndpoint {
     if (enabled<Capability::closing> && shown_ != nullptr) cache_->take_back(*shown_);
   }
 
-  /// What is wrong with those options. Inlined, it costs nothing where they are constants.
+  /// Returns what is wrong with those options. Inlined, it costs nothing where they are constants.
   [[gnu::always_inline]] static constexpr Error check(const Qos& qos, const ReaderOptions& options) {
     constexpr Duration zero{};
     // The reader waits sixteen times the retry period, which must not overflow.
@@ -99,7 +108,7 @@ class ReaderCore : public NamedEndpoint {
   /// Decodes a change that is next in order, calls `admit` or `reject_malformed`, and perhaps a callback.
   virtual void deliver(Proxy& from, const IncomingChange& change) = 0;
 
-  /// Removes it from the cache, and gives it to its callback.
+  /// Removes a stored sample from the cache, and gives it to its callback.
   virtual void deliver(StoredSample& stored) = 0;
 
   /// Records a decoded change. True if the caller is to give it, with `info`, to a callback right away.
@@ -125,7 +134,8 @@ class ReaderCore : public NamedEndpoint {
     if (const Result<> recorded = record(from, change, decoded, direct, info); !recorded) {
       if (!has_instances() || !direct || needs_instances_)
         return refuse_unrecorded(from, change, is_sample, recorded.error());
-      // A callback needs no room, though only a writer can then tell of that instance's end.
+      // A callback needs no room in the cache. The instance is then untracked, so its end is shown only if a
+      // writer sends it.
       note_untracked();
       return pass_through(from, change, decoded, info);
     }
@@ -248,7 +258,7 @@ class ReaderCore : public NamedEndpoint {
 
   void handle_submessage(Proxy& from, const wire::Submessage& submessage, Instant now) {
     if (enabled<Capability::static_readers> && from.is_static) machine_.detect_restart(from, submessage, now);
-    // Whatever this is, it may be what the changes that are held were waiting for.
+    // Any submessage may release changes that the machine holds back.
     drain_all_ = drain_all_ || (draining_ != nullptr && draining_ != &from);
     draining_ = &from;
     dispatcher_->note_events(*this);
@@ -284,7 +294,7 @@ class ReaderCore : public NamedEndpoint {
     }
   }
 
-  /// Takes a change from the machine.
+  /// Rejects a change that is unreadable or too large, and offers any other to the features and the history.
   void check_and_offer(Proxy& from, const IncomingChange& change) {
     source_ = &machine_;
     if (cache_ != nullptr) cache_->allow_overdraft(false);
@@ -352,8 +362,9 @@ class ReaderCore : public NamedEndpoint {
       awaits_callback_ = true;
       return refuse(from, change, true, error);
     }
-    // Taking frees instances only where it is sure to come; elsewhere waiting would block the other ones.
-    // The notice of an instance's end holds it too, until the next take.
+    // A change may wait only for room that a `take` is sure to free. Otherwise it would block the changes of
+    // all other
+    // instances. An ended instance takes room until its notice has been taken.
     const bool awaits_take = cache_->size() > 0 || !cache_->queue().empty();
     return refuse(from, change, awaits_take && (keeps_all_ || error == Error::history_full), error);
   }
@@ -421,13 +432,15 @@ class ReaderCore : public NamedEndpoint {
     if (change.kind != ChangeKind::alive) {
       cache_->end_instance(*instance, &from, change);
     } else if (from.is_lapsed) {
-      // It waited for room while its writer lapsed, and must not make that count again.
+      // The sample waited for room while its writer's liveliness lapsed, so it must not register that writer
+      // again.
       cache_->end_instance(*instance, &from, unregistration(change));
     }
     return {};
   }
 
-  /// Always false.
+  /// Postpones a change for which there is no room, or else counts it as rejected. Returns false, for
+  /// `admit`.
   bool refuse(Proxy& from, const IncomingChange& change, bool could_wait, Error cause = Error::history_full) {
     if (!could_wait || !source_->postpone(from, change)) {
       Log::no_room(*this, ++no_room_, cause);
@@ -526,7 +539,8 @@ class ReaderCore : public NamedEndpoint {
     if (Defragmenter* parts = machine_.defragmenter()) parts->forget(proxy, SequenceNumber::largest() + 1);
     const auto retention = is_hosted ? machine_.retain(proxy, dispatcher_->recent_time()) : none;
     if (retention == none) return drop_references_to(proxy);
-    // Its instances end after its last sample, but that notice must not wait for a writer that may be dead.
+    // A writer's instances normally end after its last sample. Their notices must not wait for a writer that
+    // may be dead.
     if (retention == awaits_writer && cache_ != nullptr) cache_->forget(&proxy, proxy.guid());
     dispatcher_->note_output(*this);
   }
@@ -548,7 +562,7 @@ class ReaderCore : public NamedEndpoint {
   }
 
   ReaderMachine& machine_;
-  /// Of the change that is being delivered.
+  /// Who is told the outcome of the change that is being delivered: the machine, or a feature that staged it.
   ChangeSource* source_ = &machine_;
   StoredSample* shown_ = nullptr;
   std::size_t max_sample_bytes_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// What a feature may do with its reader.
+
 #include <rtpskit/endpoint/reader_core.hpp>
 
 namespace rtpskit::detail {
@@ -38,7 +40,7 @@ class ReaderHost : public EndpointHost {
   void before_access() const { reader().before_access(); }
   void remove(StoredSample& stored) const { reader().remove(stored); }
 
-  /// Its instances no longer count it among their writers.
+  /// Removes a writer whose liveliness has lapsed from the writers of all instances.
   void lapse(Proxy& writer) const {
     writer.is_lapsed = true;
     reader().for_each_hook([&](ReaderPart& part) { part.on_writer_lapsed(writer); });

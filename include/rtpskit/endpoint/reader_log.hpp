@@ -1,5 +1,7 @@
 #pragma once
 
+// The lines of the log that tell why a reader did not show a sample, and what to change.
+
 #include <rtpskit/dispatch/endpoint.hpp>
 #include <rtpskit/reliability/reader_machine.hpp>
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// `Writer`, the DataWriter of DDS. It is a thin, typed handle that serializes. `WriterBody` owns the storage
+// and the machine, and `WriterCore` does the rest, once for all types.
+
 #include <rtpskit/dispatch/participant_base.hpp>
 #include <rtpskit/endpoint/writer_body.hpp>
 #include <vector>

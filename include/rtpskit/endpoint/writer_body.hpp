@@ -1,12 +1,12 @@
 #pragma once
 
+// The storage, machine and features of a `Writer`, which is a handle to them.
+
 #include <memory>
 #include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/endpoint/endpoint_traits.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
-
-// The storage, machine and features of a `Writer`, which is a handle to them.
 
 namespace rtpskit::detail {
 
@@ -124,7 +124,7 @@ class WriterBodyHolder {
   mutable Body body_;
 };
 
-/// Holds it on the heap, from where its participant may take it over to linger.
+/// Holds a body on the heap, from where its participant may take it over to linger.
 template <class Body>
 class WriterBodyHolder<Body, true> {
  public:

@@ -1,5 +1,11 @@
 #pragma once
 
+// The way of a sample through a writer, from `write` to the machine.
+//
+// `reserve` makes room in the HistoryCache, the typed shell serializes into it, and `commit` tells the
+// dispatcher, which asks the machine to send. Where the history is full, the writer first sends what it can
+// and releases what is acknowledged, and on a host waits for up to `max_blocking_time`.
+
 #include <rtpskit/core/waiter.hpp>
 #include <rtpskit/endpoint/delivery_record.hpp>
 #include <rtpskit/endpoint/named_endpoint.hpp>
@@ -124,7 +130,7 @@ class WriterCore : public NamedEndpoint {
       : NamedEndpoint{machine}, cache_{cache}, machine_{machine}, max_sample_bytes_{max_sample_bytes} {}
   ~WriterCore() = default;
 
-  /// What is wrong with those options. Inlined, it costs nothing where they are constants.
+  /// Returns what is wrong with those options. Inlined, it costs nothing where they are constants.
   [[gnu::always_inline]] static constexpr Error check(const Qos& qos, const WriterOptions& options) {
     constexpr Duration zero{};
     const WriterTiming& timing = options.timing;
@@ -175,7 +181,7 @@ class WriterCore : public NamedEndpoint {
 
   Result<CacheChange*> add(ChangeKind kind, const KeyHash& key, std::size_t size) {
     if (offered_ < cache_.last() && !can_queue()) {
-      // A burst must not replace its own samples before they have had their chance.
+      // Keep-last must not replace a sample of the same burst before the machine has been offered it.
       const CacheChange* displaced = cache_.displaced_by(key, size);
       if (displaced != nullptr && displaced->sequence_number > offered_) collect_unpaced();
     }
@@ -246,7 +252,7 @@ class WriterCore : public NamedEndpoint {
            dispatcher_->should_block();
   }
 
-  /// The search is linear in the readers.
+  /// Frees the changes that all readers have. Linear in the readers.
   void release_delivered() {
     if (!cache_.awaits_release()) return;
     SequenceNumber through = machine_.delivered_through();
@@ -254,10 +260,10 @@ class WriterCore : public NamedEndpoint {
     cache_.release_through(through);
   }
 
-  /// Returns the time.
+  /// Stamps a change and tells the features of it. Returns the time of the write.
   Instant finish(CacheChange& change, const void* sample, const std::optional<Timestamp>& chosen) {
     const Instant now = dispatcher_->now();
-    // Nobody needs discovery's, which would be a tenth of it.
+    // Announcements get no timestamp: no peer needs one, and it would add a tenth to their size.
     const std::optional<Timestamp> timestamp =
         chosen || is_builtin(guid().entity) ? chosen : dispatcher_->wall_time_at(now);
     change.has_timestamp = timestamp.has_value();
@@ -374,7 +380,7 @@ class WriterCore : public NamedEndpoint {
   WriterCache& cache_;
   WriterMachine& machine_;
   std::size_t max_sample_bytes_;
-  /// The machine has had its chance to send everything up to here.
+  /// The machine has been asked to send every change up to this one.
   SequenceNumber offered_;
   std::uint32_t left_behind_ = 0;
   [[no_unique_address]] IfEnabled<Capability::closing, bool> has_chosen_id_{};

@@ -1,5 +1,8 @@
 #pragma once
 
+// The history policies: KEEP_LAST and KEEP_ALL of DDS 1.4 §2.2.3.18, each with a durability and a storage. A
+// policy holds no samples. The cache asks it about each new one, and it accepts, replaces or refuses.
+
 #include <concepts>
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/qos/qos.hpp>

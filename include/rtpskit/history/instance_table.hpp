@@ -1,5 +1,7 @@
 #pragma once
 
+// A table by key hash, in an endpoint's kind of storage, for features that keep state for each instance.
+
 #include <rtpskit/core/hash_index.hpp>
 #include <rtpskit/core/storage.hpp>
 

@@ -1,5 +1,11 @@
 #pragma once
 
+// The HistoryCache of a reader (RTPS 2.3 §8.2.2), with the instance states of DDS 1.4 §2.2.2.5.1.
+//
+// Samples wait in one queue, in the order of their arrival. With `Capability::keys`, each is also in the
+// queue of its instance, which knows the writers that have registered it. When an instance is disposed or
+// loses its last writer, its notice joins the queue as a sample without data.
+
 #include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/history/reader_instance.hpp>
 
@@ -62,7 +68,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
   /// How many instances it has forgotten while they were alive.
   std::uint32_t forgotten() const { return forgotten_; }
 
-  /// Those on loan take room, but no longer wait.
+  /// How many samples wait to be taken. Those on loan take room, but no longer wait.
   std::size_t waiting() const { return size() - on_loan_; }
 
   /// Samples, and the notices among them.
@@ -402,7 +408,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
     tell(&CacheObserver::on_sample_removed, sample);
   }
 
-  /// Leaves its instance in place.
+  /// Drops a sample for the history policy, and leaves its instance in place.
   void replace(StoredSample& sample) {
     ++replaced_;
     dequeue(sample);

@@ -1,5 +1,7 @@
 #pragma once
 
+// The nodes of a reader's HistoryCache: samples, instances and the registrations of writers.
+
 #include <cstring>
 #include <rtpskit/core/cdr_dialect.hpp>
 #include <rtpskit/core/change.hpp>
@@ -43,8 +45,9 @@ struct Registration {
   Registration* next = nullptr;
 };
 
-/// It lasts as long as something of it is queued, and while it has writers unless the cache needs the room.
-/// Its serialized key follows it in memory, where the hash does not give the key back.
+/// An instance of a reader. It lasts as long as something of it is queued, and while it has writers unless
+/// the cache needs the room. Its serialized key follows it in memory, where the hash does not give the key
+/// back.
 struct ReaderInstance : Hashed, Link<struct Idle> {
   KeyHash hash;
   InstanceQueue<StoredSample> changes;

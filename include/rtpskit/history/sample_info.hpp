@@ -1,5 +1,7 @@
 #pragma once
 
+// What a reader tells of each sample, and what its user can select by.
+
 #include <optional>
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/optional_members.hpp>

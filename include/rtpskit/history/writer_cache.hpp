@@ -1,5 +1,11 @@
 #pragma once
 
+// The HistoryCache of a writer (RTPS 2.3 §8.2.2). Each change is serialized once, into a node of a pool, and
+// an array in the order of sequence numbers finds it.
+//
+// A change leaves when the history policy replaces it, or in a volatile history when all readers have it. On
+// a host, a replaced change may stay in the send queue for the readers that have yet to be sent it.
+
 #include <algorithm>
 #include <rtpskit/core/change.hpp>
 #include <rtpskit/core/optional_members.hpp>
@@ -37,14 +43,14 @@ struct CacheChange {
     was_sent = true;
   }
 
-  /// It only ends a coherent set (RTPS 2.3 §8.7.6).
+  /// Whether the change only ends a coherent set (RTPS 2.3 §8.7.6).
   bool is_marker() const { return enabled<Capability::groups> && kind == ChangeKind::alive && size == 0; }
 
   ByteView payload() const { return {trailing_bytes(*this), size}; }
   ByteSpan payload() { return {trailing_bytes(*this), size}; }
 };
 
-/// It lasts as long as it has changes.
+/// An instance of a writer. It lasts as long as it has changes.
 struct WriterInstance : Hashed {
   KeyHash hash;
   InstanceQueue<CacheChange> changes;
@@ -343,7 +349,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
     host_->queued_bytes += sizeof(CacheChange) + change.size;
   }
 
-  /// False unless it is in the send queue.
+  /// Takes a change out of the send queue. False unless it was there.
   bool dequeue([[maybe_unused]] CacheChange& change) {
     if constexpr (is_hosted) {
       if (change.kind == ChangeKind::disposed && change.sequence_number > host_->examined &&
@@ -358,7 +364,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
     return false;
   }
 
-  /// Leaves its instance in place.
+  /// Takes a change out of the history, and leaves its instance in place.
   void erase(CacheChange& change, Keeper* keeper, [[maybe_unused]] bool is_replaced = false) {
     index_[change.entry].change = nullptr;
     while (begin_ < end_ && index_[begin_].change == nullptr) ++begin_;
