@@ -35,6 +35,17 @@ struct Command {
 };
 BOOST_DESCRIBE_STRUCT(Command, (), (mode, targets))
 
+#ifdef WITH_KEYS
+template <>
+struct rtpskit::Topic<Reading> {
+  using key = Key<&Reading::count>;
+};
+template <>
+struct rtpskit::Topic<Command> {
+  using key = Key<&Command::mode>;
+};
+#endif
+
 struct Further {
   std::uint16_t first, second;
   std::array<std::uint8_t, 56> rest;
@@ -56,7 +67,7 @@ struct Board {
 } board;
 
 using Network = Lwip<Board, LwipCapacity{.send_bytes = 256}>;
-using History = KeepLast<4, Fixed<Capacity{.matches = 2, .reordered = 1, .name_bytes = 32}>>;
+using History = KeepLast<4, Fixed<Capacity{.instances = 1, .matches = 2, .reordered = 1, .name_bytes = 32}>>;
 
 #ifdef STATIC_PUBLISHER
 constexpr StaticPeer station{{{0, 0, 2}}, Locator::udp_v4({192, 0, 2, 2}, 7411)};

@@ -1,6 +1,6 @@
 """Links image.cpp for a Cortex-M4 and reports its size from the link map.
 
-It fails if an image has a heap or exception support, or has grown past its ceiling.
+It fails if an image has a heap or exception support, or is above its budget.
 """
 
 import argparse
@@ -35,39 +35,55 @@ CONTROLS = [
 SECTION = re.compile(r"^ (\.(text|rodata|data|bss)\S*)\s+0x(\w+)\s+0x(\w+) (\S+)", re.MULTILINE)
 
 
+KIB = 1024
+FIRMWARE_FLASH = 50 * KIB
+
+
 @dataclass(frozen=True)
 class Row:
     name: str
-    macros: list[str]
-    # Flash and RAM. A row after the first is counted on top of that, unless it stands alone.
-    ceiling: tuple[int, int] | None = None
+    capabilities: str = "peer"
+    macros: tuple[str, ...] = ()
+    # Flash and RAM. A row that does not stand alone is counted on top of the first configuration.
+    budget: tuple[int, int] | None = None
     alone: bool = False
     source: str = SOURCE
 
+    def arguments(self) -> list[str]:
+        return [self.source, f"-DRTPSKIT_CAPABILITIES={self.capabilities}", *(f"-D{one}" for one in self.macros)]
 
-def feature(name: str, *more: str, writer: bool = True, reader: bool = True) -> Row:
+
+def feature(name: str, needs: str, *more: str, writer: bool = True, reader: bool = True) -> Row:
     roles = [("WRITER", writer, "Publisher"), ("READER", reader, "Subscriber")]
     macros = [f"{role}_FEATURE=,{group if name == 'Groups' else name}" for role, has, group in roles if has]
-    return Row(f"`{name}`" if name != "Groups" else "`Publisher` and `Subscriber`", [*macros, *more])
+    title = f"`{name}`" if name != "Groups" else "`Publisher` and `Subscriber`"
+    return Row(f"{title}, with `{needs}`", f"peer|{needs}", (*macros, *more))
 
 
 CONFIGURATIONS = [
-    Row("SPDP, SEDP, a reliable writer and reader, 4 remote participants", [], (62_500, 13_850), alone=True),
-    Row("A further remote participant", ["PARTICIPANTS=5"], (64, 1_096)),
-    Row("A further writer, with its own type", ["FURTHER_WRITER"], (1_024, 2_176)),
-    Row("A further reader, with its own type", ["FURTHER_READER"], (1_650, 2_760)),
-    Row("A statically matched best-effort publisher", ["STATIC_PUBLISHER"], (20_100, 1_650), alone=True),
-    Row("The ROS 2 node that obeys `cmd_vel`", [], (72_900, 14_300), alone=True,
+    Row("SPDP, SEDP, a reliable writer and reader, 4 remote participants", budget=(32 * KIB, 9 * KIB), alone=True),
+    Row("The same with keys", "peer|keys", ("WITH_KEYS",), (36 * KIB, 10 * KIB), alone=True),
+    Row("The same with every capability, which is the default", "defaults", (), (60_000, 13_000), alone=True),
+    Row("A further remote participant", macros=("PARTICIPANTS=5",), budget=(64, 600)),
+    Row("A further writer, with its own type", macros=("FURTHER_WRITER",), budget=(1_024, 2_176)),
+    Row("A further reader, with its own type", macros=("FURTHER_READER",), budget=(1_650, 2_760)),
+    Row("A statically matched best-effort publisher", "none", ("STATIC_PUBLISHER",), (6 * KIB, 1_200), alone=True),
+    Row("The ROS 2 node that obeys `cmd_vel`", "peer|features|status_callbacks", (), (42 * KIB, 14_300), alone=True,
         source="examples/firmware/ros2_base.cpp"),
-    Row("A ROS 2 node with a service, a client and a node watcher", [], (81_800, 25_450), alone=True,
+    Row("A ROS 2 node with a service, a client and a node watcher", "defaults", (), (81_800, 25_450), alone=True,
         source="test/firmware/ros2_image.cpp"),
 ]
 FEATURES = [
-    feature("Fragmentation"), feature("InlineQos", reader=False), feature("Deadline"), feature("Lifespan"),
-    feature("Liveliness", "WITH_LIVELINESS=true"), feature("Ownership"), feature("DestinationOrder"),
-    feature("TimeFilter"), feature("Metadata"), feature("LossEvents", writer=False),
-    feature("Groups", "IN_GROUPS"),
+    feature("Fragmentation", "fragmentation"), feature("InlineQos", "features", reader=False),
+    feature("Deadline", "features"), feature("Lifespan", "features"),
+    feature("Liveliness", "features", "WITH_LIVELINESS=true"), feature("Ownership", "features"),
+    feature("DestinationOrder", "features"), feature("TimeFilter", "filters"), feature("Metadata", "features"),
+    feature("LossEvents", "features", writer=False), feature("Groups", "groups", "IN_GROUPS"),
 ]
+CAPABILITIES = [Row(f"`{name}`", f"peer|{name}") for name in """
+    keys fragmentation response_delays multicast pull_mode features filters groups partitions transcoding
+    status_callbacks async_calls local_matches static_readers closing address_changes ipv6 other_vendors
+    fixed_guids heap""".split()]
 
 
 @dataclass
@@ -91,8 +107,11 @@ def link(arguments: list[str], text: str = "") -> Image:
         output(*COMPILE, f"-Wl,-Map={link_map}", "-o", elf, *arguments, text=text)
         sections = SECTION.findall(link_map.read_text().partition("Linker script and memory map")[2])
         places = output("arm-none-eabi-addr2line", "-i", "-a", "-e", elf, *(row[2] for row in sections))
-        symbols = output("arm-none-eabi-nm", "--demangle", "--defined-only", "--format=just-symbols", elf)
-    image = Image(Counter(), 0, list(filter(FORBIDDEN.fullmatch, symbols.splitlines())))
+        symbols, undefined = (output("arm-none-eabi-nm", "--demangle", which, "--format=just-symbols", elf)
+                              for which in ("--defined-only", "--undefined-only"))
+    # Only lwIP and the board may be left out. A part of rtpskit that is missing would make the figures too low.
+    missing = [name for name in undefined.splitlines() if "rtpskit::detail" in name]
+    image = Image(Counter(), 0, [*filter(FORBIDDEN.fullmatch, symbols.splitlines()), *missing])
     for (_, kind, _, size, owner), place in zip(sections, re.split(r"^0x\w+\n", places, flags=re.M)[1:]):
         if kind in ("data", "bss"):
             image.ram += int(size, 16)
@@ -111,32 +130,44 @@ def layer_of(kind: str, owner: str, place: str) -> str:
     return f"`{found[1]}/`" if found else "construction, and what is inlined into the program"
 
 
-def report(rows: list[Row]) -> list[str]:
+def report(title: str, rows: list[Row], base: Image | None = None) -> tuple[Image, list[str]]:
+    """Prints one table. Returns its first image, and the faults."""
     with ThreadPoolExecutor(2) as pool:
-        images = list(pool.map(lambda row: link([row.source, *(f"-D{macro}" for macro in row.macros)]), rows))
-    base = images[0]
+        images = list(pool.map(lambda row: link(row.arguments()), rows))
+    base = base or images[0]
     faults = []
-    print("| Configuration | Flash | RAM |\n|---|--:|--:|")
+    print(f"| {title} | Flash | RAM |\n|---|--:|--:|")
     for row, image in zip(rows, images):
         sizes = (image.flash, image.ram) if row.alone else (image.flash - base.flash, image.ram - base.ram)
         print(f"| {row.name} | {sizes[0]:,} | {sizes[1]:,} |")
         if image.forbidden:
             faults.append(f"{row.name}: links {', '.join(image.forbidden)}")
-        if row.ceiling and any(size > most for size, most in zip(sizes, row.ceiling)):
-            faults.append(f"{row.name}: {sizes} is above the ceiling of {row.ceiling}")
-    print("\n| Part of the first | Flash |\n|---|--:|")
-    for layer, size in base.flash_by_layer.most_common():
-        print(f"| {layer} | {size:,} |")
-    return faults
+        if row.budget and any(size > most for size, most in zip(sizes, row.budget)):
+            faults.append(f"{row.name}: {sizes} is above the budget of {row.budget}")
+    print()
+    return base, faults
+
+
+def report_firmware(elf: str) -> list[str]:
+    text, data = map(int, output("arm-none-eabi-size", elf).splitlines()[1].split()[:2])
+    print(f"\nThe example firmware takes {text + data:,} bytes of flash, with lwIP and the board.")
+    return [f"{elf} is above the budget of {FIRMWARE_FLASH}"] if text + data > FIRMWARE_FLASH else []
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--features", action="store_true", help="also what each optional feature adds")
-    with_features = parser.parse_args().features
-    faults = [f"the check finds nothing in: {text}" for text, flags in CONTROLS
-              if not link([*flags, "-x", "c++", "-"], text).forbidden]
-    faults += report(CONFIGURATIONS + (FEATURES if with_features else []))
+    parser.add_argument("firmware", help="the example firmware's image")
+    parser.add_argument("--features", action="store_true", help="also what each feature and capability adds")
+    flags = parser.parse_args()
+    base, faults = report("Configuration", CONFIGURATIONS)
+    faults += [f"the check finds nothing in: {text}" for text, options in CONTROLS
+               if not link([*options, "-x", "c++", "-"], text).forbidden]
+    if flags.features:
+        faults += report("Feature", FEATURES, base)[1] + report("Capability", CAPABILITIES, base)[1]
+    print("| Part of the first | Flash |\n|---|--:|")
+    for layer, size in base.flash_by_layer.most_common():
+        print(f"| {layer} | {size:,} |")
+    faults += report_firmware(flags.firmware)
     if faults:
         sys.exit("\n".join(faults))
 
