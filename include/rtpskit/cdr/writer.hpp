@@ -75,7 +75,7 @@ class Output {
   }
 
   /// Pads with zeros to a multiple of `alignment`.
-  void align(std::size_t alignment) {
+  RTPSKIT_INLINE void align(std::size_t alignment) {
     const std::size_t start = offset_;
     offset_ = align_up(start, alignment);
     if (offset_ != start) self().pad(start, offset_ - start);

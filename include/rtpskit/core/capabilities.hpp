@@ -86,12 +86,14 @@ enum class Capability : std::uint32_t {
   other_vendors = 1U << 19U,
   /// Peers that restart under their old GUID. By default, Cyclone DDS, Fast DDS and rtpskit take a new one.
   fixed_guids = 1U << 20U,
+  /// Source timestamps, sent and received. Features bring them too, and so does `fixed_guids`.
+  timestamps = 1U << 21U,
   /// `Heap` storage and `HeapConfig`.
-  heap = 1U << 21U,
+  heap = 1U << 22U,
   /// Code that only saves time, such as indexes in place of searches.
-  fast_paths = 1U << 22U,
+  fast_paths = 1U << 23U,
   /// What needs an operating system: calls that wait, lingering, retention and the log.
-  hosted = 1U << 23U,
+  hosted = 1U << 24U,
 
   /// The smallest whole peer: discovery, and reliable or best-effort endpoints with fixed storage.
   peer = receiving | discovery,
@@ -138,6 +140,11 @@ inline constexpr bool has_features = enabled_any<feature_capabilities>;
 inline constexpr Capability restart_capabilities =
     Capability::fixed_guids | Capability::other_vendors | Capability::static_readers;
 inline constexpr bool detects_restarts = enabled_any<restart_capabilities>;
+
+/// The capabilities that bring source timestamps: features order samples by them, and they show a restart.
+inline constexpr Capability timestamp_capabilities =
+    Capability::timestamps | feature_capabilities | restart_capabilities;
+inline constexpr bool has_timestamps = enabled_any<timestamp_capabilities>;
 
 static_assert(!is_hosted || RTPSKIT_HOSTED != 0,
               "`hosted` needs an operating system: remove it from RTPSKIT_CAPABILITIES");

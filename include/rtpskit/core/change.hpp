@@ -26,6 +26,9 @@ enum class ChangeKind : std::uint8_t {
 
 namespace detail {
 
+/// A source timestamp, which is always empty in a program without them.
+using OptionalTimestamp = OptionalIf<has_timestamps, Timestamp>;
+
 constexpr bool disposes(ChangeKind kind) { return (static_cast<unsigned>(kind) & 1U) != 0; }
 constexpr bool unregisters(ChangeKind kind) { return (static_cast<unsigned>(kind) & 2U) != 0; }
 
@@ -44,7 +47,7 @@ struct GroupInfo {
 struct IncomingChange {
   Guid writer;
   SequenceNumber sequence_number;
-  std::optional<Timestamp> source_timestamp;
+  [[no_unique_address]] OptionalTimestamp source_timestamp;
   std::optional<KeyHash> key_hash;
   ChangeKind kind = ChangeKind::alive;
   /// The payload holds the key fields alone.

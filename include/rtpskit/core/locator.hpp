@@ -36,7 +36,7 @@ struct alignas(4) Locator {
   }
 
   /// Returns the address of an IPv4 locator.
-  constexpr std::array<std::uint8_t, 4> ip_v4() const {
+  RTPSKIT_INLINE constexpr std::array<std::uint8_t, 4> ip_v4() const {
     return {address[ip_v4_offset], address[ip_v4_offset + 1], address[ip_v4_offset + 2],
             address[ip_v4_offset + 3]};
   }

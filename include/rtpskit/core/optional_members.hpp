@@ -3,6 +3,7 @@
 // Members that exist only in a program that has some capability. Declare them `[[no_unique_address]]`, so
 // that they take no room in any other.
 
+#include <optional>
 #include <rtpskit/core/capabilities.hpp>
 #include <type_traits>
 #include <utility>
@@ -27,6 +28,28 @@ using IfEnabled = std::conditional_t<enabled<Needed>, T, Constant<T>>;
 /// The same, for what any one of several capabilities may set.
 template <Capability Users, class T>
 using IfAnyEnabled = std::conditional_t<enabled_any<Users>, T, Constant<T>>;
+
+/// Reads as an empty `std::optional`, and ignores what is assigned to it.
+template <class T>
+struct AlwaysEmpty {
+  constexpr AlwaysEmpty() = default;
+  constexpr AlwaysEmpty(const std::optional<T>& /*ignored*/) {}
+  constexpr AlwaysEmpty& operator=(const T& /*ignored*/) { return *this; }
+  [[gnu::always_inline]] constexpr operator std::optional<T>() const { return std::nullopt; }
+  constexpr explicit operator bool() const { return false; }
+  constexpr bool has_value() const { return false; }
+  constexpr T value_or(T other) const { return other; }
+  constexpr void reset() {}
+  friend constexpr bool operator==(AlwaysEmpty, AlwaysEmpty) = default;
+  /// These are never reached, since it tests as empty.
+  T& emplace() { __builtin_trap(); }
+  T& operator*() const { __builtin_trap(); }
+  T* operator->() const { __builtin_trap(); }
+};
+
+/// An optional value that only some programs ever set.
+template <bool Exists, class T>
+using OptionalIf = std::conditional_t<Exists, std::optional<T>, AlwaysEmpty<T>>;
 
 /// Takes the place of an option that needs a capability which the program leaves out. It reads as a zero or
 /// empty `T`, and `Refusal<...>` makes any attempt to set it fail to compile. Two members of one type cannot

@@ -182,7 +182,7 @@ class Dispatcher final : public TransportClient {
     while (Proxy* proxy = router().find_any(remote)) unmatch(*proxy, may_return);
   }
 
-  void note_established(Endpoint& endpoint) { matches_.note_established(endpoint); }
+  void note_established(Proxy& proxy) { matches_.note_established(proxy); }
   bool has_departed_proxies() const { return matches_.has_departed_proxies(); }
 
   // Sending.

@@ -41,8 +41,8 @@ class Dispatcher;
 /// has none, unless it has a capability with callbacks or timers.
 inline constexpr bool has_events = [] {
   using enum Capability;
-  return capabilities -
-             (keys | partitions | closing | address_changes | ipv6 | other_vendors | fixed_guids | heap) !=
+  return capabilities - (keys | partitions | closing | address_changes | ipv6 | other_vendors | fixed_guids |
+                         timestamps | heap) !=
          none;
 }();
 
@@ -188,12 +188,16 @@ class Endpoint : public Link<struct Registered>,
         any_waits = true;
         continue;
       }
-      proxy.reported = true;
-      on_match_({proxy.guid(), true, ++status_.matched});
+      report_match(proxy);
       return true;
     }
     has_new_match_ = any_waits;
     return false;
+  }
+
+  void report_match(Proxy& proxy) {
+    proxy.reported = true;
+    on_match_({proxy.guid(), true, ++status_.matched});
   }
 
   void report_end_of_match(const Guid& remote) { on_match_({remote, false, --status_.matched}); }
@@ -229,7 +233,7 @@ class Endpoint : public Link<struct Registered>,
   Guid guid_;
   List<Proxy> ended_matches_;
   DiscoveryTasks discovery_tasks_;
-  bool has_new_match_ = false;
+  [[no_unique_address]] IfEnabled<Capability::status_callbacks, bool> has_new_match_ = false;
   [[no_unique_address]] IfEnabled<Capability::hosted, bool> has_postponed_events_ = false;
 };
 

@@ -39,7 +39,7 @@ class MatchTable {
       proxy->owner = &endpoint;
       proxy->is_static = is_static;
       router_.add(*proxy);
-      note_established(endpoint);
+      note_established(*proxy);
     }
     if (description != nullptr) endpoint.note_match(*proxy, *description, is_new);
     work_.add_output(endpoint);
@@ -74,14 +74,17 @@ class MatchTable {
     List<Endpoint, HasDiscoveryTasks>::remove(endpoint);
   }
 
-  /// One of the endpoint's proxies has become `established`.
-  void note_established(Endpoint& endpoint) {
+  /// That proxy may have become `established`.
+  void note_established(Proxy& proxy) {
+    Endpoint& endpoint = *proxy.owner;
     // Discovery needs no report, and each would search the proxies of all peers.
     if (enabled<Capability::discovery> && is_builtin(endpoint.guid().entity)) return;
-    endpoint.note_new_match();
-    if (enabled<Capability::status_callbacks>) return work_.add_event(endpoint);
-    // With no callback to wait for, the match counts at once.
-    while (endpoint.report_new_match()) {
+    if constexpr (enabled<Capability::status_callbacks>) {
+      endpoint.note_new_match();
+      work_.add_event(endpoint);
+    } else if (proxy.established && !proxy.reported) {
+      // With no callback to wait for, the match counts at once.
+      endpoint.report_match(proxy);
     }
   }
 

@@ -77,7 +77,8 @@ class Schedule {
         earliest_ = std::min(earliest_, level.earliest);
       }
     } else {
-      look_through(*waiting_, now);
+      // Those that are not due only return their deadline again.
+      while (Scheduled* item = waiting_->front()) wake(*item);
     }
   }
 

@@ -20,6 +20,21 @@ struct NeedsPartitions {
   RTPSKIT_REQUIRE(partitions, Use...);
 };
 
+template <class... Use>
+struct NeedsTimestamps {
+  RTPSKIT_REQUIRE(timestamps, Use...);
+};
+
+/// The source timestamp that a write may be given.
+using TimestampArgument = std::conditional_t<has_timestamps, std::optional<Timestamp>,
+                                             UnavailableOption<std::optional<Timestamp>, NeedsTimestamps>>;
+
+inline const std::optional<Timestamp>& timestamp_in(const std::optional<Timestamp>& given) { return given; }
+inline AlwaysEmpty<Timestamp> timestamp_in(
+    UnavailableOption<std::optional<Timestamp>, NeedsTimestamps> /*none*/) {
+  return {};
+}
+
 using PartitionsOption =
     std::conditional_t<enabled<Capability::partitions>, PartitionNames,
                        UnavailableOption<std::span<const std::string_view>, NeedsPartitions>>;

@@ -123,7 +123,7 @@ class ReaderCore : public NamedEndpoint {
     if (has_active_parts_ && is_held_back(candidate(from, change, decoded, is_sample))) return false;
     info.writer = change.writer;
     info.sequence_number = change.sequence_number;
-    info.source_timestamp = change.source_timestamp;
+    if (change.source_timestamp) info.source_timestamp = *change.source_timestamp;
     info.instance = decoded.hash;
     info.valid_data = is_sample;
     if (cache_ == nullptr) return pass_through(from, change, decoded, info);

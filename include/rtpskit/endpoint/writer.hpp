@@ -56,29 +56,29 @@ class Writer final {
   /// Serializes the sample into the history, sends it, and returns its number. It runs no callback. Outside
   /// the loop it may wait for the link or for room, for up to `max_blocking_time`. After an error, such as
   /// `history_full`, nothing has changed. The timestamp defaults to the wall clock.
-  Result<SequenceNumber> write(const Sample& sample, std::optional<Timestamp> source_timestamp = {}) {
+  Result<SequenceNumber> write(const Sample& sample, detail::TimestampArgument source_timestamp = {}) {
     Body& body = core();
     const auto change =
         body.reserve(ChangeKind::alive, detail::has_writer_instances ? instance_of(sample) : KeyHash{},
                      Codec<Sample>::size(sample, body.representation), &sample);
     if (!change) return change.error();
     Codec<Sample>::serialize(sample, body.representation, (*change)->payload());
-    return body.commit(**change, &sample, source_timestamp);
+    return body.commit(**change, &sample, detail::timestamp_in(source_timestamp));
   }
 
   /// Tells readers that the instance with this key no longer exists. Only the key fields matter.
-  Result<SequenceNumber> dispose(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
+  Result<SequenceNumber> dispose(const Sample& key, detail::TimestampArgument source_timestamp = {}) {
     return end_instance(key, ChangeKind::disposed, source_timestamp);
   }
 
   /// Tells readers that this writer is done with the instance, and forgets it once they know.
-  Result<SequenceNumber> unregister(const Sample& key, std::optional<Timestamp> source_timestamp = {}) {
+  Result<SequenceNumber> unregister(const Sample& key, detail::TimestampArgument source_timestamp = {}) {
     return end_instance(key, ChangeKind::unregistered, source_timestamp);
   }
 
   /// Does both in one change.
   Result<SequenceNumber> dispose_and_unregister(const Sample& key,
-                                                std::optional<Timestamp> source_timestamp = {}) {
+                                                detail::TimestampArgument source_timestamp = {}) {
     return end_instance(key, ChangeKind::disposed_and_unregistered, source_timestamp);
   }
 
@@ -202,13 +202,13 @@ class Writer final {
   Body& core() const { return *body_.operator->(); }
 
   Result<SequenceNumber> end_instance(const Sample& key, ChangeKind kind,
-                                      std::optional<Timestamp> source_timestamp) {
+                                      detail::TimestampArgument source_timestamp) {
     static_assert(detail::Keyed<Sample>, "only a topic with a key has instances: give Topic<Sample> a key");
     const auto change =
         body_->reserve(kind, instance_of(key), Codec<Sample>::key_size(key, body_->representation));
     if (!change) return change.error();
     Codec<Sample>::serialize_key(key, body_->representation, (*change)->payload());
-    return body_->commit(**change, nullptr, source_timestamp);
+    return body_->commit(**change, nullptr, detail::timestamp_in(source_timestamp));
   }
 
   auto attempt_to_write(Sample&& sample) {

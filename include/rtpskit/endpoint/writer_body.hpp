@@ -48,7 +48,10 @@ struct WriterAssembly {
   [[no_unique_address]] PoolIf<has_writer_instances, PoolIn<Storage, WriterInstance, Traits::instances>>
       instances;
   [[no_unique_address]] BucketsIn<Storage, Traits::instances> buckets;
-  SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Traits::samples + FeatureParts::markers)>
+  [[no_unique_address]] std::conditional_t<
+      WriterCache::has_index,
+      SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Traits::samples + FeatureParts::markers)>,
+      UnusedSlots>
       index;
   typename Storage::template Pool<align_up(Protocol::block_size, Pool::alignment) + FeatureParts::match_bytes,
                                   Protocol::blocks_per_match * Traits::capacity.matches>

@@ -67,7 +67,7 @@ class WriterCore : public NamedEndpoint {
   }
 
   SequenceNumber commit(CacheChange& change, const void* sample = nullptr,
-                        const std::optional<Timestamp>& timestamp = {}) {
+                        const OptionalTimestamp& timestamp = {}) {
     const SequenceNumber number = change.sequence_number;
     const Instant now = finish(change, sample, timestamp);
     dispatcher_->wrote(*this, change.size, now);
@@ -261,11 +261,12 @@ class WriterCore : public NamedEndpoint {
   }
 
   /// Stamps a change and tells the features of it. Returns the time of the write.
-  Instant finish(CacheChange& change, const void* sample, const std::optional<Timestamp>& chosen) {
+  Instant finish(CacheChange& change, const void* sample, const OptionalTimestamp& chosen) {
     const Instant now = dispatcher_->now();
     // Announcements get no timestamp: no peer needs one, and it would add a tenth to their size.
-    const std::optional<Timestamp> timestamp =
-        chosen || is_builtin(guid().entity) ? chosen : dispatcher_->wall_time_at(now);
+    const OptionalTimestamp timestamp = !has_timestamps || chosen || is_builtin(guid().entity)
+                                            ? chosen
+                                            : OptionalTimestamp{dispatcher_->wall_time_at(now)};
     change.has_timestamp = timestamp.has_value();
     change.source_timestamp = timestamp.value_or(Timestamp{});
     if constexpr (is_hosted) {
@@ -282,7 +283,7 @@ class WriterCore : public NamedEndpoint {
     const bool was_established = reader.established;
     machine_.on_control(reader, submessage, now);
     if (is_hosted && !was_established) note_reader(reader);
-    if (reader.established && !reader.reported) dispatcher_->note_established(*this);
+    if (reader.established && !reader.reported) dispatcher_->note_established(reader);
     dispatcher_->note_output(*this);
   }
 
@@ -326,7 +327,9 @@ class WriterCore : public NamedEndpoint {
     if constexpr (is_hosted) {
       if (machine_.delivered_to(reader) < cache_.last()) host_->delivery.note_failure(Error::reader_left);
     }
-    if (!reader.established || machine_.acknowledged_by(reader) >= cache_.last()) return;
+    if (!enabled<Capability::receiving> || !reader.established ||
+        machine_.acknowledged_by(reader) >= cache_.last())
+      return;
     ++left_behind_;
     if constexpr (is_hosted) log_left_behind(reader);
   }
@@ -336,8 +339,8 @@ class WriterCore : public NamedEndpoint {
       if (!reader.has_changed) continue;
       reader.has_changed = false;
       reader.established ? note_reader(reader) : abandon(reader);
+      dispatcher_->note_established(reader);
     }
-    dispatcher_->note_established(*this);
   }
 
   /// For a reader that was matched without an answer, and has still not given one.

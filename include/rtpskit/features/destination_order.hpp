@@ -40,8 +40,8 @@ struct DestinationOrder {
       const bool was_behind = std::exchange(is_behind_, *wall < clock_);
       clock_ = is_behind_ ? clock_ + (now - read_at_) / 2 : *wall;
       read_at_ = now;
-      const bool is_from_clock =
-          change.source_timestamp <= *wall && change.source_timestamp > *wall - clock_reading_tolerance;
+      const bool is_from_clock = Timestamp{change.source_timestamp} <= *wall &&
+                                 Timestamp{change.source_timestamp} > *wall - clock_reading_tolerance;
       if ((is_behind_ || was_behind) && is_from_clock) change.source_timestamp = clock_;
     }
 

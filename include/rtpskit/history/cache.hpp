@@ -65,7 +65,7 @@ class CacheAccount {
 
  protected:
   /// Each change is charged `header_bytes` besides its payload.
-  RTPSKIT_SHARED CacheAccount(AdmissionRule admit, const HistoryLimits& limits, std::size_t header_bytes)
+  RTPSKIT_INLINE CacheAccount(AdmissionRule admit, const HistoryLimits& limits, std::size_t header_bytes)
       : admit_{admit}, limits_{limits}, header_bytes_{header_bytes} {}
 
   void count(std::size_t payload_bytes) {
@@ -166,6 +166,9 @@ class Cache : public CacheAccount {
       return *all_;
     }
   }
+
+  /// All changes, in a cache without instances.
+  const InstanceQueue<Change>& only_queue() const { return *all_; }
 
   /// The change has left its instance.
   void destroy_change(Change& change) {

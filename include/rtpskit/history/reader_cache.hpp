@@ -213,7 +213,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
   static SampleInfo show(StoredSample& sample) {
     SampleInfo info{sample.writer, sample.sequence_number, {}, {}};
     info.was_read = std::exchange(sample.was_read, true);
-    if (sample.has_timestamp) info.source_timestamp = sample.source_timestamp;
+    if (has_timestamps && sample.has_timestamp) info.source_timestamp = Timestamp{sample.source_timestamp};
     if constexpr (has_instances) {
       ReaderInstance& instance = *sample.instance;
       info.instance = instance.hash;

@@ -23,7 +23,7 @@ struct ReaderInstance;
 struct StoredSample : Link<> {
   Guid writer;
   SequenceNumber sequence_number;
-  Timestamp source_timestamp;
+  [[no_unique_address]] IfAnyEnabled<timestamp_capabilities, Timestamp> source_timestamp{};
   ReaderInstance* instance = nullptr;
   StoredSample* next_of_instance = nullptr;
   StoredSample* previous_of_instance = nullptr;

@@ -10,6 +10,7 @@
 #include <rtpskit/core/change.hpp>
 #include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/history/cache.hpp>
+#include <rtpskit/history/change_index.hpp>
 
 namespace rtpskit::detail {
 
@@ -18,7 +19,7 @@ struct WriterInstance;
 /// A sample, serialized once, or the end of an instance. The payload follows it in memory.
 struct CacheChange {
   SequenceNumber sequence_number;
-  Timestamp source_timestamp;
+  [[no_unique_address]] IfAnyEnabled<timestamp_capabilities, Timestamp> source_timestamp{};
   /// When it was last sent, for the nackSuppressionDuration.
   [[no_unique_address]] IfEnabled<Capability::response_delays, Instant> sent_at{long_ago};
   WriterInstance* instance = nullptr;
@@ -60,16 +61,11 @@ struct WriterInstance : Hashed {
   const KeyHash& key() const { return hash; }
 };
 
-/// A writer's history, in the order written. Adding and removing take amortized constant time. Finding takes
-/// constant time among the numbers written since the newest hole, and logarithmic time before it.
+/// A writer's history, in the order written.
 class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_writer_instances> {
  public:
-  /// A removed change leaves its entry, without `change`, until the index is next compacted. An entry is
-  /// trivial, so that a fixed index need not be cleared.
-  struct Entry {
-    std::uint64_t sequence_number;
-    CacheChange* change;
-  };
+  using Index = ChangeIndex<CacheChange>;
+  using Entry = Index::Entry;
 
   /// May take over a change that the policy replaces, for as long as its instance lasts.
   class Keeper {
@@ -95,10 +91,14 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
     ~QueuePolicy() = default;
   };
 
-  /// Spare entries keep compaction rare.
-  static constexpr std::size_t entries_for(std::size_t samples) { return samples + samples / 2 + 1; }
+  /// A small history without instances needs no index: its one queue is in the order of the numbers.
+  static constexpr bool has_index =
+      has_writer_instances || enabled_any<Capability::groups | Capability::heap | Capability::fast_paths>;
+  using IndexSlots = std::conditional_t<has_index, Slots<Entry>, UnusedSlots>;
 
-  WriterCache(const Memory& memory, Slots<Entry>& index, AdmissionRule admit, const HistoryLimits& limits,
+  static constexpr std::size_t entries_for(std::size_t samples) { return Index::entries_for(samples); }
+
+  WriterCache(const Memory& memory, IndexSlots& index, AdmissionRule admit, const HistoryLimits& limits,
               bool durable)
       : Cache{memory, admit, limits}, index_{index}, durable_{durable} {}
   WriterCache(const WriterCache&) = delete;
@@ -114,7 +114,8 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
   SequenceNumber last() const { return last_; }
   /// The lowest number held, or `last() + 1`.
   SequenceNumber first() const {
-    return begin_ < end_ ? SequenceNumber{index_[begin_].sequence_number} : last_ + 1;
+    const CacheChange* change = front();
+    return change != nullptr ? change->sequence_number : last_ + 1;
   }
 
   bool is_durable() const { return durable_; }
@@ -124,15 +125,16 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
 
   /// The change with that number, else the next that is held, else null.
   CacheChange* find_from(SequenceNumber number) const {
-    for (std::size_t i = position(number); i < end_; ++i) {
-      if (index_[i].change != nullptr) return index_[i].change;
-    }
-    return nullptr;
+    if constexpr (has_index) return index_->find_from(number);
+    CacheChange* change = front();
+    while (change != nullptr && change->sequence_number < number) change = change->next_of_instance;
+    return change;
   }
 
   CacheChange* find(SequenceNumber number) const {
-    const std::size_t i = position(number);
-    return i < end_ && index_[i].sequence_number == number.value ? index_[i].change : nullptr;
+    if constexpr (has_index) return index_->find(number);
+    CacheChange* change = find_from(number);
+    return change != nullptr && change->sequence_number == number ? change : nullptr;
   }
 
   /// The change that `add` would replace first, if any.
@@ -147,7 +149,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
 
   /// Gives the change the next number; the caller fills in the rest. A refusal changes nothing.
   RTPSKIT_HOT Result<CacheChange*> add(const KeyHash& key, std::size_t payload_size) {
-    if (end_ == index_.size() && !compact()) return Error::out_of_memory;
+    if (has_index && !index_->reserve()) return Error::out_of_memory;
     WriterInstance* instance = find_instance(key);
     if (has_writer_instances && instance == nullptr) {
       const auto created = create_instance(key, 0);
@@ -160,7 +162,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
       return change.error();
     }
     (*change)->sequence_number = ++last_;
-    append({last_.value, *change});
+    if constexpr (has_index) index_->append(**change);
     return *change;
   }
 
@@ -192,13 +194,12 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
   }
 
   Result<CacheChange*> add_marker() {
-    auto* marker =
-        end_ < index_.size() || compact() ? marker_pool_->create<CacheChange>(annex_bytes()) : nullptr;
+    auto* marker = index_->reserve() ? marker_pool_->create<CacheChange>(annex_bytes()) : nullptr;
     if (marker == nullptr) return Error::history_full;
     marker->instance = markers_;
     marker->sequence_number = ++last_;
     markers_->changes.push(*marker);
-    append({last_.value, marker});
+    index_->append(*marker);
     return marker;
   }
 
@@ -293,42 +294,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
     return has_writer_instances ? instances().find(key) : nullptr;
   }
 
-  /// The position in the index of the first entry that is not below `number`.
-  std::size_t position(SequenceNumber number) const {
-    if constexpr (!enabled_any<Capability::fast_paths | Capability::heap>) {
-      std::size_t first = begin_;
-      while (first < end_ && index_[first].sequence_number < number.value) ++first;
-      return first;
-    }
-    if (number > last_) return end_;
-    if (number <= first()) return begin_;
-    if (const std::uint64_t back = last_ - number; back < end_ - begin_) {
-      const std::size_t guess = end_ - 1 - static_cast<std::size_t>(back);
-      if (index_[guess].sequence_number == number.value) return guess;
-    }
-    const Entry* found =
-        std::partition_point(index_.data() + begin_, index_.data() + end_,
-                             [&](const Entry& entry) { return entry.sequence_number < number.value; });
-    return static_cast<std::size_t>(found - index_.data());
-  }
-
-  void append(Entry entry) {
-    entry.change->entry = static_cast<std::uint32_t>(end_);
-    index_[end_++] = entry;
-  }
-
-  bool compact() {
-    const auto entries = index_.span().subspan(begin_, end_ - begin_);
-    begin_ = end_ = 0;
-    for (const Entry& entry : entries) {
-      if (entry.change != nullptr) append(entry);
-    }
-    if (enabled<Capability::heap> && entries_for(end_) > index_.size())
-      index_.grow_to(std::min<std::size_t>(2 * entries_for(end_), UINT32_MAX));
-    return end_ < index_.size();
-  }
-
-  CacheChange* front() const { return begin_ < end_ ? index_[begin_].change : nullptr; }
+  CacheChange* front() const { return has_index ? index_->front() : only_queue().oldest; }
 
   void replace(CacheChange& change) {
     if constexpr (is_hosted) {
@@ -366,8 +332,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
 
   /// Takes a change out of the history, and leaves its instance in place.
   void erase(CacheChange& change, Keeper* keeper, [[maybe_unused]] bool is_replaced = false) {
-    index_[change.entry].change = nullptr;
-    while (begin_ < end_ && index_[begin_].change == nullptr) ++begin_;
+    if constexpr (has_index) index_->erase(change);
     if (!dequeue(change)) {
       changes_of(change.instance).remove(change);
       if (is_markers(change.instance)) return marker_pool_->destroy(&change);
@@ -393,9 +358,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
     destroy_instance(instance);
   }
 
-  Slots<Entry>& index_;
-  std::size_t begin_ = 0;
-  std::size_t end_ = 0;
+  [[no_unique_address]] OnlyIf<has_index, Index> index_;
   SequenceNumber last_;
   /// How far a durable history has forgotten unregistered instances, and how far it must.
   [[no_unique_address]] OnlyIf<has_writer_instances, Unregistrations> unregistrations_;

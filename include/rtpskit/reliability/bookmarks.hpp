@@ -33,7 +33,7 @@ class Bookmarks {
   }
 
   /// Replaces any bookmark that this writer has.
-  void keep(const Guid& writer, const Bookmark& bookmark) {
+  RTPSKIT_INLINE void keep(const Guid& writer, const Bookmark& bookmark) {
     if (!drop(find(writer)) && enabled<Capability::heap> && count_ == max_count) drop_oldest();
     auto* entry = pool_.create<Entry>(0);
     if (entry == nullptr) return;

@@ -99,7 +99,9 @@ class ChangeSender {
                    FragmentCount& fragments) const {
     InlineQosBuffer buffer;
     wire::OutgoingData data = data_for(change, to, buffer);
-    if (wire::size_of(data) > sink.capacity()) {
+    // Without these capabilities, the writer has refused any sample that does not fit.
+    if ((has_writer_instances || has_features || enabled<Capability::fragmentation>)&&wire::size_of(data) >
+        sink.capacity()) {
       if (fragmenter() != nullptr) return fragmenter()->send(sink, to, change, fragments);
       // The sample matters more than the inline QoS that this reader would like with it.
       data = data_for(change, to, buffer, /*is_minimal=*/true);
@@ -135,7 +137,7 @@ class ChangeSender {
                             {},
                             change.payload(),
                             has_writer_instances && change.kind != ChangeKind::alive};
-    if (change.has_timestamp) data.source_timestamp = change.source_timestamp;
+    if (has_timestamps && change.has_timestamp) data.source_timestamp = Timestamp{change.source_timestamp};
     if (transcoder() != nullptr) data.payload = transcoder()->payload_for(change, to);
     const bool has_qos = to.expects_inline_qos && !is_minimal;
     const bool has_key_hash = has_writer_instances &&
@@ -157,7 +159,7 @@ class ChangeSender {
     for (WriterHooks* hook = hooks(); hook != nullptr; hook = hook->next_hooks)
       hook->add_inline_qos(change, list);
     if (has_features && has_qos) data.more_inline_qos = qos_parameters_;
-    if (!list.empty() || !data.more_inline_qos.empty()) data.inline_qos = list.finish().written();
+    if (!list.empty() || !ByteView{data.more_inline_qos}.empty()) data.inline_qos = list.finish().written();
     return data;
   }
 

@@ -84,7 +84,7 @@ struct Addressee {
   static constexpr std::size_t one_buffer_bytes = 960;
 
   static Addressee of(const Proxy& remote) { return at(*remote.locator, remote); }
-  static Addressee at(const Locator& where, const Proxy& remote) {
+  RTPSKIT_SHARED static Addressee at(const Locator& where, const Proxy& remote) {
     return {where,
             *remote.peer,
             remote.entity,

@@ -273,7 +273,7 @@ class BasicStatefulWriter final : public WriterMachine {
   /// The send loop: retransmissions, then new changes, in bursts as large as the window allows, each followed
   /// by the HEARTBEAT that is then due.
   template <class AnyWindow>
-  Instant send_loop(MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
+  RTPSKIT_INLINE Instant send_loop(MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
     std::size_t probe_bytes = begin_sending(sink, reader, window, now);
     const bool awaits_multicast = AnyWindow::is_adaptive && reader.awaits_multicast;
     if constexpr (AnyWindow::is_adaptive) reader.awaits_multicast = false;

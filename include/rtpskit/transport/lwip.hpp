@@ -87,6 +87,10 @@ class Lwip {
                 "peers' announcements take hundreds of bytes: make LwipCapacity::receive_bytes at least 512");
   static_assert(Room.waiting > 0 && Room.waiting < 256, "make LwipCapacity::waiting between 1 and 255");
 
+  static_assert(
+      detail::has_timestamps || !requires(Board& board) { board.wall_time(); },
+      "this board has a wall clock: add `timestamps` to RTPSKIT_CAPABILITIES");
+
   static constexpr bool receives = detail::enabled<Capability::receiving>;
   static constexpr bool sends_to_self = detail::enabled<Capability::receiving | Capability::local_matches>;
 

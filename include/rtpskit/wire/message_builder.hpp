@@ -13,14 +13,14 @@ namespace rtpskit::detail::wire {
 /// The contents of a DATA or DATA_FRAG that is to be sent.
 struct OutgoingData {
   SequenceNumber sequence_number;
-  std::optional<Timestamp> source_timestamp;
+  [[no_unique_address]] OptionalTimestamp source_timestamp;
   ByteView inline_qos;  ///< A finished parameter list, or nothing.
   ByteView payload;
   bool key_only = false;
   /// Further parameters, which go before `inline_qos`. If there are any, `inline_qos` must not be empty.
-  ByteView more_inline_qos{};
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, ByteView> more_inline_qos{};
 
-  std::size_t inline_qos_size() const { return more_inline_qos.size() + inline_qos.size(); }
+  std::size_t inline_qos_size() const { return ByteView{more_inline_qos}.size() + inline_qos.size(); }
 };
 
 /// Each `size_of` returns the most room that `MessageBuilder::add` needs. The numbers are the sizes of the
@@ -46,9 +46,7 @@ class MessageBuilder {
 
   MessageBuilder(ByteSpan buffer, const GuidPrefix& source) : buffer_{buffer} {
     FieldWriter out{claim(header_size)};
-    out.bytes(protocol_id);
-    out.version(protocol_version);
-    out.vendor_id(VendorId::unknown);
+    out.bytes(header_start);
     out.bytes(source.bytes);
   }
 
@@ -131,6 +129,16 @@ class MessageBuilder {
   }
 
  private:
+  /// The protocol's name and version, and VENDORID_UNKNOWN.
+  static constexpr std::array<std::uint8_t, 8> header_start{protocol_id[0],
+                                                            protocol_id[1],
+                                                            protocol_id[2],
+                                                            protocol_id[3],
+                                                            protocol_version.major,
+                                                            protocol_version.minor,
+                                                            0,
+                                                            0};
+
   ByteSpan claim(std::size_t size) {
     RTPSKIT_ASSERT(size <= room());
     size_ += size;
@@ -165,14 +173,14 @@ class MessageBuilder {
   }
 
   static void end_data(FieldWriter& out, const OutgoingData& data) {
-    out.bytes(data.more_inline_qos);
+    if (has_features) out.bytes(data.more_inline_qos);
     out.bytes(data.inline_qos);
     out.bytes(data.payload);
     out.pad();
   }
 
   /// Adds an INFO_TS, unless the previous one in this message already gave that timestamp.
-  void stamp(const std::optional<Timestamp>& timestamp) {
+  void stamp(const OptionalTimestamp& timestamp) {
     if (timestamp == timestamp_) return;
     timestamp_ = timestamp;
     FieldWriter out =
@@ -183,7 +191,7 @@ class MessageBuilder {
   ByteSpan buffer_;
   std::size_t size_ = 0;
   GuidPrefix destination_;
-  std::optional<Timestamp> timestamp_;
+  [[no_unique_address]] OptionalTimestamp timestamp_;
 };
 
 }  // namespace rtpskit::detail::wire

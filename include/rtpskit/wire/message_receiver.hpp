@@ -29,7 +29,7 @@ struct ReceiverState {
   GuidPrefix destination_prefix;  ///< All zeros means any participant.
   /// The protocol never uses it, so without `hosted` INFO_REPLY is skipped like an unknown submessage.
   [[no_unique_address]] IfEnabled<Capability::hosted, ReplyLocators> reply;
-  std::optional<Timestamp> timestamp;
+  [[no_unique_address]] OptionalTimestamp timestamp;
 };
 
 /// Reads one datagram, in time linear in its size. The submessages that it returns borrow the datagram, and
@@ -106,7 +106,7 @@ class MessageReceiver {
       case gap: return read_as<Gap>(in);
       case acknack: return read_as<AckNack>(in);
       case nack_frag: return read_as<NackFrag>(in);
-      case info_ts: state_.timestamp = has(flag::invalidate) ? std::nullopt : in.timestamp(); return false;
+      case info_ts: read_timestamp(in); return false;
       case info_dst: in.copy_to(state_.destination_prefix.bytes); return false;
       case info_src: in.skip(4); read_source(in); return false;
       case info_reply:
@@ -137,6 +137,10 @@ class MessageReceiver {
   template <class Body>
   Body& begin() {
     return *std::get_if<Body>(std::construct_at(&submessage_.body, std::in_place_type<Body>));
+  }
+
+  void read_timestamp(FieldReader& in) {
+    if constexpr (has_timestamps) state_.timestamp = has(flag::invalidate) ? std::nullopt : in.timestamp();
   }
 
   void read_reply(FieldReader& in) {

@@ -67,20 +67,8 @@ struct Route {
   friend bool operator==(const Route&, const Route&) = default;
 };
 
-/// Stands in for a `std::optional<T>` that is always empty, in a program without `groups`. The accessors
-/// exist only so that code behind a test for a value compiles.
 template <class T>
-struct NoGroupInfo {
-  constexpr NoGroupInfo() = default;
-  constexpr NoGroupInfo& operator=(const T& /*ignored*/) { return *this; }
-  constexpr explicit operator bool() const { return false; }
-  constexpr void reset() {}
-  T& emplace() { __builtin_trap(); }
-  T* operator->() const { __builtin_trap(); }
-};
-
-template <class T>
-using OptionalGroupInfo = std::conditional_t<enabled<Capability::groups>, std::optional<T>, NoGroupInfo<T>>;
+using OptionalGroupInfo = OptionalIf<enabled<Capability::groups>, T>;
 
 struct Data {
   IncomingChange change;
