@@ -1,4 +1,4 @@
-// expect: add `features` to RTPSKIT_CAPABILITIES
+// expect: add `liveliness` to RTPSKIT_CAPABILITIES
 #define RTPSKIT_CAPABILITIES peer
 #include <rtpskit/participant.hpp>
 #include <rtpskit/transport/simulated.hpp>

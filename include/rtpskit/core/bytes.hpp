@@ -67,7 +67,7 @@ constexpr bool has_char(std::string_view text, char wanted) {
 }
 
 /// Copies `from` to `to`, and returns the end of the copy. Unlike `memcpy`, it accepts an empty, null view.
-inline std::uint8_t* copy_bytes(ByteView from, std::uint8_t* to) {
+RTPSKIT_INLINE inline std::uint8_t* copy_bytes(ByteView from, std::uint8_t* to) {
   if (!from.empty()) std::memcpy(to, from.data(), from.size());
   return to + from.size();
 }

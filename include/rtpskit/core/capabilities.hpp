@@ -88,12 +88,14 @@ enum class Capability : std::uint32_t {
   fixed_guids = 1U << 20U,
   /// Source timestamps, sent and received. Features bring them too, and so does `fixed_guids`.
   timestamps = 1U << 21U,
+  /// The Writer Liveliness Protocol, which `ParticipantCapacity::liveliness` turns on.
+  liveliness = 1U << 22U,
   /// `Heap` storage and `HeapConfig`.
-  heap = 1U << 22U,
+  heap = 1U << 23U,
   /// Code that only saves time, such as indexes in place of searches.
-  fast_paths = 1U << 23U,
+  fast_paths = 1U << 24U,
   /// What needs an operating system: calls that wait, lingering, retention and the log.
-  hosted = 1U << 24U,
+  hosted = 1U << 25U,
 
   /// The smallest whole peer: discovery, and reliable or best-effort endpoints with fixed storage.
   peer = receiving | discovery,

@@ -28,6 +28,12 @@
 
 namespace rtpskit::detail {
 
+/// A default value of a large type, whose construction a build for size has once.
+template <class T>
+RTPSKIT_SHARED constexpr T make_default() {
+  return T{};
+}
+
 /// As `memcmp` with zero. The C library's is four times the size of this loop, and worth that only with
 /// `fast_paths`.
 RTPSKIT_SHARED constexpr bool same_bytes(const std::uint8_t* one, const std::uint8_t* other,

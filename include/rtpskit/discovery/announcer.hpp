@@ -49,7 +49,7 @@ class Announcer {
       return Error::invalid_participant_name;
     if constexpr (is_hosted) *lease_ = options.lease;
 
-    ParticipantData data;
+    auto data = make_default<ParticipantData>();
     data.guid = guid();
     data.version = protocol_version;
     data.domain = transport_.domain();

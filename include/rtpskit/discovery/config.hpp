@@ -32,7 +32,7 @@ struct ParticipantCapacity {
 /// Discovery on the heap, which remembers all that peers announce. The default.
 struct HeapConfig {
   /// Only `liveliness` has a meaning on the heap.
-  static constexpr ParticipantCapacity capacity{.liveliness = detail::enabled<Capability::features>};
+  static constexpr ParticipantCapacity capacity{.liveliness = detail::enabled<Capability::liveliness>};
   /// The storage of the built-in endpoints.
   template <Capacity>
   using Storage = Heap;

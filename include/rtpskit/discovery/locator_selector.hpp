@@ -39,7 +39,7 @@ class LocatorSelector {
 
   /// The locator by which the transport reaches that port of the host that sends from `source`. Its address
   /// may differ, as where loopback is the only way to this host.
-  std::optional<Locator> route_to(const Locator& source, std::uint16_t port) const {
+  RTPSKIT_SHARED std::optional<Locator> route_to(const Locator& source, std::uint16_t port) const {
     const Locator host = source.with_port(port);
     return transport_.select({&host, 1}, host);
   }

@@ -155,9 +155,12 @@ struct ParticipantParameters {
 
  private:
   /// Whether anything needs more than matching does. An announcement of our own is read to be rewritten.
-  static constexpr bool reads_all = shows_announcements || enabled<Capability::features> ||
+  static constexpr bool reads_all = shows_announcements || enabled<Capability::liveliness> ||
                                     enabled<Capability::other_vendors> ||
                                     enabled<Capability::address_changes>;
+
+  /// The versions of one implementation differ only in how they send keys.
+  static constexpr bool reads_versions = reads_all || enabled<Capability::keys> || has_features;
 
   /// embeddedRTPS refuses a participant that announces a domain id. So rtpskit leaves the id out where the
   /// default port mapping gives it, and works it out again for its own kind. Others may map ports otherwise.
@@ -193,11 +196,11 @@ struct ParticipantParameters {
   static void read_optional(Id id, wire::FieldReader value, ParticipantData& data) {
     // clang-format off
     switch (id) {
-      case Id::protocol_version: data.version = value.version(); break;
+      case Id::protocol_version: if (reads_versions) data.version = value.version(); break;
       case Id::vendor_id: data.vendor = value.vendor_id(); break;
       case Id::builtin_endpoint_qos: data.has_best_effort_liveliness = reads_all && (value.u32() & 1U) != 0; break;
       case Id::property_list: data.is_rtpskit = value.u32() > 0 && same_text(value.string(), own_property); break;
-      case Id::product_version: data.product_version = value.u8(); break;
+      case Id::product_version: if (reads_versions) data.product_version = value.u8(); break;
       case Id::opendds_participant_flags: data.declares_rtps_durations = reads_all && (value.u32() & 8U) != 0; break;
       case Id::user_data: if (reads_all) data.user_data = value.octets(); break;
       case Id::entity_name: if (reads_all) data.name = value.string(); break;

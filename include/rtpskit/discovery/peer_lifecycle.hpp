@@ -71,7 +71,7 @@ class PeerLifecycle {
   }
 
   /// That participant, whether it is known or not, has disposed of its announcement.
-  void on_disposed(const GuidPrefix& prefix, LossReason reason = LossReason::said_farewell) {
+  RTPSKIT_INLINE void on_disposed(const GuidPrefix& prefix, LossReason reason = LossReason::said_farewell) {
     departures_.add(prefix, dispatcher().recent_time());
     if (RemoteParticipant* peer = context_.peers.find(prefix)) on_left(*peer, reason);
   }

@@ -50,7 +50,7 @@ struct RemoteParticipant : std::conditional_t<has_peer_index, Hashed, NotHashed>
   [[no_unique_address]] IfEnabled<Capability::address_changes, std::uint8_t> redirections{};
   /// Its endpoints, unless they name locators, listen where we can multicast user data.
   [[no_unique_address]] IfEnabled<Capability::multicast, bool> listens_to_multicast{};
-  [[no_unique_address]] IfEnabled<Capability::features, bool> has_best_effort_liveliness{};
+  [[no_unique_address]] IfEnabled<Capability::liveliness, bool> has_best_effort_liveliness{};
   ProtocolVersion version;
   VendorId vendor = VendorId::unknown;
   std::uint32_t builtin_endpoints = 0;

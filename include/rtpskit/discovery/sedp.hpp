@@ -74,7 +74,6 @@ class SedpTopic final : public BuiltinProtocol {
     });
   }
 
-  Error error() const { return writer_.error() != Error::none ? writer_.error() : reader_.error(); }
   std::uint32_t rejected() const { return reader_.status().malformed + reader_.status().too_large; }
 
   // The writer.

@@ -45,8 +45,8 @@ class SimpleDiscovery final : public Discovery {
                 "RTPSKIT_CAPABILITIES");
   static_assert(Storage::is_fixed || enabled<Capability::heap>,
                 "HeapConfig needs a heap: use FixedConfig, or add `heap` to RTPSKIT_CAPABILITIES");
-  static_assert(!room.liveliness || enabled<Capability::features>,
-                "ParticipantCapacity::liveliness serves the Liveliness feature: add `features` to "
+  static_assert(!room.liveliness || enabled<Capability::liveliness>,
+                "ParticipantCapacity::liveliness needs its protocol: add `liveliness` to "
                 "RTPSKIT_CAPABILITIES");
   static_assert(room.participants >= 1,
                 "a participant with discovery needs room for a peer: raise "
@@ -89,7 +89,8 @@ class SimpleDiscovery final : public Discovery {
     const DiscoveryLimits& limits = options.limits;
     if (limits.amplification == 0 || limits.participants == 0 || limits.lease <= Duration::zero())
       return Error::invalid_limits;
-    if (const Error error = sedp_.publications.error(); error != Error::none) return error;
+    if (!is_valid(options.sedp_writer_timing) || !is_valid(options.sedp_reader_timing))
+      return Error::invalid_timing;
     const Result<> started = spdp_.start(options);
     if (started) dispatcher().set_discovery(*this);
     return started;

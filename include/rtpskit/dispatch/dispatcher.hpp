@@ -114,7 +114,7 @@ class Dispatcher final : public TransportClient {
   void retire_numbers(SequenceNumber last) { registry_.retire_numbers(last); }
 
   /// Gives an endpoint its GUID, and announces it. With an unknown `id` it picks one.
-  Result<> add(Endpoint& endpoint, EntityId id, EntityKind kind) {
+  RTPSKIT_INLINE Result<> add(Endpoint& endpoint, EntityId id, EntityKind kind) {
     if (work_.is_closing()) return Error::closed;
     if (id != EntityId::unknown && kind_of(id) != kind) return Error::invalid_entity_id;
     if constexpr (is_hosted)
@@ -499,7 +499,7 @@ class Dispatcher final : public TransportClient {
   Batching batching_;
   List<Link<>> batches_;
   [[no_unique_address]] OnlyWith<Capability::receiving, Demultiplexer> input_;
-  [[no_unique_address]] IfEnabled<Capability::features, LivelinessProtocol*> liveliness_ = nullptr;
+  [[no_unique_address]] IfEnabled<Capability::liveliness, LivelinessProtocol*> liveliness_ = nullptr;
   /// Only `close` sets this, so a program that never closes does not link that code.
   [[no_unique_address]] IfEnabled<Capability::closing, ResumeClosing> resume_closing_ = nullptr;
   [[no_unique_address]] HostOnly<BlockingCalls<Dispatcher>> blocking_;

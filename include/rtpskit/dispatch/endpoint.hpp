@@ -80,7 +80,7 @@ class Endpoint : public Link<struct Registered>,
 
   /// What the endpoint announces. The names are borrowed from it.
   EndpointData description() const {
-    EndpointData data;
+    auto data = make_default<EndpointData>();
     data.guid = guid_;
     describe(data);
     return data;

@@ -31,7 +31,7 @@ struct Scratch<Sample, MayAllocate> {
   struct Loan {
     explicit Loan(Scratch& /*lender*/) {}
     Sample& operator*() { return sample; }
-    Sample sample{};
+    Sample sample = make_default<Sample>();
   };
 };
 

@@ -167,15 +167,15 @@ class NamedEndpoint : public Endpoint {
     if (error_ == Error::none) for_each_part([](FeaturePart& part) { part.on_open(); });
   }
 
-  static bool is_valid(std::string_view name) {
+  static bool is_valid_name(std::string_view name) {
     return name.size() <= max_name_size && !has_char(name, '\0');
   }
 
   Error copy_names(Slots<std::uint8_t>& memory, const Identity& identity) {
     const std::span<const std::string_view> listed = identity.partitions;
     bool valid = !identity.topic_name.empty() && !identity.type_name.empty() &&
-                 is_valid(identity.topic_name) && is_valid(identity.type_name);
-    for (const std::string_view partition : listed) valid = valid && is_valid(partition);
+                 is_valid_name(identity.topic_name) && is_valid_name(identity.type_name);
+    for (const std::string_view partition : listed) valid = valid && is_valid_name(partition);
     if (!valid) return Error::invalid_name;
     wire::FieldWriter measured;
     if (!listed.empty()) StringList::write(measured, listed);

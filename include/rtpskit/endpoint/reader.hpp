@@ -134,7 +134,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
              {topic_name, Traits::type_name(options.type_name),
               std::span<const std::string_view>(options.partitions), options.entity_id,
               detail::Keyed<Sample> ? EntityKind::reader_with_key : EntityKind::reader_no_key},
-             options.ignore_own_participant, check(this->qos(), options));
+             options.ignore_own_participant, Traits::is_builtin ? Error::none : check(this->qos(), options));
     participant.raise(error(), subject);
   }
 

@@ -84,15 +84,7 @@ class ReaderCore : public NamedEndpoint {
 
   /// Returns what is wrong with those options. Inlined, it costs nothing where they are constants.
   [[gnu::always_inline]] static constexpr Error check(const Qos& qos, const ReaderOptions& options) {
-    constexpr Duration zero{};
-    // The reader waits sixteen times the retry period, which must not overflow.
-    constexpr Duration longest_retry_period = std::chrono::hours{24};
-    const ReaderTiming& timing = options.timing;
-    if (timing.request_retry_period <= zero || timing.request_retry_period > longest_retry_period ||
-        Duration{timing.heartbeat_response_delay} < zero ||
-        Duration{timing.heartbeat_suppression_duration} < zero || timing.writer_return_timeout < zero ||
-        options.latency_budget < zero)
-      return Error::invalid_timing;
+    if (!is_valid(options.timing) || options.latency_budget < Duration::zero()) return Error::invalid_timing;
     return NamedEndpoint::check(qos, options.limits, false);
   }
 

@@ -18,6 +18,8 @@ struct WriterAssembly {
   using AllFeatures = WriterFeatures<Traits, typename Reliability::Writer, Features...>;
   using Protocol = typename AllFeatures::Protocol;
   using FeatureParts = WriterParts<Traits, AllFeatures>;
+  static_assert(has_writer_instances || !Keyed<Sample> || !Traits::may_replace || Traits::instances == 1,
+                "this built-in topic replaces samples by key: add `keys` to RTPSKIT_CAPABILITIES");
   static_assert(is_push_mode<Reliability> || enabled<Capability::pull_mode>,
                 "this policy pulls: add `pull_mode` to RTPSKIT_CAPABILITIES");
   static_assert(fixed_qos<Reliability>().reliability != ReliabilityKind::reliable ||
@@ -87,6 +89,7 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
               Keyed<Sample> ? EntityKind::writer_with_key : EntityKind::writer_no_key},
              options,
              Assembly::Protocol::retains_history && keeps_all ? Error::stateless_keep_all
+             : Traits::is_builtin                             ? Error::none
                                                               : check(this->qos(), options));
     participant.raise(error(), subject);
   }

@@ -133,10 +133,9 @@ class WriterCore : public NamedEndpoint {
   /// Returns what is wrong with those options. Inlined, it costs nothing where they are constants.
   [[gnu::always_inline]] static constexpr Error check(const Qos& qos, const WriterOptions& options) {
     constexpr Duration zero{};
-    const WriterTiming& timing = options.timing;
+
     if (options.representation == Representation::xml) return Error::unsupported_encoding;
-    if (timing.heartbeat_period <= zero || Duration{timing.nack_response_delay} < zero ||
-        Duration{timing.nack_suppression_duration} < zero ||
+    if (!is_valid(options.timing) ||
         (is_hosted &&
          (options.max_blocking_time < zero || options.linger < zero || options.reader_retention < zero)))
       return Error::invalid_timing;

@@ -14,8 +14,9 @@ namespace rtpskit::detail {
 /// even where the user's topics have no keys.
 inline constexpr bool has_writer_instances =
     enabled<Capability::keys> ||
-    (enabled<Capability::discovery> && enabled_any<Capability::closing | Capability::address_changes |
-                                                   Capability::heap | feature_capabilities>);
+    (enabled<Capability::discovery> &&
+     enabled_any<Capability::closing | Capability::address_changes | Capability::heap | Capability::filters |
+                 Capability::transcoding | Capability::liveliness>);
 
 /// The changes of one instance, oldest first, chained through their `next_of_instance` and
 /// `previous_of_instance`.

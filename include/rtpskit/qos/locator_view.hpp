@@ -41,7 +41,7 @@ class LocatorView {
 
   /// Calls `visit(const Locator&)` for each, in order.
   template <class Visit>
-  void for_each(Visit visit) const {
+  RTPSKIT_INLINE void for_each(Visit visit) const {
     LocatorView rest = *this;
     for (Locator locator; rest.pop(locator);) visit(locator);
   }

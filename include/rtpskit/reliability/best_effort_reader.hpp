@@ -21,7 +21,7 @@ class BestEffortReader final : public ReaderMachine {
   struct MatchedWriter : Proxy {
     using Proxy::Proxy;
     SequenceNumber highest;
-    RestartDetector restart_detector;
+    OnlyIf<detects_restarts, RestartDetector> restart_detector;
     [[no_unique_address]] OnlyWith<Capability::static_readers, LatestChange> latest;
   };
 
@@ -121,11 +121,12 @@ class BestEffortReader final : public ReaderMachine {
 
   /// True if the writer has restarted.
   bool check_for_restart(MatchedWriter& writer, std::uint32_t counter, bool is_behind, Instant now) {
-    if (!writer.restart_detector.shows_restart(counter, is_behind, RestartDetector::for_streams, now) ||
+    if (!detects_restarts ||
+        !writer.restart_detector->shows_restart(counter, is_behind, RestartDetector::for_streams, now) ||
         !is_behind)
       return false;
     start_anew(writer);
-    writer.restart_detector = {};
+    *writer.restart_detector = {};
     return true;
   }
 

@@ -30,7 +30,7 @@ class BasicStatefulWriter final : public WriterMachine {
   static constexpr std::size_t block_size = sizeof(MatchedReader);
   static constexpr std::size_t blocks_per_match = 1;
 
-  explicit BasicStatefulWriter(const WriterContext& context)
+  RTPSKIT_SHARED explicit BasicStatefulWriter(const WriterContext& context)
       : WriterMachine{context}, timing_{context.timing}, pull_mode_{!context.push_mode} {}
 
   /// For the readers that are matched from now on.

@@ -77,4 +77,24 @@ struct ReaderTiming {
   Duration writer_return_timeout = std::chrono::minutes{5};
 };
 
+namespace detail {
+
+/// These two are inlined, so that they cost nothing where the times are constants.
+[[gnu::always_inline]] constexpr bool is_valid(const WriterTiming& timing) {
+  constexpr Duration zero{};
+  return timing.heartbeat_period > zero && Duration{timing.nack_response_delay} >= zero &&
+         Duration{timing.nack_suppression_duration} >= zero;
+}
+
+[[gnu::always_inline]] constexpr bool is_valid(const ReaderTiming& timing) {
+  constexpr Duration zero{};
+  // The reader waits sixteen times the retry period, which must not overflow.
+  constexpr Duration longest_retry_period = std::chrono::hours{24};
+  return timing.request_retry_period > zero && timing.request_retry_period <= longest_retry_period &&
+         Duration{timing.heartbeat_response_delay} >= zero &&
+         Duration{timing.heartbeat_suppression_duration} >= zero && timing.writer_return_timeout >= zero;
+}
+
+}  // namespace detail
+
 }  // namespace rtpskit

@@ -45,7 +45,7 @@ struct SendCursor {
   /// How many readers have had their own copy of `next`, at a locator where they cannot share one.
   [[no_unique_address]] IfAnyEnabled<Capability::keys | Capability::transcoding, std::uint16_t> copies{};
 
-  void skip_to(SequenceNumber number) {
+  RTPSKIT_SHARED void skip_to(SequenceNumber number) {
     if (number <= next) return;
     next = number;
     fragments = 0;

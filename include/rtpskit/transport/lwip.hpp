@@ -276,7 +276,7 @@ class Lwip {
     return Locator::udp_v4({ip4_addr1(&ip), ip4_addr2(&ip), ip4_addr3(&ip), ip4_addr4(&ip)}, port);
   }
 
-  static ip_addr_t address(const Locator& locator) {
+  RTPSKIT_INLINE static ip_addr_t address(const Locator& locator) {
     const Ipv4Address ip = locator.ip_v4();
     return IPADDR4_INIT_BYTES(ip[0], ip[1], ip[2], ip[3]);
   }
