@@ -85,7 +85,7 @@ constexpr EntityKind kind_of(EntityId id) {
 
 constexpr bool is_builtin(EntityId id) { return (static_cast<std::uint32_t>(id) & 0xc0U) == 0xc0U; }
 
-constexpr bool has_key(EntityId id) {
+RTPSKIT_SHARED constexpr bool has_key(EntityId id) {
   return kind_of(id) == EntityKind::writer_with_key || kind_of(id) == EntityKind::reader_with_key;
 }
 

@@ -42,6 +42,12 @@ RTPSKIT_ORDER_TIMES(>)
 RTPSKIT_ORDER_TIMES(>=)
 #undef RTPSKIT_ORDER_TIMES
 
+/// Returns `length / Divisor`, for a length that is not negative. Unsigned, a power of two takes one shift.
+template <std::uint64_t Divisor>
+constexpr Duration part_of(Duration length) {
+  return Duration{static_cast<Duration::rep>(static_cast<std::uint64_t>(length.count()) / Divisor)};
+}
+
 /// Returns `from + wait`, or `never` if that would overflow. `wait` must not be negative.
 RTPSKIT_SHARED constexpr Instant after(Instant from, Duration wait) {
   Duration::rep sum = 0;

@@ -163,8 +163,9 @@ class Announcer {
   Duration pause_after(std::uint32_t round) const {
     if (round < repeats) return std::min(repeat_period, period_);
     // Participants that started together must not go on announcing together.
-    return round == repeats ? period_ - period_ / 128 * (hash_of(context_.dispatcher.self().prefix) % 64)
-                            : period_;
+    return round == repeats
+               ? period_ - part_of<128>(period_) * (hash_of(context_.dispatcher.self().prefix) % 64)
+               : period_;
   }
 
   /// Gives the announcement the transport's locators, as many as there is room for.

@@ -73,7 +73,7 @@ struct EndpointParameters {
       case Id::topic_name: data.topic_name = read_name(value); break;
       case Id::type_name: data.type_name = read_name(value); break;
       case Id::partition: data.partitions = StringList{value, max_name_size}; break;
-      case Id::group_guid: set_group(value.guid().entity, data); break;
+      case Id::group_guid: if (has_optional_parameters) set_group(value.guid().entity, data); break;
       default: return false;
     }
     // clang-format on

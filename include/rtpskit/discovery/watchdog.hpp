@@ -24,7 +24,7 @@ class Watchdog {
 
   /// When to `run` for a peer that stays silent.
   static Instant probe_time(const RemoteParticipant& peer) {
-    return peer.expiry() - (peer.is_validated() ? lease_probes * (peer.lease / 32) : Duration::zero());
+    return peer.expiry() - (peer.is_validated() ? lease_probes * part_of<32>(peer.lease) : Duration::zero());
   }
 
   /// `owner` has `probe(peer, is_routine)`, `lose(peer, reason)`, `has_match_with(peer)` and
@@ -78,7 +78,7 @@ class Watchdog {
       return first_probe;
     }
     if (peer.next_probe <= now) {
-      peer.next_probe = now + std::max(peer.lease / 32, shortest_interval);
+      peer.next_probe = now + std::max(part_of<32>(peer.lease), shortest_interval);
       owner.probe(peer, false);
     }
     return std::min(peer.next_probe, expiry);

@@ -37,11 +37,12 @@ class MatchTable {
     if (enabled<Capability::discovery>) proxy->is_stale = proxy->is_orphaned = false;
     if (is_new) {
       proxy->owner = &endpoint;
-      proxy->is_static = is_static;
+      if (enabled<Capability::static_readers>) proxy->is_static = is_static;
       router_.add(*proxy);
       note_established(*proxy);
     }
-    if (description != nullptr) endpoint.note_match(*proxy, *description, is_new);
+    if ((has_features || enabled<Capability::keys>)&&description != nullptr)
+      endpoint.note_match(*proxy, *description, is_new);
     work_.add_output(endpoint);
     return is_new ? Outcome::added : Outcome::updated;
   }

@@ -135,7 +135,7 @@ class ReaderCore : public NamedEndpoint {
       machine_.note_unshown(from, change.sequence_number);
       has_unshown_ = true;
     }
-    source_->settle(from, change.sequence_number);
+    source().settle(from, change.sequence_number);
     return direct;
   }
 
@@ -145,7 +145,7 @@ class ReaderCore : public NamedEndpoint {
     skip(from, change);
   }
 
-  void skip(Proxy& from, const IncomingChange& change) { source_->settle(from, change.sequence_number); }
+  void skip(Proxy& from, const IncomingChange& change) { source().settle(from, change.sequence_number); }
 
   void before_access() const {
     for_each_hook([](ReaderPart& part) { part.before_access(); });
@@ -222,6 +222,8 @@ class ReaderCore : public NamedEndpoint {
     return has_active_parts_ && any_part<ReaderPart>(holds);
   }
 
+  ChangeSource& source() const { return has_features ? *static_cast<ChangeSource*>(source_) : machine_; }
+
   bool has_instances() const { return ReaderCache::has_instances && cache_ != nullptr; }
 
   void receive(Proxy& from, const wire::Submessage& submessage, Instant now) final {
@@ -289,7 +291,7 @@ class ReaderCore : public NamedEndpoint {
   /// Rejects a change that is unreadable or too large, and offers any other to the features and the history.
   void check_and_offer(Proxy& from, const IncomingChange& change) {
     source_ = &machine_;
-    if (cache_ != nullptr) cache_->allow_overdraft(false);
+    if (has_features && cache_ != nullptr) cache_->allow_overdraft(false);
     if (change.not_understood) return reject_malformed(from, change);
     if (change.too_large || change.payload.size() > max_sample_bytes_) {
       Log::too_large(*this, ++too_large_, max_sample_bytes_, machine_.defragmenter() != nullptr);
@@ -305,7 +307,7 @@ class ReaderCore : public NamedEndpoint {
 
   void offer(Proxy& from, const IncomingChange& change) {
     if (!change.is_marker()) return deliver(from, change);
-    source_->settle(from, change.sequence_number);
+    source().settle(from, change.sequence_number);
   }
 
   Candidate candidate(Proxy& from, const IncomingChange& change, const Decoded& decoded,
@@ -321,7 +323,7 @@ class ReaderCore : public NamedEndpoint {
   bool is_held_back(const Candidate& candidate) {
     const auto delays = [&](ReaderPart& part) { return part.delays_end(candidate); };
     return (candidate.change.kind != ChangeKind::alive && any_hook(delays) &&
-            source_->postpone(candidate.writer, candidate.change)) ||
+            source().postpone(candidate.writer, candidate.change)) ||
            is_hidden(candidate);
   }
 
@@ -339,7 +341,7 @@ class ReaderCore : public NamedEndpoint {
         cache_->note_writer(*instance, &candidate.writer);
       }
     }
-    source_->settle(candidate.writer, candidate.change.sequence_number);
+    source().settle(candidate.writer, candidate.change.sequence_number);
     return true;
   }
 
@@ -374,7 +376,7 @@ class ReaderCore : public NamedEndpoint {
   bool pass_through(Proxy& from, const IncomingChange& change, const Decoded& decoded, SampleInfo& info) {
     if (!has_sample_callback_ && !has_notice_callback_) return refuse(from, change, true);
     tell_accepted(from, change, decoded, info.valid_data, nullptr);
-    source_->settle(from, change.sequence_number);
+    source().settle(from, change.sequence_number);
     if (!info.valid_data)
       info.instance_state = disposes(change.kind) ? InstanceState::disposed : InstanceState::no_writers;
     return true;
@@ -434,9 +436,9 @@ class ReaderCore : public NamedEndpoint {
   /// Postpones a change for which there is no room, or else counts it as rejected. Returns false, for
   /// `admit`.
   bool refuse(Proxy& from, const IncomingChange& change, bool could_wait, Error cause = Error::history_full) {
-    if (!could_wait || !source_->postpone(from, change)) {
+    if (!could_wait || !source().postpone(from, change)) {
       Log::no_room(*this, ++no_room_, cause);
-      source_->settle(from, change.sequence_number);
+      source().settle(from, change.sequence_number);
     }
     return false;
   }
@@ -555,18 +557,18 @@ class ReaderCore : public NamedEndpoint {
 
   ReaderMachine& machine_;
   /// Who is told the outcome of the change that is being delivered: the machine, or a feature that staged it.
-  ChangeSource* source_ = &machine_;
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, ChangeSource*> source_ = &machine_;
   StoredSample* shown_ = nullptr;
   std::size_t max_sample_bytes_;
   /// The proxy whose held changes may be ready, and whether any other may have some too.
   Proxy* draining_ = nullptr;
   bool drain_all_ = false;
-  bool has_untracked_instances_ = false;
+  [[no_unique_address]] IfEnabled<Capability::keys, bool> has_untracked_instances_{};
   bool keeps_all_;
   /// A feature wants to hear of each change, and one may count on the cache knowing its instance.
   [[no_unique_address]] IfAnyEnabled<feature_capabilities, bool> has_active_parts_{};
-  bool is_overloaded_ = false;
-  bool needs_instances_ = false;
+  [[no_unique_address]] IfEnabled<Capability::hosted, bool> is_overloaded_{};
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, bool> needs_instances_{};
   bool is_closing_ = false;
   /// A sample that the history has no room for is postponed until its callback may run.
   bool awaits_callback_ = false;

@@ -42,7 +42,7 @@ class BestEffortWriter final : public WriterMachine {
     });
   }
 
-  SequenceNumber first_unsent(const Proxy& reader) const override {
+  SequenceNumber first_unsent(const Proxy& reader) const RTPSKIT_HOST_OVERRIDE {
     return proxy_cast<MatchedReader>(reader).unsent.next;
   }
 

@@ -72,7 +72,7 @@ class WriterMachineOf : public WriterMachine {
       on_acknack(proxy_cast<MatchedReader>(from), *acknack, now);
   }
 
-  SequenceNumber first_unsent(const Proxy& reader) const final {
+  SequenceNumber first_unsent(const Proxy& reader) const RTPSKIT_HOST_OVERRIDE {
     return proxy_cast<MatchedReader>(reader).unsent.next;
   }
 

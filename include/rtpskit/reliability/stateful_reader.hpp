@@ -463,7 +463,7 @@ class StatefulReader final : public ReaderMachine {
     return writer.has_heartbeat ? period : scaled_period(period, writer_count_);
   }
 
-  static void stop_retrying(WriterProxy& writer) {
+  RTPSKIT_SHARED static void stop_retrying(WriterProxy& writer) {
     writer.retry_at = never;
     writer.has_advanced = false;
     writer.retries = 0;

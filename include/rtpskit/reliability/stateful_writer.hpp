@@ -119,7 +119,7 @@ class BasicStatefulWriter final : public WriterMachine {
   SequenceNumber acknowledged_by(const Proxy& reader) const override {
     return reader.reliable ? proxy_cast<ReaderProxy>(reader).acknowledged : cache().last();
   }
-  SequenceNumber first_unsent(const Proxy& reader) const override {
+  SequenceNumber first_unsent(const Proxy& reader) const RTPSKIT_HOST_OVERRIDE {
     return proxy_cast<ReaderProxy>(reader).unsent.next;
   }
   bool awaits(const Proxy& reader) const RTPSKIT_HOST_OVERRIDE {

@@ -49,7 +49,7 @@ class LocatorWriter : public WriterMachine {
   ReaderLocator reader_locator(const Addressee& to) { return {to, cache(), cursor_}; }
 
   /// Transition T4 of §8.4.8.1, for as long as there are unsent changes and the sink takes them.
-  void send_unsent_changes(MessageSink& sink, ReaderLocator& destination) {
+  RTPSKIT_INLINE void send_unsent_changes(MessageSink& sink, ReaderLocator& destination) {
     while (const CacheChange* change = destination.next_unsent_change(cache().last())) {
       if (!sender().send_change(sink, destination.addressee(), *change, cursor_.fragments)) return;
       destination.mark_sent();
@@ -132,7 +132,7 @@ class StatelessWriter final : public LocatorWriter {
     return sent_ < cache().last() || std::exchange(has_newcomer_, false) ? more_to_send : never;
   }
 
-  SequenceNumber first_unsent(const Proxy& /*reader*/) const override { return sent_ + 1; }
+  SequenceNumber first_unsent(const Proxy& /*reader*/) const RTPSKIT_HOST_OVERRIDE { return sent_ + 1; }
 
  private:
   /// Returns the leader. The others at a locator get a newcomer's history too, and drop it unless they are

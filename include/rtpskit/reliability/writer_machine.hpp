@@ -81,7 +81,9 @@ class WriterMachine : public Machine {
   /// No acknowledgement up to this number is awaited from that reader.
   virtual SequenceNumber acknowledged_by(const Proxy& /*reader*/) const { return cache_.last(); }
   /// The lowest change that has not been sent to that reader whole, as far as the machine knows.
-  virtual SequenceNumber first_unsent(const Proxy& /*reader*/) const { return cache_.last() + 1; }
+  RTPSKIT_HOST_VIRTUAL SequenceNumber first_unsent(const Proxy& /*reader*/) const {
+    return cache_.last() + 1;
+  }
   /// A HEARTBEAT with the first and last numbers that the reader may be told of.
   virtual wire::Heartbeat heartbeat_for(Proxy& /*reader*/) { return {cache_.first(), cache_.last()}; }
   /// Sends the periodic HEARTBEATs now, since the user waits for acknowledgement.

@@ -107,7 +107,7 @@ struct WriterProxy : Proxy, WriterStream, Link<struct Departed> {
   }
 
   /// The specification's irrelevant_change_set, for all numbers of a GAP.
-  void irrelevant_change_set(const wire::Gap& gap) {
+  RTPSKIT_INLINE void irrelevant_change_set(const wire::Gap& gap) {
     if (is_contiguous(gap)) lost_changes_update(gap.list.base());
     SequenceNumberSet numbers{first_obtainable()};
     numbers.merge(irrelevant, numbers.base());
