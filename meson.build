@@ -14,8 +14,18 @@ project(
 
 if host_machine.system() == 'none' and not meson.is_subproject()
   subdir('examples/firmware/board')
-  executable('firmware.elf', 'examples/firmware/firmware.cpp', dependencies: board_dep, link_depends: linker_script)
-  executable('ros2-base.elf', 'examples/firmware/ros2_base.cpp', dependencies: board_dep, link_depends: linker_script)
+  foreach name, image : {
+    'firmware.elf': ['examples/firmware/firmware.cpp', 'peer|closing'],
+    'ros2-base.elf': ['examples/firmware/ros2_base.cpp', 'peer|features|status_callbacks'],
+  }
+    executable(
+      name,
+      image[0],
+      cpp_args: '-DRTPSKIT_CAPABILITIES=' + image[1],
+      dependencies: board_dep,
+      link_depends: linker_script,
+    )
+  endforeach
   subdir('test/lwip/images')
   subdir_done()
 endif

@@ -57,7 +57,7 @@ def feature(name: str, needs: str, *more: str, writer: bool = True, reader: bool
     roles = [("WRITER", writer, "Publisher"), ("READER", reader, "Subscriber")]
     macros = [f"{role}_FEATURE=,{group if name == 'Groups' else name}" for role, has, group in roles if has]
     title = f"`{name}`" if name != "Groups" else "`Publisher` and `Subscriber`"
-    return Row(f"{title}, with `{needs}`", f"peer|{needs}", (*macros, *more))
+    return Row(f"{title}, with `{needs.replace('|', '` and `')}`", f"peer|{needs}", (*macros, *more))
 
 
 CONFIGURATIONS = [
@@ -70,20 +70,20 @@ CONFIGURATIONS = [
     Row("A statically matched best-effort publisher", "none", ("STATIC_PUBLISHER",), (6 * KIB, 1_200), alone=True),
     Row("The ROS 2 node that obeys `cmd_vel`", "peer|features|status_callbacks", (), (42 * KIB, 14_300), alone=True,
         source="examples/firmware/ros2_base.cpp"),
-    Row("A ROS 2 node with a service, a client and a node watcher", "defaults", (), (81_800, 25_450), alone=True,
+    Row("A ROS 2 node with a service, a client and a node watcher", "peer|features|status_callbacks|closing", (), (81_800, 25_450), alone=True,
         source="test/firmware/ros2_image.cpp"),
 ]
 FEATURES = [
     feature("Fragmentation", "fragmentation"), feature("InlineQos", "features", reader=False),
     feature("Deadline", "features"), feature("Lifespan", "features"),
-    feature("Liveliness", "features", "WITH_LIVELINESS=true"), feature("Ownership", "features"),
+    feature("Liveliness", "features|liveliness", "WITH_LIVELINESS=true"), feature("Ownership", "features"),
     feature("DestinationOrder", "features"), feature("TimeFilter", "filters"), feature("Metadata", "features"),
     feature("LossEvents", "features", writer=False), feature("Groups", "groups", "IN_GROUPS"),
 ]
 CAPABILITIES = [Row(f"`{name}`", f"peer|{name}") for name in """
     keys fragmentation response_delays multicast pull_mode features filters groups partitions transcoding
     status_callbacks async_calls local_matches static_readers closing address_changes ipv6 other_vendors
-    fixed_guids heap""".split()]
+    fixed_guids timestamps liveliness heap""".split()]
 
 
 @dataclass

@@ -63,6 +63,8 @@ struct RemoteParticipant : std::conditional_t<has_peer_index, Hashed, NotHashed>
   /// The source of the response that validated its address, or until then that of its announcement.
   Locator source;
 
+  /// When it last showed that it hears us. With fixed storage, when it was last sent unasked HEARTBEATs.
+  [[no_unique_address]] IfAnyEnabled<Capability::heap | Capability::other_vendors, Instant> last_confirmed{};
   Duration lease{};
   Instant last_heard;
   /// When it last sent anything from the host at `source`.
@@ -72,10 +74,7 @@ struct RemoteParticipant : std::conditional_t<has_peer_index, Hashed, NotHashed>
   /// The sequence number and source timestamp of the announcement in force.
   SequenceNumber announcement_number;
   [[no_unique_address]] IfAnyEnabled<restart_capabilities, Timestamp> announcement_time{};
-  /// When it last showed that it hears us. With fixed storage, when it was last sent unasked HEARTBEATs.
-  [[no_unique_address]] std::conditional_t<enabled<Capability::heap> || enabled<Capability::other_vendors>,
-                                           Instant, Constant<Instant>>
-      last_confirmed{};
+
   /// The whole announcement, where the directory remembers that.
   [[no_unique_address]] IfEnabled<Capability::heap, ByteView> announcement{};
 

@@ -392,6 +392,20 @@ class ReaderCore : public NamedEndpoint {
     return {};
   }
 
+  Result<ReaderInstance*> create_instance(const Decoded& decoded) {
+    const bool stores_key = decoded.serialize_key != nullptr;
+    const std::uint32_t forgotten = cache_->forgotten();
+    const auto created =
+        cache_->create(decoded.hash, stores_key ? decoded.serialize_key(decoded.sample, {}) : 0);
+    Log::forgotten(*this, forgotten, cache_->forgotten());
+    if (!created) return created;
+    if (stores_key) decoded.serialize_key(decoded.sample, (*created)->key_payload());
+    if (decoded.guess_foreign_hash != nullptr)
+      cache_->set_foreign_hash(**created, decoded.guess_foreign_hash(decoded.sample));
+    return created;
+  }
+
+  /// Applies a change to its instance, and stores its sample unless that goes `direct` to a callback.
   Result<> record(Proxy& from, const IncomingChange& change, const Decoded& decoded, bool direct,
                   SampleInfo& info) {
     const bool is_sample = info.valid_data;
@@ -399,18 +413,11 @@ class ReaderCore : public NamedEndpoint {
       return is_sample ? enqueue(from, change, decoded, direct) : Result<>{};
     ReaderInstance* instance = cache_->find(decoded.hash);
     if (instance == nullptr) {
-      const bool stores_key = decoded.serialize_key != nullptr;
       // The end of an instance that was never seen is shown only if it is a disposal whose key can be shown.
       if (!is_sample && (!disposes(change.kind) || !decoded.is_key_known)) return {};
-      const std::uint32_t forgotten = cache_->forgotten();
-      const auto created =
-          cache_->create(decoded.hash, stores_key ? decoded.serialize_key(decoded.sample, {}) : 0);
-      Log::forgotten(*this, forgotten, cache_->forgotten());
+      const Result<ReaderInstance*> created = create_instance(decoded);
       if (!created) return created.error();
       instance = *created;
-      if (stores_key) decoded.serialize_key(decoded.sample, instance->key_payload());
-      if (decoded.guess_foreign_hash != nullptr)
-        cache_->set_foreign_hash(*instance, decoded.guess_foreign_hash(decoded.sample));
     }
     if (is_sample) {
       cache_->waive_depth(!decoded.is_instance_known);

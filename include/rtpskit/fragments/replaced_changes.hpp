@@ -63,11 +63,11 @@ class ReplacedChangeStore final : ReplacedChanges {
 
   void free_finished() override {
     free_if([&](const CacheChange& change) {
-      for (const MatchedReader& reader : writer_.matched_readers()) {
+      return writer_.proxies().find_if([&](const Proxy& proxy) {
+        const auto& reader = proxy_cast<MatchedReader>(proxy);
         const auto [first, last] = reader.window.replaced_range(reader.acknowledged);
-        if (change.sequence_number >= first && change.sequence_number <= last) return false;
-      }
-      return true;
+        return change.sequence_number >= first && change.sequence_number <= last;
+      }) == nullptr;
     });
   }
 

@@ -121,8 +121,9 @@ struct ReaderProxy : Proxy {
   /// A reader that never sets the Final flag answers an empty HEARTBEAT with what looks like a pre-emptive
   /// ACKNACK. So the first draws a HEARTBEAT, and those that follow soon are taken for answers.
   bool is_preemptive(const wire::AckNack& acknack, Instant now) const {
-    return acknack.is_preemptive() && !(may_ignore_empty_heartbeat() && acknack.missing.base().value == 1 &&
-                                        now - longest_handshake < Instant{handshake_began});
+    const bool may_be_answer = may_ignore_empty_heartbeat() && acknack.missing.base().value == 1 &&
+                               now - longest_handshake < Instant{handshake_began};
+    return acknack.is_preemptive() && !may_be_answer;
   }
 
   /// A reader whose match has been reported becomes inactive only if its participant is heard meanwhile.

@@ -475,9 +475,9 @@ class BasicStatefulWriter final : public WriterMachine {
   /// for a restart. A shared stream would start after the higher one, so it is not told.
   SequenceNumber last_to_announce(const ReaderProxy& reader) const {
     const VendorQuirks& quirks = *reader.peer->quirks;
-    if (!has_multicast() ||
-        !(quirks.overhears_multicast || (reader.multicast && !quirks.shares_stream_between_readers)))
-      return reader.announced();
+    const bool may_be_ahead =
+        quirks.overhears_multicast || (reader.multicast && !quirks.shares_stream_between_readers);
+    if (!has_multicast() || !may_be_ahead) return reader.announced();
     const SequenceNumber last = reader.in_handshake ? cache().last() : reader.announced();
     return is_congestion_controlled() ? std::max(last, SequenceNumber{last_multicast_}) : last;
   }

@@ -56,14 +56,16 @@ struct WriterStream {
   Instant retry_at = long_ago;
   /// Numbers from GAPs that lie beyond a missing change. The writer repeats any that do not fit.
   [[no_unique_address]] SequenceNumberSet irrelevant;
-  [[no_unique_address]] ResponseTimer acknack_timer;
+
   /// Discovery had no room for this remote endpoint. While it is set, nothing more is acknowledged.
   EntityId withheld_for = EntityId::unknown;
   [[no_unique_address]] OnlyIf<detects_restarts, RestartDetector> restart_detector;
-  std::uint8_t retries = 0;
+
   /// HEARTBEATs in a row that asked for an answer when nothing had changed since the last.
   [[no_unique_address]] IfEnabled<Capability::other_vendors, std::uint8_t> repeated_heartbeats{};
   [[no_unique_address]] CountFilter heartbeat_counts;
+  [[no_unique_address]] ResponseTimer acknack_timer;
+  std::uint8_t retries = 0;
   bool has_heartbeat : 1 = false;
   /// `losses_count_from` is known.
   bool counts_losses : 1 = false;
