@@ -55,6 +55,8 @@ struct Member {
   std::map<std::uint32_t, Instant> silence_ended;
   /// When it has last taken the lease of each for expired.
   std::map<std::uint32_t, Instant> lease_expired;
+  /// When it has last given up on each for not answering.
+  std::map<std::uint32_t, Instant> found_unanswering;
   /// How often it has lost a participant that had not said farewell.
   std::uint32_t losses = 0;
   /// Its table has been full, so its peers take turns for a while.

@@ -43,6 +43,7 @@ class Ledger {
       member.lease_expired[peer->id] = network_.now();
     if (reason == Departure::lease_expired) is_true = has_lease_expired(member, *peer);
     if (reason == Departure::stopped_answering) is_true = has_stopped_answering(member, *peer);
+    if (reason == Departure::stopped_answering) member.found_unanswering[peer->id] = network_.now();
     if (reason == Departure::restarted) is_true = !peer->is_alive;
     report_.require(is_true, "{} lost {} for a reason that is not true", member.name, peer->name);
   }

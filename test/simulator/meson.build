@@ -45,6 +45,8 @@ test('restart', restart_test, suite: 'simulator', timeout: 300)
 
 # In this one, flow control starts from a round trip that is too long, and has only fragments to repair.
 test('seed_84609', simulator, args: ['--seed', '84609'], suite: 'simulator')
+# In this one, a participant gives up again and again on a peer whose table has no room for it.
+test('seed_15522', simulator, args: ['--seed', '15522'], suite: 'simulator')
 # In this one, a reader's first request to a Fast DDS writer goes unanswered, while later samples arrive.
 test('seed_88078', simulator, args: ['--seed', '88078'], suite: 'simulator')
 

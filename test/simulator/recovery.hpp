@@ -163,7 +163,8 @@ class Recovery {
         if (knows && !peer.is_alive) return fmt::format("{} still knows {}", member->name, peer.name);
         // One that announces itself to the group reaches a host without multicast only during its turn.
         const bool is_audible = member->plan.multicast || !peer.plan.multicast || !service_.is_crowded(peer);
-        if (!knows && peer.is_alive && &peer != member && !service_.is_crowded(*member) && is_audible)
+        if (!knows && peer.is_alive && &peer != member && !service_.is_crowded(*member) && is_audible &&
+            !awaits_return(*member, peer))
           return fmt::format("{} does not know {}", member->name, peer.name);
       }
     }
@@ -180,6 +181,14 @@ class Recovery {
         return fmt::format("{} is volatile, but keeps samples", writer->name);
     }
     return {};
+  }
+
+  /// A crowded peer does not answer those that wait for a place in its table. One of them that gives up on it
+  /// for that must find it again by its next announcement.
+  bool awaits_return(const Member& member, const Member& peer) const {
+    const auto lost = member.found_unanswering.find(peer.id);
+    return service_.is_crowded(peer) && lost != member.found_unanswering.end() &&
+           now() <= lost->second + peer.plan.announcement_period + world_.plan.delay;
   }
 
   /// An empty HEARTBEAT or a GAP may be all that tells of an endpoint's end, and not every personality heeds
