@@ -15,7 +15,7 @@ project(
 if host_machine.system() == 'none' and not meson.is_subproject()
   subdir('examples/firmware/board')
   foreach name, image : {
-    'firmware.elf': ['examples/firmware/firmware.cpp', 'peer|closing'],
+    'firmware.elf': ['examples/firmware/firmware.cpp', 'peer'],
     'ros2-base.elf': ['examples/firmware/ros2_base.cpp', 'peer|features|status_callbacks'],
   }
     executable(

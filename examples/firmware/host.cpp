@@ -35,7 +35,7 @@ int main() {
   });
   node.on_participant_lost([&](const ParticipantInfo& /*info*/, LossReason reason) {
     std::cout << "host: the board is gone: " << reason << std::endl;
-    io.stop();
+    if (has_obeyed) io.stop();
   });
 
   io.run_for(30s);

@@ -2,6 +2,7 @@
 
 // What the author of a history, reliability or transport policy needs. docs/writing-policies.md describes it.
 
+#include <rtpskit/core/waiter.hpp>
 #include <rtpskit/history/history_policy.hpp>
 #include <rtpskit/reliability/custom_machines.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
@@ -41,5 +42,6 @@ using detail::OutgoingDatagram;
 using detail::ProbedHost;
 using detail::TransportClient;
 using detail::TransportLocators;
+using detail::Waiter;
 
 }  // namespace rtpskit::policies

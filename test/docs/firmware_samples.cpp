@@ -26,12 +26,12 @@ using Network = Lwip<Board>;
 using History = KeepLast<4, Fixed<Capacity{}>>;
 
 void run(Board& board, netif& interface) {
-  static Participant<Network, FixedConfig<ParticipantCapacity{.participants = 4}>> node{
+  static Forever<Participant<Network, FixedConfig<ParticipantCapacity{.participants = 4}>>> node{
       Network{board, interface}};
-  static Writer<Reading, History, Reliable, Network> readings{node, "readings"};
-  static Reader<Command, History, Reliable, Network> commands{node, "commands"};
-  commands.on_sample([](const Command& command, const SampleInfo&) { obey(command); });
-  for (;;) board.sleep_until(node.transport().poll());
+  static Forever<Writer<Reading, History, Reliable, Network>> readings{*node, "readings"};
+  static Forever<Reader<Command, History, Reliable, Network>> commands{*node, "commands"};
+  commands->on_sample([](const Command& command, const SampleInfo&) { obey(command); });
+  for (;;) board.sleep_until(node->transport().poll());
 }
 
 void polling_task(Participant<Network, FixedConfig<>>& node) {

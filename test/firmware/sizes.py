@@ -63,14 +63,14 @@ def feature(name: str, needs: str, *more: str, writer: bool = True, reader: bool
 CONFIGURATIONS = [
     Row("SPDP, SEDP, a reliable writer and reader, 4 remote participants", budget=(32 * KIB, 9 * KIB), alone=True),
     Row("The same with keys", "peer|keys", ("WITH_KEYS",), (36 * KIB, 10 * KIB), alone=True),
-    Row("The same with every capability, which is the default", "defaults", (), (60_000, 13_000), alone=True),
+    Row("The same with every capability, which is the default", "defaults", (), (54_500, 13_200), alone=True),
     Row("A further remote participant", macros=("PARTICIPANTS=5",), budget=(64, 600)),
-    Row("A further writer, with its own type", macros=("FURTHER_WRITER",), budget=(1_024, 2_176)),
-    Row("A further reader, with its own type", macros=("FURTHER_READER",), budget=(1_650, 2_760)),
+    Row("A further writer, with its own type", macros=("FURTHER_WRITER",), budget=(1_024, 1_400)),
+    Row("A further reader, with its own type", macros=("FURTHER_READER",), budget=(1_280, 1_850)),
     Row("A statically matched best-effort publisher", "none", ("STATIC_PUBLISHER",), (6 * KIB, 1_200), alone=True),
-    Row("The ROS 2 node that obeys `cmd_vel`", "peer|features|status_callbacks", (), (42 * KIB, 14_300), alone=True,
+    Row("The ROS 2 node that obeys `cmd_vel`", "peer|features|status_callbacks", (), (42 * KIB, 10_500), alone=True,
         source="examples/firmware/ros2_base.cpp"),
-    Row("A ROS 2 node with a service, a client and a node watcher", "peer|features|status_callbacks|closing", (), (81_800, 25_450), alone=True,
+    Row("A ROS 2 node with a service, a client and a node watcher", "peer|features|status_callbacks|closing", (), (60_000, 20_400), alone=True,
         source="test/firmware/ros2_image.cpp"),
 ]
 FEATURES = [

@@ -1,30 +1,13 @@
 #pragma once
 
-// Help for the compiler on the path that every sample takes.
+// Comparisons and construction in the form that is fastest with `fast_paths`, and otherwise smallest.
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <rtpskit/core/capabilities.hpp>
-
-/// `RTPSKIT_HOT` marks a function on the path of every sample. All that it calls is inlined, unless the build
-/// is for size or for debugging: compilers stop inlining long before the field readers and writers are gone.
-#if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
-#define RTPSKIT_HOT [[gnu::flatten]]
-#else
-#define RTPSKIT_HOT
-#endif
-
-/// In a build for size, `RTPSKIT_SHARED` keeps one copy of a function that g++ would inline at a loss, and
-/// `RTPSKIT_INLINE` inlines one whose call costs more than its body, or hides constants from it.
-#ifdef __OPTIMIZE_SIZE__
-#define RTPSKIT_SHARED [[gnu::noinline]]
-#define RTPSKIT_INLINE [[gnu::always_inline]]
-#else
-#define RTPSKIT_SHARED
-#define RTPSKIT_INLINE
-#endif
+#include <rtpskit/core/inlining.hpp>
 
 namespace rtpskit::detail {
 

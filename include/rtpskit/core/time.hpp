@@ -1,9 +1,10 @@
 #pragma once
 
 // The types of time. The protocol never reads a clock: the transport passes the time in.
+// This file does not depend on the capabilities, so a board's own sources may include it without them.
 
 #include <chrono>
-#include <rtpskit/core/hot.hpp>
+#include <rtpskit/core/inlining.hpp>
 
 namespace rtpskit {
 

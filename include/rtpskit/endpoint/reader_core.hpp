@@ -592,4 +592,8 @@ class ReaderCore : public NamedEndpoint {
 };
 
 }  // namespace detail
+
+/// The base of every `Reader`, whatever its type and policies, as `Subscriber::next_reader` returns it.
+using ReaderCore = detail::ReaderCore;
+
 }  // namespace rtpskit

@@ -173,7 +173,7 @@ class Subscriber : public detail::Group {
 
   /// The reader whose next sample comes first in the group's order, or null if none has one. Compare it with
   /// the addresses of your readers, and take one sample from that. Linear in the readers.
-  const detail::ReaderCore* next_reader() const {
+  const ReaderCore* next_reader() const {
     const detail::ReaderCore* next = nullptr;
     std::uint64_t earliest = 0;
     for (const detail::SubscriberMember& member : members_) {
