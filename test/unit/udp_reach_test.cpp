@@ -179,13 +179,13 @@ TEST_CASE("a host that is behind no bridge may name a port of this one only if e
   const Locator source = at({172, 17, 0, 2});
   const Locator published = Locator::udp_v4({10, 0, 0, 1}, 17411);
   const Locator loopback = at(loopback_address);
-  DiscoveryLimits limits;
+  detail::PeerLimits limits{DiscoveryLimits{}.lease, DiscoveryLimits{}.amplification};
   const LocatorSelector<decltype(transport), false> selector{transport, limits};
   CHECK(!selector.select(LocatorView{{&published, 1}}, {}, source));
-  CHECK(selector.vouched(published, source) == source.with_port(published.port));
+  CHECK(selector.pinned(published, source) == source.with_port(published.port));
   limits.amplification = unlimited;
   CHECK(selector.select(LocatorView{{&published, 1}}, {}, source) == published);
-  CHECK(selector.vouched(published, source) == published);
+  CHECK(selector.pinned(published, source) == published);
   CHECK(!selector.select(LocatorView{{&loopback, 1}}, {}, source));
 }
 
