@@ -158,8 +158,10 @@ class World final : Listener {
   /// False if the history refused it.
   bool write(Actor& writer, Act act, std::uint32_t key, std::uint32_t filling) {
     if (!writer.plan.fits(filling)) filling %= 12;
+    const auto timestamp =
+        rtpskit::detail::has_timestamps ? writer.member->participant->wall_time() : std::nullopt;
     // The monitor sees the DATA before `write` returns.
-    writer.changes.push_back({act, key, filling, writer.member->participant->wall_time(), network.now()});
+    writer.changes.push_back({act, key, filling, timestamp, network.now()});
     const auto bytes = filling_of(writer, writer.last());
     Sample sample{key, writer.id, static_cast<std::uint32_t>(writer.last())};
     static_cast<void>(sample.filling.resize(bytes.size()));
