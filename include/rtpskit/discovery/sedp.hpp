@@ -223,7 +223,8 @@ class SedpTopic final : public BuiltinProtocol {
     if (!in_range) report_unreachable(data);
   }
 
-  void match(RemoteParticipant& peer, const EndpointData& data, const Locator& locator) {
+  /// Inlined, since a frame of its own would add to the deepest stack of firmware.
+  RTPSKIT_INLINE void match(RemoteParticipant& peer, const EndpointData& data, const Locator& locator) {
     WriterProxy* announcer = writer_of(peer.prefix);
     const StoredEndpoint stored = matcher_.directory().store(peer, data, locator);
     RemoteEndpoint end = matcher_.remote_end(peer, data, stored.locator);
