@@ -55,7 +55,7 @@ class StaticParticipant final : private detail::SmallestTables, public detail::P
   /// Takes the transport over.
   StaticParticipant(Transport transport, const StaticOptions& options)
       : detail::ParticipantCore<Transport>{std::move(transport), buckets, levels, options.prefix} {
-    this->dispatcher().retire_numbers({std::uint64_t{options.boot_count} << 32U});
+    this->dispatcher().note_used_numbers({std::uint64_t{options.boot_count} << 32U});
   }
 
   /// Matches a local endpoint with one of a peer. Nothing checks that the two have one topic and type.

@@ -91,3 +91,19 @@ foreach program_name, names : unit_programs
     test(test_name, program, args: selection + fail_if_empty, suite: 'unit', timeout: 300)
   endforeach
 endforeach
+
+# Few enough in each set that no capability hides what another lacks.
+foreach name, capabilities : {
+  'features': 'features',
+  'filters': 'filters|features|liveliness',
+  'groups': 'groups|multicast|fragmentation',
+}
+  program = executable(
+    'reduced_' + name + '_test',
+    'reduced_features_test.cpp',
+    cpp_args: '-DRTPSKIT_CAPABILITIES=peer|' + capabilities,
+    dependencies: [rtpskit_dep, catch_dep],
+    override_options: test_options,
+  )
+  test('reduced_' + name, program, suite: 'unit', timeout: 300)
+endforeach

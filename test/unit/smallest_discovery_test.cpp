@@ -102,6 +102,7 @@ TEST_CASE_METHOD(Smallest, "without local matches the second endpoint of a local
   CHECK(writer(both, "ticks").error() == Error::none);
   CHECK_THROWS_WITH(reader(both, "ticks"), Catch::Matchers::StartsWith("ticks: "));
   CHECK(reader(both, "other").error() == Error::none);
+  CHECK(writer<BestEffort>(both, "other").error() == Error::none);
 }
 
 TEST_CASE_METHOD(Smallest, "without closing a participant whose options are refused still throws") {

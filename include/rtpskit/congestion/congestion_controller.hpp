@@ -64,6 +64,8 @@ class CongestionController {
     active_at_ = now;
     pacer_.on_sent(bytes, path_, now);
   }
+  /// Only `ChangeWindow` counts changes.
+  static void on_change_sent() {}
   void on_new_data(Instant now) { path_.on_new_data(now); }
   void on_retransmission(SequenceNumber number) { path_.on_retransmission(number); }
 

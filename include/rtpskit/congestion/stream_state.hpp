@@ -27,6 +27,8 @@ struct StreamState {
   bool has_requests = false;
   /// The reader has made the same request so often that retransmitting faster cannot help.
   bool is_stalled = false;
+  /// Changes have been sent since the last HEARTBEAT that required an ACKNACK.
+  bool has_unannounced = false;
 };
 
 }  // namespace rtpskit::detail

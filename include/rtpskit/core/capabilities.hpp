@@ -88,7 +88,7 @@ enum class Capability : std::uint32_t {
   fixed_guids = 1U << 20U,
   /// Source timestamps, sent and received. Features bring them too, and so does `fixed_guids`.
   timestamps = 1U << 21U,
-  /// The Writer Liveliness Protocol, which `ParticipantCapacity::liveliness` turns on.
+  /// The Writer Liveliness Protocol, for the `Liveliness` feature.
   liveliness = 1U << 22U,
   /// `Heap` storage and `HeapConfig`.
   heap = 1U << 23U,

@@ -2,7 +2,7 @@
 
 // Runs the protocol inside calls of the user's, so that a program on a host needs no perfect loop.
 //
-// A write, a wait or a destructor polls with the callback gate shut: it reads input, runs timers and sends,
+// A write, a wait or a destructor polls with the callback gate closed: it reads input, runs timers and sends,
 // and leaves all callbacks to the next real poll. This file also notes when the loop last ran, which tells a
 // late loop from an absent one, and a stall of ours from a peer's silence.
 
@@ -171,7 +171,7 @@ class BlockingCalls {
     explicit WithoutCallbacks(BlockingCalls& owner)
         : calls{owner},
           was_polling{std::exchange(owner.work_.is_polling, true)},
-          state{owner.gate().exchange_state(was_polling ? GateState::nested : GateState::shut)} {
+          state{owner.gate().exchange_state(was_polling ? GateState::nested : GateState::closed)} {
       calls.forbid();
     }
     WithoutCallbacks(const WithoutCallbacks&) = delete;

@@ -20,7 +20,7 @@ enum class GateState : std::uint8_t {
   /// Samples and events of endpoints wait for the next poll, so that this one gets to its timers.
   out_of_time,
   /// The participant works inside a call of the user's, such as `write`, or is closing.
-  shut,
+  closed,
   /// That call comes from a callback, so a reader or discovery may be in the middle of its work.
   nested,
 };
@@ -33,18 +33,18 @@ class HostCallbackGate {
 
   explicit HostCallbackGate(WorkQueue& work) : work_{work} {}
 
-  GateState state() const { return work_.is_closing() ? std::max(state_, GateState::shut) : state_; }
+  GateState state() const { return work_.is_closing() ? std::max(state_, GateState::closed) : state_; }
   /// Returns the state that was set before.
   GateState exchange_state(GateState state) { return std::exchange(state_, state); }
 
   /// Whether the callbacks of endpoints may run.
   bool may_call_back() const { return state() == GateState::open; }
   /// The callbacks of discovery are few, and so do not wait for the next poll.
-  bool may_report_discovery() const { return state() < GateState::shut; }
+  bool may_report_discovery() const { return state() < GateState::closed; }
 
   /// Whether discovery may take announcements.
   bool may_discover() const {
-    if (state() != GateState::shut) return may_report_discovery();
+    if (state() != GateState::closed) return may_report_discovery();
     return work_.is_closing() || discovery_reports_.size() < max_discovery_reports;
   }
 
@@ -82,7 +82,7 @@ class HostCallbackGate {
 
   /// Call it after a callback may have run.
   void check_time_slice() {
-    if (state_ >= GateState::shut || work_.transport().host().coarse_now() < slice_end_) return;
+    if (state_ >= GateState::closed || work_.transport().host().coarse_now() < slice_end_) return;
     state_ = GateState::out_of_time;
     work_.read_clock();
   }
@@ -90,7 +90,7 @@ class HostCallbackGate {
   /// Takes an endpoint out of the work queue until the next poll.
   void postpone(Endpoint& endpoint) {
     postponed_.push_back(endpoint);
-    if (state() == GateState::shut) endpoint.set_events_postponed();
+    if (state() == GateState::closed) endpoint.set_events_postponed();
     work_.has_postponed_callbacks = true;
   }
 
@@ -131,7 +131,7 @@ class HostCallbackGate {
   bool is_discovery_postponed_ = false;
   Instant slice_end_ = never;
   List<Endpoint, HasEvents> postponed_;
-  /// What discovery has found while the gate was shut, the oldest first.
+  /// What discovery has found while the gate was closed, the oldest first.
   std::list<std::function<void()>> discovery_reports_;
   std::vector<std::exception_ptr> exceptions_;
 };

@@ -115,7 +115,8 @@ class Announcer {
 
   // A change of this participant's own address.
 
-  /// As at the start, and to each peer, since a network that is new may have no multicast.
+  /// Announces this participant as at its start, and to each peer too, since a new network may have no
+  /// multicast.
   void announce_new_locators(Instant now) {
     bool has_lost_one = false;
     own_data().metatraffic_unicast.for_each([&](const Locator& old) {
@@ -210,7 +211,7 @@ class Announcer {
   /// Resets one reader locator, and has the writer serve it at once, ahead of any probe. The DATA names the
   /// SPDP reader, since embeddedRTPS finds no reader for an unknown writer otherwise.
   void resend_to(const Locator& locator, const Peer& peer = any_peer) {
-    auto& machine = static_cast<LocatorWriter&>(WriterHost{writer_}.machine());
+    LocatorWriter& machine = machine_of(writer_);
     ReaderLocator destination = machine.reader_locator({locator, peer, EntityId::spdp_reader});
     destination.unsent_changes_reset();
     machine.send_unsent_changes(context_.dispatcher.open_sink(), destination);
@@ -259,7 +260,7 @@ class Announcer {
       // In the first rounds, the peers that were there before us have yet to be heard by multicast.
       if (was_asked || round > repeats) request_unicast(peer);
     } else if (was_asked || is_departure || needs_own_copy) {
-      // With an INFO_DST it is not taken for a request in turn.
+      // With an INFO_DST, the peer does not take this announcement for a request of ours.
       resend_to(peer);
     }
   }
@@ -278,8 +279,8 @@ class Announcer {
     if (peer.is_validated() ? peer.redirections == 0 : !spend_budget(peer)) return;
     if (peer.redirections > 0) {
       peer.redirections = static_cast<std::uint8_t>(peer.redirections % redirection_cycle + 1);
-      // It does not respond at our new address, so it must forget the old. The budget of a peer that is not
-      // validated allows fewer attempts before that.
+      // The peer does not respond at our new address, so it must forget the old. The budget of a peer that is
+      // not validated allows fewer attempts before that.
       if (peer.redirections == (peer.is_validated() ? redirection_cycle - 1 : 1 + repeats))
         return rewrite(&peer);
     }

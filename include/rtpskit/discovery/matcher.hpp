@@ -28,11 +28,11 @@ class Matcher {
 
   // Local endpoints.
 
-  /// Without `Capability::local_matches`, whether the participant has an endpoint that this one is meant for.
+  /// Without `Capability::local_matches`, whether the participant has an endpoint that this one would match.
   /// The two would never hear of each other, so this one must be refused.
   bool needs_local_match(const Endpoint& endpoint) const {
     return !has_local_matches && dispatcher().endpoints().find_if([&](const Endpoint& other) {
-      return could_pair_locally(endpoint, other) && compare(other, endpoint.description()).related;
+      return could_pair_locally(endpoint, other) && compare(other, endpoint.description()).is_match();
     }) != nullptr;
   }
 
@@ -144,7 +144,8 @@ class Matcher {
 
  private:
   static constexpr bool has_local_matches = enabled<Capability::local_matches>;
-  /// Then a mismatch needs no second look, since nothing is told of it and it cannot be found again later.
+  /// Without callbacks or a directory that remembers, a mismatch is counted when it is found, and never
+  /// reported.
   static constexpr bool only_counts_mismatches =
       !enabled<Capability::status_callbacks> && !Directory::remembers;
   /// What a writer sent last is still on its way through the transport to the participant's own readers.
@@ -159,6 +160,8 @@ class Matcher {
     bool related = false;
     /// The policies in which related endpoints are incompatible.
     PolicySet conflicts = 0;
+
+    bool is_match() const { return related && conflicts == 0; }
   };
 
   enum class Pairing : std::uint8_t { done, incompatible, no_room };
@@ -217,7 +220,7 @@ class Matcher {
   Pairing pair(Endpoint& local, const EndpointData& other, const RemoteEndpoint& end) {
     if (!could_pair(local, other.guid)) return Pairing::done;
     const Verdict verdict = compare(local, other);
-    const bool should_match = verdict.related && verdict.conflicts == 0;
+    const bool should_match = verdict.is_match();
     if (should_match && end.locator != nullptr)
       return dispatcher().match(local, end, &other) ? Pairing::done : Pairing::no_room;
     if (Proxy* proxy = dispatcher().router().find(local, other.guid)) dispatcher().unmatch(*proxy);

@@ -68,7 +68,7 @@ class SedpTopic final : public BuiltinProtocol {
     if constexpr (announces_fallbacks<Directory>) {
       if (describes_writers_) durations_->set_source(fallback_.emplace(matcher.directory()));
     }
-    if constexpr (is_hosted) WriterHost{writer_}.machine().sender().add(*durations_);
+    if constexpr (is_hosted) machine_of(writer_).sender().add(*durations_);
     reader_.on_change([this](const EndpointData& data, const SampleInfo& sample) {
       if (is_acceptable(data, sample)) sample.valid_data ? on_announcement(data) : on_disposal(data);
     });
@@ -110,8 +110,8 @@ class SedpTopic final : public BuiltinProtocol {
   void probe(const RemoteParticipant& peer, const Locator& at) {
     MessageSink& sink = dispatcher().open_sink();
     if ((peer.builtin_endpoints & topic().reader_bit) != 0) {
-      WriterHost{writer_}.machine().sender().send_heartbeat(sink, {at, peer, topic().reader},
-                                                            {writer_.first(), writer_.last()});
+      machine_of(writer_).sender().send_heartbeat(sink, {at, peer, topic().reader},
+                                                  {writer_.first(), writer_.last()});
     } else if ((peer.builtin_endpoints & topic().writer_bit) != 0) {
       sink.send(at, peer.prefix, {topic().reader, topic().writer}, wire::AckNack{});
     }
@@ -122,7 +122,7 @@ class SedpTopic final : public BuiltinProtocol {
     const WriterProxy* writer = writer_of(peer.prefix);
     const ReaderProxy* reader = reader_of(peer.prefix);
     return (writer == nullptr || writer->has_caught_up()) &&
-           (reader == nullptr || WriterHost{writer_}.machine().acknowledged_by(*reader) == writer_.last());
+           (reader == nullptr || machine_of(writer_).acknowledged_by(*reader) == writer_.last());
   }
 
   bool is_established_with(const Peer& peer) const {
@@ -173,7 +173,7 @@ class SedpTopic final : public BuiltinProtocol {
   static constexpr std::size_t max_reorder_bytes = std::size_t{8} << 20U;
 
   Dispatcher& dispatcher() const { return context_.dispatcher; }
-  StatefulReader& reader_machine() const { return static_cast<StatefulReader&>(local_reader().machine()); }
+  StatefulReader& reader_machine() { return machine_of(reader_); }
 
   /// The proxies of a peer's two endpoints on this topic. Each is null unless it is matched.
   WriterProxy* writer_of(const GuidPrefix& peer) const { return find<WriterProxy>(peer, topic().writer); }

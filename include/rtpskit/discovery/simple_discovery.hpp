@@ -156,7 +156,8 @@ class SimpleDiscovery final : public Discovery {
     if (RemoteParticipant* peer = remembers ? sender() : nullptr) lifecycle().on_acknowledged(*peer);
   }
 
-  /// That peer has just found us, which it had done before if it has answered our SEDP writers.
+  /// A pre-emptive ACKNACK shows that the peer has just found us. If it had answered our SEDP writers before,
+  /// it has rebooted.
   void check_for_reboot(RemoteParticipant* peer) {
     if (peer != nullptr && peer->quirks->has_fixed_guid && dispatcher().gate().may_discover() &&
         sedp_.publications.is_established_with(*peer) && sedp_.subscriptions.is_established_with(*peer))

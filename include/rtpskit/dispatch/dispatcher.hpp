@@ -110,8 +110,8 @@ class Dispatcher final : public TransportClient {
 
   const List<Endpoint, Registered>& endpoints() const { return registry_.endpoints(); }
   EntityId new_entity_id(EntityKind kind) { return registry_.new_entity_id(kind); }
-  SequenceNumber retired_numbers() const { return registry_.retired_numbers(); }
-  void retire_numbers(SequenceNumber last) { registry_.retire_numbers(last); }
+  SequenceNumber highest_used_number() const { return registry_.highest_used_number(); }
+  void note_used_numbers(SequenceNumber last) { registry_.note_used_numbers(last); }
 
   /// Gives an endpoint its GUID, and announces it. With an unknown `id` it picks one.
   RTPSKIT_INLINE Result<> add(Endpoint& endpoint, EntityId id, EntityKind kind) {
@@ -384,14 +384,12 @@ class Dispatcher final : public TransportClient {
     if (enabled<Capability::address_changes> && discovery() != nullptr) discovery()->on_new_locators();
   }
 
-#if RTPSKIT_HOSTED
-  void on_loop_end() override {
+  void on_loop_end() RTPSKIT_HOST_OVERRIDE {
     if constexpr (is_hosted) {
       const std::shared_ptr<void> last_owner = linger_->take_participant();
       if (work_.is_closing() && !work_.is_polling) close_now();
     }
   }
-#endif
 
   HostTransport& host() const { return work_.transport().host(); }
   /// Whether this is the child of a `fork`, which must send nothing in its parent's name.

@@ -73,8 +73,8 @@ class Registry {
   }
 
   /// The highest sequence number that a writer with a chosen id had when it left.
-  SequenceNumber retired_numbers() const { return retired_numbers_; }
-  void retire_numbers(SequenceNumber last) { retired_numbers_ = std::max(retired_numbers_, last); }
+  SequenceNumber highest_used_number() const { return highest_used_number_; }
+  void note_used_numbers(SequenceNumber last) { highest_used_number_ = std::max(highest_used_number_, last); }
 
  private:
   /// Without `closing`, only an endpoint that could not be set up ever leaves, and nothing watches that.
@@ -84,7 +84,7 @@ class Registry {
 
   List<Endpoint, Registered> endpoints_;
   [[no_unique_address]] OnlyWith<Capability::closing, List<Watch>> watches_;
-  SequenceNumber retired_numbers_;
+  SequenceNumber highest_used_number_;
   std::uint32_t last_key_ = 0;
   /// The highest of all ids that were ever in use, but for the built-in ones.
   [[no_unique_address]] IfEnabled<Capability::fast_paths, std::uint32_t> highest_key_ = 0U;

@@ -97,11 +97,8 @@ class ReaderPart : public FeaturePart {
   /// history may yet refuse the candidate.
   virtual bool admits(const Candidate& /*candidate*/) const { return true; }
 
-  /// This part's `admits` has hidden the candidate.
-  virtual void on_hidden(const Candidate& /*candidate*/) {}
-
-  /// Some part's `admits` has hidden the candidate.
-  virtual void on_not_shown(const Candidate& /*candidate*/) {}
+  /// The candidate is hidden. `by_this_part` if this part's `admits` was the first to refuse it.
+  virtual void on_hidden(const Candidate& /*candidate*/, bool /*by_this_part*/) {}
 
   /// `stored` is null if it is not kept.
   virtual void on_accepted(const Candidate& /*candidate*/, StoredSample* /*stored*/) {}
@@ -109,9 +106,6 @@ class ReaderPart : public FeaturePart {
   /// True if this end of an instance must wait for a sample that the part is about to replay. The part then
   /// calls the host's `resume`.
   virtual bool delays_end(const Candidate& /*candidate*/) { return false; }
-
-  /// That writer's liveliness has lapsed.
-  virtual void on_writer_lapsed(Proxy& /*writer*/) {}
 
   /// The user is about to look at the history.
   virtual void before_access() {}

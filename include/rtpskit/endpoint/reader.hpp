@@ -282,6 +282,8 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   }
 
  private:
+  friend auto& machine_of(Reader& reader) { return reader.protocol; }
+
   static constexpr bool notes_digests = detail::is_hosted && may_allocate && !keeps_samples &&
                                         (Decoder::stores_keys || detail::HasKeyHashForms<Sample>);
 

@@ -239,7 +239,7 @@ class ReaderCore : public NamedEndpoint {
     }
   }
 
-  bool is_in_blocking_call() const { return dispatcher_->gate_state() >= Dispatcher::GateState::shut; }
+  bool is_in_blocking_call() const { return dispatcher_->gate_state() >= Dispatcher::GateState::closed; }
 
   /// Lets the machine acknowledge that sample, or with null all.
   void note_shown(const StoredSample* sample) {
@@ -329,11 +329,9 @@ class ReaderCore : public NamedEndpoint {
 
   /// A hidden change still says whether its writer is among those of the instance.
   bool is_hidden(const Candidate& candidate) {
-    const auto hides = [&](ReaderPart& part) {
-      return !part.admits(candidate) && (part.on_hidden(candidate), true);
-    };
-    if (!any_hook(hides)) return false;
-    for_each_hook([&](ReaderPart& part) { part.on_not_shown(candidate); });
+    const ReaderPart* hiding = nullptr;
+    if (!any_hook([&](const ReaderPart& part) { return !(hiding = &part)->admits(candidate); })) return false;
+    for_each_hook([&](ReaderPart& part) { part.on_hidden(candidate, &part == hiding); });
     if (ReaderInstance* instance = cache_ != nullptr ? cache_->find(candidate.instance) : nullptr) {
       if (unregisters(candidate.change.kind)) {
         cache_->end_instance(*instance, &candidate.writer, unregistration(candidate.change));
@@ -357,8 +355,7 @@ class ReaderCore : public NamedEndpoint {
       return refuse(from, change, true, error);
     }
     // A change may wait only for room that a `take` is sure to free. Otherwise it would block the changes of
-    // all other
-    // instances. An ended instance takes room until its notice has been taken.
+    // all other instances. An ended instance takes room until its notice has been taken.
     const bool awaits_take = cache_->size() > 0 || !cache_->queue().empty();
     return refuse(from, change, awaits_take && (keeps_all_ || error == Error::history_full), error);
   }

@@ -43,7 +43,7 @@ class ReaderHost : public EndpointHost {
   /// Removes a writer whose liveliness has lapsed from the writers of all instances.
   void lapse(Proxy& writer) const {
     writer.is_lapsed = true;
-    reader().for_each_hook([&](ReaderPart& part) { part.on_writer_lapsed(writer); });
+
     if (cache() != nullptr) cache()->forget(&writer, writer.guid());
     note_events();
   }

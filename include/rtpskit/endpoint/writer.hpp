@@ -199,6 +199,8 @@ class Writer final {
   /// @endcond
 
  private:
+  friend auto& machine_of(const Writer& writer) { return writer.body_->protocol; }
+
   Body& core() const { return *body_.operator->(); }
 
   Result<SequenceNumber> end_instance(const Sample& key, ChangeKind kind,

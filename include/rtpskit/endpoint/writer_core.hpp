@@ -154,7 +154,7 @@ class WriterCore : public NamedEndpoint {
     // copies.
     const bool has_chosen_id = identity.id != EntityId::unknown && !is_builtin(identity.id);
     has_chosen_id_ = has_chosen_id;
-    if (names != nullptr && has_chosen_id) cache_.start_after(dispatcher.retired_numbers());
+    if (names != nullptr && has_chosen_id) cache_.start_after(dispatcher.highest_used_number());
     const std::string_view subject = NamedEndpoint::open(dispatcher, names, identity, problem);
     machine_.sender().set_id(guid().entity);
     return subject;
@@ -371,7 +371,7 @@ class WriterCore : public NamedEndpoint {
   void begin_close() final {
     if constexpr (!enabled<Capability::closing>) return;
     waiting_for_room_.cancel_all();
-    if (has_chosen_id_) dispatcher_->retire_numbers(cache_.last());
+    if (has_chosen_id_) dispatcher_->note_used_numbers(cache_.last());
     if constexpr (is_hosted) {
       machine_.request_acknowledgement();
       for_each_part([](FeaturePart& part) { part.on_close(); });

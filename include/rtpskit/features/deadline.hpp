@@ -115,8 +115,8 @@ struct Deadline {
     }
 
     void on_write(detail::CacheChange& change, const void* /*sample*/, Instant now) override {
-      if (change.kind == ChangeKind::alive && !change.is_marker()) this->renew(change.instance->hash, now);
-      if (change.kind != ChangeKind::alive) this->table_.erase(change.instance->hash);
+      if (change.kind == ChangeKind::alive && !change.is_marker()) this->renew(change.key(), now);
+      if (change.kind != ChangeKind::alive) this->table_.erase(change.key());
     }
   };
 

@@ -87,7 +87,8 @@ struct DestinationOrder {
       return *written != state->newest ? *written > state->newest : candidate.change.writer <= state->writer;
     }
 
-    void on_hidden(const detail::Candidate& /*candidate*/) override {
+    void on_hidden(const detail::Candidate& /*candidate*/, bool by_this_part) override {
+      if (!by_this_part) return;
       ++dropped_;
       reader_.log_count(dropped_ == 1 ? LogLevel::warning : LogLevel::info, dropped_ - 1, dropped_, [] {
         return "sample(s) dropped as older than one already shown: if that is not meant, synchronize the "

@@ -64,6 +64,7 @@ class LivelinessPart : protected Part, protected LivelinessProtocol::Listener {
 template <class Traits>
 class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
   RTPSKIT_REQUIRE(features, Traits);
+  RTPSKIT_REQUIRE(liveliness, Traits);
 
  public:
   /// @cond INTERNAL
@@ -174,6 +175,7 @@ class Liveliness::InWriter final : detail::LivelinessPart<detail::WriterPart> {
 template <class Traits>
 class Liveliness::InReader final : detail::LivelinessPart<detail::ReaderPart> {
   RTPSKIT_REQUIRE(features, Traits);
+  RTPSKIT_REQUIRE(liveliness, Traits);
 
  public:
   struct PerMatch {

@@ -69,7 +69,7 @@ struct Ownership {
 
     bool admits(const detail::Candidate& candidate) const override {
       const auto* state = owners_.find(candidate.instance);
-      if (state == nullptr || state->owner == &candidate.writer ||
+      if (state == nullptr || state->owner == &candidate.writer || state->owner->is_lapsed ||
           detail::after(state->heard, deadline_) <= candidate.now)
         return true;
       if (candidate.writer.is_lapsed || candidate.writer.departed) return false;
@@ -91,7 +91,7 @@ struct Ownership {
     }
 
     /// The owner is the owner even while a filter hides what it writes.
-    void on_not_shown(const detail::Candidate& candidate) override {
+    void on_hidden(const detail::Candidate& candidate, bool /*by_this_part*/) override {
       if (kind_ == OwnershipKind::exclusive && admits(candidate)) note(candidate);
     }
 
@@ -109,13 +109,13 @@ struct Ownership {
       }
     }
 
-    void on_writer_lapsed(detail::Proxy& writer) override {
+    void disown(detail::Proxy& writer) {
       while (State* state = writers_[writer].owned.front())
         owners_.erase(static_cast<typename Table::Entry&>(*state));
     }
 
-    void on_unmatch(detail::Proxy& writer) override { on_writer_lapsed(writer); }
-    void on_release(detail::Proxy& writer) override { on_writer_lapsed(writer); }
+    void on_unmatch(detail::Proxy& writer) override { disown(writer); }
+    void on_release(detail::Proxy& writer) override { disown(writer); }
     void on_instance_dropped(const KeyHash& instance) override { owners_.erase(instance); }
 
     detail::ReaderHost host_;

@@ -126,7 +126,8 @@ class SampleExpiry : protected ReaderPart, CacheObserver {
 
   bool admits(const Candidate& candidate) const final { return time_left(candidate) > Duration::zero(); }
 
-  void on_hidden(const Candidate& /*candidate*/) final {
+  void on_hidden(const Candidate& /*candidate*/, bool by_this_part) final {
+    if (!by_this_part) return;
     host_.count_expired();
     ++expired_on_arrival_;
     host_.endpoint().log_count(

@@ -129,7 +129,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
   }
 
   KeyHash key_hash_for(const CacheChange& change, [[maybe_unused]] const Addressee& to) override {
-    const KeyHash& ours = change.instance->hash;
+    const KeyHash& ours = change.key();
     if constexpr (HasKeyHashForms<Sample>) {
       const KeyHashForm form = hash_form_for(to);
       if (!alters_key_hash(to)) return ours;

@@ -31,7 +31,7 @@ class SeparationPredicate {
 
   /// Without a wall clock, or without room for the instance, it leaves the filtering to the reader.
   bool passes(const CacheChange& change, const void* /*sample*/) {
-    const KeyHash& instance = change.instance->hash;
+    const KeyHash& instance = change.key();
     if (change.kind != ChangeKind::alive) passed_.erase(instance);
     if (change.kind != ChangeKind::alive || !change.has_timestamp) return true;
     State* last = passed_.find(instance);
@@ -148,8 +148,8 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, de
     return detail::are_apart(*last->written, *change.source_timestamp, separation_);
   }
 
-  void on_hidden(const detail::Candidate& candidate) override {
-    if (!host_.machine().is_reliable() || !host_.others_admit(*this, candidate)) return;
+  void on_hidden(const detail::Candidate& candidate, bool by_this_part) override {
+    if (!by_this_part || !host_.machine().is_reliable() || !host_.others_admit(*this, candidate)) return;
     State& state = *shown_.find(candidate.instance);
     pool_.destroy(take_pending(state));
     detail::HeldChange* copy =

@@ -11,9 +11,9 @@
 namespace rtpskit::detail {
 
 /// Whether any writer's history has instances. Discovery needs them to replace or dispose of an announcement,
-/// even where the user's topics have no keys.
+/// even where the user's topics have no keys, and a publisher keeps its markers in one.
 inline constexpr bool has_writer_instances =
-    enabled<Capability::keys> ||
+    enabled_any<Capability::keys | Capability::groups> ||
     (enabled<Capability::discovery> &&
      enabled_any<Capability::closing | Capability::address_changes | Capability::heap | Capability::filters |
                  Capability::transcoding | Capability::liveliness>);
@@ -32,6 +32,7 @@ struct InstanceQueue {
   }
 
   void remove(Change& change) {
+    RTPSKIT_ASSERT(count > 0);
     (&change == oldest ? oldest : change.previous_of_instance->next_of_instance) = change.next_of_instance;
     (&change == newest ? newest : change.next_of_instance->previous_of_instance) =
         change.previous_of_instance;

@@ -7,6 +7,7 @@
 // since the newest hole, and logarithmic time before it.
 
 #include <algorithm>
+#include <rtpskit/core/assert.hpp>
 #include <rtpskit/core/sequence_number.hpp>
 #include <rtpskit/core/slots.hpp>
 
@@ -47,11 +48,13 @@ class ChangeIndex {
   bool reserve() { return end_ < entries_.size() || compact(); }
 
   void append(Change& change) {
+    RTPSKIT_ASSERT(end_ < entries_.size());
     change.entry = static_cast<std::uint32_t>(end_);
     entries_[end_++] = {change.sequence_number.value, &change};
   }
 
   void erase(const Change& change) {
+    RTPSKIT_ASSERT(entries_[change.entry].change == &change);
     entries_[change.entry].change = nullptr;
     while (begin_ < end_ && entries_[begin_].change == nullptr) ++begin_;
   }

@@ -44,6 +44,9 @@ struct CacheChange {
     was_sent = true;
   }
 
+  /// The key hash of its instance, which is all zeros in a history without instances.
+  const KeyHash& key() const;
+
   /// Whether the change only ends a coherent set (RTPS 2.3 §8.7.6).
   bool is_marker() const { return enabled<Capability::groups> && kind == ChangeKind::alive && size == 0; }
 
@@ -60,6 +63,11 @@ struct WriterInstance : Hashed {
 
   const KeyHash& key() const { return hash; }
 };
+
+inline const KeyHash& CacheChange::key() const {
+  static constexpr KeyHash no_key;
+  return has_writer_instances ? instance->hash : no_key;
+}
 
 /// A writer's history, in the order written.
 class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_writer_instances> {
@@ -93,7 +101,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
 
   /// A small history without instances needs no index: its one queue is in the order of the numbers.
   static constexpr bool has_index =
-      has_writer_instances || enabled_any<Capability::groups | Capability::heap | Capability::fast_paths>;
+      has_writer_instances || enabled_any<Capability::heap | Capability::fast_paths>;
   using IndexSlots = std::conditional_t<has_index, Slots<Entry>, UnusedSlots>;
 
   static constexpr std::size_t entries_for(std::size_t samples) { return Index::entries_for(samples); }

@@ -60,7 +60,8 @@ class Bookmarks {
     Bookmark bookmark;
   };
 
-  /// They are searched linearly. In fixed storage the pool bounds them sooner.
+  /// Bookmarks are searched linearly, so their number is bounded. In fixed storage the pool bounds them
+  /// sooner.
   static constexpr std::uint32_t max_count = 256;
 
   Entry* find(const Guid& writer) const {

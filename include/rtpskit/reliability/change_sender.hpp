@@ -147,8 +147,7 @@ class ChangeSender {
 
     wire::ParameterListWriter list{buffer};
     if (has_key_hash && has_key(id_) && !change.is_marker()) {
-      const KeyHash hash =
-          transcoder() != nullptr ? transcoder()->key_hash_for(change, to) : change.instance->hash;
+      const KeyHash hash = transcoder() != nullptr ? transcoder()->key_hash_for(change, to) : change.key();
       list.add(wire::ParameterId::key_hash).bytes(hash.bytes);
     }
     if (data.key_only) {

@@ -63,7 +63,7 @@ class DepartedWriters : public List<WriterProxy, Departed> {
   }
 
  private:
-  /// They are searched linearly.
+  /// Retained proxies are searched linearly, so their number is bounded.
   static constexpr std::uint32_t max_retained = 1024;
 
   [[no_unique_address]] IfEnabled<Capability::hosted, std::uint32_t> retained_{};

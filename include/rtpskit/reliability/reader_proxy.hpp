@@ -155,8 +155,8 @@ class HeartbeatTimer {
   }
 
   void set_need(ReaderProxy& reader, HeartbeatNeed need) {
-    if (!enabled<Capability::heap> && need == HeartbeatNeed::lazy) need = HeartbeatNeed::prompt;
     const HeartbeatNeed before = std::exchange(reader.counted_need, need);
+    RTPSKIT_ASSERT(before == HeartbeatNeed::none || count_of(before) > 0);
     if (before != HeartbeatNeed::none) --count_of(before);
     if (need != HeartbeatNeed::none) ++count_of(need);
   }

@@ -48,6 +48,7 @@ class StatefulReader final : public ReaderMachine {
 
   /// T10. The changes that the proxy holds are still delivered.
   void unmatch(Proxy& proxy) override {
+    RTPSKIT_ASSERT(writer_count_ > 0);
     active_.remove(proxy);
     --writer_count_;
     // What discovery holds of a departed peer would only announce its endpoints again.
@@ -286,13 +287,7 @@ class StatefulReader final : public ReaderMachine {
     const bool is_first = !writer.has_heartbeat;
     const bool is_repeat = !is_first && heartbeat.last <= writer.last_available && !has_progressed(writer);
     if (is_first) on_first_heartbeat(writer, heartbeat);
-    if (will_never_resend(writer)) {
-      // What was acknowledged comes first, so the writer will send all that follows a change which it has
-      // sent.
-      const HeldChange* served = writer.held.front();
-      const bool is_old = served != nullptr && served->change.sequence_number <= writer.last_at_match;
-      writer.lost_changes_update(is_old ? served->change.sequence_number : writer.last_at_match + 1);
-    }
+    if (will_never_resend(writer)) give_up_old_changes(writer);
 
     writer.lost_changes_update(heartbeat.first);
     writer.missing_changes_update(heartbeat.last);
@@ -364,6 +359,14 @@ class StatefulReader final : public ReaderMachine {
            writer.peer->quirks->needs_base_zero_to_restart;
   }
 
+  /// What was acknowledged comes first in the stream. So the writer will still send all that follows a change
+  /// which it has sent.
+  static void give_up_old_changes(WriterProxy& writer) {
+    const HeldChange* first_sent = writer.held.front();
+    const bool is_old = first_sent != nullptr && first_sent->change.sequence_number <= writer.last_at_match;
+    writer.lost_changes_update(is_old ? first_sent->change.sequence_number : writer.last_at_match + 1);
+  }
+
   void check_for_restart(WriterProxy& writer, const wire::Heartbeat& heartbeat, Instant now) {
     const bool is_behind = heartbeat.last + 1 < writer.next;
     const Duration confirmation =
@@ -420,6 +423,7 @@ class StatefulReader final : public ReaderMachine {
                       fragments != nullptr ? fragments->without_partial(writer, missing) : missing, true))
       return false;
     writer.acknack_timer.cancel();
+    RTPSKIT_ASSERT(missing.base() <= writer.next);
     writer.acknowledged = missing.base() - 1;
     if (fragments != nullptr) fragments->request_rest(sink, id(), writer, missing);
     return true;
@@ -471,7 +475,7 @@ class StatefulReader final : public ReaderMachine {
 
   // Writers that have left.
 
-  /// False for null.
+  /// Frees a retained proxy. False if `writer` is null.
   bool free_retained(WriterProxy* writer) {
     if (!is_hosted || writer == nullptr) return false;
     listener()->on_retained_freed(*writer);

@@ -164,16 +164,25 @@ class BasicStatefulWriter final : public WriterMachine {
   bool is_congestion_controlled() const { return Window::is_adaptive && !is_closing(); }
 
   [[gnu::always_inline]] StreamState state_of(const ReaderProxy& reader) const {
-    return {reader.acknowledged, reader.position(), reader.has_unacked_changes(cache().last()),
-            reader.requested.timer.is_pending(), reader.requested.is_stalled()};
+    return {reader.acknowledged,
+            reader.position(),
+            reader.has_unacked_changes(cache().last()),
+            reader.requested.timer.is_pending(),
+            reader.requested.is_stalled(),
+            reader.has_unannounced_changes};
   }
 
   void set_last_multicast(SequenceNumber number) { last_multicast_ = number.value; }
 
  private:
-  /// Why a burst of DATA ended: nothing is left, there is more after a HEARTBEAT, or the window or sink is
-  /// full.
-  enum class BurstEnd : std::uint8_t { all_sent, more, window_full, sink_full };
+  /// Why a burst of DATA ended.
+  enum class BurstEnd : std::uint8_t {
+    all_sent,
+    /// The retransmissions are done, or the burst's allowance is used and the window has more room.
+    more,
+    window_full,
+    sink_full,
+  };
 
   // Input.
 
@@ -200,6 +209,7 @@ class BasicStatefulWriter final : public WriterMachine {
     Retransmitter{*this, timing_, reader}.requested_changes_set(reader.requested, missing,
                                                                 first_unrequestable(reader).next, now);
     reader.acked_changes_set(std::clamp(missing.base(), reader.start(), most + 1) - 1);
+    RTPSKIT_ASSERT(reader.acknowledged < reader.unsent.next && reader.acknowledged <= cache().last());
   }
 
   /// Tells the congestion controller of the ACKNACK, and removes the requests for changes that are in flight.
@@ -238,9 +248,9 @@ class BasicStatefulWriter final : public WriterMachine {
     for (ReaderProxy& reader : matched_readers()) {
       if (!reader.has_unacked_changes(cache().last())) continue;
       if (reader.in_handshake && reader.may_ignore_empty_heartbeat()) count_handshake_period(reader);
+      const bool is_inactive = !reader.has_sent_acknack && reader.count_ignored_heartbeat();
       // Only a handshake that ended without an answer can have made such a reader established.
-      if (!reader.has_sent_acknack && reader.count_ignored_heartbeat() && enabled<Capability::other_vendors>)
-        set_established(reader, false);
+      if (enabled<Capability::other_vendors> && is_inactive) set_established(reader, false);
       if (reader.has_sent_acknack || reader.ignored_heartbeats <= ReaderProxy::max_ignored_heartbeats)
         reader.heartbeat = PendingHeartbeat::requires_ack;
     }
@@ -298,15 +308,12 @@ class BasicStatefulWriter final : public WriterMachine {
   /// Returns how many bytes may go with a probe HEARTBEAT, even if the window is full.
   template <class AnyWindow>
   std::size_t begin_sending(const MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
-    if constexpr (AnyWindow::is_adaptive) {
-      window.begin_sending(state_of(reader), sink.capacity(), now);
-      if (probe_time(reader, window) <= now) {
-        window.on_probe();
-        reader.heartbeat = PendingHeartbeat::requires_ack;
-      }
-      if (reader.heartbeat == PendingHeartbeat::requires_ack) return window.take_probe_allowance(now);
+    window.begin_sending(state_of(reader), sink.capacity(), now);
+    if (AnyWindow::is_adaptive && probe_time(reader, window) <= now) {
+      window.on_probe();
+      reader.heartbeat = PendingHeartbeat::requires_ack;
     }
-    return 0;
+    return reader.heartbeat == PendingHeartbeat::requires_ack ? window.take_probe_allowance(now) : 0;
   }
 
   template <class AnyWindow>
@@ -354,17 +361,18 @@ class BasicStatefulWriter final : public WriterMachine {
       reader.unsent.skip_to(last + 1);
       reader.heartbeat = std::max(reader.heartbeat, PendingHeartbeat::final);
     }
-    Retransmitter gaps{*this, timing_, reader, start_of(reader)};
+    Retransmitter gap_sender{*this, timing_, reader, start_of(reader)};
     while (reader.unsent.next <= last && window.admits(reader.unsent.next, reader.acknowledged)) {
-      if (!push_next_change(sink, reader, gaps, now)) return false;
-      if constexpr (!AnyWindow::is_adaptive) window.on_change_sent();
+      if (!push_next_change(sink, reader, gap_sender, now)) return false;
+      window.on_change_sent();
     }
     return true;
   }
 
   /// T4: a DATA for the next unsent change, or a GAP if that is irrelevant or gone.
-  bool push_next_change(MessageSink& sink, ReaderProxy& reader, Retransmitter& gaps, Instant now) {
+  bool push_next_change(MessageSink& sink, ReaderProxy& reader, Retransmitter& gap_sender, Instant now) {
     SendCursor& unsent = reader.unsent;
+    RTPSKIT_ASSERT(unsent.next > reader.acknowledged && unsent.next <= cache().last());
     CacheChange* change = find_for(reader, unsent.next);
     reader.has_unannounced_changes = reader.has_pushed = true;
     if (change != nullptr && (!sender().is_relevant(reader, *change) || skips(reader, *change, unsent))) {
@@ -377,7 +385,7 @@ class BasicStatefulWriter final : public WriterMachine {
       change->note_sent(now);
       unsent.skip_to(unsent.next + 1);
     } else {
-      if (!gaps.send_gap(sink, unsent.next)) return false;
+      if (!gap_sender.send_gap(sink, unsent.next)) return false;
       const CacheChange* next = cache().find_from(unsent.next);
       unsent.skip_to(next != nullptr ? next->sequence_number : cache().last() + 1);
     }
@@ -391,17 +399,16 @@ class BasicStatefulWriter final : public WriterMachine {
     using enum PendingHeartbeat;
     const bool history_needs_ack =
         reader.has_unannounced_changes && !reader.awaits_acknack && cache().needs_acknowledgements();
+    if (window.wants_ack(state_of(reader), history_needs_ack)) reader.heartbeat = requires_ack;
+    if (reader.heartbeat == none || (reader.heartbeat == final && window.delays_final_heartbeat()))
+      return true;
+    const bool requests_ack = reader.heartbeat == requires_ack;
     if constexpr (AnyWindow::is_adaptive) {
-      if (window.wants_ack(state_of(reader), history_needs_ack)) reader.heartbeat = requires_ack;
-      if (reader.heartbeat == final && window.delays_final_heartbeat()) return true;
-      if (reader.heartbeat == requires_ack) {
-        if (!send_heartbeat_frag(sink, reader, window) || !send_pending_heartbeat(sink, reader)) return false;
-        window.on_ack_request(reader.position(), now);
-      }
-    } else if (history_needs_ack || (window.is_limited() && reader.has_unannounced_changes)) {
-      reader.heartbeat = requires_ack;
+      if (requests_ack && !send_heartbeat_frag(sink, reader, window)) return false;
     }
-    return reader.heartbeat == none || send_pending_heartbeat(sink, reader);
+    if (!send_pending_heartbeat(sink, reader)) return false;
+    if (requests_ack) window.on_ack_request(reader.position(), now);
+    return true;
   }
 
   bool send_pending_heartbeat(MessageSink& sink, ReaderProxy& reader) {
@@ -411,6 +418,7 @@ class BasicStatefulWriter final : public WriterMachine {
     if (reader.unsent.fragments > 0 && !reader.peer->quirks->answers_heartbeat_frag)
       heartbeat.last = std::max(heartbeat.last, reader.unsent.next);
     heartbeat.final = reader.heartbeat == PendingHeartbeat::final;
+    RTPSKIT_ASSERT(heartbeat.first.value >= 1 && heartbeat.first <= heartbeat.last + 1);
     if (!sender().send_heartbeat(sink, Addressee::of(reader), heartbeat)) return false;
     reader.heartbeat = PendingHeartbeat::none;
     if (!heartbeat.final) {
@@ -434,17 +442,14 @@ class BasicStatefulWriter final : public WriterMachine {
   template <class AnyWindow>
   Instant wait_for_window(const ReaderProxy& reader, AnyWindow& window, bool awaits_multicast,
                           Instant now) const {
-    Instant deadline = reader.requested.timer.is_due(now) ? never : reader.requested.timer.due();
-    if constexpr (AnyWindow::is_adaptive)
-      deadline = std::min(deadline, window.on_window_limited(state_of(reader), awaits_multicast, now));
-    return std::min(deadline, probe_time(reader, window));
+    const Instant response = reader.requested.timer.is_due(now) ? never : reader.requested.timer.due();
+    const Instant opens = window.on_window_limited(state_of(reader), awaits_multicast, now);
+    return std::min(std::min(response, opens), probe_time(reader, window));
   }
 
   template <class AnyWindow>
   Instant probe_time(const ReaderProxy& reader, const AnyWindow& window) const {
-    if constexpr (AnyWindow::is_adaptive)
-      return window.probe_time(state_of(reader), timing_.heartbeat_period);
-    return never;
+    return window.probe_time(state_of(reader), timing_.heartbeat_period);
   }
 
   // What a reader may be told.

@@ -78,7 +78,7 @@ class StatelessWriter final : public LocatorWriter {
   struct ReaderProxy : Proxy {
     using Proxy::Proxy;
     /// This proxy stands for all readers at its locator.
-    bool leads = false;
+    bool represents_locator = false;
     bool wants_history = false;
     bool any_expects_inline_qos = false;
   };
@@ -94,25 +94,25 @@ class StatelessWriter final : public LocatorWriter {
     auto* reader = add_proxy<ReaderProxy>(remote);
     if (reader == nullptr) return nullptr;
     reader->wants_history = remote.durable;
-    join_or_lead(*reader);
+    join_locator(*reader);
     return reader;
   }
 
   void unmatch(Proxy& proxy) override {
     auto& leaving = static_cast<ReaderProxy&>(proxy);
-    ReaderProxy* heir = nullptr;
-    if (std::exchange(leaving.leads, false)) {
+    ReaderProxy* successor = nullptr;
+    if (std::exchange(leaving.represents_locator, false)) {
       for (Proxy& other : proxies()) {
         if (&other != &leaving && locator_of(other) == locator_of(leaving))
-          heir = &join_or_lead(static_cast<ReaderProxy&>(other));
+          successor = &join_locator(static_cast<ReaderProxy&>(other));
       }
     }
-    if (heir != nullptr) {
+    if (successor != nullptr) {
       // It takes over the place in the round too, or its locator would be served twice.
-      if (current_ == heir) select(proxies().next(*heir));
-      move_before(leaving, *heir);
-      heir->wants_history = leaving.wants_history;
-      if (current_ == &leaving) current_ = heir;
+      if (current_ == successor) select(proxies().next(*successor));
+      move_before(leaving, *successor);
+      successor->wants_history = leaving.wants_history;
+      if (current_ == &leaving) current_ = successor;
     }
     if (current_ == &leaving) select(proxies().next(leaving));
   }
@@ -125,7 +125,7 @@ class StatelessWriter final : public LocatorWriter {
       select(proxies().front());
     }
     for (; current_ != nullptr; select(proxies().next(*current_))) {
-      if (current_->leads && !serve_current(sink)) return more_to_send;
+      if (current_->represents_locator && !send_to_current(sink)) return more_to_send;
     }
     in_round_ = false;
     sent_ = round_end_;
@@ -135,19 +135,21 @@ class StatelessWriter final : public LocatorWriter {
   SequenceNumber first_unsent(const Proxy& /*reader*/) const RTPSKIT_HOST_OVERRIDE { return sent_ + 1; }
 
  private:
-  /// Returns the leader. The others at a locator get a newcomer's history too, and drop it unless they are
-  /// stateless.
-  ReaderProxy& join_or_lead(ReaderProxy& reader) {
+  /// Returns the representative. The others at a locator get a newcomer's history too, and drop it unless
+  /// they are stateless.
+  ReaderProxy& join_locator(ReaderProxy& reader) {
     Proxy* found = proxies().find_if([&](const Proxy& other) {
-      return static_cast<const ReaderProxy&>(other).leads && locator_of(other) == locator_of(reader);
+      return static_cast<const ReaderProxy&>(other).represents_locator &&
+             locator_of(other) == locator_of(reader);
     });
-    auto& leader = found != nullptr ? static_cast<ReaderProxy&>(*found) : reader;
-    leader.leads = true;
-    leader.wants_history = leader.wants_history || reader.wants_history;
-    if (&leader != &reader) reader.wants_history = false;
-    leader.any_expects_inline_qos = leader.any_expects_inline_qos || reader.expects_inline_qos;
+    auto& representative = found != nullptr ? static_cast<ReaderProxy&>(*found) : reader;
+    representative.represents_locator = true;
+    representative.wants_history = representative.wants_history || reader.wants_history;
+    if (&representative != &reader) reader.wants_history = false;
+    representative.any_expects_inline_qos =
+        representative.any_expects_inline_qos || reader.expects_inline_qos;
     has_newcomer_ = in_round_;
-    return leader;
+    return representative;
   }
 
   void select(Proxy* reader) {
@@ -156,7 +158,7 @@ class StatelessWriter final : public LocatorWriter {
       cursor_ = {std::exchange(current_->wants_history, false) ? cache().first() : sent_ + 1};
   }
 
-  bool serve_current(MessageSink& sink) {
+  bool send_to_current(MessageSink& sink) {
     const Peer anyone;
     ReaderLocator destination = reader_locator(
         {locator_of(*current_), anyone, EntityId::unknown, false, current_->any_expects_inline_qos});

@@ -12,9 +12,7 @@ class Transcoder {
  public:
   /// The payload is valid until the next call, and empty if the change cannot be put in that reader's form.
   virtual ByteView payload_for(const CacheChange& change, const Addressee& to) = 0;
-  virtual KeyHash key_hash_for(const CacheChange& change, const Addressee& /*to*/) {
-    return change.instance->hash;
-  }
+  virtual KeyHash key_hash_for(const CacheChange& change, const Addressee& /*to*/) { return change.key(); }
   /// Whether that reader must be sent the key hash with each sample, though it has not asked for it.
   virtual bool needs_key_hash(const Addressee& /*to*/) const { return false; }
   /// Whether that reader cannot share the DATA that carries a sample to others.

@@ -104,7 +104,7 @@ class SharedWriterHistory : public SharedHistory {
       const CacheChange* next = shared_cache_.find_from(host_.cache().last() + 1);
       if (next == nullptr) return;
       const SequenceNumber number = next->sequence_number;
-      Change change{next->kind, next->instance->hash, {}};
+      Change change{next->kind, next->key(), {}};
       if (next->has_timestamp) change.timestamp = next->source_timestamp;
       // The payload is copied, since writing may send, which needs the lock released, and a thread may
       // replace the change meanwhile.

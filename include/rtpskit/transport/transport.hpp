@@ -80,11 +80,9 @@ class TransportClient {
   /// within its own `receive`.
   virtual void on_new_locators() {}
 
-#if RTPSKIT_HOSTED
   /// Says that the transport's loop is ending, and will not poll again. The client may destroy the transport
   /// in this call.
-  virtual void on_loop_end() {}
-#endif
+  RTPSKIT_HOST_VIRTUAL void on_loop_end() {}
 
  protected:
   ~TransportClient() = default;

@@ -47,10 +47,6 @@ inline constexpr std::uint8_t fragment_key = 0x04;
 
 inline constexpr std::array<std::uint8_t, 4> protocol_id{'R', 'T', 'P', 'S'};
 
-/// The length of a submessage has 16 bits and is a multiple of 4, however large a message the transport
-/// takes.
-inline constexpr std::size_t max_submessage_size = 0xfffc;
-
 // These sizes include the submessage header, and leave out inline QoS and payload.
 inline constexpr std::size_t header_size = 20;
 inline constexpr std::size_t info_dst_size = 16;
