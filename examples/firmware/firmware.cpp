@@ -16,7 +16,7 @@ using History = KeepLast<4, Fixed<Capacity{}>>;
 
 Board board;
 Forever<Participant<Network, FixedConfig<ParticipantCapacity{.participants = 4}>>> node{
-    Network{board, board.interface()}, ParticipantOptions{.name = "board", .lease = 2s}};
+    Network{board, board.interface()}, {.name = "board", .lease = 2s}};
 Forever<Writer<Reading, History, Reliable, Network>> readings{*node, "readings"sv};
 Forever<Reader<Command, History, Reliable, Network>> commands{*node, "commands"sv};
 

@@ -78,6 +78,8 @@ class Participant final : public ParticipantBase<Transport> {
   static constexpr bool may_allocate = !Config::template Storage<Capacity{}>::is_fixed;
 
  public:
+  /// The type of its options.
+  using Options = ParticipantOptions;
   /// The type of `discovery()`.
   using Discovery = detail::SimpleDiscovery<Transport, Config>;
 

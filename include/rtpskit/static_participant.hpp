@@ -52,6 +52,9 @@ struct SmallestTables {
 template <TransportPolicy Transport>
 class StaticParticipant final : private detail::SmallestTables, public detail::ParticipantCore<Transport> {
  public:
+  /// The type of its options.
+  using Options = StaticOptions;
+
   /// Takes the transport over.
   StaticParticipant(Transport transport, const StaticOptions& options)
       : detail::ParticipantCore<Transport>{std::move(transport), buckets, levels, options.prefix} {

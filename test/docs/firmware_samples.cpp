@@ -48,7 +48,7 @@ bool other_task(Participant<Network, FixedConfig<>>& node,
 
 void never_ending(Board& board, netif& ethernet) {
   Forever<Participant<Network, FixedConfig<>>> node{Network{board, ethernet}};
-  Forever<Writer<Reading, History, Reliable, Network>> readings{*node, "readings"};
+  Forever<Writer<Reading, History, Reliable, Network>> readings{*node, "readings", {.type_name = "Reading"}};
 }
 
 namespace larger {

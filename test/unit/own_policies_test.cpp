@@ -31,6 +31,20 @@ struct KeepEachASecond : KeepAll<TransientLocal> {
   }
 };
 
+struct KeepOdd : KeepAll<> {
+  using KeepAll::admit;
+  static policies::Admission admit(const policies::Occupancy& history, const Count& sample,
+                                   Duration /*oldest_age*/) {
+    return sample.value % 2 == 0 ? policies::Admission::discard : admit(history);
+  }
+};
+
+struct KeepFirstTwo : KeepAll<> {
+  static policies::Admission admit(const policies::Occupancy& history) {
+    return history.samples < 2 ? policies::Admission::accept : policies::Admission::discard;
+  }
+};
+
 struct Acknowledged {
   SequenceNumber first_unacked;
 };
@@ -163,4 +177,34 @@ TEST_CASE_METHOD(TwoHosts, "a writer machine of the user's own serves the ordina
   network.run_for(5s);
   CHECK(take_all(reader) == from_to(1, 50));
   CHECK(writer.is_acknowledged());
+}
+
+TEST_CASE_METHOD(TwoHosts, "a sample that the history policy discards holds nothing up") {
+  CountWriter<KeepAll<>> writer{a, "t"};
+  CountReader<KeepOdd> taking{b, "t"};
+  CountReader<KeepOdd> called{b, "t"};
+  Values shown;
+  called.on_sample([&](const Count& sample, const SampleInfo& /*info*/) { shown.push_back(sample.value); });
+  network.run_for(1s);
+  write_all(writer, from_to(1, 5));
+  network.run_for(1s);
+  CHECK(writer.is_acknowledged());
+  CHECK(take_all(taking) == Values{1, 3, 5});
+  CHECK(shown == Values{1, 3, 5});
+  CHECK(taking.status().no_room == 0);
+
+  CountWriter<KeepOdd> choosy{a, "u"};
+  CHECK(choosy.write({0, 2}).error() == Error::sample_discarded);
+  CHECK(choosy.write({0, 3}));
+  CHECK(choosy.last() == SequenceNumber{1});
+}
+
+TEST_CASE_METHOD(TwoHosts, "a history policy can discard by the counts alone") {
+  CountWriter<KeepAll<>> writer{a, "t"};
+  CountReader<KeepFirstTwo> reader{b, "t"};
+  await_match(writer);
+  write_all(writer, from_to(1, 5));
+  network.run_for(1s);
+  CHECK(writer.is_acknowledged());
+  CHECK(take_all(reader) == Values{1, 2});
 }

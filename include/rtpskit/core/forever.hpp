@@ -2,6 +2,7 @@
 
 // A wrapper for the participants and endpoints of firmware, whose destructors would only take up flash.
 
+#include <string_view>
 #include <utility>
 
 namespace rtpskit {
@@ -12,6 +13,15 @@ union Forever {
   /// Constructs the object from `arguments`.
   template <class... Arguments>
   explicit Forever(Arguments&&... arguments) : object{std::forward<Arguments>(arguments)...} {}
+  /// The same for a participant whose options are in braces.
+  template <class Transport, class Same = Object>
+  Forever(Transport&& transport, const typename Same::Options& options)
+      : object{std::forward<Transport>(transport), options} {}
+  /// The same for an endpoint whose options are in braces.
+  template <class Owner, class Same = Object, class... Settings>
+  Forever(Owner& participant, std::string_view topic_name, const typename Same::Options& options,
+          Settings&&... settings)
+      : object{participant, topic_name, options, std::forward<Settings>(settings)...} {}
   /// It cannot be copied.
   Forever(const Forever&) = delete;
   /// It cannot be assigned.

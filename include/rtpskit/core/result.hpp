@@ -52,6 +52,7 @@ enum class Error : std::uint8_t {
   timed_out,                   ///< The time limit has passed.
   cancelled,                   ///< The operation was cancelled.
   closed,                      ///< The endpoint or its participant is closed.
+  sample_discarded,            ///< The history policy does not want the sample.
 };
 
 /// Returns the cause of an error and, where there is one, the remedy.
@@ -65,6 +66,8 @@ constexpr const char* message(Error error) {
              "reader is slow or stalled, so write again later or raise max_blocking_time";
     case Error::too_many_instances:
       return "the history holds as many instances as it may: unregister one, or raise its limits";
+    case Error::sample_discarded:
+      return "the history policy has discarded the sample";
     case Error::sample_too_large:
       return "the sample is larger than this endpoint can store or send";
     case Error::bound_exceeded:

@@ -19,6 +19,15 @@ namespace rtpskit::detail {
 template <bool Condition, class List, class... Added>
 using AddedIf = std::conditional_t<Condition, boost::mp11::mp_set_push_back<List, Added...>, List>;
 
+template <class Traits, class List>
+struct WithHistoryRules {
+  using History = typename Traits::HistorySettings;
+  static_assert(HasCallableRules<History, typename Traits::Sample>,
+                "this history policy's optional members must be static or const, as `Duration max_age(const "
+                "Sample&)` and `Admission admit(const Occupancy&, const Sample&, Duration)`");
+  using type = AddedIf<HasHistoryRules<History, typename Traits::Sample>, List, HistoryRules>;
+};
+
 template <class Traits, class Machine, class... Listed>
 class WriterFeatures {
   static constexpr bool is_on_heap = !Traits::Storage::is_fixed;
@@ -38,8 +47,7 @@ class WriterFeatures {
       AddedIf<delivers, AddedIf<delivers && is_on_heap, WithWindow, ReaderRetention>, SendQueue>;
 
  public:
-  using List = AddedIf<HasHistoryRules<typename Traits::HistorySettings, typename Traits::Sample>,
-                       WithDelivery, HistoryRules>;
+  using List = typename WithHistoryRules<Traits, WithDelivery>::type;
   /// The machine that the writer runs.
   using Protocol = std::conditional_t<std::same_as<Machine, StatefulWriter> &&
                                           boost::mp11::mp_contains<List, FlowControl>::value,
@@ -57,8 +65,8 @@ class ReaderFeatures {
                                 boost::mp11::mp_list<Listed...>, Fragmentation>;
 
  public:
-  using List = AddedIf<HasHistoryRules<typename Traits::HistorySettings, typename Traits::Sample>,
-                       AddedIf<needs_expiry, WithFragments, ImplicitLifespan>, HistoryRules>;
+  using List =
+      typename WithHistoryRules<Traits, AddedIf<needs_expiry, WithFragments, ImplicitLifespan>>::type;
 };
 
 }  // namespace rtpskit::detail

@@ -116,6 +116,9 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
       "Capacity::sample_bytes");
 
  public:
+  /// The type of its options.
+  using Options = ReaderOptions;
+
   /// `settings` are values of any of its policies and features, in any order. The others get their defaults.
   template <detail::OneOf<History, Reliability, Features...>... Settings>
   Reader(ParticipantBase<Transport>& participant, std::string_view topic_name,

@@ -350,6 +350,10 @@ class ReaderCore : public NamedEndpoint {
   }
 
   bool refuse_unrecorded(Proxy& from, const IncomingChange& change, bool is_sample, Error error) {
+    if (error == Error::sample_discarded) {
+      skip(from, change);
+      return false;
+    }
     if (is_hosted && is_sample && has_sample_callback_ && !dispatcher_->may_call_back()) {
       awaits_callback_ = true;
       return refuse(from, change, true, error);

@@ -40,6 +40,9 @@ class Writer final {
                 "use KeepLast, or Reliable");
 
  public:
+  /// The type of its options.
+  using Options = WriterOptions;
+
   /// What its participant runs.
   using Body = detail::WriterBody<Sample, History, Reliability, Features...>;
 

@@ -18,7 +18,8 @@ struct WriterAssembly {
   using AllFeatures = WriterFeatures<Traits, typename Reliability::Writer, Features...>;
   using Protocol = typename AllFeatures::Protocol;
   using FeatureParts = WriterParts<Traits, AllFeatures>;
-  static_assert(has_writer_instances || !Keyed<Sample> || !Traits::may_replace || Traits::instances == 1,
+  static_assert(has_writer_instances || !Traits::is_builtin || !Keyed<Sample> || !Traits::may_replace ||
+                    Traits::instances == 1,
                 "this built-in topic replaces samples by key: add `keys` to RTPSKIT_CAPABILITIES");
   static_assert(is_push_mode<Reliability> || enabled<Capability::pull_mode>,
                 "this policy pulls: add `pull_mode` to RTPSKIT_CAPABILITIES");

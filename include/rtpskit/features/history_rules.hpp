@@ -23,6 +23,16 @@ concept AdmitsBySample = requires(const History policy, const Occupancy& occupan
 template <class History, class Sample>
 concept HasHistoryRules = LimitsAge<History, Sample> || AdmitsBySample<History, Sample>;
 
+/// False for a policy with an optional member that could never be called, and so would do nothing.
+template <class History, class Sample>
+concept HasCallableRules = (LimitsAge<History, Sample> || !requires { &History::max_age; }) &&
+                           (AdmitsBySample<History, Sample> ||
+                            !(
+                                requires(History policy, const Occupancy& occupancy, Sample& sample) {
+                                  policy.admit(occupancy, sample, Duration{});
+                                } || requires(History policy, const Occupancy& occupancy,
+                                              Sample& sample) { policy.admit(occupancy, sample); }));
+
 /// Asks the policy about each sample, and keeps track of when each expires.
 template <class Traits, class AnyCache>
 class HistoryRuleRunner {
@@ -155,7 +165,9 @@ struct HistoryRules {
    private:
     bool admits(const Candidate& candidate) const override {
       this->set_incoming(candidate.sample, candidate.now);
-      return true;
+      // It is asked here, since a sample that goes straight to a callback never reaches the cache.
+      return candidate.sample == nullptr ||
+             !host_.cache()->would_discard(candidate.instance, candidate.change.payload.size());
     }
 
     void on_accepted(const Candidate& candidate, StoredSample* stored) override {

@@ -203,7 +203,8 @@ class Cache : public CacheAccount {
         if (HasInstances && other != instance) derived.drop_if_unused(*other);
       } else {
         // To refuse after a replacement would lose both samples.
-        return admission == Admission::accept || replaced ? Error::none : Error::history_full;
+        if (admission == Admission::accept || replaced) return {};
+        return admission == Admission::discard ? Error::sample_discarded : Error::history_full;
       }
     }
   }

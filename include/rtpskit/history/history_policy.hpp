@@ -40,7 +40,8 @@ struct Occupancy {
 };
 
 /// After a replacement the policy is asked again, unless there was nothing to replace, which refuses.
-enum class Admission : std::uint8_t { accept, replace_oldest_of_instance, replace_oldest, refuse };
+/// `refuse` means that there is no room yet, and `discard` that the sample is not wanted at all.
+enum class Admission : std::uint8_t { accept, replace_oldest_of_instance, replace_oldest, refuse, discard };
 
 }  // namespace detail
 

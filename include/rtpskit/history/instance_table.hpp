@@ -11,7 +11,8 @@ namespace rtpskit::detail {
 template <class State, class Storage, std::size_t Count>
 class InstanceTable {
   static_assert(Count > 0,
-                "this feature needs to know the instances, and KeepNone keeps none: use KeepLast<1>");
+                "this feature needs to know the instances: use KeepLast<1> in place of KeepNone, and with a "
+                "key set Capacity::instances");
 
  public:
   struct Entry : Hashed, State {

@@ -100,6 +100,15 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
 
   ReaderInstance* find(const KeyHash& key) { return has_instances ? instances().find(key) : nullptr; }
 
+  /// Whether the history policy would discard a sample of that instance and size.
+  bool would_discard(const KeyHash& key, std::size_t payload_size) {
+    const ReaderInstance* instance = find(key);
+    const std::size_t of_instance = !has_instances        ? size()
+                                    : instance != nullptr ? instance->changes.count
+                                                          : 0;
+    return ask_policy(of_instance, payload_size) == Admission::discard;
+  }
+
   /// For a change that has only a hash.
   ReaderInstance* find_by_sent_hash(const KeyHash& sent) {
     ReaderInstance* found = nullptr;
