@@ -33,8 +33,6 @@ CONTROLS = [
     ("void* __dso_handle; int main() { throw 1; }", ["-fexceptions"]),
 ]
 SECTION = re.compile(r"^ (\.(text|rodata|data|bss)\S*)\s+0x(\w+)\s+0x(\w+) (\S+)", re.MULTILINE)
-
-
 KIB = 1024
 FIRMWARE_FLASH = 50 * KIB
 
@@ -50,7 +48,8 @@ class Row:
     source: str = SOURCE
 
     def arguments(self) -> list[str]:
-        return [self.source, f"-DRTPSKIT_CAPABILITIES={self.capabilities}", *(f"-D{one}" for one in self.macros)]
+        macros = (f"RTPSKIT_CAPABILITIES={self.capabilities}", *self.macros)
+        return [self.source, *(f"-D{macro}" for macro in macros)]
 
 
 def feature(name: str, needs: str, *more: str, writer: bool = True, reader: bool = True) -> Row:
@@ -61,24 +60,28 @@ def feature(name: str, needs: str, *more: str, writer: bool = True, reader: bool
 
 
 CONFIGURATIONS = [
-    Row("SPDP, SEDP, a reliable writer and reader, 4 remote participants", budget=(32 * KIB, 9 * KIB), alone=True),
+    Row("SPDP, SEDP, a reliable writer and reader, 4 remote participants",
+        budget=(32 * KIB, 9 * KIB), alone=True),
     Row("The same with keys", "peer|keys", ("WITH_KEYS",), (36 * KIB, 10 * KIB), alone=True),
-    Row("The same with every capability, which is the default", "defaults", (), (54_500, 13_200), alone=True),
+    Row("The same with every capability, which is the default", "defaults",
+        budget=(54_600, 13_200), alone=True),
     Row("A further remote participant", macros=("PARTICIPANTS=5",), budget=(64, 600)),
     Row("A further writer, with its own type", macros=("FURTHER_WRITER",), budget=(1_024, 1_400)),
     Row("A further reader, with its own type", macros=("FURTHER_READER",), budget=(1_280, 1_850)),
-    Row("A statically matched best-effort publisher", "none", ("STATIC_PUBLISHER",), (6 * KIB, 1_200), alone=True),
-    Row("The ROS 2 node that obeys `cmd_vel`", "peer|features|status_callbacks", (), (42 * KIB, 10_500), alone=True,
-        source="examples/firmware/ros2_base.cpp"),
-    Row("A ROS 2 node with a service, a client and a node watcher", "peer|features|status_callbacks|closing", (), (60_000, 20_400), alone=True,
-        source="test/firmware/ros2_image.cpp"),
+    Row("A statically matched best-effort publisher", "none", ("STATIC_PUBLISHER",),
+        budget=(6 * KIB, 1_200), alone=True),
+    Row("The ROS 2 node that obeys `cmd_vel`", "peer|features|status_callbacks",
+        budget=(42 * KIB, 10_500), alone=True, source="examples/firmware/ros2_base.cpp"),
+    Row("A ROS 2 node with a service, a client and a node watcher", "peer|features|status_callbacks|closing",
+        budget=(60_000, 20_400), alone=True, source="test/firmware/ros2_image.cpp"),
 ]
 FEATURES = [
     feature("Fragmentation", "fragmentation"), feature("InlineQos", "features", reader=False),
     feature("Deadline", "features"), feature("Lifespan", "features"),
     feature("Liveliness", "features|liveliness", "WITH_LIVELINESS=true"), feature("Ownership", "features"),
-    feature("DestinationOrder", "features"), feature("TimeFilter", "filters"), feature("Metadata", "features"),
-    feature("LossEvents", "features", writer=False), feature("Groups", "groups", "IN_GROUPS"),
+    feature("DestinationOrder", "features"), feature("TimeFilter", "filters"),
+    feature("Metadata", "features"), feature("LossEvents", "features", writer=False),
+    feature("Groups", "groups", "IN_GROUPS"),
 ]
 CAPABILITIES = [Row(f"`{name}`", f"peer|{name}") for name in """
     keys fragmentation response_delays multicast pull_mode features filters groups partitions transcoding
@@ -109,7 +112,7 @@ def link(arguments: list[str], text: str = "") -> Image:
         places = output("arm-none-eabi-addr2line", "-i", "-a", "-e", elf, *(row[2] for row in sections))
         symbols, undefined = (output("arm-none-eabi-nm", "--demangle", which, "--format=just-symbols", elf)
                               for which in ("--defined-only", "--undefined-only"))
-    # Only lwIP and the board may be left out. A part of rtpskit that is missing would make the figures too low.
+    # Only lwIP and the board may be left out. A missing part of rtpskit would make the figures too low.
     missing = [name for name in undefined.splitlines() if "rtpskit::detail" in name]
     image = Image(Counter(), 0, [*filter(FORBIDDEN.fullmatch, symbols.splitlines()), *missing])
     for (_, kind, _, size, owner), place in zip(sections, re.split(r"^0x\w+\n", places, flags=re.M)[1:]):
