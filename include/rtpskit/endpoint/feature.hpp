@@ -126,6 +126,8 @@ class Annex {
   template <class Owner>
   explicit Annex(Owner& owner) : offset_{owner.reserve_annex(sizeof(T))} {}
 
+  std::size_t offset() const { return offset_; }
+
   template <class Node, class... Arguments>
   T& emplace(const Node& node, Arguments&&... arguments) const {
     return *new (annex_of(node) + offset_) T(std::forward<Arguments>(arguments)...);

@@ -122,7 +122,7 @@ struct Deadline {
 
   /// What a reader's `feature<Deadline>()` returns.
   template <class Traits>
-  class InReader final : public detail::DeadlineWatch<Traits, detail::ReaderPart>, detail::CacheObserver {
+  class InReader final : public detail::DeadlineWatch<Traits, detail::ReaderPart>, detail::InstanceObserver {
     RTPSKIT_REQUIRE(features, Traits);
 
    public:

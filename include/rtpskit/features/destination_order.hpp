@@ -56,7 +56,7 @@ struct DestinationOrder {
 
   /// What a reader's `feature<DestinationOrder>()` returns.
   template <class Traits>
-  class InReader final : detail::ReaderPart, detail::CacheObserver {
+  class InReader final : detail::ReaderPart, detail::InstanceObserver {
     RTPSKIT_REQUIRE(features, Traits);
 
    public:

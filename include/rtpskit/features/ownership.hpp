@@ -39,7 +39,7 @@ struct Ownership {
   };
 
   template <class Traits>
-  class InReader final : detail::ReaderPart, detail::CacheObserver {
+  class InReader final : detail::ReaderPart, detail::InstanceObserver {
     RTPSKIT_REQUIRE(features, Traits);
 
     struct State : detail::Link<> {

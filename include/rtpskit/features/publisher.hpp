@@ -16,7 +16,7 @@ namespace rtpskit {
 class Publisher : public detail::Group {
   friend class detail::Group;
 
-  class Member : public detail::Link<>, detail::WriterPart, detail::WriterHooks {
+  class Member : public detail::Link<>, detail::WriterPart, detail::WriterHooks, detail::GroupMember {
    public:
     using PerChange = detail::GroupInfo;
 
@@ -32,7 +32,8 @@ class Publisher : public detail::Group {
       publisher.add_member(membership_);
       host.cache().keep_markers_in(marker_pool, markers_);
       host.add(*this);
-      host.machine().sender().add(*this);
+      host.machine().sender().add(static_cast<detail::WriterHooks&>(*this));
+      host.machine().sender().add(static_cast<detail::GroupMember&>(*this));
     }
 
     Member(const Member&) = delete;
@@ -145,7 +146,7 @@ class Publisher : public detail::Group {
       return change != nullptr ? infos_[*change].group_sequence_number - 1 : owner().finished_through();
     }
 
-    void annotate(detail::wire::Heartbeat& heartbeat) final {
+    void add_group_info(detail::wire::Heartbeat& heartbeat) final {
       const detail::CacheChange* first = host_.cache().find_from(heartbeat.first);
       const detail::CacheChange* last = host_.cache().find(heartbeat.last);
       detail::wire::HeartbeatGroup& group = heartbeat.group.emplace();
@@ -158,7 +159,7 @@ class Publisher : public detail::Group {
       group.writer_set = owner().digest_;
     }
 
-    void annotate(detail::wire::Gap& gap) final {
+    void add_group_info(detail::wire::Gap& gap) final {
       const detail::CacheChange* before = host_.cache().find(gap.start - 1);
       const SequenceNumber end = group_number_before(gap.list.base());
       gap.group = {std::min(before != nullptr ? infos_[*before].group_sequence_number + 1 : end, end), end};

@@ -53,12 +53,9 @@ class ClockOffset {
 /// Removes a reader's samples when their writer's lifespan ends. A sample's age on arrival is the difference
 /// of the two wall clocks, as DDS prescribes, or zero if either is missing. Until a writer with a lifespan is
 /// matched, the part is inactive and samples have no annex.
-class SampleExpiry : protected ReaderPart, CacheObserver {
+class SampleExpiry : protected ReaderPart {
  public:
-  struct PerChange : Link<> {
-    Instant expiry = never;
-    StoredSample* sample = nullptr;
-  };
+  using PerChange = Expiry;
   struct PerMatch {
     explicit PerMatch(Instant matched) : clock{matched} {}
 
@@ -73,10 +70,7 @@ class SampleExpiry : protected ReaderPart, CacheObserver {
   std::uint64_t expired() const { return host_.reader().status().expired; }
 
  protected:
-  explicit SampleExpiry(ReaderHost host) : host_{host}, writers_{host.machine()} {
-    tracks_instances = false;
-    host.add_dormant(*this);
-  }
+  explicit SampleExpiry(ReaderHost host) : host_{host}, writers_{host.machine()} { host.add_dormant(*this); }
   ~SampleExpiry() = default;
 
  private:
@@ -87,7 +81,7 @@ class SampleExpiry : protected ReaderPart, CacheObserver {
     host_.activate_parts();
     if (entries_ || host_.cache() == nullptr) return;
     entries_.emplace(*host_.cache());
-    host_.cache()->add(*this);
+    host_.cache()->set_expiry_offset(entries_->offset());
   }
 
   void on_release(Proxy& writer) final { writers_[writer].cursor.unlink(); }
@@ -143,23 +137,19 @@ class SampleExpiry : protected ReaderPart, CacheObserver {
     const Instant expiry = after(candidate.now, std::max(time_left(candidate), Duration::zero()));
     if (expiry == never) return;
     PerChange& entry = entries_->emplace(*stored);
-    entry.expiry = expiry;
+    entry.time = expiry;
     entry.sample = stored;
     stored->expires = true;
     PerChange& cursor = writers_[candidate.writer].cursor;
     PerChange* later = cursor.linked() ? &cursor : nullptr;
     const auto before = [&] { return later != nullptr ? by_expiry_.previous(*later) : by_expiry_.back(); };
-    while (later != nullptr && later->expiry <= entry.expiry) later = by_expiry_.next(*later);
-    while (before() != nullptr && before()->expiry > entry.expiry) later = before();
+    while (later != nullptr && later->time <= entry.time) later = by_expiry_.next(*later);
+    while (before() != nullptr && before()->time > entry.time) later = before();
     by_expiry_.insert(later, entry);
     cursor.unlink();
-    cursor.expiry = entry.expiry;
+    cursor.time = entry.time;
     by_expiry_.insert(by_expiry_.next(entry), cursor);
     if (next_to_expire() == &entry) host_.wake();
-  }
-
-  void on_sample_removed(StoredSample& sample) final {
-    if (sample.expires && entries_) (*entries_)[sample].unlink();
   }
 
   PerChange* next_to_expire() const {
@@ -172,12 +162,12 @@ class SampleExpiry : protected ReaderPart, CacheObserver {
 
   Instant before_machine(MessageSink& /*sink*/, Instant now) final {
     purge(now);
-    return next_to_expire() != nullptr ? next_to_expire()->expiry : never;
+    return next_to_expire() != nullptr ? next_to_expire()->time : never;
   }
 
   void purge(Instant now) {
     const std::uint64_t before = expired();
-    for (PerChange* next; (next = next_to_expire()) != nullptr && next->expiry <= now; host_.count_expired())
+    for (PerChange* next; (next = next_to_expire()) != nullptr && next->time <= now; host_.count_expired())
       host_.remove(*next->sample);
     host_.endpoint().log_count(LogLevel::info, before, expired(),
                                [] { return "sample(s) expired before they were taken"; });

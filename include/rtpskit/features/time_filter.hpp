@@ -80,7 +80,7 @@ struct TimeFilter {
 
 /// @cond INTERNAL
 template <class Traits>
-class TimeFilter::InReader final : detail::ReaderPart, detail::CacheObserver, detail::ChangeSource {
+class TimeFilter::InReader final : detail::ReaderPart, detail::InstanceObserver, detail::ChangeSource {
   RTPSKIT_REQUIRE(filters, Traits);
 
   struct OfWriter;

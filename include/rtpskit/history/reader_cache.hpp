@@ -11,19 +11,17 @@
 
 namespace rtpskit::detail {
 
-/// For features that keep something of their own for an instance or a sample.
-class CacheObserver {
+/// For features that keep something of their own for an instance.
+class InstanceObserver {
  public:
   /// It was disposed, or has no writers left.
   virtual void on_instance_ended(const KeyHash& /*instance*/) {}
   virtual void on_instance_dropped(const KeyHash& /*instance*/) {}
-  virtual void on_sample_removed(StoredSample& /*sample*/) {}
 
-  CacheObserver* next_observer = nullptr;
-  bool tracks_instances = true;
+  InstanceObserver* next_observer = nullptr;
 
  protected:
-  ~CacheObserver() = default;
+  ~InstanceObserver() = default;
 };
 
 /// A reader's history, in the order of arrival, and the life cycle of its instances.
@@ -46,7 +44,11 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
   ~ReaderCache() {
     if constexpr (enabled<Capability::closing>) {
       observers_ = nullptr;
-      while (StoredSample* sample = oldest()) replace(*sample);
+      while (StoredSample* sample = oldest()) {
+        // The list of expiries has gone already, with its feature.
+        sample->expires = false;
+        replace(*sample);
+      }
     }
     if constexpr (enabled<Capability::closing> && has_instances) {
       instances().for_each([&](ReaderInstance& instance) {
@@ -56,11 +58,14 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
     }
   }
 
-  void add(CacheObserver& observer) {
+  void add(InstanceObserver& observer) {
     observer.next_observer = observers_;
     observers_ = &observer;
-    remembers_instances_ = remembers_instances_ || observer.tracks_instances;
+    remember_instances();
   }
+
+  /// Where in its annex a sample that `expires` has its `Expiry`.
+  void set_expiry_offset(std::size_t offset) { expiry_offset_ = offset; }
 
   /// Something depends on instances that are alive, so none is forgotten below `max_instances`.
   void remember_instances() { remembers_instances_ = true; }
@@ -279,7 +284,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
   void drop_if_unused(ReaderInstance& instance) {
     if (!instance.is_idle()) return;
     if (instance.writers != nullptr) return note_idle(instance);
-    tell(&CacheObserver::on_instance_dropped, instance.hash);
+    tell(&InstanceObserver::on_instance_dropped, instance.hash);
     if (is_indexed() && has_foreign_hashes_) index_->remove_foreign_hash(instance);
     destroy_instance(instance);
   }
@@ -316,7 +321,7 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
     instance.notice.generations = instance.generations;
     instance.noticed = state;
     (notices_urgent_ ? lists_->urgent_notices : queue_).push_back(instance.notice);
-    tell(&CacheObserver::on_instance_ended, instance.hash);
+    tell(&InstanceObserver::on_instance_ended, instance.hash);
   }
 
   static Registration** place_of(ReaderInstance& instance, const void* writer) {
@@ -414,7 +419,8 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
     sample.unlink();
     if (is_notice(sample)) return;
     changes_of(sample.instance).remove(sample);
-    tell(&CacheObserver::on_sample_removed, sample);
+    if (has_features && sample.expires)
+      std::launder(reinterpret_cast<Expiry*>(annex_of(sample) + expiry_offset_))->unlink();
   }
 
   /// Drops a sample for the history policy, and leaves its instance in place.
@@ -424,13 +430,13 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
     destroy_change(sample);
   }
 
-  template <class Event, class Subject>
-  void tell(Event event, Subject& subject) {
-    for (CacheObserver* observer = observers_; observer != nullptr; observer = observer->next_observer)
-      (observer->*event)(subject);
+  void tell(void (InstanceObserver::*event)(const KeyHash&), const KeyHash& instance) {
+    for (InstanceObserver* observer = observers_; observer != nullptr; observer = observer->next_observer)
+      (observer->*event)(instance);
   }
 
-  [[no_unique_address]] IfAnyEnabled<feature_capabilities, CacheObserver*> observers_{};
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, InstanceObserver*> observers_{};
+  [[no_unique_address]] IfAnyEnabled<feature_capabilities, std::size_t> expiry_offset_{};
   std::size_t on_loan_ = 0;
   [[no_unique_address]] OnlyWith<Capability::keys, InstanceLists> lists_;
   [[no_unique_address]] IfEnabled<Capability::hosted, InstanceIndex*> index_;

@@ -31,12 +31,18 @@ struct StoredSample : Link<> {
   std::uint32_t size = 0;
   bool has_timestamp = false;
   bool was_read = false;
-  /// Its writer has a lifespan, and its annex says when that ends.
+  /// Its writer has a lifespan, so its annex has an `Expiry`.
   bool expires = false;
   /// That of its writer, which may have left before the payload is decoded.
   CdrDialect dialect{};
 
   ByteView payload() const { return {trailing_bytes(*this), size}; }
+};
+
+/// When a stored sample's lifespan ends. It leaves its list when the sample leaves the cache.
+struct Expiry : Link<> {
+  Instant time = never;
+  StoredSample* sample = nullptr;
 };
 
 /// Says that a matched writer has written an instance and not unregistered it.

@@ -22,14 +22,21 @@ class WriterHooks {
   /// one reader and change must not vary.
   virtual bool is_relevant(const Proxy& /*reader*/, const CacheChange& /*change*/) { return true; }
   virtual void add_inline_qos(const CacheChange& /*change*/, wire::ParameterListWriter& /*list*/) {}
-  /// These two add the group information.
-  virtual void annotate(wire::Heartbeat& /*heartbeat*/) {}
-  virtual void annotate(wire::Gap& /*gap*/) {}
 
   WriterHooks* next_hooks = nullptr;
 
  protected:
   ~WriterHooks() = default;
+};
+
+/// A writer's place in its Group, whose sequence numbers its HEARTBEATs and GAPs carry (RTPS 2.3 §8.7.5).
+class GroupMember {
+ public:
+  virtual void add_group_info(wire::Heartbeat& heartbeat) = 0;
+  virtual void add_group_info(wire::Gap& gap) = 0;
+
+ protected:
+  ~GroupMember() = default;
 };
 
 /// Sends the changes that do not fit one datagram. `fragments/` has the one implementation; behind this
@@ -68,6 +75,7 @@ class ChangeSender {
     hooks.next_hooks = hooks_;
     hooks_ = &hooks;
   }
+  void add(GroupMember& member) { group_member_ = &member; }
   void add(Fragmenter& fragmenter) { fragmenter_ = &fragmenter; }
   void add(Transcoder& transcoder) { transcoder_ = &transcoder; }
   /// Borrows the parameters for readers that expect inline QoS. They have no sentinel.
@@ -116,14 +124,14 @@ class ChangeSender {
   /// new match, so the count belongs to the writer and not to a proxy.
   bool send_heartbeat(MessageSink& sink, const Addressee& to, wire::Heartbeat heartbeat) {
     heartbeat.count = heartbeat_count_ + 1;
-    annotate(heartbeat);
+    if (group_member_ != nullptr) group_member_->add_group_info(heartbeat);
     if (!to.send(sink, id_, heartbeat)) return false;
     ++heartbeat_count_;
     return true;
   }
 
   bool send_gap(MessageSink& sink, const Addressee& to, wire::Gap gap) const {
-    annotate(gap);
+    if (group_member_ != nullptr) group_member_->add_group_info(gap);
     if (is_hosted && to.peer.quirks->ignores_gaps && is_builtin(id_)) fill_gap(sink, to, gap);
     return to.send(sink, id_, gap);
   }
@@ -165,13 +173,6 @@ class ChangeSender {
  private:
   WriterHooks* hooks() const { return hooks_; }
 
-  template <class Submessage>
-  void annotate([[maybe_unused]] Submessage& submessage) const {
-    if constexpr (enabled<Capability::groups>) {
-      for (WriterHooks* hook = hooks(); hook != nullptr; hook = hook->next_hooks) hook->annotate(submessage);
-    }
-  }
-
   static bool lacks_payload(const CacheChange& change, const Addressee& to, const wire::OutgoingData& data) {
     return data.payload.empty() && !change.is_marker() &&
            !(data.key_only && to.peer.quirks->needs_key_hash_alone);
@@ -196,6 +197,7 @@ class ChangeSender {
 
   [[no_unique_address]] IfEnabled<Capability::transcoding, Transcoder*> transcoder_{};
   [[no_unique_address]] IfAnyEnabled<feature_capabilities, WriterHooks*> hooks_{};
+  [[no_unique_address]] IfEnabled<Capability::groups, GroupMember*> group_member_{};
   [[no_unique_address]] IfEnabled<Capability::fragmentation, Fragmenter*> fragmenter_{};
   [[no_unique_address]] IfAnyEnabled<feature_capabilities, ByteView> qos_parameters_{};
   EntityId id_ = EntityId::unknown;
