@@ -18,7 +18,7 @@ BOOST_DESCRIBE_STRUCT(Tick, (), (number))
 
 namespace {
 
-using Node = Participant<Simulated, FixedConfig<ParticipantCapacity{.participants = 2}>>;
+using Node = Participant<Simulated, FixedConfig<ParticipantCapacity{.participants = 2, .writers = 2}>>;
 using History = KeepAll<Fixed<Capacity{.matches = 2}>>;
 template <class Reliability>
 using TickWriter = Writer<Tick, History, Reliability, Simulated>;
