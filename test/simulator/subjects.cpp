@@ -199,7 +199,9 @@ class RealReader final : public AnyReader {
 
   bool take() override {
     rtpskit::Select select;
-    if constexpr (has<Capability::keys>) select.notices = forward_.id % 2 == 0;
+    // The lambda is generic so that, without keys, its body is never compiled.
+    const auto choose_notices = [this](auto& chosen) { chosen.notices = forward_.id % 2 == 0; };
+    if constexpr (has<Capability::keys>) choose_notices(select);
     const auto received = reader_->take(select);
     if (received) Forward{forward_}(received->sample, received->info);
     return received.has_value();

@@ -101,7 +101,7 @@ foreach name, capabilities : {
   program = executable(
     'reduced_' + name + '_test',
     'reduced_features_test.cpp',
-    cpp_args: '-DRTPSKIT_CAPABILITIES=peer|' + capabilities,
+    cpp_args: '-DRTPSKIT_CAPABILITIES=(peer|@0@)'.format(capabilities),
     dependencies: [rtpskit_dep, catch_dep],
     override_options: test_options,
   )

@@ -56,7 +56,8 @@ using OptionalIf = std::conditional_t<Exists, std::optional<T>, AlwaysEmpty<T>>;
 /// share an address, so each needs a `Distinct` value to take no room.
 template <class T, template <class...> class Refusal, int Distinct = 0>
 struct UnavailableOption {
-  constexpr UnavailableOption() = default;
+  /// With a trivial constructor, clang 16 crashes on options that begin with such a member.
+  constexpr UnavailableOption() {}  // NOLINT(modernize-use-equals-default)
   template <class First, class... Rest>
     requires(!std::is_same_v<std::remove_cvref_t<First>, UnavailableOption>)
   constexpr UnavailableOption(First&& /*first*/, Rest&&... /*rest*/) {

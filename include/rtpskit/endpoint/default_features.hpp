@@ -3,6 +3,7 @@
 // The features that an endpoint gets without listing them: what a user of any other DDS would assume. This is
 // the one file of the core that names features.
 
+#include <boost/mp11/algorithm.hpp>
 #include <boost/mp11/set.hpp>
 #include <rtpskit/features/flow_control.hpp>
 #include <rtpskit/features/fragmentation.hpp>

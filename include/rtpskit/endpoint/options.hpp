@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <rtpskit/core/bounded.hpp>
+#include <rtpskit/core/guid.hpp>
 #include <rtpskit/history/history_policy.hpp>
 #include <rtpskit/reliability/timing.hpp>
 #include <string_view>

@@ -96,12 +96,12 @@ class ReaderLog {
 
 /// Takes the place of `ReaderLog` in firmware.
 struct NoReaderLog {
+  void lost(const auto&... /*arguments*/) {}
+  void malformed(const auto&... /*arguments*/) {}
+  void replaced(const auto&... /*arguments*/) {}
   static void untracked(const auto&... /*arguments*/) {}
-  static void lost(const auto&... /*arguments*/) {}
-  static void malformed(const auto&... /*arguments*/) {}
   static void too_large(const auto&... /*arguments*/) {}
   static void no_room(const auto&... /*arguments*/) {}
-  static void replaced(const auto&... /*arguments*/) {}
   static void forgotten(const auto&... /*arguments*/) {}
 };
 
