@@ -2,6 +2,7 @@
 
 #include <rtpskit/cdr/reader.hpp>
 #include <rtpskit/ros2/distro.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/wire/fields.hpp>
 
 // rmw_dds_common's ParticipantEntitiesInfo: a participant's Gid, then for each of its nodes the namespace,

@@ -4,6 +4,7 @@
 
 #include <rtpskit/features/lifespan.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
+#include <rtpskit/ros2/namespace.hpp>
 
 namespace rtpskit::ros2 {
 
