@@ -19,7 +19,7 @@ class Router {
 
   void remove(Proxy& proxy) {
     if constexpr (has_table) {
-      if (next_ == &proxy) next_ = following(proxy);
+      if (next_ == &proxy) next_ = following(proxy, proxy.guid());
       proxies_->erase(proxy);
     }
   }
@@ -37,13 +37,13 @@ class Router {
       return endpoint.machine().proxies().find_if([&](const Proxy& proxy) { return proxy.key() == remote; });
     }
     Proxy* proxy = find_any(remote);
-    while (proxy != nullptr && proxy->owner != &endpoint) proxy = following(*proxy);
+    while (proxy != nullptr && proxy->owner != &endpoint) proxy = following(*proxy, remote);
     return proxy;
   }
 
   template <class Visit>
   void for_each_of(const Guid& remote, Visit visit) {
-    for (Proxy* proxy = find_any(remote); proxy != nullptr; proxy = following(*proxy)) visit(*proxy);
+    for (Proxy* proxy = find_any(remote); proxy != nullptr; proxy = following(*proxy, remote)) visit(*proxy);
   }
 
   /// `visit` may remove the proxy that it is given.
@@ -74,7 +74,7 @@ class Router {
     // A callback may remove the next proxy, so `remove` keeps this cursor valid.
     next_ = find_any(sender);
     while (Proxy* proxy = next_) {
-      next_ = following(*proxy);
+      next_ = following(*proxy, sender);
       if (is_for(*proxy->owner)) deliver(*proxy->owner, *proxy);
     }
   }
@@ -82,9 +82,9 @@ class Router {
  private:
   static constexpr bool has_table = enabled<Capability::receiving>;
 
-  static Proxy* following(const Proxy& proxy) {
-    return proxy.next_in_bucket == nullptr ? nullptr
-                                           : HashIndex<Proxy>::find_from(proxy.next_in_bucket, proxy.guid());
+  /// `remote` is the proxy's own GUID. Putting that together again would stall the processor.
+  static Proxy* following(const Proxy& proxy, const Guid& remote) {
+    return HashIndex<Proxy>::find_from(proxy.next_in_bucket, remote);
   }
 
   [[no_unique_address]] OnlyWith<Capability::receiving, HashIndex<Proxy>> proxies_;

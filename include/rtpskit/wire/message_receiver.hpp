@@ -136,6 +136,11 @@ class MessageReceiver {
   /// As the variant's `emplace`, which would build the body elsewhere first and copy it.
   template <class Body>
   Body& begin() {
+    if constexpr (enabled<Capability::fast_paths>) {
+      // The variant would first clear the body with a string instruction, which takes a fifth of a DATA's
+      // time.
+      if (Body* last = std::get_if<Body>(&submessage_.body)) return *new (last) Body;
+    }
     return *std::get_if<Body>(std::construct_at(&submessage_.body, std::in_place_type<Body>));
   }
 
