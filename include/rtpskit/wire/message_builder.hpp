@@ -182,7 +182,12 @@ class MessageBuilder {
   /// Adds an INFO_TS, unless the previous one in this message already gave that timestamp.
   void stamp(const OptionalTimestamp& timestamp) {
     if (timestamp == timestamp_) return;
-    timestamp_ = timestamp;
+    // The optional has just been put together, so to copy it whole would stall the processor.
+    if (enabled<Capability::fast_paths> && timestamp) {
+      timestamp_ = *timestamp;
+    } else {
+      timestamp_ = timestamp;
+    }
     FieldWriter out =
         begin(SubmessageId::info_ts, timestamp ? 0U : flag::invalidate, timestamp ? info_ts_size : 4);
     if (timestamp) out.timestamp(*timestamp);
