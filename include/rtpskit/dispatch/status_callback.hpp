@@ -11,6 +11,9 @@ namespace rtpskit::detail {
 /// Stands for a callback that the program cannot set. It is always empty, so each call of it is dropped.
 template <class... Arguments>
 struct AbsentCallback {
+  /// With a trivial constructor, clang 16 crashes on an aggregate that begins with such a member.
+  constexpr AbsentCallback() {}  // NOLINT(modernize-use-equals-default)
+
   template <bool MayAllocate, class Function>
   void assign(Function /*function*/) {
     static_assert(std::is_null_pointer_v<Function>,
