@@ -5,9 +5,15 @@
 
 #include <algorithm>
 #include <array>
+#include <compare>
 #include <cstddef>
+#include <iosfwd>
 #include <span>
 #include <string_view>
+
+#ifdef __cpp_exceptions
+#include <stdexcept>
+#endif
 
 namespace rtpskit {
 
@@ -106,6 +112,25 @@ class BoundedString {
         {literal, static_cast<std::size_t>(std::find(literal, literal + Size - 1, Char{}) - literal)});
   }
 
+  /// Copies a string with a lower bound, which always fits.
+  template <std::size_t Lower>
+    requires(Lower < Bound)
+  constexpr BoundedString(const BoundedString<Lower, Char>& text) {
+    (void)assign(text.view());
+  }
+
+#ifdef __cpp_exceptions
+  /// Copies a `std::string`, a view, a C string or a string with a higher bound. It throws
+  /// `std::length_error` above the bound, as `std::string` does above its `max_size()`. Without exceptions,
+  /// use `assign`.
+  template <class Text>
+    requires(!std::is_array_v<Text> && !std::is_null_pointer_v<Text> &&
+             !std::is_base_of_v<BoundedString, Text> && std::is_convertible_v<const Text&, View>)
+  constexpr BoundedString(const Text& text) {
+    if (!assign(text)) throw std::length_error{"this text is longer than the string's bound"};
+  }
+#endif
+
   /// Replaces the text. Returns false, and changes nothing, if `text` exceeds the bound.
   [[nodiscard]] constexpr bool assign(View text) {
     if (text.size() > Bound) return false;
@@ -147,6 +172,20 @@ class BoundedString {
   friend constexpr bool operator==(const BoundedString& a, const BoundedString<Other, Char>& b) {
     return a.view() == b.view();
   }
+  /// Orders the text against a view or a literal, as `std::string` does.
+  friend constexpr auto operator<=>(const BoundedString& a, View b) { return a.view() <=> b; }
+  /// Orders two bounded strings.
+  template <std::size_t Other>
+  friend constexpr auto operator<=>(const BoundedString& a, const BoundedString<Other, Char>& b) {
+    return a.view() <=> b.view();
+  }
+
+  /// Prints the text.
+  template <class Traits>
+  friend std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& out,
+                                                      const BoundedString& text) {
+    return out << text.view();
+  }
 
  private:
   std::array<Char, Bound + 1> chars_{};
@@ -154,3 +193,9 @@ class BoundedString {
 };
 
 }  // namespace rtpskit
+
+/// @cond INTERNAL
+/// A bounded string has the hash of a `std::string` with the same text.
+template <std::size_t Bound, class Char>
+struct std::hash<rtpskit::BoundedString<Bound, Char>> : std::hash<std::basic_string_view<Char>> {};
+/// @endcond
