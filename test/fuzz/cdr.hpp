@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../cdr_peers/extended_types.hpp"
 #include "../cdr_peers/types.hpp"
 #include "../cdr_peers/xtypes.hpp"
 #include "random_sample.hpp"
@@ -38,9 +39,10 @@ struct Borrowing {
 };
 BOOST_DESCRIBE_STRUCT(Borrowing, (), (name, rows))
 
-using SampleTypes = boost::mp11::mp_list<ours::Everything, ours::ShortKey, ours::TextKey, ours::NestedKey,
-                                         ours::Newer, ours::Holder, Tree, Bounded, Owning, ours::Choice,
-                                         ours::Sparse, ours::Evolving, ours::Open>;
+using SampleTypes =
+    boost::mp11::mp_list<ours::Everything, ours::ShortKey, ours::TextKey, ours::NestedKey, ours::Newer,
+                         ours::Holder, Tree, Bounded, Owning, ours::Choice, ours::Sparse, ours::Evolving,
+                         ours::Open, ours::Tables, ours::Extended, ours::Chain, ours::Cart>;
 
 /// Whether the key payload in each representation, and the hash where it is the key, name the same instance.
 template <Keyed Sample>

@@ -28,12 +28,32 @@ void randomize_text(Random& random, String& text) {
     unit = static_cast<Char>(1 + random.below(sizeof(Char) == 1 ? 0xff : 0xffff));
 }
 
+template <class T, auto... Pointers, unsigned... Positions, unsigned... Widths>
+void randomize_bitset(Random& random, T& value,
+                      Bitfields<Bitfield<Pointers, Positions, Widths>...> /*fields*/) {
+  const auto bits = random.number<std::uint64_t>();
+  (cdr::detail::PackedBitfield<Bitfield<Pointers, Positions, Widths>>::assign(value, bits), ...);
+}
+
 /// Gives a value to any field that a described struct can have. Reals are never NaN, so that samples compare.
 template <class T>
 void randomize(Random& random, T& value, std::size_t depth = 0) {
   if constexpr (cdr::Described<T>) {
     boost::mp11::mp_for_each<typename cdr::detail::Description<T>::Members>(
         [&](auto member) { randomize(random, value.*member.pointer, depth); });
+  } else if constexpr (cdr::detail::Bitset<T>) {
+    randomize_bitset(random, value, typename Topic<T>::bitfields{});
+  } else if constexpr (cdr::detail::MapType<T>) {
+    value.clear();
+    for (std::size_t left = random.below(std::min<std::size_t>(value.max_size(), 4 - depth) + 1); left > 0;
+         --left) {
+      typename T::key_type key{};
+      randomize(random, key);
+      randomize(random, value[key], depth + 1);
+    }
+  } else if constexpr (cdr::detail::LongDouble<T>) {
+    // Every host's long double, and both forms on the wire, hold this exactly.
+    value = static_cast<long double>(random.number<std::int32_t>()) / 1024;
   } else if constexpr (cdr::IsUnion<T>) {
     auto discriminator = value.discriminator();
     randomize(random, discriminator);
@@ -42,6 +62,8 @@ void randomize(Random& random, T& value, std::size_t depth = 0) {
   } else if constexpr (cdr::detail::IsOptional<T>::value) {
     value.reset();
     if (random.below(3) != 0) randomize(random, value.emplace(), depth);
+  } else if constexpr (requires { value.operator->(); }) {
+    randomize(random, value.emplace(), depth);
   } else if constexpr (std::same_as<T, bool>) {
     value = random.flip();
   } else if constexpr (std::integral<T>) {

@@ -164,7 +164,7 @@ def test_an_option_whose_default_could_misread_samples_must_be_given(project, te
     assert list(project.generate("a.idl", *option)) == ["a.hpp"]
 
 
-@pytest.mark.parametrize("element, compiles", [("Plain", True), ("Part", False)])
+@pytest.mark.parametrize("element, compiles", [("Part", True), ("Table", False)])
 def test_a_written_type_cannot_have_the_array_key_that_the_generator_refuses(project, element, compiles):
     source = f"""
         #include "out/a.hpp"
@@ -172,11 +172,10 @@ def test_a_written_type_cannot_have_the_array_key_that_the_generator_refuses(pro
         BOOST_DESCRIBE_STRUCT(Whole, (), (parts))
         template <> struct rtpskit::Topic<Whole> {{ using key = Key<&Whole::parts>; }};
         auto hash = rtpskit::instance_of(Whole{{}});"""
-    project.write(
-        {"a.idl": "struct Plain { long id; }; struct Part { @key long id; long x; };", "a.cpp": source}
-    )
+    idl = "struct Table { @optional long x; }; struct Part { @key long id; Table x; };"
+    project.write({"a.idl": idl, "a.cpp": source})
     project.generate("a.idl")
     command = ["g++", "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}", project.folder / "a.cpp"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode == 0) == compiles
-    assert ("cannot hold a struct with a key" in done.stderr) != compiles
+    assert ("cannot be optional" in done.stderr) != compiles

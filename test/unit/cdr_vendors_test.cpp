@@ -1,6 +1,6 @@
 // Payloads that other implementations send or need. The bytes are from runs of their serializers.
 
-#include "../cdr_peers/samples.hpp"
+#include "../cdr_peers/dialects.hpp"
 #include "../cdr_peers/vendor_types.hpp"
 #include "scripted_participant.hpp"
 
@@ -10,31 +10,6 @@ using namespace samples;
 using namespace ours;
 
 namespace {
-
-constexpr auto standard = CdrDialect::standard;
-constexpr auto fast_cdr = CdrDialect::fast_cdr;
-constexpr auto cyclone = CdrDialect::cyclone;
-
-template <class T>
-Bytes payload_in(CdrDialect dialect, const T& sample, Representation as) {
-  Bytes payload = buffer_for(Codec<T>::size(sample, as, dialect));
-  Codec<T>::serialize(sample, as, payload, dialect);
-  return payload;
-}
-
-template <class T>
-T sample_in(CdrDialect dialect, const Bytes& payload) {
-  T sample{};
-  REQUIRE(deserialize_in(dialect, payload, sample).error() == Error::none);
-  return sample;
-}
-
-/// The peer of `dialect` has read `little` as `sample`.
-template <class T>
-void check_form(CdrDialect dialect, const T& sample, Representation as, std::string_view little) {
-  if (native_order == ByteOrder::little) CHECK(payload_in(dialect, sample, as) == hex(little));
-  CHECK((sample_in<T>(dialect, hex(little)) == sample));
-}
 
 const Palette palette{{Color::green, Color::blue}, {Color::blue, Color::red},    {Lamps{3}},
                       {Lamps{1}, Lamps{2}},        {{Color::green, Color::red}}, 9};

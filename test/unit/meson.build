@@ -40,7 +40,7 @@ unit_programs = {
     'wire',
     'writer_script',
   ],
-  'robustness': ['bounded_string', 'cdr_vendors', 'fuzz_corpus', 'lying_length', 'round_trip'],
+  'robustness': ['bounded_string', 'cdr_extended', 'cdr_vendors', 'fuzz_corpus', 'lying_length', 'round_trip'],
   'ros2': ['ros2_graph', 'ros2_names', 'ros2_observer', 'ros2_service'],
   'smallest': ['smallest_discovery', 'reader_script', 'writer_script'],
   'static_publisher': ['static_publisher'],

@@ -40,14 +40,14 @@ constexpr std::size_t collection_start(std::size_t offset, Representation as) {
   return Primitive<Element> ? offset : end_of_delimiter(offset, as);
 }
 
-/// Returns the furthest that `count` elements can end. An element ends at a fixed distance from its widest
-/// alignment, so all but the first take the same room.
-template <class Element>
+/// Returns the furthest that `count` elements can end, by the `max_end` of their `Layout`. An element ends at
+/// a fixed distance from its widest alignment, so all but the first take the same room.
+template <class Layout>
 constexpr std::size_t max_end_of_elements(std::size_t offset, std::size_t count, Representation as) {
   if (count == 0) return offset;
-  const std::size_t first = Field<Element>::max_end(offset, as);
+  const std::size_t first = Layout::max_end(offset, as);
   if (count == 1 || first == unlimited) return first;
-  const std::size_t second = Field<Element>::max_end(first, as);
+  const std::size_t second = Layout::max_end(first, as);
   return second == unlimited ? unlimited : end_of(first, count - 1, second - first);
 }
 
@@ -77,6 +77,7 @@ struct SequenceField {
   using Element = typename Sequence::value_type;
   using Parts = boost::mp11::mp_list<Element>;
   static constexpr bool collects_enums = Enum<Element>;
+  static constexpr std::size_t bound = Bound;
 
   static constexpr std::size_t min_size(Representation /*as*/) { return 4; }
 
@@ -84,8 +85,8 @@ struct SequenceField {
     if constexpr (has_no_end()) {
       return unlimited;
     } else {
-      return max_end_of_elements<Element>(end_of_numbers(collection_start<Element>(offset, as), 1, 4, as),
-                                          Bound, as);
+      return max_end_of_elements<Field<Element>>(
+          end_of_numbers(collection_start<Element>(offset, as), 1, 4, as), Bound, as);
     }
   }
 
@@ -124,6 +125,16 @@ struct SequenceField {
     if constexpr (OnHeap) limit_spare_capacity(in, sequence);
   }
 
+  static bool resize(Reader& in, Sequence& sequence, std::size_t count) {
+    if constexpr (OnHeap) {
+      if (!Primitive<Element> && !in.may_allocate(count, sizeof(Element))) return false;
+      sequence.resize(count);
+    } else if (!sequence.resize(count)) {
+      in.fail(Error::bound_exceeded);
+    }
+    return in.ok();
+  }
+
  private:
   /// Returns whether the size has no limit. That includes a bounded sequence on the heap that contains its
   /// own type.
@@ -144,16 +155,6 @@ struct SequenceField {
     } else if (!sequence.assign({first, count})) {
       in.fail(Error::bound_exceeded);
     }
-  }
-
-  static bool resize(Reader& in, Sequence& sequence, std::size_t count) {
-    if constexpr (OnHeap) {
-      if (!Primitive<Element> && !in.may_allocate(count, sizeof(Element))) return false;
-      sequence.resize(count);
-    } else if (!sequence.resize(count)) {
-      in.fail(Error::bound_exceeded);
-    }
-    return in.ok();
   }
 
   static void read_elements(Reader& in, Sequence& sequence) {
@@ -211,7 +212,7 @@ struct ArrayField {
   static constexpr std::size_t min_size(Representation as) { return count * Field<Element>::min_size(as); }
 
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
-    return max_end_of_elements<Element>(collection_start<Element>(offset, as), count, as);
+    return max_end_of_elements<Field<Element>>(collection_start<Element>(offset, as), count, as);
   }
 
   static void write(auto& out, const Array& array) {

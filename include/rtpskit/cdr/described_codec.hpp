@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <new>
+#include <rtpskit/cdr/bitsets.hpp>
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/cdr/dialect.hpp>
 #include <rtpskit/cdr/key_hash_forms.hpp>
+#include <rtpskit/cdr/mutable_unions.hpp>
 #include <rtpskit/cdr/structs.hpp>
 #include <rtpskit/cdr/unions.hpp>
 #include <rtpskit/cdr/wide_strings.hpp>

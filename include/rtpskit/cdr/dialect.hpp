@@ -7,15 +7,15 @@
 namespace rtpskit::cdr::detail {
 
 template <class T>
-concept EnumCollection = Field<T>::collects_enums;
+concept LacksDheaderInFastCdr = Field<T>::collects_enums || Field<T>::lacks_dheader_in_fast_cdr;
 
 template <class T>
-using IsEnumCollection = mp::mp_bool<EnumCollection<T>>;
+using DiffersInFastCdr = mp::mp_bool<LacksDheaderInFastCdr<T>>;
 
 /// Returns false if every standard payload of `T` means the same in `dialect`, and the reverse.
 template <class T>
 constexpr bool differs_in(CdrDialect dialect, Representation as) {
-  if (as == Representation::xcdr2) return dialect == CdrDialect::fast_cdr && holds<T, IsEnumCollection>;
+  if (as == Representation::xcdr2) return dialect == CdrDialect::fast_cdr && holds<T, DiffersInFastCdr>;
   if (dialect == CdrDialect::cyclone && holds<T, IsOptional>) return true;
   return dialect != CdrDialect::standard && holds<T, IsMutable>;
 }

@@ -23,6 +23,8 @@ enum class Extensibility : std::uint8_t {
   mutable_,    ///< They may add, remove and reorder fields.
 };
 
+struct X87LongDouble;
+
 namespace cdr {
 
 /// The size of the encapsulation header: a big-endian id and two option bytes. Alignment counts from its end.
@@ -109,9 +111,13 @@ concept Number = std::same_as<T, std::byte> || std::same_as<T, float> || std::sa
                  (std::integral<T> && sizeof(T) <= 8 && !std::is_const_v<T> && !std::same_as<T, bool> &&
                   !std::same_as<T, wchar_t>);
 
+/// The forms of IDL's `long double`, which cdr/long_double.hpp encodes.
+template <class T>
+concept LongDouble = std::same_as<T, long double> || std::same_as<T, X87LongDouble>;
+
 /// The element types whose arrays and sequences have no DHEADER in XCDR2. Enums are not among them.
 template <class T>
-concept Primitive = Number<T> || std::same_as<T, bool>;
+concept Primitive = Number<T> || std::same_as<T, bool> || LongDouble<T>;
 
 /// The unsigned integer of a given size. Numbers are written and read as these, so that types of one size
 /// share code.
@@ -138,7 +144,7 @@ struct Field {
   static_assert(
       !std::is_same_v<T, T>,
       "unsupported field type: use a number, bool, enum, string, sequence, array, optional, union or "
-      "described struct");
+      "described struct; a map needs cdr/maps.hpp, and a long double cdr/long_double.hpp");
 
   /// @cond INTERNAL
   // These members exist so that the message above is the compiler's only one.

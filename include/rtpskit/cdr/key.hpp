@@ -17,6 +17,11 @@ using IsUnionType = mp::mp_bool<IsUnion<T>>;
 template <class T>
 using IsKeyedStruct = mp::mp_bool<HasKey<T>>;
 
+template <class T>
+concept MapType = requires { typename T::mapped_type; };
+template <class T>
+using IsMap = mp::mp_bool<MapType<T>>;
+
 /// The ways in which implementations lay out a key. Only `xtypes` has DHEADERs and member headers for
 /// structs.
 enum class KeyLayout : std::uint8_t {
@@ -28,23 +33,26 @@ enum class KeyLayout : std::uint8_t {
   by_definition,
   /// As `by_definition`, but a nested struct contributes `all_fields`, as in the hash of Fast DDS 2.
   whole_fields,
+  /// As `bare`, but an array or sequence contributes `all_fields`, as in the hash of Fast DDS 3.
+  whole_elements,
   /// Every field, whether or not it is a key.
   all_fields,
 };
 
-/// The part of a field that belongs to the key: all of it, unless it is a struct.
+/// The part of a field that belongs to the key: all of it, unless it is a struct, or a collection that
+/// key_collections.hpp handles.
 template <class T, KeyLayout Layout = KeyLayout::bare>
 struct KeyPart {
   /// True if the part may be a field that is not a key, to which the rules below do not apply.
-  static constexpr bool is_any = Layout == KeyLayout::all_fields;
+  static constexpr bool is_any = Layout == KeyLayout::all_fields || Layout == KeyLayout::whole_elements;
   // An instance outlives the payload that first named it.
   static_assert(is_any || !holds<T, IsBorrowed>,
                 "a key field cannot be borrowed: use a string or sequence that owns");
   static_assert(is_any || !holds<T, IsOptional>, "a key field cannot be optional, nor hold anything that is");
-  static_assert(is_any || !holds<T, IsMutable>, "a key's array or sequence cannot hold a mutable struct");
+  static_assert(is_any || !holds<T, IsMap>, "a key field cannot be a map, nor hold one");
   // The struct's other fields would count as key too, and split one instance into many.
-  static_assert(is_any || !holds<T, IsKeyedStruct>,
-                "a key's array or sequence cannot hold a struct with a key");
+  static_assert(is_any || !(holds<T, IsKeyedStruct> || holds<T, IsMutable>),
+                "an external member of a key cannot hold a mutable struct, or one with a key");
   static_assert(is_any || !holds<T, IsUnionType>, "a key field cannot be a union, nor hold one");
 
   /// The members that this part visits at every depth, and the types of those that are not structs.
@@ -95,8 +103,9 @@ constexpr std::uint32_t key_length_code() {
                                                                                 : own_length;
   } else if constexpr (!Primitive<mp::mp_front<Parts>>) {
     return first_word_counts_bytes;
-  } else if constexpr (constexpr std::size_t size = sizeof(mp::mp_front<Parts>);
-                       size == 2 || requires { Field<T>::count; }) {
+  } else if constexpr (constexpr std::size_t size =
+                           Field<mp::mp_front<Parts>>::min_size(Representation::xcdr2);
+                       size == 2 || size == 16 || requires { Field<T>::count; }) {
     return own_length;
   } else {
     // Codes 6 and 7 count elements of 4 and 8 bytes.
@@ -191,7 +200,8 @@ template <class T, KeyLayout Layout>
 constexpr auto key_members() {
   using Members = mp::mp_if_c<HasKey<T> && Layout != KeyLayout::all_fields,
                               typename Description<T>::KeyMembers, typename Description<T>::Members>;
-  if constexpr (Layout != KeyLayout::bare || mp::mp_empty<typename Description<T>::GivenIds>::value) {
+  if constexpr ((Layout != KeyLayout::bare && Layout != KeyLayout::whole_elements) ||
+                mp::mp_empty<typename Description<T>::GivenIds>::value) {
     return Members{};
   } else {
     return mp::mp_sort_q<Members, ByMemberId<T>>{};

@@ -3,8 +3,9 @@
 // Computes the key hashes of other implementations, and finds at compile time the types for which those
 // differ from ours. A disposal may carry only a hash, so both ends must agree on it.
 
-#include <rtpskit/cdr/key.hpp>
+#include <rtpskit/cdr/key_collections.hpp>
 #include <rtpskit/core/key_hash_form.hpp>
+#include <tuple>
 
 namespace rtpskit::cdr::detail {
 
@@ -57,7 +58,7 @@ class AnyKeyHasher : public Output<AnyKeyHasher<MayDigest>, ByteOrder::big> {
 };
 
 template <class T>
-concept WideScalar = Field<T>::scalar_size == 8;
+concept WideScalar = LongDouble<T> || Field<T>::scalar_size == 8;
 template <class T>
 using IsWideScalar = mp::mp_bool<WideScalar<T>>;
 template <class T>
@@ -95,6 +96,8 @@ class KeyHashForms {
   using enum KeyHashForm;
   using Bare = KeyPart<T>;
   using Whole = KeyPart<T, KeyLayout::whole_fields>;
+  using WholeElements = KeyPart<T, KeyLayout::whole_elements>;
+  static constexpr bool collects_key_parts = !has_bare_order<T, KeyLayout::whole_elements>;
 
   /// Fast DDS 3 counts the DHEADER of a nested struct that has no key, though it does not hash it.
   template <class... Members>
@@ -108,6 +111,10 @@ class KeyHashForms {
     if (form == xcdr1) return Bare::max_end(0, Representation::xcdr1);
     if (form == xcdr2) return in_xcdr2;
     if (form == fast_dds_2) return Whole::max_end(0, Representation::xcdr1);
+    if (collects_key_parts) {
+      return std::max(WholeElements::max_end(0, Representation::xcdr1),
+                      WholeElements::max_end(0, Representation::xcdr2));
+    }
     const std::size_t aligned = KeyPart<T, KeyLayout::by_definition>::max_end(0, Representation::xcdr1);
     return end_of(std::max(aligned, in_xcdr2), counted_dheaders(typename Bare::Visited{}), 4);
   }
@@ -158,6 +165,12 @@ class KeyHashForms {
         return out.finish(is_digest(form));
       }
     }
+    if constexpr (collects_key_parts) {
+      if (form == fast_dds_3) {
+        WholeElements::write(out, sample);
+        return out.finish(is_digest(form));
+      }
+    }
     Bare::write(out, sample);
     return out.finish(is_digest(form));
   }
@@ -171,6 +184,12 @@ class KeyHashForms {
     if constexpr (differs(fast_dds_2) && !is_digest(fast_dds_2)) {
       if (form == fast_dds_2) {
         Whole::read(in, target);
+        return in.finish();
+      }
+    }
+    if constexpr (collects_key_parts && !is_digest(fast_dds_3)) {
+      if (form == fast_dds_3) {
+        WholeElements::read(in, target);
         return in.finish();
       }
     }

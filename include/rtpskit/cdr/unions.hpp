@@ -70,6 +70,8 @@ class Union {
  public:
   /// @cond INTERNAL
   using UnionBase = Union;
+  /// Returns the index of the selected case, or the number of cases if there is none.
+  constexpr std::size_t case_index() const { return member_.index(); }
   /// @endcond
 
   /// Selects the default case, or else the lowest label.
@@ -203,7 +205,7 @@ struct UnionField<T, Union<Discriminator, Cases...>> {
     if constexpr (requires { Topic<T>::extensibility; }) return Topic<T>::extensibility;
     return Extensibility::final;
   }();
-  static_assert(extensibility != Extensibility::mutable_, "a union cannot be mutable");
+  static_assert(extensibility != Extensibility::mutable_, "a mutable union needs cdr/mutable_unions.hpp");
   static constexpr bool appendable = extensibility == Extensibility::appendable;
 
   static constexpr std::size_t min_size(Representation as) { return Field<Discriminator>::min_size(as); }

@@ -12,7 +12,7 @@ namespace rtpskit::cdr {
 /// field or a union's `get`. It is true where there is no value.
 template <class Value, class Predicate>
 constexpr bool holds_for_each(const Value& value, Predicate holds) {
-  if constexpr (std::is_arithmetic_v<Value>) {
+  if constexpr (std::is_arithmetic_v<Value> || detail::LongDouble<Value>) {
     return holds(value);
   } else if constexpr (requires { value.begin(); }) {
     bool all = true;
