@@ -37,12 +37,19 @@ struct ToCyclone {
   template <class From, class To>
   static void copy(const std::optional<From>& from, To*& to) {
     if (!from) return;
-    if constexpr (std::same_as<From, std::string>) {
+    if constexpr (std::same_as<From, std::string> || requires { **from; }) {
       copy(*from, to);
     } else {
       to = static_cast<To*>(dds_alloc(sizeof(To)));
       copy(*from, *to);
     }
+  }
+
+  template <class From, class To>
+  static void copy(const rtpskit::External<From>& from, To*& to) {
+    if (!from) return;
+    to = static_cast<To*>(dds_alloc(sizeof(To)));
+    copy(*from, *to);
   }
 
   static void copy(const std::string& from, char*& to) { to = dds_string_dup(from.c_str()); }

@@ -59,6 +59,10 @@ struct ToFast {
       to = static_cast<To>(from);
     } else if constexpr (std::same_as<To, std::wstring>) {
       to.assign(from.data(), from.data() + from.size());
+    } else if constexpr (std::same_as<To, long double>) {
+      to = from;
+    } else if constexpr (requires { typename To::mapped_type; }) {
+      for (const auto& [key, value] : from) copy(value, to[key]);
     } else if constexpr (std::derived_from<From, To>) {
       copy<To>(from, to);
     } else {
@@ -109,6 +113,20 @@ struct Fast {
   typename Support::type sample;
 };
 
+template <class T>
+void check_payloads(Fast<T>& fast, const T& sample) {
+  REQUIRE(payload_of(sample, xcdr1) == padded(fast.payload()));
+  REQUIRE((sample_from<T>(fast.payload()) == sample));
+  REQUIRE((sample_from<T>(fast.big_endian_payload()) == sample));
+  Fast receiver{T{}};
+  receiver.read(payload_of(sample, xcdr1));
+  REQUIRE(receiver.payload() == fast.payload());
+}
+
+/// The others have test cases of their own.
+using CommonTypes =
+    boost::mp11::mp_set_difference<GeneratedTypes, boost::mp11::mp_list<fleet::Trailer, fleet::Survey>>;
+
 }  // namespace
 
 // Fast DDS 2.9 treats appendable types as final ones, which is their XCDR1 form.
@@ -132,8 +150,7 @@ TEMPLATE_TEST_CASE("XCDR1 payloads equal Fast DDS's, and each side reads the oth
   }
 }
 
-TEMPLATE_LIST_TEST_CASE("a type from rtpskit-gen crosses to and from that of fastddsgen", "",
-                        GeneratedTypes) {
+TEMPLATE_LIST_TEST_CASE("a type from rtpskit-gen crosses to and from that of fastddsgen", "", CommonTypes) {
   const std::string name = rtpskit::Topic<TestType>::type_name;
   for (unsigned seed = 0; seed < seeds; ++seed) {
     CAPTURE(name, seed);
@@ -141,15 +158,54 @@ TEMPLATE_LIST_TEST_CASE("a type from rtpskit-gen crosses to and from that of fas
     const auto sample = fuzz::random_sample<TestType>(random);
     Fast fast{sample};
     REQUIRE(fast.support.getName() == (name.starts_with("fleet::") ? "peer::" + name : name));
-    REQUIRE(payload_of(sample, xcdr1) == padded(fast.payload()));
-    REQUIRE((sample_from<TestType>(fast.payload()) == sample));
-    REQUIRE((sample_from<TestType>(fast.big_endian_payload()) == sample));
-    Fast receiver{TestType{}};
-    receiver.read(payload_of(sample, xcdr1));
-    REQUIRE(receiver.payload() == fast.payload());
+    check_payloads(fast, sample);
     REQUIRE(rtpskit::detail::Keyed<TestType> == fast.support.m_isGetKeyDefined);
     if constexpr (rtpskit::detail::Keyed<TestType>) REQUIRE(hash_of(sample) == fast.key_hash());
   }
+}
+
+TEST_CASE("Fast DDS 2 hashes every field of the elements of a key's array") {
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    fuzz::Random random{seed};
+    const auto sample = fuzz::random_sample<fleet::Trailer>(random);
+    Fast fast{sample};
+    check_payloads(fast, sample);
+    const auto hash =
+        Codec<fleet::Trailer>::KeyHashes::hash(rtpskit::detail::KeyHashForm::fast_dds_2, sample);
+    REQUIRE(Bytes(hash.bytes.begin(), hash.bytes.end()) == fast.key_hash());
+  }
+}
+
+TEST_CASE("an unpacked bitset has the bytes of fastddsgen, and no value that its code would cut") {
+  fleet::Switches sample{.level = 7, .is_on = true, .trim = 4095, .count = 0x1abcd};
+  peer::fleet::Switches theirs;
+  theirs.level(sample.level);
+  theirs.is_on(sample.is_on);
+  theirs.trim(sample.trim);
+  theirs.count(sample.count);
+  std::vector<char> memory(room);
+  eprosima::fastcdr::FastBuffer buffer{memory.data(), memory.size()};
+  Cdr out{buffer, Cdr::DEFAULT_ENDIAN, Cdr::DDS_CDR};
+  out.serialize_encapsulation();
+  theirs.serialize(out);
+  const Bytes payload{memory.data(), memory.data() + out.getSerializedDataLength()};
+  CHECK(payload_of(sample, xcdr1) == payload);
+  CHECK((sample_from<fleet::Switches>(payload) == sample));
+
+  sample.trim = GENERATE(as<std::int16_t>{}, -1, 4096);
+  CHECK(Codec<fleet::Switches>::size(sample, xcdr1).error() == rtpskit::Error::invalid_payload);
+}
+
+// The bytes are not compared, since Fast CDR leaves the padding of an x87 number undefined.
+TEST_CASE("a long double crosses to and from that of fastddsgen") {
+  const fleet::Survey sample{1, 1.0L / 3, {-1e4000L, 0.1L, std::numeric_limits<long double>::denorm_min()}};
+  Fast fast{sample};
+  CHECK(payload_of(sample, xcdr1).size() == fast.payload().size());
+  CHECK((sample_from<fleet::Survey>(fast.payload()) == sample));
+  CHECK((sample_from<fleet::Survey>(fast.big_endian_payload()) == sample));
+  Fast receiver{fleet::Survey{}};
+  receiver.read(payload_of(sample, xcdr1));
+  CHECK((receiver.sample == fast.sample));
 }
 
 // NestedKey is absent: fastddsgen 2.3 hashes all of a nested struct, even fields that are not its key.

@@ -15,12 +15,14 @@ cdr_peers = {
   },
 }
 
+long_double = host_machine.cpu_family() == 'x86_64' ? 'x87' : 'xtypes'
+
 foreach name, peer : cdr_peers
   ours = custom_target(
     input: idl_files[name],
     output: name + '_ours.hpp',
     depfile: name + '_ours.d',
-    command: gen_command + [ros_interfaces, '--wstring', 'fastcdr1'],
+    command: gen_command + [ros_interfaces, '--wstring', 'fastcdr1', '--bitset', 'unpacked', '--long-double', long_double],
   )
   bridge = custom_target(
     input: idl_files[name],

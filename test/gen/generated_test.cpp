@@ -33,6 +33,38 @@ TEST_CASE("constants have their values, and text stays text") {
   CHECK((features::GREETING == u"\u30cf\u30ed\u30fc\u00e9"sv));
 }
 
+TEST_CASE("constant expressions are exact, and enumerators may state their values") {
+  STATIC_REQUIRE(features::ESTOP == 0x80000000);
+  STATIC_REQUIRE(features::TOP == 0x10000000001);
+  STATIC_REQUIRE(features::NO_SLOT == -1);
+  STATIC_REQUIRE(features::ALL == 0xffff);
+  STATIC_REQUIRE(features::MODES == 3);
+  STATIC_REQUIRE(features::BELL == '\a');
+  STATIC_REQUIRE(static_cast<int>(features::Door::ajar) == 3);
+  STATIC_REQUIRE(static_cast<int>(features::Door::open) == 8);
+}
+
+TEST_CASE("an interface is a scope for its types") {
+  STATIC_REQUIRE(Topic<features::Dispatcher::Job>::type_name == "features::Dispatcher::Job"sv);
+}
+
+TEST_CASE("bitfields have their positions, and a mutable union's cases their ids") {
+  features::Panel panel{.lamps = {.level = 5, .trim = -1, .is_on = true}};
+  panel.order.set<"reason">("a");
+  CHECK((sample_from<features::Panel>(
+             hex("00060002 03e50000 3fff8000 00000000 00000000 00000000 00000012 a0000000 "
+                 "00000008 50000007 00000002 61000000")) == panel));
+  panel.gain = 0.5L;
+  CHECK_FALSE(rtpskit::Codec<features::Panel>::size(panel, xcdr2));
+}
+
+TEST_CASE("a type may hold itself through a map") {
+  features::Outline outline;
+  outline.parts["a"].loads[features::Door::open] = {1, 2};
+  CHECK((sample_from<features::Outline>(payload_of(outline, xcdr2)) == outline));
+  CHECK(outline.parts.max_size() == 2);
+}
+
 TEST_CASE("a sample starts with its defaults, and can be sent as it is") {
   using features::Level;
   const features::Defaults sample;

@@ -20,7 +20,7 @@ features = custom_target(
   input: 'idl/features.idl',
   output: 'features.hpp',
   depfile: 'features.d',
-  command: gen_command + [ros_interfaces, '--wstring', 'xtypes'],
+  command: gen_command + [ros_interfaces, '--wstring', 'xtypes', '--long-double', 'xtypes', '--bitset', 'xtypes'],
 )
 generated_test = executable(
   'generated_test',

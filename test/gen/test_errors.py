@@ -12,35 +12,42 @@ IDL = [
     ("struct A {\n  long\u00a0x; };", 2, r"syntax error at '\xc2\xa0x; };'"),
     ("\n/* open", 2, "unterminated comment"),
     ('\n#include "absent.idl"', 2, "cannot find absent.idl"),
-    ("struct A { wstring a; wstring b;\n  Absent x; };", 2, "'Absent' cannot be resolved"),
-    ("struct A {\n  map<long, long> x; };", 2, "'map' is not supported"),
-    ("struct A {\n  string map; };", 2, "'map' is a keyword of IDL; as a name, write _map"),
-    ("struct A {\n  long x, default[2]; };", 2, "write _default"),
-    ("\nbitset B { bitfield<3> x; };", 2, "'bitset' is not supported"),
-    ("\ninterface I { void f(); };", 2, "'interface' is not supported"),
-    ("struct A {\n  long double x; };", 2, "'long double' is not supported"),
-    ("\n@mutable union U switch (long) { case 1: long x; };", 2, "a mutable union is not supported"),
+    ("struct A { long a;\n  Absent x; };", 2, "'Absent' cannot be resolved"),
+    ("struct A {\n  map<double, long> x; };", 2, "the key of a map must be"),
+    ("struct A {\n  fixed<4, 2> x; };", 2, "'fixed' is not supported"),
+    ("struct A {\n  any x; };", 2, "'any' is not supported"),
+    ("\nbitset B { bitfield<40> x; bitfield<25> y; };", 2, "1 to 64 bits, not 65"),
+    ("bitset B {\n  bitfield<9, octet> x; };", 2, "an integer of 9 bits or more"),
+    ("interface I { void f(); };\nstruct A { I x; };", 2, "the interface 'I' is not a data type"),
+    ("@mutable union U switch (long) {\n  case 1: @id(0) long x; };", 2, "the id of 'the discriminator'"),
+    ("union U switch (long) { case 1: long x;\n  case 1: long y; };", 2, "given twice"),
+    ("@mutable struct A { @id(1) long x;\n  @id(1) long y; };", 2, "'y' has the id of 'x'"),
+    ("struct A {\n  @mutable long x; };", 2, "@mutable cannot be applied to this field"),
+    ("struct B;\nstruct A { long x; }; struct A { long y; };", 2, "A is also defined at bad.idl:2"),
+    ("\nstruct B; struct A { sequence<B> x; };", 2, "'B' is used but never defined"),
     ("struct A {\n  @min(1) @default(0) long x; };", 2, "the default of 'x' is outside its range"),
     ("struct A {\n  @non_serialized long x; };", 2, "@non_serialized is not supported"),
-    ("struct A {\n  @try_construct(TRIM) string<2> x; };", 2, "@try_construct"),
     ('struct A { long x; };\n#pragma DCPS_DATA_KEY "A x"', 2, "mark the field with @key"),
     ("struct A {\n  long x; //@Optional\n};", 2, "write //@optional as an annotation"),
     ("struct A {\n  long x; //@key //@ID 4\n};", 2, "write //@id as an annotation"),
     ("union U switch (long) { case 1: long x; };\nstruct A { @key U x; };", 2, "a union is not supported"),
     ("\nstruct A { @optional long x; };\nstruct B { @key A x; };", 2, "nothing can be optional"),
-    ("struct A { @key long x; };\nstruct B { @key A x[2]; };", 2, "keyed structs is not supported"),
-    ("struct A; struct A {\n  @external @optional A next; };", 2, "only through a sequence"),
+    ("struct A {\n  @key map<long, long> x; };", 2, "a map is not supported"),
+    ("struct A; struct A {\n  @key sequence<A> x; };", 2, "a type that holds itself cannot"),
+    ("struct A; struct A {\n  @optional A next; };", 2, "only through a sequence"),
+    ("struct A; struct A {\n  @external A next; };", 2, "that is optional or in a union"),
     ("struct E {};\nstruct A { sequence<E> x; };", 2, "without fields"),
     ("struct A {\n  @default(256) octet x; };", 2, "256 is not a value of std::uint8_t"),
     ('struct A {\n  @default("abc") string<2> x; };', 2, "longer than the string's bound"),
     ("enum E { a }; enum F { b };\nstruct S { @default(b) E x; };", 2, "b is not a value of E"),
     ("@bit_bound(8) enum E { a,\n  @value(256) b };", 2, "256 does not fit 8 bits"),
     ("enum E { a,\n  @value(0) b };", 2, "'b' has the value of 'a'"),
-    ("const long long N = -6;\nconst long long H = N / 2;", 2, "division with a negative integer"),
-    ("\nconst long H = 6 / -2;", 2, "division with a negative integer"),
-    ("const long N = -4;\nconst long H = -7\n % N;", 3, "division with a negative integer"),
-    ("struct A {\n  @default(9 + 6 / (1 + -3)) long x; };", 2, "division with a negative integer"),
-    ("union U switch (long) {\n  case 6 / -2: long x; };", 2, "division with a negative integer"),
+    ("\nconst long H = 1 << 31;", 2, "2147483648 is not a value of std::int32_t"),
+    ("\nconst unsigned long H = 0 - 1;", 2, "-1 is not a value of std::uint32_t"),
+    ("const long N = 0;\nconst long H = 6 / N;", 2, "division by zero"),
+    ("\nconst long long H = 1 << 64;", 2, "a shift must be by 0 to 63 bits"),
+    ("\nconst double H = 1.5 | 1;", 2, "'|' needs integers"),
+    ("struct A {\n  long x[2 - 3]; };", 2, "an array's size must be an integer from 1"),
     ("struct A { long x; };".encode("utf-16"), 1, "not UTF-8"),
 ]
 ROS = [
@@ -92,7 +99,8 @@ def test_an_error_in_an_included_file_names_that_file(project):
         (["absent.idl"], 1, "absent.idl: error: there is no such file"),
         (["notes.txt"], 1, "expected an .idl, .msg or .srv file"),
         (["Loose.msg"], 1, "put it in PACKAGE/msg/"),
-        (["one"], 1, "holds no ROS interfaces"),
+        (["empty"], 1, "holds no IDL files and no ROS interfaces"),
+        (["map.idl", "--fixed"], 1, "a map needs the heap"),
         (["one/a.idl", "two/a.idl"], 1, "would both become a.hpp"),
         (["one/a.idl", "again.idl"], 1, "again.idl:1: error: A is also defined at one/a.idl:1"),
         (["one/a.idl", "--fixed"], 1, "one/a.idl:1: error: this string has no bound"),
@@ -106,6 +114,8 @@ def test_bad_arguments(project, arguments, status, message):
     project.write(
         {
             "notes.txt": "",
+            "empty/notes.txt": "",
+            "map.idl": "struct M { map<long, long, 2> x; };",
             "Loose.msg": "",
             "one/a.idl": "struct A { string x; };",
             "two/a.idl": "struct B { long x; };",
@@ -119,8 +129,9 @@ def test_bad_arguments(project, arguments, status, message):
     assert not [path for path in (project.folder / "out").rglob("*") if path.is_file()]
 
 
-def test_an_unknown_annotation_is_reported(project):
-    project.write({"a.idl": "struct A {\n  @kye long x; };"})
+@pytest.mark.parametrize("arguments", ["", "(FLAT_DATA)", '(kind = a::b, text = "x", size = 1 + N)'])
+def test_an_unknown_annotation_is_reported(project, arguments):
+    project.write({"a.idl": f"struct A {{\n  @kye{arguments} long x; }};"})
     done = project.run("a.idl")
     assert (done.returncode, done.stderr) == (0, "a.idl:2: warning: Unrecognized annotation: @kye\n")
 
@@ -149,6 +160,8 @@ def test_a_comment_that_looks_like_a_key_but_makes_none_is_reported(project, fie
     [
         ("typedef sequence<wstring> W; struct A {\n  W x; };", ["--wstring", "xtypes"]),
         ("union U switch (long) {\n  case 1: wchar x; };", ["--wstring", "xtypes"]),
+        ("struct A {\n  long double x; };", ["--long-double", "xtypes"]),
+        ("bitset B { bitfield<3> x; }; struct A {\n  B x; };", ["--bitset", "xtypes"]),
         ("\nstruct A { long x; };\n@appendable struct B { A x[2]; };", ["--extensibility", "final"]),
         (
             "\nunion U switch (long) { case 1: long x; };\n@final struct B { U x; };",
@@ -164,6 +177,57 @@ def test_an_option_whose_default_could_misread_samples_must_be_given(project, te
     assert list(project.generate("a.idl", *option)) == ["a.hpp"]
 
 
+def test_one_run_reports_every_error_and_none_that_only_follows_from_another(project):
+    project.write(
+        {
+            "a.idl": """struct A { wstring text; };
+                const long N = 1 / 0;
+                struct B { long x[N]; Absent y; };
+                struct C { long x y; long z; };
+                struct D { @default(300) octet x; B b; C c; };
+                typedef sequence<long Broken;
+                struct E { Broken x; @key @optional long y; };""",
+            "b.idl": "enum F { a, @value(0) b };",
+        }
+    )
+    done = project.run("b.idl", "a.idl")
+    places = [line.split(": error: ")[0] for line in done.stderr.splitlines() if "warning" not in line]
+    assert places == [*(f"a.idl:{line}" for line in range(1, 8)), "b.idl:1"]
+    assert done.returncode == 1 and not (project.folder / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "text, warns",
+    [
+        ("struct A { @optional long x; };", True),
+        ("@appendable struct B { long x; }; struct A { B x; };", True),
+        ("@data_representation(XCDR2) struct A { long x; };", True),
+        ("struct A { long x; };", False),
+        ("@final struct A { @optional long x; };", False),
+    ],
+)
+def test_unstated_extensibility_is_reported_where_it_decides_the_bytes(project, text, warns):
+    project.write({"a.idl": text})
+    done = project.run("a.idl")
+    assert done.returncode == 0
+    assert done.stderr.startswith("a.idl:1: warning: 'A' states no extensibility") == warns
+    project.generate("a.idl", "--extensibility", "appendable")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "struct A { @try_construct(TRIM) string<2> x; };",
+        "union U switch (@default(2) long) { case 1: long x; };",
+    ],
+)
+def test_an_annotation_that_changes_no_bytes_and_is_not_followed_is_reported(project, text):
+    project.write({"a.idl": text})
+    done = project.run("a.idl")
+    assert done.returncode == 0
+    assert done.stderr.startswith("a.idl:1: warning: @") and "has no effect" in done.stderr
+
+
 @pytest.mark.parametrize("element, compiles", [("Part", True), ("Table", False)])
 def test_a_written_type_cannot_have_the_array_key_that_the_generator_refuses(project, element, compiles):
     source = f"""
@@ -172,10 +236,10 @@ def test_a_written_type_cannot_have_the_array_key_that_the_generator_refuses(pro
         BOOST_DESCRIBE_STRUCT(Whole, (), (parts))
         template <> struct rtpskit::Topic<Whole> {{ using key = Key<&Whole::parts>; }};
         auto hash = rtpskit::instance_of(Whole{{}});"""
-    idl = "struct Table { @optional long x; }; struct Part { @key long id; Table x; };"
+    idl = "struct Table { map<long, long> x; }; struct Part { @key long id; Table x; };"
     project.write({"a.idl": idl, "a.cpp": source})
     project.generate("a.idl")
     command = ["g++", "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}", project.folder / "a.cpp"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode == 0) == compiles
-    assert ("cannot be optional" in done.stderr) != compiles
+    assert ("cannot be a map" in done.stderr) != compiles

@@ -44,6 +44,7 @@ bool echo() {
 
 int main() {
   return echo<fleet::report::Status>() && echo<fleet::MoreSettings>() && echo<features::Defaults>() &&
+         echo<features::Panel>() &&
          echo<ros::msg::WStrings>() && echo<ros::msg::UnboundedSequences>() &&
          echo<ros::srv::Arrays::Request>();
 }
@@ -52,8 +53,9 @@ int main() {
 
 def test_fixed_types_need_no_heap(project):
     for name in ("xtypes.idl", "features.idl"):
-        # Recursive types have no fixed size.
-        project.write({name: re.sub(".*(Tree|Branch).*", "", (ROOT / "test/gen/idl" / name).read_text())})
+        # Recursive types and maps have no fixed size.
+        text = (ROOT / "test/gen/idl" / name).read_text()
+        project.write({name: re.sub(".*(Tree|Branch|Link|Term|map<).*", "", text)})
     project.write({"main.cpp": PROGRAM})
     idl = ROOT / "test/gen/idl"
     project.generate(
@@ -65,6 +67,8 @@ def test_fixed_types_need_no_heap(project):
         "/usr/share/test_interface_files",
         "--extensibility=final",
         "--wstring=xtypes",
+        "--long-double=xtypes",
+        "--bitset=xtypes",
         "--max-string",
         "16",
         "--max-sequence",

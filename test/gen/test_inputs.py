@@ -96,6 +96,30 @@ def test_division_without_a_negative_integer_is_evaluated(project):
     assert re.findall(r" [ABC] = (.*);", project.generate("a.idl")["a.hpp"]) == ["4", "-2", "-0.25"]
 
 
+def test_division_with_a_negative_integer_rounds_towards_zero(project):
+    project.write({"a.idl": "const long A = -7 / 2; const long B = -7 % -4; const long C = 9 + 6 / (1 - 3);"})
+    assert re.findall(r" [ABC] = (.*);", project.generate("a.idl")["a.hpp"]) == ["-3", "-3", "6"]
+
+
+def test_a_keyword_is_a_name_where_it_cannot_be_the_keyword(project):
+    project.write({"a.idl": "struct A { string map; long in, default[2]; map<long, long> bitset; };"})
+    assert re.findall(r" (\w+){};", project.generate("a.idl")["a.hpp"]) == ["map", "in", "default_", "bitset"]
+
+
+def test_a_folder_gives_all_its_idl_files_and_is_searched_for_includes(project):
+    project.write(
+        {
+            "idl/a.idl": '#include "sub/b.idl"\nstruct A { B b; };',
+            "idl/sub/b.idl": '#include "common/c.idl"\nstruct B { C c; };',
+            "idl/common/c.idl": "struct C { long x; };",
+            "idl/notes.txt": "",
+        }
+    )
+    assert sorted(project.generate("idl", "--depfile", "deps")) == ["a.hpp", "common/c.hpp", "sub/b.hpp"]
+    read = (project.folder / "deps").read_text().split(": ")[1].split()
+    assert {Path(each).name for each in read if Path(each).is_dir()} == {"idl", "sub", "common"}
+
+
 def test_includes_are_found_and_become_headers(project):
     project.write(
         {

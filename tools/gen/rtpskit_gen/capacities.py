@@ -4,7 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from .model import Aggregate, Alias, Array, Catalog, InputError, Member, Place, Sequence, Struct, Text, Type
+from .model import (
+    Aggregate,
+    Alias,
+    Array,
+    Catalog,
+    InputError,
+    Map,
+    Member,
+    Place,
+    Sequence,
+    Struct,
+    Text,
+    Type,
+)
+from .report import Report
 
 
 @dataclass(frozen=True)
@@ -18,16 +32,12 @@ def is_unbounded(part: object) -> bool:
     return isinstance(part, (Text, Sequence)) and part.bound is None
 
 
-def fix(catalog: Catalog, capacities: Capacities) -> list[str]:
+def fix(catalog: Catalog, capacities: Capacities, report: Report) -> list[str]:
     """Returns the names in `capacities.fields` that are no field's."""
     aggregates = [each for each in catalog.declarations.values() if isinstance(each, Aggregate)]
     for struct in aggregates:
         if isinstance(struct, Struct):
-            struct.unbounded_key = any(
-                is_unbounded(part)
-                for member in catalog.key_leaves(struct)
-                for part in catalog.within(member.type)
-            )
+            struct.unbounded_key = any(is_unbounded(part) for _, part in catalog.key_parts(struct))
     unused = dict(capacities.fields)
     members = {
         f"{'::'.join(owner.name)}.{member.name}": (owner, member)
@@ -36,16 +46,19 @@ def fix(catalog: Catalog, capacities: Capacities) -> list[str]:
     }
     for name, (owner, member) in members.items():
         if any(part is owner for part in catalog.within(member.type)):
-            raise InputError(member.place, "a type that holds itself has no fixed size")
+            report.add(InputError(member.place, "a type that holds itself has no fixed size"))
         if name in unused:
-            member.type = with_capacity(member.type, unused.pop(name), member, catalog)
+            with report.catching():
+                member.type = with_capacity(member.type, unused.pop(name), member, catalog)
     if unused:
         return list(unused)
     for name, (_, member) in members.items():
-        member.type = bounded(member.type, capacities, member.place, name)
+        with report.catching():
+            member.type = bounded(member.type, capacities, member.place, name)
     for alias in catalog.declarations.values():
         if isinstance(alias, Alias):
-            alias.type = bounded(alias.type, capacities, alias.place, None)
+            with report.catching():
+                alias.type = bounded(alias.type, capacities, alias.place, None)
     return []
 
 
@@ -60,6 +73,8 @@ def with_capacity(type_: Type, capacity: int, member: Member, catalog: Catalog) 
 
 
 def bounded(type_: Type, capacities: Capacities, place: Place, field: str | None) -> Type:
+    if isinstance(type_, Map):
+        raise InputError(place, "a map needs the heap; a sequence of structs of key and value does not")
     if isinstance(type_, (Array, Sequence)):
         type_ = replace(type_, element=bounded(type_.element, capacities, place, field))
     if not isinstance(type_, (Text, Sequence)) or type_.bound is not None:

@@ -6,13 +6,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import capacities, checks, cyclone, guesses, headers, order
+from . import capacities, checks, guesses, headers, order
 from .inputs import Inputs
-from .model import EXTENSIBILITIES, InputError, printable
-from .spelling import Speller
+from .model import EXTENSIBILITIES, Catalog, printable
+from .report import Report
+from .spelling import Forms, Speller
 
 NEEDS = {
-    cyclone.LIBRARY: "IDL needs Cyclone DDS 0.10's IDL library (in Debian 12, libcycloneddsidl0)",
+    "'lark'": "IDL needs the Python package Lark (in Debian 12, python3-lark)",
     "'cpp'": "IDL needs the C preprocessor (in Debian, cpp)",
     "'rosidl_": "ROS interfaces need rosidl (in Debian 12, python3-rosidl)",
 }
@@ -41,7 +42,7 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="+",
         type=Path,
         metavar="FILE",
-        help="an .idl, .msg or .srv file, or a folder of ROS packages",
+        help="an .idl, .msg or .srv file, or a folder of IDL files or of ROS packages",
     )
     add(
         "-o",
@@ -71,6 +72,16 @@ def make_parser() -> argparse.ArgumentParser:
         choices=("xtypes", "fastcdr1", "fastcdr2"),
         help="how the system sends wide text: as the standard says, or as Fast DDS does",
     )
+    add(
+        "--long-double",
+        choices=("xtypes", "x87"),
+        help="how the system sends a long double: as the standard says, or as Fast DDS does on x86-64",
+    )
+    add(
+        "--bitset",
+        choices=("xtypes", "unpacked"),
+        help="how the system sends a bitset: as one number, or field by field as fastddsgen 2.3 does",
+    )
     add = parser.add_argument_group(
         "fixed capacities", "Each of these makes types that use no heap."
     ).add_argument
@@ -88,52 +99,64 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def generate(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
-    inputs = Inputs(options.folders, options.macros, options.extensibility or "final")
+def check_guesses(catalog: Catalog, options: argparse.Namespace, report: Report) -> None:
+    for given, refuse in (
+        (options.wstring, guesses.refuse_wide_text),
+        (options.long_double, guesses.refuse_long_double),
+        (options.bitset, guesses.refuse_bitsets),
+        (options.extensibility, guesses.refuse_unstated_extensibility),
+    ):
+        with report.catching():
+            if not given:
+                refuse(catalog)
+    if not options.extensibility and not report.has_errors:
+        guesses.warn_of_unstated_extensibility(catalog, report)
+
+
+def generate(parser: argparse.ArgumentParser, options: argparse.Namespace, inputs: Inputs) -> None:
+    report = inputs.report
     catalog = inputs.read(options.inputs)
     units = order.of_units(inputs.units, catalog)
-    checks.check(catalog)
+    checks.check(catalog, report)
     for unit in units:
         unit.declarations = order.of_declarations(unit, catalog)
     fixed = bool(options.fixed or options.max_string or options.max_sequence or options.max)
     if fixed:
         limits = capacities.Capacities(options.max_string, options.max_sequence, dict(options.max))
-        if unknown := capacities.fix(catalog, limits):
+        if (unknown := capacities.fix(catalog, limits, report)) and not report.has_errors:
             parser.error(f"argument --max: there is no field {printable(unknown[0])}")
-    speller = Speller(catalog, fixed, options.wstring or "xtypes")
+    forms = Forms(*(form or "xtypes" for form in (options.wstring, options.long_double, options.bitset)))
+    speller = Speller(catalog, fixed, forms, report)
     if options.output.suffix == ".hpp":
         files = {options.output: headers.one_header(units, speller)}
     else:
         files = {
             options.output / path: text for path, text in headers.header_for_each(units, speller).items()
         }
-    if not options.wstring:
-        guesses.refuse_wide_text(catalog)
-    if not options.extensibility:
-        guesses.refuse_unstated_extensibility(catalog)
+    check_guesses(catalog, options, report)
+    if report.has_errors:
+        return
     if options.depfile:
         # Another version of this program may write other headers.
-        program = Path(__file__).parent.glob("*.py")
+        program = [file for file in Path(__file__).parent.iterdir() if file.suffix in (".py", ".lark")]
         files[options.depfile] = headers.depfile(files, [*inputs.dependencies, *program])
     headers.write_all(files)
-    for warning in dict.fromkeys(inputs.warnings):
-        print(printable(warning), file=sys.stderr)
 
 
 def main() -> int:
     parser = make_parser()
+    options = parser.parse_intermixed_args()
+    inputs = Inputs(options.folders, options.macros, options.extensibility or "final")
+    failures = []
     try:
-        generate(parser, parser.parse_intermixed_args())
-        return 0
-    except InputError as error:
-        message = str(error)
+        with inputs.report.catching():
+            generate(parser, options, inputs)
     except (OSError, ImportError) as error:
-        message = "rtpskit-gen: " + next(
-            (need for sign, need in NEEDS.items() if sign in str(error)), str(error)
-        )
+        failures.append(next((need for sign, need in NEEDS.items() if sign in str(error)), str(error)))
     except RecursionError:
-        message = "rtpskit-gen: the types nest too deeply"
+        failures.append("the types or expressions nest too deeply")
     except KeyboardInterrupt:
         return 130
-    print(printable(message), file=sys.stderr)
-    return 1
+    for message in [*inputs.report.messages(), *(f"rtpskit-gen: {failure}" for failure in failures)]:
+        print(printable(message), file=sys.stderr)
+    return int(bool(failures) or inputs.report.has_errors)

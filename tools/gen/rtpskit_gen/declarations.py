@@ -10,18 +10,22 @@ from . import limits, names
 from .model import (
     Aggregate,
     Alias,
+    Bitset,
     Catalog,
     Choice,
     Constant,
     Declaration,
     Enum,
+    External,
     Forward,
+    Map,
     Member,
     Sequence,
     Service,
     Struct,
     Switch,
     Value,
+    integer_bits,
     printable,
 )
 from .spelling import Speller
@@ -62,6 +66,8 @@ def define(declaration: Declaration, speller: Speller) -> list[str]:
         lines = define_enum(declaration, name)
     elif isinstance(declaration, Struct):
         lines = define_struct(declaration, name, speller)
+    elif isinstance(declaration, Bitset):
+        lines = define_bitset(declaration, name, speller)
     elif isinstance(declaration, Switch):
         lines = define_union(declaration, name, speller)
     elif isinstance(declaration, Service):
@@ -100,6 +106,49 @@ def define_enum(enum: Enum, name: str) -> list[str]:
     ]
 
 
+def bitfield_names(bitset: Bitset) -> dict[str, str]:
+    return names.members((member.name for member in bitset.members), names.scoped(bitset.name)[-1])
+
+
+def define_bitset(bitset: Bitset, name: str, speller: Speller) -> list[str]:
+    chosen = bitfield_names(bitset)
+    speller = replace(speller, hidden=frozenset(chosen.values()))
+    lines = [f"struct {name} {{"]
+    for member in bitset.members:
+        lines += [*comment(member.comment, "  "), f"  {speller.type(member.type)} {chosen[member.name]}{{}};"]
+    return [*lines, "", f"  bool operator==(const {name}&) const = default;", "};"]
+
+
+def bitset_topic(bitset: Bitset, speller: Speller) -> list[str]:
+    chosen = bitfield_names(bitset)
+    lines = [f"  using T = {names.qualified(bitset.name)};"]
+    if speller.forms.bitset == "unpacked":
+        return lines + unpacked_bitset_topic(bitset, speller)
+    fields = [f"Bitfield<&T::{chosen[each.name]}, {each.position}, {each.width}>" for each in bitset.members]
+    lines += listing("  using bitfields = Bitfields<", fields, ">;")
+    return [*lines, f"  static constexpr unsigned bit_bound = {bitset.bits};"]
+
+
+def unpacked_bitset_topic(bitset: Bitset, speller: Speller) -> list[str]:
+    """A final struct of its fields. The peer keeps only a field's low bits, and extends no sign."""
+    chosen = bitfield_names(bitset)
+    narrow = {
+        chosen[each.name]: replace(each, minimum=0, maximum=(1 << each.width) - 1)
+        for each in bitset.members
+        if each.width < integer_bits(speller.catalog.resolve(each.type))
+    }
+    return [
+        *listing("  using fields = Fields<", [f"&T::{each}" for each in chosen.values()], ">;"),
+        *field_names(bitset.members),
+        *limits.validation(names.qualified(bitset.name), narrow, speller),
+    ]
+
+
+def field_names(fields: list[Member]) -> list[str]:
+    start = f"  static constexpr std::array<const char*, {len(fields)}> field_names{{"
+    return listing(start, [f'"{member.name}"' for member in fields], "};")
+
+
 def member_names(struct: Struct, catalog: Catalog) -> dict[str, str]:
     """Inherited ones too."""
     chosen: dict[str, str] = {}
@@ -136,7 +185,9 @@ def define_struct(struct: Struct, name: str, speller: Speller) -> list[str]:
         )
     lines += [""] * bool(struct.constants)
     for member in struct.members:
-        lines += [*comment(member.comment, "  "), define_field(member, chosen[member.name], struct, speller)]
+        lines += comment(member.comment, "  ")
+        with speller.report.catching():
+            lines.append(define_field(member, chosen[member.name], struct, speller))
     lines += [""] * bool(struct.members)
     lines += [f"  bool operator==(const {name}&) const = default;", "};"]
     if lists_fields(struct, catalog):
@@ -155,7 +206,7 @@ def define_field(member: Member, name: str, owner: Struct, speller: Speller) -> 
         return f"{start} = {initial};"
     # An initializer would need the elements' type complete.
     found = speller.catalog.resolve(member.type)
-    is_recursive = isinstance(found, Sequence) and any(
+    is_recursive = isinstance(found, (Sequence, Map, External)) and any(
         part is owner for part in speller.catalog.within(found)
     )
     return f"{start};" if is_recursive else f"{start}{{}};"
@@ -198,6 +249,8 @@ def topic(declaration: Declaration, speller: Speller) -> list[str]:
     lines = []
     if isinstance(declaration, Enum) and declaration.bit_bound != 32:
         lines.append(f"  static constexpr unsigned bit_bound = {declaration.bit_bound};")
+    if isinstance(declaration, Bitset):
+        lines += bitset_topic(declaration, speller)
     if isinstance(declaration, Aggregate):
         lines.append(f'  static constexpr auto type_name = "{declaration.type_name}";')
         if declaration.extensibility != "final":
@@ -213,6 +266,10 @@ def topic(declaration: Declaration, speller: Speller) -> list[str]:
         fields = {chosen[member.name]: member for member in catalog.fields(declaration)}
         lines += limits.validation(qualified, fields, speller)
     if isinstance(declaration, Switch):
+        ids = [case.id for case in declaration.members]
+        if declaration.extensibility == "mutable" and ids != list(range(1, len(ids) + 1)):
+            start = f"  static constexpr std::array<std::uint32_t, {len(ids)}> case_ids{{"
+            lines += listing(start, list(map(str, ids)), "};")
         cases = {f'get<"{case.name}">()': case for case in declaration.members}
         lines += limits.validation(qualified, cases, speller)
     return [
@@ -253,10 +310,4 @@ def struct_topic(struct: Struct, catalog: Catalog) -> list[str]:
         lines.append(f"  using T = {names.qualified(struct.name)};")
     for start, items in lists.items():
         lines += listing(f"  using {start}<", items, ">;") if items else []
-    if is_listed:
-        lines += listing(
-            f"  static constexpr std::array<const char*, {len(fields)}> field_names{{",
-            [f'"{member.name}"' for member in fields],
-            "};",
-        )
-    return lines
+    return lines + field_names(fields) if is_listed else lines

@@ -7,27 +7,45 @@ import itertools
 import os
 import re
 from pathlib import Path
-from typing import Iterable
+from typing import Callable, Iterable
 
 from . import names
 from .declarations import define, topic
-from .model import InputError, Place, Unit, printable
+from .model import Declaration, External, InputError, Map, Place, Primitive, Unit, printable, spelled_in
 from .spelling import Speller
 
-LIBRARY = "#include <rtpskit/cdr/described_codec.hpp>"
+
+def library_includes(units: list[Unit]) -> list[str]:
+    """A construct that needs more of the standard library has a header of its own."""
+    types = [part for unit in units for each in unit.declarations for part in spelled_in(each)]
+    is_used = {
+        "described_codec": True,
+        "external": any(isinstance(part, External) for part in types),
+        "long_double": Primitive("long double") in types,
+        "maps": any(isinstance(part, Map) for part in types),
+    }
+    return [f"#include <rtpskit/cdr/{name}.hpp>" for name in is_used if is_used[name]]
+
+
+def spell(how: Callable[[Declaration, Speller], list[str]], what: Declaration, speller: Speller) -> list[str]:
+    """Nothing after an error, which goes to the report."""
+    with speller.report.catching():
+        return how(what, speller)
+    return []
 
 
 def body(unit: Unit, speller: Speller) -> str:
     paragraphs = []
     for scope, group in itertools.groupby(unit.declarations, lambda each: names.scoped(each.name)[:-1]):
         # Declarations of one line stay together.
-        runs = itertools.groupby((define(each, speller) for each in group), lambda lines: len(lines) == 1)
+        defined = (spell(define, each, speller) for each in group)
+        runs = itertools.groupby(defined, lambda lines: len(lines) == 1)
         text = "\n\n".join(("\n" if short else "\n\n").join(map("\n".join, run)) for short, run in runs)
         namespace = "::".join(scope)
         paragraphs += (
             [f"namespace {namespace} {{", text, f"}}  // namespace {namespace}"] if scope else [text]
         )
-    paragraphs += ["\n".join(lines) for each in unit.declarations if (lines := topic(each, speller))]
+    paragraphs += ["\n".join(lines) for each in unit.declarations if (lines := spell(topic, each, speller))]
     return "\n\n".join(paragraphs)
 
 
@@ -43,7 +61,7 @@ def section(unit: Unit, includes: list[str], speller: Speller) -> str:
 
 
 def one_header(units: list[Unit], speller: Speller) -> str:
-    return "\n".join([LIBRARY + "\n", *(section(unit, [], speller) for unit in units)])
+    return "\n".join([*library_includes(units), "", *(section(unit, [], speller) for unit in units)])
 
 
 def header_for_each(units: list[Unit], speller: Speller) -> dict[Path, str]:
@@ -62,15 +80,15 @@ def header_for_each(units: list[Unit], speller: Speller) -> dict[Path, str]:
         includes = [
             f'#include "{os.path.relpath(header_of[path], unit.header.parent)}"' for path in unit.includes
         ]
-        headers[unit.header] = section(unit, [LIBRARY, *includes], speller)
+        headers[unit.header] = section(unit, [*library_includes([unit]), *includes], speller)
     return headers
 
 
 def depfile(targets: Iterable[Path], sources: Iterable[Path]) -> str:
-    def spell(paths: Iterable[Path]) -> str:
+    def listed(paths: Iterable[Path]) -> str:
         return " ".join(re.sub(r"([ #])", r"\\\1", str(path)).replace("$", "$$") for path in sorted(paths))
 
-    return f"{spell(targets)}: {spell(sources)}\n"
+    return f"{listed(targets)}: {listed(sources)}\n"
 
 
 def write_all(files: dict[Path, str]) -> None:

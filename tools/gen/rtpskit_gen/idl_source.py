@@ -1,4 +1,4 @@
-"""An IDL file as the parser gets it: preprocessed, and respelled where Cyclone DDS 0.10 lacks a form."""
+"""An IDL file as the parser gets it: preprocessed, with the place of each line, and its comments."""
 
 from __future__ import annotations
 
@@ -10,21 +10,7 @@ from pathlib import Path
 
 from .model import InputError, Place, read_text
 
-# The parser refuses enumerators and typedefs in @default, and negative numbers in @value. It has no opinion
-# on annotations that are not its own.
-DEFAULT, VALUE = "rtpskit_default", "rtpskit_value"
-PRELUDE = f"@annotation {DEFAULT} {{ any value; }}; @annotation {VALUE} {{ any value; }};"
-RENAMED = {"default": DEFAULT, "value": VALUE}
-# Older tools capitalize these, and to ignore one would change the type.
-ANY_CASE = {"key", "id", "optional", "final", "appendable", "mutable", "extensibility", "nested", "topic"}
-
 LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\'"""
-TOKEN = re.compile(
-    rf"""
-    (?P<long_default>@default\s*\(\s*(?:value\s*=\s*)?(?P<number>-[1-9]\d{{9,}})\s*\))
-  | L?(?P<literal>{LITERAL}) | @(?P<annotation>\w+) | \w+ | >> | << | \S""",
-    re.VERBOSE,
-)
 COMMENT = re.compile(rf"{LITERAL}|(//[^\n]*|/\*.*?\*/)", re.DOTALL)
 MARKER = re.compile(r'# (\d+) "(.*)"((?: \d)*)')
 
@@ -34,7 +20,6 @@ class Line:
     text: str
     place: Place
     unit: Path  # The file whose header gets what is declared here.
-    is_wide: bool = False  # It has only `string` or `char`, which stands for the wide kind.
 
 
 def preprocess(file: Path, options: list[str]) -> str:
@@ -58,11 +43,10 @@ class Source:
     """`lines` is the text to parse. A file is included once, with guards or without."""
 
     def __init__(self, file: Path, options: list[str]) -> None:
-        self.lines = [Line(PRELUDE, Place(file, 1), file)]
+        self.lines: list[Line] = []
         self.includes: dict[Path, list[Path]] = {file: []}
         self.files = {file}
         self._braces = 0
-        self._brackets: list[str] = []
         units: list[Path | None] = [file]
         place = Place(file, 1)
         for text in preprocess(file, options).split("\n"):
@@ -93,37 +77,9 @@ class Source:
             raise InputError(place, "#pragma DCPS_DATA_KEY is not supported; mark the field with @key")
         if text.lstrip().startswith("#") and not re.match(r"\s*#\s*pragma\s+keylist", text):
             return
-        for index, piece in enumerate(TOKEN.sub(self._respell, text).split("\n")):
-            self.lines.append(Line(piece, place, unit, is_wide=index % 2 == 1))
-
-    def _respell(self, token: re.Match[str]) -> str:
-        text = token[0]
-        if token["long_default"]:
-            # The parser would negate it in 32 bits.
-            return f'@{DEFAULT}("{token["number"]}")'
-        if token["literal"]:
-            return re.sub(r"\\u([0-9a-fA-F]{4})|\\.", spell_out, token["literal"])
-        if name := token["annotation"]:
-            return "@" + RENAMED.get(name.lower(), name.lower() if name.lower() in ANY_CASE else name)
-        if text in ("true", "false"):
-            return text.upper()
-        if text in ("wstring", "wchar"):
-            return f"\n{text[1:]}\n"
-        self._braces += (text == "{") - (text == "}")
-        if text == ">>" and self._brackets[-2:] == ["<", "<"]:
-            del self._brackets[-2:]
-            return "> >"
-        if text in ("<", "("):
-            self._brackets.append(text)
-        elif text in (">", ")"):
-            del self._brackets[-1:]
-        return text
-
-
-def spell_out(escape: re.Match[str]) -> str:
-    if not escape[1]:
-        return escape[0]
-    return "".join(f"\\{byte:03o}" for byte in chr(int(escape[1], 16)).encode(errors="replace"))
+        self.lines.append(Line(text, place, unit))
+        code = re.sub(LITERAL, "", text)
+        self._braces += code.count("{") - code.count("}")
 
 
 class Comments:

@@ -7,7 +7,7 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from . import idl
+from . import recursion
 from .idl_source import Source
 from .model import (
     Catalog,
@@ -16,13 +16,15 @@ from .model import (
     Member,
     Name,
     Named,
+    Owned,
     Place,
     Service,
     Struct,
     Unit,
     innermost,
 )
-from .ros_packages import KINDS, Package, package_at, package_of, packages_in
+from .report import Report
+from .ros_packages import KINDS, Package, loose_idl_in, package_at, package_of, packages_in
 from .type_hash import type_hash
 
 
@@ -30,9 +32,9 @@ class Inputs:
     def __init__(self, folders: list[Path], macros: list[str], extensibility: str) -> None:
         self.units: dict[Path, Unit] = {}
         self.dependencies: set[Path] = set()
-        self.warnings: list[str] = []
+        self.report = Report()
         self._folders = [folder.resolve() for folder in folders]
-        self._options = [*(f"-I{folder}" for folder in self._folders), *(f"-D{macro}" for macro in macros)]
+        self._macros = [f"-D{macro}" for macro in macros]
         self._extensibility = extensibility
         self._packages: dict[str, Package] = {}
         self._ros: dict[Name, Unit] = {}
@@ -51,6 +53,7 @@ class Inputs:
         catalog = Catalog(self.units.values())
         for struct in messages:
             struct.type_hash = type_hash(struct, catalog)
+        recursion.move_external_members(catalog)
         return catalog
 
     def _read_path(self, path: Path) -> None:
@@ -59,7 +62,7 @@ class Inputs:
         elif not path.is_file():
             raise InputError(Place(path), "there is no such file")
         elif path.suffix not in (".idl", ".msg", ".srv"):
-            raise InputError(Place(path), "expected an .idl, .msg or .srv file, or a folder of ROS packages")
+            raise InputError(Place(path), "expected an .idl, .msg or .srv file, or a folder of them")
         elif package := package_of(path):
             in_srv = path.relative_to(package.folder).parts[0] == "srv"
             self._read_ros(path, package, path.suffix[1:] if path.suffix != ".idl" else KINDS[in_srv])
@@ -73,8 +76,10 @@ class Inputs:
             for kind in ([folder.name] if folder.name in KINDS else KINDS)
             for file in package.files(kind).values()
         ]
-        if not found:
-            raise InputError(Place(folder), "it holds no ROS interfaces; for OMG IDL, name the files")
+        is_ros = any(file.suffix != ".idl" or package_of(file) for file, _, _ in found)
+        loose = [] if is_ros else list(loose_idl_in(folder))
+        if not found and not loose:
+            raise InputError(Place(folder), "it holds no IDL files and no ROS interfaces")
         for file, package, kind in found:
             # A new file or package changes its folder's time.
             self.dependencies.update(each for each in file.parents if each.is_relative_to(folder))
@@ -82,6 +87,9 @@ class Inputs:
                 self._read_idl(file.resolve())
             else:
                 self._read_ros(file, package, kind)
+        for file in loose:
+            self.dependencies.update(each for each in file.parents if each.is_relative_to(folder))
+            self._read_idl(file.resolve(), folder.resolve())
 
     def _read_ros(self, file: Path, package: Package, kind: str) -> None:
         # Here, so that IDL needs no rosidl.
@@ -116,20 +124,31 @@ class Inputs:
             member.place, f"cannot find {'/'.join(used.name)}; name a folder that holds its package with -I"
         )
 
-    def _read_idl(self, file: Path) -> None:
-        source = Source(file, self._options)
-        declarations, warnings = idl.read(source, self._extensibility)
-        self.warnings += warnings
+    def _read_idl(self, file: Path, named_folder: Path | None = None) -> None:
+        """A folder that was named as an input counts as the last -I."""
+        # Here, so that ROS interfaces need no Lark.
+        from . import idl
+
+        folders = [*self._folders, *([named_folder] if named_folder else [])]
+        with self.report.catching():
+            source = Source(file, [*(f"-I{folder}" for folder in folders), *self._macros])
+            declarations = idl.read(source, self._extensibility, self.report)
+            self._add_units(source, declarations, [*folders, file.parent])
+
+    def _add_units(self, source: Source, declarations: Owned, roots: list[Path]) -> None:
         self.dependencies |= source.files
+        units = []
         for path, includes in source.includes.items():
-            root = next(
-                (each for each in [*self._folders, file.parent] if path.is_relative_to(each)), path.parent
-            )
+            root = next((each for each in roots if path.is_relative_to(each)), path.parent)
             unit = Unit(
                 path,
                 path.relative_to(root).with_suffix(".hpp"),
                 [declaration for owner, declaration in declarations if owner == path],
                 includes,
             )
-            if self.units.setdefault(path, unit).declarations != unit.declarations:
+            if self.units.get(path, unit).declarations != unit.declarations:
                 raise InputError(Place(path), "its meaning depends on which file includes it")
+            units.append(unit)
+        # All or none, since the later steps expect every name that a unit uses to be declared.
+        for unit in units:
+            self.units.setdefault(unit.source, unit)

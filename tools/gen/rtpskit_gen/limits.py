@@ -7,7 +7,7 @@ from .spelling import Speller
 
 
 def number_type(type_: Type, catalog: Catalog) -> Primitive:
-    """The parser allows limits only on numbers and arrays of them."""
+    """IDL allows limits only on numbers and arrays of them."""
     found = catalog.resolve(type_)
     if isinstance(found, Array):
         return number_type(found.element, catalog)

@@ -8,6 +8,7 @@ from typing import Iterable, Iterator, Union
 
 Name = tuple[str, ...]
 EXTENSIBILITIES = ("final", "appendable", "mutable")
+MAX_MEMBER_ID = 0x0FFFFFFF
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Place:
 class InputError(Exception):
     def __init__(self, place: Place, cause: str) -> None:
         super().__init__(place, cause)
+        self.place = place
 
     def __str__(self) -> str:
         return f"{self.args[0]}: error: {self.args[1]}"
@@ -40,7 +42,11 @@ def printable(text: str) -> str:
 
 @dataclass(frozen=True)
 class Primitive:
-    name: str  # boolean, char, wchar, octet, float, double, or int8 to uint64
+    name: str  # boolean, char, wchar, octet, float, double, long double, or int8 to uint64
+
+    @property
+    def is_real(self) -> bool:
+        return self.name in ("float", "double", "long double")
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,20 @@ class Array:
 
 
 @dataclass(frozen=True)
+class Map:
+    key: Type
+    element: Type
+    bound: int | None
+
+
+@dataclass(frozen=True)
+class External:
+    """A member on the heap, through which a type holds itself. The wire does not show it."""
+
+    element: Type
+
+
+@dataclass(frozen=True)
 class Named:
     name: Name
 
@@ -74,13 +94,21 @@ class Choice:
     name: str
 
 
-Type = Union[Primitive, Text, Sequence, Array, Named]
+Type = Union[Primitive, Text, Sequence, Array, Map, External, Named]
 Value = Union[bool, int, float, str, Choice, list["Value"]]
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """As the IDL has it, whether or not it has an effect. A lone argument has the name `value`."""
+
+    name: str
+    arguments: dict[str, Value]
 
 
 @dataclass
 class Member:
-    """A field, a union's case, an enumerator or a ROS message's constant."""
+    """A field, a union's case, an enumerator, a bitfield or a ROS message's constant."""
 
     name: str
     place: Place
@@ -95,6 +123,10 @@ class Member:
     is_default: bool = False
     minimum: Value | None = None
     maximum: Value | None = None
+    external: bool = False
+    position: int = 0  # Of a bitfield's lowest bit.
+    width: int = 0
+    annotations: list[Annotation] = field(default_factory=list)
 
 
 @dataclass
@@ -102,6 +134,7 @@ class Declaration:
     name: Name
     place: Place
     comment: list[str]
+    annotations: list[Annotation] = field(default_factory=list, init=False)
 
 
 @dataclass
@@ -128,12 +161,20 @@ class Enum(Declaration):
 
 
 @dataclass
+class Bitset(Declaration):
+    members: list[Member]  # Inherited ones too.
+    bits: int = 0  # Those of bitfields without a name too.
+    base: Name | None = None
+
+
+@dataclass
 class Aggregate(Declaration):
     members: list[Member]
     type_name: str
     extensibility: str = "final"
     representation: str | None = None
     states_extensibility: bool = False
+    hashes_ids: bool = False
 
 
 @dataclass
@@ -166,8 +207,24 @@ class Unit:
     includes: list[Path] = field(default_factory=list)
 
 
+Owned = list[tuple[Path, Declaration]]  # Each with the file that it belongs to.
+
+
 def innermost(type_: Type) -> Type:
     return innermost(type_.element) if isinstance(type_, (Array, Sequence)) else type_
+
+
+def integer_bits(type_: Type | Declaration) -> int:
+    """0 unless it is an integer, an octet or a boolean."""
+    name = type_.name if isinstance(type_, Primitive) else ""
+    return int(name.split("int")[1]) if "int" in name else {"boolean": 1, "octet": 8}.get(name, 0)
+
+
+def parts_of(type_: Type) -> list[Type]:
+    """The types directly within it."""
+    if isinstance(type_, Map):
+        return [type_.key, type_.element]
+    return [type_.element] if isinstance(type_, (Array, Sequence, External)) else []
 
 
 def types_in(declaration: Declaration) -> Iterator[Type]:
@@ -177,8 +234,20 @@ def types_in(declaration: Declaration) -> Iterator[Type]:
         yield Named(declaration.base)
     if isinstance(declaration, Switch):
         yield declaration.discriminator
-    if isinstance(declaration, Aggregate):
+    if isinstance(declaration, (Aggregate, Bitset)):
         yield from (member.type for member in declaration.members)
+
+
+def spelled_in(declaration: Declaration) -> Iterator[Type]:
+    """Every type that its text has, without a look behind names."""
+    pending = list(types_in(declaration))
+    while pending:
+        yield pending[0]
+        pending[:1] = parts_of(pending[0])
+
+
+def names_in(declaration: Declaration) -> Iterator[Name]:
+    return (each.name for each in spelled_in(declaration) if isinstance(each, Named))
 
 
 class Catalog:
@@ -214,7 +283,7 @@ class Catalog:
         return [member for each in self.lineage(struct) for member in each.members]
 
     def within(self, type_: Type, through_sequences: bool = True) -> list[Type | Declaration]:
-        """The type and all that it holds, at any depth."""
+        """The type and all that it holds, at any depth. Maps and external members count as sequences."""
         found: dict[int, Type | Declaration] = {}
         pending = [type_]
         while pending:
@@ -224,16 +293,24 @@ class Catalog:
             found[id(part)] = part
             if isinstance(part, Declaration):
                 pending += types_in(part)
-            elif isinstance(part, Array) or (isinstance(part, Sequence) and through_sequences):
-                pending.append(part.element)
+            elif isinstance(part, Array) or through_sequences:
+                pending += parts_of(part)
         return list(found.values())
 
-    def key_leaves(self, struct: Struct, nested: bool = False) -> Iterator[Member]:
-        """The fields that make the key, with nested structs opened."""
+    def key_parts(self, struct: Struct, nested: bool = False) -> Iterator[tuple[Member, Type | Declaration]]:
+        """Every type within the key, with the field that has it."""
+        pending = [(each, each.type) for each in self._key_fields(struct, nested)]
+        opened: set[Name] = set()
+        while pending:
+            member, type_ = pending.pop()
+            yield member, (part := self.resolve(type_))
+            if isinstance(part, (Array, Sequence)):
+                pending.append((member, part.element))
+            elif isinstance(part, Struct) and part.name not in opened:
+                opened.add(part.name)
+                pending += [(each, each.type) for each in self._key_fields(part, nested=True)]
+
+    def _key_fields(self, struct: Struct, nested: bool) -> list[Member]:
+        """A struct that has no key gives all its fields to the key of another."""
         fields = self.fields(struct)
-        for member in [each for each in fields if each.key] or (fields if nested else []):
-            inner = self.resolve(member.type)
-            if isinstance(inner, Struct) and not member.optional:
-                yield from self.key_leaves(inner, nested=True)
-            else:
-                yield member
+        return [each for each in fields if each.key] or (fields if nested else [])

@@ -3,24 +3,8 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Iterator
 
-from .model import (
-    Aggregate,
-    Catalog,
-    Declaration,
-    Forward,
-    InputError,
-    Name,
-    Named,
-    Unit,
-    innermost,
-    types_in,
-)
-
-
-def names_in(declaration: Declaration) -> Iterator[Name]:
-    return (each.name for each in map(innermost, types_in(declaration)) if isinstance(each, Named))
+from .model import Aggregate, Catalog, Declaration, Forward, InputError, Name, Named, Unit, names_in, types_in
 
 
 def of_units(units: dict[Path, Unit], catalog: Catalog) -> list[Unit]:

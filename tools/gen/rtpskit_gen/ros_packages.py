@@ -62,3 +62,12 @@ def packages_in(root: Path) -> Iterator[Package]:
             yield package_at(Path(folder))
         is_end = not is_new or is_ignored or "package.xml" in files
         folders[:] = [] if is_end else sorted(name for name in folders if not name.startswith("."))
+
+
+def loose_idl_in(root: Path) -> Iterator[Path]:
+    """The IDL files below a folder, but for those in ROS packages and in hidden folders."""
+    for folder, folders, files in os.walk(root):
+        is_package = "package.xml" in files and folder != str(root)
+        folders[:] = [] if is_package else sorted(name for name in folders if not name.startswith("."))
+        if not is_package:
+            yield from (Path(folder, name) for name in sorted(files) if name.endswith(".idl"))

@@ -14,7 +14,9 @@ from .model import (
     Catalog,
     Choice,
     Enum,
+    External,
     InputError,
+    Map,
     Name,
     Named,
     Place,
@@ -24,6 +26,7 @@ from .model import (
     Type,
     Value,
 )
+from .report import Report
 
 BUILT_IN = {"boolean": "bool", "char": "char", "float": "float", "double": "double", "octet": "std::uint8_t"}
 ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r", "\\": "\\\\"}
@@ -31,16 +34,26 @@ LONGEST_INITIALIZER = 100_000
 
 
 @dataclass(frozen=True)
+class Forms:
+    """How the system sends what implementations differ on, in the words of the command line."""
+
+    wstring: str
+    long_double: str
+    bitset: str
+
+
+@dataclass(frozen=True)
 class Speller:
     catalog: Catalog
     fixed: bool
-    wstring: str
+    forms: Forms
+    report: Report
     scope: Name = ()
     hidden: frozenset[str] = frozenset()  # Names that mean something else here.
 
     @property
     def _wide_bits(self) -> int:
-        return 32 if self.wstring == "fastcdr1" else 16
+        return 32 if self.forms.wstring == "fastcdr1" else 16
 
     def name(self, name: Name) -> str:
         short = names.scoped(name)[-1]
@@ -52,12 +65,19 @@ class Speller:
         if isinstance(type_, Primitive):
             if type_.name == "wchar":
                 return f"char{self._wide_bits}_t"
+            if type_.name == "long double":
+                return "rtpskit::X87LongDouble" if self.forms.long_double == "x87" else type_.name
             return BUILT_IN.get(type_.name, f"std::{type_.name}_t")
         if isinstance(type_, Text):
             return self._text_type(type_)
         element = self.type(type_.element)
         if isinstance(type_, Array):
             return f"std::array<{element}, {type_.size}>"
+        if isinstance(type_, External):
+            return f"rtpskit::External<{element}>"
+        if isinstance(type_, Map):
+            entry = f"{self.type(type_.key)}, {element}"
+            return f"rtpskit::BoundedMap<{entry}, {type_.bound}>" if type_.bound else f"std::map<{entry}>"
         if type_.bound is None:
             return f"std::vector<{element}>"
         return f"rtpskit::{'BoundedSequence' if self.fixed else 'BoundedVector'}<{element}, {type_.bound}>"
@@ -71,13 +91,15 @@ class Speller:
             spelled = "std::string" if bits == 8 else f"std::u{bits}string"
         else:
             spelled = f"rtpskit::BoundedString<{text.bound}{'' if bits == 8 else f', char{bits}_t'}>"
-        if text.kind == "string" or (text.kind == "wstring" and self.wstring != "fastcdr2"):
+        if text.kind == "string" or (text.kind == "wstring" and self.forms.wstring != "fastcdr2"):
             return spelled
         dialect = "Ros" if text.kind == "ros_wstring" else "FastCdr2"
         return f"rtpskit::{dialect}WString<{spelled if text.bound else ''}>"
 
     def constant_type(self, type_: Type) -> str:
         found = self.catalog.resolve(type_)
+        if found == Primitive("long double"):
+            return "long double"
         if not isinstance(found, Text):
             return self.type(type_)
         return "std::string_view" if found.kind == "string" else f"std::u{self._unit_bits(found)}string_view"
@@ -117,11 +139,9 @@ class Speller:
             bits = 8 if name == "char" else self._wide_bits
             fits = isinstance(value, str) and len(encode(value, bits)) * 8 == bits
             return quote(str(value), bits, "'") if fits else None
-        if isinstance(value, str) and re.fullmatch(r"-\d+", value):
-            value = int(value)
         if isinstance(value, bool) or not isinstance(value, (int, float)):
             return None
-        return real(float(value), name) if name in ("float", "double") else integer(value, name)
+        return real(float(value), name) if Primitive(name).is_real else integer(value, name)
 
     def _text(self, text: Text, value: str, place: Place) -> str:
         bits = self._unit_bits(text)
@@ -168,8 +188,8 @@ def real(value: float, name: str) -> str | None:
     if not math.isfinite(value):
         special = "quiet_NaN" if math.isnan(value) else "infinity"
         return f"{'-' if value < 0 else ''}std::numeric_limits<{name}>::{special}()"
-    if name == "double":
-        return repr(value)
+    if name != "float":
+        return repr(value) + "L" * (name == "long double")
     exact = ctypes.c_float(value).value
     if math.isinf(exact):
         return None
