@@ -9,8 +9,9 @@ from pathlib import Path
 ROOT = Path("include/rtpskit")
 TOP = "the top level"
 LAYERS = [
-    "core", "cdr", "filter", "wire", "qos", "history", "congestion", "reliability", "fragments", "transport",
-    "dispatch", "endpoint", "features", "discovery", "graph", TOP, "threads", "ros2",
+    "core", "cdr", "filter", "wire", "qos", "xtypes", "history", "congestion", "reliability", "fragments",
+    "transport", "dispatch", "endpoint", "features", "discovery", "type_lookup", "graph", TOP, "threads",
+    "ros2",
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:<rtpskit/(.+?)>|"(.+?)")')
 ASIO = re.compile(r"boost/asio|\basio::|::asio\b")

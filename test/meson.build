@@ -77,4 +77,5 @@ add_languages('c', native: false)
 
 subdir('gen')
 subdir('cdr_peers')
+subdir('xtypes')
 subdir('interop')

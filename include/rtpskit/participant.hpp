@@ -6,10 +6,16 @@
 
 #include <rtpskit/discovery/simple_discovery.hpp>
 #include <rtpskit/dispatch/participant_core.hpp>
+#include <rtpskit/type_lookup/lookup_endpoints.hpp>
 
 namespace rtpskit {
 
 namespace detail {
+
+template <class Transport, class Config>
+using DiscoveryOf = SimpleDiscovery<
+    Transport, Config,
+    std::conditional_t<HasTypeLookup<Config>, xtypes::detail::TypeLookupService<Transport>, NoTypeLookup>>;
 
 /// A base of `ParticipantBody`, so that it exists before the dispatcher that refers to it.
 template <class Config>
@@ -34,7 +40,7 @@ struct ParticipantBody final : private DispatchTables<Config>, ParticipantCore<T
   ParticipantBody& operator=(const ParticipantBody&) = delete;
   ~ParticipantBody() { this->dispatcher().close_now(); }
 
-  SimpleDiscovery<Transport, Config> discovery;
+  DiscoveryOf<Transport, Config> discovery;
   Error error;
 };
 
@@ -81,7 +87,7 @@ class Participant final : public ParticipantBase<Transport> {
   /// The type of its options.
   using Options = ParticipantOptions;
   /// The type of `discovery()`.
-  using Discovery = detail::SimpleDiscovery<Transport, Config>;
+  using Discovery = detail::DiscoveryOf<Transport, Config>;
 
   /// Takes the transport over. The participant first announces itself in its first poll.
   explicit Participant(Transport transport, const ParticipantOptions& options = {})

@@ -8,6 +8,12 @@ if host_machine.system() == 'linux'
     dependencies: rtpskit_dep,
     override_options: test_options,
   )
+  doc_samples += static_library(
+    'doc-xtypes-samples',
+    'xtypes_samples.cpp',
+    dependencies: [rtpskit_dep, json_dep],
+    override_options: test_options,
+  )
 endif
 if has_lwip
   doc_samples += static_library(

@@ -46,6 +46,18 @@ struct rtpskit::Topic<Command> {
 };
 #endif
 
+#ifdef WITH_TYPE_IDS
+/// Only their size matters here.
+template <>
+struct rtpskit::Topic<Reading> {
+  static constexpr auto type_ids = "f10000000000000000000000000001f20000000000000000000000000001";
+};
+template <>
+struct rtpskit::Topic<Command> {
+  static constexpr auto type_ids = "f10000000000000000000000000002f20000000000000000000000000002";
+};
+#endif
+
 struct Further {
   std::uint16_t first, second;
   std::array<std::uint8_t, 56> rest;

@@ -65,6 +65,7 @@ CONFIGURATIONS = [
     Row("The same with keys", "peer|keys", ("WITH_KEYS",), (36 * KIB, 10 * KIB), alone=True),
     Row("The same with every capability, which is the default", "defaults",
         budget=(54_600, 13_200), alone=True),
+    Row("`type_ids`, for both types", "peer|type_ids", ("WITH_TYPE_IDS",), (600, 64)),
     Row("A further remote participant", macros=("PARTICIPANTS=5",), budget=(64, 600)),
     Row("A further writer, with its own type", macros=("FURTHER_WRITER",), budget=(1_024, 1_400)),
     Row("A further reader, with its own type", macros=("FURTHER_READER",), budget=(1_280, 1_850)),

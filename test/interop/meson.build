@@ -7,6 +7,8 @@ interop_programs = {
   'INTEROP_FASTDDS': fastdds_peer,
   'INTEROP_PERF': perf_program,
   'INTEROP_SPY': spy_program,
+  'INTEROP_ANNOUNCER': announcer_program,
+  'INTEROP_VERDICTS': verdicts_program,
 }
 interop_env = environment({'PYTHONDONTWRITEBYTECODE': '1'} + firmware_env)
 foreach variable, built : interop_programs + ros2_programs
@@ -24,7 +26,7 @@ test(
     '--junitxml=@0@'.format(meson.project_build_root() / 'results' / 'interop.xml'),
   ],
   env: interop_env,
-  depends: [rtpskit_peer, cyclone_peer, fastdds_peer, perf_program, spy_program, firmware_parts, ros2_parts],
+  depends: [rtpskit_peer, cyclone_peer, fastdds_peer, perf_program, spy_program, announcer_program, verdicts_program, firmware_parts, ros2_parts],
   suite: 'peers',
   is_parallel: false,
   timeout: 900,

@@ -11,7 +11,7 @@ from harness.process import PATIENCE
 from harness.spy import Spy
 
 COMMANDS = [["ls"], ["watch"], ["why", "t"], ["echo", "t"], ["rate", "t"],
-            ["graph"]]
+            ["graph"], ["type", "t"], ["pub", "t", "{}"]]
 
 
 def run(host, *arguments, **options):
@@ -29,6 +29,10 @@ def test_every_command_has_help_with_all_flags(bare_network):
             assert flag in result.stdout
 
 
+def test_it_tells_its_version(bare_network):
+    assert re.fullmatch(r"rtpskit-spy \d+\.\d+\.\d+\n", run(bare_network.a, "--version").stdout)
+
+
 def test_a_bad_argument_is_named_and_gives_status_2(bare_network):
     for arguments, cause in [
         ([], "a command is needed"),
@@ -41,6 +45,10 @@ def test_a_bad_argument_is_named_and_gives_status_2(bare_network):
         (["rate", ""], "TOPIC"),
         (["echo", "t" * 256], "255 bytes"),
         (["echo", "t", "--count=0"], "--count"),
+        (["echo", "t", "--hex", "--field=x"], "--field"),
+        (["pub", "t"], "JSON"),
+        (["pub", "t", '{"x": 1,\n y\x1b}'], "line 2, column 2"),
+        (["pub", "t", "{}", "--rate=0"], "--rate"),
         (["ls", "--domain=233"], "--domain"),
         (["--domain=-1", "ls"], "--domain"),
         (["ls", "--range=world"], "--range"),
@@ -67,7 +75,7 @@ def test_every_command_says_farewell_on_ctrl_c(bare_network):
         spy = Spy(bare_network.a, *command, "--seconds=1000")
         witness.wait(number, event="participant_discovered")
         spy.signal(signal.SIGINT)
-        spy.text(status=1 if command[0] == "why" else 0)
+        spy.text(status=1 if command[0] in ("why", "type", "pub") else 0)
         witness.wait(number, event="participant_lost", reason="said farewell")
 
 

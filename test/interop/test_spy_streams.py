@@ -104,7 +104,7 @@ def test_echo_fetches_what_was_kept_if_asked(bare_network, vendor):
 def test_echo_reads_a_topic_without_a_key(bare_network):
     bare_network.b.start(
         "ddsperf", "ddsperf", "-D60", "-TOU", "pub", "50Hz")
-    spy = Spy(bare_network.a, "echo", "DDSPerfRDataOU", "--count=3")
+    spy = Spy(bare_network.a, "echo", "DDSPerfRDataOU", "--count=3", "--hex")
     lines = spy.text().splitlines()
     assert len(lines) == 3
     for line in lines:

@@ -39,8 +39,9 @@ class Recovery {
   static constexpr std::uint32_t subscriptions_writer = 0x000004c2;
 
   // What an object that has served and is idle again may hold on the heap, in blocks: itself, its callbacks
-  // and its tables. A participant also has the one proxy of its SPDP reader.
-  static constexpr std::int64_t participant_blocks = 19;
+  // and its tables. A participant also has the one proxy of its SPDP reader, and two blocks for each of the
+  // two type objects that it serves.
+  static constexpr std::int64_t participant_blocks = 23;
   static constexpr std::int64_t endpoint_blocks = 8;
 
   void observe(const Exchange& exchange) {

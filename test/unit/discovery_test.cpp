@@ -76,6 +76,16 @@ TEMPLATE_TEST_CASE("the built-in endpoints are the public Writer and Reader", ""
   Participant<Simulated, TestType> node{Simulated{network}};
   std::vector<const std::type_info*> running;
   for (const Endpoint& endpoint : node.dispatcher().endpoints()) running.push_back(&typeid(endpoint));
+  if constexpr (HasTypeLookup<TestType>) {
+    using Lookup = xtypes::detail::LookupTopic<Simulated>;
+    STATIC_REQUIRE(is_public_writer<Lookup::MessageWriter>);
+    STATIC_REQUIRE(is_public_reader<Lookup::MessageReader>);
+    REQUIRE(running.size() == 12);
+    const std::vector of_topic{&typeid(Lookup::MessageReader), &typeid(Lookup::MessageWriter::Body)};
+    CHECK(std::vector(running.begin() + 8, running.begin() + 10) == of_topic);
+    CHECK(std::vector(running.begin() + 10, running.end()) == of_topic);
+    running.resize(8);
+  }
   if constexpr (TestType::capacity.liveliness) {
     using Wlp = typename Discovery::WriterLiveliness;
     STATIC_REQUIRE(is_public_writer<typename Wlp::MessageWriter>);

@@ -31,6 +31,7 @@ unit_programs = {
     'locator',
     'own_policies',
     'peer_forms',
+    'peer_types',
     'protocol_script',
     'reader_loss',
     'reader_script',
@@ -94,7 +95,7 @@ endforeach
 
 # Few enough in each set that no capability hides what another lacks.
 foreach name, capabilities : {
-  'features': 'features',
+  'features': 'features|type_ids',
   'filters': 'filters|features|liveliness',
   'groups': 'groups|multicast|fragmentation',
 }

@@ -16,6 +16,20 @@ struct Tick {
 };
 BOOST_DESCRIBE_STRUCT(Tick, (), (number))
 
+/// The ids of `struct Tick { uint32 number; }`, and of the same with `float`.
+template <>
+struct rtpskit::Topic<Tick> {
+  static constexpr auto type_ids = "f124343d410d6689836f49f948d5ddf2a8058032380e9b2d781d231f6cc1";
+};
+struct RealTick {
+  float number = 0;
+};
+BOOST_DESCRIBE_STRUCT(RealTick, (), (number))
+template <>
+struct rtpskit::Topic<RealTick> {
+  static constexpr auto type_ids = "f1235766d6bdb81b3a92a046d9b1ddf23e5ac6a4fc1675fb97e2d166efd6";
+};
+
 namespace {
 
 template <Capability Wanted, class... Dependent>
@@ -122,4 +136,13 @@ TEST_CASE("each feature works with few capabilities besides its own") {
   check_with<Capability::fragmentation | Capability::multicast>(Fragmentation{}, Multicast{});
   check_filters();
   check_groups();
+}
+
+TEST_CASE_METHOD(Pair, "firmware refuses other type ids if it has the capability") {
+  const auto& out = writer<TickWriter<>>();
+  const auto& in = reader<Reader<RealTick, History, Reliable, Simulated>>();
+  network.run_for(1s);
+  CHECK(in.matched() == (has<Capability::type_ids> ? 0 : 1));
+  CHECK(in.status().mismatches == 1 - in.matched());
+  CHECK(out.status().mismatches == 1 - in.matched());
 }

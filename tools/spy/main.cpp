@@ -4,6 +4,7 @@
 #include "echo.hpp"
 #include "graphviz.hpp"
 #include "ls.hpp"
+#include "pub.hpp"
 #include "rate.hpp"
 #include "watch.hpp"
 #include "why.hpp"
@@ -24,7 +25,9 @@ constexpr std::array commands{
             "Print a line for each participant, node or endpoint that joins or leaves"},
     Command{"why", why, true,
             "Tell what keeps a topic's writers and readers apart, and exit 1 if anything does"},
-    Command{"echo", echo, true, "Print a topic's samples in hex"},
+    Command{"echo", echo, true, "Print a topic's samples"},
+    Command{"type", show_type, true, "Print a topic's type as IDL"},
+    Command{"pub", pub, true, "Publish a sample that is given as JSON, once or at a rate"},
     Command{"rate", rate, true, "Print a topic's rate, bandwidth and loss, every second"},
     Command{"graph", topology, false, "Print the topology for Graphviz, with mismatches in red"},
 };
@@ -38,6 +41,44 @@ void add_flags(CLI::App& app, Request& request) {
   app.add_option_function<double>("--seconds", set_duration,
                                   "How long to listen; else 3 to 10 for ls, why and graph, and until Ctrl-C");
   app.add_flag("--json", request.json, "Print JSON, one object a line");
+}
+
+template <class Number>
+void add_count(CLI::App& command, const char* name, std::optional<Number>& count, const char* meaning) {
+  const auto set = [&count](std::int64_t given) { count = static_cast<Number>(given); };
+  command.add_option_function<std::int64_t>(name, set, meaning)
+      ->transform(tools::decimal())
+      ->check(CLI::Range(std::int64_t{1}, std::numeric_limits<std::int64_t>::max()).description(""));
+}
+
+void add_echo_flags(CLI::App& command, Request& request) {
+  add_count(command, "--count", request.count, "Stop after this many samples");
+  command.add_flag("--reliable", request.reliable,
+                   "Get what was lost or written before too; writers may then wait for the spy");
+  CLI::Option* field =
+      command.add_option("--field", request.field, "Print only this, such as pose.points[2].x");
+  add_count(command, "--max-elements", request.max_elements,
+            "Cut longer arrays there; else at 32, or with --field never");
+  command.add_flag("--hex", request.hex, "Print payloads in hex, and ask for no type")->excludes(field);
+}
+
+void add_pub_flags(CLI::App& command, Request& request) {
+  command
+      .add_option("JSON", request.sample,
+                  R"(The sample, such as {"x": 1.5}; a field that is left out is zero)")
+      ->required();
+  const auto set_rate = [&request](double rate) {
+    const bool is_sensible = rate >= 1e-6 && rate <= 1e6;  // Not so for NaN.
+    if (!is_sensible) throw CLI::ValidationError{"--rate", "must be from 1e-6 to 1e6"};
+    request.rate = rate;
+  };
+  command.add_option_function<double>("--rate", set_rate, "Samples a second, until Ctrl-C");
+  add_count(command, "--count", request.count, "Stop after this many samples");
+  command
+      .add_option("--partition", request.partitions,
+                  "Publish there, and not in the default partition; repeatable")
+      ->allow_extra_args(false)
+      ->expected(0, PartitionNames::max_size());
 }
 
 void add_commands(CLI::App& app, Request& request) {
@@ -60,22 +101,15 @@ void add_commands(CLI::App& app, Request& request) {
           ->check(check_topic);
     }
   }
-  app.get_subcommand("echo")
-      ->add_option_function<std::int64_t>(
-          "--count", [&request](std::int64_t count) { request.count = static_cast<std::uint64_t>(count); },
-          "Stop after this many samples")
-      ->transform(tools::decimal())
-      ->check(CLI::Range(std::int64_t{1}, std::numeric_limits<std::int64_t>::max()).description(""));
-  app.get_subcommand("echo")->add_flag(
-      "--reliable", request.reliable,
-      "Get what was lost or written before too; writers may then wait for the spy");
+  add_echo_flags(*app.get_subcommand("echo"), request);
+  add_pub_flags(*app.get_subcommand("pub"), request);
   app.require_subcommand(1);
 }
 
 std::string cause_of(const CLI::App& app, const CLI::Error& error) {
   if (!app.get_subcommands().empty() || error.get_name() != "RequiredError") return error.what();
   const std::vector<std::string> rest = app.remaining();
-  return fmt::format("{}; the commands are ls, watch, why, echo, rate and graph",
+  return fmt::format("{}; the commands are ls, watch, why, echo, type, pub, rate and graph",
                      rest.empty() ? "a command is needed" : "there is no command " + rest.front());
 }
 
@@ -83,6 +117,7 @@ int run(int argc, char** argv) {
   CLI::App app{"Shows who is in a DDS domain, of any vendor, and why two of them do not talk.",
                std::string{spy_name}};
   tools::NetworkFlags network{app};
+  app.set_version_flag("--version", std::string{spy_name} + " " + RTPSKIT_VERSION);
   Request request;
   add_flags(app, request);
   add_commands(app, request);

@@ -17,6 +17,7 @@ inline std::string cure_for(QosPolicyId policy, const std::string& offered, cons
     case QosPolicyId::type_name:
       return "give both the same type name, with its modules";
     case QosPolicyId::type_hash:
+    case QosPolicyId::type_consistency:
       return "build both from the same version of the interface files";
     case QosPolicyId::topic_kind:
       return "give the type the same key fields on both sides";
@@ -82,6 +83,7 @@ inline std::vector<Obstacle> obstacles_of(const GraphPair& pair) {
                      "give both one partition name; a pattern matches names, but never another pattern"});
   }
   for (const QosPolicyId policy : pair.conflicts) {
+    if (policy == QosPolicyId::type_consistency) continue;
     const auto value_at = [policy](const GraphEndpoint& end) {
       return policy == QosPolicyId::type_name ? type_label(end.type_name) : to_string(policy, end);
     };
@@ -89,6 +91,8 @@ inline std::vector<Obstacle> obstacles_of(const GraphPair& pair) {
     const std::string requested = value_at(pair.reader);
     found.push_back({to_string(policy), offered, requested, cure_for(policy, offered, requested)});
   }
+  if (const std::optional<TypeConflict>& types = pair.type_conflict)
+    found.push_back({types->subject, types->at_writer, types->at_reader, types->cure});
   return found;
 }
 

@@ -4,6 +4,7 @@
 #include <rtpskit/graph.hpp>
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/transport/udp.hpp>
+#include <rtpskit/xtypes/lookup_endpoints.hpp>
 #include "console.hpp"
 #include "names.hpp"
 #include "ros_nodes.hpp"
@@ -18,6 +19,14 @@ struct Request {
   std::string topic;
   std::optional<std::uint64_t> count;
   bool reliable = false;
+  bool hex = false;
+  /// A path such as `pose.points[2].x`.
+  std::string field;
+  std::optional<std::size_t> max_elements;
+  /// What to publish, as JSON, and how often a second.
+  std::string sample;
+  std::optional<double> rate;
+  std::vector<std::string> partitions;
 };
 
 /// Who is there answers within this time, and most of those that cannot hear the spy announce themselves.
@@ -47,17 +56,29 @@ class Session {
   const Graph& whole_graph() const { return watcher_.graph(); }
   const std::map<GuidPrefix, GraphParticipant>& participants() const { return whole_graph().participants(); }
 
+  xtypes::FoundType find_type(const EndpointData& endpoint) {
+    return xtypes::type_lookup_of(node).find(endpoint);
+  }
+
   bool has_heard_anyone() const { return last_news_ != Duration::zero(); }
   Duration elapsed() const { return Udp::now() - start_; }
 
   /// Until `--seconds` have passed or a signal comes, or `goes_on` says no. That is asked ten times a second
   /// at the least.
   void run(const std::function<bool()>& goes_on) {
-    const Instant end = after(start_, request.duration.value_or(infinite));
     for (;;) {
       const Instant next = node.poll();
-      if (is_stopping != 0 || Udp::now() >= end || !goes_on()) return;
-      node.transport().wait_until(std::min({next, end, after(Udp::now(), std::chrono::milliseconds{100})}));
+      if (has_ended() || !goes_on()) return;
+      wait_until(next);
+    }
+  }
+
+  /// Until `elapsed` has reached `time`. False if the run has ended before.
+  bool run_until(Duration time) {
+    for (;;) {
+      const Instant next = node.poll();
+      if (has_ended() || elapsed() >= time) return !has_ended();
+      wait_until(std::min(next, start_ + time));
     }
   }
 
@@ -79,6 +100,13 @@ class Session {
   std::function<void(const EndpointEvent&)> on_endpoint;
 
  private:
+  Instant end() const { return after(start_, request.duration.value_or(infinite)); }
+  bool has_ended() const { return is_stopping != 0 || Udp::now() >= end(); }
+
+  void wait_until(Instant next) {
+    node.transport().wait_until(std::min({next, end(), after(Udp::now(), std::chrono::milliseconds{100})}));
+  }
+
   template <class Event>
   void pass(const std::function<void(const Event&)>& listener, const Event& event, const Guid& subject) {
     if (subject.prefix == node.guid().prefix) return;

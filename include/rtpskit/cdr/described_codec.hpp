@@ -8,6 +8,7 @@
 #include <rtpskit/cdr/bitsets.hpp>
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/cdr/dialect.hpp>
+#include <rtpskit/cdr/idl_types.hpp>
 #include <rtpskit/cdr/key_hash_forms.hpp>
 #include <rtpskit/cdr/mutable_unions.hpp>
 #include <rtpskit/cdr/structs.hpp>
@@ -170,6 +171,8 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
                                                                  : Representation::xcdr1;
   }();
   /// @cond INTERNAL
+  /// Tells this codec from a user's, whose bytes may not be those of the described fields.
+  using DescribedSample = Sample;
   static constexpr bool falls_back_to_xcdr1 =
       default_representation == Representation::xcdr2 && !requires { Topic<Sample>::representation; };
 

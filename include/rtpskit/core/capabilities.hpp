@@ -96,6 +96,8 @@ enum class Capability : std::uint32_t {
   fast_paths = 1U << 24U,
   /// What needs an operating system: calls that wait, lingering, retention and the log.
   hosted = 1U << 25U,
+  /// Firmware that announces `Topic::type_ids`, and refuses an endpoint with other ids. No set includes it.
+  type_ids = 1U << 26U,
 
   /// The smallest whole peer: discovery, and reliable or best-effort endpoints with fixed storage.
   peer = receiving | discovery,

@@ -18,6 +18,17 @@ namespace detail {
 /// A flag that neither rtpskit, Cyclone DDS nor Fast DDS sets. It is always false without `other_vendors`.
 using OtherVendorFlag = IfEnabled<Capability::other_vendors, bool>;
 
+/// What a peer does with the type information of XTypes.
+enum class TypeExchange : std::uint8_t {
+  /// It is sent none, since it may refuse types that agree. Fast DDS 3 requires equal hashes, and Cyclone DDS
+  /// 11 tells `octet` from `uint8`, which C++ does not.
+  none,
+  /// It matches types whose bytes agree.
+  layouts,
+  /// It applies all the rules of assignability.
+  strict,
+};
+
 /// The behaviour of a peer's implementation, where that matters and cannot be learned from its messages in
 /// time. The defaults assume only what RTPS requires. Each flag names the implementations that set it, and
 /// its test.
@@ -142,6 +153,9 @@ struct VendorQuirks {
   /// Test: "embeddedRTPS is sent a short announcement where the whole would not fit its buffer".
   OtherVendorFlag needs_short_announcement [[no_unique_address]] = false;
 
+  /// For rtpskit, Cyclone DDS 0.10. Test: "only a peer that can use it is sent type information".
+  IfEnabled<Capability::hosted, TypeExchange> type_exchange [[no_unique_address]] = TypeExchange::none;
+
   // ROS 2 on it.
 
   /// A request or reply begins with the client's id and a number, in place of inline QoS. For Cyclone DDS.
@@ -211,6 +225,7 @@ inline constexpr detail::VendorQuirks own{
     .ignores_time_filter_of_reliable_readers = true,
     .sends_coherent_sets_whole = true,
     .follows_new_locators = true,
+    .type_exchange = detail::TypeExchange::layouts,
     .reads_every_graph_layout = true,
     .has_bare_key_payloads = true,
     .key_hash_form = detail::KeyHashForm::xcdr1,
@@ -251,6 +266,7 @@ inline constexpr detail::VendorQuirks fast_dds{
 /// Cyclone DDS 0.10.
 inline constexpr detail::VendorQuirks cyclone_dds_0_10 = [] {
   detail::VendorQuirks row = cyclone_dds;
+  row.type_exchange = detail::TypeExchange::strict;
   row.has_bare_key_payloads = true;
   return row;
 }();

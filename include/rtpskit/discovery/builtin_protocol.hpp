@@ -32,12 +32,17 @@ class BuiltinProtocol : public Link<> {
   Endpoint& local_writer() const { return *local_writer_; }
   Endpoint& local_reader() const { return *local_reader_; }
 
+  /// A protocol that is seldom used costs a swarm no handshakes and no proxies. It matches its endpoints
+  /// itself, once either side has something to send.
+  bool starts_on_demand() const { return is_on_demand_; }
+
  protected:
   BuiltinProtocol() = default;
   ~BuiltinProtocol() = default;
 
-  /// Call it in the constructor, before the participant first announces itself. Both endpoints are reliable
-  /// and transient-local.
+  void start_on_demand() { is_on_demand_ = true; }
+
+  /// Call it in the constructor, before the participant first announces itself. Both endpoints are reliable.
   void join(List<BuiltinProtocol>& protocols, const BuiltinTopic& topic, Endpoint& writer, Endpoint& reader) {
     topic_ = &topic;
     local_writer_ = &writer;
@@ -49,6 +54,7 @@ class BuiltinProtocol : public Link<> {
   const BuiltinTopic* topic_ = nullptr;
   Endpoint* local_writer_ = nullptr;
   Endpoint* local_reader_ = nullptr;
+  [[no_unique_address]] IfEnabled<Capability::hosted, bool> is_on_demand_ = false;
 };
 
 class BuiltinProtocols : public List<BuiltinProtocol> {
@@ -64,6 +70,7 @@ class BuiltinProtocols : public List<BuiltinProtocol> {
   /// Matches each built-in endpoint with its counterpart, if the peer has announced that.
   void connect(Dispatcher& dispatcher, const RemoteParticipant& peer) const {
     for (const BuiltinProtocol& protocol : *this) {
+      if (protocol.starts_on_demand()) continue;
       const BuiltinTopic& topic = protocol.topic();
       RemoteEndpoint remote{&peer, &peer.metatraffic, topic.reader, protocol.has_reliable_reader(peer), true};
       if ((peer.builtin_endpoints & topic.reader_bit) != 0)

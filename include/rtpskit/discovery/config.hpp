@@ -33,6 +33,9 @@ struct ParticipantCapacity {
 struct HeapConfig {
   /// Only `liveliness` has a meaning on the heap.
   static constexpr ParticipantCapacity capacity{.liveliness = detail::enabled<Capability::liveliness>};
+  /// Whether the participant announces, fetches and compares types, as it can under an operating system.
+  /// Derive a configuration that has it false, to match by type name alone.
+  static constexpr bool type_lookup = detail::is_hosted;
   /// The storage of the built-in endpoints.
   template <Capacity>
   using Storage = Heap;
@@ -88,6 +91,9 @@ struct DiscoveryCounters {
 };
 
 namespace detail {
+
+template <class Config>
+concept HasTypeLookup = is_hosted && Config::type_lookup;
 
 inline void count_refused_participant(DiscoveryCounters& counters) {
   log_count(LogLevel::warning, ++counters.refused_participants, [] {

@@ -10,6 +10,7 @@
 #include <rtpskit/discovery/builtin_protocol.hpp>
 #include <rtpskit/discovery/config.hpp>
 #include <rtpskit/discovery/endpoint_data.hpp>
+#include <rtpskit/discovery/type_checker.hpp>
 
 namespace rtpskit::detail {
 
@@ -31,6 +32,8 @@ struct DiscoveryContext {
   DiscoveryCounters counters{};
   BuiltinProtocols protocols{};
   DiscoveryCallbacks callbacks{};
+  /// Null in a participant that matches by type name alone.
+  [[no_unique_address]] IfEnabled<Capability::hosted, TypeChecker*> types = nullptr;
 };
 
 /// What a directory has made of an endpoint's announcement.

@@ -26,6 +26,9 @@ struct EndpointParameters {
       data.multicast_locators.write(list, Id::multicast_locator);
     }
     if (has_optional_parameters) write_optional(data, list);
+    if (const ByteView types = data.type_information; !types.empty())
+      list.add(Id::type_information).bytes(types);
+    if (data.ignores_member_names) write_enforcement(list.add(Id::type_consistency_enforcement));
     wire::write_qos(data.qos, list, wire::QosPlace::announcement);
   }
 
@@ -45,6 +48,8 @@ struct EndpointParameters {
         list.skip();
       // A reader that expects inline QoS is sent a key hash at least, whatever the writer's features.
       if (id == Id::expects_inline_qos) data.expects_inline_qos = wire::FieldReader{list.value()}.u8() != 0;
+      if (enabled_any<type_capabilities> && id == Id::type_information)
+        data.type_information = list.value().rest();
       if (has_optional_parameters) read_optional(id, list.value(), data);
     }
     if (!is_writer(data.guid.entity)) return;
@@ -89,9 +94,23 @@ struct EndpointParameters {
       case Id::user_data: data.user_data = value.octets(); break;
       case Id::topic_data: data.topic_data = value.octets(); break;
       case Id::group_data: data.group_data = value.octets(); break;
+      case Id::type_consistency_enforcement: if (is_hosted) read_enforcement(value, data); break;
       default: break;
     }
     // clang-format on
+  }
+
+  /// XTypes 1.3 §7.6.3.4.1. A kind is followed by flags for the bounds of sequences and of strings, and then
+  /// the one for names.
+  static void read_enforcement(wire::FieldReader& value, EndpointData& data) {
+    (void)value.u32();
+    data.ignores_member_names = value.u8() != 0;
+  }
+
+  static void write_enforcement(wire::FieldWriter& value) {
+    constexpr std::uint16_t allow_type_coercion = 1;
+    value.u16(allow_type_coercion);
+    value.bytes(std::array<std::uint8_t, 5>{1, 1, 1, 0, 0});
   }
 
   /// Either of two parameters may name the group, and Connext may send only the entity id.

@@ -22,6 +22,8 @@ struct KnownEndpoint : Hashed, Link<> {
   std::uint32_t topic_hash = 0;
   std::uint32_t size = 0;
   bool is_stale = false;
+  /// Some local endpoint has refused it for its type alone.
+  bool is_refused = false;
 
   const Guid& key() const { return guid; }
   ByteView announcement() const { return {trailing_bytes(*this), size}; }
@@ -192,6 +194,18 @@ class HeapDirectory {
       return !Codec<EndpointData>::deserialize(known.announcement(), data) ||
              visit(*known.participant, data, known.participant->locator_of(known));
     });
+  }
+
+  /// Null unless it is known.
+  KnownEndpoint* find_remote(const Guid& guid) { return by_guid_.find(guid); }
+
+  /// Calls `visit(peer, data, locator)` if that endpoint is known.
+  template <class Visit>
+  void with_remote(const Guid& guid, Visit visit) {
+    const KnownEndpoint* known = by_guid_.find(guid);
+    EndpointData data;
+    if (known != nullptr && Codec<EndpointData>::deserialize(known->announcement(), data))
+      visit(*known->participant, data, known->participant->locator_of(*known));
   }
 
   template <class Visit>

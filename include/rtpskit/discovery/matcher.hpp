@@ -3,12 +3,14 @@
 // Pairs local endpoints with the remote ones that SEDP finds, and with each other (RTPS 2.3 §8.4.4).
 //
 // A writer and a reader are related if they share a topic and a partition. Related endpoints are matched if
-// their types and QoS are compatible, and are otherwise reported as a mismatch. The endpoints of one
-// participant match through the same code, and talk through the transport's own address.
+// their types and QoS are compatible, and are otherwise reported as a mismatch. A pair whose types
+// must first be fetched waits for that. The endpoints of one participant match through the same code, and
+// talk through the transport's own address.
 
+#include <rtpskit/discovery/announcement_transcoder.hpp>
 #include <rtpskit/discovery/deferred_report.hpp>
 #include <rtpskit/discovery/directory.hpp>
-#include <rtpskit/discovery/fallback_announcer.hpp>
+#include <rtpskit/discovery/type_verdicts.hpp>
 #include <rtpskit/qos/text.hpp>
 
 namespace rtpskit::detail {
@@ -18,7 +20,11 @@ class Matcher {
  public:
   /// `self` is where the participant reaches itself, and `multicast` where it can multicast user data.
   Matcher(DiscoveryContext& context, Directory& directory, const Locator& self, const Locator& multicast)
-      : context_{context}, directory_{directory}, local_{self}, multicast_{multicast} {}
+      : context_{context},
+        directory_{directory},
+        types_{context, directory},
+        local_{self},
+        multicast_{multicast} {}
 
   Directory& directory() const { return directory_; }
 
@@ -84,6 +90,9 @@ class Matcher {
       if (std::exchange(tasks.needs_rematch, false)) match_with_known(*local);
       if (std::exchange(tasks.needs_mismatch_check, false)) report_mismatches_of(*local);
     }
+    if constexpr (checks_types) {
+      for (const UnsettledPair& unsettled : types_->take_due()) revisit(unsettled);
+    }
     const bool has_regained_room = directory_.has_regained_room();
     return std::exchange(needs_replay_, false) || has_regained_room;
   }
@@ -142,8 +151,14 @@ class Matcher {
     return !any_refused;
   }
 
+  /// Takes each HEARTBEAT of a user's writer.
+  void acknowledge_if_refused(const Guid& writer, const wire::Heartbeat& heartbeat) {
+    types_->acknowledge_if_refused(writer, heartbeat);
+  }
+
  private:
   static constexpr bool has_local_matches = enabled<Capability::local_matches>;
+  static constexpr bool checks_types = is_hosted && Directory::remembers;
   /// Without callbacks or a directory that remembers, a mismatch is counted when it is found, and never
   /// reported.
   static constexpr bool only_counts_mismatches =
@@ -205,13 +220,13 @@ class Matcher {
     return compare(local.description(), other);
   }
 
-  /// A writer falls back to XCDR1 only where a `FallbackAnnouncer` tells the reader so.
+  /// A writer falls back to XCDR1 only where an `AnnouncementTranscoder` tells the reader so.
   bool falls_back([[maybe_unused]] const EndpointData& local,
                   [[maybe_unused]] const EndpointData& reader) const {
-    if constexpr (announces_fallbacks<Directory>) {
+    if constexpr (transcodes_announcements<Directory>) {
       const RemoteParticipant* peer = context_.peers.find(reader.guid.prefix);
       return peer != nullptr && falls_back_for(local, reader, *peer->quirks) &&
-             !FallbackAnnouncer::needs_xcdr2(directory_, *peer, local);
+             !AnnouncementTranscoder::needs_xcdr2(directory_, *peer, local);
     }
     return false;
   }
@@ -219,7 +234,16 @@ class Matcher {
   /// Makes or ends the match, as the descriptions say.
   Pairing pair(Endpoint& local, const EndpointData& other, const RemoteEndpoint& end) {
     if (!could_pair(local, other.guid)) return Pairing::done;
-    const Verdict verdict = compare(local, other);
+    Verdict verdict = compare(local, other);
+    if constexpr (checks_types) {
+      const TypeVerdict types =
+          verdict.related ? types_->decide(local, other, end, verdict.is_match()) : TypeVerdict{};
+      // A match that exists goes on while a type is fetched again.
+      if (types.state == TypeVerdict::State::pending &&
+          dispatcher().router().find(local, other.guid) == nullptr)
+        return Pairing::done;
+      verdict.conflicts |= types.conflicts();
+    }
     const bool should_match = verdict.is_match();
     if (should_match && end.locator != nullptr)
       return dispatcher().match(local, end, &other) ? Pairing::done : Pairing::no_room;
@@ -227,6 +251,21 @@ class Matcher {
     if (!should_match) return verdict.related ? Pairing::incompatible : Pairing::done;
     directory_.note_lack_of_room();
     return Pairing::no_room;
+  }
+
+  /// Pairs two endpoints again that have waited for a type, if both are still there.
+  void revisit(const UnsettledPair& unsettled) {
+    directory_.with_remote(unsettled.remote, [&](const RemoteParticipant& peer, const EndpointData& data,
+                                                 const Locator& locator) {
+      directory_.for_each_local_on(data.topic_name, [&](Endpoint& local) {
+        if (local.guid() != unsettled.local) return true;
+        RemoteEndpoint end = remote_end(peer, data, &locator);
+        end.is_from_first_contact = unsettled.is_from_first_contact;
+        if (pair(local, data, end) == Pairing::incompatible && !local.discovery_tasks().needs_mismatch_check)
+          report_mismatch(local, data);
+        return false;
+      });
+    });
   }
 
   void match_with_known(Endpoint& endpoint) {
@@ -292,34 +331,51 @@ class Matcher {
   void report_mismatch(Endpoint& local, const EndpointData& other) {
     if (!could_pair(local, other.guid)) return;
     const EndpointData own = local.description();
-    const PolicySet conflicts = compare(own, other).conflicts;
+    const Verdict verdict = compare(own, other);
+    if constexpr (checks_types) {
+      // A pair that waits for a type is reported when it is revisited.
+      if (!verdict.related || types_->is_unsettled(own.guid, other.guid)) return;
+      const TypeVerdict types = types_->check(own, other);
+      report_conflicts(local, own, other, verdict.conflicts | types.conflicts(), types.conflict.get());
+    } else {
+      report_conflicts(local, own, other, verdict.conflicts, nullptr);
+    }
+  }
+
+  RTPSKIT_INLINE void report_conflicts(Endpoint& local, const EndpointData& own, const EndpointData& other,
+                                       PolicySet conflicts, const TypeConflict* types) {
     if (conflicts == 0) return;
-    const Mismatch mismatch = mismatch_of(first_of(conflicts), own, other);
+    const Mismatch mismatch = mismatch_of(first_of(conflicts), own, other, types);
     const std::uint32_t count = local.count_mismatch();
     local.log_count(LogLevel::warning, count - 1, count,
                     [&] { return "mismatch(es), the latest on " + to_string(mismatch); });
     if (dispatcher().gate().may_report_discovery()) return local.mismatch_listener()(mismatch);
     if constexpr (is_hosted) {
-      if (local.mismatch_listener()) defer_mismatch(local.guid(), mismatch.policy, other);
+      if (local.mismatch_listener()) defer_mismatch(local.guid(), mismatch.policy, other, types);
     }
   }
 
-  static Mismatch mismatch_of(QosPolicyId policy, const EndpointData& own, const EndpointData& other) {
+  static Mismatch mismatch_of(QosPolicyId policy, const EndpointData& own, const EndpointData& other,
+                              const TypeConflict* types) {
     const bool writes = is_writer(own.guid.entity);
-    return {policy, writes ? own : other, writes ? other : own};
+    return {policy, writes ? own : other, writes ? other : own, types};
   }
 
   /// The local endpoint may be gone by the next poll.
-  void defer_mismatch(const Guid& guid, QosPolicyId policy, const EndpointData& remote) {
-    defer_report(dispatcher().gate().host(), remote, [this, guid, policy](const EndpointData& other) {
+  void defer_mismatch(const Guid& guid, QosPolicyId policy, const EndpointData& remote,
+                      const TypeConflict* types) {
+    const auto kept = types != nullptr ? std::make_shared<TypeConflict>(*types) : nullptr;
+    defer_report(dispatcher().gate().host(), remote, [this, guid, policy, kept](const EndpointData& other) {
       Endpoint* local =
           dispatcher().endpoints().find_if([&](const Endpoint& one) { return one.guid() == guid; });
-      if (local != nullptr) local->mismatch_listener()(mismatch_of(policy, local->description(), other));
+      if (local != nullptr)
+        local->mismatch_listener()(mismatch_of(policy, local->description(), other, kept.get()));
     });
   }
 
   DiscoveryContext& context_;
   Directory& directory_;
+  [[no_unique_address]] OnlyIf<checks_types, TypeVerdicts> types_;
   bool needs_replay_ = false;
   [[no_unique_address]] OnlyWith<Capability::local_matches, LocalMatches> local_;
   [[no_unique_address]] OnlyWith<Capability::multicast, Locator> multicast_;

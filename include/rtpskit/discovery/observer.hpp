@@ -16,6 +16,8 @@ class DiscoveryObserver : public Link<> {
   virtual void note_endpoint(const EndpointData& endpoint) = 0;
   /// A participant, whose endpoints go with it, or else an endpoint, which has no `reason`.
   virtual void note_gone(const Guid& guid, std::optional<LossReason> reason) = 0;
+  /// A type that was being fetched has come, or has been given up.
+  virtual void note_types() {}
   /// Does one thing, which may be to tell the user. False if there was nothing.
   virtual bool report_one() = 0;
 

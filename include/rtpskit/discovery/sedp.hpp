@@ -65,12 +65,12 @@ class SedpTopic final : public BuiltinProtocol {
              .entity_id = ids.reader}} {
     join(context.protocols, ids, WriterHost{writer_}.endpoint(), reader_);
     if constexpr (keeps_disposals) WriterHost{writer_}.cache().keep_disposed(max_kept_disposals);
-    if constexpr (announces_fallbacks<Directory>) {
-      if (describes_writers_) durations_->set_source(fallback_.emplace(matcher.directory()));
-    }
+    if constexpr (transcodes_announcements<Directory>)
+      durations_->set_source(transcoder_.emplace(context, matcher.directory()));
     if constexpr (is_hosted) machine_of(writer_).sender().add(*durations_);
     reader_.on_change([this](const EndpointData& data, const SampleInfo& sample) {
-      if (is_acceptable(data, sample)) sample.valid_data ? on_announcement(data) : on_disposal(data);
+      if (is_acceptable(data, sample))
+        sample.valid_data ? on_announcement(worth_keeping(data)) : on_disposal(data);
     });
   }
 
@@ -211,6 +211,18 @@ class SedpTopic final : public BuiltinProtocol {
     return is_sound && !is_builtin(data.guid.entity);
   }
 
+  /// Type information can be larger than the rest of an announcement, so only a participant that uses it
+  /// keeps it.
+  static decltype(auto) worth_keeping(const EndpointData& data) {
+    if constexpr (is_hosted && !HasTypeLookup<Config>) {
+      EndpointData lean = data;
+      lean.type_information = {};
+      return lean;
+    } else {
+      return data;
+    }
+  }
+
   void on_announcement(const EndpointData& data) {
     RemoteParticipant* peer = context_.peers.find(data.guid.prefix);
     if (peer == nullptr) return;
@@ -265,9 +277,9 @@ class SedpTopic final : public BuiltinProtocol {
   DiscoveryContext& context_;
   Matcher<Directory>& matcher_;
   bool describes_writers_;
-  [[no_unique_address]] std::conditional_t<announces_fallbacks<Directory>, std::optional<FallbackAnnouncer>,
-                                           std::tuple<>>
-      fallback_;
+  [[no_unique_address]] std::conditional_t<transcodes_announcements<Directory>,
+                                           std::optional<AnnouncementTranscoder>, std::tuple<>>
+      transcoder_;
   [[no_unique_address]] HostOnly<DurationTranscoder<WriterStorage, announcement_bytes>> durations_;
   AnnouncementWriter writer_;
   AnnouncementReader reader_;

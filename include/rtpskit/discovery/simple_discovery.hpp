@@ -35,7 +35,15 @@ template <class Transport, class Config>
 struct AddedProtocols<Transport, Config>
     : std::type_identity<typename Config::template Protocols<Transport>> {};
 
-template <class Transport, class Config>
+/// Takes the place of the type lookup service.
+struct NoTypeLookup {
+  template <class Participant>
+  NoTypeLookup(Participant& /*participant*/, DiscoveryContext& /*context*/,
+               const ParticipantOptions& /*options*/) {}
+};
+
+/// `Types` is `NoTypeLookup`, or a `TypeChecker` that enters itself in the context.
+template <class Transport, class Config, class Types>
 class SimpleDiscovery final : public Discovery {
   using Storage = typename Config::template Storage<Capacity{}>;
 
@@ -83,6 +91,7 @@ class SimpleDiscovery final : public Discovery {
               {subscriptions_topic, participant, context_, matcher_, options.sedp_writer_timing,
                options.sedp_reader_timing}},
         wlp_{participant, context_.protocols, options},
+        types_{participant, context_, options},
         further_{participant, context_.protocols, options} {}
 
   Result<> start(const ParticipantOptions& options) {
@@ -98,6 +107,9 @@ class SimpleDiscovery final : public Discovery {
 
   const PeerTable& peers() const { return context_.peers; }
   DiscoveryCallbacks& callbacks() { return context_.callbacks; }
+  Types& types() { return types_; }
+  /// Null without the type lookup service.
+  TypeChecker* type_checker() const { return context_.types; }
   FurtherProtocols& further_protocols() { return further_; }
   /// Borrowed until the next poll.
   ParticipantData own_data() const { return spdp_.own_data(); }
@@ -126,6 +138,7 @@ class SimpleDiscovery final : public Discovery {
 
   Result<> add(Endpoint& endpoint) override {
     if (matcher_.needs_local_match(endpoint)) return Error::too_many_matches;
+    if constexpr (HasTypeLookup<Config>) types_.offer_type_of(endpoint);
     const Result<> announced = sedp_.topic_of(endpoint).announce(endpoint);
     if (announced) matcher_.add_local(endpoint);
     return announced;
@@ -165,11 +178,21 @@ class SimpleDiscovery final : public Discovery {
   }
 
   void after_builtin_submessage(const Guid& writer) override {
+    if constexpr (HasTypeLookup<Config>) types_.on_contact(writer);
     auto* topic = sedp_.topic_written_by(writer.entity);
     if (topic == nullptr || topic->after_submessage(writer.prefix)) return;
     RemoteParticipant* peer = context_.peers.find(writer.prefix);
     RTPSKIT_ASSERT(peer != nullptr);
     lifecycle().on_restarted(*peer);
+  }
+
+  void before_builtin_acknack([[maybe_unused]] const Guid& reader) RTPSKIT_HOST_OVERRIDE {
+    if constexpr (HasTypeLookup<Config>) types_.on_contact(reader);
+  }
+
+  void after_heartbeat([[maybe_unused]] const Guid& writer,
+                       [[maybe_unused]] const wire::Heartbeat& heartbeat) RTPSKIT_HOST_OVERRIDE {
+    if constexpr (HasTypeLookup<Config>) matcher_.acknowledge_if_refused(writer, heartbeat);
   }
 
   // Timers.
@@ -257,7 +280,8 @@ class SimpleDiscovery final : public Discovery {
   }
 
   /// SEDP has no timers but those of its endpoints.
-  static constexpr bool has_protocol_timers = room.liveliness || !std::same_as<FurtherProtocols, NoProtocol>;
+  static constexpr bool has_protocol_timers =
+      room.liveliness || HasTypeLookup<Config> || !std::same_as<FurtherProtocols, NoProtocol>;
 
   [[no_unique_address]] BucketsIn<Storage, room.participants> peer_buckets_;
   DiscoveryContext context_;
@@ -268,6 +292,7 @@ class SimpleDiscovery final : public Discovery {
   ParticipantDiscovery spdp_;
   EndpointDiscovery sedp_;
   [[no_unique_address]] WriterLiveliness wlp_;
+  [[no_unique_address]] Types types_;
   [[no_unique_address]] FurtherProtocols further_;
 };
 

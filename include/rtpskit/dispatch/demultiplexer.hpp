@@ -107,6 +107,8 @@ class Demultiplexer {
   void route_to_writer(const wire::Submessage& submessage, const Arrival& arrival) {
     const auto* acknack = submessage.as<wire::AckNack>();
     if (discovery() != nullptr && acknack != nullptr) discovery_->before_acknack(*acknack);
+    if (is_hosted && discovery() != nullptr && acknack != nullptr && is_builtin(submessage.sender()))
+      discovery_->before_builtin_acknack({arrival.state.source_prefix, submessage.sender()});
     matches_.router().route_to_writer(submessage, arrival.state.source_prefix,
                                       std::min(arrival.datagram.arrived, work_.now));
     matches_.report();
@@ -120,6 +122,9 @@ class Demultiplexer {
     matches_.report();
     if (is_builtin(submessage.sender()) && discovery() != nullptr)
       discovery_->after_builtin_submessage({source, submessage.sender()});
+    const auto* heartbeat = is_hosted ? submessage.as<wire::Heartbeat>() : nullptr;
+    if (heartbeat != nullptr && discovery() != nullptr && !is_builtin(submessage.sender()))
+      discovery_->after_heartbeat({source, submessage.sender()}, *heartbeat);
   }
 
   [[gnu::noinline]] void note_malformed(const Locator& source) {

@@ -3,6 +3,7 @@
 // What a participant's dispatcher works with: its endpoints, and its discovery. Both are interfaces, so the
 // dispatcher is compiled once, whatever the sample types and policies.
 
+#include <memory>
 #include <rtpskit/core/log.hpp>
 #include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/result.hpp>
@@ -10,6 +11,7 @@
 #include <rtpskit/dispatch/status_callback.hpp>
 #include <rtpskit/qos/matching.hpp>
 #include <rtpskit/reliability/machine.hpp>
+#include <vector>
 
 namespace rtpskit {
 
@@ -33,9 +35,21 @@ struct MatchStatus {
   std::uint32_t refused_matches = 0;
 };
 
+namespace xtypes {
+struct Type;
+}
+
 namespace detail {
 
 class Dispatcher;
+
+/// An endpoint's sample type. It is made only for a participant that announces it, since that allocates.
+struct TypeSource {
+  const xtypes::Type* given = nullptr;
+  std::shared_ptr<const xtypes::Type> (*reflect)() = nullptr;
+  /// What its `Topic` states for firmware, or null.
+  const TypeInformation* stated = nullptr;
+};
 
 /// Whether endpoints can have events, which wait for the dispatcher to report them. A program that only sends
 /// has none, unless it has a capability with callbacks or timers.
@@ -82,6 +96,8 @@ class Endpoint : public Link<struct Registered>,
   EndpointData description() const {
     auto data = make_default<EndpointData>();
     data.guid = guid_;
+    if constexpr (is_hosted) data.type_information = ByteView{type_->information};
+    if constexpr (compares_type_ids) data.type_information = *stated_type_;
     describe(data);
     return data;
   }
@@ -155,6 +171,9 @@ class Endpoint : public Link<struct Registered>,
   bool stores_without_callbacks() const { return can_store_; }
   Duration& linger_left() { return *linger_; }
   DiscoveryTasks& discovery_tasks() { return discovery_tasks_; }
+  /// Empty after the first call.
+  TypeSource take_type_source() { return std::exchange(type_->source, {}); }
+  void set_type_information(std::vector<std::uint8_t> bytes) { type_->information = std::move(bytes); }
   void set_events_postponed() { has_postponed_events_ = true; }
   void clear_events_postponed() { has_postponed_events_ = false; }
 
@@ -211,6 +230,14 @@ class Endpoint : public Link<struct Registered>,
     return {static_cast<std::uint32_t>(matched()), status_.mismatches, status_.refused_matches};
   }
 
+  /// Call it before the endpoint joins its participant.
+  RTPSKIT_INLINE void set_type_source([[maybe_unused]] const TypeSource& source) {
+    if constexpr (is_hosted) type_->source = source;
+    if constexpr (compares_type_ids) {
+      if (source.stated != nullptr) *stated_type_ = *source.stated;
+    }
+  }
+
   virtual void describe(EndpointData& data) const = 0;
 
   /// Null unless the endpoint is set up and not closed.
@@ -224,6 +251,12 @@ class Endpoint : public Link<struct Registered>,
   bool can_store_ = false;
   /// How much longer a writer that has ended may wait for its readers.
   [[no_unique_address]] HostOnly<Duration> linger_;
+  struct AnnouncedType {
+    TypeSource source;
+    std::vector<std::uint8_t> information;
+  };
+  [[no_unique_address]] HostOnly<AnnouncedType> type_;
+  [[no_unique_address]] OnlyIf<compares_type_ids, ByteView> stated_type_;
   MatchStatus status_;
   [[no_unique_address]] StatusCallback<const MatchEvent&> on_match_;
   [[no_unique_address]] StatusCallback<const Mismatch&> on_mismatch_;
@@ -248,6 +281,10 @@ class Discovery {
   virtual void renew_lease(bool is_response) = 0;
   /// The `arrival` has this ACKNACK, which is yet to be routed.
   virtual void before_acknack(const wire::AckNack& acknack) = 0;
+  /// The same, from that built-in reader. Only a host calls it.
+  RTPSKIT_HOST_VIRTUAL void before_builtin_acknack(const Guid& /*reader*/) {}
+  /// This HEARTBEAT of a user's writer has been routed. Only a host calls it.
+  RTPSKIT_HOST_VIRTUAL void after_heartbeat(const Guid& /*writer*/, const wire::Heartbeat& /*heartbeat*/) {}
   /// A submessage of that built-in writer has been routed, and all changes that it released are delivered.
   virtual void after_builtin_submessage(const Guid& writer) = 0;
   /// Does what is due, and returns when to call again.

@@ -13,12 +13,27 @@
 #include <rtpskit/features/sample_expiry.hpp>
 #include <rtpskit/features/sample_transcoder.hpp>
 #include <rtpskit/features/send_queue.hpp>
+#include <rtpskit/xtypes/reflection.hpp>
 
 namespace rtpskit::detail {
 
 /// `List`, with `Added` at its end if `Condition` holds and they are not in it yet.
 template <bool Condition, class List, class... Added>
 using AddedIf = std::conditional_t<Condition, boost::mp11::mp_set_push_back<List, Added...>, List>;
+
+template <class Sample>
+inline constexpr TypeInformation stated_type_information = type_information_of(Topic<Sample>::type_ids);
+
+/// What an endpoint announces as its type. On a host it is the one in its options, or else that of `Sample`.
+template <class Sample>
+RTPSKIT_INLINE inline TypeSource type_source_of(const xtypes::Type* given) {
+  TypeSource source{given};
+  if constexpr (is_hosted) {
+    if constexpr (xtypes::detail::AnnouncesType<Sample>) source.reflect = &xtypes::detail::reflect<Sample>;
+  }
+  if constexpr (requires { Topic<Sample>::type_ids; }) source.stated = &stated_type_information<Sample>;
+  return source;
+}
 
 template <class Traits, class List>
 struct WithHistoryRules {

@@ -11,6 +11,10 @@
 
 namespace rtpskit {
 
+namespace xtypes {
+struct Type;
+}
+
 /// The names of up to 16 partitions. They are copied.
 using PartitionNames = BoundedSequence<std::string_view, 16>;
 
@@ -68,6 +72,8 @@ struct WriterOptions {
   Duration linger = std::chrono::seconds{1};
   /// How long a keep-all history holds samples for a reader whose lease has expired, as far as it has room.
   Duration reader_retention = std::chrono::minutes{5};
+  /// The type to announce in place of `Sample`'s own, as for `Raw<>` payloads.
+  [[no_unique_address]] detail::IfEnabled<Capability::hosted, const xtypes::Type*> type = nullptr;
 };
 
 /// The settings of a reader that are neither policies nor features. It copies what it needs, names included.
@@ -97,6 +103,8 @@ struct ReaderOptions {
   ReaderTiming timing{};
   /// Unknown lets the participant pick one.
   EntityId entity_id = EntityId::unknown;
+  /// The type to announce in place of `Sample`'s own, as for `Raw<>` payloads. It has no effect in firmware.
+  [[no_unique_address]] detail::IfEnabled<Capability::hosted, const xtypes::Type*> type = nullptr;
 };
 
 }  // namespace rtpskit

@@ -132,6 +132,7 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
         features_{detail::HostOn<detail::ReaderHost, Transport, History, typename Assembly::Protocol>{
                       detail::ReaderHost{*this}, participant, this->history_policy, this->protocol},
                   options, settings...} {
+    this->set_type_source(detail::type_source_of<Sample>(options.type));
     const std::string_view subject =
         open(participant.dispatcher(), this->names.get(),
              {topic_name, Traits::type_name(options.type_name),

@@ -83,6 +83,7 @@ class WriterBody final : public WriterAssembly<Sample, History, Reliability, Fea
         transcoder_{WriterHost{*this}, representation, options} {
     const bool keeps_all = this->qos().history == HistoryKind::keep_all;
     if (Keyed<Sample> && !keeps_all) this->cache.keep_disposed(max_disposed);
+    this->set_type_source(type_source_of<Sample>(options.type));
     const std::string_view subject =
         open(participant.dispatcher(), this->names.get(),
              {topic_name, Traits::type_name(options.type_name),

@@ -7,6 +7,7 @@
 #include <memory>
 #include <rtpskit/discovery/endpoint_data.hpp>
 #include <rtpskit/discovery/participant_data.hpp>
+#include <rtpskit/discovery/type_checker.hpp>
 #include <set>
 #include <string>
 #include <vector>
@@ -90,16 +91,18 @@ class GraphEndpoint : detail::SharedAnnouncement, public EndpointData {
 struct GraphPair {
   /// Compares the two. `of_reader` is given only for a writer of rtpskit.
   GraphPair(GraphEndpoint writing, GraphEndpoint reading,
-            const detail::VendorQuirks& of_reader = quirks::none)
+            const detail::VendorQuirks& of_reader = quirks::none, std::optional<TypeConflict> of_types = {})
       : writer{std::move(writing)},
         reader{std::move(reading)},
-        shares_partition{detail::share_a_partition(writer.partitions, reader.partitions)} {
+        shares_partition{detail::share_a_partition(writer.partitions, reader.partitions)},
+        type_conflict{std::move(of_types)} {
     const detail::PolicySet incompatible = detail::incompatible_policies(writer, reader);
     for (const QosPolicyId policy : detail::all_policies) {
       if (policy == QosPolicyId::data_representation && detail::falls_back_for(writer, reader, of_reader))
         continue;
       if ((incompatible & detail::bit_of(policy)) != 0) conflicts.push_back(policy);
     }
+    if (type_conflict) conflicts.push_back(QosPolicyId::type_consistency);
   }
 
   /// Whether the reader gets the samples of the writer.
@@ -113,6 +116,8 @@ struct GraphPair {
   bool shares_partition;
   /// The policies in which the two are incompatible.
   std::vector<QosPolicyId> conflicts;
+  /// Where their types disagree. Types that differ must first be fetched, so this may be set a little later.
+  std::optional<TypeConflict> type_conflict;
 };
 
 /// Participants, their endpoints and which of those match, as one participant knew them at one time.
@@ -193,30 +198,63 @@ class Graph {
   void erase(const Guid& endpoint) {
     const auto node = endpoints_.extract(endpoint);
     if (node.empty()) return;
+    std::erase_if(type_conflicts_, [&](const auto& each) {
+      return each.first.first == node.key() || each.first.second == node.key();
+    });
     const auto topic = topics_.find(node.mapped().topic_name);
     auto& [writers, readers] = topic->second;
     (node.mapped().is_writer() ? writers : readers).erase(node.key());
     if (writers.empty() && readers.empty()) topics_.erase(topic);
   }
 
+  /// @cond INTERNAL
+  /// Compares the type of that endpoint with those of its counterparts. False if a verdict may yet change.
+  bool check_types(const GraphEndpoint& endpoint, detail::TypeChecker& checker) {
+    const ByteView own = endpoint.type_information;
+    if (own.empty()) return true;
+    const TopicEndpoints& topic = topics_.find(endpoint.topic_name)->second;
+    bool is_settled = true;
+    for (const Guid& guid : endpoint.is_writer() ? topic.readers : topic.writers) {
+      const GraphEndpoint& other = endpoints_.at(guid);
+      if (std::ranges::equal(own, ByteView{other.type_information})) continue;
+      const GraphEndpoint& writer = endpoint.is_writer() ? endpoint : other;
+      const GraphEndpoint& reader = endpoint.is_writer() ? other : endpoint;
+      const auto [state, conflict] = checker.check(writer, reader);
+      if (conflict != nullptr) type_conflicts_[{writer.guid, reader.guid}] = conflict;
+      is_settled = is_settled && state == detail::TypeVerdict::State::settled;
+    }
+    return is_settled;
+  }
+  /// @endcond
+
  private:
   GraphPair pair_of(const GraphEndpoint& writer, const GraphEndpoint& reader) const {
+    const auto types = type_conflicts_.find({writer.guid, reader.guid});
+    return {writer, reader, fallback_quirks(writer, reader),
+            types != type_conflicts_.end() ? std::optional{*types->second} : std::nullopt};
+  }
+
+  /// Those of the reader, if the writer may fall back for it.
+  const detail::VendorQuirks& fallback_quirks(const GraphEndpoint& writer,
+                                              const GraphEndpoint& reader) const {
     const auto writing = participants_.find(writer.guid.prefix);
     const auto reading = participants_.find(reader.guid.prefix);
     if (writing == participants_.end() || reading == participants_.end() || !writing->second.is_rtpskit)
-      return {writer, reader};
+      return quirks::none;
     const auto needs_xcdr2 = [&](const Guid& other) {
       return other.prefix == reader.guid.prefix && detail::prevents_fallback(writer, endpoints_.at(other));
     };
     const auto topic = topics_.find(reader.topic_name);
     if (topic != topics_.end() && std::ranges::any_of(topic->second.readers, needs_xcdr2))
-      return {writer, reader};
-    return {writer, reader, detail::quirks_of(reading->second)};
+      return quirks::none;
+    return detail::quirks_of(reading->second);
   }
 
   std::map<GuidPrefix, GraphParticipant> participants_;
   std::map<Guid, GraphEndpoint> endpoints_;
   std::map<std::string, TopicEndpoints, std::less<>> topics_;
+  /// By the writer and the reader.
+  std::map<std::pair<Guid, Guid>, std::shared_ptr<const TypeConflict>> type_conflicts_;
 };
 
 }  // namespace rtpskit

@@ -40,6 +40,11 @@ Graph graph_of(AnyParticipant& participant) {
       if (Codec<EndpointData>::deserialize(known.announcement(), data)) graph.put(GraphEndpoint{data});
     }
   }
+  if (detail::TypeChecker* checker = participant.discovery().type_checker()) {
+    for (const auto& [guid, endpoint] : graph.endpoints()) {
+      if (endpoint.is_writer()) graph.check_types(endpoint, *checker);
+    }
+  }
   return graph;
 }
 
@@ -88,7 +93,7 @@ class GraphWatcher final : detail::DiscoveryObserver {
  public:
   /// Starts to watch a participant with `HeapConfig`. Either may outlive the other.
   template <class AnyParticipant>
-  explicit GraphWatcher(AnyParticipant& participant) {
+  explicit GraphWatcher(AnyParticipant& participant) : types_{participant.discovery().type_checker()} {
     const Graph known = graph_of(participant);
     for (const auto& [prefix, info] : known.participants()) pending_.push_back({info});
     for (const auto& [guid, info] : known.endpoints()) pending_.push_back({{}, info});
@@ -145,12 +150,17 @@ class GraphWatcher final : detail::DiscoveryObserver {
   void note_gone(const Guid& guid, std::optional<LossReason> reason) override {
     pending_.push_back({{}, {}, guid, reason});
   }
+  void note_types() override { has_new_types_ = true; }
 
   bool report_one() override {
     if (!pair_events_.empty()) {
       const PairEvent event = std::move(pair_events_.front());
       pair_events_.pop_front();
       on_pair_(event);
+      return true;
+    }
+    if (std::exchange(has_new_types_, false)) {
+      for (const Guid& guid : std::exchange(unsettled_, {})) check_types_again(graph_.endpoints().at(guid));
       return true;
     }
     if (pending_.empty()) return false;
@@ -187,8 +197,10 @@ class GraphWatcher final : detail::DiscoveryObserver {
       pending_.push_front({{}, endpoint});
       return pending_.push_front({{}, {}, endpoint.guid});
     }
-    if (on_pair_) note_pairs(endpoint, is_new ? std::vector<GraphPair>{} : graph_.pairs_with(known->second));
+    const auto before = on_pair_ && !is_new ? graph_.pairs_with(known->second) : std::vector<GraphPair>{};
     graph_.put(endpoint);
+    check_types(endpoint);
+    if (on_pair_) note_pairs(endpoint, before);
     on_endpoint_({is_new ? GraphChange::discovered : GraphChange::changed, endpoint});
   }
 
@@ -215,7 +227,18 @@ class GraphWatcher final : detail::DiscoveryObserver {
     }
     const EndpointEvent event{GraphChange::lost, known->second, change.reason};
     graph_.erase(change.gone);
+    unsettled_.erase(change.gone);
     on_endpoint_(event);
+  }
+
+  void check_types(const GraphEndpoint& endpoint) {
+    if (types_ != nullptr && !graph_.check_types(endpoint, *types_)) unsettled_.insert(endpoint.guid);
+  }
+
+  void check_types_again(const GraphEndpoint& endpoint) {
+    const auto before = on_pair_ ? graph_.pairs_with(endpoint) : std::vector<GraphPair>{};
+    check_types(endpoint);
+    if (on_pair_) note_pairs(endpoint, before);
   }
 
   /// `before` is empty, or has the same partners in the same order.
@@ -232,6 +255,11 @@ class GraphWatcher final : detail::DiscoveryObserver {
   }
 
   Graph graph_;
+  /// The participant's, which exists whenever `report_one` is called. It may be null.
+  detail::TypeChecker* types_;
+  /// The endpoints of which some pair awaits a type.
+  std::set<Guid> unsettled_;
+  bool has_new_types_ = false;
   std::deque<Update> pending_;
   std::deque<PairEvent> pair_events_;
   detail::Callback<const ParticipantEvent&> on_participant_;

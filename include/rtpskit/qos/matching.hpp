@@ -10,7 +10,9 @@
 #include <rtpskit/qos/locator_view.hpp>
 #include <rtpskit/qos/partitions.hpp>
 #include <rtpskit/qos/qos.hpp>
+#include <rtpskit/qos/type_conflict.hpp>
 #include <rtpskit/qos/type_hash.hpp>
+#include <rtpskit/qos/type_information.hpp>
 #include <string_view>
 
 namespace rtpskit {
@@ -58,6 +60,10 @@ struct EndpointData {
   ByteView topic_data{};
   /// The GROUP_DATA policy.
   ByteView group_data{};
+  /// The serialized TypeInformation of XTypes. A participant that has no use for it does not keep it.
+  [[no_unique_address]] detail::IfAnyEnabled<detail::type_capabilities, ByteView> type_information{};
+  /// Of a reader's TYPE_CONSISTENCY_ENFORCEMENT policy: members may have other names than the writer's.
+  [[no_unique_address]] detail::IfEnabled<Capability::hosted, bool> ignores_member_names = false;
 };
 
 /// What can keep a writer and a reader of one topic and partition apart.
@@ -86,6 +92,8 @@ enum class QosPolicyId : std::uint8_t {
   data_representation,
   /// ROS 2's hash of the type's definition. It counts only where both announce one.
   type_hash,
+  /// The reader's type must be assignable from the writer's. It counts only where both announce theirs.
+  type_consistency,
 };
 
 namespace detail {
@@ -101,7 +109,8 @@ inline constexpr std::array all_policies{QosPolicyId::type_name,
                                          QosPolicyId::destination_order,
                                          QosPolicyId::presentation,
                                          QosPolicyId::data_representation,
-                                         QosPolicyId::type_hash};
+                                         QosPolicyId::type_hash,
+                                         QosPolicyId::type_consistency};
 
 /// A set of policies, with one bit for each.
 using PolicySet = std::uint32_t;
@@ -117,6 +126,12 @@ inline bool type_hashes_differ(const EndpointData& writer, const EndpointData& r
   const std::string_view written = type_hash_in(writer.user_data);
   const std::string_view read = type_hash_in(reader.user_data);
   return !written.empty() && !read.empty() && written != read;
+}
+
+inline bool type_ids_differ(const EndpointData& writer, const EndpointData& reader) {
+  const ByteView written = minimal_id_in(writer.type_information);
+  const ByteView read = minimal_id_in(reader.type_information);
+  return !written.empty() && !read.empty() && !std::ranges::equal(written, read);
 }
 
 /// The request/offer rules of DDS 1.4 §2.2.3. Returns the policies in which the offer falls short.
@@ -143,6 +158,7 @@ inline PolicySet incompatible_policies(const EndpointData& writer, const Endpoin
                               (!offered.ordered_access && requested.ordered_access));
   refuse_if(data_representation, !requested.representations.contains_all(offered.representations));
   refuse_if(type_hash, type_hashes_differ(writer, reader));
+  if constexpr (compares_type_ids) refuse_if(type_consistency, type_ids_differ(writer, reader));
   return found;
 }
 
@@ -182,6 +198,8 @@ struct Mismatch {
   const EndpointData& writer;
   /// What the reader requests.
   const EndpointData& reader;
+  /// Null unless their types disagree.
+  [[no_unique_address]] detail::IfEnabled<Capability::hosted, const TypeConflict*> type_conflict = nullptr;
 };
 
 }  // namespace rtpskit

@@ -11,7 +11,7 @@ namespace rtpskit {
 inline std::string to_string(QosPolicyId policy) {
   return detail::name_of(policy, "type name", "topic kind", "reliability", "durability", "deadline",
                          "latency budget", "liveliness", "ownership", "destination order", "presentation",
-                         "data representation", "type hash");
+                         "data representation", "type hash", "type consistency");
 }
 
 /// An endpoint's value of one policy.
@@ -45,6 +45,10 @@ inline std::string to_string(QosPolicyId policy, const EndpointData& endpoint) {
       const std::string_view hash = detail::type_hash_in(endpoint.user_data);
       return hash.empty() ? "none" : printable(hash);
     }
+    case QosPolicyId::type_consistency: {
+      const ByteView id = detail::minimal_id_in(endpoint.type_information);
+      return id.empty() ? "none" : "id " + detail::hex(id);
+    }
     case QosPolicyId::data_representation:
       break;
   }
@@ -65,6 +69,7 @@ inline std::string to_string(const Mismatch& mismatch) {
     text += std::exchange(separator, "; ") + to_string(policy) + " is " + to_string(policy, mismatch.writer) +
             " at the writer but " + to_string(policy, mismatch.reader) + " at the reader";
   }
+  if (const TypeConflict* types = mismatch.type_conflict) text += separator + to_string(*types);
   return text;
 }
 

@@ -57,6 +57,8 @@ enum class ParameterId : std::uint16_t {
   key_hash = 0x0070,
   status_info = 0x0071,
   data_representation = 0x0073,
+  type_consistency_enforcement = 0x0074,
+  type_information = 0x0075,
   builtin_endpoint_qos = 0x0077,
   related_sample_identity = 0x0083,
   /// XTypes 1.3 lets this id end a list too, with or without the must-understand bit.

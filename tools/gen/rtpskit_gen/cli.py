@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import capacities, checks, guesses, headers, order
+from . import capacities, checks, guesses, headers, order, type_objects
 from .inputs import Inputs
 from .model import EXTENSIBILITIES, Catalog, printable
 from .report import Report
@@ -121,12 +121,14 @@ def generate(parser: argparse.ArgumentParser, options: argparse.Namespace, input
     for unit in units:
         unit.declarations = order.of_declarations(unit, catalog)
     fixed = bool(options.fixed or options.max_string or options.max_sequence or options.max)
+    forms = Forms(*(form or "xtypes" for form in (options.wstring, options.long_double, options.bitset)))
+    speller = Speller(catalog, fixed, forms, report)
+    declared = type_objects.all_as_declared(speller)
     if fixed:
         limits = capacities.Capacities(options.max_string, options.max_sequence, dict(options.max))
         if (unknown := capacities.fix(catalog, limits, report)) and not report.has_errors:
             parser.error(f"argument --max: there is no field {printable(unknown[0])}")
-    forms = Forms(*(form or "xtypes" for form in (options.wstring, options.long_double, options.bitset)))
-    speller = Speller(catalog, fixed, forms, report)
+    type_objects.keep_declared(declared, speller)
     if options.output.suffix == ".hpp":
         files = {options.output: headers.one_header(units, speller)}
     else:

@@ -6,7 +6,7 @@ import re
 import textwrap
 from dataclasses import replace
 
-from . import limits, names
+from . import limits, names, type_objects
 from .model import (
     Aggregate,
     Alias,
@@ -243,6 +243,14 @@ def first_case(union: Switch, catalog: Catalog) -> Member:
     )
 
 
+def cpp_names(declaration: Declaration, catalog: Catalog) -> dict[str, str]:
+    if isinstance(declaration, Struct):
+        return member_names(declaration, catalog)
+    if isinstance(declaration, Enum):
+        return names.members(member.name for member in declaration.members)
+    return {case.name: case.name for case in declaration.members} if isinstance(declaration, Switch) else {}
+
+
 def topic(declaration: Declaration, speller: Speller) -> list[str]:
     catalog = speller.catalog
     qualified = names.qualified(declaration.name)
@@ -267,11 +275,14 @@ def topic(declaration: Declaration, speller: Speller) -> list[str]:
         lines += limits.validation(qualified, fields, speller)
     if isinstance(declaration, Switch):
         ids = [case.id for case in declaration.members]
-        if declaration.extensibility == "mutable" and ids != list(range(1, len(ids) + 1)):
+        first = int(declaration.extensibility == "mutable")
+        if ids != list(range(first, first + len(ids))):
             start = f"  static constexpr std::array<std::uint32_t, {len(ids)}> case_ids{{"
             lines += listing(start, list(map(str, ids)), "};")
         cases = {f'get<"{case.name}">()': case for case in declaration.members}
         lines += limits.validation(qualified, cases, speller)
+    for each in type_objects.topic_members(declaration, cpp_names(declaration, catalog), catalog):
+        lines += listing(*each)
     return [
         "template <>",
         f"struct rtpskit::Topic<{qualified}> {{",
@@ -310,4 +321,6 @@ def struct_topic(struct: Struct, catalog: Catalog) -> list[str]:
         lines.append(f"  using T = {names.qualified(struct.name)};")
     for start, items in lists.items():
         lines += listing(f"  using {start}<", items, ">;") if items else []
+    if is_listed and struct.base:
+        lines.append(f"  using idl_base = {names.qualified(catalog.lineage(struct)[-2].name)};")
     return lines + field_names(fields) if is_listed else lines

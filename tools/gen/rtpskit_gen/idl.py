@@ -63,6 +63,7 @@ class Context:
 
     scope: Name = ()
     hashes_ids: bool = False
+    nests_types: bool = False
 
 
 class Walker:
@@ -155,7 +156,8 @@ class Walker:
     def _enter(self, token: Token, module: Module, applied: Annotations, definitions: list[Any]) -> None:
         outer = self._context
         self._scopes.declare(self._name(token), module)
-        self._context = Context(self._name(token), applied.hashes_ids(outer.hashes_ids))
+        nests_types = applied.flag("default_nested") if "default_nested" in applied else outer.nests_types
+        self._context = Context(self._name(token), applied.hashes_ids(outer.hashes_ids), nests_types)
         self._definitions(definitions)
         self._context = outer
 
@@ -216,6 +218,8 @@ class Walker:
                 aggregate.extensibility, aggregate.states_extensibility = stated, True
             aggregate.representation = applied.representation()
             aggregate.hashes_ids = applied.hashes_ids(self._context.hashes_ids)
+            is_nested = applied.flag("nested") if "nested" in applied else self._context.nests_types
+            aggregate.is_nested = is_nested and "topic" not in applied
 
     def _base(self, node: Node, kind: type[Kind], what: str) -> Kind:
         base = self._catalog.resolve(self._types().type(node))
@@ -293,8 +297,9 @@ class Walker:
                 raise InputError(place, "a union needs at least one case")
         union.members = [each for each in union.members if each.labels or each.is_default]
         union.members = union.members or [Member("stand_in", place, STAND_IN, is_default=True)]
-        # The discriminator has the id 0 (XTypes 1.3 §7.2.2.4.4.4.6).
-        number(union, 1)
+        # The discriminator has the id 0 (XTypes 1.3 §7.2.2.4.4.4.6). Only a mutable union sends ids, and
+        # in the type of any other, Cyclone DDS 0.10 gives that one to the first case.
+        number(union, int(union.extensibility == "mutable"))
 
     def _discriminator(self, annotations: Node, node: Node) -> Type:
         applied = self._annotations(annotations.children, "discriminator")
@@ -331,7 +336,8 @@ class Walker:
         bits = applied.integer("bit_bound", 1, 64 if is_bitmask else 32) or 32
         if not enumerators and not self._syntax.skipped:
             raise InputError(head[1], f"this {node.data} is empty")
-        enum = self._keep(token, Enum(*head, [], bits, is_bitmask), applied)
+        is_appendable = (applied.extensibility() or self._extensibility) == "appendable"
+        enum = self._keep(token, Enum(*head, [], bits, is_bitmask, is_appendable), applied)
         implied = 0
         for each in enumerators:
             with self._report.catching():

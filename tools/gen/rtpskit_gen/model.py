@@ -158,6 +158,7 @@ class Enum(Declaration):
     members: list[Member]
     bit_bound: int
     is_bitmask: bool
+    is_appendable: bool = False
 
 
 @dataclass
@@ -175,6 +176,8 @@ class Aggregate(Declaration):
     representation: str | None = None
     states_extensibility: bool = False
     hashes_ids: bool = False
+    is_nested: bool = False
+    idl_types: list[str] = field(default_factory=list)  # In C++, if its fields do not show them.
 
 
 @dataclass

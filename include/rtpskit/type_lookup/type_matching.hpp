@@ -1,0 +1,159 @@
+#pragma once
+
+// Matches endpoints by their types (XTypes 1.3 §7.6.3.4), on top of the type lookup service.
+//
+// Equal minimal ids need no lookup, and that is the usual case. Otherwise both types are fetched and
+// compared. An endpoint whose type cannot be had is matched by its type name alone.
+
+#include <rtpskit/discovery/directory.hpp>
+#include <rtpskit/qos/text.hpp>
+#include <rtpskit/type_lookup/type_lookup.hpp>
+#include <rtpskit/xtypes/layout_rules.hpp>
+#include <rtpskit/xtypes/strict_rules.hpp>
+
+namespace rtpskit::xtypes::detail {
+
+class TypeMatching : public TypeLookup, public TypeChecker {
+ public:
+  /// Gives a new endpoint its type information, and serves its type from now on.
+  void offer_type_of(Endpoint& endpoint) {
+    const auto [given, reflect, stated] = endpoint.take_type_source();
+    if (given == nullptr && reflect == nullptr) return;
+    Bytes information = serve(given != nullptr ? *given : *reflect());
+    if (stated != nullptr && !std::ranges::equal(minimal_id_in(*stated), minimal_id_in(information))) {
+      log(LogLevel::warning, [&] {
+        return endpoint.log_prefix() + "Topic::type_ids is out of date, so firmware would announce another " +
+               "type: set it to \"" + to_text(read_type_information(information)) + '"';
+      });
+    }
+    endpoint.set_type_information(std::move(information));
+  }
+
+  bool take_news() final { return take_finished(); }
+
+  TypeVerdict check(const EndpointData& writer, const EndpointData& reader) final {
+    if (ByteView{writer.type_information}.empty() || ByteView{reader.type_information}.empty() ||
+        writer.type_name != reader.type_name)
+      return {};
+    const AnnouncedIds written = read_type_information(writer.type_information);
+    const AnnouncedIds read = read_type_information(reader.type_information);
+    if (written.minimal && written.minimal == read.minimal) return {};
+
+    const TypeExchange at_writer = exchange_of(writer);
+    const TypeExchange at_reader = exchange_of(reader);
+    const auto [lower, higher] = std::minmax(at_writer, at_reader);
+    const bool is_strict = higher == TypeExchange::strict &&
+                           (lower == higher || (lower == TypeExchange::layouts && !is_of_ros(writer)));
+    // The graph asks about any pair, and how other implementations decide is unknown.
+    if (!is_strict && at_writer != TypeExchange::layouts && at_reader != TypeExchange::layouts) return {};
+    const bool has_xcdr2 = writer.qos.representations.contains(Representation::xcdr2) &&
+                           reader.qos.representations.contains(Representation::xcdr2);
+    const Question question{written.best(), read.best(), has_xcdr2, is_strict,
+                            at_reader == TypeExchange::layouts || reader.ignores_member_names};
+    if (const auto known = answers_.find(question); known != answers_.end())
+      return {.conflict = known->second};
+    return compare(writer, reader, question);
+  }
+
+  bool adapts_for(const Peer& peer) const final {
+    return peer.quirks->type_exchange != TypeExchange::layouts || !can_look_up(peer.prefix);
+  }
+
+  void adapt(EndpointData& local, const Peer& peer) const final {
+    const bool is_told =
+        peer.quirks->type_exchange == TypeExchange::strict && can_look_up(peer.prefix) && !is_of_ros(local);
+    if (!is_told) local.type_information = ByteView{};
+    local.ignores_member_names = is_told && !is_writer(local.guid.entity);
+  }
+
+ protected:
+  TypeMatching(DiscoveryContext& context, const Guid& request_writer)
+      : TypeLookup{request_writer}, context_{context} {}
+  ~TypeMatching() = default;
+
+  /// Whether that peer has the client's endpoints. One that lacks them, such as a board, has no use for our
+  /// type information, and may have no room for it.
+  virtual bool can_look_up(const GuidPrefix& peer) const = 0;
+
+  DiscoveryContext& context() const { return context_; }
+
+ private:
+  /// All that an answer depends on.
+  struct Question {
+    std::optional<TypeId> written;
+    std::optional<TypeId> read;
+    bool has_xcdr2;
+    bool is_strict;
+    bool ignores_member_names;
+
+    friend auto operator<=>(const Question&, const Question&) = default;
+  };
+
+  /// A swarm asks one question once for each robot. When so many answers are kept, all are dropped.
+  static constexpr std::size_t max_answers = 1024;
+
+  /// ROS 2 itself announces no types to Cyclone DDS 0.10, and the IDL that is made from its interfaces comes
+  /// in several spellings. So a program with such IDL must not be given a reason to refuse ours.
+  static bool is_of_ros(const EndpointData& endpoint) {
+    return endpoint.type_name.find("::dds_::") != std::string_view::npos;
+  }
+
+  TypeExchange exchange_of(const EndpointData& endpoint) const {
+    if (endpoint.guid.prefix == context_.dispatcher.self().prefix) return TypeExchange::layouts;
+    const RemoteParticipant* peer = context_.peers.find(endpoint.guid.prefix);
+    return peer != nullptr ? TypeExchange{peer->quirks->type_exchange} : TypeExchange::none;
+  }
+
+  TypeVerdict compare(const EndpointData& writer, const EndpointData& reader, const Question& question) {
+    const FoundType written = find(writer);
+    const FoundType read = find(reader);
+    if (written.state == Lookup::pending || read.state == Lookup::pending)
+      return {TypeVerdict::State::pending};
+    if ((written.type == nullptr && is_board(writer)) || (read.type == nullptr && is_board(reader)))
+      return {.conflict = conflict_of_ids(writer, reader)};
+    if (written.type == nullptr) return match_by_name(writer, written.state);
+    if (read.type == nullptr) return match_by_name(reader, read.state);
+
+    Conflict conflict = LayoutRules::check(
+        *written.type, *read.type, question.has_xcdr2 ? Representation::xcdr2 : Representation::xcdr1);
+    // The strict rules compare names, which a minimal type object has only as hashes.
+    const bool has_names =
+        question.written->kind == Equivalence::complete && question.read->kind == Equivalence::complete;
+    if (!conflict && question.is_strict && has_names)
+      conflict = StrictRules::check(*written.type, *read.type, question.ignores_member_names);
+    if (answers_.size() == max_answers) answers_.clear();
+    return {.conflict = answers_[question] = conflict ? std::make_shared<TypeConflict>(*conflict) : nullptr};
+  }
+
+  /// Firmware of rtpskit announces ids, but cannot be asked for their type. It refuses other ids itself.
+  bool is_board(const EndpointData& endpoint) const {
+    const GuidPrefix& prefix = endpoint.guid.prefix;
+    return prefix != context_.dispatcher.self().prefix && exchange_of(endpoint) == TypeExchange::layouts &&
+           !can_look_up(prefix);
+  }
+
+  static std::shared_ptr<TypeConflict> conflict_of_ids(const EndpointData& writer,
+                                                       const EndpointData& reader) {
+    constexpr QosPolicyId policy = QosPolicyId::type_consistency;
+    return std::make_shared<TypeConflict>(
+        TypeConflict{"the type", to_string(policy, writer), to_string(policy, reader),
+                     "build both ends from one definition, and give the firmware its `type_ids`"});
+  }
+
+  TypeVerdict match_by_name(const EndpointData& endpoint, Lookup state) {
+    log_count(LogLevel::warning, ++unchecked_, [&] {
+      const char* cause = state == Lookup::unanswered ? "its participant does not answer the type lookup"
+                          : state == Lookup::unusable ? "its type is malformed, too large or unsupported"
+                                                      : "its type information cannot be read";
+      return "pair(s) matched by type name alone, the latest with " + to_string(endpoint.guid) +
+             " of topic \"" + printable(endpoint.topic_name) + "\": " + cause;
+    });
+    return {state == Lookup::unanswered ? TypeVerdict::State::overdue : TypeVerdict::State::settled};
+  }
+
+  DiscoveryContext& context_;
+  std::map<Question, std::shared_ptr<const TypeConflict>> answers_;
+  std::uint32_t unchecked_ = 0;
+};
+
+}  // namespace rtpskit::xtypes::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <regex>
+#include <rtpskit/xtypes/to_json.hpp>
+#include "console.hpp"
+
+/// Picking a field from a decoded sample, and showing values as text.
+namespace rtpskit::spy {
+
+/// Turns a path such as `points[2].x` into a JSON pointer. It throws if no sample of the type has that field.
+inline Json::json_pointer pointer_to(const std::string& path, const xtypes::Type& root) {
+  static const std::regex step{R"(\.(\w+)|\[(\d{1,10})\])"};
+  const auto refuse = [&](const std::string& cause) {
+    throw std::invalid_argument{fmt::format("--field {}: {}", path, cause)};
+  };
+  Json::json_pointer pointer;
+  const xtypes::Type* type = &xtypes::detail::without_aliases(root);
+  std::size_t indexes = 0;
+  std::smatch found;
+  for (std::string rest = path.empty() ? "" : '.' + path; !rest.empty(); rest = found.suffix()) {
+    if (!std::regex_search(rest, found, step, std::regex_constants::match_continuous))
+      refuse("a path looks like pose.points[2].x");
+    if (found[2].matched) {
+      if (type->element == nullptr)
+        refuse(fmt::format("there is no array or sequence before {}", found.str()));
+      pointer /= std::stoull(found[2]);
+      if (++indexes < type->dimensions.size()) continue;
+      indexes = 0;
+      type = &xtypes::detail::without_aliases(*type->element);
+      continue;
+    }
+    const auto member = std::ranges::find(type->members, found.str(1), &xtypes::Member::name);
+    if (member == type->members.end() || member->type == nullptr) {
+      std::vector<std::string_view> names;
+      for (const xtypes::Member& each : type->members) {
+        if (each.type != nullptr) names.emplace_back(each.name);
+      }
+      refuse(fmt::format("there is no field {}{}{}", found.str(1), names.empty() ? "" : "; the fields are ",
+                         fmt::join(names, ", ")));
+    }
+    pointer /= member->name;
+    type = &xtypes::detail::without_aliases(*member->type);
+  }
+  return pointer;
+}
+
+/// One line of printable ASCII, as `{x: 1.5, name: "left"}`. The keys are identifiers, so they need no
+/// quotes.
+inline void append_text(const Json& value, std::string& text) {
+  if (!value.is_structured()) {
+    text += value.dump(-1, ' ', true, Json::error_handler_t::replace);
+    return;
+  }
+  text += value.is_object() ? '{' : '[';
+  for (auto item = value.begin(); item != value.end(); ++item) {
+    if (item != value.begin()) text += ", ";
+    if (value.is_object()) text += item.key() + ": ";
+    append_text(*item, text);
+  }
+  text += value.is_object() ? '}' : ']';
+}
+
+}  // namespace rtpskit::spy
