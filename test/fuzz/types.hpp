@@ -11,7 +11,7 @@
 
 namespace fuzz {
 
-/// The input is a type object, and then a payload. The object may use the types of `described::Whole`. What
+/// The input is a type object, and then a payload. The object may use the types of described.hpp. What
 /// is accepted prints as plain text, and what is decoded is encoded again and gives the same values.
 struct Types {
   static void run(ByteView input) {
@@ -39,7 +39,7 @@ struct Types {
     using namespace described;
     Corpus corpus;
     Random random{1};
-    boost::mp11::mp_for_each<std::tuple<Numbers, Collections, Reading, Paint, Derived, Settings>>(
+    boost::mp11::mp_for_each<std::tuple<Numbers, Collections, Reading, Paint, Derived, Settings, Gauges>>(
         [&]<class T>(const T&) {
           for (const Bytes& payload : payloads_of(random_sample<T>(random))) {
             Bytes& input =
@@ -64,9 +64,13 @@ struct Types {
 
   static const Objects& objects() {
     static const Objects all = [] {
-      Objects both = objects_of(xtypes::type_of<described::Whole>(), true);
-      std::ranges::move(objects_of(xtypes::type_of<described::Whole>(), false), std::back_inserter(both));
-      return both;
+      Objects each;
+      for (const xtypes::Type* type :
+           {&xtypes::type_of<described::Whole>(), &xtypes::type_of<described::Gauges>()}) {
+        for (const bool is_minimal : {true, false})
+          std::ranges::move(objects_of(*type, is_minimal), std::back_inserter(each));
+      }
+      return each;
     }();
     return all;
   }

@@ -3,6 +3,8 @@
 // The types of described.idl, as a user would write them by hand.
 
 #include <rtpskit/cdr/described_codec.hpp>
+#include <rtpskit/cdr/long_double.hpp>
+#include <rtpskit/cdr/maps.hpp>
 
 namespace described {
 
@@ -90,7 +92,23 @@ struct Whole {
 };
 BOOST_DESCRIBE_STRUCT(Whole, (), (numbers, collections, reading, paint, derived, settings))
 
-/// It holds itself, so it is not in the IDL.
+// The rest is not in the IDL, since Cyclone DDS 0.10 lacks it.
+
+struct Dial {
+  std::uint8_t level;
+  std::int16_t trim;
+};
+
+struct Order : Union<std::uint8_t, Case<"speed", float, 1>, Case<"goal", Point, 2>> {};
+
+struct Gauges {
+  Dial dial;
+  long double exact;
+  std::map<std::int16_t, std::string> labels;
+  Order order;
+};
+BOOST_DESCRIBE_STRUCT(Gauges, (), (dial, exact, labels, order))
+
 struct Tree {
   std::u16string name;
   std::vector<Tree> children;
@@ -99,6 +117,17 @@ BOOST_DESCRIBE_STRUCT(Tree, (), (name, children))
 
 }  // namespace described
 
+template <>
+struct rtpskit::Topic<described::Dial> {
+  using bitfields =
+      Bitfields<Bitfield<&described::Dial::level, 0, 3>, Bitfield<&described::Dial::trim, 4, 4>>;
+  static constexpr unsigned bit_bound = 12;
+  static constexpr std::array idl_names{"level", "trim"};
+};
+template <>
+struct rtpskit::Topic<described::Order> {
+  static constexpr auto extensibility = Extensibility::mutable_;
+};
 template <>
 struct rtpskit::Topic<described::Level> {
   static constexpr int bit_bound = 8;

@@ -4,6 +4,7 @@
 #include <deque>
 #include <rtpskit/xtypes/layout_rules.hpp>
 #include <rtpskit/xtypes/strict_rules.hpp>
+#include <rtpskit/xtypes/type_assembler.hpp>
 #include "catch.hpp"
 
 using namespace rtpskit;
@@ -62,6 +63,69 @@ TEST_CASE("a sequence of numbers stands for one of enums in XCDR1 alone") {
   const Type read = struct_of(Extensibility::final, {&numbers});
   CHECK(subject_of(written, read, Representation::xcdr1).empty());
   CHECK(subject_of(written, read, Representation::xcdr2) == "member a");
+}
+
+TEST_CASE("keys must have one order by id, since their hash has that") {
+  const auto with_ids = [](std::uint32_t first, std::uint32_t second) {
+    Type type = struct_of(Extensibility::final, {&number, &number});
+    type.members = {{"a", &number, first, 0, {}, true}, {"b", &number, second, 0, {}, true}};
+    return type;
+  };
+  CHECK(subject_of(with_ids(0, 1), with_ids(5, 9), Representation::xcdr2).empty());
+  CHECK(subject_of(with_ids(0, 1), with_ids(2, 1), Representation::xcdr2) == "id of member a");
+}
+
+TEST_CASE("a struct that is a key as a whole cannot grow") {
+  const Type small = struct_of(Extensibility::appendable, {&number});
+  const Type large = struct_of(Extensibility::appendable, {&number, &number});
+  Type written = struct_of(Extensibility::final, {&large});
+  Type read = struct_of(Extensibility::final, {&small});
+  written.members[0].is_key = read.members[0].is_key = true;
+  CHECK(subject_of(written, read, Representation::xcdr2) == "member a.b");
+}
+
+TEST_CASE("maps, bitsets and mutable unions are compared by their parts") {
+  const auto subject = [](const Type& written, const Type& read) {
+    return subject_of(struct_of(Extensibility::final, {&written}), struct_of(Extensibility::final, {&read}),
+                      Representation::xcdr2);
+  };
+  const auto map_of = [](const Type& key, const Type& value, std::uint32_t bound) {
+    return Type{.kind = TypeKind::map, .bound = bound, .element = &value, .key = &key};
+  };
+  CHECK(subject(map_of(number, real, 0), map_of(number, real, 4)).empty());
+  CHECK(subject(map_of(number, real, 0), map_of(number, number, 0)) == "member a[]");
+  CHECK(subject(map_of(number, real, 0), map_of(real, real, 0)) == "member a[key]");
+
+  const auto bitset_of = [](std::uint8_t width) {
+    return Type{.kind = TypeKind::bitset,
+                .name = "B",
+                .bound = 32,
+                .members = {{.name = "x", .type = &number, .width = width}}};
+  };
+  CHECK(subject(bitset_of(3), number).empty());
+  CHECK(subject(bitset_of(3), bitset_of(4)) == "member a.x");
+
+  const auto union_of = [](std::uint32_t id) {
+    return Type{.kind = TypeKind::union_,
+                .name = "U",
+                .extensibility = Extensibility::mutable_,
+                .discriminator = &number,
+                .members = {{"x", &real, id, 0, {1}}}};
+  };
+  CHECK(subject(union_of(1), union_of(1)).empty());
+  CHECK(subject(union_of(1), union_of(2)) == "id of member a.x");
+}
+
+TEST_CASE("a minimal type object shows a moved member by the hash of its name") {
+  const Type plain = struct_of(Extensibility::final, {&number, &number});
+  Type swapped = plain;
+  std::swap(swapped.members[0].name, swapped.members[1].name);
+  const auto object =
+      xtypes::detail::TypeObjectWriter::objects_of(plain, xtypes::detail::Equivalence::minimal).at(0);
+  xtypes::detail::TypeAssembler minimal{object.id};
+  REQUIRE(minimal.add(object.id, object.bytes));
+  CHECK(subject_of(*minimal.type(), plain, Representation::xcdr1).empty());
+  CHECK(subject_of(*minimal.type(), swapped, Representation::xcdr1) == "member a");
 }
 
 TEST_CASE("types that repeat each other are compared in linear time") {

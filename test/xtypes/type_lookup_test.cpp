@@ -34,7 +34,7 @@ struct Fleet {
 
   FoundType fetch(const GraphEndpoint& endpoint) {
     TypeLookup& lookup = type_lookup_of(client);
-    REQUIRE(network.run_until([&] { return lookup.find(endpoint).state != Lookup::pending; }, 11s));
+    REQUIRE(network.run_until([&] { return lookup.find(endpoint).state != Lookup::pending; }, 60s));
     return lookup.find(endpoint);
   }
 
@@ -75,6 +75,40 @@ TEST_CASE_METHOD(Fleet, "the search ends where no type is offered, or nobody ans
   const GraphEndpoint endpoint = discovered(client, out.guid());
   network.set_faults({.loss = 1.0});
   CHECK(fetch(endpoint).state == Lookup::unanswered);
+}
+
+TEST_CASE_METHOD(Fleet, "a server behind a broken link is not given up, and is asked again when it returns") {
+  const Announcing out = writer(server, whole);
+  const GraphEndpoint endpoint = discovered(client, out.guid());
+  network.set_faults({.loss = 1.0});
+  while (graph_of(client).endpoints().contains(out.guid())) {
+    REQUIRE(type_lookup_of(client).find(endpoint).state == Lookup::pending);
+    network.run_for(1s);
+  }
+  network.set_faults({});
+  CHECK(fetch(discovered(client, out.guid())).state == Lookup::found);
+}
+
+TEST_CASE_METHOD(Fleet, "more types than are fetched at once, or remembered, are all found") {
+  std::list<Announcing> writers;
+  std::vector<GraphEndpoint> endpoints;
+  for (int i = 0; i < 300; ++i) {
+    Type type = type_of<described::Point>();
+    type.name += std::to_string(i);
+    endpoints.emplace_back(
+        writers.emplace_back(server, "t", WriterOptions{.type_name = "T", .type = &type}).description());
+  }
+  discovered(client, writers.back().guid());
+  const auto is_found = [&](const GraphEndpoint& endpoint) {
+    const Lookup state = type_lookup_of(client).find(endpoint).state;
+    if (state != Lookup::found && state != Lookup::pending) FAIL("a fetch has failed");
+    return state == Lookup::found;
+  };
+  for (int round = 0; round < 100 && !endpoints.empty(); ++round) {
+    std::erase_if(endpoints, is_found);
+    network.run_for(20ms);
+  }
+  CHECK(endpoints.empty());
 }
 
 TEST_CASE_METHOD(Fleet, "a type that breaks a rule is unusable") {

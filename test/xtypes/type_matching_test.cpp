@@ -49,6 +49,34 @@ struct OwnField {
 };
 BOOST_DESCRIBE_STRUCT(OwnField, (), (id, count))
 
+/// Its `Field` derives from that of a sequence, and writes a number.
+struct Counted {
+  std::int32_t count;
+};
+struct HoldsCounted {
+  std::uint32_t id;
+  Counted count;
+};
+BOOST_DESCRIBE_STRUCT(HoldsCounted, (), (id, count))
+
+struct Tag {};
+struct Tagged : Tag {
+  std::uint32_t id;
+  std::int32_t count;
+};
+BOOST_DESCRIBE_STRUCT(Tagged, (Tag), (id, count))
+
+enum class Gear : std::int32_t {};
+struct Gears {
+  Gear one;
+  std::vector<Gear> many;
+};
+BOOST_DESCRIBE_STRUCT(Gears, (), (one, many))
+
+struct Nameless {
+  std::int32_t count;
+};
+
 }  // namespace versions
 
 using namespace versions;
@@ -78,6 +106,18 @@ template <>
 struct rtpskit::cdr::Field<Celsius> : Field<std::int32_t> {
   static void write(auto& out, Celsius value) { out.write(value.degrees); }
   static void read(Reader& in, Celsius& value) { in.read(value.degrees); }
+};
+
+template <>
+struct rtpskit::cdr::Field<Counted> : cdr::detail::SequenceField<std::vector<std::int32_t>, unlimited> {
+  static void write(auto& out, Counted value) { out.write(value.count); }
+  static void read(Reader& in, Counted& value) { in.read(value.count); }
+};
+
+template <>
+struct rtpskit::Topic<Nameless> {
+  using fields = Fields<&Nameless::count>;
+  using ids = Ids<Id<&Nameless::count, 7>>;
 };
 
 namespace {
@@ -154,6 +194,7 @@ TEST_CASE_METHOD(TwoRobots, "a type that has gained a field is never misread, an
 TEST_CASE_METHOD(TwoRobots, "what is written while the types are being fetched is delivered") {
   network.set_faults({.delay = 5ms});
   const OldReader in{reading};
+  network.run_for(GENERATE(0s, 20s));
   Out<Renamed> out = writer<Renamed>();
   REQUIRE(out.write({1, 42}));
   network.run_for(1s);
@@ -165,6 +206,24 @@ TEST_CASE_METHOD(TwoRobots, "a type that is hidden, or that its description does
   CHECK(deliver(Hidden{{1, 5, 0}}) == std::vector{5});
   CHECK(deliver(OwnCodec{6}) == std::vector{6});
   CHECK(deliver(OwnField{1, {7}}) == std::vector{7});
+  CHECK(deliver(HoldsCounted{1, {8}}) == std::vector{8});
+  CHECK(deliver(Tagged{{}, 1, 9}) == std::vector{9});
+}
+
+TEST_CASE("what a description leaves open is announced as it travels") {
+  const std::vector<xtypes::Member>& gears = xtypes::type_of<Gears>().members;
+  CHECK(gears.at(0).type->kind == xtypes::TypeKind::int32);
+  CHECK(gears.at(1).type->element->kind == xtypes::TypeKind::bitmask);
+  CHECK(xtypes::type_of<Nameless>().members.at(0).name == "member_7");
+}
+
+TEST_CASE_METHOD(TwoRobots, "a writer holds nothing for a reader whose type it has refused") {
+  const OldReader in{reading};
+  network.run_for(20s);
+  Out<Inserted> out = writer<Inserted>();
+  REQUIRE(out.write({1, 5, 0}));
+  network.run_for(1s);
+  CHECK(out.size() == 0);
 }
 
 TEST_CASE_METHOD(TwoRobots, "a host logs the right ids where those for firmware are out of date") {

@@ -6,6 +6,7 @@
 #include <rtpskit/xtypes/reflection.hpp>
 #include <rtpskit/xtypes/type_information.hpp>
 #include <rtpskit/xtypes/type_object_writer.hpp>
+#include "../cdr_peers/extended_types.hpp"
 #include "../fuzz/random_sample.hpp"
 #include "catch.hpp"
 #include "declared.h"
@@ -148,6 +149,44 @@ TEST_CASE("random samples go from the codec through JSON and back, in each encod
       }
     }
   }
+}
+
+TEMPLATE_TEST_CASE("what Cyclone DDS 0.10 lacks goes through type objects and JSON too", "", ours::Tables,
+                   ours::Plan, described::Gauges) {
+  const auto fetched = assembled(TypeObjectWriter::objects_of(type_of<TestType>(), Equivalence::complete));
+  REQUIRE(fetched->type() != nullptr);
+  CHECK(ids_of(*fetched->type()) == ids_of(type_of<TestType>()));
+  fuzz::Random random{1};
+  for (int round = 0; round < 40; ++round) {
+    auto sample = fuzz::random_sample<TestType>(random);
+    // JSON has no more than a double.
+    if constexpr (requires { sample.exact; }) sample.exact = round / 8.0L;
+    for (const Bytes& payload : fuzz::payloads_of(sample)) {
+      const Json json = decoded(*fetched->type(), payload);
+      CAPTURE(round, json.dump(-1, ' ', true, Json::error_handler_t::replace));
+      for (const Representation as : {Representation::xcdr1, Representation::xcdr2}) {
+        Bytes encoded;
+        TestType again;
+        REQUIRE(!from_json(*fetched->type(), json, as, encoded));
+        REQUIRE(Codec<TestType>::deserialize(encoded, again));
+        REQUIRE(fuzz::payload_of(again) == fuzz::payload_of(sample));
+      }
+    }
+  }
+}
+
+TEST_CASE("a map is an object, and a bitset one of its bitfields") {
+  const Type& type = type_of<described::Gauges>();
+  const described::Gauges sample{{5, -3}, 0.25L, {{7, "seven"}}, {}};
+  CHECK(decoded(type, fuzz::payload_of(sample)).dump() ==
+        R"({"dial":{"level":5,"trim":-3,"padding_8":0},"exact":0.25,"labels":{"7":"seven"},)"
+        R"("order":{"$discriminator":1,"speed":0.0}})");
+  CHECK(refusal(type, R"({"dial": {"trim": 8}})") == "dial.trim: expected an integer from -8 to 7, not 8");
+  CHECK_THAT(refusal(type, R"({"labels": {"1": "", "x": ""}})"),
+             Catch::Matchers::StartsWith("labels[1]: expected an integer"));
+  CHECK_THAT(to_idl(type), Catch::Matchers::Contains("bitfield<1>;\n    bitfield<4, int16> trim;") &&
+                               Catch::Matchers::Contains("map<int16, string > labels;"));
+  CHECK(TypeObjectWriter::objects_of(type_of<ours::Extended>(), Equivalence::minimal).empty());
 }
 
 TEST_CASE("each kind of value has its form in JSON") {

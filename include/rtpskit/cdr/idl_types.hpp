@@ -16,6 +16,10 @@ struct IdlTypes {};
 template <CaseName Name, class T>
 struct IdlTypedef {};
 
+/// A member that is `@external`.
+template <class T>
+struct IdlExternal {};
+
 /// A `string`. A bound of 0 is none.
 template <std::uint32_t Bound>
 struct IdlString {};

@@ -170,6 +170,9 @@ class HeapDirectory {
     while (const KnownEndpoint* known = KnownParticipant::of(peer).endpoints.front())
       erase(Guid{known->guid}, may_return);
     context_.protocols.disconnect(context_.dispatcher, peer);
+    if constexpr (is_hosted) {
+      if (context_.types != nullptr) context_.types->forget(peer.prefix);
+    }
   }
 
   static void mark_stale(const Peer& peer, bool writers) {

@@ -237,11 +237,14 @@ class Matcher {
     Verdict verdict = compare(local, other);
     if constexpr (checks_types) {
       const TypeVerdict types =
-          verdict.related ? types_->decide(local, other, end, verdict.is_match()) : TypeVerdict{};
+          verdict.related ? types_->decide(local, other, verdict.is_match()) : TypeVerdict{};
       // A match that exists goes on while a type is fetched again.
       if (types.state == TypeVerdict::State::pending &&
-          dispatcher().router().find(local, other.guid) == nullptr)
+          dispatcher().router().find(local, other.guid) == nullptr) {
+        if (verdict.is_match()) local.note_postponed(end);
         return Pairing::done;
+      }
+      if (types.conflict != nullptr) local.note_refused(other.guid);
       verdict.conflicts |= types.conflicts();
     }
     const bool should_match = verdict.is_match();
@@ -259,8 +262,7 @@ class Matcher {
                                                  const Locator& locator) {
       directory_.for_each_local_on(data.topic_name, [&](Endpoint& local) {
         if (local.guid() != unsettled.local) return true;
-        RemoteEndpoint end = remote_end(peer, data, &locator);
-        end.is_from_first_contact = unsettled.is_from_first_contact;
+        const RemoteEndpoint end = remote_end(peer, data, &locator);
         if (pair(local, data, end) == Pairing::incompatible && !local.discovery_tasks().needs_mismatch_check)
           report_mismatch(local, data);
         return false;

@@ -32,6 +32,9 @@ class TypeChecker {
   /// True once after a verdict that was not settled may have changed.
   virtual bool take_news() = 0;
 
+  /// That peer has left. If it returns, it is asked anew.
+  virtual void forget(const GuidPrefix& peer) = 0;
+
   /// Whether that peer is sent our endpoints' type information in another form than it is stored, or not at
   /// all; and the change that it needs.
   virtual bool adapts_for(const Peer& peer) const = 0;

@@ -3,8 +3,8 @@
 // Keeps track of what the `TypeChecker` has said about the matcher's pairs: those that wait for a type, and
 // those that only our side has refused.
 
-#include <map>
 #include <rtpskit/discovery/heap_directory.hpp>
+#include <set>
 
 namespace rtpskit::detail {
 
@@ -12,8 +12,8 @@ namespace rtpskit::detail {
 struct UnsettledPair {
   Guid local;
   Guid remote;
-  /// As it was in the `RemoteEndpoint`.
-  bool is_from_first_contact = false;
+
+  friend auto operator<=>(const UnsettledPair&, const UnsettledPair&) = default;
 };
 
 class TypeVerdicts {
@@ -28,13 +28,12 @@ class TypeVerdicts {
   }
 
   /// Checks a related pair, and takes note of the verdict.
-  TypeVerdict decide(const Endpoint& local, const EndpointData& other, const RemoteEndpoint& end,
-                     bool has_compatible_qos) {
+  TypeVerdict decide(const Endpoint& local, const EndpointData& other, bool has_compatible_qos) {
     using enum TypeVerdict::State;
     TypeVerdict verdict = check(local.description(), other);
-    const std::pair guids{local.guid(), other.guid};
+    const UnsettledPair guids{local.guid(), other.guid};
     if (verdict.state == pending || (verdict.state == overdue && has_compatible_qos)) {
-      unsettled_.try_emplace(guids, UnsettledPair{local.guid(), other.guid, end.is_from_first_contact});
+      unsettled_.insert(guids);
     } else {
       unsettled_.erase(guids);
     }
@@ -50,15 +49,13 @@ class TypeVerdicts {
 
   /// Returns the pairs that must be decided again, and forgets them. That is also done whenever their number
   /// has doubled, which drops those whose endpoints are gone.
-  std::vector<UnsettledPair> take_due() {
+  std::set<UnsettledPair> take_due() {
     const bool has_news = context_.types != nullptr && context_.types->take_news();
     if (has_news) directory_.observers().tell(&DiscoveryObserver::note_types);
     left_unsettled_ = std::min(left_unsettled_, unsettled_.size());
     if (!has_news && unsettled_.size() <= 2 * left_unsettled_) return {};
     left_unsettled_ = unsettled_.size();
-    std::vector<UnsettledPair> due;
-    for (const auto& [guids, pair] : std::exchange(unsettled_, {})) due.push_back(pair);
-    return due;
+    return std::exchange(unsettled_, {});
   }
 
   /// A writer of another implementation may match a reader that refuses its type, since it is not told the
@@ -86,11 +83,12 @@ class TypeVerdicts {
 
   DiscoveryContext& context_;
   HeapDirectory& directory_;
-  std::map<std::pair<Guid, Guid>, UnsettledPair> unsettled_;
+  std::set<UnsettledPair> unsettled_;
   /// The fewest that there have been since they were last taken.
   std::size_t left_unsettled_ = 0;
   bool has_refused_ = false;
-  std::uint32_t acknack_count_ = 0;
+  /// Above the count of a reader that was matched by name before, or the writer would take these for copies.
+  std::uint32_t acknack_count_ = std::uint32_t{1} << 30U;
 };
 
 }  // namespace rtpskit::detail

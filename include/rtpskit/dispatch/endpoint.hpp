@@ -143,6 +143,10 @@ class Endpoint : public Link<struct Registered>,
   /// A match is new, or its other end has changed. Built-in endpoints are not told.
   virtual void note_match(Proxy& /*proxy*/, const EndpointData& /*remote*/, bool /*is_new*/) {}
 
+  /// A match must wait for a type; or it has waited, and will not be made.
+  RTPSKIT_HOST_VIRTUAL void note_postponed(const RemoteEndpoint& /*remote*/) {}
+  RTPSKIT_HOST_VIRTUAL void note_refused(const Guid& /*remote*/) {}
+
   /// A match is about to end.
   virtual void note_unmatch(Proxy& /*proxy*/) {}
 

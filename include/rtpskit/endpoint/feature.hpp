@@ -69,6 +69,10 @@ class WriterPart : public FeaturePart {
   /// The change is in the history and has not been sent. `sample` is null unless it was written as one.
   virtual void on_write(CacheChange& /*change*/, const void* /*sample*/, Instant /*now*/) {}
 
+  /// The match with that reader waits for a type; or it has waited, and will not be made. Only on a host.
+  RTPSKIT_HOST_VIRTUAL void on_postponed(const RemoteEndpoint& /*reader*/) {}
+  RTPSKIT_HOST_VIRTUAL void on_refused(const Guid& /*reader*/) {}
+
  protected:
   ~WriterPart() = default;
 };

@@ -314,6 +314,14 @@ class WriterCore : public NamedEndpoint {
     if (is_new) note_reader(reader);
   }
 
+  void note_postponed([[maybe_unused]] const RemoteEndpoint& reader) RTPSKIT_HOST_OVERRIDE {
+    if constexpr (is_hosted) for_each_part<WriterPart>([&](WriterPart& part) { part.on_postponed(reader); });
+  }
+
+  void note_refused([[maybe_unused]] const Guid& reader) RTPSKIT_HOST_OVERRIDE {
+    if constexpr (is_hosted) for_each_part<WriterPart>([&](WriterPart& part) { part.on_refused(reader); });
+  }
+
   void note_reader([[maybe_unused]] const Proxy& reader) {
     if constexpr (is_hosted) {
       if (reader.established)

@@ -1,8 +1,8 @@
 #pragma once
 
-// Keeps a volatile writer's changes for reliable readers that are not matched just now. These are of two
-// kinds. A reader whose lease has expired may return when a link heals. And when a program starts, the
-// readers that are already running have yet to be discovered.
+// Keeps a volatile writer's changes for reliable readers that are not matched just now. These are of three
+// kinds. A reader whose lease has expired may return when a link heals. When a program starts, the readers
+// that are already running have yet to be discovered. And the type of a reader may have to be fetched first.
 //
 // Retention never blocks the writer: the oldest changes are removed when the history needs their room.
 
@@ -32,6 +32,8 @@ class RetentionPart : WriterPart {
  private:
   /// The first SPDP announcement and its three repeats take this long.
   static constexpr Duration startup = std::chrono::milliseconds{500};
+  /// Longer than a type lookup that is not answered takes to end.
+  static constexpr Duration longest_postponement = std::chrono::seconds{15};
   /// Bounds the memory and the search when readers keep leaving. The oldest record is dropped.
   static constexpr std::size_t max_absent = 256;
 
@@ -44,6 +46,8 @@ class RetentionPart : WriterPart {
     std::uint64_t failure;
     /// Its new proxy, until that has sent an ACKNACK. The link may fail again before then.
     const Proxy* returned = nullptr;
+    /// It has never been matched, and waits for a type.
+    bool is_postponed = false;
   };
 
   Instant startup_end() const { return after(host_.dispatcher()->started(), startup); }
@@ -58,13 +62,44 @@ class RetentionPart : WriterPart {
   void on_match(Proxy& reader, const EndpointData& /*remote*/, bool is_new) override {
     if (!is_new || !reader.reliable) return;
     const auto absent = std::ranges::find(absent_, reader.guid(), &AbsentReader::guid);
-    if (absent != absent_.end()) {
+    if (absent == absent_.end()) {
+      if (startup_after_ && reader.is_from_first_contact) start_after(reader, *startup_after_);
+    } else if (absent->is_postponed) {
+      start_after(reader, absent->acknowledged);
+      absent_.erase(absent);
+    } else {
       resume(reader, *absent);
       absent->returned = &reader;
-    } else if (startup_after_ && reader.is_from_first_contact && !host_.cache().is_durable()) {
-      const SequenceNumber before = std::max(*startup_after_, host_.cache().first() - 1);
-      start_stream(reader, before, before + 1);
     }
+  }
+
+  void start_after(Proxy& reader, SequenceNumber number) {
+    const SequenceNumber before = std::max(number, host_.cache().first() - 1);
+    if (!host_.cache().is_durable()) start_stream(reader, before, before + 1);
+  }
+
+  /// The reader is owed what it would have got if it had been matched now.
+  void on_postponed(const RemoteEndpoint& reader) RTPSKIT_HOST_OVERRIDE {
+    if (!reader.reliable || std::ranges::count(absent_, reader.guid(), &AbsentReader::guid) != 0) return;
+    const SequenceNumber before =
+        startup_after_ && reader.is_from_first_contact ? *startup_after_ : host_.cache().last();
+    const Instant until = after(host_.dispatcher()->now(), longest_postponement);
+    remember({reader.guid(), before, before + 1, until, 0, nullptr, true});
+    update();
+  }
+
+  void on_refused(const Guid& reader) RTPSKIT_HOST_OVERRIDE {
+    const auto is_its = [&](const AbsentReader& absent) {
+      return absent.is_postponed && absent.guid == reader;
+    };
+    if (std::erase_if(absent_, is_its) == 0) return;
+    update();
+    host_.wake();
+  }
+
+  void remember(const AbsentReader& reader) {
+    if (absent_.size() == max_absent) absent_.erase(absent_.begin());
+    absent_.push_back(reader);
   }
 
   void resume(Proxy& reader, const AbsentReader& absent) {
@@ -99,10 +134,7 @@ class RetentionPart : WriterPart {
         std::tie(lost.acknowledged, lost.unsent) = std::pair{earlier->acknowledged, earlier->unsent};
       absent_.erase(earlier);
     }
-    if (keeps_all_ && reader.may_return && reader.reliable && is_known) {
-      if (absent_.size() == max_absent) absent_.erase(absent_.begin());
-      absent_.push_back(lost);
-    }
+    if (keeps_all_ && reader.may_return && reader.reliable && is_known) remember(lost);
     update();
   }
 
@@ -115,7 +147,8 @@ class RetentionPart : WriterPart {
     update();
     // An empty history has nothing to free, and so needs no wake-up.
     if (host_.cache().size() == 0) return never;
-    const Instant first_end = absent_.empty() ? never : absent_.front().until;
+    const Instant first_end =
+        absent_.empty() ? never : std::ranges::min(absent_, {}, &AbsentReader::until).until;
     return std::min(first_end, startup_after_ ? std::min(startup_end(), now + startup) : never);
   }
 
@@ -124,7 +157,7 @@ class RetentionPart : WriterPart {
     for (const AbsentReader& absent : absent_) lowest = std::min(lowest, absent.acknowledged);
     has_send_hooks = startup_after_ || !absent_.empty();
     host_.retain_after(host_.cache().is_durable() ? SequenceNumber::largest() : lowest,
-                       startup_after_.has_value());
+                       startup_after_ || std::ranges::any_of(absent_, &AbsentReader::is_postponed));
   }
 
   WriterHost host_;

@@ -88,14 +88,16 @@ class LookupTopic final : public BuiltinProtocol {
 
   Instant run(Instant now) override { return on_run_(now); }
 
-  /// False if that participant is unknown, or has no reader of this topic.
-  bool send(const GuidPrefix& to, Bytes payload) {
-    const RemoteParticipant* peer = context_.peers.find(to);
-    if (peer == nullptr || (peer->builtin_endpoints & topic().reader_bit) == 0) return false;
+  bool has_reader_at(const GuidPrefix& prefix) const {
+    const RemoteParticipant* peer = context_.peers.find(prefix);
+    return peer != nullptr && (peer->builtin_endpoints & topic().reader_bit) != 0;
+  }
+
+  void send(const GuidPrefix& to, Bytes payload) {
+    if (!has_reader_at(to)) return;
     match_on_demand(local_writer(), {to, topic().reader});
     // A message that finds no room is like one that is lost.
     (void)writer_.write({{std::move(payload)}, to});
-    return true;
   }
 
   /// Takes the sender of each built-in submessage. The first of a peer's writer has found no proxy, and the
@@ -147,8 +149,10 @@ class TypeLookupService final : public TypeMatching {
   }
 
  private:
-  bool send_request(const GuidPrefix& server, Bytes payload) override {
-    return requests_.send(server, std::move(payload));
+  bool has_service(const GuidPrefix& server) const override { return requests_.has_reader_at(server); }
+
+  void send_request(const GuidPrefix& server, Bytes payload) override {
+    requests_.send(server, std::move(payload));
   }
 
   void send_reply(const GuidPrefix& client, Bytes payload) override {

@@ -9,7 +9,7 @@
 #include <memory>
 #include <rtpskit/qos/matching.hpp>
 #include <rtpskit/type_lookup/lookup_messages.hpp>
-#include <rtpskit/xtypes/type_assembler.hpp>
+#include <rtpskit/type_lookup/type_cache.hpp>
 #include <rtpskit/xtypes/type_information.hpp>
 #include <rtpskit/xtypes/type_object_writer.hpp>
 
@@ -23,9 +23,9 @@ enum class Lookup : std::uint8_t {
   pending,
   /// The endpoint announces no type information, or none that can be read.
   not_offered,
-  /// Its participant has no type lookup service, or has not answered for 10 s.
+  /// Its participant has no type lookup service, or has been heard for 10 s and has not answered.
   unanswered,
-  /// The type is malformed, is past a limit, or has a construct that `TypeKind` lacks.
+  /// The type is malformed, is past a limit, or holds itself.
   unusable,
 };
 
@@ -49,14 +49,9 @@ class TypeLookup {
   FoundType find(const EndpointData& endpoint) {
     const std::optional<detail::TypeId> id = detail::read_type_information(endpoint.type_information).best();
     if (!id) return {};
-    const Fetch* own = nullptr;
-    for (const Fetch& fetch : fetches_) {
-      if (fetch.id != *id) continue;
-      if (fetch.assembler->missing().empty()) return outcome_of(fetch);
-      if (fetch.server == endpoint.guid.prefix) own = &fetch;
-    }
-    if (own == nullptr) own = start(*id, endpoint.guid.prefix);
-    return own != nullptr ? outcome_of(*own) : FoundType{Lookup::unanswered};
+    if (offered_.contains(*id)) return outcome_of(own_type(*id));
+    if (const auto* known = cache_.find(*id)) return outcome_of(*known);
+    return {fetch(*id, endpoint.guid.prefix)};
   }
 
  protected:
@@ -77,10 +72,18 @@ class TypeLookup {
   /// True once after a fetch has ended.
   bool take_finished() { return std::exchange(has_finished_, false); }
 
+  void cancel_fetches_from(const GuidPrefix& server) {
+    if (fetches_.remove_if([&](const Fetch& fetch) { return fetch.server == server; }) == 0) return;
+    has_finished_ = true;
+    wake();
+  }
+
   /// Each goes to that participant alone.
-  /// The result is false if the server has no such service.
-  virtual bool send_request(const GuidPrefix& server, detail::Bytes payload) = 0;
+  virtual void send_request(const GuidPrefix& server, detail::Bytes payload) = 0;
   virtual void send_reply(const GuidPrefix& client, detail::Bytes payload) = 0;
+  /// False too if that participant is unknown.
+  virtual bool has_service(const GuidPrefix& server) const = 0;
+  virtual Instant last_heard_from(const GuidPrefix& server) const = 0;
   /// Has `run` called soon.
   virtual void wake() = 0;
 
@@ -88,7 +91,7 @@ class TypeLookup {
   Instant run(Instant now) {
     Instant deadline = never;
     for (Fetch& fetch : fetches_) {
-      if (outcome_of(fetch).state != Lookup::pending) continue;
+      if (fetch.has_given_up) continue;
       if (fetch.next_request <= now) request(fetch, now);
       if (!fetch.has_given_up) deadline = std::min(deadline, fetch.next_request);
     }
@@ -109,76 +112,123 @@ class TypeLookup {
 
   void on_reply(ByteView payload) {
     detail::read_reply(payload, [this](const detail::TypeId& id, ByteView object) {
+      bool is_wanted = false;
       for (Fetch& fetch : fetches_) {
         if (!fetch.assembler->add(id, object)) continue;
         fetch = {fetch.id, fetch.server, fetch.assembler};
-        has_finished_ = has_finished_ || fetch.assembler->missing().empty();
-        wake();
+        is_wanted = true;
       }
+      if (!is_wanted) return;
+      collect_finished();
+      wake();
     });
   }
 
  private:
   /// The endpoints are volatile, so a request that is written before the server has matched them is lost.
-  /// Requests are therefore repeated, at intervals that double from this one and add up to 10 s.
+  /// Requests are therefore repeated, at intervals that double from this one. The first seven add up to 10 s.
   static constexpr Duration first_interval = std::chrono::milliseconds{80};
-  static constexpr int max_requests = 7;
-  /// Beyond so many, the oldest that has ended is forgotten, and would be fetched again.
+  static constexpr int max_doublings = 6;
+  /// A server counts as not answering once it has been heard during so many of the longest two intervals. One
+  /// behind a broken link may yet answer, and to match it by name could misread its samples.
+  static constexpr int max_ignored = 2;
+  /// Further types wait for one of these to end.
   static constexpr std::size_t max_fetches = 256;
+  static constexpr std::size_t max_fetches_per_server = 16;
 
+  /// A type that is not yet whole. It stays after it is given up, since a late answer still counts.
   struct Fetch {
     detail::TypeId id;
     GuidPrefix server;
     std::shared_ptr<detail::TypeAssembler> assembler;
+    Instant last_request = detail::long_ago;
     Instant next_request = detail::long_ago;
-    /// Since the last object came.
-    int requests = 0;
+    /// Both count from the last object that came.
+    int doublings = 0;
+    int ignored = 0;
     bool has_given_up = false;
   };
 
-  static FoundType outcome_of(const Fetch& fetch) {
-    if (const Type* type = fetch.assembler->type()) return {Lookup::found, {fetch.assembler, type}};
-    if (fetch.assembler->missing().empty()) return {Lookup::unusable};
-    return {fetch.has_given_up ? Lookup::unanswered : Lookup::pending};
+  static FoundType outcome_of(const std::shared_ptr<const Type>& type) {
+    return {type != nullptr ? Lookup::found : Lookup::unusable, type};
   }
 
-  /// Null if too many are pending.
-  const Fetch* start(const detail::TypeId& id, const GuidPrefix& server) {
+  /// A type that a local endpoint has needs no request. It is read from its objects, as a peer would see it.
+  const std::shared_ptr<const Type>& own_type(const detail::TypeId& id) {
+    const auto [known, is_new] = own_types_.try_emplace(id);
+    if (!is_new) return known->second;
+    const auto assembler = std::make_shared<detail::TypeAssembler>(id);
+    while (!assembler->missing().empty()) {
+      const detail::TypeObject& object = offered_.find(*assembler->missing().begin())->second;
+      assembler->add(object.id, object.bytes);
+    }
+    return known->second = detail::share_type_of(assembler);
+  }
+
+  /// Starts a fetch, unless there is one or there are too many.
+  Lookup fetch(const detail::TypeId& id, const GuidPrefix& server) {
+    std::size_t from_server = 0;
+    bool is_silent = false;
+    for (const Fetch& other : fetches_) {
+      if (other.server != server) continue;
+      if (other.id == id) return other.has_given_up ? Lookup::unanswered : Lookup::pending;
+      ++from_server;
+      is_silent = is_silent || other.has_given_up;
+    }
+    if (from_server == max_fetches_per_server) return is_silent ? Lookup::unanswered : Lookup::pending;
+    if (!has_service(server)) return Lookup::unanswered;
     if (fetches_.size() == max_fetches) {
-      const auto ended = std::ranges::find_if(
-          fetches_, [](const Fetch& fetch) { return outcome_of(fetch).state != Lookup::pending; });
-      if (ended == fetches_.end()) return nullptr;
-      fetches_.erase(ended);
+      // If it forgot those that are given up, it would start them again without end.
+      const bool can_end = !std::ranges::all_of(fetches_, &Fetch::has_given_up);
+      return can_end ? Lookup::pending : Lookup::unanswered;
     }
-    fetches_.push_back({id, server, std::make_shared<detail::TypeAssembler>(id)});
-    add_own_objects(*fetches_.back().assembler);
+    // A swarm offers one type from many servers, and their fetches share what has come.
+    const auto same = std::ranges::find(fetches_, id, &Fetch::id);
+    fetches_.push_back(
+        {id, server, same != fetches_.end() ? same->assembler : std::make_shared<detail::TypeAssembler>(id)});
     wake();
-    return &fetches_.back();
-  }
-
-  /// A type that a local endpoint has too needs no request.
-  void add_own_objects(detail::TypeAssembler& assembler) const {
-    while (!assembler.missing().empty()) {
-      const auto own = offered_.find(*assembler.missing().begin());
-      if (own == offered_.end() || !assembler.add(own->first, own->second.bytes)) return;
-    }
+    return Lookup::pending;
   }
 
   void request(Fetch& fetch, Instant now) {
-    const bool may_ask = fetch.requests < max_requests;
-    fetch.next_request = now + first_interval * (1 << fetch.requests++);
+    if (fetch.doublings >= max_doublings && last_heard_from(fetch.server) > fetch.last_request)
+      ++fetch.ignored;
+    if (fetch.ignored == max_ignored) {
+      fetch.has_given_up = has_finished_ = true;
+      return;
+    }
+    fetch.last_request = now;
+    fetch.next_request = now + first_interval * (1 << fetch.doublings);
+    fetch.doublings = std::min(fetch.doublings + 1, max_doublings);
     const std::set<detail::TypeId>& missing = fetch.assembler->missing();
     const detail::TypesRequest message{{detail::octets_of(request_writer_), 0, ++last_request_},
                                        {missing.begin(), missing.end()}};
-    if (may_ask && send_request(fetch.server, detail::write_request(message, fetch.server))) return;
-    fetch.has_given_up = has_finished_ = true;
+    send_request(fetch.server, detail::write_request(message, fetch.server));
+  }
+
+  /// Moves the types that are whole to the cache. If the rest take too much memory, the largest is unusable.
+  void collect_finished() {
+    const auto bytes_of = [](const Fetch& fetch) { return fetch.assembler->bytes(); };
+    std::size_t bytes = 0;
+    for (const Fetch& fetch : fetches_) {
+      if (fetch.assembler->missing().empty()) cache_.add(fetch.id, fetch.assembler);
+      bytes += bytes_of(fetch) / static_cast<std::size_t>(fetch.assembler.use_count());
+    }
+    if (bytes > detail::TypeCache::max_bytes) {
+      const Fetch& largest = *std::ranges::max_element(fetches_, {}, bytes_of);
+      cache_.add(largest.id, largest.assembler);
+    }
+    if (fetches_.remove_if([&](const Fetch& fetch) { return cache_.find(fetch.id) != nullptr; }) > 0)
+      has_finished_ = true;
   }
 
   Guid request_writer_;
   std::uint32_t last_request_ = 0;
   bool has_finished_ = false;
   std::list<Fetch> fetches_;
+  detail::TypeCache cache_;
   std::map<detail::TypeId, detail::TypeObject> offered_;
+  std::map<detail::TypeId, std::shared_ptr<const Type>> own_types_;
 };
 
 }  // namespace rtpskit::xtypes

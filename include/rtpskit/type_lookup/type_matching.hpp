@@ -30,6 +30,7 @@ class TypeMatching : public TypeLookup, public TypeChecker {
   }
 
   bool take_news() final { return take_finished(); }
+  void forget(const GuidPrefix& peer) final { cancel_fetches_from(peer); }
 
   TypeVerdict check(const EndpointData& writer, const EndpointData& reader) final {
     if (ByteView{writer.type_information}.empty() || ByteView{reader.type_information}.empty() ||
@@ -98,6 +99,11 @@ class TypeMatching : public TypeLookup, public TypeChecker {
     return endpoint.type_name.find("::dds_::") != std::string_view::npos;
   }
 
+  Instant last_heard_from(const GuidPrefix& prefix) const final {
+    const RemoteParticipant* peer = context_.peers.find(prefix);
+    return peer != nullptr ? peer->last_heard : long_ago;
+  }
+
   TypeExchange exchange_of(const EndpointData& endpoint) const {
     if (endpoint.guid.prefix == context_.dispatcher.self().prefix) return TypeExchange::layouts;
     const RemoteParticipant* peer = context_.peers.find(endpoint.guid.prefix);
@@ -116,10 +122,7 @@ class TypeMatching : public TypeLookup, public TypeChecker {
 
     Conflict conflict = LayoutRules::check(
         *written.type, *read.type, question.has_xcdr2 ? Representation::xcdr2 : Representation::xcdr1);
-    // The strict rules compare names, which a minimal type object has only as hashes.
-    const bool has_names =
-        question.written->kind == Equivalence::complete && question.read->kind == Equivalence::complete;
-    if (!conflict && question.is_strict && has_names)
+    if (!conflict && question.is_strict)
       conflict = StrictRules::check(*written.type, *read.type, question.ignores_member_names);
     if (answers_.size() == max_answers) answers_.clear();
     return {.conflict = answers_[question] = conflict ? std::make_shared<TypeConflict>(*conflict) : nullptr};

@@ -4,10 +4,12 @@
 // first conflict.
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <rtpskit/qos/type_conflict.hpp>
 #include <rtpskit/xtypes/spelling.hpp>
+#include <rtpskit/xtypes/type_id.hpp>
 #include <set>
 #include <tuple>
 
@@ -24,11 +26,12 @@ struct TypePair {
 
   TypePair unaliased() const { return {without_aliases(written), without_aliases(read), path}; }
   TypePair elements() const { return {*written.element, *read.element, path + "[]"}; }
+  TypePair keys() const { return {*written.key, *read.key, path + "[key]"}; }
   TypePair discriminators() const {
     return {*written.discriminator, *read.discriminator, path_to("$discriminator")};
   }
   TypePair members(const Member& at_writer, const Member& at_reader) const {
-    return {*at_writer.type, *at_reader.type, path_to(at_reader.name)};
+    return {*at_writer.type, *at_reader.type, path_to(at_reader.name_hash ? at_writer.name : at_reader.name)};
   }
 
   std::string path_to(const std::string& name) const { return path.empty() ? name : path + '.' + name; }
@@ -67,8 +70,8 @@ struct TypePair {
 template <class Key>
 class MemberIndex {
  public:
-  MemberIndex(const Type& type, Key Member::*field) {
-    for (const Member& member : type.members) members_.emplace(member.*field, &member);
+  MemberIndex(const Type& type, const auto& key_of) {
+    for (const Member& member : type.members) members_.emplace(std::invoke(key_of, member), &member);
   }
 
   const Member* operator[](const Key& key) const {
@@ -80,30 +83,37 @@ class MemberIndex {
   std::map<Key, const Member*> members_;
 };
 
+template <class KeyOf>
+MemberIndex(const Type&, const KeyOf&)
+    -> MemberIndex<std::decay_t<std::invoke_result_t<KeyOf, const Member&>>>;
+
 /// Keeps a walk from comparing a pair of named types twice, which could take exponential time, and bounds the
 /// pairs that a hostile type can cause.
 class VisitedPairs {
  public:
   /// `mode` tells apart the ways in which the rules may compare one pair.
   bool is_new(const TypePair& types, unsigned mode) {
+    if (++steps_ > max_steps) return false;
     if (types.written.members.empty() && types.read.members.empty()) return true;
-    if (members_ > max_members || !pairs_.emplace(&types.written, &types.read, mode).second) return false;
-    members_ += types.written.members.size() + types.read.members.size();
+    if (!pairs_.emplace(&types.written, &types.read, mode).second) return false;
+    for (const Type* type : {&types.written, &types.read}) {
+      for (const Member& member : type->members) steps_ += 1 + member.labels.size();
+    }
     return true;
   }
 
   /// Set if some pair was left out.
   Conflict overflow() const {
-    if (members_ <= max_members) return {};
+    if (steps_ <= max_steps) return {};
     return TypeConflict{"the type", "too large to compare", "too large to compare", {}};
   }
 
  private:
-  /// Eight times the members of the largest type that is fetched.
-  static constexpr std::size_t max_members = std::size_t{1} << 17U;
+  /// A step is a pair, a member or a label. The largest type that is fetched takes about a quarter of these.
+  static constexpr std::size_t max_steps = std::size_t{1} << 19U;
 
   std::set<std::tuple<const Type*, const Type*, unsigned>> pairs_;
-  std::size_t members_ = 0;
+  std::size_t steps_ = 0;
 };
 
 }  // namespace rtpskit::xtypes::detail

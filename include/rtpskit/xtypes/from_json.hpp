@@ -4,6 +4,7 @@
 // null or left out is zero, empty, or the first enumerator.
 
 #include <cmath>
+#include <rtpskit/cdr/long_double.hpp>
 #include <rtpskit/cdr/members.hpp>
 #include <rtpskit/cdr/wide_strings.hpp>
 #include <rtpskit/xtypes/byte_writer.hpp>
@@ -32,6 +33,9 @@ class JsonEncoder {
       case union_: write_union(type, value); break;
       case string8: case string16: write_string(type, value); break;
       case sequence: case array: write_collection(type, value); break;
+      case map: write_map(type, value); break;
+      case bitset: write_bitset(type, value); break;
+      case float128: out_.write(static_cast<long double>(std::bit_cast<double>(bits_of(type, value)))); break;
       default: write_bits(type, bits_of(type, value));
     }
     // clang-format on
@@ -75,14 +79,15 @@ class JsonEncoder {
     if (type.kind == enumeration) return enumerator_bits(type, value);
     if (value.is_null()) return 0;
     if (type.kind == boolean)
-      return value.is_boolean() ? std::uint64_t{value == true} : refuse(value, "true or false");
-    if (type.kind == float32 || type.kind == float64) return float_bits(type, value);
+      return value.is_boolean() ? static_cast<std::uint64_t>(value.get<bool>())
+                                : refuse(value, "true or false");
+    if (is_floating(type)) return float_bits(type, value);
     if ((type.kind == char8 || type.kind == char16) && value.is_string()) {
       const auto& text = value.get_ref<const std::string&>();
       return text.size() == 1 ? static_cast<std::uint8_t>(text[0])
                               : refuse(value, "one ASCII character, or a number");
     }
-    return integer_bits(type, value);
+    return integer_bits(type, value, bits_in(type, -1));
   }
 
   std::uint64_t enumerator_bits(const Type& type, const Json& value) {
@@ -93,14 +98,15 @@ class JsonEncoder {
     return refuse(value, "one of " + names_in(type));
   }
 
-  std::uint64_t integer_bits(const Type& type, const Json& value) {
-    const std::uint64_t highest = bits_in(type, -1) >> (is_signed(type) ? 1U : 0U);
+  /// `mask` has the bits that there is room for.
+  std::uint64_t integer_bits(const Type& type, const Json& value, std::uint64_t mask) {
+    const std::uint64_t highest = mask >> (is_signed(type) ? 1U : 0U);
     const std::int64_t lowest = is_signed(type) ? -static_cast<std::int64_t>(highest) - 1 : 0;
     if (value.is_number_integer()) {
       const auto number = value.get<std::int64_t>();
       const bool is_negative = !value.is_number_unsigned() && number < 0;
       if (is_negative ? number >= lowest : value.get<std::uint64_t>() <= highest)
-        return bits_in(type, number);
+        return static_cast<std::uint64_t>(number) & mask;
     }
     return refuse(value, "an integer from " + std::to_string(lowest) + " to " + std::to_string(highest));
   }
@@ -114,7 +120,7 @@ class JsonEncoder {
     } else if (value != "Infinity") {
       return refuse(value, "a number");
     }
-    if (type.kind == TypeKind::float64) return std::bit_cast<std::uint64_t>(number);
+    if (type.kind != TypeKind::float32) return std::bit_cast<std::uint64_t>(number);
     const auto narrow = static_cast<float>(number);
     if (std::isinf(narrow) && !std::isinf(number)) return refuse(value, "a number that fits a float");
     return std::bit_cast<std::uint32_t>(narrow);
@@ -129,6 +135,20 @@ class JsonEncoder {
       default: return out_.number(bits);
     }
     // clang-format on
+  }
+
+  void write_bitset(const Type& type, const Json& object) {
+    if (!has_known_keys(type, object)) return;
+    std::uint64_t bits = 0;
+    for (const Member& field : type.members) {
+      const Json& value = value_at(object, field.name);
+      const bool is_integer = value.is_number() && field.type->kind != TypeKind::boolean;
+      const std::uint64_t own =
+          is_integer ? integer_bits(*field.type, value, mask_of(field)) : bits_of(*field.type, value);
+      bits |= (own & mask_of(field)) << static_cast<unsigned>(field.value);
+      if (problem_) return problem_.note_within(field);
+    }
+    write_bits(type, bits);
   }
 
   void check_bound(const Type& type, std::size_t length) {
@@ -174,6 +194,23 @@ class JsonEncoder {
     }
   }
 
+  void write_map(const Type& type, const Json& object) {
+    if (!object.is_null() && !object.is_object()) refuse(object, "an object");
+    check_bound(type, object.size());
+    in_map(out_, type, [&] {
+      out_.write(static_cast<std::uint32_t>(object.size()));
+      if (!object.is_object()) return;
+      std::size_t index = 0;
+      for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
+        // A name that is not JSON is passed as a string, so that the message can quote it.
+        write(*type.key, has_textual_keys(type) || !Json::accept(name) ? Json(name) : Json::parse(name));
+        write(*type.element, value);
+        if (problem_) return problem_.note_within(index);
+        ++index;
+      }
+    });
+  }
+
   // Structs and unions.
 
   bool has_known_keys(const Type& type, const Json& object) {
@@ -203,8 +240,13 @@ class JsonEncoder {
         problem_.note_within(member);
       }
     };
+    write_members(type, body);
+  }
+
+  void write_members(const Type& type, const auto& body) {
     type.extensibility == Extensibility::final ? body() : out_.delimited(body);
-    if (is_mutable && out_.representation() == Representation::xcdr1) cdr::detail::write_list_end(out_);
+    if (type.extensibility == Extensibility::mutable_ && out_.representation() == Representation::xcdr1)
+      cdr::detail::write_list_end(out_);
   }
 
   void write_in_place(const Member& member, const Json& value) {
@@ -220,7 +262,10 @@ class JsonEncoder {
 
   void write_with_id(const Member& member, const Json& value) {
     if (member.is_optional && value.is_null()) return;
-    const auto body = [&] { write(*member.type, value); };
+    write_after_header(member, [&] { write(*member.type, value); });
+  }
+
+  void write_after_header(const Member& member, const auto& body) {
     if (out_.representation() == Representation::xcdr2)
       return out_.member(member.id | (member.must_understand ? cdr::detail::emheader_must_understand : 0),
                          body);
@@ -249,13 +294,16 @@ class JsonEncoder {
     const Member* selected = selected_case(type, bits);
     if (named != nullptr && named != selected)
       return problem_.set("the discriminator does not select " + named->name);
-    const auto body = [&] {
-      write_bits(discriminator, bits);
-      if (selected == nullptr || problem_) return;
-      write(*selected->type, value_at(object, selected->name));
-      problem_.note_within(*selected);
+    const auto write_part = [&](const Member& member, const auto& body) {
+      type.extensibility == Extensibility::mutable_ ? write_after_header(member, body) : body();
     };
-    type.extensibility == Extensibility::appendable ? out_.delimited(body) : body();
+    write_members(type, [&] {
+      write_part({.name{}, .type = &discriminator, .id = discriminator_id, .must_understand = true},
+                 [&] { write_bits(discriminator, bits); });
+      if (selected == nullptr || problem_) return;
+      write_part(*selected, [&] { write(*selected->type, value_at(object, selected->name)); });
+      problem_.note_within(*selected);
+    });
   }
 
   /// A default case without a label gets the first enumerator or number that selects it.

@@ -89,6 +89,10 @@ class IdlPrinter {
     const std::string bound = std::to_string(type.bound);
     if (type.kind == TypeKind::sequence)
       return "sequence<" + reference_to(*type.element) + (type.bound != 0 ? ", " + bound : "") + " >";
+    if (type.kind == TypeKind::map) {
+      const std::string key = reference_to(*type.key);
+      return "map<" + key + ", " + reference_to(*type.element) + (type.bound != 0 ? ", " + bound : "") + " >";
+    }
     if (type.kind != TypeKind::array)
       return keyword_of(type.kind) + (type.bound != 0 ? '<' + bound + '>' : "");
     // IDL spells an array only beside a name.
@@ -122,10 +126,13 @@ class IdlPrinter {
 
   std::vector<std::string> definition_of(const Type& type, const std::string& name) {
     if (type.kind == TypeKind::alias) return {"typedef " + declaration_of(*type.element, name) + ';'};
+    if (type.kind == TypeKind::bitset) return bitset_definition(type, name);
     std::vector<std::string> lines{annotations_of(type) + head_of(type, name) + " {"};
     const std::span<const Member> members = own_members(type);
     const std::size_t inherited = type.members.size() - members.size();
     std::int64_t next = inherited > 0 ? std::int64_t{type.members[inherited - 1].id} + 1 : 0;
+    if (type.kind == TypeKind::union_ && type.extensibility == Extensibility::mutable_)
+      next = discriminator_id + 1;
     for (const Member& member : members) {
       const std::int64_t number = is_enumerated(type) ? member.value : std::int64_t{member.id};
       const std::string numbering = number != next ? numbering_of(type) + std::to_string(number) + ") " : "";
@@ -137,6 +144,23 @@ class IdlPrinter {
       }
       next = number + 1;
     }
+    lines.emplace_back("};");
+    return lines;
+  }
+
+  static std::vector<std::string> bitset_definition(const Type& type, const std::string& name) {
+    std::vector<std::string> lines{"bitset " + name + " {"};
+    std::int64_t next = 0;
+    const auto pad_to = [&](std::int64_t position) {
+      if (position > next) lines.push_back("  bitfield<" + std::to_string(position - next) + ">;");
+    };
+    for (const Member& field : type.members) {
+      pad_to(field.value);
+      lines.push_back("  bitfield<" + std::to_string(field.width) + ", " + keyword_of(field.type->kind) +
+                      "> " + escaped(field.name) + ';');
+      next = field.value + field.width;
+    }
+    pad_to(type.bound);
     lines.emplace_back("};");
     return lines;
   }
@@ -165,7 +189,7 @@ class IdlPrinter {
 
   static std::string annotations_of(const Member& member) {
     return std::string{member.is_key ? "@key " : ""} + (member.is_optional ? "@optional " : "") +
-           (member.must_understand ? "@must_understand " : "");
+           (member.must_understand ? "@must_understand " : "") + (member.is_external ? "@external " : "");
   }
 
   static std::string labels_of(const Type& type, const Member& member) {

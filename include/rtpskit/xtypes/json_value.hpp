@@ -68,6 +68,23 @@ void in_collection(auto& stream, const Type& element, const auto& body) {
   is_bare ? body() : stream.delimited(body);
 }
 
+/// The same for a map. cdr/maps.hpp has the rule.
+void in_map(auto& stream, const Type& map, const auto& body) {
+  const Type& value = without_aliases(*map.element);
+  if (stream.dialect() == CdrDialect::fast_cdr || primitive_size(without_aliases(*map.key).kind) != 0)
+    return in_collection(stream, value, body);
+  stream.delimited(body);
+}
+
+/// A map is an object. A key that is a string or an enumerator is its name there, and any other is in JSON.
+inline bool has_textual_keys(const Type& map) {
+  const TypeKind kind = without_aliases(*map.key).kind;
+  return kind == TypeKind::string8 || kind == TypeKind::string16 || kind == TypeKind::enumeration;
+}
+
+/// A bitfield's own bits, from position 0.
+inline std::uint64_t mask_of(const Member& bitfield) { return ~std::uint64_t{0} >> (64U - bitfield.width); }
+
 /// The first problem of a conversion. Its place is put together as the walk returns from it, so that a sample
 /// without a problem does not pay for that.
 class FirstProblem {

@@ -11,6 +11,18 @@
 #include <rtpskit/xtypes/type.hpp>
 #include <set>
 
+namespace rtpskit {
+
+template <class T>
+class External;
+
+namespace cdr::detail {
+template <class Map, std::size_t Bound>
+struct MapField;
+}
+
+}  // namespace rtpskit
+
 namespace rtpskit::xtypes {
 
 namespace detail {
@@ -27,14 +39,27 @@ concept AnnouncesType = std::same_as<typename Codec<T>::DescribedSample, T> && !
 template <class T>
 concept HasIdlTypes = requires { typename Topic<T>::idl_types; };
 
+/// `@external` belongs to a member, and not to its type.
+template <class T>
+struct WithoutExternal : std::type_identity<T> {};
+template <class T>
+struct WithoutExternal<External<T>> : std::type_identity<T> {};
+template <class T>
+struct WithoutExternal<IdlExternal<T>> : std::type_identity<T> {};
+
+template <class T>
+inline constexpr bool is_external = !std::same_as<typename WithoutExternal<T>::type, T>;
+
 template <class T>
 constexpr TypeKind primitive_kind() {
   using enum TypeKind;
+  // XTypes has no kind for the format of the x87.
+  if (cdr::detail::LongDouble<T>) return std::same_as<T, long double> ? float128 : none;
   if (std::same_as<T, bool>) return boolean;
   if (std::same_as<T, char>) return char8;
   if (std::same_as<T, char16_t>) return char16;
   if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? float32 : float64;
-  constexpr std::size_t rank = std::countr_zero(sizeof(T));
+  constexpr std::size_t rank = std::countr_zero(sizeof(T)) % 4;
   return std::is_signed_v<T> ? std::array{int8, int16, int32, int64}[rank]
                              : std::array{byte, uint16, uint32, uint64}[rank];
 }
@@ -46,14 +71,39 @@ class Reflection {
  public:
   template <class T>
   const Type& type_of() {
-    static constexpr char tag = 0;
-    // The type is entered before it is filled, since it may hold itself.
-    const auto [known, is_new] = types_.try_emplace(&tag);
-    if (is_new) fill<T>(known->second);
-    return known->second;
+    if constexpr (is_external<T>) {
+      return type_of<typename WithoutExternal<T>::type>();
+    } else {
+      static constexpr char tag = 0;
+      // The type is entered before it is filled, since it may hold itself.
+      const auto [known, is_new] = types_.try_emplace(&tag);
+      if (is_new) fill<T>(known->second);
+      return known->second;
+    }
   }
 
  private:
+  /// Stands for an enum as the element of a collection.
+  template <class T>
+  struct Element {};
+
+  template <class T>
+  const Type* element_of() {
+    if constexpr (std::is_enum_v<T>) {
+      if (primitive_size(type_of<T>().kind) != 0) return &type_of<Element<T>>();
+    }
+    return &type_of<T>();
+  }
+
+  /// XCDR2 has a DHEADER before enums, but not before numbers. So one that is announced as a number elsewhere
+  /// is a bitmask here.
+  template <class T>
+  static void fill_declared(Type& type, const Element<T>* /*element*/) {
+    type = {.kind = TypeKind::bitmask, .name = name_of<T>(), .bound = 8 * cdr::detail::enum_size<T>};
+    if constexpr (requires { Topic<T>::bit_bound; }) type.bound = Topic<T>::bit_bound;
+    type.members.push_back({.name = unnamed_member(0)});
+  }
+
   template <class T>
   void fill(Type& type) {
     if constexpr (requires { fill_declared(type, static_cast<const T*>(nullptr)); }) {
@@ -63,13 +113,16 @@ class Reflection {
     } else if constexpr (std::is_enum_v<T>) {
       if constexpr (has_field<T, cdr::detail::ScalarField<cdr::detail::enum_size<T>>>) fill_enum<T>(type);
     } else if constexpr (cdr::IsUnion<T>) {
-      if constexpr (has_field<T, cdr::detail::UnionField<T>>)
+      if constexpr (has_field<T, cdr::detail::UnionField<T>> ||
+                    has_field<T, cdr::detail::MutableUnionField<T>>)
         fill_union<T>(type, static_cast<const typename T::UnionBase*>(nullptr));
+    } else if constexpr (cdr::detail::Bitset<T>) {
+      fill_bitset<T>(type, typename Topic<T>::bitfields{});
     } else if constexpr (cdr::Described<T>) {
       if constexpr (has_field<T, cdr::detail::StructField<T>> || has_field<T, cdr::detail::MutableField<T>>)
         fill_struct<T>(type, typename cdr::detail::Description<T>::Members{});
-    } else if constexpr (requires { fill(type, cdr::Field<T>{}); }) {
-      fill(type, cdr::Field<T>{});
+    } else if constexpr (requires { fill_field<T>(type, cdr::Field<T>{}); }) {
+      fill_field<T>(type, cdr::Field<T>{});
     }
   }
 
@@ -90,41 +143,51 @@ class Reflection {
   template <class T, std::uint32_t Bound>
   void fill_declared(Type& type, const IdlSequence<T, Bound>* /*declared*/) {
     type = {.kind = TypeKind::sequence, .bound = Bound};
-    type.element = &type_of<T>();
+    type.element = element_of<T>();
   }
 
   template <class T, std::uint32_t... Dimensions>
   void fill_declared(Type& type, const IdlArray<T, Dimensions...>* /*declared*/) {
     type = {.kind = TypeKind::array, .dimensions = {Dimensions...}};
-    type.element = &type_of<T>();
+    type.element = element_of<T>();
   }
 
   static std::uint32_t bound_of(std::size_t bound) {
     return bound == unlimited ? 0 : static_cast<std::uint32_t>(bound);
   }
 
-  template <std::size_t Bound>
-  static void fill(Type& type, const cdr::detail::StringField<Bound>& /*field*/) {
+  // A user's `Field` may derive from one of these, and write something else. So each checks that it is `T`'s
+  // own.
+
+  template <std::convertible_to<std::string_view> T, std::size_t Bound>
+  static void fill_field(Type& type, const cdr::detail::StringField<Bound>& /*field*/) {
     type = {.kind = TypeKind::string8, .bound = bound_of(Bound)};
   }
 
   /// Only one form is the `wstring` of XTypes.
-  template <class String, std::size_t Bound>
-  static void fill(Type& type, const cdr::detail::WideStringField<String, Bound, 2, true>& /*field*/) {
+  template <class T, std::size_t Bound>
+  static void fill_field(Type& type, const cdr::detail::WideStringField<T, Bound, 2, true>& /*field*/) {
     type = {.kind = TypeKind::string16, .bound = bound_of(Bound)};
   }
 
   template <class Sequence, std::size_t Bound, bool OnHeap>
-  void fill(Type& type, const cdr::detail::SequenceField<Sequence, Bound, OnHeap>& /*field*/) {
+  void fill_field(Type& type, const cdr::detail::SequenceField<Sequence, Bound, OnHeap>& /*field*/) {
     type = {.kind = TypeKind::sequence, .bound = bound_of(Bound)};
-    type.element = &type_of<typename Sequence::value_type>();
+    type.element = element_of<typename Sequence::value_type>();
+  }
+
+  template <class Map, std::size_t Bound>
+  void fill_field(Type& type, const cdr::detail::MapField<Map, Bound>& /*field*/) {
+    type = {.kind = TypeKind::map, .bound = bound_of(Bound)};
+    type.key = element_of<typename Map::key_type>();
+    type.element = element_of<typename Map::mapped_type>();
   }
 
   template <class Array>
-  void fill(Type& type, const cdr::detail::ArrayField<Array>& /*field*/) {
+  void fill_field(Type& type, const cdr::detail::ArrayField<Array>& /*field*/) {
     type.kind = TypeKind::array;
     add_dimensions<Array>(type);
-    type.element = &type_of<typename cdr::detail::Flat<Array>::Element>();
+    type.element = element_of<typename cdr::detail::Flat<Array>::Element>();
   }
 
   template <class Array>
@@ -137,13 +200,15 @@ class Reflection {
     }
   }
 
-  /// A bitmask whose flags are unknown becomes the unsigned integer that XTypes lets stand for it.
+  /// One whose values are unknown becomes the integer that it travels as.
   template <class T>
   static void fill_enum(Type& type) {
     constexpr bool is_enum = boost::describe::has_describe_enumerators<T>::value;
     constexpr bool has_flags = requires { Topic<T>::flag_positions; };
     if constexpr (is_enum ? cdr::detail::enum_size<T> > 4 : !has_flags) {
-      type.kind = primitive_kind<cdr::detail::Bits<cdr::detail::enum_size<T>>>();
+      using Bits = cdr::detail::Bits<cdr::detail::enum_size<T>>;
+      type.kind = std::is_signed_v<std::underlying_type_t<T>> ? primitive_kind<std::make_signed_t<Bits>>()
+                                                              : primitive_kind<Bits>();
     } else {
       type = {.kind = is_enum ? TypeKind::enumeration : TypeKind::bitmask, .name = name_of<T>(), .bound = 32};
       if constexpr (requires { Topic<T>::bit_bound; }) type.bound = Topic<T>::bit_bound;
@@ -163,9 +228,28 @@ class Reflection {
     }
   }
 
+  template <class T, auto... Pointers, unsigned... Positions, unsigned... Widths>
+  void fill_bitset(Type& type, Bitfields<Bitfield<Pointers, Positions, Widths>...> /*fields*/) {
+    type = {.kind = TypeKind::bitset, .name = name_of<T>(), .bound = std::max({0U, (Positions + Widths)...})};
+    type.members = {Member{.name = described_name<T, cdr::detail::Member<Pointers>>(Positions),
+                           .type = &type_of<typename cdr::detail::Member<Pointers>::Type>(),
+                           .id = Positions,
+                           .value = Positions,
+                           .width = Widths}...};
+    apply_idl<T>(type);
+    std::ranges::sort(type.members, {}, &Member::value);
+    if (type.bound != 0 && scalar_size(type) == cdr::detail::enum_size<T>) return;
+    // A type object has no size but the end of its last bitfield, so padding beyond that needs one.
+    type.members.push_back({.name = "padding_" + std::to_string(type.bound),
+                            .type = &type_of<std::uint64_t>(),
+                            .id = type.bound,
+                            .value = static_cast<std::int32_t>(type.bound),
+                            .width = static_cast<std::uint8_t>(Topic<T>::bit_bound - type.bound)});
+    type.bound = Topic<T>::bit_bound;
+  }
+
   template <class T, class Discriminator, class... Cases>
   void fill_union(Type& type, const Union<Discriminator, Cases...>* /*base*/) {
-    if (cdr::Field<T>::extensibility == Extensibility::mutable_) return;
     type = {.kind = TypeKind::union_, .name = name_of<T>(), .extensibility = cdr::Field<T>::extensibility};
     type.discriminator = &type_of<Discriminator>();
     (add_case<Cases, Discriminator>(type), ...);
@@ -175,10 +259,12 @@ class Reflection {
 
   template <class Case, class Discriminator>
   void add_case(Type& type) {
+    const std::uint32_t first_id = type.extensibility == Extensibility::mutable_ ? discriminator_id + 1 : 0;
     Member member{.name = std::string{Case::name},
                   .type = &type_of<typename Case::Type>(),
-                  .id = static_cast<std::uint32_t>(type.members.size()),
-                  .is_default = Case::is_default};
+                  .id = first_id + static_cast<std::uint32_t>(type.members.size()),
+                  .is_default = Case::is_default,
+                  .is_external = is_external<typename Case::Type>};
     for (const Discriminator label : Case::template labels<Discriminator>())
       member.labels.push_back(static_cast<std::int32_t>(label));  // NOLINT(bugprone-signed-char-misuse)
     type.members.push_back(std::move(member));
@@ -229,8 +315,12 @@ class Reflection {
   template <class... Declared>
   const Type* set_types(Type& type, IdlTypes<Declared...> /*declared*/) {
     const std::array types{&type_of<Declared>()...};
-    for (std::size_t i = 1; i <= std::min(types.size(), type.members.size()); ++i)
-      type.members[type.members.size() - i].type = types[types.size() - i];
+    const std::array are_external{is_external<Declared>...};
+    for (std::size_t i = 1; i <= std::min(types.size(), type.members.size()); ++i) {
+      Member& member = type.members[type.members.size() - i];
+      member.type = types[types.size() - i];
+      member.is_external = are_external[types.size() - i];
+    }
     return types.front();
   }
 
@@ -243,21 +333,40 @@ class Reflection {
          .id = cdr::detail::member_id<T, M>,
          .is_key = mp::mp_contains<typename Description::KeyMembers, M>::value,
          .is_optional = cdr::detail::IsOptional<typename M::Type>::value,
-         .must_understand = mp::mp_contains<typename Description::MustUnderstand, M>::value});
+         .must_understand = mp::mp_contains<typename Description::MustUnderstand, M>::value,
+         .is_external = is_external<cdr::detail::Present<typename M::Type>>});
   }
 
   template <class T, class M>
-  static std::string field_name(std::size_t index) {
-    std::string name = unnamed_member(index);
+  static std::string field_name([[maybe_unused]] std::size_t index) {
     if constexpr (requires { Topic<T>::field_names; }) {
-      name = Topic<T>::field_names[index];
-    } else if constexpr (boost::describe::has_describe_members<T>::value) {
-      constexpr unsigned all = boost::describe::mod_any_access | boost::describe::mod_inherited;
-      mp::mp_for_each<boost::describe::describe_members<T, all>>([&]<class Descriptor>(Descriptor each) {
-        if (std::same_as<cdr::detail::DescribedMember<Descriptor>, M>) name = each.name;
-      });
+      return Topic<T>::field_names[index];
+    } else {
+      return described_name<T, M>(cdr::detail::member_id<T, M>);
     }
+  }
+
+  /// A field is described in `T`, or in the base that has it. A name that must be made up has the `id`, which
+  /// stays the same when the type evolves.
+  template <class T, class M>
+  static std::string described_name(std::uint32_t id) {
+    std::string name = unnamed_member(id);
+    const auto look_in = [&]<class Class>(const Class* /*tag*/) {
+      if constexpr (boost::describe::has_describe_members<Class>::value) {
+        using Descriptors = boost::describe::describe_members<Class, boost::describe::mod_any_access>;
+        mp::mp_for_each<Descriptors>([&]<class Descriptor>(Descriptor each) {
+          if (std::same_as<cdr::detail::DescribedMember<Descriptor>, M>) name = each.name;
+        });
+      }
+    };
+    look_in(static_cast<const T*>(nullptr));
+    look_in(owner_of(M::pointer));
     return name;
+  }
+
+  template <class Value, class Class>
+  static const Class* owner_of(Value Class::* /*pointer*/) {
+    return nullptr;
   }
 
   /// Without a `type_name`, it is the C++ name.

@@ -24,6 +24,7 @@ constexpr const char* keyword_of(TypeKind kind) {
     case uint64: return "uint64";
     case float32: return "float";
     case float64: return "double";
+    case float128: return "long double";
     case char8: return "char";
     case char16: return "wchar";
     case string8: return "string";
@@ -33,6 +34,7 @@ constexpr const char* keyword_of(TypeKind kind) {
     case bitmask: return "bitmask";
     case structure: return "struct";
     case union_: return "union";
+    case bitset: return "bitset";
     default: return "";
   }
   // clang-format on
@@ -48,6 +50,10 @@ inline std::string spelling_of(const Type& type) {
   const std::string bound = std::to_string(type.bound);
   if (type.kind == TypeKind::sequence)
     return "sequence<" + spelling_of(*type.element) + (type.bound != 0 ? ", " + bound : "") + '>';
+  if (type.kind == TypeKind::map) {
+    return "map<" + spelling_of(*type.key) + ", " + spelling_of(*type.element) +
+           (type.bound != 0 ? ", " + bound : "") + '>';
+  }
   if (type.kind != TypeKind::array) return keyword_of(type.kind) + (type.bound != 0 ? '<' + bound + '>' : "");
   std::string text = spelling_of(*type.element);
   for (const std::uint32_t size : type.dimensions) text += '[' + std::to_string(size) + ']';

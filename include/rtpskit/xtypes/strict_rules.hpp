@@ -93,7 +93,9 @@ class StrictRules {
         const Member* written = at_writer[member.value];
         const Member* read = at_reader[member.value];
         const bool is_common = written != nullptr && read != nullptr;
-        if (is_common ? written->name == read->name : type->extensibility != Extensibility::final) continue;
+        if (is_common ? name_hash_of(*written) == name_hash_of(*read)
+                      : type->extensibility != Extensibility::final)
+          continue;
         return TypeConflict{"enumerator " + std::to_string(member.value) + " of " + types.read.name,
                             name_of(written),
                             name_of(read),
@@ -120,7 +122,8 @@ class StrictRules {
                             {}};
       }
       if (written == nullptr) continue;
-      if (written->name != read.name && (need == Need::equivalent || !ignores_member_names_))
+      if (name_hash_of(*written) != name_hash_of(read) &&
+          (need == Need::equivalent || !ignores_member_names_))
         return TypeConflict{"name of member " + types.path_to(read.name), written->name, read.name, {}};
       if (need == Need::equivalent && written->is_key != read.is_key)
         return types.only_one_is("a key", read, written->is_key);

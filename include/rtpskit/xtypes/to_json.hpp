@@ -4,9 +4,11 @@
 
 #include <charconv>
 #include <cmath>
+#include <rtpskit/cdr/long_double.hpp>
 #include <rtpskit/cdr/members.hpp>
 #include <rtpskit/cdr/wide_strings.hpp>
 #include <rtpskit/xtypes/json_value.hpp>
+#include <set>
 
 namespace rtpskit::xtypes {
 
@@ -71,6 +73,9 @@ class JsonDecoder {
       case string8: return read_string(type);
       case string16: return read_wide_string(type);
       case sequence: case array: return read_collection(type);
+      case map: return read_map(type);
+      case bitset: return read_bitset(type);
+      case float128: return read_long_double();
       default: return json_of(type, read_bits(type));
     }
     // clang-format on
@@ -123,6 +128,28 @@ class JsonDecoder {
     return value;
   }
 
+  Json read_long_double() {
+    if (in_.dialect() == CdrDialect::fast_cdr) fail("Fast DDS sends a long double in its host's own format");
+    long double value = 0;
+    in_.read(value);
+    if (std::isfinite(value) && std::fabs(value) > std::numeric_limits<double>::max())
+      fail("the number is too large for JSON");
+    return is_ok() ? json_of(static_cast<double>(value)) : Json{};
+  }
+
+  Json read_bitset(const Type& type) {
+    const std::uint64_t bits = read_bits(type);
+    Json object = Json::object();
+    for (const Member& field : type.members) {
+      if (!spend(sizeof(std::string) + sizeof(Json) + field.name.size())) break;
+      const std::uint64_t own = bits >> static_cast<unsigned>(field.value) & mask_of(field);
+      const std::uint64_t sign = is_signed(*field.type) ? std::uint64_t{1} << (field.width - 1U) : 0;
+      object[field.name] =
+          json_of(*field.type, bits_in(*field.type, static_cast<std::int64_t>((own ^ sign) - sign)));
+    }
+    return object;
+  }
+
   void check_bound(const Type& type, std::size_t length) {
     if (type.bound != 0 && length > type.bound) in_.fail(Error::bound_exceeded);
   }
@@ -167,9 +194,32 @@ class JsonDecoder {
     }
     if (count == shown) return items;
     if (size != 0 && count - shown > in_.remaining() / size) in_.fail(Error::truncated_payload);
-    if (size != 0) in_.bytes((count - shown) * size, cdr::detail::alignment_of(size, in_.representation()));
+    const std::size_t alignment =
+        cdr::detail::alignment_of(std::min<std::size_t>(size, 8), in_.representation());
+    if (size != 0) in_.bytes((count - shown) * size, alignment);
     items.push_back("... " + std::to_string(count - shown) + " more");
     return items;
+  }
+
+  Json read_map(const Type& type) {
+    std::vector<std::pair<std::string, Json>> entries;
+    std::set<std::string> keys;
+    in_map(in_, type, [&] {
+      const std::size_t count = in_.number<std::uint32_t>();
+      check_bound(type, count);
+      for (std::size_t index = 0; index < count && spend(4 * sizeof(std::string)); ++index) {
+        const Json key = read(*type.key, false);
+        if (!is_ok()) return problem_.note_within(index);
+        std::string name = has_textual_keys(type) ? key.get<std::string>()
+                                                  : key.dump(-1, ' ', true, Json::error_handler_t::replace);
+        if (!keys.insert(name).second) fail("a key comes twice");
+        Json value = read(*type.element, false);
+        problem_.note_within(index);
+        if (index < max_elements_) entries.emplace_back(std::move(name), std::move(value));
+      }
+      if (count > max_elements_) entries.emplace_back("...", std::to_string(count - max_elements_) + " more");
+    });
+    return Json::object_t{std::move_iterator{entries.begin()}, std::move_iterator{entries.end()}};
   }
 
   // Structs and unions.
@@ -237,13 +287,37 @@ class JsonDecoder {
   Json read_union(const Type& type) {
     Json object = Json::object();
     const auto body = [&] {
-      const Type& discriminator = without_aliases(*type.discriminator);
-      const std::uint64_t bits = read_bits(discriminator);
-      object[discriminator_key] = json_of(discriminator, bits);
-      if (const Member* selected = selected_case(type, bits)) read_member(*selected, object, false);
+      if (const Member* selected = read_discriminator(type, object)) read_member(*selected, object, false);
     };
-    type.extensibility == Extensibility::appendable ? in_.delimited(body) : body();
+    if (type.extensibility == Extensibility::mutable_) {
+      read_mutable_union(type, object);
+    } else {
+      type.extensibility == Extensibility::appendable ? in_.delimited(body) : body();
+    }
     return object;
+  }
+
+  /// Returns the case that it selects, if any.
+  const Member* read_discriminator(const Type& type, Json& object) {
+    const Type& discriminator = without_aliases(*type.discriminator);
+    const std::uint64_t bits = read_bits(discriminator);
+    object[discriminator_key] = json_of(discriminator, bits);
+    return selected_case(type, bits);
+  }
+
+  void read_mutable_union(const Type& type, Json& object) {
+    const Member* awaited = nullptr;
+    const auto read_known = [&](std::uint32_t id) {
+      if (id == discriminator_id && object.empty()) {
+        awaited = read_discriminator(type, object);
+        return true;
+      }
+      if (awaited == nullptr || id != awaited->id) return false;
+      read_member(*std::exchange(awaited, nullptr), object, true);
+      return true;
+    };
+    in_.parameters([&] { in_.delimited([&] { cdr::detail::read_members(in_, read_known); }); });
+    if (object.empty() || awaited != nullptr) fail("the union lacks its discriminator or its member");
   }
 
   cdr::Reader in_;

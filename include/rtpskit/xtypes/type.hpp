@@ -3,6 +3,7 @@
 // A sample type as data (XTypes 1.3 §7.2.2), for programs that learn of a type only when they run.
 
 #include <array>
+#include <optional>
 #include <rtpskit/cdr/encoding.hpp>
 #include <string>
 #include <vector>
@@ -22,6 +23,7 @@ enum class TypeKind : std::uint8_t {
   uint64 = 0x08,       ///< `unsigned long long`
   float32 = 0x09,      ///< `float`
   float64 = 0x0a,      ///< `double`
+  float128 = 0x0b,     ///< `long double`
   int8 = 0x0c,         ///< `int8`
   uint8 = 0x0d,        ///< `uint8`
   char8 = 0x10,        ///< `char`
@@ -33,13 +35,15 @@ enum class TypeKind : std::uint8_t {
   bitmask = 0x41,      ///< `bitmask`
   structure = 0x51,    ///< `struct`
   union_ = 0x52,       ///< `union`
+  bitset = 0x53,       ///< `bitset`
   sequence = 0x60,     ///< `sequence`
   array = 0x61,        ///< An array of one or more dimensions.
+  map = 0x62,          ///< `map`
 };
 
 struct Type;
 
-/// A field of a struct, a case of a union, an enumerator, or a flag of a bitmask.
+/// A field of a struct, a case of a union, an enumerator, a flag of a bitmask, or a bitfield.
 struct Member {
   /// An identifier of IDL.
   std::string name;
@@ -47,7 +51,7 @@ struct Member {
   const Type* type = nullptr;
   /// The member id of a field or case.
   std::uint32_t id = 0;
-  /// An enumerator's value, or a flag's position.
+  /// An enumerator's value, or the position of a flag or of a bitfield's lowest bit.
   std::int32_t value = 0;
   /// The values of the discriminator that select a case.
   std::vector<std::int32_t> labels{};
@@ -59,13 +63,19 @@ struct Member {
   bool must_understand = false;
   /// A union's default case.
   bool is_default = false;
+  /// `@external`, which does not change the bytes.
+  bool is_external = false;
+  /// The bits of a bitfield.
+  std::uint8_t width = 0;
+  /// Set if `name` is made up, because a peer has given only this hash of the real one.
+  std::optional<std::array<std::uint8_t, 4>> name_hash{};
 };
 
 /// One type. It borrows the types within it, which last as long as the outermost one does.
 struct Type {
   /// Tells which of the other members have a meaning.
   TypeKind kind = TypeKind::none;
-  /// With its modules, as in `swarm::Pose`. Primitives, strings, sequences and arrays have none.
+  /// With its modules, as in `swarm::Pose`. Primitives, strings and collections have none.
   std::string name{};
   /// Of a struct, union, enum or bitmask.
   Extensibility extensibility = Extensibility::final;
@@ -73,12 +83,14 @@ struct Type {
   bool is_nested = false;
   /// `@autoid(HASH)`: the ids of its members are made from their names.
   bool hashes_ids = false;
-  /// The longest string or sequence, where 0 means no limit; or the bits of an enum or bitmask.
+  /// The longest string, sequence or map, where 0 means no limit; or the bits of an enum, bitmask or bitset.
   std::uint32_t bound = 0;
   /// Of an array.
   std::vector<std::uint32_t> dimensions{};
-  /// The element of a sequence or array, or what an alias stands for.
+  /// The element of a sequence or array, the value of a map, or what an alias stands for.
   const Type* element = nullptr;
+  /// Of a map.
+  const Type* key = nullptr;
   /// Of a union.
   const Type* discriminator = nullptr;
   /// The struct from which this one inherits, if any.
@@ -109,6 +121,9 @@ using Bytes = std::vector<std::uint8_t>;
 /// The limit of XTypes on the name of a type or member.
 inline constexpr std::size_t max_type_name_size = 256;
 
+/// The member id of a mutable union's discriminator.
+inline constexpr std::uint32_t discriminator_id = 0;
+
 /// An identifier of IDL, or with `may_have_modules` several that are joined by `::`. So a name from the
 /// network can be printed as it is.
 inline bool is_idl_name(std::string_view name, bool may_have_modules) {
@@ -135,6 +150,7 @@ constexpr std::size_t primitive_size(TypeKind kind) {
     case int16: case uint16: case char16: return 2;
     case int32: case uint32: case float32: return 4;
     case int64: case uint64: case float64: return 8;
+    case float128: return 16;
     default: return 0;
   }
   // clang-format on
@@ -144,9 +160,16 @@ inline bool is_enumerated(const Type& type) {
   return type.kind == TypeKind::enumeration || type.kind == TypeKind::bitmask;
 }
 
-/// The size of a primitive, enum or bitmask. Zero for any other type.
+inline bool is_floating(const Type& type) {
+  return type.kind == TypeKind::float32 || type.kind == TypeKind::float64 || type.kind == TypeKind::float128;
+}
+
+/// A named type that travels as an integer.
+inline bool has_holder(const Type& type) { return is_enumerated(type) || type.kind == TypeKind::bitset; }
+
+/// The size of a primitive, enum, bitmask or bitset. Zero for any other type.
 inline std::size_t scalar_size(const Type& type) {
-  return is_enumerated(type) ? std::bit_ceil((std::size_t{type.bound} + 7) / 8) : primitive_size(type.kind);
+  return has_holder(type) ? std::bit_ceil((std::size_t{type.bound} + 7) / 8) : primitive_size(type.kind);
 }
 
 /// The members that a struct does not inherit.

@@ -32,6 +32,9 @@ class TypeAssembler {
   /// Null unless it is whole and usable.
   const Type* type() const { return missing_.empty() && is_usable_ ? &root_.type : nullptr; }
 
+  /// Of the objects that it has taken.
+  std::size_t bytes() const { return bytes_; }
+
   /// Returns whether the object was a missing one.
   bool add(const TypeId& id, ByteView object) {
     if (!missing_.contains(id) || TypeId::of(id.kind, object) != id) return false;
@@ -89,15 +92,18 @@ class TypeAssembler {
   }
 
   static bool can_discriminate(const Type& type) {
-    return scalar_size(type) != 0 && type.kind != TypeKind::float32 && type.kind != TypeKind::float64;
+    return scalar_size(type) != 0 && !is_floating(type) && type.kind != TypeKind::bitset;
   }
 
   static bool has_distinct_members(const Type& type) {
     std::set<std::string_view> names;
     std::set<std::uint32_t> ids;
+    const bool is_mutable_union =
+        type.kind == TypeKind::union_ && type.extensibility == Extensibility::mutable_;
+    const bool has_ids = type.kind == TypeKind::structure || is_mutable_union;
+    if (is_mutable_union) ids.insert(discriminator_id);
     return std::ranges::all_of(type.members, [&](const Member& member) {
-      return names.insert(member.name).second &&
-             (type.kind != TypeKind::structure || ids.insert(member.id).second);
+      return names.insert(member.name).second && (!has_ids || ids.insert(member.id).second);
     });
   }
 

@@ -5,6 +5,7 @@
 
 #include <compare>
 #include <optional>
+#include <rtpskit/core/text.hpp>
 #include <rtpskit/xtypes/byte_writer.hpp>
 
 namespace rtpskit::xtypes::detail {
@@ -19,12 +20,14 @@ inline constexpr std::uint8_t string8 = 0x70;
 inline constexpr std::uint8_t string16 = 0x72;
 inline constexpr std::uint8_t sequence = 0x80;
 inline constexpr std::uint8_t array = 0x90;
+inline constexpr std::uint8_t map = 0xa0;
 inline constexpr std::uint8_t large = 1;
 }  // namespace identifier
 
 /// MemberFlag and TypeFlag. The lowest three bits of the latter are one for each `Extensibility`.
 namespace flag {
 inline constexpr std::uint16_t discards_invalid = 1U << 0U;
+inline constexpr std::uint16_t external = 1U << 2U;
 inline constexpr std::uint16_t optional = 1U << 3U;
 inline constexpr std::uint16_t must_understand = 1U << 4U;
 inline constexpr std::uint16_t key = 1U << 5U;
@@ -40,6 +43,13 @@ std::array<std::uint8_t, Size> start_of_md5(ByteView bytes) {
   std::array<std::uint8_t, Size> start{};
   std::copy_n(md5.finish().begin(), Size, start.begin());
   return start;
+}
+
+/// All that a minimal type object has of a member's name. Names are compared by it.
+using NameHash = std::array<std::uint8_t, 4>;
+
+inline NameHash name_hash_of(const Member& member) {
+  return member.name_hash ? *member.name_hash : start_of_md5<4>(bytes_of(member.name));
 }
 
 /// The identifier of a type that has a type object.

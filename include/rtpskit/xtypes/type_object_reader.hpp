@@ -12,8 +12,10 @@ namespace rtpskit::xtypes::detail {
 
 class TypeObjectReader {
  public:
-  /// How deeply sequences and arrays may nest within one member, and how many dimensions an array may have.
+  /// How deeply collections may nest within one member, and how many dimensions an array may have.
   static constexpr std::uint16_t max_nesting = 16;
+  /// Of the types without a name, each of which takes few bytes on the wire and many in memory.
+  static constexpr std::size_t max_anonymous = 32768;
 
   /// Gives the place of the type with that id, which need not have arrived yet.
   using Refer = std::function<const Type&(const TypeId&)>;
@@ -45,9 +47,10 @@ class TypeObjectReader {
   const Type* read_identifier(std::uint16_t depth = 0) {
     const auto first = in_.number<std::uint8_t>();
     if (const std::optional<TypeId> id = TypeId::read_after(first, in_)) return &refer_(*id);
-    require(depth < max_nesting);
+    require(depth < max_nesting && anonymous_.size() < max_anonymous);
     if (!in_.ok()) return nullptr;
     Type& type = anonymous_.emplace_back();
+    const auto inner_depth = static_cast<std::uint16_t>(depth + 1);
     const bool is_large = (first & identifier::large) != 0;
     const auto small = static_cast<std::uint8_t>(first & ~unsigned{identifier::large});
     if (small == identifier::string8 || small == identifier::string16) {
@@ -56,7 +59,13 @@ class TypeObjectReader {
     } else if (small == identifier::sequence || small == identifier::array) {
       type.kind = small == identifier::array ? TypeKind::array : TypeKind::sequence;
       read_collection_header(type, is_large);
-      type.element = read_identifier(static_cast<std::uint16_t>(depth + 1));
+      type.element = read_identifier(inner_depth);
+    } else if (small == identifier::map) {
+      type.kind = TypeKind::map;
+      read_collection_header(type, is_large);
+      type.element = read_identifier(inner_depth);
+      in_.number<std::uint16_t>();  // The key's flags.
+      type.key = read_identifier(inner_depth);
     } else {
       type.kind = TypeKind{first};
       require(primitive_size(type.kind) != 0);
@@ -67,7 +76,7 @@ class TypeObjectReader {
   void read_collection_header(Type& type, bool is_large) {
     in_.number<std::uint8_t>();   // The kind of equivalence.
     in_.number<std::uint16_t>();  // The element's flags.
-    if (type.kind == TypeKind::sequence) {
+    if (type.kind != TypeKind::array) {
       type.bound = read_bound(is_large);
       return;
     }
@@ -92,6 +101,7 @@ class TypeObjectReader {
     if (type.kind == TypeKind::union_) return read_union(type);
     if (type.kind == TypeKind::alias) return read_alias(type);
     if (type.kind == TypeKind::enumeration) return read_enumerated(type);
+    if (type.kind == TypeKind::bitset) return in_.delimited([&] { read_bitset(type); });
     require(type.kind == TypeKind::bitmask);
     in_.delimited([&] { read_enumerated(type); });
   }
@@ -111,7 +121,6 @@ class TypeObjectReader {
 
   void read_union(Type& type) {
     read_flags(type);
-    require(type.extensibility != Extensibility::mutable_);
     in_.delimited([&] { read_name(type); });
     in_.delimited([&] {
       in_.number<std::uint16_t>();
@@ -149,6 +158,24 @@ class TypeObjectReader {
     require(is_bitmask || !type.members.empty());
   }
 
+  /// Its object does not state its size, which is taken to end with the last bitfield.
+  void read_bitset(Type& type) {
+    read_flags(type);
+    in_.delimited([&] { read_name(type); });
+    read_members(type, [&](Member& member) {
+      const auto position = in_.number<std::uint16_t>();
+      in_.number<std::uint16_t>();
+      in_.read(member.width);
+      member.id = position;
+      member.value = position;
+      member.type = read_identifier();
+      require(in_.ok() && member.width > 0 && position >= type.bound && !is_floating(*member.type) &&
+              member.width <= 8 * primitive_size(member.type->kind));
+      type.bound = std::uint32_t{position} + member.width;
+    });
+    require(type.bound > 0 && type.bound <= 64);
+  }
+
   /// `read_common` reads what comes before a member's name.
   void read_members(Type& type, const auto& read_common) {
     in_.delimited([&] {
@@ -158,6 +185,7 @@ class TypeObjectReader {
           read_common(member);
           const std::size_t number = member.type != nullptr ? member.id : type.members.size() - 1;
           member.name = is_complete() ? read_text(false) : made_up_name(type, number);
+          if (!is_complete()) in_.read(member.name_hash.emplace());
         });
       }
     });
@@ -171,6 +199,7 @@ class TypeObjectReader {
     member.is_optional = (flags & flag::optional) != 0;
     // Every key has that flag here, though not in a payload.
     member.must_understand = (flags & flag::must_understand) != 0 && !member.is_key;
+    member.is_external = (flags & flag::external) != 0;
     member.is_default = (flags & flag::default_case) != 0;
     member.type = read_identifier();
   }

@@ -7,7 +7,6 @@
 
 #include <map>
 #include <numeric>
-#include <rtpskit/core/text.hpp>
 #include <rtpskit/xtypes/type_id.hpp>
 
 namespace rtpskit::xtypes::detail {
@@ -59,13 +58,14 @@ class TypeObjectWriter {
   // Identifiers.
 
   static bool needs_no_object(const Type& type) {
-    return type.name.empty() && (type.element == nullptr || needs_no_object(*type.element));
+    return type.name.empty() && (type.element == nullptr || needs_no_object(*type.element)) &&
+           (type.key == nullptr || needs_no_object(*type.key));
   }
 
   void write_identifier(ByteWriter& out, const Type& type) {
     using enum TypeKind;
     if (!type.name.empty()) return id_of(type).write(out);
-    if (type.kind == sequence || type.kind == array) return write_collection(out, type);
+    if (type.element != nullptr) return write_collection(out, type);
     if (type.kind == string8 || type.kind == string16) {
       const bool is_large = type.bound > UINT8_MAX;
       write_kind(out, type.kind == string8 ? identifier::string8 : identifier::string16, is_large);
@@ -83,7 +83,8 @@ class TypeObjectWriter {
         UINT8_MAX < (is_array ? std::reduce(type.dimensions.begin(), type.dimensions.end(), std::uint64_t{1},
                                             std::multiplies<std::uint64_t>{})
                               : type.bound);
-    write_kind(out, is_array ? identifier::array : identifier::sequence, is_large);
+    const std::uint8_t counted = type.key != nullptr ? identifier::map : identifier::sequence;
+    write_kind(out, is_array ? identifier::array : counted, is_large);
     out.write(static_cast<std::uint8_t>(needs_no_object(type) ? Equivalence::both : kind_),
               flag::discards_invalid);
     if (is_array) {
@@ -93,6 +94,9 @@ class TypeObjectWriter {
       write_bound(out, type.bound, is_large);
     }
     write_identifier(out, *type.element);
+    if (type.key == nullptr) return;
+    out.write(flag::discards_invalid);
+    write_identifier(out, *type.key);
   }
 
   static void write_kind(ByteWriter& out, std::uint8_t small, bool is_large) {
@@ -111,7 +115,8 @@ class TypeObjectWriter {
     if (type.kind == TypeKind::union_) return write_union(out, type);
     if (type.kind == TypeKind::alias) return write_alias(out, type);
     if (type.kind == TypeKind::enumeration) return write_enumerated(out, type);
-    out.delimited([&] { write_enumerated(out, type); });
+    out.delimited(
+        [&] { type.kind == TypeKind::bitset ? write_bitset(out, type) : write_enumerated(out, type); });
   }
 
   void write_struct(ByteWriter& out, const Type& type) {
@@ -174,13 +179,25 @@ class TypeObjectWriter {
     });
   }
 
+  void write_bitset(ByteWriter& out, const Type& type) {
+    out.write(flags_of(type));
+    out.delimited([&] { write_name(out, type); });
+    out.sequence(type.members, [&](const Member& member) {
+      out.delimited([&] {
+        out.write(static_cast<std::uint16_t>(member.value), no_flags, member.width,
+                  static_cast<std::uint8_t>(without_aliases(*member.type).kind));
+        write_name(out, member);
+      });
+    });
+  }
+
   void write_name(ByteWriter& out, const Type& type) const {
     write_no_annotations(out);
     if (is_complete()) out.write(type.name);
   }
 
   void write_name(ByteWriter& out, const Member& member) const {
-    is_complete() ? out.write(member.name) : out.write(start_of_md5<4>(bytes_of(member.name)));
+    is_complete() ? out.write(member.name) : out.write(name_hash_of(member));
     write_no_annotations(out);
   }
 
@@ -199,6 +216,7 @@ class TypeObjectWriter {
     return static_cast<std::uint16_t>(flag::discards_invalid | (member.is_optional ? flag::optional : 0U) |
                                       (member.must_understand || member.is_key ? flag::must_understand : 0U) |
                                       (member.is_key ? flag::key : 0U) |
+                                      (member.is_external ? flag::external : 0U) |
                                       (member.is_default ? flag::default_case : 0U));
   }
 

@@ -7,9 +7,11 @@ from .model import (
     Aggregate,
     Alias,
     Array,
+    Bitset,
     Catalog,
     Declaration,
     Enum,
+    External,
     Named,
     Sequence,
     Switch,
@@ -19,8 +21,8 @@ from .model import (
 )
 from .spelling import Speller
 
-# These are part of a peer's hash, and the library has no words for them.
-UNTOLD = ("try_construct", "external")
+# It is part of a peer's hash, and the library has no word for it.
+UNTOLD = "try_construct"
 
 Line = tuple[str, list[str], str]  # The start, items and end of a list.
 
@@ -35,6 +37,8 @@ def as_declared(type_: Type, speller: Speller) -> str:
     found = speller.catalog.declarations.get(type_.name) if isinstance(type_, Named) else None
     if isinstance(found, Alias):
         return f'xtypes::IdlTypedef<"{"::".join(found.name)}", {as_declared(found.type, speller)}>'
+    if isinstance(type_, External):
+        return as_declared(type_.element, speller)
     if isinstance(type_, Sequence):
         return f"xtypes::IdlSequence<{as_declared(type_.element, speller)}, {type_.bound or 0}>"
     if isinstance(type_, Text) and type_.kind == "string":
@@ -48,10 +52,18 @@ def as_declared(type_: Type, speller: Speller) -> str:
     return f"xtypes::IdlArray<{as_declared(type_, speller)}, {', '.join(sizes)}>"
 
 
+def own_as_declared(aggregate: Aggregate, speller: Speller) -> list[str]:
+    declared = [as_declared(type_, speller) for type_ in own_types(aggregate)]
+    for index, member in enumerate(aggregate.members, len(declared) - len(aggregate.members)):
+        if member.external:
+            declared[index] = f"xtypes::IdlExternal<{declared[index]}>"
+    return declared
+
+
 def all_as_declared(speller: Speller) -> dict[tuple[str, ...], list[str]]:
     """For each struct and union. Call it before capacities are applied, and again after."""
     aggregates = (each for each in speller.catalog.declarations.values() if isinstance(each, Aggregate))
-    return {each.name: [as_declared(type_, speller) for type_ in own_types(each)] for each in aggregates}
+    return {each.name: own_as_declared(each, speller) for each in aggregates}
 
 
 def has_typedef(type_: Type, catalog: Catalog) -> bool:
@@ -61,30 +73,35 @@ def has_typedef(type_: Type, catalog: Catalog) -> bool:
 
 
 def keep_declared(before: dict[tuple[str, ...], list[str]], speller: Speller) -> None:
-    """Gives `idl_types` to each struct and union that has a typedef or has gained a bound."""
+    """Gives `idl_types` to each struct and union that has a typedef or `@external`, or has gained a bound."""
     for name, now in all_as_declared(speller).items():
         aggregate = speller.catalog.declarations[name]
         assert isinstance(aggregate, Aggregate)
-        if now != before[name] or any(has_typedef(each, speller.catalog) for each in own_types(aggregate)):
+        has_external = any(member.external for member in aggregate.members)
+        has_alias = any(has_typedef(each, speller.catalog) for each in own_types(aggregate))
+        if now != before[name] or has_external or has_alias:
             aggregate.idl_types = before[name]
 
 
 def is_untold(aggregate: Aggregate, catalog: Catalog) -> bool:
     parts = [each for each in catalog.within(Named(aggregate.name)) if isinstance(each, Aggregate)]
     annotations = [each for part in parts for member in part.members for each in member.annotations]
-    return any(each.name in UNTOLD for each in annotations)
+    return any(each.name == UNTOLD for each in annotations)
 
 
 def topic_members(declaration: Declaration, cpp_names: dict[str, str], catalog: Catalog) -> list[Line]:
     """`cpp_names` has the C++ name of each of its members."""
     lines: list[Line] = []
-    if not isinstance(declaration, (Aggregate, Enum)):
+    if not isinstance(declaration, (Aggregate, Bitset, Enum)):
         return lines
     members = declaration.members
     is_bitmask = isinstance(declaration, Enum) and declaration.is_bitmask
-    if is_bitmask or any(cpp_names[each.name] != each.name for each in members):
+    is_undescribed = is_bitmask or isinstance(declaration, Bitset)
+    if is_undescribed or any(cpp_names[each.name] != each.name for each in members):
         start = f"  static constexpr std::array<const char*, {len(members)}> idl_names{{"
         lines.append((start, [f'"{each.name}"' for each in members], "};"))
+    if isinstance(declaration, Bitset):
+        return lines
     if isinstance(declaration, Enum):
         if is_bitmask:
             positions = [str(each.value.bit_length() - 1) for each in members if isinstance(each.value, int)]
