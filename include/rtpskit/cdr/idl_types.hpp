@@ -5,6 +5,7 @@
 
 #include <rtpskit/cdr/unions.hpp>
 
+/// Sample types as data, as in DDS-XTypes 1.3.
 namespace rtpskit::xtypes {
 
 /// The types of a struct's own fields, or of a union's discriminator and cases. Each is the C++ type of a
