@@ -11,7 +11,7 @@ from harness.process import PATIENCE
 from harness.spy import Spy
 
 COMMANDS = [["ls"], ["watch"], ["why", "t"], ["echo", "t"], ["rate", "t"],
-            ["graph"], ["type", "t"], ["pub", "t", "{}"]]
+            ["graph"], ["type", "t"], ["pub", "t", "{}"], ["top"]]
 
 
 def run(host, *arguments, **options):

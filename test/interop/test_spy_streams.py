@@ -1,13 +1,16 @@
-"""rtpskit-spy's `echo` and `rate`, on each vendor's writers."""
+"""rtpskit-spy's `echo`, `rate` and `top`, on each vendor's writers."""
 
+import os
 import re
 import signal
 import struct
+import subprocess
+import termios
 
 import pytest
-from harness.peer import DURABLE, Peer, wait_matched
-from harness.process import poll_until
-from harness.spy import VENDORS, Spy, role, start_puppet
+from harness.peer import DURABLE, Peer, program, wait_matched
+from harness.process import PATIENCE, poll_until
+from harness.spy import VENDORS, Spy, only_one, role, start_puppet
 
 each_vendor = pytest.mark.parametrize("vendor", VENDORS)
 
@@ -89,16 +92,42 @@ def test_echo_assembles_a_large_sample(bare_network, vendor):
 
 
 @each_vendor
-def test_echo_fetches_what_was_kept_if_asked(bare_network, vendor):
+@pytest.mark.parametrize("flags", [[], ["--reliable"]])
+def test_echo_fetches_what_was_kept(bare_network, vendor, flags):
     peer = Peer(vendor, bare_network.b)
     peer.writer(best_effort=True)
     peer.writer(depth=2, **DURABLE).write(3)
     peer.finish_commands()
-    Spy(bare_network.a, "echo", "samples").wait_to_say("--reliable fetches")
-    spy = Spy(bare_network.a, "echo", "samples", "--json", "--reliable",
-              "--count=2")
+    spy = Spy(bare_network.a, "echo", "samples", "--json", *flags, "--count=2")
     spy.text()
     assert [fields_of(event)[1] for event in spy.events()] == [2, 3]
+
+
+@each_vendor
+def test_echo_is_reliable_only_until_it_has_what_was_kept(bare_network, vendor):
+    writer = Peer(vendor, bare_network.b).writer(**DURABLE)
+    writer.write(40)
+    writer.peer.finish_commands()
+    watch = Spy(bare_network.a, "watch", "--json")
+    bare_network.a.drop("numgen inc mod 5 == 0")
+    spy = Spy(bare_network.a, "echo", "samples", "--json")
+    spy.wait(40, event="sample")
+    bare_network.a.drop_nothing()
+    assert watch.wait(event="endpoint_lost")["qos"]["reliability"] == "reliable"
+    writer.write()
+    spy.wait(41, event="sample")
+    assert [fields_of(event)[1] for event in spy.events()] == list(range(1, 42))
+    assert len(watch.events(event="endpoint_discovered", kind="reader")) == 2
+    assert len(watch.events(event="endpoint_lost")) == 1
+
+
+def test_echo_leaves_out_what_was_kept_if_asked(bare_network):
+    writer = Peer("cyclone", bare_network.b).writer(**DURABLE)
+    writer.write(3)
+    writer.peer.finish_commands()
+    spy = Spy(bare_network.a, "echo", "samples", "--json", "--volatile", "--count=1")
+    poll_until(lambda: writer.write() or spy.events(), "a sample")
+    assert fields_of(spy.json())[1] > 3
 
 
 def test_echo_reads_a_topic_without_a_key(bare_network):
@@ -167,7 +196,9 @@ def test_rate_counts_samples_bytes_and_loss(bare_network, vendor, best_effort):
     assert (total["samples"], total["bytes"]) == (45, 4500)
     assert (total["lost"], total["unseen"]) == (lost, 5 - lost)
     assert total["loss"] == pytest.approx(lost / 50)
-    assert total["bytes_per_second"] == pytest.approx(4500 / total["seconds"])
+    # A reliable writer's rate has what only the spy has missed, at the size of the next sample.
+    assert total["samples_per_second"] * total["seconds"] == pytest.approx(50 - lost)
+    assert total["bytes_per_second"] * total["seconds"] == pytest.approx(5000 - 100 * lost)
     assert sum(one["lost"] for one in spy.events(event="interval")) == lost
     assert [one["samples"] for one in total["writers"]] == [45]
 
@@ -195,3 +226,71 @@ def test_rate_calls_nothing_lost_that_reliable_readers_get(bare_network):
     spy.interrupt()
     total, = spy.events(event="total")
     assert (total["bytes"], total["lost"]) == (5 * (20_000 + OVERHEAD), 0)
+
+
+@each_vendor
+def test_rate_as_a_reliable_reader_counts_every_sample_under_loss(bare_network, vendor):
+    writer = Peer(vendor, bare_network.b, small_datagrams=True).writer()
+    spy = Spy(bare_network.a, "rate", "samples", "--json", "--reliable")
+
+    def counted():
+        return sum(one["samples"] for one in spy.events())
+
+    poll_until(lambda: writer.write(key=2) or counted(), "a sample")
+    writer.peer.finish_commands()
+    bare_network.a.drop("udp length > 1000 numgen inc mod 5 == 0")
+    writer.write(20, size=4000)
+    spy.process.until(lambda: sum(one["bytes"] for one in spy.events()) > 20 * 4000, "20 large samples")
+    spy.interrupt()
+    total, = spy.events(event="total")
+    assert bare_network.a.dropped() > 0
+    assert (total["lost"], total["unseen"]) == (0, 0)
+    assert total["bytes"] == 20 * (4000 - 16) + total["samples"] * (16 + OVERHEAD)
+
+
+def test_top_counts_every_topic_and_its_mismatches(bare_network):
+    peer = Peer("cyclone", bare_network.b)
+    writers = [peer.writer(topic=f"t{number}", best_effort=True) for number in range(40)]
+    Peer("fastdds", bare_network.b).reader(topic="t7")
+    peer.reader(topic="t7", best_effort=True)
+    peer.reader(topic="unwritten")
+    Spy(bare_network.a, "rate", "t7")
+    spy = Spy(bare_network.a, "top", "--json")
+
+    def rows(topic):
+        return [row for table in spy.events() for row in table["topics"] if row["topic"] == topic]
+
+    def summed(topic, field):
+        return sum(row["tally"][field] for row in rows(topic) if row["tally"])
+
+    wait_matched(*writers)
+    writers[7].wait("matched", current=3)
+    for writer in writers:
+        writer.write(2)
+    bare_network.a.drop("udp length > 1200")
+    writers[7].write(size=1200)
+    poll_until(bare_network.a.dropped, "a drop")
+    writers[7].write(size=1000)
+    spy.process.until(lambda: summed("t7", "samples") == 3 and rows("t7")[-1]["readers"] == 2, "t7's row")
+    assert [summed(f"t{number}", "samples") for number in range(40)] == 7 * [2] + [3] + 32 * [2]
+    assert (summed("t7", "bytes"), summed("t7", "lost")) == (3 * OVERHEAD + 1032, 1)
+    assert rows("t7")[-1].items() >= {"writers": 1, "readers": 2, "mismatches": 1}.items()
+    assert rows("unwritten")[-1].items() >= {"writers": 0, "readers": 1, "tally": None}.items()
+    assert only_one(spy.events(), lambda table: table["topics"] and (
+        table["topics"][0]["tally"] or {}).get("lost"))["topics"][0]["topic"] == "t7"
+
+
+def test_top_fits_its_terminal_and_prints_names_as_text(bare_network):
+    start_puppet(bare_network.b, writers=[role(b"\x1b[31m" + bytes([n]) * 99) for n in b"abcdefgh"])
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, (6, 80))
+    subprocess.run([*bare_network.a.enter, program("spy"), "top", "--range=subnet", "--seconds=3.5"],
+                   stdout=theirs, check=True, timeout=PATIENCE)
+    lines = os.read(ours, 65536).decode().split("\x1b[H\x1b[J")[-1].splitlines()
+    os.close(ours)
+    os.close(theirs)
+    assert len(lines) == 5 and lines[0].endswith(" 8 topics")
+    assert lines[1].split() == "SAMPLES/S BANDWIDTH LOSS WRITERS READERS MISMATCHES TOPIC".split()
+    for line in lines[2:]:
+        assert len(line) == 80
+        assert re.fullmatch(r" +[\d.]+ +[\d.]+ B/s +0.0% +1 +0 +0  \\x1b\[31m[a-h]+", line)

@@ -69,8 +69,8 @@ inline Notes network_notes(Session& session, const Graph& graph) {
 }
 
 /// For a topic that lacks writers, readers or both.
-inline Notes topic_notes(const Request& request, const Graph& graph, std::string_view lacking) {
-  const std::string& asked = request.topic;
+inline Notes topic_notes(const Request& request, const std::string& asked, const Graph& graph,
+                         std::string_view lacking) {
   Notes notes{fmt::format("Topic {} has no {}.", asked_label(asked), lacking)};
   std::vector<std::string> near = topics_near(asked, graph);
   for (std::string& topic : near) topic = topic_label(topic);
@@ -104,14 +104,14 @@ class Adviser {
     std::ranges::for_each(discard_notes(session_), print_note);
   }
 
-  /// Set by a command that has a topic.
-  std::function<bool()> awaits_writer;
+  /// Set by a command that has topics.
+  std::function<std::vector<std::string>()> topics_without_writer = [] { return std::vector<std::string>{}; };
 
  private:
   void explain_silence() {
     if (std::exchange(has_explained_silence_, true)) return;
-    if (awaits_writer && awaits_writer())
-      std::ranges::for_each(topic_notes(session_.request, session_.graph(), "writer"), print_note);
+    for (const std::string& topic : topics_without_writer())
+      std::ranges::for_each(topic_notes(session_.request, topic, session_.graph(), "writer"), print_note);
     if (!session_.has_heard_anyone()) std::ranges::for_each(checklist(session_), print_note);
   }
 

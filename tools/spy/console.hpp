@@ -57,6 +57,17 @@ inline std::string hex(ByteView bytes) {
   return text;
 }
 
+/// In the decimal unit that suits it, as `1.5 MB`.
+inline std::string size_text(double bytes) {
+  const char* unit = "B";
+  for (const char* larger : {"kB", "MB", "GB"}) {
+    if (bytes < 1000) break;
+    bytes /= 1000;
+    unit = larger;
+  }
+  return fmt::format("{:.1f} {}", bytes, unit);
+}
+
 inline std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -6,6 +6,7 @@
 #include "ls.hpp"
 #include "pub.hpp"
 #include "rate.hpp"
+#include "top.hpp"
 #include "watch.hpp"
 #include "why.hpp"
 
@@ -29,6 +30,7 @@ constexpr std::array commands{
     Command{"type", show_type, true, "Print a topic's type as IDL"},
     Command{"pub", pub, true, "Publish a sample that is given as JSON, once or at a rate"},
     Command{"rate", rate, true, "Print a topic's rate, bandwidth and loss, every second"},
+    Command{"top", top, false, "Show a live table of all topics, with their rate, bandwidth and loss"},
     Command{"graph", topology, false, "Print the topology for Graphviz, with mismatches in red"},
 };
 
@@ -54,7 +56,8 @@ void add_count(CLI::App& command, const char* name, std::optional<Number>& count
 void add_echo_flags(CLI::App& command, Request& request) {
   add_count(command, "--count", request.count, "Stop after this many samples");
   command.add_flag("--reliable", request.reliable,
-                   "Get what was lost or written before too; writers may then wait for the spy");
+                   "Get what was lost too; writers may then wait for the spy");
+  command.add_flag("--volatile", request.is_volatile, "Leave out what durable writers have kept");
   CLI::Option* field =
       command.add_option("--field", request.field, "Print only this, such as pose.points[2].x");
   add_count(command, "--max-elements", request.max_elements,
@@ -102,6 +105,8 @@ void add_commands(CLI::App& app, Request& request) {
     }
   }
   add_echo_flags(*app.get_subcommand("echo"), request);
+  app.get_subcommand("rate")->add_flag("--reliable", request.reliable,
+                                       "Count as a reliable reader; writers may then wait for the spy");
   add_pub_flags(*app.get_subcommand("pub"), request);
   app.require_subcommand(1);
 }
@@ -109,8 +114,11 @@ void add_commands(CLI::App& app, Request& request) {
 std::string cause_of(const CLI::App& app, const CLI::Error& error) {
   if (!app.get_subcommands().empty() || error.get_name() != "RequiredError") return error.what();
   const std::vector<std::string> rest = app.remaining();
-  return fmt::format("{}; the commands are ls, watch, why, echo, type, pub, rate and graph",
-                     rest.empty() ? "a command is needed" : "there is no command " + rest.front());
+  std::vector<std::string_view> names;
+  std::ranges::transform(commands, std::back_inserter(names), &Command::name);
+  return fmt::format("{}; the commands are {}",
+                     rest.empty() ? "a command is needed" : "there is no command " + rest.front(),
+                     fmt::join(names, ", "));
 }
 
 int run(int argc, char** argv) {

@@ -4,7 +4,7 @@
 #include <rtpskit/graph.hpp>
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/transport/udp.hpp>
-#include <rtpskit/xtypes/lookup_endpoints.hpp>
+#include <rtpskit/xtypes.hpp>
 #include "console.hpp"
 #include "names.hpp"
 #include "ros_nodes.hpp"
@@ -19,6 +19,7 @@ struct Request {
   std::string topic;
   std::optional<std::uint64_t> count;
   bool reliable = false;
+  bool is_volatile = false;
   bool hex = false;
   /// A path such as `pose.points[2].x`.
   std::string field;

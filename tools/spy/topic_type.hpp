@@ -49,7 +49,8 @@ inline std::optional<TypedEndpoint> await_type(Session& session) {
   if (found) return found;
   const Graph graph = session.graph();
   const std::vector<GraphEndpoint> endpoints = topic_endpoints(session);
-  if (endpoints.empty()) std::ranges::for_each(topic_notes(session.request, graph, "endpoint"), print_note);
+  if (endpoints.empty())
+    std::ranges::for_each(topic_notes(session.request, session.request.topic, graph, "endpoint"), print_note);
   for (const GraphEndpoint& each : endpoints) print_note(no_type_note(each, session.find_type(each).state));
   std::ranges::for_each(network_notes(session, graph), print_note);
   return std::nullopt;

@@ -83,7 +83,8 @@ inline int why(Session& session) {
   const std::string& asked = session.request.topic;
   const Graph graph = without_spies(session.survey());
   const Findings findings{asked, graph};
-  Notes notes = findings.pairs.empty() ? topic_notes(session.request, graph, findings.lacking()) : Notes{};
+  Notes notes =
+      findings.pairs.empty() ? topic_notes(session.request, asked, graph, findings.lacking()) : Notes{};
   for (const auto* ends : {&findings.writers, &findings.readers})
     std::ranges::move(range_notes(session, *ends, graph), std::back_inserter(notes));
   std::ranges::move(network_notes(session, graph), std::back_inserter(notes));
