@@ -30,6 +30,7 @@ size_image_source = files('firmware/image.cpp', 'firmware/ros2_image.cpp')
 subdir('lwip')
 subdir('shapes')
 subdir('simulator')
+subdir('spy')
 
 subdir('docs')
 test('hello', hello_program, suite: 'docs', is_parallel: false)

@@ -1,11 +1,13 @@
 """Every test gets a network of its own, and a check of what we sent on it."""
 
+import json
 import os
 import shutil
-from collections.abc import Iterator
+import subprocess
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import pytest
 
@@ -72,3 +74,24 @@ def pairing(request: pytest.FixtureRequest, network: Network,
     pairing = Pairing(network, capture, *request.param)
     yield pairing
     pairing.close()
+
+
+@pytest.fixture
+def foxglove() -> Callable[[Path], Any]:
+    """Reads an MCAP file with Foxglove's libraries, and checks that its index agrees with its content."""
+    here = Path(__file__).parent
+    modules = here.parents[1] / "subprojects/foxglove/node_modules"
+    if not shutil.which("node") or not modules.is_dir():
+        cannot_run("cannot run Foxglove's libraries: install npm, and run scripts/get-foxglove")
+
+    def read(file: Path) -> Any:
+        found = json.loads(subprocess.check_output(
+            ["node", here / "foxglove/read.cjs", file], env={**os.environ, "NODE_PATH": str(modules)}))
+        if found["hasFooter"]:
+            times = [message["logTime"] for message in found["messages"]] or [0]
+            assert found["index"] == {
+                "sequences": [message["sequence"] for message in found["messages"]],
+                "messageCount": len(found["messages"]), "chunkCount": len(found["compressions"]),
+                "messageStartTime": times[0], "messageEndTime": times[-1]}
+        return found
+    return read

@@ -12,6 +12,7 @@ from harness.spy import Spy
 
 COMMANDS = [["ls"], ["watch"], ["why", "t"], ["echo", "t"], ["rate", "t"],
             ["graph"], ["type", "t"], ["pub", "t", "{}"], ["top"]]
+WITH_FILES = [["record"], ["play"]]
 
 
 def run(host, *arguments, **options):
@@ -21,7 +22,7 @@ def run(host, *arguments, **options):
 
 
 def test_every_command_has_help_with_all_flags(bare_network):
-    for command in [[], *COMMANDS]:
+    for command in [[], *COMMANDS, *WITH_FILES]:
         result = run(bare_network.a, *command[:1], "--help")
         assert result.returncode == 0
         assert " ".join(["Usage: rtpskit-spy", *command[:1]]) in result.stdout
@@ -49,6 +50,13 @@ def test_a_bad_argument_is_named_and_gives_status_2(bare_network):
         (["pub", "t"], "JSON"),
         (["pub", "t", '{"x": 1,\n y\x1b}'], "line 2, column 2"),
         (["pub", "t", "{}", "--rate=0"], "--rate"),
+        (["record", "t"], "--output"),
+        (["record", "-o", "/nowhere/f"], "TOPIC or --all"),
+        (["record", "t", "--all", "-o", "/nowhere/f"], "--all"),
+        (["record", "t", "", "-o", "/nowhere/f"], "TOPIC"),
+        (["record", "t", "-o", "/nowhere/f", "--buffer=0"], "--buffer"),
+        (["record", "t", "-o", "/nowhere/f", "--buffer=-1"], "--buffer"),
+        (["play"], "FILE"),
         (["ls", "--domain=233"], "--domain"),
         (["--domain=-1", "ls"], "--domain"),
         (["ls", "--range=world"], "--range"),

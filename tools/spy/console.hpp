@@ -45,6 +45,12 @@ inline void print_json(const Json& value) {
 /// A note that nobody can read is no failure.
 inline void print_note(const std::string& text) { (void)std::fprintf(stderr, "%s\n", text.c_str()); }
 
+/// Progress, on standard error. On a terminal it replaces the last, and what is printed next overwrites it.
+inline void print_status(const std::string& text) {
+  if (::isatty(STDERR_FILENO) == 0) return text.empty() ? void() : print_note(text);
+  (void)std::fprintf(stderr, "\x1b[K%s\r", text.c_str());
+}
+
 /// Quick enough for a stream of large samples.
 inline std::string hex(ByteView bytes) {
   constexpr const char* digits = "0123456789abcdef";

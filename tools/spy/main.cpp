@@ -4,8 +4,10 @@
 #include "echo.hpp"
 #include "graphviz.hpp"
 #include "ls.hpp"
+#include "play.hpp"
 #include "pub.hpp"
 #include "rate.hpp"
+#include "record.hpp"
 #include "top.hpp"
 #include "watch.hpp"
 #include "why.hpp"
@@ -31,6 +33,8 @@ constexpr std::array commands{
     Command{"pub", pub, true, "Publish a sample that is given as JSON, once or at a rate"},
     Command{"rate", rate, true, "Print a topic's rate, bandwidth and loss, every second"},
     Command{"top", top, false, "Show a live table of all topics, with their rate, bandwidth and loss"},
+    Command{"record", record, false, "Write the samples of some topics, or of all, to an MCAP file"},
+    Command{"play", play, false, "Publish a recording again, with its timing and QoS"},
     Command{"graph", topology, false, "Print the topology for Graphviz, with mismatches in red"},
 };
 
@@ -84,17 +88,36 @@ void add_pub_flags(CLI::App& command, Request& request) {
       ->expected(0, PartitionNames::max_size());
 }
 
+std::string check_topic(const std::string& topic) {
+  // A label takes four characters for some bytes.
+  const auto escapes = static_cast<std::size_t>(std::ranges::count(topic, '\\'));
+  return topic.empty() || topic.size() > max_name_size + 3 * escapes ? "a topic's name has 1 to 255 bytes"
+                                                                     : "";
+}
+
+void add_record_flags(CLI::App& command, Request& request) {
+  CLI::Option* topics =
+      command.add_option("TOPIC", request.topics, "Their DDS or ROS names")->check(check_topic);
+  const CLI::Option* all = command.add_flag("--all")
+                               ->description("Every topic, but ROS's services and its graph")
+                               ->excludes(topics);
+  command.callback([&request, all] {
+    if (request.topics.empty() && all->count() == 0) throw CLI::RequiredError{"TOPIC or --all"};
+  });
+  command.add_option("-o,--output", request.file, "The MCAP file")->required();
+  command.add_flag("--force", request.overwrites, "Overwrite the file if it exists");
+  command.add_flag("--best-effort", request.best_effort,
+                   "Have no writer retransmit for the spy, or wait for it");
+  command.add_option("--buffer", request.buffer_bytes, "How much may wait for the disk; else 256MiB")
+      ->transform(CLI::AsSizeValue{true}.description("SIZE"))
+      ->check(CLI::Range(std::size_t{1}, std::numeric_limits<std::size_t>::max() / 2).description(""));
+}
+
 void add_commands(CLI::App& app, Request& request) {
   const std::string shared_flags = CLI::Formatter{}.make_group(
       "Options of every command", false, std::as_const(app).get_options([&](const CLI::Option* option) {
         return option != app.get_help_ptr();
       }));
-  const auto check_topic = [](const std::string& topic) -> std::string {
-    // A label takes four characters for some bytes.
-    const auto escapes = static_cast<std::size_t>(std::ranges::count(topic, '\\'));
-    return topic.empty() || topic.size() > max_name_size + 3 * escapes ? "a topic's name has 1 to 255 bytes"
-                                                                       : "";
-  };
   for (const Command& command : commands) {
     CLI::App& parser =
         *app.add_subcommand(command.name, command.summary)->fallthrough()->footer(shared_flags);
@@ -108,6 +131,8 @@ void add_commands(CLI::App& app, Request& request) {
   app.get_subcommand("rate")->add_flag("--reliable", request.reliable,
                                        "Count as a reliable reader; writers may then wait for the spy");
   add_pub_flags(*app.get_subcommand("pub"), request);
+  add_record_flags(*app.get_subcommand("record"), request);
+  app.get_subcommand("play")->add_option("FILE", request.file, "What record has written")->required();
   app.require_subcommand(1);
 }
 

@@ -28,6 +28,13 @@ struct Request {
   std::string sample;
   std::optional<double> rate;
   std::vector<std::string> partitions;
+  /// What to record, where none means all; and the recording.
+  std::vector<std::string> topics;
+  std::string file;
+  bool overwrites = false;
+  bool best_effort = false;
+  /// For chunks that wait for the disk.
+  std::size_t buffer_bytes = std::size_t{256} << 20U;
 };
 
 /// Who is there answers within this time, and most of those that cannot hear the spy announce themselves.

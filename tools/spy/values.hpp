@@ -7,6 +7,15 @@
 /// Picking a field from a decoded sample, and showing values as text.
 namespace rtpskit::spy {
 
+inline std::string no_field_note(const std::string& field, const xtypes::Type& type) {
+  std::vector<std::string_view> names;
+  for (const xtypes::Member& each : type.members) {
+    if (each.type != nullptr) names.emplace_back(each.name);
+  }
+  return fmt::format("there is no field {}{}{}", field, names.empty() ? "" : "; the fields are ",
+                     fmt::join(names, ", "));
+}
+
 /// Turns a path such as `points[2].x` into a JSON pointer. It throws if no sample of the type has that field.
 inline Json::json_pointer pointer_to(const std::string& path, const xtypes::Type& root) {
   static const std::regex step{R"(\.(\w+)|\[(\d{1,10})\])"};
@@ -30,14 +39,7 @@ inline Json::json_pointer pointer_to(const std::string& path, const xtypes::Type
       continue;
     }
     const auto member = std::ranges::find(type->members, found.str(1), &xtypes::Member::name);
-    if (member == type->members.end() || member->type == nullptr) {
-      std::vector<std::string_view> names;
-      for (const xtypes::Member& each : type->members) {
-        if (each.type != nullptr) names.emplace_back(each.name);
-      }
-      refuse(fmt::format("there is no field {}{}{}", found.str(1), names.empty() ? "" : "; the fields are ",
-                         fmt::join(names, ", ")));
-    }
+    if (member == type->members.end() || member->type == nullptr) refuse(no_field_note(found.str(1), *type));
     pointer /= member->name;
     type = &xtypes::detail::without_aliases(*member->type);
   }

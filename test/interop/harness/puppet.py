@@ -88,7 +88,7 @@ class Puppet:
 
     def play(self) -> None:
         self.socket.setblocking(False)
-        listeners = {}
+        listeners: dict[tuple[str, int], bytes] = {}
         print("ready", flush=True)
         while True:
             self.send((GROUP, GROUP_PORT), self.announcement())
