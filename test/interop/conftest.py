@@ -25,7 +25,7 @@ PACKAGE_OF_TOOL = {
 
 # The user's own DDS settings must not reach the peers.
 for variable in list(os.environ):
-    if variable.startswith(("CYCLONEDDS_", "FASTRTPS_", "FASTDDS_", "ROS_")):
+    if variable.startswith(("CYCLONEDDS_", "FASTRTPS_", "FASTDDS_", "ROS_", "AMENT_")):
         del os.environ[variable]
 os.environ["PATH"] += ":/usr/sbin:/sbin"
 

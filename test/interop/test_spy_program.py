@@ -57,6 +57,8 @@ def test_a_bad_argument_is_named_and_gives_status_2(bare_network):
         (["record", "t", "-o", "/nowhere/f", "--buffer=0"], "--buffer"),
         (["record", "t", "-o", "/nowhere/f", "--buffer=-1"], "--buffer"),
         (["play"], "FILE"),
+        (["echo", "t", "--types=/nowhere"], "--types /nowhere: No such file"),
+        (["echo", "t", f"--types={os.path.dirname(__file__)}"], "no PACKAGE/msg/NAME.msg"),
         (["ls", "--domain=233"], "--domain"),
         (["--domain=-1", "ls"], "--domain"),
         (["ls", "--range=world"], "--range"),

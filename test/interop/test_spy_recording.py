@@ -81,7 +81,8 @@ def test_a_replay_keeps_the_qos_the_keys_and_the_ends_of_instances(bare_network,
         "named": {"string_key": True, "partition": "lab", "depth": 5, **DURABLE}}
     watch = Spy(bare_network.a, "watch", "--json")
     peer = Peer(vendor, bare_network.b)
-    writers = [peer.writer(topic=topic, **qos) for topic, qos in topics.items()]
+    writers = [peer.writer(topic="numbered", lifespan_ms=70_000, **topics["numbered"]),
+               peer.writer(topic="named", **topics["named"])]
     for writer in writers:
         writer.write(key=1)
     spy = start_recording(bare_network.a, tmp_path / "f", "--all")

@@ -1,6 +1,9 @@
 #include <filesystem>
 #include <mcap/background_writer.hpp>
 #include <mcap/reader.hpp>
+#include <ros2msg.hpp>
+#include <rtpskit/xtypes/idl.hpp>
+#include <types/msg_files.hpp>
 #include "catch.hpp"
 
 namespace {
@@ -66,6 +69,18 @@ struct Reading {
   std::string damage;
 };
 
+/// Why those files give no type `a/msg/Top`.
+std::string refusal_of(const std::map<std::string, std::string>& messages) {
+  const TemporaryFolder folder;
+  for (const auto& [name, text] : messages) folder.put("a/msg/" + name + ".msg", text);
+  try {
+    spy::MsgFiles{{folder.path}, ""}.type_named("a/msg/Top");
+  } catch (const spy::UnusableRosType& problem) {
+    return problem.what();
+  }
+  return "";
+}
+
 const Sequences all_six{0, 1, 2, 3, 4, 5};
 
 }  // namespace
@@ -102,4 +117,89 @@ TEST_CASE("no damaged bit of an MCAP file changes a message, or costs more than 
     REQUIRE(reading.sequences.size() >= 4);
     REQUIRE(reading.channels.at(1).metadata.at("key") == "value");
   }
+}
+
+TEST_CASE("a .msg file gives its fields, and those of the messages that it uses") {
+  const TemporaryFolder folder;
+  const std::string top = folder.put("src/a/msg/Top.msg",
+                                     "# int32 commented\r\n"
+                                     "int8 LOW=-1\n"
+                                     "string GREETING = \"# hello\"\n"
+                                     "\n"
+                                     "  char\tletter 65  # A comment with = in it\r\n"
+                                     "string<=8[<=2] names [\"a=b\"]\n"
+                                     "float32[3] xyz\n"
+                                     "wstring[] wide\n"
+                                     "Empty[] empties\n"
+                                     "b/Other other");
+  folder.put("src/a/msg/Empty.msg", "");
+  folder.put("ros/share/a/msg/Empty.msg", "bool overridden");
+  folder.put("ros/share/b/msg/Other.msg", "a/msg/Empty empty\nbyte[] data\n");
+  for (const std::string& path :
+       {top, (folder.path / "src").string(), (folder.path / "src/a/msg/").string()}) {
+    const spy::MsgFiles files{{path}, "/nowhere::" + (folder.path / "ros").string()};
+    const std::string idl = xtypes::to_idl(*files.type_named("a/msg/Top"));
+    CHECK(std::regex_replace(idl, std::regex{R"(\s+)"}, " ") ==
+          "module a { module msg { module dds_ { "
+          "@final struct Empty_ { uint8 structure_needs_at_least_one_member; }; }; }; }; "
+          "module b { module msg { module dds_ { "
+          "@final struct Other_ { ::a::msg::dds_::Empty_ empty; sequence<octet > data; }; }; }; }; "
+          "module a { module msg { module dds_ { "
+          "@final struct Top_ { uint8 letter; sequence<string<8>, 2 > names; float xyz[3]; "
+          "sequence<sequence<uint32 > > wide; sequence<::a::msg::dds_::Empty_ > empties; "
+          "::b::msg::dds_::Other_ other; }; }; }; }; ");
+    CHECK(spy::Ros2MsgPrinter::print(*files.type_named("b/msg/Other")) ==
+          "a/Empty empty\nbyte[] data\n" + std::string(80, '=') +
+              "\nMSG: a/Empty\nuint8 structure_needs_at_least_one_member\n");
+    CHECK_FALSE(spy::Ros2MsgPrinter::print(*files.type_named("a/msg/Top")));
+  }
+}
+
+TEST_CASE("what is wrong with a .msg file is named with its place") {
+  const auto [text, cause] = GENERATE(table<std::string, std::string>({
+      {"int32 a\nint33 b", "Top.msg:2: expected a type and a name, not \"int33 b\""},
+      {"int32", "Top.msg:1:"},
+      {"int32[<=] a", "Top.msg:1:"},
+      {"int32 \x1b[2J", "\\x1b[2J"},
+      {"../../Up up", "Top.msg:1:"},
+      {std::string(100'000, 'A') + " a", "Top.msg:1:"},
+      {"int32[0] a", "field a of a/msg/Top has an unsupported type or size"},
+      {"int32[4294967296] a", "field a of a/msg/Top has an unsupported type or size"},
+      {"int32 a\nbool a", "field a of a/msg/Top has a bad or repeated name"},
+      {"Top[] children", "a/msg/Top holds itself"},
+      {"b/Absent a", "neither --types nor AMENT_PREFIX_PATH has b/msg/Absent.msg"},
+  }));
+  const std::string refusal = refusal_of({{"Top", text}});
+  CAPTURE(refusal);
+  CHECK(refusal.find(cause) != std::string::npos);
+}
+
+TEST_CASE("a ROS type may be as deep as one from the lookup service, by whichever field") {
+  const auto chain = [](int levels, const std::string& first_fields) {
+    std::map<std::string, std::string> messages{{"Top", first_fields + "L2 next"}};
+    for (int level = 2; level <= levels; ++level)
+      messages[fmt::format("L{}", level)] = level < levels ? fmt::format("L{} next", level + 1) : "";
+    return refusal_of(messages);
+  };
+  CHECK(chain(64, "").empty());
+  CHECK(chain(65, "") == "a/msg/L65 is nested too deeply");
+  CHECK(chain(65, "L30 shortcut\n") == "a/msg/L30 is nested too deeply");
+}
+
+TEST_CASE("a description from the network is refused unless all of it can be read and printed") {
+  const auto build = [](const spy::RosField& field) {
+    return spy::RosTypeBuilder::build("a/msg/Top", spy::RosTypeDescription{{"a/msg/Top", {field}}, {}});
+  };
+  std::size_t accepted = 0;
+  for (unsigned id = 0; id < 256; ++id) {
+    try {
+      const auto type = build({"x", {static_cast<std::uint8_t>(id), 2, 3, "a/msg/Absent"}});
+      if (xtypes::to_idl(*type).find(" x") != std::string::npos) ++accepted;
+    } catch (const spy::UnusableRosType&) {
+    }
+  }
+  // Thirteen primitives and four kinds of string, each alone and in three kinds of collection.
+  CHECK(accepted == 17 * 4);
+  CHECK_THROWS_WITH(build({"x\x1b", {2}}), "field x\\x1b of a/msg/Top has a bad or repeated name");
+  CHECK_THROWS_WITH(build({"x", {1, 0, 0, "../\x1b"}}), "../\\x1b is not the name of a ROS type");
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "topic_type.hpp"
 #include "typed_tap.hpp"
 #include "values.hpp"
 
@@ -10,7 +9,8 @@ namespace rtpskit::spy {
 class Echo {
  public:
   explicit Echo(Session& session)
-      : request_{session.request},
+      : session_{session},
+        request_{session.request},
         tap_{session,
              {.topics = {request_.topic},
               .reads_services = true,
@@ -50,8 +50,8 @@ class Echo {
                                    sample.contains(field_) ? std::move(sample[field_]) : Json{}};
       cause = fmt::format("A sample of writer {} is not of its type: {}.", to_string(writer.endpoint.guid),
                           to_string(*problem));
-    } else {
-      cause = no_type_note(writer.endpoint, writer.found.state);
+    } else if (!shown_in_hex_.contains(writer.endpoint.guid)) {
+      cause = session_.no_type_note(writer.endpoint);
     }
     if (shown_in_hex_.insert(writer.endpoint.guid).second)
       print_note(cause + " Such samples are shown in hex.");
@@ -87,6 +87,7 @@ class Echo {
     print_line(std::move(line));
   }
 
+  Session& session_;
   const Request& request_;
   std::uint64_t left_ = request_.count.value_or(std::numeric_limits<std::uint64_t>::max());
   /// The requested field, and the last type that was found to have it.

@@ -9,6 +9,7 @@
 #include "rate.hpp"
 #include "record.hpp"
 #include "top.hpp"
+#include "topic_type.hpp"
 #include "watch.hpp"
 #include "why.hpp"
 
@@ -131,6 +132,12 @@ void add_commands(CLI::App& app, Request& request) {
   app.get_subcommand("rate")->add_flag("--reliable", request.reliable,
                                        "Count as a reliable reader; writers may then wait for the spy");
   add_pub_flags(*app.get_subcommand("pub"), request);
+  for (const char* name : {"echo", "type", "pub", "record"}) {
+    app.get_subcommand(name)
+        ->add_option("--types", request.type_paths,
+                     "A .msg file, or a folder with ROS packages; repeatable; then AMENT_PREFIX_PATH")
+        ->allow_extra_args(false);
+  }
   add_record_flags(*app.get_subcommand("record"), request);
   app.get_subcommand("play")->add_option("FILE", request.file, "What record has written")->required();
   app.require_subcommand(1);
@@ -157,7 +164,9 @@ int run(int argc, char** argv) {
   const auto run_command = [&] {
     stop_on_signals();
     request.range = network.range();
-    Session session{network.open(), request};
+    const char* const ros_prefixes = std::getenv("AMENT_PREFIX_PATH");
+    MsgFiles files{request.type_paths, ros_prefixes != nullptr ? ros_prefixes : ""};
+    Session session{network.open(), request, std::move(files)};
     network.print();
     const auto is_chosen = [&](const Command& command) { return app.got_subcommand(command.name); };
     return std::ranges::find_if(commands, is_chosen)->run(session);

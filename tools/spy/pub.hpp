@@ -54,7 +54,11 @@ inline int pub(Session& session) {
   }
   const std::optional<TypedEndpoint> found = await_type(session);
   if (!found) return 1;
-  const EndpointData model = writer_beside(found->endpoint);
+  EndpointData model = writer_beside(found->endpoint);
+  // rmw_cyclonedds warns of a publisher without its type's hash.
+  const std::string_view hash = type_hash_in(found->endpoint.user_data);
+  const std::string user_data = hash.empty() ? "" : fmt::format("typehash={};", hash);
+  model.user_data = bytes_of(user_data);
   std::vector<std::uint8_t> payload;
   if (const auto problem = xtypes::from_json(*found->type, value, representation_for(model.qos), payload))
     throw std::invalid_argument{to_string(*problem)};

@@ -3,7 +3,6 @@
 #include "key_hash.hpp"
 #include "mcap/background_writer.hpp"
 #include "recording.hpp"
-#include "topic_type.hpp"
 #include "typed_tap.hpp"
 
 namespace rtpskit::spy {
@@ -145,7 +144,7 @@ class Recorder {
     }
     source.type = writer.found.type;
     if (source.type == nullptr)
-      print_note(no_type_note(writer.endpoint, writer.found.state) + " Its bytes are recorded without it.");
+      print_note(session_.no_type_note(writer.endpoint) + " Its bytes are recorded without it.");
     mcap::Channel channel = channel_for(writer.endpoint, source.type.get());
     const std::optional<mcap::Schema> schema = schema_for(writer.endpoint, source.type.get());
     channel.id = source.channel_id = ++last_channel_id_;

@@ -2,30 +2,9 @@
 
 #include <fmt/format.h>
 #include <regex>
-#include <rtpskit/xtypes/type.hpp>
+#include "types/ros_description.hpp"
 
 namespace rtpskit::spy {
-
-/// The primitives of ROS's `.msg` files. The first name of a kind is the one that is written.
-inline constexpr auto ros_primitives = [] {
-  using enum xtypes::TypeKind;
-  return std::to_array<std::pair<std::string_view, xtypes::TypeKind>>({
-      {"bool", boolean},
-      {"byte", byte},
-      {"int8", int8},
-      {"uint8", uint8},
-      {"char", uint8},
-      {"int16", int16},
-      {"uint16", uint16},
-      {"int32", int32},
-      {"uint32", uint32},
-      {"int64", int64},
-      {"uint64", uint64},
-      {"float32", float32},
-      {"float64", float64},
-      {"string", string8},
-  });
-}();
 
 /// Prints a type in MCAP's encoding `ros2msg`: its `.msg` text, and then that of each type that it uses.
 class Ros2MsgPrinter {
@@ -73,11 +52,8 @@ class Ros2MsgPrinter {
       return name_of(type);
     }
     if (type.kind == Kind::string8 && type.bound != 0) return fmt::format("string<={}", type.bound);
-    // Cyclone DDS announces int8 as char.
-    const Kind kind = type.kind == Kind::char8 ? Kind::int8 : type.kind;
-    const auto* const found =
-        std::ranges::find_if(ros_primitives, [kind](const auto& row) { return row.second == kind; });
-    return found != ros_primitives.end() ? std::string{found->first} : "";
+    const RosPrimitive* primitive = ros_primitive_with(&RosPrimitive::kind, type.kind);
+    return primitive != nullptr ? std::string{primitive->name} : "";
   }
 
   std::vector<const xtypes::Type*> structs_;

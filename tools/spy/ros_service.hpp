@@ -12,6 +12,14 @@ inline std::optional<ros2::RosTopic> service_topic_of(std::string_view topic) {
   return ros && ros->channel != ros2::Channel::topic ? ros : std::nullopt;
 }
 
+/// `name` is a valid full name.
+inline std::string dds_topic_of(std::string_view name, ros2::Channel channel) {
+  ros2::Name topic;
+  (void)topic.assign(name);
+  ros2::to_dds_topic(topic, channel);
+  return std::string{topic.view()};
+}
+
 inline bool carries_requests(std::string_view topic) {
   const auto service = service_topic_of(topic);
   return service && service->channel == ros2::Channel::request;
@@ -30,8 +38,8 @@ class RosService {
   /// `name` is a valid full name. The graph outlives this.
   RosService(std::string_view name, const Graph& graph)
       : name_{name},
-        requests_{topic_of(ros2::Channel::request)},
-        replies_{topic_of(ros2::Channel::reply)},
+        requests_{dds_topic_of(name, ros2::Channel::request)},
+        replies_{dds_topic_of(name, ros2::Channel::reply)},
         graph_{graph} {}
 
   const std::string& request_topic() const { return requests_; }
@@ -63,13 +71,6 @@ class RosService {
   }
 
  private:
-  std::string topic_of(ros2::Channel channel) const {
-    ros2::Name topic;
-    (void)topic.assign(name_);
-    ros2::to_dds_topic(topic, channel);
-    return std::string{topic.view()};
-  }
-
   std::vector<GraphEndpoint> writers_on(const std::string& topic) const {
     std::vector<GraphEndpoint> writers;
     if (const auto found = graph_.topics().find(topic); found != graph_.topics().end()) {

@@ -4,10 +4,10 @@
 #include <rtpskit/graph.hpp>
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/transport/udp.hpp>
-#include <rtpskit/xtypes.hpp>
 #include "console.hpp"
 #include "names.hpp"
 #include "ros_nodes.hpp"
+#include "types/type_finder.hpp"
 
 namespace rtpskit::spy {
 
@@ -16,6 +16,8 @@ struct Request {
   Range range = Range::localhost;
   std::optional<Duration> duration;
   bool json = false;
+  /// Where the user has `.msg` files.
+  std::vector<std::string> type_paths;
   std::string topic;
   std::optional<std::uint64_t> count;
   bool reliable = false;
@@ -43,8 +45,11 @@ inline constexpr Duration discovery_time = std::chrono::seconds{3};
 /// The spy's participant, and what it knows of the others.
 class Session {
  public:
-  Session(Udp transport, Request asked)
-      : request{std::move(asked)}, node{std::move(transport), {.name = spy_name}}, watcher_{node} {
+  Session(Udp transport, Request asked, MsgFiles files)
+      : request{std::move(asked)},
+        node{std::move(transport), {.name = spy_name}},
+        watcher_{node},
+        types_{node, watcher_.graph(), nodes, std::move(files)} {
     watcher_.on_participant(
         [this](const ParticipantEvent& event) { pass(on_participant, event, event.participant.guid); });
     watcher_.on_endpoint([this](const EndpointEvent& event) {
@@ -64,9 +69,8 @@ class Session {
   const Graph& whole_graph() const { return watcher_.graph(); }
   const std::map<GuidPrefix, GraphParticipant>& participants() const { return whole_graph().participants(); }
 
-  xtypes::FoundType find_type(const EndpointData& endpoint) {
-    return xtypes::type_lookup_of(node).find(endpoint);
-  }
+  xtypes::FoundType find_type(const EndpointData& endpoint) { return types_.find(endpoint); }
+  std::string no_type_note(const GraphEndpoint& endpoint) { return types_.explain(endpoint); }
 
   bool has_heard_anyone() const { return last_news_ != Duration::zero(); }
   Duration elapsed() const { return Udp::now() - start_; }
@@ -75,6 +79,7 @@ class Session {
   /// at the least.
   void run(const std::function<bool()>& goes_on) {
     for (;;) {
+      types_.poll();
       const Instant next = node.poll();
       if (has_ended() || !goes_on()) return;
       wait_until(next);
@@ -84,6 +89,7 @@ class Session {
   /// Until `elapsed` has reached `time`. False if the run has ended before.
   bool run_until(Duration time) {
     for (;;) {
+      types_.poll();
       const Instant next = node.poll();
       if (has_ended() || elapsed() >= time) return !has_ended();
       wait_until(std::min(next, start_ + time));
@@ -123,6 +129,7 @@ class Session {
   }
 
   GraphWatcher watcher_;
+  TypeFinder types_;
   Instant start_ = Udp::now();
   Duration last_news_{};
 };

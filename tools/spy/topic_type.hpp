@@ -6,16 +6,6 @@
 /// Finding the type of the requested topic, and the command `type`.
 namespace rtpskit::spy {
 
-/// Why that endpoint's type is unknown.
-inline std::string no_type_note(const GraphEndpoint& endpoint, xtypes::Lookup state) {
-  using enum xtypes::Lookup;
-  const char* cause = state == not_offered ? "it announces no type information"
-                      : state == unusable  ? "its type is malformed, too large, or has a map or a bitset"
-                                           : "its participant has not answered the type lookup";
-  return fmt::format("The type of {} {} is unknown: {}.", endpoint.is_writer() ? "writer" : "reader",
-                     to_string(endpoint.guid), cause);
-}
-
 struct TypedEndpoint {
   GraphEndpoint endpoint;
   std::shared_ptr<const xtypes::Type> type;
@@ -51,7 +41,7 @@ inline std::optional<TypedEndpoint> await_type(Session& session) {
   const std::vector<GraphEndpoint> endpoints = topic_endpoints(session);
   if (endpoints.empty())
     std::ranges::for_each(topic_notes(session.request, session.request.topic, graph, "endpoint"), print_note);
-  for (const GraphEndpoint& each : endpoints) print_note(no_type_note(each, session.find_type(each).state));
+  for (const GraphEndpoint& each : endpoints) print_note(session.no_type_note(each));
   std::ranges::for_each(network_notes(session, graph), print_note);
   return std::nullopt;
 }

@@ -28,6 +28,7 @@ void obey(stand_in::Node& node, const std::string& line) {
       {"open-replies", [&] { node.open_replies(); }},
       {"call", [&] { node.call(std::stoll(first), std::stoll(second)); }},
       {"echo", [&] { node.echo(std::stoul(first)); }},
+      {"describe", [&] { node.describe(); }},
       {"announce", [&] { node.announce(first); }},
   };
   for (const auto& [name, run] : commands) {

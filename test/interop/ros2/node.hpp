@@ -30,6 +30,20 @@ inline constexpr Channel requests{"rq/add_two_intsRequest",
 inline constexpr Channel replies{"rr/add_two_intsReply",
                                  "example_interfaces::srv::dds_::AddTwoInts_Response_"};
 
+inline constexpr Channel type_requests{"rq/peers/driver/get_type_descriptionRequest",
+                                       "type_description_interfaces::srv::dds_::GetTypeDescription_Request_"};
+inline constexpr Channel type_replies{"rr/peers/driver/get_type_descriptionReply",
+                                      "type_description_interfaces::srv::dds_::GetTypeDescription_Response_"};
+
+/// What a node that describes its types announces for each. It knows only the one of `cmd_vel`.
+inline const std::string type_hash = "RIHS01_" + std::string(64, '7');
+inline constexpr const char* twist = "geometry_msgs/msg/Twist";
+inline constexpr const char* vector3 = "geometry_msgs/msg/Vector3";
+inline constexpr const char* unknown_type = "Type not currently in use\x1b[2J";
+/// From type_description_interfaces/msg/FieldType.
+inline constexpr std::uint8_t nested_id = 1;
+inline constexpr std::uint8_t double_id = 11;
+
 inline constexpr int lease_seconds = 4;
 
 /// From Iron on, whose Gid has 16 bytes, the graph topic's endpoints announce their type hash.
@@ -57,6 +71,8 @@ class Node {
   /// Serves `/their_echo`, and calls `/our_echo` with a text of that size. It is for the dialect whose
   /// fragments carry inline QoS.
   virtual void echo(std::size_t /*size*/) { throw std::logic_error{"only Fast DDS echoes"}; }
+  /// Serves `get_type_description`, and has the topics that it opens later announce `type_hash`.
+  virtual void describe() = 0;
   /// Publishes the graph message, with the node `/peers/NAME`.
   virtual void announce(const std::string& name) = 0;
 

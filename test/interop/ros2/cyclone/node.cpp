@@ -55,6 +55,10 @@ void take_all(dds_entity_t reader, Visit visit) {
   }
 }
 
+void lend(auto& sequence, auto* first, std::size_t count) {
+  sequence = {static_cast<std::uint32_t>(count), static_cast<std::uint32_t>(count), first, false};
+}
+
 template <class Graph>
 class CycloneNode final : public Node {
   using NodeInfo = std::remove_pointer_t<decltype(Graph{}.nodes._buffer)>;
@@ -120,12 +124,15 @@ class CycloneNode final : public Node {
     checked(dds_write(request_writer_, &request));
   }
 
+  void describe() override {
+    open(type_reader_, false, type_requests, ros_HeadedTypeRequest_desc, "serviceid");
+    open(type_writer_, true, type_replies, ros_HeadedTypeResponse_desc, "serviceid");
+    topic_user_data_ = "typehash=" + type_hash + ';';
+  }
+
   void announce(const std::string& name) override {
     NodeInfo node{"/peers", {}, {}, {}};
     name.copy(std::begin(node.node_name), sizeof node.node_name - 1);
-    const auto lend = [](auto& sequence, auto* first, std::size_t count) {
-      sequence = {static_cast<std::uint32_t>(count), static_cast<std::uint32_t>(count), first, false};
-    };
     lend(node.readers, readers_.data(), readers_.size());
     lend(node.writers, writers_.data(), writers_.size());
     Graph sample{gid_of(participant_), {}};
@@ -135,6 +142,7 @@ class CycloneNode final : public Node {
 
   void step() override {
     print_discovery();
+    step_descriptions();
     take_all<ros_Text>(listener_, [](const ros_Text& text, auto) { fmt::print("heard {}\n", text.data); });
     take_all<ros_HeadedResponse>(reply_reader_, [this](const ros_HeadedResponse& reply, auto) {
       fmt::print("{} {} {}\n", reply.client == client_ ? "reply" : "other", reply.number, reply.sum);
@@ -168,6 +176,30 @@ class CycloneNode final : public Node {
   }
 
  private:
+  /// A request stays in the reader until its client's reply reader is matched.
+  void step_descriptions() {
+    if (type_writer_ == 0 || matched_ids(type_writer_, true, "clientid").empty()) return;
+    take_all<ros_HeadedTypeRequest>(type_reader_, [this](const ros_HeadedTypeRequest& request, auto) {
+      const auto text = [](const char* constant) { return const_cast<char*>(constant); };
+      const auto field = [&](const char* name, std::uint8_t id, const char* nested) {
+        return ros_Field{text(name), {id, 0, 0, text(nested)}, text("")};
+      };
+      std::array outer{field("linear", nested_id, vector3), field("angular", nested_id, vector3)};
+      std::array inner{field("x", double_id, ""), field("y", double_id, ""), field("z", double_id, "")};
+      ros_Individual referenced{text(vector3), {}};
+      lend(referenced.fields, inner.data(), inner.size());
+      const bool is_known =
+          request.body.type_name == std::string{twist} && request.body.type_hash == type_hash;
+      ros_HeadedTypeResponse reply{
+          request.client,
+          request.number,
+          {is_known, text(is_known ? "" : unknown_type), {text(twist), {}}, {}, {}, {}}};
+      lend(reply.body.type_description.fields, outer.data(), outer.size());
+      lend(reply.body.referenced_type_descriptions, &referenced, 1);
+      checked(dds_write(type_writer_, &reply));
+    });
+  }
+
   static Qos qos_with(const std::string& user_data) {
     Qos qos{dds_create_qos(), dds_delete_qos};
     dds_qset_reliability(qos.get(), DDS_RELIABILITY_RELIABLE, DDS_INFINITY);
@@ -197,8 +229,9 @@ class CycloneNode final : public Node {
   dds_entity_t open(dds_entity_t& endpoint, bool is_writer, const Channel& channel,
                     const dds_topic_descriptor_t& type, const std::string& id_key = "") {
     if (endpoint != 0) return endpoint;
-    const Qos qos = qos_with(
-        id_key.empty() ? "" : fmt::format("{}={:x};", id_key, fmt::join(gid_of(participant_).data, ".")));
+    const Qos qos =
+        qos_with(id_key.empty() ? topic_user_data_
+                                : fmt::format("{}={:x};", id_key, fmt::join(gid_of(participant_).data, ".")));
     endpoint = checked((is_writer ? dds_create_writer : dds_create_reader)(
         participant_, topic_for(channel, type), qos.get(), nullptr));
     (is_writer ? writers_ : readers_).push_back(gid_of(endpoint));
@@ -231,6 +264,8 @@ class CycloneNode final : public Node {
   std::array<dds_entity_t, 3> builtin_{};
   dds_entity_t talker_ = 0, listener_ = 0, driver_ = 0;
   dds_entity_t request_writer_ = 0, reply_reader_ = 0, request_reader_ = 0, reply_writer_ = 0;
+  dds_entity_t type_reader_ = 0, type_writer_ = 0;
+  std::string topic_user_data_;
   std::vector<Gid> readers_, writers_;
   dds_instance_handle_t client_ = 0;
   std::int64_t calls_ = 0;

@@ -178,6 +178,12 @@ class FastNode final : public Node {
     checked(open<Type>(echo_.requests, {"rq/our_echoRequest", chatter.type}).write(&sample, parameters));
   }
 
+  void describe() override {
+    open<ros::TypeRequestPubSubType>(type_reader_, type_requests);
+    open<ros::TypeResponsePubSubType>(type_writer_, type_replies);
+    topic_user_data_ = "typehash=" + type_hash + ';';
+  }
+
   void announce(const std::string& name) override {
     own_.node_namespace("/peers");
     own_.node_name(name);
@@ -189,6 +195,7 @@ class FastNode final : public Node {
 
   void step() override {
     step_echo();
+    step_descriptions();
     take_all<Graph>(graph_reader_, [](const Graph& sample, auto) {
       for (const NodeInfo& node : sample.nodes()) print(sample.gid(), node);
     });
@@ -247,9 +254,40 @@ class FastNode final : public Node {
     });
   }
 
+  static ros::Field field(const char* name, std::uint8_t id, const char* nested) {
+    ros::Field made;
+    made.name(name);
+    made.type().type_id(id);
+    made.type().nested_type_name(nested);
+    return made;
+  }
+
+  void step_descriptions() {
+    take_all<ros::TypeRequest>(type_reader_, [this](const ros::TypeRequest& request,
+                                                    const dds::SampleInfo& info) {
+      auto& [related, reply] = owed_types_.emplace_back(info.sample_identity, ros::TypeResponse{});
+      related.writer_guid() = info.related_sample_identity.writer_guid();
+      reply.successful(request.type_name() == twist && request.type_hash() == type_hash);
+      reply.failure_reason(reply.successful() ? "" : unknown_type);
+      reply.type_description().type_name(twist);
+      reply.type_description().fields(
+          {field("linear", nested_id, vector3), field("angular", nested_id, vector3)});
+      ros::Individual& referenced = reply.referenced_type_descriptions().emplace_back();
+      referenced.type_name(vector3);
+      referenced.fields({field("x", double_id, ""), field("y", double_id, ""), field("z", double_id, "")});
+    });
+    std::erase_if(owed_types_, [this](auto& owed) {
+      rtps::WriteParams parameters;
+      parameters.related_sample_identity(owed.first);
+      return discovery_.is_matched(owed.first.writer_guid()) &&
+             checked(type_writer_->write(&owed.second, parameters));
+    });
+  }
+
   template <class Qos>
-  static Qos profile() {
+  Qos profile() const {
     Qos qos;
+    qos.user_data().data_vec({topic_user_data_.begin(), topic_user_data_.end()});
     qos.reliability().kind = dds::RELIABLE_RELIABILITY_QOS;
     qos.durability().kind = dds::VOLATILE_DURABILITY_QOS;
     qos.history().depth = 10;
@@ -308,6 +346,10 @@ class FastNode final : public Node {
     dds::DataWriter *requests{}, *answers{};
     dds::DataReader *replies{}, *served{};
   } echo_;
+  dds::DataReader* type_reader_{};
+  dds::DataWriter* type_writer_{};
+  std::vector<std::pair<rtps::SampleIdentity, ros::TypeResponse>> owed_types_;
+  std::string topic_user_data_;
   NodeInfo own_;
   /// Sums that wait for their client's reader.
   std::vector<std::pair<rtps::SampleIdentity, std::int64_t>> owed_;

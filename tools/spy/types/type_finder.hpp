@@ -1,0 +1,167 @@
+#pragma once
+
+// Finds an endpoint's type. The type lookup service of XTypes comes first. For a ROS topic, the endpoint's
+// node is asked next, and last come the `.msg` files, which may be of another version than the node's.
+
+#include <rtpskit/xtypes.hpp>
+#include "../ros_nodes.hpp"
+#include "../ros_service.hpp"
+#include "description_client.hpp"
+#include "msg_files.hpp"
+
+namespace rtpskit::spy {
+
+class TypeFinder {
+ public:
+  /// The references outlive this.
+  TypeFinder(Participant<Udp>& spy, const Graph& graph, const RosNodes& nodes, MsgFiles files)
+      : spy_{spy}, graph_{graph}, nodes_{nodes}, files_{std::move(files)} {}
+
+  /// As `TypeLookup::find`. It makes no endpoint, so any hook may call it.
+  xtypes::FoundType find(const EndpointData& endpoint) {
+    using enum xtypes::Lookup;
+    xtypes::FoundType looked_up = xtypes::type_lookup_of(spy_).find(endpoint);
+    if (looked_up.state == found || looked_up.state == pending || !is_ros_topic(endpoint)) return looked_up;
+    const Inquiry* inquiry = inquiry_for(endpoint);
+    if (inquiry != nullptr && inquiry->type != nullptr) return {found, inquiry->type};
+    const bool is_open = inquiry != nullptr && (inquiry->has_nodes_left || age_of(*inquiry) < discovery_lag);
+    if (is_open && age_of(*inquiry) < node_patience) return {pending};
+    if (const auto& type = from_files(endpoint).type) return {found, type};
+    return {is_open ? pending : looked_up.state};
+  }
+
+  /// A sentence that tells why `find` has no type.
+  std::string explain(const GraphEndpoint& endpoint) {
+    using enum xtypes::Lookup;
+    const xtypes::Lookup state = xtypes::type_lookup_of(spy_).find(endpoint).state;
+    std::string causes = state == not_offered ? "it announces no type information"
+                         : state == unusable  ? "its type is malformed, too large, or has a map or a bitset"
+                                              : "its participant has not answered the type lookup";
+    if (is_ros_topic(endpoint)) {
+      if (const Inquiry* inquiry = inquiry_for(endpoint)) causes += "; " + inquiry->failure;
+      if (const Outcome& files = from_files(endpoint); files.type == nullptr) causes += "; " + files.failure;
+    }
+    return fmt::format("The type of {} {} is unknown: {}.", endpoint.is_writer() ? "writer" : "reader",
+                       to_string(endpoint.guid), causes);
+  }
+
+  /// Starts the calls that `find` has need of. For the top of the loop.
+  void poll() {
+    if (inquiries_.empty() || Udp::now() < next_poll_) return;
+    next_poll_ = Udp::now() + poll_period;
+    for (auto& [guid, inquiry] : inquiries_) {
+      if (inquiry.type == nullptr && !inquiry.is_calling) ask_next_node(guid, inquiry);
+    }
+    std::erase_if(inquiries_, [this](const auto& each) {
+      return !each.second.is_calling && age_of(each.second) > call_timeout &&
+             !graph_.endpoints().contains(each.first);
+    });
+    std::erase_if(clients_, [](const auto& each) { return each.second.is_idle(); });
+  }
+
+ private:
+  /// A node's service may be discovered this long after its publisher.
+  static constexpr Duration discovery_lag = std::chrono::seconds{1};
+  /// A node that does not spin never answers. The files are used after this time, within which samples still
+  /// wait.
+  static constexpr Duration node_patience = std::chrono::milliseconds{1500};
+  static constexpr Duration call_timeout = std::chrono::seconds{5};
+  static constexpr Duration poll_period = std::chrono::milliseconds{20};
+  static constexpr std::size_t max_types_from_files = 1024;
+
+  struct Outcome {
+    std::shared_ptr<const xtypes::Type> type{};
+    std::string failure{};
+  };
+
+  /// The calls for one endpoint's type.
+  struct Inquiry : Outcome {
+    DescriptionRequest request;
+    Instant start = Udp::now();
+    /// The request readers of the services that have been called.
+    std::set<Guid> called{};
+    bool is_calling = false;
+    bool has_nodes_left = true;
+  };
+
+  /// The payloads of a service are left out, since they have a header in one of ROS's dialects.
+  static bool is_ros_topic(const EndpointData& endpoint) {
+    const auto topic = ros2::ros_topic_of(endpoint.topic_name);
+    return ros2::ros_type_of(endpoint.type_name) && (!topic || topic->channel == ros2::Channel::topic);
+  }
+
+  static Duration age_of(const Inquiry& inquiry) { return Udp::now() - inquiry.start; }
+
+  const Outcome& from_files(const EndpointData& endpoint) {
+    if (read_.size() > max_types_from_files) read_.clear();
+    const auto [known, is_new] = read_.try_emplace(ros_type_label(endpoint));
+    try {
+      if (is_new) known->second.type = files_.type_named(known->first);
+    } catch (const UnusableRosType& problem) {
+      known->second.failure = problem.what();
+    }
+    return known->second;
+  }
+
+  /// Null for an endpoint without a type hash, as before Iron, by which alone a node finds a type.
+  Inquiry* inquiry_for(const EndpointData& endpoint) {
+    const std::string_view hash = type_hash_in(endpoint.user_data);
+    if (hash.empty()) return nullptr;
+    if (const auto known = inquiries_.find(endpoint.guid); known != inquiries_.end()) return &known->second;
+    const Inquiry inquiry{{nullptr, "its node has no service get_type_description"},
+                          {ros_type_label(endpoint), std::string{hash}}};
+    return &inquiries_.emplace(endpoint.guid, inquiry).first->second;
+  }
+
+  /// A node knows only its own types. While it is unknown which node of a participant has the endpoint, each
+  /// is asked.
+  std::optional<GraphEndpoint> next_service(const Guid& endpoint, const Inquiry& inquiry) const {
+    const std::vector<ros2::NodeInfo> nodes = nodes_.of(endpoint.prefix);
+    const auto owner =
+        std::ranges::find_if(nodes, [&](const ros2::NodeInfo& node) { return node.owns(endpoint); });
+    for (const GraphEndpoint& reader : graph_.endpoints_of(endpoint.prefix)) {
+      if (!reader.is_writer() && reader.type_name == DescriptionClient::request_type &&
+          carries_requests(reader.topic_name) && !inquiry.called.contains(reader.guid) &&
+          (owner == nodes.end() || owner->owns(reader.guid)))
+        return reader;
+    }
+    return std::nullopt;
+  }
+
+  void ask_next_node(const Guid& endpoint, Inquiry& inquiry) {
+    const std::optional<GraphEndpoint> reader = next_service(endpoint, inquiry);
+    inquiry.is_calling = inquiry.has_nodes_left = reader.has_value();
+    if (!reader) return;
+    inquiry.called.insert(reader->guid);
+    const std::string service{service_topic_of(reader->topic_name)->name};
+    inquiry.failure = service + " has not answered";
+    const auto done = [&inquiry, service](const Result<DescriptionResponse>& response) {
+      inquiry.is_calling = false;
+      try {
+        if (!response) throw UnusableRosType{to_string(response.error())};
+        if (!response->successful) throw UnusableRosType{printable(response->failure_reason.substr(0, 200))};
+        inquiry.type = RosTypeBuilder::build(inquiry.request.type_name, response->type_description);
+      } catch (const UnusableRosType& problem) {
+        inquiry.failure = fmt::format("{} gave none ({})", service, problem.what());
+      }
+    };
+    try {
+      clients_.try_emplace(service, spy_, service).first->second.call(inquiry.request, call_timeout, done);
+    } catch (const SetupError& error) {
+      done(error.error());
+    }
+  }
+
+  Participant<Udp>& spy_;
+  const Graph& graph_;
+  const RosNodes& nodes_;
+  MsgFiles files_;
+  /// By the name of the type.
+  std::map<std::string, Outcome> read_;
+  std::map<Guid, Inquiry> inquiries_;
+  /// By the name of the service.
+  std::map<std::string, DescriptionClient> clients_;
+  Instant next_poll_{};
+};
+
+}  // namespace rtpskit::spy
