@@ -25,8 +25,7 @@ class Player {
     if (!writers.empty() && await_readers(session_, writers) == 0)
       print_note(fmt::format("No reader matches yet. `{} why TOPIC` tells why.", spy_name));
 
-    file_.read([this](mcap::Opcode opcode, mcap::Input content) { return play(opcode, content); },
-               [this](const std::string& damage) { complain(printable(damage) + '.'); });
+    play_all();
     if (!file_.is_finished() && !has_stopped_) {
       print_note(
           fmt::format("{} was cut short. It has been played up to byte {}, where its last whole record ends.",
@@ -85,6 +84,13 @@ class Player {
       print_note(fmt::format("Topic {} was {}, and is played as transient-local.",
                              topic_label(model.topic_name), to_string(QosPolicyId::durability, model)));
     }
+  }
+
+  void play_all() {
+    // Samples that are due together share datagrams. The wait for a later one sends them.
+    const auto batch = session_.node.batch();
+    file_.read([this](mcap::Opcode opcode, mcap::Input content) { return play(opcode, content); },
+               [this](const std::string& damage) { complain(printable(damage) + '.'); });
   }
 
   /// False once the session has ended.

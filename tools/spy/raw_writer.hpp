@@ -174,7 +174,12 @@ class Timetable {
   /// Runs the session until `offset` after the start. False if that has ended.
   bool await(Duration offset) {
     constexpr Duration longest_lag = std::chrono::milliseconds{100};
-    if (!session_.run_until(start_ + delay_ + offset)) return false;
+    // A poll costs more than a small sample, so those that are overdue share one.
+    constexpr Duration poll_period = std::chrono::milliseconds{1};
+    const Duration due = start_ + delay_ + offset;
+    if (const Duration now = session_.elapsed(); due <= now && now < next_poll_) return true;
+    if (!session_.run_until(due)) return false;
+    next_poll_ = session_.elapsed() + poll_period;
     delay_ = std::max(delay_, session_.elapsed() - longest_lag - start_ - offset);
     return true;
   }
@@ -185,6 +190,7 @@ class Timetable {
   Session& session_;
   Duration start_;
   Duration delay_{};
+  Duration next_poll_{};
 };
 
 }  // namespace rtpskit::spy

@@ -46,8 +46,8 @@ class BackgroundWriter {
 
  private:
   static constexpr std::chrono::milliseconds synchronization_period{500};
-  /// zstd's level 1 takes about 300 MB/s of noisy data, such as images. Beyond this backlog speed matters
-  /// more than size, and the fast level takes several times that.
+  /// On noisy data, such as images, even zstd's level 1 may be slower than the samples come. Beyond this
+  /// backlog speed matters more than size, and the fast level only removes long repeats.
   static constexpr std::size_t high_backlog = std::size_t{16} << 20U;
   static constexpr int usual_level = 1;
   static constexpr int fast_level = -50;

@@ -60,6 +60,8 @@ class File {
   /// Waits until the disk has all that was written. Any thread may call it. It does nothing to a pipe.
   void synchronize() const {
     if (::fdatasync(descriptor_) != 0 && errno != EINVAL && errno != EINTR) fail(errno, "write");
+    // A long recording would otherwise fill the page cache, at the cost of all other files.
+    (void)::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
   }
 
  private:
