@@ -4,6 +4,7 @@
 #include <ros2msg.hpp>
 #include <rtpskit/xtypes/idl.hpp>
 #include <types/msg_files.hpp>
+#include <types/type_paths.hpp>
 #include "catch.hpp"
 
 namespace {
@@ -74,7 +75,7 @@ std::string refusal_of(const std::map<std::string, std::string>& messages) {
   const TemporaryFolder folder;
   for (const auto& [name, text] : messages) folder.put("a/msg/" + name + ".msg", text);
   try {
-    spy::MsgFiles{{folder.path}, ""}.type_named("a/msg/Top");
+    spy::MsgFiles{spy::TypePaths{{folder.path}}.msg_files(), ""}.type_named("a/msg/Top");
   } catch (const spy::UnusableRosType& problem) {
     return problem.what();
   }
@@ -137,7 +138,8 @@ TEST_CASE("a .msg file gives its fields, and those of the messages that it uses"
   folder.put("ros/share/b/msg/Other.msg", "a/msg/Empty empty\nbyte[] data\n");
   for (const std::string& path :
        {top, (folder.path / "src").string(), (folder.path / "src/a/msg/").string()}) {
-    const spy::MsgFiles files{{path}, "/nowhere::" + (folder.path / "ros").string()};
+    const spy::MsgFiles files{spy::TypePaths{{path}}.msg_files(),
+                              "/nowhere::" + (folder.path / "ros").string()};
     const std::string idl = xtypes::to_idl(*files.type_named("a/msg/Top"));
     CHECK(std::regex_replace(idl, std::regex{R"(\s+)"}, " ") ==
           "module a { module msg { module dds_ { "
@@ -153,6 +155,21 @@ TEST_CASE("a .msg file gives its fields, and those of the messages that it uses"
               "\nMSG: a/Empty\nuint8 structure_needs_at_least_one_member\n");
     CHECK_FALSE(spy::Ros2MsgPrinter::print(*files.type_named("a/msg/Top")));
   }
+}
+
+TEST_CASE("a folder gives its IDL beside its messages, but no copy that ROS or an editor has made") {
+  const TemporaryFolder folder;
+  const std::string own = folder.put("src/a/idl/own.idl", "");
+  const std::string message = folder.put("src/a/msg/Top.msg", "");
+  const std::string made = folder.put("src/a/msg/Top.idl", "");
+  for (const char* name : {"src/a/package.xml", "build/COLCON_IGNORE", "build/a/own.idl", ".old/own.idl"})
+    folder.put(name, "");
+  using Arguments = std::vector<std::string>;
+  const spy::TypePaths all{{folder.path}};
+  CHECK(all.generator_arguments({"-DX"}) == Arguments{"-DX", "-I" + folder.path.string(), own});
+  CHECK(all.msg_files() == std::vector<fs::path>{message});
+  CHECK(spy::TypePaths{{folder.path / "src/a/msg"}}.generator_arguments({"-DX"}).empty());
+  CHECK(spy::TypePaths{{made}}.generator_arguments({}) == Arguments{made});
 }
 
 TEST_CASE("what is wrong with a .msg file is named with its place") {

@@ -10,6 +10,7 @@
 #include "record.hpp"
 #include "top.hpp"
 #include "topic_type.hpp"
+#include "types/type_paths.hpp"
 #include "watch.hpp"
 #include "why.hpp"
 
@@ -89,6 +90,19 @@ void add_pub_flags(CLI::App& command, Request& request) {
       ->expected(0, PartitionNames::max_size());
 }
 
+void add_type_flags(CLI::App& command, Request& request) {
+  CLI::Option* types =
+      command
+          .add_option("--types", request.type_paths,
+                      "An .idl or .msg file, or a folder of them; repeatable; then AMENT_PREFIX_PATH")
+          ->allow_extra_args(false);
+  command
+      .add_option("--gen-option", request.generator_options,
+                  "For rtpskit-gen, which reads the IDL, as in --gen-option=-DNAME; repeatable")
+      ->allow_extra_args(false)
+      ->needs(types);
+}
+
 std::string check_topic(const std::string& topic) {
   // A label takes four characters for some bytes.
   const auto escapes = static_cast<std::size_t>(std::ranges::count(topic, '\\'));
@@ -132,12 +146,8 @@ void add_commands(CLI::App& app, Request& request) {
   app.get_subcommand("rate")->add_flag("--reliable", request.reliable,
                                        "Count as a reliable reader; writers may then wait for the spy");
   add_pub_flags(*app.get_subcommand("pub"), request);
-  for (const char* name : {"echo", "type", "pub", "record"}) {
-    app.get_subcommand(name)
-        ->add_option("--types", request.type_paths,
-                     "A .msg file, or a folder with ROS packages; repeatable; then AMENT_PREFIX_PATH")
-        ->allow_extra_args(false);
-  }
+  for (const char* name : {"echo", "type", "pub", "record"})
+    add_type_flags(*app.get_subcommand(name), request);
   add_record_flags(*app.get_subcommand("record"), request);
   app.get_subcommand("play")->add_option("FILE", request.file, "What record has written")->required();
   app.require_subcommand(1);
@@ -165,7 +175,9 @@ int run(int argc, char** argv) {
     stop_on_signals();
     request.range = network.range();
     const char* const ros_prefixes = std::getenv("AMENT_PREFIX_PATH");
-    MsgFiles files{request.type_paths, ros_prefixes != nullptr ? ros_prefixes : ""};
+    const TypePaths paths{request.type_paths};
+    TypeFiles files{IdlFiles{paths.generator_arguments(request.generator_options)},
+                    MsgFiles{paths.msg_files(), ros_prefixes != nullptr ? ros_prefixes : ""}};
     Session session{network.open(), request, std::move(files)};
     network.print();
     const auto is_chosen = [&](const Command& command) { return app.got_subcommand(command.name); };

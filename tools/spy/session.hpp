@@ -16,8 +16,9 @@ struct Request {
   Range range = Range::localhost;
   std::optional<Duration> duration;
   bool json = false;
-  /// Where the user has `.msg` files.
+  /// Where the user has `.idl` and `.msg` files, and how `rtpskit-gen` is to read the former.
   std::vector<std::string> type_paths;
+  std::vector<std::string> generator_options;
   std::string topic;
   std::optional<std::uint64_t> count;
   bool reliable = false;
@@ -45,7 +46,7 @@ inline constexpr Duration discovery_time = std::chrono::seconds{3};
 /// The spy's participant, and what it knows of the others.
 class Session {
  public:
-  Session(Udp transport, Request asked, MsgFiles files)
+  Session(Udp transport, Request asked, TypeFiles files)
       : request{std::move(asked)},
         node{std::move(transport), {.name = spy_name}},
         watcher_{node},

@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import capacities, checks, guesses, headers, order, type_objects
+from . import capacities, checks, guesses, headers, order, type_json, type_objects
 from .inputs import Inputs
 from .model import EXTENSIBILITIES, Catalog, printable
 from .report import Report
@@ -44,14 +44,15 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="an .idl, .msg or .srv file, or a folder of IDL files or of ROS packages",
     )
-    add(
+    output = parser.add_mutually_exclusive_group(required=True)
+    output.add_argument(
         "-o",
         "--output",
-        required=True,
         type=Path,
         metavar="DIR",
         help="the folder for the headers, or NAME.hpp for one header that holds all",
     )
+    output.add_argument("--json", action="store_true", help="print the types as JSON, and write no header")
     add(
         "-I",
         dest="folders",
@@ -122,6 +123,13 @@ def generate(parser: argparse.ArgumentParser, options: argparse.Namespace, input
         unit.declarations = order.of_declarations(unit, catalog)
     fixed = bool(options.fixed or options.max_string or options.max_sequence or options.max)
     forms = Forms(*(form or "xtypes" for form in (options.wstring, options.long_double, options.bitset)))
+    if options.json:
+        if fixed or options.depfile:
+            parser.error("argument --json: not allowed with --depfile or a fixed capacity")
+        check_guesses(catalog, options, report)
+        if not report.has_errors:
+            print(type_json.Describer(catalog, forms).text())
+        return
     speller = Speller(catalog, fixed, forms, report)
     declared = type_objects.all_as_declared(speller)
     if fixed:

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds ROS's `.msg` files, and reads the fields in them. Constants and default values take no bytes in a
+// Reads the fields in ROS's `.msg` files. Constants and default values take no bytes in a
 // sample, so they are passed over.
 
 #include <boost/algorithm/string/split.hpp>
@@ -13,13 +13,11 @@ namespace rtpskit::spy {
 
 class MsgFiles {
  public:
-  /// Each of `paths` is a `.msg` file, or a folder with packages at any depth; one that has no such file is a
-  /// `std::invalid_argument`. `prefixes` lists installations of ROS, as `AMENT_PREFIX_PATH` does.
-  MsgFiles(const std::vector<std::string>& paths, const std::string& prefixes) {
-    for (const std::string& path : paths) {
-      if (add_all_in(path) == 0)
-        throw std::invalid_argument{fmt::format("--types {}: no PACKAGE/msg/NAME.msg is there", path)};
-    }
+  /// Each of `files` is a `PACKAGE/msg/NAME.msg`, and the first of a name counts. `prefixes` lists
+  /// installations of ROS, as `AMENT_PREFIX_PATH` does.
+  MsgFiles(const std::vector<std::filesystem::path>& files, const std::string& prefixes) {
+    for (const Path& file : files)
+      files_.emplace(file.parent_path().parent_path().filename() / "msg" / file.stem(), file);
     boost::split(prefixes_, prefixes, [](char c) { return c == ':'; });
     std::erase(prefixes_, "");
   }
@@ -32,27 +30,6 @@ class MsgFiles {
 
  private:
   using Path = std::filesystem::path;
-
-  std::size_t add_all_in(const std::string& given) {
-    namespace fs = std::filesystem;
-    std::error_code error;
-    const Path path = fs::absolute(given, error).lexically_normal();
-    // A package's other messages come with any one, which may use them.
-    const bool is_msg_file = path.extension() == ".msg" && fs::is_regular_file(path, error);
-    std::set<Path> found;
-    for (fs::recursive_directory_iterator at{is_msg_file ? path.parent_path() : path,
-                                             fs::directory_options::skip_permission_denied, error};
-         !error && at != fs::end(at); at.increment(error)) {
-      if (at->path().extension() == ".msg" && at->path().parent_path().filename() == "msg")
-        found.insert(at->path());
-    }
-    if (error) throw std::invalid_argument{fmt::format("--types {}: {}", given, error.message())};
-    for (const Path& file : found) {
-      const Path package = file.parent_path().parent_path().filename();
-      files_.emplace(package / "msg" / file.stem(), file);
-    }
-    return found.size();
-  }
 
   /// The builder has checked the name, so it leads nowhere else.
   Path file_for(const std::string& name) const {

@@ -1,32 +1,41 @@
 #pragma once
 
 // Finds an endpoint's type. The type lookup service of XTypes comes first. For a ROS topic, the endpoint's
-// node is asked next, and last come the `.msg` files, which may be of another version than the node's.
+// node is asked next, and last come the `.idl` and `.msg` files, which may be of another version than the
+// endpoint's.
 
 #include <rtpskit/xtypes.hpp>
 #include "../ros_nodes.hpp"
 #include "../ros_service.hpp"
 #include "description_client.hpp"
+#include "idl_files.hpp"
 #include "msg_files.hpp"
 
 namespace rtpskit::spy {
 
+struct TypeFiles {
+  IdlFiles idl;
+  MsgFiles msg;
+};
+
 class TypeFinder {
  public:
   /// The references outlive this.
-  TypeFinder(Participant<Udp>& spy, const Graph& graph, const RosNodes& nodes, MsgFiles files)
+  TypeFinder(Participant<Udp>& spy, const Graph& graph, const RosNodes& nodes, TypeFiles files)
       : spy_{spy}, graph_{graph}, nodes_{nodes}, files_{std::move(files)} {}
 
   /// As `TypeLookup::find`. It makes no endpoint, so any hook may call it.
   xtypes::FoundType find(const EndpointData& endpoint) {
     using enum xtypes::Lookup;
     xtypes::FoundType looked_up = xtypes::type_lookup_of(spy_).find(endpoint);
-    if (looked_up.state == found || looked_up.state == pending || !is_ros_topic(endpoint)) return looked_up;
-    const Inquiry* inquiry = inquiry_for(endpoint);
+    if (looked_up.state == found || looked_up.state == pending || is_of_service(endpoint)) return looked_up;
+    const Inquiry* inquiry = has_ros_type(endpoint) ? inquiry_for(endpoint) : nullptr;
     if (inquiry != nullptr && inquiry->type != nullptr) return {found, inquiry->type};
     const bool is_open = inquiry != nullptr && (inquiry->has_nodes_left || age_of(*inquiry) < discovery_lag);
     if (is_open && age_of(*inquiry) < node_patience) return {pending};
-    if (const auto& type = from_files(endpoint).type) return {found, type};
+    if (const auto type = files_.idl.type_named(endpoint.type_name)) return {found, type};
+    if (has_ros_type(endpoint) && from_msg_files(endpoint).type != nullptr)
+      return {found, from_msg_files(endpoint).type};
     return {is_open ? pending : looked_up.state};
   }
 
@@ -37,9 +46,13 @@ class TypeFinder {
     std::string causes = state == not_offered ? "it announces no type information"
                          : state == unusable  ? "its type is malformed, too large, or has a map or a bitset"
                                               : "its participant has not answered the type lookup";
-    if (is_ros_topic(endpoint)) {
+    if (!is_of_service(endpoint) && (!has_ros_type(endpoint) || !files_.idl.empty())) {
+      causes += fmt::format("; no .idl file of --types has a struct {}", printable(endpoint.type_name));
+    }
+    if (!is_of_service(endpoint) && has_ros_type(endpoint)) {
       if (const Inquiry* inquiry = inquiry_for(endpoint)) causes += "; " + inquiry->failure;
-      if (const Outcome& files = from_files(endpoint); files.type == nullptr) causes += "; " + files.failure;
+      if (const Outcome& files = from_msg_files(endpoint); files.type == nullptr)
+        causes += "; " + files.failure;
     }
     return fmt::format("The type of {} {} is unknown: {}.", endpoint.is_writer() ? "writer" : "reader",
                        to_string(endpoint.guid), causes);
@@ -85,18 +98,22 @@ class TypeFinder {
   };
 
   /// The payloads of a service are left out, since they have a header in one of ROS's dialects.
-  static bool is_ros_topic(const EndpointData& endpoint) {
+  static bool is_of_service(const EndpointData& endpoint) {
     const auto topic = ros2::ros_topic_of(endpoint.topic_name);
-    return ros2::ros_type_of(endpoint.type_name) && (!topic || topic->channel == ros2::Channel::topic);
+    return has_ros_type(endpoint) && topic && topic->channel != ros2::Channel::topic;
+  }
+
+  static bool has_ros_type(const EndpointData& endpoint) {
+    return static_cast<bool>(ros2::ros_type_of(endpoint.type_name));
   }
 
   static Duration age_of(const Inquiry& inquiry) { return Udp::now() - inquiry.start; }
 
-  const Outcome& from_files(const EndpointData& endpoint) {
+  const Outcome& from_msg_files(const EndpointData& endpoint) {
     if (read_.size() > max_types_from_files) read_.clear();
     const auto [known, is_new] = read_.try_emplace(ros_type_label(endpoint));
     try {
-      if (is_new) known->second.type = files_.type_named(known->first);
+      if (is_new) known->second.type = files_.msg.type_named(known->first);
     } catch (const UnusableRosType& problem) {
       known->second.failure = problem.what();
     }
@@ -155,7 +172,7 @@ class TypeFinder {
   Participant<Udp>& spy_;
   const Graph& graph_;
   const RosNodes& nodes_;
-  MsgFiles files_;
+  TypeFiles files_;
   /// By the name of the type.
   std::map<std::string, Outcome> read_;
   std::map<Guid, Inquiry> inquiries_;
