@@ -88,9 +88,11 @@ def foxglove() -> Callable[[Path], Any]:
         found = json.loads(subprocess.check_output(
             ["node", here / "foxglove/read.cjs", file], env={**os.environ, "NODE_PATH": str(modules)}))
         if found["hasFooter"]:
-            times = [message["logTime"] for message in found["messages"]] or [0]
+            # The index gives them by time, and the file has a sample that waited for its type later.
+            by_time = sorted(found["messages"], key=lambda message: message["logTime"])
+            times = [message["logTime"] for message in by_time] or [0]
             assert found["index"] == {
-                "sequences": [message["sequence"] for message in found["messages"]],
+                "sequences": [message["sequence"] for message in by_time],
                 "messageCount": len(found["messages"]), "chunkCount": len(found["compressions"]),
                 "messageStartTime": times[0], "messageEndTime": times[-1]}
         return found

@@ -264,6 +264,21 @@ def test_a_killed_recording_has_all_but_its_last_second(bare_network, tmp_path, 
     reader.expect(1, len(found["messages"]))
 
 
+def test_no_sample_waits_for_the_type_of_another_writer(bare_network, tmp_path, foxglove):
+    # The spy waits a second for the node of a writer with a type hash to offer its service.
+    user_data = b"typehash=RIHS01_" + 64 * b"7" + b";"
+    slow = role(b"rt/slow", b"a::msg::dds_::B_", {0x2c: len(user_data).to_bytes(4, "little") + user_data})
+    start_puppet(bare_network.b, writers=[role(b"quick"), slow])
+    spy = start_recording(bare_network.a, tmp_path / "f", "--all", "--best-effort")
+    spy.wait_to_say("has no service get_type_description")
+    finish(spy)
+    messages = foxglove(tmp_path / "f")["messages"]
+    place = [one["topic"] for one in messages].index("/slow")
+    overtaken_by = max(one["logTime"] for one in messages[:place]) - messages[place]["logTime"]
+    assert overtaken_by > 0.5e9
+    assert play(bare_network.a, tmp_path / "f").json()["delay"] < 0.4
+
+
 def test_a_file_is_overwritten_only_if_asked(bare_network, tmp_path, foxglove):
     file = tmp_path / "f"
     file.write_text(1000 * "precious")

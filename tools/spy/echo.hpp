@@ -5,7 +5,7 @@
 
 namespace rtpskit::spy {
 
-/// Prints a topic's changes in the order of their arrival.
+/// Prints a topic's changes.
 class Echo {
  public:
   explicit Echo(Session& session)

@@ -145,9 +145,11 @@ class Player {
       timetable_.emplace(session_);
       first_log_time_ = log_time;
     }
+    // A sample that waited for its type stands behind later ones. It is due with them, and is no delay.
+    latest_log_time_ = std::max(latest_log_time_, log_time);
     // A time from a file may be anything, and the sum must not overflow.
     constexpr std::uint64_t longest = std::uint64_t{1} << 60U;
-    const Duration offset{std::min(log_time - std::min(log_time, first_log_time_), longest)};
+    const Duration offset{std::min(latest_log_time_ - first_log_time_, longest)};
     if (offset >= next_progress_ && !session_.request.json) {
       print_status(fmt::format("{:.0f} s: {}", seconds_in(next_progress_), count_of(samples(), "sample")));
       next_progress_ = std::chrono::floor<std::chrono::seconds>(offset) + std::chrono::seconds{1};
@@ -198,6 +200,7 @@ class Player {
   std::optional<KeyHash> next_instance_;
   std::optional<Timetable> timetable_;
   std::uint64_t first_log_time_ = 0;
+  std::uint64_t latest_log_time_ = 0;
   Duration next_progress_ = std::chrono::seconds{1};
   std::uint64_t without_channel_ = 0;
   bool has_stopped_ = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include "tap.hpp"
 
 namespace rtpskit::spy {
@@ -14,8 +14,8 @@ struct Arrival {
   Duration elapsed;
 };
 
-/// Gives a tap's changes in the order of their arrival, with their writers' types. The first samples of a
-/// writer usually come before its type does, so they wait for that, and later ones wait behind them.
+/// Gives a tap's changes with their writers' types, each writer's in order. The first samples of a writer
+/// usually come before its type does, so they wait for that, while those of other writers pass them.
 class TypedTap {
  public:
   TypedTap(Session& session, TapOptions options, bool needs_types = true)
@@ -55,20 +55,30 @@ class TypedTap {
     std::vector<std::uint8_t> payload;
   };
 
+  static std::size_t size_of(const Waiting& change) { return sizeof(Waiting) + change.payload.size(); }
+
   void receive(const Arrival& arrival) {
-    if (waiting_.empty() && !awaits_type(*arrival.writer)) return on_arrival(arrival);
+    if (!waiting_.contains(arrival.writer) && !awaits_type(*arrival.writer)) return on_arrival(arrival);
     const ByteView payload = arrival.change.payload;
-    Waiting& copy = waiting_.emplace_back(Waiting{arrival, {payload.begin(), payload.end()}});
+    Waiting& copy = waiting_[arrival.writer].emplace_back(Waiting{arrival, {payload.begin(), payload.end()}});
     copy.arrival.change.payload = copy.payload;
-    waiting_bytes_ += sizeof(Waiting) + payload.size();
+    waiting_bytes_ += size_of(copy);
   }
 
+  /// Writers of one type get it together, and their changes then keep the order of their arrival.
   void release(bool is_ending) {
-    for (; !waiting_.empty(); waiting_.pop_front()) {
-      const Waiting& next = waiting_.front();
-      if (awaits_type(*next.arrival.writer) && !is_ending && waiting_bytes_ <= max_waiting_bytes) return;
-      on_arrival(next.arrival);
-      waiting_bytes_ -= sizeof(Waiting) + next.payload.size();
+    const auto is_earlier = [](const Waiting& one, const Waiting& other) {
+      return one.arrival.elapsed < other.arrival.elapsed;
+    };
+    std::list<Waiting> ready;
+    for (auto& [writer, changes] : waiting_) {
+      if (!awaits_type(*writer) || is_ending || waiting_bytes_ > max_waiting_bytes)
+        ready.merge(changes, is_earlier);
+    }
+    std::erase_if(waiting_, [](const auto& each) { return each.second.empty(); });
+    for (; !ready.empty(); ready.pop_front()) {
+      on_arrival(ready.front().arrival);
+      waiting_bytes_ -= size_of(ready.front());
     }
   }
 
@@ -84,7 +94,7 @@ class TypedTap {
 
   Session& session_;
   bool needs_types_;
-  std::deque<Waiting> waiting_;
+  std::map<std::shared_ptr<TappedWriter>, std::list<Waiting>> waiting_;
   std::size_t waiting_bytes_ = 0;
   Tap tap_;
 };
