@@ -34,8 +34,7 @@ using Sequences = std::vector<std::uint32_t>;
 
 /// Three chunks, with the messages 0 and 1, 2 and 3, and 4 and 5.
 std::string make_recording(const TemporaryFolder& folder) {
-  mcap::File file{folder.path / "whole", O_RDWR | O_CREAT};
-  mcap::BackgroundWriter writer{file, "test"};
+  mcap::BackgroundWriter writer{mcap::FileSeries{{folder.path / "whole"}}, "test"};
   for (std::uint32_t first = 0; first < 6; first += 2) {
     mcap::Chunk chunk;
     if (first == 0) chunk.add(mcap::Channel{1, 0, "topic", "cdr", {{"key", "value"}}});
@@ -45,6 +44,7 @@ std::string make_recording(const TemporaryFolder& folder) {
     writer.submit(chunk, "ros2");
   }
   writer.finish();
+  const mcap::File file{folder.path / "whole", O_RDONLY};
   mcap::Bytes bytes(static_cast<std::size_t>(file.size()));
   file.read(0, bytes);
   return {bytes.begin(), bytes.end()};
@@ -118,6 +118,22 @@ TEST_CASE("no damaged bit of an MCAP file changes a message, or costs more than 
     REQUIRE(reading.sequences.size() >= 4);
     REQUIRE(reading.channels.at(1).metadata.at("key") == "value");
   }
+}
+
+TEST_CASE("a ring of files deletes only its own, and goes on if one has been moved away") {
+  const TemporaryFolder folder;
+  mcap::FileSeries ring{{.path = folder.path / "run.mcap", .is_numbered = true, .keep = 2}};
+  for (const char* name : {"run.mcap", "run_1.mcap", "run_0001.txt", "rerun_0001.mcap"}) folder.put(name, "");
+  CHECK_FALSE(ring.find_existing());
+  const std::string earlier = folder.put("run_0000.mcap", "");
+  CHECK(ring.find_existing() == earlier);
+  ring.open_next();
+  fs::rename(folder.path / "run_0001.mcap", folder.path / "saved");
+  for (int more = 0; more < 3; ++more) ring.open_next();
+  std::set<fs::path> left;
+  for (const fs::path& file : fs::directory_iterator{folder.path}) left.insert(file.filename());
+  CHECK(left == std::set<fs::path>{"run.mcap", "run_1.mcap", "run_0001.txt", "rerun_0001.mcap",
+                                   "run_0000.mcap", "saved", "run_0003.mcap", "run_0004.mcap"});
 }
 
 TEST_CASE("a .msg file gives its fields, and those of the messages that it uses") {

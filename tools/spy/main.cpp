@@ -40,14 +40,25 @@ constexpr std::array commands{
     Command{"graph", topology, false, "Print the topology for Graphviz, with mismatches in red"},
 };
 
-void add_flags(CLI::App& app, Request& request) {
-  const auto set_duration = [&request](double seconds) {
+void add_seconds(CLI::App& app, const char* name, std::optional<Duration>& duration, const char* meaning) {
+  const auto set = [name, &duration](double seconds) {
     const bool is_sensible = seconds > 0 && seconds <= 1e9;  // Not so for NaN.
-    if (!is_sensible) throw CLI::ValidationError{"--seconds", "must be above 0, and at most 1e9"};
-    request.duration = std::chrono::duration_cast<Duration>(std::chrono::duration<double>{seconds});
+    if (!is_sensible) throw CLI::ValidationError{name, "must be above 0, and at most 1e9"};
+    duration = std::chrono::duration_cast<Duration>(std::chrono::duration<double>{seconds});
   };
-  app.add_option_function<double>("--seconds", set_duration,
-                                  "How long to listen; else 3 to 10 for ls, why and graph, and until Ctrl-C");
+  app.add_option_function<double>(name, set, meaning);
+}
+
+void add_size(CLI::App& command, const char* name, const std::function<void(std::size_t)>& set,
+              const char* meaning) {
+  command.add_option_function<std::size_t>(name, set, meaning)
+      ->transform(CLI::AsSizeValue{true}.description("SIZE"))
+      ->check(CLI::Range(std::size_t{1}, std::numeric_limits<std::size_t>::max() / 2).description(""));
+}
+
+void add_flags(CLI::App& app, Request& request) {
+  add_seconds(app, "--seconds", request.duration,
+              "How long to listen; else 3 to 10 for ls, why and graph, and until Ctrl-C");
   app.add_flag("--json", request.json, "Print JSON, one object a line");
 }
 
@@ -118,14 +129,19 @@ void add_record_flags(CLI::App& command, Request& request) {
                                ->excludes(topics);
   command.callback([&request, all] {
     if (request.topics.empty() && all->count() == 0) throw CLI::RequiredError{"TOPIC or --all"};
+    if (request.kept_files && !request.splits())
+      throw CLI::RequiresError{"--keep", "--split or --split-seconds"};
   });
   command.add_option("-o,--output", request.file, "The MCAP file")->required();
   command.add_flag("--force", request.overwrites, "Overwrite the file if it exists");
   command.add_flag("--best-effort", request.best_effort,
                    "Have no writer retransmit for the spy, or wait for it");
-  command.add_option("--buffer", request.buffer_bytes, "How much may wait for the disk; else 256MiB")
-      ->transform(CLI::AsSizeValue{true}.description("SIZE"))
-      ->check(CLI::Range(std::size_t{1}, std::numeric_limits<std::size_t>::max() / 2).description(""));
+  const auto set_buffer = [&request](std::size_t bytes) { request.buffer_bytes = bytes; };
+  add_size(command, "--buffer", set_buffer, "How much may wait for the disk; else 256MiB");
+  const auto set_split = [&request](std::size_t bytes) { request.split_bytes = bytes; };
+  add_size(command, "--split", set_split, "Begin a new numbered file at about this size, such as 1GiB");
+  add_seconds(command, "--split-seconds", request.split_period, "Begin a new numbered file after this time");
+  add_count(command, "--keep", request.kept_files, "Keep only this many of the latest numbered files");
 }
 
 void add_commands(CLI::App& app, Request& request) {

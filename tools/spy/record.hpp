@@ -1,5 +1,6 @@
 #pragma once
 
+#include "durable_samples.hpp"
 #include "key_hash.hpp"
 #include "mcap/background_writer.hpp"
 #include "recording.hpp"
@@ -11,16 +12,17 @@ namespace rtpskit::spy {
 /// samples whatever the disk does, so a slow disk costs samples of the recording, and holds no writer up.
 class Recorder {
  public:
-  Recorder(Session& session, mcap::File& file)
+  Recorder(Session& session, const mcap::FileSeries& files)
       : session_{session},
         request_{session.request},
-        file_{file, fmt::format("{} {}", spy_name, RTPSKIT_VERSION)},
+        files_{files},
+        disk_{files, fmt::format("{} {}", spy_name, RTPSKIT_VERSION)},
         tap_{session,
              {.topics = request_.topics, .is_reliable = !request_.best_effort, .reads_history = true}} {
     tap_.on_writer = [this](const std::shared_ptr<TappedWriter>& writer) {
       sources_[writer.get()].writer = writer;
     };
-    tap_.on_arrival = [this](const Arrival& arrival) { store(sources_.at(arrival.writer.get()), arrival); };
+    tap_.on_arrival = [this](const Arrival& arrival) { receive(arrival); };
   }
 
   void run() {
@@ -28,10 +30,10 @@ class Recorder {
       const Duration now = session_.elapsed();
       if (now >= chunk_deadline_) submit_chunk();
       if (now >= next_progress_) print_progress();
-      return !file_.has_failed();
+      return !disk_.has_failed();
     });
     submit_chunk();
-    file_.finish();
+    disk_.finish();
     print_totals();
   }
 
@@ -69,44 +71,100 @@ class Recorder {
   struct Source {
     std::shared_ptr<TappedWriter> writer;
     Count count{};
-    /// Zero until its first change is stored.
-    std::uint16_t channel_id = 0;
-    /// What that channel has.
-    std::shared_ptr<const xtypes::Type> type{};
     std::unique_ptr<KeyHasher> hasher{};
+    bool is_noted_as_untyped = false;
   };
+
+  struct Channel {
+    /// Zero for none.
+    std::uint16_t id = 0;
+    std::shared_ptr<const xtypes::Type> type{};
+  };
+
+  /// What each file has anew, so that it is whole by itself.
+  struct FileState {
+    std::map<const Source*, Channel> channels;
+    std::map<std::pair<std::string, std::string>, std::size_t> schema_ids;
+    std::uint16_t last_channel_id = 0;
+    bool is_all_ros = true;
+    /// When its first change arrived.
+    std::optional<Duration> start;
+    /// Of its records before compression: all of them, and those that repeat durable samples.
+    std::uint64_t bytes = 0;
+    std::uint64_t repeated_bytes = 0;
+  };
+
+  // Files.
+
+  void receive(const Arrival& arrival) {
+    Source& source = sources_.at(arrival.writer.get());
+    const bool is_keyed = has_key(source.writer->endpoint.guid.entity);
+    if (!is_sample(arrival) && !is_keyed) return;
+    const bool is_accepted = has_room(source);
+    if (is_accepted && is_split_due(arrival.elapsed)) split(arrival.elapsed);
+    if (!is_accepted || !store(source, arrival, arrival.elapsed)) {
+      ++source.count.dropped;
+    } else if (is_sample(arrival)) {
+      source.count += {.samples = 1, .bytes = arrival.change.payload.size()};
+    }
+    // One that was dropped is in force all the same, and the next file has it.
+    if (request_.splits() && DurableSamples::is_durable(*source.writer))
+      durable_.add(arrival, is_keyed ? instance_of(source, arrival.change) : KeyHash{});
+  }
+
+  bool is_split_due(Duration now) const {
+    if (!file_.start) return false;
+    if (request_.split_period && now - *file_.start >= *request_.split_period) return true;
+    // Durable samples that fill a file by themselves would otherwise be repeated for every new sample.
+    return request_.split_bytes &&
+           disk_.latest_file_size() + chunk_.records.size() >= *request_.split_bytes &&
+           file_.bytes >= 2 * file_.repeated_bytes;
+  }
+
+  void split(Duration now) {
+    submit_chunk();
+    disk_.split();
+    file_ = {};
+    ++file_count_;
+    // With their own log times, a file would seem to begin when the recording did.
+    for (const DurableSamples::Sample* sample : durable_.in_force(now))
+      store(sources_.at(sample->arrival.writer.get()), sample->arrival, now);
+    file_.repeated_bytes = file_.bytes;
+  }
 
   // Records.
 
-  void store(Source& source, const Arrival& arrival) {
+  static bool is_sample(const Arrival& arrival) {
+    return arrival.change.kind == ChangeKind::alive ||
+           (arrival.change.has_sample() && arrival.writer->quirks.disposes_with_real_sample);
+  }
+
+  /// `logged` is as `Session::elapsed`. False if the file has no channel left for that writer.
+  bool store(Source& source, const Arrival& arrival, Duration logged) {
+    const std::size_t size_before = chunk_.records.size();
+    const std::uint16_t channel_id = channel_of(source);
+    if (channel_id == 0) return false;
+    if (!file_.start) file_.start = logged;
+    chunk_deadline_ = std::min(chunk_deadline_, logged + longest_in_chunk);
     const IncomingChange& change = arrival.change;
-    const TappedWriter& writer = *source.writer;
-    const bool is_keyed = has_key(writer.endpoint.guid.entity);
-    const bool is_sample =
-        change.kind == ChangeKind::alive || (change.has_sample() && writer.quirks.disposes_with_real_sample);
-    if (!is_sample && !is_keyed) return;
-    if (!has_room(source) || !has_channel(source)) {
-      ++source.count.dropped;
-      return;
-    }
-    chunk_deadline_ = std::min(chunk_deadline_, arrival.elapsed + longest_in_chunk);
-    const std::uint64_t log_time = nanoseconds_in(epoch_ + arrival.elapsed);
+    const bool is_keyed = has_key(source.writer->endpoint.guid.entity);
+    const std::uint64_t log_time = nanoseconds_in(epoch_ + logged);
     const mcap::Output out{chunk_.records};
-    if (is_sample) {
+    if (is_sample(arrival)) {
       if (is_keyed && change.key_hash)
-        InstanceRecord{source.channel_id, log_time, ChangeKind::alive, *change.key_hash}.write(out);
-      chunk_.add(mcap::Message{
-          source.channel_id, static_cast<std::uint32_t>(change.sequence_number.value), log_time,
-          change.source_timestamp ? nanoseconds_in(*change.source_timestamp) : log_time, change.payload});
-      source.count += {.samples = 1, .bytes = change.payload.size()};
+        InstanceRecord{channel_id, log_time, ChangeKind::alive, *change.key_hash}.write(out);
+      chunk_.add(mcap::Message{channel_id, static_cast<std::uint32_t>(change.sequence_number.value), log_time,
+                               nanoseconds_in(change.source_timestamp.value_or(epoch_ + arrival.elapsed)),
+                               change.payload});
     }
     if (is_keyed && change.kind != ChangeKind::alive) {
-      InstanceRecord{source.channel_id, log_time, change.kind,
-                     ended_instance(source, change).value_or(KeyHash{}),
+      InstanceRecord{channel_id, log_time, change.kind, instance_of(source, change).value_or(KeyHash{}),
                      change.key_only ? change.payload : ByteView{}}
           .write(out);
     }
+    file_.bytes += chunk_.records.size() - size_before;
     if (chunk_.records.size() >= chunk_size) submit_chunk();
+    return true;
   }
 
   static std::uint64_t nanoseconds_in(Timestamp time) {
@@ -114,17 +172,18 @@ class Recorder {
   }
 
   /// Only here is the writer's vendor known, on which the layout of a key depends.
-  static std::optional<KeyHash> ended_instance(Source& source, const IncomingChange& change) {
-    if (change.key_hash || source.type == nullptr) return change.key_hash;
-    if (source.hasher == nullptr) source.hasher = std::make_unique<KeyHasher>(*source.type);
+  static std::optional<KeyHash> instance_of(Source& source, const IncomingChange& change) {
+    const xtypes::Type* type = source.writer->found.type.get();
+    if (change.key_hash || type == nullptr) return change.key_hash;
+    if (source.hasher == nullptr) source.hasher = std::make_unique<KeyHasher>(*type);
     if (!change.key_only) return source.hasher->of_sample(change.payload);
     const bool is_bare =
-        source.writer->quirks.has_bare_key_payloads || source.type->extensibility == Extensibility::final;
+        source.writer->quirks.has_bare_key_payloads || type->extensibility == Extensibility::final;
     return is_bare ? source.hasher->of_bare_key(change.payload) : std::nullopt;
   }
 
   bool has_room(const Source& source) const {
-    if (file_.backlog() < request_.buffer_bytes) return true;
+    if (disk_.backlog() < request_.buffer_bytes) return true;
     if (source.count.dropped == 0) {
       print_note(fmt::format("The disk is too slow and the buffer is full, so samples of {} are dropped.",
                              topic_label(source.writer->endpoint.topic_name)));
@@ -132,31 +191,32 @@ class Recorder {
     return false;
   }
 
-  /// A channel cannot change, so a type that comes late takes a second one.
-  bool has_channel(Source& source) {
+  /// A channel cannot change, so a type that comes late takes a second one. Zero if there is none.
+  std::uint16_t channel_of(Source& source) {
     const TappedWriter& writer = *source.writer;
-    if (source.channel_id != 0 && source.type == writer.found.type) return true;
-    if (last_channel_id_ == std::numeric_limits<std::uint16_t>::max()) {
-      if (source.channel_id == 0 && source.count.dropped == 0)
+    Channel& current = file_.channels[&source];
+    if (current.id != 0 && current.type == writer.found.type) return current.id;
+    if (file_.last_channel_id == std::numeric_limits<std::uint16_t>::max()) {
+      if (current.id == 0 && source.count.dropped == 0)
         print_note(fmt::format("Writer {} is dropped, since MCAP has no more channels.",
                                to_string(writer.endpoint.guid)));
-      return source.channel_id != 0;
+      return current.id;
     }
-    source.type = writer.found.type;
-    if (source.type == nullptr)
+    current = {++file_.last_channel_id, writer.found.type};
+    if (current.type == nullptr && !std::exchange(source.is_noted_as_untyped, true))
       print_note(session_.no_type_note(writer.endpoint) + " Its bytes are recorded without it.");
-    mcap::Channel channel = channel_for(writer.endpoint, source.type.get());
-    const std::optional<mcap::Schema> schema = schema_for(writer.endpoint, source.type.get());
-    channel.id = source.channel_id = ++last_channel_id_;
+    mcap::Channel channel = channel_for(writer.endpoint, current.type.get());
+    const std::optional<mcap::Schema> schema = schema_for(writer.endpoint, current.type.get());
+    channel.id = current.id;
     channel.schema_id = schema ? id_of(*schema) : 0;
     chunk_.add(channel);
-    is_all_ros_ = is_all_ros_ && schema && schema->encoding != "omgidl";
-    return true;
+    file_.is_all_ros = file_.is_all_ros && schema && schema->encoding != "omgidl";
+    return current.id;
   }
 
   std::uint16_t id_of(mcap::Schema schema) {
     const auto [known, is_new] =
-        schema_ids_.try_emplace(std::pair{schema.name, schema.data}, schema_ids_.size() + 1);
+        file_.schema_ids.try_emplace(std::pair{schema.name, schema.data}, file_.schema_ids.size() + 1);
     schema.id = static_cast<std::uint16_t>(known->second);
     if (is_new) chunk_.add(schema);
     return schema.id;
@@ -166,7 +226,7 @@ class Recorder {
     chunk_deadline_ = infinite;
     if (chunk_.records.empty()) return;
     const std::size_t size = chunk_.records.size();
-    file_.submit(std::exchange(chunk_, {}), is_all_ros_ ? "ros2" : "");
+    disk_.submit(std::exchange(chunk_, {}), file_.is_all_ros ? "ros2" : "");
     // The next one is likely to be as large.
     chunk_.records.reserve(size + size / 8);
   }
@@ -184,6 +244,11 @@ class Recorder {
     return by_topic;
   }
 
+  std::string files_text() const {
+    const std::string latest = printable(files_.path_of(file_count_));
+    return file_count_ == 1 ? latest : fmt::format("{} files, up to {}", file_count_, latest);
+  }
+
   /// Prints the JSON if that is asked for, and otherwise returns the text.
   std::optional<std::string> report(const char* event) const {
     Count sum;
@@ -195,9 +260,10 @@ class Recorder {
     const double seconds = seconds_in(session_.elapsed());
     if (!request_.json) {
       return fmt::format("{:.0f} s: {}; {} in {}", seconds, sum.text(),
-                         size_text(static_cast<double>(file_.file_size())), printable(request_.file));
+                         size_text(static_cast<double>(disk_.written())), files_text());
     }
-    Json line{{"event", event}, {"seconds", seconds}, {"file_bytes", file_.file_size()}};
+    Json line{
+        {"event", event}, {"seconds", seconds}, {"files", file_count_}, {"file_bytes", disk_.written()}};
     line.update(sum.json());
     line["topics"] = std::move(topics);
     print_json(line);
@@ -223,14 +289,16 @@ class Recorder {
   /// Log times count from here by the monotonic clock, so that a step of the wall clock does not upset
   /// `play`.
   Timestamp epoch_ = std::chrono::system_clock::now() - session_.elapsed();
-  mcap::BackgroundWriter file_;
+  /// For their names.
+  const mcap::FileSeries& files_;
+  mcap::BackgroundWriter disk_;
+  FileState file_;
+  std::uint64_t file_count_ = 1;
   mcap::Chunk chunk_;
   Duration chunk_deadline_ = infinite;
   Duration next_progress_ = std::chrono::seconds{1};
   std::map<const TappedWriter*, Source> sources_;
-  std::map<std::pair<std::string, std::string>, std::size_t> schema_ids_;
-  std::uint16_t last_channel_id_ = 0;
-  bool is_all_ros_ = true;
+  DurableSamples durable_{request_.buffer_bytes / 4};
   TypedTap tap_;
 };
 
@@ -238,13 +306,10 @@ inline int record(Session& session) {
   const Request& request = session.request;
   // Past a limit on the file's size, the write then fails as on a full disk.
   (void)std::signal(SIGXFSZ, SIG_IGN);
-  try {
-    mcap::File file{request.file, O_WRONLY | O_CREAT | (request.overwrites ? O_TRUNC : O_EXCL)};
-    Recorder{session, file}.run();
-  } catch (const std::system_error& error) {
-    if (error.code() != std::errc::file_exists) throw;
-    throw std::runtime_error{request.file + " exists; name another file, or pass --force to overwrite it"};
-  }
+  const mcap::FileSeries files{{request.file, request.overwrites, request.splits(), request.kept_files}};
+  if (const auto existing = request.overwrites ? std::nullopt : files.find_existing())
+    throw std::runtime_error{*existing + " exists; name another file, or pass --force to overwrite it"};
+  Recorder{session, files}.run();
   return 0;
 }
 

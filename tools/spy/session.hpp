@@ -38,6 +38,12 @@ struct Request {
   bool best_effort = false;
   /// For chunks that wait for the disk.
   std::size_t buffer_bytes = std::size_t{256} << 20U;
+  /// When the next file begins, and how many remain.
+  std::optional<std::uint64_t> split_bytes;
+  std::optional<Duration> split_period;
+  std::optional<std::size_t> kept_files;
+
+  bool splits() const { return split_bytes || split_period; }
 };
 
 /// Who is there answers within this time, and most of those that cannot hear the spy announce themselves.
