@@ -1,5 +1,6 @@
 """The types of topics that announce none, as those of Fast DDS 2, from the user's `.idl` files."""
 
+import json
 import os
 import re
 import shutil
@@ -23,7 +24,7 @@ def test_echo_decodes_and_pub_encodes_for_fast_dds(bare_network):
     writer, reader = peer.writer(topic="named", string_key=True), peer.reader()
     echo = Spy(bare_network.a, "echo", "named", "--json", "--count=1", SAMPLES)
     pub = Spy(bare_network.a, "pub", "samples", '{"id": 3, "counter": 41}', SAMPLES)
-    poll_until(lambda: writer.write(key=7) or echo.events(), "a sample")
+    poll_until(lambda: writer.write(key=7, size=0) or echo.events(), "a sample")
     sample = echo.json()
     assert sample["value"] == {"id": "7", "counter": sample["sequence_number"], "payload": []}
     pub.text()
@@ -37,7 +38,7 @@ def test_a_recording_of_fast_dds_has_the_schema_and_needs_no_file_to_be_played(
     writer = peer.writer()
     spy = start_recording(bare_network.a, tmp_path / "f", "samples", SAMPLES)
     wait_matched(writer)
-    writer.write(3, key=5)
+    writer.write(3, key=5, size=0)
     wait_for_samples(spy, 3)
     finish(spy)
     values = [one["value"] for one in foxglove(tmp_path / "f")["messages"]]
@@ -45,7 +46,7 @@ def test_a_recording_of_fast_dds_has_the_schema_and_needs_no_file_to_be_played(
     peer.close()
     reader = Peer("fastdds", bare_network.b).reader()
     play(bare_network.a, tmp_path / "f")
-    reader.expect(1, 3)
+    reader.expect(1, 3, size=0)
 
 
 def test_an_announced_type_is_believed_before_the_files(bare_network, tmp_path):
@@ -58,6 +59,24 @@ def test_every_construct_reaches_the_spy_as_it_is_declared(bare_network):
     start_puppet(bare_network.b, readers=[role(b"t", b"kinds::Everything")])
     idl = Spy(bare_network.a, "type", "t", f"--types={EVERYTHING}").text()
     assert idl + "\n" == EVERYTHING.read_text()
+
+
+def test_maps_bitsets_mutable_unions_and_recursion_are_published_and_decoded(bare_network, tmp_path):
+    put(tmp_path, "t.idl", """
+        typedef short Small;
+        bitset Bits { bitfield<2>; bitfield<4, Small> level; };
+        @mutable union Either switch (char) { case 'a': long double real; case 'b': Bits bits; };
+        @final struct T { map<string, Either> named; @optional @external T next; };""")
+    types = [f"--types={tmp_path}", "--gen-option=--bitset=xtypes", "--gen-option=--long-double=xtypes"]
+    sample = {"named": {"x": {"$discriminator": "a", "real": 1.5}},
+              "next": {"named": {"y": {"$discriminator": "b", "bits": {"level": -3}}}}}
+    start_puppet(bare_network.b, readers=[role(b"t")])
+    Spy(bare_network.b, "pub", "t", json.dumps(sample), "--rate=20", *types)
+    whole, entry = (Spy(bare_network.a, "echo", "t", "--json", "--count=1", *types, *field)
+                    for field in ([], ["--field=next.named.y.bits.level"]))
+    printing = Spy(bare_network.a, "type", "t", *types)
+    assert (whole.json()["value"], entry.json()["value"]) == (sample, -3)
+    assert "bitfield<4, int16> level;" in printing.text() and "@external" in printing.text()
 
 
 def test_a_folder_serves_its_own_includes_and_options_reach_the_generator(bare_network, tmp_path):

@@ -173,6 +173,19 @@ TEST_CASE("a .msg file gives its fields, and those of the messages that it uses"
   }
 }
 
+TEST_CASE("a member that a .msg file cannot describe gives no ros2msg schema") {
+  using enum xtypes::TypeKind;
+  const auto schema_with = [](const xtypes::Type& member) {
+    return spy::Ros2MsgPrinter::print(
+        {.kind = structure, .name = "a::msg::Top", .members = {{"x", &member}}});
+  };
+  const xtypes::Type number{int32};
+  CHECK(schema_with({.kind = sequence, .element = &number}) == "int32[] x\n");
+  CHECK_FALSE(schema_with({.kind = map, .element = &number, .key = &number}));
+  CHECK_FALSE(schema_with({.kind = bitset, .name = "a::msg::Bits", .bound = 8}));
+  CHECK_FALSE(schema_with({float128}));
+}
+
 TEST_CASE("a folder gives its IDL beside its messages, but no copy that ROS or an editor has made") {
   const TemporaryFolder folder;
   const std::string own = folder.put("src/a/idl/own.idl", "");

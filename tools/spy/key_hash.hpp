@@ -72,7 +72,7 @@ class KeyHasher {
     const std::size_t most = std::min<std::size_t>(type.bound != 0 ? type.bound : too_long, too_long);
     const std::size_t after_length = rtpskit::detail::align_up(offset, 4) + 4;
     if (type.kind == Kind::string8) return after_length + most + 1;
-    if (type.element == nullptr) return too_long;
+    if (type.element == nullptr || type.kind == Kind::map) return too_long;
     std::size_t count = type.kind == Kind::array ? 1 : most;
     for (const std::uint32_t dimension : type.dimensions)
       count = std::min(count * std::min<std::size_t>(dimension, too_long), too_long);
@@ -89,7 +89,7 @@ class KeyHasher {
     return out.finish(is_digest_);
   }
 
-  /// False for a union, a wide string, a collection of anything but primitives, or an absent member.
+  /// False for a union, a map, a wide string, a collection of anything but primitives, or an absent member.
   static bool write(Hasher& out, const Type& type, const xtypes::Json& value) {
     if (type.kind == Kind::structure) {
       return std::ranges::all_of(type.members, [&](const xtypes::Member& member) {
@@ -100,20 +100,23 @@ class KeyHasher {
       out.write(value.get<std::string>());
       return true;
     }
+    if (type.kind == Kind::map) return false;
     if (type.element == nullptr) return write_scalar(out, type, value);
     const Type& element = xtypes::detail::without_aliases(*type.element);
     if (type.kind == Kind::sequence) out.number(static_cast<std::uint32_t>(value.size()));
     return xtypes::detail::primitive_size(element.kind) != 0 && write_scalar(out, element, value);
   }
 
-  /// `value` may be nested arrays of them.
+  /// `value` may be nested arrays of them. False for a `long double`, whose last digits JSON has lost.
   static bool write_scalar(Hasher& out, const Type& type, const xtypes::Json& value) {
     if (value.is_array())
       return std::ranges::all_of(value,
                                  [&](const xtypes::Json& item) { return write_scalar(out, type, item); });
     const std::size_t size = xtypes::detail::scalar_size(type);
     std::vector<std::uint8_t> encoded;
-    if (size == 0 || xtypes::from_json(type, value, Representation::xcdr2, encoded)) return false;
+    if (size == 0 || type.kind == Kind::float128 ||
+        xtypes::from_json(type, value, Representation::xcdr2, encoded))
+      return false;
     const std::span<std::uint8_t> number = std::span{encoded}.subspan(cdr::header_size, size);
     if ((encoded[1] & 1U) != 0) std::ranges::reverse(number);
     out.align(std::min<std::size_t>(size, 4));

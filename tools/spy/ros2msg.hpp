@@ -39,7 +39,7 @@ class Ros2MsgPrinter {
 
   /// Empty where there is none.
   std::string spelling_of(const xtypes::Type& type) {
-    if (type.element == nullptr) return element_spelling_of(type);
+    if (type.kind != Kind::array && type.kind != Kind::sequence) return element_spelling_of(type);
     const std::string element = element_spelling_of(xtypes::detail::without_aliases(*type.element));
     if (element.empty() || type.dimensions.size() > 1) return "";
     if (type.kind == Kind::array) return fmt::format("{}[{}]", element, type.dimensions.front());

@@ -29,6 +29,11 @@ inline Json::json_pointer pointer_to(const std::string& path, const xtypes::Type
   for (std::string rest = path.empty() ? "" : '.' + path; !rest.empty(); rest = found.suffix()) {
     if (!std::regex_search(rest, found, step, std::regex_constants::match_continuous))
       refuse("a path looks like pose.points[2].x");
+    if (type->kind == xtypes::TypeKind::map) {
+      pointer /= found.str(found[1].matched ? 1 : 2);
+      type = &xtypes::detail::without_aliases(*type->element);
+      continue;
+    }
     if (found[2].matched) {
       if (type->element == nullptr)
         refuse(fmt::format("there is no array or sequence before {}", found.str()));

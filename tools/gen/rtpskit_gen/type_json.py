@@ -167,5 +167,11 @@ class Describer:
         if self.forms.bitset == "unpacked":
             fields = [self._member(each, id=index) for index, each in enumerate(bitset.members)]
             return of_kind("struct", members=fields)
-        fields = [self._member(each, value=each.position, width=each.width) for each in bitset.members]
+        fields = []
+        for each in bitset.members:
+            # XTypes gives a bitfield a primitive kind, and no typedef.
+            holder = self.catalog.resolve(each.type)
+            assert isinstance(holder, Primitive)
+            bits = {"value": each.position, "width": each.width}
+            fields.append(self._member(each, type=of_kind(holder.name), **bits))
         return of_kind("bitset", bound=bitset.bits, members=fields)

@@ -64,6 +64,7 @@ class IdlFiles {
     type.bound = given.value("bound", 0U);
     type.dimensions = given.value("dimensions", type.dimensions);
     type.element = type_at(given, "element");
+    type.key = type_at(given, "key");
     type.discriminator = type_at(given, "discriminator");
     type.base = type_at(given, "base");
     for (const Object& each : given.value("members", Object::array()))
@@ -79,6 +80,8 @@ class IdlFiles {
     member.is_optional = given.value("is_optional", false);
     member.must_understand = given.value("must_understand", false);
     member.is_default = given.value("is_default", false);
+    member.is_external = given.value("is_external", false);
+    member.width = given.value("width", member.width);
     return member;
   }
 

@@ -44,7 +44,7 @@ class TypeFinder {
     using enum xtypes::Lookup;
     const xtypes::Lookup state = xtypes::type_lookup_of(spy_).find(endpoint).state;
     std::string causes = state == not_offered ? "it announces no type information"
-                         : state == unusable  ? "its type is malformed, too large, or has a map or a bitset"
+                         : state == unusable  ? "its type is malformed, too large, or holds itself"
                                               : "its participant has not answered the type lookup";
     if (!is_of_service(endpoint) && (!has_ros_type(endpoint) || !files_.idl.empty())) {
       causes += fmt::format("; no .idl file of --types has a struct {}", printable(endpoint.type_name));
