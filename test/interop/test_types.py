@@ -30,10 +30,11 @@ def test_cyclone_fetches_our_types_and_matches_those_that_are_assignable(bare_ne
         bare_network.lose(loss)
     bare_network.a.start("announcer", program("announcer"))
     peer = Peer("cyclone", bare_network.b)
-    changed, same, bounded = (peer.reader(topic=topic) for topic in ["changed", "same", "bounded"])
+    changed, mapped, same, bounded = (peer.reader(topic=topic)
+                                      for topic in ["changed", "mapped", "same", "bounded"])
     for reader in same, bounded:
         poll_until(lambda: len(reader.counters()) >= 10, "samples")
-    assert changed.events("matched") == []
+    assert changed.events("matched") == mapped.events("matched") == []
 
 
 def test_our_verdicts_on_changed_types_are_those_of_cyclone(bare_network):

@@ -1,7 +1,8 @@
-// Writes three versions of interop::Numbered for a minute, each on its own topic, and reads a fourth.
+// Writes four versions of interop::Numbered for a minute, each on its own topic, and reads a fifth.
 // It uses the subnet, so the interop tests run it in a network namespace.
 
 #include <iostream>
+#include <rtpskit/cdr/maps.hpp>
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/transport/udp.hpp>
 
@@ -32,6 +33,14 @@ struct Changed {
 };
 BOOST_DESCRIBE_STRUCT(Changed, (), (id, speed, counter, payload))
 
+/// Cyclone DDS 0.10 has no maps, and must come to no harm by fetching one.
+struct Mapped {
+  std::uint32_t id = 7;
+  std::uint32_t counter = 0;
+  std::map<std::uint8_t, std::uint8_t> payload;
+};
+BOOST_DESCRIBE_STRUCT(Mapped, (), (id, counter, payload))
+
 /// Only the names show this change, and a peer is asked to ignore those.
 struct Swapped {
   std::uint32_t counter = 0;
@@ -41,7 +50,7 @@ struct Swapped {
 BOOST_DESCRIBE_STRUCT(Swapped, (), (counter, id, payload))
 
 template <class Version>
-  requires boost::mp11::mp_contains<std::tuple<Same, Bounded, Changed, Swapped>, Version>::value
+  requires boost::mp11::mp_contains<std::tuple<Same, Bounded, Changed, Mapped, Swapped>, Version>::value
 struct rtpskit::Topic<Version> {
   static constexpr auto type_name = "interop::Numbered";
   using key = Key<&Version::id>;
@@ -58,6 +67,7 @@ int main() {
   auto same = writer_of<Same>(node, "same");
   auto bounded = writer_of<Bounded>(node, "bounded");
   auto changed = writer_of<Changed>(node, "changed");
+  const auto mapped = writer_of<Mapped>(node, "mapped");
   Reader<Swapped, KeepNone<>, Reliable, Udp> swapped{node, "swapped"};
   swapped.on_sample(
       [](const Swapped& /*sample*/, const SampleInfo& /*info*/) { std::cout << "misread" << std::endl; });

@@ -87,7 +87,8 @@ class TypeMatching : public TypeLookup, public TypeChecker {
     bool is_strict;
     bool ignores_member_names;
 
-    friend auto operator<=>(const Question&, const Question&) = default;
+    auto tied() const { return std::tie(written, read, has_xcdr2, is_strict, ignores_member_names); }
+    bool operator<(const Question& other) const { return tied() < other.tied(); }
   };
 
   /// A swarm asks one question once for each robot. When so many answers are kept, all are dropped.
