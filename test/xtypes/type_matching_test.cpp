@@ -217,6 +217,20 @@ TEST_CASE("what a description leaves open is announced as it travels") {
   CHECK(xtypes::type_of<Nameless>().members.at(0).name == "member_7");
 }
 
+TEST_CASE_METHOD(TwoRobots, "a wait for acknowledgement includes a reader whose type is being fetched") {
+  network.set_faults({.delay = 5ms});
+  Participant<Simulated> third{Simulated{network}};
+  const Reader<Renamed, KeepLast<1>, Reliable, Simulated> alike{third, "t", {.type_name = "T"}};
+  Out<Renamed> out = writer<Renamed>();
+  network.run_for(20s);
+  const OldReader in{reading};
+  REQUIRE(network.run_until([&] { return graph_of(writing).endpoints().contains(in.reader.guid()); }, 1s));
+  REQUIRE(out.matched() == 1);
+  REQUIRE(out.write({1, 42}));
+  CHECK(out.wait_acknowledged(5s));
+  CHECK(in.counts == std::vector{42});
+}
+
 TEST_CASE_METHOD(TwoRobots, "a writer holds nothing for a reader whose type it has refused") {
   const OldReader in{reading};
   network.run_for(20s);

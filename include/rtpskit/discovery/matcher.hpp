@@ -183,6 +183,10 @@ class Matcher {
 
   Dispatcher& dispatcher() const { return context_.dispatcher; }
 
+  Endpoint* find_local(const Guid& guid) const {
+    return dispatcher().endpoints().find_if([&](const Endpoint& one) { return one.guid() == guid; });
+  }
+
   static RemoteEndpoint end_of(const Peer& peer, const EndpointData& data, const Locator* locator) {
     return {&peer,
             locator,
@@ -258,6 +262,9 @@ class Matcher {
 
   /// Pairs two endpoints again that have waited for a type, if both are still there.
   void revisit(const UnsettledPair& unsettled) {
+    if (directory_.find_remote(unsettled.remote) == nullptr) {
+      if (Endpoint* local = find_local(unsettled.local)) local->note_refused(unsettled.remote);
+    }
     directory_.with_remote(unsettled.remote, [&](const RemoteParticipant& peer, const EndpointData& data,
                                                  const Locator& locator) {
       directory_.for_each_local_on(data.topic_name, [&](Endpoint& local) {
@@ -368,9 +375,7 @@ class Matcher {
                       const TypeConflict* types) {
     const auto kept = types != nullptr ? std::make_shared<TypeConflict>(*types) : nullptr;
     defer_report(dispatcher().gate().host(), remote, [this, guid, policy, kept](const EndpointData& other) {
-      Endpoint* local =
-          dispatcher().endpoints().find_if([&](const Endpoint& one) { return one.guid() == guid; });
-      if (local != nullptr)
+      if (Endpoint* local = find_local(guid))
         local->mismatch_listener()(mismatch_of(policy, local->description(), other, kept.get()));
     });
   }

@@ -134,7 +134,7 @@ class Endpoint : public Link<struct Registered>,
   /// at once.
   RTPSKIT_HOST_VIRTUAL bool note_overload() { return false; }
 
-  /// Whether this writer has samples that no reader got, while discovery may yet find some.
+  /// Whether this writer has samples for readers that discovery may yet match.
   RTPSKIT_HOST_VIRTUAL bool awaits_readers() const { return false; }
 
   /// Whether `report_one` is sure to run none of the user's code just now.

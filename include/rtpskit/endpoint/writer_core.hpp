@@ -97,7 +97,7 @@ class WriterCore : public NamedEndpoint {
   std::optional<Result<>> acknowledgement([[maybe_unused]] std::uint64_t start) {
     if (!is_delivered(last())) return std::nullopt;
     if constexpr (is_hosted) {
-      if (host_->delivery.has_unread() && host_->may_find_readers) return std::nullopt;
+      if (expects_reader()) return std::nullopt;
       return host_->delivery.verdict();
     }
     return left_behind_ == start ? Error::none : Error::reader_left;
@@ -172,7 +172,16 @@ class WriterCore : public NamedEndpoint {
     std::uint32_t logged_readers = 0;
     /// Discovery may yet find readers for what was written without any.
     bool may_find_readers = false;
+    /// The changes after this are owed to a reader whose match waits for a type.
+    SequenceNumber postponed_after = SequenceNumber::largest();
   };
+
+  /// Whether some change is for a reader that is not yet matched.
+  bool expects_reader() const {
+    if constexpr (is_hosted)
+      return (host_->may_find_readers && host_->delivery.has_unread()) || host_->postponed_after < last();
+    return false;
+  }
 
   static bool lacks_room(Error error) {
     return error == Error::history_full || error == Error::too_many_instances;
@@ -297,11 +306,7 @@ class WriterCore : public NamedEndpoint {
     return deadline;
   }
 
-  bool awaits_readers() const RTPSKIT_HOST_OVERRIDE {
-    if constexpr (is_hosted)
-      return host_->may_find_readers && host_->delivery.has_unread() && !is_incidental_;
-    return false;
-  }
+  bool awaits_readers() const RTPSKIT_HOST_OVERRIDE { return expects_reader() && !is_incidental_; }
 
   bool report_one() final {
     if (error_ != Error::none) return false;
@@ -408,7 +413,7 @@ class WriterHost : public EndpointHost {
   /// The calls that wait here are retried after each `produce`, and cancelled when the writer closes.
   WaitList& waiting_for_room() const { return core().waiting_for_room_; }
 
-  // These four are for hosts alone.
+  // These five are for hosts alone.
   DeliveryRecord& delivery() const { return core().host_->delivery; }
   Duration max_blocking_time() const { return core().host_->max_blocking_time; }
 
@@ -416,6 +421,8 @@ class WriterHost : public EndpointHost {
     core().host_->retained_after = number;
     core().host_->may_find_readers = may_find_readers;
   }
+
+  void owe_postponed_after(SequenceNumber number) const { core().host_->postponed_after = number; }
 
   void count_replaced_unsent(std::uint64_t samples = 1,
                              const char* cause = "a reader or its link is slower than the writer") const {

@@ -67,6 +67,7 @@ class RetentionPart : WriterPart {
     } else if (absent->is_postponed) {
       start_after(reader, absent->acknowledged);
       absent_.erase(absent);
+      update();
     } else {
       resume(reader, *absent);
       absent->returned = &reader;
@@ -140,13 +141,15 @@ class RetentionPart : WriterPart {
 
   Instant after_machine(MessageSink& /*sink*/, Instant now) override {
     if (startup_after_ && now >= startup_end()) startup_after_.reset();
-    std::erase_if(absent_, [now](const AbsentReader& absent) {
+    std::erase_if(absent_, [&](const AbsentReader& absent) {
+      if (absent.is_postponed && absent.until <= now && absent.acknowledged < host_.cache().last())
+        host_.delivery().note_failure(Error::reader_left);
       return absent.until <= now || (absent.returned != nullptr && absent.returned->established);
     });
     if (absent_.empty()) absent_.shrink_to_fit();
     update();
     // An empty history has nothing to free, and so needs no wake-up.
-    if (host_.cache().size() == 0) return never;
+    if (host_.cache().size() == 0 && std::ranges::none_of(absent_, &AbsentReader::is_postponed)) return never;
     const Instant first_end =
         absent_.empty() ? never : std::ranges::min(absent_, {}, &AbsentReader::until).until;
     return std::min(first_end, startup_after_ ? std::min(startup_end(), now + startup) : never);
@@ -154,10 +157,15 @@ class RetentionPart : WriterPart {
 
   void update() {
     SequenceNumber lowest = startup_after_.value_or(SequenceNumber::largest());
-    for (const AbsentReader& absent : absent_) lowest = std::min(lowest, absent.acknowledged);
+    SequenceNumber postponed = SequenceNumber::largest();
+    for (const AbsentReader& absent : absent_) {
+      lowest = std::min(lowest, absent.acknowledged);
+      if (absent.is_postponed) postponed = std::min(postponed, absent.acknowledged);
+    }
     has_send_hooks = startup_after_ || !absent_.empty();
     host_.retain_after(host_.cache().is_durable() ? SequenceNumber::largest() : lowest,
-                       startup_after_ || std::ranges::any_of(absent_, &AbsentReader::is_postponed));
+                       startup_after_.has_value());
+    host_.owe_postponed_after(postponed);
   }
 
   WriterHost host_;

@@ -132,7 +132,7 @@ class TypeLookup {
   /// A server counts as not answering once it has been heard during so many of the longest two intervals. One
   /// behind a broken link may yet answer, and to match it by name could misread its samples.
   static constexpr int max_ignored = 2;
-  /// Further types wait for one of these to end.
+  /// Further types wait for one of these to end. Those that are given up count only for their own server.
   static constexpr std::size_t max_fetches = 256;
   static constexpr std::size_t max_fetches_per_server = 16;
 
@@ -177,13 +177,11 @@ class TypeLookup {
     }
     if (from_server == max_fetches_per_server) return is_silent ? Lookup::unanswered : Lookup::pending;
     if (!has_service(server)) return Lookup::unanswered;
-    if (fetches_.size() == max_fetches) {
-      // If it forgot those that are given up, it would start them again without end.
-      const bool can_end = !std::ranges::all_of(fetches_, &Fetch::has_given_up);
-      return can_end ? Lookup::pending : Lookup::unanswered;
-    }
+    if (std::cmp_greater_equal(std::ranges::count(fetches_, false, &Fetch::has_given_up), max_fetches))
+      return Lookup::pending;
     // A swarm offers one type from many servers, and their fetches share what has come.
-    const auto same = std::ranges::find(fetches_, id, &Fetch::id);
+    const auto same = std::ranges::find_if(
+        fetches_, [&](const Fetch& other) { return other.id == id && !other.has_given_up; });
     fetches_.push_back(
         {id, server, same != fetches_.end() ? same->assembler : std::make_shared<detail::TypeAssembler>(id)});
     wake();
@@ -194,6 +192,8 @@ class TypeLookup {
     if (fetch.doublings >= max_doublings && last_heard_from(fetch.server) > fetch.last_request)
       ++fetch.ignored;
     if (fetch.ignored == max_ignored) {
+      // What has come is dropped, so that silent servers take no memory from the others.
+      fetch.assembler = std::make_shared<detail::TypeAssembler>(fetch.id);
       fetch.has_given_up = has_finished_ = true;
       return;
     }
