@@ -146,6 +146,22 @@ def test_a_late_reader_of_a_replay_gets_the_last_sample_of_each_instance(
     late_peer.reader(**DURABLE).expect(first, 3)
 
 
+def test_a_replay_of_xcdr2_reaches_a_reader_that_takes_only_xcdr1(bare_network, tmp_path):
+    announcer = bare_network.b.start("announcer", program("announcer"))
+    spy = start_recording(bare_network.a, tmp_path / "f", "appendable")
+    wait_for_samples(spy, 5)
+    # A lost terminal ends a recording in order.
+    spy.signal(signal.SIGHUP)
+    spy.text()
+    total, = spy.events(event="total")
+    announcer.terminate()
+    reader = Peer("fastdds", bare_network.b).reader(topic="appendable")
+    play(bare_network.a, tmp_path / "f")
+    poll_until(lambda: len(reader.counters()) == total["samples"], "all samples")
+    first = reader.counters()[0]
+    assert reader.counters() == list(range(first, first + total["samples"]))
+
+
 def test_the_fixture_is_played_with_its_timing(bare_network, foxglove):
     reader = Peer("cyclone", bare_network.b).reader(**DURABLE)
     echo = Spy(bare_network.b, "echo", "samples", "--json", "--reliable")
@@ -308,6 +324,7 @@ def test_a_full_disk_is_named_and_what_was_written_can_be_played(bare_network, t
     writer.write(100, size=1000)
     assert spy.wait() == 1
     assert "cannot write disk/f at byte 65536: No space left on device" in spy.log.read_text()
+    assert "are not in the file" in spy.log.read_text()
     peer.close()
     assert play(bare_network.a, tmp_path / "f").json()["samples"] >= 10
 

@@ -5,6 +5,7 @@
 #include <rtpskit/xtypes/idl.hpp>
 #include <types/msg_files.hpp>
 #include <types/type_paths.hpp>
+#include <values.hpp>
 #include "catch.hpp"
 
 namespace {
@@ -118,6 +119,26 @@ TEST_CASE("no damaged bit of an MCAP file changes a message, or costs more than 
     REQUIRE(reading.sequences.size() >= 4);
     REQUIRE(reading.channels.at(1).metadata.at("key") == "value");
   }
+}
+
+TEST_CASE("no damaged bit of an unfinished MCAP file costs a message without a word") {
+  const TemporaryFolder folder;
+  std::string cut = make_recording(folder);
+  while (Reading{folder.put("cut", cut.substr(0, cut.size() - 1))}.sequences == all_six) cut.pop_back();
+  for (std::size_t bit = 8 * mcap::magic.size(); bit < 8 * cut.size(); ++bit) {
+    CAPTURE(bit / 8, bit % 8);
+    std::string damaged = cut;
+    damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ (1 << bit % 8));
+    const Reading reading{folder.put("damaged", damaged)};
+    REQUIRE(reading.is_intact);
+    REQUIRE((reading.sequences == all_six || reading.damage.find("at byte") != std::string::npos));
+  }
+}
+
+TEST_CASE("the key of a map stays text") {
+  std::string text;
+  spy::append_text({{"plain", {{"\x1b[2J", 1}}}}, text);
+  CHECK(text == R"({plain: {"\u001b[2J": 1}})");
 }
 
 TEST_CASE("a ring of files deletes only its own, and goes on if one has been moved away") {

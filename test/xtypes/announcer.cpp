@@ -1,4 +1,4 @@
-// Writes four versions of interop::Numbered for a minute, each on its own topic, and reads a fifth.
+// Writes five versions of interop::Numbered for a minute, each on its own topic, and reads a sixth.
 // It uses the subnet, so the interop tests run it in a network namespace.
 
 #include <iostream>
@@ -23,6 +23,21 @@ struct Bounded {
   BoundedSequence<std::uint8_t, 8> payload;
 };
 BOOST_DESCRIBE_STRUCT(Bounded, (), (id, counter, payload))
+
+/// It is written in XCDR2, and in XCDR1 for the readers of Fast DDS.
+struct Appendable {
+  std::uint32_t id = 7;
+  std::uint32_t counter = 0;
+  std::vector<std::uint8_t> payload;
+};
+BOOST_DESCRIBE_STRUCT(Appendable, (), (id, counter, payload))
+
+template <>
+struct rtpskit::Topic<Appendable> {
+  static constexpr auto type_name = "interop::Numbered";
+  static constexpr auto extensibility = Extensibility::appendable;
+  using key = Key<&Appendable::id>;
+};
 
 /// A reader of the others would take its speed for the counter.
 struct Changed {
@@ -66,6 +81,7 @@ int main() {
   Participant node{Udp{io, Range::subnet}};
   auto same = writer_of<Same>(node, "same");
   auto bounded = writer_of<Bounded>(node, "bounded");
+  auto appendable = writer_of<Appendable>(node, "appendable");
   auto changed = writer_of<Changed>(node, "changed");
   const auto mapped = writer_of<Mapped>(node, "mapped");
   Reader<Swapped, KeepNone<>, Reliable, Udp> swapped{node, "swapped"};
@@ -74,6 +90,7 @@ int main() {
   swapped.on_mismatch([](const Mismatch& mismatch) { std::cout << to_string(mismatch) << std::endl; });
   for (std::uint32_t counter = 1; counter <= 1200; ++counter) {
     if (!same.write({.counter = counter, .payload{}}) || !bounded.write({.counter = counter, .payload{}}) ||
+        !appendable.write({.counter = counter, .payload{}}) ||
         !changed.write({.counter = counter, .payload{}}))
       return 1;
     io.run_for(50ms);

@@ -1,6 +1,7 @@
 // Type objects and dynamic samples, against what Cyclone DDS's `idlc` makes of the same IDL.
 
 #include <fstream>
+#include <rtpskit/xtypes/dialect.hpp>
 #include <rtpskit/xtypes/idl.hpp>
 #include <rtpskit/xtypes/json.hpp>
 #include <rtpskit/xtypes/reflection.hpp>
@@ -172,6 +173,24 @@ TEMPLATE_TEST_CASE("what Cyclone DDS 0.10 lacks goes through type objects and JS
         REQUIRE(fuzz::payload_of(again) == fuzz::payload_of(sample));
       }
     }
+  }
+}
+
+TEMPLATE_TEST_CASE("JSON is read and written in each dialect as the codec does", "", described::Point,
+                   described::Base, described::Settings, described::Paint, ours::Tables, ours::Plan) {
+  const Type& type = type_of<TestType>();
+  const CdrDialect dialect = GENERATE(CdrDialect::fast_cdr, CdrDialect::cyclone);
+  const Representation as = GENERATE(Representation::xcdr1, Representation::xcdr2);
+  CHECK(differs_in(type, dialect, as) == Codec<TestType>::differs_in(dialect, as));
+  fuzz::Random random{1};
+  for (int round = 0; round < 10; ++round) {
+    const auto sample = fuzz::random_sample<TestType>(random);
+    Bytes payload(*Codec<TestType>::size(sample, as, dialect));
+    Codec<TestType>::serialize(sample, as, payload, dialect);
+    REQUIRE(!from_json(type, decoded(type, payload, {.dialect = dialect}), as, payload, dialect));
+    TestType again{};
+    REQUIRE(Codec<TestType>::deserialize(payload, again, dialect));
+    REQUIRE(fuzz::payload_of(again) == fuzz::payload_of(sample));
   }
 }
 

@@ -16,12 +16,15 @@ using Json = nlohmann::ordered_json;
 
 inline volatile std::sig_atomic_t is_stopping = 0;
 
-/// Ctrl-C and a closed pipe end the run in order, so that the spy says farewell and leaves no ghost.
+/// Ctrl-C, a hang-up and a closed pipe end the run in order, so that the spy says farewell and leaves no
+/// ghost.
 inline void stop_on_signals() {
   // Without SA_RESTART, so that a write to a full pipe returns.
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { is_stopping = 1; };
   for (const int signal : {SIGINT, SIGTERM, SIGPIPE}) ::sigaction(signal, &action, nullptr);
+  // Under `nohup` it is ignored, and stays so.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) ::sigaction(SIGHUP, &action, nullptr);
 }
 
 /// Unbuffered, so that a pipe gets each line at once.

@@ -9,8 +9,9 @@ namespace rtpskit::spy {
 /// sends none, but a writer's history needs it to tell instances apart, and Fast DDS to dispose of one.
 class KeyHasher {
  public:
-  /// The type outlives this.
-  explicit KeyHasher(const xtypes::Type& type) : start_{xtypes::detail::without_aliases(type)} {
+  /// The type outlives this. `dialect` is that of the payloads.
+  explicit KeyHasher(const xtypes::Type& type, CdrDialect dialect = {})
+      : start_{xtypes::detail::without_aliases(type)}, dialect_{dialect} {
     key_ = &key_holder_of(start_, true);
     // The members after the last key need not be decoded.
     while (start_.extensibility != Extensibility::mutable_ && !start_.members.empty() &&
@@ -84,7 +85,8 @@ class KeyHasher {
   std::optional<KeyHash> hash(const Type& layout, ByteView payload) const {
     xtypes::Json sample;
     Hasher out{Representation::xcdr2, {}};
-    if (key_->members.empty() || xtypes::to_json(layout, payload, sample) || !write(out, *key_, sample))
+    if (key_->members.empty() || xtypes::to_json(layout, payload, sample, {.dialect = dialect_}) ||
+        !write(out, *key_, sample))
       return std::nullopt;
     return out.finish(is_digest_);
   }
@@ -126,6 +128,7 @@ class KeyHasher {
 
   /// The type, up to its last key member.
   Type start_;
+  CdrDialect dialect_;
   std::map<const Type*, Type> holders_;
   const Type* key_ = nullptr;
   bool is_digest_ = false;

@@ -135,7 +135,7 @@ void add_record_flags(CLI::App& command, Request& request) {
   command.add_option("-o,--output", request.file, "The MCAP file")->required();
   command.add_flag("--force", request.overwrites, "Overwrite the file if it exists");
   command.add_flag("--best-effort", request.best_effort,
-                   "Have no writer retransmit for the spy, or wait for it");
+                   "Have no writer retransmit for the spy, but for its history");
   const auto set_buffer = [&request](std::size_t bytes) { request.buffer_bytes = bytes; };
   add_size(command, "--buffer", set_buffer, "How much may wait for the disk; else 256MiB");
   const auto set_split = [&request](std::size_t bytes) { request.split_bytes = bytes; };

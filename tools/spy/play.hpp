@@ -21,7 +21,7 @@ class Player {
     if (outlets_.empty() && !channels.empty()) return 1;
     std::vector<RawWriter*> writers;
     writers.reserve(outlets_.size());
-    for (auto& [guid, outlet] : outlets_) writers.push_back(&*outlet.writer);
+    for (auto& [announcement, outlet] : outlets_) writers.push_back(&*outlet.writer);
     if (!writers.empty() && await_readers(session_, writers) == 0)
       print_note(fmt::format("No reader matches yet. `{} why TOPIC` tells why.", spy_name));
 
@@ -61,7 +61,7 @@ class Player {
     };
     try {
       const RecordedWriter recorded{channel};
-      Outlet& outlet = outlets_.try_emplace(recorded.endpoint.guid, recorded).first->second;
+      Outlet& outlet = outlets_.try_emplace(channel.metadata.at(announcement_key), recorded).first->second;
       if (!outlet.writer) open_writer(outlet);
       by_channel_[channel.id] = &outlet;
     } catch (const mcap::Malformed& problem) {
@@ -77,9 +77,12 @@ class Player {
     PartitionNames partitions;
     if (model.partitions.any_of([&](std::string_view name) { return !partitions.push_back(name); }))
       throw mcap::Malformed{fmt::format("it has more than {} partitions", PartitionNames::max_size())};
-    outlet.writer.emplace(session_, model, partitions,
-                          recorded.is_type_as_announced ? recorded.type.get() : nullptr);
-    if (recorded.type != nullptr && has_key(model.guid.entity)) outlet.hasher.emplace(*recorded.type);
+    outlet.writer.emplace(
+        session_, model, partitions,
+        PayloadTranscoding{recorded.type.get(), recorded.dialect, model.qos.falls_back_to_xcdr1},
+        recorded.is_type_as_announced ? recorded.type.get() : nullptr);
+    if (recorded.type != nullptr && has_key(model.guid.entity))
+      outlet.hasher.emplace(*recorded.type, recorded.dialect);
     if (model.qos.durability > DurabilityKind::transient_local) {
       print_note(fmt::format("Topic {} was {}, and is played as transient-local.",
                              topic_label(model.topic_name), to_string(QosPolicyId::durability, model)));
@@ -159,7 +162,7 @@ class Player {
 
   void await_acknowledgements() {
     const Duration end = session_.elapsed() + discovery_time;
-    for (auto& [guid, outlet] : outlets_) {
+    for (auto& [announcement, outlet] : outlets_) {
       const Error error = outlet.writer->core().wait_acknowledged(end - session_.elapsed()).error();
       // Readers may come and go during a replay.
       if (error == Error::timed_out || error == Error::samples_replaced)
@@ -174,7 +177,7 @@ class Player {
 
   std::uint64_t samples() const {
     std::uint64_t sum = 0;
-    for (const auto& [guid, outlet] : outlets_) sum += outlet.samples;
+    for (const auto& [announcement, outlet] : outlets_) sum += outlet.samples;
     return sum;
   }
 
@@ -194,8 +197,8 @@ class Player {
 
   Session& session_;
   mcap::Reader file_;
-  /// By the GUID of the recorded writer.
-  std::map<Guid, Outlet> outlets_;
+  /// By the recorded announcement, since a board that is flashed anew may give a GUID to another writer.
+  std::map<std::string, Outlet> outlets_;
   std::map<std::uint16_t, Outlet*> by_channel_;
   std::optional<KeyHash> next_instance_;
   std::optional<Timetable> timetable_;

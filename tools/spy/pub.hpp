@@ -64,7 +64,11 @@ inline int pub(Session& session) {
     throw std::invalid_argument{to_string(*problem)};
   PartitionNames partitions;
   for (const std::string& name : session.request.partitions) (void)partitions.push_back(name);
-  RawWriter writer{session, model, partitions};
+  RawWriter writer{
+      session,
+      model,
+      partitions,
+      {found->type.get(), CdrDialect::standard, representation_for(model.qos) == Representation::xcdr2}};
   return publish(session, writer, payload, KeyHasher{*found->type}.of_sample(payload).value_or(KeyHash{}));
 }
 

@@ -3,6 +3,7 @@
 #include <rtpskit/features/lifespan.hpp>
 #include <rtpskit/features/liveliness.hpp>
 #include <variant>
+#include "payload_transcoding.hpp"
 #include "session.hpp"
 
 namespace rtpskit::spy {
@@ -41,9 +42,10 @@ class RawWriter {
   /// Announces what `model` has, whose GUID only tells whether the topic has a key. In place of its type
   /// information it announces `type`, if any. It throws `SetupError`.
   RawWriter(Session& session, const EndpointData& model, const PartitionNames& partitions,
-            const xtypes::Type* type = nullptr)
-      : writer_{has_key(model.guid.entity) ? open<KeyedPayload>(session, model, partitions, type)
-                                           : open<Raw<ByteView>>(session, model, partitions, type)} {}
+            const PayloadTranscoding& payloads, const xtypes::Type* type = nullptr)
+      : writer_{has_key(model.guid.entity)
+                    ? open<KeyedPayload>(session, model, partitions, payloads, type)
+                    : open<Raw<ByteView>>(session, model, partitions, payloads, type)} {}
   RawWriter(const RawWriter&) = delete;
   RawWriter& operator=(const RawWriter&) = delete;
   ~RawWriter() = default;
@@ -105,8 +107,7 @@ class RawWriter {
         Qos qos = model_.qos;
         qos.durability = data.qos.durability;
         qos.representations = data.qos.representations;
-        // Payloads are sent as they are.
-        qos.falls_back_to_xcdr1 = false;
+        qos.falls_back_to_xcdr1 = data.qos.falls_back_to_xcdr1;
         data.qos = qos;
         data.user_data = model_.user_data;
         data.topic_data = model_.topic_data;
@@ -118,13 +119,14 @@ class RawWriter {
   };
 
   template <class Sample>
-  using WriterOf = Writer<Sample, History, RuntimeReliability, Udp, Lifespan, Liveliness, Imitation>;
+  using WriterOf =
+      Writer<Sample, History, RuntimeReliability, Udp, Lifespan, Liveliness, PayloadTranscoding, Imitation>;
   using Either =
       std::variant<std::unique_ptr<WriterOf<Raw<ByteView>>>, std::unique_ptr<WriterOf<KeyedPayload>>>;
 
   template <class Sample>
   Either open(Session& session, const EndpointData& model, const PartitionNames& partitions,
-              const xtypes::Type* type) const {
+              const PayloadTranscoding& payloads, const xtypes::Type* type) const {
     const Qos& qos = model.qos;
     return std::make_unique<WriterOf<Sample>>(
         session.node, model.topic_name,
@@ -135,7 +137,7 @@ class RawWriter {
         History{{qos.history, qos.depth, std::min(qos.durability, DurabilityKind::transient_local)},
                 &may_replace_},
         RuntimeReliability{qos.reliability}, Lifespan{qos.lifespan},
-        Liveliness{qos.liveliness, qos.liveliness_lease}, Imitation{&model});
+        Liveliness{qos.liveliness, qos.liveliness_lease}, payloads, Imitation{&model});
   }
 
   bool may_replace_ = true;

@@ -29,11 +29,21 @@ class Recorder {
     tap_.run([this] {
       const Duration now = session_.elapsed();
       if (now >= chunk_deadline_) submit_chunk();
-      if (now >= next_progress_) print_progress();
+      if (now >= next_progress_) {
+        forget_ended_writers();
+        print_progress();
+      }
       return !disk_.has_failed();
     });
     submit_chunk();
-    disk_.finish();
+    try {
+      disk_.finish();
+    } catch (const std::exception&) {
+      print_totals();
+      print_note(fmt::format("Of these, the last {} are not in the file.",
+                             size_text(static_cast<double>(disk_.backlog()))));
+      throw;
+    }
     print_totals();
   }
 
@@ -175,7 +185,8 @@ class Recorder {
   static std::optional<KeyHash> instance_of(Source& source, const IncomingChange& change) {
     const xtypes::Type* type = source.writer->found.type.get();
     if (change.key_hash || type == nullptr) return change.key_hash;
-    if (source.hasher == nullptr) source.hasher = std::make_unique<KeyHasher>(*type);
+    if (source.hasher == nullptr)
+      source.hasher = std::make_unique<KeyHasher>(*type, source.writer->quirks.cdr_dialect);
     if (!change.key_only) return source.hasher->of_sample(change.payload);
     const bool is_bare =
         source.writer->quirks.has_bare_key_payloads || type->extensibility == Extensibility::final;
@@ -205,7 +216,7 @@ class Recorder {
     current = {++file_.last_channel_id, writer.found.type};
     if (current.type == nullptr && !std::exchange(source.is_noted_as_untyped, true))
       print_note(session_.no_type_note(writer.endpoint) + " Its bytes are recorded without it.");
-    mcap::Channel channel = channel_for(writer.endpoint, current.type.get());
+    mcap::Channel channel = channel_for(writer.endpoint, current.type.get(), writer.quirks.cdr_dialect);
     const std::optional<mcap::Schema> schema = schema_for(writer.endpoint, current.type.get());
     channel.id = current.id;
     channel.schema_id = schema ? id_of(*schema) : 0;
@@ -234,14 +245,28 @@ class Recorder {
   // Reports.
 
   std::map<std::string_view, Count> counts() const {
-    std::map<std::string_view, Count> by_topic;
-    for (const auto& [address, source] : sources_) {
-      const Tally& tally = source.writer->stream.total;
-      Count& count = by_topic[source.writer->endpoint.topic_name];
-      count += source.count;
-      count.lost += tally.lost + tally.unseen;
-    }
+    std::map<std::string_view, Count> by_topic{of_ended_writers_.begin(), of_ended_writers_.end()};
+    for (const auto& [address, source] : sources_)
+      by_topic[source.writer->endpoint.topic_name] += count_for(source);
     return by_topic;
+  }
+
+  static Count count_for(const Source& source) {
+    const Tally& tally = source.writer->stream.total;
+    Count count = source.count;
+    count.lost += tally.lost + tally.unseen;
+    return count;
+  }
+
+  /// A ring may run for months beside programs that restart.
+  void forget_ended_writers() {
+    std::erase_if(sources_, [this](const auto& each) {
+      const Source& source = each.second;
+      if (source.writer.use_count() > 1) return false;
+      of_ended_writers_[std::string{source.writer->endpoint.topic_name}] += count_for(source);
+      file_.channels.erase(&source);
+      return true;
+    });
   }
 
   std::string files_text() const {
@@ -298,6 +323,8 @@ class Recorder {
   Duration chunk_deadline_ = infinite;
   Duration next_progress_ = std::chrono::seconds{1};
   std::map<const TappedWriter*, Source> sources_;
+  /// By topic.
+  std::map<std::string, Count> of_ended_writers_;
   DurableSamples durable_{request_.buffer_bytes / 4};
   TypedTap tap_;
 };

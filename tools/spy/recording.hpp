@@ -44,6 +44,9 @@ struct InstanceRecord {
 
 inline constexpr const char* announcement_key = "rtps_writer_data";
 inline constexpr const char* type_objects_key = "xtypes_type_objects";
+inline constexpr const char* dialect_key = "cdr_dialect";
+/// By the values of `CdrDialect`.
+inline constexpr std::array<std::string_view, 3> dialect_names{"standard", "fast_cdr", "cyclone"};
 
 inline bool is_ros_publisher(const EndpointData& writer) {
   return ros2::ros_topic_of(writer.topic_name) && ros2::ros_type_of(writer.type_name);
@@ -83,11 +86,13 @@ inline std::optional<mcap::Schema> schema_for(const EndpointData& writer, const 
 }
 
 /// Without its ids.
-inline mcap::Channel channel_for(const EndpointData& writer, const xtypes::Type* type) {
+inline mcap::Channel channel_for(const EndpointData& writer, const xtypes::Type* type, CdrDialect dialect) {
   mcap::Channel channel{0, 0, topic_label(writer.topic_name), "cdr"};
   std::vector<std::uint8_t> announcement(*Codec<EndpointData>::size(writer, {}));
   Codec<EndpointData>::serialize(writer, {}, announcement);
   channel.metadata[announcement_key] = hex(announcement);
+  if (dialect != CdrDialect::standard)
+    channel.metadata[dialect_key] = dialect_names.at(static_cast<std::size_t>(dialect));
   if (type != nullptr) {
     using namespace xtypes::detail;
     std::vector<std::string> objects;
@@ -107,7 +112,8 @@ inline mcap::Channel channel_for(const EndpointData& writer, const xtypes::Type*
 class RecordedWriter {
  public:
   /// It throws `mcap::Malformed`.
-  explicit RecordedWriter(const mcap::Channel& channel) : endpoint{endpoint_in(channel)} {
+  explicit RecordedWriter(const mcap::Channel& channel)
+      : endpoint{endpoint_in(channel)}, dialect{dialect_in(channel)} {
     using namespace xtypes::detail;
     std::map<TypeId, Bytes> objects;
     std::optional<TypeId> root;
@@ -130,6 +136,7 @@ class RecordedWriter {
   }
 
   GraphEndpoint endpoint;
+  CdrDialect dialect;
   /// Null if it was unknown.
   std::shared_ptr<const xtypes::Type> type;
   /// False if the writer announced no type, or one with more than `xtypes::Type` holds. To announce this one
@@ -143,6 +150,14 @@ class RecordedWriter {
     return bytes;
   } catch (const boost::algorithm::hex_decode_error&) {
     throw mcap::Malformed{"its metadata is not hex"};
+  }
+
+  static CdrDialect dialect_in(const mcap::Channel& channel) {
+    const auto found = channel.metadata.find(dialect_key);
+    if (found == channel.metadata.end()) return CdrDialect::standard;
+    const auto* name = std::ranges::find(dialect_names, found->second);
+    if (name == dialect_names.end()) throw mcap::Malformed{fmt::format("its {} is unknown", dialect_key)};
+    return static_cast<CdrDialect>(name - dialect_names.begin());
   }
 
   static GraphEndpoint endpoint_in(const mcap::Channel& channel) {

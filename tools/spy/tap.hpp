@@ -143,6 +143,8 @@ class Tap {
     if (const auto known = sources_.find(writer.guid); known != sources_.end()) {
       TappedWriter& tapped = *known->second.writer;
       if (!tapped.left) return known->second;
+      // This may be a hook of that very reader, in which it must not be destroyed.
+      retired_readers_.push_back(std::move(known->second.history_reader));
       if (tapped.endpoint == GraphEndpoint{writer}) {
         tapped.left.reset();
         tapped.stream.note_return();
@@ -177,6 +179,7 @@ class Tap {
     const Duration now = session_.elapsed();
     if (now < next_review_) return;
     next_review_ = now + review_period;
+    retired_readers_.clear();
     for (auto at = sources_.begin(); at != sources_.end();) {
       TappedWriter& writer = *at->second.writer;
       if (at->second.history_reader != nullptr) review_history(at->second, now);
@@ -337,6 +340,7 @@ class Tap {
   Duration next_review_{};
   std::map<Guid, Source> sources_;
   std::vector<std::shared_ptr<ReaderCore>> readers_;
+  std::vector<std::shared_ptr<ReaderCore>> retired_readers_;
 };
 
 }  // namespace rtpskit::spy

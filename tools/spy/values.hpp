@@ -51,8 +51,8 @@ inline Json::json_pointer pointer_to(const std::string& path, const xtypes::Type
   return pointer;
 }
 
-/// One line of printable ASCII, as `{x: 1.5, name: "left"}`. The keys are identifiers, so they need no
-/// quotes.
+/// One line of printable ASCII, as `{x: 1.5, name: "left"}`. A key has quotes unless it is an identifier,
+/// since that of a map may be any text.
 inline void append_text(const Json& value, std::string& text) {
   if (!value.is_structured()) {
     text += value.dump(-1, ' ', true, Json::error_handler_t::replace);
@@ -61,7 +61,12 @@ inline void append_text(const Json& value, std::string& text) {
   text += value.is_object() ? '{' : '[';
   for (auto item = value.begin(); item != value.end(); ++item) {
     if (item != value.begin()) text += ", ";
-    if (value.is_object()) text += item.key() + ": ";
+    if (value.is_object()) {
+      const bool is_plain =
+          xtypes::detail::is_idl_name(item.key(), false) || item.key() == xtypes::detail::discriminator_key;
+      is_plain ? void(text += item.key()) : append_text(item.key(), text);
+      text += ": ";
+    }
     append_text(*item, text);
   }
   text += value.is_object() ? '}' : ']';

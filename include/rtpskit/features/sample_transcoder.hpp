@@ -7,8 +7,7 @@
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/endpoint/decoding.hpp>
 #include <rtpskit/endpoint/writer_core.hpp>
-
-// From a writer's changes to what a reader of another implementation must be sent.
+#include <rtpskit/features/xcdr1_fallback.hpp>
 
 namespace rtpskit::detail {
 
@@ -32,7 +31,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
 
  public:
   SampleTranscoder(WriterHost host, Representation stored, const WriterOptions& options)
-      : host_{host}, stored_{stored}, falls_back_{MayFallBack<Traits> && !options.representation} {
+      : host_{host}, stored_{stored}, fallback_{MayFallBack<Traits> && !options.representation} {
     has_send_hooks = false;
     host.machine().sender().add(static_cast<Transcoder&>(*this));
     host.add(*this);
@@ -66,27 +65,19 @@ class SampleTranscoder final : Transcoder, WriterPart {
     KeyHashForm form = KeyHashForm::xcdr1;
   };
 
-  void describe(EndpointData& data) const override { data.qos.falls_back_to_xcdr1 = falls_back_; }
+  void describe(EndpointData& data) const override { data.qos.falls_back_to_xcdr1 = fallback_.is_allowed(); }
 
   void on_match([[maybe_unused]] Proxy& reader, [[maybe_unused]] const EndpointData& remote,
                 [[maybe_unused]] bool is_new) override {
     update_flags(nullptr);
     if constexpr (MayFallBack<Traits>) {
-      if (!is_new || !falls_back_ || !reader.peer->quirks->readers_default_to_xcdr1) return;
-      // The reader's participant may hold an announcement of this writer that names the other representation.
-      has_met_xcdr2_reader_ =
-          has_met_xcdr2_reader_ || !remote.qos.representations.contains(Representation::xcdr1);
-      if (has_met_xcdr2_reader_) host_.dispatcher()->announce_later(host_.endpoint());
+      if (is_new) fallback_.on_new_match(host_, reader, remote);
     }
   }
 
   void on_unmatch(Proxy& reader) override {
     update_flags(&reader);
-    if constexpr (MayFallBack<Traits>) {
-      // The other readers of its participant may be sent XCDR1 again.
-      if (has_met_xcdr2_reader_ && reader.has_xcdr2 && reader.peer->quirks->readers_default_to_xcdr1)
-        host_.dispatcher()->announce_later(host_.endpoint());
-    }
+    if constexpr (MayFallBack<Traits>) fallback_.on_unmatch(host_, reader);
   }
 
   void update_flags(const Proxy* leaving) {
@@ -152,8 +143,7 @@ class SampleTranscoder final : Transcoder, WriterPart {
   }
 
   Representation representation_for(const Addressee& to) const {
-    const bool needs_xcdr1 = falls_back_ && to.lacks_xcdr2 && to.peer.quirks->readers_default_to_xcdr1;
-    return needs_xcdr1 ? Representation::xcdr1 : stored_;
+    return fallback_.representation_for(to, stored_);
   }
 
   KeyHashForm hash_form_for(const Addressee& to) const {
@@ -209,9 +199,8 @@ class SampleTranscoder final : Transcoder, WriterPart {
   std::uint32_t skipped_ = 0;
   std::uint8_t oldest_ = 0;
   Representation stored_;
-  /// True if the user has chosen no representation, so that XCDR1 may replace the type's default.
-  bool falls_back_;
-  bool has_met_xcdr2_reader_ = false;
+  /// It is allowed if the user has chosen no representation, so that XCDR1 may replace the type's default.
+  Xcdr1Fallback fallback_;
   [[no_unique_address]] Lender scratch_;
 };
 

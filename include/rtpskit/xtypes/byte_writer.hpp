@@ -10,7 +10,8 @@ namespace rtpskit::xtypes::detail {
 
 class ByteWriter : public cdr::detail::Output<ByteWriter, ByteOrder::little> {
  public:
-  explicit ByteWriter(Representation as = Representation::xcdr2) : Output{as} {}
+  explicit ByteWriter(Representation as = Representation::xcdr2, CdrDialect dialect = {})
+      : Output{as, dialect} {}
 
   void octets(ByteView bytes) { numbers<1>(bytes.data(), bytes.size()); }
 

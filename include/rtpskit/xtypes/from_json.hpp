@@ -16,7 +16,7 @@ namespace detail {
 
 class JsonEncoder {
  public:
-  explicit JsonEncoder(Representation as) : out_{as} {}
+  JsonEncoder(Representation as, CdrDialect dialect) : out_{as, dialect} {}
 
   void write(const Type& given, const Json& value) {
     using enum TypeKind;
@@ -35,7 +35,7 @@ class JsonEncoder {
       case sequence: case array: write_collection(type, value); break;
       case map: write_map(type, value); break;
       case bitset: write_bitset(type, value); break;
-      case float128: out_.write(static_cast<long double>(std::bit_cast<double>(bits_of(type, value)))); break;
+      case float128: write_long_double(type, value); break;
       default: write_bits(type, bits_of(type, value));
     }
     // clang-format on
@@ -135,6 +135,11 @@ class JsonEncoder {
       default: return out_.number(bits);
     }
     // clang-format on
+  }
+
+  void write_long_double(const Type& type, const Json& value) {
+    if (out_.dialect() == CdrDialect::fast_cdr) problem_.set(long_double_of_fast_cdr);
+    out_.write(static_cast<long double>(std::bit_cast<double>(bits_of(type, value))));
   }
 
   void write_bitset(const Type& type, const Json& object) {
@@ -271,7 +276,7 @@ class JsonEncoder {
                          body);
     cdr::detail::write_parameter(out_, member.id, member.must_understand, is_scalar(member), [&] {
       body();
-      out_.align(4);
+      if (out_.dialect() != CdrDialect::fast_cdr) out_.align(4);
     });
   }
 
@@ -332,12 +337,12 @@ class JsonEncoder {
 }  // namespace detail
 
 /// Encodes a sample into `payload`, with its encapsulation header. Returns what is wrong, if anything is, and
-/// then leaves `payload` alone.
+/// then leaves `payload` alone. `dialect` is that of its reader.
 inline std::optional<Problem> from_json(const Type& type, const Json& sample, Representation as,
-                                        std::vector<std::uint8_t>& payload) {
+                                        std::vector<std::uint8_t>& payload, CdrDialect dialect = {}) {
   if (as != Representation::xcdr1 && as != Representation::xcdr2)
     return Problem{{}, message(Error::unsupported_encoding)};
-  detail::JsonEncoder encoder{as};
+  detail::JsonEncoder encoder{as, dialect};
   encoder.write(type, sample);
   return encoder.finish(type, payload);
 }

@@ -16,6 +16,8 @@ namespace detail {
 
 inline constexpr std::string_view discriminator_key = "$discriminator";
 
+inline constexpr const char* long_double_of_fast_cdr = "Fast DDS has a long double in its host's own format";
+
 /// How deeply the values of a sample may nest. Each level takes stack.
 inline constexpr std::size_t max_value_depth = 256;
 

@@ -129,7 +129,7 @@ class JsonDecoder {
   }
 
   Json read_long_double() {
-    if (in_.dialect() == CdrDialect::fast_cdr) fail("Fast DDS sends a long double in its host's own format");
+    if (in_.dialect() == CdrDialect::fast_cdr) fail(long_double_of_fast_cdr);
     long double value = 0;
     in_.read(value);
     if (std::isfinite(value) && std::fabs(value) > std::numeric_limits<double>::max())

@@ -28,7 +28,12 @@ class TypeFinder {
   xtypes::FoundType find(const EndpointData& endpoint) {
     using enum xtypes::Lookup;
     xtypes::FoundType looked_up = xtypes::type_lookup_of(spy_).find(endpoint);
-    if (looked_up.state == found || looked_up.state == pending || is_of_service(endpoint)) return looked_up;
+    if (looked_up.state == found || is_of_service(endpoint)) return looked_up;
+    if (looked_up.state == pending) {
+      // The peer may never answer, and a file's type that has the announced hash is the same.
+      const auto type = files_.idl.type_named(endpoint.type_name);
+      return type != nullptr && is_announced_by(endpoint, *type) ? xtypes::FoundType{found, type} : looked_up;
+    }
     const Inquiry* inquiry = has_ros_type(endpoint) ? inquiry_for(endpoint) : nullptr;
     if (inquiry != nullptr && inquiry->type != nullptr) return {found, inquiry->type};
     const bool is_open = inquiry != nullptr && (inquiry->has_nodes_left || age_of(*inquiry) < discovery_lag);
@@ -105,6 +110,12 @@ class TypeFinder {
 
   static bool has_ros_type(const EndpointData& endpoint) {
     return static_cast<bool>(ros2::ros_type_of(endpoint.type_name));
+  }
+
+  static bool is_announced_by(const EndpointData& endpoint, const xtypes::Type& type) {
+    using namespace xtypes::detail;
+    const std::vector<TypeObject> objects = TypeObjectWriter::objects_of(type, Equivalence::minimal);
+    return !objects.empty() && objects.front().id == read_type_information(endpoint.type_information).minimal;
   }
 
   static Duration age_of(const Inquiry& inquiry) { return Udp::now() - inquiry.start; }
