@@ -4,6 +4,7 @@ import os
 import time
 
 from harness.peer import DURABLE, Peer, wait_matched
+from harness.spy import Spy
 from test_spy_idl_types import SAMPLES
 from test_spy_recording import finish, play, start_recording, wait_for_samples
 from test_spy_streams import each_vendor
@@ -49,6 +50,13 @@ def test_each_file_is_whole_and_together_they_have_every_sample_once(bare_networ
     static_reader.expect(1, 1)
     played = counters(parts[1], "bulk")
     bulk_reader.expect(played[0], played[-1], size=1000)
+
+    other.close()
+    whole = Peer("cyclone", bare_network.b)
+    static_reader, bulk_reader = whole.reader(topic="static", **DURABLE), whole.reader(topic="bulk")
+    assert Spy(bare_network.a, "play", "--json", *map(str, files)).json()["samples"] == 351
+    static_reader.expect(1, 1)
+    bulk_reader.expect(1, 350, size=1000)
 
 
 @each_vendor

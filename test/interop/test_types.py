@@ -86,6 +86,16 @@ def test_the_spy_decodes_a_type_that_rtpskit_announces(bare_network):
     assert value == {"id": 7, "speed": 0.5, "counter": value["counter"], "payload": []}
 
 
+def test_the_spy_copes_with_two_versions_of_a_type(bare_network):
+    bare_network.b.start("announcer", program("announcer"))
+    old = Peer("cyclone", bare_network.b).writer(topic="changed")
+    echo = Spy(bare_network.a, "echo", "changed", "--json", "--field=speed")
+    poll_until(lambda: old.write() or {event["value"] for event in echo.events()} == {0.5, None}, "both")
+    asking = Spy(bare_network.a, "type", "changed")
+    assert "float speed;" in asking.text()
+    assert "has 2 versions of its type" in asking.said()
+
+
 def test_echo_decodes_ddsperf_from_its_first_sample(bare_network):
     start_ddsperf(bare_network.b)
     lines = Spy(bare_network.a, "echo", "DDSPerfRDataKS", "--count=3").text().splitlines()
@@ -156,7 +166,7 @@ def test_pub_keeps_its_rate_and_its_partition(bare_network):
 @pytest.mark.parametrize("arguments, status, cause", [
     (['{"countr": 1}'], 2, 'there is no field "countr"; the fields are id, counter, payload'),
     (['{"payload": [1, 256]}'], 2, "payload[1]: expected an integer from 0 to 255, not 256"),
-    (["{}", "--partition=empty"], 1, "No reader matches"),
+    (["{}", "--partition=empty"], 1, "No reader matches.\n  partition is"),
 ])
 def test_pub_sends_nothing_that_is_wrong_or_would_be_lost(bare_network, arguments, status, cause):
     reader = Peer("cyclone", bare_network.b).reader()

@@ -141,6 +141,15 @@ TEST_CASE("the key of a map stays text") {
   CHECK(text == R"({plain: {"\u001b[2J": 1}})");
 }
 
+TEST_CASE("a path reaches any entry of a map") {
+  const xtypes::Type number{xtypes::TypeKind::int32};
+  const xtypes::Type map{.kind = xtypes::TypeKind::map, .element = &number, .key = &number};
+  const xtypes::Type top{.kind = xtypes::TypeKind::structure, .members = {{"m", &map}}};
+  CHECK(spy::pointer_to("m[-1]", top).to_string() == "/m/-1");
+  CHECK(spy::pointer_to(R"(m["imu.x 2"])", top).to_string() == "/m/imu.x 2");
+  CHECK_THROWS_WITH(spy::pointer_to("m.a[-1]", top), "--field m.a[-1]: there is no map before [-1]");
+}
+
 TEST_CASE("a ring of files deletes only its own, and goes on if one has been moved away") {
   const TemporaryFolder folder;
   mcap::FileSeries ring{{.path = folder.path / "run.mcap", .is_numbered = true, .keep = 2}};

@@ -60,7 +60,12 @@ inline Notes discard_notes(Session& session) {
 
 /// All that may be missing from `graph`, and why.
 inline Notes network_notes(Session& session, const Graph& graph) {
-  Notes notes = graph.participants().empty() ? checklist(session) : Notes{};
+  Notes notes;
+  if (graph.participants().empty()) {
+    notes = session.has_heard_anyone()
+                ? Notes{"Those that were heard have left. `watch` shows who comes and goes."}
+                : checklist(session);
+  }
   for (const auto& [prefix, participant] : graph.participants()) {
     if (participant.contact != Contact::answering) notes.push_back(contact_note(participant));
   }

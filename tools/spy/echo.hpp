@@ -1,5 +1,6 @@
 #pragma once
 
+#include "topic_type.hpp"
 #include "typed_tap.hpp"
 #include "values.hpp"
 
@@ -38,7 +39,7 @@ class Echo {
     const std::shared_ptr<const xtypes::Type>& type = writer.found.type;
     std::string cause;
     if (type != nullptr) {
-      if (std::exchange(field_type_, type) != type) field_ = pointer_to(request_.field, *type);
+      if (std::exchange(field_type_, type) != type) field_ = field_in(writer);
       const std::size_t most =
           request_.max_elements.value_or(request_.field.empty() ? default_max_elements : unlimited);
       Json sample;
@@ -47,7 +48,7 @@ class Echo {
       // An optional field, a union's member or an element may be absent from one sample.
       if (!problem)
         return std::optional<Json>{std::in_place,
-                                   sample.contains(field_) ? std::move(sample[field_]) : Json{}};
+                                   field_ && sample.contains(*field_) ? std::move(sample[*field_]) : Json{}};
       cause = fmt::format("A sample of writer {} is not of its type: {}.", to_string(writer.endpoint.guid),
                           to_string(*problem));
     } else if (!shown_in_hex_.contains(writer.endpoint.guid)) {
@@ -56,6 +57,24 @@ class Echo {
     if (shown_in_hex_.insert(writer.endpoint.guid).second)
       print_note(cause + " Such samples are shown in hex.");
     return std::nullopt;
+  }
+
+  /// Empty if that writer's type lacks the field, while another version of the type may have it.
+  std::optional<Json::json_pointer> field_in(const TappedWriter& writer) {
+    try {
+      return pointer_to(request_.field, *writer.found.type);
+    } catch (const NoSuchField& error) {
+      const auto may_have_it = [&](const GraphEndpoint& other) {
+        const auto [state, type] = session_.find_type(other);
+        return state == xtypes::Lookup::pending || (type != nullptr && has_field(request_.field, *type));
+      };
+      if (!lacking_.contains(writer.endpoint.guid) &&
+          std::ranges::none_of(topic_endpoints(session_), may_have_it))
+        throw;
+      if (lacking_.insert(writer.endpoint.guid).second)
+        print_note(fmt::format("Writer {} shows null. {}.", to_string(writer.endpoint.guid), error.what()));
+      return std::nullopt;
+    }
   }
 
   void print(const Arrival& arrival, const std::optional<Json>& value) const {
@@ -90,10 +109,12 @@ class Echo {
   Session& session_;
   const Request& request_;
   std::uint64_t left_ = request_.count.value_or(std::numeric_limits<std::uint64_t>::max());
-  /// The requested field, and the last type that was found to have it.
-  Json::json_pointer field_;
+  /// The requested field, in the type of the last sample.
+  std::optional<Json::json_pointer> field_;
   std::shared_ptr<const xtypes::Type> field_type_;
   std::set<Guid> shown_in_hex_;
+  /// The writers whose type lacks the field.
+  std::set<Guid> lacking_;
   TypedTap tap_;
 };
 

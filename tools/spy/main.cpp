@@ -165,7 +165,10 @@ void add_commands(CLI::App& app, Request& request) {
   for (const char* name : {"echo", "type", "pub", "record"})
     add_type_flags(*app.get_subcommand(name), request);
   add_record_flags(*app.get_subcommand("record"), request);
-  app.get_subcommand("play")->add_option("FILE", request.file, "What record has written")->required();
+  app.get_subcommand("play")
+      ->add_option("FILE", request.files_to_play,
+                   "What record has written; of a split recording, several in order")
+      ->required();
   app.require_subcommand(1);
 }
 

@@ -12,24 +12,21 @@ namespace rtpskit::spy {
 /// their readers have matched by the first sample.
 class Player {
  public:
-  explicit Player(Session& session) : session_{session}, file_{session.request.file} {}
+  explicit Player(Session& session) : session_{session} {}
 
   int run() {
-    const mcap::Reader::Channels channels = file_.channels([] { return is_stopping == 0; });
-    // A writer's later channel has its type, if either does.
-    std::for_each(channels.rbegin(), channels.rend(), [this](const auto& each) { open(each.second); });
-    if (outlets_.empty() && !channels.empty()) return 1;
+    std::vector<OutletsById> channels;
+    for (const std::string& path : session_.request.files_to_play) channels.push_back(open_channels_of(path));
+    if (outlets_.empty() && has_failed_) return 1;
     std::vector<RawWriter*> writers;
     writers.reserve(outlets_.size());
     for (auto& [announcement, outlet] : outlets_) writers.push_back(&*outlet.writer);
     if (!writers.empty() && await_readers(session_, writers) == 0)
       print_note(fmt::format("No reader matches yet. `{} why TOPIC` tells why.", spy_name));
 
-    play_all();
-    if (!file_.is_finished() && !has_stopped_) {
-      print_note(
-          fmt::format("{} was cut short. It has been played up to byte {}, where its last whole record ends.",
-                      printable(session_.request.file), file_.position()));
+    for (std::size_t index = 0; index < channels.size() && !has_stopped_; ++index) {
+      by_channel_ = std::move(channels[index]);
+      play_file(session_.request.files_to_play[index]);
     }
     await_acknowledgements();
     print_totals();
@@ -46,14 +43,26 @@ class Player {
     std::optional<KeyHasher> hasher;
     std::uint64_t samples = 0;
     std::uint64_t refused = 0;
+    /// The `sequence` of the latest message that was played, and of the last one in earlier files.
+    std::uint32_t latest = 0;
+    std::uint32_t in_earlier_files = 0;
   };
+  using OutletsById = std::map<std::uint16_t, Outlet*>;
 
   void complain(const std::string& text) {
     print_note(text);
     has_failed_ = true;
   }
 
-  void open(const mcap::Channel& channel) {
+  OutletsById open_channels_of(const std::string& path) {
+    const mcap::Reader::Channels channels = mcap::Reader{path}.channels([] { return is_stopping == 0; });
+    OutletsById by_id;
+    // A writer's later channel has its type, if either does.
+    std::for_each(channels.rbegin(), channels.rend(), [&](const auto& each) { open(each.second, by_id); });
+    return by_id;
+  }
+
+  void open(const mcap::Channel& channel, OutletsById& by_id) {
     const auto refuse = [&](std::string_view cause) {
       complain(fmt::format("Channel {} of topic {} is left out: {}.", channel.id, asked_label(channel.topic),
                            cause));
@@ -63,7 +72,7 @@ class Player {
       const RecordedWriter recorded{channel};
       Outlet& outlet = outlets_.try_emplace(channel.metadata.at(announcement_key), recorded).first->second;
       if (!outlet.writer) open_writer(outlet);
-      by_channel_[channel.id] = &outlet;
+      by_id[channel.id] = &outlet;
     } catch (const mcap::Malformed& problem) {
       refuse(problem.what());
     } catch (const SetupError& error) {
@@ -89,11 +98,25 @@ class Player {
     }
   }
 
-  void play_all() {
+  void play_file(const std::string& path) {
+    for (auto& [announcement, outlet] : outlets_) outlet.in_earlier_files = outlet.latest;
+    file_start_.reset();
+    mcap::Reader file{path};
     // Samples that are due together share datagrams. The wait for a later one sends them.
     const auto batch = session_.node.batch();
-    file_.read([this](mcap::Opcode opcode, mcap::Input content) { return play(opcode, content); },
-               [this](const std::string& damage) { complain(printable(damage) + '.'); });
+    file.read([this](mcap::Opcode opcode, mcap::Input content) { return play(opcode, content); },
+              [this](const std::string& damage) { complain(printable(damage) + '.'); });
+    if (file.is_finished() || has_stopped_) return;
+    print_note(
+        fmt::format("{} was cut short. It has been played up to byte {}, where its last whole record ends.",
+                    printable(path), file.position()));
+  }
+
+  /// Each file of a split recording begins with the durable samples of those before it, all at one log time.
+  bool is_repeated(const Outlet& outlet, const mcap::Message& message) const {
+    return message.log_time == file_start_ && outlet.in_earlier_files != 0 &&
+           message.sequence <= outlet.in_earlier_files &&
+           outlet.recorded.endpoint.qos.durability != DurabilityKind::volatile_;
   }
 
   /// False once the session has ended.
@@ -101,7 +124,10 @@ class Player {
     const std::optional<KeyHash> instance = std::exchange(next_instance_, std::nullopt);
     if (opcode == mcap::Opcode::message) {
       const mcap::Message message = mcap::Message::read(content);
+      if (!file_start_) file_start_ = message.log_time;
       publish(message.channel_id, message.log_time, [&](Outlet& outlet) {
+        if (is_repeated(outlet, message)) return Error::none;
+        outlet.latest = message.sequence;
         const auto written = outlet.writer->write(
             message.data, instance || !outlet.hasher ? instance : outlet.hasher->of_sample(message.data));
         if (written) ++outlet.samples;
@@ -196,10 +222,11 @@ class Player {
   }
 
   Session& session_;
-  mcap::Reader file_;
   /// By the recorded announcement, since a board that is flashed anew may give a GUID to another writer.
   std::map<std::string, Outlet> outlets_;
-  std::map<std::uint16_t, Outlet*> by_channel_;
+  /// These two are of the file that is being played.
+  OutletsById by_channel_;
+  std::optional<std::uint64_t> file_start_;
   std::optional<KeyHash> next_instance_;
   std::optional<Timetable> timetable_;
   std::uint64_t first_log_time_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "key_hash.hpp"
+#include "obstacles.hpp"
 #include "raw_writer.hpp"
 #include "topic_type.hpp"
 
@@ -23,7 +24,14 @@ inline EndpointData writer_beside(const GraphEndpoint& other) {
 inline int publish(Session& session, RawWriter& writer, ByteView payload, const KeyHash& instance) {
   const Request& request = session.request;
   if (await_readers(session, {&writer}) == 0) {
-    print_note(fmt::format("No reader matches. Check --partition, and run `{} why` meanwhile.", spy_name));
+    print_note("No reader matches.");
+    const Graph& graph = session.whole_graph();
+    for (const GraphPair& pair : graph.pairs_with(GraphEndpoint{writer.core().description()})) {
+      for (const Obstacle& obstacle : obstacles_of(pair, graph)) {
+        print_note(fmt::format("  {} is {} here but {} at reader {}", obstacle.policy, obstacle.at_writer,
+                               obstacle.at_reader, to_string(pair.reader.guid)));
+      }
+    }
     if (!request.rate) return 1;
   }
   const std::uint64_t count =
@@ -39,7 +47,8 @@ inline int publish(Session& session, RawWriter& writer, ByteView payload, const 
   const Result<> delivered = writer.core().wait_acknowledged(discovery_time);
   print_note(fmt::format("Published {} to {}.", count_of(written, "sample"),
                          count_of(writer.core().matched(), "reader")));
-  if (!delivered) print_note(fmt::format("Not all were delivered: {}.", to_string(delivered.error())));
+  if (!delivered && delivered.error() != Error::no_reader)
+    print_note(fmt::format("Not all were delivered: {}.", to_string(delivered.error())));
   return delivered ? 0 : 1;
 }
 

@@ -147,8 +147,6 @@ class RawWriter {
 /// Waits for the readers of those writers, since a sample that is written before a reader has matched would
 /// miss it. Returns how many have.
 inline std::size_t await_readers(Session& session, const std::vector<RawWriter*>& writers) {
-  // The other participants answer within this time of the first, unless a datagram is lost.
-  constexpr Duration settling_time = std::chrono::milliseconds{500};
   const Duration start = session.elapsed();
   std::size_t matched = 0;
   const auto has_all = [&] {

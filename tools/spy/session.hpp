@@ -34,6 +34,7 @@ struct Request {
   /// What to record, where none means all; and the recording.
   std::vector<std::string> topics;
   std::string file;
+  std::vector<std::string> files_to_play;
   bool overwrites = false;
   bool best_effort = false;
   /// For chunks that wait for the disk.
@@ -48,6 +49,9 @@ struct Request {
 
 /// Who is there answers within this time, and most of those that cannot hear the spy announce themselves.
 inline constexpr Duration discovery_time = std::chrono::seconds{3};
+
+/// The other participants answer within this time of the first, unless a datagram is lost.
+inline constexpr Duration settling_time = std::chrono::milliseconds{500};
 
 /// The spy's participant, and what it knows of the others.
 class Session {

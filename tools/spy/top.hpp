@@ -50,7 +50,9 @@ class Top {
     std::erase_if(writers_, [](const auto& writer) { return writer.use_count() == 1; });
 
     const Graph graph = without_spy_readers(session_.graph());
-    const auto has_obstacle = [&](const GraphPair& pair) { return !obstacles_of(pair, graph).empty(); };
+    const auto has_obstacle = [&](const GraphPair& pair) {
+      return pair.shares_partition && !obstacles_of(pair, graph).empty();
+    };
     std::vector<Row> rows;
     for (const auto& [topic, ends] : graph.topics()) {
       const auto mismatches = std::ranges::count_if(graph.pairs_on(topic), has_obstacle);

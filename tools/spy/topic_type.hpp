@@ -24,19 +24,38 @@ inline std::vector<GraphEndpoint> topic_endpoints(const Session& session) {
   return endpoints;
 }
 
-/// Listens until an endpoint of the requested topic has given its type. If none does, it says why.
+/// The distinct types of the requested topic, as far as they are known.
+inline std::vector<TypedEndpoint> known_types(Session& session, bool& is_pending) {
+  std::vector<TypedEndpoint> versions;
+  std::set<std::string> seen;
+  for (const GraphEndpoint& endpoint : topic_endpoints(session)) {
+    const auto [state, type] = session.find_type(endpoint);
+    if (type != nullptr && seen.insert(xtypes::to_idl(*type)).second) versions.push_back({endpoint, type});
+    is_pending = is_pending || state == xtypes::Lookup::pending;
+  }
+  return versions;
+}
+
+/// Listens until the endpoints of the requested topic have given their type. If none does, it says why. Of
+/// several versions it takes the one with the most members, since a type evolves by gaining them.
 inline std::optional<TypedEndpoint> await_type(Session& session) {
-  std::optional<TypedEndpoint> found;
+  std::vector<TypedEndpoint> versions;
   session.run([&] {
     bool is_pending = false;
-    for (const GraphEndpoint& endpoint : topic_endpoints(session)) {
-      const auto [state, type] = session.find_type(endpoint);
-      if (type != nullptr && !found) found.emplace(TypedEndpoint{endpoint, type});
-      is_pending = is_pending || state == xtypes::Lookup::pending;
-    }
-    return !found && (is_pending || session.request.duration || session.elapsed() < discovery_time);
+    versions = known_types(session, is_pending);
+    if (!versions.empty()) return session.elapsed() < (is_pending ? discovery_time : settling_time);
+    return is_pending || session.request.duration || session.elapsed() < discovery_time;
   });
-  if (found) return found;
+  if (!versions.empty()) {
+    const TypedEndpoint& largest = *std::ranges::max_element(
+        versions, {}, [](const TypedEndpoint& each) { return each.type->members.size(); });
+    if (versions.size() > 1) {
+      print_note(
+          fmt::format("The topic has {} versions of its type. That of {} has the most members, and is used.",
+                      versions.size(), to_string(largest.endpoint.guid)));
+    }
+    return largest;
+  }
   const Graph graph = session.graph();
   const std::vector<GraphEndpoint> endpoints = topic_endpoints(session);
   if (endpoints.empty())

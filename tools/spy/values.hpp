@@ -16,9 +16,13 @@ inline std::string no_field_note(const std::string& field, const xtypes::Type& t
                      fmt::join(names, ", "));
 }
 
+struct NoSuchField : std::invalid_argument {
+  using invalid_argument::invalid_argument;
+};
+
 /// Turns a path such as `points[2].x` into a JSON pointer. It throws if no sample of the type has that field.
 inline Json::json_pointer pointer_to(const std::string& path, const xtypes::Type& root) {
-  static const std::regex step{R"(\.(\w+)|\[(\d{1,10})\])"};
+  static const std::regex step{R"re(\.([\w$]+)|\[(\d{1,10})\]|\[(-?\d+)\]|\["(.*?)"\])re"};
   const auto refuse = [&](const std::string& cause) {
     throw std::invalid_argument{fmt::format("--field {}: {}", path, cause)};
   };
@@ -30,8 +34,15 @@ inline Json::json_pointer pointer_to(const std::string& path, const xtypes::Type
     if (!std::regex_search(rest, found, step, std::regex_constants::match_continuous))
       refuse("a path looks like pose.points[2].x");
     if (type->kind == xtypes::TypeKind::map) {
-      pointer /= found.str(found[1].matched ? 1 : 2);
+      // Only one of them has matched.
+      pointer /= found.str(1) + found.str(2) + found.str(3) + found.str(4);
       type = &xtypes::detail::without_aliases(*type->element);
+      continue;
+    }
+    if (!found[1].matched && !found[2].matched) refuse(fmt::format("there is no map before {}", found.str()));
+    if (type->discriminator != nullptr && found.str(1) == xtypes::detail::discriminator_key) {
+      pointer /= found.str(1);
+      type = type->discriminator;
       continue;
     }
     if (found[2].matched) {
@@ -44,11 +55,19 @@ inline Json::json_pointer pointer_to(const std::string& path, const xtypes::Type
       continue;
     }
     const auto member = std::ranges::find(type->members, found.str(1), &xtypes::Member::name);
-    if (member == type->members.end() || member->type == nullptr) refuse(no_field_note(found.str(1), *type));
+    if (member == type->members.end() || member->type == nullptr)
+      throw NoSuchField{fmt::format("--field {}: {}", path, no_field_note(found.str(1), *type))};
     pointer /= member->name;
     type = &xtypes::detail::without_aliases(*member->type);
   }
   return pointer;
+}
+
+inline bool has_field(const std::string& path, const xtypes::Type& root) try {
+  pointer_to(path, root);
+  return true;
+} catch (const std::invalid_argument&) {
+  return false;
 }
 
 /// One line of printable ASCII, as `{x: 1.5, name: "left"}`. A key has quotes unless it is an identifier,
