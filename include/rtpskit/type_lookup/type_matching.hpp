@@ -2,7 +2,7 @@
 
 // Matches endpoints by their types (XTypes 1.3 §7.6.3.4), on top of the type lookup service.
 //
-// Equal minimal ids need no lookup, and that is the usual case. Otherwise both types are fetched and
+// Equal ids need no lookup, and that is the usual case. Otherwise both types are fetched and
 // compared. An endpoint whose type cannot be had is matched by its type name alone.
 
 #include <rtpskit/discovery/directory.hpp>
@@ -26,7 +26,10 @@ class TypeMatching : public TypeLookup, public TypeChecker {
                "type: set it to \"" + to_text(read_type_information(information)) + '"';
       });
     }
-    endpoint.set_type_information(std::move(information));
+    const std::optional<TypeId> complete = read_type_information(information).complete;
+    if (!complete) return;
+    whole_information_.try_emplace(*complete, std::move(information));
+    endpoint.set_type_information(short_type_information_for(*complete));
   }
 
   bool take_news() final { return take_finished(); }
@@ -36,9 +39,11 @@ class TypeMatching : public TypeLookup, public TypeChecker {
     if (ByteView{writer.type_information}.empty() || ByteView{reader.type_information}.empty() ||
         writer.type_name != reader.type_name)
       return {};
-    const AnnouncedIds written = read_type_information(writer.type_information);
-    const AnnouncedIds read = read_type_information(reader.type_information);
-    if (written.minimal && written.minimal == read.minimal) return {};
+    const AnnouncedIds written = read_type_information(whole_information_of(writer));
+    const AnnouncedIds read = read_type_information(whole_information_of(reader));
+    if ((written.minimal && written.minimal == read.minimal) ||
+        (written.complete && written.complete == read.complete))
+      return {};
 
     const TypeExchange at_writer = exchange_of(writer);
     const TypeExchange at_reader = exchange_of(reader);
@@ -63,7 +68,7 @@ class TypeMatching : public TypeLookup, public TypeChecker {
   void adapt(EndpointData& local, const Peer& peer) const final {
     const bool is_told =
         peer.quirks->type_exchange == TypeExchange::strict && can_look_up(peer.prefix) && !is_of_ros(local);
-    if (!is_told) local.type_information = ByteView{};
+    local.type_information = is_told ? whole_information_of(local) : ByteView{};
     local.ignores_member_names = is_told && !is_writer(local.guid.entity);
   }
 
@@ -100,6 +105,13 @@ class TypeMatching : public TypeLookup, public TypeChecker {
     return endpoint.type_name.find("::dds_::") != std::string_view::npos;
   }
 
+  /// An endpoint of rtpskit has the short form. Of a type that is ours too, we know the rest.
+  ByteView whole_information_of(const EndpointData& endpoint) const {
+    const std::optional<TypeId> complete = read_type_information(endpoint.type_information).complete;
+    const auto found = complete ? whole_information_.find(*complete) : whole_information_.end();
+    return found != whole_information_.end() ? ByteView{found->second} : ByteView{endpoint.type_information};
+  }
+
   Instant last_heard_from(const GuidPrefix& prefix) const final {
     const RemoteParticipant* peer = context_.peers.find(prefix);
     return peer != nullptr ? peer->last_heard : long_ago;
@@ -117,7 +129,7 @@ class TypeMatching : public TypeLookup, public TypeChecker {
     if (written.state == Lookup::pending || read.state == Lookup::pending)
       return {TypeVerdict::State::pending};
     if ((written.type == nullptr && is_board(writer)) || (read.type == nullptr && is_board(reader)))
-      return {.conflict = conflict_of_ids(writer, reader)};
+      return {.conflict = conflict_of_ids(minimal_id_of(writer, written), minimal_id_of(reader, read))};
     if (written.type == nullptr) return match_by_name(writer, written.state);
     if (read.type == nullptr) return match_by_name(reader, read.state);
 
@@ -136,11 +148,16 @@ class TypeMatching : public TypeLookup, public TypeChecker {
            !can_look_up(prefix);
   }
 
-  static std::shared_ptr<TypeConflict> conflict_of_ids(const EndpointData& writer,
-                                                       const EndpointData& reader) {
-    constexpr QosPolicyId policy = QosPolicyId::type_consistency;
+  static std::string minimal_id_of(const EndpointData& endpoint, const FoundType& found) {
+    const std::string ids =
+        found.type != nullptr ? type_ids_of(*found.type) : hex(minimal_id_in(endpoint.type_information));
+    return ids.substr(0, 2 * sizeof(TypeIdBytes));
+  }
+
+  static std::shared_ptr<TypeConflict> conflict_of_ids(const std::string& written, const std::string& read) {
+    if (written == read || written.empty() || read.empty()) return nullptr;
     return std::make_shared<TypeConflict>(
-        TypeConflict{"the type", to_string(policy, writer), to_string(policy, reader),
+        TypeConflict{"the type's hash", written, read,
                      "build both ends from one definition, and give the firmware its `type_ids`"});
   }
 
@@ -156,6 +173,8 @@ class TypeMatching : public TypeLookup, public TypeChecker {
   }
 
   DiscoveryContext& context_;
+  /// Of our own types, by their complete ids.
+  std::map<TypeId, Bytes> whole_information_;
   std::map<Question, std::shared_ptr<const TypeConflict>> answers_;
   std::uint32_t unchecked_ = 0;
 };

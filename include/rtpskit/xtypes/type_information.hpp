@@ -22,6 +22,24 @@ inline Bytes type_information_for(std::span<const TypeObject> minimal, std::span
   return {bytes.begin(), bytes.end()};
 }
 
+/// What rtpskit sends its own kind, in a third of the bytes: the complete id alone. It is still a
+/// TypeInformation, whose mutable struct lacks a member, and whose appendable ones end early.
+inline Bytes short_type_information_for(const TypeId& complete) {
+  // With this length code, the member's DHEADER is its length too.
+  constexpr std::uint32_t starts_with_length = std::uint32_t{5} << 28U;
+  ByteWriter out;
+  out.delimited([&] {
+    out.write(complete_member_id | starts_with_length);
+    out.delimited([&] {
+      out.delimited([&] {
+        complete.write(out);
+        out.align(4);
+      });
+    });
+  });
+  return out.take();
+}
+
 /// The identifiers of an endpoint's own type. Both are empty if its information cannot be read.
 struct AnnouncedIds {
   std::optional<TypeId> minimal;

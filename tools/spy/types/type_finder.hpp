@@ -114,8 +114,10 @@ class TypeFinder {
 
   static bool is_announced_by(const EndpointData& endpoint, const xtypes::Type& type) {
     using namespace xtypes::detail;
-    const std::vector<TypeObject> objects = TypeObjectWriter::objects_of(type, Equivalence::minimal);
-    return !objects.empty() && objects.front().id == read_type_information(endpoint.type_information).minimal;
+    const AnnouncedIds ids = read_type_information(endpoint.type_information);
+    const std::vector<TypeObject> objects =
+        TypeObjectWriter::objects_of(type, ids.minimal ? Equivalence::minimal : Equivalence::complete);
+    return !objects.empty() && objects.front().id == (ids.minimal ? ids.minimal : ids.complete);
   }
 
   static Duration age_of(const Inquiry& inquiry) { return Udp::now() - inquiry.start; }
