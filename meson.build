@@ -30,6 +30,11 @@ if host_machine.system() == 'none' and not meson.is_subproject()
   subdir_done()
 endif
 
+# By default g++ spends a quarter of its time on these templates in collecting its garbage.
+if meson.get_compiler('cpp').get_id() == 'gcc'
+  add_project_arguments('--param=ggc-min-heapsize=1048576', language: 'cpp')
+endif
+
 boost_version = '1.81'
 boost_dep = dependency('boost', version: '>=' + boost_version, include_type: 'system')
 threads_dep = dependency('threads')

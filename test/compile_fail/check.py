@@ -16,6 +16,7 @@ import shlex
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from pathlib import Path
 
@@ -64,7 +65,9 @@ def main() -> int:
     if not sources:
         sys.exit("there is no source to check")
     command = compiler(build)
-    problems = {source.name: problem(source, command, build) for source in sources}
+    with ThreadPoolExecutor(2) as pool:
+        found = pool.map(lambda source: problem(source, command, build), sources)
+    problems = dict(zip((source.name for source in sources), found))
     for name, text in problems.items():
         print(f"{name}: {text or 'refused as expected'}")
     return int(any(problems.values()))

@@ -12,6 +12,9 @@ subjects = static_library(
   override_options: 'b_ndebug=false',
 )
 
+# Sanitizers make a seed five times as slow.
+seeds = get_option('b_sanitize') == 'none' ? '300' : '100'
+
 simulator = executable(
   'rtpskit-simulator',
   ['main.cpp', 'simulation.cpp'],
@@ -20,7 +23,7 @@ simulator = executable(
   link_with: subjects,
   override_options: 'b_ndebug=false',
 )
-test('simulator', simulator, args: ['--count', '300'], suite: 'simulator', timeout: 300)
+test('simulator', simulator, args: ['--count', seeds], suite: 'simulator', timeout: 300)
 
 # The same, with the capabilities of the smallest firmware. The two objects include nothing of rtpskit.
 smallest_simulator = executable(
@@ -31,7 +34,7 @@ smallest_simulator = executable(
   dependencies: program_deps,
   override_options: 'b_ndebug=false',
 )
-test('smallest_simulator', smallest_simulator, args: ['--count', '300'], suite: 'simulator', timeout: 300)
+test('smallest_simulator', smallest_simulator, args: ['--count', seeds], suite: 'simulator', timeout: 300)
 
 restart_test = executable(
   'restart_test',
