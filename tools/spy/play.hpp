@@ -16,6 +16,7 @@ class Player {
 
   int run() {
     std::vector<OutletsById> channels;
+    channels.reserve(session_.request.files_to_play.size());
     for (const std::string& path : session_.request.files_to_play) channels.push_back(open_channels_of(path));
     if (outlets_.empty() && has_failed_) return 1;
     std::vector<RawWriter*> writers;
