@@ -62,7 +62,7 @@ inline Notes discard_notes(Session& session) {
 inline Notes network_notes(Session& session, const Graph& graph) {
   Notes notes;
   if (graph.participants().empty()) {
-    notes = session.has_heard_anyone()
+    notes = session.has_anyone_left()
                 ? Notes{"Those that were heard have left. `watch` shows who comes and goes."}
                 : checklist(session);
   }

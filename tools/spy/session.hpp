@@ -61,8 +61,10 @@ class Session {
         node{std::move(transport), {.name = spy_name}},
         watcher_{node},
         types_{node, watcher_.graph(), nodes, std::move(files)} {
-    watcher_.on_participant(
-        [this](const ParticipantEvent& event) { pass(on_participant, event, event.participant.guid); });
+    watcher_.on_participant([this](const ParticipantEvent& event) {
+      if (event.change == GraphChange::lost && event.participant.name != spy_name) has_anyone_left_ = true;
+      pass(on_participant, event, event.participant.guid);
+    });
     watcher_.on_endpoint([this](const EndpointEvent& event) {
       nodes.note(event.endpoint, node);
       pass(on_endpoint, event, event.endpoint.guid);
@@ -84,6 +86,8 @@ class Session {
   std::string no_type_note(const GraphEndpoint& endpoint) { return types_.explain(endpoint); }
 
   bool has_heard_anyone() const { return last_news_ != Duration::zero(); }
+  /// Other spies do not count.
+  bool has_anyone_left() const { return has_anyone_left_; }
   Duration elapsed() const { return Udp::now() - start_; }
 
   /// Until `--seconds` have passed or a signal comes, or `goes_on` says no. That is asked ten times a second
@@ -143,6 +147,7 @@ class Session {
   TypeFinder types_;
   Instant start_ = Udp::now();
   Duration last_news_{};
+  bool has_anyone_left_ = false;
 };
 
 }  // namespace rtpskit::spy
