@@ -40,8 +40,8 @@ class Recovery {
 
   // What an object that has served and is idle again may hold on the heap, in blocks: itself, its callbacks
   // and its tables. A participant also has the one proxy of its SPDP reader, and two blocks for each of the
-  // two type objects that it serves.
-  static constexpr std::int64_t participant_blocks = 23;
+  // two type objects that it serves, and for their type information.
+  static constexpr std::int64_t participant_blocks = 25;
   static constexpr std::int64_t endpoint_blocks = 8;
 
   void observe(const Exchange& exchange) {
