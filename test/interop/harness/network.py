@@ -15,6 +15,8 @@ from .process import Process, poll_until
 
 LINK = "net0"
 DIE_WITH_PARENT = ["setpriv", "--pdeathsig", "KILL"]
+# A program inherits ignored signals, as from `nohup`, and tests send them.
+DEFAULT_SIGNALS = ["env", "--default-signal"]
 IS_ROOT = os.geteuid() == 0
 
 
@@ -46,7 +48,7 @@ class Host:
         """Starts a program that ends with the network at the latest."""
         self._started += 1
         process = Process(
-            [*self.enter, *DIE_WITH_PARENT, *command],
+            [*self.enter, *DIE_WITH_PARENT, *DEFAULT_SIGNALS, *command],
             self._logs / f"{self.name}{self._started}-{name}.log")
         self._cleanup.callback(process.kill)
         return process
