@@ -276,9 +276,10 @@ class Recovery {
       records += reader->pairs.size() * (1 + 2 * key_count) + most_held_for_lost_writers(*reader);
     // Its end unmatches its own readers, which frees what its writers held for one that never answered.
     for (const Actor* writer : writers_) records += writer->writer->size();
-    // Each SEDP writer has a buffer, once it has announced an endpoint in another implementation's form.
+    // Each SEDP writer has a buffer in each of its two transcoders, once it has served another
+    // implementation.
     if (std::ranges::any_of(world_.cast.members, [](const Member& one) { return !one.plan.as.is_rtpskit; }))
-      records += 2;
+      records += 4;
     const HeapUse held = freed_by(survivor.participant);
     for (const Actor* writer : writers_) records -= writer->writer->size();
     check_blocks(survivor.name, held, participant_blocks, records);
