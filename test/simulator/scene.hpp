@@ -96,6 +96,13 @@ class Scene {
     await_all();
     world_.run_for(lease_);
     report_.require(sleeper.losses == 0, "{} lost a peer because of its own stall", sleeper.name);
+
+    // What is sent to a stalled program may be dropped, as by a full socket, and so not renew any lease.
+    network_.set_filter([](const rtpskit::SimulatedDatagram& /*datagram*/) { return false; });
+    world_.sleep(sleeper, 2 * lease_);
+    network_.set_filter({});
+    world_.run_for(lease_);
+    report_.require(sleeper.losses == 0, "{} lost a peer that it could not hear in its stall", sleeper.name);
   }
 
   /// Slow callbacks, which together take longer than a lease, cost no match.
@@ -194,12 +201,29 @@ class Scene {
     Member& sink = start(1);
     if (has_reader) readers_.push_back(world_.make(sink, reader_plan(reliable)));
     world_.run_for(random_.up_to(lease_));
+    if (!has_reader && random_.percent(50)) return replace_before_match(sink);
     writer_ = world_.make(start(0), keep_all());
     write_burst(100);
     const Error verdict = world_.wait_acknowledged(*writer_, patience);
     report_.require(verdict == (has_reader ? Error::none : Error::no_reader),
                     "a wait with {} readers gave: {}", readers_.size(), message(verdict));
     await_all(0s);
+  }
+
+  /// A reader that is found late gets the oldest sample, but that makes up for none replaced after it.
+  void replace_before_match(Member& sink) {
+    readers_.push_back(world_.make(sink, reader_plan(reliable)));
+    network_.set_filter([](const rtpskit::SimulatedDatagram& /*datagram*/) { return false; });
+    EndpointPlan plan = keep_all();
+    plan.depth = 1;
+    writer_ = world_.make(start(0), plan);
+    for (const std::uint32_t key : {0U, 1U, 1U}) world_.write(*writer_, Act::write, key, 0);
+    network_.set_filter({});
+    report_.require(world_.wait_matched(*writer_, patience, 1), "{} waited in vain for a match",
+                    writer_->name);
+    const Error verdict = world_.wait_acknowledged(*writer_, patience);
+    report_.require(verdict == Error::no_reader, "a wait after a sample that nobody got gave: {}",
+                    message(verdict));
   }
 
   // Their parts.
