@@ -297,6 +297,16 @@ TEST_CASE("a type from the network is bounded, and its names are identifiers") {
   }
 }
 
+TEST_CASE("a minimal type from the network has no name hash twice") {
+  std::deque<Type> types = nested_structs(2, 2);
+  const auto is_usable_as_minimal = [&] {
+    return assembled(TypeObjectWriter::objects_of(types.back(), Equivalence::minimal))->type() != nullptr;
+  };
+  CHECK(is_usable_as_minimal());
+  types.back().members[0].name = types.back().members[1].name;
+  CHECK_FALSE(is_usable_as_minimal());
+}
+
 TEST_CASE("a type of countless values that take no bytes gets a quick refusal") {
   const std::deque<Type> types = nested_structs(60, 2);
   REQUIRE(is_usable(types.back()));

@@ -97,13 +97,16 @@ class TypeAssembler {
 
   static bool has_distinct_members(const Type& type) {
     std::set<std::string_view> names;
+    // The rules of assignability know a member by this hash, which is all that a minimal type has of a name.
+    std::set<NameHash> hashes;
     std::set<std::uint32_t> ids;
     const bool is_mutable_union =
         type.kind == TypeKind::union_ && type.extensibility == Extensibility::mutable_;
     const bool has_ids = type.kind == TypeKind::structure || is_mutable_union;
     if (is_mutable_union) ids.insert(discriminator_id);
     return std::ranges::all_of(type.members, [&](const Member& member) {
-      return names.insert(member.name).second && (!has_ids || ids.insert(member.id).second);
+      return names.insert(member.name).second && hashes.insert(name_hash_of(member)).second &&
+             (!has_ids || ids.insert(member.id).second);
     });
   }
 
