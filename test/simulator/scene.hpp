@@ -97,7 +97,7 @@ class Scene {
     world_.run_for(lease_);
     report_.require(sleeper.losses == 0, "{} lost a peer because of its own stall", sleeper.name);
 
-    // What is sent to a stalled program may be dropped, as by a full socket, and so not renew any lease.
+    // A stalled program's full socket drops the announcements that would renew its peers' leases.
     network_.set_filter([](const rtpskit::SimulatedDatagram& /*datagram*/) { return false; });
     world_.sleep(sleeper, 2 * lease_);
     network_.set_filter({});
@@ -210,15 +210,16 @@ class Scene {
     await_all(0s);
   }
 
-  /// A reader that is found late gets the oldest sample, but that makes up for none replaced after it.
+  /// Keep-last replaces sample 2 before the match, and keeps sample 1, which is of another instance. A wait
+  /// for acknowledgement must fail, though the reader gets the writer's first sample.
   void replace_before_match(Member& sink) {
     readers_.push_back(world_.make(sink, reader_plan(reliable)));
-    network_.set_filter([](const rtpskit::SimulatedDatagram& /*datagram*/) { return false; });
+    network_.partition(address_of(0), address_of(1));
     EndpointPlan plan = keep_all();
     plan.depth = 1;
     writer_ = world_.make(start(0), plan);
     for (const std::uint32_t key : {0U, 1U, 1U}) world_.write(*writer_, Act::write, key, 0);
-    network_.set_filter({});
+    network_.heal();
     report_.require(world_.wait_matched(*writer_, patience, 1), "{} waited in vain for a match",
                     writer_->name);
     const Error verdict = world_.wait_acknowledged(*writer_, patience);

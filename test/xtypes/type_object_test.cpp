@@ -52,8 +52,8 @@ const Type& everything() {
   return *assembler->type();
 }
 
-bool is_usable(const Type& type) {
-  return assembled(TypeObjectWriter::objects_of(type, Equivalence::complete))->type() != nullptr;
+bool is_usable(const Type& type, Equivalence kind = Equivalence::complete) {
+  return assembled(TypeObjectWriter::objects_of(type, kind))->type() != nullptr;
 }
 
 Json decoded(const Type& type, ByteView payload, const JsonOptions& options = {}) {
@@ -299,12 +299,9 @@ TEST_CASE("a type from the network is bounded, and its names are identifiers") {
 
 TEST_CASE("a minimal type from the network has no name hash twice") {
   std::deque<Type> types = nested_structs(2, 2);
-  const auto is_usable_as_minimal = [&] {
-    return assembled(TypeObjectWriter::objects_of(types.back(), Equivalence::minimal))->type() != nullptr;
-  };
-  CHECK(is_usable_as_minimal());
+  CHECK(is_usable(types.back(), Equivalence::minimal));
   types.back().members[0].name = types.back().members[1].name;
-  CHECK_FALSE(is_usable_as_minimal());
+  CHECK_FALSE(is_usable(types.back(), Equivalence::minimal));
 }
 
 TEST_CASE("a type of countless values that take no bytes gets a quick refusal") {

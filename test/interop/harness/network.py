@@ -15,7 +15,7 @@ from .process import Process, poll_until
 
 LINK = "net0"
 DIE_WITH_PARENT = ["setpriv", "--pdeathsig", "KILL"]
-# A program inherits ignored signals, as from `nohup`, and tests send them.
+# Tests stop programs by signal, so a program must not inherit an ignored one, such as SIGHUP under `nohup`.
 DEFAULT_SIGNALS = ["env", "--default-signal"]
 IS_ROOT = os.geteuid() == 0
 
