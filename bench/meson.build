@@ -15,3 +15,4 @@ if host_machine.system() == 'linux'
   subdir('rivals')
 endif
 subdir('cost')
+subdir('ways')
