@@ -3,6 +3,7 @@
 // Keeps the `async_*` calls of a UDP transport, first while they wait and then until their handlers run.
 
 #include <rtpskit/core/waiter.hpp>
+#include <rtpskit/transport/udp/clock.hpp>
 
 namespace rtpskit::detail::udp {
 
@@ -46,13 +47,15 @@ class Operations {
       (waiting_.empty() ? finished_ : waiting_).front()->abandon();
   }
 
-  /// Runs a bounded number of handlers. That includes the handlers of operations which these start and which
-  /// finish at once, so that a loop of awaited writes fills batches.
+  /// Runs handlers for a bounded time. That includes the handlers of operations which these start and which
+  /// finish at once, so that a loop of awaited writes fills batches, and one of awaited takes keeps up with
+  /// the input.
   void complete_finished() {
     const bool was_completing = std::exchange(is_completing_, true);
     try {
-      for (std::size_t count = 0; count < max_completions && any_finished(); ++count)
-        finished_.front()->complete();
+      complete_one_round();
+      const Instant end = any_finished() ? now() + time_slice : long_ago;
+      while (any_finished() && now() < end) complete_one_round();
     } catch (...) {
       is_completing_ = was_completing;
       throw;
@@ -61,8 +64,15 @@ class Operations {
   }
 
  private:
-  /// Enough handlers to fill a batch, and few enough that input and timers are not starved.
-  static constexpr std::size_t max_completions = 256;
+  /// The handlers that run between two readings of the clock.
+  static constexpr std::size_t round_size = 64;
+  /// This is long beside the unbatched writes that start each burst, and short enough that input and timers
+  /// are not starved.
+  static constexpr Duration time_slice = std::chrono::milliseconds{1};
+
+  void complete_one_round() {
+    for (std::size_t count = 0; count < round_size && any_finished(); ++count) finished_.front()->complete();
+  }
 
   List<Operation, Operation> waiting_;
   List<Operation, Operation> finished_;

@@ -67,10 +67,9 @@ class Retry final : public Operation {
   }
 
   Retry(Loop& loop, Attempt attempt, Handler handler)
-      : loop_{loop},
-        attempt_{std::move(attempt)},
-        handler_{std::move(handler)},
-        work_{asio::get_associated_executor(handler_)} {}
+      : loop_{loop}, attempt_{std::move(attempt)}, handler_{std::move(handler)} {
+    if (!runs_in_loop()) work_.emplace(asio::get_associated_executor(handler_));
+  }
 
   bool retry() override {
     std::optional<Result<Value>> outcome = attempt_();
@@ -87,13 +86,10 @@ class Retry final : public Operation {
       std::move(handler)(std::move(result));
     };
     destroy(allocator);
-    // A handler without an executor of its own runs in the loop. The system executor would terminate the
-    // program if it threw.
-    if constexpr (std::is_same_v<asio::associated_executor_t<Handler>, asio::system_executor>) {
-      call();
-    } else {
-      asio::dispatch(work.get_executor(), std::move(call));
+    if constexpr (!has_no_executor) {
+      if (work) return (void)asio::dispatch(work->get_executor(), std::move(call));
     }
+    call();
   }
 
   void abandon() override {
@@ -109,6 +105,19 @@ class Retry final : public Operation {
   using Traits = typename std::allocator_traits<
       asio::associated_allocator_t<Handler, Recycling>>::template rebind_traits<Retry>;
   using Allocator = typename Traits::allocator_type;
+
+  using Executor = asio::associated_executor_t<Handler>;
+  static constexpr bool has_no_executor = std::is_same_v<Executor, asio::system_executor>;
+
+  /// Returns whether the loop calls the handler directly. It does so if the handler has no executor of its
+  /// own, since the system executor would terminate the program if it threw. It also does so if the handler
+  /// has the loop's executor, as a coroutine mostly has, since `complete` runs there and the loop keeps it
+  /// busy.
+  bool runs_in_loop() const {
+    if constexpr (std::is_same_v<Executor, asio::any_io_executor>)
+      return loop_.has_executor() && asio::get_associated_executor(handler_) == loop_.executor();
+    return has_no_executor;
+  }
 
   void begin(WaitList& list) {
     if (loop_.closed()) return finish(Error::closed);
@@ -134,7 +143,8 @@ class Retry final : public Operation {
   Loop& loop_;
   Attempt attempt_;
   Handler handler_;
-  asio::executor_work_guard<asio::associated_executor_t<Handler>> work_;
+  /// Empty if the handler runs in the loop.
+  std::optional<asio::executor_work_guard<Executor>> work_;
   Result<Value> result_{Error::cancelled};
   CancellationHook* hook_ = nullptr;
 };
