@@ -116,9 +116,27 @@ class ClientCore : public Exchange {
       return true;
     }
     if (unsent_.empty() || !is_available()) return false;
-    Call& call = *unsent_.pop_front();
-    if (const Error error = send(call); error != Error::none) fail(call, error);
+    Call* call = unsent_.pop_front();
+    if (const Error error = send_from(call); error != Error::none) fail(*call, error);
     return true;
+  }
+
+  /// Sends `call`. On a host the other unsent calls follow it in the same datagrams, up to one that is
+  /// overdue. After an error, `call` is the one that failed.
+  Error send_from(Call*& call) {
+    if constexpr (is_hosted) {
+      if (unsent_.empty()) return send(*call);
+      Dispatcher& dispatcher = *writer_host().dispatcher();
+      const Dispatcher::NonBlocking scope{dispatcher};
+      const WriteBatch batch{dispatcher};
+      for (std::size_t count = 1; count < max_calls_in_batch; ++count) {
+        if (unsent_.empty() || unsent_.front()->deadline <= dispatcher.recent_time()) break;
+        if (const Error error = send(*call); error != Error::none) return error;
+        call = unsent_.pop_front();
+      }
+      return send(*call);
+    }
+    return send(*call);
   }
 
   /// Writes the request once in each dialect that a matched server has.
@@ -135,6 +153,9 @@ class ClientCore : public Exchange {
     }
     return Error::none;
   }
+
+  /// Keeps one step of the poll short.
+  static constexpr std::size_t max_calls_in_batch = 512;
 
   /// A `cancel` that is running. It leaves the list if a function destroys the client.
   struct Cancellation : Link<> {};

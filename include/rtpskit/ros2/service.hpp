@@ -139,9 +139,22 @@ class ServiceCore : public Exchange {
     return of_client.is_below(limits_.of_client) && of_all.is_below(limits_.of_all);
   }
 
+  /// Requests acknowledgements several times in a client's share, so that a client with many open calls does
+  /// not stall at its limit.
+  void ask_before_limit() {
+    constexpr std::size_t least_replies = 64;
+    const std::size_t replies = std::max(limits_.of_client.replies / 8, least_replies);
+    const WriterCache& cache = writer_host().cache();
+    if (cache.size() < replies || cache.last() - asked_through_ < replies) return;
+    asked_through_ = cache.last();
+    writer_host().machine().request_acknowledgement();
+    writer_host().wake();
+  }
+
   /// Returns whether a reply to that client fits. If not, it requests the acknowledgements that would free
   /// room.
   bool make_room_for(const GuidPrefix& client) {
+    if constexpr (is_hosted) ask_before_limit();
     if (has_room_for(client)) return true;
     free_settled_replies();
     if (has_room_for(client)) return true;
