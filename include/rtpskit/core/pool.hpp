@@ -98,6 +98,9 @@ class BlockPool : public Pool {
   void release(void* block) { spare_ = new (block) Spare{spare_}; }
   // NOLINTEND(modernize-use-override)
 
+  /// Returns the block that `allocate` would give next, or null.
+  const void* next_block() const { return spare_; }
+
  protected:
   /// It is not inlined, since each endpoint constructs many pools.
   [[gnu::noinline]] BlockPool(void* memory, std::size_t block_size, std::size_t count)

@@ -17,11 +17,12 @@ class CallbackBacklog {
   /// get only the newest samples.
   static constexpr Duration max_excess_time = std::chrono::milliseconds{20};
 
-  explicit CallbackBacklog(const CallbackThread& callbacks) : callbacks_{callbacks} {}
+  explicit CallbackBacklog(CallbackThread& callbacks) : callbacks_{callbacks} {}
 
   /// Returns whether a sample that the depth would replace may stay.
   bool allows_excess() {
     if (!has_callback) return false;
+    callbacks_.start_timing();
     const Duration busy_time = callbacks_.busy_time();
     if (!excess_since_) excess_since_ = busy_time;
     return busy_time - *excess_since_ < max_excess_time;
@@ -51,7 +52,7 @@ class CallbackBacklog {
   std::uint64_t replaced = 0;
 
  private:
-  const CallbackThread& callbacks_;
+  CallbackThread& callbacks_;
   /// The callbacks' `busy_time` when the depth was exceeded.
   std::optional<Duration> excess_since_;
 };

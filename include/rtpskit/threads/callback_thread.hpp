@@ -53,13 +53,23 @@ class CallbackThread {
 
   static void unschedule(Source& source) { decltype(ready_)::remove(source); }
 
-  /// Runs a callback without the lock, and times it. A source calls this from `run_one`.
+  /// Runs a callback without the lock. A source calls this from `run_one`.
   template <class Function>
   void invoke(Lock& lock, Function callback) {
-    lock.unlocked([&] {
-      const Stopwatch::Running running{busy_};
-      callback();
-    });
+    if (is_timing_) {
+      return lock.unlocked([&] {
+        const Stopwatch::Running running{busy_};
+        callback();
+      });
+    }
+    const Untimed untimed{*this};
+    lock.unlocked(callback);
+  }
+
+  /// Makes `busy_time` count from now on. Until then callbacks are not timed, since reading the clock twice
+  /// costs as much as the rest of delivering a small sample.
+  void start_timing() {
+    if (!std::exchange(is_timing_, true) && is_in_untimed_callback_) busy_.start();
   }
 
   bool is_this_thread() const { return id_ == std::this_thread::get_id(); }
@@ -69,6 +79,7 @@ class CallbackThread {
   /// for one of that source.
   void wait_for_callback(Lock& lock, const Source* source = nullptr) {
     if (running_ == nullptr || is_this_thread() || (source != nullptr && source != running_)) return;
+    is_awaited_ = true;
     for (const std::uint64_t runs = runs_; runs == runs_;) lock.wait(has_run_, never);
   }
 
@@ -86,21 +97,24 @@ class CallbackThread {
       is_this_thread() ? thread.detach() : lock.unlocked([&] { thread.join(); });
   }
 
-  /// Returns the total time spent in callbacks, including the one that is running.
+  /// Returns the time spent in callbacks since `start_timing`, including the one that is running.
   Duration busy_time() const { return busy_.elapsed(); }
   std::uint64_t exceptions() const { return exceptions_; }
 
  private:
-  /// Adds up time. One thread starts and stops it, and others may read it.
+  /// Adds up time. One thread at a time starts and stops it, and others may read it.
   class Stopwatch {
    public:
     struct Running {
-      explicit Running(Stopwatch& timed) : watch{timed} { watch.started_ = Udp::now(); }
+      explicit Running(Stopwatch& timed) : watch{timed} { watch.start(); }
       Running(const Running&) = delete;
       Running& operator=(const Running&) = delete;
-      ~Running() { watch.total_ = watch.total_.load() + (Udp::now() - watch.started_.exchange(never)); }
+      ~Running() { watch.stop(); }
       Stopwatch& watch;
     };
+
+    void start() { started_ = Udp::now(); }
+    void stop() { total_ = total_.load() + (Udp::now() - started_.exchange(never)); }
 
     Duration elapsed() const {
       // Reading in this order keeps a run that ends meanwhile from being counted twice.
@@ -114,12 +128,26 @@ class CallbackThread {
     std::atomic<Instant> started_{never};
   };
 
+  /// Spans a callback that began before `start_timing`. If that is called meanwhile, the rest is timed.
+  struct Untimed {
+    explicit Untimed(CallbackThread& owner) : thread{owner} { thread.is_in_untimed_callback_ = true; }
+    Untimed(const Untimed&) = delete;
+    Untimed& operator=(const Untimed&) = delete;
+    ~Untimed() {
+      thread.is_in_untimed_callback_ = false;
+      if (thread.is_timing_) thread.busy_.stop();
+    }
+    CallbackThread& thread;
+  };
+
   void run() {
     Lock lock{io_};
     id_ = std::this_thread::get_id();
     while (!is_stopping_) {
       if (Source* source = ready_.pop_front()) {
-        run_one(lock, source->shared_from_this());
+        const std::shared_ptr<Source> held = source->shared_from_this();
+        run_one(lock, *source);
+        while (!is_stopping_ && ready_.front() == source) run_one(lock, *ready_.pop_front());
       } else {
         lock.wait(has_work_, never);
       }
@@ -127,18 +155,18 @@ class CallbackThread {
     id_ = {};
   }
 
-  void run_one(Lock& lock, const std::shared_ptr<Source>& source) {
-    running_ = source.get();
+  void run_one(Lock& lock, Source& source) {
+    running_ = &source;
     bool may_have_more = true;
-    if (!call_and_log([&] { may_have_more = source->run_one(lock); },
-                      [&] { return source->log_prefix() + "a callback"; }))
+    if (!call_and_log([&] { may_have_more = source.run_one(lock); },
+                      [&] { return source.log_prefix() + "a callback"; }))
       ++exceptions_;
-    if (may_have_more) ready_.push_back_once(*source);
-    source->after_run(lock);
+    if (may_have_more) ready_.push_back_once(source);
+    source.after_run(lock);
     if (lock.has_discarded()) lock.unlocked([] {});
     running_ = nullptr;
     ++runs_;
-    has_run_.notify_all();
+    if (std::exchange(is_awaited_, false)) has_run_.notify_all();
   }
 
   IoThread& io_;
@@ -152,6 +180,10 @@ class CallbackThread {
   std::thread thread_;
   std::thread::id id_;
   bool is_stopping_ = false;
+  bool is_timing_ = false;
+  bool is_in_untimed_callback_ = false;
+  /// True if a thread waits for `has_run_`.
+  bool is_awaited_ = false;
 };
 
 }  // namespace rtpskit::detail

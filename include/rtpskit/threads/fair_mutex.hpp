@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
+#include <rtpskit/threads/spin.hpp>
 
 namespace rtpskit::detail {
 
@@ -16,7 +17,7 @@ class FairMutex {
   void lock() {
     if (starving_.load(std::memory_order_relaxed) > 0) const std::lock_guard queue_behind{turnstile_};
     // Older thread sanitizers do not know the timed lock on the steady clock.
-    if (mutex_.try_lock() || mutex_.try_lock_until(std::chrono::system_clock::now() + starvation_limit))
+    if (spin_to_lock(mutex_) || mutex_.try_lock_until(std::chrono::system_clock::now() + starvation_limit))
       return;
     ++starving_;
     const std::lock_guard keep_others_out{turnstile_};

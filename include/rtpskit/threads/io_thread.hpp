@@ -77,7 +77,7 @@ class IoThread final : udp::LoopWaker::Listener {
     }
 
     void unlock() {
-      const bool must_wake = io_.is_oversleeping();
+      const bool must_wake = !std::exchange(defers_wake, false) && io_.is_oversleeping();
       held() = nullptr;
       io_.mutex_.unlock();
       if (must_wake) io_.waker_->wake();
@@ -107,6 +107,8 @@ class IoThread final : udp::LoopWaker::Listener {
 
     /// While this is set, the participant does not block, and leaves the work to the I/O thread.
     bool is_in_handler = false;
+    /// If this is set, the next release does not wake the I/O thread. A later one does.
+    bool defers_wake = false;
 
    private:
     IoThread& io_;
@@ -156,26 +158,64 @@ class IoThread final : udp::LoopWaker::Listener {
 
   /// Notified whenever input has been read or timers have run.
   Condition progress;
+  /// The number of `ThreadedBatch`es that exist.
+  std::size_t open_batches = 0;
+  /// Counts the samples that were taken from long histories since the I/O thread last gave way.
+  std::size_t backlog_takes = 0;
 
  private:
   struct Sleeper : Link<> {
     std::uint64_t number = 0;
   };
 
+  /// This is about the time in which a stream of small samples fills a batch of datagrams by itself.
+  static constexpr Duration coalescing_time = std::chrono::microseconds{200};
+
+  /// `give_way` pauses for up to a millisecond in all, while the taker needs under a microsecond for a
+  /// sample.
+  static constexpr Duration pause_time = std::chrono::microseconds{200};
+  static constexpr unsigned max_pauses = 4;
+  static constexpr std::size_t takes_per_pause = 256;
+
   void on_wake() override {}
 
   void run() {
     Lock lock{*this};
     lock.is_in_handler = true;
+    bool is_streaming = false;
     while (!is_stopping_) {
       call_and_log([this] { participant_->poll(); }, [] { return std::string{"the I/O thread"}; });
       progress.notify_all();
-      const udp::PollSet sleep{participant_->transport()};
-      sleep_ = &sleep;
-      lock.unlocked([&] { sleep.wait(); });
-      sleep_ = nullptr;
+      give_way(lock);
+      is_streaming = sleep(lock, is_streaming && open_batches > 0);
       waker_->run_listeners();
     }
+  }
+
+  /// Leaves the lock for a moment to a thread that is quickly working off a long history. A dense stream
+  /// would otherwise keep this thread polling until that history is full, and every sample would go through
+  /// main memory. A slow taker causes hardly any pause, and a real-time call ends one.
+  void give_way(Lock& lock) {
+    bool is_woken = false;
+    for (unsigned pauses = 0; pauses < max_pauses && backlog_takes >= takes_per_pause && !is_woken;
+         ++pauses) {
+      backlog_takes = 0;
+      lock.unlocked([&] { is_woken = waker_->wait_for(pause_time); });
+    }
+  }
+
+  /// Sleeps until there is work, and returns whether a call has made some meanwhile.
+  ///
+  /// In a batched stream each write makes work, and a thread that is woken for each only takes the lock from
+  /// the writer and sends a datagram that is nearly empty. So if `coalesces`, calls do not wake this thread,
+  /// and it sleeps no longer than `coalescing_time`.
+  bool sleep(Lock& lock, bool coalesces) {
+    const udp::PollSet set{participant_->transport()};
+    const Instant limit = coalesces ? Udp::now() + coalescing_time : never;
+    sleep_ = coalesces ? nullptr : &set;
+    lock.unlocked([&] { set.wait(limit); });
+    sleep_ = nullptr;
+    return !set.covers(participant_->transport());
   }
 
   /// Returns true, once for each sleep, if the I/O thread would sleep past a deadline or miss a new socket.
@@ -188,7 +228,7 @@ class IoThread final : udp::LoopWaker::Listener {
   FairMutex mutex_;
   ParticipantBase<ThreadedUdp>* participant_ = nullptr;
   std::shared_ptr<udp::LoopWaker> waker_;
-  /// What the I/O thread waits for. It is null while the thread is awake, or has been woken.
+  /// What the I/O thread waits for. It is null while calls need not wake the thread.
   const udp::PollSet* sleep_ = nullptr;
   List<Sleeper> sleepers_;
   std::uint64_t sleepers_so_far_ = 0;

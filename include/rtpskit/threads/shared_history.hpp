@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <rtpskit/dispatch/participant_base.hpp>
 #include <rtpskit/features/history_rules.hpp>
+#include <rtpskit/threads/spin.hpp>
 #include <rtpskit/transport/udp/loop_waker.hpp>
 
 namespace rtpskit {
@@ -38,12 +39,27 @@ class InheritingMutex {
   InheritingMutex& operator=(const InheritingMutex&) = delete;
   ~InheritingMutex() { ::pthread_mutex_destroy(&mutex_); }
 
-  void lock() { ::pthread_mutex_lock(&mutex_); }
+  bool try_lock() { return ::pthread_mutex_trylock(&mutex_) == 0; }
+  void lock() {
+    if (!spin_to_lock(*this)) ::pthread_mutex_lock(&mutex_);
+  }
   void unlock() { ::pthread_mutex_unlock(&mutex_); }
 
  private:
   pthread_mutex_t mutex_{};
 };
+
+/// Starts to load a node, or null, and the start of its payload. In a shared history another thread has
+/// mostly used that memory last, and waiting for its core while the lock is held would slow both threads.
+inline void prefetch_node(const void* node) {
+  constexpr std::size_t cache_line = 64;
+  constexpr std::size_t lines = 4;
+  // The arithmetic is on integers, since the lines may lie beyond the node's block.
+  const auto address = reinterpret_cast<std::uintptr_t>(node);
+  for (std::size_t line = 0; line < lines && node != nullptr; ++line)
+    __builtin_prefetch(reinterpret_cast<const void*>(address + line * cache_line),
+                       1);  // NOLINT(performance-no-int-to-ptr)
+}
 
 /// The lock of the shared history, the waking of the loop, and the state that any thread may read. The lock
 /// is never held across a system call or a callback.

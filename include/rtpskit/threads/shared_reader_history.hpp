@@ -20,6 +20,7 @@ class SharedReaderHistory : public SharedHistory, ReaderPart {
   void take(const Select& select, Show show) {
     std::unique_lock lock{mutex_};
     if (StoredSample* stored = find_oldest(select)) {
+      prefetch_node(shared_cache_.queue().next(*stored));
       show(*stored);
       shared_cache_.remove(*stored);
     }
@@ -36,8 +37,8 @@ class SharedReaderHistory : public SharedHistory, ReaderPart {
   }
 
  protected:
-  SharedReaderHistory(ReaderHost host, ReaderCache& shared_cache)
-      : SharedHistory{host.endpoint()}, host_{host}, shared_cache_{shared_cache} {
+  SharedReaderHistory(ReaderHost host, ReaderCache& shared_cache, const BlockPool& shared_pool)
+      : SharedHistory{host.endpoint()}, host_{host}, shared_cache_{shared_cache}, shared_pool_{shared_pool} {
     host.add(*this);
   }
   ~SharedReaderHistory() = default;
@@ -54,6 +55,7 @@ class SharedReaderHistory : public SharedHistory, ReaderPart {
       std::unique_lock lock{mutex_};
       is_awaited_ = !share(*stored);
       if (is_awaited_) break;
+      prefetch_node(shared_pool_.next_block());
       lock.unlock();
       host_.remove(*stored);
       moved = true;
@@ -61,7 +63,8 @@ class SharedReaderHistory : public SharedHistory, ReaderPart {
     return moved;
   }
 
-  StoredSample* find_oldest(const Select& select) {
+  // Where it is inlined, g++ 12 warns that the empty members of a default `Select` are uninitialized.
+  [[gnu::noinline]] StoredSample* find_oldest(const Select& select) {
     StoredSample* stored = shared_cache_.find_oldest(select);
     // A closed reader has no loop to move the samples that it still holds, so the taking thread moves them.
     while (stored == nullptr && error() == Error::closed && next() != nullptr && share(*next())) {
@@ -102,6 +105,7 @@ class SharedReaderHistory : public SharedHistory, ReaderPart {
 
   ReaderHost host_;
   ReaderCache& shared_cache_;
+  const BlockPool& shared_pool_;
   /// True if the reader holds a sample for which the shared cache had no room.
   bool is_awaited_ = false;
 };
@@ -124,7 +128,7 @@ struct WithSharedReaderHistory {
   struct InReader final : private Memory<Traits>, SharedReaderHistory {
     InReader(ReaderHost host, const ReaderOptions& options, const WithSharedReaderHistory& settings)
         : Memory<Traits>{settings.history, options.limits},
-          SharedReaderHistory{host, this->shared_cache.cache} {}
+          SharedReaderHistory{host, this->shared_cache.cache, this->shared_cache.samples} {}
   };
 };
 

@@ -54,10 +54,26 @@ class SharedWriterHistory : public SharedHistory {
   /// Copies the accepted changes to the writer now. Only the loop's thread may call it.
   void copy_accepted() { on_wake(); }
 
+  /// A change on its way from the shared cache to the writer.
+  struct Staged {
+    SequenceNumber number;
+    Change change;
+    ByteView payload;
+  };
+
+  /// The loop takes up to so many changes, or bytes of them, each time that it holds the lock. That is a few
+  /// microseconds of copying.
+  static constexpr std::size_t max_staged_changes = 64;
+  static constexpr std::size_t max_staged_bytes = 8192;
+
  protected:
-  /// `buffer` has room for the largest payload.
-  SharedWriterHistory(WriterHost host, WriterCache& shared_cache, ByteSpan buffer)
-      : SharedHistory{host.endpoint()}, host_{host}, shared_cache_{shared_cache}, buffer_{buffer} {}
+  /// `buffer` has room for the largest payload, and `staged` for at least one change.
+  SharedWriterHistory(WriterHost host, WriterCache& shared_cache, std::span<Staged> staged, ByteSpan buffer)
+      : SharedHistory{host.endpoint()},
+        host_{host},
+        shared_cache_{shared_cache},
+        staged_{staged},
+        buffer_{buffer} {}
   ~SharedWriterHistory() = default;
 
  private:
@@ -95,28 +111,43 @@ class SharedWriterHistory : public SharedHistory {
   }
 
   /// Copies the changes that are there at the start, so it ends however fast the threads write. Later changes
-  /// wake the loop again.
+  /// wake the loop again. They share datagrams, since no code of the user's runs between them.
   void on_wake() final {
     if (host_.endpoint().error() != Error::none) return;
-    std::unique_lock lock{mutex_};
-    const SequenceNumber last = shared_cache_.last();
-    while (host_.cache().last() < last) {
-      const CacheChange* next = shared_cache_.find_from(host_.cache().last() + 1);
-      if (next == nullptr) return;
-      const SequenceNumber number = next->sequence_number;
-      Change change{next->kind, next->key(), {}};
-      if (next->has_timestamp) change.timestamp = next->source_timestamp;
-      // The payload is copied, since writing may send, which needs the lock released, and a thread may
-      // replace the change meanwhile.
-      const ByteView payload = buffer_.first(next->size);
-      copy_bytes(next->payload(), buffer_.data());
-      lock.unlock();
-      if (!write(number, change, payload)) return;
-      lock.lock();
+    const Dispatcher::NonBlocking scope{*host_.dispatcher()};
+    std::optional<WriteBatch> batch;
+    std::optional<SequenceNumber> last;
+    while (!last || host_.cache().last() < *last) {
+      const std::span<const Staged> changes = stage_changes(last);
+      if (changes.empty()) return;
+      if (!batch) batch.emplace(*host_.dispatcher());
+      for (const Staged& staged : changes) {
+        if (!write(staged)) return;
+      }
     }
   }
 
-  bool write(SequenceNumber number, const Change& change, ByteView payload) {
+  /// Copies the next changes up to `last` out of the shared cache, since writing may send, which needs the
+  /// lock released, and a thread may replace them meanwhile. An empty `last` is set to the newest change.
+  std::span<const Staged> stage_changes(std::optional<SequenceNumber>& last) {
+    const std::lock_guard lock{mutex_};
+    if (!last) last = shared_cache_.last();
+    ByteSpan room = buffer_;
+    std::size_t count = 0;
+    for (SequenceNumber number = host_.cache().last(); number < *last && count < staged_.size(); ++count) {
+      const CacheChange* next = shared_cache_.find_from(number + 1);
+      if (next == nullptr || next->size > room.size()) break;
+      number = next->sequence_number;
+      staged_[count] = {number, {next->kind, next->key(), {}}, room.first(next->size)};
+      if (next->has_timestamp) staged_[count].change.timestamp = next->source_timestamp;
+      copy_bytes(next->payload(), room.data());
+      room = room.subspan(next->size);
+    }
+    return staged_.first(count);
+  }
+
+  bool write(const Staged& staged) {
+    const auto& [number, change, payload] = staged;
     WriterCache& history = host_.cache();
     // Changes that were replaced in the shared cache leave a gap, which readers count as lost.
     if (const std::uint64_t skipped = number - 1 - history.last();
@@ -161,6 +192,7 @@ class SharedWriterHistory : public SharedHistory {
 
   WriterHost host_;
   WriterCache& shared_cache_;
+  std::span<Staged> staged_;
   ByteSpan buffer_;
   RoomWaiter room_waiter_{*this};
   std::size_t max_sample_bytes_ = 0;
@@ -191,14 +223,19 @@ struct WithSharedWriterHistory {
     BucketsIn<Storage, Traits::instances> buckets;
     SlotsIn<Storage, WriterCache::Entry, WriterCache::entries_for(Traits::samples)> index;
     WriterCache shared_cache;
-    std::array<std::uint8_t, Traits::sample_bytes> buffer;
+    std::array<SharedWriterHistory::Staged,
+               std::min(Traits::samples, SharedWriterHistory::max_staged_changes)>
+        staged;
+    std::array<std::uint8_t, std::clamp(SharedWriterHistory::max_staged_bytes, Traits::sample_bytes,
+                                        Traits::samples* Traits::sample_bytes)>
+        buffer;
   };
 
   template <class Traits>
   struct InWriter final : private Memory<Traits>, SharedWriterHistory {
     InWriter(WriterHost host, const WriterOptions& options, const WithSharedWriterHistory& settings)
         : Memory<Traits>{settings.history, options.limits},
-          SharedWriterHistory{host, this->shared_cache, this->buffer} {}
+          SharedWriterHistory{host, this->shared_cache, this->staged, this->buffer} {}
   };
 };
 

@@ -29,13 +29,14 @@ class ParticipantState final : public Entity {
 }  // namespace detail
 
 /// While a batch exists, the writes of all threads to its participant may share datagrams. The I/O thread
-/// sends them as soon as it can, so none waits for the end of the batch.
+/// sends them as soon as it can, and in a dense stream every 0.2 ms, so none waits for the end of the batch.
 class [[nodiscard]] ThreadedBatch {
  public:
   /// @cond INTERNAL
   explicit ThreadedBatch(std::shared_ptr<detail::Runtime> runtime) : runtime_{std::move(runtime)} {
     const detail::Lock lock{runtime_->io};
     batch_.emplace(runtime_->participant->dispatcher());
+    ++runtime_->io.open_batches;
   }
   /// @endcond
   /// A batch cannot be copied.
@@ -46,6 +47,7 @@ class [[nodiscard]] ThreadedBatch {
   /// Ends the batch.
   ~ThreadedBatch() {
     const detail::Lock lock{runtime_->io};
+    --runtime_->io.open_batches;
     batch_.reset();
   }
 

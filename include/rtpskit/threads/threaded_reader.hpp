@@ -76,6 +76,15 @@ class ReaderState final : public EndpointState<Plain> {
     return this->dds();
   }
 
+  /// Call this after a sample was taken. The room that it leaves in a full history gives the I/O thread work,
+  /// and waking that thread for each sample would cost far more than the sample. So while many samples wait,
+  /// only every so many takes wake it.
+  void note_take(Lock& lock) {
+    if (this->dds().size() <= long_history) return;
+    ++this->runtime().io.backlog_takes;
+    lock.defers_wake = ++takes_ % long_history != 0;
+  }
+
   template <class Function>
   void set(Lock& lock, std::shared_ptr<SampleFunction>& slot, Function function) {
     this->replace(lock, slot, std::move(function));
@@ -97,10 +106,13 @@ class ReaderState final : public EndpointState<Plain> {
   std::shared_ptr<SampleFunction> on_instance_end;
 
  private:
+  static constexpr std::size_t long_history = 1024;
+
   bool deliver_one(Lock& lock) override {
     if (on_sample == nullptr) return false;
     const auto received = take_for_callback({.notices = on_instance_end != nullptr});
     if (!received) return false;
+    note_take(lock);
     const std::shared_ptr<SampleFunction> function = received->info.valid_data ? on_sample : on_instance_end;
     this->runtime().callbacks.invoke(lock, [&] { (*function)(received->sample, received->info); });
     return true;
@@ -128,6 +140,7 @@ class ReaderState final : public EndpointState<Plain> {
   }
 
   CallbackBacklog backlog_{this->runtime().callbacks};
+  std::size_t takes_ = 0;
 };
 
 /// A threaded reader or ROS subscription.
@@ -202,6 +215,7 @@ class BasicThreadedReader : public ThreadedEndpoint<ReaderState<Sample, Plain>> 
       return received.has_value();
     });
     if (!waited) return waited.error();
+    call->note_take(call.lock());
     return *std::move(received);
   }
 };

@@ -2,6 +2,7 @@
 
 // Wakes a transport's loop from another thread, through an eventfd that the loop waits on with its sockets.
 
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <atomic>
 #include <map>
@@ -65,6 +66,13 @@ class LoopWaker final : WakeSource {
     ++pending_wakes_;
     ::eventfd_write(handle_, 1);
     woken_in_ = round;
+  }
+
+  /// Sleeps for `time`, which is below a second. Returns true, at once, if `wake` is called or has been.
+  bool wait_for(Duration time) const {
+    pollfd watched{handle_, POLLIN, 0};
+    const timespec timeout{0, static_cast<long>(time.count())};
+    return ::ppoll(&watched, 1, &timeout, nullptr) > 0;
   }
 
   /// Calls the listeners if `wake` has been called. Otherwise it makes no system call.

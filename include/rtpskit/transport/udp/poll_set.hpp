@@ -20,11 +20,12 @@ class PollSet {
     return deadline_ <= transport.next_deadline() && count_ == transport.native_handles().size();
   }
 
-  /// Blocks until a handle is readable, a signal arrives, or the deadline has come.
-  void wait() const {
+  /// Blocks until a handle is readable, a signal arrives, or the deadline or `limit` has come.
+  void wait(Instant limit) const {
+    const Instant end = std::min(deadline_, limit);
     const Instant now = Udp::now();
-    if (deadline_ <= now) return;
-    const Duration time = std::min<Duration>(deadline_ - now, std::chrono::hours{24});
+    if (end <= now) return;
+    const Duration time = std::min<Duration>(end - now, std::chrono::hours{24});
     const timespec timeout{static_cast<time_t>(time.count() / std::nano::den),
                            static_cast<long>(time.count() % std::nano::den)};
     auto watched = watched_;
