@@ -100,6 +100,31 @@ TEST_CASE_METHOD(TwoNodes, "writes in a batch share datagrams, and do not wait f
   CHECK(sent() - before < 250);
 }
 
+TEST_CASE_METHOD(TwoNodes,
+                 "a long history that is full refills as it is taken, and a dense batch leaves whole") {
+  constexpr std::uint32_t room = 3000;
+  ParcelReader reader{station, "t", {.limits = {.max_samples = room}}, keep_all};
+  ParcelWriter writer{robot, "t", {}, keep_all};
+  REQUIRE(writer.wait_matched(patience));
+  const ThreadedBatch batch = robot.batch();
+  for (const std::uint32_t value : from_to(1, 3 * room)) REQUIRE(writer.write({value / room, value}));
+  const auto is_full = [&] {
+    bool full = false;
+    return reader.locked([&](auto& plain) { full = plain.size() == room; }) && full;
+  };
+  REQUIRE(eventually(is_full));
+  // One take makes room for the sample that a selective take then waits for.
+  CHECK(take_values(reader, 1) == Values{1});
+  const Select of_second_key{.instance = instance_of(Parcel{1})};
+  for (const std::uint32_t value : {room, room + 1}) {
+    const auto received = reader.take(patience, of_second_key);
+    REQUIRE(received);
+    CHECK(received->sample.value == value);
+  }
+  CHECK(take_values(reader, room - 2) == from_to(2, room - 1));
+  CHECK(take_values(reader, 2 * room - 1) == from_to(room + 2, 3 * room));
+}
+
 TEST_CASE("a write to a full history waits for room, and other threads go on meanwhile") {
   Congested full{infinite};
   auto written = blocked_in([&] { return full.writer->write({0, 4}); });

@@ -47,6 +47,29 @@ TEST_CASE_METHOD(Scene, "a call waits for a server, and one that has timed out i
   CHECK(client.is_available());
 }
 
+TEST_CASE_METHOD(Scene, "calls that wait together share datagrams") {
+  Adder service{server.node, "add"};
+  service.on_request([](const Adding::Request& /*request*/, const ros2::RequestId& /*id*/) {});
+  Asker client{caller.node, "add"};
+  network.run_for(1s);
+  std::size_t datagrams = 0;
+  std::size_t requests = 0;
+  network.set_tap([&](const SimulatedDatagram& datagram) {
+    const std::size_t before = requests;
+    wire::MessageReceiver receiver{datagram.bytes};
+    while (const wire::Submessage* submessage = receiver.next()) {
+      const auto* data = submessage->as<wire::Data>();
+      if (data != nullptr && data->change.payload.size() == 20) ++requests;
+    }
+    if (requests > before) ++datagrams;
+  });
+  for (std::int64_t a = 0; a < 20; ++a) ask(client, a, sums, 1s);
+  network.run_for(2s);
+  network.set_tap(nullptr);
+  CHECK(requests == 20);
+  CHECK(datagrams <= 4);
+}
+
 TEST_CASE_METHOD(Scene, "under loss each client gets its own replies, once, from the first of two servers") {
   network.set_faults({.loss = 0.2});
   Adder service{server.node, "add"};
