@@ -56,9 +56,10 @@ inline void prefetch_node(const void* node) {
   constexpr std::size_t lines = 4;
   // The arithmetic is on integers, since the lines may lie beyond the node's block.
   const auto address = reinterpret_cast<std::uintptr_t>(node);
-  for (std::size_t line = 0; line < lines && node != nullptr; ++line)
-    __builtin_prefetch(reinterpret_cast<const void*>(address + line * cache_line),
-                       1);  // NOLINT(performance-no-int-to-ptr)
+  for (std::size_t line = 0; line < lines && node != nullptr; ++line) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the pointer is never dereferenced.
+    __builtin_prefetch(reinterpret_cast<const void*>(address + line * cache_line), 1);
+  }
 }
 
 /// The lock of the shared history, the waking of the loop, and the state that any thread may read. The lock

@@ -73,8 +73,9 @@ class Retry final : public Operation {
 
   bool retry() override {
     std::optional<Result<Value>> outcome = attempt_();
-    if (outcome) finish(*std::move(outcome));
-    return outcome.has_value();
+    if (!outcome) return false;
+    finish(*std::move(outcome));
+    return true;
   }
 
   void cancel() override { finish(Error::cancelled); }
