@@ -38,6 +38,7 @@ class NetworkFlags {
         ->allow_extra_args(false);
     app.add_flag("--ipv6", ipv6_, "Use IPv6 in place of IPv4");
     app.add_option("--group", group_, "The multicast group; else 239.255.0.1, or ff02::ffff:efff:1 for IPv6");
+    app.add_flag("--no-shared-memory", no_shared_memory_, "Use UDP for the participants of this host too");
   }
 
   Range range() const {
@@ -56,7 +57,8 @@ class NetworkFlags {
             .skips_bad_peers = peers_.empty(),
             .networks = networks_,
             .interfaces = interfaces_,
-            .multicast_group = group_};
+            .multicast_group = group_,
+            .shared_memory = !no_shared_memory_};
   }
 
   /// Also prints what the host lacks.
@@ -79,6 +81,7 @@ class NetworkFlags {
   std::vector<std::string> interfaces_;
   std::string group_;
   bool ipv6_ = false;
+  bool no_shared_memory_ = false;
 };
 
 inline std::string plain_cause(const CLI::App& /*app*/, const CLI::Error& error) { return error.what(); }

@@ -98,13 +98,15 @@ enum class Capability : std::uint32_t {
   hosted = 1U << 25U,
   /// Firmware that announces `Topic::type_ids`, and refuses an endpoint with other ids. No set includes it.
   type_ids = 1U << 26U,
+  /// Shared memory between the participants of one host. It needs `hosted`, and `Udp` has it on Linux.
+  shared_memory = 1U << 27U,
 
   /// The smallest whole peer: discovery, and reliable or best-effort endpoints with fixed storage.
   peer = receiving | discovery,
   /// Everything that firmware can have.
   firmware = fast_paths - 1,
   /// Everything under an operating system, and otherwise `firmware`.
-  defaults = RTPSKIT_HOSTED != 0 ? firmware | fast_paths | hosted : firmware,
+  defaults = RTPSKIT_HOSTED != 0 ? firmware | fast_paths | hosted | shared_memory : firmware,
 };
 
 /// Both sets of capabilities.
@@ -155,6 +157,8 @@ static_assert(!is_hosted || RTPSKIT_HOSTED != 0,
 static_assert(
     !is_hosted || enabled<Capability::firmware>,
     "`hosted` needs every other capability: leave RTPSKIT_CAPABILITIES undefined, or remove `hosted`");
+static_assert(is_hosted || !enabled<Capability::shared_memory>,
+              "`shared_memory` needs `hosted`: remove it from RTPSKIT_CAPABILITIES");
 static_assert(!enabled<Capability::discovery> || enabled<Capability::receiving>,
               "`discovery` needs input: add `receiving` to RTPSKIT_CAPABILITIES");
 

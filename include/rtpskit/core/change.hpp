@@ -7,6 +7,7 @@
 #include <rtpskit/core/bytes.hpp>
 #include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/optional_members.hpp>
+#include <rtpskit/core/payload_buffer.hpp>
 #include <rtpskit/core/sequence_number.hpp>
 #include <rtpskit/core/time.hpp>
 
@@ -57,6 +58,8 @@ struct IncomingChange {
   /// Its payload was left out, being more than the reader takes.
   bool too_large = false;
   ByteView payload;
+  /// Set if the payload came by reference.
+  [[no_unique_address]] BufferPointer buffer{};
   [[no_unique_address]] OnlyWith<Capability::groups, GroupInfo> group;
   /// What a reader's feature has read from the inline QoS in `on_submessage`. The inline QoS itself is not
   /// kept while the change waits for earlier ones.

@@ -53,6 +53,7 @@ enum class Error : std::uint8_t {
   cancelled,                   ///< The operation was cancelled.
   closed,                      ///< The endpoint or its participant is closed.
   sample_discarded,            ///< The history policy does not want the sample.
+  empty_loan,                  ///< The loan has been published or moved from.
 };
 
 /// Returns the cause of an error and, where there is one, the remedy.
@@ -68,6 +69,8 @@ constexpr const char* message(Error error) {
       return "the history holds as many instances as it may: unregister one, or raise its limits";
     case Error::sample_discarded:
       return "the history policy has discarded the sample";
+    case Error::empty_loan:
+      return "the loan has been published or moved from";
     case Error::sample_too_large:
       return "the sample is larger than this endpoint can store or send";
     case Error::bound_exceeded:

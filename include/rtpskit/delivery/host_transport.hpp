@@ -20,6 +20,7 @@ class HostTransport {
   virtual bool shares_thread_with(const GuidPrefix& participant) const = 0;
   virtual bool has_own_thread() const = 0;
   virtual bool is_inherited() const = 0;
+  virtual PayloadSharing* payload_sharing() const = 0;
 
  protected:
   ~HostTransport() = default;
@@ -79,6 +80,11 @@ class HostTransportFor final : public HostTransport {
   bool is_inherited() const override {
     if constexpr (requires { transport_->is_inherited(); }) return transport_->is_inherited();
     return false;
+  }
+
+  PayloadSharing* payload_sharing() const override {
+    if constexpr (requires { transport_->payload_sharing(); }) return transport_->payload_sharing();
+    return nullptr;
   }
 
   Transport* transport_ = nullptr;

@@ -25,9 +25,16 @@ class InputBacklog {
     Locator source;
     bool multicast = false;
     std::vector<std::uint8_t> bytes;
+    OptionalBufferRef buffer;
     std::vector<Deferred> submessages;
     /// How many of the submessages have been delivered.
     std::size_t delivered = 0;
+
+    std::size_t cost() const {
+      const PayloadBuffer* payload = buffer.get();
+      return overhead + bytes.size() +
+             (payload != nullptr ? PayloadBuffer::cost_of(payload->bytes.size()) : 0);
+    }
   };
 
  public:
@@ -61,7 +68,7 @@ class InputBacklog {
     if (datagrams_.empty()) return;
     const Instant start = work_.now;
     while (!datagrams_.empty() && deliver(datagrams_.front(), route)) {
-      bytes_ -= overhead + datagrams_.front().bytes.size();
+      bytes_ -= datagrams_.front().cost();
       datagrams_.pop_front();
     }
     callback_time_ = datagrams_.empty() ? Duration::zero() : callback_time_ + (work_.now - start);
@@ -95,9 +102,13 @@ class InputBacklog {
       });
       return nullptr;
     }
-    bytes_ += overhead + datagram.bytes.size();
-    return &datagrams_.emplace_back(
-        Datagram{datagram.source, datagram.multicast, {datagram.bytes.begin(), datagram.bytes.end()}, {}});
+    Datagram& copy = datagrams_.emplace_back(Datagram{datagram.source,
+                                                      datagram.multicast,
+                                                      {datagram.bytes.begin(), datagram.bytes.end()},
+                                                      datagram.buffer,
+                                                      {}});
+    bytes_ += copy.cost();
+    return &copy;
   }
 
   bool must_wait(const wire::Submessage& submessage, const Guid& writer) {
@@ -137,7 +148,7 @@ class InputBacklog {
   template <class Route>
   bool deliver(Datagram& copy, Route& route) {
     const IncomingDatagram datagram{copy.source, copy.bytes, copy.multicast};
-    wire::MessageReceiver receiver{datagram.bytes};
+    wire::MessageReceiver receiver{datagram.bytes, copy.buffer.get()};
     for (std::size_t index = 0; copy.delivered < copy.submessages.size(); ++index) {
       const Deferred next = copy.submessages[copy.delivered];
       if (!can_deliver_from(next.writer)) return false;

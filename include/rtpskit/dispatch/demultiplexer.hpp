@@ -47,7 +47,7 @@ class Demultiplexer {
   /// `self` is the participant's own prefix.
   RTPSKIT_HOT void receive(const IncomingDatagram& datagram, const GuidPrefix& self) {
     ++counters_.datagrams_received;
-    wire::MessageReceiver receiver{datagram.bytes};
+    wire::MessageReceiver receiver{datagram.bytes, datagram.buffer};
     if (receiver.error() != wire::MessageError::none) {
       ++counters_.foreign_datagrams;
       return;

@@ -69,6 +69,7 @@ class Dispatcher final : public TransportClient {
   CallbackGate& gate() { return matches_.gate(); }
   const MessageSink& sink() const { return outbox_; }
   const Arrival& arrival() const { return input_->arrival(); }
+  PayloadSharing* payload_sharing() const { return work_.transport().payload_sharing(); }
 
   const TrafficCounters& counters() const {
     static constexpr TrafficCounters nothing_received;
@@ -173,6 +174,8 @@ class Dispatcher final : public TransportClient {
              bool is_static = false) {
     const MatchTable::Outcome outcome = matches_.match(endpoint, remote, description, is_static);
     if (outcome == MatchTable::Outcome::added) note_discovery_progress();
+    if (payload_sharing() != nullptr && outcome != MatchTable::Outcome::no_room && !is_builtin(remote.entity))
+      payload_sharing()->connect(*remote.locator);
     return outcome != MatchTable::Outcome::no_room;
   }
 

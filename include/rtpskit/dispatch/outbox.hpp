@@ -6,6 +6,7 @@
 
 #include <rtpskit/dispatch/transport_calls.hpp>
 #include <rtpskit/reliability/machine.hpp>
+#include <vector>
 
 namespace rtpskit::detail {
 
@@ -51,6 +52,28 @@ class Outbox final : public MessageSink {
     return message;
   }
 
+  ByReference send_by_reference(const Locator& locator, const GuidPrefix& prefix,
+                                const LargeData& large) RTPSKIT_HOST_OVERRIDE {
+    PayloadSharing* const sharing = transport_.payload_sharing();
+    wire::OutgoingData rest = large.data;
+    rest.payload = {};
+    if (sharing == nullptr || !sharing->is_connected(locator) || wire::size_of(rest) > capacity())
+      return ByReference::unavailable;
+    // A datagram carries one reference, so one that has its own is closed.
+    if (wire::MessageBuilder* newest = newest_to(locator);
+        newest != nullptr && entry_of(*newest).buffer != nullptr)
+      newest->limit_to(0);
+    wire::MessageBuilder* const message = open(locator, prefix, wire::size_of(rest));
+    if (message == nullptr) return ByReference::refused;
+    BufferRef buffer = sharing->share(locator, large.data.payload, large.buffer);
+    if (buffer == nullptr) return ByReference::unavailable;
+    message->add_by_reference(large.route, rest);
+    entry_of(*message).buffer = buffer.get();
+    buffers_->push_back(std::move(buffer));
+    budget_ = budget_ - std::min<std::size_t>(budget_, PayloadBuffer::cost_of(large.data.payload.size()));
+    return ByReference::sent;
+  }
+
   /// `open` refuses once about this many bytes have been written.
   void set_budget(std::size_t budget) { budget_ = budget; }
   std::size_t budget_left() const { return budget_; }
@@ -67,6 +90,7 @@ class Outbox final : public MessageSink {
     blocked_ = sent < used();
     sent_ = blocked_ ? sent : 0;
     if (!blocked_) used_ = {};
+    if (has_payload_buffers && !blocked_) buffers_->clear();
     return !blocked_;
   }
 
@@ -84,6 +108,10 @@ class Outbox final : public MessageSink {
       if (memory_.batch[i - 1].destination == locator) return &memory_.builders[i - 1];
     }
     return nullptr;
+  }
+
+  OutgoingDatagram& entry_of(const wire::MessageBuilder& message) const {
+    return memory_.batch[static_cast<std::size_t>(&message - memory_.builders.data())];
   }
 
   /// A transport can send a run of equal datagrams, and a shorter one behind it, as one. So a HEARTBEAT had
@@ -104,6 +132,7 @@ class Outbox final : public MessageSink {
     const std::size_t index = has_batches ? used() : 0;
     used_ = static_cast<decltype(used_)>(index + 1);
     memory_.batch[index].destination = locator;
+    memory_.batch[index].buffer = nullptr;
     memory_.builders[index] = {memory_.bytes.subspan(index * (total_size() / datagrams), datagram_size_),
                                source_};
     return &memory_.builders[index];
@@ -119,6 +148,8 @@ class Outbox final : public MessageSink {
   std::conditional_t<has_batches, std::size_t, bool> used_{};
   [[no_unique_address]] IfEnabled<Capability::heap, std::size_t> sent_{};
   [[no_unique_address]] IfAnyEnabled<Capability::heap | Capability::fragmentation, std::size_t> budget_{};
+  /// Keeps the buffers of the datagrams that have yet to leave.
+  [[no_unique_address]] OnlyWith<Capability::shared_memory, std::vector<BufferRef>> buffers_;
   bool blocked_ = false;
   [[no_unique_address]] IfEnabled<Capability::closing, bool> drops_refused_ = false;
 };

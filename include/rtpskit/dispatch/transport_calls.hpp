@@ -23,6 +23,8 @@ class TransportCalls {
 
   /// The optional calls, which only a host uses.
   HostTransport& host() const { return **host_; }
+  /// Null unless the transport can pass payloads by reference.
+  PayloadSharing* payload_sharing() const { return has_payload_buffers ? host().payload_sharing() : nullptr; }
 
  protected:
   ~TransportCalls() = default;

@@ -52,8 +52,9 @@ class WriterCore : public NamedEndpoint {
   // The rest is for `Writer`.
 
   /// Adds a change, whose payload the caller fills before it calls `commit`. A refusal changes nothing.
+  /// With `loaned`, the change refers to that buffer, which holds the payload already.
   Result<CacheChange*> reserve(ChangeKind kind, const KeyHash& key, Result<std::size_t> size,
-                               const void* sample = nullptr) {
+                               const void* sample = nullptr, BufferPointer loaned = {}) {
     if (error_ != Error::none) return error_;
     if (!size) return size.error();
     if (*size > std::min(max_sample_bytes_, machine_.sender().max_payload_size(dispatcher_->sink(), kind))) {
@@ -63,7 +64,15 @@ class WriterCore : public NamedEndpoint {
     if (any_part<WriterPart>(
             [&](WriterPart& part) { return (refusal = part.check_write(kind, key, sample)) != Error::none; }))
       return refusal;
-    return add(kind, key, *size);
+    if (has_payload_buffers && loaned == nullptr && *size > dispatcher_->sink().capacity())
+      return add(kind, key, *size, buffer_for_readers(*size).get());
+    return add(kind, key, *size, loaned);
+  }
+
+  /// Why a loan of that size could not be published, if that is sure already.
+  Error check_loan(Result<std::size_t> size) const {
+    if (error_ != Error::none || !size) return error_ != Error::none ? error_ : size.error();
+    return *size > max_sample_bytes_ ? Error::sample_too_large : Error::none;
   }
 
   SequenceNumber commit(CacheChange& change, const void* sample = nullptr,
@@ -187,14 +196,22 @@ class WriterCore : public NamedEndpoint {
     return error == Error::history_full || error == Error::too_many_instances;
   }
 
-  Result<CacheChange*> add(ChangeKind kind, const KeyHash& key, std::size_t size) {
+  /// A buffer to serialize into, if some reader can be sent a reference to it.
+  BufferRef buffer_for_readers(std::size_t size) const {
+    PayloadSharing* const sharing = dispatcher_->payload_sharing();
+    const auto is_connected = [&](const Proxy& reader) { return sharing->is_connected(*reader.locator); };
+    if (sharing == nullptr || machine_.proxies().find_if(is_connected) == nullptr) return nullptr;
+    return sharing->allocate(size, 0);
+  }
+
+  Result<CacheChange*> add(ChangeKind kind, const KeyHash& key, std::size_t size, BufferPointer buffer) {
     if (offered_ < cache_.last() && !can_queue()) {
       // Keep-last must not replace a sample of the same burst before the machine has been offered it.
       const CacheChange* displaced = cache_.displaced_by(key, size);
       if (displaced != nullptr && displaced->sequence_number > offered_) collect_unpaced();
     }
-    Result<CacheChange*> change = cache_.add(key, size);
-    if (!change) change = add_to_full_history(key, size);
+    Result<CacheChange*> change = cache_.add(key, size, buffer);
+    if (!change) change = add_to_full_history(key, size, buffer);
     if (change) cache_.set_kind(**change, kind);
     return change;
   }
@@ -214,20 +231,21 @@ class WriterCore : public NamedEndpoint {
     if constexpr (is_hosted) machine_.set_pacing(WriterMachine::Pacing::idle);
   }
 
-  [[gnu::noinline]] Result<CacheChange*> add_to_full_history(const KeyHash& key, std::size_t size) {
-    Result<CacheChange*> change = release_and_add(key, size);
+  [[gnu::noinline]] Result<CacheChange*> add_to_full_history(const KeyHash& key, std::size_t size,
+                                                             BufferPointer buffer) {
+    Result<CacheChange*> change = release_and_add(key, size, buffer);
     if (!change && offered_ < cache_.last()) {
       // Sending is all that best-effort readers need before room is freed.
       collect_unpaced();
       dispatcher_->flush(unlimited);
-      change = release_and_add(key, size);
+      change = release_and_add(key, size, buffer);
     }
     if constexpr (is_hosted) {
       if (lacks_room(change.error()) && may_wait_for_room()) {
         machine_.request_acknowledgement();
         dispatcher_->note_output(*this);
         const auto is_settled = [&] {
-          change = error_ != Error::none ? error_ : release_and_add(key, size);
+          change = error_ != Error::none ? error_ : release_and_add(key, size, buffer);
           return !lacks_room(change.error()) || !may_wait_for_room();
         };
         dispatcher_->block_until(is_settled, after(dispatcher_->now(), host_->max_blocking_time));
@@ -238,13 +256,13 @@ class WriterCore : public NamedEndpoint {
 
   /// Acknowledgements may have come since the last `produce`. What is only retained goes one by one, the
   /// oldest first.
-  Result<CacheChange*> release_and_add(const KeyHash& key, std::size_t size) {
+  Result<CacheChange*> release_and_add(const KeyHash& key, std::size_t size, BufferPointer buffer) {
     release_delivered();
-    Result<CacheChange*> change = cache_.add(key, size);
+    Result<CacheChange*> change = cache_.add(key, size, buffer);
     if constexpr (is_hosted) {
       while (!change && !cache_.is_durable() && first() <= std::min(last(), machine_.delivered_through())) {
         cache_.release_through(first());
-        change = cache_.add(key, size);
+        change = cache_.add(key, size, buffer);
       }
     }
     return change;

@@ -78,9 +78,8 @@ class SubscriberMember : public Link<>, protected ReaderPart {
         return Staging::taken;
       }
     }
-    auto* staged = HeldChange::create<StagedChange>(pool_, change, change.payload.size());
+    auto* staged = HeldChange::copy_of<StagedChange>(pool_, change);
     if (staged == nullptr) return Staging::no_room;
-    copy_bytes(change.payload, trailing_bytes(*staged));
     stream.append(*staged, coherent,
                   host_.machine().expects_gaps(*stream.writer) &&
                       !stream.writer->peer->quirks->sends_coherent_sets_whole);

@@ -152,10 +152,8 @@ class TimeFilter::InReader final : detail::ReaderPart, detail::InstanceObserver,
     if (!by_this_part || !host_.machine().is_reliable() || !host_.others_admit(*this, candidate)) return;
     State& state = *shown_.find(candidate.instance);
     pool_.destroy(take_pending(state));
-    detail::HeldChange* copy =
-        detail::HeldChange::create(pool_, candidate.change, candidate.change.payload.size());
+    detail::HeldChange* copy = detail::HeldChange::copy_of(pool_, candidate.change);
     if (copy == nullptr) return;
-    detail::copy_bytes(candidate.change.payload, detail::trailing_bytes(*copy));
     set_pending(state, candidate.writer, *copy);
   }
 

@@ -5,6 +5,7 @@
 
 #include <rtpskit/core/assert.hpp>
 #include <rtpskit/core/hash_index.hpp>
+#include <rtpskit/core/payload_buffer.hpp>
 #include <rtpskit/core/result.hpp>
 #include <rtpskit/history/history_policy.hpp>
 
@@ -124,7 +125,8 @@ class Cache : public CacheAccount {
   }
 
   static std::uint8_t* annex_of(const Change& change) {
-    return trailing_bytes(const_cast<Change&>(change)) + align_up(change.size, Pool::alignment);
+    const std::size_t own_bytes = change.buffer.get() != nullptr ? 0 : change.size;
+    return trailing_bytes(const_cast<Change&>(change)) + align_up(own_bytes, Pool::alignment);
   }
 
  protected:
@@ -149,11 +151,14 @@ class Cache : public CacheAccount {
   }
 
   /// Makes room as the policy says, and queues a change with `size` bytes of payload for the caller to fill.
-  Result<Change*> create_change(Instance* instance, std::size_t size) {
+  /// With a `buffer`, the change refers to that for its payload.
+  Result<Change*> create_change(Instance* instance, std::size_t size, BufferPointer buffer) {
     if (const Result<> room = make_room(instance, size); !room) return room.error();
+    const std::size_t own_bytes = buffer != nullptr ? 0 : size;
     auto* change = change_pool_.template create<Change>(
-        annex_bytes_ == 0 ? size : align_up(size, Pool::alignment) + annex_bytes_);
+        annex_bytes_ == 0 ? own_bytes : align_up(own_bytes, Pool::alignment) + annex_bytes_);
     if (change == nullptr) return Error::out_of_memory;
+    if (buffer != nullptr) change->buffer = buffer;
     change->instance = instance;
     change->size = static_cast<std::uint32_t>(size);
     changes_of(instance).push(*change);

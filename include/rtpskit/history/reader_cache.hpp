@@ -95,10 +95,11 @@ class ReaderCache : public Cache<ReaderCache, StoredSample, ReaderInstance, enab
 
   /// Queues a sample. `instance` is null just if the cache has no instances.
   Result<StoredSample*> store(ReaderInstance* instance, const IncomingChange& change) {
-    const auto sample = create_change(instance, change.payload.size());
+    const BufferPointer buffer = if_keepable(change.buffer);
+    const auto sample = create_change(instance, change.payload.size(), buffer);
     if (!sample) return sample;
     label(**sample, change);
-    copy_bytes(change.payload, trailing_bytes(**sample));
+    if (buffer == nullptr) copy_bytes(change.payload, trailing_bytes(**sample));
     queue_.push_back(**sample);
     return sample;
   }

@@ -19,7 +19,7 @@ struct Generations {
 
 struct ReaderInstance;
 
-/// A sample, whose payload follows it in memory, or its instance's notice.
+/// A sample, whose payload follows it in memory or is in a buffer, or its instance's notice.
 struct StoredSample : Link<> {
   Guid writer;
   SequenceNumber sequence_number;
@@ -27,6 +27,7 @@ struct StoredSample : Link<> {
   ReaderInstance* instance = nullptr;
   StoredSample* next_of_instance = nullptr;
   StoredSample* previous_of_instance = nullptr;
+  [[no_unique_address]] OptionalBufferRef buffer{};
   [[no_unique_address]] IfEnabled<Capability::keys, Generations> generations{};
   std::uint32_t size = 0;
   bool has_timestamp = false;
@@ -36,7 +37,9 @@ struct StoredSample : Link<> {
   /// That of its writer, which may have left before the payload is decoded.
   CdrDialect dialect{};
 
-  ByteView payload() const { return {trailing_bytes(*this), size}; }
+  ByteView payload() const {
+    return buffer.get() != nullptr ? ByteView{buffer.get()->bytes} : ByteView{trailing_bytes(*this), size};
+  }
 };
 
 /// When a stored sample's lifespan ends. It leaves its list when the sample leaves the cache.

@@ -16,7 +16,8 @@ namespace rtpskit::detail {
 
 struct WriterInstance;
 
-/// A sample, serialized once, or the end of an instance. The payload follows it in memory.
+/// A sample, serialized once, or the end of an instance. The payload follows it in memory, unless it
+/// is in a buffer.
 struct CacheChange {
   SequenceNumber sequence_number;
   [[no_unique_address]] IfAnyEnabled<timestamp_capabilities, Timestamp> source_timestamp{};
@@ -25,6 +26,7 @@ struct CacheChange {
   WriterInstance* instance = nullptr;
   CacheChange* next_of_instance = nullptr;
   CacheChange* previous_of_instance = nullptr;
+  [[no_unique_address]] OptionalBufferRef buffer{};
   std::uint32_t size = 0;
   /// Its place in the cache's index.
   std::uint32_t entry = 0;
@@ -50,8 +52,10 @@ struct CacheChange {
   /// Whether the change only ends a coherent set (RTPS 2.3 §8.7.6).
   bool is_marker() const { return enabled<Capability::groups> && kind == ChangeKind::alive && size == 0; }
 
-  ByteView payload() const { return {trailing_bytes(*this), size}; }
-  ByteSpan payload() { return {trailing_bytes(*this), size}; }
+  ByteView payload() const { return const_cast<CacheChange*>(this)->payload(); }
+  ByteSpan payload() {
+    return buffer.get() != nullptr ? buffer.get()->bytes : ByteSpan{trailing_bytes(*this), size};
+  }
 };
 
 /// An instance of a writer. It lasts as long as it has changes.
@@ -156,7 +160,8 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
   }
 
   /// Gives the change the next number; the caller fills in the rest. A refusal changes nothing.
-  RTPSKIT_HOT Result<CacheChange*> add(const KeyHash& key, std::size_t payload_size) {
+  RTPSKIT_HOT Result<CacheChange*> add(const KeyHash& key, std::size_t payload_size,
+                                       BufferPointer buffer = {}) {
     if (has_index && !index_->reserve()) return Error::out_of_memory;
     WriterInstance* instance = find_instance(key);
     if (has_writer_instances && instance == nullptr) {
@@ -164,7 +169,7 @@ class WriterCache : public Cache<WriterCache, CacheChange, WriterInstance, has_w
       if (!created) return created.error();
       instance = *created;
     }
-    const auto change = create_change(instance, payload_size);
+    const auto change = create_change(instance, payload_size, buffer);
     if (!change) {
       if (has_writer_instances) drop_if_unused(*instance);
       return change.error();

@@ -102,7 +102,8 @@ class ChangeSender {
     return true;
   }
 
-  /// Sends one DATA, or DATA_FRAGs from `fragments` on. True when all of the change has gone.
+  /// Sends one DATA, which may carry a large payload by reference, or else DATA_FRAGs from `fragments` on.
+  /// True when all of the change has gone.
   bool send_change(MessageSink& sink, const Addressee& to, const CacheChange& change,
                    FragmentCount& fragments) const {
     InlineQosBuffer buffer;
@@ -110,6 +111,11 @@ class ChangeSender {
     // Without these capabilities, the writer has refused any sample that does not fit.
     if ((has_writer_instances || has_features || enabled<Capability::fragmentation>)&&wire::size_of(data) >
         sink.capacity()) {
+      if (has_payload_buffers && fragments == 0 && fragmenter() != nullptr) {
+        const ByReference outcome =
+            sink.send_by_reference(to.locator, to.peer.prefix, {{to.reader, id_}, data, change.buffer.get()});
+        if (outcome != ByReference::unavailable) return outcome == ByReference::sent;
+      }
       if (fragmenter() != nullptr) return fragmenter()->send(sink, to, change, fragments);
       // The sample matters more than the inline QoS that this reader would like with it.
       data = data_for(change, to, buffer, /*is_minimal=*/true);

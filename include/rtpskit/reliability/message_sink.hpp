@@ -17,12 +17,27 @@ inline constexpr std::size_t datagram_overhead =
 /// What `Machine::produce` returns when the sink refused before its work was done.
 inline constexpr Instant more_to_send = long_ago;
 
+/// What became of a DATA whose payload was to be passed by reference.
+enum class ByReference : std::uint8_t { sent, refused, unavailable };
+
+/// A DATA that is too large for a datagram, and the buffer that holds its payload, if one does.
+struct LargeData {
+  wire::Route route;
+  const wire::OutgoingData& data;
+  PayloadBuffer* buffer = nullptr;
+};
+
 /// Lends a machine room in an outgoing message.
 class MessageSink {
  public:
   /// A message to that participant with room for `size` more bytes, valid until the next call. Null if
   /// refused.
   virtual wire::MessageBuilder* open(const Locator& locator, const GuidPrefix& prefix, std::size_t size) = 0;
+  /// Sends a DATA of any size in one message, if the path to that locator can carry a reference.
+  RTPSKIT_HOST_VIRTUAL ByReference send_by_reference(const Locator& /*locator*/, const GuidPrefix& /*prefix*/,
+                                                     const LargeData& /*large*/) {
+    return ByReference::unavailable;
+  }
   /// The largest size that `open` takes.
   std::size_t capacity() const { return capacity_; }
 
@@ -59,6 +74,15 @@ class MeteredSink final : public MessageSink {
     wire::MessageBuilder* message = is_exhausted ? nullptr : sink_.open(locator, prefix, size);
     if (message != nullptr) used += size;
     return message;
+  }
+
+  ByReference send_by_reference(const Locator& locator, const GuidPrefix& prefix,
+                                const LargeData& large) RTPSKIT_HOST_OVERRIDE {
+    is_exhausted = used >= allowance_;
+    const ByReference outcome =
+        is_exhausted ? ByReference::refused : sink_.send_by_reference(locator, prefix, large);
+    if (outcome == ByReference::sent) used += PayloadBuffer::cost_of(large.data.payload.size());
+    return outcome;
   }
 
   std::size_t used = 0;

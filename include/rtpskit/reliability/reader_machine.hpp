@@ -21,9 +21,25 @@ enum class ChangeFromWriterStatus : std::uint8_t {
 
 namespace detail {
 
-/// A copy of a change that has to outlast its datagram. The payload follows it in memory.
+/// A copy of a change that has to outlast its datagram. The payload follows it in memory, or is in a buffer.
 struct HeldChange : Link<> {
   IncomingChange change;
+  [[no_unique_address]] OptionalBufferRef buffer{};
+
+  /// Makes a copy of a whole change. Null without room.
+  template <class Node = HeldChange>
+  RTPSKIT_INLINE static Node* copy_of(Pool& pool, const IncomingChange& original) {
+    const BufferPointer kept = if_keepable(original.buffer);
+    auto* node = create<Node>(pool, original, kept != nullptr ? 0 : original.payload.size());
+    if (node == nullptr) return nullptr;
+    if (kept != nullptr) {
+      node->change = original;
+      node->buffer = kept;
+    } else {
+      copy_bytes(original.payload, trailing_bytes(*node));
+    }
+    return node;
+  }
 
   /// Makes one like `original`, with room for `size` bytes of payload and `spare` after them. Null without
   /// room.
@@ -33,6 +49,7 @@ struct HeldChange : Link<> {
     if (node == nullptr) return nullptr;
     node->change = original;
     node->change.payload = {trailing_bytes(*node), size};
+    node->change.buffer = nullptr;
     return node;
   }
 };

@@ -56,9 +56,8 @@ class ReorderBuffer {
     if (!place || (enabled<Capability::heap> &&
                    cost > std::min<std::size_t>(free_bytes_, bytes_per_writer_ - changes.bytes)))
       return;
-    HeldChange* held = HeldChange::create(pool_, change, change.payload.size());
+    HeldChange* held = HeldChange::copy_of(pool_, change);
     if (held == nullptr) return;
-    copy_bytes(change.payload, trailing_bytes(*held));
     free_bytes_ = free_bytes_ - cost;
     changes.bytes = changes.bytes + cost;
     changes.insert(*place, *held);

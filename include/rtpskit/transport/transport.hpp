@@ -10,6 +10,7 @@
 #include <rtpskit/core/bytes.hpp>
 #include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/core/locator.hpp>
+#include <rtpskit/core/payload_buffer.hpp>
 #include <rtpskit/core/time.hpp>
 #include <span>
 
@@ -21,6 +22,8 @@ namespace detail {
 struct OutgoingDatagram {
   Locator destination;
   ByteView bytes;
+  /// The payload of the one DATA in it that has none. Only a transport with `payload_sharing` is given one.
+  [[no_unique_address]] BufferPointer buffer{};
 };
 
 /// A datagram that a transport gives its participant.
@@ -31,6 +34,8 @@ struct IncomingDatagram {
   /// When the datagram reached this host, or `never` if the transport cannot tell. It may have waited in a
   /// socket since.
   Instant arrived = never;
+  /// As in `OutgoingDatagram`.
+  [[no_unique_address]] BufferPointer buffer{};
 };
 
 /// Where a participant listens, and where it announces itself. The spans borrow from the transport.
@@ -201,6 +206,7 @@ concept TransportHandlers = requires(const T& transport) {
 /// - `has_own_thread`, a constant, says that another thread goes on with this participant while a call waits.
 /// - `is_inherited()` says that this process got the transport by `fork` and has not sent or received since.
 ///   Its participant then ends without sending anything, since it lives on in the other process.
+/// - `payload_sharing()` returns a pointer through which large payloads are passed by reference, or null.
 /// - `max_received_size`, where it skips longer datagrams, lets a reader that could not work fail to compile.
 /// - `static void raise(Error, std::string_view subject)` is told when a participant or an endpoint cannot
 ///   be set up, so that it can throw. Without it, the error stays in that object's `error()`.

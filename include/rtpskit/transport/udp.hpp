@@ -14,9 +14,9 @@ class LoopWaker;
 
 }  // namespace detail::udp
 
-/// UDP over IPv4 or IPv6, on Boost.Asio. Its callbacks and completion handlers never run at the same time,
-/// however many threads run the executor. Like Asio's own objects, the transport and all that is built on it
-/// must not be used from two threads at once.
+/// UDP over IPv4 or IPv6, on Boost.Asio, with shared memory to the rtpskit participants of its host. Its
+/// callbacks and completion handlers never run at the same time, however many threads run the executor. Like
+/// Asio's own objects, the transport and all that is built on it must not be used from two threads at once.
 ///
 /// The constructors open the sockets. They throw `std::invalid_argument` for bad options and
 /// `std::system_error` for what the system lacks or refuses. Each exception names the cause and the remedy.
@@ -72,7 +72,7 @@ class Udp {
   /// Returns the descriptors for a wait of your own: poll when one is readable, and at `next_deadline()`. Ask
   /// for both just before each wait, since the first reader that wants multicast adds a handle, and so does
   /// the first thread-safe endpoint.
-  std::span<const int> native_handles() const { return loop_->sockets().handles(); }
+  std::span<const int> native_handles() const { return loop_->handles(); }
   /// Returns the latest time for the next poll.
   Instant next_deadline() const { return loop_->next_deadline(); }
 
@@ -113,6 +113,8 @@ class Udp {
   void attach(detail::TransportClient& client) { loop_->attach(client); }
   void detach() { loop_->detach(); }
   void wake_at(Instant deadline) { loop_->wake_at(deadline); }
+
+  detail::PayloadSharing* payload_sharing() const { return loop_->sockets().same_host().payload_sharing(); }
 
   bool receive_now() { return loop_->receive_now(); }
   void wait_for_input(Instant limit) { loop_->wait_for_input(limit); }

@@ -71,6 +71,14 @@ class MessageBuilder {
     end_data(out, data);
   }
 
+  /// Adds a DATA whose payload travels beside the message, by reference. `data.payload` must be empty.
+  void add_by_reference(Route route, const OutgoingData& data) {
+    stamp(data.source_timestamp);
+    FieldWriter out =
+        begin_data(SubmessageId::data, data.key_only ? flag::key : flag::data, data_size, route, data);
+    end_data(out, data);
+  }
+
   /// Adds a DATA_FRAG. `data.payload` holds only the fragments that `range` names.
   RTPSKIT_HOT void add(Route route, const OutgoingData& data, const FragmentRange& range) {
     stamp(data.source_timestamp);

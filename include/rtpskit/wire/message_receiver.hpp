@@ -40,7 +40,8 @@ struct ReceiverState {
 /// than losing it.
 class MessageReceiver {
  public:
-  RTPSKIT_HOT explicit MessageReceiver(ByteView datagram) {
+  /// `buffer` holds the payload of a DATA whose flags announce one that the datagram lacks.
+  RTPSKIT_HOT explicit MessageReceiver(ByteView datagram, BufferPointer buffer = {}) : buffer_{buffer} {
     FieldReader header{datagram, ByteOrder::big};
     const bool is_rtps = header.u32() == load<std::uint32_t>(protocol_id.data(), ByteOrder::big);
     read_source(header);
@@ -219,8 +220,11 @@ class MessageReceiver {
   void read(FieldReader& in, Data& data) {
     in.require(read_change_header(in, data.change).ok() && !(has(flag::data) && has(flag::key)));
     data.change.key_only = has(flag::key);
-    if ((has(flag::data) || has(flag::key)) && !ends_entity_by_hash(data.change))
-      data.change.payload = in.rest();
+    if (!(has(flag::data) || has(flag::key)) || ends_entity_by_hash(data.change)) return;
+    data.change.payload = in.rest();
+    if (buffer_ == nullptr || !data.change.payload.empty()) return;
+    data.change.payload = buffer_->bytes;
+    data.change.buffer = buffer_;
   }
 
   /// Returns whether a discovery change disposes or unregisters an entity that its key hash identifies. In
@@ -316,6 +320,7 @@ class MessageReceiver {
   ByteView rest_;
   ReceiverState state_;
   Submessage submessage_;
+  [[no_unique_address]] BufferPointer buffer_;
 };
 
 }  // namespace rtpskit::detail::wire

@@ -42,14 +42,20 @@ class BusyPollBudget {
   /// Notes that the system has just reported which sockets are readable.
   void note_readiness(Instant now) { informed_ = now; }
 
-  /// The sockets to read: those reported as readable, those of user data, or all.
-  enum class ReadSet : std::uint8_t { known, user_data, all };
+  /// The sockets to read: those reported as readable, none, those of user data, or all.
+  enum class ReadSet : std::uint8_t { known, none, user_data, all };
 
   /// Returns which sockets a poll from the user's own loop must read. A loop that spins reads metatraffic in
-  /// only 3 polls of 16.
-  ReadSet read_set(Instant now) {
+  /// only 3 polls of 16. While its user data comes through shared memory, a system call would take longer
+  /// than a sample, so it reads the sockets only once in each `socket_period`.
+  ReadSet read_set(Instant now, bool is_fed_by_shared_memory) {
     quick_polls_ = now < std::exchange(polled_, now) + spin_gap ? quick_polls_ + 1 : 0;
     if (now < std::exchange(informed_, long_ago) + stale_after) return ReadSet::known;
+    if (is_fed_by_shared_memory && quick_polls_ > 2) {
+      if (now < sockets_read_ + socket_period) return ReadSet::none;
+      sockets_read_ = now;
+      return ReadSet::all;
+    }
     return quick_polls_ % 16 > 2 ? ReadSet::user_data : ReadSet::all;
   }
 
@@ -62,11 +68,14 @@ class BusyPollBudget {
   static constexpr Duration stale_after = std::chrono::microseconds{100};
   /// Polls that follow each other this closely come from a loop that never waits.
   static constexpr Duration spin_gap = std::chrono::microseconds{3};
+  /// It is about the time that a sleeping thread takes to wake for a datagram.
+  static constexpr Duration socket_period = std::chrono::microseconds{20};
 
   Duration longest_;
   Instant earned_ = long_ago;
   Instant informed_ = long_ago;
   Instant polled_ = long_ago;
+  Instant sockets_read_ = long_ago;
   std::uint64_t moved_ = 0;
   std::uint32_t quick_polls_ = 0;
 };

@@ -22,7 +22,7 @@ namespace rtpskit::detail::udp {
 ///
 /// An iteration is one poll of the client and the completion handlers that follow it. Only one thread at a
 /// time runs an iteration, even if several run the executor.
-class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatch::Listener {
+class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatch::Listener, WakeSource {
  public:
   /// Makes a loop. If `executor` is null, the user drives it.
   static std::shared_ptr<Loop> open(const asio::any_io_executor& executor, Range range,
@@ -37,6 +37,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
       : executor_{executor}, sockets_{executor, range, options}, busy_poll_{options} {
     if (executor != nullptr) {
       timer_.emplace(executor);
+      if (const auto handle = sockets_.same_host().handle()) same_host_watch_.open(executor, *handle, *this);
       asio::execution_context& context = asio::query(executor, asio::execution::context);
       if (asio::has_service<Scheduler>(context)) scheduler_ = &asio::use_service<Scheduler>(context);
     }
@@ -70,12 +71,15 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     timer_expiry_ = never;
     ErrorCode ignored;
     for (Channel& channel : sockets_.channels()) channel.socket.watched()->cancel(ignored);
+    same_host_watch_.cancel();
   }
 
   void close() {
     closed_ = true;
     detach();
-    sockets_.close();
+    const bool is_inherited = process_entry_.is_inherited();
+    same_host_watch_.close(is_inherited);
+    sockets_.close(is_inherited);
     operations_.cancel_waiting();
     if (!has_executor()) operations_.abandon_all();
   }
@@ -87,7 +91,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
 
   std::size_t send(std::span<const OutgoingDatagram> batch) {
     if (!batch.empty()) process_entry_.note_use();
-    const std::size_t taken = sockets_.sender().send(batch);
+    const std::size_t taken = sockets_.send(batch);
     if (sockets_.sender().retry_time() < timer_expiry_) arm();
     return taken;
   }
@@ -117,35 +121,40 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     // The reactor's report may be stale, as when the user's code has kept the loop from running. So every
     // socket is read from time to time, or a timeout could expire for a peer whose datagrams wait in a
     // socket.
-    if (const Instant time = coarse_now(); time >= next_full_read_) {
+    const Instant time = coarse_now();
+    if (time >= next_full_read_) {
       next_full_read_ = time + full_read_period;
       sockets_.assume_readable(true);
       has_skipped = false;
     }
-    read_sockets();
+    read_sockets(time);
     if (has_executor()) {
       arm();
     } else {
       run_completions();
     }
-    return has_skipped || sockets_.has_input() || (!has_executor() && operations_.any_finished());
+    return has_skipped || has_input() || (!has_executor() && operations_.any_finished());
   }
 
   bool receive_now() {
     if (sockets_.sender().retry()) unblocked_ = true;
     sockets_.assume_readable(true);
-    read_sockets();
+    read_sockets(coarse_now());
     arm();
-    return sockets_.has_input();
+    return has_input();
   }
 
-  Instant next_deadline() const {
-    return sockets_.has_input() || operations_.any_finished() ? long_ago : wake_time();
+  /// These two are for a wait of the user's own.
+  std::span<const int> handles() {
+    is_waited_on_by_user_ = true;
+    return sockets_.handles();
   }
+
+  Instant next_deadline() { return sockets_.same_host().may_sleep() ? deadline_of_wait() : long_ago; }
 
   void wait_until(Instant limit) {
     if (!has_executor() && operations_.any_finished()) return run_completions();
-    if (const auto time = wait(std::min(limit, next_deadline()), true)) busy_poll_.note_readiness(*time);
+    if (const auto time = wait(std::min(limit, deadline_of_wait()), true)) busy_poll_.note_readiness(*time);
   }
 
   void wait_for_input(Instant limit) {
@@ -187,7 +196,8 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   static constexpr Events timer_expired = became_readable << Sockets::max_channels;
   static constexpr Events post_arrived = timer_expired << 1U;
   static constexpr Events woken = post_arrived << 1U;
-  static constexpr Events iteration_requested = woken << 1U;
+  static constexpr Events same_host_readable = woken << 1U;
+  static constexpr Events iteration_requested = same_host_readable << 1U;
   static constexpr Events iteration_running = iteration_requested << 1U;
 
   /// The handler of every wait. There is only one type, since each would add to the compile time.
@@ -207,6 +217,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     scheduler_ = nullptr;
     timer_.reset();
     wake_watch_.close(process_entry_.is_inherited());
+    same_host_watch_.close(process_entry_.is_inherited());
     sockets_.leave_executor(process_entry_.is_inherited());
   }
 
@@ -215,11 +226,22 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     if (client_ != nullptr) client_->on_loop_end();
   }
 
-  void read_sockets() {
+  void on_readable() override { sockets_.same_host().note_readable(); }
+
+  Instant deadline_of_wait() const {
+    return sockets_.has_input() || operations_.any_finished() ? long_ago : wake_time();
+  }
+
+  /// A user who has the handles may wait on them after any poll, so senders must then know to wake us.
+  bool has_input() {
+    return sockets_.has_input() || (is_waited_on_by_user_ && !sockets_.same_host().may_sleep());
+  }
+
+  void read_sockets(Instant coarse_time) {
     process_entry_.note_use();
     try {
       if (next_interface_check_ != never) check_interfaces();
-      sockets_.receive(client_);
+      sockets_.receive(client_, process_entry_.forks(), coarse_time);
     } catch (...) {
       arm();
       throw;
@@ -241,11 +263,11 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   /// Chooses the sockets to read when the user polls, since Asio has then reported nothing. Returns true if
   /// some are left out.
   bool guess_readiness() {
-    const BusyPollBudget::ReadSet read_set = busy_poll_.read_set(now());
-    if (read_set != BusyPollBudget::ReadSet::known)
-      sockets_.assume_readable(read_set == BusyPollBudget::ReadSet::all);
+    using enum BusyPollBudget::ReadSet;
+    const BusyPollBudget::ReadSet read_set = busy_poll_.read_set(now(), sockets_.is_fed_by_shared_memory());
+    if (read_set == user_data || read_set == all) sockets_.assume_readable(read_set == all);
     sockets_.sender().retry();
-    return read_set == BusyPollBudget::ReadSet::user_data;
+    return read_set == none || read_set == user_data;
   }
 
   void check_interfaces() {
@@ -270,7 +292,9 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     if (operations_.any_finished()) post();
     if (wake_watch_.needs_wait()) wake_watch_.async_wait(Handler{shared_from_this(), woken, woken});
     if (client_ == nullptr) return;
-    if (sockets_.has_input()) post();
+    if (!posted_ && (sockets_.has_input() || !sockets_.same_host().may_sleep())) post();
+    if (same_host_watch_.needs_wait())
+      same_host_watch_.async_wait(Handler{shared_from_this(), same_host_readable, same_host_readable});
     // A new wait makes the reactor look at the socket again, so an edge that came meanwhile is not lost.
     for (std::size_t index = 0; index < sockets_.channels().size(); ++index) {
       Channel& channel = sockets_.channels()[index];
@@ -322,6 +346,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     if ((events & timer_expired) != 0) timer_expiry_ = never;
     if ((events & post_arrived) != 0) posted_ = false;
     if ((events & woken) != 0) wake_watch_.on_wait_ended();
+    if ((events & same_host_readable) != 0) same_host_watch_.on_wait_ended();
   }
 
   void run_iteration(Events events) {
@@ -348,10 +373,10 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
 
   void end_iteration() {
     in_iteration_ = readiness_known_ = false;
-    arm();
     // Busy polling: while a handler is posted, Asio checks the sockets without going to sleep.
     if (const Instant time = now(); is_idle() && time < busy_poll_.awake_until(sockets_.counters(), time))
       post();
+    arm();
     if (events_.fetch_and(~iteration_running) != iteration_running) post(iteration_requested);
   }
 
@@ -369,6 +394,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   BusyPollBudget busy_poll_;
   std::optional<asio::steady_timer> timer_;
   WakeWatch wake_watch_;
+  WakeWatch same_host_watch_;
   /// What has happened since the last iteration began. It is all that a handler touches outside an iteration.
   std::atomic<Events> events_ = 0;
   TransportClient* client_ = nullptr;
@@ -381,6 +407,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   bool posted_ = false;
   bool in_iteration_ = false;
   bool readiness_known_ = false;
+  bool is_waited_on_by_user_ = false;
   bool closed_ = false;
   /// This member is last, so that the handlers that it destroys find the others intact.
   Operations operations_;

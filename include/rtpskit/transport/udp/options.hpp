@@ -8,6 +8,7 @@
 #include <rtpskit/core/time.hpp>
 #include <rtpskit/transport/ipv4.hpp>
 #include <rtpskit/transport/port_mapping.hpp>
+#include <rtpskit/transport/shm/counters.hpp>
 #include <string>
 #include <vector>
 
@@ -48,12 +49,16 @@ struct UdpOptions {
   /// The longest that the loop busy-polls after a dense run of datagrams. Zero saves power, and costs
   /// throughput.
   Duration linger = std::chrono::microseconds{100};
+  /// On Linux, sends user data through shared memory to the rtpskit participants of this host and user.
+  bool shared_memory = true;
+  /// The most shared memory to take for large samples. It is allocated only as it is needed.
+  std::size_t shared_pool_size = std::size_t{512} << 20U;
 };
 
 /// What a `Udp` transport has sent, received and dropped. The unit is datagrams, unless a member says
 /// otherwise.
 struct UdpCounters {
-  std::uint64_t sent = 0;                  ///< Handed to the system.
+  std::uint64_t sent = 0;                  ///< Handed to the system, or put in shared memory.
   std::uint64_t sent_segmented = 0;        ///< Those of `sent` that shared one trip through the kernel.
   std::uint64_t unsent_out_of_range = 0;   ///< Not sent, since the destination is out of range.
   std::uint64_t unsent_congested = 0;      ///< Dropped, so that a slow or dead link would not hold up others.
@@ -67,6 +72,7 @@ struct UdpCounters {
   /// kernel does not say which.
   std::uint64_t receive_overflows = 0;
   std::uint64_t receive_failures = 0;  ///< Reads that the system refused.
+  SharedMemoryCounters shared_memory;  ///< What of all this went through shared memory, and what could not.
 };
 
 }  // namespace rtpskit

@@ -2,11 +2,11 @@
 
 // All the sockets of a participant. It has up to four that receive: unicast and multicast, each for user data
 // and for metatraffic. `Sockets` opens them, follows changes of the interfaces, and delivers their datagrams
-// in an order that suits the protocol.
+// and those of the shared-memory path in an order that suits the protocol.
 
 #include <poll.h>
 #include <rtpskit/transport/udp/channel.hpp>
-#include <rtpskit/transport/udp/sender.hpp>
+#include <rtpskit/transport/udp/same_host.hpp>
 
 namespace rtpskit::detail::udp {
 
@@ -14,7 +14,7 @@ namespace rtpskit::detail::udp {
 class Sockets {
  public:
   static constexpr std::size_t max_channels = 4;
-  static constexpr std::size_t max_handles = max_channels + 1;
+  static constexpr std::size_t max_handles = max_channels + 2;
 
   Sockets(const asio::any_io_executor& executor, Range range, const UdpOptions& options)
       : range_{range},
@@ -25,7 +25,8 @@ class Sockets {
         filter_{checked_filter(range, options)},
         channels_{Channel{executor}, Channel{executor}, Channel{executor}, Channel{executor}},
         locators_{filter_, options, open_unicast(metatraffic(), user(), filter_, options)},
-        sender_{filter_, locators_, counters_, options, user().socket.handle()} {
+        sender_{filter_, locators_, counters_, options, user().socket.handle()},
+        same_host_{filter_, locators_, counters_, options} {
     add_channel();
     add_channel();
     if (const auto group = locators_.group()) join(multicast(), *group);
@@ -44,6 +45,10 @@ class Sockets {
 
   Sender& sender() { return sender_; }
   const Sender& sender() const { return sender_; }
+  SameHost& same_host() { return same_host_; }
+
+  /// Returns how many datagrams from the front of `batch` were sent, queued or dropped.
+  std::size_t send(std::span<const OutgoingDatagram> batch) { return same_host_.send(batch, sender_); }
 
   /// Returns whether the participant's locators may change, so that the loop must call `follow_interfaces`
   /// periodically.
@@ -82,15 +87,14 @@ class Sockets {
   /// See `ReceiveSocket::leave_executor`.
   void leave_executor(bool is_shared) {
     for (Channel& channel : channels_) channel.socket.leave_executor(is_shared);
-    for (std::size_t index = 0; index < channel_count_; ++index)
-      handles_[index] = channels_[index].socket.handle();
+    list_handles();
     sender_.set_shared_socket(user().socket.handle());
   }
 
-  /// Sets one more handle for the user's own loop to wait on. It follows those of the channels.
+  /// Sets one more handle for the user's own loop to wait on. It comes last.
   void set_extra_handle(std::optional<int> handle) {
-    handle_count_ = channel_count_;
-    if (handle) handles_[handle_count_++] = *handle;
+    extra_handle_ = handle;
+    list_handles();
   }
 
   void join_user_group() {
@@ -100,12 +104,16 @@ class Sockets {
   }
 
   bool has_input() const {
-    return std::any_of(channels_.begin(), channels_.end(),
+    return same_host_.has_input() ||
+           std::any_of(channels_.begin(), channels_.begin() + channel_count_,
                        [](const Channel& channel) { return channel.readable || !channel.received.empty(); });
   }
 
+  /// Returns whether the latest user data has come through shared memory.
+  bool is_fed_by_shared_memory() const { return is_fed_by_shared_memory_; }
+
   void assume_readable(bool metatraffic_too) {
-    if (!metatraffic_too) user().received.read_one_next();
+    metatraffic_too ? same_host_.note_readable() : user().received.read_one_next();
     for (Channel& channel : channels()) {
       if (metatraffic_too || &channel == &user() || &channel == &user_multicast()) channel.readable = true;
     }
@@ -114,7 +122,8 @@ class Sockets {
   /// Marks the sockets that are readable, or become so within `time`. Returns what the system call `poll`
   /// does.
   int wait(Duration time, bool on_extra_handle) {
-    const std::size_t count = on_extra_handle ? handle_count_ : channel_count_;
+    if (time > Duration::zero() ? !same_host_.may_sleep() : same_host_.has_datagrams()) return 1;
+    const std::size_t count = handle_count_ - (extra_handle_ && !on_extra_handle ? 1U : 0U);
     std::array<pollfd, max_handles> watched{};
     for (std::size_t index = 0; index < count; ++index) watched[index] = {handles_[index], POLLIN, 0};
     time = std::min<Duration>(time, std::chrono::hours{24});
@@ -129,6 +138,7 @@ class Sockets {
     for (std::size_t index = 0; index < channel_count_; ++index) {
       if (watched[index].revents != 0) channels_[index].readable = true;
     }
+    if (watched[channel_count_].revents != 0) same_host_.note_readable();
     return ready;
   }
 
@@ -138,23 +148,28 @@ class Sockets {
   /// A peer's last samples and the announcement of its end come through different sockets. So metatraffic is
   /// read first, and then held until all that the user data sockets held at that moment has been delivered.
   /// Likewise multicast is delivered ahead of unicast, since a HEARTBEAT that overtakes its samples causes
-  /// needless retransmissions.
+  /// needless retransmissions. Shared memory counts as one more socket for user data, and comes after the
+  /// others, through which a peer sent before it was connected.
   ///
   /// The client may call this from within its own `receive`. The inner call continues where the outer one
   /// was. The outer one then delivers no more, since what it knew of the order is out of date.
-  void receive(TransportClient* const& client) {
+  ///
+  /// `forks` counts the forks of this process so far, and `coarse_time` is the coarse clock's.
+  void receive(TransportClient* const& client, std::uint64_t forks, Instant coarse_time) {
     const std::uint64_t call = ++receive_calls_;
+    same_host_.serve(std::exchange(served_at_, coarse_time) != coarse_time);
     if (!holds_metatraffic()) {
       multicast().fill(counters_);
       metatraffic().fill(counters_);
-      if (!follows_interfaces_) follow_own_addresses();
+      if (!follows_interfaces_) follow_own_addresses(coarse_time);
       if (holds_metatraffic()) {
-        // Linux doubles the size that it grants, and lets one datagram pass the limit.
-        const std::size_t whole_buffer = 2 * receive_buffer_size_ + 65536;
-        user().drain(whole_buffer);
-        user_multicast().drain(whole_buffer);
+        drain_user_data();
+        same_host_.drain();
       }
     }
+    if (same_host_.start_new_rings()) drain_user_data();
+    if (user_multicast().socket.is_open() && same_host_.has_datagrams())
+      user_multicast().drain(multicast_lead);
     if (user().received.empty()) {
       user().fill(counters_);
       if (!user().received.empty() && !holds_metatraffic()) user_multicast().drain(multicast_lead);
@@ -164,12 +179,16 @@ class Sockets {
     if (!user_multicast().drained()) return;
     deliver(user(), client, call);
     if (!user().drained()) return;
+    deliver_shared(client, call, forks, coarse_time);
+    if (!same_host_.drained()) return;
     deliver(metatraffic(), client, call);
     deliver(multicast(), client, call);
   }
 
-  void close() {
+  /// `is_shared` says that the participant lives on in another process.
+  void close(bool is_shared) {
     sender_.close();
+    same_host_.close(!is_shared);
     for (Channel& channel : channels()) channel.socket.close();
   }
 
@@ -201,16 +220,30 @@ class Sockets {
 
   /// Learns the addresses that this host has gained since the start, which a peer on it may use. The
   /// participant's own locators stay as they are, so the loop does not wake for this.
-  void follow_own_addresses() {
-    if (watch_ == nullptr || (!holds_metatraffic() && coarse_now() < next_interface_check_)) return;
-    next_interface_check_ = coarse_now() + std::chrono::milliseconds{250};
+  void follow_own_addresses(Instant time) {
+    if (watch_ == nullptr || (!holds_metatraffic() && time < next_interface_check_)) return;
+    next_interface_check_ = time + std::chrono::milliseconds{250};
     follow_interfaces();
   }
 
   void add_channel() {
-    handles_[handle_count_++] = handles_[channel_count_];
-    handles_[channel_count_] = channels_[channel_count_].socket.handle();
     ++channel_count_;
+    list_handles();
+  }
+
+  void list_handles() {
+    handle_count_ = 0;
+    for (const Channel& channel : channels()) handles_[handle_count_++] = channel.socket.handle();
+    for (const std::optional<int> other : {same_host_.handle(), extra_handle_}) {
+      if (other) handles_[handle_count_++] = *other;
+    }
+  }
+
+  void drain_user_data() {
+    // Linux doubles the size that it grants, and lets one datagram pass the limit.
+    const std::size_t whole_buffer = 2 * receive_buffer_size_ + 65536;
+    user().drain(whole_buffer);
+    user_multicast().drain(whole_buffer);
   }
 
   void join(Channel& channel, const Locator& group) {
@@ -244,6 +277,7 @@ class Sockets {
     if (filter_.is_cut()) warnings_.emplace_back(cut_addresses_warning);
     if (const auto warning = buffer_warning()) warnings_.push_back(*warning);
     if (const auto warning = isolation_warning(filter_, range_)) warnings_.push_back(*warning);
+    if (const auto warning = same_host_.warning()) warnings_.push_back(*warning);
     if (filter_.mtu() < first_mtu_) warnings_.push_back(small_mtu_warning(filter_.mtu()));
   }
 
@@ -276,10 +310,23 @@ class Sockets {
       } else if (!datagram.bytes.empty()) {
         ++counters_.received;
         if (coalesced) ++counters_.received_coalesced;
+        if (&channel == &user() || &channel == &user_multicast()) is_fed_by_shared_memory_ = false;
         datagram.multicast = (&channel == &multicast() && !is_overheard) || &channel == &user_multicast();
         client->receive(datagram);
       }
     }
+  }
+
+  void deliver_shared(TransportClient* const& client, std::uint64_t call, std::uint64_t forks,
+                      Instant coarse_time) {
+    const auto may_go_on = [&] { return client != nullptr && call == receive_calls_; };
+    if (!may_go_on()) return;
+    same_host_.deliver(forks, coarse_time, [&](const IncomingDatagram& datagram) {
+      ++counters_.received;
+      is_fed_by_shared_memory_ = true;
+      client->receive(datagram);
+      return may_go_on();
+    });
   }
 
   Range range_;
@@ -292,13 +339,19 @@ class Sockets {
   Locators locators_;
   UdpCounters counters_;
   Sender sender_;
+  [[no_unique_address]] SameHost same_host_;
   std::array<int, max_handles> handles_{};
+  std::optional<int> extra_handle_;
+  /// The coarse time of the last `receive`. Connections are served once in each of its ticks, even in a
+  /// flood.
+  Instant served_at_ = long_ago;
   Instant next_interface_check_ = long_ago;
   std::uint64_t receive_calls_ = 0;
   std::uint8_t handle_count_ = 0;
   std::uint8_t channel_count_ = 0;
   /// True if the interfaces could not be listed after their last change.
   bool is_stale_ = false;
+  bool is_fed_by_shared_memory_ = false;
   std::size_t receive_buffer_size_ = 0;
   /// The MTU at the start, by which the participant sized its datagrams.
   std::size_t first_mtu_ = filter_.mtu();

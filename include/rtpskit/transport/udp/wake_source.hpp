@@ -10,8 +10,8 @@ namespace rtpskit::detail::udp {
 /// The owner of a handle that wakes a loop, such as the eventfd of `LoopWaker`.
 class WakeSource {
  public:
-  /// Is called on the executor, within an iteration of the loop. It must make the handle unreadable, and run
-  /// none of the user's code.
+  /// Is called on the executor, within an iteration of the loop. It must see that the handle becomes
+  /// unreadable, and run none of the user's code.
   virtual void on_readable() = 0;
 
  protected:
@@ -47,6 +47,11 @@ class WakeWatch {
       std::construct_at(&descriptor_);
     }
     descriptor_.reset();
+  }
+
+  void cancel() {
+    ErrorCode ignored;
+    if (descriptor_) descriptor_->cancel(ignored);
   }
 
   bool needs_wait() const { return source_ != nullptr && !is_waiting_; }
