@@ -21,6 +21,9 @@ def layer(header: str) -> str:
     if header.startswith("delivery/"):
         # These are the dispatcher's parts that only a host has, so the two folders are one layer.
         return "dispatch"
+    if header.startswith("loans/"):
+        # These are the parts of writers and readers for samples that stay in place.
+        return "endpoint"
     if header in ("ros2.hpp", "threads.hpp"):
         return header.removesuffix(".hpp")
     return header.partition("/")[0] if "/" in header else TOP

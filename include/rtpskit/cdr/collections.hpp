@@ -4,6 +4,7 @@
 // length from the wire is checked against the bytes that remain before anything is allocated.
 
 #include <array>
+#include <rtpskit/cdr/plain.hpp>
 #include <rtpskit/cdr/scalars.hpp>
 #include <rtpskit/core/bounded.hpp>
 #include <string>
@@ -49,6 +50,31 @@ constexpr std::size_t max_end_of_elements(std::size_t offset, std::size_t count,
   if (count == 1 || first == unlimited) return first;
   const std::size_t second = Layout::max_end(first, as);
   return second == unlimited ? unlimited : end_of(first, count - 1, second - first);
+}
+
+/// Whether the rest of a run of those elements may be one copy. That only saves time.
+template <class Element>
+concept CopiesAsRun = rtpskit::detail::enabled<Capability::fast_paths> && DenseStruct<Element>;
+
+/// Writes structs that follow each other. The first brings the stream to their alignment.
+template <DenseStruct Element>
+void write_run(auto& out, const Element* first, std::size_t count) {
+  Field<Element>::write(out, *first);
+  if (out.order == native_order && is_one_run(*first, out.aligned_offset(), out.representation())) {
+    out.template numbers<1>(first + 1, (count - 1) * sizeof(Element));
+  } else {
+    for (std::size_t index = 1; index < count; ++index) Field<Element>::write(out, first[index]);
+  }
+}
+
+template <CopiesAsRun Element>
+void read_run(Reader& in, Element* first, std::size_t count) {
+  in.read(*first);
+  if (in.order() == native_order && is_one_run(*first, in.aligned_offset(), in.representation())) {
+    in.numbers<1>(first + 1, (count - 1) * sizeof(Element));
+  } else {
+    for (std::size_t index = 1; index < count && in.ok(); ++index) in.read(first[index]);
+  }
 }
 
 template <class Container>
@@ -100,7 +126,11 @@ struct SequenceField {
         out.template numbers<sizeof(Element)>(sequence.data(), sequence.size());
       } else if (!sequence.empty()) {
         out.nested([&] {
-          for (const auto& element : sequence) Field<Element>::write(out, element);
+          if constexpr (CopiesAsRun<Element>) {
+            write_run(out, sequence.data(), sequence.size());
+          } else {
+            for (const auto& element : sequence) Field<Element>::write(out, element);
+          }
         });
       }
     });
@@ -160,6 +190,8 @@ struct SequenceField {
   static void read_elements(Reader& in, Sequence& sequence) {
     if constexpr (Number<Element>) {
       in.numbers<sizeof(Element)>(sequence.data(), sequence.size());
+    } else if constexpr (CopiesAsRun<Element>) {
+      if (!sequence.empty()) in.nested([&] { read_run(in, sequence.data(), sequence.size()); });
     } else if (!sequence.empty()) {
       in.nested([&] {
         for (std::size_t i = 0; i < sequence.size() && in.ok(); ++i) {
@@ -209,6 +241,8 @@ struct ArrayField {
   static constexpr std::size_t count = Flat<Array>::count;
   static constexpr bool one_run = Number<Element> && sizeof(Array) == count * sizeof(Element);
 
+  static constexpr bool is_run_of_structs = CopiesAsRun<Element> && sizeof(Array) == count * sizeof(Element);
+
   static constexpr std::size_t min_size(Representation as) { return count * Field<Element>::min_size(as); }
 
   static constexpr std::size_t max_end(std::size_t offset, Representation as) {
@@ -218,6 +252,8 @@ struct ArrayField {
   static void write(auto& out, const Array& array) {
     if constexpr (one_run) {
       out.template numbers<sizeof(Element)>(&array, count);
+    } else if constexpr (is_run_of_structs) {
+      collection<Element>(out, [&] { write_run(out, reinterpret_cast<const Element*>(&array), count); });
     } else {
       collection<Element>(
           out, [&] { Flat<Array>::each(array, [&](const Element& element) { out.write(element); }); });
@@ -227,6 +263,8 @@ struct ArrayField {
   static void read(Reader& in, Array& array) {
     if constexpr (one_run) {
       in.numbers<sizeof(Element)>(&array, count);
+    } else if constexpr (is_run_of_structs) {
+      collection<Element>(in, [&] { read_run(in, reinterpret_cast<Element*>(&array), count); });
     } else {
       collection<Element>(in, [&] { Flat<Array>::each(array, [&](Element& element) { in.read(element); }); });
     }

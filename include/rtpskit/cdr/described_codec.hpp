@@ -206,13 +206,14 @@ struct Codec<Sample> : cdr::detail::KeyCodec<Sample> {
     return in.finish();
   }
 
- private:
+  /// @cond INTERNAL
   /// Refuses a key that cannot be serialized. Its instance could be neither disposed nor named when it ends.
   static void check_key([[maybe_unused]] auto& stream, [[maybe_unused]] const Sample& sample) {
     if constexpr (cdr::detail::HasKey<Sample>) {
       if (cdr::detail::KeyPart<Sample>::holds_nul(sample)) stream.fail(Error::invalid_payload);
     }
   }
+  /// @endcond
 };
 
 }  // namespace rtpskit

@@ -75,6 +75,9 @@ class Reader {
   }
 
   /// @cond INTERNAL
+  /// The present position, from where alignment counts.
+  std::size_t aligned_offset() const { return offset_; }
+
   /// Makes alignment count from the present position, which must be a multiple of 4.
   void restart_alignment() {
     if (offset_ % 8 == 0) return;

@@ -48,6 +48,8 @@ struct StructField<T, mp::mp_list<Members...>> {
   using Parts = mp::mp_list<typename Members::Type...>;
   static constexpr Extensibility extensibility = Description<T>::extensibility;
   static constexpr bool appendable = extensibility == Extensibility::appendable;
+  /// Tells this encoding from one that the user has specialized.
+  static constexpr bool writes_members = true;
 
   static constexpr std::size_t min_size(Representation as) {
     if (appendable && as == Representation::xcdr2) return 4;
@@ -91,6 +93,9 @@ struct StructField<T, mp::mp_list<Members...>> {
   [[gnu::always_inline]] static void write_field(auto& out, const typename M::Type& field) {
     if constexpr (IsOptional<typename M::Type>::value) {
       Field<typename M::Type>::write(out, field, member_id<T, M>);
+    } else if constexpr (requires { out.write_member(M{}, field); }) {
+      // This stream writes something else in the place of that member.
+      out.write_member(M{}, field);
     } else {
       Field<typename M::Type>::write(out, field);
     }

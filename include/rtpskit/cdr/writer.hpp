@@ -34,6 +34,9 @@ class Output {
   }
 
   /// @cond INTERNAL
+  /// The present position, from where alignment counts.
+  std::size_t aligned_offset() const { return offset_; }
+
   /// Runs `body`, which writes the value of an XCDR1 parameter. The word before the value is
   /// `word_for(length)`.
   ///
@@ -200,7 +203,9 @@ class Writer : public detail::Output<Writer> {
  private:
   friend Output;
   void put(std::size_t at, const void* bytes, std::size_t size) {
-    std::memcpy(payload_ + header_size + at, bytes, size);
+    std::uint8_t* const to = payload_ + header_size + at;
+    // The fields of a loan are in their place already.
+    if (!is_hosted || to != bytes) std::memcpy(to, bytes, size);
   }
 
   /// Writes at most 7 zeros. A call to `memset` for so few would cost more than the field that follows.

@@ -141,11 +141,17 @@ class Decoder {
       if (change.key_only) {
         if (const Result<> read = deserialize_key(from, change.payload, sample); !read) return read;
       }
-      decoded.hash = Codec<Sample>::key_hash(sample);
-      decoded.foreign_hash = change.key_hash;
-      if constexpr (HasKeyHashForms<Sample>) note_foreign_hash(from, change, sample, decoded);
+      identify(from, change, sample, decoded);
     }
     return {};
+  }
+
+  /// Takes the place of `decode` for a sample that is read in place.
+  static void describe(const Proxy& from, const IncomingChange& change, const Sample& sample,
+                       Decoded& decoded) {
+    decoded.sample = &sample;
+    if constexpr (stores_keys) decoded.serialize_key = &serialize_key;
+    if constexpr (Keyed<Sample>) identify(from, change, sample, decoded);
   }
 
   /// The codecs of discovery read a change of any kind by themselves. Their readers keep no instances.
@@ -183,6 +189,13 @@ class Decoder {
   }
 
  private:
+  RTPSKIT_INLINE static void identify([[maybe_unused]] const Proxy& from, const IncomingChange& change,
+                                      const Sample& sample, Decoded& decoded) {
+    decoded.hash = Codec<Sample>::key_hash(sample);
+    decoded.foreign_hash = change.key_hash;
+    if constexpr (HasKeyHashForms<Sample>) note_foreign_hash(from, change, sample, decoded);
+  }
+
   static Result<> deserialize_key([[maybe_unused]] const Proxy& from, ByteView payload, Sample& sample) {
     if constexpr (HasXTypesKey<Sample>) {
       if (!from.peer->quirks->has_bare_key_payloads)

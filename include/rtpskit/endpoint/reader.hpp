@@ -6,7 +6,7 @@
 #include <rtpskit/dispatch/participant_base.hpp>
 #include <rtpskit/endpoint/composition.hpp>
 #include <rtpskit/endpoint/endpoint_traits.hpp>
-#include <rtpskit/endpoint/loan.hpp>
+#include <rtpskit/loans/reader_loan.hpp>
 #include <rtpskit/reliability/reliability_policy.hpp>
 
 namespace rtpskit {
@@ -210,8 +210,12 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     static_assert(keeps_samples, "KeepNone keeps nothing to loan: use on_sample, or another history");
     std::optional<Loan<Sample>> loaned;
     if (detail::StoredSample* stored = next_to_take(select)) {
-      loaned = Loan<Sample>{{{}, detail::ReaderCache::show(*stored)}, {}};
-      Decoder::restore(*stored, loaned->sample);
+      if constexpr (detail::IsReadInPlace<Sample>) {
+        loaned.emplace(*stored);
+      } else {
+        loaned = Loan<Sample>{{{}, detail::ReaderCache::show(*stored)}, {}};
+        Decoder::restore(*stored, loaned->sample);
+      }
       if (loaned->info.valid_data) {
         loaned->payload = {*this, loans_, *stored};
       } else {
@@ -236,9 +240,13 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
     std::size_t count = 0;
     cache_->read([&](detail::StoredSample& stored) {
       if (!detail::ReaderCache::is_selected(stored, select)) return;
+      ++count;
+      if (const detail::InPlace<Sample> in_place{stored.buffer.get()}) {
+        visit(*in_place, detail::ReaderCache::show(stored));
+        return;
+      }
       FreshSample sample{scratch_};
       Decoder::restore(stored, *sample);
-      ++count;
       visit(std::as_const(*sample), detail::ReaderCache::show(stored));
     });
     return count;
@@ -292,8 +300,15 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
                                         (Decoder::stores_keys || detail::HasKeyHashForms<Sample>);
 
   void deliver(detail::Proxy& from, const detail::IncomingChange& change) override {
-    typename Scratch::Loan scratch{scratch_};
     detail::Decoded decoded;
+    if constexpr (detail::IsReadInPlace<Sample>) {
+      if (const detail::InPlace<Sample> in_place{change.has_sample() ? change.buffer : nullptr}) {
+        Decoder::describe(from, change, *in_place, decoded);
+        if (SampleInfo info; admit(from, change, decoded, info)) call_back(*in_place, info);
+        return;
+      }
+    }
+    typename Scratch::Loan scratch{scratch_};
     constexpr bool needs_hash = keeps_samples || notes_digests;
     if (const Result<> read = Decoder::template decode<needs_hash>(from, change, *scratch, decoded); !read)
       return reject_malformed(from, change, read.error());
@@ -306,6 +321,10 @@ class Reader final : private detail::ReaderAssembly<Sample, History, Reliability
   void deliver([[maybe_unused]] detail::StoredSample& stored) override {
     if constexpr (keeps_samples) {
       const SampleInfo info = detail::ReaderCache::show(stored);
+      if (const detail::InPlace<Sample> in_place{stored.buffer.get()}) {
+        remove(stored);
+        return call_back(*in_place, info);
+      }
       FreshSample sample{scratch_};
       Decoder::restore(stored, *sample);
       if (BorrowsPayload<Sample> && info.valid_data) {

@@ -5,6 +5,7 @@
 
 #include <rtpskit/dispatch/participant_base.hpp>
 #include <rtpskit/endpoint/writer_body.hpp>
+#include <rtpskit/loans/writer_loan.hpp>
 #include <vector>
 
 namespace rtpskit {
@@ -67,6 +68,32 @@ class Writer final {
     if (!change) return change.error();
     Codec<Sample>::serialize(sample, body.representation, (*change)->payload());
     return body.commit(**change, &sample, detail::timestamp_in(source_timestamp));
+  }
+
+  /// Lends room for a plain sample, to be filled in place and given to `publish`. Its fields are zero, or
+  /// what an earlier loan of this writer has left there.
+  Result<WriterLoan<Sample>> loan() {
+    static_assert(detail::is_hosted && may_allocate,
+                  "a writer's loans need a host, and Heap storage: use write");
+    return detail::LoanAccess::lend<Sample>(core(), body_->representation);
+  }
+
+  /// Lends room for a sample whose sequence `Member` has `count` elements, which are to be filled in place.
+  /// `rest` gives the other fields, which can still be changed until `publish`.
+  template <auto Member>
+  Result<WriterLoan<Sample, Member>> loan(std::size_t count, Sample rest = {}) {
+    static_assert(detail::is_hosted && may_allocate,
+                  "a writer's loans need a host, and Heap storage: use write");
+    return detail::LoanAccess::lend<Member>(core(), body_->representation, std::move(rest), count);
+  }
+
+  /// As `write`, for a loan, whose bytes become the change's. The loan is then empty, and what pointed into
+  /// it must not be used. After an error it is unchanged, and can be published again.
+  template <auto... Member>
+  Result<SequenceNumber> publish(WriterLoan<Sample, Member...>& loaned,
+                                 detail::TimestampArgument source_timestamp = {}) {
+    return detail::LoanAccess::publish<detail::HasHistoryRules<History, Sample>>(
+        loaned, core(), body_->representation, detail::timestamp_in(source_timestamp));
   }
 
   /// Tells readers that the instance with this key no longer exists. Only the key fields matter.
