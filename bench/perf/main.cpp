@@ -4,13 +4,18 @@
 
 namespace {
 
-template <class Reliability>
+template <class Reliability, class Sample>
 void run(perf::Session& session) {
   const std::string& mode = session.settings.mode;
   if (mode == "pub") perf::publish<Reliability>(session);
-  if (mode == "sub") perf::subscribe<Reliability>(session);
-  if (mode == "ping") perf::ping<Reliability>(session);
-  if (mode == "pong") perf::pong<Reliability>(session);
+  if (mode == "sub") perf::subscribe<Reliability, Sample>(session);
+  if (mode == "ping") perf::ping<Reliability, Sample>(session);
+  if (mode == "pong") perf::pong<Reliability, Sample>(session);
+}
+
+template <class Reliability>
+void run(perf::Session& session) {
+  session.settings.loan ? run<Reliability, KeyedSeqView>(session) : run<Reliability, KeyedSeq>(session);
 }
 
 }  // namespace
@@ -34,7 +39,7 @@ int main(int argc, char** argv) {
     network.print();
     perf::handle_signals();
     perf::Session session{network.open<perf::MeteredUdp>(), settings};
-    (settings.best_effort ? run<rtpskit::BestEffort> : run<rtpskit::Reliable>)(session);
+    settings.best_effort ? run<rtpskit::BestEffort>(session) : run<rtpskit::Reliable>(session);
     return 0;
   });
 }

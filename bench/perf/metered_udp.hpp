@@ -27,7 +27,7 @@ class MeteredUdp : public Udp {
   std::size_t send(std::span<const OutgoingDatagram> batch) {
     const std::size_t taken = Udp::send(batch);
     if (watched_) {
-      for (const OutgoingDatagram& datagram : batch.first(taken)) meter(datagram.bytes);
+      for (const OutgoingDatagram& datagram : batch.first(taken)) meter(datagram);
     }
     return taken;
   }
@@ -38,8 +38,8 @@ class MeteredUdp : public Udp {
     return time - time.time_since_epoch() % 2;
   }
 
-  void meter(ByteView datagram) {
-    wire::MessageReceiver message{datagram};
+  void meter(const OutgoingDatagram& datagram) {
+    wire::MessageReceiver message{datagram.bytes, datagram.buffer};
     while (const wire::Submessage* submessage = message.next()) {
       if (submessage->route.writer != watched_) continue;
       if (const auto* data = submessage->as<wire::Data>()) count(data->change, 0);

@@ -71,11 +71,27 @@ class Session {
 
   KeyedSeq make_sample() const { return {0, 0, std::vector<std::uint8_t>(settings.baggage_size(), 0xee)}; }
 
+  /// A member of a JSON object: the share of the datagrams that came through shared memory.
+  std::string report_path() {
+    const UdpCounters& counters = node.transport().counters();
+    return fmt::format(R"("shared_memory": {:.6f})",
+                       static_cast<double>(counters.shared_memory.received) /
+                           static_cast<double>(std::max<std::uint64_t>(counters.received, 1)));
+  }
+
   Participant<MeteredUdp> node;
   Settings settings;
   /// Of the warm-up.
   Instant start;
   Window window;
 };
+
+/// Lends a sample with that much baggage.
+template <class AnyWriter>
+auto lend(AnyWriter& writer, std::size_t baggage_size) {
+  auto loan = writer.template loan<&KeyedSeq::baggage>(baggage_size);
+  if (!loan) throw std::runtime_error{to_string(loan.error())};
+  return *std::move(loan);
+}
 
 }  // namespace perf

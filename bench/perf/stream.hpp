@@ -7,32 +7,49 @@ namespace perf {
 
 template <class Reliability>
 using StreamWriter = Writer<KeyedSeq, KeepAll<>, Reliability, MeteredUdp>;
-template <class Reliability>
-using StreamReader = Reader<KeyedSeq, KeepAll<>, Reliability, MeteredUdp>;
+template <class Reliability, class Sample>
+using StreamReader = Reader<Sample, KeepAll<>, Reliability, MeteredUdp>;
 
 inline const char* data_topic(const Settings& settings) {
   return settings.best_effort ? best_effort_topic : reliable_topic;
 }
 
-/// Numbers and marks the sample, and writes it. False if the history is full.
-template <class Reliability>
-bool write_numbered(StreamWriter<Reliability>& writer, KeyedSeq& sample, std::uint64_t index) {
-  sample.seq = static_cast<std::uint32_t>(index);
-  put_marks(sample.seq, sample.baggage);
-  const auto result = writer.write(sample);
-  if (!result && result.error() != Error::history_full) throw std::runtime_error{to_string(result.error())};
-  return bool{result};
-}
+/// Makes the samples of a stream. One that finds the history full waits here for the next try.
+class Source {
+ public:
+  explicit Source(const Session& session) : settings_{session.settings}, sample_{session.make_sample()} {}
+
+  /// False if the history is full.
+  template <class AnyWriter>
+  bool write(AnyWriter& writer, std::uint64_t index) {
+    const auto seq = static_cast<std::uint32_t>(index);
+    if (!std::exchange(is_waiting_, true)) {
+      if (settings_.loan) loan_ = lend(writer, settings_.baggage_size());
+      (loan_ ? loan_->sample() : sample_).seq = seq;
+      write_baggage(settings_, seq, loan_ ? loan_->elements() : sample_.baggage);
+    }
+    const auto result = loan_ ? writer.publish(*loan_) : writer.write(sample_);
+    if (!result && result.error() != Error::history_full) throw std::runtime_error{to_string(result.error())};
+    is_waiting_ = !result;
+    return bool{result};
+  }
+
+ private:
+  const Settings& settings_;
+  KeyedSeq sample_;
+  std::optional<WriterLoan<KeyedSeq, &KeyedSeq::baggage>> loan_;
+  bool is_waiting_ = false;
+};
 
 /// Writes what is due at `now`, and counts it in `written`. False if the history is full.
 template <class Reliability>
-bool write_burst(Session& session, StreamWriter<Reliability>& writer, KeyedSeq& sample,
-                 std::uint64_t& written, Instant now) {
+bool write_burst(Session& session, StreamWriter<Reliability>& writer, Source& source, std::uint64_t& written,
+                 Instant now) {
   // Between bursts the loop reads acknowledgements.
   const std::uint64_t end = written + 1 + 128 * 1024 / (session.settings.size + 40);
   const auto write_all = [&] {
     for (; written < end && !interrupted && session.due(written) <= now; ++written) {
-      if (!write_numbered(writer, sample, written)) return false;
+      if (!source.write(writer, written)) return false;
     }
     return true;
   };
@@ -55,7 +72,7 @@ void publish(Session& session) {
     session.await_match(writer);
   }
 
-  KeyedSeq sample = session.make_sample();
+  Source source{session};
   KeyedSeq control_sample{0, 0, std::vector<std::uint8_t>(control_baggage_size)};
   Instant control_due = control ? session.start : never;
   std::uint64_t written = 0;
@@ -65,7 +82,7 @@ void publish(Session& session) {
       put_due_time(control_due, control_sample.baggage);
       if (!control->write(control_sample)) throw std::runtime_error{"the control topic is stuck"};
     }
-    const bool full = !write_burst(session, writer, sample, written, now);
+    const bool full = !write_burst(session, writer, source, written, now);
     const std::size_t held = writer.size();
     session.run_until(std::min(full ? session.window.end : session.due(written), control_due),
                       [&] { return full && writer.size() < held; });
@@ -94,19 +111,19 @@ class Expectations {
   std::map<Guid, std::uint32_t>::iterator current_ = next_.end();
 };
 
-template <class Reliability>
+template <class Reliability, class Sample>
 void subscribe(Session& session) {
-  StreamReader<Reliability> reader{session.node, data_topic(session.settings)};
-  std::optional<StreamReader<Reliability>> control;
+  StreamReader<Reliability, Sample> reader{session.node, data_topic(session.settings)};
+  std::optional<StreamReader<Reliability, Sample>> control;
   Tally tally{session.settings};
   Expectations expected;
   ControlDelays delays;
-  reader.on_sample([&](const KeyedSeq& sample, const SampleInfo& info) {
+  reader.on_sample([&](const Sample& sample, const SampleInfo& info) {
     tally.add(sample.seq, sample.baggage, expected.exchange(info.writer, sample.seq));
   });
   if (session.settings.control) {
     control.emplace(session.node, control_topic);
-    control->on_sample([&](const KeyedSeq& sample, const SampleInfo& /*info*/) {
+    control->on_sample([&](const Sample& sample, const SampleInfo& /*info*/) {
       delays.add(sample.baggage, session.window);
     });
     session.await_match(reader, *control);
@@ -124,7 +141,8 @@ void subscribe(Session& session) {
   });
   // A stall counts against the rate; the time after the publisher has left does not.
   const std::string stream = tally.report(reader.matched() > 0 ? Udp::now() : last_sample);
-  say(fmt::format("{{{}{}}}", stream, control ? ", " + delays.report(session.window) : ""));
+  say(fmt::format("{{{}, {}{}}}", stream, session.report_path(),
+                  control ? ", " + delays.report(session.window) : ""));
 }
 
 }  // namespace perf

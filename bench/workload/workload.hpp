@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <csignal>
@@ -47,6 +48,10 @@ struct Workload {
   bool control = false;
   /// Each sample of a stream is sent by its own write, and waits for no other.
   bool unbatched = false;
+  /// Samples are filled and read where the middleware keeps them.
+  bool loan = false;
+  /// Every byte of a stream is written and read.
+  bool fill = false;
 
   std::size_t baggage_size() const { return size - fixed_sample_size; }
 };
@@ -107,6 +112,24 @@ inline bool has_marks(std::uint32_t seq, std::span<const std::uint8_t> baggage) 
   return baggage.empty() || baggage.back() == mark(seq, baggage.size() - 1);
 }
 
+inline void write_baggage(const Workload& workload, std::uint32_t seq, std::span<std::uint8_t> baggage) {
+  if (!workload.fill) return put_marks(seq, baggage);
+  std::ranges::fill(baggage, mark(seq, 0));
+}
+
+inline bool is_intact(const Workload& workload, std::uint32_t seq, std::span<const std::uint8_t> baggage) {
+  if (baggage.size() != workload.baggage_size()) return false;
+  if (!workload.fill || baggage.empty()) return has_marks(seq, baggage);
+  // The C library compares with the widest instructions, however each contender was compiled.
+  constexpr std::size_t piece = 4096;
+  std::array<std::uint8_t, piece> expected;  // NOLINT(*-member-init): the next line fills what is used.
+  std::memset(expected.data(), mark(seq, 0), std::min(piece, baggage.size()));
+  for (std::size_t at = 0; at < baggage.size(); at += piece) {
+    if (std::memcmp(&baggage[at], expected.data(), std::min(piece, baggage.size() - at)) != 0) return false;
+  }
+  return true;
+}
+
 /// One thread adds to it, at the cost of a plain integer, and any may read it.
 class Counter {
  public:
@@ -127,8 +150,7 @@ class Tally {
     samples_ += 1;
     bytes_ += fixed_sample_size + baggage.size();
     lost_ += seq - expected;
-    if (workload_.check && (baggage.size() != workload_.baggage_size() || !has_marks(seq, baggage)))
-      corrupt_ += 1;
+    if (workload_.check && !is_intact(workload_, seq, baggage)) corrupt_ += 1;
   }
 
   std::uint64_t samples() const { return samples_.get(); }

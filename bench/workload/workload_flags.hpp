@@ -28,6 +28,8 @@ inline void add_flags(CLI::App& app, Workload& workload, std::size_t max_size) {
   app.add_option("--warm-up", workload.warm_up, "Seconds to run before anything is measured")
       ->check(number_between(0, 1e6));
   app.add_flag("--unbatched", workload.unbatched, "pub: send each sample as it is written, in no batch");
+  app.add_flag("--loan", workload.loan, "Fill and read samples in place, with no copy within one host");
+  app.add_flag("--fill", workload.fill, "pub and sub: write every byte, and with --check read it");
   app.add_flag("--check", workload.check, "sub: count samples whose size or content is not what pub writes");
   app.add_flag("--control", workload.control,
                "pub and sub, on one machine: time a 100 Hz topic beside the stream");
