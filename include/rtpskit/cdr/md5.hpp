@@ -1,6 +1,7 @@
 #pragma once
 
-// MD5, for the key hash of keys that may exceed 16 bytes. It is written for small code rather than for speed.
+// MD5, for the key hash of keys that may exceed 16 bytes. It is one small loop, which is unrolled
+// unless the program is optimized for size.
 
 #include <algorithm>
 #include <array>
@@ -46,28 +47,35 @@ class Md5 {
  private:
   void compress() {
     auto [a, b, c, d] = state_;
+#ifndef __OPTIMIZE_SIZE__
+#pragma GCC unroll 64
+#endif
     for (std::size_t step = 0; step < sines.size(); ++step) {
       const std::size_t round = step / 16;
-      std::uint32_t mixed = 0;
+      // Each step waits for `b` of the step before. So the functions of RFC 1321 are rearranged to leave as
+      // little as possible for `late`, the part that depends on `b`.
+      std::uint32_t early = a + sines[step];
+      std::uint32_t late = 0;
       std::size_t word = 0;
       if (round == 0) {
-        mixed = (b & c) | (~b & d);
+        late = d ^ (b & (c ^ d));
         word = step;
       } else if (round == 1) {
-        mixed = (b & d) | (c & ~d);
+        early += c & ~d;
+        late = b & d;
         word = 5 * step + 1;
       } else if (round == 2) {
-        mixed = b ^ c ^ d;
+        late = b ^ (c ^ d);
         word = 3 * step + 5;
       } else {
-        mixed = c ^ (b | ~d);
+        late = c ^ (b | ~d);
         word = 7 * step;
       }
-      mixed += a + sines[step] + load<std::uint32_t>(&block_[4 * (word % 16)], ByteOrder::little);
+      early += load<std::uint32_t>(&block_[4 * (word % 16)], ByteOrder::little);
       a = d;
       d = c;
       c = b;
-      b += std::rotl(mixed, shifts[4 * round + step % 4]);
+      b += std::rotl(early + late, shifts[4 * round + step % 4]);
     }
     state_ = {state_[0] + a, state_[1] + b, state_[2] + c, state_[3] + d};
   }
