@@ -25,8 +25,10 @@ int main(int argc, char** argv) {
       {"filter", "A filter that passes all", write_filtered<1>, read_filtered<1>},
       {"filter-half", "A filter that passes every other", write_filtered<2>, read_filtered<2>},
       {"topics", "1,000 live topics", write_many_topics, read_many_topics, 10 * live_topics},
-      {"instances", "100,000 live instances", write_many_instances, read_by_callback<NumberKeyed>,
-       live_instances},
+      {"instances", "100,000 live instances, round-robin", write_many_instances<false>,
+       read_by_callback<NumberKeyed>, live_instances},
+      {"instances-random", "100,000 live instances, at random", write_many_instances<true>,
+       read_by_callback<NumberKeyed>, live_instances},
   };
   return run_program(all, argc, argv);
 }

@@ -114,14 +114,15 @@ inline void write_string_keys(Trial& trial) {
 
 inline constexpr std::uint32_t live_instances = 100'000;
 
-/// The preamble has one short sample of each instance. After it, instances are written in random order.
-inline void write_many_instances(Trial& trial) {
+/// The preamble has one short sample of each instance. After it, they are written round-robin or at random.
+template <bool AtRandom>
+void write_many_instances(Trial& trial) {
   write_stream<NumberKeyed>(trial, [&](NumberKeyed& sample, std::uint64_t number) {
     const bool is_preamble = number < live_instances;
     // This is the finalizer of SplitMix64, cut to its first round.
     const std::uint64_t scattered = number * 0x9e3779b97f4a7c15U;
     const std::uint64_t random = (scattered ^ scattered >> 30U) * 0xbf58476d1ce4e5b9U >> 32U;
-    sample.key = static_cast<std::uint32_t>(is_preamble ? number : random % live_instances);
+    sample.key = static_cast<std::uint32_t>((AtRandom && !is_preamble ? random : number) % live_instances);
     sample.bytes.resize((is_preamble ? small_size : trial.size) - perf::fixed_sample_size);
   });
 }

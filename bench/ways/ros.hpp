@@ -63,6 +63,8 @@ inline void serve(Trial& trial) {
   service.on_request([](const Echo::Request& request) {
     return Echo::Response{request.key, request.number, request.bytes};
   });
+  // The replies of one poll share datagrams.
+  const auto batch = ros.context.participant().batch();
   poll_to_end(trial, ros.context.participant());
 }
 
