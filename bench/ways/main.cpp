@@ -11,7 +11,8 @@ int main(int argc, char** argv) {
   const std::vector<Way> all{
       {"callback", "`write` to a callback", write_plainly, read_by_callback<>},
       {"take", "`take`", write_plainly, read_by_take},
-      {"loan", "`loan`", write_plainly, read_by_loan},
+      {"reader-loan", "A reader's `loan`", write_plainly, read_by_loan},
+      {"writer-loan", "A writer's `loan`", write_by_loan, read_by_callback<>},
       {"async-write", "`co_await async_write`", write_in_coroutine, read_by_callback<>},
       {"async-take", "`co_await async_take`", write_plainly, read_in_coroutine},
       {"safe-writer", "`ThreadSafeWriter`", write_thread_safely, read_by_callback<>},

@@ -37,6 +37,20 @@ inline void write_plainly(Trial& trial) {
   write_stream<Sample>(trial, [](Sample& /*sample*/, std::uint64_t /*number*/) {});
 }
 
+inline void write_by_loan(Trial& trial) {
+  Participant node{Udp{Range::localhost, trial.udp}};
+  StreamWriter<Sample> writer{node, topic};
+  poll_until(trial, node, [&] { return writer.matched() > 0; });
+  trial.expect(write_batches(trial, node, [&](std::uint64_t number) -> Result<SequenceNumber> {
+    auto loan = writer.loan<&Sample::bytes>(trial.size - perf::fixed_sample_size);
+    if (!loan) return loan.error();
+    loan->sample().number = static_cast<std::uint32_t>(number);
+    perf::put_marks(loan->sample().number, loan->elements());
+    return writer.publish(*loan);
+  }));
+  poll_to_end(trial, node);
+}
+
 template <class Type = Sample>
 void read_by_callback(Trial& trial) {
   Participant node{Udp{Range::localhost, trial.udp}};

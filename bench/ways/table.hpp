@@ -81,6 +81,7 @@ inline int run_program(std::span<const Way> all, int argc, char** argv) {
       ->allow_extra_args(false);
   app.add_option("--seconds", settings.seconds, "How long to time each case")->check(CLI::Range(0.01, 60.0));
   app.add_option("--runs", settings.runs, "Print the medians of so many runs")->check(CLI::Range(1, 99));
+  app.add_flag("!--no-shared-memory", settings.udp.shared_memory, "Use UDP on loopback");
   app.add_option("--domain", settings.udp.domain, "The DDS domain")->check(CLI::Range(0, 232));
 
   return tools::run_program(app, argc, argv, [&] {

@@ -151,9 +151,15 @@ void poll_until(const Trial& trial, Node& node, Done done) {
   }
 }
 
+/// Runs a participant until the end of the trial. Throws unless most of its datagrams took the chosen path.
 template <class Node>
 void poll_to_end(const Trial& trial, Node& node) {
   poll_until(trial, node, [] { return false; });
+  const UdpCounters& all = node.transport().counters();
+  const bool is_mostly_shared =
+      2 * (all.shared_memory.sent + all.shared_memory.received) > all.sent + all.received;
+  if (is_mostly_shared != trial.udp.shared_memory)
+    throw std::runtime_error{"most datagrams took the other path"};
 }
 
 /// Calls `write(number)` in batches with a poll between them, and returns how many were written.
