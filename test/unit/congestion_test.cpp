@@ -9,9 +9,15 @@ namespace {
 
 constexpr Instant start{1h};
 
+struct OwnPath {
+  Path own_path;
+  RttEstimator& rtt = own_path.rtt;
+};
+
 /// What is in flight to a reader of that implementation, once an RTT of 10 ms has been measured.
-struct MeasuredPath : InFlightTracker {
-  explicit MeasuredPath(const Personality& as = personality::rtpskit) : InFlightTracker{quirks_of(as)} {
+struct MeasuredPath : OwnPath, InFlightTracker {
+  explicit MeasuredPath(const Personality& as = personality::rtpskit)
+      : OwnPath{Path{quirks_of(as)}}, InFlightTracker{own_path} {
     request_at({1, 0}, start - 1s);
     resolve_by_position({1, 0}, Extent::complete, start - 990ms);
   }
@@ -148,6 +154,14 @@ TEST_CASE_METHOD(MeasuredPath, "an ACKNACK resolves the requests up to the posit
   CHECK_FALSE(resolve_by_position({3, 0}, Extent::exact, start + 13ms));
 }
 
+TEST_CASE("an answer that comes seconds after the first of many HEARTBEATs sets no minimum RTT") {
+  Path path{quirks::own};
+  InFlightTracker tracker{path};
+  for (const Duration time : {0s, 1s, 2s, 3s}) tracker.on_ack_request({1, 0}, start + time);
+  CHECK(tracker.resolve_by_position({1, 0}, InFlightTracker::Extent::complete, start + 3010ms));
+  CHECK(path.rtt.min() == infinite);
+}
+
 TEST_CASE_METHOD(MeasuredPath, "any ACKNACK resolves a request that is long overdue") {
   request_at({2, 0}, start);
   resolve_overdue(start + 100ms);
@@ -192,9 +206,9 @@ TEST_CASE("an answer that a timer sends is timed from the first HEARTBEAT") {
 TEST_CASE_METHOD(MeasuredPath, "the pacer spreads a window over most of its round trip") {
   Pacer pacer;
   Instant now = start;
-  for (std::size_t sent = 0; sent < window.size(); sent += 1024) {
+  for (std::size_t sent = 0; sent < own_path.window.size(); sent += 1024) {
     now = std::max(now, pacer.next_send_time());
-    pacer.on_sent(1024, *this, now);
+    pacer.on_sent(1024, rtt, own_path.window, own_path.quirks, now);
   }
   CHECK(now > start + 4ms);
   CHECK(now < start + 8ms);

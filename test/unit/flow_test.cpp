@@ -1,3 +1,4 @@
+#include <rtpskit/features/multicast.hpp>
 #include "link.hpp"
 #include "script.hpp"
 

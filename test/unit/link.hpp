@@ -8,8 +8,8 @@
 /// Keep-all streams from one host to another, as fast as their writers take them.
 struct LinkScene : TwoHosts {
   struct Stream {
-    Stream(LinkScene& scene, std::size_t size)
-        : writer{scene.a, "bulk" + std::to_string(scene.streams.size())},
+    Stream(LinkScene& scene, std::size_t size, const WriterOptions& options)
+        : writer{scene.a, "bulk" + std::to_string(scene.streams.size()), options},
           reader{scene.b, "bulk" + std::to_string(scene.streams.size())},
           sample{make_blob(size - 16)} {
       reader.on_sample([this, size](const Blob&, const SampleInfo&) { delivered += size; });
@@ -42,8 +42,8 @@ struct LinkScene : TwoHosts {
   LinkScene& operator=(const LinkScene&) = delete;
   ~LinkScene() { network.set_tap({}); }
 
-  void add_stream(std::size_t size) {
-    Stream& stream = streams.emplace_back(*this, size);
+  void add_stream(std::size_t size, const WriterOptions& options = {}) {
+    Stream& stream = streams.emplace_back(*this, size, options);
     await_match(stream.writer, stream.reader);
   }
 

@@ -15,6 +15,7 @@ unit_programs = {
     'flow',
     'graph',
     'group',
+    'path',
     'qos',
     'recovery',
     'swarm',

@@ -9,6 +9,8 @@
 
 namespace rtpskit::detail {
 
+class Path;
+
 class ChangeWindow {
  public:
   static constexpr bool is_adaptive = false;
@@ -18,7 +20,8 @@ class ChangeWindow {
   };
 
   ChangeWindow() = default;
-  ChangeWindow(const VendorQuirks& /*reader*/, Settings settings) : size_{settings.changes} {}
+  ChangeWindow(const VendorQuirks& /*reader*/, Settings settings, Path* /*shared*/ = nullptr)
+      : size_{settings.changes} {}
 
   /// With a limit, each burst ends in a request for an acknowledgement, since only that opens the window.
   bool is_limited() const { return size_ > 0; }
@@ -36,7 +39,11 @@ class ChangeWindow {
   // The calls of a `CongestionController` that need a clock or a count of bytes, neither of which this has.
   static void begin_sending(const StreamState& /*stream*/, std::size_t /*datagram_size*/, Instant /*now*/) {}
   static Instant probe_time(const StreamState& /*stream*/, Duration /*heartbeat_period*/) { return never; }
+  static constexpr bool may_be_time_to_probe(Duration /*heartbeat_period*/, Instant /*now*/) { return false; }
   static void on_probe() {}
+  static void on_all_sent() {}
+  static void leave_path() {}
+  static bool waits_for_other_streams() { return false; }
   static std::size_t take_probe_allowance(Instant /*now*/) { return 0; }
   static bool delays_final_heartbeat() { return false; }
   static void on_ack_request(StreamPosition /*position*/, Instant /*now*/) {}

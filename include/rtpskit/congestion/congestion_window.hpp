@@ -1,6 +1,6 @@
 #pragma once
 
-// The congestion window: how many bytes may be in flight to one reader.
+// The congestion window: how many bytes may be in flight to one peer.
 //
 // It is delay-based, like TCP Vegas. Once in each round trip it compares the RTT with the minimum RTT, and
 // aims at a queueing delay that keeps the link busy but does not hold up other traffic. Loss alone does not
@@ -81,7 +81,7 @@ class CongestionWindow {
   /// An overflow adds this to its score and a round without one takes 1, so two within three rounds exceed
   /// it.
   static constexpr int overflow_weight = 3;
-  /// The additive increase of each round, by which streams that share a link converge on equal shares.
+  /// The additive increase of each round, by which participants that share a link converge on equal shares.
   static constexpr std::size_t increment = 512;
   /// A path can become longer, so a minimum RTT that has not recurred for this long is measured again. Other
   /// writers that share the queue lose sight of theirs at the same time, and so drain it together.

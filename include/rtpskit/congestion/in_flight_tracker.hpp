@@ -1,6 +1,6 @@
 #pragma once
 
-// Tracks which bytes are in flight to one reader, and takes RTT samples.
+// Tracks which bytes are in flight to one reader, and tells the `Path` what its ACKNACKs show.
 //
 // Each HEARTBEAT without the Final flag is an `AckRequest` at some position of the stream. The ACKNACK that
 // it draws *resolves* it: all that was sent before it has arrived or is lost, and so is no longer in flight.
@@ -8,9 +8,9 @@
 // evidence, the best first: how far the reader has seen, which retransmissions it has received, and the time.
 
 #include <array>
-#include <rtpskit/congestion/congestion_window.hpp>
+#include <cstdlib>
+#include <rtpskit/congestion/path.hpp>
 #include <rtpskit/congestion/stream_state.hpp>
-#include <rtpskit/core/vendor_quirks.hpp>
 #include <span>
 
 namespace rtpskit::detail {
@@ -21,18 +21,26 @@ class InFlightTracker {
   /// seen more.
   enum class Extent : std::uint8_t { complete, exact, at_least };
 
-  explicit InFlightTracker(const VendorQuirks& reader)
-      : quirks{reader}, window{reader.receive_buffer_bytes} {}
+  /// Borrows the path.
+  explicit InFlightTracker(Path& path) : path_{&path} {}
 
-  VendorQuirks quirks;
-  RttEstimator rtt;
-  CongestionWindow window;
+  Path& path() const { return *path_; }
 
+  /// Whether the reader's ACKNACKs always come well after those of the peer's other readers, as with a
+  /// heartbeatResponseDelay of its own. That delay would be taken for a queue on the path.
+  bool answers_later_than_others() const { return lateness_ == decisive_lateness; }
+
+  /// What is in flight stays charged to the former path.
+  void move_to(Path& path) {
+    path_ = &path;
+    for (AckRequest& request : requests_) request.sent_on_path = 0;
+    lateness_ = -decisive_lateness;
+  }
+
+  /// These three are of this stream alone.
   std::size_t bytes_in_flight() const { return static_cast<std::size_t>(sent_ - resolved_.sent); }
   std::size_t bytes_since_request() const { return static_cast<std::size_t>(sent_ - newest().sent); }
   bool awaits_acknack() const { return count_ > 0; }
-  /// Whether the reader delays its ACKNACKs by a timer. A short RTT shows that the user has turned that off.
-  bool is_acked_on_timer() const { return quirks.answers_on_timer && rtt.is_long(); }
   /// Whether an ACKNACK that arrived at that time has shown the reader further on than before.
   bool has_advanced_at(Instant now) const { return advanced_at_ == now; }
 
@@ -45,7 +53,7 @@ class InFlightTracker {
   /// Whether an ACKNACK can still answer a request at that position. A request that is resolved may be
   /// answered a second time, but not long after the next answer was due.
   bool has_request_at(StreamPosition position, Instant now) const {
-    if (position == resolved_.position && (count_ == 0 || now - requests_[0].time < 4 * rtt.timeout()))
+    if (position == resolved_.position && (count_ == 0 || now - requests_[0].time < 4 * path_->rtt.timeout()))
       return true;
     return std::ranges::any_of(std::span{requests_}.first(count_),
                                [&](const AckRequest& request) { return request.position == position; });
@@ -72,12 +80,14 @@ class InFlightTracker {
     }
     count_early_acknacks();
     if (count_ < max_requests) ++count_;
-    requests_[count_ - 1] = {position, sent_, now, new_data_at_ < now};
+    requests_[count_ - 1] = {position, sent_, path_->bytes_sent(), path_->sent_at(), now, new_data_at_ < now};
+    path_->on_ack_request(now);
   }
 
   /// Comes first for each ACKNACK.
   void on_acknack(Instant now) {
-    if (count_ > 0 && now > newest().time && now - newest().time < rtt.min() / 16) was_acked_early_ = true;
+    if (count_ > 0 && now > newest().time && now - newest().time < path_->rtt.min() / 16)
+      was_acked_early_ = true;
   }
 
   /// Resolves the requests up to the position that the reader has seen. False if there is none.
@@ -97,16 +107,16 @@ class InFlightTracker {
 
     const AckRequest& answered = requests_[std::max(certain, std::size_t{1}) - 1];
     span_of_acknack_ = std::max(answered.time - requests_[0].time, span_of_acknack_ - span_of_acknack_ / 4);
-    if (is_acked_on_timer()) {
+    if (path_->is_acked_on_timer()) {
       // The first HEARTBEAT starts the timer. One that is older than the timer's run was lost, or its answer
       // was.
       std::size_t first = 0;
-      while (answered.time - requests_[first].time > rtt.min()) ++first;
+      while (answered.time - requests_[first].time > path_->rtt.min()) ++first;
       sample_rtt(requests_[first], true, now);
-    } else if ((certain > 0 && !answered.follows_pause) || is_old_enough(answered, now)) {
+    } else if ((certain > 0 && !answered.follows_pause) || may_time(answered, now)) {
       sample_rtt(answered, count_ == 1 || (passed == certain && extent != Extent::at_least), now);
     }
-    resolve(resolved, now);
+    resolve(resolved, now, resolved == certain && !answered.follows_pause);
     return true;
   }
 
@@ -115,7 +125,7 @@ class InFlightTracker {
   bool resolve_by_retransmissions(SequenceNumber acknowledged, const SequenceNumberSet& missing,
                                   Instant now) {
     // A long path reorders, so many retransmissions are spurious, and the original would pass for one.
-    if (!has_retransmissions_ || (rtt.is_long() && !quirks.answers_on_timer)) return false;
+    if (!has_retransmissions_ || (path_->rtt.is_long() && !path_->quirks.answers_on_timer)) return false;
     std::size_t resolved = 0;
     std::size_t still_missing = 0;
     const SequenceNumber end = std::min(missing.end(), acknowledged + 1 + max_set_width);
@@ -127,8 +137,9 @@ class InFlightTracker {
         resolved = requests;
       }
     }
-    if (resolved == 0) return still_missing >= 3 && now - requests_[0].time < 2 * rtt.timeout();
-    sample_rtt(requests_[is_acked_on_timer() ? 0 : resolved - 1], resolved == count_, now);
+    if (resolved == 0) return still_missing >= 3 && now - requests_[0].time < 2 * path_->rtt.timeout();
+    const AckRequest& answered = requests_[path_->is_acked_on_timer() ? 0 : resolved - 1];
+    if (!is_too_soon_for_path(answered, now)) sample_rtt(answered, resolved == count_, now);
     resolve(resolved, now);
     return true;
   }
@@ -140,16 +151,18 @@ class InFlightTracker {
       return index < count_ && requests_[index].position <= furthest && now - requests_[index].time >= age;
     };
     // If a lone request waited for a later ACKNACK, that would be timed, and confirm an RTT that is too long.
-    const Duration least_age = count_ == 1 ? std::min(rtt.min(), rtt.smoothed() / 2) : rtt.smoothed() / 2;
-    if (!may_be_answered(0, least_age) || (!quirks.answers_in_full && resolved_at_ == now)) return;
+    const Duration least_age =
+        count_ == 1 ? std::min(path_->rtt.min(), path_->rtt.smoothed() / 2) : path_->rtt.smoothed() / 2;
+    if (!may_be_answered(0, least_age) || (!path_->quirks.answers_in_full && resolved_at_ == now)) return;
 
-    const Duration age_of_others = is_acked_on_timer()
-                                       ? std::min(rtt.smoothed(), now - requests_[0].time - span_of_acknack_)
-                                   : quirks.delays_requests ? rtt.smoothed()
-                                                            : rtt.timeout();
+    const Duration age_of_others =
+        path_->is_acked_on_timer()
+            ? std::min(path_->rtt.smoothed(), now - requests_[0].time - span_of_acknack_)
+        : path_->quirks.delays_requests ? path_->rtt.smoothed()
+                                        : path_->rtt.timeout();
     std::size_t resolved = 1;
     while (may_be_answered(resolved, age_of_others)) ++resolved;
-    if ((count_ == 1 || is_acked_on_timer()) && is_old_enough(requests_[0], now))
+    if ((count_ == 1 || path_->is_acked_on_timer()) && may_time(requests_[0], now))
       sample_rtt(requests_[0], true, now);
     resolve(resolved, now);
   }
@@ -157,7 +170,7 @@ class InFlightTracker {
   /// Comes last for each ACKNACK. What was sent several timeouts before it cannot still be in flight, whether
   /// or not an ACKNACK could show that.
   void resolve_overdue(Instant now) {
-    const Instant long_before = now - std::min(4 * rtt.timeout() + overdue_margin, longest_flight);
+    const Instant long_before = now - std::min(4 * path_->rtt.timeout() + overdue_margin, longest_flight);
     std::size_t overdue = 0;
     while (overdue < count_ && requests_[overdue].time < long_before) ++overdue;
     if (overdue > 0) resolve(overdue, now);
@@ -170,13 +183,19 @@ class InFlightTracker {
   static constexpr Duration overdue_margin = std::chrono::milliseconds{200};
   /// No queue that is worth tracking holds a datagram for longer.
   static constexpr Duration longest_flight = std::chrono::seconds{1};
-  /// ACKNACKs that arrive within this time were sent by one poll of the reader, or read by one of ours.
-  static constexpr Duration aggregation_time = std::chrono::microseconds{100};
+  /// An ACKNACK is late if it takes this, and twice as long as that of another reader before it.
+  static constexpr Duration late_margin = std::chrono::milliseconds{10};
+  /// A lost HEARTBEAT makes an answer late too, but not most of a reader's answers.
+  static constexpr int decisive_lateness = 8;
 
   struct AckRequest {
     StreamPosition position;
     /// All bytes that were sent before it, retransmissions included.
     std::uint64_t sent = 0;
+    /// The same, of all streams on the path.
+    std::uint64_t sent_on_path = 0;
+    /// When the last of those was sent.
+    Instant sent_on_path_at = long_ago;
     Instant time = long_ago;
     /// It was sent some time after the data before it, so the answer to an earlier HEARTBEAT can show its
     /// position.
@@ -193,50 +212,73 @@ class InFlightTracker {
 
   /// A guess at which request was answered must not undercut the minimum RTT, by which all else is judged.
   bool is_old_enough(const AckRequest& request, Instant now) const {
-    return rtt.min() == infinite || now - request.time >= rtt.min();
+    return path_->rtt.min() == infinite || now - request.time >= path_->rtt.min();
+  }
+
+  bool may_time(const AckRequest& guess, Instant now) const {
+    return is_old_enough(guess, now) && !is_too_soon_for_path(guess, now);
   }
 
   /// ACKNACKs that come sooner than the minimum RTT give no sample, so a minimum from a bad spell could keep
   /// a small window slow for good. It is too long if request after request is answered almost at once.
   void count_early_acknacks() {
-    const bool counts = std::exchange(was_acked_early_, false) && quirks.answers_in_full &&
-                        rtt.min() != infinite && window.size() < CongestionWindow::min_aggregate;
+    const bool counts = std::exchange(was_acked_early_, false) && path_->quirks.answers_in_full &&
+                        path_->rtt.min() != infinite &&
+                        path_->window.size() < CongestionWindow::min_aggregate;
     early_acknacks_ = counts ? early_acknacks_ + 1 : 0;
     if (early_acknacks_ < max_requests) return;
     early_acknacks_ = 0;
-    rtt.halve();
+    path_->rtt.halve();
   }
 
   void sample_rtt(const AckRequest& request, bool is_exact, Instant now) {
     // The ACKNACK has waited in our socket since before the request was sent.
     if (now < request.time) return;
     Duration sample = now - request.time;
-    if (is_acked_on_timer() && resolved_at_ != long_ago) {
+    if (path_->is_acked_on_timer() && resolved_at_ != long_ago) {
       // One datagram can resolve requests in several steps, but gives one sample.
       if (resolved_at_ == now) return;
       // A request that is resolved may have started the timer, though not before the previous ACKNACK.
-      sample = std::max(sample, std::min(now - resolved_at_, rtt.smoothed()));
+      sample = std::max(sample, std::min(now - resolved_at_, path_->rtt.smoothed()));
     }
     // As in Karn's algorithm: the ACKNACK may answer the repeat, and the wait for that is no queueing delay.
-    if (request.repeated_at != never && now - request.repeated_at >= rtt.min() && sample > rtt.smoothed())
+    if (request.repeated_at != never && now - request.repeated_at >= path_->rtt.min() &&
+        sample > path_->rtt.smoothed())
       return;
-    rtt.add_sample(sample, is_exact, now);
+    // The same before any RTT is known. A minimum of seconds would reject every true sample as too early.
+    if (request.repeated_at != never && sample > longest_flight) return;
+    // A reader's first answer may have waited for discovery, which says nothing of a path that is known.
+    path_->rtt.add_sample(sample, is_exact && resolved_at_ != long_ago, now);
   }
 
-  /// There is ACK aggregation if five eighths of what was in flight are resolved at one time.
-  void detect_ack_aggregation(std::size_t requests, Instant now) {
-    const bool goes_on = now < aggregate_.time + aggregation_time;
-    if (!goes_on) aggregate_ = {now, resolved_.sent};
-    const std::uint64_t bytes = requests_[requests - 1].sent - aggregate_.start;
-    if ((goes_on || requests > 1) && bytes >= CongestionWindow::min_aggregate &&
-        bytes > (sent_ - aggregate_.start) / 8 * 5)
-      window.on_ack_aggregation();
+  /// How far the path would be clear if that request were resolved and said nothing of other streams.
+  std::uint64_t own_extent(const AckRequest& request) const {
+    return std::min(request.sent_on_path, path_->bytes_resolved() + (request.sent - resolved_.sent));
   }
 
-  /// Resolves so many of the oldest requests, and ends the round trip if they complete it.
-  void resolve(std::size_t requests, Instant now) {
-    detect_ack_aggregation(requests, now);
-    resolved_ = requests_[requests - 1];
+  /// Whether an ACKNACK that is only guessed to answer that request would have passed other streams' bytes.
+  /// Many streams make many such guesses, and a single wrong one would hide a queue for a round trip.
+  bool is_too_soon_for_path(const AckRequest& request, Instant now) const {
+    const bool is_only_candidate =
+        count_ == 1 && request.repeated_at == never && resolved_.repeated_at == never;
+    return is_hosted && !is_only_candidate && own_extent(request) < request.sent_on_path &&
+           now - request.time < path_->rtt.smoothed();
+  }
+
+  void score_lateness(Duration delay) {
+    const std::optional<Duration> other = path_->exchange_answer_delay(this, delay);
+    if (!other || std::abs(lateness_) == decisive_lateness) return;
+    lateness_ = std::max(lateness_ + (delay > 2 * *other + late_margin ? 1 : -2), -decisive_lateness);
+  }
+
+  /// Resolves so many of the oldest requests.
+  void resolve(std::size_t requests, Instant now, bool is_certain = false) {
+    if constexpr (is_hosted) score_lateness(now - requests_[0].time);
+    const AckRequest& last = requests_[requests - 1];
+    const bool clears_path =
+        is_certain || !is_too_soon_for_path(last, now) || last.sent_on_path_at + path_->rtt.smoothed() <= now;
+    path_->resolve(clears_path ? last.sent_on_path : own_extent(last), requests > 1, now);
+    resolved_ = last;
     resolved_at_ = now;
     count_ -= requests;
     if (has_retransmissions_) {
@@ -245,12 +287,9 @@ class InFlightTracker {
       has_retransmissions_ = retransmissions_ != decltype(retransmissions_){};
     }
     for (std::size_t i = 0; i < count_; ++i) requests_[i] = requests_[i + requests];
-    if (resolved_.sent <= round_end_) return;
-    // The very first ACKNACK says nothing of what a whole window does to the queue.
-    if (round_end_ > 0 || count_ == 0) window.end_round(rtt, now);
-    round_end_ = sent_;
   }
 
+  Path* path_;
   /// The open requests, the oldest first.
   std::array<AckRequest, max_requests> requests_;
   std::size_t count_ = 0;
@@ -259,6 +298,8 @@ class InFlightTracker {
   std::array<std::uint8_t, max_set_width> retransmissions_{};
   bool has_retransmissions_ = false;
   bool was_acked_early_ = false;
+  /// Rises with each late ACKNACK and falls with any other, until it is decisive either way.
+  int lateness_ = 0;
   unsigned early_acknacks_ = 0;
   /// The newest request that is resolved.
   AckRequest resolved_;
@@ -270,13 +311,6 @@ class InFlightTracker {
   /// How far apart in time the requests have lately been that one ACKNACK answered.
   Duration span_of_acknack_{};
   std::uint64_t sent_ = 0;
-  /// The round trip ends when a request after this many bytes is resolved.
-  std::uint64_t round_end_ = 0;
-  /// When the first of the ACKNACKs that came together arrived, and how many bytes were resolved before it.
-  struct {
-    Instant time = long_ago;
-    std::uint64_t start = 0;
-  } aggregate_;
 };
 
 }  // namespace rtpskit::detail

@@ -4,29 +4,30 @@
 // than a whole window. Each byte moves the time of the next send by its share of the RTT. A short RTT is not
 // paced, because timers are too coarse for it.
 
-#include <rtpskit/congestion/in_flight_tracker.hpp>
+#include <rtpskit/congestion/congestion_window.hpp>
+#include <rtpskit/core/vendor_quirks.hpp>
 
 namespace rtpskit::detail {
 
 class Pacer {
  public:
   Instant next_send_time() const { return next_send_time_; }
-  void delay_until(Instant time) { next_send_time_ = std::max(next_send_time_, time); }
 
   /// The most bytes to send before the pacer is asked again.
-  static std::size_t quantum(const InFlightTracker& path) {
-    return path.rtt.smoothed() < RttEstimator::long_rtt ? max_burst(path) : paced_quantum;
+  static std::size_t quantum(const RttEstimator& rtt, const VendorQuirks& peer) {
+    return rtt.smoothed() < RttEstimator::long_rtt ? max_burst(peer) : paced_quantum;
   }
 
-  /// A third of the reader's socket buffer, which leaves room for other writers.
-  static std::size_t max_burst(const InFlightTracker& path) { return path.quirks.receive_buffer_bytes / 3; }
+  /// A third of the peer's socket buffer, which leaves room for other participants.
+  static std::size_t max_burst(const VendorQuirks& peer) { return peer.receive_buffer_bytes / 3; }
 
-  void on_sent(std::size_t bytes, const InFlightTracker& path, Instant now) {
-    const Duration rtt = path.rtt.smoothed();
+  void on_sent(std::size_t bytes, const RttEstimator& estimate, const CongestionWindow& congestion_window,
+               const VendorQuirks& peer, Instant now) {
+    const Duration rtt = estimate.smoothed();
     if (rtt < RttEstimator::long_rtt) return;
-    const std::size_t window = path.window.size();
+    const std::size_t window = congestion_window.size();
     const auto time_for = [&](std::size_t count) {
-      const double share = (path.is_acked_on_timer() ? share_of_timer : share_of_rtt) *
+      const double share = (peer.answers_on_timer && estimate.is_long() ? share_of_timer : share_of_rtt) *
                            static_cast<double>(count) / static_cast<double>(window);
       return std::chrono::duration_cast<Duration>(rtt * std::min(share, 1.0));
     };
@@ -34,8 +35,9 @@ class Pacer {
     // side that polls slowly, since that has no other chance to send.
     const std::size_t per_millisecond = window / static_cast<std::size_t>(rtt / std::chrono::milliseconds{1});
     const std::size_t burst =
-        path.window.has_ack_aggregation() ? window : std::max(paced_quantum, per_millisecond);
-    delay_until(now - time_for(std::min({window / 3, burst, max_burst(path)})));
+        congestion_window.has_ack_aggregation() ? window : std::max(paced_quantum, per_millisecond);
+    next_send_time_ =
+        std::max(next_send_time_, now - time_for(std::min({window / 3, burst, max_burst(peer)})));
     next_send_time_ = std::min(next_send_time_ + time_for(bytes), now + rtt / 2);
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Estimates the round-trip time (RTT) to one reader, from the time between a HEARTBEAT and its ACKNACK.
+// Estimates the round-trip time (RTT) to one peer, from the time between a HEARTBEAT and its ACKNACK.
 //
 // The smoothed RTT and its deviation are moving averages with the gains of TCP (RFC 6298). The minimum RTT
 // stands for the path without a queue, so an RTT's excess over it is the queueing delay.
@@ -26,9 +26,7 @@ class RttEstimator {
   bool is_long() const { return min_ >= long_rtt; }
 
   /// The time after which an ACKNACK is overdue.
-  Duration timeout() const {
-    return smoothed_ + std::max({smoothed_ / 4, 3 * deviation_, timer_granularity});
-  }
+  Duration timeout() const { return timeout_; }
 
   /// Unless the sample `is_exact`, it is only an upper bound, and so cannot raise the smoothed RTT.
   void add_sample(Duration sample, bool is_exact, Instant now) {
@@ -38,7 +36,7 @@ class RttEstimator {
     sample = std::min(sample, 2 * smoothed_ + largest_jump);
     if (smoothed_ == Duration::zero()) {
       smoothed_ = sample;
-      return;
+      return update_timeout();
     }
     if (is_exact || sample < smoothed_) {
       deviation_ += (std::chrono::abs(sample - smoothed_) - deviation_) / 4;
@@ -46,11 +44,13 @@ class RttEstimator {
       smoothed_ += (sample - smoothed_) / (sample < smoothed_ / 2 ? 2 : 8);
     }
     smoothed_ = std::max(smoothed_, min_);
+    update_timeout();
   }
 
   /// For an estimate that has proved too long by an unknown amount.
   void halve() {
     for (Duration* time : {&min_, &smoothed_, &deviation_}) *time /= 2;
+    update_timeout();
   }
 
   /// Replaces the minimum by that of this round, in which the queue was drained. An ACKNACK that comes sooner
@@ -70,11 +70,17 @@ class RttEstimator {
   /// Caps a sample, so that an ACKNACK that comes after a pause or an outage does not slow all that follows.
   static constexpr Duration largest_jump = std::chrono::milliseconds{200};
 
+  /// The timeout is read for each sample that is sent, and so is kept.
+  void update_timeout() {
+    timeout_ = smoothed_ + std::max({smoothed_ / 4, 3 * deviation_, timer_granularity});
+  }
+
   Duration min_ = infinite;
   Duration min_of_round_ = infinite;
   Instant min_confirmed_at_ = long_ago;
   Duration smoothed_{};
   Duration deviation_{};
+  Duration timeout_ = timer_granularity;
 };
 
 }  // namespace rtpskit::detail

@@ -20,6 +20,7 @@ class PeerLifecycle {
     RemoteParticipant* peer = directory_.create_peer(prefix, evictor());
     if (peer == nullptr) return nullptr;
     peer->prefix = prefix;
+    if constexpr (is_hosted) peer->path = &*peer->path_state;
     context_.peers.add(*peer);
     dispatcher().note_discovery_progress();
     return peer;

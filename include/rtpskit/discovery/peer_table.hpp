@@ -3,6 +3,7 @@
 // The remote participants that discovery knows, by their GUID prefix. The directory owns their memory, and
 // `PeerLifecycle` adds and removes them.
 
+#include <rtpskit/congestion/path.hpp>
 #include <rtpskit/core/assert.hpp>
 #include <rtpskit/core/hash_index.hpp>
 #include <rtpskit/core/optional_members.hpp>
@@ -77,6 +78,8 @@ struct RemoteParticipant : std::conditional_t<has_peer_index, Hashed, NotHashed>
 
   /// The whole announcement, where the directory remembers that.
   [[no_unique_address]] IfEnabled<Capability::heap, ByteView> announcement{};
+  /// What `path` points to.
+  [[no_unique_address]] HostOnly<Path> path_state;
 
   const GuidPrefix& key() const { return prefix; }
   /// Whether it has ever announced a locator in range, and so whether the user has been told of it.

@@ -72,6 +72,8 @@ struct WriterOptions {
   Duration linger = std::chrono::seconds{1};
   /// How long a keep-all history holds samples for a reader whose lease has expired, as far as it has room.
   Duration reader_retention = std::chrono::minutes{5};
+  /// DDS's TransportPriority. Where the path to a peer is full, writers with a higher one are served first.
+  [[no_unique_address]] detail::IfEnabled<Capability::hosted, std::int32_t> transport_priority = 0;
   /// The type to announce in place of `Sample`'s own, as for `Raw<>` payloads.
   [[no_unique_address]] detail::IfEnabled<Capability::hosted, const xtypes::Type*> type = nullptr;
 };

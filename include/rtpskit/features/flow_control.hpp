@@ -10,7 +10,18 @@
 namespace rtpskit {
 namespace detail {
 
-/// The machine itself holds the congestion controllers. This part lets its readers finish replaced samples.
+/// Has a writer send, when a path that it shares with others serves one of its streams.
+class WriterWaker final : public FlowOwner {
+ public:
+  explicit WriterWaker(WriterHost host) : host_{host} {}
+  void wake() override { host_.wake(); }
+
+ private:
+  WriterHost host_;
+};
+
+/// The machine itself holds the congestion controllers. This part lets them share paths with other writers,
+/// and lets its readers finish replaced samples.
 template <class Traits>
 class FlowControlPart {
   static constexpr bool may_fragment = enabled<Capability::fragmentation>;
@@ -23,17 +34,21 @@ class FlowControlPart {
       may_fragment && Traits::may_replace && Traits::sample_bytes > 1024 ? 1 : 0;
 
   template <class Host, class Settings>
-  FlowControlPart(Host host, const WriterOptions& /*options*/, Settings /*settings*/)
-      : replaced_{host.protocol, Traits::Storage::is_fixed ? spare_changes : max_replaced_on_heap} {}
+  FlowControlPart(Host host, [[maybe_unused]] const WriterOptions& options, Settings /*settings*/)
+      : replaced_{host.protocol, Traits::Storage::is_fixed ? spare_changes : max_replaced_on_heap},
+        waker_{host} {
+    if constexpr (is_hosted) host.protocol.set_window({&*waker_, options.transport_priority});
+  }
 
  private:
   [[no_unique_address]] OnlyWith<Capability::fragmentation, ReplacedChangeStore<typename Traits::Protocol>>
       replaced_;
+  [[no_unique_address]] HostOnly<WriterWaker> waker_;
 };
 
 }  // namespace detail
 
-/// Holds a reliable writer to the rate of each reader's link, and times its HEARTBEATs by the round trip.
+/// Holds a reliable writer to the rate of the path to each peer, and times its HEARTBEATs by the round trip.
 /// Writers on the heap have it, as do those with more than 32 KiB of fixed history.
 struct FlowControl {
   /// @cond INTERNAL

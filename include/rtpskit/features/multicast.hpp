@@ -78,7 +78,7 @@ class MulticastWriter<Protocol> final : WriterPart {
       if (reader.reliable) receivers.any_is_reliable = true;
       if constexpr (has_controllers) {
         if (reader.reliable && writer_.is_congestion_controlled()) {
-          if (reader.window.path().awaits_acknack()) receivers.any_awaits_acknack = true;
+          if (reader.window.in_flight().awaits_acknack()) receivers.any_awaits_acknack = true;
           if (!reader.window.has_room_for_multicast(writer_.state_of(reader), now)) continue;
         }
       }
@@ -144,7 +144,8 @@ class MulticastWriter<Protocol> final : WriterPart {
       if constexpr (has_controllers) {
         reader.awaits_multicast = false;
         writer_.set_last_multicast(change.sequence_number);
-        reader.window.on_multicast(wire::stamped_data_size + change.size, writer_.state_of(reader), now);
+        if (reader.reliable)
+          reader.window.on_multicast(wire::stamped_data_size + change.size, writer_.state_of(reader), now);
       }
       reader.unsent.skip_to(head_.next);
     }

@@ -14,6 +14,7 @@
 namespace rtpskit::detail {
 
 class Endpoint;
+class Path;
 
 /// A participant, as far as the machines need to know it. All proxies for its endpoints share it.
 struct Peer {
@@ -26,6 +27,8 @@ struct Peer {
   bool heard_by_multicast = false;
   /// How many SPDP announcements have come from it, modulo 256. A change shows that it is alive.
   std::uint8_t announcements = 0;
+  /// The congestion state that the streams to it share. Null unless discovery has found it.
+  [[no_unique_address]] IfEnabled<Capability::hosted, Path*> path{};
 };
 
 /// Stands for every participant: as the destination of what is not addressed, and as the source of SPDP.

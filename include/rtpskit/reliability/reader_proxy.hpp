@@ -162,7 +162,14 @@ class HeartbeatTimer {
   }
 
   /// Starts or stops the timer, once `set_need` has been called for the readers.
-  void update(Instant now) { started_ = lazy_ + prompt_ > 0 ? std::min(started_, now) : never; }
+  void update(Instant now, Duration period) {
+    if (aligns_) now -= now.time_since_epoch() % period;
+    aligns_ = false;
+    started_ = lazy_ + prompt_ > 0 ? std::min(started_, now) : never;
+  }
+  /// The next period ends at a multiple of its length. So the HEARTBEATs of many writers that wait for one
+  /// full path share datagrams.
+  void align() { aligns_ = true; }
   void expire() { started_ = long_ago; }
   void reset() { started_ = never; }
 
@@ -174,6 +181,7 @@ class HeartbeatTimer {
   Instant started_ = never;
   std::uint32_t lazy_ = 0;
   std::uint32_t prompt_ = 0;
+  [[no_unique_address]] IfEnabled<Capability::hosted, bool> aligns_{};
 };
 
 }  // namespace rtpskit::detail

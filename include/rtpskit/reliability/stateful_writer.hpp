@@ -23,7 +23,7 @@ class BasicStatefulWriter final : public WriterMachine {
  public:
   struct MatchedReader : ReaderProxy {
     MatchedReader(const RemoteEndpoint& remote, typename Window::Settings settings)
-        : ReaderProxy{remote}, window{*remote.peer->quirks, settings} {}
+        : ReaderProxy{remote}, window{*remote.peer->quirks, settings, remote.peer->path} {}
     Window window;
   };
 
@@ -56,6 +56,7 @@ class BasicStatefulWriter final : public WriterMachine {
   /// T16.
   void unmatch(Proxy& reader) override {
     active_.remove(reader);
+    proxy_cast<MatchedReader>(reader).window.leave_path();
     heartbeat_timer_.set_need(proxy_cast<MatchedReader>(reader), HeartbeatNeed::none);
   }
 
@@ -88,7 +89,7 @@ class BasicStatefulWriter final : public WriterMachine {
     if (deadline == more_to_send) return deadline;
     if (is_congestion_controlled()) free_replaced_changes();
     // T5 and T6.
-    heartbeat_timer_.update(now);
+    heartbeat_timer_.update(now, timing_.heartbeat_period);
     return std::min(deadline, heartbeat_timer_.due(timing_.heartbeat_period));
   }
 
@@ -235,7 +236,7 @@ class BasicStatefulWriter final : public WriterMachine {
       if (!is_closing() && !nack.missing.empty()) {
         reader.window.on_nack_frag(nack, state_of(reader), {end.next.value, end.fragments},
                                    nack.sequence_number.value <= last_multicast_, now);
-        resolved = reader.window.path().resolved_time();
+        resolved = reader.window.in_flight().resolved_time();
       }
     }
     Retransmitter{*this, timing_, reader}.requested_fragments_set(reader.requested, nack, end, resolved, now);
@@ -245,8 +246,9 @@ class BasicStatefulWriter final : public WriterMachine {
   void on_heartbeat_period() {
     heartbeat_timer_.reset();
     active_.add_all();
-    for (ReaderProxy& reader : matched_readers()) {
+    for (MatchedReader& reader : matched_readers()) {
       if (!reader.has_unacked_changes(cache().last())) continue;
+      if (reader.window.waits_for_other_streams()) heartbeat_timer_.align();
       if (reader.in_handshake && reader.may_ignore_empty_heartbeat()) count_handshake_period(reader);
       const bool is_inactive = !reader.has_sent_acknack && reader.count_ignored_heartbeat();
       // Only a handshake that ended without an answer can have made such a reader established.
@@ -298,6 +300,7 @@ class BasicStatefulWriter final : public WriterMachine {
       end = send_burst(sink, reader, window, retransmits, std::exchange(probe_bytes, 0), now);
       // Where no HEARTBEAT is timed, the one behind the new changes serves the retransmissions too.
       if (!AnyWindow::is_adaptive && end == BurstEnd::more) continue;
+      if (end == BurstEnd::all_sent) window.on_all_sent();
       if (end == BurstEnd::sink_full || !send_heartbeat_if_due(sink, reader, window, now))
         return more_to_send;
     }
@@ -309,7 +312,7 @@ class BasicStatefulWriter final : public WriterMachine {
   template <class AnyWindow>
   std::size_t begin_sending(const MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
     window.begin_sending(state_of(reader), sink.capacity(), now);
-    if (AnyWindow::is_adaptive && probe_time(reader, window) <= now) {
+    if (window.may_be_time_to_probe(timing_.heartbeat_period, now) && probe_time(reader, window) <= now) {
       window.on_probe();
       reader.heartbeat = PendingHeartbeat::requires_ack;
     }
@@ -324,6 +327,8 @@ class BasicStatefulWriter final : public WriterMachine {
       return push(to, reader, window, now) ? BurstEnd::all_sent : BurstEnd::sink_full;
     };
     if constexpr (AnyWindow::is_adaptive) {
+      if (!retransmits && reader.has_sent_acknack && reader.unsent.next > cache().last())
+        return BurstEnd::all_sent;
       MeteredSink meter{sink, std::max(window.allowance(now), min_bytes)};
       const BurstEnd end = send(meter);
       if (meter.used > 0) window.on_sent(meter.used, now);
