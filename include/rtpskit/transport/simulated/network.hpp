@@ -285,7 +285,8 @@ class SimulatedNetwork {
   }
 
   void transmit(Node& from, const detail::OutgoingDatagram& datagram) {
-    const auto& [destination, bytes] = datagram;
+    const Locator& destination = datagram.destination;
+    const ByteView bytes = datagram.bytes;
     if (destination.is_multicast() && !from.options.multicast) return;
     const SimulatedDatagram seen{now_, from.user, destination, bytes};
     ++totals_.datagrams;
