@@ -77,7 +77,8 @@ class IoThread final : udp::LoopWaker::Listener {
     }
 
     void unlock() {
-      const bool must_wake = !std::exchange(defers_wake, false) && io_.is_oversleeping();
+      const Wake rule = std::exchange(wake, Wake::if_needed);
+      const bool must_wake = rule == Wake::forced || (rule == Wake::if_needed && io_.is_oversleeping());
       held() = nullptr;
       io_.mutex_.unlock();
       if (must_wake) io_.waker_->wake();
@@ -107,8 +108,8 @@ class IoThread final : udp::LoopWaker::Listener {
 
     /// While this is set, the participant does not block, and leaves the work to the I/O thread.
     bool is_in_handler = false;
-    /// If this is set, the next release does not wake the I/O thread. A later one does.
-    bool defers_wake = false;
+    /// Whether the next release wakes the I/O thread. What is `deferred` is left to a later one.
+    enum class Wake : std::uint8_t { if_needed, deferred, forced } wake = Wake::if_needed;
 
    private:
     IoThread& io_;
@@ -156,12 +157,19 @@ class IoThread final : udp::LoopWaker::Listener {
     while (!sleepers_.empty() && sleepers_.front()->number < later) lock.wait(has_woken_, never);
   }
 
+  /// Tells the I/O thread that a history is no longer long, so that it need not give way.
+  void end_pause(Lock& lock) {
+    if (!std::exchange(is_pausing_, false)) return;
+    backlog_work = 0;
+    lock.wake = Lock::Wake::forced;
+  }
+
   /// Notified whenever input has been read or timers have run.
   Condition progress;
   /// The number of `ThreadedBatch`es that exist.
   std::size_t open_batches = 0;
-  /// Counts the samples that were taken from long histories since the I/O thread last gave way.
-  std::size_t backlog_takes = 0;
+  /// What has been taken from long histories since the I/O thread last paused, counted in small samples.
+  std::size_t backlog_work = 0;
 
  private:
   struct Sleeper : Link<> {
@@ -171,11 +179,11 @@ class IoThread final : udp::LoopWaker::Listener {
   /// This is about the time in which a stream of small samples fills a batch of datagrams by itself.
   static constexpr Duration coalescing_time = std::chrono::microseconds{200};
 
-  /// `give_way` pauses for up to a millisecond in all, while the taker needs under a microsecond for a
-  /// sample.
+  /// `give_way` pauses for under a millisecond in all, and only while the taker does that much work in each
+  /// pause.
   static constexpr Duration pause_time = std::chrono::microseconds{200};
   static constexpr unsigned max_pauses = 4;
-  static constexpr std::size_t takes_per_pause = 256;
+  static constexpr std::size_t work_per_pause = 256;
 
   void on_wake() override {}
 
@@ -197,10 +205,11 @@ class IoThread final : udp::LoopWaker::Listener {
   /// main memory. A slow taker causes hardly any pause, and a real-time call ends one.
   void give_way(Lock& lock) {
     bool is_woken = false;
-    for (unsigned pauses = 0; pauses < max_pauses && backlog_takes >= takes_per_pause && !is_woken;
-         ++pauses) {
-      backlog_takes = 0;
+    for (unsigned pauses = 0; pauses < max_pauses && backlog_work >= work_per_pause && !is_woken; ++pauses) {
+      backlog_work = 0;
+      is_pausing_ = true;
       lock.unlocked([&] { is_woken = waker_->wait_for(pause_time); });
+      is_pausing_ = false;
     }
   }
 
@@ -235,6 +244,7 @@ class IoThread final : udp::LoopWaker::Listener {
   Condition has_woken_;
   std::thread thread_;
   bool is_stopping_ = false;
+  bool is_pausing_ = false;
 };
 
 inline bool ThreadedUdp::is_in_handler() {

@@ -77,12 +77,21 @@ class ReaderState final : public EndpointState<Plain> {
   }
 
   /// Call this after a sample was taken. The room that it leaves in a full history gives the I/O thread work,
-  /// and waking that thread for each sample would cost far more than the sample. So while many samples wait,
-  /// only every so many takes wake it.
+  /// and waking that thread for each sample would cost far more than the sample. So while the history is
+  /// long, only every so many takes wake it.
   void note_take(Lock& lock) {
-    if (this->dds().size() <= long_history) return;
-    ++this->runtime().io.backlog_takes;
-    lock.defers_wake = ++takes_ % long_history != 0;
+    IoThread& io = this->runtime().io;
+    const ReaderCache& history = *this->dds().template feature<Notification>().host.cache();
+    const StoredSample* next = history.queue().front();
+    const std::size_t work = next != nullptr ? 1 + next->size / bytes_per_unit : 0;
+    if (history.waiting() * work <= long_history) return io.end_pause(lock);
+    io.backlog_work += work;
+    work_since_wake_ += work;
+    if (work_since_wake_ < long_history) {
+      lock.wake = Lock::Wake::deferred;
+    } else {
+      work_since_wake_ = 0;
+    }
   }
 
   template <class Function>
@@ -106,6 +115,8 @@ class ReaderState final : public EndpointState<Plain> {
   std::shared_ptr<SampleFunction> on_instance_end;
 
  private:
+  /// The unit of work is a small sample. Copying this many bytes takes about as long.
+  static constexpr std::size_t bytes_per_unit = 1024;
   static constexpr std::size_t long_history = 1024;
 
   bool deliver_one(Lock& lock) override {
@@ -140,7 +151,7 @@ class ReaderState final : public EndpointState<Plain> {
   }
 
   CallbackBacklog backlog_{this->runtime().callbacks};
-  std::size_t takes_ = 0;
+  std::size_t work_since_wake_ = 0;
 };
 
 /// A threaded reader or ROS subscription.
