@@ -16,7 +16,7 @@ struct LoanAccess;
 
 /// A stream of CDR that writes `elements` in the place of one sequence. A `Sizer` needs only their
 /// `count`.
-template <class Stream, auto Member>
+template <class Stream, class Sample, auto Member>
 struct WithElements : Stream {
   using Sequence = typename cdr::detail::Member<Member>::Type;
   using Element = typename Sequence::value_type;
@@ -91,7 +91,7 @@ class WriterLoan<Sample> {
 template <class Sample, auto Member>
 class WriterLoan<Sample, Member> {
   using Description = cdr::detail::Description<Sample>;
-  using Sizer = detail::WithElements<cdr::Sizer, Member>;
+  using Sizer = detail::WithElements<cdr::Sizer, Sample, Member>;
 
  public:
   /// The type of the sequence's elements.
@@ -137,8 +137,9 @@ class WriterLoan<Sample, Member> {
   }
 
   void serialize(Representation as, ByteSpan payload) const {
-    detail::WithElements<cdr::Writer, Member> out{cdr::Writer{payload, as, Description::extensibility},
-                                                  &(rest_.*Member), elements_.data(), elements_.size()};
+    detail::WithElements<cdr::Writer, Sample, Member> out{
+        cdr::Writer{payload, as, Description::extensibility}, &(rest_.*Member), elements_.data(),
+        elements_.size()};
     cdr::Field<Sample>::write(out, rest_);
     out.finish();
   }

@@ -13,6 +13,7 @@
 #include <rtpskit/core/payload_buffer.hpp>
 #include <rtpskit/core/time.hpp>
 #include <span>
+#include <tuple>
 
 namespace rtpskit {
 
@@ -24,6 +25,20 @@ struct OutgoingDatagram {
   ByteView bytes;
   /// The payload of the one DATA in it that has none. Only a transport with `payload_sharing` is given one.
   [[no_unique_address]] BufferPointer buffer{};
+
+  /// `auto [destination, bytes]` names the two members that every transport needs.
+  template <std::size_t Index>
+  auto& get() & {
+    return std::get<Index>(std::tie(destination, bytes));
+  }
+  template <std::size_t Index>
+  auto& get() const& {
+    return std::get<Index>(std::tie(destination, bytes));
+  }
+  template <std::size_t Index>
+  auto&& get() && {
+    return std::move(get<Index>());
+  }
 };
 
 /// A datagram that a transport gives its participant.
@@ -216,3 +231,11 @@ concept TransportPolicy =
     detail::TransportDatagrams<T> && detail::TransportLoop<T>;
 
 }  // namespace rtpskit
+
+/// @cond INTERNAL
+template <>
+struct std::tuple_size<rtpskit::detail::OutgoingDatagram> : std::integral_constant<std::size_t, 2> {};
+template <std::size_t Index>
+struct std::tuple_element<Index, rtpskit::detail::OutgoingDatagram>
+    : std::tuple_element<Index, std::tuple<rtpskit::Locator, rtpskit::ByteView>> {};
+/// @endcond

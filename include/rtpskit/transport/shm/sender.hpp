@@ -68,7 +68,11 @@ class Sender final : public PayloadSharing {
       copy_bytes(payload, buffer->bytes.data());
       segment = pool_.segment_of(*buffer);
     }
-    if (segment != nullptr && connection_to(destination)->offer(*segment)) return buffer;
+    Outbound& connection = *connection_to(destination);
+    if (segment != nullptr && connection.offer(*segment)) return buffer;
+    // A receiver that has just ended refuses the segment too.
+    connection.read_socket();
+    if (!connection.is_open()) return nullptr;
     log_count(LogLevel::warning, ++counters_.pool_fallbacks, [&] {
       return "large sample(s) for this host were copied in fragments, the latest of " +
              std::to_string(payload.size()) +
