@@ -5,10 +5,11 @@
 #include "../fuzz/filters.hpp"
 #include "../fuzz/messages.hpp"
 #include "../fuzz/participant.hpp"
+#include "../fuzz/rings.hpp"
 #include "catch.hpp"
 
 TEMPLATE_TEST_CASE("a fuzz target finds nothing in its corpus, whole or damaged", "", fuzz::Messages,
-                   fuzz::Discovery, fuzz::Cdr, fuzz::Filters, fuzz::Participant) {
+                   fuzz::Discovery, fuzz::Cdr, fuzz::Filters, fuzz::Participant, fuzz::Rings) {
   const int copies = std::same_as<TestType, fuzz::Participant> ? 2 : 50;
   const fuzz::Corpus corpus = TestType::corpus();
   REQUIRE(corpus.size() >= 10);

@@ -44,6 +44,7 @@ unit_programs = {
   ],
   'robustness': ['bounded_string', 'cdr_extended', 'cdr_vendors', 'fuzz_corpus', 'lying_length', 'round_trip'],
   'ros2': ['ros2_graph', 'ros2_names', 'ros2_observer', 'ros2_service'],
+  'shared_memory': ['loans', 'shm_failures', 'shm_path', 'shm_untrusted'],
   'smallest': ['smallest_discovery', 'reader_script', 'writer_script'],
   'static_publisher': ['static_publisher'],
   'transports': [
