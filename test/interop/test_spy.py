@@ -156,6 +156,24 @@ def test_why_judges_every_pair_and_names_every_obstacle(bare_network):
              ("durability", "volatile", "transient-local")]]
 
 
+def test_why_tells_the_path_of_each_pair(bare_network):
+    here, there = bare_network.a, bare_network.b
+    writer = Peer("rtpskit", here).writer()
+    for vendor, host in ("rtpskit", here), ("rtpskit", there), ("cyclone", here):
+        Peer(vendor, host).reader().wait("matched")
+    writer.wait("matched", 3)
+    near, far = (Spy(host, "why", "samples", "--json") for host in (here, there))
+    told = Spy(here, "why", "samples")
+
+    def paths(spy):
+        return sorted((pair["path"], pair["path_cause"]) for pair in spy.json()["pairs"])
+
+    by_udp = [("UDP", "only rtpskit shares memory with rtpskit"), ("UDP", "they are on different hosts")]
+    assert paths(near) == [*by_udp, ("shared memory", "")]
+    assert paths(far) == [*by_udp, ("unknown", "only a spy on their host can ask")]
+    assert "  path: shared memory\n" in told.text()
+
+
 def test_why_suggests_near_names(bare_network):
     peer = Peer("fastdds", bare_network.b)
     for topic in "rt/chatter", "poses", "battery":

@@ -2,6 +2,7 @@
 
 #include "advice.hpp"
 #include "obstacles.hpp"
+#include "paths.hpp"
 
 namespace rtpskit::spy {
 
@@ -41,7 +42,8 @@ Json json_of(const std::vector<Value>& values) {
   return all;
 }
 
-inline void print_findings(const Findings& findings, const Graph& graph, const RosNodes& nodes) {
+inline void print_findings(const Findings& findings, const Graph& graph, const RosNodes& nodes,
+                           PathFinder& paths) {
   const auto print_end = [&](const GraphEndpoint& end) {
     print_line(fmt::format("  {} {} of {}{}", role_of(end), to_string(end.guid), nodes.owner_label(end.guid),
                            participant_label(graph.participants().at(end.guid.prefix))));
@@ -51,6 +53,10 @@ inline void print_findings(const Findings& findings, const Graph& graph, const R
     print_line(obstacles.empty() ? "match" : "NO MATCH");
     print_end(pair.writer);
     print_end(pair.reader);
+    if (obstacles.empty()) {
+      const auto& [path, cause] = paths.path_of(pair);
+      print_line(fmt::format("  path: {}{}", path, cause.empty() ? "" : ", since " + cause));
+    }
     for (const auto& [policy, at_writer, at_reader, cure] : obstacles) {
       print_line(fmt::format("  {} is {} at the writer but {} at the reader", policy, at_writer, at_reader));
       print_line("    to mend it, " + cure);
@@ -88,9 +94,16 @@ inline int why(Session& session) {
   for (const auto* ends : {&findings.writers, &findings.readers})
     std::ranges::move(range_notes(session, *ends, graph), std::back_inserter(notes));
   std::ranges::move(network_notes(session, graph), std::back_inserter(notes));
+  PathFinder paths{graph, session.node.transport().locators().self.kind};
   if (session.request.json) {
     Json pairs = Json::array();
-    for (const GraphPair& pair : findings.pairs) pairs.push_back(json_of(pair, obstacles_of(pair, graph)));
+    for (const GraphPair& pair : findings.pairs) {
+      const std::vector<Obstacle> obstacles = obstacles_of(pair, graph);
+      pairs.push_back(json_of(pair, obstacles));
+      if (!obstacles.empty()) continue;
+      pairs.back()["path"] = paths.path_of(pair).name;
+      pairs.back()["path_cause"] = paths.path_of(pair).cause;
+    }
     print_json({{"topic", asked},
                 {"ok", findings.is_well()},
                 {"writers", json_of(findings.writers)},
@@ -99,7 +112,7 @@ inline int why(Session& session) {
                 {"near_topics", topics_near(asked, graph)},
                 {"notes", notes}});
   } else {
-    print_findings(findings, graph, session.nodes);
+    print_findings(findings, graph, session.nodes, paths);
     std::ranges::for_each(notes, print_line);
   }
   return findings.is_well() ? 0 : 1;
