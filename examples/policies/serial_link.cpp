@@ -84,8 +84,8 @@ class SerialLink {
   /// The participant offers again what is not taken.
   std::size_t send(std::span<const OutgoingDatagram> batch) {
     std::size_t taken = 0;
-    for (const OutgoingDatagram& datagram : batch) {
-      if (!(datagram.destination == self_ ? loopback_ : *out_).write(datagram.bytes)) break;
+    for (const auto& [destination, bytes] : batch) {
+      if (!(destination == self_ ? loopback_ : *out_).write(bytes)) break;
       ++taken;
     }
     return taken;

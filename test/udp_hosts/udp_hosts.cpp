@@ -303,7 +303,7 @@ TEST_CASE_METHOD(TwoHosts, "a full socket refuses, and nothing is lost, doubled 
     std::vector<OutgoingDatagram> offered{unsent.begin(), unsent.end()};
     std::vector<Bytes> buffers;
     buffers.reserve(offered.size());
-    for (auto& each : offered) each.bytes = buffers.emplace_back(each.bytes.begin(), each.bytes.end());
+    for (auto& [destination, bytes] : offered) bytes = buffers.emplace_back(bytes.begin(), bytes.end());
     unsent = unsent.subspan(a.transport.send(offered));
     for (Bytes& buffer : buffers) std::ranges::fill(buffer, 0);
   };

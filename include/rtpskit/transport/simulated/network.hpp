@@ -285,8 +285,7 @@ class SimulatedNetwork {
   }
 
   void transmit(Node& from, const detail::OutgoingDatagram& datagram) {
-    const Locator& destination = datagram.destination;
-    const ByteView bytes = datagram.bytes;
+    const auto& [destination, bytes] = datagram;
     if (destination.is_multicast() && !from.options.multicast) return;
     const SimulatedDatagram seen{now_, from.user, destination, bytes};
     ++totals_.datagrams;
