@@ -1,4 +1,4 @@
-"""Compares rtpskit with Cyclone DDS, Fast DDS and bare UDP between two network namespaces."""
+"""Compares rtpskit with its rivals, between two network namespaces and within one."""
 
 import argparse
 import json
@@ -21,6 +21,7 @@ from .programs import Program
 from .results import SENT_TWICE, Results, measures_of
 from .swarm import MIXED, PROGRAMS, Swarm, swarm_table
 from .tables import markdown, number
+from .trial import PROGRAMS as TRIAL_PROGRAMS
 from .trial import Failed, Figures, Testbed
 from .works import WORKS
 
@@ -51,6 +52,9 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case], list[str], dict[P
     contenders = set(arguments.contenders.split(","))
     if unknown := contenders - NAMES.keys():
         parser.error(f"there is no contender {min(unknown)!r}")
+    if "zenoh" in contenders and not (BUILD / "bench" / TRIAL_PROGRAMS["zenoh"]).exists():
+        print("Zenoh is not built, and is left out", file=sys.stderr)
+        contenders.remove("zenoh")
     if arguments.runs < 1 or not 0.01 <= arguments.seconds <= 3600:
         parser.error("--runs must be at least 1, and --seconds from 0.01 to 3600")
     if not 2 <= arguments.members <= 1000 or not 0.1 <= arguments.idle_seconds <= 3600:

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from .works import BOTH, Work
+from .works import BOTH, LENDERS, Work
 
-NAMES = {"rtpskit": "rtpskit", "cyclone": "Cyclone DDS", "fastdds": "Fast DDS", "udp": "bare UDP"}
-PEERS = ("cyclone", "fastdds")
+NAMES = {"rtpskit": "rtpskit", "cyclone": "Cyclone DDS", "fastdds": "Fast DDS", "iceoryx": "iceoryx",
+         "zenoh": "Zenoh", "udp": "bare UDP", "ring": "a bare ring"}
+PEERS = ("cyclone", "fastdds", "iceoryx", "zenoh")
 
 
 @dataclass(frozen=True)
@@ -24,19 +25,26 @@ class Case:
     @property
     def ends(self) -> str:
         ends = f"{NAMES[self.writer]} to {NAMES[self.reader]}" if self.is_mixed else NAMES[self.writer]
-        return f"{ends}, {self.configuration}" if {self.writer, self.reader} & set(PEERS) else ends
+        return f"{ends}, {self.configuration}" if {self.writer, self.reader} - {"rtpskit", "udp"} else ends
+
+
+def configurations_of(rival: str, work: Work) -> tuple[str, ...]:
+    if rival in LENDERS:
+        # Their one setting is how many samples of a stream are in flight.
+        return BOTH if work.kind == "stream" else ("default",)
+    if rival == "udp":
+        return () if work.kind == "fairness" else ("default",)
+    # The rest cannot poll without pause. Fast DDS's default segment is too small for its one-host work.
+    return () if work.spin else ("tuned",) if rival == "fastdds" and work.link.one_host else BOTH
 
 
 def cases_of(work: Work, contenders: Collection[str], mixed: bool) -> Iterator[Case]:
     if "rtpskit" in contenders:
         yield Case(work, "rtpskit", "rtpskit")
-    if "udp" in contenders and work.kind != "fairness":
-        yield Case(work, "udp", "udp")
-    for peer in PEERS:
-        # Neither peer can poll without pause.
-        if peer not in contenders or work.spin:
+    for peer in work.rivals:
+        if peer not in contenders:
             continue
-        for configuration in BOTH:
+        for configuration in configurations_of(peer, work):
             yield Case(work, peer, peer, configuration)
             if mixed and "rtpskit" in contenders and configuration in work.mixed:
                 yield Case(work, "rtpskit", peer, configuration)

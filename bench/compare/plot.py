@@ -10,7 +10,8 @@ from .tables import number
 from .works import Work
 
 COLUMNS = 4
-COLOURS = {"rtpskit": 0x0072b2, "cyclone": 0xe69f00, "fastdds": 0x009e73, "udp": 0x999999}
+COLOURS = {"rtpskit": 0x0072b2, "cyclone": 0xe69f00, "fastdds": 0x009e73, "iceoryx": 0xcc79a7,
+           "zenoh": 0xd55e00, "udp": 0x999999, "ring": 0x999999}
 
 
 def chart(results: Results, work: Work) -> str:

@@ -48,6 +48,9 @@ class Results:
         self.trials.setdefault(case, []).append(figures)
         self.faults += [(case, f"{figures[key]} samples {key}")
                         for key in ("lost", "corrupt", "unanswered") if figures.get(key)]
+        shared = figures.get("shared_memory")
+        if shared is not None and (shared < 0.5 if case.work.link.one_host else shared > 0):
+            self.faults.append((case, f"the wrong path: {shared:.2%} came through shared memory"))
 
     @property
     def works(self) -> list[Work]:
@@ -82,7 +85,8 @@ class Results:
             few_repeats = statistics.median(one["sent_twice"] for one in twice) < MOST_SENT_TWICE_ON_SLOW_LINK
             return (f"{share:.0%} of {goal.reference}; needs {goal.ratio:.0%}, and under "
                     f"{MOST_SENT_TWICE_ON_SLOW_LINK:.0%} sent twice"), share >= goal.ratio and few_repeats
-        reference = self.best(work, measure, ["udp"] if goal.reference == "bare UDP" else PEERS)
+        references = {"bare UDP": ["udp"], "the bare ring": ["ring"]}.get(goal.reference, list(PEERS))
+        reference = self.best(work, measure, references)
         if not reference or not reference.median:
             return None
         ratio = ours.median / reference.median

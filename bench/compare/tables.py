@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from .cases import NAMES, PEERS
 from .results import SENT_TWICE, Results, Summary, measures_of
+from .works import Work
 
 
 def number(value: float) -> str:
@@ -27,11 +28,18 @@ def table(heads: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def own_rows(results: Results) -> Iterator[list[str]]:
-    for work in results.works:
+def own_table(results: Results, works: list[Work]) -> str:
+    rivals = {rival for work in works for rival in work.rivals}
+    contenders = [name for name in NAMES if name == "rtpskit" or name in rivals]
+    heads = ["Work", "Unit", *(NAMES[name] for name in contenders), "rtpskit sent twice", "Goal", "Met"]
+    return table(heads, list(own_rows(results, works, contenders)))
+
+
+def own_rows(results: Results, works: list[Work], contenders: list[str]) -> Iterator[list[str]]:
+    for work in works:
         for measure in measures_of(work):
             row = [work.name, measure.unit]
-            for contender in NAMES:
+            for contender in contenders:
                 best = results.best(work, measure, [contender])
                 which = f", {best.case.configuration}" if best and contender in PEERS else ""
                 row.append(cell(best) + which)
@@ -56,8 +64,8 @@ def mixed_rows(results: Results) -> Iterator[list[str]]:
 
 def markdown(results: Results) -> str:
     parts = [
-        table(["Work", "Unit", *NAMES.values(), "rtpskit sent twice", "Goal", "Met"],
-              list(own_rows(results))),
+        *(own_table(results, [work for work in results.works if work.link.one_host == one_host])
+          for one_host in (False, True)),
         table(["Work", "Unit", "Ends", "Rate", "That peer with itself", "Ratio", "rtpskit sent twice"],
               list(mixed_rows(results))),
         "\n".join(f"- Fault in {case.work.name}, {case.ends}: {fault}" for case, fault in results.faults),

@@ -9,10 +9,12 @@ int main(int argc, char** argv) {
   perf::add_flags(app, settings, std::size_t{64} << 20U);
   app.add_option("--address", settings.address, "Of the interface to use")->required()->check(CLI::ValidIPV4);
   app.add_option("--peer", settings.peer, "Bare UDP: the other end")->check(CLI::ValidIPV4);
-  app.add_flag("--spin", settings.spin, "Bare UDP: poll without pause");
-  const std::map<std::string, perf::Tuning> tunings{{"clean", clean}, {"lossy", lossy}, {"slow", slow}};
+  app.add_flag("--spin", settings.spin, "Poll without pause, where that is possible");
+  app.add_option("--memory", settings.memory, "The bare ring: an empty file that both ends map");
+  const std::map<std::string, perf::Tuning> tunings{
+      {"clean", clean}, {"lossy", lossy}, {"slow", slow}, {"host", host}};
   std::string tuning;
-  app.add_option("--tuned-for", tuning, "DDS: the kind of link")->check(CLI::IsMember(tunings));
+  app.add_option("--tuned-for", tuning, "The kind of link")->check(CLI::IsMember(tunings));
 
   return rtpskit::tools::run_program(app, argc, argv, [&] {
     if (!tuning.empty()) settings.tuning = tunings.at(tuning);

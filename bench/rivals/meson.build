@@ -19,3 +19,4 @@ samples_idl = files('samples.idl')
 # Each generator writes a samples.h, so each has a folder of its own.
 subdir('cyclone')
 subdir('fastdds')
+subdir('same_host')

@@ -1,6 +1,7 @@
-// Fast DDS, with shared memory off so that everything crosses the link.
+// Fast DDS. Between two hosts its shared memory is off, so that everything crosses the link.
 
 #include <fastdds/rtps/transport/UDPv4TransportDescriptor.h>
+#include <fastdds/rtps/transport/shared_mem/SharedMemTransportDescriptor.h>
 #include <fastdds/dds/domain/DomainParticipant.hpp>
 #include <fastdds/dds/domain/DomainParticipantFactory.hpp>
 #include <fastdds/dds/publisher/DataWriter.hpp>
@@ -26,7 +27,16 @@ dds::DomainParticipantQos participant_qos(const RivalSettings& settings) {
   if (settings.tuning != Tuning::none) udp->sendBufferSize = udp->receiveBufferSize = 4 << 20;
   if (settings.tuning == Tuning::lossy || settings.tuning == Tuning::slow) udp->maxMessageSize = 1472;
   dds::DomainParticipantQos qos;
-  qos.transport().user_transports.push_back(udp);
+  if (settings.tuning == Tuning::host) {
+    // The segment has room for several of the largest samples, and none is fragmented.
+    auto memory = std::make_shared<eprosima::fastdds::rtps::SharedMemTransportDescriptor>();
+    memory->segment_size(64 << 20);
+    memory->max_message_size(5 << 20);
+    memory->port_queue_capacity(4096);
+    qos.transport().user_transports.push_back(memory);
+  } else {
+    qos.transport().user_transports.push_back(udp);
+  }
   qos.transport().use_builtin_transports = false;
   return qos;
 }
