@@ -41,7 +41,8 @@ inline double time_way(const Way& way, std::size_t size, const Settings& setting
   }
 }
 
-/// The runs are interleaved, so that a slow spell of the machine strikes no way alone.
+/// The first way is timed again just before each other, since a machine's speed changes from second to
+/// second, above all where virtual cores move between caches.
 inline void print_table(std::span<const Way> ways, const Settings& settings) {
   std::string head = "| Way |";
   std::string rule = "|---|";
@@ -52,15 +53,19 @@ inline void print_table(std::span<const Way> ways, const Settings& settings) {
     head += is_small ? " 64 B, M samples/s | Ratio |" : " 64 KiB, GB/s | Ratio |";
     rule += "--:|--:|";
     std::vector<std::vector<double>> rates(ways.size());
+    std::vector<std::vector<double>> ratios(ways.size());
+    ratios[0] = {1};
     for (std::size_t run = 0; run < settings.runs; ++run) {
-      for (std::size_t index = 0; index < ways.size(); ++index)
+      if (ways.size() == 1) rates[0].push_back(time_way(ways[0], size, settings));
+      for (std::size_t index = 1; index < ways.size(); ++index) {
+        rates[0].push_back(time_way(ways[0], size, settings));
         rates[index].push_back(time_way(ways[index], size, settings));
+        ratios[index].push_back(rates[index].back() / rates[0].back());
+      }
     }
     const double unit = is_small ? 1e6 : 1e9 / static_cast<double>(size);
-    for (std::size_t index = 0; index < ways.size(); ++index) {
-      const double rate = median(rates[index]);
-      rows[index] += fmt::format(" {:.2f} | {:.2f} |", rate / unit, rate / median(rates[0]));
-    }
+    for (std::size_t index = 0; index < ways.size(); ++index)
+      rows[index] += fmt::format(" {:.2f} | {:.2f} |", median(rates[index]) / unit, median(ratios[index]));
   }
   fmt::print("{}\n{}\n{}\n", head, rule, fmt::join(rows, "\n"));
 }

@@ -157,20 +157,23 @@ TEST_CASE_METHOD(OneThread, "a full reader holds the writer back, and keeps all 
   CHECK(take_all(reader) == from_to(1, 32));
 }
 
-TEST_CASE_METHOD(OneThread, "many writes of mixed sizes that wait for the loop arrive whole and in order") {
-  using Deep = KeepAll<Fixed<Capacity{.instances = 1, .samples = 300, .sample_bytes = 256}>>;
-  const auto writer = std::make_unique<ThreadSafeWriter<Note, Deep, Reliable, Udp>>(node, "t");
-  Reader<Note, History, Reliable, Udp> reader{node, "t", {}, keep_all};
+using DeepRoom = Fixed<Capacity{.instances = 1, .samples = 300, .sample_bytes = 256}>;
+
+TEMPLATE_TEST_CASE("many writes of mixed sizes that wait for the loop arrive whole and in order", "",
+                   KeepAll<DeepRoom>, (KeepLast<300, DeepRoom>)) {
+  OneThread loop;
+  const auto writer = std::make_unique<ThreadSafeWriter<Note, TestType, Reliable, Udp>>(loop.node, "t");
+  Reader<Note, History, Reliable, Udp> reader{loop.node, "t", {}, keep_all};
   std::vector<std::string> received;
   reader.on_sample([&](const Note& note, const SampleInfo& /*info*/) { received.emplace_back(note.text); });
-  run_until([&] { return writer->matched() == 1; });
+  loop.run_until([&] { return writer->matched() == 1; });
   // The loop's runs end at their number of changes among the short texts, and at their bytes among the long.
   std::vector<std::string> written;
   for (std::size_t index = 0; index < 300; ++index) {
     written.push_back(std::to_string(index) + std::string(index < 150 ? index % 7 : 230 - index % 7, 'x'));
     REQUIRE(writer->write({"a", written.back()}));
   }
-  run_until([&] { return writer->is_acknowledged(); });
+  loop.run_until([&] { return writer->is_acknowledged(); });
   CHECK(received == written);
 }
 

@@ -67,7 +67,8 @@ class SharedWriterHistory : public SharedHistory {
   static constexpr std::size_t max_staged_bytes = 8192;
 
  protected:
-  /// `buffer` has room for the largest payload, and `staged` for at least one change.
+  /// `staged` has room for at least one change. `buffer` has room for the largest payload, or is empty if the
+  /// policy never replaces a change.
   SharedWriterHistory(WriterHost host, WriterCache& shared_cache, std::span<Staged> staged, ByteSpan buffer)
       : SharedHistory{host.endpoint()},
         host_{host},
@@ -127,8 +128,9 @@ class SharedWriterHistory : public SharedHistory {
     }
   }
 
-  /// Copies the next changes up to `last` out of the shared cache, since writing may send, which needs the
-  /// lock released, and a thread may replace them meanwhile. An empty `last` is set to the newest change.
+  /// Lists the next changes up to `last`, since writing may send, which needs the lock released. Their
+  /// payloads are copied if a thread could replace them meanwhile. An empty `last` is set to the newest
+  /// change.
   std::span<const Staged> stage_changes(std::optional<SequenceNumber>& last) {
     const std::lock_guard lock{mutex_};
     if (!last) last = shared_cache_.last();
@@ -136,12 +138,16 @@ class SharedWriterHistory : public SharedHistory {
     std::size_t count = 0;
     for (SequenceNumber number = host_.cache().last(); number < *last && count < staged_.size(); ++count) {
       const CacheChange* next = shared_cache_.find_from(number + 1);
-      if (next == nullptr || next->size > room.size()) break;
+      if (next == nullptr) break;
+      ByteView payload = next->payload();
+      if (!buffer_.empty()) {
+        if (payload.size() > room.size()) break;
+        copy_bytes(payload, room.data());
+        payload = std::exchange(room, room.subspan(payload.size())).first(payload.size());
+      }
       number = next->sequence_number;
-      staged_[count] = {number, {next->kind, next->key(), {}}, room.first(next->size)};
+      staged_[count] = {number, {next->kind, next->key(), {}}, payload};
       if (next->has_timestamp) staged_[count].change.timestamp = next->source_timestamp;
-      copy_bytes(next->payload(), room.data());
-      room = room.subspan(next->size);
     }
     return staged_.first(count);
   }
@@ -200,6 +206,13 @@ class SharedWriterHistory : public SharedHistory {
   SequenceNumber delivered_;
 };
 
+/// Whether only the loop removes changes under that policy. One that derives from `KeepAll` may decide
+/// otherwise.
+template <class History>
+inline constexpr bool never_replaces = false;
+template <class... Options>
+inline constexpr bool never_replaces<KeepAll<Options...>> = true;
+
 /// The feature that gives a writer its shared history.
 template <class History>
 struct WithSharedWriterHistory {
@@ -208,6 +221,8 @@ struct WithSharedWriterHistory {
   template <class Traits>
   struct Memory {
     using Storage = typename Traits::Storage;
+    static constexpr std::size_t buffer_size = std::clamp(
+        SharedWriterHistory::max_staged_bytes, Traits::sample_bytes, Traits::samples* Traits::sample_bytes);
 
     Memory(const History& chosen, const HistoryLimits& limits)
         : policy{chosen},
@@ -226,9 +241,7 @@ struct WithSharedWriterHistory {
     std::array<SharedWriterHistory::Staged,
                std::min(Traits::samples, SharedWriterHistory::max_staged_changes)>
         staged;
-    std::array<std::uint8_t, std::clamp(SharedWriterHistory::max_staged_bytes, Traits::sample_bytes,
-                                        Traits::samples* Traits::sample_bytes)>
-        buffer;
+    std::array<std::uint8_t, never_replaces<History> ? 0 : buffer_size> buffer;
   };
 
   template <class Traits>
