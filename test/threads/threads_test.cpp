@@ -177,6 +177,29 @@ TEMPLATE_TEST_CASE("many writes of mixed sizes that wait for the loop arrive who
   CHECK(received == written);
 }
 
+TEST_CASE("only a long and dense stream is spared its wake-ups, and the loop then has a deadline") {
+  WakeCoalescing coalescing{400};
+  WakeCoalescing off{0};
+  Instant now{1s};
+  SequenceNumber last;
+  const auto collect = [&](std::uint64_t count, Duration gap) {
+    last = last + count;
+    now += gap;
+    for (WakeCoalescing* each : {&coalescing, &off}) each->note_collection(count, last, now);
+    CHECK((off.wakes(last + 1) && off.deadline() == never));
+    return !coalescing.wakes(last + 1);
+  };
+  for (int cycle = 0; cycle < 300; ++cycle) REQUIRE(!collect(3, 50us));
+  CHECK(!collect(300, 10ms));
+  CHECK(!collect(200, 100us));
+  CHECK(collect(200, 100us));
+  CHECK(coalescing.deadline() == now + 100us);
+  CHECK(!coalescing.wakes(last + 99));
+  CHECK(coalescing.wakes(last + 100));
+  CHECK(!collect(0, 100us));
+  CHECK(coalescing.deadline() == never);
+}
+
 TEST_CASE_METHOD(OneThread, "features see what threads write") {
   using Bytes = Raw<BoundedSequence<std::uint8_t, 8>>;
   const Bytes sample{{0, 1, 0, 0}};

@@ -81,6 +81,7 @@ class SharedHistory : udp::LoopWaker::Listener, Waiter {
   ~SharedHistory() { leave(); }
 
   void wake_loop() { waker_->wake(); }
+  virtual void after_poll() {}
 
   void refuse_calls() {
     const std::lock_guard lock{mutex_};
@@ -94,6 +95,7 @@ class SharedHistory : udp::LoopWaker::Listener, Waiter {
   bool retry() final {
     matched_.store(endpoint_.matched(), std::memory_order_release);
     waker_->run_listeners();
+    after_poll();
     return false;
   }
 

@@ -6,6 +6,7 @@
 #include <rtpskit/cdr/raw.hpp>
 #include <rtpskit/endpoint/writer_core.hpp>
 #include <rtpskit/threads/shared_history.hpp>
+#include <rtpskit/threads/wake_coalescing.hpp>
 
 namespace rtpskit::detail {
 
@@ -37,11 +38,13 @@ class SharedWriterHistory : public SharedHistory {
   Result<SequenceNumber> accept(const Change& change, Result<std::size_t> size, Fill fill) {
     std::unique_lock lock{mutex_};
     const Result<CacheChange*> added = add(change, size);
-    if (!added) return added.error();
-    fill((*added)->payload());
+    if (added) fill((*added)->payload());
     const SequenceNumber number = shared_cache_.last();
+    // After a refusal nothing more will join the changes that wait, so the loop is woken for them.
+    const bool wakes = added ? coalescing_.wakes(number) : !coalescing_.wakes(number);
     lock.unlock();
-    wake_loop();
+    if (wakes) wake_loop();
+    if (!added) return added.error();
     return number;
   }
 
@@ -68,13 +71,15 @@ class SharedWriterHistory : public SharedHistory {
 
  protected:
   /// `staged` has room for at least one change. `buffer` has room for the largest payload, or is empty if the
-  /// policy never replaces a change.
-  SharedWriterHistory(WriterHost host, WriterCache& shared_cache, std::span<Staged> staged, ByteSpan buffer)
+  /// policy never replaces a change. Only then may changes wait for others, since that loses none.
+  SharedWriterHistory(WriterHost host, WriterCache& shared_cache, std::span<Staged> staged, ByteSpan buffer,
+                      std::size_t capacity)
       : SharedHistory{host.endpoint()},
         host_{host},
         shared_cache_{shared_cache},
         staged_{staged},
-        buffer_{buffer} {}
+        buffer_{buffer},
+        coalescing_{buffer.empty() ? capacity : 0} {}
   ~SharedWriterHistory() = default;
 
  private:
@@ -111,6 +116,13 @@ class SharedWriterHistory : public SharedHistory {
     return added;
   }
 
+  /// Collects the changes for which the loop was not woken.
+  void after_poll() final {
+    if (coalescing_.deadline() == never || host_.endpoint().error() != Error::none) return;
+    if (coalescing_.deadline() <= host_.dispatcher()->recent_time()) on_wake();
+    host_.dispatcher()->retry_by(coalescing_.deadline());
+  }
+
   /// Copies the changes that are there at the start, so it ends however fast the threads write. Later changes
   /// wake the loop again. They share datagrams, since no code of the user's runs between them.
   void on_wake() final {
@@ -118,9 +130,11 @@ class SharedWriterHistory : public SharedHistory {
     const Dispatcher::NonBlocking scope{*host_.dispatcher()};
     std::optional<WriteBatch> batch;
     std::optional<SequenceNumber> last;
+    const Instant now = host_.dispatcher()->now();
     while (!last || host_.cache().last() < *last) {
-      const std::span<const Staged> changes = stage_changes(last);
+      const std::span<const Staged> changes = stage_changes(last, now);
       if (changes.empty()) return;
+      if (!batch && coalescing_.deadline() != never) host_.dispatcher()->retry_by(coalescing_.deadline());
       if (!batch) batch.emplace(*host_.dispatcher());
       for (const Staged& staged : changes) {
         if (!write(staged)) return;
@@ -131,9 +145,12 @@ class SharedWriterHistory : public SharedHistory {
   /// Lists the next changes up to `last`, since writing may send, which needs the lock released. Their
   /// payloads are copied if a thread could replace them meanwhile. An empty `last` is set to the newest
   /// change.
-  std::span<const Staged> stage_changes(std::optional<SequenceNumber>& last) {
+  std::span<const Staged> stage_changes(std::optional<SequenceNumber>& last, Instant now) {
     const std::lock_guard lock{mutex_};
-    if (!last) last = shared_cache_.last();
+    if (!last) {
+      last = shared_cache_.last();
+      coalescing_.note_collection(*last - host_.cache().last(), *last, now);
+    }
     ByteSpan room = buffer_;
     std::size_t count = 0;
     for (SequenceNumber number = host_.cache().last(); number < *last && count < staged_.size(); ++count) {
@@ -200,6 +217,7 @@ class SharedWriterHistory : public SharedHistory {
   WriterCache& shared_cache_;
   std::span<Staged> staged_;
   ByteSpan buffer_;
+  WakeCoalescing coalescing_;
   RoomWaiter room_waiter_{*this};
   std::size_t max_sample_bytes_ = 0;
   std::size_t max_key_bytes_ = 0;
@@ -248,7 +266,7 @@ struct WithSharedWriterHistory {
   struct InWriter final : private Memory<Traits>, SharedWriterHistory {
     InWriter(WriterHost host, const WriterOptions& options, const WithSharedWriterHistory& settings)
         : Memory<Traits>{settings.history, options.limits},
-          SharedWriterHistory{host, this->shared_cache, this->staged, this->buffer} {}
+          SharedWriterHistory{host, this->shared_cache, this->staged, this->buffer, Traits::samples} {}
   };
 };
 
