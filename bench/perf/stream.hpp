@@ -61,6 +61,8 @@ bool write_burst(Session& session, StreamWriter<Reliability>& writer, Source& so
 template <class Reliability>
 void publish(Session& session) {
   WriterOptions options;
+  // The default has room for only one of the largest samples, so that the two ends would take turns.
+  options.limits.max_bytes = std::max<std::size_t>(4 * session.settings.size, 4 << 20);
   // The two topics share this thread, so a write that waited for a slow link would hold up the other.
   if (session.settings.control) options.max_blocking_time = Duration::zero();
   StreamWriter<Reliability> writer{session.node, data_topic(session.settings), options};

@@ -39,7 +39,7 @@ struct alignas(4) GuidPrefix {
   /// Orders prefixes by their bytes.
   friend constexpr auto operator<=>(const GuidPrefix&, const GuidPrefix&) = default;
   /// Compares all bytes.
-  friend constexpr bool operator==(const GuidPrefix& one, const GuidPrefix& other) {
+  RTPSKIT_HOT_INLINE friend constexpr bool operator==(const GuidPrefix& one, const GuidPrefix& other) {
     return detail::same_bytes(one.bytes, other.bytes);
   }
 };
@@ -117,7 +117,7 @@ struct alignas(4) KeyHash {
   /// Orders hashes by their bytes.
   friend constexpr auto operator<=>(const KeyHash&, const KeyHash&) = default;
   /// Compares all bytes.
-  friend constexpr bool operator==(const KeyHash& one, const KeyHash& other) {
+  RTPSKIT_HOT_INLINE friend constexpr bool operator==(const KeyHash& one, const KeyHash& other) {
     return detail::same_bytes(one.bytes, other.bytes);
   }
 };

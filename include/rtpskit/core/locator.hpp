@@ -57,7 +57,7 @@ struct alignas(4) Locator {
   constexpr Locator with_port(std::uint16_t other) const { return {kind, other, address}; }
 
   /// Compares kind, port and address.
-  friend constexpr bool operator==(const Locator& one, const Locator& other) {
+  RTPSKIT_HOT_INLINE friend constexpr bool operator==(const Locator& one, const Locator& other) {
     return one.kind == other.kind && one.port == other.port && detail::same_bytes(one.address, other.address);
   }
 };

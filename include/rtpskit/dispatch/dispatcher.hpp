@@ -23,6 +23,8 @@ namespace detail {
 class Dispatcher final : public TransportClient {
  public:
   using GateState = detail::GateState;
+  /// Spares a reading of the clock, which is a large part of a small write.
+  using HasReadClock = IfEnabled<Capability::fast_paths, bool>;
 
   /// The storage that a participant sizes for its dispatcher.
   struct Memory {
@@ -203,8 +205,9 @@ class Dispatcher final : public TransportClient {
       batching_.note_return(time);
       return work_.request_poll();
     }
-    send_written();
-    if (Batching::detects_bursts) batching_.note_return(now());
+    send_written(/*has_read_clock=*/true);
+    // Only in a handler does it matter how soon the next write follows.
+    if (Batching::detects_bursts) batching_.note_return(is_in_handler() ? now() : work_.now);
   }
 
   /// The source timestamp for a write at `time`.
@@ -213,8 +216,8 @@ class Dispatcher final : public TransportClient {
   }
 
   /// Packs what endpoints have, round robin, up to about `budget` bytes. Only a full outbox is sent.
-  void collect(std::size_t budget) {
-    const Instant time = work_.read_clock();
+  void collect(std::size_t budget, HasReadClock has_read_clock = false) {
+    const Instant time = has_read_clock ? work_.now : work_.read_clock();
     if constexpr (is_hosted) blocking_->check_own_lease();
     if (outbox_.is_blocked()) outbox_.send();
     const NonBlocking in_machine{*this};
@@ -226,8 +229,8 @@ class Dispatcher final : public TransportClient {
     }
   }
 
-  void flush(std::size_t budget) {
-    collect(budget);
+  void flush(std::size_t budget, HasReadClock has_read_clock = false) {
+    collect(budget, has_read_clock);
     batching_.note_flush();
     if (!outbox_.is_blocked()) outbox_.send();
     work_.request_poll();
@@ -283,7 +286,8 @@ class Dispatcher final : public TransportClient {
       if (discovery() != nullptr && (is_hosted || !work_.is_closing())) run_discovery();
     }
     if (work_.schedule.earliest() <= work_.now) work_.schedule.wake_due(work_.now);
-    flush(poll_bytes);
+    // With nothing to send, the time does not matter.
+    flush(poll_bytes, /*has_read_clock=*/!work_.schedule.has_ready());
     if constexpr (is_hosted) blocking_->note_timers_run();
   }
 
@@ -446,8 +450,8 @@ class Dispatcher final : public TransportClient {
     if (thrown != nullptr) std::rethrow_exception(thrown);
   }
 
-  void send_written() {
-    flush(poll_bytes);
+  void send_written(HasReadClock has_read_clock = false) {
+    flush(poll_bytes, has_read_clock);
     if constexpr (is_hosted) blocking_->complete_writes();
   }
 

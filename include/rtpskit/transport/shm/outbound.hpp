@@ -83,6 +83,7 @@ class Outbound {
   /// Call it after writing.
   void wake_receiver() {
     if (ring().take_sleeper()) ::eventfd_write(wake_.get(), 1);
+    ring().prefetch();
   }
 
   /// Lets go of the payloads that the receiver has returned.

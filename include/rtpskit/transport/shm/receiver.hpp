@@ -93,6 +93,9 @@ class Receiver {
  private:
   /// The most datagrams that one call delivers from one ring, so that timers and output are not starved.
   static constexpr std::size_t max_deliveries = 256;
+  /// So much of a payload counts as one more datagram. A reader that took all of a keep-all writer's large
+  /// samples before it acknowledged any would leave that idle.
+  static constexpr std::size_t bytes_per_delivery = 2048;
   /// The most connections that one event accepts. It is the largest backlog of a listener.
   static constexpr std::size_t max_accepts = SOMAXCONN + 1;
 
@@ -113,6 +116,7 @@ class Receiver {
       if (!connection.inbound.read(input, forks)) break;
       connection.to_drain -=
           std::min<std::size_t>(connection.to_drain, RingMemory::record_size(input.record.size, false));
+      count += input.record.reference.size / bytes_per_delivery;
       ++counters_.received;
       if (!receive(IncomingDatagram{.source = connection.inbound.source(),
                                     .bytes = input.record.datagram(),

@@ -113,6 +113,22 @@ class RingWriter {
     return true;
   }
 
+  /// The reader's core still has the next lines from their last use, and a store would wait until it has
+  /// given them up. The first of them is left to it, since it polls that one.
+  void prefetch() const {
+    constexpr std::uint32_t lines = 7;
+    const std::uint32_t chunk_end = (position_ / RingMemory::chunk_size + 1) * RingMemory::chunk_size;
+    const std::uint32_t end = std::min(position_ + lines * RingMemory::line_size, chunk_end);
+    for (std::uint32_t at = position_ + RingMemory::line_size; at < end; at += RingMemory::line_size) {
+#ifdef __x86_64__
+      // The builtin would prefetch only for reading, unless the program is compiled for a recent processor.
+      asm("prefetchw %0" ::"m"(memory_.chunks[at]));
+#else
+      __builtin_prefetch(&memory_.chunks[at], 1);
+#endif
+    }
+  }
+
   /// Call it after writing. True, once for each sleep, if the reader must be woken.
   bool take_sleeper() {
     // Both ends change the flag with an exchange, so either the reader sees the record or we see the flag.

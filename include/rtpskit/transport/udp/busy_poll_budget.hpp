@@ -46,17 +46,22 @@ class BusyPollBudget {
   enum class ReadSet : std::uint8_t { known, none, user_data, all };
 
   /// Returns which sockets a poll from the user's own loop must read. A loop that spins reads metatraffic in
-  /// only 3 polls of 16. While its user data comes through shared memory, a system call would take longer
-  /// than a sample, so it reads the sockets only once in each `socket_period`.
-  ReadSet read_set(Instant now, bool is_fed_by_shared_memory) {
+  /// only 3 polls of 16. While user data comes through shared memory, a system call takes longer than a
+  /// sample. So with `may_skip_all`, the sockets are read only once in each `socket_period`.
+  ReadSet read_set(Instant now, bool may_skip_all) {
     quick_polls_ = now < std::exchange(polled_, now) + spin_gap ? quick_polls_ + 1 : 0;
     if (now < std::exchange(informed_, long_ago) + stale_after) return ReadSet::known;
-    if (is_fed_by_shared_memory && quick_polls_ > 2) {
-      if (now < sockets_read_ + socket_period) return ReadSet::none;
-      sockets_read_ = now;
-      return ReadSet::all;
-    }
+    if (may_skip_all) return are_sockets_due(now) ? ReadSet::all : ReadSet::none;
     return quick_polls_ % 16 > 2 ? ReadSet::user_data : ReadSet::all;
+  }
+
+  bool is_spinning() const { return quick_polls_ > 2; }
+
+  /// True once in each `socket_period`.
+  bool are_sockets_due(Instant now) {
+    if (now < sockets_read_ + socket_period) return false;
+    sockets_read_ = now;
+    return true;
   }
 
  private:

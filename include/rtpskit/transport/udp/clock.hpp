@@ -7,7 +7,12 @@
 
 namespace rtpskit::detail::udp {
 
-inline Instant now() { return std::chrono::steady_clock::now(); }
+/// What `now` has last returned on this thread. The participant reads the clock just before it has the
+/// transport send or receive, and to read it again would take a tenth of a small sample's time in shared
+/// memory.
+inline thread_local Instant last_now = long_ago;
+
+inline Instant now() { return last_now = std::chrono::steady_clock::now(); }
 
 inline Duration duration_of(const timespec& time) {
   return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};

@@ -138,10 +138,11 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
 
   bool receive_now() {
     if (sockets_.sender().retry()) unblocked_ = true;
-    sockets_.assume_readable(true);
+    const bool skips_sockets = sockets_.same_host().has_datagrams() && !busy_poll_.are_sockets_due(last_now);
+    if (!skips_sockets) sockets_.assume_readable(true);
     read_sockets(coarse_now());
     arm();
-    return has_input();
+    return skips_sockets || has_input();
   }
 
   /// These two are for a wait of the user's own.
@@ -264,7 +265,10 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   /// some are left out.
   bool guess_readiness() {
     using enum BusyPollBudget::ReadSet;
-    const BusyPollBudget::ReadSet read_set = busy_poll_.read_set(now(), sockets_.is_fed_by_shared_memory());
+    // A poll that skips a socket asks for the next at once, which would keep a user's own loop from its wait.
+    const bool may_skip_all = sockets_.is_fed_by_shared_memory() && !is_waited_on_by_user_;
+    const BusyPollBudget::ReadSet read_set = busy_poll_.read_set(last_now, may_skip_all);
+    if (read_set == none && busy_poll_.is_spinning()) sockets_.same_host().await_datagrams();
     if (read_set == user_data || read_set == all) sockets_.assume_readable(read_set == all);
     sockets_.sender().retry();
     return read_set == none || read_set == user_data;

@@ -23,6 +23,7 @@ struct NoSharedMemory {
   static std::size_t send(std::span<const OutgoingDatagram> batch, Sender& udp) { return udp.send(batch); }
   static void note_readable() {}
   static bool has_datagrams() { return false; }
+  static void await_datagrams() {}
   static bool has_input() { return false; }
   static bool may_sleep() { return true; }
   static void serve(bool /*is_urgent*/) {}
@@ -74,7 +75,7 @@ class SharedMemoryPath final : shm::LocalHost {
         if (sent < run) break;
       } else if (shm::Outbound* connection = sender_.connection_to(rest.front().destination)) {
         const std::uint64_t before = counters_.shared_memory.sent;
-        taken += sender_.send(*connection, rest, now());
+        taken += sender_.send(*connection, rest, last_now);
         counters_.sent += counters_.shared_memory.sent - before;
       } else {
         // The connection has ended since the payload was shared, and UDP cannot carry the reference.
@@ -88,6 +89,13 @@ class SharedMemoryPath final : shm::LocalHost {
   void note_readable() { is_readable_ = is_open_; }
   bool has_datagrams() const { return receiver_.has_input(); }
   bool has_input() const { return is_readable_ || has_datagrams(); }
+
+  /// For a loop that spins: watches the rings for about as long as a poll takes. A datagram is then seen at
+  /// once, where it would else wait for the rest of one poll and the start of the next.
+  void await_datagrams() const {
+    constexpr int checks = 256;
+    for (int check = 0; check < checks && !has_datagrams();) ++check;
+  }
 
   /// Call it before a wait on `handle`. False if there is input already.
   bool may_sleep() {

@@ -70,6 +70,7 @@ class Sockets {
     if (present == filter_.interfaces() && !sender_.lacks_multicast_socket()) return false;
     const std::vector<Interface> before = filter_.multicast_interfaces();
     filter_.set_interfaces(std::move(present));
+    last_heard_ = {};
     locators_.update();
     sender_.reopen_multicast();
     list_warnings();
@@ -296,6 +297,13 @@ class Sockets {
     logged_ = warnings_;
   }
 
+  /// Datagrams mostly come in runs from one source.
+  bool hears(const Locator& source) {
+    if (source != last_heard_ && !filter_.hears(Ip::of(source))) return false;
+    last_heard_ = source;
+    return true;
+  }
+
   void deliver(Channel& channel, TransportClient* const& client, std::uint64_t call) {
     for (std::size_t count = 0; count < max_deliveries && !channel.received.empty(); ++count) {
       if (client == nullptr || call != receive_calls_) return;
@@ -305,7 +313,7 @@ class Sockets {
       // With `Range::localhost`, what the group's listener overhears was not sent to us, and does not show
       // that multicast works.
       const bool is_overheard = &channel == &multicast() && !locators_.group();
-      if (!filter_.hears(Ip::of(datagram.source))) {
+      if (!hears(datagram.source)) {
         if (!is_overheard) count_dropped_out_of_range(counters_, datagram.source);
       } else if (!datagram.bytes.empty()) {
         ++counters_.received;
@@ -346,6 +354,7 @@ class Sockets {
   /// flood.
   Instant served_at_ = long_ago;
   Instant next_interface_check_ = long_ago;
+  Locator last_heard_;
   std::uint64_t receive_calls_ = 0;
   std::uint8_t handle_count_ = 0;
   std::uint8_t channel_count_ = 0;
