@@ -57,12 +57,14 @@ unit_programs = {
     'udp_transport',
     'udp_waiting',
   ],
+  'without_shared_memory': ['without_shared_memory'],
 }
 
 # The programs that lack some capabilities.
 unit_flags = {
   'smallest': ['-DRTPSKIT_CAPABILITIES=peer', '-DSMALLEST_CONFIGURATION'],
   'static_publisher': ['-DRTPSKIT_CAPABILITIES=none'],
+  'without_shared_memory': ['-DRTPSKIT_CAPABILITIES=defaults-shared_memory'],
 }
 
 # Catch2 v3 fails by itself if no case matches.

@@ -1,0 +1,13 @@
+// expect: name its large sequence
+
+#include <rtpskit/rtpskit.hpp>
+#include <rtpskit/transport/simulated.hpp>
+
+using namespace rtpskit;
+
+struct Note {
+  std::string text;
+};
+BOOST_DESCRIBE_STRUCT(Note, (), (text))
+
+void lend(Writer<Note, KeepAll<>, Reliable, Simulated>& writer) { (void)writer.loan(); }
