@@ -107,6 +107,14 @@ TEST_CASE("many topics recover from overfilling the deep buffer of a very slow l
   CHECK(scene.run_with_control(3s).bits_per_second > 0.55e6);
 }
 
+TEST_CASE("the periodic HEARTBEATs of waiting topics do not hide a queue that is longer than their period") {
+  BusyLink scene{{.delay = 1ms, .bits_per_second = 5e6, .queue = 500ms}};
+  scene.add_streams(60);
+  scene.run_with_control(3s);
+  CHECK(scene.run_with_control(3s).sent_twice < 0.01);
+  CHECK(scene.control_p99() < 30ms);
+}
+
 TEST_CASE("many topics share a link like Wi-Fi") {
   BusyLink scene{{.loss = 0.02,
                   .delay = 18ms,
@@ -138,6 +146,26 @@ TEST_CASE_METHOD(BusyLink, "many topics share a link though their participant po
   CHECK(outcome.bits_per_second > 0.75 * link_rate);
   CHECK(outcome.sent_twice < 0.05);
   CHECK(slowest() > 0.5);
+}
+
+TEST_CASE_METHOD(BusyLink, "no topic is passed over though its bursts overflow the link's buffer") {
+  add_streams(100);
+  const auto poll_at_20_hz = [&](Duration duration) {
+    for (const Instant end = network.now() + duration; network.now() < end;) {
+      for (Stream& stream : streams) {
+        while (stream.writer.write(stream.sample)) {
+        }
+      }
+      network.pause(a.transport().host());
+      network.run_for(50ms);
+      network.resume(a.transport().host());
+      network.run_for(1us);
+    }
+  };
+  poll_at_20_hz(5s);
+  for (Stream& stream : streams) stream.delivered = 0;
+  poll_at_20_hz(20s);
+  CHECK(slowest() > 0.3);
 }
 
 TEST_CASE_METHOD(BusyLink, "readers that stop answering do not hold the window against other topics") {

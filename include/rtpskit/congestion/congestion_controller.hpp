@@ -142,11 +142,12 @@ class CongestionController {
   void on_interruption(SequenceNumber change) { interrupted_ = change; }
 
   void on_ack_request(StreamPosition position, Instant now) {
+    const bool is_idle = tracker_.bytes_since_request() == 0 && !is_served() && is_path_shared();
     // A reader that leaves its probes unanswered must not keep the other streams waiting either.
     if constexpr (is_hosted) {
-      if (is_served() && (tracker_.bytes_since_request() > 0 || probes_ > 1)) scheduler().rotate();
+      if (is_served() && (tracker_.bytes_since_request() > 0 || unanswered_probes_ > 1)) scheduler().rotate();
     }
-    tracker_.on_ack_request(position, now);
+    tracker_.on_ack_request(position, now, is_idle);
     active_at_ = now;
   }
 
@@ -163,6 +164,9 @@ class CongestionController {
       return tracker_.bytes_since_request() > 0 ? after(active_at_, std::max(timeout, heartbeat_period / 5))
                                                 : never;
     }
+    // While the answers to other streams' earlier requests come in, this one's is not overdue.
+    if (unanswered_probes_ == 0 && !tracker_.is_overtaken() && is_path_shared())
+      return after(std::max(active_at_, path().active_at()), timeout);
     if (probes_ == 0) return after(active_at_, timeout);
     // The cap lets the writer see the end of an outage well within a heartbeat period.
     const Duration cap = std::max(heartbeat_period / 3, timeout / 4);
@@ -172,7 +176,10 @@ class CongestionController {
   bool may_be_time_to_probe(Duration heartbeat_period, Instant now) const {
     return tracker_.awaits_acknack() || flow_.linked() || active_at_ <= now - heartbeat_period / 5;
   }
-  void on_probe() { ++probes_; }
+  void on_probe() {
+    ++probes_;
+    ++unanswered_probes_;
+  }
 
   // What the reader answers.
 
@@ -328,6 +335,7 @@ class CongestionController {
   /// stream, or shown that this one must not share it.
   [[gnu::noinline]] void finish_answer(Instant now) {
     has_new_answer_ = false;
+    unanswered_probes_ = 0;
     resolve_ambiguous_acknack(now);
     if constexpr (is_hosted) {
       if (path().is_open()) scheduler().on_window_open(flow_);
@@ -353,8 +361,9 @@ class CongestionController {
   /// Other readers' ACKNACKs open the window, so one that does not answer needs a limit of its own.
   [[gnu::always_inline]] bool reader_has_room() const {
     const std::size_t in_flight = tracker_.bytes_in_flight();
-    if (probes_ == 0) return in_flight < min_reader_limit || in_flight < path().window.size();
-    return in_flight < path().window.size() && (probes_ == 1 || in_flight == 0 || !is_path_shared());
+    if (unanswered_probes_ == 0) return in_flight < min_reader_limit || in_flight < path().window.size();
+    return in_flight < path().window.size() &&
+           (unanswered_probes_ == 1 || in_flight == 0 || !is_path_shared());
   }
 
   /// True if the reader has room and no retransmission is pending. Ignores the path.
@@ -476,6 +485,8 @@ class CongestionController {
   std::size_t datagram_size_ = 0;
   /// Probe HEARTBEATs since the reader last made progress.
   unsigned probes_ = 0;
+  /// The same, since it last answered at all.
+  unsigned unanswered_probes_ = 0;
   unsigned repeated_nacks_ = 0;
   /// The last ACKNACK requested something.
   bool has_holes_ = false;

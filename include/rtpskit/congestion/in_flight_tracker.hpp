@@ -41,6 +41,8 @@ class InFlightTracker {
   std::size_t bytes_in_flight() const { return static_cast<std::size_t>(sent_ - resolved_.sent); }
   std::size_t bytes_since_request() const { return static_cast<std::size_t>(sent_ - newest().sent); }
   bool awaits_acknack() const { return count_ > 0; }
+  /// Whether another stream's ACKNACK has shown that the path has passed the newest request.
+  bool is_overtaken() const { return path_->bytes_resolved() >= newest().sent_on_path; }
   /// Whether an ACKNACK that arrived at that time has shown the reader further on than before.
   bool has_advanced_at(Instant now) const { return advanced_at_ == now; }
 
@@ -73,15 +75,23 @@ class InFlightTracker {
   }
 
   /// A HEARTBEAT without the Final flag has been sent. Where `max_requests` are open, it replaces the newest.
-  void on_ack_request(StreamPosition position, Instant now) {
+  /// One that `is_idle` follows no data, on a path that other streams use. Nothing tells its answer from
+  /// those to the HEARTBEATs before it, so the path learns nothing from it.
+  void on_ack_request(StreamPosition position, Instant now, bool is_idle = false) {
     if (count_ > 0 && bytes_since_request() == 0 && position == newest().position) {
       requests_[count_ - 1].repeated_at = std::min(requests_[count_ - 1].repeated_at, now);
       return;
     }
     count_early_acknacks();
+    AckRequest request{position,           sent_,  newest().sent_on_path, newest().sent_on_path_at, now,
+                       new_data_at_ < now, is_idle};
+    if (!is_idle) {
+      request.sent_on_path = path_->bytes_sent();
+      request.sent_on_path_at = path_->sent_at();
+      path_->on_ack_request(now);
+    }
     if (count_ < max_requests) ++count_;
-    requests_[count_ - 1] = {position, sent_, path_->bytes_sent(), path_->sent_at(), now, new_data_at_ < now};
-    path_->on_ack_request(now);
+    requests_[count_ - 1] = request;
   }
 
   /// Comes first for each ACKNACK.
@@ -200,6 +210,7 @@ class InFlightTracker {
     /// It was sent some time after the data before it, so the answer to an earlier HEARTBEAT can show its
     /// position.
     bool follows_pause = false;
+    bool is_idle = false;
     /// When a second HEARTBEAT was sent at the same position.
     Instant repeated_at = never;
   };
@@ -233,7 +244,7 @@ class InFlightTracker {
 
   void sample_rtt(const AckRequest& request, bool is_exact, Instant now) {
     // The ACKNACK has waited in our socket since before the request was sent.
-    if (now < request.time) return;
+    if (now < request.time || request.is_idle) return;
     Duration sample = now - request.time;
     if (path_->is_acked_on_timer() && resolved_at_ != long_ago) {
       // One datagram can resolve requests in several steps, but gives one sample.
@@ -243,7 +254,7 @@ class InFlightTracker {
     }
     // As in Karn's algorithm: the ACKNACK may answer the repeat, and the wait for that is no queueing delay.
     if (request.repeated_at != never && now - request.repeated_at >= path_->rtt.min() &&
-        sample > path_->rtt.smoothed())
+        !is_ahead_of_others(request) && sample > path_->rtt.smoothed())
       return;
     // The same before any RTT is known. A minimum of seconds would reject every true sample as too early.
     if (request.repeated_at != never && sample > longest_flight) return;
@@ -256,13 +267,19 @@ class InFlightTracker {
     return std::min(request.sent_on_path, path_->bytes_resolved() + (request.sent - resolved_.sent));
   }
 
-  /// Whether an ACKNACK that is only guessed to answer that request would have passed other streams' bytes.
-  /// Many streams make many such guesses, and a single wrong one would hide a queue for a round trip.
+  /// Whether an ACKNACK that is only guessed to answer that request may be older, and must not count for the
+  /// bytes that other streams sent before it. Many streams make many such guesses, and a single wrong one
+  /// would hide a queue for a round trip.
   bool is_too_soon_for_path(const AckRequest& request, Instant now) const {
-    const bool is_only_candidate =
-        count_ == 1 && request.repeated_at == never && resolved_.repeated_at == never;
-    return is_hosted && !is_only_candidate && own_extent(request) < request.sent_on_path &&
-           now - request.time < path_->rtt.smoothed();
+    return is_hosted && own_extent(request) < request.sent_on_path &&
+           (now < stale_until_ || (count_ > 1 && now - request.time < path_->rtt.smoothed()));
+  }
+
+  /// Whether other streams have sent more since that request, and none has had an answer for that. The
+  /// request is then more likely in a queue than lost.
+  bool is_ahead_of_others(const AckRequest& request) const {
+    return is_hosted && path_->bytes_resolved() < request.sent_on_path &&
+           path_->bytes_sent() - request.sent_on_path > sent_ - request.sent;
   }
 
   void score_lateness(Duration delay) {
@@ -273,11 +290,17 @@ class InFlightTracker {
 
   /// Resolves so many of the oldest requests.
   void resolve(std::size_t requests, Instant now, bool is_certain = false) {
-    if constexpr (is_hosted) score_lateness(now - requests_[0].time);
+    if (is_hosted && !requests_[0].is_idle) score_lateness(now - requests_[0].time);
     const AckRequest& last = requests_[requests - 1];
+    const Duration flight = std::max(path_->rtt.smoothed(), now < stale_until_ ? stale_delay_ : Duration{});
     const bool clears_path =
-        is_certain || !is_too_soon_for_path(last, now) || last.sent_on_path_at + path_->rtt.smoothed() <= now;
-    path_->resolve(clears_path ? last.sent_on_path : own_extent(last), requests > 1, now);
+        is_certain || !is_too_soon_for_path(last, now) || last.sent_on_path_at + flight <= now;
+    if (is_hosted && (last.repeated_at != never || (requests > 1 && !is_certain))) {
+      stale_delay_ = std::clamp(now - requests_[0].time, Duration{}, longest_flight);
+      stale_until_ = std::max(stale_until_, now + stale_delay_);
+    }
+    if (requests > 1 || !last.is_idle)
+      path_->resolve(clears_path ? last.sent_on_path : own_extent(last), requests > 1, now);
     resolved_ = last;
     resolved_at_ = now;
     count_ -= requests;
@@ -308,6 +331,9 @@ class InFlightTracker {
   Instant new_data_at_ = long_ago;
   Instant advanced_at_ = long_ago;
   Instant resolved_at_ = long_ago;
+  /// Until then, answers may still come to HEARTBEATs whose request is resolved. They take about that long.
+  Instant stale_until_ = long_ago;
+  Duration stale_delay_{};
   /// How far apart in time the requests have lately been that one ACKNACK answered.
   Duration span_of_acknack_{};
   std::uint64_t sent_ = 0;
