@@ -1,7 +1,8 @@
 """Losses at the worst moment, and outages that only one side notices."""
 
 import pytest
-from harness.peer import DURABLE, wait_matched, write_until_received
+from harness.pairing import FROM_US, only
+from harness.peer import DURABLE, repeat, wait_matched, write_until_received
 from harness.process import poll_until
 
 SHORT_LEASE = {"lease_ms": 3000}
@@ -124,3 +125,13 @@ def test_volatile_reader_costs_a_neighbour_none_of_its_history(pairing):
     pairing.network.mend()
     durable.wait_for_counter(11)
     assert durable.counters() == list(range(1, 12))
+
+
+@only(*FROM_US)
+@pytest.mark.parametrize("size", [1300, 20_000])
+def test_a_path_that_drops_large_datagrams_is_found_and_used(pairing, size):
+    pairing.network.b.drop("ip length > 1280")
+    writer, reader = pairing.connect()
+    repeat(lambda: writer.write(5, size=size), seconds=2)
+    reader.expect(1, writer.written, size=size)
+    assert pairing.network.b.dropped() > 0

@@ -3,6 +3,7 @@
 #include <functional>
 #include <rtpskit/transport/simulated.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
+#include <rtpskit/wire/submessages.hpp>
 #include <vector>
 #include "../unit/personality.hpp"
 #include "wire_parser.hpp"

@@ -252,6 +252,23 @@ TEST_CASE_METHOD(ControlledStream, "nothing is sent far past a hole") {
   CHECK_FALSE(controller.admits({600}, state.acknowledged));
 }
 
+TEST_CASE("an answer on one stream clears the path for another, unless its DSCP may have let it overtake") {
+  struct Owner final : FlowOwner {
+    void wake() override {}
+  } owner;
+  const std::int32_t priority = GENERATE(0, 46);
+  Path path;
+  CongestionController bulk{quirks::own, {&owner, 0}, &path};
+  CongestionController control{quirks::own, {&owner, priority}, &path};
+  bulk.on_sent(10'000, start);
+  control.on_sent(100, start);
+  control.on_new_data(start);
+  control.on_ack_request({2, 0}, start);
+  control.on_acknack(set_of(2), {{}, {2, 0}, true}, start + 1ms);
+  CHECK(path.bytes_in_flight() == (priority == 0 ? 0 : 10'100));
+  CHECK(control.in_flight().bytes_in_flight() == 0);
+}
+
 TEST_CASE("a window of changes opens again at each ACKNACK") {
   ChangeWindow window{quirks::own, {2}};
   for (int i = 0; i < 2; ++i) {

@@ -210,6 +210,14 @@ TEST_CASE_METHOD(BusyLink, "readers that are full do not hold the window against
   run_with_control(3s);
   CHECK(run_with_control(1s).bits_per_second > 0.75 * link_rate);
   CHECK(control_p99() < 30ms);
+
+  std::size_t samples = 0;
+  run(3s, [&] {
+    for (auto& each : unread.readers) {
+      while (each.take()) ++samples;
+    }
+  });
+  CHECK(samples == 200 * unread.readers.size());
 }
 
 TEST_CASE_METHOD(BusyLink, "a reader that delays its answers is not taken for a queue beside a prompt one") {

@@ -46,6 +46,8 @@ TEST_CASE("UDP says why it cannot be set up") {
   CHECK(
       failure({.multicast_group = "127.0.0.1"}).starts_with("multicast_group \"127.0.0.1\" is not an IPv4"));
   CHECK(failure({.ipv6 = true, .multicast_group = "239.255.0.1"}).starts_with("multicast_group"));
+  CHECK(failure({.mtu = 575}).starts_with("mtu must be at least 576"));
+  CHECK(failure({.ipv6 = true, .mtu = 1279}).starts_with("mtu must be at least 1280"));
   CHECK(failure({.receive_buffer_size = 0}).starts_with("a socket buffer size"));
 
   UdpOptions one_id{.ports = private_ports()};
@@ -53,6 +55,12 @@ TEST_CASE("UDP says why it cannot be set up") {
   const Udp only{Range::localhost, one_id};
   CHECK(failure(one_id).starts_with("the ports of all 1 participant ids of domain 0 are taken"));
   CHECK_THROWS_AS(Udp::raise(Error::invalid_name, "topic"), SetupError);
+}
+
+TEST_CASE("UDP sizes its datagrams by the MTU that it is given, up to that of Ethernet") {
+  const auto [mtu, size] =
+      GENERATE(table<std::size_t, std::size_t>({{576, 548}, {1280, 1252}, {9000, 1472}}));
+  CHECK(Udp{Range::localhost, {.ports = private_ports(), .mtu = mtu}}.datagram_size() == size);
 }
 
 TEST_CASE_METHOD(UdpPair, "UDP carries a datagram to either port, and to itself") {

@@ -38,6 +38,9 @@ class NetworkFlags {
         ->allow_extra_args(false);
     app.add_flag("--ipv6", ipv6_, "Use IPv6 in place of IPv4");
     app.add_option("--group", group_, "The multicast group; else 239.255.0.1, or ff02::ffff:efff:1 for IPv6");
+    app.add_option("--mtu", mtu_, "The largest IP packet to send; else that of the interfaces, up to 1500")
+        ->transform(decimal())
+        ->check(CLI::Range(576, 65535));
     app.add_flag("--no-shared-memory", no_shared_memory_, "Use UDP for the participants of this host too");
   }
 
@@ -58,6 +61,7 @@ class NetworkFlags {
             .networks = networks_,
             .interfaces = interfaces_,
             .multicast_group = group_,
+            .mtu = static_cast<std::size_t>(mtu_),
             .shared_memory = !no_shared_memory_};
   }
 
@@ -80,6 +84,7 @@ class NetworkFlags {
   std::vector<std::string> networks_;
   std::vector<std::string> interfaces_;
   std::string group_;
+  int mtu_ = 1500;
   bool ipv6_ = false;
   bool no_shared_memory_ = false;
 };

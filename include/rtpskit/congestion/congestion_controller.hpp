@@ -142,12 +142,13 @@ class CongestionController {
   void on_interruption(SequenceNumber change) { interrupted_ = change; }
 
   void on_ack_request(StreamPosition position, Instant now) {
-    const bool is_idle = tracker_.bytes_since_request() == 0 && !is_served() && is_path_shared();
+    const bool is_private =
+        overtakes_others() || (tracker_.bytes_since_request() == 0 && !is_served() && is_path_shared());
     // A reader that leaves its probes unanswered must not keep the other streams waiting either.
     if constexpr (is_hosted) {
       if (is_served() && (tracker_.bytes_since_request() > 0 || unanswered_probes_ > 1)) scheduler().rotate();
     }
-    tracker_.on_ack_request(position, now, is_idle);
+    tracker_.on_ack_request(position, now, is_private);
     active_at_ = now;
   }
 
@@ -190,6 +191,9 @@ class CongestionController {
     tracker_.on_acknack(now);
     has_holes_ = !missing.empty();
     if (missing.base() > stream.acknowledged + 1 || has_holes_) note_progress(now);
+    const bool withholds = !has_holes_ && missing.base() == stream.acknowledged + 1 &&
+                           missing.base().value < stream.unsent.number;
+    withheld_acks_ = withholds ? std::min(withheld_acks_ + 1, max_withheld_acks) : 0;
     slow_down_if_reader_is_full(missing.contains(stream.acknowledged + 1), now);
 
     // To know of an interrupted change is not to have seen all its fragments.
@@ -231,6 +235,7 @@ class CongestionController {
   void on_nack_frag(wire::NackFrag& nack, const StreamState& stream, StreamPosition requestable,
                     bool may_be_multicast, Instant now) {
     has_new_answer_ = true;
+    withheld_acks_ = 0;
     FragmentNumberSet& missing = nack.missing;
     const FragmentNumber first_uncertain = resolve_by_nack_frag(nack, stream.unsent, now);
     for (FragmentNumber fragment = missing.first(); fragment < missing.end();
@@ -287,6 +292,9 @@ class CongestionController {
   static constexpr unsigned max_repeated_nacks = 64;
   /// More than so many are unlikely to.
   static constexpr unsigned max_nacks_from_loss = 4;
+  /// A full reader may instead neither acknowledge nor request what it was sent. One such ACKNACK may just be
+  /// old.
+  static constexpr unsigned max_withheld_acks = 2;
   /// A full reader is retried at this interval, which costs the link little.
   static constexpr Duration full_reader_delay = std::chrono::milliseconds{10};
   /// A reader counts as stuck after four timeouts and this, which outlasts the NACK delay of Cyclone DDS.
@@ -351,16 +359,22 @@ class CongestionController {
       may_use_window(now) ? scheduler().on_sent_in_order(bytes)
                           : scheduler().on_sent_past_queue(flow_, bytes);
       recent_.add(bytes, path().round());
+      path().note_priority(flow_, bytes);
     }
   }
+
+  /// A stream that is served has most of the bytes in flight, and so speaks for the path whatever its DSCP.
+  bool overtakes_others() const { return path().may_overtake(flow_) && !is_served(); }
 
   void leave_queue() {
     if constexpr (is_hosted) scheduler().remove(flow_);
   }
 
-  /// Other readers' ACKNACKs open the window, so one that does not answer needs a limit of its own.
+  /// Other readers' ACKNACKs open the window, so one that is full or does not answer needs a limit of its
+  /// own.
   [[gnu::always_inline]] bool reader_has_room() const {
     const std::size_t in_flight = tracker_.bytes_in_flight();
+    if (withheld_acks_ == max_withheld_acks && is_path_shared()) return false;
     if (unanswered_probes_ == 0) return in_flight < min_reader_limit || in_flight < path().window.size();
     return in_flight < path().window.size() &&
            (unanswered_probes_ == 1 || in_flight == 0 || !is_path_shared());
@@ -371,12 +385,14 @@ class CongestionController {
     return reader_has_room() && admits({stream.unsent.number}, stream.acknowledged) && !stream.has_requests;
   }
 
-  bool may_use_window(Instant now) const {
-    if constexpr (is_hosted) {
-      if (!scheduler().admits(flow_)) return false;
-    }
+  [[gnu::always_inline]] bool may_use_window(Instant now) const {
     return path().is_open() && path().pacer.next_send_time() <= now && retry_time_ <= now &&
-           reader_has_room();
+           (!path().has_several_streams() || is_admitted());
+  }
+
+  bool is_admitted() const {
+    if constexpr (is_hosted) return scheduler().admits(flow_) && reader_has_room();
+    return true;
   }
 
   /// How many bytes may go although the path is busy with other streams.
@@ -402,7 +418,8 @@ class CongestionController {
 
   bool is_ack_request_due() const {
     const std::size_t unrequested = bytes_since_request();
-    if (unrequested >= ack_interval()) return true;
+    if (unrequested >= ack_interval())
+      return !overtakes_others() || tracker_.bytes_since_request() >= ack_interval();
     const bool is_full = !path().is_open() && (flow_.linked() || !is_path_shared());
     if (!is_full && !path().quirks.answers_on_timer) return false;
     // A request for each scrap of window that an ACKNACK frees would lead to the silly window syndrome.
@@ -488,6 +505,7 @@ class CongestionController {
   /// The same, since it last answered at all.
   unsigned unanswered_probes_ = 0;
   unsigned repeated_nacks_ = 0;
+  unsigned withheld_acks_ = 0;
   /// The last ACKNACK requested something.
   bool has_holes_ = false;
   bool is_progressing_ = false;

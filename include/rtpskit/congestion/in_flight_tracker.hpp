@@ -75,17 +75,17 @@ class InFlightTracker {
   }
 
   /// A HEARTBEAT without the Final flag has been sent. Where `max_requests` are open, it replaces the newest.
-  /// One that `is_idle` follows no data, on a path that other streams use. Nothing tells its answer from
-  /// those to the HEARTBEATs before it, so the path learns nothing from it.
-  void on_ack_request(StreamPosition position, Instant now, bool is_idle = false) {
+  /// The path learns nothing from one that `is_private`: it follows no data, so that nothing tells its answer
+  /// from those to earlier HEARTBEATs, or it may overtake what other streams have sent.
+  void on_ack_request(StreamPosition position, Instant now, bool is_private = false) {
     if (count_ > 0 && bytes_since_request() == 0 && position == newest().position) {
       requests_[count_ - 1].repeated_at = std::min(requests_[count_ - 1].repeated_at, now);
       return;
     }
     count_early_acknacks();
-    AckRequest request{position,           sent_,  newest().sent_on_path, newest().sent_on_path_at, now,
-                       new_data_at_ < now, is_idle};
-    if (!is_idle) {
+    AckRequest request{position,           sent_,     newest().sent_on_path, newest().sent_on_path_at, now,
+                       new_data_at_ < now, is_private};
+    if (!is_private) {
       request.sent_on_path = path_->bytes_sent();
       request.sent_on_path_at = path_->sent_at();
       path_->on_ack_request(now);
@@ -210,7 +210,7 @@ class InFlightTracker {
     /// It was sent some time after the data before it, so the answer to an earlier HEARTBEAT can show its
     /// position.
     bool follows_pause = false;
-    bool is_idle = false;
+    bool is_private = false;
     /// When a second HEARTBEAT was sent at the same position.
     Instant repeated_at = never;
   };
@@ -244,7 +244,7 @@ class InFlightTracker {
 
   void sample_rtt(const AckRequest& request, bool is_exact, Instant now) {
     // The ACKNACK has waited in our socket since before the request was sent.
-    if (now < request.time || request.is_idle) return;
+    if (now < request.time || request.is_private) return;
     Duration sample = now - request.time;
     if (path_->is_acked_on_timer() && resolved_at_ != long_ago) {
       // One datagram can resolve requests in several steps, but gives one sample.
@@ -290,7 +290,7 @@ class InFlightTracker {
 
   /// Resolves so many of the oldest requests.
   void resolve(std::size_t requests, Instant now, bool is_certain = false) {
-    if (is_hosted && !requests_[0].is_idle) score_lateness(now - requests_[0].time);
+    if (is_hosted && !requests_[0].is_private) score_lateness(now - requests_[0].time);
     const AckRequest& last = requests_[requests - 1];
     const Duration flight = std::max(path_->rtt.smoothed(), now < stale_until_ ? stale_delay_ : Duration{});
     const bool clears_path =
@@ -299,7 +299,7 @@ class InFlightTracker {
       stale_delay_ = std::clamp(now - requests_[0].time, Duration{}, longest_flight);
       stale_until_ = std::max(stale_until_, now + stale_delay_);
     }
-    if (requests > 1 || !last.is_idle)
+    if (requests > 1 || !last.is_private)
       path_->resolve(clears_path ? last.sent_on_path : own_extent(last), requests > 1, now);
     resolved_ = last;
     resolved_at_ = now;

@@ -69,6 +69,19 @@ class Path {
     pacer.on_sent(bytes, rtt, window, quirks, now);
   }
 
+  /// Call it before `on_sent`, wherever several streams use the path.
+  void note_priority(const Flow& sender, std::size_t bytes) {
+    if (sender.priority > lowest_priority_ && bytes_.after_lowest_priority > bytes_.resolved) return;
+    lowest_priority_ = sender.priority;
+    bytes_.after_lowest_priority = bytes_.sent + bytes;
+  }
+
+  /// Whether that stream's DSCP may let it pass bytes that are in flight, in a queue of the network.
+  bool may_overtake(const Flow& flow) const {
+    return is_hosted && flow.priority > 0 && flow.priority > lowest_priority_ &&
+           bytes_.after_lowest_priority > bytes_.resolved;
+  }
+
   void on_ack_request(Instant now) {
     bytes_.requested = bytes_.sent;
     active_at_ = now;
@@ -125,6 +138,8 @@ class Path {
     std::uint64_t before_aggregate = 0;
     /// From here on, only `last_sender_` has sent.
     std::uint64_t before_last_sender = 0;
+    /// Where the last bytes end that were sent with `lowest_priority_`.
+    std::uint64_t after_lowest_priority = 0;
   };
 
   Offsets bytes_;
@@ -136,6 +151,7 @@ class Path {
   Instant active_at_ = long_ago;
   /// When the first of the ACKNACKs that came together arrived.
   Instant aggregate_time_ = long_ago;
+  std::int32_t lowest_priority_ = 0;
   std::uint32_t round_ = 0;
   std::uint32_t streams_ = 0;
 };

@@ -81,6 +81,10 @@ struct VendorQuirks {
   /// A reader accepts the DATA without a payload that ends a coherent set, even if it wants no sets. For
   /// rtpskit. Test: "a publisher of topic scope ends a set with a marker, which plain readers pass over".
   bool accepts_set_markers : 1 = false;
+  /// A reader starts a sample anew when smaller fragments of it come. Fast DDS places every fragment by the
+  /// size of the first. For rtpskit.
+  /// Test: "a reader that cannot change the size of a sample's fragments is never sent two sizes".
+  bool accepts_smaller_fragments : 1 = false;
   /// The peer's filter expressions do not give AND precedence over OR. For Fast DDS.
   /// Test: "a writer leaves to the reader a filter that it cannot judge as the reader would".
   bool lacks_operator_precedence : 1 = false;
@@ -219,6 +223,7 @@ inline constexpr detail::VendorQuirks own{
     .overhears_multicast = true,
     .remembers_lost_writers = true,
     .accepts_set_markers = true,
+    .accepts_smaller_fragments = true,
     .retains_for_lost_readers = true,
     .withholds_history = true,
     .needs_every_answer = true,

@@ -33,6 +33,10 @@ class PeerLifecycle {
 
   void on_address_validated(RemoteParticipant& peer) {
     if (enabled<Capability::other_vendors> && peer.quirks->ignores_info_dst) remove_predecessor_of(peer);
+    // A peer without a vendor id may be a board that cannot reassemble, and so is sent whole what fits.
+    if (is_hosted && peer.mtu == PathMtu::large && peer.vendor != VendorId::unknown &&
+        !peer.quirks->accepts_smaller_fragments && !peer.quirks->reads_one_buffer)
+      peer.mtu = PathMtu::unverified;
     enter(peer, PeerState::connected);
     on_changed(peer);
     context_.protocols.connect(dispatcher(), peer);

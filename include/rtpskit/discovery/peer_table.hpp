@@ -33,6 +33,23 @@ namespace detail {
 inline constexpr bool has_peer_index = has_buckets;
 struct NotHashed {};
 
+/// Where the search for the MTU of the path to one peer stands. `PathMtuDiscovery` runs it.
+struct MtuProbe {
+  /// `plain` and `padded` name the probe whose answer is awaited.
+  enum class Step : std::uint8_t { idle, starting, plain, padded };
+
+  /// When the probe times out. While `idle`, a large datagram from then on starts a search.
+  Instant due = never;
+  Instant sent = long_ago;
+  /// The peer's reader that is to answer.
+  EntityId reader = EntityId::unknown;
+  Step step = Step::idle;
+  bool is_answered = false;
+  std::uint8_t lost_plain = 0;
+  std::uint8_t lost_padded = 0;
+  std::uint8_t answered_padded = 0;
+};
+
 /// The ParticipantProxy of RTPS 2.3 §8.5.3.2, with what SPDP has observed of that participant.
 struct RemoteParticipant : std::conditional_t<has_peer_index, Hashed, NotHashed>, Link<>, Peer {
   PeerState state = PeerState::unreachable;
@@ -80,6 +97,7 @@ struct RemoteParticipant : std::conditional_t<has_peer_index, Hashed, NotHashed>
   [[no_unique_address]] IfEnabled<Capability::heap, ByteView> announcement{};
   /// What `path` points to.
   [[no_unique_address]] HostOnly<Path> path_state;
+  [[no_unique_address]] HostOnly<MtuProbe> mtu_probe;
 
   const GuidPrefix& key() const { return prefix; }
   /// Whether it has ever announced a locator in range, and so whether the user has been told of it.

@@ -12,6 +12,7 @@
 
 #include <rtpskit/discovery/fixed_directory.hpp>
 #include <rtpskit/discovery/heap_directory.hpp>
+#include <rtpskit/discovery/path_mtu.hpp>
 #include <rtpskit/discovery/sedp.hpp>
 #include <rtpskit/discovery/spdp.hpp>
 #include <rtpskit/discovery/wlp.hpp>
@@ -92,7 +93,8 @@ class SimpleDiscovery final : public Discovery {
                options.sedp_reader_timing}},
         wlp_{participant, context_.protocols, options},
         types_{participant, context_, options},
-        further_{participant, context_.protocols, options} {}
+        further_{participant, context_.protocols, options},
+        path_mtu_{context_} {}
 
   Result<> start(const ParticipantOptions& options) {
     const DiscoveryLimits& limits = options.limits;
@@ -102,6 +104,7 @@ class SimpleDiscovery final : public Discovery {
       return Error::invalid_timing;
     const Result<> started = spdp_.start(options);
     if (started) dispatcher().set_discovery(*this);
+    if constexpr (is_hosted) path_mtu_->start();
     return started;
   }
 
@@ -188,6 +191,7 @@ class SimpleDiscovery final : public Discovery {
 
   void before_builtin_acknack([[maybe_unused]] const Guid& reader) RTPSKIT_HOST_OVERRIDE {
     if constexpr (HasTypeLookup<Config>) types_.on_contact(reader);
+    if constexpr (is_hosted) path_mtu_->on_acknack(reader);
   }
 
   void after_heartbeat([[maybe_unused]] const Guid& writer,
@@ -202,7 +206,10 @@ class SimpleDiscovery final : public Discovery {
     if (has_protocol_timers) deadline = std::min(deadline, context_.protocols.run(now));
     if (enabled<Capability::local_matches>) deadline = std::min(deadline, matcher_.remove_orphans(now));
     deadline = std::min(deadline, share_slots(now));
-    if constexpr (is_hosted) confirm_peers();
+    if constexpr (is_hosted) {
+      confirm_peers();
+      deadline = std::min(deadline, path_mtu_->run(now));
+    }
     if (dispatcher().gate().may_discover() && matcher_.run_tasks()) {
       sedp_.publications.request_replay();
       sedp_.subscriptions.request_replay();
@@ -294,6 +301,7 @@ class SimpleDiscovery final : public Discovery {
   [[no_unique_address]] WriterLiveliness wlp_;
   [[no_unique_address]] Types types_;
   [[no_unique_address]] FurtherProtocols further_;
+  [[no_unique_address]] HostOnly<PathMtuDiscovery> path_mtu_;
 };
 
 }  // namespace rtpskit::detail

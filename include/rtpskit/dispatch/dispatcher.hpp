@@ -83,6 +83,9 @@ class Dispatcher final : public TransportClient {
   LivelinessProtocol* liveliness() const { return liveliness_; }
   void set_liveliness(LivelinessProtocol& protocol) { liveliness_ = &protocol; }
 
+  void set_datagram_sizes(DatagramSizes& sizes) { outbox_.set_sizes(sizes); }
+  void set_has_small_paths(bool any) { outbox_.set_has_small_paths(any); }
+
   void set_discovery(Discovery& discovery) {
     input_->set_discovery(discovery);
     run_discovery_at(long_ago);
@@ -224,6 +227,7 @@ class Dispatcher final : public TransportClient {
     while ((!Outbox::has_budget || budget > 0) && !outbox_.is_blocked() && work_.schedule.has_ready()) {
       auto& endpoint = static_cast<Endpoint&>(work_.schedule.take_next());
       outbox_.set_budget(quantum_bytes);
+      outbox_.set_dscp(endpoint.dscp());
       work_.schedule.put_back(endpoint, endpoint.produce(outbox_, time), time);
       budget -= std::min(budget, quantum_bytes - outbox_.budget_left());
     }
@@ -242,6 +246,7 @@ class Dispatcher final : public TransportClient {
   /// For sending outside the schedule. What is written leaves with the next flush.
   MessageSink& open_sink() {
     outbox_.set_budget(unlimited);
+    outbox_.set_dscp(0);
     return outbox_;
   }
 

@@ -173,6 +173,9 @@ class Endpoint : public Link<struct Registered>,
   bool ignores_own_participant() const { return ignores_own_participant_; }
   bool matches_incidentally() const { return is_incidental_; }
   bool stores_without_callbacks() const { return can_store_; }
+  /// The DSCP of the datagrams that it sends.
+  std::uint8_t dscp() const { return dscp_; }
+  void set_dscp(std::uint8_t dscp) { dscp_ = dscp; }
   Duration& linger_left() { return *linger_; }
   DiscoveryTasks& discovery_tasks() { return discovery_tasks_; }
   /// Empty after the first call.
@@ -272,6 +275,7 @@ class Endpoint : public Link<struct Registered>,
   DiscoveryTasks discovery_tasks_;
   [[no_unique_address]] IfEnabled<Capability::status_callbacks, bool> has_new_match_ = false;
   [[no_unique_address]] IfEnabled<Capability::hosted, bool> has_postponed_events_ = false;
+  [[no_unique_address]] IfEnabled<Capability::hosted, std::uint8_t> dscp_{};
 };
 
 /// Discovery, as the dispatcher sees it. Only `run` may run the user's code.

@@ -4,6 +4,7 @@
 // transport many at once. If the transport refuses some, `open` fails until they have left, so the machines
 // stop where they are and nothing is lost.
 
+#include <rtpskit/dispatch/datagram_sizes.hpp>
 #include <rtpskit/dispatch/transport_calls.hpp>
 #include <rtpskit/reliability/machine.hpp>
 #include <vector>
@@ -41,6 +42,7 @@ class Outbox final : public MessageSink {
                                          std::size_t size) override {
     if (has_budget && budget_ == 0) return nullptr;
     wire::MessageBuilder* message = newest_to(locator);
+    if (is_hosted && message != nullptr && has_limits_) limit(*message, prefix);
     if (message == nullptr ||
         message->room() < size + (message->destination() == prefix ? 0 : wire::info_dst_size) ||
         is_in_run(*message)) {
@@ -78,9 +80,28 @@ class Outbox final : public MessageSink {
   void set_budget(std::size_t budget) { budget_ = budget; }
   std::size_t budget_left() const { return budget_; }
 
+  /// For what is written from now on.
+  void set_dscp(std::uint8_t dscp) {
+    if (dscp != dscp_) has_limits_ = true;
+    dscp_ = dscp;
+  }
+
+  /// Borrows what knows the paths that drop large datagrams. It has no use where none are sent.
+  void set_sizes(DatagramSizes& sizes) {
+    if (datagram_size_ > small_datagram_size) sizes_ = &sizes;
+  }
+  /// While this is false, no path `is_small`.
+  void set_has_small_paths(bool any) {
+    has_small_paths_ = any;
+    if (any) has_limits_ = true;
+  }
+
   /// False if the transport refused some, which then wait for the next call.
   bool send() {
-    for (std::size_t i = sent_; i < used(); ++i) memory_.batch[i].bytes = memory_.builders[i].bytes();
+    for (std::size_t i = sent_; i < used(); ++i) {
+      memory_.batch[i].bytes = memory_.builders[i].bytes();
+      if (is_hosted && memory_.batch[i].bytes.size() > DatagramSizes::large_datagram) note_large(i);
+    }
     std::size_t sent = sent_;
     while (sent < used()) {
       sent += transport_.send(memory_.batch.subspan(sent, used() - sent));
@@ -90,6 +111,7 @@ class Outbox final : public MessageSink {
     blocked_ = sent < used();
     sent_ = blocked_ ? sent : 0;
     if (!blocked_) used_ = {};
+    if (!blocked_) has_limits_ = has_small_paths_;
     if (has_payload_buffers && !blocked_) buffers_->clear();
     return !blocked_;
   }
@@ -114,6 +136,20 @@ class Outbox final : public MessageSink {
     return memory_.batch[static_cast<std::size_t>(&message - memory_.builders.data())];
   }
 
+  /// Keeps that message from growing beyond what its path carries, or at all if it has another DSCP.
+  [[gnu::noinline]] void limit(wire::MessageBuilder& message, const GuidPrefix& prefix) const {
+    if (entry_of(message).dscp != dscp_) message.limit_to(0);
+    if (has_small_paths_ && sizes_->is_small(prefix)) message.limit_to(small_datagram_size);
+  }
+
+  /// A run of large datagrams to one locator is reported once.
+  void note_large(std::size_t index) const {
+    const bool continues_run = index > sent_ &&
+                               memory_.batch[index - 1].bytes.size() > DatagramSizes::large_datagram &&
+                               memory_.batch[index - 1].destination == memory_.batch[index].destination;
+    if (sizes_ != nullptr && !continues_run) sizes_->on_large_datagram(memory_.builders[index].destination());
+  }
+
   /// A transport can send a run of equal datagrams, and a shorter one behind it, as one. So a HEARTBEAT had
   /// better be that shorter one than make the last of the run longer.
   bool is_in_run(const wire::MessageBuilder& message) const {
@@ -133,6 +169,7 @@ class Outbox final : public MessageSink {
     used_ = static_cast<decltype(used_)>(index + 1);
     memory_.batch[index].destination = locator;
     memory_.batch[index].buffer = nullptr;
+    memory_.batch[index].dscp = dscp_;
     memory_.builders[index] = {memory_.bytes.subspan(index * (total_size() / datagrams), datagram_size_),
                                source_};
     return &memory_.builders[index];
@@ -150,6 +187,11 @@ class Outbox final : public MessageSink {
   [[no_unique_address]] IfAnyEnabled<Capability::heap | Capability::fragmentation, std::size_t> budget_{};
   /// Keeps the buffers of the datagrams that have yet to leave.
   [[no_unique_address]] OnlyWith<Capability::shared_memory, std::vector<BufferRef>> buffers_;
+  [[no_unique_address]] IfEnabled<Capability::hosted, DatagramSizes*> sizes_{};
+  [[no_unique_address]] IfEnabled<Capability::hosted, std::uint8_t> dscp_{};
+  [[no_unique_address]] IfEnabled<Capability::hosted, bool> has_small_paths_{};
+  /// Some path is small, or the datagrams that have yet to leave may differ in their DSCP.
+  [[no_unique_address]] IfEnabled<Capability::hosted, bool> has_limits_{};
   bool blocked_ = false;
   [[no_unique_address]] IfEnabled<Capability::closing, bool> drops_refused_ = false;
 };

@@ -13,6 +13,7 @@
 #include <rtpskit/features/sample_expiry.hpp>
 #include <rtpskit/features/sample_transcoder.hpp>
 #include <rtpskit/features/send_queue.hpp>
+#include <rtpskit/features/transport_priority.hpp>
 #include <rtpskit/xtypes/reflection.hpp>
 
 namespace rtpskit::detail {
@@ -59,8 +60,8 @@ class WriterFeatures {
   using WithFragments = AddedIf<is_on_heap && enabled<Capability::fragmentation>, Own, Fragmentation>;
   using WithInlineQos = AddedIf<is_on_heap && enabled<Capability::features>, WithFragments, InlineQos>;
   using WithWindow = AddedIf<needs_flow_control, WithInlineQos, FlowControl>;
-  using WithDelivery =
-      AddedIf<delivers, AddedIf<delivers && is_on_heap, WithWindow, ReaderRetention>, SendQueue>;
+  using WithDelivery = AddedIf<delivers, AddedIf<delivers && is_on_heap, WithWindow, ReaderRetention>,
+                               SendQueue, TransportPriority>;
 
  public:
   using List = typename WithHistoryRules<Traits, WithDelivery>::type;

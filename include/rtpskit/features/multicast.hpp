@@ -61,6 +61,7 @@ class MulticastWriter<Protocol> final : WriterPart {
     if constexpr (IsStatefulWriter<Protocol>) {
       if (!reader.is_listening() || writer_.is_pulled_by(reader)) return false;
     }
+    if (reader.has_small_fragments) return false;
     return reader.multicast && (reader.reliable || reader.peer->heard_by_multicast);
   }
 

@@ -81,8 +81,11 @@ class FragmentSender final : public Fragmenter {
       ChangeSender::InlineQosBuffer buffer;
       wire::FragmentRange range = range_of(sink, to, *change, buffer);
       const wire::OutgoingData data = sender_.data_for(*change, to, buffer);
+      // The request is from before the path's datagrams grew, and the change now fits one.
+      const bool is_whole = is_hosted && range.total() == 1;
+      if (is_whole && !to.send(sink, sender_.id(), data)) return false;
       for (range.first = wanted.lower_bound(request->next);
-           range.first < wanted.end() && range.first.value <= range.total();
+           !is_whole && range.first < wanted.end() && range.first.value <= range.total();
            range.first = wanted.after(range.first)) {
         if (!send_fragment(sink, to, sender_.id(), data, range)) return false;
         request->next = range.first + 1;

@@ -58,6 +58,7 @@ class Reassembler final : public Defragmenter {
     free_completed();
     const wire::FragmentRange& range = data.range;
     Assembly* assembly = find(data.change.writer, data.change.sequence_number);
+    if (assembly != nullptr && is_cut_anew(*assembly, range, now)) free(*std::exchange(assembly, nullptr));
     if (assembly == nullptr) assembly = start(machine, from, data, now);
     if (assembly == nullptr || assembly->layout.sample_size != range.sample_size ||
         assembly->layout.fragment_size != range.fragment_size) {
@@ -133,9 +134,20 @@ class Reassembler final : public Defragmenter {
   static constexpr std::size_t max_best_effort = 4;
   /// Another writer's assembly gives way only after this, or two writers would displace each other for ever.
   static constexpr Duration stalled_after = std::chrono::seconds{1};
+  /// A writer takes longer than this to find that its fragments are too large.
+  static constexpr Duration resize_after = std::chrono::milliseconds{200};
 
   static std::size_t cost(std::size_t sample_size) {
     return sizeof(Assembly) + sample_size + bitmap_size(sample_size);
+  }
+
+  /// A writer cuts a sample anew when it finds that the path drops large datagrams. Any other fragment of
+  /// another size is a stray one, as long as those of the present size still come.
+  static bool is_cut_anew(const Assembly& assembly, const wire::FragmentRange& range, Instant now) {
+    const wire::FragmentRange& layout = assembly.layout;
+    if (range.fragment_size == layout.fragment_size || range.sample_size != layout.sample_size) return false;
+    return (range.first.value == 1 && range.fragment_size < layout.fragment_size) ||
+           now - assembly.touched >= resize_after;
   }
 
   /// Asks for what is missing from `from` to `last`, in as many NACK_FRAGs as `requests` has left.

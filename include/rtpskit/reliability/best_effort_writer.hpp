@@ -38,6 +38,8 @@ class BestEffortWriter final : public WriterMachine {
   Instant produce(MessageSink& sink, Instant now) override {
     return visit_all(proxies(), [&](Proxy& proxy) {
       auto& reader = proxy_cast<MatchedReader>(proxy);
+      if (may_need_small_fragments(reader))
+        return send_paced_by_mtu(sink, reader, reader.unsent, reader.bucket, now);
       return send_paced(sink, reader, reader.unsent, reader.bucket, now);
     });
   }

@@ -16,6 +16,21 @@ namespace rtpskit::detail {
 class Endpoint;
 class Path;
 
+/// The UDP payload that fits an IP packet of 1,280 bytes, which IPv6 requires of every link (RFC 8200 §5).
+inline constexpr std::size_t small_datagram_size = 1232;
+
+/// What is known of the largest datagram that reaches a peer.
+enum class PathMtu : std::uint8_t {
+  /// The transport's largest is taken to pass.
+  large,
+  /// The same, but fragments are small until a probe has shown it, since the peer's readers could not finish
+  /// a
+  /// sample whose fragments change in size.
+  unverified,
+  /// Nothing above `small_datagram_size` passes.
+  small,
+};
+
 /// A participant, as far as the machines need to know it. All proxies for its endpoints share it.
 struct Peer {
   GuidPrefix prefix;
@@ -27,6 +42,7 @@ struct Peer {
   bool heard_by_multicast = false;
   /// How many SPDP announcements have come from it, modulo 256. A change shows that it is alive.
   std::uint8_t announcements = 0;
+  [[no_unique_address]] IfEnabled<Capability::hosted, PathMtu> mtu{};
   /// The congestion state that the streams to it share. Null unless discovery has found it.
   [[no_unique_address]] IfEnabled<Capability::hosted, Path*> path{};
 };
@@ -77,6 +93,10 @@ struct Proxy : Link<>, Hashed, RemoteEndpoint {
   bool has_xcdr2 : 1 = false;
   /// The proxy is in the list of `ActiveProxies`.
   bool is_active : 1 = false;
+  /// Changes are cut for the remote reader to fit `small_datagram_size`.
+  bool has_small_fragments : 1 = false;
+  /// The size of its fragments is to change, so no change is begun until those in flight are acknowledged.
+  bool awaits_new_fragment_size : 1 = false;
 
   /// For discovery: the remote endpoint has yet to be announced again.
   bool is_stale : 1 = false;

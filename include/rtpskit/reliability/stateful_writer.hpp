@@ -81,7 +81,10 @@ class BasicStatefulWriter final : public WriterMachine {
     if constexpr (enabled<Capability::fast_paths>) {
       if (std::exchange(*last_produced_, cache().last()) != cache().last()) active_.add_all();
     }
-    const auto send = [&](Proxy& reader) { return send_to(sink, proxy_cast<MatchedReader>(reader), now); };
+    const auto send = [&](Proxy& proxy) {
+      auto& reader = proxy_cast<MatchedReader>(proxy);
+      return may_need_small_fragments(reader) ? send_by_mtu(sink, reader, now) : send_to(sink, reader, now);
+    };
     // A congestion controller and multicast give readers work that no submessage announces.
     const Instant deadline = is_congestion_controlled() || has_multicast()
                                  ? visit_all(proxies(), send)
@@ -282,6 +285,39 @@ class BasicStatefulWriter final : public WriterMachine {
     return deadline;
   }
 
+  /// As `send_to`, for a reader that `may_need_small_fragments`.
+  [[gnu::noinline]] Instant send_by_mtu(MessageSink& sink, MatchedReader& reader, Instant now) {
+    if (!reader.reliable)
+      return send_paced_by_mtu(sink, reader, reader.unsent, reader.best_effort_bucket, now);
+    SmallDatagramSink small{sink};
+    const bool needs_small = needs_small_fragments(sink, reader);
+    if (needs_small != reader.has_small_fragments) {
+      // Large fragments would never be acknowledged, so a reader that can start a sample anew is made to.
+      if ((needs_small && reader.peer->quirks->accepts_smaller_fragments) ||
+          !has_unacked_fragments(reader.has_small_fragments ? small : sink, reader)) {
+        reader.has_small_fragments = needs_small;
+        reader.unsent.fragments = reader.requested.fragments = 0;
+        sender().fragmenter()->forget(reader);
+      }
+    }
+    reader.awaits_new_fragment_size = needs_small != reader.has_small_fragments && !is_closing();
+    return send_to(reader.has_small_fragments ? small : sink, reader, now);
+  }
+
+  /// Whether the reader may have part of a change that was cut for that sink. Linear in what it has yet to
+  /// acknowledge.
+  bool has_unacked_fragments(const MessageSink& sink, const ReaderProxy& reader) const {
+    if (reader.unsent.fragments > 0 || replaced_from(reader, reader.acknowledged + 1) != nullptr) return true;
+    for (const CacheChange* change = cache().find_from(reader.acknowledged + 1);
+         change != nullptr && change->sequence_number < reader.unsent.next;
+         change = cache().find_from(change->sequence_number + 1)) {
+      ChangeSender::InlineQosBuffer buffer;
+      if (wire::size_of(sender().data_for(*change, Addressee::of(reader), buffer)) > sink.capacity())
+        return true;
+    }
+    return false;
+  }
+
   /// The send loop: retransmissions, then new changes, in bursts as large as the window allows, each followed
   /// by the HEARTBEAT that is then due.
   template <class AnyWindow>
@@ -358,9 +394,11 @@ class BasicStatefulWriter final : public WriterMachine {
   /// T2 to T4. In pull mode, changes are only announced.
   template <class AnyWindow>
   RTPSKIT_HOT bool push(MessageSink& sink, ReaderProxy& reader, AnyWindow& window, Instant now) {
-    const SequenceNumber last = cache().last();
+    SequenceNumber last = cache().last();
     // An inactive volatile reader follows the writer, so that it starts with new changes if it ever answers.
     if (!reader.is_active_reader() && !reader.durable) reader.start_stream(last, last + 1);
+    if (is_hosted && reader.awaits_new_fragment_size)
+      last = std::min(last, reader.unsent.next - (reader.unsent.fragments > 0 ? 0 : 1));
     if ((reader.in_handshake && !is_closing()) || reader.unsent.next > last) return true;
     if (is_pulled_by(reader)) {
       reader.unsent.skip_to(last + 1);

@@ -6,6 +6,7 @@
 #include <rtpskit/congestion/token_bucket.hpp>
 #include <rtpskit/reliability/change_sender.hpp>
 #include <rtpskit/reliability/machine.hpp>
+#include <rtpskit/reliability/small_datagrams.hpp>
 #include <rtpskit/reliability/timing.hpp>
 
 namespace rtpskit {
@@ -220,6 +221,23 @@ class WriterMachine : public Machine {
         return send_metered(sink, reader, cursor, *bucket, now);
     }
     return send_unsent(sink, reader, cursor) ? never : more_to_send;
+  }
+
+  /// As `send_paced`, for a reader that `may_need_small_fragments`. Their size changes between two changes.
+  [[gnu::noinline]] Instant send_paced_by_mtu(MessageSink& sink, Proxy& reader, SendCursor& cursor,
+                                              HostOnly<TokenBucket>& bucket, Instant now) {
+    if (cursor.fragments == 0) reader.has_small_fragments = needs_small_fragments(sink, reader);
+    SmallDatagramSink small{sink};
+    return send_paced(reader.has_small_fragments ? small : sink, reader, cursor, bucket, now);
+  }
+
+  /// Whether to cut that reader's changes smaller than `sink` would. A reader may also hear the fragments
+  /// that are multicast, which are not.
+  bool needs_small_fragments(MessageSink& sink, const Proxy& reader) const {
+    if (sender_.fragmenter() == nullptr || sink.capacity() <= SmallDatagramSink{sink}.capacity() ||
+        (has_multicast() && !reader.peer->quirks->accepts_smaller_fragments))
+      return false;
+    return reader.peer->mtu == PathMtu::small || (reader.peer->mtu == PathMtu::unverified && reader.reliable);
   }
 
   /// Sends one change to all readers at a locator. If they need it in different forms, each is sent a copy

@@ -10,6 +10,7 @@
 #include <rtpskit/core/bytes.hpp>
 #include <rtpskit/core/capabilities.hpp>
 #include <rtpskit/core/locator.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/payload_buffer.hpp>
 #include <rtpskit/core/time.hpp>
 #include <span>
@@ -25,6 +26,8 @@ struct OutgoingDatagram {
   ByteView bytes;
   /// The payload of the one DATA in it that has none. Only a transport with `payload_sharing` is given one.
   [[no_unique_address]] BufferPointer buffer{};
+  /// The Differentiated Services codepoint for its IP header, from 0 to 63. A transport may ignore it.
+  [[no_unique_address]] IfEnabled<Capability::hosted, std::uint8_t> dscp{};
 
   /// `auto [destination, bytes]` names the two members that every transport needs.
   template <std::size_t Index>

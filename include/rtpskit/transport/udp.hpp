@@ -101,11 +101,8 @@ class Udp {
 
   std::size_t datagram_size() const {
     const detail::udp::AddressFilter& filter = loop_->sockets().filter();
-    // The smallest packet that every host reassembles (RFC 791 and 8200), and the size of the IP and UDP
-    // headers.
-    const auto [least, headers] =
-        filter.kind() == LocatorKind::udp_v4 ? std::pair{576U, 28U} : std::pair{1280U, 48U};
-    return std::max<std::size_t>(filter.mtu(), least) - headers;
+    const std::size_t ip_and_udp_headers = filter.kind() == LocatorKind::udp_v4 ? 28 : 48;
+    return std::max(filter.mtu(), filter.least_mtu()) - ip_and_udp_headers;
   }
 
   std::size_t send(std::span<const detail::OutgoingDatagram> batch) { return loop_->send(batch); }

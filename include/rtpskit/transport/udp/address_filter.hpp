@@ -28,7 +28,11 @@ class AddressFilter {
         names_{options.interfaces},
         loopback_{options.ipv6 ? Network{{0, 1}} : Network::of({0, INADDR_LOOPBACK}, kind_, 8)},
         interfaces_{interfaces},
-        probed_{loopback_.address} {
+        probed_{loopback_.address},
+        max_mtu_{std::min<std::size_t>(options.mtu, 1500)} {
+    if (options.mtu < least_mtu())
+      throw std::invalid_argument{"mtu must be at least " + std::to_string(least_mtu()) + " with " +
+                                  version_name(kind_)};
     if (is_off()) {
       set_interfaces(std::move(interfaces));
       return;
@@ -53,7 +57,7 @@ class AddressFilter {
     multicast_.clear();
     links_.clear();
     aliases_.clear();
-    mtu_ = 1500;
+    mtu_ = max_mtu_;
     is_cut_ = false;
     for (const Interface& interface : interfaces_) {
       const bool chosen =
@@ -81,6 +85,8 @@ class AddressFilter {
   /// program on this host that uses no well-known unicast port, as Cyclone DDS does by default.
   std::optional<Ip> loopback_group() const { return loopback_group_; }
   std::size_t mtu() const { return mtu_; }
+  /// The smallest packet that every host reassembles (RFC 791 and 8200).
+  std::size_t least_mtu() const { return is_v6() ? 1280 : 576; }
   const std::vector<Interface>& interfaces() const { return interfaces_; }
   const std::vector<Ip>& announced() const { return announced_; }
   /// Returns whether some addresses in range were left out of `announced()`.
@@ -282,6 +288,7 @@ class AddressFilter {
   std::vector<Ip> probed_;
   std::vector<Ip> aliases_;
   std::vector<std::string> skipped_;
+  std::size_t max_mtu_;
   std::size_t mtu_ = 1500;
   bool is_cut_ = false;
   bool loopback_only_ = true;

@@ -16,8 +16,56 @@ inline constexpr std::size_t max_datagram_size = 1472;
 /// Room for two full segmented sends.
 inline constexpr std::size_t max_batch = 128;
 
+/// The ancillary data of one message.
+class ControlMessages {
+ public:
+  /// The kernel or the device cuts the message into datagrams of that size.
+  void add_segment_size([[maybe_unused]] msghdr& header, [[maybe_unused]] std::size_t size) {
+#ifdef __linux__
+    add(header, SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(size));
+#endif
+  }
+
+  /// The DSCP is the upper six bits of IPv4's type of service, and of IPv6's traffic class.
+  void add_dscp(msghdr& header, LocatorKind kind, std::uint8_t dscp) {
+    const bool is_v4 = kind == LocatorKind::udp_v4;
+    add(header, is_v4 ? int{IPPROTO_IP} : int{IPPROTO_IPV6}, is_v4 ? IP_TOS : IPV6_TCLASS, int{dscp} << 2U);
+  }
+
+ private:
+  template <class Value>
+  void add(msghdr& header, int level, int type, Value value) {
+    cmsghdr note{};
+    note.cmsg_level = level;
+    note.cmsg_type = type;
+    note.cmsg_len = CMSG_LEN(sizeof value);
+    char* const place = bytes_.data() + header.msg_controllen;
+    std::memcpy(place, &note, sizeof note);
+    std::memcpy(place + CMSG_LEN(0), &value, sizeof value);
+    header.msg_control = bytes_.data();
+    header.msg_controllen += CMSG_SPACE(sizeof value);
+  }
+
+  alignas(cmsghdr) std::array<char, 2 * CMSG_SPACE(sizeof(int))> bytes_{};
+};
+
+/// As `send_one`, for a datagram with a DSCP.
+[[gnu::noinline]] inline bool send_marked(int socket, const OutgoingDatagram& datagram) {
+  SocketAddress to{datagram.destination};
+  iovec bytes{const_cast<std::uint8_t*>(datagram.bytes.data()), datagram.bytes.size()};
+  msghdr header{};
+  header.msg_name = to.data();
+  header.msg_namelen = to.size();
+  header.msg_iov = &bytes;
+  header.msg_iovlen = 1;
+  ControlMessages control;
+  control.add_dscp(header, datagram.destination.kind, datagram.dscp);
+  return past_icmp_errors(socket, [&] { return ::sendmsg(socket, &header, MSG_DONTWAIT); }) >= 0;
+}
+
 /// Sends one datagram. Returns false if the system refuses, with the reason in `errno`.
 inline bool send_one(int socket, const OutgoingDatagram& datagram) {
+  if (datagram.dscp != 0) return send_marked(socket, datagram);
   const SocketAddress to{datagram.destination};
   const auto send = [&] {
     return ::sendto(socket, datagram.bytes.data(), datagram.bytes.size(), MSG_DONTWAIT, to.data(), to.size());
@@ -77,6 +125,7 @@ class BatchSender {
   struct Queued {
     Locator to;
     ByteView bytes;
+    std::uint8_t dscp = 0;
     std::size_t message = unplanned;
   };
 
@@ -84,7 +133,7 @@ class BatchSender {
     SocketAddress destination;
     std::size_t datagrams;
     std::size_t segment;
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(std::uint16_t))> control;
+    ControlMessages control;
   };
 
   void send_together(int socket, std::vector<OutgoingDatagram>& datagrams, UdpCounters& counters) {
@@ -92,7 +141,8 @@ class BatchSender {
     queue_refused_run_ = false;
     for (bool full = false; !full && !datagrams.empty();) {
       count_ = datagrams.size();
-      for (std::size_t i = 0; i < count_; ++i) queue_[i] = {datagrams[i].destination, datagrams[i].bytes};
+      for (std::size_t i = 0; i < count_; ++i)
+        queue_[i] = {datagrams[i].destination, datagrams[i].bytes, datagrams[i].dscp};
       const std::size_t planned = plan();
       full = !send_planned(socket, planned, counters);
       if (done_ == planned) return datagrams.clear();
@@ -124,7 +174,8 @@ class BatchSender {
       header.msg_namelen = message.destination.size();
       header.msg_iov = free_piece;
       gather_run(index, planned++);
-      if (message.datagrams > 1) request_segmentation(header, message);
+      if (message.datagrams > 1) message.control.add_segment_size(header, message.segment);
+      if (first.dscp != 0) message.control.add_dscp(header, first.to.kind, first.dscp);
       free_piece += header.msg_iovlen;
     }
     return planned;
@@ -146,7 +197,9 @@ class BatchSender {
       if (next.to.port != first.to.port && std::abs(next.to.port - first.to.port) == sibling_distance_)
         return;
       if (next.to.port != first.to.port) continue;
-      if (index != start && (next.bytes.size() > message.segment || next.bytes.empty())) return;
+      if (index != start &&
+          (next.bytes.size() > message.segment || next.bytes.empty() || next.dscp != first.dscp))
+        return;
       next.message = number;
       ++message.datagrams;
       append(headers_[number].msg_hdr, next.bytes);
@@ -163,17 +216,6 @@ class BatchSender {
       }
     }
     header.msg_iov[header.msg_iovlen++] = {const_cast<std::uint8_t*>(bytes.data()), bytes.size()};
-  }
-
-  static void request_segmentation(msghdr& header, Message& message) {
-    header.msg_control = message.control.data();
-    header.msg_controllen = message.control.size();
-    const auto size = static_cast<std::uint16_t>(message.segment);
-    auto* note = static_cast<cmsghdr*>(header.msg_control);
-    note->cmsg_level = SOL_UDP;
-    note->cmsg_type = UDP_SEGMENT;
-    note->cmsg_len = CMSG_LEN(sizeof size);
-    std::memcpy(CMSG_DATA(note), &size, sizeof size);
   }
 
   /// Sends the planned messages, and counts in `done_` those that are sent or dropped. Returns false if the

@@ -71,6 +71,7 @@ struct HeldDatagram : Link<> {
   Locator destination;
   Instant since;
   std::size_t size = 0;
+  std::uint8_t dscp = 0;
 };
 
 /// The outgoing datagrams for one host, or for the user data group on one interface. They leave in order.

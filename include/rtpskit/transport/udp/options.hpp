@@ -49,6 +49,9 @@ struct UdpOptions {
   /// The longest that the loop busy-polls after a dense run of datagrams. Zero saves power, and costs
   /// throughput.
   Duration linger = std::chrono::microseconds{100};
+  /// The largest IP packet to send, headers included, where a path carries less than the interfaces do. It is
+  /// at least 576, or 1280 with IPv6. A value above an interface's MTU, or above 1500, changes nothing.
+  std::size_t mtu = 1500;
   /// On Linux, sends user data through shared memory to the rtpskit participants of this host and user.
   bool shared_memory = true;
   /// The most shared memory to take for large samples. It is allocated only as it is needed.

@@ -285,6 +285,7 @@ class Sender {
     if (block == nullptr) throw std::bad_alloc{};
     auto* copy = new (block) HeldDatagram;
     copy->destination = datagram.destination;
+    copy->dscp = datagram.dscp;
     copy->since = now_;
     copy->size = datagram.bytes.size();
     copy_bytes(datagram.bytes, trailing_bytes(*copy));
@@ -347,7 +348,7 @@ class Sender {
     const int socket = queue.socket.is_open() ? queue.socket.handle() : shared_socket_;
     while (!queue.backlog.empty() && queue.staged.empty()) {
       for (const HeldDatagram& held : queue.backlog) {
-        queue.staged.push_back({held.destination, {trailing_bytes(held), held.size}});
+        queue.staged.push_back({held.destination, {trailing_bytes(held), held.size}, {}, held.dscp});
         if (queue.staged.size() == max_batch) break;
       }
       const std::size_t offered = queue.staged.size();
