@@ -410,11 +410,7 @@ class CongestionController {
     return std::max(tracker_.bytes_since_request(), path().bytes_since_request());
   }
 
-  /// The bytes between two requests. A small window has only two, since each may cost a datagram.
-  std::size_t ack_interval() const {
-    const std::size_t window = path().window.size();
-    return std::max(window / 4, std::min<std::size_t>(window / 2, 8 * 1024));
-  }
+  std::size_t ack_interval() const { return path().window.ack_interval(); }
 
   bool is_ack_request_due() const {
     const std::size_t unrequested = bytes_since_request();

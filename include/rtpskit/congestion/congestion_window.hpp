@@ -26,7 +26,10 @@ class CongestionWindow {
   /// `receive_buffer` is how many bytes the reader's socket is taken to hold.
   explicit CongestionWindow(std::size_t receive_buffer) : receive_buffer_{receive_buffer} {}
 
-  std::size_t size() const { return draining_rounds_ > 0 ? min_size : size_; }
+  std::size_t size() const { return usable_size_; }
+  /// The bytes between two requests for an acknowledgement. A small window has only two, since each may cost
+  /// a datagram.
+  std::size_t ack_interval() const { return ack_interval_; }
   /// Whether recent rounds have shown ACK aggregation.
   bool has_ack_aggregation() const { return aggregation_score_ >= 2; }
 
@@ -50,27 +53,9 @@ class CongestionWindow {
 
   /// Resizes the window. It is called once in each round trip.
   void end_round(RttEstimator& rtt, Instant now) {
-    score_round(now);
-    const bool has_just_shrunk = std::exchange(has_shrunk_, false);
-    const bool has_rtt_sample = rtt.min_of_round() != infinite;
-    if (draining_rounds_ > 0) {
-      if (--draining_rounds_ > 0) return;
-      rtt.restart_min(now);
-    } else if (round_.overflowed && (overflow_score_ > overflow_weight || !has_rtt_sample) &&
-               (!has_just_shrunk || 2 * round_.lost > size_)) {
-      // Overflows recur, so there is a buffer that is too small to show as a delay.
-      shrink(share_delivered());
-    } else if (!round_.was_window_limited || rtt.smoothed() == Duration::zero()) {
-      // The application set the rate, or no RTT is known yet.
-    } else if (after(rtt.min_confirmed_at(), min_rtt_lifetime) <= now) {
-      // One round empties the queue, and the next measures the path.
-      draining_rounds_ = 2;
-    } else if (!has_just_shrunk && has_rtt_sample) {
-      follow_queueing_delay(rtt, now);
-    }
-    if (!rtt.is_long()) fit_receive_buffer(rtt);
-    rtt.end_round();
-    round_ = {};
+    resize(rtt, now);
+    usable_size_ = draining_rounds_ > 0 ? min_size : size_;
+    ack_interval_ = std::max(usable_size_ / 4, std::min<std::size_t>(usable_size_ / 2, 8 * 1024));
   }
 
  private:
@@ -101,6 +86,30 @@ class CongestionWindow {
     bool had_ack_aggregation = false;
     bool overflowed = false;
   };
+
+  void resize(RttEstimator& rtt, Instant now) {
+    score_round(now);
+    const bool has_just_shrunk = std::exchange(has_shrunk_, false);
+    const bool has_rtt_sample = rtt.min_of_round() != infinite;
+    if (draining_rounds_ > 0) {
+      if (--draining_rounds_ > 0) return;
+      rtt.restart_min(now);
+    } else if (round_.overflowed && (overflow_score_ > overflow_weight || !has_rtt_sample) &&
+               (!has_just_shrunk || 2 * round_.lost > size_)) {
+      // Overflows recur, so there is a buffer that is too small to show as a delay.
+      shrink(share_delivered());
+    } else if (!round_.was_window_limited || rtt.smoothed() == Duration::zero()) {
+      // The application set the rate, or no RTT is known yet.
+    } else if (after(rtt.min_confirmed_at(), min_rtt_lifetime) <= now) {
+      // One round empties the queue, and the next measures the path.
+      draining_rounds_ = 2;
+    } else if (!has_just_shrunk && has_rtt_sample) {
+      follow_queueing_delay(rtt, now);
+    }
+    if (!rtt.is_long()) fit_receive_buffer(rtt);
+    rtt.end_round();
+    round_ = {};
+  }
 
   void score_round(Instant now) {
     // A queue that other traffic keeps full shows neither as a longer RTT nor as runs of loss, only as much
@@ -173,6 +182,9 @@ class CongestionWindow {
 
   std::size_t receive_buffer_;
   std::size_t size_ = initial_size;
+  /// These two follow from `size_`. They are read for each sample that is sent, and so are kept.
+  std::size_t usable_size_ = initial_size;
+  std::size_t ack_interval_ = initial_size / 4;
   /// Three quarters of the size at the last overflow.
   std::size_t ceiling_ = 0;
   /// The bytes in the latest run of consecutive losses.

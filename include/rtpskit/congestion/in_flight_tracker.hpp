@@ -39,7 +39,7 @@ class InFlightTracker {
 
   /// These three are of this stream alone.
   std::size_t bytes_in_flight() const { return static_cast<std::size_t>(sent_ - resolved_.sent); }
-  std::size_t bytes_since_request() const { return static_cast<std::size_t>(sent_ - newest().sent); }
+  std::size_t bytes_since_request() const { return static_cast<std::size_t>(sent_ - requested_); }
   bool awaits_acknack() const { return count_ > 0; }
   /// Whether another stream's ACKNACK has shown that the path has passed the newest request.
   bool is_overtaken() const { return path_->bytes_resolved() >= newest().sent_on_path; }
@@ -92,6 +92,7 @@ class InFlightTracker {
     }
     if (count_ < max_requests) ++count_;
     requests_[count_ - 1] = request;
+    requested_ = sent_;
   }
 
   /// Comes first for each ACKNACK.
@@ -337,6 +338,8 @@ class InFlightTracker {
   /// How far apart in time the requests have lately been that one ACKNACK answered.
   Duration span_of_acknack_{};
   std::uint64_t sent_ = 0;
+  /// What `sent_` was at the newest request.
+  std::uint64_t requested_ = 0;
 };
 
 }  // namespace rtpskit::detail

@@ -111,7 +111,7 @@ class Outbox final : public MessageSink {
     blocked_ = sent < used();
     sent_ = blocked_ ? sent : 0;
     if (!blocked_) used_ = {};
-    if (!blocked_) has_limits_ = has_small_paths_;
+    if (has_limits_ && !blocked_) has_limits_ = has_small_paths_;
     if (has_payload_buffers && !blocked_) buffers_->clear();
     return !blocked_;
   }

@@ -94,8 +94,10 @@ class MessageBuilder {
   /// Adds `size` bytes, a multiple of four, that change nothing: INFO_DSTs that repeat the destination, and
   /// INFO_TSs without a time. Wireshark takes a PAD with any content for malformed.
   void add_padding(std::size_t size) {
-    for (; size >= info_dst_size; size -= info_dst_size)
-      begin(SubmessageId::info_dst, 0, info_dst_size).bytes(destination_.bytes);
+    for (; size >= info_dst_size; size -= info_dst_size) {
+      begin(SubmessageId::info_dst, 0, info_dst_size);
+      std::ranges::copy(destination_.bytes, buffer_.subspan(size_ - destination_.bytes.size()).begin());
+    }
     for (; size > 0; size -= 4) {
       begin(SubmessageId::info_ts, flag::invalidate, 4);
       timestamp_.reset();
