@@ -1,4 +1,4 @@
-// expect: name its large sequence
+// expect: only a plain type can be loaned whole
 
 #include <rtpskit/rtpskit.hpp>
 #include <rtpskit/transport/simulated.hpp>

@@ -88,7 +88,7 @@ struct Rings {
         sizes_.pop_front();
       }
       if (!has_record) return;
-      const BufferRef buffer = record.reference.size != 0 ? payloads_->borrow(record.reference, 0) : nullptr;
+      const BufferRef buffer = record.reference.size != 0 ? payloads_->borrow(record.reference) : nullptr;
       if (buffer != nullptr) {
         // ASan does not watch mappings, so the bounds are checked here.
         require(record.reference.offset + buffer->bytes.size() <= segment_size && buffer->bytes.back() == 0,
@@ -102,7 +102,7 @@ struct Rings {
     void return_all() {
       const std::size_t held = held_.size();
       held_.clear();
-      payloads_->return_ended(0, [this](shm::Release released) { reader_.release(released); });
+      payloads_->return_ended([this](shm::Release released) { reader_.release(released); });
       std::size_t returned = 0;
       writer_.read_releases([&](shm::Release /*released*/) { ++returned; });
       require(is_damaged_ ? returned <= shm::RingMemory::slot_count : returned == held,
@@ -113,7 +113,8 @@ struct Rings {
     shm::OwnMemory segment_ = shm::create_memory(shm::MemoryKind::segment, segment_size);
     shm::RingWriter writer_{memory()};
     shm::RingReader reader_{memory()};
-    std::shared_ptr<shm::BorrowedPayloads> payloads_ = std::make_shared<shm::BorrowedPayloads>();
+    std::atomic<std::uint64_t> forks_ = 0;
+    std::shared_ptr<shm::BorrowedPayloads> payloads_ = std::make_shared<shm::BorrowedPayloads>(forks_);
     std::vector<BufferRef> held_;
     std::deque<std::size_t> sizes_;
     bool is_damaged_ = false;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <rtpskit/features/content_filter.hpp>
+#include <rtpskit/threads.hpp>
 #include <rtpskit/transport/simulated.hpp>
 #include "shm_support.hpp"
 
@@ -151,6 +152,24 @@ TEST_CASE("a loan never shows what another topic has written") {
   }
 }
 
+TEST_CASE("a threaded reader's callback is shown a plain sample in place") {
+  Node source;
+  Writer<Grid, KeepAll<>, Reliable, Udp> writer{source, "grids"};
+  std::atomic<std::uint32_t> in_place = 0;
+  ThreadedParticipant sink{Node::open()};
+  ThreadedReader<Grid, KeepAll<>, Reliable> reader{sink, "grids"};
+  reader.on_sample([&](const Grid& grid, const SampleInfo& /*info*/) {
+    if (place_of(&grid).is_in_pool() && grid.last == 7) ++in_place;
+  });
+  const auto grid = std::make_unique<Grid>();
+  fill(*grid, 1);
+  // The first samples may come before the two have connected.
+  CHECK(poll_until({&source}, [&] {
+    if (writer.matched() > 0 && writer.is_acknowledged()) REQUIRE(writer.write(*grid));
+    return in_place > 0;
+  }));
+}
+
 TEST_CASE("a refused loan can be published again, and one may outlive its writer and participant") {
   std::optional<WriterLoan<Frame, &Frame::pixels>> kept;
   {
@@ -176,6 +195,23 @@ TEST_CASE("a refused loan can be published again, and one may outlive its writer
   std::ranges::fill(kept->elements(), 3);
   kept.reset();
   CHECK(mapped_bytes() == 0);
+}
+
+TEST_CASE("a refused loan keeps its elements, wherever they begin") {
+  Node node;
+  Writer<Cloud, KeepAll<TransientLocal>, Reliable, Udp> writer{
+      node, "clouds", {.type_name = "Cloud", .limits = {.max_samples = 1}}};
+  // After one of these strings, CDR pads the first point inside.
+  const Cloud cloud{GENERATE("", "left"), {{1, 2, 3}, {4, 5, 6}}, true};
+  const auto first = writer.write(cloud);
+  auto loan = writer.loan<&Cloud::points>(2, cloud);
+  std::ranges::copy(cloud.points, loan->elements().begin());
+  REQUIRE(writer.publish(*loan).error() == Error::history_full);
+  CHECK(std::ranges::equal(loan->elements(), cloud.points));
+  writer.remove_change(*first);
+  const auto second = writer.publish(*loan);
+  REQUIRE(second);
+  CHECK(std::ranges::equal(writer.get_change(*second)->payload(), payload_of(cloud, Representation::xcdr1)));
 }
 
 TEST_CASE("a loaned sequence gives the payload of a write, wherever it begins and however the rest changes") {

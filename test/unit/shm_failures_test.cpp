@@ -221,6 +221,84 @@ TEST_CASE("a forked child's copy of a loan keeps its bytes after the parent has 
   CHECK(saver.succeeds({&source, &sink}));
 }
 
+TEST_CASE("a child that is forked in a callback keeps the sample's bytes") {
+  Node source;
+  Node sink;
+  FrameWriter<KeepLast<1>> writer{source, "frames"};
+  FrameReader<> reader{sink, "frames"};
+  std::optional<Child> saver;
+  std::uint32_t last = 0;
+  reader.on_sample([&](const FrameView& frame, const SampleInfo& /*info*/) {
+    last = frame.number;
+    if (!saver) saver.emplace([&] { return ::raise(SIGSTOP) == 0 && is_whole(frame); });
+  });
+  connect(source, writer, sink, reader);
+  for (std::uint32_t number = 1; number <= 30; ++number) {
+    REQUIRE(writer.write(make_frame(number)));
+    REQUIRE(poll_until({&source, &sink}, [&] { return last == number; }));
+  }
+  REQUIRE(::waitpid(saver->id(), nullptr, WUNTRACED) == saver->id());
+  ::kill(saver->id(), SIGCONT);
+  CHECK(saver->succeeds({&source, &sink}));
+}
+
+TEST_CASE("readers that end with samples in hand cost the pool only those") {
+  Node source;
+  FrameWriter<KeepLast<100, TransientLocal>> writer{source, "frames"};
+  for (std::uint32_t number = 1; number <= 12; ++number) {
+    Node sink;
+    FrameReader<KeepLast<1>> reader{sink, "frames"};
+    connect(source, writer, sink, reader);
+    REQUIRE(writer.write(make_frame(number, 4000)));
+    REQUIRE(poll_until({&source, &sink}, [&] { return reader.size() == 1 && writer.is_acknowledged(); }));
+  }
+  CHECK(source.shared().sent_by_reference >= 12);
+  CHECK(mapped_bytes("rtpskit-pool") <= std::size_t{256} << 10U);
+}
+
+TEST_CASE("one huge sample in a reader's history holds up no other topic") {
+  constexpr std::size_t huge = std::size_t{130} << 20U;
+  Node source;
+  Node sink;
+  FrameWriter<KeepLast<1>> huge_writer{source, "huge", {.max_sample_bytes = huge + 100}};
+  FrameReader<KeepLast<1>> huge_reader{sink, "huge", {.max_sample_bytes = huge + 100}};
+  FrameWriter<> writer{source, "frames"};
+  FrameReader<> reader{sink, "frames"};
+  connect(source, huge_writer, sink, huge_reader);
+  connect(source, writer, sink, reader);
+  REQUIRE(huge_writer.write(make_frame(1, huge)));
+  REQUIRE(poll_until({&source, &sink}, [&] { return huge_reader.size() == 1; }));
+  REQUIRE(writer.write(make_frame(1)));
+  CHECK(poll_until({&source, &sink}, [&] { return reader.size() == 1; }));
+}
+
+TEST_CASE("a ring is not used for the same port at an address that its receiver has not bound") {
+  Node source;
+  Sink sink;
+  FrameWriter<> writer{source, "frames"};
+  connect(source, writer, sink.node, sink.reader);
+  CHECK_FALSE(source.reaches_by_memory(Locator::udp_v4({127, 0, 0, 2}, sink.node.locator().port)));
+}
+
+TEST_CASE("a connection that came while there was no descriptor for it is counted, and accepted later") {
+  private_ports();
+  Child limited{[] {
+    set_log_level(LogLevel::error);
+    Node node;
+    const shm::ControlSocket asking = shm::ControlSocket::connect(node.locator());
+    rlimit usual{};
+    ::getrlimit(RLIMIT_NOFILE, &usual);
+    // The child has no gap among its descriptors.
+    const rlimit none{static_cast<rlim_t>(asking.handle()), usual.rlim_max};
+    return asking.send({.kind = shm::Message::Kind::query}) && ::setrlimit(RLIMIT_NOFILE, &none) == 0 &&
+           poll_until({&node}, [&] { return node.shared().udp_fallbacks == 1; }) &&
+           ::setrlimit(RLIMIT_NOFILE, &usual) == 0 &&
+           poll_until({&node}, [&] { return asking.receive().message.has_value(); });
+  }};
+  Node idle;
+  CHECK(limited.succeeds({&idle}));
+}
+
 TEST_CASE("a reader that hoards samples makes its own copies, and leaves the pool to others") {
   Node source{[](UdpOptions& options) { options.shared_pool_size = std::size_t{112} << 20U; }};
   Node sink;

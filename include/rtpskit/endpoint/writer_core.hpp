@@ -394,8 +394,9 @@ class WriterCore : public NamedEndpoint {
     log_count(LogLevel::warning, host_->logged_readers - 1, host_->logged_readers, [&] {
       return "reader(s) left behind: " + to_string(reader.guid()) + " had not acknowledged " +
              std::to_string(cache_.last() - machine_.acknowledged_by(reader)) + " sample(s) when " +
-             (has_given_up ? "the writer's linger ended"
-                           : "it fell silent; only a keep-all writer holds them for its return");
+             (has_given_up
+                  ? "the writer's linger ended"
+                  : "it fell silent; it can have them on its return only if the history is keep-all");
     });
   }
 

@@ -13,9 +13,11 @@ template <class Sample>
 concept PlainSample =
     std::same_as<typename Codec<Sample>::DescribedSample, Sample> && cdr::detail::Plain<Sample>::only_numbers;
 
-/// A smaller sample fits a datagram, so it is never passed by reference.
+/// A sample of at most this size may fit a datagram, and is then not passed by reference.
+inline constexpr std::size_t largest_copied_sample = 1472;
+
 template <class Sample>
-concept IsReadInPlace = has_payload_buffers && sizeof(Sample) > 1472 && PlainSample<Sample>;
+concept IsReadInPlace = has_payload_buffers && sizeof(Sample) > largest_copied_sample&& PlainSample<Sample>;
 
 /// Whether the fields of `sample` are where a payload in that representation has them, and end within `size`.
 template <PlainSample Sample>

@@ -68,8 +68,9 @@ template <class Sample>
 class WriterLoan<Sample> {
   static_assert(
       detail::PlainSample<Sample>,
-      "only a final struct of numbers, and of arrays and structs of them, can be loaned whole: name "
-      "its large sequence, as in loan<&Image::data>(count), or use write");
+      "only a plain type can be loaned whole: numbers, and arrays and structs of them, with no bool, enum, "
+      "string or is_valid, and neither appendable nor mutable. Name a large sequence, as in "
+      "loan<&Image::data>(count), or use write");
 
  public:
   /// Returns the sample, which is to be filled. The loan must not be empty.
@@ -203,14 +204,20 @@ struct LoanAccess {
     const ByteSpan bytes = loan.memory_.bytes();
     const bool is_in_place = bytes.size() == *size && is_one_run &&
                              bytes.data() + start == static_cast<const void*>(loan.elements_.data());
+    // CDR may pad the first element inside, and then moves its fields. A refused loan gets them back.
+    using Element = typename WriterLoan<Sample, Member>::Element;
+    const Element first = loan.elements_.empty() ? Element{} : loan.elements_.front();
     std::optional<Sample> whole;
-    return publish(loan.memory_, is_in_place, writer, *size, instance_of(loan.rest_), timestamp,
-                   [&](ByteSpan payload) -> Result<const void*> {
-                     loan.serialize(as, payload);
-                     if constexpr (!NeedsSample) return nullptr;
-                     const Result<> read = Codec<Sample>::deserialize(payload, whole.emplace());
-                     return read ? Result<const void*>{&*whole} : read.error();
-                   });
+    const Result<SequenceNumber> written =
+        publish(loan.memory_, is_in_place, writer, *size, instance_of(loan.rest_), timestamp,
+                [&](ByteSpan payload) -> Result<const void*> {
+                  loan.serialize(as, payload);
+                  if constexpr (!NeedsSample) return nullptr;
+                  const Result<> read = Codec<Sample>::deserialize(payload, whole.emplace());
+                  return read ? Result<const void*>{&*whole} : read.error();
+                });
+    if (!written && !loan.elements_.empty()) loan.elements_.front() = first;
+    return written;
   }
 
  private:

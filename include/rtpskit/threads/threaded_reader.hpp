@@ -130,7 +130,7 @@ class ReaderState final : public EndpointState<Plain> {
   }
 
   auto take_for_callback(const Select& select) {
-    if constexpr (BorrowsPayload<Sample>) {
+    if constexpr (BorrowsPayload<Sample> || IsReadInPlace<Sample>) {
       return trimmed().loan(select);
     } else {
       return trimmed().take(select);

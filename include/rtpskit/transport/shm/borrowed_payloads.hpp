@@ -13,6 +13,9 @@ namespace rtpskit::detail::shm {
 
 class BorrowedPayloads : public std::enable_shared_from_this<BorrowedPayloads> {
  public:
+  /// `forks` counts the forks of this process.
+  explicit BorrowedPayloads(const std::atomic<std::uint64_t>& forks) : forks_{forks} {}
+
   bool has_segment(std::uint32_t id) const { return segments_.contains(id); }
 
   /// False if the memory is unsafe, passes a limit, or cannot be mapped.
@@ -25,8 +28,8 @@ class BorrowedPayloads : public std::enable_shared_from_this<BorrowedPayloads> {
   /// The mapping lasts as long as a payload in it does.
   void remove_segment(std::uint32_t id) { segments_.erase(id); }
 
-  /// Null if the reference is invalid. `forks` counts the forks of this process so far.
-  BufferRef borrow(const Reference& reference, std::uint64_t forks) {
+  /// Null if the reference is invalid.
+  BufferRef borrow(const Reference& reference) {
     const auto segment = segments_.find(reference.segment);
     if (segment == segments_.end() || reference.slot >= RingMemory::slot_count ||
         held_ == RingMemory::slot_count ||
@@ -36,11 +39,11 @@ class BorrowedPayloads : public std::enable_shared_from_this<BorrowedPayloads> {
     Payload& payload = *free_.back();
     free_.pop_back();
     payload.bytes = {segment->second->get() + reference.offset, reference.size};
-    payload.may_keep = held_ < max_kept && held_bytes_ < max_kept_bytes;
+    payload.may_keep = held_ < max_kept && held_bytes_ + reference.size <= max_kept_bytes;
     payload.owner = shared_from_this();
     payload.segment = segment->second;
     payload.slot = static_cast<std::uint16_t>(reference.slot);
-    payload.forks = forks;
+    payload.forks = forks_;
     ++held_;
     held_bytes_ += reference.size;
     return &payload;
@@ -49,11 +52,11 @@ class BorrowedPayloads : public std::enable_shared_from_this<BorrowedPayloads> {
   /// Calls `release(Release)` for each payload that has ended. A child of `fork` has a copy of the loans that
   /// were open then, and its end is not seen here, so those payloads are abandoned.
   template <class Return>
-  void return_ended(std::uint64_t forks, Return release) {
+  void return_ended(Return release) {
     if (ended_.load(std::memory_order_relaxed) == nullptr) return;
     for (Payload* payload = ended_.exchange(nullptr, std::memory_order_acquire); payload != nullptr;
          payload = payload->next_ended) {
-      release(Release{payload->slot, payload->forks != forks});
+      release(Release{payload->slot, payload->forks != forks_});
       --held_;
       held_bytes_ -= payload->bytes.size();
       free_.push_back(payload);
@@ -82,6 +85,7 @@ class BorrowedPayloads : public std::enable_shared_from_this<BorrowedPayloads> {
     }
   };
 
+  const std::atomic<std::uint64_t>& forks_;
   std::map<std::uint32_t, std::shared_ptr<Mapping>> segments_;
   std::deque<Payload> all_;
   std::vector<Payload*> free_;

@@ -28,8 +28,10 @@ inline constexpr std::uint32_t layout_version = 1;
 
 /// How a participant reaches one port of its host. All but `connected` mean UDP.
 enum class Status : std::uint8_t {
-  /// No endpoint has been matched there, or the connection has ended with its participant.
+  /// No endpoint has been matched there.
   unused,
+  /// The other end has closed its participant, or its process is gone.
+  ended,
   connecting,
   connected,
   /// The other end is another implementation, or has shared memory turned off.
@@ -44,6 +46,7 @@ constexpr const char* cause_of(Status status) {
   // clang-format off
   switch (status) {
     case Status::unused: return "no connection has been made";
+    case Status::ended: return "the other end has ended";
     case Status::connecting: return "the other end has yet to answer";
     case Status::connected: return "it is connected";
     case Status::no_listener: return "the other end has no shared memory, or has turned it off";
@@ -65,6 +68,7 @@ struct Message {
   Status status = Status::unused;
   std::uint16_t unused = 0;
   /// The id of a segment, or a port. In `hello` the port and the address are those that UDP would come from.
+  /// Its `answer` has the address that the receiver has bound.
   std::uint32_t value = 0;
   std::uint32_t version = layout_version;
   WireAddress address{};

@@ -17,10 +17,13 @@ class Inbound {
   };
 
   /// `hello` came through `socket`, with the memory of the ring. `status` tells whether that can be used.
-  Inbound(ControlSocket socket, const Locator& source, const Descriptor& ring)
+  /// `forks` counts the forks of this process.
+  Inbound(ControlSocket socket, const Locator& source, const Descriptor& ring,
+          const std::atomic<std::uint64_t>& forks)
       : socket_{std::move(socket)},
         source_{source},
-        mapping_{map_foreign(MemoryKind::ring, ring, sizeof(RingMemory))} {
+        mapping_{map_foreign(MemoryKind::ring, ring, sizeof(RingMemory))},
+        payloads_{std::make_shared<BorrowedPayloads>(forks)} {
     if (mapping_ != nullptr && size_of(mapping_) == sizeof(RingMemory)) {
       ring_.emplace(*reinterpret_cast<RingMemory*>(mapping_.get()));
     } else {
@@ -31,7 +34,6 @@ class Inbound {
   const ControlSocket& socket() const { return socket_; }
   const Locator& source() const { return source_; }
 
-  /// It is `unused` once the sender has gone.
   Status status() const { return status_; }
   bool has_input() const { return ring_ && !ring_->is_empty(); }
   /// What a sender wrote before its end is still delivered.
@@ -46,7 +48,7 @@ class Inbound {
   void read_socket() {
     for (std::size_t count = 0; count < max_messages && status_ == Status::connected; ++count) {
       const ControlSocket::Received received = socket_.receive();
-      if (received.has_ended) status_ = Status::unused;
+      if (received.has_ended) status_ = Status::ended;
       if (!received.message) return;
       const Message& message = *received.message;
       if (message.kind == Message::Kind::segment_freed) {
@@ -60,8 +62,8 @@ class Inbound {
     }
   }
 
-  /// False if there is nothing. `forks` counts the forks of this process so far.
-  bool read(Input& input, std::uint64_t forks) {
+  /// False if there is nothing.
+  bool read(Input& input) {
     const RingReader::Outcome outcome = ring_ ? ring_->read(input.record) : RingReader::Outcome::empty;
     if (outcome == RingReader::Outcome::malformed) fail(Status::malformed);
     if (outcome != RingReader::Outcome::record) return false;
@@ -69,14 +71,14 @@ class Inbound {
     if (reference.size == 0) return true;
     // The segment was sent before the record was written.
     if (!payloads_->has_segment(reference.segment)) read_socket();
-    if (ring_) input.buffer = payloads_->borrow(reference, forks);
+    if (ring_) input.buffer = payloads_->borrow(reference);
     if (ring_ && input.buffer == nullptr) fail(Status::malformed);
     return input.buffer != nullptr;
   }
 
   /// Tells the sender of the payloads that have ended here.
-  void return_payloads(std::uint64_t forks) {
-    payloads_->return_ended(forks, [this](Release release) {
+  void return_payloads() {
+    payloads_->return_ended([this](Release release) {
       if (ring_) ring_->release(release);
     });
   }
@@ -95,7 +97,7 @@ class Inbound {
   Mapping mapping_;
   /// Empty once the connection has failed.
   std::optional<RingReader> ring_;
-  std::shared_ptr<BorrowedPayloads> payloads_ = std::make_shared<BorrowedPayloads>();
+  std::shared_ptr<BorrowedPayloads> payloads_;
   Status status_ = Status::connected;
 };
 

@@ -25,7 +25,7 @@ class Outbound {
   ~Outbound() {
     reclaim();
     for (const BufferRef& lent : slots_) {
-      if (lent != nullptr) segment_of(*lent).is_retired = true;
+      if (lent != nullptr) block_of(*lent).is_abandoned = true;
     }
   }
 
@@ -33,13 +33,19 @@ class Outbound {
   Status status() const { return status_; }
   bool is_open() const { return status_ == Status::connecting || status_ == Status::connected; }
 
+  /// Another program may have the same port at an address that the receiver has not bound.
+  bool reaches(const Locator& destination) const {
+    return status_ == Status::connected && (bound_ == WireAddress{} || bound_ == wire_address(destination));
+  }
+
   /// Reads the receiver's answers, and notices its end.
   void read_socket() {
     while (is_open()) {
       const ControlSocket::Received received = socket_.receive();
-      if (received.has_ended) status_ = Status::unused;
+      if (received.has_ended) status_ = Status::ended;
       if (!received.message) return;
       status_ = status_after(*received.message);
+      bound_ = received.message->address;
     }
   }
 
@@ -69,7 +75,7 @@ class Outbound {
       free_slots_.push_back(static_cast<std::uint32_t>(slots_.size()));
       slots_.emplace_back();
     }
-    const Segment& segment = segment_of(*buffer);
+    const Segment& segment = *block_of(*buffer).segment;
     const Reference reference{free_slots_.back(), segment.id,
                               static_cast<std::uint32_t>(segment.offset_of(buffer->bytes.data())),
                               static_cast<std::uint32_t>(buffer->bytes.size())};
@@ -92,7 +98,7 @@ class Outbound {
     ring().read_releases([this](Release release) {
       if (release.slot >= slots_.size() || slots_[release.slot] == nullptr) return;
       const BufferRef returned = std::move(slots_[release.slot]);
-      if (release.is_abandoned != 0) segment_of(*returned).is_retired = true;
+      if (release.is_abandoned != 0) block_of(*returned).is_abandoned = true;
       lent_bytes_ -= returned->bytes.size();
       free_slots_.push_back(release.slot);
     });
@@ -102,7 +108,7 @@ class Outbound {
   /// What one receiver may hold up. It keeps at most half of that, so the rest is what it has left unread.
   static constexpr std::size_t max_lent_bytes = std::size_t{128} << 20U;
 
-  static Segment& segment_of(PayloadBuffer& buffer) { return *static_cast<Segment::Block&>(buffer).segment; }
+  static Segment::Block& block_of(PayloadBuffer& buffer) { return static_cast<Segment::Block&>(buffer); }
 
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it exists while the connection is open.
   RingWriter& ring() { return *ring_; }
@@ -148,6 +154,8 @@ class Outbound {
   /// The segments that the receiver has, and those of whose end its full socket has yet to be told.
   std::vector<std::uint32_t> offered_;
   std::vector<std::uint32_t> freed_;
+  /// The address of the receiver's UDP socket, which is all zeros for any.
+  WireAddress bound_{};
   Status status_;
 };
 

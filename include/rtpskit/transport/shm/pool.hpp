@@ -4,8 +4,8 @@
 //
 // The pool is a set of segments, each divided into blocks of one size. All that describes them is private to
 // this process, and other processes map them read-only. A block is used again only when the history and every
-// receiver have let go of it. If a receiver ends without doing so, its loan may live on, so the whole segment
-// is retired: it is never written again, and the kernel frees it with its last mapping.
+// receiver have let go of it. If a receiver ends without doing so, its loan may live on, so that block is
+// abandoned: it is never written again, and the kernel frees it with the last mapping of its segment.
 
 #include <algorithm>
 #include <bit>
@@ -30,11 +30,16 @@ class Segment : public std::enable_shared_from_this<Segment> {
     std::uint8_t* start;
     /// Null while the block is free.
     std::shared_ptr<Segment> segment;
+    bool is_abandoned = false;
 
    private:
     void on_unused() override {
       const std::shared_ptr<Segment> last = std::move(segment);
-      last->free_.push_back(this);
+      if (is_abandoned) {
+        ++last->abandoned_;
+      } else {
+        last->free_.push_back(this);
+      }
     }
   };
 
@@ -47,14 +52,14 @@ class Segment : public std::enable_shared_from_this<Segment> {
   const std::uint32_t id;
   const std::size_t block_size;
   const std::uint64_t owner;
-  bool is_retired = false;
   /// A block has been taken since the pool was last trimmed.
   bool is_recent = true;
 
   int file() const { return memory_.file.get(); }
   std::size_t size() const { return size_of(memory_.mapping); }
-  bool has_room() const { return !is_retired && !free_.empty(); }
-  bool is_unused() const { return free_.size() == blocks_.size(); }
+  std::size_t abandoned_size() const { return abandoned_ * block_size; }
+  bool has_room() const { return !free_.empty(); }
+  bool is_unused() const { return free_.size() + abandoned_ == blocks_.size(); }
 
   std::size_t offset_of(const std::uint8_t* byte) const {
     return reinterpret_cast<std::uintptr_t>(byte) - reinterpret_cast<std::uintptr_t>(memory_.mapping.get());
@@ -74,6 +79,8 @@ class Segment : public std::enable_shared_from_this<Segment> {
   OwnMemory memory_;
   std::deque<Block> blocks_;
   std::vector<Block*> free_;
+  /// How many abandoned blocks this process has let go of.
+  std::size_t abandoned_ = 0;
 };
 
 class SegmentPool {
@@ -100,7 +107,8 @@ class SegmentPool {
     std::size_t of_class = 0;
     for (const std::shared_ptr<Segment>& segment : segments_) {
       total += segment->size();
-      if (segment->owner == owner && segment->block_size == block_size) of_class += segment->size();
+      if (segment->owner == owner && segment->block_size == block_size)
+        of_class += segment->size() - segment->abandoned_size();
     }
     if (block_size > max_size_ - total) return nullptr;
     // Each segment doubles what its size class has, which keeps their number low.
@@ -123,14 +131,15 @@ class SegmentPool {
   }
 
   /// Which of the segments without a block in use `trim` frees. Each includes those before it.
-  enum class Trim : std::uint8_t { retired, idle_since_last_time, all };
+  enum class Trim : std::uint8_t { with_abandoned_blocks, idle_since_last_time, all };
 
   /// Calls `on_freed(id)` for each segment that it frees.
   template <class OnFreed>
   void trim(Trim which, OnFreed on_freed) {
     std::erase_if(segments_, [&](const std::shared_ptr<Segment>& segment) {
       const bool is_idle = which == Trim::idle_since_last_time && !std::exchange(segment->is_recent, false);
-      if (!segment->is_unused() || !(segment->is_retired || is_idle || which == Trim::all)) return false;
+      if (!segment->is_unused() || !(segment->abandoned_size() > 0 || is_idle || which == Trim::all))
+        return false;
       on_freed(segment->id);
       return true;
     });

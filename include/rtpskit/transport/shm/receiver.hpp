@@ -20,7 +20,7 @@ class Receiver {
 
   /// False if the system refuses, with the reason in `errno`.
   bool listen(const Locator& own) {
-    kind_ = own.kind;
+    own_ = own;
     listener_ = ControlSocket::listen(own);
     return listener_ && watched_.add(listener_);
   }
@@ -55,12 +55,12 @@ class Receiver {
   }
 
   /// Calls `receive(datagram)` for a bounded number from each ring, until that returns false. It must do so
-  /// if it has used this receiver meanwhile. `forks` counts the forks of this process so far.
+  /// if it has used this receiver meanwhile.
   template <class Receive>
-  void deliver(std::uint64_t forks, Instant coarse_now, Receive receive) {
+  void deliver(Instant coarse_now, Receive receive) {
     for (auto next = connections_.begin(); next != connections_.end();) {
       Connection& connection = *next;
-      if (!deliver_from(connection, forks, receive)) return;
+      if (!deliver_from(connection, receive)) return;
       if (!connection.inbound.has_input()) {
         connection.to_drain = 0;
         connection.seen_empty = coarse_now;
@@ -80,6 +80,11 @@ class Receiver {
     }
   }
 
+  /// No further event comes for a connection that the system has not let this process accept.
+  void accept_again() {
+    if (has_unaccepted_) accept();
+  }
+
   /// With `hangs_up`, senders see the end even if a forked process holds the sockets too.
   void close(bool hangs_up) {
     for (const Connection& connection : connections_) {
@@ -88,6 +93,7 @@ class Receiver {
     connections_.clear();
     accepted_.clear();
     listener_ = {};
+    has_unaccepted_ = false;
   }
 
  private:
@@ -109,11 +115,11 @@ class Receiver {
   };
 
   template <class Receive>
-  bool deliver_from(Connection& connection, std::uint64_t forks, Receive& receive) {
+  bool deliver_from(Connection& connection, Receive& receive) {
     for (std::size_t count = 0; count < max_deliveries && connection.is_started; ++count) {
-      connection.inbound.return_payloads(forks);
+      connection.inbound.return_payloads();
       Inbound::Input input;
-      if (!connection.inbound.read(input, forks)) break;
+      if (!connection.inbound.read(input)) break;
       connection.to_drain -=
           std::min<std::size_t>(connection.to_drain, RingMemory::record_size(input.record.size, false));
       count += input.record.reference.size / bytes_per_delivery;
@@ -130,10 +136,19 @@ class Receiver {
   void accept() {
     for (std::size_t count = 0; count < max_accepts; ++count) {
       ControlSocket socket = listener_.accept();
-      if (!socket) return;
+      if (!socket) return note_accept_error(errno);
       if (socket.is_of_own_user() && accepted_.size() < max_connections() && watched_.add(socket))
         accepted_.push_back(std::move(socket));
     }
+  }
+
+  void note_accept_error(int error) {
+    const bool is_refusal = error != EAGAIN;
+    if (std::exchange(has_unaccepted_, is_refusal) || !is_refusal) return;
+    log_count(LogLevel::warning, ++counters_.udp_fallbacks, [] {
+      return std::string{"participant(s) of this host must send UDP for now, since "} +
+             cause_of(Status::no_resources);
+    });
   }
 
   /// False if it has yet to come. Otherwise the socket is taken over or hung up.
@@ -145,7 +160,7 @@ class Receiver {
       return received.has_ended;
     }
     const Message& first = *received.message;
-    const Locator source = make_locator(kind_, static_cast<std::uint16_t>(first.value), first.address);
+    const Locator source = make_locator(own_.kind, static_cast<std::uint16_t>(first.value), first.address);
     if (first.version != layout_version) {
       answer_and_hang_up(socket, Status::other_layout);
     } else if (first.kind == Message::Kind::query) {
@@ -156,9 +171,11 @@ class Receiver {
       answer_and_hang_up(socket, Status::no_resources);
     } else {
       Inbound& inbound =
-          connections_.emplace_back(Connection{{std::move(socket), source, received.files[0]}}).inbound;
+          connections_.emplace_back(Connection{{std::move(socket), source, received.files[0], host_.forks()}})
+              .inbound;
       if (inbound.status() == Status::connected)
-        inbound.socket().send({.kind = Message::Kind::answer, .status = Status::connected});
+        inbound.socket().send(
+            {.kind = Message::Kind::answer, .status = Status::connected, .address = wire_address(own_)});
       // A hang-up that is behind the hello brings no further event.
       inbound.read_socket();
     }
@@ -172,7 +189,7 @@ class Receiver {
 
   std::list<Connection>::iterator end(std::list<Connection>::iterator connection) {
     const Inbound& inbound = connection->inbound;
-    if (inbound.status() != Status::unused) {
+    if (inbound.status() != Status::ended) {
       log_count(LogLevel::warning, ++counters_.udp_fallbacks, [&] {
         return "participant(s) of this host must send UDP in place of shared memory, the latest from port " +
                std::to_string(inbound.source().port) + ", since " + cause_of(inbound.status());
@@ -185,8 +202,9 @@ class Receiver {
   const LocalHost& host_;
   const WatchSet& watched_;
   SharedMemoryCounters& counters_;
-  LocatorKind kind_ = LocatorKind::invalid;
+  Locator own_;
   ControlSocket listener_;
+  bool has_unaccepted_ = false;
   /// The sockets whose first message has yet to come.
   std::list<ControlSocket> accepted_;
   std::list<Connection> connections_;

@@ -43,7 +43,7 @@ class Sender final : public PayloadSharing {
   Outbound* connection_to(const Locator& destination) {
     if (destination == last_destination_) return last_connection_;
     const auto found = connections_.find(destination.port);
-    const bool is_usable = found != connections_.end() && found->second.status() == Status::connected &&
+    const bool is_usable = found != connections_.end() && found->second.reaches(destination) &&
                            host_.source_towards(destination);
     last_destination_ = destination;
     return last_connection_ = is_usable ? &found->second : nullptr;
@@ -54,7 +54,7 @@ class Sender final : public PayloadSharing {
   BufferRef allocate(std::size_t size, std::uint64_t owner) override {
     reclaim();
     if (BufferRef block = pool_.take(size, owner)) return block;
-    trim(SegmentPool::Trim::retired);
+    trim(SegmentPool::Trim::with_abandoned_blocks);
     if (BufferRef block = pool_.grow(size, owner)) return block;
     trim(SegmentPool::Trim::all);
     return pool_.grow(size, owner);
@@ -92,7 +92,9 @@ class Sender final : public PayloadSharing {
       if (datagram.bytes.empty()) continue;
       if (datagram.bytes.size() > RingMemory::max_datagram_size ||
           !connection.write(datagram.bytes, datagram.buffer, now)) {
-        count_overflow(datagram.destination);
+        count_overflow(datagram.destination, datagram.bytes.size() > RingMemory::max_datagram_size
+                                                 ? "since it is larger than the transport's datagrams"
+                                                 : "whose participant is stalled or slower than its input");
         continue;
       }
       ++counters_.sent;
@@ -102,10 +104,10 @@ class Sender final : public PayloadSharing {
     return count;
   }
 
-  [[gnu::cold]] void count_overflow(const Locator& destination) {
+  [[gnu::cold]] void count_overflow(const Locator& destination, const char* cause) {
     log_count(LogLevel::warning, ++counters_.overflows, [&] {
       return "datagram(s) dropped in shared memory, the latest for port " + std::to_string(destination.port) +
-             ", whose participant is stalled or slower than its input (a reliable writer retransmits)";
+             ", " + cause + " (a reliable writer retransmits)";
     });
   }
 
@@ -146,7 +148,7 @@ class Sender final : public PayloadSharing {
     if (entry->second.socket()) watched_.hang_up(entry->second.socket());
     set_status(entry->first, cause);
     connections_.erase(entry);
-    trim(SegmentPool::Trim::retired);
+    trim(SegmentPool::Trim::with_abandoned_blocks);
   }
 
   void set_status(std::uint16_t port, Status status) {

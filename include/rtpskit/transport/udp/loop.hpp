@@ -242,7 +242,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
     process_entry_.note_use();
     try {
       if (next_interface_check_ != never) check_interfaces();
-      sockets_.receive(client_, process_entry_.forks(), coarse_time);
+      sockets_.receive(client_, coarse_time);
     } catch (...) {
       arm();
       throw;

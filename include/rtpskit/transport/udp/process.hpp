@@ -48,8 +48,7 @@ class ProcessEntry : public Link<> {
   void note_use() { forks_seen_ = process_.forks.load(std::memory_order_relaxed); }
   void note_poll() { thread_.store(std::this_thread::get_id(), std::memory_order_relaxed); }
 
-  /// How often the process had forked when this transport was last used.
-  std::uint64_t forks() const { return forks_seen_; }
+  static const std::atomic<std::uint64_t>& forks() { return Process::get().forks; }
   bool is_unused_since_fork() const { return forks_seen_ != process_.forks.load(std::memory_order_relaxed); }
 
   /// Returns whether the participant may live on in another process. A child must assume so. So must a parent

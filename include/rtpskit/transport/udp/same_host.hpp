@@ -3,6 +3,7 @@
 // Joins the shared-memory path to the UDP transport. It takes the datagrams for which there is a connection,
 // and gives the loop one more handle and one more source of input.
 
+#include <rtpskit/transport/udp/process.hpp>
 #include <rtpskit/transport/udp/sender.hpp>
 
 #ifdef __linux__
@@ -30,7 +31,7 @@ struct NoSharedMemory {
   static bool start_new_rings() { return false; }
   static void drain() {}
   static bool drained() { return true; }
-  static void deliver(std::uint64_t /*forks*/, Instant /*coarse_now*/, const auto& /*receive*/) {}
+  static void deliver(Instant /*coarse_now*/, const auto& /*receive*/) {}
   static void close(bool /*hangs_up*/) {}
 };
 
@@ -79,7 +80,7 @@ class SharedMemoryPath final : shm::LocalHost {
         counters_.sent += counters_.shared_memory.sent - before;
       } else {
         // The connection has ended since the payload was shared, and UDP cannot carry the reference.
-        sender_.count_overflow(rest.front().destination);
+        sender_.count_overflow(rest.front().destination, "whose connection has ended");
         ++taken;
       }
     }
@@ -118,12 +119,13 @@ class SharedMemoryPath final : shm::LocalHost {
   bool drained() const { return receiver_.drained(); }
 
   template <class Receive>
-  void deliver(std::uint64_t forks, Instant coarse_now, Receive receive) {
+  void deliver(Instant coarse_now, Receive receive) {
     if (coarse_now >= next_release_) {
       next_release_ = coarse_now + idle_memory_period;
       sender_.release_idle_memory();
+      receiver_.accept_again();
     }
-    receiver_.deliver(forks, coarse_now, receive);
+    receiver_.deliver(coarse_now, receive);
   }
 
   void close(bool hangs_up) {
@@ -141,6 +143,8 @@ class SharedMemoryPath final : shm::LocalHost {
     // Within a host, an unbound socket sends from the address that it sends to.
     return filter_.loopback_only() ? filter_.bound().at(filter_.kind(), port_) : destination.with_port(port_);
   }
+
+  const std::atomic<std::uint64_t>& forks() const override { return ProcessEntry::forks(); }
 
   /// How many datagrams from the front go by UDP.
   std::size_t udp_run(std::span<const OutgoingDatagram> batch) {

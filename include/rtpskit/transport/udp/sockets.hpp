@@ -155,8 +155,8 @@ class Sockets {
   /// The client may call this from within its own `receive`. The inner call continues where the outer one
   /// was. The outer one then delivers no more, since what it knew of the order is out of date.
   ///
-  /// `forks` counts the forks of this process so far, and `coarse_time` is the coarse clock's.
-  void receive(TransportClient* const& client, std::uint64_t forks, Instant coarse_time) {
+  /// `coarse_time` is the coarse clock's.
+  void receive(TransportClient* const& client, Instant coarse_time) {
     const std::uint64_t call = ++receive_calls_;
     same_host_.serve(std::exchange(served_at_, coarse_time) != coarse_time);
     if (!holds_metatraffic()) {
@@ -180,7 +180,7 @@ class Sockets {
     if (!user_multicast().drained()) return;
     deliver(user(), client, call);
     if (!user().drained()) return;
-    deliver_shared(client, call, forks, coarse_time);
+    deliver_shared(client, call, coarse_time);
     if (!same_host_.drained()) return;
     deliver(metatraffic(), client, call);
     deliver(multicast(), client, call);
@@ -325,11 +325,10 @@ class Sockets {
     }
   }
 
-  void deliver_shared(TransportClient* const& client, std::uint64_t call, std::uint64_t forks,
-                      Instant coarse_time) {
+  void deliver_shared(TransportClient* const& client, std::uint64_t call, Instant coarse_time) {
     const auto may_go_on = [&] { return client != nullptr && call == receive_calls_; };
     if (!may_go_on()) return;
-    same_host_.deliver(forks, coarse_time, [&](const IncomingDatagram& datagram) {
+    same_host_.deliver(coarse_time, [&](const IncomingDatagram& datagram) {
       ++counters_.received;
       is_fed_by_shared_memory_ = true;
       client->receive(datagram);
