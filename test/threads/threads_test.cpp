@@ -223,7 +223,7 @@ TEST_CASE_METHOD(OneThread, "what was accepted is sent when the writer or its pa
   for (const std::uint32_t value : from_to(1, 16)) REQUIRE(writer->write({0, value}));
   if (writer_ends_first) {
     writer.reset();
-    CHECK(sender->transport().native_handles().size() == 3);
+    CHECK(sender->transport().native_handles().size() == 4);
   } else {
     sender.reset();
     CHECK(writer->write({}).error() == Error::closed);
@@ -237,10 +237,10 @@ TEST_CASE("endpoints share one handle, and may outlast the io_context or end in 
   Node node{Udp{*io, Range::localhost, ports()}};
   std::optional<CountWriter> first{std::in_place, node, "t"};
   std::optional<CountReader> second{std::in_place, node, "t"};
-  CHECK(node.transport().native_handles().size() == 4);
+  CHECK(node.transport().native_handles().size() == 5);
   first->on_match([&](const MatchEvent&) { first.reset(), second.reset(); });
   while (first) REQUIRE(io->run_one_for(60s) == 1);
-  CHECK(node.transport().native_handles().size() == 3);
+  CHECK(node.transport().native_handles().size() == 4);
 
   CountWriter writer{node, "t"};
   io.reset();

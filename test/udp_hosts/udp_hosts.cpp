@@ -62,8 +62,8 @@ TEST_CASE_METHOD(TwoHosts, "user multicast reaches those who have joined, on eac
   UdpClient a{open(host_a, Range::subnet)};
   CHECK(a.transport.user_multicast() == user_group);
   CHECK(b.transport.locators().default_multicast.empty());
-  CHECK(b.transport.native_handles().size() == 4);
-  CHECK(never_asked.transport.native_handles().size() == 3);
+  CHECK(b.transport.native_handles().size() == 5);
+  CHECK(never_asked.transport.native_handles().size() == 4);
 
   Batch batch;
   for (int count = 0; count <= 50; ++count) batch.add(user_group, count < 50 ? 1472 : 99);
@@ -86,7 +86,7 @@ TEST_CASE_METHOD(TwoHosts, "user multicast keeps to the range") {
     CHECK(!client->transport.user_multicast());
     client->transport.join_user_multicast();
     // Localhost range has a socket that listens to the discovery group.
-    CHECK(client->transport.native_handles().size() == (client == &local ? 3 : 2));
+    CHECK(client->transport.native_handles().size() == (client == &local ? 4 : 3));
     client->send(user_group, {1});
     CHECK(client->transport.counters().unsent_out_of_range == 1);
   }
@@ -125,7 +125,7 @@ TEST_CASE_METHOD(TwoHosts, "a user group's port that is held is reported, and ca
   UdpClient a{open(host_a, Range::subnet)};
   auto holder = plain_socket(host_a, Locator::udp_v4({0, 0, 0, 0}, user_group.port));
   CHECK_THROWS_AS(a.transport.join_user_multicast(), std::system_error);
-  CHECK(a.transport.native_handles().size() == 3);
+  CHECK(a.transport.native_handles().size() == 4);
   holder.close();
   a.transport.join_user_multicast();
   a.send(user_group, {1});

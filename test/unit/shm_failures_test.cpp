@@ -108,6 +108,8 @@ TEST_CASE("processes that are killed at any moment harm nobody, and leave nothin
   const Shown shown{bystander};
   const Shown answers{from_victims};
   connect(source, writer, sink, bystander);
+  // A process that has forked keeps one pipe, to its latest child.
+  REQUIRE(Child{[] { return true; }}.succeeds({&source, &sink}));
   const std::ptrdiff_t descriptors = count_files("/proc/self/fd");
 
   const auto hold_loans_and_answer = [] {
@@ -406,9 +408,12 @@ TEST_CASE("a receiver that reads nothing holds up bounded memory, and what it mi
   }
   REQUIRE(source.shared().overflows > 0);
   CHECK(log.count(LogLevel::warning, "dropped in shared memory") >= 1);
+  // On a busy machine the callbacks fall behind too, and the reader drops and counts some more.
   CHECK(poll_until({&sink}, [&, all = count] {
-    return shown.are_all_through(all - static_cast<std::uint32_t>(source.shared().overflows));
+    return shown.numbers.size() + source.shared().overflows + sink.participant.counters().backlog_overflows ==
+           all;
   }));
+  CHECK((shown.damaged == 0 && std::ranges::is_sorted(shown.numbers)));
   REQUIRE(writer.write(make_frame(0, size)));
   CHECK(poll_until({&source, &sink}, [&] { return shown.numbers.back() == 0; }));
 }

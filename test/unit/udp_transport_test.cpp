@@ -21,7 +21,8 @@ TEST_CASE_METHOD(UdpPair, "UDP takes the first id of which both ports are free")
   CHECK(std::ranges::count(first_announced_to(third), loopback_address, &Locator::ip_v4) == 31);
   CHECK(third.locators().metatraffic_multicast.empty());
   std::vector<Ipv4Address> addresses;
-  for (const int handle : third.native_handles()) {
+  // After the sockets comes the handle of shared memory.
+  for (const int handle : third.native_handles().first(third.native_handles().size() - 1)) {
     udp::SocketAddress bound;
     socklen_t size = sizeof(sockaddr_in);
     REQUIRE(::getsockname(handle, bound.data(), &size) == 0);
@@ -190,7 +191,7 @@ TEST_CASE_METHOD(UdpPair, "a direct poll sees what waits, and the io_context tak
 
 TEST_CASE_METHOD(UdpPair, "UDP runs without an io_context") {
   UdpClient own{Udp{Range::localhost, options}};
-  CHECK(own.transport.native_handles().size() == 3);
+  CHECK(own.transport.native_handles().size() == 4);
   const Instant start = Udp::now();
   own.wake_at(start + 5ms);
   own.transport.wait_until(never);

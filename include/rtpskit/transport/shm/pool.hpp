@@ -138,8 +138,8 @@ class SegmentPool {
   void trim(Trim which, OnFreed on_freed) {
     std::erase_if(segments_, [&](const std::shared_ptr<Segment>& segment) {
       const bool is_idle = which == Trim::idle_since_last_time && !std::exchange(segment->is_recent, false);
-      if (!segment->is_unused() || !(segment->abandoned_size() > 0 || is_idle || which == Trim::all))
-        return false;
+      const bool is_included = segment->abandoned_size() > 0 || is_idle || which == Trim::all;
+      if (!is_included || !segment->is_unused()) return false;
       on_freed(segment->id);
       return true;
     });

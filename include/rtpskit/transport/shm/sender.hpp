@@ -64,7 +64,8 @@ class Sender final : public PayloadSharing {
     BufferRef buffer = own;
     const Segment* segment =
         own != nullptr && own->bytes.data() == payload.data() ? pool_.segment_of(*own) : nullptr;
-    if (segment == nullptr && (buffer = allocate(payload.size(), 0)) != nullptr) {
+    if (segment == nullptr) buffer = allocate(payload.size(), 0);
+    if (segment == nullptr && buffer != nullptr) {
       copy_bytes(payload, buffer->bytes.data());
       segment = pool_.segment_of(*buffer);
     }

@@ -74,8 +74,8 @@ struct UdpCounters {
   /// How often a receive buffer was full. Each time lost one datagram or a whole run of coalesced ones: the
   /// kernel does not say which.
   std::uint64_t receive_overflows = 0;
-  std::uint64_t receive_failures = 0;  ///< Reads that the system refused.
-  SharedMemoryCounters shared_memory;  ///< What of all this went through shared memory, and what could not.
+  std::uint64_t receive_failures = 0;    ///< Reads that the system refused.
+  SharedMemoryCounters shared_memory{};  ///< What of all this went through shared memory, and what could not.
 };
 
 }  // namespace rtpskit
