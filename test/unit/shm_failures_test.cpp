@@ -152,6 +152,37 @@ TEST_CASE("processes that are killed at any moment harm nobody, and leave nothin
   CHECK(count_files("/proc/self/fd") <= descriptors);
 }
 
+TEST_CASE("a killed reader does not hold a keep-all writer up for its lease") {
+  Node source;
+  Sink bystander;
+  FrameWriter<> writer{source, "frames", {.max_blocking_time = {}}};
+  Child doomed{[] {
+    Node node{{}, {.lease = 60s}};
+    const FrameReader<> reader{node, "frames"};
+    return poll_until({&node}, [] { return false; });
+  }};
+  REQUIRE(poll_until({&source, &bystander.node}, [&] { return writer.matched() == 2; }));
+  poll_for({&source, &bystander.node}, 500ms);
+  doomed.kill();
+  std::uint32_t written = 0;
+  CHECK(poll_until({&source, &bystander.node}, [&] {
+    if (written < 50 && writer.write(make_frame(written + 1))) ++written;
+    return bystander.shown.are_all_through(50);
+  }));
+  CHECK(writer.matched() == 1);
+}
+
+TEST_CASE("a participant that closes has said farewell, though its connections end first") {
+  Sink sink;
+  std::vector<LossReason> reasons;
+  sink.node.participant.on_participant_lost(
+      [&](const auto& /*who*/, LossReason reason) { reasons.push_back(reason); });
+  Child source{[] { return publish_frames(3).has_value(); }};
+  REQUIRE(source.succeeds({&sink.node}));
+  REQUIRE(poll_until({&sink.node}, [&] { return !reasons.empty(); }));
+  CHECK(reasons == std::vector{LossReason::said_farewell});
+}
+
 TEST_CASE("participants that end leave no mapping and no descriptor") {
   private_ports();
   const std::ptrdiff_t descriptors = count_files("/proc/self/fd");
@@ -410,7 +441,7 @@ TEST_CASE("a receiver that reads nothing holds up bounded memory, and what it mi
   CHECK(log.count(LogLevel::warning, "dropped in shared memory") >= 1);
   // On a busy machine the callbacks fall behind too, and the reader drops and counts some more.
   CHECK(poll_until({&sink}, [&, all = count] {
-    return shown.numbers.size() + source.shared().overflows + sink.participant.counters().backlog_overflows ==
+    return shown.numbers.size() + source.shared().overflows + sink.participant.traffic().backlog_overflows ==
            all;
   }));
   CHECK((shown.damaged == 0 && std::ranges::is_sorted(shown.numbers)));

@@ -107,6 +107,10 @@ class TransportClient {
   /// in this call.
   RTPSKIT_HOST_VIRTUAL void on_loop_end() {}
 
+  /// Says that the transport with that `unique_id` is gone, as the system has reported, and that all that it
+  /// sent by shared memory has been received. The transport may call it only from within its own `receive`.
+  RTPSKIT_HOST_VIRTUAL void on_peer_ended(const std::array<std::uint8_t, 10>& /*unique_id*/) {}
+
  protected:
   ~TransportClient() = default;
 };

@@ -17,6 +17,7 @@
 #include <array>
 #include <optional>
 #include <rtpskit/core/locator.hpp>
+#include <rtpskit/transport/shm/local_host.hpp>
 #include <rtpskit/transport/shm/memory.hpp>
 #include <span>
 #include <string>
@@ -72,6 +73,9 @@ struct Message {
   std::uint32_t value = 0;
   std::uint32_t version = layout_version;
   WireAddress address{};
+  /// In `hello`, that of the sender's transport.
+  UniqueId unique_id{};
+  std::uint16_t also_unused = 0;
 };
 
 class ControlSocket {

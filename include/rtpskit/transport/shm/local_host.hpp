@@ -2,17 +2,22 @@
 
 // What the shared-memory path needs to know of the UDP transport that it is part of.
 
+#include <array>
 #include <atomic>
 #include <optional>
 #include <rtpskit/core/locator.hpp>
 
 namespace rtpskit::detail::shm {
 
+using UniqueId = std::array<std::uint8_t, 10>;
+
 class LocalHost {
  public:
   /// The source that a datagram of ours would have at that locator. Empty unless that is on this host and in
   /// range.
   virtual std::optional<Locator> source_towards(const Locator& destination) const = 0;
+
+  virtual const UniqueId& unique_id() const = 0;
 
   /// Counts the forks of this process, and is never destroyed.
   virtual const std::atomic<std::uint64_t>& forks() const = 0;

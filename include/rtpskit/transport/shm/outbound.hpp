@@ -13,9 +13,9 @@ namespace rtpskit::detail::shm {
 class Outbound {
  public:
   /// Connects to the participant at `destination`, as the one at `source`. `status` tells how that went.
-  Outbound(const Locator& destination, const Locator& source)
+  Outbound(const Locator& destination, const Locator& source, const UniqueId& own)
       : socket_{ControlSocket::connect(destination)},
-        status_{socket_                 ? send_hello(source)
+        status_{socket_                 ? send_hello(source, own)
                 : errno == ECONNREFUSED ? Status::no_listener
                                         : Status::no_resources} {}
 
@@ -113,7 +113,7 @@ class Outbound {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it exists while the connection is open.
   RingWriter& ring() { return *ring_; }
 
-  Status send_hello(const Locator& source) {
+  Status send_hello(const Locator& source, const UniqueId& own) {
     if (!socket_.is_of_own_user()) return Status::other_user;
     OwnMemory memory = create_memory(MemoryKind::ring, sizeof(RingMemory));
     mapping_ = std::move(memory.mapping);
@@ -121,7 +121,7 @@ class Outbound {
     auto* const shared = reinterpret_cast<RingMemory*>(mapping_.get());
     if (shared == nullptr || !wake_ || !RingWriter::populate_start(*shared)) return Status::no_resources;
     ring_.emplace(*shared);
-    const Message hello{.value = source.port, .address = wire_address(source)};
+    const Message hello{.value = source.port, .address = wire_address(source), .unique_id = own};
     if (socket_.send(hello, std::array{memory.file.get(), wake_.get()})) return Status::connecting;
     // A receiver that has no room answers and hangs up at once.
     return Status::no_resources;

@@ -55,9 +55,10 @@ class Receiver {
   }
 
   /// Calls `receive(datagram)` for a bounded number from each ring, until that returns false. It must do so
-  /// if it has used this receiver meanwhile.
-  template <class Receive>
-  void deliver(Instant coarse_now, Receive receive) {
+  /// if it has used this receiver meanwhile. Calls `on_ended(unique_id)` after the last datagram of a sender
+  /// that is gone.
+  template <class Receive, class OnEnded>
+  void deliver(Instant coarse_now, Receive receive, OnEnded on_ended) {
     for (auto next = connections_.begin(); next != connections_.end();) {
       Connection& connection = *next;
       if (!deliver_from(connection, receive)) return;
@@ -65,7 +66,9 @@ class Receiver {
         connection.to_drain = 0;
         connection.seen_empty = coarse_now;
       }
-      next = connection.inbound.is_finished() ? end(next) : std::next(next);
+      const bool is_finished = connection.inbound.is_finished();
+      if (is_finished && connection.inbound.status() == Status::ended) on_ended(connection.sender);
+      next = is_finished ? end(next) : std::next(next);
     }
   }
 
@@ -107,6 +110,7 @@ class Receiver {
 
   struct Connection {
     Inbound inbound;
+    UniqueId sender;
     bool is_started = false;
     /// How many bytes of the ring may still hold datagrams that are older than some in a socket.
     std::size_t to_drain = 0;
@@ -171,7 +175,9 @@ class Receiver {
       answer_and_hang_up(socket, Status::no_resources);
     } else {
       Inbound& inbound =
-          connections_.emplace_back(Connection{{std::move(socket), source, received.files[0], host_.forks()}})
+          connections_
+              .emplace_back(
+                  Connection{{std::move(socket), source, received.files[0], host_.forks()}, first.unique_id})
               .inbound;
       if (inbound.status() == Status::connected)
         inbound.socket().send(

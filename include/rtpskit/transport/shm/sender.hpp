@@ -34,7 +34,8 @@ class Sender final : public PayloadSharing {
     if (const auto known = connections_.find(destination.port); known != connections_.end()) update(known);
     if (connections_.contains(destination.port)) return;
     if (connections_.size() >= max_connections()) return set_status(destination.port, Status::no_resources);
-    const auto added = connections_.try_emplace(destination.port, destination, *source).first;
+    const auto added =
+        connections_.try_emplace(destination.port, destination, *source, host_.unique_id()).first;
     if (!added->second.is_open() || watched_.add(added->second.socket())) return update(added);
     end(added, Status::no_resources);
   }

@@ -34,7 +34,7 @@ class Loop final : public std::enable_shared_from_this<Loop>, public ContextWatc
   }
 
   Loop(const asio::any_io_executor& executor, Range range, const UdpOptions& options)
-      : executor_{executor}, sockets_{executor, range, options}, busy_poll_{options} {
+      : executor_{executor}, sockets_{process_entry_, executor, range, options}, busy_poll_{options} {
     if (executor != nullptr) {
       timer_.emplace(executor);
       if (const auto handle = sockets_.same_host().handle()) same_host_watch_.open(executor, *handle, *this);

@@ -31,7 +31,7 @@ struct NoSharedMemory {
   static bool start_new_rings() { return false; }
   static void drain() {}
   static bool drained() { return true; }
-  static void deliver(Instant /*coarse_now*/, const auto& /*receive*/) {}
+  static void deliver(Instant /*coarse_now*/, const auto& /*receive*/, const auto& /*on_ended*/) {}
   static void close(bool /*hangs_up*/) {}
 };
 
@@ -41,9 +41,10 @@ class SharedMemoryPath final : shm::LocalHost {
   static_assert(max_datagram_size <= shm::RingMemory::max_datagram_size);
 
  public:
-  SharedMemoryPath(const AddressFilter& filter, const Locators& locators, UdpCounters& counters,
-                   const UdpOptions& options)
-      : filter_{filter},
+  SharedMemoryPath(const ProcessEntry& process, const AddressFilter& filter, const Locators& locators,
+                   UdpCounters& counters, const UdpOptions& options)
+      : process_{process},
+        filter_{filter},
         port_{locators.list().self.port},
         counters_{counters},
         sender_{*this, watched_, counters.shared_memory, options.shared_pool_size},
@@ -118,14 +119,14 @@ class SharedMemoryPath final : shm::LocalHost {
   void drain() { receiver_.drain(); }
   bool drained() const { return receiver_.drained(); }
 
-  template <class Receive>
-  void deliver(Instant coarse_now, Receive receive) {
+  template <class Receive, class OnEnded>
+  void deliver(Instant coarse_now, Receive receive, OnEnded on_ended) {
     if (coarse_now >= next_release_) {
       next_release_ = coarse_now + idle_memory_period;
       sender_.release_idle_memory();
       receiver_.accept_again();
     }
-    receiver_.deliver(coarse_now, receive);
+    receiver_.deliver(coarse_now, receive, on_ended);
   }
 
   void close(bool hangs_up) {
@@ -144,6 +145,7 @@ class SharedMemoryPath final : shm::LocalHost {
     return filter_.loopback_only() ? filter_.bound().at(filter_.kind(), port_) : destination.with_port(port_);
   }
 
+  const shm::UniqueId& unique_id() const override { return process_.unique_id(); }
   const std::atomic<std::uint64_t>& forks() const override { return ProcessEntry::forks(); }
 
   /// How many datagrams from the front go by UDP.
@@ -155,6 +157,7 @@ class SharedMemoryPath final : shm::LocalHost {
     return count;
   }
 
+  const ProcessEntry& process_;
   const AddressFilter& filter_;
   std::uint16_t port_;
   UdpCounters& counters_;

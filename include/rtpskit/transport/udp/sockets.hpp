@@ -16,7 +16,8 @@ class Sockets {
   static constexpr std::size_t max_channels = 4;
   static constexpr std::size_t max_handles = max_channels + 2;
 
-  Sockets(const asio::any_io_executor& executor, Range range, const UdpOptions& options)
+  Sockets(const ProcessEntry& process, const asio::any_io_executor& executor, Range range,
+          const UdpOptions& options)
       : range_{range},
         options_{options},
         follows_interfaces_{range != Range::localhost || !options.peers.empty() || !options.networks.empty()},
@@ -26,7 +27,7 @@ class Sockets {
         channels_{Channel{executor}, Channel{executor}, Channel{executor}, Channel{executor}},
         locators_{filter_, options, open_unicast(metatraffic(), user(), filter_, options)},
         sender_{filter_, locators_, counters_, options, user().socket.handle()},
-        same_host_{filter_, locators_, counters_, options} {
+        same_host_{process, filter_, locators_, counters_, options} {
     add_channel();
     add_channel();
     if (const auto group = locators_.group()) join(multicast(), *group);
@@ -328,12 +329,14 @@ class Sockets {
   void deliver_shared(TransportClient* const& client, std::uint64_t call, Instant coarse_time) {
     const auto may_go_on = [&] { return client != nullptr && call == receive_calls_; };
     if (!may_go_on()) return;
-    same_host_.deliver(coarse_time, [&](const IncomingDatagram& datagram) {
+    const auto receive = [&](const IncomingDatagram& datagram) {
       ++counters_.received;
       is_fed_by_shared_memory_ = true;
       client->receive(datagram);
       return may_go_on();
-    });
+    };
+    same_host_.deliver(coarse_time, receive,
+                       [&](const auto& unique_id) { client->on_peer_ended(unique_id); });
   }
 
   Range range_;
