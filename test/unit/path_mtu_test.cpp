@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <random>
 #include <set>
 #include "../simulator/personality_transport.hpp"
 #include "script.hpp"
@@ -104,10 +105,30 @@ TEST_CASE_METHOD(TwoHosts, "a best-effort stream finds a path that drops large d
   BlobWriter<KeepLast<1>, BestEffort> writer{a, "t"};
   BlobReader<KeepAll<>, BestEffort> reader{b, "t"};
   await_match(writer, reader);
-  write_for(network, writer, 1500ms);
+  write_for(network, writer, 2500ms);
   const std::size_t before = reader.size();
   write_for(network, writer, 1s);
   CHECK(reader.size() - before == 50);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a peer that polls seldom is not taken for a path that drops large datagrams") {
+  network.set_faults({.delay = 200us});
+  BlobWriter<KeepLast<1>> writer{a, "t"};
+  BlobReader<KeepLast<1>> reader{b, "t"};
+  await_match(writer, reader);
+  const FragmentSizes sizes{network};
+  const Duration period = 500ms;
+  std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must be repeatable.
+  for (const Instant end = network.now() + 1h; network.now() < end && !sizes.has_shrunk;
+       network.run_for(10us)) {
+    const Duration before_write{random() % static_cast<std::uint64_t>(period.count())};
+    network.pause(b.transport().host());
+    network.run_for(before_write);
+    REQUIRE(writer.write(make_blob(3000)));
+    network.run_for(period - before_write);
+    network.resume(b.transport().host());
+  }
+  CHECK_FALSE(sizes.has_shrunk);
 }
 
 TEST_CASE("neither loss nor an outage makes datagrams smaller") {

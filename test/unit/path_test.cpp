@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <optional>
+#include "../simulator/personality_transport.hpp"
 #include "link.hpp"
 
 namespace {
@@ -87,6 +88,37 @@ TEST_CASE_METHOD(BusyLink, "many bulk topics fill a link with new data, and a co
   CHECK(slowest() > 0.6);
   CHECK(delays.size() >= 299);
   CHECK(control_p99() < 15ms);
+}
+
+TEST_CASE("topics share the path to a reader that answers on a timer") {
+  using Foreign = simulator::PersonalityTransport;
+  const auto [bulk_topics, has_light_topic] =
+      GENERATE(std::pair{1, true}, std::pair{5, false}, std::pair{30, false});
+  CAPTURE(bulk_topics);
+  SimulatedNetwork network;
+  network.set_faults({.delay = 5ms, .bits_per_second = link_rate});
+  Node ours{Simulated{network}};
+  Participant theirs{Foreign{network, {}, personality::fast_dds_2, {}}};
+  std::deque<BlobWriter<>> writers;
+  std::deque<Reader<Blob, KeepAll<>, Reliable, Foreign>> readers;
+  std::size_t delivered = 0;
+  for (int i = 0; i <= bulk_topics; ++i) {
+    const std::string topic = "t" + std::to_string(i);
+    writers.emplace_back(ours, topic, WriterOptions{.limits = {.max_samples = 300}, .max_blocking_time = {}});
+    readers.emplace_back(theirs, topic).on_sample([&](const Blob&, const SampleInfo&) { ++delivered; });
+  }
+  network.run_for(3s);
+  const Blob blob = make_blob(1024);
+  for (int step = 0; step < 600; ++step, network.run_for(5ms)) {
+    if (step == 200) delivered = 0;
+    if (has_light_topic && step % 10 == 0) REQUIRE(writers.back().write(make_blob(5000)));
+    const auto batch = ours.batch();
+    for (std::size_t i = 0; i + 1 < writers.size(); ++i) {
+      while (writers[i].write(blob)) {
+      }
+    }
+  }
+  CHECK(static_cast<double>(delivered) * 1024 * 8 / 2 > 0.65 * link_rate);
 }
 
 TEST_CASE_METHOD(BusyLink, "topics of large samples share a link") {

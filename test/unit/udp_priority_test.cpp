@@ -86,7 +86,8 @@ TEST_CASE("UDP marks each writer's datagrams with its priority") {
       {.prefix = {{1}}}};
   std::deque<Writer<Blob, KeepAll<>, BestEffort, Udp>> writers;
   std::map<EntityId, std::set<unsigned>> expected;
-  for (const auto& [priority, dscp] : {std::pair{46, 46U}, {0, 0U}, {1000, 63U}, {-5, 0U}, {8, 8U}}) {
+  for (const auto& [priority, dscp] :
+       {std::pair{46, 46U}, {0, 0U}, {1000, 63U}, {-5, 0U}, {8, 0U}, {24, 24U}}) {
     auto& writer = writers.emplace_back(node, "t", WriterOptions{.transport_priority = priority});
     REQUIRE(node.match(writer, peer, {make_entity_id(1, EntityKind::reader_with_key)}));
     expected[writer.guid().entity] = {dscp};

@@ -142,8 +142,10 @@ class CongestionController {
   void on_interruption(SequenceNumber change) { interrupted_ = change; }
 
   void on_ack_request(StreamPosition position, Instant now) {
-    const bool is_private =
-        overtakes_others() || (tracker_.bytes_since_request() == 0 && !is_served() && is_path_shared());
+    // Nothing ties an answer to a request that follows no data, or to any of a light stream if a timer sends
+    // it.
+    const bool is_hard_to_time = tracker_.bytes_since_request() == 0 || path().is_acked_on_timer();
+    const bool is_private = overtakes_others() || (is_hard_to_time && !is_served() && is_path_shared());
     // A reader that leaves its probes unanswered must not keep the other streams waiting either.
     if constexpr (is_hosted) {
       if (is_served() && (tracker_.bytes_since_request() > 0 || unanswered_probes_ > 1)) scheduler().rotate();

@@ -118,13 +118,14 @@ class InFlightTracker {
 
     const AckRequest& answered = requests_[std::max(certain, std::size_t{1}) - 1];
     span_of_acknack_ = std::max(answered.time - requests_[0].time, span_of_acknack_ - span_of_acknack_ / 4);
+    const bool is_sure = certain > 0 && !answered.follows_pause;
     if (path_->is_acked_on_timer()) {
       // The first HEARTBEAT starts the timer. One that is older than the timer's run was lost, or its answer
       // was.
       std::size_t first = 0;
       while (answered.time - requests_[first].time > path_->rtt.min()) ++first;
-      sample_rtt(requests_[first], true, now);
-    } else if ((certain > 0 && !answered.follows_pause) || may_time(answered, now)) {
+      if (is_sure || may_time(requests_[first], now)) sample_rtt(requests_[first], true, now);
+    } else if (is_sure || may_time(answered, now)) {
       sample_rtt(answered, count_ == 1 || (passed == certain && extent != Extent::at_least), now);
     }
     resolve(resolved, now, resolved == certain && !answered.follows_pause);

@@ -103,8 +103,12 @@ class PathMtuDiscovery final : DatagramSizes {
   void advance(RemoteParticipant& peer, Instant now) {
     MtuProbe& probe = *peer.mtu_probe;
     const bool is_answered = std::exchange(probe.is_answered, false);
-    if (probe.step == Step::plain && is_answered)
-      return send(peer, Step::padded, 2 * (now - probe.sent) + padded_margin, now);
+    if (probe.step == Step::plain && is_answered) {
+      // A peer that polls seldom may have read each plain probe at once by chance, so the last padded one
+      // gets more time.
+      const Duration least = probe.lost_padded + 1 == max_lost_padded ? plain_timeout : Duration{};
+      return send(peer, Step::padded, std::max(2 * (now - probe.sent) + padded_margin, least), now);
+    }
 
     if (probe.step == Step::plain && ++probe.lost_plain == max_lost_plain) return finish(peer, peer.mtu, now);
     if (probe.step == Step::padded && is_answered) {

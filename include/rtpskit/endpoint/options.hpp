@@ -73,7 +73,7 @@ struct WriterOptions {
   /// How long a keep-all history holds samples for a reader whose lease has expired, as far as it has room.
   Duration reader_retention = std::chrono::minutes{5};
   /// DDS's TransportPriority. Where the path to a peer is full, writers with a higher one are served first.
-  /// `Udp` also marks the writer's datagrams with it as their DSCP, after clamping it to the range 0 to 63.
+  /// `Udp` also marks the writer's datagrams with it as their DSCP, from 24 on and up to 63.
   [[no_unique_address]] detail::IfEnabled<Capability::hosted, std::int32_t> transport_priority = 0;
   /// The type to announce in place of `Sample`'s own, as for `Raw<>` payloads.
   [[no_unique_address]] detail::IfEnabled<Capability::hosted, const xtypes::Type*> type = nullptr;

@@ -24,8 +24,7 @@ enum class PathMtu : std::uint8_t {
   /// The transport's largest is taken to pass.
   large,
   /// The same, but fragments are small until a probe has shown it, since the peer's readers could not finish
-  /// a
-  /// sample whose fragments change in size.
+  /// a sample whose fragments change in size.
   unverified,
   /// Nothing above `small_datagram_size` passes.
   small,

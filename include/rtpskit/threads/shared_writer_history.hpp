@@ -41,7 +41,8 @@ class SharedWriterHistory : public SharedHistory {
     if (added) fill((*added)->payload());
     const SequenceNumber number = shared_cache_.last();
     // After a refusal nothing more will join the changes that wait, so the loop is woken for them.
-    const bool wakes = added ? coalescing_.wakes(number) : !coalescing_.wakes(number);
+    const bool last_write_wakes = coalescing_.wakes(number);
+    const bool wakes = added ? last_write_wakes : !last_write_wakes;
     lock.unlock();
     if (wakes) wake_loop();
     if (!added) return added.error();
