@@ -115,7 +115,8 @@ TEST_CASE_METHOD(TwoHosts, "a path that drops every large datagram causes no sto
     settle();
     network.set_filter([](const SimulatedDatagram& datagram) { return datagram.bytes.size() < 1000; });
     REQUIRE(writer.write(make_blob(GENERATE(1200U, 2000U))));
-    network.run_for(1s);
+    // The search for the path's MTU ends within this time, and the sample is then cut anew.
+    network.run_for(2s);
     network.reset_totals();
     network.run_for(1s);
     CHECK(network.totals().datagrams < 60);
