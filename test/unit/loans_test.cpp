@@ -26,13 +26,13 @@ struct Cloud {
 BOOST_DESCRIBE_STRUCT(Cloud, (), (frame, points, is_dense))
 
 template <class Sample>
-static Bytes payload_of(const Sample& sample, Representation as) {
+Bytes payload_of(const Sample& sample, Representation as) {
   Bytes payload(*Codec<Sample>::size(sample, as));
   Codec<Sample>::serialize(sample, as, payload);
   return payload;
 }
 
-static void fill(Grid& grid, std::uint32_t id) {
+void fill(Grid& grid, std::uint32_t id) {
   // Padding must not reach the wire, whatever it holds.
   std::memset(static_cast<void*>(&grid), 0x5a, sizeof grid);
   grid.id = id;

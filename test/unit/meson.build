@@ -66,7 +66,7 @@ unit_programs = {
 unit_flags = {
   'smallest': ['-DRTPSKIT_CAPABILITIES=peer', '-DSMALLEST_CONFIGURATION'],
   'static_publisher': ['-DRTPSKIT_CAPABILITIES=none'],
-  'without_shared_memory': ['-DRTPSKIT_CAPABILITIES=defaults-shared_memory'],
+  'without_shared_memory': ['-DRTPSKIT_CAPABILITIES=(defaults-shared_memory)'],
 }
 
 # Catch2 v3 fails by itself if no case matches.

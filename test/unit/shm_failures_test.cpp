@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 namespace shm = rtpskit::detail::shm;
 
 /// For a child: writes that many large frames to one reader, and returns what its transport has counted.
-static std::optional<SharedMemoryCounters> publish_frames(std::uint32_t count) {
+std::optional<SharedMemoryCounters> publish_frames(std::uint32_t count) {
   Node node;
   FrameWriter<> writer{node, "frames", {.max_blocking_time = 10s}};
   if (!writer.wait_matched(10s)) return std::nullopt;

@@ -33,7 +33,7 @@ struct MockSender {
   shm::OwnMemory ring = shm::create_memory(shm::MemoryKind::ring, sizeof(shm::RingMemory));
 };
 
-static shm::Descriptor memory_file(std::size_t size, int seals) {
+shm::Descriptor memory_file(std::size_t size, int seals) {
   shm::Descriptor file{::memfd_create("mock", MFD_CLOEXEC | MFD_ALLOW_SEALING)};
   REQUIRE(::ftruncate(file.get(), static_cast<off_t>(size)) == 0);
   REQUIRE(::fcntl(file.get(), F_ADD_SEALS, seals) == 0);

@@ -60,7 +60,7 @@ class PathFinder {
       return std::ranges::any_of(interfaces_,
                                  [&](const auto& own) { return own.address.on(0) == address.on(0); });
     };
-    if (participant.default_unicast.size() == 0 || !std::ranges::all_of(addresses_of(participant), is_own))
+    if (participant.default_unicast.list().empty() || !std::ranges::all_of(addresses_of(participant), is_own))
       return std::nullopt;
     return participant.default_unicast.list()[0];
   }

@@ -59,7 +59,7 @@ using BufferPointer = IfEnabled<Capability::shared_memory, PayloadBuffer*>;
 struct NoBufferRef {
   NoBufferRef() = default;
   NoBufferRef(BufferPointer /*ignored*/) {}
-  [[gnu::always_inline]] static constexpr PayloadBuffer* get() { return nullptr; }
+  [[gnu::always_inline]] constexpr PayloadBuffer* get() const { return nullptr; }
 };
 
 /// The member by which a change refers to its buffer, if it has one.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <rtpskit/core/sequence_number.hpp>
 #include <rtpskit/core/time.hpp>
+#include <utility>
 
 namespace rtpskit::detail {
 

@@ -18,21 +18,21 @@ struct NoSharedMemory {
   template <class... Arguments>
   explicit NoSharedMemory(Arguments&... /*arguments*/) {}
 
-  static std::optional<int> handle() { return std::nullopt; }
-  static std::optional<std::string> warning() { return std::nullopt; }
-  static PayloadSharing* payload_sharing() { return nullptr; }
-  static std::size_t send(std::span<const OutgoingDatagram> batch, Sender& udp) { return udp.send(batch); }
-  static void note_readable() {}
-  static bool has_datagrams() { return false; }
-  static void await_datagrams() {}
-  static bool has_input() { return false; }
-  static bool may_sleep() { return true; }
-  static void serve(bool /*is_urgent*/) {}
-  static bool start_new_rings() { return false; }
-  static void drain() {}
-  static bool drained() { return true; }
-  static void deliver(Instant /*coarse_now*/, const auto& /*receive*/, const auto& /*on_ended*/) {}
-  static void close(bool /*hangs_up*/) {}
+  std::optional<int> handle() const { return std::nullopt; }
+  std::optional<std::string> warning() const { return std::nullopt; }
+  PayloadSharing* payload_sharing() const { return nullptr; }
+  std::size_t send(std::span<const OutgoingDatagram> batch, Sender& udp) const { return udp.send(batch); }
+  void note_readable() const {}
+  bool has_datagrams() const { return false; }
+  void await_datagrams() const {}
+  bool has_input() const { return false; }
+  bool may_sleep() const { return true; }
+  void serve(bool /*is_urgent*/) const {}
+  bool start_new_rings() const { return false; }
+  void drain() const {}
+  bool drained() const { return true; }
+  void deliver(Instant /*coarse_now*/, const auto& /*receive*/, const auto& /*on_ended*/) const {}
+  void close(bool /*hangs_up*/) const {}
 };
 
 #ifdef __linux__
