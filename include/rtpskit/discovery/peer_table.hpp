@@ -95,7 +95,7 @@ struct RemoteParticipant : std::conditional_t<has_peer_index, Hashed, NotHashed>
 
   /// The whole announcement, where the directory remembers that.
   [[no_unique_address]] IfEnabled<Capability::heap, ByteView> announcement{};
-  /// What `path` points to.
+  /// The congestion state of the path to this participant, to which `Peer::path` points.
   [[no_unique_address]] HostOnly<Path> path_state;
   [[no_unique_address]] HostOnly<MtuProbe> mtu_probe;
 

@@ -23,7 +23,7 @@ namespace detail {
 class Dispatcher final : public TransportClient {
  public:
   using GateState = detail::GateState;
-  /// Spares a reading of the clock, which is a large part of a small write.
+  /// Whether `work_.now` will do as the time. Reading the clock is a large part of a small write.
   using HasReadClock = IfEnabled<Capability::fast_paths, bool>;
 
   /// The storage that a participant sizes for its dispatcher.

@@ -80,7 +80,7 @@ class Outbox final : public MessageSink {
   void set_budget(std::size_t budget) { budget_ = budget; }
   std::size_t budget_left() const { return budget_; }
 
-  /// For what is written from now on.
+  /// Sets the DSCP of the datagrams that hold the submessages written from now on.
   void set_dscp(std::uint8_t dscp) {
     if (dscp != dscp_) has_limits_ = true;
     dscp_ = dscp;
