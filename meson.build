@@ -60,6 +60,8 @@ add_project_arguments(cpp.get_supported_arguments('-Wshadow', '-Wconversion'), l
 cli11_dep = dependency('CLI11', include_type: 'system')
 fmt_dep = dependency('fmt', include_type: 'system')
 json_dep = dependency('nlohmann_json', include_type: 'system')
+# Only ROS's command line needs it, and it has no wrap. Without it the rest still builds.
+yaml_dep = dependency('yaml-cpp', required: get_option('peers').enabled(), disabler: true, include_type: 'system')
 program_deps = [rtpskit_dep, cli11_dep, fmt_dep, declare_dependency(include_directories: 'tools/support')]
 
 subdir('bench')

@@ -44,7 +44,18 @@ unit_programs = {
     'writer_script',
   ],
   'robustness': ['bounded_string', 'cdr_extended', 'cdr_vendors', 'fuzz_corpus', 'lying_length', 'round_trip'],
-  'ros2': ['ros2_graph', 'ros2_names', 'ros2_observer', 'ros2_service'],
+  'ros2': [
+    'ros2_actions',
+    'ros2_arguments',
+    'ros2_graph',
+    'ros2_lifecycle',
+    'ros2_logging',
+    'ros2_names',
+    'ros2_observer',
+    'ros2_parameters',
+    'ros2_service',
+    'ros2_time',
+  ],
   'shared_memory': ['loans', 'shm_failures', 'shm_path', 'shm_untrusted'],
   'smallest': ['smallest_discovery', 'reader_script', 'writer_script'],
   'static_publisher': ['static_publisher'],
@@ -88,7 +99,7 @@ foreach program_name, names : unit_programs
     program_name + '_test',
     sources,
     cpp_args: unit_flags.get(program_name, []),
-    dependencies: [rtpskit_dep, catch_dep],
+    dependencies: [rtpskit_dep, catch_dep, program_name == 'ros2' ? yaml_dep : []],
     override_options: test_options,
   )
   foreach name : names

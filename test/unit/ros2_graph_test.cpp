@@ -148,13 +148,13 @@ TEST_CASE("with fixed storage new nodes get the room of those that the same mess
   SimulatedNetwork network;
   NodeLog<Fixed<Capacity{.samples = 2, .sample_bytes = 256}>> log{network};
   ros2::Context<Simulated> context{Simulated{network}, ros2::Distro::jazzy};
-  std::optional<ros2::Node<Simulated>> one{std::in_place, context, "a"};
-  std::optional<ros2::Node<Simulated>> other{std::in_place, context, "b"};
+  std::optional<ros2::Node<Simulated>> one{std::in_place, context, "a", "/", ros2::bare};
+  std::optional<ros2::Node<Simulated>> other{std::in_place, context, "b", "/", ros2::bare};
   network.run_for(100ms);
   CHECK(log.take() == Lines{"+/a", "+/b"});
   network.set_faults({.loss = 1});
-  one.emplace(context, "c");
-  other.emplace(context, "d");
+  one.emplace(context, "c", "/", ros2::bare);
+  other.emplace(context, "d", "/", ros2::bare);
   network.run_for(10ms);
   network.set_faults({});
   network.run_for(2s);

@@ -38,10 +38,10 @@ struct Greeting {
 using Adding = example_interfaces::srv::AddTwoInts;
 using Text = std_msgs::msg::String;
 
-/// A host with one node.
+/// A host with one bare node.
 struct RosHost {
   RosHost(SimulatedNetwork& network, std::string_view name, ros2::Distro distro = ros2::Distro::jazzy)
-      : context{Simulated{network}, distro, {.lease = 2s}}, node{context, name} {}
+      : context{Simulated{network}, distro, {.lease = 2s}}, node{context, name, "/", ros2::bare} {}
 
   Ipv4Address address() { return context.participant().transport().host(); }
 
@@ -64,3 +64,45 @@ class LogCapture {
  private:
   std::shared_ptr<std::string> text_ = std::make_shared<std::string>();
 };
+
+/// It counts from zero to `goal.target`. Its `Topic` states no hashes.
+struct Counting {
+  struct Goal {
+    std::int32_t target = 0;
+  };
+  struct Result {
+    double reached = 0;
+    BoundedString<8> remark;
+  };
+  struct Feedback {
+    std::int32_t count = 0;
+  };
+};
+BOOST_DESCRIBE_STRUCT(Counting::Goal, (), (target))
+BOOST_DESCRIBE_STRUCT(Counting::Result, (), (reached, remark))
+BOOST_DESCRIBE_STRUCT(Counting::Feedback, (), (count))
+
+template <>
+struct rtpskit::Topic<Counting> {
+  static constexpr auto type_name = "test::action::dds_::Counting_";
+};
+
+/// A host with a node that has the default parts.
+struct FullHost {
+  FullHost(SimulatedNetwork& network, std::string_view name)
+      : context{Simulated{network}, ros2::Distro::jazzy, {.lease = 2s}}, node{context, name} {}
+
+  Ipv4Address address() { return context.participant().transport().host(); }
+
+  ros2::Context<Simulated> context;
+  ros2::Node<Simulated> node;
+};
+
+/// Returns a function that keeps what it is given in `place`.
+template <class Value>
+auto keep_in(std::optional<Value>& place) {
+  return [&place](const Value& value) {
+    CHECK_FALSE(place.has_value());
+    place = value;
+  };
+}

@@ -54,6 +54,13 @@ enum class Error : std::uint8_t {
   closed,                      ///< The endpoint or its participant is closed.
   sample_discarded,            ///< The history policy does not want the sample.
   empty_loan,                  ///< The loan has been published or moved from.
+  invalid_parameter_name,      ///< A ROS parameter's name is empty, or its node has it already.
+  invalid_parameter_value,     ///< A ROS parameter's value has the wrong type, or is not allowed.
+  parameter_not_set,           ///< A ROS parameter has no value.
+  invalid_transition,          ///< A ROS goal or managed node cannot make that transition from its state.
+  goal_rejected,               ///< The ROS action server has rejected the goal.
+  unknown_goal,                ///< The ROS goal has ended, or its server does not know it.
+  server_lost,                 ///< The ROS action server has gone before the goal ended.
 };
 
 /// Returns the cause of an error and, where there is one, the remedy.
@@ -129,6 +136,20 @@ constexpr const char* message(Error error) {
       return "a ROS type is named like std_msgs/msg/String";
     case Error::graph_too_large:
       return "the nodes' names do not fit: raise the context's NodeBytes";
+    case Error::invalid_parameter_name:
+      return "a parameter's name is empty, or its node has a parameter of that name already";
+    case Error::invalid_parameter_value:
+      return "the parameter cannot have that value";
+    case Error::parameter_not_set:
+      return "the parameter has no value";
+    case Error::invalid_transition:
+      return "that transition is not possible from the present state";
+    case Error::goal_rejected:
+      return "the action server has rejected the goal";
+    case Error::unknown_goal:
+      return "the goal has ended, or its server does not know it";
+    case Error::server_lost:
+      return "the action server has gone before the goal ended";
     case Error::reader_left:
       return "a reader left before it had acknowledged everything";
     case Error::no_reader:

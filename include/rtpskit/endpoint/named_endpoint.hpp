@@ -230,6 +230,17 @@ class EndpointHost {
     last->next_part = &part;
   }
 
+  /// For a part that is destroyed before its endpoint.
+  void detach(FeaturePart& part) const {
+    FeaturePart* before = endpoint_.parts_;
+    if (before == &part) {
+      endpoint_.parts_ = part.next_part;
+      return;
+    }
+    while (before->next_part != &part) before = before->next_part;
+    before->next_part = part.next_part;
+  }
+
  private:
   NamedEndpoint& endpoint_;
 };

@@ -428,6 +428,7 @@ class WriterHost : public EndpointHost {
   WriterMachine& machine() const { return core().machine_; }
   WriterCache& cache() const { return core().cache_; }
   void add(WriterPart& part) const { attach(part); }
+  void remove(WriterPart& part) const { detach(part); }
 
   /// The calls that wait here are retried after each `produce`, and cancelled when the writer closes.
   WaitList& waiting_for_room() const { return core().waiting_for_room_; }

@@ -1,6 +1,6 @@
 #pragma once
 
-// A ROS context and its nodes. A context is a participant with one more writer, which publishes the list of
+// A ROS context. It is a participant with one more writer, which publishes the list of
 // its nodes and their endpoints on `ros_discovery_info` whenever that list changes.
 
 #include <rtpskit/endpoint/writer.hpp>
@@ -8,10 +8,9 @@
 #include <rtpskit/ros2/graph_guard.hpp>
 #include <rtpskit/ros2/membership.hpp>
 #include <rtpskit/ros2/namespace.hpp>
+#include <rtpskit/ros2/node_base.hpp>
 
 namespace rtpskit {
-
-class Udp;
 
 namespace ros2::detail {
 
@@ -45,13 +44,12 @@ struct ContextSizes<FixedConfig<Room>, NodeBytes> {
 template <class AnyParticipant>
 struct ContextParticipant {
   template <class Transport>
-  ContextParticipant(Transport transport, ParticipantOptions options)
-      : member{std::move(transport), with_enclave(options)} {}
+  ContextParticipant(Transport transport, ParticipantOptions options, std::string_view enclave_entry)
+      : member{std::move(transport), with_enclave(options, enclave_entry)} {}
 
   /// ROS ignores the nodes of a participant whose user data names no enclave.
-  static const ParticipantOptions& with_enclave(ParticipantOptions& options) {
-    constexpr std::string_view root_enclave = "enclave=/;";
-    if (options.user_data.empty()) options.user_data = bytes_of(root_enclave);
+  static const ParticipantOptions& with_enclave(ParticipantOptions& options, std::string_view entry) {
+    if (options.user_data.empty()) options.user_data = bytes_of(entry);
     return options;
   }
 
@@ -75,9 +73,15 @@ class Context final
   /// Takes the transport over. `neighbours` is the distribution of the other nodes. The user data in
   /// `options` defaults to `enclave=/;`.
   Context(Transport transport, Distro neighbours, const ParticipantOptions& options = {})
-      : Context::ContextParticipant{std::move(transport), options},
-        NodeRegistry{this->member.guid().prefix, neighbours, Traits::graph_bytes},
-        graph_{open_graph()} {}
+      : Context{std::move(transport), neighbours, options, detail::root_enclave_entry} {}
+
+  /// The same, for nodes that obey a command line. `arguments` are `ros2::Arguments`, and are copied.
+  template <detail::CommandLine CommandLine>
+  Context(Transport transport, const CommandLine& arguments, Distro neighbours,
+          const ParticipantOptions& options = {})
+      : Context{std::move(transport), neighbours, options, arguments.for_nodes()->enclave_entry} {
+    *arguments_ = arguments.for_nodes();
+  }
 
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -96,6 +100,14 @@ class Context final
  private:
   template <class>
   friend class Node;
+
+  Context(Transport transport, Distro neighbours, const ParticipantOptions& options,
+          std::string_view enclave_entry)
+      : Context::ContextParticipant{std::move(transport), options, enclave_entry},
+        NodeRegistry{this->member.guid().prefix, neighbours, Traits::graph_bytes},
+        graph_{open_graph()} {}
+
+  detail::WriterCore& graph_writer() override { return graph_; }
 
   /// The registry has checked the size, so this fails only once the participant is closed.
   void publish() override { (void)graph_.write({this}); }
@@ -123,48 +135,6 @@ class Context final
   }
 
   GraphWriter graph_;
-};
-
-/// What ROS tools list, and what gives relative names their meaning. It is announced when made and withdrawn
-/// when destroyed. Make endpoints only while its context exists.
-template <class Transport = Udp>
-class Node final {
- public:
-  /// Adds a node in the namespace `space`. The names are copied. The set-up errors are `invalid_node_name`,
-  /// and with fixed storage `graph_too_large`.
-  template <class Config, std::size_t NodeBytes>
-  Node(Context<Transport, Config, NodeBytes>& context, std::string_view name, std::string_view space = "/")
-      : participant_{context.participant()}, error_{full_node_name(name, space, entry_.full_name).error()} {
-    if (error_ == Error::none) error_ = context.error();
-    if (error_ == Error::none) error_ = context.add(entry_).error();
-    participant_.raise(error_, full_name());
-  }
-
-  Node(const Node&) = delete;
-  Node& operator=(const Node&) = delete;
-  /// Withdraws the node. Its endpoints go on, but are no longer listed under it.
-  ~Node() { detail::NodeRegistry::remove(entry_); }
-
-  /// Returns why it could not be set up, with a transport that does not throw.
-  Error error() const { return error_; }
-
-  /// Returns the namespace and the name, such as `/robot/driver`.
-  std::string_view full_name() const { return entry_.full_name; }
-
-  /// Returns the participant, for plain DDS endpoints. The context must still exist.
-  ParticipantBase<Transport>& participant() {
-    if (detail::is_hosted && error_ == Error::none && entry_.registry == nullptr)
-      rtpskit::detail::fail("an endpoint was made on a ROS node whose context has been destroyed");
-    return participant_;
-  }
-  /// @cond INTERNAL
-  detail::LocalNode& entry() { return entry_; }
-  /// @endcond
-
- private:
-  ParticipantBase<Transport>& participant_;
-  detail::LocalNode entry_;
-  Error error_;
 };
 
 }  // namespace ros2

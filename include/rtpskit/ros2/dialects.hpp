@@ -1,7 +1,7 @@
 #pragma once
 
-#include <rtpskit/cdr/described_codec.hpp>
 #include <rtpskit/reliability/machine.hpp>
+#include <rtpskit/ros2/body.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/wire/parameter_list.hpp>
 
@@ -65,57 +65,57 @@ struct Address {
   SampleIdentity related{};
 };
 
-/// The sample type of a service's topics. A received one keeps its payload undecoded, since the layout
-/// depends on its writer's vendor.
-template <class Body>
+/// The sample type of a service's topics, whose payloads have up to `MaxSize` bytes. A received one keeps its
+/// payload undecoded, since the layout depends on its writer's vendor.
+template <std::size_t MaxSize>
 struct Envelope {
   Address address{};
-  const Body* body = nullptr;
+  Body body{};
   ByteView payload{};
+};
 
-  /// Decodes the payload. Returns false if it is malformed.
-  bool open(Dialect dialect, CycloneHeader& header, Body& into) const {
-    cdr::Reader in{payload};
-    cdr::detail::apply_memory_allowance<Body>(in);
-    if (dialect == Dialect::cyclone) in.read(header.client, header.number);
-    in.read(into);
-    return in.ok();
+/// Returns a reader at the body of a received payload, and sets the header if the dialect has one.
+inline cdr::Reader open_envelope(ByteView payload, Dialect dialect, CycloneHeader& header) {
+  cdr::Reader in{payload};
+  if (dialect == Dialect::cyclone) in.read(header.client, header.number);
+  return in;
+}
+
+/// Writes a request or reply in the dialect of its address.
+struct AddressedFields {
+  const Address& address;
+  const Body& body;
+
+  void operator()(Output& out) const {
+    if (address.dialect == Dialect::cyclone) out.write(address.header.client, address.header.number);
+    body.write(out);
   }
 };
 
+/// The longest payload of a service's topic whose bodies are `Message`s.
+template <class Storage, class Message>
+inline constexpr std::size_t envelope_bytes = sample_bytes_for<Storage, Message, sizeof(CycloneHeader)>;
+
 }  // namespace rtpskit::ros2::detail
 
-template <class Body>
-struct rtpskit::Codec<rtpskit::ros2::detail::Envelope<Body>> {
-  using Envelope = ros2::detail::Envelope<Body>;
+template <std::size_t MaxSize>
+struct rtpskit::Codec<rtpskit::ros2::detail::Envelope<MaxSize>> {
+  using Envelope = ros2::detail::Envelope<MaxSize>;
+  using Fields = ros2::detail::AddressedFields;
 
   static constexpr bool borrows = true;
-  static constexpr std::size_t max_size =
-      cdr::end_of(max_payload_size<Body>, 1, sizeof(ros2::detail::CycloneHeader));
+  static constexpr std::size_t max_size = MaxSize;
 
   static Result<std::size_t> size(const Envelope& envelope, Representation /*as*/) {
-    cdr::Sizer out{Representation::xcdr1};
-    cdr::detail::apply_memory_allowance<Body>(out);
-    write(out, envelope);
-    return out.finish();
+    return ros2::detail::Body{Fields{envelope.address, envelope.body}}.payload_size();
   }
 
   static void serialize(const Envelope& envelope, Representation /*as*/, ByteSpan payload) {
-    cdr::Writer out{payload, Representation::xcdr1};
-    write(out, envelope);
-    out.finish();
+    ros2::detail::Body{Fields{envelope.address, envelope.body}}.serialize(payload);
   }
 
   static Result<> deserialize(ByteView payload, Envelope& envelope) {
     envelope.payload = payload;
     return {};
-  }
-
- private:
-  static void write(auto& out, const Envelope& envelope) {
-    const ros2::detail::Address& address = envelope.address;
-    if (address.dialect == ros2::detail::Dialect::cyclone)
-      out.write(address.header.client, address.header.number);
-    out.write(*envelope.body);
   }
 };

@@ -5,11 +5,10 @@
 // peer's endpoints are paired by the ids in their user data.
 
 #include <rtpskit/endpoint/reader.hpp>
-#include <rtpskit/ros2/context.hpp>
+#include <rtpskit/endpoint/writer.hpp>
 #include <rtpskit/ros2/dialects.hpp>
 #include <rtpskit/ros2/namespace.hpp>
-
-// What a client and a service share: a writer and a reader, whose peers come in pairs too.
+#include <rtpskit/ros2/node_base.hpp>
 
 namespace rtpskit::ros2::detail {
 
@@ -61,6 +60,19 @@ class Exchange {
   using PairId = std::uint64_t;
   /// Stands for the id of a best-effort reader with `observer_user_data`, which is no client's or server's.
   static constexpr PairId observer = 1;
+
+  /// Returns a watch that becomes null when the reader ends, as it may in a function of the user's.
+  Dispatcher::Watch watch() const {
+    const ReaderHost& host = reader_host();
+    if (host.dispatcher() == nullptr) return {};
+    return {*host.dispatcher(), &host.endpoint()};
+  }
+
+  /// Returns whether a writer of that participant is matched.
+  bool hears(const GuidPrefix& participant) const {
+    const auto is_its = [&](const Proxy& writer) { return writer.peer->prefix == participant; };
+    return reader_host().machine().proxies().find_if(is_its) != nullptr;
+  }
 
   class Sending;
   class Receiving;
@@ -228,38 +240,47 @@ class Exchange {
   Receiving* receiving_ = nullptr;
 };
 
-/// The writer and the reader of a client or service. `Sent` is written on the channel `Out`, into a `History`
-/// that states its `max_bytes`.
-template <class Sent, class Taken, Channel Out, class History, class Transport, class... Features>
+/// The writer and the reader of a client or service. The writer is on the channel `Out`, with a `History`
+/// that states its `max_bytes`. The sizes are those of the longest payloads.
+template <std::size_t SentBytes, std::size_t TakenBytes, Channel Out, class History, class Transport,
+          class... Features>
 class EndpointPair {
-  static_assert(std::is_standard_layout_v<Envelope<Sent>>);
+  static_assert(std::is_standard_layout_v<Envelope<SentBytes>>);
   static constexpr std::string_view own_key = Out == Channel::request ? "clientid" : "serviceid";
 
   Guid id_;
 
  public:
-  EndpointPair(Node<Transport>& node, std::string_view name, Exchange& exchange)
+  EndpointPair(NodeBase<Transport>& node, std::string_view name, const ServiceInterface& type,
+               Exchange& exchange)
       : id_{node.participant().guid().prefix,
             node.participant().dispatcher().new_entity_id(EntityKind::writer_group)},
-        writer{open<decltype(writer), WriterOptions, Sent>(node, name, Out, exchange)},
-        reader{open<decltype(reader), ReaderOptions, Taken>(
-            node, name, Out == Channel::request ? Channel::reply : Channel::request, exchange)} {}
+        writer{open<decltype(writer), WriterOptions>(node, name, type, Out, exchange)},
+        reader{open<decltype(reader), ReaderOptions>(
+            node, name, type, Out == Channel::request ? Channel::reply : Channel::request, exchange)} {}
 
-  Error error() const { return writer.error() != Error::none ? writer.error() : reader.error(); }
+  Error error() const { return first_error(writer.error(), reader.error()); }
 
-  Writer<Envelope<Sent>, History, Reliable, Transport, Membership, Exchange::Feature, Features...> writer;
-  Reader<Envelope<Taken>, KeepNone<typename History::Storage>, Reliable, Transport, Membership,
+  Writer<Envelope<SentBytes>, History, Reliable, Transport, Membership, Exchange::Feature, Features...>
+      writer;
+  Reader<Envelope<TakenBytes>, KeepNone<typename History::Storage>, Reliable, Transport, Membership,
          Exchange::Feature, Features...>
       reader;
 
  private:
-  template <class AnyEndpoint, class Options, class Body>
-  AnyEndpoint open(Node<Transport>& node, std::string_view name, Channel channel, Exchange& exchange) const {
+  template <class AnyEndpoint, class Options>
+  AnyEndpoint open(NodeBase<Transport>& node, std::string_view name, const ServiceInterface& type,
+                   Channel channel, Exchange& exchange) const {
+    const Interface& body = channel == Channel::request ? type.request : type.response;
     const ResolvedName place{node.entry(), name, channel};
-    const PairUserData user_data{own_key, id_, hash_entry_for<Body>(node.entry())};
-    return {node.participant(), place.topic,
-            Options{.type_name = Topic<Body>::type_name, .limits = {.max_bytes = History::max_bytes}},
-            place.membership, Exchange::Feature{&exchange, &user_data}};
+    const PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body)};
+    return {
+        node.participant(), place.topic,
+        Options{.type_name = body.type_name,
+                .limits = {.max_bytes = History::max_bytes},
+                .max_sample_bytes = std::min(std::same_as<Options, WriterOptions> ? SentBytes : TakenBytes,
+                                             default_max_sample_bytes)},
+        place.membership, Exchange::Feature{&exchange, &user_data}};
   }
 };
 

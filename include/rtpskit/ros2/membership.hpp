@@ -4,30 +4,11 @@
 // data, and lists it in the context's graph message.
 
 #include <rtpskit/endpoint/composition.hpp>
+#include <rtpskit/ros2/interface.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/node_registry.hpp>
 
 namespace rtpskit::ros2::detail {
-
-/// `typehash=RIHS01_...;`, or nothing for a type that states no hash. It also checks the type.
-template <class Message>
-inline constexpr auto hash_entry = [] {
-  static_assert(bool{ros_type_of(Topic<Message>::type_name)},
-                "this is no ROS type: Topic<T>::type_name must be like \"std_msgs::msg::dds_::String_\"");
-  static_assert(!std::is_empty_v<Message>,
-                "ROS cannot read an empty struct: give it std::uint8_t structure_needs_at_least_one_member");
-  BoundedString<type_hash_size + 10> entry;
-  if constexpr (requires { Topic<Message>::type_hash; }) {
-    constexpr std::string_view hash = Topic<Message>::type_hash;
-    static_assert(hash.size() == type_hash_size && hash.starts_with("RIHS01_") &&
-                      hash.find_first_not_of("0123456789abcdef", 7) == std::string_view::npos,
-                  "Topic<T>::type_hash must be RIHS01_ and 64 hexadecimal digits");
-    Name text;
-    append(text, {"typehash=", hash, ";"});
-    (void)entry.assign(text);
-  }
-  return entry;
-}();
 
 /// The feature that lists an endpoint under its node, and announces its user data.
 struct Membership {
@@ -38,6 +19,8 @@ struct Membership {
   /// The name as the user gave it, and what is wrong with that.
   std::string_view name{};
   Error problem = Error::none;
+  /// Every node has this topic, so a match on it says nothing of which peers matter.
+  bool is_incidental = node == nullptr;
 
   template <class Part>
   class InEither final : Part {
@@ -48,7 +31,7 @@ struct Membership {
     InEither(AnyHost host, const Options& /*options*/, const Membership& settings)
         : endpoint_{host.endpoint()}, user_data_{settings.user_data}, settings_{&settings} {
       host.add(*this);
-      if (settings.node == nullptr) host.make_incidental();
+      if (settings.is_incidental) host.make_incidental();
     }
     InEither(const InEither&) = delete;
     InEither& operator=(const InEither&) = delete;
@@ -82,11 +65,28 @@ struct Membership {
   using InReader = InEither<ReaderPart>;
 };
 
+/// Sets `full` to the name that a node means by `name`, after any remapping.
+inline Error resolve(const LocalNode& node, std::string_view name, Channel channel, Name& full) {
+  if (node.registry == nullptr) return Error::closed;
+  const Error problem = expand(name, node.full_name, full).error();
+  const NodeArguments* arguments = node.registry->arguments();
+  return problem == Error::none && arguments != nullptr
+             ? arguments->remap(node.full_name, channel, full).error()
+             : problem;
+}
+
+/// Returns the first of `errors` that is not `Error::none`, or that.
+template <class... Errors>
+Error first_error(Errors... errors) {
+  Error first = Error::none;
+  (void)(((first = errors) != Error::none) || ...);
+  return first;
+}
+
 /// The DDS topic that a node means by a ROS name. Make one as a temporary in the endpoint's initializer.
 struct ResolvedName {
   ResolvedName(LocalNode& node, std::string_view name, Channel channel) : membership{&node, {}, name} {
-    membership.problem =
-        node.registry != nullptr ? expand(name, node.full_name, topic).error() : Error::closed;
+    membership.problem = resolve(node, name, channel, topic);
     // After an error the prefix alone serves as the DDS name: the membership refuses it, and says why.
     if (membership.problem != Error::none) (void)topic.resize(0);
     to_dds_topic(topic, channel);
@@ -102,10 +102,8 @@ struct ResolvedName {
 };
 
 /// Returns the user data by which that node's endpoints announce their type.
-template <class Message>
-std::string_view hash_entry_for(const LocalNode& node) {
-  return node.registry != nullptr && has_type_hashes(node.registry->distro()) ? hash_entry<Message>.view()
-                                                                              : "";
+inline std::string_view hash_entry_for(const LocalNode& node, const Interface& type) {
+  return node.registry != nullptr && has_type_hashes(node.registry->distro()) ? type.hash_entry : "";
 }
 
 }  // namespace rtpskit::ros2::detail

@@ -42,6 +42,14 @@ constexpr bool append(Name& name, std::initializer_list<std::string_view> pieces
   return true;
 }
 
+/// Returns the two joined. What does not fit is cut off, and the rest is then too long for any ROS name.
+constexpr Name concatenated(std::string_view first, std::string_view second) {
+  Name name;
+  append(name, {slice(first, 0, Name::max_size())});
+  append(name, {slice(second, 0, Name::max_size() - name.size())});
+  return name;
+}
+
 constexpr bool is_identifier(std::string_view text) {
   for (const char c : text) {
     const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');

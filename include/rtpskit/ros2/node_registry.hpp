@@ -5,11 +5,14 @@
 
 #include <rtpskit/cdr/described_codec.hpp>
 #include <rtpskit/dispatch/endpoint.hpp>
+#include <rtpskit/ros2/arguments/node_arguments.hpp>
 #include <rtpskit/ros2/graph_message.hpp>
 #include <rtpskit/ros2/names.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 
-// A participant's own nodes and their endpoints. Any of the three may be destroyed first.
+namespace rtpskit::detail {
+class WriterCore;
+}
 
 namespace rtpskit::ros2::detail {
 
@@ -22,11 +25,22 @@ struct LocalEndpoint : Link<> {
   EntityId id = EntityId::unknown;
 };
 
+/// The kinds from `parameter_events` on serve the whole node, which has at most one of each.
+enum class PartKind : std::uint8_t { other, parameter, timer, parameter_events, rosout, sim_time };
+
+/// The base of a `NodePart`.
+struct NodeLink : Link<> {
+  /// Null once the node has ended.
+  LocalNode* node = nullptr;
+  PartKind kind = PartKind::other;
+};
+
 struct LocalNode : Link<> {
   /// Null unless this is listed.
   NodeRegistry* registry = nullptr;
   Name full_name;
   List<LocalEndpoint> endpoints;
+  List<NodeLink> parts;
 };
 
 class NodeRegistry {
@@ -35,6 +49,15 @@ class NodeRegistry {
   NodeRegistry& operator=(const NodeRegistry&) = delete;
 
   Distro distro() const { return distro_; }
+
+  /// Null unless the context was given a command line.
+  [[gnu::always_inline]] const NodeArguments* arguments() const {
+    if constexpr (is_hosted) return arguments_->get();
+    return nullptr;
+  }
+
+  /// The context's one writer, through which the parts of its nodes reach the participant's loop.
+  virtual WriterCore& graph_writer() = 0;
 
   Result<> add(LocalNode& node) {
     nodes_.push_back(node);
@@ -56,6 +79,7 @@ class NodeRegistry {
 
   static void remove(LocalNode& node) {
     while (LocalEndpoint* endpoint = node.endpoints.pop_front()) endpoint->node = nullptr;
+    while (NodeLink* part = node.parts.pop_front()) part->node = nullptr;
     node.unlink();
     if (node.registry != nullptr) std::exchange(node.registry, nullptr)->publish();
   }
@@ -101,6 +125,8 @@ class NodeRegistry {
   }
 
   virtual void publish() = 0;
+
+  [[no_unique_address]] HostOnly<std::shared_ptr<const NodeArguments>> arguments_;
 
  private:
   void write_gid(wire::FieldWriter& out, EntityId id) const {

@@ -2,8 +2,8 @@
 
 // A `Context` and a `Node` behind the lock of a threaded participant.
 
-#include <rtpskit/ros2/context.hpp>
 #include <rtpskit/ros2/namespace.hpp>
+#include <rtpskit/ros2/node.hpp>
 #include <rtpskit/threads/threaded_participant.hpp>
 
 namespace rtpskit::ros2 {

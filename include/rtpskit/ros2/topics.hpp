@@ -4,8 +4,9 @@
 // policies of a `Profile`.
 
 #include <rtpskit/endpoint/reader.hpp>
-#include <rtpskit/ros2/context.hpp>
+#include <rtpskit/endpoint/writer.hpp>
 #include <rtpskit/ros2/namespace.hpp>
+#include <rtpskit/ros2/node_base.hpp>
 #include <rtpskit/ros2/profiles.hpp>
 
 namespace rtpskit::ros2 {
@@ -23,9 +24,10 @@ class TopicEndpoint {
   /// Opens the topic `name`, which is resolved relative to `node`, and copied. `settings` are values of the
   /// profile's policies and features.
   template <SettingOf<Qos>... Settings>
-  TopicEndpoint(Node<Transport>& node, std::string_view name, const Options& options = {},
+  TopicEndpoint(NodeBase<Transport>& node, std::string_view name, const Options& options = {},
                 Settings&&... settings)
-      : TopicEndpoint{ResolvedName{node.entry(), name, Channel::topic}, node, options, settings...} {}
+      : TopicEndpoint{ResolvedName{node.entry(), name, Channel::topic}, node, interface_of<Message>(),
+                      options, settings...} {}
 
   /// Returns why it could not be set up, with a transport that does not throw.
   Error error() const { return endpoint_.error(); }
@@ -41,12 +43,16 @@ class TopicEndpoint {
   /// Returns the `Writer` or `Reader`, for its other calls.
   auto& dds() { return endpoint_; }
 
- private:
+ protected:
+  /// @cond INTERNAL
   template <class... Settings>
-  TopicEndpoint(ResolvedName&& place, Node<Transport>& node, const Options& options, Settings&... settings)
+  TopicEndpoint(ResolvedName&& place, NodeBase<Transport>& node, const Interface& type,
+                const Options& options, Settings&... settings)
       : endpoint_{node.participant(), place.topic, options,
-                  place.announcing(hash_entry_for<Message>(node.entry())), settings...} {}
+                  place.announcing(hash_entry_for(node.entry(), type)), settings...} {}
+  /// @endcond
 
+ private:
   typename boost::mp11::mp_apply<Role,
                                  boost::mp11::mp_push_front<boost::mp11::mp_rename<Qos, boost::mp11::mp_list>,
                                                             Message, Transport>>::type endpoint_;

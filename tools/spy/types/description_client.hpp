@@ -1,9 +1,9 @@
 #pragma once
 
-#include <list>
+#include <functional>
 #include <rtpskit/ros2/client.hpp>
-#include <rtpskit/transport/udp.hpp>
 #include "../ros_service.hpp"
+#include "../unlisted_node.hpp"
 #include "ros_description.hpp"
 
 namespace rtpskit::spy {
@@ -23,9 +23,8 @@ struct DescriptionResponse {
 };
 BOOST_DESCRIBE_STRUCT(DescriptionResponse, (), (successful, failure_reason, type_description))
 
-/// A client of a node's `~/get_type_description`. Unlike a `ros2::Client` it belongs to no node, since the
-/// spy is none.
-class DescriptionClient final : ros2::detail::ClientCore {
+/// A client of a node's `~/get_type_description`.
+class DescriptionClient final {
  public:
   static constexpr std::string_view request_type =
       "type_description_interfaces::srv::dds_::GetTypeDescription_Request_";
@@ -37,63 +36,36 @@ class DescriptionClient final : ros2::detail::ClientCore {
 
   /// `service` is a valid full name.
   DescriptionClient(ParticipantBase<Udp>& spy, std::string_view service)
-      : user_data_{"clientid",
-                   {spy.guid().prefix, spy.dispatcher().new_entity_id(EntityKind::writer_group)},
-                   ""},
-        writer_{spy,
-                dds_topic_of(service, ros2::Channel::request),
-                {.type_name = request_type, .linger = {}},
-                Feature{this, &user_data_}},
-        reader_{spy,
-                dds_topic_of(service, ros2::Channel::reply),
-                {.type_name = response_type, .max_sample_bytes = max_reply_bytes},
-                Feature{this, &user_data_}} {
-    reader_.on_match([this](const MatchEvent& /*event*/) { writer_host().note_events(); });
-    reader_.on_sample([this](const Reply& reply, const SampleInfo& /*info*/) {
-      ros2::detail::CycloneHeader header;
-      Result<DescriptionResponse> response{DescriptionResponse{}};
-      if (!reply.open(reply_dialect_, header, *response)) response = Error::invalid_payload;
-      finish(*answered_, response);
-    });
-  }
+      : node_{spy}, client_{node_, service, {request_interface, response_interface}} {}
   DescriptionClient(const DescriptionClient&) = delete;
   DescriptionClient& operator=(const DescriptionClient&) = delete;
-  ~DescriptionClient() = default;
-
-  void call(DescriptionRequest request, Duration timeout, Done done) {
-    OpenCall& call = open_.emplace_back();
-    call.request = std::move(request);
-    call.done = std::move(done);
-    start(call, timeout);
+  ~DescriptionClient() {
+    // A call that is open when the spy ends is nothing to warn of.
+    is_ending_ = true;
+    client_.cancel();
   }
 
-  bool is_idle() const { return open_.empty(); }
+  void call(const DescriptionRequest& request, Duration timeout, const Done& done) {
+    const auto started = client_.call_decoding<&ros2::detail::decode_message<DescriptionResponse>>(
+        request, timeout, [this, done](const Result<DescriptionResponse>& response) {
+          --open_calls_;
+          if (!is_ending_) done(response);
+        });
+    if (!started) return done(started.error());
+    ++open_calls_;
+  }
+
+  bool is_idle() const { return open_calls_ == 0; }
 
  private:
-  using Reply = ros2::detail::Envelope<DescriptionResponse>;
+  static constexpr ros2::detail::Interface request_interface{.type_name = request_type, .hash_entry = {}};
+  static constexpr ros2::detail::Interface response_interface{.type_name = response_type, .hash_entry = {}};
   static constexpr std::size_t max_reply_bytes = std::size_t{1} << 20U;
 
-  struct OpenCall : Call {
-    DescriptionRequest request;
-    Done done;
-  };
-
-  Result<SequenceNumber> write(const Call& call, const ros2::detail::Address& address) override {
-    return writer_.write({address, &static_cast<const OpenCall&>(call).request});
-  }
-
-  void fail(Call& call, Error error) override { finish(call, error); }
-
-  void finish(Call& call, const Result<DescriptionResponse>& outcome) {
-    withdraw(call);
-    static_cast<OpenCall&>(call).done(outcome);
-    open_.remove_if([&](const OpenCall& each) { return &each == &call; });
-  }
-
-  std::list<OpenCall> open_;
-  ros2::detail::PairUserData user_data_;
-  Writer<ros2::detail::Envelope<DescriptionRequest>, KeepAll<>, Reliable, Udp, Feature> writer_;
-  Reader<Reply, KeepNone<>, Reliable, Udp, Feature> reader_;
+  std::size_t open_calls_ = 0;
+  bool is_ending_ = false;
+  UnlistedNode node_;
+  ros2::detail::UntypedClient<Heap, unlimited, max_reply_bytes, Udp> client_;
 };
 
 }  // namespace rtpskit::spy

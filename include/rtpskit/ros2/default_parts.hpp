@@ -1,0 +1,33 @@
+#pragma once
+
+// What a node on a host has unasked, since ROS's tools and launch files count on it.
+
+#include <rtpskit/ros2/logging/rosout.hpp>
+#include <rtpskit/ros2/namespace.hpp>
+#include <rtpskit/ros2/parameters/parameter_service.hpp>
+#include <rtpskit/ros2/time/sim_time.hpp>
+
+namespace rtpskit::ros2::detail {
+
+inline constexpr bool has_default_parts =
+    enabled<Capability::hosted | Capability::heap | Capability::closing | Capability::status_callbacks>;
+
+template <class Transport>
+class DefaultParts {
+ public:
+  explicit DefaultParts(NodeBase<Transport>& node) : parameters_{node}, sim_time_{node} {
+    const NodeArguments* arguments = node.entry().registry->arguments();
+    if (arguments == nullptr || arguments->logs_to_rosout) rosout_.emplace(node);
+  }
+
+  Error error() const {
+    return first_error(parameters_.error(), sim_time_.error(), rosout_ ? rosout_->error() : Error::none);
+  }
+
+ private:
+  ParameterService<Heap, Transport> parameters_;
+  SimTime<Heap, Transport> sim_time_;
+  std::optional<Rosout<Heap, Transport>> rosout_;
+};
+
+}  // namespace rtpskit::ros2::detail
