@@ -130,14 +130,20 @@ def time_of_next_echo(writer, reader):
 @each_vendor
 def test_data_flows_again_soon_after_a_reset(lan, favoured, image, vendor):
     board = Board(lan, image)
-    writer, reader = connect(lan, board, vendor, depth=4)
+    resets, depth = 3, 4
+    writer, reader = connect(lan, board, vendor, depth=depth)
     time_of_next_echo(writer, reader)
-    for _ in range(3):
+    for _ in range(resets):
         reset_at = board.reset()
         outage = time_of_next_echo(writer, reader) - reset_at
         print(f"data flowed again after {outage:.2f} s")
         assert outage < 2
-    assert reader.counters() == sorted(reader.counters())
+    # Cyclone DDS sends a new reader what its history still holds for the board's former one. So each start
+    # of the board may echo that again, and only then may the counter go back.
+    counters = reader.counters()
+    steps_back = [before - after for before, after in zip(counters, counters[1:]) if after < before]
+    assert len(steps_back) <= (resets if vendor == "cyclone" else 0), counters
+    assert all(step < depth for step in steps_back), counters
 
 
 @each_vendor
