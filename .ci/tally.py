@@ -1,5 +1,7 @@
 """Prints `PASSED FAILED`: the test cases of the last `meson test` in the given build folder.
 
+With `--failures` before the folder, it prints the end of each failed test's output instead.
+
 A Catch2 or pytest run counts as its cases, and any other test as one. A skip counts as a failure.
 """
 
@@ -40,7 +42,8 @@ def cases(build: Path, command: str, output: str) -> Counter[str]:
 
 
 def main() -> None:
-    build = Path(sys.argv[1])
+    build = Path(sys.argv[-1])
+    shows_failures = sys.argv[1] == "--failures"
     passed = failed = 0
     for line in (build / "meson-logs/testlog.json").read_text().splitlines():
         test = json.loads(line)
@@ -51,11 +54,13 @@ def main() -> None:
         if test["result"] != "OK":
             # A crash, a timeout or a leak may leave no failed case behind.
             others = max(others, 1)
-        if others:
-            print(f"{test['name']}: {test['result']} {dict(counts)}", file=sys.stderr)
+        if others and shows_failures:
+            output = COLOUR.sub("", test.get("stderr", "") + test.get("stdout", ""))
+            print(f"{test['name']}: {test['result']} {dict(counts)}", *output.splitlines()[-40:], sep="\n")
         passed += counts["passed"]
         failed += others
-    print(passed, failed)
+    if not shows_failures:
+        print(passed, failed)
 
 
 if __name__ == "__main__":
