@@ -73,10 +73,10 @@ inline Notes network_notes(Session& session, const Graph& graph) {
   return notes;
 }
 
-/// For a topic that lacks writers, readers or both.
+/// For a topic that lacks writers, readers or both; or a service, action or node that lacks a server.
 inline Notes topic_notes(const Request& request, const std::string& asked, const Graph& graph,
-                         std::string_view lacking) {
-  Notes notes{fmt::format("Topic {} has no {}.", asked_label(asked), lacking)};
+                         std::string_view lacking, std::string_view noun = "Topic") {
+  Notes notes{fmt::format("{} {} has no {}.", noun, asked_label(asked), lacking)};
   std::vector<std::string> near = topics_near(asked, graph);
   for (std::string& topic : near) topic = topic_label(topic);
   if (!near.empty()) notes.push_back(fmt::format("Near names: {}", fmt::join(near, ", ")));

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include "console.hpp"
 #include "names.hpp"
+#include "node_interfaces.hpp"
 #include "ros_nodes.hpp"
 
 /// Participants and endpoints, as text and as JSON.
@@ -129,6 +130,22 @@ inline Json json_of(const GraphParticipant& participant) {
           {"user_data", hex(participant.user_data)}};
 }
 
+/// `endpoints` are those of the node's participant.
+inline Json node_json(const ros2::NodeInfo& node, const std::vector<GraphEndpoint>& endpoints) {
+  using enum NodeInterface::Kind;
+  Json one{{"name", node.full_name},
+           {"endpoints", Json::array()},
+           {"services", Json::array()},
+           {"actions", Json::array()}};
+  for (const EntityId id : node.endpoints) one["endpoints"].push_back(to_string(Guid{node.participant, id}));
+  for (const NodeInterface& each : interfaces_of(node, endpoints)) {
+    if (each.kind == topic) continue;
+    one[each.kind == action ? "actions" : "services"].push_back(
+        {{"name", each.name}, {"type", each.type}, {"role", each.is_server ? "server" : "client"}});
+  }
+  return one;
+}
+
 /// Every participant, with its nodes and endpoints.
 inline Json participants_json(const Graph& graph, const RosNodes& nodes) {
   Json all = Json::array();
@@ -136,14 +153,10 @@ inline Json participants_json(const Graph& graph, const RosNodes& nodes) {
     Json one = json_of(participant);
     one["contact"] = text_of(participant.contact);
     one["nodes"] = Json::array();
-    for (const ros2::NodeInfo& node : nodes.of(prefix)) {
-      Json guids = Json::array();
-      for (const EntityId id : node.endpoints) guids.push_back(to_string(Guid{prefix, id}));
-      one["nodes"].push_back({{"name", node.full_name}, {"endpoints", std::move(guids)}});
-    }
+    const std::vector<GraphEndpoint> endpoints = graph.endpoints_of(prefix);
+    for (const ros2::NodeInfo& node : nodes.of(prefix)) one["nodes"].push_back(node_json(node, endpoints));
     one["endpoints"] = Json::array();
-    for (const GraphEndpoint& endpoint : graph.endpoints_of(prefix))
-      one["endpoints"].push_back(json_of(endpoint));
+    for (const GraphEndpoint& endpoint : endpoints) one["endpoints"].push_back(json_of(endpoint));
     all.push_back(std::move(one));
   }
   return all;

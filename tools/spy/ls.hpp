@@ -4,22 +4,33 @@
 
 namespace rtpskit::spy {
 
-inline void print_node(const ros2::NodeInfo& node, const std::vector<GraphEndpoint>& endpoints) {
+inline const char* verb_for(const NodeInterface& interface) {
+  using enum NodeInterface::Kind;
+  if (interface.kind == topic) return interface.is_server ? "publishes" : "subscribes to";
+  if (interface.kind == action) return interface.is_server ? "serves action" : "calls action";
+  return interface.is_server ? "serves" : "calls";
+}
+
+/// Unless it `lists_all`, it adds the endpoints of the node's actions and standard services to `left_out`.
+inline void print_node(const ros2::NodeInfo& node, const std::vector<GraphEndpoint>& endpoints,
+                       bool lists_all, std::set<Guid>& left_out) {
+  using enum NodeInterface::Kind;
   print_line("  node " + printable(node.full_name));
-  for (const GraphEndpoint& endpoint : endpoints) {
-    const auto ros = ros2::ros_topic_of(endpoint.topic_name);
-    // A service's request topic stands for both.
-    if (!ros || ros->channel == ros2::Channel::reply || !node.owns(endpoint.guid)) continue;
-    const auto verbs = ros->channel == ros2::Channel::topic
-                           ? std::pair<const char*, const char*>{"publishes", "subscribes to"}
-                           : std::pair<const char*, const char*>{"calls", "serves"};
-    print_line(fmt::format("    {} {} [{}]", endpoint.is_writer() ? verbs.first : verbs.second, ros->name,
-                           ros_type_label(endpoint)));
+  std::size_t standard = 0;
+  for (const NodeInterface& each : interfaces_of(node, endpoints)) {
+    if (!lists_all && (each.kind == action || each.kind == standard_service))
+      left_out.insert(each.endpoints.begin(), each.endpoints.end());
+    if (!lists_all && each.kind == standard_service) {
+      ++standard;
+    } else {
+      print_line(fmt::format("    {} {} [{}]", verb_for(each), each.name, each.type));
+    }
   }
+  if (standard > 0) print_line("    serves " + count_of(standard, "standard service"));
 }
 
 inline void print_participant(const GraphParticipant& participant, std::vector<GraphEndpoint> endpoints,
-                              const RosNodes& nodes) {
+                              const RosNodes& nodes, bool lists_all) {
   print_line(
       fmt::format("participant {} {}", to_string(participant.guid.prefix), participant_label(participant)));
   print_line(fmt::format("  lease {}, discovery at {}, data at {}", text_of(participant.lease),
@@ -27,9 +38,17 @@ inline void print_participant(const GraphParticipant& participant, std::vector<G
                          fmt::join(texts_of(participant.default_unicast), " ")));
   if (participant.contact != Contact::answering) print_line(fmt::format("  {}", trouble_with(participant)));
   std::ranges::stable_sort(endpoints, {}, &GraphEndpoint::topic_name);
-  for (const ros2::NodeInfo& node : nodes.of(participant.guid.prefix)) print_node(node, endpoints);
-  for (const GraphEndpoint& endpoint : endpoints)
-    print_line(fmt::format("  {} {}", role_of(endpoint), endpoint_text(endpoint)));
+  std::set<Guid> left_out;
+  for (const ros2::NodeInfo& node : nodes.of(participant.guid.prefix))
+    print_node(node, endpoints, lists_all, left_out);
+  for (const GraphEndpoint& endpoint : endpoints) {
+    if (!left_out.contains(endpoint.guid))
+      print_line(fmt::format("  {} {}", role_of(endpoint), endpoint_text(endpoint)));
+  }
+  if (!left_out.empty()) {
+    print_line(fmt::format("  and {} of actions and standard services, which --all lists",
+                           count_of(left_out.size(), "endpoint")));
+  }
 }
 
 inline int ls(Session& session) {
@@ -40,7 +59,7 @@ inline int ls(Session& session) {
     return 0;
   }
   for (const auto& [prefix, participant] : graph.participants())
-    print_participant(participant, graph.endpoints_of(prefix), session.nodes);
+    print_participant(participant, graph.endpoints_of(prefix), session.nodes, session.request.lists_all);
   std::ranges::for_each(notes, print_note);
   return 0;
 }

@@ -1,9 +1,12 @@
 // The command line of rtpskit-spy.
 
 #include <network_flags.hpp>
+#include "call.hpp"
 #include "echo.hpp"
+#include "goal.hpp"
 #include "graphviz.hpp"
 #include "ls.hpp"
+#include "param.hpp"
 #include "play.hpp"
 #include "pub.hpp"
 #include "rate.hpp"
@@ -29,10 +32,14 @@ constexpr std::array commands{
     Command{"watch", watch, false,
             "Print a line for each participant, node or endpoint that joins or leaves"},
     Command{"why", why, true,
-            "Tell what keeps a topic's writers and readers apart, and exit 1 if anything does"},
+            "Tell what keeps the ends of a topic, service or action apart, and exit 1 if anything does"},
     Command{"echo", echo, true, "Print a topic's samples"},
     Command{"type", show_type, true, "Print a topic's type as IDL"},
     Command{"pub", pub, true, "Publish a sample that is given as JSON, once or at a rate"},
+    Command{"call", call, false, "Call a ROS service, and print its response"},
+    Command{"goal", goal, false,
+            "Send a goal to a ROS action, and print its feedback and result; Ctrl-C cancels it"},
+    Command{"param", param, false, "List, get or set the parameters of a ROS node"},
     Command{"rate", rate, true, "Print a topic's rate, bandwidth and loss, every second"},
     Command{"top", top, false, "Show a live table of all topics, with their rate, bandwidth and loss"},
     Command{"record", record, false, "Write the samples of some topics, or of all, to an MCAP file"},
@@ -57,8 +64,9 @@ void add_size(CLI::App& command, const char* name, const std::function<void(std:
 }
 
 void add_flags(CLI::App& app, Request& request) {
-  add_seconds(app, "--seconds", request.duration,
-              "How long to listen; else 3 to 10 for ls, why and graph, and until Ctrl-C");
+  add_seconds(
+      app, "--seconds", request.duration,
+      "How long to listen or wait; else 3 to 10 for ls, why and graph, 10 for a reply, and until Ctrl-C");
   app.add_flag("--json", request.json, "Print JSON, one object a line");
 }
 
@@ -104,8 +112,9 @@ void add_pub_flags(CLI::App& command, Request& request) {
 void add_type_flags(CLI::App& command, Request& request) {
   CLI::Option* types =
       command
-          .add_option("--types", request.type_paths,
-                      "An .idl or .msg file, or a folder of them; repeatable; then AMENT_PREFIX_PATH")
+          .add_option(
+              "--types", request.type_paths,
+              "An .idl, .msg, .srv or .action file, or a folder of them; repeatable; then AMENT_PREFIX_PATH")
           ->allow_extra_args(false);
   command
       .add_option("--gen-option", request.generator_options,
@@ -144,6 +153,40 @@ void add_record_flags(CLI::App& command, Request& request) {
   add_count(command, "--keep", request.kept_files, "Keep only this many of the latest numbered files");
 }
 
+void add_ros_name(CLI::App& command, const char* name, Request& request) {
+  const auto set = [name, &request](const std::string& given) {
+    request.ros_name = given.starts_with('/') ? given : '/' + given;
+    if (!ros2::is_full_name(request.ros_name))
+      throw CLI::ValidationError{name, given + " is no ROS name, such as /robot/driver"};
+  };
+  command.add_option_function<std::string>(name, set, "Its ROS name, as ls shows it")->required();
+}
+
+void add_call_flags(CLI::App& command, const char* name, const char* meaning, Request& request) {
+  add_ros_name(command, name, request);
+  command.add_option("JSON", request.sample,
+                     fmt::format(R"(The {}, such as {{"a": 2}}; a field that is left out is zero)", meaning));
+}
+
+void add_param_commands(CLI::App& param, const std::string& shared_flags, Request& request) {
+  const auto add = [&](const char* verb, const char* summary) {
+    CLI::App* command = param.add_subcommand(verb, summary)->fallthrough()->footer(shared_flags);
+    command->callback([verb, &request] { request.verb = verb; });
+    add_ros_name(*command, "NODE", request);
+    return command;
+  };
+  add("list", "Print the names of a node's parameters");
+  CLI::App* const get = add("get", "Print a parameter's value");
+  CLI::App* const set = add("set", "Set a parameter, and exit 1 if the node refuses");
+  for (CLI::App* command : {get, set})
+    command->add_option("NAME", request.parameter, "The parameter's name")->required();
+  set->add_option("VALUE", request.sample, "As JSON, such as 1.5 or [1, 2]; a string needs no quotes")
+      ->required();
+  param.require_subcommand(0, 1)->callback([&request] {
+    if (request.verb.empty()) throw CLI::RequiredError{"list, get or set"};
+  });
+}
+
 void add_commands(CLI::App& app, Request& request) {
   const std::string shared_flags = CLI::Formatter{}.make_group(
       "Options of every command", false, std::as_const(app).get_options([&](const CLI::Option* option) {
@@ -162,7 +205,13 @@ void add_commands(CLI::App& app, Request& request) {
   app.get_subcommand("rate")->add_flag("--reliable", request.reliable,
                                        "Count as a reliable reader; writers may then wait for the spy");
   add_pub_flags(*app.get_subcommand("pub"), request);
-  for (const char* name : {"echo", "type", "pub", "record"})
+  app.get_subcommand("ls")->add_flag(
+      "--all", request.lists_all,
+      "List each standard service of a node, and the endpoints of those and of actions");
+  add_call_flags(*app.get_subcommand("call"), "SERVICE", "request", request);
+  add_call_flags(*app.get_subcommand("goal"), "ACTION", "goal", request);
+  add_param_commands(*app.get_subcommand("param"), shared_flags, request);
+  for (const char* name : {"echo", "type", "pub", "call", "goal", "record"})
     add_type_flags(*app.get_subcommand(name), request);
   add_record_flags(*app.get_subcommand("record"), request);
   app.get_subcommand("play")

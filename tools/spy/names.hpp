@@ -8,6 +8,7 @@
 #include <rtpskit/graph/graph.hpp>
 #include <rtpskit/ros2/names.hpp>
 #include <rtpskit/text.hpp>
+#include <span>
 
 /// What topics, types and participants are called. Every label is printable ASCII.
 namespace rtpskit::spy {
@@ -50,6 +51,35 @@ inline std::string ros_type_label(const EndpointData& endpoint) {
     if (name.ends_with(suffix) && !endpoint.topic_name.starts_with("rt/")) name.remove_suffix(suffix.size());
   }
   return std::string{name};
+}
+
+/// What follows an action's name in those of its three services and two topics. The first stands for all.
+inline constexpr std::array<std::string_view, 3> action_services{"/_action/send_goal", "/_action/get_result",
+                                                                 "/_action/cancel_goal"};
+inline constexpr std::array<std::string_view, 2> action_topics{"/_action/feedback", "/_action/status"};
+
+/// The name of the action that a service or topic is a part of, or else empty.
+inline std::string_view action_of(const ros2::RosTopic& part) {
+  using Suffixes = std::span<const std::string_view>;
+  for (const std::string_view suffix :
+       part.channel == ros2::Channel::topic ? Suffixes{action_topics} : Suffixes{action_services}) {
+    if (part.name.ends_with(suffix)) return part.name.substr(0, part.name.size() - suffix.size());
+  }
+  return {};
+}
+
+/// The type of a service, or for an endpoint of `send_goal` that of its action.
+inline std::string service_type_label(const EndpointData& endpoint) {
+  constexpr std::string_view suffix = "_SendGoal";
+  std::string label = ros_type_label(endpoint);
+  if (label.ends_with(suffix)) label.resize(label.size() - suffix.size());
+  return label;
+}
+
+/// What announces the same type hash as that endpoint, or nothing if it has none.
+inline std::string type_hash_entry_of(const EndpointData& endpoint) {
+  const std::string_view hash = type_hash_in(endpoint.user_data);
+  return hash.empty() ? "" : fmt::format("typehash={};", hash);
 }
 
 /// What a user gave may be a label already.
@@ -112,20 +142,25 @@ inline std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-/// The other topics that may have been meant, the nearest first.
+/// The other topics, services and actions that may have been meant, the nearest first. The last two have
+/// their ROS names.
 inline std::vector<std::string> topics_near(std::string_view asked, const Graph& graph) {
   constexpr std::size_t most = 5;
   const std::string wanted = stem_of(asked);
   const std::size_t tolerance = wanted.size() < 4 ? 1 : std::max<std::size_t>(2, wanted.size() / 4);
   const std::vector<std::string> meant = topics_meant(asked, graph);
   std::multimap<std::size_t, std::string> ranked;
+  std::set<std::string_view> seen{asked};
   for (const auto& [topic, endpoints] : graph.topics()) {
-    const std::string stem = stem_of(topic);
+    std::string_view name = topic;
+    if (const auto ros = ros2::ros_topic_of(topic); ros && ros->channel != ros2::Channel::topic)
+      name = action_of(*ros).empty() ? ros->name : action_of(*ros);
+    if (std::ranges::count(meant, topic) > 0 || !seen.insert(name).second) continue;
+    const std::string stem = stem_of(name);
     const std::size_t distance = edit_distance(wanted, stem);
     const bool overlaps = std::min(stem.size(), wanted.size()) >= 3 &&
                           (stem.find(wanted) != std::string::npos || wanted.find(stem) != std::string::npos);
-    if (std::ranges::count(meant, topic) == 0 && (distance <= tolerance || overlaps))
-      ranked.emplace(distance, topic);
+    if (distance <= tolerance || overlaps) ranked.emplace(distance, name);
   }
   std::vector<std::string> near;
   for (const auto& [distance, topic] : ranked) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "describe.hpp"
+#include "ros_service.hpp"
 
 /// What keeps a writer and a reader apart, and what to change.
 namespace rtpskit::spy {
@@ -96,9 +97,25 @@ inline std::vector<Obstacle> obstacles_of(const GraphPair& pair) {
   return found;
 }
 
-/// Those, and locators by which one end cannot reach the other.
+/// The two ends of a ROS service that differ in this match in DDS, and then misread each other's samples.
+/// rtpskit speaks both dialects.
+inline std::optional<Obstacle> dialect_obstacle(const GraphPair& pair, const Graph& graph) {
+  const GraphParticipant& writing = graph.participants().at(pair.writer.guid.prefix);
+  const GraphParticipant& reading = graph.participants().at(pair.reader.guid.prefix);
+  const auto dialect_of = [](const GraphParticipant& participant) -> std::string {
+    return quirks_of(participant).has_service_header_in_payload ? "rmw_cyclonedds's" : "rmw_fastrtps's";
+  };
+  if (!service_topic_of(pair.writer.topic_name) || writing.is_rtpskit || reading.is_rtpskit ||
+      dialect_of(writing) == dialect_of(reading))
+    return std::nullopt;
+  return Obstacle{"service dialect", dialect_of(writing), dialect_of(reading),
+                  "run the client and the server with the same RMW_IMPLEMENTATION"};
+}
+
+/// Those, a service's dialect, and locators by which one end cannot reach the other.
 inline std::vector<Obstacle> obstacles_of(const GraphPair& pair, const Graph& graph) {
   std::vector<Obstacle> found = obstacles_of(pair);
+  if (const std::optional<Obstacle> dialects = dialect_obstacle(pair, graph)) found.push_back(*dialects);
   const bool needs_acknacks = pair.reader.qos.reliability == ReliabilityKind::reliable;
   const bool misses_reader = lacks_route(pair.writer, pair.reader, graph);
   if (misses_reader || (needs_acknacks && lacks_route(pair.reader, pair.writer, graph))) {

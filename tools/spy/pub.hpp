@@ -4,6 +4,7 @@
 #include "obstacles.hpp"
 #include "raw_writer.hpp"
 #include "topic_type.hpp"
+#include "values.hpp"
 
 namespace rtpskit::spy {
 
@@ -53,24 +54,14 @@ inline int publish(Session& session, RawWriter& writer, ByteView payload, const 
 }
 
 inline int pub(Session& session) {
-  Json value;
-  try {
-    value = Json::parse(session.request.sample);
-  } catch (const Json::exception& error) {
-    // Its text starts with the exception's id, in brackets.
-    const std::string_view cause = error.what();
-    throw std::invalid_argument{fmt::format("JSON:{}", cause.substr(cause.find(' ')))};
-  }
+  const Json value = parse_json(session.request.sample);
   const std::optional<TypedEndpoint> found = await_type(session);
   if (!found) return 1;
   EndpointData model = writer_beside(found->endpoint);
   // rmw_cyclonedds warns of a publisher without its type's hash.
-  const std::string_view hash = type_hash_in(found->endpoint.user_data);
-  const std::string user_data = hash.empty() ? "" : fmt::format("typehash={};", hash);
+  const std::string user_data = type_hash_entry_of(found->endpoint);
   model.user_data = bytes_of(user_data);
-  std::vector<std::uint8_t> payload;
-  if (const auto problem = xtypes::from_json(*found->type, value, representation_for(model.qos), payload))
-    throw std::invalid_argument{to_string(*problem)};
+  const std::vector<std::uint8_t> payload = payload_of(*found->type, value, representation_for(model.qos));
   PartitionNames partitions;
   for (const std::string& name : session.request.partitions) (void)partitions.push_back(name);
   RawWriter writer{

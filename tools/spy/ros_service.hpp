@@ -25,6 +25,11 @@ inline bool carries_requests(std::string_view topic) {
   return service && service->channel == ros2::Channel::request;
 }
 
+/// A server reads the requests, and writes all else.
+inline bool is_server_side(const GraphEndpoint& endpoint) {
+  return endpoint.is_writer() != carries_requests(endpoint.topic_name);
+}
+
 /// What the spy's reader of that topic announces. While a client on rmw_cyclonedds has matched no request
 /// reader with a `serviceid`, it takes any other for its server's, and would call before the server can hear
 /// it. So the spy's has an id, which no reply writer shares.

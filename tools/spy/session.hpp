@@ -16,10 +16,17 @@ struct Request {
   Range range = Range::localhost;
   std::optional<Duration> duration;
   bool json = false;
-  /// Where the user has `.idl` and `.msg` files, and how `rtpskit-gen` is to read the former.
+  /// Where the user has files with types, and how `rtpskit-gen` is to read the former.
   std::vector<std::string> type_paths;
   std::vector<std::string> generator_options;
   std::string topic;
+  /// The full name of a service, an action or a node.
+  std::string ros_name;
+  /// For `param`: `list`, `get` or `set`, and the name of the parameter.
+  std::string verb;
+  std::string parameter;
+  /// For `ls`: with the endpoints of actions and standard services.
+  bool lists_all = false;
   std::optional<std::uint64_t> count;
   bool reliable = false;
   bool is_volatile = false;
@@ -27,8 +34,8 @@ struct Request {
   /// A path such as `pose.points[2].x`.
   std::string field;
   std::optional<std::size_t> max_elements;
-  /// What to publish, as JSON, and how often a second.
-  std::string sample;
+  /// A sample, request, goal or parameter value, as JSON; and how often a second to publish.
+  std::string sample = "{}";
   std::optional<double> rate;
   std::vector<std::string> partitions;
   /// What to record, where none means all; and the recording.
@@ -84,11 +91,14 @@ class Session {
 
   xtypes::FoundType find_type(const EndpointData& endpoint) { return types_.find(endpoint); }
   std::string no_type_note(const GraphEndpoint& endpoint) { return types_.explain(endpoint); }
+  xtypes::FoundType find_message_type(const EndpointData& endpoint) { return types_.find_message(endpoint); }
+  std::string no_message_type_note(const GraphEndpoint& endpoint) { return types_.explain_message(endpoint); }
 
   bool has_heard_anyone() const { return last_news_ != Duration::zero(); }
   /// Other spies do not count.
   bool has_anyone_left() const { return has_anyone_left_; }
   Duration elapsed() const { return Udp::now() - start_; }
+  bool has_ended() const { return is_stopping != 0 || Udp::now() >= end(); }
 
   /// Until `--seconds` have passed or a signal comes, or `goes_on` says no. That is asked ten times a second
   /// at the least.
@@ -111,6 +121,16 @@ class Session {
     }
   }
 
+  /// For what must follow the end of a run: as `run`, but for up to `limit`, whatever else has ended it.
+  void run_on(Duration limit, const std::function<bool()>& goes_on) {
+    const Instant last = after(Udp::now(), limit);
+    for (;;) {
+      const Instant next = node.poll();
+      if (Udp::now() >= last || !goes_on()) return;
+      node.transport().wait_until(std::min(next, last));
+    }
+  }
+
   /// Without `--seconds` it listens for `discovery_time`, and then while a large system is still arriving.
   Graph survey() {
     using namespace std::chrono_literals;
@@ -130,7 +150,6 @@ class Session {
 
  private:
   Instant end() const { return after(start_, request.duration.value_or(infinite)); }
-  bool has_ended() const { return is_stopping != 0 || Udp::now() >= end(); }
 
   void wait_until(Instant next) {
     node.transport().wait_until(std::min({next, end(), after(Udp::now(), std::chrono::milliseconds{100})}));

@@ -1,11 +1,32 @@
 #pragma once
 
 #include <regex>
+#include <rtpskit/xtypes/from_json.hpp>
 #include <rtpskit/xtypes/to_json.hpp>
 #include "console.hpp"
 
-/// Picking a field from a decoded sample, and showing values as text.
+/// Reading the user's values, picking a field from a decoded sample, and showing values as text.
 namespace rtpskit::spy {
+
+/// It throws `std::invalid_argument`, with the place of the error.
+inline Json parse_json(const std::string& text) {
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    // Its text starts with the exception's id, in brackets.
+    const std::string_view cause = error.what();
+    throw std::invalid_argument{fmt::format("JSON:{}", cause.substr(cause.find(' ')))};
+  }
+}
+
+/// It throws `std::invalid_argument` for a value that the type cannot hold.
+inline std::vector<std::uint8_t> payload_of(const xtypes::Type& type, const Json& value,
+                                            Representation as = Representation::xcdr1) {
+  std::vector<std::uint8_t> payload;
+  if (const auto problem = xtypes::from_json(type, value, as, payload))
+    throw std::invalid_argument{to_string(*problem)};
+  return payload;
+}
 
 inline std::string no_field_note(const std::string& field, const xtypes::Type& type) {
   std::vector<std::string_view> names;
@@ -89,6 +110,12 @@ inline void append_text(const Json& value, std::string& text) {
     append_text(*item, text);
   }
   text += value.is_object() ? '}' : ']';
+}
+
+inline std::string value_text(const Json& value) {
+  std::string text;
+  append_text(value, text);
+  return text;
 }
 
 }  // namespace rtpskit::spy

@@ -3,13 +3,15 @@
 #include "advice.hpp"
 #include "obstacles.hpp"
 #include "paths.hpp"
+#include "why_service.hpp"
 
 namespace rtpskit::spy {
 
-/// All that is known of one topic.
+/// All that is known of one topic, or of the topics of one service or action.
 struct Findings {
-  Findings(const std::string& asked, const Graph& graph) {
-    for (const std::string& topic : topics_meant(asked, graph)) {
+  Findings(const std::vector<std::string>& topics, const Graph& graph) {
+    for (const std::string& topic : topics) {
+      if (!graph.topics().contains(topic)) continue;
       const Graph::TopicEndpoints& ends = graph.topics().at(topic);
       for (const Guid& guid : ends.writers) writers.push_back(graph.endpoints().at(guid));
       for (const Guid& guid : ends.readers) readers.push_back(graph.endpoints().at(guid));
@@ -88,9 +90,17 @@ inline Notes range_notes(Session& session, const std::vector<GraphEndpoint>& end
 inline int why(Session& session) {
   const std::string& asked = session.request.topic;
   const Graph graph = without_spies(session.survey());
-  const Findings findings{asked, graph};
-  Notes notes =
-      findings.pairs.empty() ? topic_notes(session.request, asked, graph, findings.lacking()) : Notes{};
+  const std::optional<ClientsAndServers> service = service_meant(asked, graph);
+  const Findings findings{service ? service->topics : topics_meant(asked, graph), graph};
+  std::optional<ServiceFindings> of_service;
+  if (service) of_service.emplace(*service, graph, session.nodes);
+  const bool is_well = of_service ? of_service->is_well() : findings.is_well();
+  Notes notes;
+  if (of_service) {
+    notes = of_service->notes(session.request);
+  } else if (findings.pairs.empty()) {
+    notes = topic_notes(session.request, asked, graph, findings.lacking());
+  }
   for (const auto* ends : {&findings.writers, &findings.readers})
     std::ranges::move(range_notes(session, *ends, graph), std::back_inserter(notes));
   std::ranges::move(network_notes(session, graph), std::back_inserter(notes));
@@ -104,18 +114,21 @@ inline int why(Session& session) {
       pairs.back()["path"] = paths.path_of(pair).name;
       pairs.back()["path_cause"] = paths.path_of(pair).cause;
     }
-    print_json({{"topic", asked},
-                {"ok", findings.is_well()},
+    Json answer{{"topic", asked},
+                {"kind", "topic"},
+                {"ok", is_well},
                 {"writers", json_of(findings.writers)},
                 {"readers", json_of(findings.readers)},
                 {"pairs", pairs},
                 {"near_topics", topics_near(asked, graph)},
-                {"notes", notes}});
+                {"notes", notes}};
+    if (of_service) of_service->add_to(answer);
+    print_json(answer);
   } else {
-    print_findings(findings, graph, session.nodes, paths);
+    of_service ? of_service->print() : print_findings(findings, graph, session.nodes, paths);
     std::ranges::for_each(notes, print_line);
   }
-  return findings.is_well() ? 0 : 1;
+  return is_well ? 0 : 1;
 }
 
 }  // namespace rtpskit::spy

@@ -46,7 +46,7 @@ class DescriptionClient final {
   }
 
   void call(const DescriptionRequest& request, Duration timeout, const Done& done) {
-    const auto started = client_.call_decoding<&ros2::detail::decode_message<DescriptionResponse>>(
+    const auto started = client_.call_decoding<&decode>(
         request, timeout, [this, done](const Result<DescriptionResponse>& response) {
           --open_calls_;
           if (!is_ending_) done(response);
@@ -62,10 +62,15 @@ class DescriptionClient final {
   static constexpr ros2::detail::Interface response_interface{.type_name = response_type, .hash_entry = {}};
   static constexpr std::size_t max_reply_bytes = std::size_t{1} << 20U;
 
+  static Result<DescriptionResponse> decode(cdr::Reader& in) {
+    if (in.remaining() > max_reply_bytes) return Error::sample_too_large;
+    return ros2::detail::decode_message<DescriptionResponse>(in);
+  }
+
   std::size_t open_calls_ = 0;
   bool is_ending_ = false;
   UnlistedNode node_;
-  ros2::detail::UntypedClient<Heap, unlimited, max_reply_bytes, Udp> client_;
+  ServiceClient client_;
 };
 
 }  // namespace rtpskit::spy

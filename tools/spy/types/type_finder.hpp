@@ -1,8 +1,8 @@
 #pragma once
 
 // Finds an endpoint's type. The type lookup service of XTypes comes first. For a ROS topic, the endpoint's
-// node is asked next, and last come the `.idl` and `.msg` files, which may be of another version than the
-// endpoint's.
+// node is asked next, and last come the `.idl` files and ROS's interface files, which may be of another
+// version than the endpoint's.
 
 #include <rtpskit/xtypes.hpp>
 #include "../ros_nodes.hpp"
@@ -34,14 +34,14 @@ class TypeFinder {
       const auto type = files_.idl.type_named(endpoint.type_name);
       return type != nullptr && is_announced_by(endpoint, *type) ? xtypes::FoundType{found, type} : looked_up;
     }
-    const Inquiry* inquiry = has_ros_type(endpoint) ? inquiry_for(endpoint) : nullptr;
-    if (inquiry != nullptr && inquiry->type != nullptr) return {found, inquiry->type};
-    const bool is_open = inquiry != nullptr && (inquiry->has_nodes_left || age_of(*inquiry) < discovery_lag);
-    if (is_open && age_of(*inquiry) < node_patience) return {pending};
-    if (const auto type = files_.idl.type_named(endpoint.type_name)) return {found, type};
-    if (has_ros_type(endpoint) && from_msg_files(endpoint).type != nullptr)
-      return {found, from_msg_files(endpoint).type};
-    return {is_open ? pending : looked_up.state};
+    return from_node_or_files(endpoint, looked_up.state);
+  }
+
+  /// As `find`, but for a service's endpoint it gives the type of the request or response alone. The type
+  /// lookup is not asked for that, since its answer may include the header of a dialect.
+  xtypes::FoundType find_message(const EndpointData& endpoint) {
+    return is_of_service(endpoint) ? from_node_or_files(endpoint, xtypes::Lookup::not_offered)
+                                   : find(endpoint);
   }
 
   /// A sentence that tells why `find` has no type.
@@ -51,16 +51,14 @@ class TypeFinder {
     std::string causes = state == not_offered ? "it announces no type information"
                          : state == unusable  ? "its type is malformed, too large, or holds itself"
                                               : "its participant has not answered the type lookup";
-    if (!is_of_service(endpoint) && (!has_ros_type(endpoint) || !files_.idl.empty())) {
-      causes += fmt::format("; no .idl file of --types has a struct {}", printable(endpoint.type_name));
-    }
-    if (!is_of_service(endpoint) && has_ros_type(endpoint)) {
-      if (const Inquiry* inquiry = inquiry_for(endpoint)) causes += "; " + inquiry->failure;
-      if (const Outcome& files = from_msg_files(endpoint); files.type == nullptr)
-        causes += "; " + files.failure;
-    }
-    return fmt::format("The type of {} {} is unknown: {}.", endpoint.is_writer() ? "writer" : "reader",
-                       to_string(endpoint.guid), causes);
+    if (!is_of_service(endpoint)) causes += "; " + failures_of_node_and_files(endpoint);
+    return unknown_type_note(endpoint, causes);
+  }
+
+  /// The same for `find_message`.
+  std::string explain_message(const GraphEndpoint& endpoint) {
+    return is_of_service(endpoint) ? unknown_type_note(endpoint, failures_of_node_and_files(endpoint))
+                                   : explain(endpoint);
   }
 
   /// Starts the calls that `find` has need of. For the top of the loop.
@@ -94,6 +92,7 @@ class TypeFinder {
 
   /// The calls for one endpoint's type.
   struct Inquiry : Outcome {
+    std::string message_name;
     DescriptionRequest request;
     Instant start = Udp::now();
     /// The request readers of the services that have been called.
@@ -122,9 +121,43 @@ class TypeFinder {
 
   static Duration age_of(const Inquiry& inquiry) { return Udp::now() - inquiry.start; }
 
+  /// Such as `std_srvs/srv/Trigger_Request`.
+  static std::string message_name_of(const EndpointData& endpoint) {
+    return std::string{ros2::ros_type_of(endpoint.type_name)->view()};
+  }
+
+  static std::string unknown_type_note(const GraphEndpoint& endpoint, const std::string& causes) {
+    return fmt::format("The type of {} {} is unknown: {}.", endpoint.is_writer() ? "writer" : "reader",
+                       to_string(endpoint.guid), causes);
+  }
+
+  xtypes::FoundType from_node_or_files(const EndpointData& endpoint, xtypes::Lookup otherwise) {
+    using enum xtypes::Lookup;
+    const Inquiry* inquiry = has_ros_type(endpoint) ? inquiry_for(endpoint) : nullptr;
+    if (inquiry != nullptr && inquiry->type != nullptr) return {found, inquiry->type};
+    const bool is_open = inquiry != nullptr && (inquiry->has_nodes_left || age_of(*inquiry) < discovery_lag);
+    if (is_open && age_of(*inquiry) < node_patience) return {pending};
+    if (const auto type = files_.idl.type_named(endpoint.type_name)) return {found, type};
+    if (has_ros_type(endpoint) && from_msg_files(endpoint).type != nullptr)
+      return {found, from_msg_files(endpoint).type};
+    return {is_open ? pending : otherwise};
+  }
+
+  std::string failures_of_node_and_files(const EndpointData& endpoint) {
+    std::vector<std::string> causes;
+    if (!has_ros_type(endpoint) || !files_.idl.empty())
+      causes.push_back("no .idl file of --types has a struct " + printable(endpoint.type_name));
+    if (has_ros_type(endpoint)) {
+      if (const Inquiry* inquiry = inquiry_for(endpoint)) causes.push_back(inquiry->failure);
+      if (const Outcome& files = from_msg_files(endpoint); files.type == nullptr)
+        causes.push_back(files.failure);
+    }
+    return fmt::format("{}", fmt::join(causes, "; "));
+  }
+
   const Outcome& from_msg_files(const EndpointData& endpoint) {
     if (read_.size() > max_types_from_files) read_.clear();
-    const auto [known, is_new] = read_.try_emplace(ros_type_label(endpoint));
+    const auto [known, is_new] = read_.try_emplace(message_name_of(endpoint));
     try {
       if (is_new) known->second.type = files_.msg.type_named(known->first);
     } catch (const UnusableRosType& problem) {
@@ -138,8 +171,13 @@ class TypeFinder {
     const std::string_view hash = type_hash_in(endpoint.user_data);
     if (hash.empty()) return nullptr;
     if (const auto known = inquiries_.find(endpoint.guid); known != inquiries_.end()) return &known->second;
-    const Inquiry inquiry{{nullptr, "its node has no service get_type_description"},
-                          {ros_type_label(endpoint), std::string{hash}}};
+    Inquiry inquiry{{nullptr, "its node has no service get_type_description"},
+                    message_name_of(endpoint),
+                    {message_name_of(endpoint), std::string{hash}}};
+    // rcl knows a service only by the hash of the whole, which endpoints announce from Lyrical on. That
+    // description includes the request and the response.
+    if (const auto whole = ros2::detail::user_data_value(endpoint.user_data, "sertypehash"); !whole.empty())
+      inquiry.request = {ros_type_label(endpoint), std::string{whole}};
     return &inquiries_.emplace(endpoint.guid, inquiry).first->second;
   }
 
@@ -170,7 +208,7 @@ class TypeFinder {
       try {
         if (!response) throw UnusableRosType{to_string(response.error())};
         if (!response->successful) throw UnusableRosType{printable(response->failure_reason.substr(0, 200))};
-        inquiry.type = RosTypeBuilder::build(inquiry.request.type_name, response->type_description);
+        inquiry.type = RosTypeBuilder::build(inquiry.message_name, response->type_description);
       } catch (const UnusableRosType& problem) {
         inquiry.failure = fmt::format("{} gave none ({})", service, problem.what());
       }

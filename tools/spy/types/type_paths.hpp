@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds the `.msg` and `.idl` files that `--types` names.
+// Finds the `.msg`, `.srv`, `.action` and `.idl` files that `--types` names.
 
 #include <fmt/format.h>
 #include <filesystem>
@@ -19,8 +19,8 @@ class TypePaths {
     for (const std::string& path : paths) {
       try {
         if (!add(std::filesystem::absolute(path).lexically_normal())) {
-          throw std::invalid_argument{
-              fmt::format("--types {}: no PACKAGE/msg/NAME.msg is there, and no .idl file", path)};
+          throw std::invalid_argument{fmt::format(
+              "--types {}: no PACKAGE/msg/NAME.msg is there, and no .idl, .srv or .action file", path)};
         }
       } catch (const std::filesystem::filesystem_error& error) {
         throw std::invalid_argument{fmt::format("--types {}: {}", path, error.code().message())};
@@ -28,7 +28,7 @@ class TypePaths {
     }
   }
 
-  /// Those of an earlier path come first.
+  /// ROS's interface files of all three kinds. Those of an earlier path come first.
   const std::vector<Path>& msg_files() const { return msg_files_; }
 
   /// What has `rtpskit-gen` read the IDL files with those options. Empty if there are no such files.
@@ -40,6 +40,16 @@ class TypePaths {
   }
 
  private:
+  static bool is_interface_folder(const Path& folder) {
+    const Path kind = folder.filename();
+    return kind == "msg" || kind == "srv" || kind == "action";
+  }
+
+  static bool is_interface_file(const Path& file) {
+    return is_interface_folder(file.parent_path()) &&
+           file.extension() == '.' + file.parent_path().filename().string();
+  }
+
   /// False if it has no such file.
   bool add(const Path& path) {
     namespace fs = std::filesystem;
@@ -48,13 +58,20 @@ class TypePaths {
       idl_files_.insert(path);
       return true;
     }
-    if (is_file && path.extension() != ".msg") return false;
+    if (is_file && path.extension() != ".msg") {
+      if (!is_interface_file(path)) return false;
+      msg_files_.push_back(path);
+      // A service or an action may use its package's messages.
+      if (const Path messages = path.parent_path().parent_path() / "msg"; fs::is_directory(messages))
+        add(messages);
+      return true;
+    }
     std::set<Path> messages;
     bool has_idl = false;
     // A package's other messages come with any one, which may use them.
     for (const Path& file : fs::recursive_directory_iterator{is_file ? path.parent_path() : path,
                                                              fs::directory_options::skip_permission_denied}) {
-      if (file.extension() == ".msg" && file.parent_path().filename() == "msg") messages.insert(file);
+      if (is_interface_file(file)) messages.insert(file);
       if (is_file || file.extension() != ".idl" || is_passed_over(file, path)) continue;
       idl_files_.insert(file);
       has_idl = true;
@@ -76,9 +93,7 @@ class TypePaths {
       folder /= step;
       if (step.string().starts_with('.') || has(folder, "COLCON_IGNORE")) return true;
     }
-    const Path kind = file.parent_path().filename();
-    return (kind == "msg" || kind == "srv" || kind == "action") &&
-           has(file.parent_path().parent_path(), "package.xml");
+    return is_interface_folder(file.parent_path()) && has(file.parent_path().parent_path(), "package.xml");
   }
 
   std::vector<Path> msg_files_;

@@ -1,11 +1,9 @@
 #pragma once
 
-// The client of a ROS action: three service clients and a subscription around its open goals. It needs no
-// subscription to the statuses, since the result says how a goal has ended.
+// `ActionClient`, which adds the user's types to an `UntypedActionClient`.
 
-#include <rtpskit/ros2/actions/open_goals.hpp>
+#include <rtpskit/ros2/actions/untyped_action_client.hpp>
 #include <rtpskit/ros2/namespace.hpp>
-#include <rtpskit/ros2/untyped_topics.hpp>
 
 namespace rtpskit::ros2 {
 
@@ -29,9 +27,8 @@ struct GoalResult {
 /// With fixed storage it is three writers and four readers. Of the `Capacity`, `samples` counts open goals
 /// and `matches` servers. `name_bytes` and `sample_bytes` are as for the server.
 template <class Action, detail::StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
-class ActionClient final : detail::OpenGoals {
+class ActionClient final {
   using Facts = detail::ActionFacts<Action>;
-  using Sizes = detail::ActionSizes<Action, Storage>;
   static constexpr bool may_allocate = !Storage::is_fixed;
 
  public:
@@ -42,27 +39,26 @@ class ActionClient final : detail::OpenGoals {
 
   /// Makes a client of the action `name`, which is resolved relative to `node`, and copied.
   ActionClient(NodeBase<Transport>& node, std::string_view name)
-      : ActionClient{node, detail::ActionName{node.entry(), name}} {}
+      : untyped_{node,
+                 detail::ActionName{node.entry(), name},
+                 {detail::service_interface_from<typename Facts::SendGoal>,
+                  detail::service_interface_from<typename Facts::GetResult>,
+                  detail::interface_from<typename Facts::FeedbackMessage>},
+                 [this](const GoalId& id, cdr::Reader& in) { take_feedback(id, in); }} {}
 
   ActionClient(const ActionClient&) = delete;
   ActionClient& operator=(const ActionClient&) = delete;
   /// Ends the open goals, and logs that.
-  ~ActionClient() { drop_goals(send_goal_.writer()); }
+  ~ActionClient() = default;
 
   /// Returns why it could not be set up, with a transport that does not throw.
-  Error error() const {
-    return detail::first_error(feedback_.error(), get_result_.error(), cancel_goal_.error(),
-                               send_goal_.error());
-  }
+  Error error() const { return untyped_.error(); }
 
   /// Returns whether a server's three services and its feedback are matched.
-  bool is_available() const {
-    return send_goal_.is_available() && get_result_.is_available() && cancel_goal_.is_available() &&
-           feedback_.matched() > 0;
-  }
+  bool is_available() const { return untyped_.is_available(); }
 
   /// Returns how many goals have not ended.
-  std::size_t open_goals() const { return size(); }
+  std::size_t open_goals() const { return untyped_.size(); }
 
   /// Copies the goal, and sends it as soon as a server is available. `timeout` bounds the wait for a server
   /// and for its acceptance; the goal itself may take any time. Unless this returns an error,
@@ -86,20 +82,20 @@ class ActionClient final : detail::OpenGoals {
       return send_fields<true>(copy, timeout, std::move(done));
     };
     return detail::async_request<Value>(
-        send_goal_.completions(), send_goal_.watch(), goal, start,
+        untyped_.goal_client().completions(), untyped_.goal_client().watch(), goal, start,
         [this](const GoalId& id) { (void)cancel(id); }, std::forward<Token>(token));
   }
 
   /// Asks the server to cancel a goal, whose function then tells how it has really ended. It fails with
   /// `unknown_goal` if the goal is not open.
-  Result<> cancel(const GoalId& id) { return OpenGoals::cancel(id); }
+  Result<> cancel(const GoalId& id) { return untyped_.cancel(id); }
   /// Cancels all open goals of this client.
-  Result<> cancel_all() { return OpenGoals::cancel_all(); }
+  Result<> cancel_all() { return untyped_.cancel_all(); }
 
   /// Sets `function(const GoalId&)`, which is called when a server has accepted a goal.
   template <class Function>
   void on_accepted(Function function) {
-    on_accepted_.template assign<may_allocate>(std::move(function));
+    untyped_.on_accepted.template assign<may_allocate>(std::move(function));
   }
 
   /// Sets `function(const GoalId&, const Feedback&)`, which gets the feedback on this client's open goals.
@@ -112,53 +108,23 @@ class ActionClient final : detail::OpenGoals {
   /// come first.
   template <class Function>
   void on_cancel_response(Function function) {
-    on_cancel_response_.template assign<may_allocate>(std::move(function));
+    untyped_.on_cancel_response.template assign<may_allocate>(std::move(function));
   }
 
  private:
-  ActionClient(NodeBase<Transport>& node, const detail::ActionName& name)
-      : OpenGoals{{pool_, send_goal_, get_result_, cancel_goal_}, seed_for(node.participant())},
-        feedback_{node, name.feedback(), detail::interface_from<typename Facts::FeedbackMessage>,
-                  [this](cdr::Reader& in, const SampleInfo& /*info*/) { take_feedback(in); }},
-        get_result_{node, name.get_result(), detail::service_interface_from<typename Facts::GetResult>},
-        cancel_goal_{node, name.cancel_goal(), detail::service_interface_from<detail::standard::CancelGoal>},
-        send_goal_{node, name.send_goal(), detail::service_interface_from<typename Facts::SendGoal>} {
-    send_goal_.reader().on_match([this](const MatchEvent& event) {
-      send_goal_.note_match();
-      if (!event.matched) on_goal_writer_lost(event.remote.prefix);
-    });
-    get_result_.reader().on_match([this](const MatchEvent& event) {
-      get_result_.note_match();
-      if (!event.matched) on_result_writer_lost(event.remote.prefix);
-    });
-  }
-
-  /// A board may restart under its old GUID, so the time counts too.
-  static std::uint64_t seed_for(ParticipantBase<Transport>& participant) {
-    detail::Dispatcher& dispatcher = participant.dispatcher();
-    std::array<std::uint8_t, sizeof(Guid) + sizeof(std::int64_t)> bytes{};
-    detail::wire::FieldWriter{bytes}.guid(
-        {participant.guid().prefix, dispatcher.new_entity_id(EntityKind::writer_group)});
-    const Duration time =
-        dispatcher.wall_time().value_or(Timestamp{}).time_since_epoch() + dispatcher.now().time_since_epoch();
-    detail::store(bytes.data() + sizeof(Guid), static_cast<std::uint64_t>(time.count()),
-                  detail::native_order);
-    return detail::digest_of(bytes);
-  }
-
   static Result<GoalResult<Action>> decode_result(cdr::Reader& in) {
+    const Result<GoalStatus> status = detail::read_final_status(in);
     Result<GoalResult<Action>> outcome{GoalResult<Action>{}};
-    outcome->status = GoalStatus{in.number<std::uint8_t>()};
-    if (outcome->status > GoalStatus::aborted) in.fail(Error::invalid_payload);
     detail::read_message(in, outcome->result);
-    if (!detail::has_ended(outcome->status)) outcome = Error::unknown_goal;
+    if (status) outcome->status = *status;
+    if (!status) outcome = status.error();
     return outcome;
   }
 
   template <bool MayAllocate, class Function>
   Result<GoalId> send_fields(detail::Body goal, Duration timeout, Function function) {
     if (error() != Error::none) return error();
-    return send<MayAllocate>(
+    return untyped_.template send<MayAllocate>(
         goal, timeout, [function = std::move(function)](const GoalId& id, detail::Reply& reply) mutable {
           Result<GoalResult<Action>> outcome = detail::outcome_of<&decode_result>(reply);
           if (outcome) outcome->id = id;
@@ -166,34 +132,19 @@ class ActionClient final : detail::OpenGoals {
         });
   }
 
-  void take_feedback(cdr::Reader& in) {
-    GoalId id;
-    in.read(id);
-    if (!on_feedback_ || find(id) == nullptr) return;
+  void take_feedback(const GoalId& id, cdr::Reader& in) {
+    if (!on_feedback_) return;
     Feedback feedback{};
     detail::read_message(in, feedback);
     if (in.ok()) return on_feedback_(id, feedback);
-    detail::count_and_log(feedback_.dds(), rejected_feedback_, [] {
+    detail::count_and_log(untyped_.feedback_reader(), rejected_feedback_, [] {
       return std::string{"messages were rejected, since they are not of this action's type"};
     });
   }
 
-  template <std::size_t RequestBytes, std::size_t ResponseBytes>
-  using Client = detail::UntypedClient<detail::StandardStorage<Storage>, RequestBytes, ResponseBytes,
-                                       Transport, Features...>;
-  using FeedbackQos =
-      Profile<KeepNone<detail::StandardStorage<Storage, Sizes::feedback>>, Reliable, Features...>;
-  /// A server lists the goals that it cancels, and this client names one at a time.
-  static constexpr std::size_t cancel_response = Sizes::fixed(8 + Sizes::goal_info);
-
-  detail::PoolIn<Storage, detail::OpenGoal, Storage::capacity.samples> pool_;
   detail::Callback<const GoalId&, const Feedback&> on_feedback_;
   std::uint32_t rejected_feedback_ = 0;
-  // Peers learn of endpoints in this order, so a server that can answer a goal has seen the rest.
-  detail::UntypedSubscription<FeedbackQos, Transport> feedback_;
-  Client<Sizes::result_request, Sizes::result_response> get_result_;
-  Client<Sizes::cancel_request, cancel_response> cancel_goal_;
-  Client<Sizes::goal_request, Sizes::goal_response> send_goal_;
+  detail::UntypedActionClient<detail::ActionSizes<Action, Storage>, Storage, Transport, Features...> untyped_;
 };
 
 }  // namespace rtpskit::ros2

@@ -71,6 +71,9 @@ class OpenGoals {
     return goals_.count_if([](const OpenGoal& /*any*/) { return true; });
   }
 
+  Callback<const GoalId&> on_accepted;
+  Callback<const GoalId&, CancelResponse> on_cancel_response;
+
  protected:
   /// `seed` tells this client's ids from those of all others.
   OpenGoals(const Parts& parts, std::uint64_t seed) : parts_{parts}, seed_{seed} {}
@@ -107,9 +110,6 @@ class OpenGoals {
     });
     parts_.cancel_goal.cancel();
   }
-
-  Callback<const GoalId&> on_accepted_;
-  Callback<const GoalId&, CancelResponse> on_cancel_response_;
 
  private:
   /// How long the request to cancel a goal that has been given up waits for its server.
@@ -153,7 +153,7 @@ class OpenGoals {
     if (!call) return give_up(goal, call.error(), true);
     goal.call = *call;
     if (goal.wants_cancel) (void)request_cancel(goal);
-    on_accepted_(GoalId{goal.id});
+    on_accepted(GoalId{goal.id});
   }
 
   Result<> request_cancel(OpenGoal& goal) {
@@ -162,7 +162,7 @@ class OpenGoals {
       goal.cancel_call = 0;
       const CancelResponse response{reply.fields.number<std::uint8_t>()};
       const bool is_known = reply.fields.ok() && response <= CancelResponse::goal_ended;
-      on_cancel_response_(GoalId{goal.id}, is_known ? response : CancelResponse::rejected);
+      on_cancel_response(GoalId{goal.id}, is_known ? response : CancelResponse::rejected);
     };
     const auto call =
         parts_.cancel_goal.call<false>(CancelRequest{goal.id}, infinite, take_answer, goal.server);
