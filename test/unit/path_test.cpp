@@ -131,6 +131,15 @@ TEST_CASE_METHOD(BusyLink, "topics of large samples share a link") {
   CHECK(control_p99() < 15ms);
 }
 
+TEST_CASE("one bulk topic that fills the window by itself does not keep a queue before a control topic") {
+  // The buffer holds the first window, so no loss shrinks that.
+  BusyLink scene{{.delay = 50us, .bits_per_second = link_rate, .queue = 100ms}};
+  scene.add_streams(1, GENERATE(1024U, 65'536U));
+  scene.run_with_control(300ms);
+  CHECK(scene.run_with_control(1s).bits_per_second > 0.85 * link_rate);
+  CHECK(scene.control_p99() < 15ms);
+}
+
 TEST_CASE("many topics recover from overfilling the deep buffer of a very slow link") {
   BusyLink scene{{.delay = 1ms, .bits_per_second = 1e6, .queue = 500ms}};
   scene.add_streams(30);

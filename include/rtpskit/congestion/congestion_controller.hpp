@@ -102,7 +102,8 @@ class CongestionController {
   /// first.
   Instant on_window_limited(const StreamState& stream, bool awaits_multicast, Instant now) {
     const bool is_held_by_reader = !reader_has_room() || now < retry_time_;
-    if (!is_held_by_reader || !is_path_shared()) path().window.on_window_limited();
+    // A stream that fills the window by itself is at its reader's limit too, and the window must still adapt.
+    if (!is_held_by_reader || !is_path_shared() || !path().is_open()) path().window.on_window_limited();
     if (is_held_by_reader || (awaits_multicast && !reader_takes_new_data(stream))) {
       leave_queue();
       return reader_has_room() && now < retry_time_ ? retry_time_ : never;
