@@ -65,8 +65,7 @@ def copy_union(union, peer):
     return [*cases, "copy(from.discriminator(), to._d());"]
 
 
-def bridge(declaration, peer):
-    is_ros = getattr(declaration, "type_hash", None)
+def bridge(declaration, peer, is_ros):
     theirs = declaration.type_name if is_ros else "peer::" + declaration.type_name
     theirs = theirs.replace("::", "_") if peer == "cyclone" else "::" + theirs
     if isinstance(declaration, model.Struct):
@@ -83,7 +82,8 @@ def bridge(declaration, peer):
 
 def main(peer, idl_file, bridge_file, list_file, package, *files):
     inputs = Inputs([], [], "final")
-    catalog = inputs.read([Path(package), *map(Path, files)])
+    # The package's action has a field called `sequence`, which the peers' generators take for the keyword.
+    catalog = inputs.read([Path(package, "msg"), Path(package, "srv"), *map(Path, files)])
     texts = ["module boxed { struct text { string boxed_value; }; struct wtext { wstring boxed_value; }; };"]
     texts *= peer == "fastdds"
     for unit in order.of_units(inputs.units, catalog):
@@ -94,7 +94,8 @@ def main(peer, idl_file, bridge_file, list_file, package, *files):
     Path(idl_file).write_text("\n".join(texts) + "\n")
 
     aggregates = [each for each in catalog.declarations.values() if isinstance(each, model.Aggregate)]
-    Path(bridge_file).write_text("".join(line + "\n" for each in aggregates for line in bridge(each, peer)))
+    bridges = (bridge(each, peer, each.name in catalog.ros_descriptions) for each in aggregates)
+    Path(bridge_file).write_text("".join(line + "\n" for lines in bridges for line in lines))
 
     structs = ["::" + "::".join(each.name) for each in aggregates if isinstance(each, model.Struct)]
     lines = [

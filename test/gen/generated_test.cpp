@@ -164,3 +164,14 @@ TEST_CASE("a ROS service names its two messages") {
                  "test_interface_files::srv::dds_::Empty_Response_"sv);
   STATIC_REQUIRE(std::string_view{Topic<srv::Empty::Response>::type_hash}.starts_with("RIHS01_"));
 }
+
+TEST_CASE("a ROS action names its three messages, and the types that carry them") {
+  using test_interface_files::action::Fibonacci;
+  CHECK(Fibonacci::Goal{.order = 3}.order == 3);
+  STATIC_REQUIRE(Topic<Fibonacci::Result>::type_name ==
+                 "test_interface_files::action::dds_::Fibonacci_Result_"sv);
+  STATIC_REQUIRE(Topic<Fibonacci>::SendGoal::Request::type_name ==
+                 "test_interface_files::action::dds_::Fibonacci_SendGoal_Request_"sv);
+  STATIC_REQUIRE(Topic<Fibonacci>::FeedbackMessage::ros_fields[1].nested_type ==
+                 &Topic<Fibonacci::Feedback>::ros_description);
+}

@@ -63,6 +63,8 @@ ROS = [
     ("msg/A.msg", "int32 a\n\x1b[2Jx b\n", 2, "invalid message name"),
     ("srv/A.srv", "int32 a\n---\nint32 a\nbool b maybe\n", 4, "must be either"),
     ("srv/A.srv", "int32 a", 1, "needs '---'"),
+    ("action/A.action", "int32 a\n---\nint32 b", 3, "an action needs '---'"),
+    ("action/A.action", "---\n---\nother/Absent b\n", 3, "cannot find other/msg/Absent"),
     ("msg/A.idl", "module pkg { module msg {\nstruct A { int32 ; }; }; };", 2, ""),
 ]
 
@@ -97,7 +99,7 @@ def test_an_error_in_an_included_file_names_that_file(project):
     "arguments, status, message",
     [
         (["absent.idl"], 1, "absent.idl: error: there is no such file"),
-        (["notes.txt"], 1, "expected an .idl, .msg or .srv file"),
+        (["notes.txt"], 1, "expected an .idl, .msg, .srv or .action file"),
         (["Loose.msg"], 1, "put it in PACKAGE/msg/"),
         (["empty"], 1, "holds no IDL files and no ROS interfaces"),
         (["map.idl", "--fixed"], 1, "a map needs the heap"),

@@ -17,6 +17,7 @@ COMPILE = (
 PROGRAM = """
 #include "common.hpp"
 #include "features.hpp"
+#include "test_interface_files/action/fibonacci.hpp"
 #include "test_interface_files/msg/w_strings.hpp"
 #include "test_interface_files/msg/unbounded_sequences.hpp"
 #include "test_interface_files/srv/arrays.hpp"
@@ -46,7 +47,7 @@ int main() {
   return echo<fleet::report::Status>() && echo<fleet::MoreSettings>() && echo<features::Defaults>() &&
          echo<features::Panel>() &&
          echo<ros::msg::WStrings>() && echo<ros::msg::UnboundedSequences>() &&
-         echo<ros::srv::Arrays::Request>();
+         echo<ros::srv::Arrays::Request>() && echo<ros::action::Fibonacci::Feedback>();
 }
 """
 
@@ -87,4 +88,5 @@ def test_fixed_types_need_no_heap(project):
         text=True,
     ).stdout.splitlines()
     assert any("rtpskit::cdr::Reader" in symbol for symbol in symbols)
+    assert not any("ros_description" in symbol or "ros_fields" in symbol for symbol in symbols)
     assert not list(filter(FORBIDDEN.fullmatch, symbols))

@@ -24,6 +24,9 @@ PUBLISHED_HASHES = {
     "ParameterDescriptor": "52175dbfda6c51153101d33d2a9da05743f66f02d5ab2ca9ec4709b46b73d704",
     "NodeEntitiesInfo": "8ffef65ee2d088c63b1e8fcd31e800ba9fc8dbe0ee15ca60d1676de5218087a7",
 }
+# These two are from Jazzy's rosidl. Each covers the types that ROS derives from the interface.
+SERVICE_HASH = "e118de6bf5eeb66a2491b5bda11202e7b68f198d6f67922cf30364858239c81a"
+ACTION_HASH = "daeb44d740ded3ddd4e498917f5e7e926c54ae39be0f428b64156d97283e8af3"
 SPELLINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
@@ -211,7 +214,23 @@ def test_type_hashes_equal_those_of_ros_2_jazzy(project):
     assert {name: hashes[name] for name in PUBLISHED_HASHES} == PUBLISHED_HASHES
 
 
-def test_a_ros_packages_idl_gives_the_types_of_its_msg_and_srv_files(project):
+def test_a_service_and_an_action_have_the_hashes_of_jazzy_without_other_packages(project):
+    project.write({"example_interfaces/srv/AddTwoInts.srv": "int64 a\nint64 b\n---\nint64 sum"})
+    headers = project.generate(ROS_PACKAGE / "action", ".", "--max-sequence", "8")
+    both = "".join(headers.values())
+    assert "BoundedSequence<std::int32_t, 8> sequence" in both
+    assert re.search(r'AddTwoInts> {\n.*type_hash =\s*"RIHS01_(\w+)"', both)[1] == SERVICE_HASH
+    assert hashes_in(headers)["Fibonacci"] == ACTION_HASH
+
+
+def test_an_action_that_is_left_out_is_named(project):
+    project.write({"pkg/msg/A.msg": "int32 a", "pkg/actions/B.action": "---\n---\n"})
+    done = project.run("pkg")
+    assert done.returncode == 0
+    assert done.stderr.startswith("pkg/actions/B.action: warning: it is left out")
+
+
+def test_a_ros_packages_idl_gives_the_types_of_its_interface_files(project):
     files = [
         "msg/Arrays.msg",
         "msg/BasicTypes.msg",
@@ -220,6 +239,7 @@ def test_a_ros_packages_idl_gives_the_types_of_its_msg_and_srv_files(project):
         "msg/Strings.msg",
         "msg/WStrings.msg",
         "srv/Empty.srv",
+        "action/Fibonacci.action",
     ]
     convert = (
         "import sys; from pathlib import Path; from rosidl_adapter import convert_to_idl\n"

@@ -42,7 +42,7 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="+",
         type=Path,
         metavar="FILE",
-        help="an .idl, .msg or .srv file, or a folder of IDL files or of ROS packages",
+        help="an .idl, .msg, .srv or .action file, or a folder of IDL files or of ROS packages",
     )
     output = parser.add_mutually_exclusive_group(required=True)
     output.add_argument(

@@ -6,8 +6,9 @@ import re
 import textwrap
 from dataclasses import replace
 
-from . import limits, names, type_objects
+from . import limits, names, ros_topics, type_objects
 from .model import (
+    ROS_PARTS,
     Aggregate,
     Alias,
     Bitset,
@@ -72,10 +73,11 @@ def define(declaration: Declaration, speller: Speller) -> list[str]:
         lines = define_union(declaration, name, speller)
     elif isinstance(declaration, Service):
         # A member cannot have its struct's name, but it can come from a base.
-        parts = [f"  using {part} = {declaration.name[-1]}_{part};" for part in ("Request", "Response")]
+        messages = ROS_PARTS[declaration.name[1]]
+        parts = [f"  using {part} = {declaration.name[-1]}_{part};" for part in messages]
         lines = (
             [f"struct {name} {{", *parts, "};"]
-            if name not in ("Request", "Response")
+            if name not in messages
             else [f"struct {name}_Types {{", *parts, "};", f"using {name} = {name}_Types;"]
         )
     else:
@@ -268,6 +270,7 @@ def topic(declaration: Declaration, speller: Speller) -> list[str]:
             lines.append(
                 f"  static constexpr auto representation = Representation::{declaration.representation};"
             )
+    lines += ros_topics.members(declaration, catalog)
     if isinstance(declaration, Struct):
         lines += struct_topic(declaration, catalog)
         chosen = member_names(declaration, catalog)
@@ -313,8 +316,6 @@ def struct_topic(struct: Struct, catalog: Catalog) -> list[str]:
             lists["fields = Fields"] += [pointer] * is_listed
         implied = given + 1
     lines = []
-    if struct.type_hash:
-        lines += ["  static constexpr auto type_hash =", f'      "{struct.type_hash}";']
     if struct.unbounded_key:
         lines.append("  static constexpr bool unbounded_key = true;")
     if any(lists.values()):

@@ -11,20 +11,34 @@ from typing import Callable, Iterable
 
 from . import names
 from .declarations import define, topic
-from .model import Declaration, External, InputError, Map, Place, Primitive, Unit, printable, spelled_in
+from .model import (
+    Catalog,
+    Declaration,
+    External,
+    InputError,
+    Map,
+    Place,
+    Primitive,
+    Unit,
+    printable,
+    spelled_in,
+)
 from .spelling import Speller
 
 
-def library_includes(units: list[Unit]) -> list[str]:
+def library_includes(units: list[Unit], catalog: Catalog) -> list[str]:
     """A construct that needs more of the standard library has a header of its own."""
-    types = [part for unit in units for each in unit.declarations for part in spelled_in(each)]
+    declarations = [each for unit in units for each in unit.declarations]
+    types = [part for each in declarations for part in spelled_in(each)]
+    is_ros = any(each.name in catalog.ros_descriptions for each in declarations)
     is_used = {
-        "described_codec": True,
-        "external": any(isinstance(part, External) for part in types),
-        "long_double": Primitive("long double") in types,
-        "maps": any(isinstance(part, Map) for part in types),
+        "cdr/described_codec": True,
+        "cdr/external": any(isinstance(part, External) for part in types),
+        "cdr/long_double": Primitive("long double") in types,
+        "cdr/maps": any(isinstance(part, Map) for part in types),
+        "ros2/type_description/description": is_ros,
     }
-    return [f"#include <rtpskit/cdr/{name}.hpp>" for name in is_used if is_used[name]]
+    return [f"#include <rtpskit/{name}.hpp>" for name in is_used if is_used[name]]
 
 
 def spell(how: Callable[[Declaration, Speller], list[str]], what: Declaration, speller: Speller) -> list[str]:
@@ -61,7 +75,8 @@ def section(unit: Unit, includes: list[str], speller: Speller) -> str:
 
 
 def one_header(units: list[Unit], speller: Speller) -> str:
-    return "\n".join([*library_includes(units), "", *(section(unit, [], speller) for unit in units)])
+    sections = (section(unit, [], speller) for unit in units)
+    return "\n".join([*library_includes(units, speller.catalog), "", *sections])
 
 
 def header_for_each(units: list[Unit], speller: Speller) -> dict[Path, str]:
@@ -80,7 +95,7 @@ def header_for_each(units: list[Unit], speller: Speller) -> dict[Path, str]:
         includes = [
             f'#include "{os.path.relpath(header_of[path], unit.header.parent)}"' for path in unit.includes
         ]
-        headers[unit.header] = section(unit, [*library_includes([unit]), *includes], speller)
+        headers[unit.header] = section(unit, [*library_includes([unit], speller.catalog), *includes], speller)
     return headers
 
 

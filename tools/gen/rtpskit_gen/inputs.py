@@ -7,7 +7,7 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from . import recursion
+from . import recursion, ros_implicit
 from .idl_source import Source
 from .model import (
     Catalog,
@@ -24,8 +24,8 @@ from .model import (
     innermost,
 )
 from .report import Report
-from .ros_packages import KINDS, Package, loose_idl_in, package_at, package_of, packages_in
-from .type_hash import type_hash
+from .ros_descriptions import describe
+from .ros_packages import KINDS, Package, actions_in, loose_idl_in, package_at, package_of, packages_in
 
 
 class Inputs:
@@ -51,21 +51,31 @@ class Inputs:
             for member in struct.members:
                 self._find_message(member, package)
         catalog = Catalog(self.units.values())
-        for struct in messages:
-            struct.type_hash = type_hash(struct, catalog)
+        self._describe(messages, catalog)
         recursion.move_external_members(catalog)
         return catalog
+
+    def _describe(self, messages: list[Struct], catalog: Catalog) -> None:
+        descriptions = catalog.ros_descriptions
+        descriptions |= {struct.name: [describe(each) for each in struct.members] for struct in messages}
+        for name in self._ros:
+            if name[1] != "msg":
+                derive = ros_implicit.of_service if name[1] == "srv" else ros_implicit.of_action
+                descriptions |= derive(name)
+                descriptions |= {
+                    each: fields for each, fields in ros_implicit.STANDARD.items() if each not in descriptions
+                }
 
     def _read_path(self, path: Path) -> None:
         if path.is_dir():
             self._read_folder(path)
         elif not path.is_file():
             raise InputError(Place(path), "there is no such file")
-        elif path.suffix not in (".idl", ".msg", ".srv"):
-            raise InputError(Place(path), "expected an .idl, .msg or .srv file, or a folder of them")
+        elif path.suffix not in (".idl", ".msg", ".srv", ".action"):
+            raise InputError(Place(path), "expected an .idl, .msg, .srv or .action file, or a folder of them")
         elif package := package_of(path):
-            in_srv = path.relative_to(package.folder).parts[0] == "srv"
-            self._read_ros(path, package, path.suffix[1:] if path.suffix != ".idl" else KINDS[in_srv])
+            kind = path.suffix[1:] if path.suffix != ".idl" else path.relative_to(package.folder).parts[0]
+            self._read_ros(path, package, kind)
         else:
             self._read_idl(path.resolve())
 
@@ -78,6 +88,11 @@ class Inputs:
         ]
         is_ros = any(file.suffix != ".idl" or package_of(file) for file, _, _ in found)
         loose = [] if is_ros else list(loose_idl_in(folder))
+        taken = {file.resolve() for file, _, _ in found}
+        for file in actions_in(folder):
+            if file.resolve() not in taken:
+                cause = "it is left out; an action must be in PACKAGE/action/, under a name of its own"
+                self.report.warn(Place(file), cause)
         if not found and not loose:
             raise InputError(Place(folder), "it holds no IDL files and no ROS interfaces")
         for file, package, kind in found:
@@ -100,7 +115,7 @@ class Inputs:
             return
         structs = ros_files.read(file, name)
         declarations: list[Declaration] = [*structs]
-        if kind == "srv":
+        if kind != "msg":
             declarations.append(Service(name, Place(file, 1), []))
         snake_case = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", file.stem).lower()
         self._ros[name] = self.units[file] = Unit(file, Path(*name[:2], snake_case + ".hpp"), declarations)

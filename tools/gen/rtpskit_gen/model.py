@@ -9,6 +9,8 @@ from typing import Iterable, Iterator, Union
 Name = tuple[str, ...]
 EXTENSIBILITIES = ("final", "appendable", "mutable")
 MAX_MEMBER_ID = 0x0FFFFFFF
+# The messages of a ROS service and of an action, in the order of their file.
+ROS_PARTS = {"srv": ("Request", "Response"), "action": ("Goal", "Result", "Feedback")}
 
 
 @dataclass(frozen=True)
@@ -184,7 +186,6 @@ class Aggregate(Declaration):
 class Struct(Aggregate):
     base: Name | None = None
     constants: list[Member] = field(default_factory=list)
-    type_hash: str | None = None
     unbounded_key: bool = False
 
 
@@ -197,7 +198,19 @@ class Switch(Aggregate):
 
 @dataclass
 class Service(Declaration):
-    pass
+    """A ROS service or action, which only names its messages."""
+
+
+@dataclass(frozen=True)
+class RosField:
+    """A field in ROS's description of a type. It keeps the file's bounds when capacities are applied."""
+
+    name: str
+    type_id: int
+    capacity: int = 0
+    string_capacity: int = 0
+    nested: Name | None = None
+    default: str = ""
 
 
 @dataclass
@@ -211,6 +224,10 @@ class Unit:
 
 
 Owned = list[tuple[Path, Declaration]]  # Each with the file that it belongs to.
+
+
+def dds_name(ros_name: Name) -> str:
+    return f"{ros_name[0]}::{ros_name[1]}::dds_::{ros_name[2]}_"
 
 
 def innermost(type_: Type) -> Type:
@@ -259,6 +276,7 @@ class Catalog:
     def __init__(self, units: Iterable[Unit]) -> None:
         self.declarations: dict[Name, Declaration] = {}
         self.unit_of: dict[Name, Unit] = {}
+        self.ros_descriptions: dict[Name, list[RosField]] = {}  # Of the types that ROS derives, too.
         for unit in units:
             for declaration in unit.declarations:
                 if isinstance(declaration, Forward):

@@ -11,6 +11,7 @@ from typing import Any
 from rosidl_adapter import parser as adapter  # type: ignore[import]
 
 from .model import (
+    ROS_PARTS,
     Array,
     InputError,
     Member,
@@ -23,16 +24,21 @@ from .model import (
     Text,
     Type,
     Value,
+    dds_name,
     read_text,
 )
+from .ros_implicit import part_of
 
 PRIMITIVES = {"bool": "boolean", "byte": "octet", "char": "uint8", "float32": "float", "float64": "double"}
 PLACEHOLDER = "structure_needs_at_least_one_member"
-SUFFIXES = {"msg": [""], "srv": ["_Request", "_Response"]}
+MISSING_SEPARATOR = {
+    "srv": "a service needs '---' between its request and its response",
+    "action": "an action needs '---' after its goal and after its result",
+}
 
 
 def read(file: Path, name: Name) -> list[Struct]:
-    """A message, or a service's request and response."""
+    """A message, or those of a service or an action."""
     if not adapter.is_valid_package_name(name[0]):
         raise InputError(Place(file), f"'{name[0]}' is not a valid name for a ROS package")
     if not adapter.is_valid_message_name(name[2]):
@@ -40,27 +46,19 @@ def read(file: Path, name: Name) -> list[Struct]:
     text = read_text(file)
     if "\0" in text:
         raise InputError(Place(file, 1), "this is not UTF-8 text")
-    structs = [
-        Struct(
-            (*name[:2], name[2] + suffix),
-            Place(file, 1),
-            [],
-            [],
-            f"{name[0]}::{name[1]}::dds_::{name[2]}{suffix}_",
-        )
-        for suffix in SUFFIXES[name[1]]
-    ]
+    parts = [name] if name[1] == "msg" else [part_of(name, part) for part in ROS_PARTS[name[1]]]
+    structs = [Struct(part, Place(file, 1), [], [], dds_name(part)) for part in parts]
     if file.suffix == ".idl":
         read_idl(file, text, structs)
     else:
-        for struct, lines in zip(structs, sections(file, text, len(structs))):
+        for struct, lines in zip(structs, sections(file, text, name[1], len(structs))):
             read_section(struct, lines)
     for struct in structs:
         struct.members = struct.members or [Member(PLACEHOLDER, struct.place, Primitive("uint8"))]
     return structs
 
 
-def sections(file: Path, text: str, count: int) -> list[dict[Place, str]]:
+def sections(file: Path, text: str, kind: str, count: int) -> list[dict[Place, str]]:
     found: list[dict[Place, str]] = [{}]
     for number, raw in enumerate(text.split("\n"), start=1):
         # rosidl would end a comment at any of Unicode's line breaks, and takes no indented field.
@@ -72,7 +70,7 @@ def sections(file: Path, text: str, count: int) -> list[dict[Place, str]]:
         else:
             found.append({})
     if len(found) < count:
-        raise InputError(Place(file, number), "a service needs '---' between its request and its response")
+        raise InputError(Place(file, number), MISSING_SEPARATOR[kind])
     return found
 
 
@@ -148,6 +146,8 @@ def read_idl(file: Path, text: str, structs: list[Struct]) -> None:
     messages = content.get_elements_of_type(definition.Message)
     for service in content.get_elements_of_type(definition.Service):
         messages += [service.request_message, service.response_message]
+    for action in content.get_elements_of_type(definition.Action):
+        messages += [action.goal, action.result, action.feedback]
     if [tuple(one.structure.namespaced_type.namespaced_name()) for one in messages] != [
         s.name for s in structs
     ]:

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from .model import InputError, Place
 
-KINDS = ("msg", "srv")
+KINDS = ("msg", "srv", "action")
 
 
 @dataclass(frozen=True)
@@ -71,3 +71,12 @@ def loose_idl_in(root: Path) -> Iterator[Path]:
         folders[:] = [] if is_package else sorted(name for name in folders if not name.startswith("."))
         if not is_package:
             yield from (Path(folder, name) for name in sorted(files) if name.endswith(".idl"))
+
+
+def actions_in(root: Path) -> Iterator[Path]:
+    """The action files below a folder, in a package or not, but for those that `packages_in` passes over."""
+    for folder, folders, files in os.walk(root):
+        is_ignored = "COLCON_IGNORE" in files and folder != str(root)
+        folders[:] = [] if is_ignored else sorted(name for name in folders if not name.startswith("."))
+        if not is_ignored:
+            yield from (Path(folder, name) for name in sorted(files) if name.endswith(".action"))
