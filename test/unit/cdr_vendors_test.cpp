@@ -20,6 +20,12 @@ constexpr std::string_view palette_of_cyclone =
     "00070000 0c000000 02000000 01000000 02000000 08000000 02000000 00000000 05000000 01000000 03000000 "
     "02000000 01020000 10000000 01000000 08000000 01000000 00000000 09000000";
 
+struct Wide {
+  RosWString<> text;
+  bool operator==(const Wide&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Wide, (), (text))
+
 }  // namespace
 
 static_assert(HasDialects<Palette> && HasDialects<Gauge> && HasDialects<Dial>);
@@ -125,6 +131,36 @@ TEST_CASE("a reader decodes each sample in the dialect of its writer") {
   scene.network.run_for(1s);
   if (const auto taken = keeping.take()) read.push_back(taken->sample);
   CHECK(read == std::vector(2, palette));
+}
+
+TEST_CASE("ROS's wide string has the form of XTypes only with Cyclone DDS 11") {
+  const Personality as =
+      GENERATE(personality::fast_dds_3, personality::cyclone_0_10, personality::cyclone_11);
+  CAPTURE(as);
+  const Wide sample{u"a\u30cf"};
+  const bool is_lyrical = as.vendor == VendorId::cyclone_dds && as.version.minor >= 5;
+  const Bytes payload =
+      hex(is_lyrical ? "00010000 04000000 6100cf30" : "00010000 02000000 61000000 cf300000");
+  Meeting scene{as};
+
+  Reader<Wide, KeepAll<>, Reliable, Simulated> reader{scene.node, "in", {.type_name = "Wide"}};
+  const EntityId theirs = scene.other.announce(scene.other.endpoint(EntityKind::writer_no_key, "in", "Wide"));
+  scene.other.heartbeat(theirs, 1, 0);
+  scene.other.send(scene.other.their_user, {EntityId::unknown, theirs},
+                   wire::OutgoingData{{1}, {}, {}, payload});
+
+  Writer<Wide, KeepLast<1>, Reliable, Simulated> writer{scene.node, "out", {.type_name = "Wide"}};
+  scene.other.announce(scene.other.endpoint(EntityKind::reader_no_key, "out", "Wide"));
+  REQUIRE(writer.write(sample));
+  scene.network.run_for(1s);
+
+  const auto taken = reader.take();
+  CHECK((taken && taken->sample == sample));
+  const auto sent = std::ranges::find_if(scene.other.sent, [&](const ScriptedParticipant::Sent& one) {
+    return one.submessage.route.writer == writer.guid().entity && !one.payload.empty();
+  });
+  REQUIRE(sent != scene.other.sent.end());
+  if (std::endian::native == std::endian::little) CHECK(sent->payload == payload);
 }
 
 TEST_CASE("a writer sends each reader the dialect that it needs") {

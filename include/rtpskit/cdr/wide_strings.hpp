@@ -20,7 +20,7 @@ struct CountedWString : String {
   CountedWString(String text) : String(std::move(text)) {}
 };
 
-/// A wide string as ROS 2 sends it, with 4 bytes for each code unit.
+/// A wide string as ROS 2 sends it: with 4 bytes for each code unit, but as in XTypes on Cyclone DDS 11.
 template <class String = std::u16string>
 using RosWString = CountedWString<4, String>;
 /// A wide string as Fast CDR 2 sends it, with 2 bytes for each code unit.
@@ -68,6 +68,27 @@ struct WideStringField {
   }
 };
 
+/// From Lyrical on, `rmw_cyclonedds` has the form of XTypes, while `rmw_fastrtps` keeps the earlier one.
+/// Lyrical is the first distribution with Cyclone DDS 11, so the peer's dialect tells the form.
+template <class String, std::size_t Bound>
+struct RosWideStringField : WideStringField<String, Bound, 4, false> {
+  using Earlier = WideStringField<String, Bound, 4, false>;
+  using XTypes = WideStringField<String, Bound, 2, true>;
+  static constexpr bool differs_in_cyclone = true;
+
+  static void write(auto& out, const String& text) {
+    out.dialect() == CdrDialect::cyclone ? XTypes::write(out, text) : Earlier::write(out, text);
+  }
+
+  static void read(Reader& in, String& text) {
+    in.dialect() == CdrDialect::cyclone ? XTypes::read(in, text) : Earlier::read(in, text);
+  }
+};
+
+template <std::size_t UnitSize, class String, std::size_t Bound>
+using CountedWideStringField = std::conditional_t<UnitSize == 4, RosWideStringField<String, Bound>,
+                                                  WideStringField<String, Bound, UnitSize, false>>;
+
 template <class Char>
 concept WideChar = std::same_as<Char, char16_t> || std::same_as<Char, char32_t>;
 
@@ -87,11 +108,11 @@ struct Field<BoundedString<Bound, Char>>
 
 template <std::size_t UnitSize>
 struct Field<CountedWString<UnitSize, std::u16string>>
-    : detail::WideStringField<std::u16string, unlimited, UnitSize, false> {};
+    : detail::CountedWideStringField<UnitSize, std::u16string, unlimited> {};
 
 template <std::size_t UnitSize, std::size_t Bound>
 struct Field<CountedWString<UnitSize, BoundedString<Bound, char16_t>>>
-    : detail::WideStringField<BoundedString<Bound, char16_t>, Bound, UnitSize, false> {};
+    : detail::CountedWideStringField<UnitSize, BoundedString<Bound, char16_t>, Bound> {};
 /// @endcond
 
 }  // namespace cdr

@@ -15,7 +15,8 @@ enum class CdrDialect : std::uint8_t {
   /// values. In XCDR1 a member is not padded,
   /// and a long header has the member's must-understand flag in its first word.
   fast_cdr,
-  /// Cyclone DDS 11. In XCDR1, alignment after a member header's value counts from where it did before.
+  /// Cyclone DDS 11. In XCDR1, alignment after a member header's value counts from where it did before. A
+  /// `RosWString` has the form of XTypes.
   cyclone,
 };
 

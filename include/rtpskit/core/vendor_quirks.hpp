@@ -186,8 +186,8 @@ struct VendorQuirks {
   /// representation. For rtpskit, Fast DDS.
   /// Test: "the end of an instance names the same key as its samples, from every implementation".
   KeyHashForm key_hash_form = KeyHashForm::as_samples;
-  /// The form in which the peer writes samples, and in which it must be sent them. For Cyclone DDS, Fast DDS.
-  /// Test: "a reader decodes each sample in the dialect of its writer".
+  /// The form in which the peer writes samples, and in which it must be sent them. For Cyclone DDS 11, Fast
+  /// DDS. Test: "a reader decodes each sample in the dialect of its writer".
   CdrDialect cdr_dialect = CdrDialect::standard;
 };
 
@@ -273,6 +273,8 @@ inline constexpr detail::VendorQuirks cyclone_dds_0_10 = [] {
   detail::VendorQuirks row = cyclone_dds;
   row.type_exchange = detail::TypeExchange::strict;
   row.has_bare_key_payloads = true;
+  // It has no member headers in XCDR1, and the ROS distributions on it have the earlier wide strings.
+  row.cdr_dialect = CdrDialect::standard;
   return row;
 }();
 
