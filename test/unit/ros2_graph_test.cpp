@@ -293,3 +293,30 @@ TEST_CASE("only rtpskit is sent the graph message of a later distribution than i
   });
   CHECK(was_sent == as.is_rtpskit);
 }
+
+TEST_CASE("the log names a node whose version of DDS belongs to another distribution") {
+  using enum ros2::Distro;
+  const auto [as, ours, cause] = GENERATE(table<Personality, ros2::Distro, std::string>({
+      {personality::cyclone_11, kilted, "Cyclone DDS 11, as Lyrical and later do, and this context has"},
+      {personality::cyclone_11, lyrical, ""},
+      {personality::cyclone_0_10, rolling, "Cyclone DDS 0.10"},
+      {personality::fast_dds_2, kilted, "Fast DDS 2"},
+      {personality::fast_dds_2, jazzy, ""},
+      {personality::fast_dds_3, jazzy, "Fast DDS 3"},
+      {personality::rtpskit, lyrical, ""},
+  }));
+  CAPTURE(as, ours);
+  const LogCapture log;
+  SimulatedNetwork network;
+  ScriptedParticipant other{network, as};
+  other.announcement.add(wire::ParameterId::user_data,
+                         [](wire::FieldWriter& out) { out.string("enclave=/;"); });
+  const ros2::Context<Simulated> context{Simulated{network}, ours};
+  other.announce();
+  other.announce(
+      other.endpoint(EntityKind::reader_no_key, ros2::detail::graph_topic, ros2::detail::graph_type)
+          .add(wire::ParameterId::user_data,
+               [](wire::FieldWriter& out) { out.string(ros2::detail::graph_user_data); }));
+  network.run_for(1s);
+  CHECK(log.has("of another distribution, since they run " + cause) == !cause.empty());
+}

@@ -13,17 +13,17 @@ std::string node_named(std::string_view name, std::string_view space) {
   return ros2::full_node_name(name, space, full) ? std::string{full.view()} : "invalid";
 }
 
-/// Sets the four variables for as long as it lasts.
+/// Sets the five variables for as long as it lasts.
 struct Variables {
   static constexpr std::array names{"ROS_DOMAIN_ID", "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY",
-                                    "ROS_STATIC_PEERS"};
+                                    "ROS_STATIC_PEERS", "ROS_DISTRO"};
 
-  explicit Variables(std::array<const char*, 4> values) { set(values); }
+  explicit Variables(std::array<const char*, 5> values) { set(values); }
   Variables(const Variables&) = delete;
   Variables& operator=(const Variables&) = delete;
   ~Variables() { set({}); }
 
-  static void set(std::array<const char*, 4> values) {
+  static void set(std::array<const char*, 5> values) {
     for (std::size_t i = 0; i < names.size(); ++i)
       (void)(values[i] != nullptr ? ::setenv(names[i], values[i], 1) : ::unsetenv(names[i]));
   }
@@ -141,4 +141,23 @@ TEST_CASE("ROS_DOMAIN_ID is a decimal number up to 232") {
     const Variables set{{text}};
     CHECK_THROWS_AS(ros2::domain_from_environment(), std::invalid_argument);
   }
+}
+
+TEST_CASE("ROS_DISTRO is the distribution of a context that is given none") {
+  SimulatedNetwork network;
+  {
+    const Variables set{{nullptr, nullptr, nullptr, nullptr, "lyrical"}};
+    CHECK(ros2::distro_from_environment(ros2::Distro::iron) == ros2::Distro::lyrical);
+    CHECK(ros2::Context{Simulated{network}}.distro() == ros2::Distro::lyrical);
+  }
+  {
+    const Variables set{{nullptr, nullptr, nullptr, nullptr, "foxy"}};
+    CHECK_THROWS_WITH(
+        ros2::Context{Simulated{network}},
+        "ROS_DISTRO is \"foxy\", but must name the distribution of the other nodes: humble, iron, "
+        "jazzy, kilted, lyrical, rolling");
+  }
+  const Variables unset{{}};
+  CHECK(ros2::Context{Simulated{network}}.distro() == ros2::Distro::jazzy);
+  CHECK_THROWS_AS(ros2::distro_from_environment(), std::invalid_argument);
 }

@@ -9,6 +9,10 @@
 #include <rtpskit/ros2/membership.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 
+#if RTPSKIT_HOSTED && defined(__cpp_exceptions)
+#include <rtpskit/ros2/variables.hpp>
+#endif
+
 namespace rtpskit {
 
 class Udp;
@@ -78,6 +82,16 @@ class Context final
       : Context::ContextParticipant{std::move(transport), options},
         NodeRegistry{this->member.guid().prefix, neighbours, Traits::graph_bytes},
         graph_{open_graph()} {}
+
+#if RTPSKIT_HOSTED && defined(__cpp_exceptions)
+  /// Takes the distribution from ROS_DISTRO, and throws as `distro_from_environment` does. On the heap an
+  /// unset variable means Jazzy. With `FixedConfig` it throws, since that context cannot spare Humble nodes.
+  explicit Context(Transport transport, const ParticipantOptions& options = {})
+      : Context{std::move(transport),
+                distro_from_environment(Traits::Storage::is_fixed ? std::nullopt
+                                                                  : std::optional{detail::assumed_distro}),
+                options} {}
+#endif
 
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;

@@ -9,17 +9,19 @@
 
 namespace rtpskit::ros2 {
 
-/// The distribution of the other nodes. It has no default, since they cannot read a graph message of the
-/// wrong layout.
+/// The distribution of the other nodes. They cannot read a graph message of the wrong layout.
 enum class Distro : std::uint8_t {
-  humble,  ///< Humble Hawksbill, which has longer Gids and no type hashes.
-  iron,    ///< Iron Irwini.
-  jazzy,   ///< Jazzy Jalisco.
-  kilted,  ///< Kilted Kaiju.
+  humble,   ///< Humble Hawksbill, which has longer Gids and no type hashes.
+  iron,     ///< Iron Irwini.
+  jazzy,    ///< Jazzy Jalisco.
+  kilted,   ///< Kilted Kaiju.
+  lyrical,  ///< Lyrical Luth, which adds the hash of a whole service.
+  rolling,  ///< Rolling Ridley, which is taken to be like the latest of the others.
 };
 
 /// The name of each `Distro`, as in `ROS_DISTRO`.
-inline constexpr std::array<std::string_view, 4> distro_names{"humble", "iron", "jazzy", "kilted"};
+inline constexpr std::array<std::string_view, 6> distro_names{"humble", "iron",    "jazzy",
+                                                              "kilted", "lyrical", "rolling"};
 
 /// Returns the distribution with that name, if there is one.
 constexpr std::optional<Distro> distro_named(std::string_view name) {
@@ -31,9 +33,14 @@ constexpr std::optional<Distro> distro_named(std::string_view name) {
 
 namespace detail {
 
+/// What a context on the heap assumes without ROS_DISTRO. All from Iron on read its graph message, and
+/// `GraphGuard` keeps that from Humble nodes.
+inline constexpr Distro assumed_distro = Distro::jazzy;
+
 /// Returns the size of a Gid, which is a GUID that Humble follows with eight zeros.
 constexpr std::size_t gid_size(Distro distro) { return distro == Distro::humble ? 24 : 16; }
 constexpr bool has_type_hashes(Distro distro) { return distro != Distro::humble; }
+constexpr bool has_service_hashes(Distro distro) { return distro >= Distro::lyrical; }
 
 }  // namespace detail
 }  // namespace rtpskit::ros2

@@ -2,10 +2,10 @@
 
 #include <strings.h>
 #include <charconv>
-#include <cstdlib>
 #include <rtpskit/core/text.hpp>
 #include <rtpskit/ros2/names.hpp>
 #include <rtpskit/ros2/namespace.hpp>
+#include <rtpskit/ros2/variables.hpp>
 #include <rtpskit/transport/udp.hpp>
 
 // ROS's environment variables. An empty one counts as unset.
@@ -13,17 +13,6 @@
 namespace rtpskit::ros2 {
 
 namespace detail {
-
-inline std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
-inline std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return std::string{trimmed(value != nullptr ? value : "")};
-}
 
 inline bool is_localhost_only() { return variable("ROS_LOCALHOST_ONLY") == "1"; }
 

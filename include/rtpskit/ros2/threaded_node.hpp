@@ -45,6 +45,14 @@ class ThreadedContext final : detail::PlainContext, public ThreadedParticipant {
               return std::shared_ptr<Participant<detail::ThreadedUdp>>{context, &context->participant()};
             }} {}
 
+  /// Starts the context on `transport`, with the distribution of ROS_DISTRO, or Jazzy if that is unset.
+  explicit ThreadedContext(Udp transport, const ParticipantOptions& options = {})
+      : ThreadedContext{std::move(transport), distro_from_environment(detail::assumed_distro), options} {}
+
+  /// Opens a UDP transport with that range, and takes the distribution in the same way.
+  explicit ThreadedContext(Range range, const UdpOptions& udp = {}, const ParticipantOptions& options = {})
+      : ThreadedContext{Udp{range, udp}, options} {}
+
  private:
   friend class ThreadedNode;
 };
