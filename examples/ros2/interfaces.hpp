@@ -31,6 +31,11 @@ BOOST_DESCRIBE_STRUCT(Twist, (), (linear, angular))
 }  // namespace geometry_msgs::msg
 
 template <>
+struct rtpskit::Topic<geometry_msgs::msg::Vector3> {
+  static constexpr auto type_name = "geometry_msgs::msg::dds_::Vector3_";
+};
+
+template <>
 struct rtpskit::Topic<geometry_msgs::msg::Twist> {
   static constexpr auto type_name = "geometry_msgs::msg::dds_::Twist_";
   static constexpr auto type_hash = "RIHS01_9c45bf16fe0983d80e3cfe750d6835843d265a9a6c46bd2e609fcddde6fb8d2a";
@@ -59,4 +64,9 @@ template <>
 struct rtpskit::Topic<example_interfaces::srv::AddTwoInts::Response> {
   static constexpr auto type_name = "example_interfaces::srv::dds_::AddTwoInts_Response_";
   static constexpr auto type_hash = "RIHS01_de5c030d4af33cba2749310b249737b631594703f9300495f48bffb2b44dcc2f";
+};
+
+template <>
+struct rtpskit::Topic<example_interfaces::srv::AddTwoInts> {
+  static constexpr auto type_hash = "RIHS01_e118de6bf5eeb66a2491b5bda11202e7b68f198d6f67922cf30364858239c81a";
 };

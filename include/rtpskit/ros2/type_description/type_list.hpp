@@ -1,0 +1,49 @@
+#pragma once
+
+// Lists the types that a node's endpoints announce for some messages, services and actions.
+
+#include <rtpskit/ros2/standard_types.hpp>
+#include <rtpskit/ros2/type_description/known_types.hpp>
+
+namespace rtpskit::ros2 {
+
+/// Names messages, services and actions for a `TypeDescriptionService`, as in `TypeList<Twist,
+/// AddTwoInts>{}`.
+template <class... Types>
+struct TypeList {};
+
+namespace detail {
+
+template <std::size_t... Sizes>
+constexpr auto concatenated(const std::array<KnownType, Sizes>&... parts) {
+  std::array<KnownType, (Sizes + ... + 0)> all{};
+  [[maybe_unused]] auto* end = all.data();
+  ((end = std::ranges::copy(parts, end).out), ...);
+  return all;
+}
+
+template <class Type>
+constexpr auto known_types_of() {
+  using Facts = Topic<Type>;
+  if constexpr (requires { typename Facts::SendGoal; }) {
+    return concatenated(
+        known_service<typename Facts::SendGoal>, known_service<typename Facts::GetResult>,
+        known_service<standard::CancelGoal>,
+        std::array{known_message<typename Facts::FeedbackMessage>, known_message<standard::GoalStatusArray>});
+  } else if constexpr (requires { typename Type::Request; }) {
+    return known_service<Facts, Topic<typename Type::Request>, Topic<typename Type::Response>>;
+  } else {
+    static_assert(StatesHash<Facts>, "a type is asked for by its hash: give its Topic a type_hash");
+    static_assert(
+        is_described<Facts>,
+        "ROS cannot describe this struct: each struct in it needs a ROS type_name in its Topic, and "
+        "fields of ROS's types");
+    return std::array{known_message<Facts>};
+  }
+}
+
+template <class... Types>
+inline constexpr auto known_types = concatenated(known_types_of<Types>()...);
+
+}  // namespace detail
+}  // namespace rtpskit::ros2
