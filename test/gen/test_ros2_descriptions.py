@@ -14,7 +14,7 @@ STANDARD_SERVICES = """
 
 PROGRAM = """
 #include <iostream>
-#include <rtpskit/ros2/type_description/messages.hpp>
+#include <rtpskit/ros2/type_description/reply.hpp>
 #include <rtpskit/ros2/type_description/type_list.hpp>
 #include "examples/ros2/interfaces.hpp"
 #include "types.hpp"
@@ -24,9 +24,9 @@ namespace files = test_interface_files;
 
 void show(std::span<const KnownType> types) {
   for (const KnownType& type : types) {
-    const GetTypeDescription::Response response{.successful = true, .described = {type.description, true}};
-    std::vector<std::uint8_t> bytes(*Codec<GetTypeDescription::Response>::size(response, {}));
-    Codec<GetTypeDescription::Response>::serialize(response, {}, bytes);
+    const TypeDescriptionReply reply{.root = *type.description, .has_sources = true};
+    std::vector<std::uint8_t> bytes(*Body{reply}.payload_size());
+    Body{reply}.serialize(bytes);
     std::cout << type.type_hash;
     for (const int byte : bytes) std::cout << ' ' << byte;
     std::cout << '\\n';
@@ -80,7 +80,7 @@ class Response:
 
 def test_a_description_has_its_hash(project):
     standard = [f"show({{&known_message<standard::{name}>, 1}});" for name in STANDARD_MESSAGES]
-    standard += [f"show(known_service<standard::{name}>);" for name in STANDARD_SERVICES]
+    standard += [f"show(known_types_of_service<standard::{name}>());" for name in STANDARD_SERVICES]
     project.write(
         {
             "show.cpp": PROGRAM.replace("STANDARD", "\n".join(standard)),

@@ -18,7 +18,9 @@ INTERFACES = {
 
 PROGRAM = """
 #include <iostream>
-#include <rtpskit/ros2.hpp>
+#include <rtpskit/core/text.hpp>
+#include <rtpskit/ros2/graph_message.hpp>
+#include <rtpskit/ros2/interface.hpp>
 using namespace rtpskit;
 using example_interfaces::srv::AddTwoInts;
 
@@ -26,7 +28,7 @@ template <class T>
 void show(const T& sample) {
   std::vector<std::uint8_t> bytes(*Codec<T>::size(sample, Representation::xcdr1));
   Codec<T>::serialize(sample, Representation::xcdr1, bytes);
-  std::cout << Topic<T>::type_name << ' ' << ros2::detail::hash_entry<T>.view();
+  std::cout << Topic<T>::type_name << ' ' << ros2::detail::hash_entry<Topic<T>>.view();
   std::cout << detail::hex(bytes) << '\\n';
 }
 
@@ -35,6 +37,7 @@ int main() {
   show(geometry_msgs::msg::Twist{.linear = {.x = 1, .y = 2, .z = 3}, .angular = {.x = 4, .y = 5, .z = 6}});
   show(AddTwoInts::Request{.a = 1, .b = 2});
   show(AddTwoInts::Response{.sum = 3});
+  std::cout << Topic<AddTwoInts>::type_hash;
 #ifdef GENERATED
   using Graph = Topic<rmw_dds_common::msg::ParticipantEntitiesInfo>;
   std::cout << Graph::type_name << "typehash=" << Graph::type_hash << ';';

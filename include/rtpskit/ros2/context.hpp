@@ -32,7 +32,7 @@ struct ContextSizes<FixedConfig<Room>, NodeBytes> {
     ParticipantCapacity more = Room;
     ++more.writers;
     // Type hashes and service ids alone take up to 150 bytes.
-    more.announcement_bytes = std::max<std::size_t>(more.announcement_bytes, 400);
+    more.announcement_bytes = std::max<std::size_t>(more.announcement_bytes, 400 + service_hash_entry_bytes);
     return more;
   }();
   using ParticipantConfig = FixedConfig<room>;
@@ -91,10 +91,12 @@ class Context final
   /// Takes the distribution from ROS_DISTRO, and throws as `distro_from_environment` does. On the heap an
   /// unset variable means Jazzy. With `FixedConfig` it throws, since that context cannot spare Humble nodes.
   explicit Context(Transport transport, const ParticipantOptions& options = {})
-      : Context{std::move(transport),
-                distro_from_environment(Traits::Storage::is_fixed ? std::nullopt
-                                                                  : std::optional{detail::assumed_distro}),
-                options} {}
+      : Context{std::move(transport), default_distro(), options} {}
+
+  /// The same, for nodes that obey a command line.
+  template <detail::CommandLine CommandLine>
+  Context(Transport transport, const CommandLine& arguments, const ParticipantOptions& options = {})
+      : Context{std::move(transport), arguments, default_distro(), options} {}
 #endif
 
   Context(const Context&) = delete;
@@ -120,6 +122,13 @@ class Context final
       : Context::ContextParticipant{std::move(transport), options, enclave_entry},
         NodeRegistry{this->member.guid().prefix, neighbours, Traits::graph_bytes},
         graph_{open_graph()} {}
+
+#if RTPSKIT_HOSTED && defined(__cpp_exceptions)
+  static Distro default_distro() {
+    return Traits::Storage::is_fixed ? distro_from_environment()
+                                     : distro_from_environment(detail::assumed_distro);
+  }
+#endif
 
   detail::WriterCore& graph_writer() override { return graph_; }
 

@@ -6,6 +6,7 @@
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/parameters/parameter_service.hpp>
 #include <rtpskit/ros2/time/sim_time.hpp>
+#include <rtpskit/ros2/type_description/service.hpp>
 
 namespace rtpskit::ros2::detail {
 
@@ -18,16 +19,20 @@ class DefaultParts {
   explicit DefaultParts(NodeBase<Transport>& node) : parameters_{node}, sim_time_{node} {
     const NodeArguments* arguments = node.entry().registry->arguments();
     if (arguments == nullptr || arguments->logs_to_rosout) rosout_.emplace(node);
+    // Without hashes, nobody could name a type.
+    if (has_type_hashes(node.entry().registry->distro())) type_descriptions_.emplace(node);
   }
 
   Error error() const {
-    return first_error(parameters_.error(), sim_time_.error(), rosout_ ? rosout_->error() : Error::none);
+    return first_error(parameters_.error(), sim_time_.error(), rosout_ ? rosout_->error() : Error::none,
+                       type_descriptions_ ? type_descriptions_->error() : Error::none);
   }
 
  private:
   ParameterService<Heap, Transport> parameters_;
   SimTime<Heap, Transport> sim_time_;
   std::optional<Rosout<Heap, Transport>> rosout_;
+  std::optional<TypeDescriptionService<Heap, Transport>> type_descriptions_;
 };
 
 }  // namespace rtpskit::ros2::detail

@@ -26,10 +26,12 @@ void count_and_log(const Endpoint& endpoint, std::uint32_t& counter, MakeText ma
   endpoint.log_count(LogLevel::warning, counter - 1, counter, make_text);
 }
 
-/// `clientid=...;` or `serviceid=...;`, by which rmw_cyclonedds pairs endpoints, and then the type's hash.
+/// `clientid=...;` or `serviceid=...;`, by which rmw_cyclonedds pairs endpoints, and then the hashes of the
+/// type and of the whole service.
 class PairUserData {
  public:
-  PairUserData(std::string_view key, const Guid& id, std::string_view hash_entry) {
+  PairUserData(std::string_view key, const Guid& id, std::string_view hash_entry,
+               std::string_view service_hash) {
     std::array<std::uint8_t, sizeof(Guid)> guid{};
     wire::FieldWriter{guid}.guid(id);
     Name text;
@@ -39,6 +41,7 @@ class PairUserData {
       append(text, {i == 0 ? "=" : ".", {&digits[guid[i] >> 4U], 1}, {&digits[guid[i] & 15U], 1}});
     }
     append(text, {";", hash_entry});
+    if (is_hosted && !service_hash.empty()) append(text, {"sertypehash=", service_hash, ";"});
     (void)text_.assign(text);
   }
 
@@ -46,7 +49,7 @@ class PairUserData {
 
  private:
   /// The longer key, 16 bytes in dotted hexadecimal, and a type hash with its key take 139 characters.
-  BoundedString<140> text_;
+  BoundedString<140 + service_hash_entry_bytes> text_;
 };
 
 /// The base of clients and services. It does not depend on their types, and hooks into their writer and
@@ -272,8 +275,10 @@ class EndpointPair {
   AnyEndpoint open(NodeBase<Transport>& node, std::string_view name, const ServiceInterface& type,
                    Channel channel, Exchange& exchange) const {
     const Interface& body = channel == Channel::request ? type.request : type.response;
-    const ResolvedName place{node.entry(), name, channel};
-    const PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body)};
+    ResolvedName place{node.entry(), name, channel};
+    place.membership.types = EndpointTypes{body.known, type.known};
+    const PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body),
+                                 service_hash_for(node.entry(), type)};
     return {
         node.participant(), place.topic,
         Options{.type_name = body.type_name,

@@ -4,9 +4,11 @@
 // many types.
 
 #include <rtpskit/cdr/codec.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/qos/type_hash.hpp>
 #include <rtpskit/ros2/names.hpp>
 #include <rtpskit/ros2/namespace.hpp>
+#include <rtpskit/ros2/type_description/known_types.hpp>
 
 namespace rtpskit::ros2::detail {
 
@@ -26,17 +28,23 @@ inline constexpr auto hash_entry = [] {
   return entry;
 }();
 
+/// Only a host keeps the description of every endpoint's type, since firmware would pay for it in flash.
+using KnownOnHost = IfEnabled<Capability::hosted, const KnownType*>;
+
 /// The type of a topic, or of a service's requests or replies.
 struct Interface {
   std::string_view type_name;
   std::string_view hash_entry;
+  [[no_unique_address]] KnownOnHost known = nullptr;
 };
 
 template <class Facts>
 inline constexpr Interface interface_from = [] {
   static_assert(bool{ros_type_of(Facts::type_name)},
                 "this is no ROS type: Topic<T>::type_name must be like \"std_msgs::msg::dds_::String_\"");
-  return Interface{Facts::type_name, hash_entry<Facts>.view()};
+  Interface type{Facts::type_name, hash_entry<Facts>.view()};
+  if constexpr (is_hosted) type.known = &known_message<Facts>;
+  return type;
 }();
 
 /// The interface of a user's message, which it also checks.
@@ -50,16 +58,29 @@ constexpr const Interface& interface_of() {
 struct ServiceInterface {
   const Interface& request;
   const Interface& response;
+  /// The service as a whole.
+  [[no_unique_address]] KnownOnHost known = nullptr;
 };
 
-/// `Facts` has the members `Request` and `Response`, each in the form of a `Topic<T>`.
+template <class Whole, class Request, class Response>
+constexpr KnownOnHost known_on_host() {
+  // This checks the form of the hash.
+  (void)hash_entry<Whole>;
+  if constexpr (is_hosted) return &known_service<Whole, Request, Response>;
+  return nullptr;
+}
+
+/// `Facts` has the members `Request` and `Response`, each in the form of a `Topic<T>`, and may have the
+/// `type_hash` of the whole service.
 template <class Facts>
-inline constexpr ServiceInterface service_interface_from{interface_from<typename Facts::Request>,
-                                                         interface_from<typename Facts::Response>};
+inline constexpr ServiceInterface service_interface_from{
+    interface_from<typename Facts::Request>, interface_from<typename Facts::Response>,
+    known_on_host<Facts, typename Facts::Request, typename Facts::Response>()};
 
 /// The interface of a user's service.
 template <class Type>
-inline constexpr ServiceInterface service_interface_of{interface_of<typename Type::Request>(),
-                                                       interface_of<typename Type::Response>()};
+inline constexpr ServiceInterface service_interface_of{
+    interface_of<typename Type::Request>(), interface_of<typename Type::Response>(),
+    known_on_host<Topic<Type>, Topic<typename Type::Request>, Topic<typename Type::Response>>()};
 
 }  // namespace rtpskit::ros2::detail

@@ -21,6 +21,9 @@ struct Membership {
   Error problem = Error::none;
   /// Every node has this topic, so a match on it says nothing of which peers matter.
   bool is_incidental = node == nullptr;
+  /// Whether the endpoint's codec gives each peer its own form of a sample.
+  [[no_unique_address]] IfEnabled<Capability::hosted, bool> has_dialects = false;
+  [[no_unique_address]] IfEnabled<Capability::hosted, EndpointTypes> types = EndpointTypes{};
 
   template <class Part>
   class InEither final : Part {
@@ -32,6 +35,12 @@ struct Membership {
         : endpoint_{host.endpoint()}, user_data_{settings.user_data}, settings_{&settings} {
       host.add(*this);
       if (settings.is_incidental) host.make_incidental();
+      if constexpr (is_hosted) {
+        *entry_.types = settings.types;
+        const KnownType* type = entry_.types->message;
+        wide_strings_->are_unconverted = !settings.has_dialects && type != nullptr &&
+                                         type->description != nullptr && has_wide_string(*type->description);
+      }
     }
     InEither(const InEither&) = delete;
     InEither& operator=(const InEither&) = delete;
@@ -52,11 +61,32 @@ struct Membership {
       if (settings_->node != nullptr) NodeRegistry::add(*settings_->node, entry_);
     }
 
+    /// Services and actions keep their messages serialized, with the wide strings of Kilted and earlier.
+    void on_match(Proxy& remote, const EndpointData& /*data*/, bool is_new) override {
+      if constexpr (is_hosted) {
+        if (!is_new || !wide_strings_->are_unconverted ||
+            remote.peer->quirks->cdr_dialect != CdrDialect::cyclone)
+          return;
+        const std::uint32_t count = ++wide_strings_->misreading_peers;
+        endpoint_.log_count(LogLevel::warning, count - 1, count, [] {
+          return std::string{
+              "match(es) with Cyclone DDS 11, whose wide strings have another form: "
+              "services and actions can exchange only empty ones with it"};
+        });
+      }
+    }
+
+    struct WideStrings {
+      bool are_unconverted = false;
+      std::uint32_t misreading_peers = 0;
+    };
+
     const Endpoint& endpoint_;
     std::string_view user_data_;
     /// The settings, which are valid only while the endpoint is being made.
     const Membership* settings_;
     LocalEndpoint entry_;
+    [[no_unique_address]] HostOnly<WideStrings> wide_strings_;
   };
 
   template <class Traits>
@@ -83,6 +113,23 @@ Error first_error(Errors... errors) {
   return first;
 }
 
+/// Returns the user data by which that node's endpoints announce their type.
+inline std::string_view hash_entry_for(const LocalNode& node, const Interface& type) {
+  return node.registry != nullptr && has_type_hashes(node.registry->distro()) ? type.hash_entry : "";
+}
+
+/// The room for `sertypehash=RIHS01_...;` in user data. Only tools show that hash, so firmware saves its RAM.
+inline constexpr std::size_t service_hash_entry_bytes = is_hosted ? type_hash_size + 13 : 0;
+
+/// Returns the hash by which that node's endpoints announce their whole service, or nothing.
+inline std::string_view service_hash_for(const LocalNode& node, const ServiceInterface& type) {
+  const KnownType* known = type.known;
+  const bool has_hash = known != nullptr && known->type_hash != nullptr;
+  return has_hash && node.registry != nullptr && has_service_hashes(node.registry->distro())
+             ? known->type_hash
+             : "";
+}
+
 /// The DDS topic that a node means by a ROS name. Make one as a temporary in the endpoint's initializer.
 struct ResolvedName {
   ResolvedName(LocalNode& node, std::string_view name, Channel channel) : membership{&node, {}, name} {
@@ -92,18 +139,17 @@ struct ResolvedName {
     to_dds_topic(topic, channel);
   }
 
-  const Membership& announcing(std::string_view user_data) {
-    membership.user_data = user_data;
+  /// Returns the membership of a topic's endpoint whose samples are `Sample`s.
+  template <class Sample>
+  const Membership& announcing(const Interface& type) {
+    membership.user_data = hash_entry_for(*membership.node, type);
+    membership.has_dialects = HasDialects<Sample>;
+    membership.types = EndpointTypes{type.known};
     return membership;
   }
 
   Name topic;
   Membership membership;
 };
-
-/// Returns the user data by which that node's endpoints announce their type.
-inline std::string_view hash_entry_for(const LocalNode& node, const Interface& type) {
-  return node.registry != nullptr && has_type_hashes(node.registry->distro()) ? type.hash_entry : "";
-}
 
 }  // namespace rtpskit::ros2::detail

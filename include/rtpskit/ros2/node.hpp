@@ -19,8 +19,9 @@ template <class Transport = Udp>
 class Node final : public NodeBase<Transport> {
  public:
   /// Adds a node in the namespace `space`, unless the context's `Arguments` remap it. The names are copied.
-  /// With `HeapConfig` on a host, it has a `ParameterService`, `SimTime` and `Rosout` of its own. The set-up
-  /// errors are `invalid_node_name`, and with fixed storage `graph_too_large`.
+  /// With `HeapConfig` on a host, it has a `ParameterService`, `SimTime` and `Rosout` of its own, and from
+  /// Iron on a `TypeDescriptionService`. The set-up errors are `invalid_node_name`, and with fixed storage
+  /// `graph_too_large`.
   template <class Config, std::size_t NodeBytes>
   Node(Context<Transport, Config, NodeBytes>& context, std::string_view name, std::string_view space = "/")
       : Node{context, name, space, bare} {

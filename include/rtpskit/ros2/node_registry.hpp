@@ -17,12 +17,20 @@ class WriterCore;
 namespace rtpskit::ros2::detail {
 
 class NodeRegistry;
+struct KnownType;
 struct LocalNode;
+
+/// What `get_type_description` can tell of an endpoint. Either may be null.
+struct EndpointTypes {
+  const KnownType* message = nullptr;
+  const KnownType* service = nullptr;
+};
 
 struct LocalEndpoint : Link<> {
   /// Null unless this is listed.
   LocalNode* node = nullptr;
   EntityId id = EntityId::unknown;
+  [[no_unique_address]] HostOnly<EndpointTypes> types;
 };
 
 /// The kinds from `parameter_events` on serve the whole node, which has at most one of each.

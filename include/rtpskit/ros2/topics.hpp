@@ -48,8 +48,7 @@ class TopicEndpoint {
   template <class... Settings>
   TopicEndpoint(ResolvedName&& place, NodeBase<Transport>& node, const Interface& type,
                 const Options& options, Settings&... settings)
-      : endpoint_{node.participant(), place.topic, options,
-                  place.announcing(hash_entry_for(node.entry(), type)), settings...} {}
+      : endpoint_{node.participant(), place.topic, options, place.announcing<Message>(type), settings...} {}
   /// @endcond
 
  private:

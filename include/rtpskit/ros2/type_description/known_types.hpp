@@ -33,7 +33,7 @@ template <class Message>
 inline constexpr bool is_described<Topic<Message>> = is_describable<Message>();
 
 template <class Facts>
-inline constexpr KnownType known_message{};
+inline constexpr KnownType known_message{nullptr, description_in<Facts>};
 template <StatesHash Facts>
 inline constexpr KnownType known_message<Facts>{Facts::type_hash, description_in<Facts>};
 
@@ -68,24 +68,25 @@ struct ImplicitServiceTypes {
   static constexpr IndividualTypeDescription service{service_name.data(), service_fields};
 };
 
-/// A service's request, its response, and the service as a whole, whose hash is in `Whole`.
+/// A service as a whole, whose hash is in `Whole`.
 template <class Whole, class Request = typename Whole::Request, class Response = typename Whole::Response>
-inline constexpr std::array<KnownType, 3> known_service = [] {
-  std::array<KnownType, 3> types{known_message<Request>, known_message<Response>};
+inline constexpr KnownType known_service = [] {
+  KnownType type;
   if constexpr (StatesHash<Whole>) {
-    types[2].type_hash = Whole::type_hash;
+    type.type_hash = Whole::type_hash;
     if constexpr (is_described<Request> && is_described<Response>)
-      types[2].description =
-          &ImplicitServiceTypes<*description_in<Request>, *description_in<Response>>::service;
+      type.description = &ImplicitServiceTypes<*description_in<Request>, *description_in<Response>>::service;
   }
-  return types;
+  return type;
 }();
 
-/// Returns the type with that hash, or null.
-inline const KnownType* find_type(std::span<const KnownType> types, std::string_view type_hash) {
-  const auto found = std::ranges::find_if(
-      types, [&](const KnownType& each) { return each.type_hash != nullptr && type_hash == each.type_hash; });
-  return found != types.end() ? &*found : nullptr;
+/// Returns whether a type has a `wstring`, at any depth.
+inline bool has_wide_string(const IndividualTypeDescription& type) {
+  return std::ranges::any_of(type.fields, [](const FieldDescription& field) {
+    const int element = field.type_id % array_ids;
+    return element == wstring_id || element == bounded_wstring_id ||
+           (field.nested_type != nullptr && has_wide_string(*field.nested_type));
+  });
 }
 
 }  // namespace rtpskit::ros2::detail

@@ -15,23 +15,31 @@ struct TypeList {};
 namespace detail {
 
 template <std::size_t... Sizes>
-constexpr auto concatenated(const std::array<KnownType, Sizes>&... parts) {
+constexpr auto in_one_array(const std::array<KnownType, Sizes>&... parts) {
   std::array<KnownType, (Sizes + ... + 0)> all{};
   [[maybe_unused]] auto* end = all.data();
   ((end = std::ranges::copy(parts, end).out), ...);
   return all;
 }
 
+template <class Whole, class Request = typename Whole::Request, class Response = typename Whole::Response>
+constexpr std::array<KnownType, 3> known_types_of_service() {
+  return {known_message<Request>, known_message<Response>, known_service<Whole, Request, Response>};
+}
+
 template <class Type>
 constexpr auto known_types_of() {
   using Facts = Topic<Type>;
-  if constexpr (requires { typename Facts::SendGoal; }) {
-    return concatenated(
-        known_service<typename Facts::SendGoal>, known_service<typename Facts::GetResult>,
-        known_service<standard::CancelGoal>,
+  if constexpr (requires { typename Type::Feedback; }) {
+    static_assert(
+        requires { typename Facts::SendGoal; },
+        "only an action from rtpskit-gen has the hashes that it is asked for by");
+    return in_one_array(
+        known_types_of_service<typename Facts::SendGoal>(),
+        known_types_of_service<typename Facts::GetResult>(), known_types_of_service<standard::CancelGoal>(),
         std::array{known_message<typename Facts::FeedbackMessage>, known_message<standard::GoalStatusArray>});
   } else if constexpr (requires { typename Type::Request; }) {
-    return known_service<Facts, Topic<typename Type::Request>, Topic<typename Type::Response>>;
+    return known_types_of_service<Facts, Topic<typename Type::Request>, Topic<typename Type::Response>>();
   } else {
     static_assert(StatesHash<Facts>, "a type is asked for by its hash: give its Topic a type_hash");
     static_assert(
@@ -43,7 +51,7 @@ constexpr auto known_types_of() {
 }
 
 template <class... Types>
-inline constexpr auto known_types = concatenated(known_types_of<Types>()...);
+inline constexpr auto known_types = in_one_array(known_types_of<Types>()...);
 
 }  // namespace detail
 }  // namespace rtpskit::ros2
