@@ -30,8 +30,7 @@ void count_and_log(const Endpoint& endpoint, std::uint32_t& counter, MakeText ma
 /// type and of the whole service.
 class PairUserData {
  public:
-  PairUserData(std::string_view key, const Guid& id, std::string_view hash_entry,
-               std::string_view service_hash) {
+  PairUserData(std::string_view key, const Guid& id, std::string_view hash_entry) {
     std::array<std::uint8_t, sizeof(Guid)> guid{};
     wire::FieldWriter{guid}.guid(id);
     Name text;
@@ -41,8 +40,13 @@ class PairUserData {
       append(text, {i == 0 ? "=" : ".", {&digits[guid[i] >> 4U], 1}, {&digits[guid[i] & 15U], 1}});
     }
     append(text, {";", hash_entry});
-    if (is_hosted && !service_hash.empty()) append(text, {"sertypehash=", service_hash, ";"});
     (void)text_.assign(text);
+  }
+
+  /// Appends the hash of the whole service, unless that is empty. Only a host has room for it.
+  void add_service_hash(std::string_view hash) {
+    Name text;
+    if (!hash.empty() && append(text, {text_, "sertypehash=", hash, ";"})) (void)text_.assign(text);
   }
 
   ByteView bytes() const { return bytes_of(text_.view()); }
@@ -277,8 +281,8 @@ class EndpointPair {
     const Interface& body = channel == Channel::request ? type.request : type.response;
     ResolvedName place{node.entry(), name, channel};
     place.membership.types = EndpointTypes{body.known, type.known};
-    const PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body),
-                                 service_hash_for(node.entry(), type)};
+    PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body)};
+    if constexpr (is_hosted) user_data.add_service_hash(service_hash_for(node.entry(), type));
     return {
         node.participant(), place.topic,
         Options{.type_name = body.type_name,

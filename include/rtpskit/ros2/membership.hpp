@@ -7,6 +7,7 @@
 #include <rtpskit/ros2/interface.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/node_registry.hpp>
+#include <rtpskit/ros2/wide_string_check.hpp>
 
 namespace rtpskit::ros2::detail {
 
@@ -32,15 +33,13 @@ struct Membership {
    public:
     template <class AnyHost, class Options>
     InEither(AnyHost host, const Options& /*options*/, const Membership& settings)
-        : endpoint_{host.endpoint()}, user_data_{settings.user_data}, settings_{&settings} {
+        : endpoint_{host.endpoint()},
+          user_data_{settings.user_data},
+          settings_{&settings},
+          wide_strings_{host, settings.has_dialects ? nullptr : EndpointTypes(settings.types).message} {
       host.add(*this);
       if (settings.is_incidental) host.make_incidental();
-      if constexpr (is_hosted) {
-        *entry_.types = settings.types;
-        const KnownType* type = entry_.types->message;
-        wide_strings_->are_unconverted = !settings.has_dialects && type != nullptr &&
-                                         type->description != nullptr && has_wide_string(*type->description);
-      }
+      if constexpr (is_hosted) *entry_.types = settings.types;
     }
     InEither(const InEither&) = delete;
     InEither& operator=(const InEither&) = delete;
@@ -61,32 +60,12 @@ struct Membership {
       if (settings_->node != nullptr) NodeRegistry::add(*settings_->node, entry_);
     }
 
-    /// Services and actions keep their messages serialized, with the wide strings of Kilted and earlier.
-    void on_match(Proxy& remote, const EndpointData& /*data*/, bool is_new) override {
-      if constexpr (is_hosted) {
-        if (!is_new || !wide_strings_->are_unconverted ||
-            remote.peer->quirks->cdr_dialect != CdrDialect::cyclone)
-          return;
-        const std::uint32_t count = ++wide_strings_->misreading_peers;
-        endpoint_.log_count(LogLevel::warning, count - 1, count, [] {
-          return std::string{
-              "match(es) with Cyclone DDS 11, whose wide strings have another form: "
-              "services and actions can exchange only empty ones with it"};
-        });
-      }
-    }
-
-    struct WideStrings {
-      bool are_unconverted = false;
-      std::uint32_t misreading_peers = 0;
-    };
-
     const Endpoint& endpoint_;
     std::string_view user_data_;
     /// The settings, which are valid only while the endpoint is being made.
     const Membership* settings_;
     LocalEndpoint entry_;
-    [[no_unique_address]] HostOnly<WideStrings> wide_strings_;
+    [[no_unique_address]] HostOnly<WideStringCheck<Part>> wide_strings_;
   };
 
   template <class Traits>

@@ -80,13 +80,4 @@ inline constexpr KnownType known_service = [] {
   return type;
 }();
 
-/// Returns whether a type has a `wstring`, at any depth.
-inline bool has_wide_string(const IndividualTypeDescription& type) {
-  return std::ranges::any_of(type.fields, [](const FieldDescription& field) {
-    const int element = field.type_id % array_ids;
-    return element == wstring_id || element == bounded_wstring_id ||
-           (field.nested_type != nullptr && has_wide_string(*field.nested_type));
-  });
-}
-
 }  // namespace rtpskit::ros2::detail

@@ -16,7 +16,8 @@ namespace rtpskit::ros2 {
 ///
 /// With fixed storage it is one writer and one reader. Of the `Capacity`, `samples` counts the unacknowledged
 /// replies, `matches` the clients, and `name_bytes` the node's full name. `sample_bytes` is for the longest
-/// reply, and is 1,024 by default. A client is told if a description does not fit.
+/// reply, and is 1,024 by default, or without `Fragmentation` no more than fits a datagram. A client is told
+/// if a description does not fit.
 template <detail::StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
 class TypeDescriptionService final {
  public:
@@ -39,6 +40,13 @@ class TypeDescriptionService final {
  private:
   using Reply = detail::TypeDescriptionReply;
 
+  /// The inline QoS of a reply names its request twice, and ends with a sentinel.
+  static constexpr std::size_t inline_qos_bytes = 60;
+  static constexpr std::size_t unfragmented_bytes =
+      (Transport::max_datagram_size - detail::datagram_overhead - inline_qos_bytes) / 4 * 4;
+  static constexpr std::size_t default_bytes =
+      detail::OneOf<Fragmentation, Features...> ? 1024 : std::min<std::size_t>(1024, unfragmented_bytes);
+
   void answer(detail::IncomingRequest& request) {
     // As in ROS, only the hash counts.
     std::string_view type_name;
@@ -51,8 +59,10 @@ class TypeDescriptionService final {
     if (type == nullptr) return request.answer(Reply{"this node knows no type with that hash"});
     if (type->description == nullptr)
       return request.answer(Reply{"this type is written by hand, in a way that ROS cannot describe"});
-    const Reply reply{.root = *type->description, .has_sources = wants_sources};
-    if (!service_.reply(request.id, reply))
+    // The sources have only names, so the description is worth sending without them.
+    const IndividualTypeDescription& root = *type->description;
+    if (wants_sources && service_.reply(request.id, Reply{.root = root, .has_sources = true})) return;
+    if (!service_.reply(request.id, Reply{.root = root}))
       request.answer(Reply{"the description does not fit this node's storage"});
   }
 
@@ -75,7 +85,8 @@ class TypeDescriptionService final {
     return found;
   }
 
-  detail::StandardService<Storage, detail::sample_bytes_or<Storage, 1024>, Transport, Features...> service_;
+  detail::StandardService<Storage, detail::sample_bytes_or<Storage, default_bytes>, Transport, Features...>
+      service_;
   std::span<const detail::KnownType> listed_;
   /// The reply writer's entry in the node. It leads to the node for as long as that exists.
   [[no_unique_address]] detail::IfEnabled<Capability::hosted, const detail::LocalEndpoint*> own_entry_ =
