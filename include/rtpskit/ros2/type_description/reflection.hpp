@@ -118,10 +118,11 @@ using NestedIn = typename decltype(field_type_in<Descriptor>)::Nested;
 
 /// A final struct with a ROS name, whose bytes are those of the fields that Boost.Describe names.
 template <class T>
-concept NamedRosStruct = boost::describe::has_describe_members<T>::value && !cdr::ListsFields<T> &&
-                         std::is_base_of_v<cdr::detail::StructField<T>, cdr::Field<T>> &&
-                         cdr::Field<T>::extensibility == Extensibility::final &&
-                         requires { requires bool{ros_type_of(Topic<T>::type_name)}; };
+concept NamedRosStruct =
+    std::same_as<typename Codec<T>::DescribedSample, T> && boost::describe::has_describe_members<T>::value &&
+    !cdr::ListsFields<T> && std::is_base_of_v<cdr::detail::StructField<T>, cdr::Field<T>> &&
+    cdr::Field<T>::extensibility == Extensibility::final &&
+    requires { requires bool{ros_type_of(Topic<T>::type_name)}; };
 
 /// Returns whether ROS can describe `T` and all within it. `Outer` are the structs that hold it, since no ROS
 /// type holds itself.
