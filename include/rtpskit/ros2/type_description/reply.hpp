@@ -37,7 +37,7 @@ void for_each_referenced(const IndividualTypeDescription& root, Visit visit) {
 struct TypeDescriptionReply {
   static constexpr IndividualTypeDescription no_type{};
 
-  std::string_view failure_reason{""};
+  std::string_view failure_reason{};
   const IndividualTypeDescription& root = no_type;
   bool has_sources = false;
 
