@@ -8,4 +8,4 @@ struct rtpskit::Topic<Empty> {
   static constexpr auto type_name = "std_msgs::msg::dds_::Empty_";
 };
 
-auto entry = rtpskit::ros2::detail::hash_entry<Empty>;
+auto entry = rtpskit::ros2::detail::interface_of<Empty>();
