@@ -10,6 +10,10 @@
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/node_base.hpp>
 
+#if RTPSKIT_HOSTED && defined(__cpp_exceptions)
+#include <rtpskit/ros2/variables.hpp>
+#endif
+
 namespace rtpskit {
 
 namespace ros2::detail {
@@ -28,7 +32,7 @@ struct ContextSizes<FixedConfig<Room>, NodeBytes> {
     ParticipantCapacity more = Room;
     ++more.writers;
     // Type hashes and service ids alone take up to 150 bytes.
-    more.announcement_bytes = std::max<std::size_t>(more.announcement_bytes, 400);
+    more.announcement_bytes = std::max<std::size_t>(more.announcement_bytes, 400 + service_hash_entry_bytes);
     return more;
   }();
   using ParticipantConfig = FixedConfig<room>;
@@ -83,6 +87,18 @@ class Context final
     *arguments_ = arguments.for_nodes();
   }
 
+#if RTPSKIT_HOSTED && defined(__cpp_exceptions)
+  /// Takes the distribution from ROS_DISTRO, and throws as `distro_from_environment` does. On the heap an
+  /// unset variable means Jazzy. With `FixedConfig` it throws, since that context cannot spare Humble nodes.
+  explicit Context(Transport transport, const ParticipantOptions& options = {})
+      : Context{std::move(transport), default_distro(), options} {}
+
+  /// The same, for nodes that obey a command line.
+  template <detail::CommandLine CommandLine>
+  Context(Transport transport, const CommandLine& arguments, const ParticipantOptions& options = {})
+      : Context{std::move(transport), arguments, default_distro(), options} {}
+#endif
+
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() = default;
@@ -106,6 +122,13 @@ class Context final
       : Context::ContextParticipant{std::move(transport), options, enclave_entry},
         NodeRegistry{this->member.guid().prefix, neighbours, Traits::graph_bytes},
         graph_{open_graph()} {}
+
+#if RTPSKIT_HOSTED && defined(__cpp_exceptions)
+  static Distro default_distro() {
+    return Traits::Storage::is_fixed ? distro_from_environment()
+                                     : distro_from_environment(detail::assumed_distro);
+  }
+#endif
 
   detail::WriterCore& graph_writer() override { return graph_; }
 
