@@ -3,6 +3,7 @@
 // The identifiers of RTPS 2.3 §8.2.4 and §9.3: GUIDs and their parts, vendor ids, protocol versions and key
 // hashes.
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
@@ -122,4 +123,14 @@ struct alignas(4) KeyHash {
   }
 };
 
+namespace detail {
+
+/// The part of a participant's GUID prefix that its transport chooses, which follows the vendor id.
+using UniqueId = std::array<std::uint8_t, 10>;
+
+inline bool has_unique_id(const GuidPrefix& prefix, const UniqueId& id) {
+  return std::equal(id.rbegin(), id.rend(), prefix.bytes.rbegin());
+}
+
+}  // namespace detail
 }  // namespace rtpskit

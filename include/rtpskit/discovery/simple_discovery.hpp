@@ -237,10 +237,10 @@ class SimpleDiscovery final : public Discovery {
   }
 
   /// The peer's lease is cut short. It does not end at once, since its farewell may still be in a socket.
-  void on_peer_ended([[maybe_unused]] const std::array<std::uint8_t, 10>& unique_id) RTPSKIT_HOST_OVERRIDE {
+  void on_peer_ended([[maybe_unused]] const UniqueId& unique_id) RTPSKIT_HOST_OVERRIDE {
     if constexpr (is_hosted) {
       for (RemoteParticipant& peer : peers().alive()) {
-        if (!std::equal(unique_id.rbegin(), unique_id.rend(), peer.prefix.bytes.rbegin())) continue;
+        if (!has_unique_id(peer.prefix, unique_id)) continue;
         peer.lease = std::min<Duration>(peer.lease, std::chrono::milliseconds{50});
         peer.last_heard = dispatcher().recent_time();
         dispatcher().run_discovery_at(long_ago);

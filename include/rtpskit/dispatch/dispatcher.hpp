@@ -396,7 +396,7 @@ class Dispatcher final : public TransportClient {
     if (enabled<Capability::address_changes> && discovery() != nullptr) discovery()->on_new_locators();
   }
 
-  void on_peer_ended(const std::array<std::uint8_t, 10>& unique_id) RTPSKIT_HOST_OVERRIDE {
+  void on_peer_ended(const UniqueId& unique_id) RTPSKIT_HOST_OVERRIDE {
     if (is_hosted && discovery() != nullptr) discovery()->on_peer_ended(unique_id);
   }
 

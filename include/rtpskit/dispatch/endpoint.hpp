@@ -302,7 +302,7 @@ class Discovery {
   /// The participant has been silent for about its lease, so peers may have forgotten it.
   RTPSKIT_HOST_VIRTUAL void on_own_lease_expired(Instant /*now*/) {}
   /// The participant whose GUID prefix ends in those bytes is gone. Only a host calls it.
-  RTPSKIT_HOST_VIRTUAL void on_peer_ended(const std::array<std::uint8_t, 10>& /*unique_id*/) {}
+  RTPSKIT_HOST_VIRTUAL void on_peer_ended(const UniqueId& /*unique_id*/) {}
   virtual void on_new_locators() = 0;
   /// Disposes of the participant's SPDP announcement.
   virtual void announce_departure() = 0;

@@ -172,7 +172,7 @@ using StandardStorage = typename StandardStorageFor<Storage, SampleBytes>::type;
 template <class Storage, std::size_t Default>
 inline constexpr std::size_t sample_bytes_or =
     !Storage::is_fixed                    ? unlimited
-    : Storage::capacity.sample_bytes != 0 ? Storage::capacity.sample_bytes
+    : Storage::capacity.sample_bytes != 0 ? align_up(Storage::capacity.sample_bytes, 4)
                                           : Default;
 
 /// The same, where the payload is a `Message` after a prefix of that many bytes.

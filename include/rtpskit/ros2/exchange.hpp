@@ -258,6 +258,9 @@ class EndpointPair {
   Guid id_;
 
  public:
+  /// A reader holds few samples, so its size is rounded up, and the small services share its code.
+  using Taken = Envelope<TakenBytes == unlimited ? unlimited : align_up(TakenBytes, 64)>;
+
   EndpointPair(NodeBase<Transport>& node, std::string_view name, const ServiceInterface& type,
                Exchange& exchange)
       : id_{node.participant().guid().prefix,
@@ -270,8 +273,8 @@ class EndpointPair {
 
   Writer<Envelope<SentBytes>, History, Reliable, Transport, Membership, Exchange::Feature, Features...>
       writer;
-  Reader<Envelope<TakenBytes>, KeepNone<typename History::Storage>, Reliable, Transport, Membership,
-         Exchange::Feature, Features...>
+  Reader<Taken, KeepNone<typename History::Storage>, Reliable, Transport, Membership, Exchange::Feature,
+         Features...>
       reader;
 
  private:

@@ -301,7 +301,7 @@ class UntypedClient final : public ClientCore {
         completions_{node.participant().transport()},
         ends_{node, name, type, *this} {
     ends_.reader.on_match([this](const MatchEvent&) { note_match(); });
-    ends_.reader.on_sample([this](const Envelope<ResponseBytes>& envelope, const SampleInfo& info) {
+    ends_.reader.on_sample([this](const typename decltype(ends_)::Taken& envelope, const SampleInfo& info) {
       take(envelope.payload, info.writer.prefix);
     });
   }

@@ -293,7 +293,7 @@ class UntypedService final : public ServiceCore {
 
  private:
   void listen() {
-    ends_.reader.on_sample([this](const Envelope<RequestBytes>& envelope, const SampleInfo&) {
+    ends_.reader.on_sample([this](const typename decltype(ends_)::Taken& envelope, const SampleInfo&) {
       IncomingRequest request{*this, envelope.payload};
       on_request_(request);
     });

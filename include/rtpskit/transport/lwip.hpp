@@ -156,8 +156,8 @@ class Lwip {
 
   /// The id includes the address, which tells boards on a subnet apart even if their nonces are boot
   /// counters.
-  std::array<std::uint8_t, 10> unique_id() {
-    std::array<std::uint8_t, 10> id{};
+  detail::UniqueId unique_id() {
+    detail::UniqueId id{};
     detail::copy_bytes(own_.ip_v4(), id.data());
     detail::store(&id[4], own_.port, detail::ByteOrder::big);
     detail::store(&id[6], board_.nonce(), detail::ByteOrder::big);

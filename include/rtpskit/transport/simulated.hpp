@@ -54,7 +54,7 @@ class Simulated {
   }
 
   std::uint32_t domain() const { return node_->options.domain; }
-  std::array<std::uint8_t, 10> unique_id() const { return node_->unique_id; }
+  detail::UniqueId unique_id() const { return node_->unique_id; }
   static std::size_t datagram_size() { return max_datagram_size; }
 
   detail::TransportLocators locators() const {

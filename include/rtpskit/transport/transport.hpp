@@ -109,7 +109,7 @@ class TransportClient {
 
   /// Says that the transport with that `unique_id` is gone, as the system has reported, and that all that it
   /// sent by shared memory has been received. The transport may call it only from within its own `receive`.
-  RTPSKIT_HOST_VIRTUAL void on_peer_ended(const std::array<std::uint8_t, 10>& /*unique_id*/) {}
+  RTPSKIT_HOST_VIRTUAL void on_peer_ended(const UniqueId& /*unique_id*/) {}
 
  protected:
   ~TransportClient() = default;
@@ -126,7 +126,7 @@ template <class T>
 concept TransportAddressing = requires(T& transport, std::span<const Locator> announced, Locator source) {
   { transport.domain() } -> std::same_as<std::uint32_t>;
   // The last bytes of the GUID prefix, which must differ for every participant and after every restart.
-  { transport.unique_id() } -> std::same_as<std::array<std::uint8_t, 10>>;
+  { transport.unique_id() } -> std::same_as<detail::UniqueId>;
   { transport.locators() } -> std::same_as<TransportLocators>;
   // Chooses among the unicast locators that a peer announced from `source`. The result is empty if none is in
   // range.

@@ -83,7 +83,7 @@ class Udp {
   static Instant coarse_now() { return detail::udp::coarse_now(); }
   static std::optional<Timestamp> wall_time() { return std::chrono::system_clock::now(); }
   std::uint32_t domain() const { return domain_; }
-  std::array<std::uint8_t, 10> unique_id() const { return loop_->process_entry().unique_id(); }
+  detail::UniqueId unique_id() const { return loop_->process_entry().unique_id(); }
   detail::TransportLocators locators() const { return loop_->sockets().locators().list(); }
   std::span<const detail::ProbedHost> probed_hosts() const {
     return loop_->sockets().locators().probed_hosts();

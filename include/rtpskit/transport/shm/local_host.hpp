@@ -2,14 +2,12 @@
 
 // What the shared-memory path needs to know of the UDP transport that it is part of.
 
-#include <array>
 #include <atomic>
 #include <optional>
+#include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/locator.hpp>
 
 namespace rtpskit::detail::shm {
-
-using UniqueId = std::array<std::uint8_t, 10>;
 
 class LocalHost {
  public:

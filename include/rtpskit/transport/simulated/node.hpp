@@ -118,7 +118,7 @@ using EventKey = std::pair<Instant, std::uint64_t>;
 struct Node {
   SimulatedOptions options;
   Ipv4Address address{};
-  std::array<std::uint8_t, 10> unique_id{};
+  UniqueId unique_id{};
   Locator metatraffic;
   Locator user;
   Locator group;

@@ -22,8 +22,6 @@ namespace rtpskit::detail::udp {
 /// it since it was last used.
 class ProcessEntry : public Link<> {
  public:
-  using UniqueId = std::array<std::uint8_t, 10>;
-
   ProcessEntry() {
     if (::getentropy(unique_id_.data(), unique_id_.size()) != 0)
       throw std::system_error{errno, std::generic_category(), "cannot draw a random GUID prefix"};
@@ -62,9 +60,7 @@ class ProcessEntry : public Link<> {
   /// Returns whether the calling thread also polls that participant. It is linear in the transports of this
   /// process.
   bool shares_thread_with(const GuidPrefix& prefix) const {
-    const auto is_named = [&](const ProcessEntry& entry) {
-      return std::equal(entry.unique_id_.rbegin(), entry.unique_id_.rend(), prefix.bytes.rbegin());
-    };
+    const auto is_named = [&](const ProcessEntry& entry) { return has_unique_id(prefix, entry.unique_id_); };
     if (is_named(*this)) return true;
     const std::lock_guard lock{process_.mutex};
     const ProcessEntry* other = process_.entries.find_if(is_named);

@@ -145,7 +145,7 @@ class SharedMemoryPath final : shm::LocalHost {
     return filter_.loopback_only() ? filter_.bound().at(filter_.kind(), port_) : destination.with_port(port_);
   }
 
-  const shm::UniqueId& unique_id() const override { return process_.unique_id(); }
+  const UniqueId& unique_id() const override { return process_.unique_id(); }
   const std::atomic<std::uint64_t>& forks() const override { return ProcessEntry::forks(); }
 
   /// How many datagrams from the front go by UDP.
