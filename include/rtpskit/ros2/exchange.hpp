@@ -26,7 +26,8 @@ void count_and_log(const Endpoint& endpoint, std::uint32_t& counter, MakeText ma
   endpoint.log_count(LogLevel::warning, counter - 1, counter, make_text);
 }
 
-/// `clientid=...;` or `serviceid=...;`, by which rmw_cyclonedds pairs endpoints, and then the type's hash.
+/// `clientid=...;` or `serviceid=...;`, by which rmw_cyclonedds pairs endpoints, and then the hashes of the
+/// type and of the whole service.
 class PairUserData {
  public:
   PairUserData(std::string_view key, const Guid& id, std::string_view hash_entry) {
@@ -42,11 +43,17 @@ class PairUserData {
     (void)text_.assign(text);
   }
 
+  /// Appends the hash of the whole service, unless that is empty. Only a host has room for it.
+  void add_service_hash(std::string_view hash) {
+    Name text;
+    if (!hash.empty() && append(text, {text_, "sertypehash=", hash, ";"})) (void)text_.assign(text);
+  }
+
   ByteView bytes() const { return bytes_of(text_.view()); }
 
  private:
   /// The longer key, 16 bytes in dotted hexadecimal, and a type hash with its key take 139 characters.
-  BoundedString<140> text_;
+  BoundedString<140 + service_hash_entry_bytes> text_;
 };
 
 /// The base of clients and services. It does not depend on their types, and hooks into their writer and
@@ -251,6 +258,9 @@ class EndpointPair {
   Guid id_;
 
  public:
+  /// A reader holds few samples, so its size is rounded up, and the small services share its code.
+  using Taken = Envelope<TakenBytes == unlimited ? unlimited : align_up(TakenBytes, 64)>;
+
   EndpointPair(NodeBase<Transport>& node, std::string_view name, const ServiceInterface& type,
                Exchange& exchange)
       : id_{node.participant().guid().prefix,
@@ -263,8 +273,8 @@ class EndpointPair {
 
   Writer<Envelope<SentBytes>, History, Reliable, Transport, Membership, Exchange::Feature, Features...>
       writer;
-  Reader<Envelope<TakenBytes>, KeepNone<typename History::Storage>, Reliable, Transport, Membership,
-         Exchange::Feature, Features...>
+  Reader<Taken, KeepNone<typename History::Storage>, Reliable, Transport, Membership, Exchange::Feature,
+         Features...>
       reader;
 
  private:
@@ -272,8 +282,10 @@ class EndpointPair {
   AnyEndpoint open(NodeBase<Transport>& node, std::string_view name, const ServiceInterface& type,
                    Channel channel, Exchange& exchange) const {
     const Interface& body = channel == Channel::request ? type.request : type.response;
-    const ResolvedName place{node.entry(), name, channel};
-    const PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body)};
+    ResolvedName place{node.entry(), name, channel};
+    place.membership.types = EndpointTypes{body.known, type.known};
+    PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body)};
+    if constexpr (is_hosted) user_data.add_service_hash(service_hash_for(node.entry(), type));
     return {
         node.participant(), place.topic,
         Options{.type_name = body.type_name,
