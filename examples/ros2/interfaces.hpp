@@ -1,9 +1,10 @@
 #pragma once
 
-// The standard ROS types that the examples use. rtpskit-gen writes the like from .msg and .srv files.
+// The standard ROS types that the examples use. rtpskit-gen writes the like from interface files.
 
 #include <rtpskit/cdr/described_codec.hpp>
 #include <string>
+#include <vector>
 
 namespace std_msgs::msg {
 struct String {
@@ -69,4 +70,75 @@ struct rtpskit::Topic<example_interfaces::srv::AddTwoInts::Response> {
 template <>
 struct rtpskit::Topic<example_interfaces::srv::AddTwoInts> {
   static constexpr auto type_hash = "RIHS01_e118de6bf5eeb66a2491b5bda11202e7b68f198d6f67922cf30364858239c81a";
+};
+
+namespace example_interfaces::action {
+struct Fibonacci {
+  struct Goal {
+    std::int32_t order;
+  };
+  struct Result {
+    std::vector<std::int32_t> sequence;
+  };
+  struct Feedback {
+    std::vector<std::int32_t> sequence;
+  };
+};
+BOOST_DESCRIBE_STRUCT(Fibonacci::Goal, (), (order))
+BOOST_DESCRIBE_STRUCT(Fibonacci::Result, (), (sequence))
+BOOST_DESCRIBE_STRUCT(Fibonacci::Feedback, (), (sequence))
+}  // namespace example_interfaces::action
+
+template <>
+struct rtpskit::Topic<example_interfaces::action::Fibonacci::Goal> {
+  static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_Goal_";
+};
+
+template <>
+struct rtpskit::Topic<example_interfaces::action::Fibonacci::Result> {
+  static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_Result_";
+};
+
+template <>
+struct rtpskit::Topic<example_interfaces::action::Fibonacci::Feedback> {
+  static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_Feedback_";
+};
+
+template <>
+struct rtpskit::Topic<example_interfaces::action::Fibonacci> {
+  static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_";
+  static constexpr auto type_hash = "RIHS01_9508051da1ea4658de144b09bd0690ff3de52104683d847aed764d2915906f51";
+  struct SendGoal {
+    struct Request {
+      static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_SendGoal_Request_";
+      static constexpr auto type_hash =
+          "RIHS01_3d088942b413247db536576f0286768c6be8fcd5d0c9a5d544f359fba090a238";
+    };
+    struct Response {
+      static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_SendGoal_Response_";
+      static constexpr auto type_hash =
+          "RIHS01_d8c07bb3d5b766fe4b43159c9a5222af5214e2fcc29229b991d826166c512be1";
+    };
+    static constexpr auto type_hash =
+        "RIHS01_d1a57fb2a4afe8c21e34fb10db206f16ce6729b28531141472df92277c55b557";
+  };
+  struct GetResult {
+    struct Request {
+      static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_GetResult_Request_";
+      static constexpr auto type_hash =
+          "RIHS01_c8a4f5e7d13b81286ee1043e2ecd084281cecf1ff06aaa799464f5f15479f003";
+    };
+    struct Response {
+      static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_GetResult_Response_";
+      static constexpr auto type_hash =
+          "RIHS01_6021dc98ab9b4bbe395e48aa4de81ee5f68eb570f88358affcc648146668b24f";
+    };
+    static constexpr auto type_hash =
+        "RIHS01_1b0de0d5d29dc955d92f546706568428632771db13ec84c15ec1c1a59f424a57";
+  };
+  struct FeedbackMessage {
+    static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_FeedbackMessage_";
+    static constexpr auto type_hash =
+        "RIHS01_c1de71afd52e49a89c53d8262366884185bc0a02f78ce051c4e46b0a7fe59bb2";
+  };
 };

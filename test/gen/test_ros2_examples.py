@@ -10,6 +10,8 @@ INTERFACES = {
     "geometry_msgs/msg/Vector3.msg": "float64 x\nfloat64 y\nfloat64 z\n",
     "geometry_msgs/msg/Twist.msg": "Vector3 linear\nVector3 angular\n",
     "example_interfaces/srv/AddTwoInts.srv": "int64 a\nint64 b\n---\nint64 sum\n",
+    "example_interfaces/action/Fibonacci.action":
+        "int32 order\n---\nint32[] sequence\n---\nint32[] sequence\n",
     "rmw_dds_common/msg/Gid.msg": "char[16] data\n",
     "rmw_dds_common/msg/NodeEntitiesInfo.msg":
         "string<=256 node_namespace\nstring<=256 node_name\nGid[] reader_gid_seq\nGid[] writer_gid_seq\n",
@@ -20,14 +22,32 @@ PROGRAM = """
 #include <iostream>
 #include <rtpskit/ros2.hpp>
 using namespace rtpskit;
+using example_interfaces::action::Fibonacci;
 using example_interfaces::srv::AddTwoInts;
+
+template <class... Facts>
+void show_hashes() {
+  ((std::cout << Facts::type_hash << ' '), ...);
+  std::cout << '\\n';
+}
+
+template <class... Facts>
+void show_names_and_hashes() {
+  ((std::cout << Facts::type_name << ' '), ...);
+  show_hashes<Facts...>();
+}
+
+template <class T>
+void show_bytes(const T& sample) {
+  std::vector<std::uint8_t> bytes(*Codec<T>::size(sample, Representation::xcdr1));
+  Codec<T>::serialize(sample, Representation::xcdr1, bytes);
+  std::cout << Topic<T>::type_name << ' ' << detail::hex(bytes) << '\\n';
+}
 
 template <class T>
 void show(const T& sample) {
-  std::vector<std::uint8_t> bytes(*Codec<T>::size(sample, Representation::xcdr1));
-  Codec<T>::serialize(sample, Representation::xcdr1, bytes);
-  std::cout << Topic<T>::type_name << ' ' << ros2::detail::hash_entry<T>.view();
-  std::cout << detail::hex(bytes) << '\\n';
+  std::cout << ros2::detail::hash_entry<T>.view();
+  show_bytes(sample);
 }
 
 int main() {
@@ -35,6 +55,13 @@ int main() {
   show(geometry_msgs::msg::Twist{.linear = {.x = 1, .y = 2, .z = 3}, .angular = {.x = 4, .y = 5, .z = 6}});
   show(AddTwoInts::Request{.a = 1, .b = 2});
   show(AddTwoInts::Response{.sum = 3});
+  show_bytes(Fibonacci::Goal{.order = 1});
+  show_bytes(Fibonacci::Result{.sequence = {2, 3}});
+  show_bytes(Fibonacci::Feedback{.sequence = {4}});
+  using Action = Topic<Fibonacci>;
+  show_names_and_hashes<Action, Action::SendGoal::Request, Action::SendGoal::Response,
+                        Action::GetResult::Request, Action::GetResult::Response, Action::FeedbackMessage>();
+  show_hashes<Topic<AddTwoInts>, Action::SendGoal, Action::GetResult>();
 #ifdef GENERATED
   using Graph = Topic<rmw_dds_common::msg::ParticipantEntitiesInfo>;
   std::cout << Graph::type_name << "typehash=" << Graph::type_hash << ';';
@@ -55,5 +82,5 @@ def test_names_hashes_and_bytes_agree(project):
         return subprocess.check_output([project.folder / "show"], text=True).splitlines()
 
     by_hand = shown(f"-include{ROOT}/examples/ros2/interfaces.hpp")
-    assert len(by_hand) == 5
+    assert len(by_hand) == 10
     assert by_hand == shown("-DGENERATED", *generated)

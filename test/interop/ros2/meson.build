@@ -8,7 +8,12 @@ caller = executable('ros-caller', 'caller.cpp', dependencies: rtpskit_dep, overr
 
 ros2_programs = {}
 ros2_parts = []
-foreach name, program : ros2_examples + {'ros_cyclone': cyclone_node, 'ros_fastdds': fastdds_node, 'ros_caller': caller}
+foreach name, program : ros2_examples + {
+  'fibonacci': fibonacci_program,
+  'ros_cyclone': cyclone_node,
+  'ros_fastdds': fastdds_node,
+  'ros_caller': caller,
+}
   ros2_programs += {'INTEROP_' + name.to_upper(): program}
   ros2_parts += program
 endforeach
