@@ -20,7 +20,9 @@ INTERFACES = {
 
 PROGRAM = """
 #include <iostream>
-#include <rtpskit/ros2.hpp>
+#include <rtpskit/core/text.hpp>
+#include <rtpskit/ros2/graph_message.hpp>
+#include <rtpskit/ros2/interface.hpp>
 using namespace rtpskit;
 using example_interfaces::action::Fibonacci;
 using example_interfaces::srv::AddTwoInts;
@@ -46,7 +48,7 @@ void show_bytes(const T& sample) {
 
 template <class T>
 void show(const T& sample) {
-  std::cout << ros2::detail::hash_entry<T>.view();
+  std::cout << ros2::detail::hash_entry<Topic<T>>.view();
   show_bytes(sample);
 }
 
