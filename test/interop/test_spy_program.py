@@ -11,7 +11,8 @@ from harness.process import PATIENCE
 from harness.spy import Spy
 
 COMMANDS = [["ls"], ["watch"], ["why", "t"], ["echo", "t"], ["rate", "t"],
-            ["graph"], ["type", "t"], ["pub", "t", "{}"], ["top"]]
+            ["graph"], ["type", "t"], ["pub", "t", "{}"], ["top"], ["call", "s"], ["goal", "a"],
+            ["param", "list", "n"]]
 WITH_FILES = [["record"], ["play"]]
 
 
@@ -50,6 +51,12 @@ def test_a_bad_argument_is_named_and_gives_status_2(bare_network):
         (["pub", "t"], "JSON"),
         (["pub", "t", '{"x": 1,\n y\x1b}'], "line 2, column 2"),
         (["pub", "t", "{}", "--rate=0"], "--rate"),
+        (["call"], "SERVICE"),
+        (["call", "/a//b\x07"], r"/a//b\x07 is no ROS name"),
+        (["goal", "a", "{order: 3}"], "line 1, column 2"),
+        (["param"], "list, get or set"),
+        (["param", "get", "n"], "NAME"),
+        (["param", "set", "n", "p"], "VALUE"),
         (["record", "t"], "--output"),
         (["record", "-o", "/nowhere/f"], "TOPIC or --all"),
         (["record", "t", "--all", "-o", "/nowhere/f"], "--all"),
@@ -91,7 +98,7 @@ def test_every_command_says_farewell_on_ctrl_c(bare_network):
         spy = Spy(bare_network.a, *command, "--seconds=1000")
         witness.wait(number, event="participant_discovered")
         spy.signal(signal.SIGINT)
-        spy.text(status=1 if command[0] in ("why", "type", "pub") else 0)
+        spy.text(status=1 if command[0] in ("why", "type", "pub", "call", "goal", "param") else 0)
         witness.wait(number, event="participant_lost", reason="said farewell")
 
 

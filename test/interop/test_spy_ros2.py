@@ -6,7 +6,7 @@ import struct
 from harness.peer import program
 from harness.process import poll_until
 from harness.ros import StandIn, example
-from harness.spy import Spy, endpoints_in, start_puppet
+from harness.spy import Spy, start_puppet
 from test_ros2 import CLIENT, each_vendor
 
 REQUESTS = "rq/add_two_intsRequest"
@@ -135,5 +135,5 @@ def test_only_rtpskit_is_called_so_among_those_without_a_vendor_id(bare_network)
     example("talker", bare_network.a)
     start_puppet(bare_network.b, vendor="0000")
     listing = Spy(bare_network.a, "ls", "--json").json()
-    assert {one["vendor"]: len(endpoints_in({"participants": [one]})) for one in listing["participants"]} == {
-        "rtpskit": 2, "unregistered": 0}
+    assert {one["vendor"]: [node["name"] for node in one["nodes"]] for one in listing["participants"]} == {
+        "rtpskit": ["/talker"], "unregistered": []}

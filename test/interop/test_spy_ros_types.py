@@ -2,9 +2,9 @@
 
 import json
 import re
+import struct
 from pathlib import Path
 
-from harness.peer import program
 from harness.process import poll_until
 from harness.ros import StandIn
 from harness.spy import Spy, role, start_puppet
@@ -75,9 +75,10 @@ def test_an_installation_of_ros_gives_the_types_of_a_humble_node(bare_network, t
 
 def test_files_serve_where_a_node_has_a_hash_and_no_service(bare_network, tmp_path):
     put(tmp_path, "std_msgs/msg/String.msg", "string data")
-    bare_network.b.start("talker", program("talker"), "--range=subnet", "--distro=jazzy")
-    echo = Spy(bare_network.a, "echo", "/chatter", "--json", "--count=1", f"--types={tmp_path}")
-    assert echo.json()["value"]["data"].startswith("Hello")
+    entry = f"typehash=RIHS01_{64 * '7'};".encode()
+    start_puppet(bare_network.b, writers=[
+        role(b"rt/chatter", b"std_msgs::msg::dds_::String_", {0x2c: struct.pack("<I", len(entry)) + entry})])
+    assert "string data;" in Spy(bare_network.a, "type", "/chatter", f"--types={tmp_path}").text()
 
 
 def test_foxglove_decodes_ros_s_test_messages_as_the_spy_encodes_them(bare_network, tmp_path, foxglove):

@@ -203,6 +203,30 @@ TEST_CASE("a .msg file gives its fields, and those of the messages that it uses"
   }
 }
 
+TEST_CASE(".srv and .action files give the types that are on the wire") {
+  const TemporaryFolder folder;
+  folder.put("a/msg/Point.msg", "float64 x");
+  const std::string service = folder.put("a/srv/Find.srv", "# No fields.\r\n---\r\nPoint found\r\n");
+  folder.put("a/srv/Unsplit.srv", "bool asked");
+  folder.put("a/action/Move.action", "Point to\n---\nint8 DONE=1\nbool there\n--- # Feedback\nfloat32 left");
+  const auto fields_of = [](const std::string& path, const std::string& name) {
+    const auto type = spy::MsgFiles{spy::TypePaths{{path}}.msg_files(), ""}.type_named(name);
+    std::string names;
+    for (const xtypes::Member& member : type->members) {
+      names += ' ' + member.name;
+      for (const xtypes::Member& inner : member.type->members) names += '.' + inner.name;
+    }
+    return names;
+  };
+  CHECK(fields_of(service, "a/srv/Find_Request") == " structure_needs_at_least_one_member");
+  CHECK(fields_of(service, "a/srv/Find_Response") == " found.x");
+  CHECK(fields_of(folder.path, "a/action/Move_SendGoal_Request") == " goal_id.uuid goal.to");
+  CHECK(fields_of(folder.path, "a/action/Move_GetResult_Response") == " status result.there");
+  CHECK(fields_of(folder.path, "a/action/Move_FeedbackMessage") == " goal_id.uuid feedback.left");
+  for (const char* name : {"a/srv/Unsplit_Request", "a/srv/Find", "a/srv/Missing_Request"})
+    CHECK_THROWS_AS(fields_of(folder.path, name), spy::UnusableRosType);
+}
+
 TEST_CASE("a member that a .msg file cannot describe gives no ros2msg schema") {
   using enum xtypes::TypeKind;
   const auto schema_with = [](const xtypes::Type& member) {

@@ -73,11 +73,13 @@ inline Notes network_notes(Session& session, const Graph& graph) {
   return notes;
 }
 
-/// For a topic that lacks writers, readers or both; or a service, action or node that lacks a server.
+/// For a topic that lacks writers, readers or both; or a service or action that lacks servers or clients.
 inline Notes topic_notes(const Request& request, const std::string& asked, const Graph& graph,
                          std::string_view lacking, std::string_view noun = "Topic") {
   Notes notes{fmt::format("{} {} has no {}.", noun, asked_label(asked), lacking)};
   std::vector<std::string> near = topics_near(asked, graph);
+  // Only services and actions are suggested for one of those, since an action's own topics are always near.
+  if (noun != "Topic") std::erase_if(near, [](const std::string& name) { return !ros2::is_full_name(name); });
   for (std::string& topic : near) topic = topic_label(topic);
   if (!near.empty()) notes.push_back(fmt::format("Near names: {}", fmt::join(near, ", ")));
   if (!graph.participants().empty()) {

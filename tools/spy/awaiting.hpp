@@ -34,6 +34,10 @@ inline std::optional<ClientsAndServers> await_server(Session& session, const std
   std::ranges::for_each(
       absence ? absence(graph) : topic_notes(session.request, name, graph, "server", found.noun()),
       print_note);
+  using enum ClientsAndServers::Kind;
+  if (ClientsAndServers{name, kind == service ? action : service, graph}.whole_server() != nullptr)
+    print_note(kind == service ? "An action has that name: use `goal`."
+                               : "A service has that name: use `call`.");
   for (const auto& [prefix, server] : found.servers) {
     print_note(fmt::format("{} has only a part of one:", participant_label(graph.participants().at(prefix))));
     print_obstacles(found.missing_endpoints(server), print_note);

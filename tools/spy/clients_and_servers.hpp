@@ -72,8 +72,8 @@ class ClientsAndServers {
     const char* const role = is_server ? "server" : "client";
     std::vector<std::string> missing;
     for (const std::string& topic : topics) {
-      // A client can do without the statuses, as rtpskit's does.
-      if (side.on(topic) != nullptr || (!is_server && topic.ends_with(action_topics.back()))) continue;
+      // Goals need no statuses: the result says how one has ended.
+      if (side.on(topic) != nullptr || topic.ends_with(action_topics.back())) continue;
       missing.push_back(
           fmt::format("no {} of {}", is_server == carries_requests(topic) ? "reader" : "writer", topic));
     }
@@ -103,6 +103,9 @@ class ClientsAndServers {
         }
       }
     }
+    if (kind == Kind::action && client.on(topics.back()) != nullptr && server.on(topics.back()) == nullptr)
+      found.push_back(
+          {"the server has no writer of " + topics.back(), "give it one, since ROS's clients wait for it"});
     if (found.empty()) found = unequal_matches(client);
     return found;
   }
