@@ -1,4 +1,5 @@
-// A robot's base as a ROS 2 node. It obeys cmd_vel, and stops when its commander is lost or falls silent.
+// A robot's base as a ROS 2 node. It obeys cmd_vel up to the parameter top_speed, and stops when its
+// commander is lost or falls silent.
 
 #include <cmath>
 #include <rtpskit/core/forever.hpp>
@@ -17,24 +18,29 @@ namespace {
 /// the set-up code that runs once. That saves over 1 KB of flash.
 struct Robot : Board {};
 using Network = Lwip<Robot>;
-using Room = FixedConfig<ParticipantCapacity{.participants = 4, .writers = 0, .readers = 1}>;
+using Room = FixedConfig<ParticipantCapacity{.participants = 4, .writers = 7, .readers = 7}>;
 using Commands = ros2::Profile<KeepNone<Fixed<Capacity{}>>, BestEffort>;
+using Requests =
+    Fixed<Capacity{.samples = 2, .sample_bytes = 192, .matches = 3, .reordered = 1, .name_bytes = 8}>;
 
 Robot board;
 Forever<ros2::Context<Network, Room>> context{Network{board, board.interface()}, ros2::Distro::jazzy};
 Forever<ros2::Node<Network>> node{*context, "base"sv};
 Forever<ros2::Subscription<Twist, Commands, Network>> cmd_vel{*node, "cmd_vel"sv};
+Forever<ros2::ParameterService<Requests, Network>> parameters{*node};
+Forever<ros2::Parameter<std::int32_t>> top_speed{
+    *node, "top_speed"sv, 2000,
+    ros2::ParameterDescriptor<std::int32_t>{.description = "In mm/s", .range = {0, 2000}}};
 
 /// A crash shows only when the commander's lease ends, which in ROS takes 10 to 20 s.
 constexpr Duration longest_silence = 1s;
 constexpr float half_track_mm = 150;
-constexpr std::int32_t top_speed_mm_per_s = 2000;
 
 Guid commander;
 Instant stop_at = never;
 
 void put_speed(std::int32_t mm_per_s) {
-  const std::int32_t limited = std::clamp(mm_per_s, -top_speed_mm_per_s, top_speed_mm_per_s);
+  const std::int32_t limited = std::clamp(mm_per_s, -top_speed->get(), top_speed->get());
   Board::put(limited < 0 ? " -" : " ");
   Board::put(static_cast<std::uint32_t>(std::abs(limited)));
 }
@@ -71,7 +77,8 @@ void obey(const Twist& twist, const SampleInfo& info) {
 
 int main() {
   auto& network = context->participant().transport();
-  if (network.error() != ERR_OK || node->error() != Error::none || cmd_vel->error() != Error::none)
+  if (network.error() != ERR_OK || node->error() != Error::none || cmd_vel->error() != Error::none ||
+      parameters->error() != Error::none)
     board_panic("the node could not be set up");
   cmd_vel->on_message([](const Twist& twist, const SampleInfo& info) { obey(twist, info); });
   // A publisher goes with its node, whether that is destroyed, says farewell or lets its lease run out.

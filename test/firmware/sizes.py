@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 SOURCE = "test/firmware/image.cpp"
@@ -59,6 +59,17 @@ def feature(name: str, needs: str, *more: str, writer: bool = True, reader: bool
     return Row(f"{title}, with `{needs.replace('|', '` and `')}`", f"peer|{needs}", (*macros, *more))
 
 
+ROS = "peer|features|status_callbacks"
+PIECES_SOURCE = "test/firmware/ros2_pieces.cpp"
+
+
+def piece(name: str, function: str, writers: int, readers: int, needs: str = "none") -> Row:
+    macros = (f"PIECE=add_{function}", f"WRITERS={writers}", f"READERS={readers}")
+    return Row(name, f"{ROS}|{needs}", macros, source=PIECES_SOURCE)
+
+
+ROS_NODE = replace(piece("A ROS 2 node with one subscription", "nothing", 0, 0),
+                   budget=(41_500, 10_500), alone=True)
 CONFIGURATIONS = [
     Row("SPDP, SEDP, a reliable writer and reader, 4 remote participants",
         budget=(32 * KIB, 9 * KIB), alone=True),
@@ -71,10 +82,24 @@ CONFIGURATIONS = [
     Row("A further reader, with its own type", macros=("FURTHER_READER",), budget=(1_280, 1_850)),
     Row("A statically matched best-effort publisher", "none", ("STATIC_PUBLISHER",),
         budget=(6 * KIB, 1_200), alone=True),
-    Row("The ROS 2 node that obeys `cmd_vel`", "peer|features|status_callbacks",
-        budget=(42 * KIB, 10_500), alone=True, source="examples/firmware/ros2_base.cpp"),
-    Row("A ROS 2 node with a service, a client and a node watcher", "peer|features|status_callbacks|closing",
+    ROS_NODE,
+    Row("The ROS 2 node that obeys `cmd_vel`, with its parameter", ROS,
+        budget=(99 * KIB, 99_000), alone=True, source="examples/firmware/ros2_base.cpp"),
+    Row("A ROS 2 node with a service, a client and a node watcher", f"{ROS}|closing",
         budget=(60_000, 20_400), alone=True, source="test/firmware/ros2_image.cpp"),
+    Row("A ROS 2 node with every piece", f"{ROS}|async_calls|fragmentation",
+        budget=(199 * KIB, 199_000), alone=True, source=PIECES_SOURCE),
+]
+PIECES = [
+    ROS_NODE,
+    piece("`ParameterService` and a `Parameter`", "parameters", 7, 6),
+    piece("`ParameterClient`", "parameter_client", 4, 4),
+    piece("`ActionServer`, with `async_calls`", "action_server", 5, 3, "async_calls"),
+    piece("`ActionClient`", "action_client", 3, 4),
+    piece("`Lifecycle`, with `fragmentation`", "lifecycle", 6, 5, "fragmentation"),
+    piece("`Rosout` and a `Logger`", "rosout", 1, 0),
+    piece("`SimTime` and a `Timer`, with `async_calls`", "time", 0, 1, "async_calls"),
+    piece("`TypeDescriptionService`, for `Twist`", "type_descriptions", 1, 1),
 ]
 FEATURES = [
     feature("Fragmentation", "fragmentation"), feature("InlineQos", "features", reader=False),
@@ -161,13 +186,14 @@ def report_firmware(elf: str) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("firmware", help="the example firmware's image")
-    parser.add_argument("--features", action="store_true", help="also what each feature and capability adds")
+    parser.add_argument("--features", action="store_true", help="also what each optional part adds")
     flags = parser.parse_args()
     base, faults = report("Configuration", CONFIGURATIONS)
     faults += [f"the check finds nothing in: {text}" for text, options in CONTROLS
                if not link([*options, "-x", "c++", "-"], text).forbidden]
     if flags.features:
         faults += report("Feature", FEATURES, base)[1] + report("Capability", CAPABILITIES, base)[1]
+        faults += report("Piece", PIECES)[1]
     print("| Part of the first | Flash |\n|---|--:|")
     for layer, size in base.flash_by_layer.most_common():
         print(f"| {layer} | {size:,} |")

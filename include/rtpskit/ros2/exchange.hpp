@@ -247,6 +247,17 @@ class Exchange {
   Receiving* receiving_ = nullptr;
 };
 
+/// The inline QoS of a request or reply has its related sample identity twice, and a sentinel.
+inline constexpr std::size_t related_identity_bytes = 60;
+
+/// `Wanted`, or without `Fragmentation` no more than the longest request or reply that fits a datagram.
+template <std::size_t Wanted, class Transport, class... Features>
+inline constexpr std::size_t sendable_bytes =
+    OneOf<Fragmentation, Features...>
+        ? Wanted
+        : std::min(Wanted,
+                   (Transport::max_datagram_size - datagram_overhead - related_identity_bytes) / 4 * 4);
+
 /// The writer and the reader of a client or service. The writer is on the channel `Out`, with a `History`
 /// that states its `max_bytes`. The sizes are those of the longest payloads.
 template <std::size_t SentBytes, std::size_t TakenBytes, Channel Out, class History, class Transport,
@@ -265,8 +276,8 @@ class EndpointPair {
                Exchange& exchange)
       : id_{node.participant().guid().prefix,
             node.participant().dispatcher().new_entity_id(EntityKind::writer_group)},
-        writer{open<decltype(writer), WriterOptions>(node, name, type, Out, exchange)},
-        reader{open<decltype(reader), ReaderOptions>(
+        writer{open<decltype(writer), WriterOptions, SentBytes>(node, name, type, Out, exchange)},
+        reader{open<decltype(reader), ReaderOptions, TakenBytes>(
             node, name, type, Out == Channel::request ? Channel::reply : Channel::request, exchange)} {}
 
   Error error() const { return first_error(writer.error(), reader.error()); }
@@ -278,7 +289,7 @@ class EndpointPair {
       reader;
 
  private:
-  template <class AnyEndpoint, class Options>
+  template <class AnyEndpoint, class Options, std::size_t Bytes>
   AnyEndpoint open(NodeBase<Transport>& node, std::string_view name, const ServiceInterface& type,
                    Channel channel, Exchange& exchange) const {
     const Interface& body = channel == Channel::request ? type.request : type.response;
@@ -286,13 +297,11 @@ class EndpointPair {
     place.membership.types = EndpointTypes{body.known, type.known};
     PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body)};
     if constexpr (is_hosted) user_data.add_service_hash(service_hash_for(node.entry(), type));
-    return {
-        node.participant(), place.topic,
-        Options{.type_name = body.type_name,
-                .limits = {.max_bytes = History::max_bytes},
-                .max_sample_bytes = std::min(std::same_as<Options, WriterOptions> ? SentBytes : TakenBytes,
-                                             default_max_sample_bytes)},
-        place.membership, Exchange::Feature{&exchange, &user_data}};
+    return {node.participant(), place.topic,
+            Options{.type_name = body.type_name,
+                    .limits = {.max_bytes = History::max_bytes},
+                    .max_sample_bytes = std::min(Bytes, default_max_sample_bytes)},
+            place.membership, Exchange::Feature{&exchange, &user_data}};
   }
 };
 

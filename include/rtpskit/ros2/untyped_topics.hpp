@@ -42,7 +42,7 @@ class UntypedPublisher final : public TopicEndpoint<Writing, WriterOptions, Unty
  private:
   static ResolvedName&& with(ResolvedName&& place, Audience audience) {
     place.membership.is_incidental = audience == Audience::every_node;
-    return std::move(place);
+    return std::move(place);  // NOLINT(performance-move-const-arg): it only keeps the reference's kind.
   }
 
   std::uint32_t failures_ = 0;

@@ -128,10 +128,12 @@ struct AllNames {
 /// completion token.
 ///
 /// With fixed storage it is four writers and four readers. Of the `Capacity`, `samples` counts the open calls
-/// of each kind, and `name_bytes` the other node's full name. `sample_bytes` is 512 by default.
+/// of each kind, and `name_bytes` the other node's full name. `sample_bytes` is 512 by default, or what fits
+/// a datagram.
 template <detail::StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
 class ParameterClient final {
-  static constexpr std::size_t max_bytes = detail::sample_bytes_or<Storage, 512>;
+  static constexpr std::size_t max_bytes =
+      detail::sample_bytes_or<Storage, detail::sendable_bytes<512, Transport, Features...>>;
 
  public:
   /// Makes a client of the node `remote`, whose name is resolved relative to `node`, and copied.

@@ -15,10 +15,11 @@ namespace rtpskit::ros2 {
 ///
 /// With fixed storage it is seven writers and six readers. Of the `Capacity`, `samples` counts the
 /// unacknowledged replies of each service, `matches` the clients of each, and `name_bytes` the node's full
-/// name. `sample_bytes` is for the longest request or reply, and is 512 by default.
+/// name. `sample_bytes` is for the longest request or reply, and is 512 by default, or what fits a datagram.
 template <detail::StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
 class ParameterService final : detail::ParameterServer {
-  static constexpr std::size_t max_bytes = detail::sample_bytes_or<Storage, 512>;
+  static constexpr std::size_t max_bytes =
+      detail::sample_bytes_or<Storage, detail::sendable_bytes<512, Transport, Features...>>;
 
  public:
   /// Offers the parameters of `owner`, those that are declared later included.

@@ -40,12 +40,7 @@ class TypeDescriptionService final {
  private:
   using Reply = detail::TypeDescriptionReply;
 
-  /// The inline QoS of a reply names its request twice, and ends with a sentinel.
-  static constexpr std::size_t inline_qos_bytes = 60;
-  static constexpr std::size_t unfragmented_bytes =
-      (Transport::max_datagram_size - detail::datagram_overhead - inline_qos_bytes) / 4 * 4;
-  static constexpr std::size_t default_bytes =
-      detail::OneOf<Fragmentation, Features...> ? 1024 : std::min<std::size_t>(1024, unfragmented_bytes);
+  static constexpr std::size_t default_bytes = detail::sendable_bytes<1024, Transport, Features...>;
 
   void answer(detail::IncomingRequest& request) {
     // As in ROS, only the hash counts.
