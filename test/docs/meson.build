@@ -9,6 +9,12 @@ if host_machine.system() == 'linux'
     override_options: test_options,
   )
   doc_samples += static_library(
+    'doc-ros2-samples',
+    'ros2_samples.cpp',
+    dependencies: rtpskit_dep,
+    override_options: test_options,
+  )
+  doc_samples += static_library(
     'doc-shared-memory-samples',
     'shared_memory_samples.cpp',
     dependencies: rtpskit_dep,

@@ -84,11 +84,11 @@ CONFIGURATIONS = [
         budget=(6 * KIB, 1_200), alone=True),
     ROS_NODE,
     Row("The ROS 2 node that obeys `cmd_vel`, with its parameter", ROS,
-        budget=(99 * KIB, 99_000), alone=True, source="examples/firmware/ros2_base.cpp"),
+        budget=(59_000, 39_500), alone=True, source="examples/firmware/ros2_base.cpp"),
     Row("A ROS 2 node with a service, a client and a node watcher", f"{ROS}|closing",
         budget=(60_000, 20_400), alone=True, source="test/firmware/ros2_image.cpp"),
     Row("A ROS 2 node with every piece", f"{ROS}|async_calls|fragmentation",
-        budget=(199 * KIB, 199_000), alone=True, source=PIECES_SOURCE),
+        budget=(106_000, 132_000), alone=True, source=PIECES_SOURCE),
 ]
 PIECES = [
     ROS_NODE,
