@@ -189,7 +189,8 @@ def test_ls_and_why_take_an_action_for_one_thing(bare_network):
     assert f"    serves {NODE}/get_parameters [" in long.text()
     assert "  reader rq/fibonacci/_action/send_goalRequest [" in long.text()
     node, = only_one(listing.json()["participants"], lambda one: one["nodes"])["nodes"]
-    assert node["actions"] == [{"name": "/fibonacci", "type": "example_interfaces/action/Fibonacci", "role": "server"}]
+    assert node["actions"] == [
+        {"name": "/fibonacci", "type": "example_interfaces/action/Fibonacci", "role": "server"}]
     assert why.text().endswith("2 clients, 1 server; 2 of 2 pairs can talk.")
 
 
@@ -205,7 +206,8 @@ def test_why_explains_a_client_without_a_server(bare_network):
         "    to mend it, run the client and the server with the same RMW_IMPLEMENTATION",
         "1 client, 1 server; 0 of 1 pair can talk."]
     verdict = as_json.json(status=1)
-    assert (verdict["kind"], [pair["matches"] for pair in verdict["client_server_pairs"]]) == ("service", [False])
+    assert verdict["kind"] == "service"
+    assert [pair["matches"] for pair in verdict["client_server_pairs"]] == [False]
     assert "Action /fibonacci has no server." in alone.text(status=1)
 
 

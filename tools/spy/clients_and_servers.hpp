@@ -92,15 +92,7 @@ class ClientsAndServers {
     };
     for (const std::string& topic : topics) {
       for (const GraphPair& pair : graph_.pairs_on(topic)) {
-        if (!is_theirs(pair.writer) || !is_theirs(pair.reader)) continue;
-        const bool is_request = carries_requests(topic);
-        for (const auto& [policy, at_writer, at_reader, cure] : obstacles_of(pair, graph_)) {
-          if (std::ranges::count(found, cure, &CallObstacle::cure) > 0) continue;
-          found.push_back({fmt::format("on {}, {} is {} at the {}'s writer but {} at the {}'s reader", topic,
-                                       policy, at_writer, is_request ? "client" : "server", at_reader,
-                                       is_request ? "server" : "client"),
-                           cure});
-        }
+        if (is_theirs(pair.writer) && is_theirs(pair.reader)) add_obstacles(pair, found);
       }
     }
     if (kind == Kind::action && client.on(topics.back()) != nullptr && server.on(topics.back()) == nullptr)
@@ -121,6 +113,17 @@ class ClientsAndServers {
   void add_service(const std::string& service) {
     for (const ros2::Channel channel : {ros2::Channel::request, ros2::Channel::reply})
       topics.push_back(dds_topic_of(service, channel));
+  }
+
+  void add_obstacles(const GraphPair& pair, std::vector<CallObstacle>& found) const {
+    const auto role_at = [](const GraphEndpoint& end) { return is_server_side(end) ? "server" : "client"; };
+    for (const auto& [policy, at_writer, at_reader, cure] : obstacles_of(pair, graph_)) {
+      if (std::ranges::count(found, cure, &CallObstacle::cure) > 0) continue;
+      found.push_back(
+          {fmt::format("on {}, {} is {} at the {}'s writer but {} at the {}'s reader", pair.writer.topic_name,
+                       policy, at_writer, role_at(pair.writer), at_reader, role_at(pair.reader)),
+           cure});
+    }
   }
 
   /// rmw_fastrtps finds a service available only with as many request readers as reply writers.

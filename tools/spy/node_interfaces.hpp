@@ -26,21 +26,28 @@ inline bool is_standard_service(std::string_view service, std::string_view node)
   return service.starts_with(node) && std::ranges::count(names, service.substr(node.size())) > 0;
 }
 
+/// The endpoint of the goals shows an action. A node without it only watches the action's topics. The results
+/// list no endpoints yet.
+inline std::vector<NodeInterface> actions_of(const ros2::NodeInfo& node,
+                                             const std::vector<GraphEndpoint>& endpoints) {
+  std::vector<NodeInterface> found;
+  for (const GraphEndpoint& endpoint : endpoints) {
+    if (!node.owns(endpoint.guid) || !carries_requests(endpoint.topic_name)) continue;
+    const ros2::RosTopic ros = *ros2::ros_topic_of(endpoint.topic_name);
+    if (action_of(ros).empty() || !ros.name.ends_with(action_services.front())) continue;
+    found.push_back({std::string{action_of(ros)}, service_type_label(endpoint), NodeInterface::Kind::action,
+                     is_server_side(endpoint)});
+  }
+  return found;
+}
+
 /// `endpoints` are those of the node's participant. Actions come first, then services, and then topics.
 inline std::vector<NodeInterface> interfaces_of(const ros2::NodeInfo& node,
                                                 std::vector<GraphEndpoint> endpoints) {
   using enum NodeInterface::Kind;
   // The prefixes put requests before replies, and those before topics.
   std::ranges::stable_sort(endpoints, {}, &GraphEndpoint::topic_name);
-  std::vector<NodeInterface> found;
-  // The endpoint of the goals shows an action. A node without it only watches the action's topics.
-  for (const GraphEndpoint& endpoint : endpoints) {
-    if (!node.owns(endpoint.guid) || !carries_requests(endpoint.topic_name)) continue;
-    const ros2::RosTopic ros = *ros2::ros_topic_of(endpoint.topic_name);
-    if (!action_of(ros).empty() && ros.name.ends_with(action_services.front()))
-      found.push_back(
-          {std::string{action_of(ros)}, service_type_label(endpoint), action, is_server_side(endpoint)});
-  }
+  std::vector<NodeInterface> found = actions_of(node, endpoints);
   for (const GraphEndpoint& endpoint : endpoints) {
     const auto ros = ros2::ros_topic_of(endpoint.topic_name);
     if (!ros || !node.owns(endpoint.guid)) continue;

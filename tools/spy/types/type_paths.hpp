@@ -20,7 +20,8 @@ class TypePaths {
       try {
         if (!add(std::filesystem::absolute(path).lexically_normal())) {
           throw std::invalid_argument{fmt::format(
-              "--types {}: no PACKAGE/msg/NAME.msg is there, and no .idl, .srv or .action file", path)};
+              "--types {}: no PACKAGE/msg/NAME.msg is there, no .srv or .action file, and no .idl file",
+              path)};
         }
       } catch (const std::filesystem::filesystem_error& error) {
         throw std::invalid_argument{fmt::format("--types {}: {}", path, error.code().message())};
