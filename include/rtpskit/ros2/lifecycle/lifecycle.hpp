@@ -44,6 +44,21 @@ inline void write_states(Output& out) {
   for (const LifecycleState state : states) write_state(out, state);
 }
 
+/// The request of `change_state`.
+struct WantedTransition {
+  explicit WantedTransition(cdr::Reader& in) : id{in.number<std::uint8_t>()}, label{in.string()} {}
+
+  std::uint8_t id;
+  std::string_view label;
+};
+
+/// The reply of `change_state`.
+struct TransitionResponse {
+  Result<CallbackReturn> outcome;
+
+  void operator()(Output& out) const { out.write(outcome && *outcome == CallbackReturn::success); }
+};
+
 /// Calls a callback of any of the forms that a `Lifecycle` takes.
 template <class Function>
 CallbackReturn run_lifecycle_callback(Function& function) {
@@ -158,6 +173,34 @@ class Lifecycle final {
   /// As `configure`, to `finalized`.
   Result<CallbackReturn> shutdown() { return trigger("shutdown"); }
 
+  /// @cond INTERNAL
+  /// Leaves the peers' transitions to `defer(const RequestId&, label, id)`. Its owner later calls `trigger`
+  /// and `answer`. A threaded lifecycle needs this, since its callbacks must not run on the I/O thread.
+  template <class Function>
+  void defer_transitions(Function defer) {
+    change_state_.on_request([defer](detail::IncomingRequest& request) {
+      const detail::WantedTransition wanted{request.fields};
+      if (request.is_valid()) defer(request.id, wanted.label, wanted.id);
+    });
+  }
+
+  void answer(const RequestId& request, const Result<CallbackReturn>& outcome) {
+    change_state_.count_failure(change_state_.reply(request, detail::TransitionResponse{outcome}));
+  }
+
+  /// Makes the transition with that label, or with that id if the label is empty.
+  Result<CallbackReturn> trigger(std::string_view label, std::uint8_t id = 0) {
+    const detail::LifecycleTransition* first = detail::find_transition(state_, label, id);
+    if (first == nullptr || !running_.empty()) return Error::invalid_transition;
+    Running running;
+    running_.push_back(running);
+    enter(*first);
+    const CallbackReturn outcome = finish_state(running);
+    if (running.linked() && state_ == LifecycleState::error_processing) (void)finish_state(running);
+    return outcome;
+  }
+  /// @endcond
+
  private:
   template <class Facts>
   static constexpr const detail::ServiceInterface& type = detail::service_interface_from<Facts>;
@@ -190,22 +233,8 @@ class Lifecycle final {
   }
 
   void change_state(detail::IncomingRequest& request) {
-    const auto id = request.fields.number<std::uint8_t>();
-    const std::string_view label = request.fields.string();
-    if (!request.is_valid()) return;
-    const Result<CallbackReturn> outcome = trigger(label, id);
-    request.answer([&](detail::Output& out) { out.write(outcome && *outcome == CallbackReturn::success); });
-  }
-
-  Result<CallbackReturn> trigger(std::string_view label, std::uint8_t id = 0) {
-    const detail::LifecycleTransition* first = detail::find_transition(state_, label, id);
-    if (first == nullptr || !running_.empty()) return Error::invalid_transition;
-    Running running;
-    running_.push_back(running);
-    enter(*first);
-    const CallbackReturn outcome = finish_state(running);
-    if (running.linked() && state_ == LifecycleState::error_processing) (void)finish_state(running);
-    return outcome;
+    const detail::WantedTransition wanted{request.fields};
+    if (request.is_valid()) request.answer(detail::TransitionResponse{trigger(wanted.label, wanted.id)});
   }
 
   /// Runs the callback of the present state, and makes the transition for its outcome.
