@@ -71,38 +71,19 @@ inline Name logger_name(std::string_view node, std::string_view child) {
   return name;
 }
 
-}  // namespace detail
-
-/// Writes a node's log: to standard error on a host, in ROS's format, and to `/rosout` if the node has a
-/// `Rosout`. A line is given in pieces, the first of which is text: `log.info("speed ", speed, " m/s")`.
-class Logger final : detail::NodePart {
+/// Gives a logger its calls. Each line that passes `Derived::level()` goes to `Derived::emit`.
+template <class Derived>
+class LogCalls {
  public:
-  /// Makes the logger of `owner`, or a child of it. Its level is `info`, unless the command line sets one.
-  template <class Transport>
-  explicit Logger(NodeBase<Transport>& owner, std::string_view child = {})
-      : NodePart{owner.entry(), detail::PartKind::other},
-        name_{detail::logger_name(owner.full_name(), child)} {
-    const detail::NodeArguments* arguments = registry() != nullptr ? registry()->arguments() : nullptr;
-    if (arguments == nullptr) return;
-    level_ = arguments->log_level(name_);
-    prints_ = arguments->logs_to_console;
-  }
-
-  /// Returns the node's full name with dots for slashes, and then the child's name.
-  std::string_view name() const { return name_; }
-  /// Returns the lowest severity that is logged.
-  Severity level() const { return level_; }
-  /// Sets the lowest severity that is logged.
-  void set_level(Severity level) { level_ = level; }
-
   /// Logs a line. The pieces are joined only if the severity is logged.
   template <class... Pieces>
   void log(Severity severity, const LogText& first, const Pieces&... rest) const {
-    if (severity < level_) return;
+    const auto& logger = static_cast<const Derived&>(*this);
+    if (severity < logger.level()) return;
     if constexpr (sizeof...(Pieces) == 0) {
-      emit(severity, first.text, first.where);
+      logger.emit(severity, first.text, first.where);
     } else {
-      emit(severity, detail::joined(first.text, rest...), first.where);
+      logger.emit(severity, detail::joined(first.text, rest...), first.where);
     }
   }
 
@@ -131,15 +112,59 @@ class Logger final : detail::NodePart {
   void fatal(const LogText& first, const Pieces&... rest) const {
     log(Severity::fatal, first, rest...);
   }
+};
 
- private:
+}  // namespace detail
+
+/// Writes a node's log: to standard error on a host, in ROS's format, and to `/rosout` if the node has a
+/// `Rosout`. A line is given in pieces, the first of which is text: `log.info("speed ", speed, " m/s")`.
+class Logger final : detail::NodePart, public detail::LogCalls<Logger> {
+ public:
+  /// Makes the logger of `owner`, or a child of it. Its level is `info`, unless the command line sets one.
+  template <class Transport>
+  explicit Logger(NodeBase<Transport>& owner, std::string_view child = {})
+      : NodePart{owner.entry(), detail::PartKind::other},
+        name_{detail::logger_name(owner.full_name(), child)} {
+    const detail::NodeArguments* arguments = registry() != nullptr ? registry()->arguments() : nullptr;
+    if (arguments == nullptr) return;
+    level_ = arguments->log_level(name_);
+    prints_ = arguments->logs_to_console;
+  }
+
+  /// Returns the node's full name with dots for slashes, and then the child's name.
+  std::string_view name() const { return name_; }
+  /// Returns the lowest severity that is logged.
+  Severity level() const { return level_; }
+  /// Sets the lowest severity that is logged.
+  void set_level(Severity level) { level_ = level; }
+
+  /// @cond INTERNAL
+  // The steps of `emit`. A threaded logger takes them one by one, so that it prints without the lock.
+
   /// As in ROS, a line has the system's time even in a simulation.
-  void emit(Severity severity, std::string_view message, const std::source_location& where) const {
-    const detail::LogRecord record{system_time(), severity, name_, message, where};
+  detail::LogRecord record_of(Severity severity, std::string_view message,
+                              const std::source_location& where) const {
+    return {system_time(), severity, name_, message, where};
+  }
+
+  void print([[maybe_unused]] const detail::LogRecord& record) const {
     if constexpr (detail::is_hosted) {
       if (prints_) console_->print(record);
     }
+  }
+
+  void publish(const detail::LogRecord& record) const {
     if (auto* rosout = detail::find_part<detail::LogSink>(node)) rosout->publish(record);
+  }
+  /// @endcond
+
+ private:
+  friend LogCalls;
+
+  void emit(Severity severity, std::string_view message, const std::source_location& where) const {
+    const detail::LogRecord record = record_of(severity, message, where);
+    print(record);
+    publish(record);
   }
 
   Name name_;
