@@ -184,8 +184,11 @@ class SendQueuePart : WriterPart, WriterCache::QueuePolicy, PendingWrite {
     const Instant start = dispatcher.recent_time();
     if (host_.max_blocking_time() == Duration::zero() || !must_wait(start) || !dispatcher.should_block())
       return;
-    const bool has_left =
-        dispatcher.block_until([&] { return !must_wait(start); }, after(start, host_.max_blocking_time()));
+    // A thread that ends a batch waits here for the writers of other threads, which may destroy them.
+    const Dispatcher::Watch writer{dispatcher, &host_.endpoint()};
+    const auto is_done = [&] { return writer.endpoint == nullptr || !must_wait(start); };
+    const bool has_left = dispatcher.block_until(is_done, after(start, host_.max_blocking_time()));
+    if (writer.endpoint == nullptr) return;
     const Instant end = last_write_ = dispatcher.recent_time();
     for (const Proxy& reader : machine_.proxies()) {
       Backoff& backoff = readers_[reader].backoff;
