@@ -54,10 +54,13 @@ class RequestAttempt {
   RequestAttempt(RequestAttempt&&) noexcept = default;
   RequestAttempt& operator=(RequestAttempt&&) = delete;
 
-  /// An operation that ends before its call has been cancelled through its token.
+  /// An operation that ends before its call has been cancelled through its token, or abandoned.
   ~RequestAttempt() {
-    if (pending_ != nullptr && started_ && !pending_->outcome && client_.endpoint != nullptr)
-      stop_(*started_);
+    if (pending_ == nullptr || !started_ || pending_->outcome || client_.endpoint == nullptr) return;
+    // An operation that its executor abandons is still listed, and the end of the call would retry it in the
+    // middle of its destructor.
+    if (Waiter* operation = list().front()) WaitList::remove(*operation);
+    stop_(*started_);
   }
 
   WaitList& list() const { return pending_->operation; }
