@@ -70,6 +70,8 @@ class IoThread final : udp::LoopWaker::Listener {
       return lock;
     }
 
+    bool guards(const IoThread& io) const { return &io == &io_; }
+
     void lock() {
       if (held() != nullptr) fail("a function that locked() runs may use only plain endpoints");
       io_.mutex_.lock();

@@ -4,6 +4,7 @@
 
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/node.hpp>
+#include <rtpskit/ros2/threaded/part.hpp>
 #include <rtpskit/threads/threaded_participant.hpp>
 
 namespace rtpskit::ros2 {
@@ -12,16 +13,18 @@ namespace detail {
 
 /// A base of `ThreadedContext`, so that it exists before the participant's constructor sets it.
 struct PlainContext {
+  /// Returns the function with which the threaded participant makes the context from its transport.
+  template <class... Arguments>
+  static auto maker(Context<ThreadedUdp>*& made, const Arguments&... arguments) {
+    return [&](ThreadedUdp transport) {
+      const auto context = std::make_shared<Context<ThreadedUdp>>(std::move(transport), arguments...);
+      made = context.get();
+      return std::shared_ptr<Participant<ThreadedUdp>>{context, &context->participant()};
+    };
+  }
+
   /// The threaded participant owns it.
   Context<ThreadedUdp>* plain = nullptr;
-};
-
-class NodeState final : public rtpskit::detail::Holding<Node<ThreadedUdp>> {
- public:
-  explicit NodeState(std::shared_ptr<rtpskit::detail::Runtime> runtime) : Holding{std::move(runtime)} {}
-
- private:
-  std::string log_prefix() const override { return "node: "; }
 };
 
 }  // namespace detail
@@ -37,13 +40,14 @@ class ThreadedContext final : detail::PlainContext, public ThreadedParticipant {
 
   /// Starts the context on `transport`, which must have no executor, like that of `udp_from_environment()`.
   ThreadedContext(Udp transport, Distro neighbours, const ParticipantOptions& options = {})
-      : ThreadedParticipant{
-            std::move(transport), [&, &made = plain](detail::ThreadedUdp threaded) {
-              const auto context =
-                  std::make_shared<Context<detail::ThreadedUdp>>(std::move(threaded), neighbours, options);
-              made = context.get();
-              return std::shared_ptr<Participant<detail::ThreadedUdp>>{context, &context->participant()};
-            }} {}
+      : PlainContext{}, ThreadedParticipant{std::move(transport), maker(plain, neighbours, options)} {}
+
+  /// The same, for nodes that obey a command line. `arguments` are `ros2::Arguments`, and are copied.
+  template <detail::CommandLine CommandLine>
+  ThreadedContext(Udp transport, const CommandLine& arguments, Distro neighbours,
+                  const ParticipantOptions& options = {})
+      : PlainContext{},
+        ThreadedParticipant{std::move(transport), maker(plain, arguments, neighbours, options)} {}
 
   /// Starts the context on `transport`, with the distribution of ROS_DISTRO, or Jazzy if that is unset.
   explicit ThreadedContext(Udp transport, const ParticipantOptions& options = {})
@@ -53,17 +57,23 @@ class ThreadedContext final : detail::PlainContext, public ThreadedParticipant {
   explicit ThreadedContext(Range range, const UdpOptions& udp = {}, const ParticipantOptions& options = {})
       : ThreadedContext{Udp{range, udp}, options} {}
 
+  /// Starts the context with a command line, and takes the distribution in the same way.
+  template <detail::CommandLine CommandLine>
+  ThreadedContext(Udp transport, const CommandLine& arguments, const ParticipantOptions& options = {})
+      : ThreadedContext{std::move(transport), arguments, distro_from_environment(detail::assumed_distro),
+                        options} {}
+
  private:
   friend class ThreadedNode;
 };
 
 /// A `Node` of a `ThreadedContext`.
-class ThreadedNode final : rtpskit::detail::Handle<detail::NodeState> {
+class ThreadedNode final : rtpskit::detail::Handle<detail::PassiveState<Node<detail::ThreadedUdp>>> {
  public:
   /// The arguments are those of a `Node`.
   ThreadedNode(ThreadedContext& context, std::string_view name, std::string_view space = "/")
       : Handle{context.runtime()}, runtime_{context.runtime()} {
-    Call { *this } -> open(*context.plain, name, space);
+    Call { *this } -> open("node", *context.plain, name, space);
   }
 
   /// Returns the namespace and the name, such as `/robot/driver`.

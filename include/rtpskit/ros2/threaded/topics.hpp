@@ -2,7 +2,7 @@
 
 // A `Publisher` and a `Subscription` behind the lock of a threaded participant.
 
-#include <rtpskit/ros2/threaded_node.hpp>
+#include <rtpskit/ros2/threaded/node.hpp>
 #include <rtpskit/ros2/topics.hpp>
 #include <rtpskit/threads/threaded_reader.hpp>
 #include <rtpskit/threads/threaded_writer.hpp>

@@ -4,7 +4,8 @@
 
 #include <rtpskit/ros2/client.hpp>
 #include <rtpskit/ros2/namespace.hpp>
-#include <rtpskit/ros2/threaded_node.hpp>
+#include <rtpskit/ros2/threaded/blocking_request.hpp>
+#include <rtpskit/ros2/threaded/node.hpp>
 #include <rtpskit/threads/owned.hpp>
 
 namespace rtpskit::ros2 {
@@ -57,28 +58,19 @@ class ThreadedClient final : rtpskit::detail::Handle<detail::ClientState<Type>> 
   /// Waits until a server is available. Fails with `timed_out` or `closed`.
   Result<> wait_for_service(Duration timeout) {
     Call access{*this};
-    return access.wait_for_state(timeout,
-                                 [&] { return !access->is_closed() && access->plain->is_available(); });
+    return detail::wait_until_available(access, timeout);
   }
 
   /// Waits for a server and for its response. Fails with `timed_out`, `closed`, or the reason why the request
   /// could not be sent or the reply not be read. A callback may call too, but no service of its own
   /// participant: that handler needs the same thread.
-  Result<Response> call(Request request, Duration timeout) {
+  Result<Response> call(const Request& request, Duration timeout) {
     static_assert(
         !BorrowsPayload<Response>,
         "this response points into its payload, which is gone when call returns: give call a function");
     Call access{*this};
-    if (access->is_closed()) return Error::closed;
-    const auto outcome = std::make_shared<std::optional<Result<Response>>>();
-    Result<> waited = access->plain->call(std::move(request), timeout,
-                                          [outcome, &state = *access](const Result<Response>& response) {
-                                            *outcome = response;
-                                            state.notify();
-                                          });
-    if (waited) waited = access.wait_for_event(infinite, [&] { return outcome->has_value(); });
-    if (!waited) return waited.error();
-    return *std::move(*outcome);
+    return detail::blocking_request<Response>(
+        access, [&](auto& plain, auto done) { return plain.call(request, timeout, done); });
   }
 
   /// As `Client::call`. The function runs on the callback thread, unless the client has been closed by then.

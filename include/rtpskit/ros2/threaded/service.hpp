@@ -4,7 +4,7 @@
 
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/service.hpp>
-#include <rtpskit/ros2/threaded_node.hpp>
+#include <rtpskit/ros2/threaded/node.hpp>
 #include <rtpskit/threads/owned.hpp>
 
 namespace rtpskit::ros2 {
