@@ -96,3 +96,21 @@ TEST_CASE_METHOD(Scene, "a board is managed, and sends the whole graph") {
   CHECK(transitions("/board/get_available_transitions").size() == 3);
   CHECK(transitions("/board/get_transition_graph").size() == 25);
 }
+
+TEST_CASE("the events announce a type hash only where their layout is that hash's") {
+  using enum ros2::Distro;
+  const ros2::Distro distro = GENERATE(jazzy, kilted, lyrical);
+  SimulatedNetwork network;
+  RosHost robot{network, "robot", distro};
+  const RosHost other{network, "other", distro};
+  std::string seen;
+  network.set_tap(
+      [&](const SimulatedDatagram& datagram) { seen.append(datagram.bytes.begin(), datagram.bytes.end()); });
+  const ros2::Lifecycle<Heap, Simulated> lifecycle{robot.node};
+  network.run_for(1s);
+  network.set_tap(nullptr);
+  REQUIRE(seen.find("rt/robot/transition_event") != std::string::npos);
+  const std::string_view entry =
+      "typehash=RIHS01_d5f8873a2f0146498f812d7885c7327ce27e463d36811d8792f35ee38c0d6c38;";
+  CHECK((seen.find(entry) != std::string::npos) == (distro != lyrical));
+}

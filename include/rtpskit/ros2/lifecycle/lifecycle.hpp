@@ -4,6 +4,7 @@
 
 #include <rtpskit/ros2/distro.hpp>
 #include <rtpskit/ros2/lifecycle/state_machine.hpp>
+#include <rtpskit/ros2/lifecycle/transition_event.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/standard_types.hpp>
 #include <rtpskit/ros2/time/time.hpp>
@@ -77,7 +78,7 @@ class Lifecycle final {
       : clock_{node},
         has_stamped_events_{node.entry().registry != nullptr &&
                             node.entry().registry->distro() > Distro::kilted},
-        events_{node, "~/transition_event", detail::interface_from<detail::standard::TransitionEvent>},
+        events_{node, "~/transition_event", detail::transition_event_interface(has_stamped_events_)},
         change_state_{node, "~/change_state", type<detail::standard::ChangeState>},
         get_state_{node, "~/get_state", type<detail::standard::GetState>},
         get_states_{node, "~/get_available_states", type<detail::standard::GetAvailableStates>},
