@@ -3,6 +3,7 @@
 // The standard ROS types that the examples use. rtpskit-gen writes the like from interface files.
 
 #include <rtpskit/cdr/described_codec.hpp>
+#include <rtpskit/ros2/type_description/description.hpp>
 #include <string>
 #include <vector>
 
@@ -92,16 +93,34 @@ BOOST_DESCRIBE_STRUCT(Fibonacci::Feedback, (), (sequence))
 template <>
 struct rtpskit::Topic<example_interfaces::action::Fibonacci::Goal> {
   static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_Goal_";
+  static constexpr auto type_hash = "RIHS01_226cb437e4355dcd3e914f930382a3b0cc1da81545bd319ed554e95a03255f51";
+  static constexpr std::array<ros2::FieldDescription, 1> ros_fields{{
+      {"order", 6},
+  }};
+  static constexpr ros2::IndividualTypeDescription ros_description{"example_interfaces/action/Fibonacci_Goal",
+                                                                   ros_fields};
 };
 
 template <>
 struct rtpskit::Topic<example_interfaces::action::Fibonacci::Result> {
   static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_Result_";
+  static constexpr auto type_hash = "RIHS01_fea81394f25aa4502217953f1a021fb750e79c10bbd43f13dd94632da6569649";
+  static constexpr std::array<ros2::FieldDescription, 1> ros_fields{{
+      {"sequence", 150},
+  }};
+  static constexpr ros2::IndividualTypeDescription ros_description{
+      "example_interfaces/action/Fibonacci_Result", ros_fields};
 };
 
 template <>
 struct rtpskit::Topic<example_interfaces::action::Fibonacci::Feedback> {
   static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_Feedback_";
+  static constexpr auto type_hash = "RIHS01_2b12e37361da6f408d4c85bc24a18de64333f29082f2ca34b5ee33dc4c8b42a9";
+  static constexpr std::array<ros2::FieldDescription, 1> ros_fields{{
+      {"sequence", 150},
+  }};
+  static constexpr ros2::IndividualTypeDescription ros_description{
+      "example_interfaces/action/Fibonacci_Feedback", ros_fields};
 };
 
 template <>
@@ -113,11 +132,23 @@ struct rtpskit::Topic<example_interfaces::action::Fibonacci> {
       static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_SendGoal_Request_";
       static constexpr auto type_hash =
           "RIHS01_3d088942b413247db536576f0286768c6be8fcd5d0c9a5d544f359fba090a238";
+      static constexpr std::array<ros2::FieldDescription, 2> ros_fields{{
+          {"goal_id", 1, 0, 0, &ros2::detail::standard::UUID::ros_description},
+          {"goal", 1, 0, 0, &Topic<example_interfaces::action::Fibonacci::Goal>::ros_description},
+      }};
+      static constexpr ros2::IndividualTypeDescription ros_description{
+          "example_interfaces/action/Fibonacci_SendGoal_Request", ros_fields};
     };
     struct Response {
       static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_SendGoal_Response_";
       static constexpr auto type_hash =
           "RIHS01_d8c07bb3d5b766fe4b43159c9a5222af5214e2fcc29229b991d826166c512be1";
+      static constexpr std::array<ros2::FieldDescription, 2> ros_fields{{
+          {"accepted", 15},
+          {"stamp", 1, 0, 0, &ros2::detail::standard::Time::ros_description},
+      }};
+      static constexpr ros2::IndividualTypeDescription ros_description{
+          "example_interfaces/action/Fibonacci_SendGoal_Response", ros_fields};
     };
     static constexpr auto type_hash =
         "RIHS01_d1a57fb2a4afe8c21e34fb10db206f16ce6729b28531141472df92277c55b557";
@@ -127,11 +158,22 @@ struct rtpskit::Topic<example_interfaces::action::Fibonacci> {
       static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_GetResult_Request_";
       static constexpr auto type_hash =
           "RIHS01_c8a4f5e7d13b81286ee1043e2ecd084281cecf1ff06aaa799464f5f15479f003";
+      static constexpr std::array<ros2::FieldDescription, 1> ros_fields{{
+          {"goal_id", 1, 0, 0, &ros2::detail::standard::UUID::ros_description},
+      }};
+      static constexpr ros2::IndividualTypeDescription ros_description{
+          "example_interfaces/action/Fibonacci_GetResult_Request", ros_fields};
     };
     struct Response {
       static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_GetResult_Response_";
       static constexpr auto type_hash =
           "RIHS01_6021dc98ab9b4bbe395e48aa4de81ee5f68eb570f88358affcc648146668b24f";
+      static constexpr std::array<ros2::FieldDescription, 2> ros_fields{{
+          {"status", 2},
+          {"result", 1, 0, 0, &Topic<example_interfaces::action::Fibonacci::Result>::ros_description},
+      }};
+      static constexpr ros2::IndividualTypeDescription ros_description{
+          "example_interfaces/action/Fibonacci_GetResult_Response", ros_fields};
     };
     static constexpr auto type_hash =
         "RIHS01_1b0de0d5d29dc955d92f546706568428632771db13ec84c15ec1c1a59f424a57";
@@ -140,5 +182,11 @@ struct rtpskit::Topic<example_interfaces::action::Fibonacci> {
     static constexpr auto type_name = "example_interfaces::action::dds_::Fibonacci_FeedbackMessage_";
     static constexpr auto type_hash =
         "RIHS01_c1de71afd52e49a89c53d8262366884185bc0a02f78ce051c4e46b0a7fe59bb2";
+    static constexpr std::array<ros2::FieldDescription, 2> ros_fields{{
+        {"goal_id", 1, 0, 0, &ros2::detail::standard::UUID::ros_description},
+        {"feedback", 1, 0, 0, &Topic<example_interfaces::action::Fibonacci::Feedback>::ros_description},
+    }};
+    static constexpr ros2::IndividualTypeDescription ros_description{
+        "example_interfaces/action/Fibonacci_FeedbackMessage", ros_fields};
   };
 };

@@ -40,16 +40,11 @@ void show_names_and_hashes() {
 }
 
 template <class T>
-void show_bytes(const T& sample) {
+void show(const T& sample) {
   std::vector<std::uint8_t> bytes(*Codec<T>::size(sample, Representation::xcdr1));
   Codec<T>::serialize(sample, Representation::xcdr1, bytes);
-  std::cout << Topic<T>::type_name << ' ' << detail::hex(bytes) << '\\n';
-}
-
-template <class T>
-void show(const T& sample) {
-  std::cout << ros2::detail::hash_entry<Topic<T>>.view();
-  show_bytes(sample);
+  std::cout << Topic<T>::type_name << ' ' << ros2::detail::hash_entry<Topic<T>>.view();
+  std::cout << detail::hex(bytes) << '\\n';
 }
 
 int main() {
@@ -57,9 +52,9 @@ int main() {
   show(geometry_msgs::msg::Twist{.linear = {.x = 1, .y = 2, .z = 3}, .angular = {.x = 4, .y = 5, .z = 6}});
   show(AddTwoInts::Request{.a = 1, .b = 2});
   show(AddTwoInts::Response{.sum = 3});
-  show_bytes(Fibonacci::Goal{.order = 1});
-  show_bytes(Fibonacci::Result{.sequence = {2, 3}});
-  show_bytes(Fibonacci::Feedback{.sequence = {4}});
+  show(Fibonacci::Goal{.order = 1});
+  show(Fibonacci::Result{.sequence = {2, 3}});
+  show(Fibonacci::Feedback{.sequence = {4}});
   using Action = Topic<Fibonacci>;
   show_names_and_hashes<Action, Action::SendGoal::Request, Action::SendGoal::Response,
                         Action::GetResult::Request, Action::GetResult::Response, Action::FeedbackMessage>();
