@@ -8,6 +8,13 @@
 
 namespace {
 
+stand_in::Bytes bytes_of(const std::string& hex) {
+  stand_in::Bytes bytes;
+  for (std::size_t at = 0; at < hex.size(); at += 2)
+    bytes.push_back(static_cast<std::uint8_t>(std::stoul(hex.substr(at, 2), nullptr, 16)));
+  return bytes;
+}
+
 void obey(stand_in::Node& node, const std::string& line) {
   std::istringstream in{line};
   const auto next = [&in] {
@@ -18,6 +25,13 @@ void obey(stand_in::Node& node, const std::string& line) {
   const std::string command = next();
   const std::string first = next();
   const std::string second = next();
+  const auto open = [&](bool is_writer) {
+    node.endpoints().open({is_writer, first, second, next(), next(), next()});
+  };
+  const auto write = [&] {
+    const stand_in::Bytes related = bytes_of(next());
+    node.endpoints().write(first, bytes_of(second), related, std::stoull('0' + next()));
+  };
   const std::vector<std::pair<std::string, std::function<void()>>> commands{
       {"talk", [&] { node.talk(first); }},
       {"listen", [&] { node.listen(); }},
@@ -30,6 +44,9 @@ void obey(stand_in::Node& node, const std::string& line) {
       {"echo", [&] { node.echo(std::stoul(first)); }},
       {"describe", [&] { node.describe(); }},
       {"announce", [&] { node.announce(first); }},
+      {"writer", [&] { open(true); }},
+      {"reader", [&] { open(false); }},
+      {"write", write},
   };
   for (const auto& [name, run] : commands) {
     if (name == command) return run();
@@ -43,6 +60,7 @@ void run(stand_in::Node& node) {
   bool could_request = false;
   for (pollfd input{STDIN_FILENO, POLLIN, 0};;) {
     node.step();
+    node.endpoints().step();
     if (node.can_request() && !std::exchange(could_request, true)) fmt::print("can request\n");
     if (const bool is_available = node.is_available();
         std::exchange(was_available, is_available) != is_available)

@@ -12,10 +12,9 @@
 #include <stdexcept>
 #include <string>
 #include <vector>
+#include "endpoints.hpp"
 
 namespace stand_in {
-
-using Guid = std::array<std::uint8_t, 16>;
 
 struct Channel {
   const char* topic;
@@ -52,7 +51,7 @@ inline std::string graph_user_data(std::size_t gid_size) {
   return "typehash=RIHS01_91a0593bacdcc50ea9bdcf849a938b128412cc1ea821245c663bcd26f83c295e;";
 }
 
-/// Each method but `step` is a command. Endpoints are made at their first use.
+/// Each method up to `announce` is a command. Endpoints are made at their first use.
 class Node {
  public:
   virtual ~Node() = default;
@@ -76,6 +75,9 @@ class Node {
   /// Publishes the graph message, with the node `/peers/NAME`.
   virtual void announce(const std::string& name) = 0;
 
+  /// The endpoints that a test opens by name. The graph message does not list them.
+  virtual Endpoints& endpoints() = 0;
+
   /// Handles and prints what has arrived.
   virtual void step() = 0;
   /// Whether its client could call, by its rmw's rule.
@@ -85,10 +87,5 @@ class Node {
 };
 
 std::unique_ptr<Node> make_node(bool is_humble);
-
-template <class Bytes>
-std::string hex(const Bytes& bytes) {
-  return fmt::format("{:02x}", fmt::join(std::begin(bytes), std::end(bytes), ""));
-}
 
 }  // namespace stand_in

@@ -1,4 +1,8 @@
-types = custom_target(input: ros_idl, output: ['ros.c', 'ros.h'], command: [idlc, '-o', '@OUTDIR@', '@INPUT@'])
+types = custom_target(
+  input: ros_idl,
+  output: ['ros.c', 'ros.h'],
+  command: [idlc, '-DCYCLONE', '-o', '@OUTDIR@', '@INPUT@'],
+)
 
 cyclone_node = executable(
   'cyclone-node',

@@ -6,15 +6,12 @@
 #include <deque>
 #include <set>
 #include <span>
+#include "endpoints.hpp"
+#include "entities.hpp"
 #include "ros.h"
 
 namespace stand_in {
 namespace {
-
-dds_entity_t checked(dds_return_t result) {
-  if (result < 0) throw std::runtime_error{dds_strretcode(result)};
-  return result;
-}
 
 std::string user_data_in(const dds_qos_t* qos) {
   void* bytes = nullptr;
@@ -63,7 +60,6 @@ template <class Graph>
 class CycloneNode final : public Node {
   using NodeInfo = std::remove_pointer_t<decltype(Graph{}.nodes._buffer)>;
   using Gid = decltype(Graph::gid);
-  using Qos = std::unique_ptr<dds_qos_t, decltype(&dds_delete_qos)>;
 
  public:
   explicit CycloneNode(const dds_topic_descriptor_t& graph_type) {
@@ -74,7 +70,7 @@ class CycloneNode final : public Node {
         lease_seconds);
     domain_ = checked(dds_create_domain(0, config.c_str()));
     participant_ = checked(dds_create_participant(0, qos_with("enclave=/;").get(), nullptr));
-    const dds_entity_t topic = topic_for(graph, graph_type);
+    const dds_entity_t topic = topic_for(participant_, graph.topic, graph.type, graph_type);
     const Qos qos = qos_with(graph_user_data(sizeof(Gid)));
     dds_qset_durability(qos.get(), DDS_DURABILITY_TRANSIENT_LOCAL);
     dds_qset_history(qos.get(), DDS_HISTORY_KEEP_LAST, 1);
@@ -106,27 +102,27 @@ class CycloneNode final : public Node {
 
   void serve(bool is_paired) override {
     const char* const id_key = is_paired ? "serviceid" : "";
-    open(request_reader_, false, requests, ros_HeadedRequest_desc, id_key);
-    open(reply_writer_, true, replies, ros_HeadedResponse_desc, id_key);
+    open(request_reader_, false, requests, ros_Request_desc, id_key);
+    open(reply_writer_, true, replies, ros_Response_desc, id_key);
   }
 
-  void open_answers() override { open(reply_writer_, true, replies, ros_HeadedResponse_desc, "serviceid"); }
+  void open_answers() override { open(reply_writer_, true, replies, ros_Response_desc, "serviceid"); }
 
   void open_requests() override {
-    checked(dds_get_instance_handle(open(request_writer_, true, requests, ros_HeadedRequest_desc, "clientid"),
+    checked(dds_get_instance_handle(open(request_writer_, true, requests, ros_Request_desc, "clientid"),
                                     &client_));
   }
 
-  void open_replies() override { open(reply_reader_, false, replies, ros_HeadedResponse_desc, "clientid"); }
+  void open_replies() override { open(reply_reader_, false, replies, ros_Response_desc, "clientid"); }
 
   void call(std::int64_t a, std::int64_t b) override {
-    const ros_HeadedRequest request{client_, ++calls_, a, b};
+    const ros_Request request{client_, ++calls_, a, b};
     checked(dds_write(request_writer_, &request));
   }
 
   void describe() override {
-    open(type_reader_, false, type_requests, ros_HeadedTypeRequest_desc, "serviceid");
-    open(type_writer_, true, type_replies, ros_HeadedTypeResponse_desc, "serviceid");
+    open(type_reader_, false, type_requests, ros_TypeRequest_desc, "serviceid");
+    open(type_writer_, true, type_replies, ros_TypeResponse_desc, "serviceid");
     topic_user_data_ = "typehash=" + type_hash + ';';
   }
 
@@ -140,14 +136,16 @@ class CycloneNode final : public Node {
     checked(dds_write(graph_writer_, &sample));
   }
 
+  Endpoints& endpoints() override { return endpoints_; }
+
   void step() override {
     print_discovery();
     step_descriptions();
     take_all<ros_Text>(listener_, [](const ros_Text& text, auto) { fmt::print("heard {}\n", text.data); });
-    take_all<ros_HeadedResponse>(reply_reader_, [this](const ros_HeadedResponse& reply, auto) {
+    take_all<ros_Response>(reply_reader_, [this](const ros_Response& reply, auto) {
       fmt::print("{} {} {}\n", reply.client == client_ ? "reply" : "other", reply.number, reply.sum);
     });
-    take_all<ros_HeadedRequest>(request_reader_, [this](const auto& request, const dds_sample_info_t& info) {
+    take_all<ros_Request>(request_reader_, [this](const auto& request, const dds_sample_info_t& info) {
       fmt::print("request {} {}\n", request.a, request.b);
       dds_builtintopic_endpoint_t* writer =
           dds_get_matched_publication_data(request_reader_, info.publication_handle);
@@ -179,7 +177,7 @@ class CycloneNode final : public Node {
   /// A request stays in the reader until its client's reply reader is matched.
   void step_descriptions() {
     if (type_writer_ == 0 || matched_ids(type_writer_, true, "clientid").empty()) return;
-    take_all<ros_HeadedTypeRequest>(type_reader_, [this](const ros_HeadedTypeRequest& request, auto) {
+    take_all<ros_TypeRequest>(type_reader_, [this](const ros_TypeRequest& request, auto) {
       const auto text = [](const char* constant) { return const_cast<char*>(constant); };
       const auto field = [&](const char* name, std::uint8_t id, const char* nested) {
         return ros_Field{text(name), {id, 0, 0, text(nested)}, text("")};
@@ -188,24 +186,19 @@ class CycloneNode final : public Node {
       std::array inner{field("x", double_id, ""), field("y", double_id, ""), field("z", double_id, "")};
       ros_Individual referenced{text(vector3), {}};
       lend(referenced.fields, inner.data(), inner.size());
-      const bool is_known =
-          request.body.type_name == std::string{twist} && request.body.type_hash == type_hash;
-      ros_HeadedTypeResponse reply{
-          request.client,
-          request.number,
-          {is_known, text(is_known ? "" : unknown_type), {text(twist), {}}, {}, {}, {}}};
-      lend(reply.body.type_description.fields, outer.data(), outer.size());
-      lend(reply.body.referenced_type_descriptions, &referenced, 1);
+      const bool is_known = request.type_name == std::string{twist} && request.type_hash == type_hash;
+      ros_TypeResponse reply{request.client,
+                             request.number,
+                             is_known,
+                             text(is_known ? "" : unknown_type),
+                             {text(twist), {}},
+                             {},
+                             {},
+                             {}};
+      lend(reply.type_description.fields, outer.data(), outer.size());
+      lend(reply.referenced_type_descriptions, &referenced, 1);
       checked(dds_write(type_writer_, &reply));
     });
-  }
-
-  static Qos qos_with(const std::string& user_data) {
-    Qos qos{dds_create_qos(), dds_delete_qos};
-    dds_qset_reliability(qos.get(), DDS_RELIABILITY_RELIABLE, DDS_INFINITY);
-    dds_qset_history(qos.get(), DDS_HISTORY_KEEP_LAST, 10);
-    dds_qset_userdata(qos.get(), user_data.data(), user_data.size());
-    return qos;
   }
 
   static Gid gid_of(dds_entity_t entity) {
@@ -216,16 +209,6 @@ class CycloneNode final : public Node {
     return gid;
   }
 
-  /// The rmw gives Cyclone DDS no type information.
-  dds_entity_t topic_for(const Channel& channel, const dds_topic_descriptor_t& type) const {
-    const dds_topic_descriptor_t renamed{
-        type.m_size,  type.m_align, type.m_flagset & ~DDS_TOPIC_XTYPES_METADATA,
-        type.m_nkeys, channel.type, type.m_keys,
-        type.m_nops,  type.m_ops,   "",
-        {},           {},           0};
-    return checked(dds_create_topic(participant_, &renamed, channel.topic, nullptr, nullptr));
-  }
-
   dds_entity_t open(dds_entity_t& endpoint, bool is_writer, const Channel& channel,
                     const dds_topic_descriptor_t& type, const std::string& id_key = "") {
     if (endpoint != 0) return endpoint;
@@ -233,7 +216,7 @@ class CycloneNode final : public Node {
         qos_with(id_key.empty() ? topic_user_data_
                                 : fmt::format("{}={:x};", id_key, fmt::join(gid_of(participant_).data, ".")));
     endpoint = checked((is_writer ? dds_create_writer : dds_create_reader)(
-        participant_, topic_for(channel, type), qos.get(), nullptr));
+        participant_, topic_for(participant_, channel.topic, channel.type, type), qos.get(), nullptr));
     (is_writer ? writers_ : readers_).push_back(gid_of(endpoint));
     return endpoint;
   }
@@ -261,6 +244,7 @@ class CycloneNode final : public Node {
   }
 
   dds_entity_t domain_, participant_, graph_writer_, graph_reader_;
+  CycloneEndpoints endpoints_{participant_};
   std::array<dds_entity_t, 3> builtin_{};
   dds_entity_t talker_ = 0, listener_ = 0, driver_ = 0;
   dds_entity_t request_writer_ = 0, reply_reader_ = 0, request_reader_ = 0, reply_writer_ = 0;
@@ -270,7 +254,7 @@ class CycloneNode final : public Node {
   dds_instance_handle_t client_ = 0;
   std::int64_t calls_ = 0;
   /// Replies that wait for the reader with that id.
-  std::deque<std::pair<std::string, ros_HeadedResponse>> owed_;
+  std::deque<std::pair<std::string, ros_Response>> owed_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 types = custom_target(
   input: ros_idl,
   output: ['ros.cxx', 'rosPubSubTypes.cxx', 'ros.h', 'rosPubSubTypes.h'],
-  command: [fastddsgen, '-replace', '-ppDisable', '-d', '@OUTDIR@', '@INPUT@'],
+  command: [fastddsgen, '-replace', '-d', '@OUTDIR@', '@INPUT@'],
 )
 
 fastdds_node = executable(

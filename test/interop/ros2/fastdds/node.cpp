@@ -3,35 +3,16 @@
 #include "../node.hpp"
 #include <fastdds/rtps/transport/UDPv4TransportDescriptor.h>
 #include <algorithm>
-#include <fastdds/dds/domain/DomainParticipant.hpp>
 #include <fastdds/dds/domain/DomainParticipantFactory.hpp>
 #include <fastdds/dds/domain/DomainParticipantListener.hpp>
-#include <fastdds/dds/publisher/DataWriter.hpp>
-#include <fastdds/dds/publisher/Publisher.hpp>
-#include <fastdds/dds/subscriber/DataReader.hpp>
-#include <fastdds/dds/subscriber/SampleInfo.hpp>
-#include <fastdds/dds/subscriber/Subscriber.hpp>
 #include <mutex>
 #include <set>
+#include "endpoints.hpp"
+#include "entities.hpp"
 #include "rosPubSubTypes.h"
 
 namespace stand_in {
 namespace {
-
-namespace dds = eprosima::fastdds::dds;
-namespace rtps = eprosima::fastrtps::rtps;
-
-template <class Value>
-Value checked(Value value) {
-  if (!value) throw std::runtime_error{"Fast DDS refused"};
-  return value;
-}
-
-Guid bytes_of(const rtps::GUID_t& guid) {
-  Guid bytes{};
-  std::ranges::copy(guid.entityId.value, std::ranges::copy(guid.guidPrefix.value, bytes.begin()).out);
-  return bytes;
-}
 
 std::string text_of(const dds::UserDataQosPolicy& data) {
   return {data.data_vec().begin(), std::ranges::find(data.data_vec(), 0)};
@@ -112,8 +93,9 @@ class FastNode final : public Node {
         0, qos, &discovery_, dds::StatusMask::publication_matched()));
     publisher_ = checked(participant_->create_publisher({}));
     subscriber_ = checked(participant_->create_subscriber({}));
-    auto writer_qos = profile<dds::DataWriterQos>();
-    auto reader_qos = profile<dds::DataReaderQos>();
+    endpoints_ = std::make_unique<FastEndpoints>(*participant_, *publisher_, *subscriber_);
+    auto writer_qos = profile<dds::DataWriterQos>(topic_user_data_);
+    auto reader_qos = profile<dds::DataReaderQos>(topic_user_data_);
     writer_qos.durability().kind = reader_qos.durability().kind = dds::TRANSIENT_LOCAL_DURABILITY_QOS;
     writer_qos.history().depth = 1;
     reader_qos.history().kind = dds::KEEP_ALL_HISTORY_QOS;
@@ -192,6 +174,8 @@ class FastNode final : public Node {
     sample.nodes({own_});
     checked(graph_writer_->write(&sample));
   }
+
+  Endpoints& endpoints() override { return *endpoints_; }
 
   void step() override {
     step_echo();
@@ -284,18 +268,6 @@ class FastNode final : public Node {
     });
   }
 
-  template <class Qos>
-  Qos profile() const {
-    Qos qos;
-    qos.user_data().data_vec({topic_user_data_.begin(), topic_user_data_.end()});
-    qos.reliability().kind = dds::RELIABLE_RELIABILITY_QOS;
-    qos.durability().kind = dds::VOLATILE_DURABILITY_QOS;
-    qos.history().depth = 10;
-    qos.endpoint().history_memory_policy = rtps::PREALLOCATED_WITH_REALLOC_MEMORY_MODE;
-    qos.data_sharing().off();
-    return qos;
-  }
-
   static Gid gid_of(const rtps::GUID_t& guid) {
     Gid gid;
     std::ranges::copy(bytes_of(guid), gid.data().begin());
@@ -325,14 +297,16 @@ class FastNode final : public Node {
   template <class Type>
   dds::DataWriter& open(dds::DataWriter*& writer, const Channel& channel) {
     if (writer != nullptr) return *writer;
-    writer = checked(publisher_->create_datawriter(topic_for<Type>(channel), profile<dds::DataWriterQos>()));
+    writer = checked(publisher_->create_datawriter(topic_for<Type>(channel),
+                                                   profile<dds::DataWriterQos>(topic_user_data_)));
     own_.writers().push_back(gid_of(writer->guid()));
     return *writer;
   }
 
   template <class Type>
   void open(dds::DataReader*& reader, const Channel& channel) {
-    reader = checked(subscriber_->create_datareader(topic_for<Type>(channel), profile<dds::DataReaderQos>()));
+    reader = checked(subscriber_->create_datareader(topic_for<Type>(channel),
+                                                    profile<dds::DataReaderQos>(topic_user_data_)));
     own_.readers().push_back(gid_of(reader->guid()));
   }
 
@@ -340,6 +314,7 @@ class FastNode final : public Node {
   dds::DomainParticipant* participant_;
   dds::Publisher* publisher_;
   dds::Subscriber* subscriber_;
+  std::unique_ptr<FastEndpoints> endpoints_;
   dds::DataWriter *graph_writer_{}, *talker_{}, *driver_{}, *request_writer_{}, *reply_writer_{};
   dds::DataReader *graph_reader_{}, *listener_{}, *request_reader_{}, *reply_reader_{};
   struct {
