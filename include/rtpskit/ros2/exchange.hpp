@@ -30,8 +30,7 @@ void count_and_log(const Endpoint& endpoint, std::uint32_t& counter, MakeText ma
 /// type and of the whole service.
 class PairUserData {
  public:
-  PairUserData(std::string_view key, const Guid& id, std::string_view hash_entry,
-               std::string_view service_hash) {
+  PairUserData(std::string_view key, const Guid& id, std::string_view hash_entry) {
     std::array<std::uint8_t, sizeof(Guid)> guid{};
     wire::FieldWriter{guid}.guid(id);
     Name text;
@@ -41,8 +40,13 @@ class PairUserData {
       append(text, {i == 0 ? "=" : ".", {&digits[guid[i] >> 4U], 1}, {&digits[guid[i] & 15U], 1}});
     }
     append(text, {";", hash_entry});
-    if (is_hosted && !service_hash.empty()) append(text, {"sertypehash=", service_hash, ";"});
     (void)text_.assign(text);
+  }
+
+  /// Appends the hash of the whole service, unless that is empty. Only a host has room for it.
+  void add_service_hash(std::string_view hash) {
+    Name text;
+    if (!hash.empty() && append(text, {text_, "sertypehash=", hash, ";"})) (void)text_.assign(text);
   }
 
   ByteView bytes() const { return bytes_of(text_.view()); }
@@ -243,6 +247,17 @@ class Exchange {
   Receiving* receiving_ = nullptr;
 };
 
+/// The inline QoS of a request or reply has its related sample identity twice, and a sentinel.
+inline constexpr std::size_t related_identity_bytes = 60;
+
+/// `Wanted`, or without `Fragmentation` no more than the longest request or reply that fits a datagram.
+template <std::size_t Wanted, class Transport, class... Features>
+inline constexpr std::size_t sendable_bytes =
+    OneOf<Fragmentation, Features...>
+        ? Wanted
+        : std::min(Wanted,
+                   (Transport::max_datagram_size - datagram_overhead - related_identity_bytes) / 4 * 4);
+
 /// The writer and the reader of a client or service. The writer is on the channel `Out`, with a `History`
 /// that states its `max_bytes`. The sizes are those of the longest payloads.
 template <std::size_t SentBytes, std::size_t TakenBytes, Channel Out, class History, class Transport,
@@ -254,38 +269,39 @@ class EndpointPair {
   Guid id_;
 
  public:
+  /// A reader holds few samples, so its size is rounded up, and the small services share its code.
+  using Taken = Envelope<TakenBytes == unlimited ? unlimited : align_up(TakenBytes, 64)>;
+
   EndpointPair(NodeBase<Transport>& node, std::string_view name, const ServiceInterface& type,
                Exchange& exchange)
       : id_{node.participant().guid().prefix,
             node.participant().dispatcher().new_entity_id(EntityKind::writer_group)},
-        writer{open<decltype(writer), WriterOptions>(node, name, type, Out, exchange)},
-        reader{open<decltype(reader), ReaderOptions>(
+        writer{open<decltype(writer), WriterOptions, SentBytes>(node, name, type, Out, exchange)},
+        reader{open<decltype(reader), ReaderOptions, TakenBytes>(
             node, name, type, Out == Channel::request ? Channel::reply : Channel::request, exchange)} {}
 
   Error error() const { return first_error(writer.error(), reader.error()); }
 
   Writer<Envelope<SentBytes>, History, Reliable, Transport, Membership, Exchange::Feature, Features...>
       writer;
-  Reader<Envelope<TakenBytes>, KeepNone<typename History::Storage>, Reliable, Transport, Membership,
-         Exchange::Feature, Features...>
+  Reader<Taken, KeepNone<typename History::Storage>, Reliable, Transport, Membership, Exchange::Feature,
+         Features...>
       reader;
 
  private:
-  template <class AnyEndpoint, class Options>
+  template <class AnyEndpoint, class Options, std::size_t Bytes>
   AnyEndpoint open(NodeBase<Transport>& node, std::string_view name, const ServiceInterface& type,
                    Channel channel, Exchange& exchange) const {
     const Interface& body = channel == Channel::request ? type.request : type.response;
     ResolvedName place{node.entry(), name, channel};
     place.membership.types = EndpointTypes{body.known, type.known};
-    const PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body),
-                                 service_hash_for(node.entry(), type)};
-    return {
-        node.participant(), place.topic,
-        Options{.type_name = body.type_name,
-                .limits = {.max_bytes = History::max_bytes},
-                .max_sample_bytes = std::min(std::same_as<Options, WriterOptions> ? SentBytes : TakenBytes,
-                                             default_max_sample_bytes)},
-        place.membership, Exchange::Feature{&exchange, &user_data}};
+    PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body)};
+    if constexpr (is_hosted) user_data.add_service_hash(service_hash_for(node.entry(), type));
+    return {node.participant(), place.topic,
+            Options{.type_name = body.type_name,
+                    .limits = {.max_bytes = History::max_bytes},
+                    .max_sample_bytes = std::min(Bytes, default_max_sample_bytes)},
+            place.membership, Exchange::Feature{&exchange, &user_data}};
   }
 };
 
