@@ -27,8 +27,8 @@ struct PayloadTranscoding {
       has_send_hooks = false;
       host.add(*this);
       if (type_ == nullptr) return;
-      for (const CdrDialect dialect : {CdrDialect::fast_cdr, CdrDialect::cyclone}) {
-        if (xtypes::detail::differs_in(*type_, dialect, stored_.as)) unlike_standard_.insert(dialect);
+      for (const CdrDialect each : {CdrDialect::fast_cdr, CdrDialect::cyclone}) {
+        if (xtypes::detail::differs_in(*type_, each, stored_.as)) unlike_standard_.insert(each);
       }
       host.machine().sender().add(static_cast<Transcoder&>(*this));
     }
