@@ -293,6 +293,117 @@ TEST_CASE_METHOD(Scene, "a goal whose acceptance comes too late is cancelled at 
   CHECK(goals.back().is_canceling());
 }
 
+TEST_CASE_METHOD(Scene, "a cancel is delivered though its client ends at once") {
+  const bool is_accepted = GENERATE(true, false);
+  const LogCapture log;
+  network.run_for(1s);
+  send(outcome);
+  network.run_for(is_accepted ? 1s : Duration{50us});
+  CHECK(client->cancel_all());
+  client.reset();
+  network.run_for(1s);
+  REQUIRE(goals.size() == 1);
+  CHECK(goals.back().is_canceling());
+  CHECK_FALSE(log.has("open goals"));
+}
+
+TEST_CASE_METHOD(Scene,
+                 "a goal that has timed out before the server has a function is cancelled as it begins") {
+  server.emplace(robot.node, "count");
+  send(outcome);
+  network.run_for(11s);
+  CHECK(text_of(outcome) == to_string(Error::timed_out));
+  server->on_goal([this](Goal goal) { goals.push_back(std::move(goal)); });
+  network.run_for(1s);
+  REQUIRE(goals.size() == 1);
+  CHECK(goals.back().is_canceling());
+}
+
+TEST_CASE_METHOD(Scene, "a goal of any length gets its result, even at a client that was suspended") {
+  start_server({.max_goals = 1});
+  begin(outcome);
+  network.run_for(20min);
+  CHECK(text_of(outcome) == "open");
+  network.pause(pilot.address());
+  network.run_for(10s);
+  CHECK(goals.back().succeed());
+  network.run_for(400s);
+  network.resume(pilot.address());
+  network.run_for(10s);
+  CHECK(text_of(outcome) == "succeeded");
+}
+
+TEST_CASE_METHOD(Scene, "the loss of one server does not end a goal that another has yet to accept") {
+  RosHost far{network, "far"};
+  const Server silent{far.node, "count"};
+  server.emplace(robot.node, "count");
+  network.run_for(1s);
+  send(outcome);
+  network.kill(far.address());
+  network.run_for(5s);
+  server->on_goal([](Goal& goal) { CHECK(goal.succeed()); });
+  network.run_for(1s);
+  CHECK(text_of(outcome) == "succeeded");
+}
+
+TEST_CASE_METHOD(Scene, "an exception in a function that decides is a refusal") {
+  const LogCapture log;
+  bool throws = true;
+  const auto decide = [&](const auto& /*request*/) {
+    return throws ? throw std::runtime_error{"unsure"} : true;
+  };
+  server->on_goal_request(decide);
+  server->on_cancel_request(decide);
+  send(outcome);
+  network.run_for(1s);
+  CHECK(text_of(outcome) == to_string(Error::goal_rejected));
+  CHECK(log.has("on_goal_request threw \"unsure\""));
+  Outcome next;
+  throws = false;
+  const GoalId id = begin(next);
+  for (const bool is_refused : {true, false}) {
+    throws = is_refused;
+    CHECK(client->cancel(id));
+    network.run_for(1s);
+    CHECK(goals.back().is_canceling() != is_refused);
+  }
+}
+
+TEST_CASE_METHOD(Scene, "goals cannot be changed once their participants have closed") {
+  const GoalId id = begin(outcome);
+  robot.context.participant().close();
+  pilot.context.participant().close();
+  network.run_for(2s);
+  CHECK(goals.back().succeed().error() == Error::closed);
+  CHECK(client->cancel(id).error() == Error::closed);
+}
+
+TEST_CASE_METHOD(Scene,
+                 "a small client fails a result that does not fit, and can cancel after a server's loss") {
+  using Room = Fixed<Capacity{.samples = 1, .sample_bytes = 32, .name_bytes = 32}>;
+  ros2::ActionClient<Counting, Room, Simulated> small{pilot.node, "count"};
+  CHECK(small.send_goal({1}, 1s, keep_in(outcome)));
+  network.run_for(1s);
+  CHECK(goals.back().succeed({1, "12345678"}));
+  network.run_for(1s);
+  CHECK(text_of(outcome) == to_string(Error::sample_too_large));
+
+  Outcome lost;
+  CHECK(small.send_goal({1}, 1s, keep_in(lost)));
+  network.run_for(1s);
+  network.kill(robot.address());
+  RosHost restarted{network, "robot"};
+  Server successor{restarted.node, "count"};
+  successor.on_goal([this](Goal goal) { goals.push_back(std::move(goal)); });
+  network.run_for(4s);
+  CHECK(text_of(lost) == to_string(Error::server_lost));
+  const auto id = small.send_goal({1}, 1s, [](const auto&) {});
+  network.run_for(1s);
+  CHECK(small.cancel(*id));
+  network.run_for(1s);
+  CHECK(goals.back().is_canceling());
+}
+
 TEST_CASE_METHOD(Scene, "callbacks may destroy the server and the client") {
   const int moment = GENERATE(0, 1, 2, 3, 4);
   const LogCapture log;

@@ -65,9 +65,9 @@ std::string refusal_of_file(std::string_view text) {
 }  // namespace
 
 TEST_CASE("the words outside --ros-args remain") {
-  const std::array words{"program", "a", "--ros-args", "-r", "x:=y", "--", "--", "b:=c", "--ros-args"};
+  const std::array words{"program", "a", "--ros-args", "-r", "x:=y", "--", "--", "b:=0.5", "--ros-args"};
   CHECK(ros2::Arguments{static_cast<int>(words.size()), words.data()}.remaining() ==
-        Words{"program", "a", "--", "b:=c"});
+        Words{"program", "a", "--", "b:=0.5"});
 }
 
 TEST_CASE("a bad argument is refused with its cause") {
@@ -120,6 +120,7 @@ TEST_CASE("a value has the type that ROS reads in it") {
       {"0x10", std::int64_t{16}},
       {"1e3", 1000.0},
       {"-.inf", -HUGE_VAL},
+      {"[1, inf]", std::vector{1.0, HUGE_VAL}},
       {"1.2.3", "1.2.3"},
       {"/dev/ttyS0", "/dev/ttyS0"},
       {"a:=b", "a:=b"},
@@ -164,6 +165,27 @@ driver: {ros__parameters: {own: 9}}
           ":7 (the value is outside the parameter's range): the parameter cannot have that value");
 }
 
+TEST_CASE("a rule outside --ros-args is obeyed, with a warning") {
+  const LogCapture log;
+  CHECK(Launched{{"--", "__ns:=/old"}}.node.full_name() == "/old/driver");
+  CHECK(log.has("the rule __ns:=/old is obeyed"));
+}
+
+TEST_CASE("a value that no parameter takes is logged, and a missing one is refused where it is declared") {
+  const File file{
+      "driver:\n  ros__parameters:\n    rate:\n    spede: 1\n/**: {ros__parameters: {shared: 1}}\n"};
+  const LogCapture log;
+  Launched launched{{"--params-file", file.path, "-p", "gian:=1", "-p", "gain:=1"}};
+  const ros2::Parameter<int> gain{launched.node, "gain", 0};
+  CHECK_THROWS_WITH((ros2::Parameter<int>{launched.node, "rate", 0}),
+                    "parameter rate of /driver, from " + file.path +
+                        ":3 (the value must be an integer): the parameter cannot have that value");
+  launched.network.run_for(4s);
+  CHECK(log.has(file.path + ":4 sets \"spede\", but /driver has declared no such parameter so far"));
+  CHECK(log.has("the command line sets \"gian\""));
+  CHECK_FALSE((log.has("gain") || log.has("rate") || log.has("shared")));
+}
+
 TEST_CASE("a file as editors save it gives the same values") {
   const std::string clean = "driver:\n  ros__parameters:\n    name: \"caf\xc3\xa9\"\n    rate: 5\n";
   std::string utf16 = "\xff\xfe";
@@ -193,7 +215,6 @@ TEST_CASE("a bad file is refused with the line and the cause") {
   CHECK(refusal_of_file("- a\n").starts_with("1: a parameter file begins with"));
   CHECK(refusal_of_file("my-node:\n  ros__parameters:\n").starts_with("1: \"my-node\" is no node's name"));
   CHECK(refusal_of_file(head + "    rate:5\n").starts_with("2: ros__parameters must have lines"));
-  CHECK(refusal_of_file(head + "    rate:\n    x: 1\n").starts_with("3: \"rate\" has no value"));
   CHECK(
       refusal_of_file(head + "    x: [[1], [2]]\n").starts_with("3: a parameter's list holds plain values"));
   CHECK(refusal_of_file(head + "    x: 1\n\ty: 2\n").starts_with("4: a tab"));

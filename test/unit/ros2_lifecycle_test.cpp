@@ -72,7 +72,7 @@ TEST_CASE_METHOD(Scene, "a failure goes back, and after an error or exception on
   lifecycle->on_activate([] { throw std::runtime_error{"no camera"}; });
   CHECK_FALSE(change({3}));
   CHECK(lifecycle->state() == State::unconfigured);
-  CHECK(log.has("a managed node has failed while activating: no camera"));
+  CHECK(log.has("a managed node that was activating threw \"no camera\""));
 
   recovers = false;
   lifecycle->on_configure([] { return CallbackReturn::error; });

@@ -109,10 +109,12 @@ TEST_CASE_METHOD(Scene, "a value that does not fit is refused with the cause, an
 
 TEST_CASE("a range allows its ends and its steps") {
   const ros2::ParameterRange<double> tenths{0, 0.95, 0.1};
-  for (const double value : {0.0, 0.3, 0.1 + 0.2, double{0.7F}, 0.95}) CHECK(tenths.contains(value));
-  for (const double value : {-0.1, 0.31, 1.0, std::nan(""), HUGE_VAL}) CHECK_FALSE(tenths.contains(value));
+  for (const double value : {0.0, 0.3, 0.1 + 0.2, 0.95}) CHECK(tenths.contains(value));
+  CHECK((tenths.contains(0.7F) && tenths.contains(0.95F)));
+  for (const double value : {-1e-8, double{0.7F}, -0.1, 0.31, 1.0, std::nan(""), HUGE_VAL})
+    CHECK_FALSE(tenths.contains(value));
   CHECK(ros2::ParameterRange<double>{0, HUGE_VAL}.contains(HUGE_VAL));
-  CHECK_FALSE(ros2::ParameterRange<double>{0, HUGE_VAL}.contains(-1));
+  CHECK_FALSE(ros2::ParameterRange<double>{0, HUGE_VAL}.contains(-1.0));
 
   const ros2::ParameterRange<std::int64_t> wide{INT64_MIN, INT64_MAX, 4};
   for (const std::int64_t value : {INT64_MIN, std::int64_t{8}, INT64_MAX}) CHECK(wide.contains(value));
@@ -226,6 +228,42 @@ TEST_CASE_METHOD(Scene, "a malformed request changes nothing") {
         Error::timed_out);
   CHECK(*count == 1);
   CHECK(log.has("1 requests were rejected"));
+}
+
+TEST_CASE_METHOD(Scene, "an exception in a validator is a refusal, and one in on_change stops no other") {
+  const LogCapture log;
+  const Parameter<std::string> digits{
+      robot.node, "digits", "1", {}, [](const std::string& text) { return std::stoi(text) > 0; }};
+  CHECK(set("digits", std::string{"x"}) == "the node's validator has failed");
+  CHECK(log.has("the validator of \"digits\" threw"));
+
+  Parameter<int> first{robot.node, "first", 0};
+  Parameter<int> second{robot.node, "second", 0};
+  int seen = 0;
+  first.on_change([](int) { throw std::runtime_error{"a bug"}; });
+  second.on_change([&](int value) { seen = value; });
+  CHECK(client.set_atomically({{"first", std::int64_t{1}}, {"second", std::int64_t{2}}}, 5s,
+                              [](const auto&) {}));
+  CHECK_THROWS_WITH(network.run_for(1s), "a bug");
+  CHECK(seen == 2);
+  network.run_for(1s);
+}
+
+TEST_CASE_METHOD(Scene,
+                 "a reply that does not fit is an empty one, and a request of too many names is rejected") {
+  const ros2::ParameterService<Fixed<Capacity{.sample_bytes = 128}>, Simulated> small{tool.node};
+  const Parameter<int> count{
+      tool.node, "n", 1, {}, [](int value) { return std::string(value == 1 ? 0 : 200, 'x'); }};
+  CHECK(call<Get>("/tool/get_parameters", {{"n", "n"}}).values.size() == 2);
+  CHECK(call<Get>("/tool/get_parameters", {{"n", "n", "n"}}).values.empty());
+  const auto results = call<Set>("/tool/set_parameters", {{{"n", integer(2)}}}).results;
+  CHECK((results.size() == 1 && !results[0].successful));
+  CHECK(small.status().failed_replies == 2);
+
+  CHECK(call<GetTypes>("/robot/get_parameter_types", {Strings(4096, "n")}).types.size() == 4096);
+  ros2::Client<Get, Heap, Simulated> greedy{tool.node, "/robot/get_parameters"};
+  CHECK(await<Get::Response>([&](auto done) { greedy.async_call({Strings(4097, "n")}, 1s, done); }).error() ==
+        Error::timed_out);
 }
 
 TEST_CASE_METHOD(Scene, "on_change may destroy other parameters, and the node") {

@@ -113,6 +113,17 @@ TEST_CASE_METHOD(Scene, "with use_sim_time, clocks and timers follow /clock") {
   CHECK(calls.size() == 2);
 }
 
+TEST_CASE_METHOD(Scene, "a timer on simulated time returns to steady time when its node ends") {
+  std::optional<ros2::Node<Simulated>> node{std::in_place, world.context, "brief"};
+  const ros2::Timer timer{*node, 1s, [&] { calls.emplace_back(); }};
+  ros2::ParameterClient<Heap, Simulated> of_brief{robot.node, "/brief"};
+  CHECK(of_brief.set("use_sim_time", true, 1s, [](const auto&) {}));
+  network.run_for(5s);
+  node.reset();
+  network.run_for(2500ms);
+  CHECK(calls.size() == 2);
+}
+
 TEST_CASE_METHOD(Scene, "a board follows /clock") {
   ros2::Context<Simulated, FixedConfig<ParticipantCapacity{.participants = 3, .writers = 0, .readers = 1}>>
       board{Simulated{network}, ros2::Distro::jazzy};

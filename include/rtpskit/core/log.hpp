@@ -11,6 +11,7 @@
 #if RTPSKIT_HOSTED
 #include <atomic>
 #include <cstdlib>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -146,6 +147,30 @@ void log_count(LogLevel level, std::uint64_t count, MakeText make_text) {
     if (is_worth_logging(count - 1, count))
       log(level, [&] { return std::to_string(count) + ' ' + make_text(); });
   }
+}
+
+/// Calls a user's function where its exception has nobody to go to. Returns false if it has thrown, which is
+/// logged after what `describe_caller()` returns. Without `hosted` it catches nothing.
+template <class Function, class Describe>
+bool call_and_log(Function function, [[maybe_unused]] Describe describe_caller) {
+#if RTPSKIT_HOSTED && defined(__cpp_exceptions)
+  const auto report = [&](const std::string& what) {
+    log(LogLevel::error, [&] { return describe_caller() + " threw " + what; });
+    return false;
+  };
+  try {
+    function();
+  } catch (const std::exception& thrown) {
+    return report('"' + printable(thrown.what()) + '"');
+  } catch (...) {
+    // The unwinding of a cancelled thread is no C++ exception, and must go on.
+    if (std::current_exception() == nullptr) throw;
+    return report("an exception of unknown type");
+  }
+#else
+  function();
+#endif
+  return true;
 }
 
 /// Ends the program, for misuse that cannot be made safe. Under an operating system it first logs the cause.

@@ -23,7 +23,7 @@ class ParsedArguments final : public NodeArguments {
       if (word == "--ros-args" || (is_for_ros && word == "--")) {
         is_for_ros = word != "--";
       } else if (!is_for_ros) {
-        remaining.push_back(word);
+        if (remaining.empty() || !take_bare_rule(word)) remaining.push_back(word);
       } else if (!take_switch(word)) {
         take_option(word, words.empty() ? nullptr : &words.front());
         words = words.subspan(1);
@@ -51,6 +51,8 @@ class ParsedArguments final : public NodeArguments {
     return parameters_.find(node, name);
   }
 
+  void log_unused(std::string_view node) const override { parameters_.log_unused(node); }
+
   /// A logger without a level of its own has that of its nearest ancestor.
   Severity log_level(std::string_view logger) const override {
     for (;;) {
@@ -69,6 +71,18 @@ class ParsedArguments final : public NodeArguments {
     const auto found =
         std::ranges::find_if(rules_, [&](const auto& rule) { return rule.applies(target, node_name); });
     return found != rules_.end() ? &*found : nullptr;
+  }
+
+  /// ROS still obeys a remapping rule outside `--ros-args`. Returns false unless `word` is one.
+  bool take_bare_rule(const std::string& word) {
+    try {
+      rules_.emplace_back(word);
+    } catch (const std::invalid_argument&) {
+      return false;
+    }
+    log(LogLevel::warning,
+        [&] { return "the rule " + word + " is obeyed, but belongs after --ros-args -r"; });
+    return true;
   }
 
   /// Returns false unless `word` is a flag without a value. The external library is what writes ROS's log

@@ -24,10 +24,11 @@ class Output {
   /// Writes the length that begins a sequence.
   void length(std::size_t count) { write(static_cast<std::uint32_t>(count)); }
 
-  /// Writes bytes that are in CDR already.
-  void bytes(ByteView encoded) {
-    sizer_ != nullptr ? sizer_->numbers<1>(encoded.data(), encoded.size())
-                      : writer_->numbers<1>(encoded.data(), encoded.size());
+  /// Writes numbers that follow each other, as one copy.
+  template <class Number>
+  void numbers(const Number* first, std::size_t count) {
+    sizer_ != nullptr ? sizer_->numbers<sizeof(Number)>(first, count)
+                      : writer_->numbers<sizeof(Number)>(first, count);
   }
 
   /// Writes a user's message, within the memory allowance of its `Topic`.
@@ -97,7 +98,7 @@ struct SerializedFields {
 
   void operator()(Output& out) const {
     const std::size_t padding = payload[3];
-    out.bytes(payload.subspan(cdr::header_size, payload.size() - cdr::header_size - padding));
+    out.numbers(payload.data() + cdr::header_size, payload.size() - cdr::header_size - padding);
   }
 };
 
@@ -112,10 +113,11 @@ void read_message(cdr::Reader& in, Message& message) {
 template <class Element>
 class SequenceView {
  public:
-  /// Reads past the sequence. If that fails, `in` has the error.
-  explicit SequenceView(cdr::Reader& in) : first_{in} {
+  /// Reads past the sequence. If that fails, or it has more than `bound` elements, `in` has the error.
+  explicit SequenceView(cdr::Reader& in, std::size_t bound = unlimited) : first_{in} {
     in.delimited([&] {
       size_ = in.length(sizeof(std::uint32_t));
+      if (size_ > bound) in.fail(Error::bound_exceeded);
       first_ = in;
       for (std::size_t index = 0; index < size_ && in.ok(); ++index) (void)next(in);
     });

@@ -21,6 +21,13 @@ class DefaultParts {
     if (arguments == nullptr || arguments->logs_to_rosout) rosout_.emplace(node);
     // Without hashes, nobody could name a type.
     if (has_type_hashes(node.entry().registry->distro())) type_descriptions_.emplace(node);
+    if constexpr (enabled<Capability::async_calls>) {
+      if (arguments == nullptr) return;
+      LoopTimer& timer = unused_values_.emplace(node.entry(), [&entry = node.entry()] {
+        if (entry.registry != nullptr) entry.registry->arguments()->log_unused(entry.full_name);
+      });
+      timer.expire_at(timer.now() + declaration_time);
+    }
   }
 
   Error error() const {
@@ -29,10 +36,14 @@ class DefaultParts {
   }
 
  private:
+  /// A value that no parameter has taken by then may have a misspelt name.
+  static constexpr Duration declaration_time = std::chrono::seconds{3};
+
   ParameterService<Heap, Transport> parameters_;
   SimTime<Heap, Transport> sim_time_;
   std::optional<Rosout<Heap, Transport>> rosout_;
   std::optional<TypeDescriptionService<Heap, Transport>> type_descriptions_;
+  std::optional<LoopTimer> unused_values_;
 };
 
 }  // namespace rtpskit::ros2::detail

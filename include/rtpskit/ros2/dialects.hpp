@@ -63,6 +63,11 @@ struct Address {
   GuidPrefix participant{};
   CycloneHeader header{};
   SampleIdentity related{};
+
+  /// Whether the two replies go to the same client.
+  bool has_client_of(const Address& other) const {
+    return related.guid == other.related.guid && header.client == other.header.client;
+  }
 };
 
 /// The sample type of a service's topics, whose payloads have up to `MaxSize` bytes. A received one keeps its

@@ -163,11 +163,12 @@ class Exchange {
    public:
     using PerMatch = PairId;
 
-    Receiving(ReaderHost host, const ReaderOptions& /*options*/, const Feature& settings)
+    Receiving(ReaderHost host, const ReaderOptions& options, const Feature& settings)
         : exchange_{*settings.exchange},
           host_{host},
           pairs_{host.machine()},
-          user_data_{*settings.user_data} {
+          user_data_{*settings.user_data},
+          max_bytes_{options.max_sample_bytes} {
       host.add(*this);
       // A writer skips what is for other clients or in the other dialect, and calls that have ended.
       host.machine().expect_gaps();
@@ -186,9 +187,15 @@ class Exchange {
     void on_submessage(Proxy& writer, const wire::Submessage& submessage, Instant /*now*/) override {
       const IncomingChange* change = nullptr;
       if (const auto* data = submessage.as<wire::Data>()) change = &data->change;
-      if (const auto* fragment = submessage.as<wire::DataFrag>()) change = &fragment->change;
-      if (change != nullptr)
-        change->note = exchange_.note_for(writer, related_identity_in(submessage.inline_qos));
+      const auto* fragment = submessage.as<wire::DataFrag>();
+      if (fragment != nullptr) change = &fragment->change;
+      if (change == nullptr) return;
+      change->note = exchange_.note_for(writer, related_identity_in(submessage.inline_qos));
+      if (fragment != nullptr && fragment->range.first.value != 1) return;
+      const bool fits = fragment == nullptr ? change->payload.size() <= max_bytes_
+                                            : fragment->range.sample_size <= max_bytes_ &&
+                                                  host_.machine().defragmenter() != nullptr;
+      if (!fits) exchange_.on_too_large(writer, *change);
     }
 
     Staging stage(Proxy& writer, const IncomingChange& change) override {
@@ -200,6 +207,7 @@ class Exchange {
     ReaderHost host_;
     Annex<PerMatch> pairs_;
     PairUserData user_data_;
+    std::size_t max_bytes_;
   };
 
  protected:
@@ -214,6 +222,8 @@ class Exchange {
   /// Decides on a request or reply that is next in order. One that is `passed` goes to the reader's callback
   /// at once.
   virtual Staging stage(const Proxy& writer, const IncomingChange& change) = 0;
+  /// The reader is about to refuse that change, or the one that begins with that fragment.
+  virtual void on_too_large(const Proxy& /*writer*/, const IncomingChange& /*change*/) {}
   /// Is called after the writer has sent. Returns when to be called again.
   virtual Instant run_timers(Instant now) = 0;
   virtual bool report_one() = 0;

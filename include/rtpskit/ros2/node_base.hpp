@@ -44,7 +44,10 @@ class NodeBase {
     if (error_ == Error::none) error_ = registry.add(entry_).error();
     participant_.raise(error_, full_name());
   }
-  ~NodeBase() { detail::NodeRegistry::remove(entry_); }
+  ~NodeBase() {
+    detail::NodeRegistry::remove(entry_);
+    while (detail::NodeLink* part = entry_.parts.pop_front()) part->node = nullptr;
+  }
 
   /// Takes the error of one of the node's default parts.
   void note_error(Error error) { error_ = error; }

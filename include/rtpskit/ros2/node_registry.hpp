@@ -87,7 +87,6 @@ class NodeRegistry {
 
   static void remove(LocalNode& node) {
     while (LocalEndpoint* endpoint = node.endpoints.pop_front()) endpoint->node = nullptr;
-    while (NodeLink* part = node.parts.pop_front()) part->node = nullptr;
     node.unlink();
     if (node.registry != nullptr) std::exchange(node.registry, nullptr)->publish();
   }

@@ -72,19 +72,30 @@ class ClientCore : public Exchange {
     if (Call* call = calls_.find_if([&](const Call& each) { return each.number == number; })) release(*call);
   }
 
+  /// Ends the call that is first to time out, if any has a timeout, and does not call its function.
+  void abandon_earliest() {
+    if (Call* call = calls_.front(); call != nullptr && call->deadline != never) release(*call);
+  }
+
+  /// Ends all calls without calling their functions, and leaves their requests to the writer, which lingers.
+  void forget_calls() {
+    while (Call* call = calls_.front()) pool_.destroy(call);
+  }
+
   /// Ends an unsent call from the loop, as its timeout would.
-  void fail_soon(CallId number, Error error) {
-    Call* call = unsent_.find_if([&](const Call& each) { return each.number == number; });
-    call->deadline = long_ago;
-    call->error_at_deadline = error;
-    calls_.insert(calls_.front() != call ? calls_.front() : calls_.next(*call), *call);
-    writer_host().note_events();
+  void fail_soon(CallId number, Error error) { fail_soon(*find_unsent(number), error); }
+
+  /// Sends an open call at once if its server is available, for a caller that may not return to the loop. An
+  /// error is left to the loop.
+  void send_now(CallId number) {
+    Call* call = find_unsent(number);
+    if (call == nullptr || !is_available(call->server)) return;
+    const Dispatcher::NonBlocking scope{*writer_host().dispatcher()};
+    if (const Error error = send(*call); error != Error::none) fail_soon(*call, error);
   }
 
   /// Returns whether that call still waits for a server.
-  bool is_unsent(CallId number) const {
-    return unsent_.find_if([&](const Call& call) { return call.number == number; }) != nullptr;
-  }
+  bool is_unsent(CallId number) const { return find_unsent(number) != nullptr; }
 
   /// A server's writer has been matched or lost.
   void note_match() { writer_host().note_events(); }
@@ -154,7 +165,20 @@ class ClientCore : public Exchange {
     return call;
   }
 
+  Call* find_unsent(CallId number) const {
+    return unsent_.find_if([&](const Call& call) { return call.number == number; });
+  }
+
   void fail(Call& call, Error error) { finish(call, Reply::failure(error)); }
+
+  /// For where no function of the user's may run.
+  void fail_soon(Call& call, Error error) {
+    call.deadline = long_ago;
+    call.error_at_deadline = error;
+    List<Call, ByDeadline>::remove(call);
+    calls_.insert(calls_.front(), call);
+    writer_host().note_events();
+  }
 
   /// The function may call again, or destroy this client, so the call goes first.
   void finish(Call& call, Reply reply) {
@@ -188,18 +212,28 @@ class ClientCore : public Exchange {
     return is_ours ? related.number.value : 0;
   }
 
-  Staging stage(const Proxy& writer, const IncomingChange& change) final {
-    reply_dialect_ = dialect_of(writer);
+  /// Returns the open call that a reply answers, or null.
+  Call* answered_by(const Proxy& writer, const IncomingChange& change) const {
+    const Dialect dialect = dialect_of(writer);
     std::uint64_t number = change.note;
-    if (reply_dialect_ == Dialect::cyclone) {
+    if (dialect == Dialect::cyclone) {
       cdr::Reader in{change.payload};
       number = in.number<std::uint64_t>() == own_id() ? in.number<std::uint64_t>() : 0;
     }
-    answered_ = number == 0 ? nullptr : calls_.find_if([&](const Call& call) {
-      const SequenceNumber sent = call.changes[static_cast<std::size_t>(reply_dialect_)];
-      return sent.value != 0 && number == (reply_dialect_ == Dialect::cyclone ? call.number : sent.value);
+    return number == 0 ? nullptr : calls_.find_if([&](const Call& call) {
+      const SequenceNumber sent = call.changes[static_cast<std::size_t>(dialect)];
+      return sent.value != 0 && number == (dialect == Dialect::cyclone ? call.number : sent.value);
     });
+  }
+
+  Staging stage(const Proxy& writer, const IncomingChange& change) final {
+    reply_dialect_ = dialect_of(writer);
+    answered_ = answered_by(writer, change);
     return answered_ != nullptr ? Staging::passed : Staging::taken;
+  }
+
+  void on_too_large(const Proxy& writer, const IncomingChange& change) final {
+    if (Call* call = answered_by(writer, change)) fail_soon(*call, Error::sample_too_large);
   }
 
   Instant run_timers(Instant now) final {

@@ -222,6 +222,13 @@ class ServiceCore : public Exchange {
   bool awaits_room_ = false;
 };
 
+/// For one of several functions of the user's that run in a row. The loop throws its exception later, so that
+/// the others still run. `watch` is on an open endpoint.
+template <class Call>
+void guard_callback(const Dispatcher::Watch& watch, Call call) {
+  ReaderHost{static_cast<ReaderCore&>(*watch.endpoint)}.dispatcher()->gate().guard(call);
+}
+
 /// A request while its handler runs. The handler may destroy the service.
 class IncomingRequest {
  public:
@@ -242,9 +249,14 @@ class IncomingRequest {
 
   bool has_service() const { return watch_.endpoint != nullptr; }
 
-  /// Sends the reply, and counts a failure.
-  void answer(Body response) {
-    if (has_service()) service_.count_failure(service_.reply(id, response));
+  const Dispatcher::Watch& watch() const { return watch_; }
+
+  /// Sends the reply, or counts and returns the failure.
+  Error answer(Body response) {
+    if (!has_service()) return Error::closed;
+    const Result<> sent = service_.reply(id, response);
+    service_.count_failure(sent);
+    return sent.error();
   }
 
   RequestId id;

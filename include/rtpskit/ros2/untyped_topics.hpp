@@ -9,7 +9,8 @@
 
 namespace rtpskit::ros2::detail {
 
-/// Whether every node has a topic, as `/rosout`, or only those that have a use for this one.
+/// Who subscribes to a topic. If every node may, as to `/parameter_events`, a match on it does not keep a
+/// peer in a full peer table.
 enum class Audience : std::uint8_t { partners, every_node };
 
 template <class Qos, class Transport>
@@ -40,9 +41,9 @@ class UntypedPublisher final : public TopicEndpoint<Writing, WriterOptions, Unty
   }
 
  private:
-  static ResolvedName&& with(ResolvedName&& place, Audience audience) {
+  static ResolvedName with(ResolvedName place, Audience audience) {
     place.membership.is_incidental = audience == Audience::every_node;
-    return std::move(place);  // NOLINT(performance-move-const-arg): it only keeps the reference's kind.
+    return place;
   }
 
   std::uint32_t failures_ = 0;

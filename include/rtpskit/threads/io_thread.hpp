@@ -35,21 +35,6 @@ class ThreadedUdp : public Udp {
   IoThread& io_;
 };
 
-/// Calls `function`, and logs what it throws, since a thread of ours has no caller to pass that to.
-template <class Function, class Describe>
-bool call_and_log(Function function, Describe describe_caller) {
-  std::string what = "an exception of unknown type";
-  try {
-    function();
-    return true;
-  } catch (const std::exception& exception) {
-    what = '"' + printable(exception.what()) + '"';
-  } catch (...) {
-  }
-  log(LogLevel::error, [&] { return describe_caller() + " threw " + what; });
-  return false;
-}
-
 /// Polls a participant on a thread of its own, and has the lock under which any thread may use that
 /// participant and its plain endpoints. No thread holds the lock while it sleeps or runs a user's callback.
 class IoThread final : udp::LoopWaker::Listener {

@@ -21,8 +21,9 @@ struct GoalResult {
   bool succeeded() const { return status == GoalStatus::succeeded; }
 };
 
-/// Sends goals to the server of one action. `Action` is as for `ActionServer`. Destroying the client ends its
-/// goals without calling their functions, and they go on at their server.
+/// Sends goals to the server of one action. `Action` is as for `ActionServer`. If the client is destroyed or
+/// its participant closed, the functions of its open goals are not called, and those that it has not
+/// cancelled go on at their server.
 ///
 /// With fixed storage it is three writers and four readers. Of the `Capacity`, `samples` counts open goals
 /// and `matches` servers. `name_bytes` and `sample_bytes` are as for the server.
@@ -48,7 +49,7 @@ class ActionClient final {
 
   ActionClient(const ActionClient&) = delete;
   ActionClient& operator=(const ActionClient&) = delete;
-  /// Ends the open goals, and logs that.
+  /// Forgets the open goals, and logs that.
   ~ActionClient() = default;
 
   /// Returns why it could not be set up, with a transport that does not throw.
@@ -63,8 +64,9 @@ class ActionClient final {
   /// Copies the goal, and sends it as soon as a server is available. `timeout` bounds the wait for a server
   /// and for its acceptance; the goal itself may take any time. Unless this returns an error,
   /// `function(const Result<GoalResult<Action>>&)` is called once. Its errors are `goal_rejected`,
-  /// `timed_out`, `server_lost`, `unknown_goal`, and `cancelled` for a goal that was never sent. After
-  /// `timed_out` and `server_lost`, a server that has the goal is asked to cancel it.
+  /// `timed_out`, `server_lost`, `unknown_goal`, `sample_too_large` for a result that does not fit, and
+  /// `cancelled` for a goal that was never sent. After `timed_out` and `server_lost`, a server that has the
+  /// goal is asked to cancel it.
   template <class Function>
   Result<GoalId> send_goal(const Goal& goal, Duration timeout, Function function) {
     return send_fields<may_allocate>(goal, timeout, std::move(function));
@@ -86,8 +88,8 @@ class ActionClient final {
         [this](const GoalId& id) { (void)cancel(id); }, std::forward<Token>(token));
   }
 
-  /// Asks the server to cancel a goal, whose function then tells how it has really ended. It fails with
-  /// `unknown_goal` if the goal is not open.
+  /// Asks the server at once to cancel a goal, whose function then tells how it has really ended. It fails
+  /// with `unknown_goal` if the goal is not open.
   Result<> cancel(const GoalId& id) { return untyped_.cancel(id); }
   /// Cancels all open goals of this client.
   Result<> cancel_all() { return untyped_.cancel_all(); }

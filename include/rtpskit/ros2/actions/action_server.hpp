@@ -67,10 +67,12 @@ class ActionServer final : detail::GoalCanceler {
           }
         });
     send_goal_.on_request([this](detail::IncomingRequest& request) { take_goal(request); });
+    // A request to cancel waits as long as its goal does, and is taken after it.
+    cancel_goal_.on_request([this](detail::IncomingRequest& request) { cancel_goal(request); });
   }
 
   /// Sets `function(const Goal&)`, which returns whether to accept a goal, or a `GoalResponse`. By default
-  /// all are accepted and executing.
+  /// all are accepted and executing. An exception rejects the goal, and is logged.
   template <class Function>
   void on_goal_request(Function function) {
     on_goal_request_.template assign<may_allocate>(
@@ -83,7 +85,8 @@ class ActionServer final : detail::GoalCanceler {
         });
   }
 
-  /// Sets `function(const GoalId&)`, which returns whether that goal may be cancelled. By default all may.
+  /// Sets `function(const GoalId&)`, which returns whether that goal may be cancelled. By default all may. An
+  /// exception counts as no, and is logged.
   template <class Function>
   void on_cancel_request(Function function) {
     on_cancel_request_.template assign<may_allocate>(
@@ -113,7 +116,6 @@ class ActionServer final : detail::GoalCanceler {
         cancel_goal_{node, name.cancel_goal(), detail::service_interface_from<detail::standard::CancelGoal>},
         send_goal_{node, name.send_goal(), detail::service_interface_from<typename Facts::SendGoal>} {
     get_result_.on_request([this](detail::IncomingRequest& request) { get_result(request); });
-    cancel_goal_.on_request([this](detail::IncomingRequest& request) { cancel_goal(request); });
     if (!options.cancels_without_client) return;
     send_goal_.reader().on_match([this](const MatchEvent& event) {
       if (!event.matched && !send_goal_.hears(event.remote.prefix)) cancel_goals_of(event.remote.prefix);
@@ -132,7 +134,10 @@ class ActionServer final : detail::GoalCanceler {
     detail::read_message(request.fields, goal);
     if (!request.is_valid()) return;
     GoalResponse response = has_room_for(id) ? GoalResponse::accept_and_execute : GoalResponse::reject;
-    if (response != GoalResponse::reject) on_goal_request_(goal, response);
+    const auto ask_user = [&] { on_goal_request_(goal, response); };
+    if (response != GoalResponse::reject &&
+        !detail::call_and_log(ask_user, [] { return std::string{"an action's on_goal_request"}; }))
+      response = GoalResponse::reject;
     if (!request.has_service()) return;
 
     const Time stamp = clock_.stamp();

@@ -31,7 +31,10 @@ class GoalCanceler : public GoalTable {
       const GoalId asked = goal->id;
       goal->cancel_step = Step::none;
       bool accepts = true;
-      if (goal->status != GoalStatus::canceling) on_cancel_request_(asked, accepts);
+      const auto ask_user = [&] { on_cancel_request_(asked, accepts); };
+      if (goal->status != GoalStatus::canceling &&
+          !call_and_log(ask_user, [] { return std::string{"an action's on_cancel_request"}; }))
+        accepts = false;
       if (!request.has_service()) return;
       any_rejected = any_rejected || !accepts;
       if (GoalRecord* still = accepts ? find(asked) : nullptr) still->cancel_step = Step::accepted;
@@ -85,7 +88,7 @@ class GoalCanceler : public GoalTable {
     const Dispatcher::Watch server = result_service().watch();
     while (GoalRecord* goal = server.endpoint != nullptr ? goal_at(Step::accepted) : nullptr) {
       goal->cancel_step = Step::none;
-      on_cancel_(GoalId{goal->id});
+      guard_callback(server, [&] { on_cancel_(GoalId{goal->id}); });
     }
   }
 };

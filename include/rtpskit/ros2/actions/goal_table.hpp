@@ -95,6 +95,7 @@ class GoalTable {
 
   /// Ends a goal with a result. After an error nothing has changed.
   Result<> finish(GoalRecord& goal, GoalStatus status, Body result) {
+    if (result_service().watch().endpoint == nullptr) return Error::closed;
     if (status == GoalStatus::canceled && goal.status != GoalStatus::canceling)
       return Error::invalid_transition;
     const auto fields = [&](Output& out) {
@@ -146,8 +147,7 @@ class GoalTable {
     if (size_ < options_.max_goals) return true;
     const Instant now = timer_.now();
     GoalRecord* spare = ended_.find_if([&](const GoalRecord& goal) {
-      return goal.waiting_requests == 0 &&
-             (goal.is_result_sent || now - goal.kept_since >= sent_result_timeout);
+      return goal.waiting_requests == 0 && (goal.is_result_sent || now - goal.kept_since >= request_grace);
     });
     if (spare != nullptr) remove(*spare);
     return spare != nullptr;
@@ -189,7 +189,8 @@ class GoalTable {
     });
   }
 
-  /// Answers once the goal has ended. A request for which there is no room is told that the goal is unknown.
+  /// Answers once the goal has ended. A client's new request replaces its earlier one. A request for which
+  /// there is no room is told that the goal is unknown.
   void get_result(IncomingRequest& request) {
     GoalId id;
     request.fields.read(id);
@@ -197,9 +198,15 @@ class GoalTable {
     GoalRecord* goal = find(id);
     if (goal != nullptr && has_ended(goal->status))
       return result_service().count_failure(send_result(request.id, *goal));
+    const auto is_repeated = [&](const WaitingRequest& earlier) {
+      return earlier.goal == goal && earlier.id.address.has_client_of(request.id.address);
+    };
+    if (WaitingRequest* earlier =
+            goal != nullptr && goal->waiting_requests > 0 ? waiting_.find_if(is_repeated) : nullptr)
+      remove(*earlier);
     const bool may_wait = goal != nullptr && waiting_count_ / requests_per_goal < options_.max_goals;
     auto* waiting = may_wait ? memory_.requests.create<WaitingRequest>(0) : nullptr;
-    if (waiting == nullptr) return request.answer(DefaultResponse{*this, GoalStatus::unknown});
+    if (waiting == nullptr) return (void)request.answer(DefaultResponse{*this, GoalStatus::unknown});
     waiting->id = request.id;
     waiting->goal = goal;
     waiting_.push_back(*waiting);
@@ -217,9 +224,11 @@ class GoalTable {
  private:
   /// ROS's own timeout for results, from Iron on.
   static constexpr Duration sent_result_timeout = std::chrono::seconds{10};
+  /// A client that wants a result asks for it on the goal's acceptance, so its request comes within this.
+  static constexpr Duration request_grace = std::chrono::seconds{2};
   /// How soon a reply is tried again for which the writer had no room.
   static constexpr Duration retry_period = std::chrono::milliseconds{50};
-  /// Results expire in groups, since each look is linear in the goals.
+  /// Results expire in groups, since the search for expired ones is linear in the goals.
   static constexpr Duration expiry_period = std::chrono::seconds{1};
   /// Enough for a subscription that is a few messages behind to see how each goal has ended.
   static constexpr std::size_t max_listed_ended = 16;

@@ -1,8 +1,7 @@
 #pragma once
 
 // The goals of an action client, whatever its types. A goal is first a call of `send_goal`, and once it is
-// accepted a call of `get_result` that has no timeout. It ends with that reply, or with the loss of its
-// server.
+// accepted a call of `get_result`. It ends with that reply, or with the loss of its server.
 
 #include <rtpskit/ros2/actions/goal.hpp>
 #include <rtpskit/ros2/namespace.hpp>
@@ -19,7 +18,9 @@ struct OpenGoal : Link<> {
   ClientCore::CallId call = 0;
   /// The open call of `cancel_goal`, or zero.
   ClientCore::CallId cancel_call = 0;
-  /// The user has cancelled it while its acceptance was outstanding.
+  /// Until one has accepted it, how many of the servers that it was sent to are left.
+  std::size_t servers = 0;
+  /// The user has asked to cancel it.
   bool wants_cancel = false;
   /// Why it is about to end, while the user's functions run for several goals.
   Error failure = Error::none;
@@ -54,9 +55,15 @@ class OpenGoals {
   Result<> cancel(const GoalId& id) {
     OpenGoal* goal = find(id);
     if (goal == nullptr) return Error::unknown_goal;
+    if (parts_.send_goal.watch().endpoint == nullptr) return Error::closed;
     if (goal->is_accepted()) return request_cancel(*goal);
-    goal->wants_cancel = true;
-    if (parts_.send_goal.is_unsent(goal->call)) parts_.send_goal.fail_soon(goal->call, Error::cancelled);
+    if (parts_.send_goal.is_unsent(goal->call)) {
+      parts_.send_goal.fail_soon(goal->call, Error::cancelled);
+    } else if (!std::exchange(goal->wants_cancel, true)) {
+      // The program may end before the acceptance comes. But this request may pass the goal, so it is
+      // repeated then.
+      cancel_unwatched(*goal);
+    }
     return {};
   }
 
@@ -83,13 +90,20 @@ class OpenGoals {
     return goals_.find_if([&](const OpenGoal& goal) { return goal.id == id; });
   }
 
-  /// A server's writer of `send_goal` replies has gone. A goal that it has accepted can still get its result
-  /// while the other writer lasts. The answer to one that is on its way may never come.
-  void on_goal_writer_lost(const GuidPrefix& server) {
+  /// A server's writer of `send_goal` replies has come or gone. A goal that a lost server has accepted can
+  /// still get its result while the other writer lasts. One that awaits its acceptance needs one of the
+  /// servers that it was sent to.
+  void on_goal_writer_match(const MatchEvent& event) {
+    servers_ = event.count;
+    const GuidPrefix& server = event.remote.prefix;
     for (OpenGoal& goal : goals_) {
-      const bool is_lost = goal.is_accepted() ? goal.server == server && !parts_.get_result.hears(server)
-                                              : !parts_.send_goal.is_unsent(goal.call);
-      if (is_lost) goal.failure = Error::server_lost;
+      if (parts_.send_goal.is_unsent(goal.call) && !goal.is_accepted()) {
+        goal.servers = servers_;
+      } else if (!event.matched) {
+        const bool is_lost = goal.is_accepted() ? goal.server == server && !parts_.get_result.hears(server)
+                                                : goal.servers-- <= 1;
+        if (is_lost) goal.failure = Error::server_lost;
+      }
     }
     report_failures();
   }
@@ -101,19 +115,27 @@ class OpenGoals {
     report_failures();
   }
 
-  /// Ends the goals without calling their functions, and logs that. The destructor calls it.
+  /// Forgets the goals without calling their functions, and logs those that were not cancelled. The requests
+  /// to cancel are still delivered. The destructor calls it.
   void drop_goals(const Endpoint& writer) {
+    parts_.cancel_goal.forget_calls();
     std::uint64_t dropped = 0;
-    for (; !goals_.empty(); ++dropped) release(*goals_.front());
+    while (OpenGoal* goal = goals_.front()) {
+      if (!goal->wants_cancel) ++dropped;
+      release(*goal);
+    }
     writer.log_count(LogLevel::warning, 0, dropped, [] {
       return std::string{"open goals ended with their client, and go on at their server"};
     });
-    parts_.cancel_goal.cancel();
   }
 
  private:
   /// How long the request to cancel a goal that has been given up waits for its server.
   static constexpr Duration orphan_timeout = std::chrono::seconds{30};
+
+  /// How often the request for a result is repeated. A server gives up its reply to a client that has been
+  /// suspended for five minutes, which that client cannot notice.
+  static constexpr Duration result_period = std::chrono::minutes{4};
 
   struct CancelRequest {
     const GoalId& id;
@@ -137,6 +159,7 @@ class OpenGoals {
       return call.error();
     }
     goal->call = *call;
+    goal->servers = servers_;
     goals_.push_back(*goal);
     return goal;
   }
@@ -148,33 +171,61 @@ class OpenGoals {
     if (!is_accepted) return finish(goal, Reply::failure(Error::goal_rejected));
 
     goal.server = reply.server;
-    const auto call = parts_.get_result.call<false>(
-        goal.id, infinite, [this, &goal](Reply& result) { finish(goal, result); }, goal.server);
-    if (!call) return give_up(goal, call.error(), true);
-    goal.call = *call;
+    if (!request_result(goal)) return;
     if (goal.wants_cancel) (void)request_cancel(goal);
     on_accepted(GoalId{goal.id});
   }
 
+  /// Returns false if that has failed, and the goal has ended.
+  bool request_result(OpenGoal& goal) {
+    const auto take_result = [this, &goal](Reply& reply) {
+      if (reply.fields.finish().error() == Error::timed_out) return (void)request_result(goal);
+      finish(goal, reply);
+    };
+    const auto call = parts_.get_result.call<false>(goal.id, result_period, take_result, goal.server);
+    if (call) goal.call = *call;
+    if (!call) give_up(goal, call.error(), true);
+    return bool{call};
+  }
+
+  /// A new request takes the place of one that has had no answer.
   Result<> request_cancel(OpenGoal& goal) {
-    if (goal.cancel_call != 0) return {};
-    const auto take_answer = [this, &goal](Reply& reply) {
+    goal.wants_cancel = true;
+    parts_.cancel_goal.abandon(std::exchange(goal.cancel_call, 0));
+    const auto call = send_cancel(goal, infinite, [this, &goal](Reply& reply) {
       goal.cancel_call = 0;
       const CancelResponse response{reply.fields.number<std::uint8_t>()};
       const bool is_known = reply.fields.ok() && response <= CancelResponse::goal_ended;
       on_cancel_response(GoalId{goal.id}, is_known ? response : CancelResponse::rejected);
-    };
-    const auto call =
-        parts_.cancel_goal.call<false>(CancelRequest{goal.id}, infinite, take_answer, goal.server);
+    });
     if (call) goal.cancel_call = *call;
     return call.error();
+  }
+
+  /// Sends a request whose answer nobody waits for.
+  void cancel_unwatched(const OpenGoal& goal) { (void)send_cancel(goal, orphan_timeout, nullptr); }
+
+  /// Fixed storage has one call for each goal, so where it is full, it holds an unwatched one that gives way.
+  template <class Function>
+  Result<ClientCore::CallId> send_cancel(const OpenGoal& goal, Duration timeout, Function function) {
+    ClientCore& client = parts_.cancel_goal;
+    const auto start = [&] {
+      return client.call<false>(CancelRequest{goal.id}, timeout, function, goal.server);
+    };
+    auto call = start();
+    if (call.error() == Error::history_full) {
+      client.abandon_earliest();
+      call = start();
+    }
+    if (call) client.send_now(*call);
+    return call;
   }
 
   /// Ends a goal whose result will not be asked for. A server that may have it is asked to cancel it, so that
   /// it does not run with nobody watching.
   void give_up(OpenGoal& goal, Error error, bool may_be_running) {
-    if (may_be_running)
-      (void)parts_.cancel_goal.call<false>(CancelRequest{goal.id}, orphan_timeout, nullptr, goal.server);
+    parts_.cancel_goal.abandon(std::exchange(goal.cancel_call, 0));
+    if (may_be_running) cancel_unwatched(goal);
     finish(goal, Reply::failure(error));
   }
 
@@ -205,6 +256,8 @@ class OpenGoals {
   List<OpenGoal> goals_;
   std::uint64_t seed_;
   std::uint64_t last_number_ = 0;
+  /// The matched writers of `send_goal` replies.
+  std::size_t servers_ = 0;
 };
 
 }  // namespace rtpskit::ros2::detail

@@ -7,10 +7,12 @@
 
 namespace rtpskit::ros2 {
 
-/// A goal that a server has accepted. Move it to wherever the work is done. If it is destroyed before the
-/// goal has ended, the goal is aborted, or canceled if that was asked for, so no client waits for ever.
+/// A goal that a server has accepted. Move it to the timer or coroutine that does the work; only a
+/// `ThreadedServerGoal` may go to another thread. If it is destroyed before the goal has ended, the goal is
+/// aborted, or canceled if that was asked for, so no client waits for ever.
 ///
-/// Once the goal or its server has ended, the calls that change it fail with `unknown_goal`.
+/// Once the goal or its server has ended, the calls that change it fail with `unknown_goal`, and once its
+/// participant has closed with `closed`.
 template <class Action>
 class ServerGoal final {
  public:

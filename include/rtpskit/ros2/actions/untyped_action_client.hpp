@@ -45,7 +45,7 @@ class UntypedActionClient : public OpenGoals {
         send_goal_{node, name.send_goal(), type.send_goal} {
     send_goal_.reader().on_match([this](const MatchEvent& event) {
       send_goal_.note_match();
-      if (!event.matched) on_goal_writer_lost(event.remote.prefix);
+      on_goal_writer_match(event);
     });
     get_result_.reader().on_match([this](const MatchEvent& event) {
       get_result_.note_match();

@@ -27,6 +27,8 @@ class NodeArguments {
   virtual void remap_node(std::string_view& name, std::string_view& space) const = 0;
   /// Replaces a full name that the node with the full name `node` uses, where a rule says so.
   virtual Result<> remap(std::string_view node, Channel channel, Name& name) const = 0;
+  /// Logs the values for that node which no parameter has taken, each once.
+  virtual void log_unused(std::string_view node) const = 0;
   /// Null if none is given.
   virtual const ParameterOverride* parameter(std::string_view node, std::string_view name) const = 0;
   virtual Severity log_level(std::string_view logger) const = 0;

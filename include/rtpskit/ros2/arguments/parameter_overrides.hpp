@@ -3,9 +3,10 @@
 // The parameter values of a command line and of its files. A file maps names of nodes, which may be nested
 // and may hold wildcards, to `ros__parameters`. Below that, nested names are joined by dots.
 
+#include <atomic>
 #include <fstream>
 #include <map>
-#include <rtpskit/core/text.hpp>
+#include <rtpskit/core/log.hpp>
 #include <rtpskit/ros2/arguments/node_arguments.hpp>
 #include <rtpskit/ros2/arguments/remap_rule.hpp>
 #include <rtpskit/ros2/arguments/yaml_value.hpp>
@@ -36,7 +37,8 @@ inline bool matches_node(std::string_view pattern, std::string_view node) {
 /// The errors are `std::invalid_argument`.
 class ParameterOverrides {
  public:
-  /// Adds the `[node:]name:=value` of `--param`. As in ROS, a node that is named there is in any namespace.
+  /// Adds the `[node:]name:=value` of `--param`. As in a remapping rule, a node that is named there is in any
+  /// namespace.
   void add_assignment(std::string_view text) {
     const Assignment assignment{text};
     const std::string pattern = assignment.node.empty() ? "**" : "**/" + std::string{assignment.node};
@@ -44,7 +46,7 @@ class ParameterOverrides {
       const YAML::Node value = YAML::Load(std::string{assignment.right});
       if (value.IsMap())
         refuse(value, "the value reads as a YAML map: put it in quotes that reach the program");
-      add(pattern, std::string{assignment.left}, yaml_value(value), "the command line");
+      add(pattern, std::string{assignment.left}, yaml_value(value), std::string{command_line});
     } catch (const YAML::Exception& error) {
       throw std::invalid_argument{printable(error.msg)};
     }
@@ -70,9 +72,24 @@ class ParameterOverrides {
     const ParameterOverride* last = nullptr;
     const auto [first, end] = by_name_.equal_range(name);
     for (auto each = first; each != end; ++each) {
-      if (matches_node(each->second.pattern, node.substr(1))) last = &each->second.value;
+      if (!matches_node(each->second.pattern, node.substr(1))) continue;
+      last = &each->second.value;
+      each->second.is_accounted_for = true;
     }
     return last;
+  }
+
+  /// It leaves out a file's values for `/**`, which are often meant for other programs.
+  void log_unused(std::string_view node) const {
+    for (const auto& [name, entry] : by_name_) {
+      const bool is_meant = (entry.pattern != "**" || entry.value.origin == command_line) &&
+                            matches_node(entry.pattern, node.substr(1));
+      if (!is_meant || entry.is_accounted_for.exchange(true)) continue;
+      log(LogLevel::warning, [&, &parameter = name, &origin = entry.value.origin] {
+        return origin + " sets \"" + printable(parameter) + "\", but " + std::string{node} +
+               " has declared no such parameter so far";
+      });
+    }
   }
 
  private:
@@ -82,9 +99,15 @@ class ParameterOverrides {
   static constexpr std::size_t max_depth = 32;
   static constexpr std::string_view parameters_key = "ros__parameters";
 
+  static constexpr std::string_view command_line = "the command line";
+
   struct Entry {
+    Entry(std::string nodes, ParameterOverride given) : pattern{std::move(nodes)}, value{std::move(given)} {}
+
     std::string pattern;
     ParameterOverride value;
+    /// A parameter has asked for it, or its disuse is logged. Contexts on several threads may share it.
+    mutable std::atomic<bool> is_accounted_for = false;
   };
 
   std::string read(const std::string& path) const {
@@ -151,9 +174,10 @@ class ParameterOverrides {
     for (const auto& entry : map) {
       count(entry.first, 1 + entry.second.size(), depth);
       const std::string name = prefix + name_in(entry.first);
-      if (entry.second.IsNull())
-        refuse(entry.first, '"' + name + R"(" has no value: write "" for an empty string)");
-      if (entry.second.IsMap()) {
+      if (entry.second.IsNull()) {
+        // It may be for another program, so only a parameter that is declared refuses it.
+        add(pattern, name, {}, place_of(entry.first.Mark()));
+      } else if (entry.second.IsMap()) {
         add_parameters(entry.second, pattern, name + '.', depth + 1);
       } else {
         add(pattern, name, yaml_value(entry.second), place_of(entry.first.Mark()));
@@ -184,7 +208,9 @@ class ParameterOverrides {
       throw std::invalid_argument{origin + ": the values take more than 64 MiB"};
     std::vector<std::uint8_t> payload(*size);
     body.serialize(payload);
-    by_name_.emplace(name, Entry{pattern, {std::move(payload), std::move(origin)}});
+    by_name_.emplace(
+        std::piecewise_construct, std::tie(name),
+        std::forward_as_tuple(pattern, ParameterOverride{std::move(payload), std::move(origin)}));
   }
 
   /// Those of one name stay in the order in which they were given.

@@ -30,6 +30,9 @@ inline ParameterValue scalar_value(const YAML::Node& node) {
   if (bool flag = false; YAML::convert<bool>::decode(node, flag)) return flag;
   if (std::int64_t integer = 0; YAML::convert<std::int64_t>::decode(node, integer)) return integer;
   if (double number = 0; YAML::convert<double>::decode(node, number)) return number;
+  // ROS reads numbers with strtod, so it also knows these.
+  if (node.Scalar() == "inf" || node.Scalar() == "-inf" || node.Scalar() == "nan")
+    return std::stod(node.Scalar());
   return node.Scalar();
 }
 

@@ -248,26 +248,9 @@ class Lifecycle final {
 
   CallbackReturn run_callback(LifecycleState state) {
     CallbackReturn outcome = CallbackReturn::success;
-#if RTPSKIT_HOSTED && defined(__cpp_exceptions)
-    const auto fail = [&](const char* cause) {
+    const auto describe = [&] { return "a managed node that was " + std::string{detail::label_of(state)}; };
+    if (!detail::call_and_log([&] { callback_of(state)(outcome); }, describe))
       outcome = CallbackReturn::error;
-      detail::log(LogLevel::error, [&] {
-        return "a managed node has failed while " + std::string{detail::label_of(state)} + ": " +
-               printable(cause);
-      });
-    };
-    try {
-      callback_of(state)(outcome);
-    } catch (const std::exception& thrown) {
-      fail(thrown.what());
-    } catch (...) {
-      // The unwinding of a cancelled thread is no C++ exception, and must go on.
-      if (std::current_exception() == nullptr) throw;
-      fail("an exception that is no std::exception");
-    }
-#else
-    callback_of(state)(outcome);
-#endif
     return outcome;
   }
 

@@ -18,28 +18,22 @@ struct ParameterRange {
   /// Unless it is zero, only `to` and multiples of it above `from` are allowed.
   Number step{};
 
-  /// Returns whether the range allows that value. No range allows NaN.
-  bool contains(Number value) const {
-    if (is_close(value, from) || is_close(value, to)) return true;
-    if (!(value > from && value < to)) return false;
-    if (step == 0) return true;
+  /// Returns whether the range allows that value. A decimal such as 0.1 has no exact binary form, so the ends
+  /// and the steps count as precisely as `Given` can hold them. No range allows NaN.
+  template <class Given>
+  bool contains(Given value) const {
     if constexpr (std::integral<Number>) {
+      if (value < from || value > to) return false;
       const std::uint64_t above = static_cast<std::uint64_t>(value) - static_cast<std::uint64_t>(from);
-      return above % static_cast<std::uint64_t>(step) == 0;
+      return step == 0 || value == to || above % static_cast<std::uint64_t>(step) == 0;
     } else {
-      return is_close(value, from + std::round((value - from) / step) * step);
+      const auto last = static_cast<Given>(to);
+      if (!(value >= static_cast<Given>(from) && value <= last)) return false;
+      if (step == 0 || value == last) return true;
+      const double nearest = from + std::round((value - from) / step) * step;
+      const double tolerance = 4 * std::numeric_limits<Given>::epsilon();
+      return std::abs(value - nearest) <= tolerance * std::max(std::abs(nearest), std::abs(from));
     }
-  }
-
- private:
-  /// A decimal such as 0.1 has no exact binary form, and a `float` has seven digits.
-  bool is_close(Number value, Number mark) const {
-    if constexpr (std::floating_point<Number>) {
-      constexpr double tolerance = std::numeric_limits<float>::epsilon();
-      const double error = std::abs(value - mark);
-      if (std::isfinite(error) && error <= tolerance * std::max(std::abs(mark), std::abs(step))) return true;
-    }
-    return value == mark;
   }
 };
 

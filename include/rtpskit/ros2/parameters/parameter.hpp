@@ -45,7 +45,8 @@ class Parameter final : detail::ParameterBase {
  public:
   /// Declares the parameter. Its value is the one from the command line, or else `initial`.
   /// `validator(const T&)` is asked of every value, this first one included. It returns whether it accepts
-  /// the value, or else the text of its refusal, which is empty if there is none.
+  /// the value, or else the text of its refusal, which is empty if there is none. An exception refuses the
+  /// value, and is logged. It must destroy no part of the node.
   ///
   /// The set-up errors are `invalid_parameter_name` and `invalid_parameter_value`.
   template <class Transport, class Validator = std::nullptr_t>
@@ -160,7 +161,9 @@ class Parameter final : detail::ParameterBase {
     }
     if (refusal != nullptr) return {false, refusal};
     SetResult result;
-    validator_(value, result);
+    const auto describe = [&] { return "the validator of \"" + printable(name()) + '"'; };
+    if (!detail::call_and_log([&] { validator_(value, result); }, describe))
+      return {false, "the node's validator has failed"};
     return result;
   }
 
@@ -170,7 +173,8 @@ class Parameter final : detail::ParameterBase {
         if (!std::in_range<std::int64_t>(number)) return detail::number_too_large;
       }
       const auto& range = descriptor_.range;
-      if (range && !range->contains(static_cast<decltype(range->from)>(number)))
+      using Compared = std::conditional_t<std::integral<Scalar>, std::int64_t, Scalar>;
+      if (range && !range->contains(static_cast<Compared>(number)))
         return range->step == 0 ? "the value is outside the parameter's range"
                                 : "the value is outside the parameter's range, or between its steps";
     }

@@ -54,7 +54,7 @@ class ParameterBase : public NodePart {
   /// Publishes an event for this parameter alone.
   void publish(ParameterEvents::Change change) const {
     auto* events = find_part<ParameterEvents>(node);
-    if (events == nullptr) return;
+    if (events == nullptr || registry() == nullptr) return;
     events->publish(change, [&](Output& out) {
       out.length(1);
       out.write(name());

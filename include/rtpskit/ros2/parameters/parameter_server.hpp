@@ -8,10 +8,16 @@
 
 namespace rtpskit::ros2::detail {
 
+/// Each name in a request is searched for among the node's parameters, so these bound the time that one
+/// takes.
+inline constexpr std::size_t max_names = 4096;
+inline constexpr std::size_t max_prefixes = 256;
+
 /// The request of `list_parameters`.
 class ParameterFilter {
  public:
-  explicit ParameterFilter(cdr::Reader& in) : prefixes_{in}, depth_{in.number<std::uint64_t>()} {}
+  explicit ParameterFilter(cdr::Reader& in)
+      : prefixes_{in, max_prefixes}, depth_{in.number<std::uint64_t>()} {}
 
   /// A name matches a prefix that it equals, or that it goes on from after a dot.
   bool matches(std::string_view name) const {
@@ -58,7 +64,8 @@ class ParameterServer : public ParameterEvents {
       out.write(name);
       write_type(out, parameter);
       if (parameter != nullptr) return parameter->write_descriptor(out);
-      constexpr std::string_view no_text{""};
+      constexpr std::string_view no_text =
+          "";  // NOLINT(readability-redundant-string-init): it must not be null.
       out.write(no_text, no_text, false, false, std::uint32_t{0}, std::uint32_t{0});
     });
   }
@@ -66,7 +73,7 @@ class ParameterServer : public ParameterEvents {
   void list(IncomingRequest& request) const {
     const ParameterFilter filter{request.fields};
     if (!request.is_valid()) return;
-    request.answer([&](Output& out) {
+    answer_or_refuse(request, [&](Output& out) {
       write_texts(out,
                   [&](const ParameterBase& each) { return filter.matches(each.name()) ? each.name() : ""; });
       write_texts(out, [&](const ParameterBase& each) { return new_prefix_of(each, filter); });
@@ -76,23 +83,23 @@ class ParameterServer : public ParameterEvents {
   /// Sets each value that its parameter accepts. `results` has room for as many as a request can hold.
   template <class Results>
   void set(IncomingRequest& request, Results results) {
-    const NamedValues values{request.fields};
+    const NamedValues values{request.fields, max_names};
     if (!request.is_valid()) return;
     values.for_each([&](const NamedValueView& each) {
       SetResult result = check(each);
       if (ParameterBase* parameter = result ? assign(each) : nullptr) parameter->publish(Change::changed);
       (void)results.push_back(std::move(result));
     });
-    request.answer([&](Output& out) {
+    answer_with_reasons(request, [&](Output& out, bool has_reasons) {
       out.length(results.size());
-      for (const SetResult& result : results) out.write(result.successful, result.reason);
+      for (const SetResult& result : results) write_result(out, result, has_reasons);
     });
     report_changes(request);
   }
 
   /// Sets all values if each is accepted, and otherwise none.
   void set_atomically(IncomingRequest& request) {
-    const NamedValues values{request.fields};
+    const NamedValues values{request.fields, max_names};
     if (!request.is_valid()) return;
     const SetResult result = check_together(values);
     if (result) {
@@ -106,11 +113,32 @@ class ParameterServer : public ParameterEvents {
         });
       });
     }
-    request.answer([&](Output& out) { out.write(result.successful, result.reason); });
+    answer_with_reasons(request,
+                        [&](Output& out, bool has_reason) { write_result(out, result, has_reason); });
     report_changes(request);
   }
 
  private:
+  /// A reply that does not fit becomes one with empty lists, which is how ROS's own nodes refuse a request.
+  static void answer_or_refuse(IncomingRequest& request, Body response) {
+    if (request.answer(response) == Error::sample_too_large)
+      request.answer([](Output& out) { out.write(std::uint32_t{0}, std::uint32_t{0}); });
+  }
+
+  /// The reasons are left out if they do not fit.
+  template <class Write>
+  static void answer_with_reasons(IncomingRequest& request, Write write) {
+    bool has_reasons = true;
+    const auto fields = [&](Output& out) { write(out, has_reasons); };
+    if (request.answer(fields) != Error::sample_too_large) return;
+    has_reasons = false;
+    request.answer(fields);
+  }
+
+  static void write_result(Output& out, const SetResult& result, bool has_reason) {
+    out.write(result.successful, has_reason ? std::string_view{result.reason} : "");
+  }
+
   static void write_type(Output& out, const ParameterBase* parameter) {
     out.write(static_cast<std::uint8_t>(parameter != nullptr ? parameter->type() : ParameterType::not_set));
   }
@@ -118,9 +146,9 @@ class ParameterServer : public ParameterEvents {
   /// Answers a request that is a list of names with one element for each.
   void answer_each(IncomingRequest& request,
                    void (*write)(Output&, std::string_view name, const ParameterBase*)) const {
-    const SequenceView<std::string_view> names{request.fields};
+    const SequenceView<std::string_view> names{request.fields, max_names};
     if (!request.is_valid()) return;
-    request.answer([&](Output& out) {
+    answer_or_refuse(request, [&](Output& out) {
       out.length(names.size());
       names.for_each([&](std::string_view name) { write(out, name, ParameterBase::find(node, name)); });
     });
@@ -161,11 +189,6 @@ class ParameterServer : public ParameterEvents {
   }
 
   SetResult check_together(const NamedValues& values) {
-    // A validator may throw.
-    struct Proposing {
-      ParameterEvents& events;
-      ~Proposing() { events.proposal = nullptr; }
-    } const proposing{*this};
     proposal = &values;
     SetResult result;
     values.for_each([&](const NamedValueView& each) {
@@ -176,6 +199,7 @@ class ParameterServer : public ParameterEvents {
           result.reason = std::string{each.name}.append(": ").append(result.reason);
       }
     });
+    proposal = nullptr;
     return result;
   }
 
@@ -191,7 +215,7 @@ class ParameterServer : public ParameterEvents {
   void report_changes(const IncomingRequest& request) const {
     const auto is_due = [](ParameterBase& each) { return std::exchange(each.has_unreported_change, false); };
     while (ParameterBase* changed = request.has_service() ? find_part<ParameterBase>(node, is_due) : nullptr)
-      changed->report_change();
+      guard_callback(request.watch(), [changed] { changed->report_change(); });
   }
 };
 

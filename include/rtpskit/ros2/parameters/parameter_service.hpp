@@ -50,6 +50,19 @@ class ParameterService final : detail::ParameterServer {
                                set_atomically_.error(), describe_.error(), list_.error());
   }
 
+  /// Returns the counts of all six services. A reply that does not fit counts as failed, and an empty one is
+  /// sent in its place.
+  ServiceStatus status() const {
+    ServiceStatus all;
+    for (const auto* service : {&get_, &get_types_, &set_, &set_atomically_, &describe_, &list_}) {
+      const ServiceStatus own = service->status();
+      all.rejected_requests += own.rejected_requests;
+      all.failed_replies += own.failed_replies;
+      all.displaced_replies += own.displaced_replies;
+    }
+    return all;
+  }
+
  private:
   template <class Facts>
   static constexpr const detail::ServiceInterface& type = detail::service_interface_from<Facts>;

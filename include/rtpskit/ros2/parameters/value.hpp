@@ -177,37 +177,45 @@ Refusal read_scalar(cdr::Reader& in, [[maybe_unused]] ParameterType given, T& va
   return nullptr;
 }
 
-/// Sets `value` from a view. Unlike ROS it takes an integer for a floating-point number, since people write
-/// `speed: 1`, and an empty array of any type, since `[]` shows none.
+/// Returns whether the scalars of a value of the type `given` can be those of one that is `wanted`. Unlike in
+/// ROS an integer can be a floating-point number, since people write `speed: 1`.
+constexpr bool converts(ParameterType given, ParameterType wanted) {
+  return scalar_of(given) == scalar_of(wanted) ||
+         (scalar_of(given) == ParameterType::integer && scalar_of(wanted) == ParameterType::floating);
+}
+
+/// An empty array of any type is taken, since `[]` shows none.
+template <class Array>
+Refusal read_array(cdr::Reader& in, ParameterType given, Array& array) {
+  // In XCDR2 the size in bytes comes before an array of strings.
+  if (given == ParameterType::string_array && in.representation() == Representation::xcdr2) in.length(1);
+  const std::size_t count = in.length(1);
+  if (count > 0 && !converts(given, type_for<Array>())) return wrong_type(type_for<Array>());
+  if constexpr (requires { array.resize(count); }) {
+    if (count > array.max_size()) return "the array is longer than the parameter has room for";
+    (void)array.resize(count);
+  }
+  if (count != array.size()) return "the array does not have the parameter's number of elements";
+  for (std::size_t index = 0; index < count; ++index) {
+    typename Array::value_type element{};
+    if (const Refusal refusal = read_scalar(in, given, element)) return refusal;
+    array[index] = std::move(element);
+  }
+  return nullptr;
+}
+
+/// Sets `value` from a view.
 template <class T>
 Refusal read_value(const ValueView& view, T& value) {
   constexpr ParameterType wanted = type_for<T>();
-  const ParameterType given = scalar_of(view.type);
-  const bool converts = given == scalar_of(wanted) ||
-                        (given == ParameterType::integer && scalar_of(wanted) == ParameterType::floating);
   if (is_array(view.type) != is_array(wanted)) return wrong_type(wanted);
   cdr::Reader in = view.field;
   if constexpr (std::same_as<T, std::monostate>) {
     return nullptr;
   } else if constexpr (IsArray<T>) {
-    // In XCDR2 the size in bytes comes before an array of strings.
-    if (view.type == ParameterType::string_array && in.representation() == Representation::xcdr2)
-      in.length(1);
-    const std::size_t count = in.length(1);
-    if (count > 0 && !converts) return wrong_type(wanted);
-    if constexpr (requires { value.resize(count); }) {
-      if (count > value.max_size()) return "the array is longer than the parameter has room for";
-      (void)value.resize(count);
-    }
-    if (count != value.size()) return "the array does not have the parameter's number of elements";
-    for (std::size_t index = 0; index < count; ++index) {
-      typename T::value_type element{};
-      if (const Refusal refusal = read_scalar(in, view.type, element)) return refusal;
-      value[index] = std::move(element);
-    }
-    return nullptr;
+    return read_array(in, view.type, value);
   } else {
-    return converts ? read_scalar(in, view.type, value) : wrong_type(wanted);
+    return converts(view.type, wanted) ? read_scalar(in, view.type, value) : wrong_type(wanted);
   }
 }
 
@@ -225,12 +233,11 @@ void write_field(Output& out, const T& value) {
   } else if constexpr (IsArray<T>) {
     using Element = typename T::value_type;
     out.length(value.size());
-    for (std::size_t index = 0; index < value.size(); ++index) {
-      if constexpr (std::same_as<Element, std::uint8_t>) {
-        out.write(value[index]);
-      } else {
-        write_field<Element>(out, value[index]);
-      }
+    if constexpr (std::same_as<Element, std::uint8_t> || std::same_as<Element, std::int64_t> ||
+                  std::same_as<Element, double>) {
+      out.numbers(value.data(), value.size());
+    } else {
+      for (std::size_t index = 0; index < value.size(); ++index) write_field<Element>(out, value[index]);
     }
   } else if constexpr (IsText<T>) {
     out.write(std::string_view{value});

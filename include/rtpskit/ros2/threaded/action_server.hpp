@@ -119,12 +119,9 @@ class ThreadedActionServer final : rtpskit::detail::Handle<detail::ActionServerS
   /// If it throws, the goal is rejected.
   template <class Function>
   void on_goal_request(Function function) {
-    constexpr bool has_response = std::same_as<std::invoke_result_t<Function&, const Goal&>, GoalResponse>;
-    using Verdict = std::conditional_t<has_response, GoalResponse, bool>;
-    static_assert(GoalResponse{} == GoalResponse::reject);
     const Call call{*this};
     if (call->is_closed()) return;
-    call->plain->on_goal_request(call->refusing_on_exception(std::move(function), Verdict{}));
+    call->plain->on_goal_request(detail::shared_decider(std::move(function)));
   }
 
   /// As `ActionServer::on_cancel_request`. The function runs under the participant's lock, so it must be
@@ -133,7 +130,7 @@ class ThreadedActionServer final : rtpskit::detail::Handle<detail::ActionServerS
   void on_cancel_request(Function function) {
     const Call call{*this};
     if (call->is_closed()) return;
-    call->plain->on_cancel_request(call->refusing_on_exception(std::move(function), false));
+    call->plain->on_cancel_request(detail::shared_decider(std::move(function)));
   }
 
   /// Sets `function(const GoalId&)`, which is called on the callback thread when a goal has become

@@ -24,14 +24,11 @@ class ParameterState final : public PartState<Parameter<T>> {
 
   /// Returns the user's validator in the form for the plain parameter.
   template <class Validator>
-  auto guarded([[maybe_unused]] Validator validator) const {
+  static auto guarded([[maybe_unused]] Validator validator) {
     if constexpr (std::is_null_pointer_v<Validator>) {
       return nullptr;
     } else {
-      auto reason_of = [validator = std::move(validator)](const T& value) mutable {
-        return set_result_of(validator(value)).reason;
-      };
-      return this->refusing_on_exception(std::move(reason_of), Text{"the node's validator has failed"});
+      return shared_decider(std::move(validator));
     }
   }
 

@@ -32,6 +32,12 @@ class BriefCall {
   Dispatcher::NonBlocking non_blocking_;
 };
 
+/// Wraps a user's function that decides on a request, so that it is not destroyed under the lock.
+template <class Function>
+auto shared_decider(Function function) {
+  return [shared = share_function(std::move(function))](const auto& request) { return (*shared)(request); };
+}
+
 template <class Plain>
 class PartState : public Holding<Plain> {
  public:
@@ -49,17 +55,6 @@ class PartState : public Holding<Plain> {
   }
 
   std::string log_prefix() const final { return printable(subject_) + ": "; }
-
-  /// Wraps a user's function that decides on a request, and so runs under the lock. If it throws, that is
-  /// logged and the answer is `refusal`, so that the peer still gets one.
-  template <class Function, class Verdict>
-  auto refusing_on_exception(Function function, Verdict refusal) const {
-    return [this, shared = share_function(std::move(function)), refusal](const auto& request) {
-      Verdict verdict = refusal;
-      call_and_log([&] { verdict = (*shared)(request); }, [this] { return log_prefix() + "a callback"; });
-      return verdict;
-    };
-  }
 
  protected:
   using Holding<Plain>::Holding;

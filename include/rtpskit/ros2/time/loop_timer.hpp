@@ -2,8 +2,9 @@
 
 // A one-shot timer on a participant's own loop, so that it works with every transport and on virtual time.
 //
-// It waits as the `async_*` calls do, which a full link does not hold up. Its function then runs as an event
-// of the context's graph writer, so it obeys the rules of all other callbacks.
+// The timer waits among the `async_*` calls, which are checked after every poll. An endpoint's own timers
+// would stand still while the socket is full. Its function then runs as an event of the context's graph
+// writer, so it obeys the rules of all other callbacks.
 
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/node_part.hpp>

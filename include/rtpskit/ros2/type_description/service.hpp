@@ -51,9 +51,9 @@ class TypeDescriptionService final {
     if (!request.is_valid()) return;
 
     const detail::KnownType* type = find(type_hash);
-    if (type == nullptr) return request.answer(Reply{"this node knows no type with that hash"});
+    if (type == nullptr) return (void)request.answer(Reply{"this node knows no type with that hash"});
     if (type->description == nullptr)
-      return request.answer(Reply{"this type is written by hand, in a way that ROS cannot describe"});
+      return (void)request.answer(Reply{"this type is written by hand, in a way that ROS cannot describe"});
     // The sources have only names, so the description is worth sending without them.
     const IndividualTypeDescription& root = *type->description;
     if (wants_sources && service_.reply(request.id, Reply{.root = root, .has_sources = true})) return;
