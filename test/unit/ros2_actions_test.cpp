@@ -121,17 +121,21 @@ TEST_CASE_METHOD(Scene, "a rejected goal, and one without a server, end with an 
   CHECK(text_of(withdrawn) == "open");
   network.run_for(1ms);
   CHECK(text_of(withdrawn) == to_string(Error::cancelled));
+  const LogCapture log;
   network.run_for(10s);
   CHECK(text_of(waiting) == to_string(Error::timed_out));
+  CHECK(log.has("1 calls have timed out, since no server of that name and type was found"));
   start_server();
   network.run_for(1s);
   CHECK(goals.empty());
 }
 
 TEST_CASE_METHOD(Scene, "a goal that its user drops or loses to an exception is aborted") {
+  const LogCapture log;
   begin(outcome);
   goals.clear();
   network.run_for(1s);
+  CHECK(log.has("1 goals were aborted, since their ServerGoal was destroyed"));
   CHECK(text_of(outcome) == "aborted");
 
   Outcome thrown;

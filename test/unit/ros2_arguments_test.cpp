@@ -159,10 +159,10 @@ driver: {ros__parameters: {own: 9}}
     CHECK(launched.value_of(name) == ParameterValue{++expected});
   CHECK(ros2::Clock{launched.node}.is_simulated());
   CHECK(*ros2::Parameter<double>{launched.node, "own", ros2::no_default, {.read_only = true}} == 2);
-  CHECK_THROWS_WITH(
-      (ros2::Parameter<int>{launched.node, "own", 0, {.range = {0, 1}}}),
-      "parameter own of /robot/arm/driver, from " + file.path +
-          ":7 (the value is outside the parameter's range): the parameter cannot have that value");
+  CHECK_THROWS_WITH((ros2::Parameter<int>{launched.node, "own", 0, {.range = {0, 1}}}),
+                    "parameter own of /robot/arm/driver, from " + file.path +
+                        ":7 (the value is outside the parameter's range, 0 to 1): " +
+                        to_string(Error::invalid_parameter_value));
 }
 
 TEST_CASE("a rule outside --ros-args is obeyed, with a warning") {
@@ -177,13 +177,24 @@ TEST_CASE("a value that no parameter takes is logged, and a missing one is refus
   const LogCapture log;
   Launched launched{{"--params-file", file.path, "-p", "gian:=1", "-p", "gain:=1"}};
   const ros2::Parameter<int> gain{launched.node, "gain", 0};
-  CHECK_THROWS_WITH((ros2::Parameter<int>{launched.node, "rate", 0}),
-                    "parameter rate of /driver, from " + file.path +
-                        ":3 (the value must be an integer): the parameter cannot have that value");
+  CHECK_THROWS_WITH(
+      (ros2::Parameter<int>{launched.node, "rate", 0}),
+      "parameter rate of /driver, from " + file.path +
+          ":3 (the value must be an integer, but is missing): " + to_string(Error::invalid_parameter_value));
   launched.network.run_for(4s);
   CHECK(log.has(file.path + ":4 sets \"spede\", but /driver has declared no such parameter so far"));
   CHECK(log.has("the command line sets \"gian\""));
   CHECK_FALSE((log.has("gain") || log.has("rate") || log.has("shared")));
+}
+
+TEST_CASE("a file or a value for another node, and arguments without --ros-args, are logged") {
+  const File file{"drivr: {ros__parameters: {gain: 1}}\n/**: {ros__parameters: {use_sim_time: true}}\n"};
+  const LogCapture log;
+  Launched launched{{"--params-file", file.path, "-p", "drivr:gain:=1", "--", "-p", "gain:=1"}};
+  launched.network.run_for(4s);
+  CHECK(log.has(file.path + " has values for other nodes, but none for /driver"));
+  CHECK(log.has("-p drivr:gain:=1 has values for other nodes"));
+  CHECK(log.has("gain:=1 is left to the program"));
 }
 
 TEST_CASE("a file as editors save it gives the same values") {
@@ -197,6 +208,7 @@ TEST_CASE("a file as editors save it gives the same values") {
                     "---\n# note\n" + clean + "\n\n...\n",
                     "other: {}\n---\n" + clean,
                     utf16,
+                    "# note\rdriver:\r  ros__parameters:\r    name: caf\xc3\xa9\r    rate: 5\r",
                     "driver:  \r\n  ros__parameters:\r\n\r\n    name: caf\xc3\xa9 \r\n    rate:\t5 # Hz"};
   for (const std::string& text : forms) {
     CAPTURE(text);

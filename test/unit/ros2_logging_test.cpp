@@ -47,6 +47,23 @@ TEST_CASE("lines of the logged levels reach /rosout, and a late subscription for
   CHECK((got[1].level == 10 && got[1].msg == "shown"));
 }
 
+TEST_CASE("the line of a node that ends at its start reaches /rosout") {
+  SimulatedNetwork network;
+  RosHost tool{network, "tool"};
+  Lines lines{tool.node, "/rosout"};
+  network.run_for(1s);
+  const LogCapture own;
+  {
+    FullHost robot{network, "robot"};
+    ros2::Logger{robot.node}.fatal("motor %d: ", std::uint8_t{65}, ' ', ros2::GoalStatus::aborted, ' ',
+                                   ros2::LifecycleState::active);
+  }
+  network.run_for(1s);
+  const auto line = lines.take();
+  CHECK((line && line->sample.msg == "motor %d: 65 aborted active"));
+  CHECK(own.has("looks like a format"));
+}
+
 TEST_CASE("a board cuts a line to its room") {
   SimulatedNetwork network;
   RosHost tool{network, "tool"};

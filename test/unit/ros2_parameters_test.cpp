@@ -86,17 +86,19 @@ TEST_CASE_METHOD(Scene, "a value that does not fit is refused with the cause, an
   const Parameter<bool> fixed{robot.node, "fixed", true, {.read_only = true}};
   using Integers = std::vector<std::int64_t>;
 
-  CHECK(set("port", 1.0) == "the value must be an integer");
-  CHECK(set("port", Integers{1}) == "the value must be an integer");
-  CHECK(set("port", {}) == "the value must be an integer");
+  CHECK(set("port", 1.0) == "the value must be an integer, but is a floating-point number");
+  CHECK(set("port", Integers{1}) == "the value must be an integer, but is an array of integers");
+  CHECK(set("port", {}) == "the value must be an integer, but is missing");
+  CHECK(set("frame", true) == "the value must be a string, but is true or false: put it in quotes");
   CHECK(set("port", std::int64_t{65536}) == "the number does not fit the parameter's type");
   CHECK(set("port", std::int64_t{-1}) == "the number does not fit the parameter's type");
   CHECK(set("gain", 1e39) == "the number does not fit the parameter's type");
   CHECK(set("frame", std::string{"world"}) == "the string is longer than the parameter has room for");
   CHECK(set("origin", std::vector{1.0}) == "the array does not have the parameter's number of elements");
-  CHECK(set("origin", Strings{"a", "b"}) == "the value must be an array of numbers");
+  CHECK(set("origin", Strings{"a", "b"}) ==
+        "the value must be an array of numbers, but is an array of strings");
   CHECK(set("ids", Integers{1, 2, 3}) == "the array is longer than the parameter has room for");
-  CHECK(set("ids", Integers{1, 10}) == "the value is outside the parameter's range");
+  CHECK(set("ids", Integers{1, 10}) == "the value is outside the parameter's range, 0 to 9");
   CHECK(set("fixed", false) == "the parameter is read-only");
   CHECK(set("absent", false) == "the node has no parameter of that name");
   CHECK((*port == 80 && *gain == 1 && *frame == "map" && (*origin)[1] == 2 && ids->size() == 1 && *fixed));
@@ -131,13 +133,13 @@ TEST_CASE_METHOD(Scene, "a validator sees every value, and on_change those that 
   CHECK(even.set(6));
   CHECK(changes == std::vector{4, 6});
 
-  CHECK_THROWS_WITH(
-      (Parameter<int>{robot.node, "odd", 1, {}, [](int) { return false; }}),
-      "parameter odd of /robot (the node has refused the value): the parameter cannot have that value");
+  CHECK_THROWS_WITH((Parameter<int>{robot.node, "odd", 1, {}, [](int) { return false; }}),
+                    "parameter odd of /robot (the node has refused the value): " +
+                        to_string(Error::invalid_parameter_value));
   CHECK_THROWS_AS((Parameter<int>{robot.node, "even", 2}), SetupError);
   CHECK_THROWS_AS((Parameter<int>{robot.node, "", 2}), SetupError);
   CHECK_THROWS_WITH((Parameter<int>{robot.node, "needed", ros2::no_default}),
-                    "parameter needed of /robot: the parameter has no value");
+                    "parameter needed of /robot: " + to_string(Error::parameter_not_set));
   CHECK(*get<int>("even") == 6);
 }
 

@@ -139,9 +139,9 @@ constexpr const char* message(Error error) {
     case Error::invalid_parameter_name:
       return "a parameter's name is empty, or its node has a parameter of that name already";
     case Error::invalid_parameter_value:
-      return "the parameter cannot have that value";
+      return "the value is not of the parameter's type, or is not allowed";
     case Error::parameter_not_set:
-      return "the parameter has no value";
+      return "the node has no such parameter, or none was given to it with -p or --params-file";
     case Error::invalid_transition:
       return "that transition is not possible from the present state";
     case Error::goal_rejected:

@@ -23,7 +23,7 @@ class ParsedArguments final : public NodeArguments {
       if (word == "--ros-args" || (is_for_ros && word == "--")) {
         is_for_ros = word != "--";
       } else if (!is_for_ros) {
-        if (remaining.empty() || !take_bare_rule(word)) remaining.push_back(word);
+        if (remaining.empty() || !take_bare_rule(word)) keep(word);
       } else if (!take_switch(word)) {
         take_option(word, words.empty() ? nullptr : &words.front());
         words = words.subspan(1);
@@ -71,6 +71,13 @@ class ParsedArguments final : public NodeArguments {
     const auto found =
         std::ranges::find_if(rules_, [&](const auto& rule) { return rule.applies(target, node_name); });
     return found != rules_.end() ? &*found : nullptr;
+  }
+
+  void keep(const std::string& word) {
+    remaining.push_back(word);
+    if (word != "--params-file" && word.find(":=") == std::string::npos) return;
+    log(LogLevel::warning,
+        [&] { return printable(word) + " is left to the program, since it does not follow --ros-args"; });
   }
 
   /// ROS still obeys a remapping rule outside `--ros-args`. Returns false unless `word` is one.

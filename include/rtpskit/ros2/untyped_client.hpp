@@ -247,6 +247,7 @@ class ClientCore : public Exchange {
     if (Call* first = calls_.front();
         first != nullptr && first->deadline <= writer_host().dispatcher()->now()) {
       writer_host().wake();
+      if constexpr (is_hosted) note_timeout(*first);
       fail(*first, first->error_at_deadline);
       return true;
     }
@@ -254,6 +255,14 @@ class ClientCore : public Exchange {
     if (call == nullptr) return false;
     if (const Error error = send_from(call); error != Error::none) fail(*call, error);
     return true;
+  }
+
+  /// `timed_out` alone does not tell a wrong name from a slow server.
+  void note_timeout(const Call& call) {
+    if (call.error_at_deadline != Error::timed_out || !call.done || !is_unsent(call.number)) return;
+    count_and_log(writer_host().endpoint(), *unserved_calls_, [] {
+      return std::string{"calls have timed out, since no server of that name and type was found"};
+    });
   }
 
   /// Returns the oldest unsent call whose server is available, given that some server is.
@@ -309,6 +318,7 @@ class ClientCore : public Exchange {
   List<Call, Unsent> unsent_;
   List<Cancellation> cancellations_;
   CallId last_number_ = 0;
+  [[no_unique_address]] HostOnly<std::uint32_t> unserved_calls_;
   /// The open call that the reply being delivered answers, or null.
   Call* answered_ = nullptr;
   Dialect reply_dialect_ = Dialect::fast_dds;

@@ -3,6 +3,7 @@
 // What the clients and servers of ROS actions share: the ids and states of goals, and the names and sizes of
 // an action's three services and two topics.
 
+#include <iosfwd>
 #include <rtpskit/core/text.hpp>
 #include <rtpskit/ros2/dialects.hpp>
 #include <rtpskit/ros2/membership.hpp>
@@ -49,6 +50,17 @@ inline std::string to_string(const GoalId& id) { return detail::hex(id.uuid); }
 inline std::string to_string(GoalStatus status) {
   return rtpskit::detail::name_of(status, "unknown", "accepted", "executing", "canceling", "succeeded",
                                   "canceled", "aborted");
+}
+
+/// Returns the answer in a few words.
+inline std::string to_string(CancelResponse response) {
+  return rtpskit::detail::name_of(response, "accepted", "rejected", "unknown goal", "goal ended");
+}
+
+/// Prints the same text as `to_string`.
+template <class Traits, rtpskit::detail::OneOf<GoalId, GoalStatus, CancelResponse> Value>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const Value& value) {
+  return out << to_string(value);
 }
 
 namespace detail {

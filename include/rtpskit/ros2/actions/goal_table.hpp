@@ -115,6 +115,12 @@ class GoalTable {
 
   /// Ends a goal that the user has let go of, with the default result.
   void abandon(GoalRecord& goal) {
+    if (const Dispatcher::Watch service = result_service().watch();
+        service.endpoint != nullptr && goal.status != GoalStatus::canceling) {
+      count_and_log(*service.endpoint, abandoned_goals_, [] {
+        return std::string{"goals were aborted, since their ServerGoal was destroyed before it had ended"};
+      });
+    }
     end(goal, goal.status == GoalStatus::canceling ? GoalStatus::canceled : GoalStatus::aborted);
   }
 
@@ -328,6 +334,7 @@ class GoalTable {
   List<WaitingRequest> waiting_;
   std::size_t size_ = 0;
   std::size_t waiting_count_ = 0;
+  std::uint32_t abandoned_goals_ = 0;
 };
 
 }  // namespace detail

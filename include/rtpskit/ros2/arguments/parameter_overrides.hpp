@@ -4,6 +4,7 @@
 // and may hold wildcards, to `ros__parameters`. Below that, nested names are joined by dots.
 
 #include <atomic>
+#include <deque>
 #include <fstream>
 #include <map>
 #include <rtpskit/core/log.hpp>
@@ -42,6 +43,7 @@ class ParameterOverrides {
   void add_assignment(std::string_view text) {
     const Assignment assignment{text};
     const std::string pattern = assignment.node.empty() ? "**" : "**/" + std::string{assignment.node};
+    sources_.emplace_back("-p " + printable(text));
     try {
       const YAML::Node value = YAML::Load(std::string{assignment.right});
       if (value.IsMap())
@@ -56,14 +58,21 @@ class ParameterOverrides {
   void add_file(const std::string& path) {
     path_ = printable(path);
     entries_left_ = max_entries;
-    const std::string text = read(path);
+    std::string text = read(path);
+    // yaml-cpp does not know the line ends of the classic Mac OS. A NUL shows UTF-16.
+    if (!has_char(text, '\n') && !has_char(text, '\0')) std::ranges::replace(text, '\r', '\n');
+    sources_.emplace_back(path_);
     try {
       for (const YAML::Node& document : YAML::LoadAll(text)) {
         if (!document.IsNull()) add_nodes(document, "", 0);
       }
     } catch (const YAML::Exception& error) {
       refuse_tabs(text);
-      throw std::invalid_argument{place_of(error.mark) + ": " + printable(error.msg)};
+      const char* hint = error.msg == YAML::ErrorMsg::MAP_VALUE
+                             ? ": this line and the one before must be like `name: value`, with a plain "
+                               "space after the colon, and be indented alike"
+                             : "";
+      throw std::invalid_argument{place_of(error.mark) + ": " + printable(error.msg) + hint};
     }
   }
 
@@ -74,7 +83,7 @@ class ParameterOverrides {
     for (auto each = first; each != end; ++each) {
       if (!matches_node(each->second.pattern, node.substr(1))) continue;
       last = &each->second.value;
-      each->second.is_accounted_for = true;
+      each->second.account_for();
     }
     return last;
   }
@@ -84,11 +93,16 @@ class ParameterOverrides {
     for (const auto& [name, entry] : by_name_) {
       const bool is_meant = (entry.pattern != "**" || entry.value.origin == command_line) &&
                             matches_node(entry.pattern, node.substr(1));
-      if (!is_meant || entry.is_accounted_for.exchange(true)) continue;
+      if (!is_meant || !entry.account_for()) continue;
       log(LogLevel::warning, [&, &parameter = name, &origin = entry.value.origin] {
         return origin + " sets \"" + printable(parameter) + "\", but " + std::string{node} +
                " has declared no such parameter so far";
       });
+    }
+    for (Source& source : sources_) {
+      if (!source.names_nodes || source.is_accounted_for.exchange(true)) continue;
+      log(LogLevel::warning,
+          [&] { return source.name + " has values for other nodes, but none for " + std::string{node}; });
     }
   }
 
@@ -101,9 +115,30 @@ class ParameterOverrides {
 
   static constexpr std::string_view command_line = "the command line";
 
-  struct Entry {
-    Entry(std::string nodes, ParameterOverride given) : pattern{std::move(nodes)}, value{std::move(given)} {}
+  /// A file, or one `--param`.
+  struct Source {
+    explicit Source(std::string text) : name{std::move(text)} {}
 
+    std::string name;
+    /// It has values that are not for all nodes.
+    bool names_nodes = false;
+    /// One of those is accounted for, or it is logged that none is.
+    std::atomic<bool> is_accounted_for = false;
+  };
+
+  struct Entry {
+    Entry(Source& from, std::string nodes, ParameterOverride given)
+        : source{from}, pattern{std::move(nodes)}, value{std::move(given)} {
+      source.names_nodes = source.names_nodes || pattern != "**";
+    }
+
+    /// Returns false if it was accounted for already.
+    bool account_for() const {
+      if (pattern != "**") source.is_accounted_for = true;
+      return !is_accounted_for.exchange(true);
+    }
+
+    Source& source;
     std::string pattern;
     ParameterOverride value;
     /// A parameter has asked for it, or its disuse is logged. Contexts on several threads may share it.
@@ -208,11 +243,12 @@ class ParameterOverrides {
       throw std::invalid_argument{origin + ": the values take more than 64 MiB"};
     std::vector<std::uint8_t> payload(*size);
     body.serialize(payload);
-    by_name_.emplace(
-        std::piecewise_construct, std::tie(name),
-        std::forward_as_tuple(pattern, ParameterOverride{std::move(payload), std::move(origin)}));
+    by_name_.emplace(std::piecewise_construct, std::tie(name),
+                     std::forward_as_tuple(sources_.back(), pattern,
+                                           ParameterOverride{std::move(payload), std::move(origin)}));
   }
 
+  mutable std::deque<Source> sources_;
   /// Those of one name stay in the order in which they were given.
   std::multimap<std::string, Entry, std::less<>> by_name_;
   std::size_t bytes_ = 0;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <iosfwd>
 #include <rtpskit/ros2/namespace.hpp>
 #include <string_view>
 
@@ -39,6 +40,16 @@ constexpr std::string_view label_of(LifecycleState state) {
   const auto id = static_cast<std::size_t>(state);
   return labels[state < LifecycleState::configuring ? id - 1 : id - 6];
 }
+
+}  // namespace detail
+
+/// Prints ROS's label for the state.
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, LifecycleState state) {
+  return out << detail::label_of(state);
+}
+
+namespace detail {
 
 struct LifecycleTransition {
   std::uint8_t id;

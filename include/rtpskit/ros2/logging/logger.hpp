@@ -29,11 +29,31 @@ struct LogText {
 namespace detail {
 
 #if RTPSKIT_HOSTED
+/// ROS's own macros take a format, so one is written here by habit.
+inline void warn_of_format(std::string_view first) {
+  const auto is_in_text = [&](std::string_view mark) { return first.find(mark) != std::string_view::npos; };
+  static std::atomic<bool> has_warned = false;
+  constexpr std::array<std::string_view, 8> marks{"{}", "%d", "%s", "%f", "%u", "%l", "%z", "%."};
+  if (std::ranges::none_of(marks, is_in_text) || has_warned.exchange(true)) return;
+  log(LogLevel::warning, [&] {
+    return '"' + printable(first) + "\" looks like a format, but a ROS logger only joins its arguments";
+  });
+}
+
 template <class... Pieces>
-std::string joined(const Pieces&... pieces) {
+std::string joined(std::string_view first, const Pieces&... rest) {
+  warn_of_format(first);
   std::ostringstream line;
-  line << std::boolalpha;
-  (line << ... << pieces);
+  line << std::boolalpha << first;
+  const auto add = [&]<class Piece>(const Piece& piece) {
+    // A stream takes the 8-bit integers for characters.
+    if constexpr (std::same_as<Piece, std::uint8_t> || std::same_as<Piece, std::int8_t>) {
+      line << +piece;
+    } else {
+      line << piece;
+    }
+  };
+  (add(rest), ...);
   return std::move(line).str();
 }
 #else

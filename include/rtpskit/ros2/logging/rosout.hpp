@@ -23,13 +23,17 @@ class Rosout final : detail::LogSink {
   /// Publishes the lines of the loggers of `owner` from now on.
   explicit Rosout(NodeBase<Transport>& owner)
       : LogSink{owner.entry()},
-        publisher_{owner, "/rosout", detail::interface_from<detail::standard::Log>,
-                   detail::Audience::every_node} {}
+        publisher_{owner, "/rosout", detail::interface_from<detail::standard::Log>, audience} {}
 
   /// Returns why it could not be set up, with a transport that does not throw.
   Error error() const { return publisher_.error(); }
 
  private:
+  /// The writer of a topic that every node has does not linger for its first readers. On the heap this one
+  /// must, since a node that fails at its start logs why.
+  static constexpr auto audience =
+      Storage::is_fixed ? detail::Audience::every_node : detail::Audience::partners;
+
   void publish(const detail::LogRecord& record) override {
     // The encapsulation, the three numbers, and the lengths and padding of the four strings.
     constexpr std::size_t other_bytes = 4 + 16 + 4 * 8;

@@ -55,6 +55,16 @@ using RangeFor = std::conditional_t<std::floating_point<Scalar>, OptionalRange<d
                                     std::conditional_t<std::integral<Scalar> && !std::same_as<Scalar, bool>,
                                                        OptionalRange<std::int64_t>, NoRange>>;
 
+/// Returns what follows the refusal of a value outside that range, on a host.
+template <class Number>
+std::string range_text(const ParameterRange<Number>& range) {
+  const auto text = [](Number number) {
+    return std::integral<Number> ? std::to_string(number) : format("%.15g", static_cast<double>(number));
+  };
+  return ", " + text(range.from) + " to " + text(range.to) +
+         (range.step != 0 ? " in steps of " + text(range.step) : "");
+}
+
 template <class Number>
 void write_range(Output& out, const OptionalRange<Number>& range) {
   out.length(range ? 1 : 0);

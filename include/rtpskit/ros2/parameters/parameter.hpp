@@ -112,6 +112,7 @@ class Parameter final : detail::ParameterBase {
  private:
   using Change = detail::ParameterEvents::Change;
   using Scalar = typename detail::ScalarOf<T>::type;
+  static constexpr bool has_range = !std::same_as<detail::RangeFor<T>, detail::NoRange>;
   static constexpr detail::Refusal read_only = "the parameter is read-only";
 
   template <class Validator>
@@ -148,7 +149,13 @@ class Parameter final : detail::ParameterBase {
 
   SetResult decode(const detail::ValueView& view, T& value) {
     const detail::Refusal refusal = detail::read_value(view, value);
-    return refusal != nullptr ? SetResult{false, refusal} : validate(value);
+    if (refusal == nullptr) return validate(value);
+    SetResult result{false, refusal};
+    if constexpr (detail::is_hosted) {
+      if (detail::is_array(view.type) != detail::is_array(type()) || !detail::converts(view.type, type()))
+        result.reason = refusal + detail::what_is_given<T>(view.type);
+    }
+    return result;
   }
 
   SetResult validate(const T& value) {
@@ -159,8 +166,11 @@ class Parameter final : detail::ParameterBase {
     } else {
       refusal = check_range(value);
     }
-    if (refusal != nullptr) return {false, refusal};
-    SetResult result;
+    SetResult result{refusal == nullptr, refusal != nullptr ? refusal : ""};
+    if constexpr (detail::is_hosted && has_range) {
+      if (!result && descriptor_.range) result.reason = refusal + detail::range_text(*descriptor_.range);
+    }
+    if (!result) return result;
     const auto describe = [&] { return "the validator of \"" + printable(name()) + '"'; };
     if (!detail::call_and_log([&] { validator_(value, result); }, describe))
       return {false, "the node's validator has failed"};
@@ -168,15 +178,14 @@ class Parameter final : detail::ParameterBase {
   }
 
   detail::Refusal check_range([[maybe_unused]] const Scalar& number) const {
-    if constexpr (!std::same_as<detail::RangeFor<T>, detail::NoRange>) {
+    if constexpr (has_range) {
       if constexpr (std::integral<Scalar>) {
         if (!std::in_range<std::int64_t>(number)) return detail::number_too_large;
       }
       const auto& range = descriptor_.range;
       using Compared = std::conditional_t<std::integral<Scalar>, std::int64_t, Scalar>;
       if (range && !range->contains(static_cast<Compared>(number)))
-        return range->step == 0 ? "the value is outside the parameter's range"
-                                : "the value is outside the parameter's range, or between its steps";
+        return "the value is outside the parameter's range";
     }
     return nullptr;
   }

@@ -153,6 +153,12 @@ class ParameterClient final {
     return get_.is_available() && set_.is_available() && list_.is_available() && describe_.is_available();
   }
 
+  /// Ends the open calls, and gives each function `cancelled` before it returns. A function must not destroy
+  /// the client.
+  void cancel() {
+    for (AnyClient* client : {&get_, &set_, &list_, &describe_}) client->cancel();
+  }
+
   /// Gives `function(const Result<T>&)` the value. It fails with `parameter_not_set` if the node has none of
   /// that name, and with `invalid_parameter_value` if it is no `T`.
   template <class T = ParameterValue, class Function>

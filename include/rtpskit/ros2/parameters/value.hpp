@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <limits>
+#include <rtpskit/core/text.hpp>
 #include <rtpskit/ros2/body.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 #include <utility>
@@ -107,6 +108,18 @@ constexpr Refusal wrong_type(ParameterType wanted) {
                                           "the value must be an array of numbers",
                                           "the value must be an array of strings"};
   return texts[static_cast<std::size_t>(wanted)];
+}
+
+/// Returns what follows `wrong_type` on a host.
+template <class Wanted>
+std::string what_is_given(ParameterType given) {
+  const std::string text =
+      ", but is " + rtpskit::detail::name_of(given, "missing", "true or false", "an integer",
+                                             "a floating-point number", "a string", "an array of bytes",
+                                             "an array of true or false", "an array of integers",
+                                             "an array of floating-point numbers", "an array of strings");
+  const bool needs_quotes = IsText<Wanted> && given != ParameterType::not_set && !is_array(given);
+  return needs_quotes ? text + ": put it in quotes" : text;
 }
 
 inline constexpr Refusal number_too_large = "the number does not fit the parameter's type";

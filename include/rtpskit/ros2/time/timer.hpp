@@ -38,13 +38,14 @@ class Timer final : detail::TimeListener {
   /// Starts the timer. `function()` may cancel or destroy it. A period that is not positive is the set-up
   /// error `invalid_timing`.
   template <class Transport, class Function>
-  Timer(NodeBase<Transport>& owner, Duration period, Function function, TimerClock clock = TimerClock::ros)
+  [[nodiscard]] Timer(NodeBase<Transport>& owner, Duration period, Function function,
+                      TimerClock clock = TimerClock::ros)
       : TimeListener{owner.entry()},
         timer_{owner.entry(), [this] { expire(); }},
         period_{period},
         clock_{clock} {
     RTPSKIT_REQUIRE(async_calls, Function);
-    owner.participant().raise(error(), owner.full_name());
+    owner.participant().raise(error(), "the period of a timer");
     function_.template assign<detail::has_heap>(std::move(function));
     reset();
   }
