@@ -14,6 +14,8 @@ from harness.spy import Spy, endpoints_in, role, start_puppet
 from test_firmware import lan  # noqa: F401
 
 STRING_HASH = "typehash=RIHS01_df668c740482bbd48fb39d76a70dfd4bd59db1288021743503259e948f6b1a18;"
+PARAMETER_SERVICES = ["list_parameters", "get_parameters", "get_parameter_types", "describe_parameters",
+                      "set_parameters", "set_parameters_atomically"]
 CLIENT = ["open-requests", "open-replies"]
 
 each_vendor = pytest.mark.parametrize("vendor", OTHERS)
@@ -39,13 +41,18 @@ def network(network, monkeypatch):
 def test_the_talker_is_heard_and_listed(network, vendor, distro):
     peer = StandIn(vendor, network.b, "listen", distro=distro)
     talker = example("talker", network.a, "--namespace=a/b", "--name=speaker", distro=distro)
-    node = peer.process.until(lambda: [line for line in peer.said("node") if " w" in line], "a node")[0]
-    zeros = "00" * 8 if distro == "humble" else ""
-    gid = r"(\w{32})" + zeros
-    participant, writer = re.fullmatch(f"node {gid} /a/b speaker w{gid}", node).groups()
+    _, writer, _, user_data = peer.wait_for_endpoint("rt/a/b/chatter").split(" ")
+    assert user_data == ("" if distro == "humble" else STRING_HASH)
+    node = peer.process.until(lambda: [line for line in peer.said("node") if writer in line], "a node")[0]
+    gid = r"(\w{32})" + ("00" * 8 if distro == "humble" else "")
+    participant = re.fullmatch(f"node {gid} /a/b speaker( [rw]{gid})+", node)[1]
     assert peer.wait(f"participant {participant}").endswith(" enclave=/;")
-    assert peer.wait(f"endpoint {writer}").split(" ")[2:] == [
-        "rt/a/b/chatter", "" if distro == "humble" else STRING_HASH]
+    listed = {(kind, peer.wait(f"endpoint {guid}").split(" ")[2])
+              for kind, guid in re.findall(f" ([rw]){gid}", node)}
+    services = PARAMETER_SERVICES + ([] if distro == "humble" else ["get_type_description"])
+    assert listed == {("w", "rt/a/b/chatter"), ("w", "rt/parameter_events"), ("w", "rt/rosout"),
+                      *(("r", f"rq/a/b/speaker/{name}Request") for name in services),
+                      *(("w", f"rr/a/b/speaker/{name}Reply") for name in services)}
     assert talker.process.terminate() == 0
 
     example("talker", network.a, distro=distro)

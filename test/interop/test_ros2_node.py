@@ -16,7 +16,7 @@ from harness.pairing import OTHERS
 from harness.peer import program
 from harness.ros import Talkative
 from harness.ros_node import Client, FibonacciClient, FibonacciServer, Node, Server
-from test_ros2 import network  # noqa: F401
+from test_ros2 import PARAMETER_SERVICES, network  # noqa: F401
 
 NODE = "/fibonacci_server"
 FIBONACCI = [0, 1, 1, 2, 3, 5, 8, 13, 21, 34, 55]
@@ -206,9 +206,7 @@ def test_a_peer_reads_and_sets_our_parameters_and_hears_of_changes(hosts, peer):
     start_node(hosts)
     events = peer.subscription("/parameter_events", "ParameterEvent")
     listing, get, get_types, describe, set_each, set_all = (
-        Client(peer, f"{NODE}/{name}", name.title().replace("_", "")) for name in [
-            "list_parameters", "get_parameters", "get_parameter_types", "describe_parameters",
-            "set_parameters", "set_parameters_atomically"])
+        Client(peer, f"{NODE}/{name}", name.title().replace("_", "")) for name in PARAMETER_SERVICES)
 
     assert sorted(listing()["names"]) == ["autostart", "max_order", "period_ms", "use_sim_time"]
     assert get_types(names=["autostart", "max_order", "missing"]) == {"types": [1, 2, 0]}
@@ -351,8 +349,7 @@ def test_each_announced_type_hash_is_that_of_the_description_that_we_serve(hosts
     for topic in ["rt/rosout", "rt/fibonacci/_action/feedback", "rt/fibonacci/_action/status",
                   "rq/fibonacci/_action/send_goalRequest", "rr/fibonacci/_action/get_resultReply",
                   f"rt{NODE}/transition_event"]:
-        line = peer.process.until(lambda: [each for each in peer.said("endpoint") if topic in each], topic)[0]
-        announced = re.search(r"typehash=(\w+)", line)[1]
+        announced = re.search(r"typehash=(\w+)", peer.wait_for_endpoint(topic))[1]
         reply = describe(type_hash=announced)
         described = {part: reply[part] for part in ("type_description", "referenced_type_descriptions")}
         for each in [reply["type_description"], *reply["referenced_type_descriptions"]]:

@@ -32,6 +32,11 @@ class StandIn(Talkative):
         for command in commands:
             self.process.send(command)
 
+    def wait_for_endpoint(self, topic: str) -> str:
+        """The line with which it reported the first remote endpoint of that DDS topic."""
+        return self.process.until(
+            lambda: [line for line in self.said("endpoint") if f" {topic} " in line], topic)[0]
+
     def repeat(self, command: str, listener: Talkative, start: str) -> None:
         """What a volatile writer sends before the match reaches nobody."""
         before = len(listener.said(start))
