@@ -227,6 +227,8 @@ TEST_CASE("a bad file is refused with the line and the cause") {
   CHECK(refusal_of_file("- a\n").starts_with("1: a parameter file begins with"));
   CHECK(refusal_of_file("my-node:\n  ros__parameters:\n").starts_with("1: \"my-node\" is no node's name"));
   CHECK(refusal_of_file(head + "    rate:5\n").starts_with("2: ros__parameters must have lines"));
+  CHECK(refusal_of_file(head + "    rate:5\n    x: 1\n")
+            .starts_with("4: illegal map value: this line and the one before"));
   CHECK(
       refusal_of_file(head + "    x: [[1], [2]]\n").starts_with("3: a parameter's list holds plain values"));
   CHECK(refusal_of_file(head + "    x: 1\n\ty: 2\n").starts_with("4: a tab"));

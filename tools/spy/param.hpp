@@ -86,7 +86,10 @@ class Param {
   template <class Value>
   bool await(const Result<>& started, const std::optional<Result<Value>>& outcome) {
     if (!started) throw std::runtime_error{to_string(started.error())};
-    if (!await_reply(session_, node_name_, outcome, [this] { return client_->is_available(); })) return false;
+    if (!await_reply(session_, node_name_, outcome, [this] { return client_->is_available(); })) {
+      client_->cancel();
+      return false;
+    }
     if (!*outcome && outcome->error() != Error::parameter_not_set)
       throw std::runtime_error{to_string(outcome->error())};
     return true;
