@@ -66,6 +66,18 @@ TEST_CASE("under loss, small samples are bound by the 256 numbers of an ACKNACK"
   CHECK(sum / seeds < 512);
 }
 
+TEST_CASE("one loss of more samples than an ACKNACK can name does not keep the window shut") {
+  LinkScene scene{{.delay = 2500us}};
+  scene.add_stream(1024);
+  scene.run(60ms);
+  // A whole window of some thousand samples is lost, as in a socket that overflows.
+  scene.network.partition_one_way(scene.a.transport().host(), scene.b.transport().host());
+  scene.run(4ms);
+  scene.network.heal();
+  scene.run(200ms);
+  CHECK(scene.run(50ms).bits_per_second > 100e6);
+}
+
 TEST_CASE("streams on one link share it") {
   // Which stream loses most in the first overflow depends on the exact rate.
   LinkScene scene{{.bits_per_second = link_rate * GENERATE(1.0, 1.015, 0.985)}};

@@ -198,6 +198,9 @@ class CongestionController {
                            missing.base().value < stream.unsent.number;
     withheld_acks_ = withholds ? std::min(withheld_acks_ + 1, max_withheld_acks) : 0;
     slow_down_if_reader_is_full(missing.contains(stream.acknowledged + 1), now);
+    begins_recovery_ = missing.num_bits() == max_set_width && missing.contains(missing.end() - 1) &&
+                       missing.base() >= recovery_point_;
+    if (begins_recovery_) recovery_point_ = {stream.unsent.number};
 
     // To know of an interrupted change is not to have seen all its fragments.
     const bool ends_in_hole = missing.contains(missing.end() - 1);
@@ -227,10 +230,12 @@ class CongestionController {
     return !is_resolved({number.value + 1, 0}) || tracker_.is_retransmitting(number);
   }
 
-  void on_loss(std::size_t bytes, bool continues_run, bool may_be_multicast) {
-    // What a full reader drops has crossed the path, and must not shrink the window of other streams.
-    if (repeated_nacks_ > max_nacks_from_loss && is_path_shared()) return;
-    path().window.on_loss(bytes, continues_run, may_be_multicast);
+  /// As with the recovery point of NewReno (RFC 6582), a loss that was too long for one ACKNACK is one
+  /// event. Its rest shows over many round trips, and shrinks the window only to what the reader can hold.
+  void on_change_lost(SequenceNumber number, std::size_t bytes, bool continues_run, bool may_be_multicast) {
+    const bool is_of_earlier_loss = !begins_recovery_ && number < recovery_point_;
+    if (!is_of_earlier_loss || path().window.size() > path().quirks.receive_buffer_bytes)
+      on_loss(bytes, continues_run, may_be_multicast);
   }
 
   /// Counts the lost fragments, and removes from `nack` those that are unsent or may still arrive. No
@@ -428,6 +433,12 @@ class CongestionController {
            (is_full || (path().is_acked_on_timer() && unrequested > Pacer::max_burst(path().quirks) / 2));
   }
 
+  void on_loss(std::size_t bytes, bool continues_run, bool may_be_multicast) {
+    // What a full reader drops has crossed the path, and must not shrink the window of other streams.
+    if (repeated_nacks_ > max_nacks_from_loss && is_path_shared()) return;
+    path().window.on_loss(bytes, continues_run, may_be_multicast);
+  }
+
   void note_progress(Instant now) {
     probes_ = 0;
     progressed_at_ = std::max(progressed_at_, now);
@@ -485,6 +496,8 @@ class CongestionController {
   Flow flow_;
   RecentBytes recent_;
   StreamPosition losses_counted_through_;
+  /// The first change that was unsent when an ACKNACK was too short for its reader's losses.
+  SequenceNumber recovery_point_;
   /// The newest change that has a request between its fragments.
   SequenceNumber interrupted_;
   /// Set while the last ACKNACK is tied to no request, since a NACK_FRAG in the same datagram may tell more.
@@ -507,6 +520,8 @@ class CongestionController {
   unsigned withheld_acks_ = 0;
   /// The last ACKNACK requested something.
   bool has_holes_ = false;
+  /// The last ACKNACK has set `recovery_point_`.
+  bool begins_recovery_ = false;
   bool is_progressing_ = false;
   bool has_new_answer_ = false;
 };

@@ -226,8 +226,8 @@ class BasicStatefulWriter final : public WriterMachine {
       if (reader.window.is_in_flight(number)) {
         missing.erase(number);
       } else if (change->was_sent && !reader.requested.numbers.contains(number)) {
-        reader.window.on_loss(wire::stamped_data_size + change->size, missing.contains(number - 1),
-                              number.value <= last_multicast_);
+        reader.window.on_change_lost(number, wire::stamped_data_size + change->size,
+                                     missing.contains(number - 1), number.value <= last_multicast_);
       }
     }
   }
