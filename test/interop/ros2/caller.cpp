@@ -107,7 +107,9 @@ class Console {
           input, boost::asio::dynamic_buffer(text), '\n', use_awaitable);
       std::istringstream line{text.substr(0, size)};
       text.erase(0, size);
-      std::string command, first, second;
+      std::string command;
+      std::string first;
+      std::string second;
       line >> command >> first >> second;
       boost::asio::co_spawn(input.get_executor(), obey(command, first, second),
                             [](const std::exception_ptr& thrown) {
