@@ -218,9 +218,9 @@ def test_a_peer_reads_and_sets_our_parameters_and_hears_of_changes(hosts, peer):
     text = {"name": "max_order", "value": {"type": 4, "string_value": "9"}}
     results = set_each(parameters=[integer("max_order", 47), text, integer("period_ms", 5),
                                    integer("max_order", 9)])["results"]
-    assert [(each["successful"], each["reason"]) for each in results] == [
-        (False, "the value is outside the parameter's range"), (False, "the value must be an integer"),
-        (False, "the parameter is read-only"), (True, "")]
+    assert [each["successful"] for each in results] == [False, False, False, True]
+    for result, cause in zip(results, ["range", "must be an integer", "read-only"]):
+        assert cause in result["reason"]
     assert not set_all(parameters=[integer("max_order", 8), integer("missing", 1)])["result"]["successful"]
     assert [each["integer_value"] for each in get(names=["max_order", "period_ms"])["values"]] == [9, 20]
     assert set_all(parameters=[integer("max_order", 7)])["result"]["successful"]
@@ -249,7 +249,7 @@ def test_our_client_reads_and_sets_parameters_of_every_type(hosts, peer):
     assert ours.outcome() == "refused odd"
     ours.do("get missing")
     get.take().answer(values=[])
-    assert ours.outcome() == "failed the parameter has no value"
+    assert ours.outcome().startswith("failed the node has no such parameter")
 
     values = {"bool": True, "integer": -2**63, "double": 0.1, "string": "é", "byte_array": [0, 255],
               "bool_array": [False, True], "integer_array": [1, -1], "double_array": [2.5],

@@ -64,8 +64,8 @@ class ParameterServer : public ParameterEvents {
       out.write(name);
       write_type(out, parameter);
       if (parameter != nullptr) return parameter->write_descriptor(out);
-      constexpr std::string_view no_text =
-          "";  // NOLINT(readability-redundant-string-init): it must not be null.
+      // NOLINTNEXTLINE(readability-redundant-string-init): it must not be null.
+      constexpr std::string_view no_text = "";
       out.write(no_text, no_text, false, false, std::uint32_t{0}, std::uint32_t{0});
     });
   }
