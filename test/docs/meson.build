@@ -11,7 +11,7 @@ if host_machine.system() == 'linux'
   doc_samples += static_library(
     'doc-ros2-samples',
     'ros2_samples.cpp',
-    dependencies: rtpskit_dep,
+    dependencies: [rtpskit_dep, yaml_dep],
     override_options: test_options,
   )
   doc_samples += static_library(

@@ -3,7 +3,8 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <rtpskit/ros2.hpp>
-#include <rtpskit/transport/udp.hpp>
+#include <rtpskit/ros2/arguments.hpp>
+#include <rtpskit/ros2/environment.hpp>
 #include "../../examples/ros2/interfaces.hpp"
 
 namespace ros2 = rtpskit::ros2;
@@ -38,4 +39,18 @@ boost::asio::awaitable<void> send_goal(ros2::Node<>& node, const ros2::Logger& l
   const auto outcome = co_await client.async_send_goal(goal, 5s, use_awaitable);
   if (!outcome) co_return log.error("No result: ", outcome.error());
   log.info("The goal has ", outcome->succeeded() ? "succeeded" : "failed");
+}
+
+void run_greeter(int argc, char** argv) {
+  boost::asio::io_context io;
+  ros2::Context context{ros2::udp_from_environment(io), ros2::Arguments{argc, argv}};
+  ros2::Node node{context, "greeter"};
+  ros2::Parameter<std::string> greeting{node, "greeting", "Hello"};
+  ros2::Publisher<std_msgs::msg::String> chatter{node, "chatter"};
+  ros2::Logger log{node};
+  const auto greet = [&] {
+    if (chatter.publish({*greeting})) log.info("Published ", *greeting);
+  };
+  ros2::Timer timer{node, 100ms, greet};
+  io.run();
 }

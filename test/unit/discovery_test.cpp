@@ -470,6 +470,27 @@ TEST_CASE_METHOD(TwoHosts, "a participant with fixed storage matches late endpoi
   CHECK(first.matched() + second.matched() == 2);
 }
 
+TEST_CASE("announcements of endpoints have a timestamp, by which Fast DDS orders them") {
+  SimulatedNetwork network;
+  std::size_t announcements = 0;
+  network.set_tap([&](const SimulatedDatagram& datagram) {
+    wire::MessageReceiver receiver{datagram.bytes};
+    while (const wire::Submessage* submessage = receiver.next()) {
+      const auto* data = submessage->as<wire::Data>();
+      if (data == nullptr || data->change.writer.entity == EntityId::spdp_writer) continue;
+      ++announcements;
+      CHECK(data->change.source_timestamp.has_value());
+    }
+  });
+  Node one{Simulated{network}};
+  const Node other{Simulated{network}};
+  const CountWriter<> writer{one, "t"};
+  const CountReader<> reader{one, "t"};
+  network.run_for(1s);
+  network.set_tap(nullptr);
+  CHECK(announcements == 2);
+}
+
 TEST_CASE("twenty participants converge on a lossy network") {
   SimulatedNetwork network{GENERATE(1U, 2U)};
   network.set_faults({.loss = 0.2, .jitter = 5ms, .duplication = 0.05});

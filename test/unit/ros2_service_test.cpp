@@ -106,6 +106,27 @@ TEST_CASE_METHOD(Scene, "scenario 24: the reply waits until the client's reader 
   CHECK(sums == Sums{3, 7});
 }
 
+TEST_CASE_METHOD(Scene, "a server is not available until its reply writer has matched the client's reader") {
+  network.run_for(1s);
+  Adder service{server.node, "add"};
+  network.run_for(1s);
+  // No HEARTBEAT of the reply writer arrives, as if the server had yet to hear of the reader.
+  const Guid replies = service.reply_writer().guid();
+  network.set_filter([&](const SimulatedDatagram& datagram) {
+    wire::MessageReceiver receiver{datagram.bytes};
+    while (const wire::Submessage* submessage = receiver.next()) {
+      if (submessage->as<wire::Heartbeat>() != nullptr && submessage->remote == replies) return false;
+    }
+    return true;
+  });
+  const Asker client{caller.node, "add"};
+  network.run_for(1s);
+  CHECK_FALSE(client.is_available());
+  network.set_filter(nullptr);
+  network.run_for(1s);
+  CHECK(client.is_available());
+}
+
 TEST_CASE_METHOD(Scene, "a malformed request is counted, and a malformed reply fails its call") {
   Adder service{server.node, "add"};
   service.on_request(&add);

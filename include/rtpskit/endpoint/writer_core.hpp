@@ -289,8 +289,9 @@ class WriterCore : public NamedEndpoint {
   /// Stamps a change and tells the features of it. Returns the time of the write.
   Instant finish(CacheChange& change, const void* sample, const OptionalTimestamp& chosen) {
     const Instant now = dispatcher_->now();
-    // Announcements get no timestamp: no peer needs one, and it would add a tenth to their size.
-    const OptionalTimestamp timestamp = !has_timestamps || chosen || is_builtin(guid().entity)
+    // SPDP needs no timestamp. SEDP does: Fast DDS orders the announcements of several writers by it, and
+    // without one it may file a retransmitted announcement where it is never processed.
+    const OptionalTimestamp timestamp = !has_timestamps || chosen || guid().entity == EntityId::spdp_writer
                                             ? chosen
                                             : OptionalTimestamp{dispatcher_->wall_time_at(now)};
     change.has_timestamp = timestamp.has_value();

@@ -185,6 +185,9 @@ class Exchange {
     }
 
     void on_submessage(Proxy& writer, const wire::Submessage& submessage, Instant /*now*/) override {
+      // A call may be waiting for the first HEARTBEAT. See `ClientCore::is_available`.
+      if (is_hosted && submessage.as<wire::Heartbeat>() != nullptr && !has_matched_us(writer))
+        exchange_.writer_host().note_events();
       const IncomingChange* change = nullptr;
       if (const auto* data = submessage.as<wire::Data>()) change = &data->change;
       const auto* fragment = submessage.as<wire::DataFrag>();
@@ -234,6 +237,11 @@ class Exchange {
   const ReaderHost& reader_host() const { return receiving_->host_; }
   const Address& address_of(const CacheChange& change) const { return sending_->addresses_[change]; }
   bool is_observer(const Proxy& reader) const { return sending_->pairs_[reader] == observer; }
+
+  /// A HEARTBEAT shows that the remote writer has matched our reader. Firmware saves that test.
+  static bool has_matched_us(const Proxy& writer) {
+    return !is_hosted || static_cast<const WriterProxy&>(writer).has_heartbeat;
+  }
 
   /// Whether what is written now reaches the reader that goes with that remote writer: the one with that
   /// entity id, or else with its id in the user data, or else any of its participant.

@@ -44,7 +44,8 @@ class ClientCore : public Exchange {
   /// the matched writers times the matched readers.
   bool is_available(const GuidPrefix& server = {}) const {
     return reader_host().machine().proxies().find_if([&](const Proxy& writer) {
-      return is_addressed(writer, server) && can_reach_pair_of(writer);
+      // A ROS server drops a reply that has waited 100 ms for its client's reader to be matched.
+      return is_addressed(writer, server) && has_matched_us(writer) && can_reach_pair_of(writer);
     }) != nullptr;
   }
 
