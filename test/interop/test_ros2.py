@@ -10,6 +10,7 @@ from harness.network import Host
 from harness.pairing import OTHERS
 from harness.peer import program
 from harness.ros import StandIn, Talkative, example
+from harness.ros_node import Client, Node
 from harness.spy import Spy, endpoints_in, role, start_puppet
 from test_firmware import lan  # noqa: F401
 
@@ -216,7 +217,8 @@ def test_the_spy_shows_nodes_and_takes_ros_names(bare_network):
 def test_the_firmware_obeys_cmd_vel_and_stops_when_its_commander_is_lost(lan, vendor):  # noqa: F811
     base = Talkative(Board(lan, "../../../ros2-base.elf").process)
     pilot = StandIn(vendor, lan.b)
-    assert re.fullmatch(r"node \w{32} / base r\w{32}", pilot.wait("node"))
+    # It has cmd_vel, the six parameter services and their events.
+    assert re.fullmatch(r"node \w{32} / base( r\w{32}){7}( w\w{32}){7}", pilot.wait("node"))
     pilot.repeat("drive nan 0", base, "stop: the command is not a number")
     pilot.repeat("drive -9 0", base, "motors -2000 -2000")
     base.wait("stop: the commander is silent")
@@ -229,6 +231,18 @@ def test_the_firmware_obeys_cmd_vel_and_stops_when_its_commander_is_lost(lan, ve
     pilot.process.kill()
     base.wait("stop: the commander is lost", 2)
     base.process.until(lambda: base.process.lines[-1] == "motors 0 0", "a stop")
+
+
+@each_vendor
+def test_a_peer_sets_the_firmwares_parameter(lan, vendor):  # noqa: F811
+    base = Talkative(Board(lan, "../../../ros2-base.elf").process)
+    pilot = Node(vendor, lan.b)
+    set_each = Client(pilot, "/base/set_parameters", "SetParameters")
+    for speed, is_taken in [(2001, False), (300, True)]:
+        value = {"name": "top_speed", "value": {"type": 2, "integer_value": speed}}
+        assert [each["successful"] for each in set_each(parameters=[value])["results"]] == [is_taken]
+    assert Client(pilot, "/base/list_parameters", "ListParameters")()["names"] == ["top_speed"]
+    pilot.repeat("drive 0.5 0", base, "motors 300 300")
 
 
 def test_the_spy_shows_both_type_hashes_of_a_pair_that_differs(bare_network):

@@ -115,7 +115,8 @@ TEST_CASE_METHOD(Scene, "a server is not available until its reply writer has ma
   network.set_filter([&](const SimulatedDatagram& datagram) {
     wire::MessageReceiver receiver{datagram.bytes};
     while (const wire::Submessage* submessage = receiver.next()) {
-      if (submessage->as<wire::Heartbeat>() != nullptr && submessage->remote == replies) return false;
+      if (submessage->as<wire::Heartbeat>() != nullptr && submessage->sender() == replies.entity)
+        return false;
     }
     return true;
   });

@@ -9,6 +9,7 @@
 #include <optional>
 #include <rtpskit/core/bytes.hpp>
 #include <rtpskit/core/capabilities.hpp>
+#include <rtpskit/core/guid.hpp>
 #include <rtpskit/core/locator.hpp>
 #include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/payload_buffer.hpp>
