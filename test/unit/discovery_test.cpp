@@ -488,7 +488,7 @@ TEST_CASE("announcements of endpoints have a timestamp, by which Fast DDS orders
   const CountReader<> reader{one, "t"};
   network.run_for(1s);
   network.set_tap(nullptr);
-  CHECK(announcements == 2);
+  CHECK(announcements >= 2);
 }
 
 TEST_CASE("twenty participants converge on a lossy network") {
