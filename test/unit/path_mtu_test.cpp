@@ -233,3 +233,25 @@ TEST_CASE_METHOD(Script, "a reader starts a sample anew when it comes in smaller
   fragment(2, payload, 1, 1100);
   CHECK(reader.size() == 1);
 }
+
+TEST_CASE_METHOD(Script, "fragments keep their size while a reader lacks some from before its match") {
+  BlobWriter<KeepAll<TransientLocal>> writer{node, "t"};
+  REQUIRE(writer.write(make_blob(5000)));
+  set_path_mtu(PathMtu::unverified);
+  match(writer, {.durable = true, .as = personality::cyclone_0_10});
+  ack(2);
+  // This volatile reader shares the durable one's stream, and so may request the history.
+  match(writer, {.as = personality::cyclone_0_10, .key = 2});
+  REQUIRE((ack(1, {1}) + advance(50ms)).find("FRAG(1.5)") != std::string::npos);
+
+  set_path_mtu(PathMtu::large);
+  advance(1s);
+  ack(1);
+  CHECK(receive(wire::NackFrag{{1}, set_of<FragmentNumber>(5, {5}), ++count}).starts_with("FRAG(1.5)"));
+
+  ack(2);
+  REQUIRE(writer.write(make_blob(5000)));
+  const std::string sent = advance(50ms);
+  CHECK(sent.find("FRAG(2.4)") != std::string::npos);
+  CHECK(sent.find("FRAG(2.5)") == std::string::npos);
+}

@@ -129,6 +129,9 @@ class Script {
 
   Guid remote() const { return {peer_.prefix, remote_}; }
 
+  /// What discovery would find out about the path to the peer.
+  void set_path_mtu(PathMtu mtu) { peer_.mtu = mtu; }
+
   std::string unmatch() {
     node.dispatcher().unmatch_all({peer_.prefix, remote_});
     return advance();

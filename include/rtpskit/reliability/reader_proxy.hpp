@@ -35,6 +35,9 @@ struct ReaderProxy : Proxy {
   /// The last change before the match. A volatile reader gets only later ones.
   SequenceNumber last_before_match;
   SequenceNumber acknowledged;
+  /// The base of the last ACKNACK. A reader that `shares_stream` may request changes from before its match,
+  /// which `acknowledged` never goes back to.
+  [[no_unique_address]] HostOnly<SequenceNumber> acknack_base{SequenceNumber::largest()};
   SendCursor unsent;
   [[no_unique_address]] HostOnly<TokenBucket> best_effort_bucket;
   /// When a pre-emptive ACKNACK last began a handshake.

@@ -201,7 +201,10 @@ class BasicStatefulWriter final : public WriterMachine {
     reader.awaits_acknack = false;
     reader.preemptive_acknacks = 0;
     if (is_since_confirmation(now)) reader.in_handshake = false;
-    if constexpr (is_hosted) reader.withholds_ack = missing.empty() && missing.base() <= reader.announced();
+    if constexpr (is_hosted) {
+      reader.withholds_ack = missing.empty() && missing.base() <= reader.announced();
+      *reader.acknack_base = missing.base();
+    }
     if constexpr (Window::is_adaptive) {
       if (!is_closing()) keep_only_losses(reader, missing, now);
     } else {
@@ -308,7 +311,9 @@ class BasicStatefulWriter final : public WriterMachine {
   /// acknowledge.
   bool has_unacked_fragments(const MessageSink& sink, const ReaderProxy& reader) const {
     if (reader.unsent.fragments > 0 || replaced_from(reader, reader.acknowledged + 1) != nullptr) return true;
-    for (const CacheChange* change = cache().find_from(reader.acknowledged + 1);
+    SequenceNumber first = reader.acknowledged + 1;
+    if constexpr (is_hosted) first = std::min(first, std::max(*reader.acknack_base, start_of(reader)));
+    for (const CacheChange* change = cache().find_from(first);
          change != nullptr && change->sequence_number < reader.unsent.next;
          change = cache().find_from(change->sequence_number + 1)) {
       ChangeSender::InlineQosBuffer buffer;
