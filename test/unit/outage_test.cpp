@@ -1,6 +1,7 @@
 // Stalls and outages that outlast a lease, and restarts.
 
 #include "programs.hpp"
+#include "script.hpp"
 
 TEST_CASE_METHOD(Programs,
                  "after a stall past its lease a writer sends only into matches that are made anew") {
@@ -82,6 +83,22 @@ TEST_CASE_METHOD(Programs,
   network.heal();
   await_match(writer, reader);
   CHECK(take_all(reader) == from_to(1, 20));
+}
+
+TEST_CASE_METHOD(Programs, "a wait fails if a lost reader is matched again and never answers") {
+  // The shorter retention ends before the reader has become inactive.
+  CountWriter<> writer{*a, "t", {.reader_retention = GENERATE(as<Duration>{}, 8s, 300s)}};
+  const CountReader<> reader{b, "t"};
+  await_match(writer);
+  network.partition(writing_host, reading_host);
+  write_all(writer, {1});
+  REQUIRE(network.run_until([&] { return writer.matched() == 0; }, 12s));
+  const Locator user_port = a->transport().locators().self;
+  network.set_filter([&](const SimulatedDatagram& datagram) { return datagram.destination != user_port; });
+  network.heal();
+  network.run_for(30s);
+  CHECK(writer.wait_acknowledged(1s).error() == Error::reader_left);
+  network.set_filter({});
 }
 
 TEMPLATE_TEST_CASE("a static writer that restarts is heard without a boot count", "", Reliable, BestEffort) {

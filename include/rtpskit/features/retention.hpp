@@ -71,6 +71,7 @@ class RetentionPart : WriterPart {
     } else {
       resume(reader, *absent);
       absent->returned = &reader;
+      absent->failure = 0;
     }
   }
 
@@ -131,8 +132,12 @@ class RetentionPart : WriterPart {
     if (const auto earlier = std::ranges::find(absent_, &reader, &AbsentReader::returned);
         earlier != absent_.end()) {
       // The machine stops keeping changes for a reader that never answers, so its place is the earlier one.
-      if (!std::exchange(is_known, true))
+      if (!std::exchange(is_known, true)) {
         std::tie(lost.acknowledged, lost.unsent) = std::pair{earlier->acknowledged, earlier->unsent};
+        // One absence is one failure, which the reader's next return withdraws.
+        if (lost.failure == 0) std::swap(lost.failure, earlier->failure);
+        host_.delivery().withdraw(earlier->failure);
+      }
       absent_.erase(earlier);
     }
     if (keeps_all_ && reader.may_return && reader.reliable && is_known) remember(lost);
@@ -141,18 +146,35 @@ class RetentionPart : WriterPart {
 
   Instant after_machine(MessageSink& /*sink*/, Instant now) override {
     if (startup_after_ && now >= startup_end()) startup_after_.reset();
+    for (AbsentReader& absent : absent_) fail_if_inactive(absent);
     std::erase_if(absent_, [&](const AbsentReader& absent) {
       if (absent.is_postponed && absent.until <= now && absent.acknowledged < host_.cache().last())
         host_.delivery().note_failure(Error::reader_left);
-      return absent.until <= now || (absent.returned != nullptr && absent.returned->established);
+      if (absent.returned == nullptr) return absent.until <= now;
+      return absent.returned->established ||
+             (absent.until <= now && !host_.machine().awaits(*absent.returned));
     });
     if (absent_.empty()) absent_.shrink_to_fit();
     update();
     // An empty history has nothing to free, and so needs no wake-up.
     if (host_.cache().size() == 0 && std::ranges::none_of(absent_, &AbsentReader::is_postponed)) return never;
-    const Instant first_end =
-        absent_.empty() ? never : std::ranges::min(absent_, {}, &AbsentReader::until).until;
+    Instant first_end = never;
+    for (const AbsentReader& absent : absent_) {
+      // A record that outlasts its time waits for an ACKNACK or a heartbeat period, which wake the writer.
+      if (absent.until > now) first_end = std::min(first_end, absent.until);
+    }
     return std::min(first_end, startup_after_ ? std::min(startup_end(), now + startup) : never);
+  }
+
+  /// A reader's failure is withdrawn at its new match. If it then never answers, the machine stops waiting
+  /// for it, so the failure is noted again.
+  void fail_if_inactive(AbsentReader& absent) {
+    const Proxy* reader = absent.returned;
+    if (reader == nullptr || reader->established || absent.failure != 0 ||
+        absent.acknowledged >= host_.cache().last() || host_.machine().awaits(*reader))
+      return;
+    absent.failure = host_.delivery().next_failure();
+    host_.delivery().note_failure(Error::reader_left);
   }
 
   void update() {
