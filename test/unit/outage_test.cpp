@@ -101,6 +101,21 @@ TEST_CASE_METHOD(Programs, "a wait fails if a lost reader is matched again and n
   network.set_filter({});
 }
 
+TEST_CASE_METHOD(Script, "a reader that has every change and asks for a HEARTBEAT gets one") {
+  auto& writer = add_writer();
+  const Personality as = GENERATE(personality::rtpskit, personality::embedded_rtps);
+  match(writer, {.as = as});
+  ack(1);
+  ack(1);
+  write_all(writer, {1});
+  advance(1ms);
+  ack(2);
+  REQUIRE(advance(1s).empty());
+  // A reader that never sets the Final flag has not asked.
+  CHECK(receive(wire::AckNack{set_of(2), ++count, false}) == (as.never_sets_final ? "" : "HB(2..1)"));
+  CHECK(advance(1s).empty());
+}
+
 TEMPLATE_TEST_CASE("a static writer that restarts is heard without a boot count", "", Reliable, BestEffort) {
   constexpr EntityId writer_id = make_entity_id(1, EntityKind::writer_with_key);
   constexpr EntityId reader_id = make_entity_id(1, EntityKind::reader_with_key);

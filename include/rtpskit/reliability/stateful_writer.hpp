@@ -217,6 +217,11 @@ class BasicStatefulWriter final : public WriterMachine {
                                                                 first_unrequestable(reader).next, now);
     reader.acked_changes_set(std::clamp(missing.base(), reader.start(), most + 1) - 1);
     RTPSKIT_ASSERT(reader.acknowledged < reader.unsent.next && reader.acknowledged <= cache().last());
+    // A reader that has matched us anew, and has every change, asks until it gets a first HEARTBEAT. No
+    // periodic one is due. From a reader that never sets the Final flag, this would be an answer instead.
+    if (is_hosted && !acknack.final && missing.base() > cache().last() && acknack.missing.empty() &&
+        !reader.may_ignore_empty_heartbeat())
+      reader.heartbeat = std::max(reader.heartbeat, PendingHeartbeat::final);
   }
 
   /// Tells the congestion controller of the ACKNACK, and removes the requests for changes that are in flight.
