@@ -255,3 +255,26 @@ TEST_CASE_METHOD(Script, "fragments keep their size while a reader lacks some fr
   CHECK(sent.find("FRAG(2.4)") != std::string::npos);
   CHECK(sent.find("FRAG(2.5)") == std::string::npos);
 }
+
+TEST_CASE("a reader that ignores HEARTBEAT_FRAG is sent each fragment once on a link without loss") {
+  using Foreign = simulator::PersonalityTransport;
+  SimulatedNetwork network;
+  network.set_faults({.delay = 1ms, .bits_per_second = 1e9});
+  Node ours{Simulated{network}};
+  Participant theirs{Foreign{network, {}, personality::opendds, {}}};
+  BlobWriter<> writer{ours, "t"};
+  Reader<Blob, KeepAll<>, Reliable, Foreign> reader{theirs, "t"};
+  REQUIRE(network.run_until([&] { return writer.matched() == 1; }, 10s));
+  std::multiset<std::uint64_t> sent;
+  network.set_tap([&](const SimulatedDatagram& datagram) {
+    wire::MessageReceiver receiver{datagram.bytes};
+    while (const wire::Submessage* submessage = receiver.next()) {
+      if (const auto* part = submessage->as<wire::DataFrag>()) sent.insert(part->range.first.value);
+    }
+  });
+  REQUIRE(writer.write(make_blob(200'000)));
+  CHECK(network.run_until([&] { return writer.is_acknowledged(); }, 1s));
+  network.set_tap({});
+  CHECK(sent.size() == std::set(sent.begin(), sent.end()).size());
+  CHECK(has_all(reader, writer.last(), 200'000));
+}

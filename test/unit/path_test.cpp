@@ -316,3 +316,44 @@ TEST_CASE("a topic that needs more than an equal share stays prompt by its prior
   CHECK(scene.delays.size() >= 199);
   CHECK(scene.control_p99() < 30ms);
 }
+
+namespace {
+
+/// The controllers of two streams with a backlog. `bulk` is served, and has bytes in flight.
+struct TwoControllers {
+  struct Owner final : FlowOwner {
+    void wake() override {}
+  };
+
+  TwoControllers() {
+    bulk.on_sent(1000, now);
+    bulk.on_window_limited(stream, false, now);
+  }
+
+  Owner owner;
+  Path path;
+  CongestionController bulk{quirks::own, {.owner = &owner}, &path};
+  CongestionController waiting{quirks::own, {.owner = &owner}, &path};
+  StreamState stream{.acknowledged = {}, .unsent = {2, 0}, .has_unacked = true, .has_requests = true};
+  Instant now{1s};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(TwoControllers,
+                 "a reader that repeats its NACK while it waits for the path keeps its place in the queue") {
+  SequenceNumberSet missing{{1}};
+  missing.insert({1});
+  const auto nack = [&] {
+    now += 20ms;
+    waiting.on_acknack(missing, stream, now);
+    waiting.on_window_limited(stream, false, now);
+  };
+
+  for (int i = 0; i < 100; ++i) nack();
+  CHECK(waiting.waits_for_other_streams());
+  // A NACK after a retransmission does show a full reader, whose next retry is delayed.
+  waiting.on_sent(100, now);
+  nack();
+  CHECK(waiting.on_window_limited(stream, false, now) == now + 10ms);
+}

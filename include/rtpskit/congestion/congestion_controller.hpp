@@ -92,6 +92,7 @@ class CongestionController {
     tracker_.on_sent(bytes);
     path().on_sent(bytes, flow_, now);
     active_at_ = now;
+    awaits_retry_ = false;
   }
   /// Only `ChangeWindow` counts changes.
   static void on_change_sent() {}
@@ -200,7 +201,7 @@ class CongestionController {
     slow_down_if_reader_is_full(missing.contains(stream.acknowledged + 1), now);
 
     // To know of an interrupted change is not to have seen all its fragments.
-    const bool ends_in_hole = missing.contains(missing.end() - 1);
+    const bool ends_in_hole = missing.contains(missing.end() - 1) || may_end_in_partial_change(missing);
     const StreamPosition seen{
         missing.end().value - (ends_in_hole && missing.end() - 1 <= interrupted_ ? 1 : 0), 0};
     const bool answers_in_full = path().quirks.answers_in_full;
@@ -436,7 +437,18 @@ class CongestionController {
   /// The writer's own count of repeated requests misses this where the window cuts each retransmission short.
   void slow_down_if_reader_is_full(bool repeats_nack, Instant now) {
     repeated_nacks_ = repeats_nack ? std::min(repeated_nacks_ + 1, max_repeated_nacks) : 0;
-    if (repeated_nacks_ == max_repeated_nacks) retry_time_ = std::max(retry_time_, now + full_reader_delay);
+    // A delay costs the stream its place in the path's queue. So there is one for each retry, or a reader
+    // that NACKs more often than the queue turns would never be served.
+    if (repeated_nacks_ != max_repeated_nacks || awaits_retry_) return;
+    retry_time_ = std::max(retry_time_, now + full_reader_delay);
+    awaits_retry_ = true;
+  }
+
+  /// A reader that ignores HEARTBEAT_FRAG is told of a change before all its fragments are sent. It requests
+  /// the rest by NACK_FRAG, so a clear bit in its ACKNACK does not show that the change has arrived.
+  bool may_end_in_partial_change(const SequenceNumberSet& missing) const {
+    return is_hosted && !path().quirks.answers_heartbeat_frag && missing.num_bits() > 0 &&
+           missing.end() - 1 <= interrupted_;
   }
 
   /// Only a request between fragments draws a NACK for something that was not sent before the request. So a
@@ -509,6 +521,8 @@ class CongestionController {
   bool has_holes_ = false;
   bool is_progressing_ = false;
   bool has_new_answer_ = false;
+  /// Nothing has been sent since `retry_time_` was set.
+  [[no_unique_address]] IfEnabled<Capability::hosted, bool> awaits_retry_{};
 };
 
 }  // namespace rtpskit::detail
