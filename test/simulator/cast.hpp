@@ -106,6 +106,8 @@ struct Pair {
   std::uint64_t highest_acknowledged = 0;
   /// The reader has stopped waiting for what is missing below this, since it had lost the writer.
   std::uint64_t given_up_below = 0;
+  /// The highest number that has reached the reader, and is too large for it.
+  std::uint64_t highest_rejected = 0;
   /// How many of `at_reader.endings` have been taken to explain a step back.
   std::uint32_t restarts = 0;
   /// When an answer of the reader last reached the writer.

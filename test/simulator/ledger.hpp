@@ -64,6 +64,10 @@ class Ledger {
     report_.require(count == actor.matches, "{} counts {} matches of {}", actor.name, count, actor.matches);
     side = {matched, network_.now(), writer.last(), side.endings + (matched ? 0 : 1)};
     if (actor.plan.writes) return;
+    // A reader also gives up a gap for a sample behind it that is too large, and that it therefore never
+    // shows.
+    if (!matched && !reader.plan.durable && may_give_up_on(writer, reader, pair))
+      pair.given_up_below = std::max(pair.given_up_below, pair.highest_rejected);
     pair.flowing_after.reset();
     pair.has_heard_heartbeat = false;
   }

@@ -282,6 +282,11 @@ class WireMonitor {
   void reader_hears(const Submessage& message, const Actor& writer, const Actor& reader) {
     Talk& talk = talk_of(writer, reader);
     talk.highest_heard = std::max(talk.highest_heard, highest_settled_by(message));
+    if (message.is_data() && message.number <= writer.last() &&
+        !reader.plan.fits(writer.change(message.number).filling)) {
+      Pair& pair = record_of(writer, reader);
+      pair.highest_rejected = std::max(pair.highest_rejected, message.number);
+    }
     const bool is_ignored = writer.member != reader.member &&
                             reader.member->plan.as.ignores_empty_heartbeat && message.other < message.number;
     if (message.id != Id::heartbeat || is_ignored) return;
