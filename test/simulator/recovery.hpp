@@ -192,14 +192,6 @@ class Recovery {
            now() <= lost->second + peer.plan.announcement_period + world_.plan.delay;
   }
 
-  /// An empty HEARTBEAT or a GAP may be all that tells of an endpoint's end, and not every personality heeds
-  /// those.
-  static bool may_miss_end(const Actor& survivor, const Actor& gone) {
-    const Personality& as = survivor.member->plan.as;
-    return gone.member->is_alive &&
-           (as.ignores_empty_heartbeat || as.vendor == rtpskit::VendorId::embedded_rtps);
-  }
-
   bool has_missed_end(const Actor& writer) const {
     return std::ranges::any_of(world_.cast.actors, [&](const Actor& reader) {
       return !reader.is_alive && pair_of(writer, reader).at_writer.is_matched && may_miss_end(writer, reader);

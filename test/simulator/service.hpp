@@ -4,6 +4,14 @@
 
 namespace simulator {
 
+/// An empty HEARTBEAT or a GAP may be all that tells of an endpoint's end, and not every personality heeds
+/// those.
+inline bool may_miss_end(const Actor& survivor, const Actor& gone) {
+  const Personality& as = survivor.member->plan.as;
+  return gone.member->is_alive &&
+         (as.ignores_empty_heartbeat || as.vendor == rtpskit::VendorId::embedded_rtps);
+}
+
 /// Who must be served, among those that are alive. Nothing is promised to those that a fixed table has no
 /// room for, and nothing says which those are.
 class Service {
@@ -29,6 +37,13 @@ class Service {
         if (may_shut_out(*gone->member, *alive->member) && stale_.emplace(alive, gone).second)
           count(*alive, *gone);
       }
+    }
+    // So does the match with an endpoint whose end was missed.
+    for (const auto& [alive, gone] : ended) {
+      const Side& side =
+          alive->plan.writes ? pair_of(*alive, *gone).at_writer : pair_of(*gone, *alive).at_reader;
+      if (side.is_matched && may_miss_end(*alive, *gone) && !stale_.contains({alive, gone}))
+        matches_.insert(alive);
     }
   }
 
