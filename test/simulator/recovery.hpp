@@ -41,7 +41,7 @@ class Recovery {
   // What an object that has served and is idle again may hold on the heap, in blocks: itself, its callbacks
   // and its tables. A participant also has the one proxy of its SPDP reader, and two blocks for each of the
   // two type objects that it serves, and for their type information.
-  static constexpr std::int64_t participant_blocks = 25;
+  static constexpr std::int64_t participant_blocks = 24;
   static constexpr std::int64_t endpoint_blocks = 8;
 
   void observe(const Exchange& exchange) {
@@ -261,8 +261,9 @@ class Recovery {
     world_.network.kill(address_of(survivor.host));
     for (const Actor* reader : readers_) world_.ledger.audit_reader(*reader);
     // The participant goes first, so that its endpoints' ends add nothing to it.
-    // It keeps an announcement and an instance for each endpoint that it has had, and a proxy for each match.
-    std::size_t records = 2 * survivor.actors_made;
+    // It keeps an announcement and an instance for each endpoint that it has had, an entry of the topic index
+    // for each that it has, and a proxy for each match.
+    std::size_t records = 2 * survivor.actors_made + survivor.actors.size();
     for (const Actor* actor : survivor.actors) records += actor->matches;
     for (const Actor* reader : readers_)
       records += reader->pairs.size() * (1 + 2 * key_count) + most_held_for_lost_writers(*reader);
