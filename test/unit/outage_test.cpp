@@ -1,6 +1,7 @@
 // Stalls and outages that outlast a lease, and restarts.
 
 #include "programs.hpp"
+#include "script.hpp"
 
 TEST_CASE_METHOD(Programs,
                  "after a stall past its lease a writer sends only into matches that are made anew") {
@@ -82,6 +83,37 @@ TEST_CASE_METHOD(Programs,
   network.heal();
   await_match(writer, reader);
   CHECK(take_all(reader) == from_to(1, 20));
+}
+
+TEST_CASE_METHOD(Programs, "a wait fails if a lost reader is matched again and never answers") {
+  // The shorter retention ends before the reader has become inactive.
+  CountWriter<> writer{*a, "t", {.reader_retention = GENERATE(as<Duration>{}, 8s, 300s)}};
+  const CountReader<> reader{b, "t"};
+  await_match(writer);
+  network.partition(writing_host, reading_host);
+  write_all(writer, {1});
+  REQUIRE(network.run_until([&] { return writer.matched() == 0; }, 12s));
+  const Locator user_port = a->transport().locators().self;
+  network.set_filter([&](const SimulatedDatagram& datagram) { return datagram.destination != user_port; });
+  network.heal();
+  network.run_for(30s);
+  CHECK(writer.wait_acknowledged(1s).error() == Error::reader_left);
+  network.set_filter({});
+}
+
+TEST_CASE_METHOD(Script, "a reader that has every change and asks for a HEARTBEAT gets one") {
+  auto& writer = add_writer();
+  const Personality as = GENERATE(personality::rtpskit, personality::embedded_rtps);
+  match(writer, {.as = as});
+  ack(1);
+  ack(1);
+  write_all(writer, {1});
+  advance(1ms);
+  ack(2);
+  REQUIRE(advance(1s).empty());
+  // A reader that never sets the Final flag has not asked.
+  CHECK(receive(wire::AckNack{set_of(2), ++count, false}) == (as.never_sets_final ? "" : "HB(2..1)"));
+  CHECK(advance(1s).empty());
 }
 
 TEMPLATE_TEST_CASE("a static writer that restarts is heard without a boot count", "", Reliable, BestEffort) {

@@ -233,3 +233,48 @@ TEST_CASE_METHOD(Script, "a reader starts a sample anew when it comes in smaller
   fragment(2, payload, 1, 1100);
   CHECK(reader.size() == 1);
 }
+
+TEST_CASE_METHOD(Script, "fragments keep their size while a reader lacks some from before its match") {
+  BlobWriter<KeepAll<TransientLocal>> writer{node, "t"};
+  REQUIRE(writer.write(make_blob(5000)));
+  set_path_mtu(PathMtu::unverified);
+  match(writer, {.durable = true, .as = personality::cyclone_0_10});
+  ack(2);
+  // This volatile reader shares the durable one's stream, and so may request the history.
+  match(writer, {.as = personality::cyclone_0_10, .key = 2});
+  REQUIRE((ack(1, {1}) + advance(50ms)).find("FRAG(1.5)") != std::string::npos);
+
+  set_path_mtu(PathMtu::large);
+  advance(1s);
+  ack(1);
+  CHECK(receive(wire::NackFrag{{1}, set_of<FragmentNumber>(5, {5}), ++count}).starts_with("FRAG(1.5)"));
+
+  ack(2);
+  REQUIRE(writer.write(make_blob(5000)));
+  const std::string sent = advance(50ms);
+  CHECK(sent.find("FRAG(2.4)") != std::string::npos);
+  CHECK(sent.find("FRAG(2.5)") == std::string::npos);
+}
+
+TEST_CASE("a reader that ignores HEARTBEAT_FRAG is sent each fragment once on a link without loss") {
+  using Foreign = simulator::PersonalityTransport;
+  SimulatedNetwork network;
+  network.set_faults({.delay = 1ms, .bits_per_second = 1e9});
+  Node ours{Simulated{network}};
+  Participant theirs{Foreign{network, {}, personality::opendds, {}}};
+  BlobWriter<> writer{ours, "t"};
+  Reader<Blob, KeepAll<>, Reliable, Foreign> reader{theirs, "t"};
+  REQUIRE(network.run_until([&] { return writer.matched() == 1; }, 10s));
+  std::multiset<std::uint64_t> sent;
+  network.set_tap([&](const SimulatedDatagram& datagram) {
+    wire::MessageReceiver receiver{datagram.bytes};
+    while (const wire::Submessage* submessage = receiver.next()) {
+      if (const auto* part = submessage->as<wire::DataFrag>()) sent.insert(part->range.first.value);
+    }
+  });
+  REQUIRE(writer.write(make_blob(200'000)));
+  CHECK(network.run_until([&] { return writer.is_acknowledged(); }, 1s));
+  network.set_tap({});
+  CHECK(sent.size() == std::set(sent.begin(), sent.end()).size());
+  CHECK(has_all(reader, writer.last(), 200'000));
+}
