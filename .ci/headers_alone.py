@@ -16,9 +16,9 @@ from layers import ROOT, included
 FOLDER = Path("build-headers")
 # The slowest to parse come first.
 PRECOMPILED = [
-    "threads/io_thread.hpp", "transport/udp/socket.hpp", "transport/udp/retry.hpp",
-    "endpoint/default_features.hpp", "dispatch/dispatcher.hpp", "reliability/message_sink.hpp",
-    "cdr/description.hpp", "core/bytes.hpp",
+    "ros2/threaded/node.hpp", "threads/io_thread.hpp", "transport/udp/socket.hpp", "transport/udp/retry.hpp",
+    "ros2/exchange.hpp", "endpoint/default_features.hpp", "dispatch/dispatcher.hpp",
+    "reliability/message_sink.hpp", "cdr/description.hpp", "core/bytes.hpp",
 ]
 
 
