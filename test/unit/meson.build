@@ -56,6 +56,7 @@ unit_programs = {
     'ros2_service',
     'ros2_time',
     'ros2_type_description',
+    'ros2_wide_strings',
   ],
   'shared_memory': ['loans', 'shm_failures', 'shm_path', 'shm_untrusted'],
   'smallest': ['smallest_discovery', 'reader_script', 'writer_script'],

@@ -1,5 +1,4 @@
 #include "ros2_type_description_types.hpp"
-#include "scripted_participant.hpp"
 
 namespace {
 
@@ -136,20 +135,4 @@ TEST_CASE("a service's endpoints announce the hash of the whole service from Lyr
         seen.find(entry + "sertypehash=" + Topic<Adding>::type_hash + ';') != std::string::npos;
     CHECK(has_whole == (distro != ros2::Distro::kilted));
   }
-}
-
-TEST_CASE("a service with wide strings logs a peer that has another form of them") {
-  const Personality as =
-      GENERATE(personality::cyclone_0_10, personality::cyclone_11, personality::fast_dds_3);
-  CAPTURE(as);
-  const LogCapture log;
-  SimulatedNetwork network;
-  RosHost host{network, "host", ros2::Distro::lyrical};
-  const ros2::Service<described::Rename, Heap, Simulated> service{host.node, "rename"};
-  ScriptedParticipant other{network, as};
-  other.announce();
-  other.announce(other.endpoint(EntityKind::writer_no_key, "rq/renameRequest", "test::msg::dds_::Mixed_"));
-  network.run_for(1s);
-  CHECK(log.has("whose wide strings have another form") ==
-        (as.vendor == VendorId::cyclone_dds && as.version.minor >= 5));
 }

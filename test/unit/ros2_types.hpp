@@ -106,3 +106,27 @@ auto keep_in(std::optional<Value>& place) {
     place = value;
   };
 }
+
+struct WideText {
+  RosWString<> text;
+};
+BOOST_DESCRIBE_STRUCT(WideText, (), (text))
+
+template <>
+struct rtpskit::Topic<WideText> {
+  static constexpr auto type_name = "test::srv::dds_::WideText_";
+};
+
+/// It serves as a service and as an action.
+struct Greet {
+  using Request = WideText;
+  using Response = WideText;
+  using Goal = WideText;
+  using Result = WideText;
+  using Feedback = WideText;
+};
+
+template <>
+struct rtpskit::Topic<Greet> {
+  static constexpr auto type_name = "test::action::dds_::Greet_";
+};

@@ -5,6 +5,7 @@
 // and read them in place, so they need no struct with a capacity for each sequence.
 
 #include <rtpskit/cdr/described_codec.hpp>
+#include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/core/storage.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 
@@ -48,6 +49,14 @@ class Output {
   cdr::Writer* writer_ = nullptr;
 };
 
+/// Firmware reads and writes untyped messages in the standard dialect alone.
+using HostDialect = IfEnabled<Capability::hosted, CdrDialect>;
+
+/// Returns a reader at the first field of a payload.
+inline cdr::Reader fields_of(ByteView payload, HostDialect dialect) {
+  return cdr::Reader{payload, Extensibility::final, cdr::default_max_depth, dialect};
+}
+
 /// Refers to a message, or to a `function(Output&)` that writes the same fields each time. What it refers to
 /// must outlive it.
 class Body {
@@ -61,16 +70,16 @@ class Body {
   void write(Output& out) const { write_(out, source_); }
 
   /// Checks the fields, and returns the size of a payload that has only them.
-  Result<std::size_t> payload_size() const {
-    cdr::Sizer sizer{Representation::xcdr1};
+  Result<std::size_t> payload_size(HostDialect dialect = {}) const {
+    cdr::Sizer sizer{Representation::xcdr1, cdr::default_max_depth, dialect};
     Output out{sizer};
     write(out);
     return sizer.finish();
   }
 
   /// `payload` must have the length that `payload_size` returned.
-  void serialize(ByteSpan payload) const {
-    cdr::Writer writer{payload, Representation::xcdr1};
+  void serialize(ByteSpan payload, HostDialect dialect = {}) const {
+    cdr::Writer writer{payload, Representation::xcdr1, Extensibility::final, dialect};
     Output out{writer};
     write(out);
     writer.finish();

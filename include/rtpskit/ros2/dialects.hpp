@@ -80,8 +80,9 @@ struct Envelope {
 };
 
 /// Returns a reader at the body of a received payload, and sets the header if the dialect has one.
-inline cdr::Reader open_envelope(ByteView payload, Dialect dialect, CycloneHeader& header) {
-  cdr::Reader in{payload};
+inline cdr::Reader open_envelope(ByteView payload, Dialect dialect, HostDialect cdr_dialect,
+                                 CycloneHeader& header) {
+  cdr::Reader in = fields_of(payload, cdr_dialect);
   if (dialect == Dialect::cyclone) in.read(header.client, header.number);
   return in;
 }

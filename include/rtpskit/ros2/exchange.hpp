@@ -313,6 +313,8 @@ class EndpointPair {
     const Interface& body = channel == Channel::request ? type.request : type.response;
     ResolvedName place{node.entry(), name, channel};
     place.membership.types = EndpointTypes{body.known, type.known};
+    place.membership.recode = body.recode;
+    place.membership.header_words = sizeof(CycloneHeader) / sizeof(std::uint64_t);
     PairUserData user_data{own_key, id_, hash_entry_for(node.entry(), body)};
     if constexpr (is_hosted) user_data.add_service_hash(service_hash_for(node.entry(), type));
     return {node.participant(), place.topic,

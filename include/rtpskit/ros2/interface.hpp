@@ -6,6 +6,7 @@
 #include <rtpskit/cdr/codec.hpp>
 #include <rtpskit/core/optional_members.hpp>
 #include <rtpskit/qos/type_hash.hpp>
+#include <rtpskit/ros2/body_transcoder.hpp>
 #include <rtpskit/ros2/names.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/type_description/known_types.hpp>
@@ -36,23 +37,26 @@ struct Interface {
   std::string_view type_name;
   std::string_view hash_entry;
   [[no_unique_address]] KnownOnHost known = nullptr;
+  [[no_unique_address]] IfEnabled<Capability::hosted, Recode> recode = nullptr;
 };
 
-template <class Facts>
+/// `Fields` are the user's part of an untyped message, and what comes before that.
+template <class Facts, class... Fields>
 inline constexpr Interface interface_from = [] {
   static_assert(bool{ros_type_of(Facts::type_name)},
                 "this is no ROS type: Topic<T>::type_name must be like \"std_msgs::msg::dds_::String_\"");
   Interface type{Facts::type_name, hash_entry<Facts>.view()};
   if constexpr (is_hosted) type.known = &known_message<Facts>;
+  type.recode = recoder_for<Fields...>();
   return type;
 }();
 
 /// The interface of a user's message, which it also checks.
-template <class Message>
+template <class Message, class... Fields>
 constexpr const Interface& interface_of() {
   static_assert(!std::is_empty_v<Message>,
                 "ROS cannot read an empty struct: give it std::uint8_t structure_needs_at_least_one_member");
-  return interface_from<Topic<Message>>;
+  return interface_from<Topic<Message>, Fields...>;
 }
 
 struct ServiceInterface {
@@ -80,7 +84,8 @@ inline constexpr ServiceInterface service_interface_from{
 /// The interface of a user's service.
 template <class Type>
 inline constexpr ServiceInterface service_interface_of{
-    interface_of<typename Type::Request>(), interface_of<typename Type::Response>(),
+    interface_of<typename Type::Request, typename Type::Request>(),
+    interface_of<typename Type::Response, typename Type::Response>(),
     known_on_host<Topic<Type>, Topic<typename Type::Request>, Topic<typename Type::Response>>()};
 
 }  // namespace rtpskit::ros2::detail

@@ -7,7 +7,6 @@
 #include <rtpskit/ros2/interface.hpp>
 #include <rtpskit/ros2/namespace.hpp>
 #include <rtpskit/ros2/node_registry.hpp>
-#include <rtpskit/ros2/wide_string_check.hpp>
 
 namespace rtpskit::ros2::detail {
 
@@ -22,8 +21,9 @@ struct Membership {
   Error problem = Error::none;
   /// Every node has this topic, so a match on it says nothing of which peers matter.
   bool is_incidental = node == nullptr;
-  /// Whether the endpoint's codec gives each peer its own form of a sample.
-  [[no_unique_address]] IfEnabled<Capability::hosted, bool> has_dialects = false;
+  /// For the `BodyTranscoder` of an untyped writer.
+  [[no_unique_address]] IfEnabled<Capability::hosted, Recode> recode = nullptr;
+  [[no_unique_address]] IfEnabled<Capability::hosted, std::size_t> header_words = 0U;
   [[no_unique_address]] IfEnabled<Capability::hosted, EndpointTypes> types = EndpointTypes{};
 
   template <class Part>
@@ -36,7 +36,7 @@ struct Membership {
         : endpoint_{host.endpoint()},
           user_data_{settings.user_data},
           settings_{&settings},
-          wide_strings_{host, settings.has_dialects ? nullptr : EndpointTypes(settings.types).message} {
+          transcoder_{host, settings.recode, settings.header_words} {
       host.add(*this);
       if (settings.is_incidental) host.make_incidental();
       if constexpr (is_hosted) *entry_.types = settings.types;
@@ -65,7 +65,7 @@ struct Membership {
     /// The settings, which are valid only while the endpoint is being made.
     const Membership* settings_;
     LocalEndpoint entry_;
-    [[no_unique_address]] HostOnly<WideStringCheck<Part>> wide_strings_;
+    [[no_unique_address]] OnlyIf<is_hosted && std::same_as<Part, WriterPart>, BodyTranscoder> transcoder_;
   };
 
   template <class Traits>
@@ -118,11 +118,10 @@ struct ResolvedName {
     to_dds_topic(topic, channel);
   }
 
-  /// Returns the membership of a topic's endpoint whose samples are `Sample`s.
-  template <class Sample>
+  /// Returns the membership of a topic's endpoint.
   const Membership& announcing(const Interface& type) {
     membership.user_data = hash_entry_for(*membership.node, type);
-    membership.has_dialects = HasDialects<Sample>;
+    membership.recode = type.recode;
     membership.types = EndpointTypes{type.known};
     return membership;
   }

@@ -48,7 +48,7 @@ class TopicEndpoint {
   template <class... Settings>
   TopicEndpoint(ResolvedName&& place, NodeBase<Transport>& node, const Interface& type,
                 const Options& options, Settings&... settings)
-      : endpoint_{node.participant(), place.topic, options, place.announcing<Message>(type), settings...} {}
+      : endpoint_{node.participant(), place.topic, options, place.announcing(type), settings...} {}
   /// @endcond
 
  private:

@@ -125,7 +125,7 @@ class ClientCore : public Exchange {
   /// Ends the call that `stage` has found for this reply.
   void take(ByteView payload, const GuidPrefix& server) {
     CycloneHeader header;
-    Reply reply{open_envelope(payload, reply_dialect_, header), server};
+    Reply reply{open_envelope(payload, reply_dialect_, reply_cdr_dialect_, header), server};
     finish(*answered_, reply.fields.ok() ? reply : Reply::failure(Error::invalid_payload));
   }
 
@@ -229,6 +229,7 @@ class ClientCore : public Exchange {
 
   Staging stage(const Proxy& writer, const IncomingChange& change) final {
     reply_dialect_ = dialect_of(writer);
+    reply_cdr_dialect_ = cdr_dialect_of(*writer.peer);
     answered_ = answered_by(writer, change);
     return answered_ != nullptr ? Staging::passed : Staging::taken;
   }
@@ -323,6 +324,7 @@ class ClientCore : public Exchange {
   /// The open call that the reply being delivered answers, or null.
   Call* answered_ = nullptr;
   Dialect reply_dialect_ = Dialect::fast_dds;
+  [[no_unique_address]] HostDialect reply_cdr_dialect_{};
 };
 
 /// Room for each open call's request in both dialects.

@@ -200,6 +200,7 @@ class ServiceCore : public Exchange {
     if (!can_reach_pair_of(writer, reader) || !make_room_for(writer.peer->prefix)) return Staging::no_room;
     const Guid client{writer.peer->prefix, reader != EntityId::unknown ? reader : writer.entity};
     reply_address_ = {dialect_of(writer), client.prefix, {}, {client, change.sequence_number}};
+    request_cdr_dialect_ = cdr_dialect_of(*writer.peer);
     return Staging::passed;
   }
 
@@ -218,6 +219,7 @@ class ServiceCore : public Exchange {
   const BacklogLimits& limits_;
   /// The address for the reply to the request that is being delivered.
   Address reply_address_;
+  [[no_unique_address]] HostDialect request_cdr_dialect_{};
   SequenceNumber asked_through_;
   bool awaits_room_ = false;
 };
@@ -234,7 +236,7 @@ class IncomingRequest {
  public:
   IncomingRequest(ServiceCore& service, ByteView payload)
       : id{service.reply_address_},
-        fields{open_envelope(payload, id.address.dialect, id.address.header)},
+        fields{open_envelope(payload, id.address.dialect, service.request_cdr_dialect_, id.address.header)},
         service_{service},
         watch_{service.watch()} {}
 

@@ -59,10 +59,23 @@ class UntypedSubscription final
                       Function function)
       : UntypedSubscription::TopicEndpoint{
             ResolvedName{node.entry(), name, Channel::topic}, node, type, {.type_name = type.type_name}} {
-    this->dds().on_sample([function](const UntypedMessage& message, const SampleInfo& info) {
-      cdr::Reader in{message.payload};
+    this->dds().on_sample([this, function](const UntypedMessage& message, const SampleInfo& info) {
+      cdr::Reader in = fields_of(message.payload, dialect_of(info.writer));
       function(in, info);
     });
+  }
+
+ private:
+  /// A writer that has just left may have samples to show. Linear in the writers.
+  HostDialect dialect_of([[maybe_unused]] const Guid& writer) {
+    if constexpr (is_hosted) {
+      Endpoint& reader = this->dds();
+      const auto is_it = [&](const Proxy& each) { return each.guid() == writer; };
+      const Proxy* proxy = reader.machine().proxies().find_if(is_it);
+      if (proxy == nullptr) proxy = reader.ended_matches().find_if(is_it);
+      if (proxy != nullptr) return cdr_dialect_of(*proxy->peer);
+    }
+    return {};
   }
 };
 

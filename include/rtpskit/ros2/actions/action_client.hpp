@@ -29,7 +29,6 @@ struct GoalResult {
 /// and `matches` servers. `name_bytes` and `sample_bytes` are as for the server.
 template <class Action, detail::StoragePolicy Storage = Heap, class Transport = Udp, class... Features>
 class ActionClient final {
-  using Facts = detail::ActionFacts<Action>;
   static constexpr bool may_allocate = !Storage::is_fixed;
 
  public:
@@ -40,11 +39,7 @@ class ActionClient final {
 
   /// Makes a client of the action `name`, which is resolved relative to `node`, and copied.
   ActionClient(NodeBase<Transport>& node, std::string_view name)
-      : untyped_{node,
-                 detail::ActionName{node.entry(), name},
-                 {detail::service_interface_from<typename Facts::SendGoal>,
-                  detail::service_interface_from<typename Facts::GetResult>,
-                  detail::interface_from<typename Facts::FeedbackMessage>},
+      : untyped_{node, detail::ActionName{node.entry(), name}, detail::ActionTypes<Action>::all,
                  [this](const GoalId& id, cdr::Reader& in) { take_feedback(id, in); }} {}
 
   ActionClient(const ActionClient&) = delete;

@@ -26,7 +26,7 @@ template <class Action, detail::StoragePolicy Storage = Heap, class Transport = 
 class ActionServer final : detail::GoalCanceler {
   // Results expire on a timer.
   RTPSKIT_REQUIRE(async_calls, Action);
-  using Facts = detail::ActionFacts<Action>;
+  static constexpr const detail::ActionInterface& types = detail::ActionTypes<Action>::all;
   using Sizes = detail::ActionSizes<Action, Storage>;
   static constexpr bool may_allocate = !Storage::is_fixed;
   static_assert(!BorrowsPayload<typename Action::Goal>,
@@ -110,11 +110,11 @@ class ActionServer final : detail::GoalCanceler {
                      {records_, results_, requests_, max_result_size},
                      within_capacity(options)},
         clock_{node},
-        get_result_{node, name.get_result(), detail::service_interface_from<typename Facts::GetResult>},
-        feedback_{node, name.feedback(), detail::interface_from<typename Facts::FeedbackMessage>},
+        get_result_{node, name.get_result(), types.get_result},
+        feedback_{node, name.feedback(), types.feedback},
         status_{node, name.status(), detail::interface_from<detail::standard::GoalStatusArray>},
         cancel_goal_{node, name.cancel_goal(), detail::service_interface_from<detail::standard::CancelGoal>},
-        send_goal_{node, name.send_goal(), detail::service_interface_from<typename Facts::SendGoal>} {
+        send_goal_{node, name.send_goal(), types.send_goal} {
     get_result_.on_request([this](detail::IncomingRequest& request) { get_result(request); });
     if (!options.cancels_without_client) return;
     send_goal_.reader().on_match([this](const MatchEvent& event) {

@@ -111,6 +111,33 @@ template <class Action>
   requires requires { typename Topic<Action>::SendGoal; }
 struct ActionFacts<Action> : Topic<Action> {};
 
+/// The types that differ from one action to another.
+struct ActionInterface {
+  const ServiceInterface& send_goal;
+  const ServiceInterface& get_result;
+  const Interface& feedback;
+};
+
+/// The types of a user's action.
+template <class Action>
+class ActionTypes {
+  using SendGoal = typename ActionFacts<Action>::SendGoal;
+  using GetResult = typename ActionFacts<Action>::GetResult;
+
+  static constexpr ServiceInterface send_goal{
+      interface_from<typename SendGoal::Request, GoalId, typename Action::Goal>,
+      interface_from<typename SendGoal::Response>, service_interface_from<SendGoal>.known};
+  static constexpr ServiceInterface get_result{
+      interface_from<typename GetResult::Request>,
+      interface_from<typename GetResult::Response, std::uint8_t, typename Action::Result>,
+      service_interface_from<GetResult>.known};
+
+ public:
+  static constexpr ActionInterface all{
+      send_goal, get_result,
+      interface_from<typename ActionFacts<Action>::FeedbackMessage, GoalId, typename Action::Feedback>};
+};
+
 /// The longest payloads of an action's endpoints. On the heap they have no limit.
 template <class Action, class Storage>
 struct ActionSizes {

@@ -9,13 +9,6 @@
 
 namespace rtpskit::ros2::detail {
 
-/// The types that differ from one action to another.
-struct ActionInterface {
-  const ServiceInterface& send_goal;
-  const ServiceInterface& get_result;
-  const Interface& feedback;
-};
-
 /// Reads the status that begins a reply of `get_result`. ROS answers for a goal that it does not know with a
 /// status that is no end, which gives `unknown_goal`.
 inline Result<GoalStatus> read_final_status(cdr::Reader& in) {
