@@ -146,6 +146,7 @@ struct AsioScene : CountingRobot {
 /// Stands in for `ros2::Arguments`, which would need yaml-cpp. It renames every node, and silences the
 /// console.
 struct QuietArguments final : ros2::detail::NodeArguments {
+  void log_unused(std::string_view /*node*/) const override {}
   QuietArguments() { logs_to_console = false; }
 
   static std::shared_ptr<const NodeArguments> for_nodes() { return std::make_shared<QuietArguments>(); }
