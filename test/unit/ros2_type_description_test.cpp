@@ -136,3 +136,18 @@ TEST_CASE("a service's endpoints announce the hash of the whole service from Lyr
     CHECK(has_whole == (distro != ros2::Distro::kilted));
   }
 }
+
+TEST_CASE("a fixed context announces a service without the hash of the whole, as firmware does") {
+  SimulatedNetwork network;
+  ros2::Context<Simulated, FixedConfig<>> board{Simulated{network}, ros2::Distro::lyrical};
+  ros2::Node node{board, "board"};
+  const RosHost other{network, "other"};
+  std::string seen;
+  network.set_tap(
+      [&](const SimulatedDatagram& datagram) { seen.append(datagram.bytes.begin(), datagram.bytes.end()); });
+  const ros2::Service<Adding, Heap, Simulated> service{node, "add"};
+  network.run_for(1s);
+  network.set_tap(nullptr);
+  CHECK(seen.find(std::string{"typehash="} + Topic<Adding::Request>::type_hash) != std::string::npos);
+  CHECK(seen.find("sertypehash=") == std::string::npos);
+}

@@ -32,7 +32,7 @@ struct ContextSizes<FixedConfig<Room>, NodeBytes> {
     ParticipantCapacity more = Room;
     ++more.writers;
     // Type hashes and service ids alone take up to 150 bytes.
-    more.announcement_bytes = std::max<std::size_t>(more.announcement_bytes, 400 + service_hash_entry_bytes);
+    more.announcement_bytes = std::max<std::size_t>(more.announcement_bytes, 400);
     return more;
   }();
   using ParticipantConfig = FixedConfig<room>;
@@ -121,7 +121,9 @@ class Context final
           std::string_view enclave_entry)
       : Context::ContextParticipant{std::move(transport), options, enclave_entry},
         NodeRegistry{this->member.guid().prefix, neighbours, Traits::graph_bytes},
-        graph_{open_graph()} {}
+        graph_{open_graph()} {
+    if constexpr (rtpskit::detail::is_hosted) *is_on_heap_ = !Traits::Storage::is_fixed;
+  }
 
 #if RTPSKIT_HOSTED && defined(__cpp_exceptions)
   static Distro default_distro() {

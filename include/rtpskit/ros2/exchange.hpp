@@ -52,6 +52,9 @@ class PairUserData {
   ByteView bytes() const { return bytes_of(text_.view()); }
 
  private:
+  /// The room for `sertypehash=RIHS01_...;`.
+  static constexpr std::size_t service_hash_entry_bytes = is_hosted ? type_hash_size + 13 : 0;
+
   /// The longer key, 16 bytes in dotted hexadecimal, and a type hash with its key take 139 characters.
   BoundedString<140 + service_hash_entry_bytes> text_;
 };

@@ -97,16 +97,12 @@ inline std::string_view hash_entry_for(const LocalNode& node, const Interface& t
   return node.registry != nullptr && has_type_hashes(node.registry->distro()) ? type.hash_entry : "";
 }
 
-/// The room for `sertypehash=RIHS01_...;` in user data. Only tools show that hash, so firmware saves its RAM.
-inline constexpr std::size_t service_hash_entry_bytes = is_hosted ? type_hash_size + 13 : 0;
-
 /// Returns the hash by which that node's endpoints announce their whole service, or nothing.
 inline std::string_view service_hash_for(const LocalNode& node, const ServiceInterface& type) {
   const KnownType* known = type.known;
   const bool has_hash = known != nullptr && known->type_hash != nullptr;
-  return has_hash && node.registry != nullptr && has_service_hashes(node.registry->distro())
-             ? known->type_hash
-             : "";
+  return has_hash && node.registry != nullptr && node.registry->announces_service_hashes() ? known->type_hash
+                                                                                           : "";
 }
 
 /// The DDS topic that a node means by a ROS name. Make one as a temporary in the endpoint's initializer.

@@ -58,6 +58,13 @@ class NodeRegistry {
 
   Distro distro() const { return distro_; }
 
+  /// Whether endpoints announce the hash of their whole service. Only tools show it, and with it a fixed
+  /// context's announcement would not fit the smallest datagram of IPv4.
+  bool announces_service_hashes() const {
+    if constexpr (is_hosted) return *is_on_heap_ && has_service_hashes(distro_);
+    return false;
+  }
+
   /// Null unless the context was given a command line.
   [[gnu::always_inline]] const NodeArguments* arguments() const {
     if constexpr (is_hosted) return arguments_->get();
@@ -134,6 +141,7 @@ class NodeRegistry {
   virtual void publish() = 0;
 
   [[no_unique_address]] HostOnly<std::shared_ptr<const NodeArguments>> arguments_;
+  [[no_unique_address]] HostOnly<bool> is_on_heap_{};
 
  private:
   void write_gid(wire::FieldWriter& out, EntityId id) const {
